@@ -55,7 +55,7 @@ func TestEveryLinkInTheDocsLeadsSomewhere(t *testing.T) {
 
 func TestEveryPromiseNamesATestThatExists(t *testing.T) {
 	var tests string
-	for path, source := range readAll(t, "*/*_test.go", "*/*/*_test.go", "cmd/*/testdata/script/*") {
+	for path, source := range readAll(t, "*/*_test.go", "*/*/*_test.go", "*/*/*/*_test.go", "*/*/*/*/*_test.go", "cmd/*/testdata/script/*") {
 		tests += path + "\n" + source
 	}
 	for line := range strings.Lines(readAll(t, "SECURITY.md")["SECURITY.md"]) {

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/vaduno/vaduno-hook/internal/testenv"
+	"github.com/vaduno/vaduno-hook/internal/testkit"
 )
 
 // user is a shell with a scratch HOME, and nothing of the caller's environment but where Go keeps its files.
@@ -67,7 +67,7 @@ func (u user) worksAnywhere(version string) {
 
 func TestInstallFromTheArchiveAndThePackage(t *testing.T) {
 	if _, err := exec.LookPath("dpkg-deb"); err != nil {
-		testenv.Skip(t, "needs dpkg-deb")
+		testkit.Skip(t, "needs dpkg-deb")
 	}
 	u := newUser(t)
 	u.sh(".", "go run ./tools/release -out ~/dist -platforms linux/"+runtime.GOARCH+" v1.2.3")
@@ -79,7 +79,7 @@ func TestInstallFromTheArchiveAndThePackage(t *testing.T) {
 // The README's blocks run in order, in a clone: its commands in a shell, and its config as the home's.
 func TestTheReadmeFromAClone(t *testing.T) {
 	if _, err := os.Stat(".git"); err != nil {
-		testenv.Skip(t, "needs a git checkout to clone")
+		testkit.Skip(t, "needs a git checkout to clone")
 	}
 	u := newUser(t)
 	clone := filepath.Join(u.home, "clone")

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/vaduno/vaduno-hook/guard/policy"
+	"github.com/vaduno/vaduno-hook/internal/fault"
 	"github.com/vaduno/vaduno-hook/internal/ledger"
 )
 
@@ -163,11 +164,11 @@ func (w *work) declared(name string) error {
 	}
 	switch kind, own, _ := strings.Cut(name, ":"); kind {
 	case "agent":
-		return refuse(policy.UnknownAgent, "no agent %q is declared\nhint: add [agents.%s] to the config", own, own)
+		return fault.Hint(refuse(policy.UnknownAgent, "no agent %q is declared", own), "add [agents.%s] to the config", own)
 	case "workspace":
-		return refuse(policy.UnknownWorkspace, "no workspace %q is declared\nhint: add [workspaces.%s] to the config", own, own)
+		return fault.Hint(refuse(policy.UnknownWorkspace, "no workspace %q is declared", own), "add [workspaces.%s] to the config", own)
 	}
-	return fmt.Errorf("no account %q is declared\nhint: accounts are named policy, workspace:NAME, agent:NAME and subagent:TYPE", name)
+	return fault.Hint(fmt.Errorf("no account %q is declared", name), "accounts are named policy, workspace:NAME, agent:NAME and subagent:TYPE")
 }
 
 // lineage gives the root, then the workspace of an agent, then the account itself.
@@ -195,7 +196,7 @@ func (w *work) admin(name string) error {
 			if slices.Contains(admins, w.by.Name) {
 				return nil
 			}
-			return refuse(policy.AdminDenied, "%q is not among the admins of %s\nhint: ask one of them: %s", w.by.Name, above, strings.Join(admins, ", "))
+			return fault.Hint(refuse(policy.AdminDenied, "%q is not among the admins of %s", w.by.Name, above), "ask one of them: %s", strings.Join(admins, ", "))
 		}
 	}
 	if !w.by.Owner {

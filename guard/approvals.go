@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/vaduno/vaduno-hook/guard/policy"
+	"github.com/vaduno/vaduno-hook/internal/fault"
 	"github.com/vaduno/vaduno-hook/internal/ledger"
 )
 
@@ -76,7 +77,7 @@ func (g *Guard) decideApproval(ctx context.Context, id, state string) (Approval,
 	return act(ctx, g, func(w *work) (Approval, error) {
 		a, found := w.Approval(id)
 		if !found {
-			return a, fmt.Errorf("approval %q: %w\nhint: 'vaduno-hook approvals' lists them", id, ErrNotFound)
+			return a, fault.Hint(fmt.Errorf("approval %q: %w", id, ErrNotFound), "'vaduno-hook approvals' lists them")
 		}
 		if now := w.stateOf(a); now != ledger.Pending {
 			return a, fmt.Errorf("%s is already %s, and only a pending approval can be decided", id, now)

@@ -3,12 +3,14 @@ package guard
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/vaduno/vaduno-hook/guard/policy"
+	"github.com/vaduno/vaduno-hook/internal/fault"
 	"github.com/vaduno/vaduno-hook/internal/ledger"
 )
 
@@ -60,8 +62,8 @@ func (g *Guard) reserve(ctx context.Context, req Request, commit bool) (Decision
 	}
 	d, err := transact(ctx, g, commit, func(w *work) (Decision, error) {
 		if doubt := w.State().Doubt; doubt != "" {
-			return Denied(policy.HydrationRequired, doubt+"\nhint: import a whole export into a new home, "+
-				"or accept that those rows no longer count with 'vaduno-hook hydrate --accept-loss'"), nil
+			return DeniedBy(policy.HydrationRequired, fault.Hint(errors.New(doubt), "import a whole export into a new home, "+
+				"or accept that those rows no longer count with 'vaduno-hook hydrate --accept-loss'")), nil
 		}
 		for _, h := range refused {
 			w.settle(Settlement{Call: Call{ID: h.ToolUseID, Session: h.Session, Transcript: h.Transcript}, Outcome: NeverRan}, w.now)

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/vaduno/vaduno-hook/guard/policy"
+	"github.com/vaduno/vaduno-hook/internal/fault"
 )
 
 const defaultClaimTimeout = 5 * time.Minute
@@ -76,7 +77,7 @@ func (g *Guard) DropClaim(ctx context.Context, name string) (Claim, error) {
 	return act(ctx, g, func(w *work) (Claim, error) {
 		c, held := w.Claim(name, w.now)
 		if !held {
-			return c, fmt.Errorf("claim %q: %w\nhint: 'vaduno-hook claim list' shows those that hold", name, ErrNotFound)
+			return c, fault.Hint(fmt.Errorf("claim %q: %w", name, ErrNotFound), "'vaduno-hook claim list' shows those that hold")
 		}
 		return w.drop(c), nil
 	})

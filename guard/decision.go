@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/vaduno/vaduno-hook/guard/policy"
+	"github.com/vaduno/vaduno-hook/internal/fault"
 	"github.com/vaduno/vaduno-hook/internal/ledger"
 	"github.com/vaduno/vaduno-hook/internal/text"
 )
@@ -68,7 +69,10 @@ type Decision struct {
 	Verdict Verdict     `json:"decision"`
 	Code    policy.Code `json:"code"`
 	// Reason starts "vaduno: CODE" and is worded for the model that made the call.
-	Reason    string `json:"reason"`
+	Reason string `json:"reason"`
+	// Next is what the model should do about a denial, and Hint is how a person can remove its cause. Reason includes both.
+	Next      string `json:"next,omitzero"`
+	Hint      string `json:"hint,omitzero"`
 	ToolUseID string `json:"tool_use_id"`
 	// Intents are as they were judged: in major units, with estimates and credits filled in.
 	Intents []policy.Intent `json:"intents"`
@@ -134,19 +138,26 @@ func refuse(code policy.Code, format string, args ...any) error {
 
 // Denied words a denial, with what the model may do next.
 func Denied(code policy.Code, cause string) Decision {
-	return Decision{Verdict: Deny, Code: code, Reason: word(code, cause) + " " + advice(code)}
+	return Decision{Verdict: Deny, Code: code, Reason: word(code, cause) + " " + advice(code), Next: advice(code)}
+}
+
+// DeniedBy is [Denied] for a check that ended in an error. The decision carries the error's hint, if it has one.
+func DeniedBy(code policy.Code, err error) Decision {
+	d := Denied(code, fault.Line(err))
+	d.Hint = fault.HintOf(err)
+	return d
 }
 
 // undecided is the one place where an error becomes a denial.
 func undecided(err error) Decision {
 	if errors.Is(err, ledger.ErrDamaged) {
-		return Denied(policy.HydrationRequired, err.Error())
+		return DeniedBy(policy.HydrationRequired, err)
 	}
-	return Denied(policy.LedgerUnavailable, err.Error())
+	return DeniedBy(policy.LedgerUnavailable, err)
 }
 
 func word(code policy.Code, cause string) string {
-	cause = strings.ReplaceAll(strings.ReplaceAll(cause, "\nhint: ", ". To recover: "), "\n", " ")
+	cause = strings.ReplaceAll(cause, "\n", " ")
 	return "vaduno: " + string(code) + ": " + strings.TrimRight(text.Safe(text.Clip(cause, 2000)), ". ") + "."
 }
 

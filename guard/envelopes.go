@@ -7,6 +7,7 @@ import (
 	"fmt"
 
 	"github.com/vaduno/vaduno-hook/guard/policy"
+	"github.com/vaduno/vaduno-hook/internal/fault"
 	"github.com/vaduno/vaduno-hook/internal/ledger"
 )
 
@@ -72,9 +73,9 @@ func (g *Guard) OpenEnvelope(ctx context.Context, e Envelope) (EnvelopeStatus, e
 		}
 		switch e.Currency = cmp.Or(e.Currency, own); {
 		case e.Currency == "":
-			return s, fmt.Errorf("%s has no currency yet\nhint: give the envelope one", e.Account)
+			return s, fault.Hint(fmt.Errorf("%s has no currency yet", e.Account), "give the envelope one")
 		case own != "" && e.Currency != own:
-			return s, refuse(policy.EnvelopeCurrencyMismatch, "%s is in %s and the envelope in %s\nhint: open it in %[2]s", e.Account, own, e.Currency)
+			return s, fault.Hint(refuse(policy.EnvelopeCurrencyMismatch, "%s is in %s and the envelope in %s", e.Account, own, e.Currency), "open it in %s", own)
 		case e.Amount <= 0 || e.Amount > policy.MaxAmount:
 			return s, refuse(policy.InvalidAmount, "an envelope needs an amount above zero")
 		case !e.Expires.After(w.now):
@@ -96,7 +97,7 @@ func (g *Guard) CloseEnvelope(ctx context.Context, id string) (EnvelopeStatus, e
 				return w.envelopeStatus(e), nil
 			}
 		}
-		return EnvelopeStatus{}, fmt.Errorf("envelope %q: %w\nhint: 'vaduno-hook envelope list' shows them", id, ErrNotFound)
+		return EnvelopeStatus{}, fault.Hint(fmt.Errorf("envelope %q: %w", id, ErrNotFound), "'vaduno-hook envelope list' shows them")
 	})
 }
 

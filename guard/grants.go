@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/vaduno/vaduno-hook/guard/policy"
+	"github.com/vaduno/vaduno-hook/internal/fault"
 	"github.com/vaduno/vaduno-hook/internal/ledger"
 	"github.com/vaduno/vaduno-hook/internal/wire"
 )
@@ -108,7 +109,7 @@ func (w *work) retire(g Grant, state string) Grant {
 func (g *Guard) IssueGrant(ctx context.Context, account, name string, p policy.Policy) (Grant, error) {
 	return act(ctx, g, func(w *work) (Grant, error) {
 		if p.Workspace != "" || p.Projects != nil || p.Admins != nil || p.MaxGrantLifetime != 0 || p.Revoked {
-			return Grant{}, errors.New("a grant cannot set workspace, projects, admins or max_grant_lifetime\nhint: those belong in the config")
+			return Grant{}, fault.Hint(errors.New("a grant cannot set workspace, projects, admins or max_grant_lifetime"), "those belong in the config")
 		}
 		return w.issueAsAdmin(account, account, name, p)
 	})
@@ -131,7 +132,7 @@ func (w *work) issueAsAdmin(authority, name, grant string, p policy.Policy) (Gra
 		most := policies[above].MaxGrantLifetime
 		if latest := w.now.Add(time.Duration(most)); most != 0 && (p.ValidUntil.IsZero() || p.ValidUntil.After(latest)) {
 			if !open {
-				return Grant{}, fmt.Errorf("the max_grant_lifetime of %s is %s\nhint: end the grant by %s", above, most, latest.Format(time.RFC3339))
+				return Grant{}, fault.Hint(fmt.Errorf("the max_grant_lifetime of %s is %s", above, most), "end the grant by %s", latest.Format(time.RFC3339))
 			}
 			p.ValidUntil = latest
 		}
@@ -140,7 +141,7 @@ func (w *work) issueAsAdmin(authority, name, grant string, p policy.Policy) (Gra
 		return Grant{}, err
 	}
 	if !p.ValidUntil.IsZero() && !p.ValidUntil.After(w.now) {
-		return Grant{}, errors.New("the grant has already expired, so it would deny its account\nhint: give it a later end")
+		return Grant{}, fault.Hint(errors.New("the grant has already expired, so it would deny its account"), "give it a later end")
 	}
 	p.Rates = w.rates()
 	return w.issue(name, grant, p), nil
@@ -166,7 +167,7 @@ func (g *Guard) SetPool(ctx context.Context, pool Pool) (Grant, error) {
 			return w.issueAsAdmin(workspace, workspace, poolGrant, p)
 		}
 		if own := w.workspaceOf(pool.Agent); own != "" && own != pool.Workspace && w.declared(workspace) == nil {
-			return Grant{}, fmt.Errorf("agent %q belongs to workspace %q\nhint: move it in the config first", pool.Agent, own)
+			return Grant{}, fault.Hint(fmt.Errorf("agent %q belongs to workspace %q", pool.Agent, own), "move it in the config first")
 		}
 		p.Workspace = pool.Workspace
 		return w.issueAsAdmin(workspace, "agent:"+pool.Agent, poolGrant, p)
@@ -195,7 +196,7 @@ func (g *Guard) endGrant(ctx context.Context, ref, state string) (Grant, error) 
 			return Grant{}, err
 		}
 		if grant.State != ledger.Active && grant.State != ledger.Revoked {
-			return Grant{}, fmt.Errorf("%s is already %s\nhint: 'vaduno-hook grant list' shows those in force", grant.ID, grant.State)
+			return Grant{}, fault.Hint(fmt.Errorf("%s is already %s", grant.ID, grant.State), "'vaduno-hook grant list' shows those in force")
 		}
 		grant = w.retire(grant, state)
 		if p, declared := w.set.Accounts()[grant.Account]; declared && state == ledger.Removed && grant.Name == ConfigGrant {
@@ -215,11 +216,11 @@ func (w *work) grant(ref string) (Grant, error) {
 	})
 	switch len(matches) {
 	case 0:
-		return Grant{}, fmt.Errorf("grant %q: %w\nhint: 'vaduno-hook grant list' shows them", ref, ErrNotFound)
+		return Grant{}, fault.Hint(fmt.Errorf("grant %q: %w", ref, ErrNotFound), "'vaduno-hook grant list' shows them")
 	case 1:
 		return matches[0], nil
 	}
-	return Grant{}, fmt.Errorf("%d grants are named %q\nhint: give an id, or ACCOUNT/NAME as in %s/%s", len(matches), ref, matches[0].Account, matches[0].Name)
+	return Grant{}, fault.Hint(fmt.Errorf("%d grants are named %q", len(matches), ref), "give an id, or ACCOUNT/NAME as in %s/%s", matches[0].Account, matches[0].Name)
 }
 
 // Grants gives every grant ever made, oldest first. It commits a change of policies first, so the ids will last.

@@ -10,16 +10,15 @@ package guard
 import (
 	"context"
 	"errors"
-	"fmt"
 	"sync"
 	"time"
 
 	"github.com/vaduno/vaduno-hook/guard/policy"
 	"github.com/vaduno/vaduno-hook/internal/actor"
-	"github.com/vaduno/vaduno-hook/internal/boltstore"
-	"github.com/vaduno/vaduno-hook/internal/bounded"
-	"github.com/vaduno/vaduno-hook/internal/inbox"
+	"github.com/vaduno/vaduno-hook/internal/fault"
 	"github.com/vaduno/vaduno-hook/internal/ledger"
+	"github.com/vaduno/vaduno-hook/internal/ledger/bolt"
+	"github.com/vaduno/vaduno-hook/internal/ledger/inbox"
 )
 
 // The records of a ledger.
@@ -80,17 +79,17 @@ type Guard struct {
 // Create gives a home an empty ledger, and leaves a sound one as it is.
 // It replaces a lost or damaged ledger only if fresh is set, and then keeps what is left of it under another name.
 func Create(home string, fresh bool) error {
-	mode := boltstore.IfNew
+	mode := bolt.IfNew
 	if fresh {
-		mode = boltstore.IfUnsound
+		mode = bolt.IfUnsound
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
 	defer cancel()
-	return explain(boltstore.New(home).Create(ctx, mode, time.Now()))
+	return explain(bolt.New(home).Create(ctx, mode, time.Now()))
 }
 
 // Open gives the guard of a home. The ledger is checked at each use, so a missing one shows as a denial.
-func Open(home string, opts Options) *Guard { return Over(boltstore.New(home), home, opts) }
+func Open(home string, opts Options) *Guard { return Over(bolt.New(home), home, opts) }
 
 // Over gives a guard over another of this module's stores. Without a home it keeps no settlements for later.
 func Over(store ledger.Store, home string, opts Options) *Guard {
@@ -145,7 +144,7 @@ func (g *Guard) transact(ctx context.Context, commit bool, fn func(*work) error)
 	}
 	attempt := func(tx *ledger.Tx) (applied, error) {
 		w := &work{Tx: tx, now: g.opts.Now().UTC()}
-		if w.set, w.invalid = bounded.Recovering(g.opts.Policies); w.invalid == nil {
+		if w.set, w.invalid = fault.Recovering(g.opts.Policies); w.invalid == nil {
 			w.invalid = w.adoptPolicies()
 		}
 		kept, err := inbox.Read[keptSettlement](g.inbox)
@@ -161,8 +160,8 @@ func (g *Guard) transact(ctx context.Context, commit bool, fn func(*work) error)
 		return kept, nil
 	}
 	kept, err := run(ctx, g.store, attempt)
-	if local, ok := g.store.(*boltstore.Store); ok && g.opts.CreateMissing && errors.Is(err, boltstore.ErrMissing) {
-		if err = local.Create(ctx, boltstore.IfMissing, g.opts.Now()); err == nil {
+	if local, ok := g.store.(*bolt.Store); ok && g.opts.CreateMissing && errors.Is(err, bolt.ErrMissing) {
+		if err = local.Create(ctx, bolt.IfMissing, g.opts.Now()); err == nil {
 			kept, err = run(ctx, g.store, attempt)
 		}
 	}
@@ -191,12 +190,12 @@ func look[T any](ctx context.Context, g *Guard, fn func(*work) T) (T, error) {
 // explain adds the way back to an error of a damaged ledger.
 func explain(err error) error {
 	switch {
-	case errors.Is(err, boltstore.ErrMissing):
-		return fmt.Errorf("%w\nhint: on a new machine run 'vaduno-hook init'; otherwise put the ledger back, "+
-			"'vaduno-hook import' an export, or start from zero with 'vaduno-hook init --fresh'", err)
+	case errors.Is(err, bolt.ErrMissing):
+		return fault.Hint(err, "on a new machine run 'vaduno-hook init'; otherwise put the ledger back, "+
+			"'vaduno-hook import' an export, or start from zero with 'vaduno-hook init --fresh'")
 	case errors.Is(err, ledger.ErrDamaged):
-		return fmt.Errorf("%w\nhint: put the newest ledger back, rebuild it with 'vaduno-hook hydrate', "+
-			"or start from zero with 'vaduno-hook init --fresh'", err)
+		return fault.Hint(err, "put the newest ledger back, rebuild it with 'vaduno-hook hydrate', "+
+			"or start from zero with 'vaduno-hook init --fresh'")
 	}
 	return err
 }

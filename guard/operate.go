@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/vaduno/vaduno-hook/guard/policy"
+	"github.com/vaduno/vaduno-hook/internal/fault"
 	"github.com/vaduno/vaduno-hook/internal/ledger"
 )
 
@@ -24,7 +25,7 @@ func (w *work) entry(id string) (Entry, error) {
 	}
 	switch found := w.EntriesOfToolUse(id); len(found) {
 	case 0:
-		return Entry{}, fmt.Errorf("entry %q: %w\nhint: 'vaduno-hook entries' lists them", id, ErrNotFound)
+		return Entry{}, fault.Hint(fmt.Errorf("entry %q: %w", id, ErrNotFound), "'vaduno-hook entries' lists them")
 	case 1:
 		return found[0], nil
 	default:
@@ -32,7 +33,7 @@ func (w *work) entry(id string) (Entry, error) {
 		for _, e := range found {
 			ids = append(ids, e.ID)
 		}
-		return Entry{}, fmt.Errorf("%q is the tool_use_id of %d entries\nhint: name one of: %s", id, len(ids), strings.Join(ids, ", "))
+		return Entry{}, fault.Hint(fmt.Errorf("%q is the tool_use_id of %d entries", id, len(ids)), "name one of: %s", strings.Join(ids, ", "))
 	}
 }
 
@@ -52,7 +53,7 @@ func (g *Guard) Release(ctx context.Context, id string) (Entry, error) {
 	return g.changeEntry(ctx, id, func(w *work, e *Entry) error {
 		switch e.State {
 		case ledger.Executed:
-			return fmt.Errorf("%s was executed, so it cannot be released\nhint: if the money came back, run 'vaduno-hook refund %[1]s'", e.ID)
+			return fault.Hint(fmt.Errorf("%s was executed, so it cannot be released", e.ID), "if the money came back, run 'vaduno-hook refund %s'", e.ID)
 		case ledger.Held, ledger.Failed:
 			e.SelfReported = false
 			w.move(e, ledger.Released, w.now, "")
@@ -84,7 +85,7 @@ func checkAmount(e Entry, amount policy.Amount) error {
 	case amount < 0 || amount > policy.MaxAmount:
 		return refuse(policy.InvalidAmount, "an amount must be above zero and at most %s", policy.MaxAmount)
 	case len(currencies(e.Lines)) != 1:
-		return fmt.Errorf("%s is not in exactly one currency, so an amount cannot be applied to it\nhint: leave the amount out", e.ID)
+		return fault.Hint(fmt.Errorf("%s is not in exactly one currency, so an amount cannot be applied to it", e.ID), "leave the amount out")
 	}
 	return nil
 }
@@ -107,7 +108,7 @@ func spread(e *Entry, amount policy.Amount) {
 func (g *Guard) Refund(ctx context.Context, id string, amount policy.Amount) (Entry, error) {
 	return g.changeEntry(ctx, id, func(w *work, e *Entry) error {
 		if e.State != ledger.Executed {
-			return fmt.Errorf("%s is %s, and only an executed entry can be refunded\nhint: if it was never charged, run 'vaduno-hook release %[1]s'", e.ID, e.State)
+			return fault.Hint(fmt.Errorf("%s is %s, and only an executed entry can be refunded", e.ID, e.State), "if it was never charged, run 'vaduno-hook release %s'", e.ID)
 		}
 		left := func(l ledger.Line) bool { return l.Amount > l.Refunded || l.Credits > 0 && !e.CreditsRefunded }
 		if !slices.ContainsFunc(e.Lines, left) {

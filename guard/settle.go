@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/vaduno/vaduno-hook/guard/policy"
+	"github.com/vaduno/vaduno-hook/internal/fault"
 	"github.com/vaduno/vaduno-hook/internal/ledger"
 )
 
@@ -91,7 +92,7 @@ func (g *Guard) Settle(ctx context.Context, s Settlement) (Receipt, error) {
 		if keepErr := g.inbox.Keep(keptSettlement{s, g.opts.Now().UTC()}); keepErr != nil {
 			return Receipt{}, fmt.Errorf("the settlement could not be kept (%w) or written: %w", keepErr, err)
 		}
-		receipt = Receipt{Kept: true, Warnings: []string{word(undecided(err).Code, "the settlement is kept, to be applied before the next payment, because "+err.Error())}}
+		receipt = Receipt{Kept: true, Warnings: []string{word(undecided(err).Code, "the settlement is kept, to be applied before the next payment, because "+fault.Line(err))}}
 	}
 	g.inbox.Forget(s.Session, s.ID)
 	return receipt, nil

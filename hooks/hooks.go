@@ -9,7 +9,7 @@ import (
 
 	"github.com/vaduno/vaduno-hook/guard"
 	"github.com/vaduno/vaduno-hook/guard/policy"
-	"github.com/vaduno/vaduno-hook/internal/bounded"
+	"github.com/vaduno/vaduno-hook/internal/fault"
 	"github.com/vaduno/vaduno-hook/resolve"
 )
 
@@ -65,7 +65,7 @@ func (c Call) forGuard() guard.Call {
 // Decide answers before a tool runs. A call that spends nothing never reaches the guard.
 // An error, a panic and a missed deadline are all denials.
 func (h Hooks) Decide(ctx context.Context, c Call) guard.Decision {
-	d, err := bounded.Within(ctx, deadline, func(ctx context.Context) (guard.Decision, error) {
+	d, err := fault.Within(ctx, deadline, func(ctx context.Context) (guard.Decision, error) {
 		intents, err := h.resolve(c.Call)
 		switch {
 		case err != nil:
@@ -86,7 +86,7 @@ func (h Hooks) Decide(ctx context.Context, c Call) guard.Decision {
 // resolves to a payment. One that spends nothing and was never reserved does not reach the ledger.
 func (h Hooks) Settled(ctx context.Context, c Call) (guard.Receipt, error) {
 	c.Done = true
-	return bounded.Within(context.WithoutCancel(ctx), deadline, func(ctx context.Context) (guard.Receipt, error) {
+	return fault.Within(context.WithoutCancel(ctx), deadline, func(ctx context.Context) (guard.Receipt, error) {
 		intents, err := h.resolve(c.Call)
 		if len(intents) == 0 && !h.Guard.Awaits(c.Session, c.ID) {
 			return guard.Receipt{}, err
@@ -101,7 +101,7 @@ func (h Hooks) Settled(ctx context.Context, c Call) (guard.Receipt, error) {
 
 // Refused releases the hold of a call that was never started, as when a person says no.
 func (h Hooks) Refused(ctx context.Context, c Call) (guard.Receipt, error) {
-	return bounded.Within(context.WithoutCancel(ctx), deadline, func(ctx context.Context) (guard.Receipt, error) {
+	return fault.Within(context.WithoutCancel(ctx), deadline, func(ctx context.Context) (guard.Receipt, error) {
 		if !h.Guard.Awaits(c.Session, c.ID) {
 			return guard.Receipt{}, nil
 		}
@@ -110,9 +110,9 @@ func (h Hooks) Refused(ctx context.Context, c Call) (guard.Receipt, error) {
 }
 
 func (h Hooks) resolve(c resolve.Call) ([]policy.Intent, error) {
-	intents, err := bounded.Recovering(func() ([]policy.Intent, error) { return h.Resolver.Resolve(c) })
+	intents, err := fault.Recovering(func() ([]policy.Intent, error) { return h.Resolver.Resolve(c) })
 	if err != nil && h.OnResolveError != nil {
-		intents, err = bounded.Recovering(func() ([]policy.Intent, error) { return h.OnResolveError(c, err) })
+		intents, err = fault.Recovering(func() ([]policy.Intent, error) { return h.OnResolveError(c, err) })
 	}
 	if err != nil {
 		return nil, err

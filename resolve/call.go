@@ -1,6 +1,7 @@
 package resolve
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"strings"
@@ -8,8 +9,28 @@ import (
 
 	"github.com/goccy/go-json/jsontext"
 
-	"github.com/vaduno/vaduno-hook/internal/rule"
+	"github.com/vaduno/vaduno-hook/internal/host/claude/tool"
+	"github.com/vaduno/vaduno-hook/internal/rules"
 	"github.com/vaduno/vaduno-hook/internal/wire"
+)
+
+// Kind says what sort of thing a tool does, whatever its host calls it.
+type Kind string
+
+// The kinds of call.
+const (
+	// KindShell runs a shell line.
+	KindShell Kind = "shell"
+	// KindWrite creates or edits a file.
+	KindWrite Kind = "write"
+	// KindRead reads or searches files or the web.
+	KindRead Kind = "read"
+	// KindMCP calls an MCP server. Its tool is named mcp__SERVER__TOOL.
+	KindMCP Kind = "mcp"
+	// KindCustom calls a tool that the user's own program defines, and that may do anything.
+	KindCustom Kind = "custom"
+	// KindOther is any other tool that is built into the host.
+	KindOther Kind = "other"
 )
 
 // Call is one use of a tool, in terms that belong to no host.
@@ -17,8 +38,12 @@ type Call struct {
 	// Session and ID identify the call, so that its settlement finds its authorization.
 	Session, ID string
 	Tool        string
+	// Kind may be left empty for an MCP tool and for the tools of Claude Code, which are known by name.
+	Kind Kind
 	// Input is the tool's arguments, as JSON.
 	Input []byte
+	// Line is the line of a shell call. Left empty, it is the "command" in Input.
+	Line string
 	// Dir is the working directory.
 	Dir string
 	// Done says that the tool has run. Failed and Response, which is JSON, then say how it went.
@@ -29,9 +54,17 @@ type Call struct {
 	At time.Time
 }
 
-func (c Call) isShell() bool { return c.Tool == "Bash" || c.Tool == "Monitor" }
+// Is reports whether the call is of a kind.
+func (c Call) Is(kind Kind) bool {
+	if c.Kind == "" && c.isMCP() {
+		return kind == KindMCP
+	}
+	return kind == cmp.Or(c.Kind, Kind(tool.Kind(c.Tool)), KindOther)
+}
 
-func (c Call) isMCP() bool { return strings.HasPrefix(c.Tool, rule.MCPPrefix) }
+func (c Call) isShell() bool { return c.Is(KindShell) }
+
+func (c Call) isMCP() bool { return strings.HasPrefix(c.Tool, rules.MCPPrefix) }
 
 func (c Call) now() time.Time {
 	if c.At.IsZero() {
@@ -40,15 +73,18 @@ func (c Call) now() time.Time {
 	return c.At
 }
 
-// Shell gives the line that the call hands to a shell: the "command" of Bash and Monitor.
+// Shell gives the line that the call hands to a shell, and reports false for any other call.
 func (c Call) Shell() (line string, ok bool) {
 	line, ok, _ = c.shell()
 	return line, ok
 }
 
 func (c Call) shell() (line string, ok bool, err error) {
-	if !c.isShell() || len(c.Input) == 0 {
+	switch {
+	case !c.isShell(), c.Line == "" && len(c.Input) == 0:
 		return "", false, nil
+	case c.Line != "":
+		return c.Line, true, nil
 	}
 	var input struct {
 		Command *string `json:"command"`

@@ -15,7 +15,7 @@ import (
 	"time"
 
 	"github.com/vaduno/vaduno-hook/guard/policy"
-	"github.com/vaduno/vaduno-hook/internal/testenv"
+	"github.com/vaduno/vaduno-hook/internal/testkit"
 )
 
 var (
@@ -140,7 +140,7 @@ func TestGeneratedLinesNeverPayMoreThanWasReserved(t *testing.T) {
 	t.Parallel()
 	bin := t.TempDir()
 	if _, err := exec.LookPath("bash"); err != nil {
-		testenv.Skip(t, "bash is not installed")
+		testkit.Skip(t, "bash is not installed")
 	}
 	for _, tool := range strings.Fields("bash sh env timeout nice nohup stdbuf setsid cat xargs seq find") {
 		if path, err := exec.LookPath(tool); err == nil {

@@ -7,19 +7,19 @@ import (
 	"slices"
 
 	"github.com/vaduno/vaduno-hook/guard/policy"
-	"github.com/vaduno/vaduno-hook/internal/exact"
-	"github.com/vaduno/vaduno-hook/internal/rule"
+	"github.com/vaduno/vaduno-hook/internal/rules"
+	"github.com/vaduno/vaduno-hook/internal/rules/exact"
 )
 
 // compiled is a rule that a call selected, with its expressions ready.
 type compiled struct {
-	*rule.Rule
+	*rules.Rule
 	order     int
 	when      exact.Condition
 	templates map[string]exact.Template
 }
 
-func compile(r *rule.Rule, order int) (c *compiled, err error) {
+func compile(r *rules.Rule, order int) (c *compiled, err error) {
 	c = &compiled{Rule: r, order: order, templates: map[string]exact.Template{}}
 	scope := r.Scope()
 	scope["response"] = nil // Validation has kept it from the keys that may not read it.

@@ -7,7 +7,7 @@ import (
 
 	"github.com/goccy/go-json/jsontext"
 
-	"github.com/vaduno/vaduno-hook/internal/rule"
+	"github.com/vaduno/vaduno-hook/internal/rules"
 	"github.com/vaduno/vaduno-hook/internal/text"
 )
 
@@ -29,7 +29,7 @@ type fieldNames struct {
 func (res *resolution) toolWords() []string {
 	if res.words == nil {
 		name := res.call.Tool
-		if rest, ok := strings.CutPrefix(name, rule.MCPPrefix); ok {
+		if rest, ok := strings.CutPrefix(name, rules.MCPPrefix); ok {
 			_, name, _ = strings.Cut(rest, "__")
 		}
 		res.words = text.Words(name[:min(len(name), 4*maxName)])
@@ -73,7 +73,7 @@ func (f *fieldNames) scan(data []byte, name string) {
 }
 
 // passes reports whether a tool's call has the words or the numbers that a rule asks for.
-func (res *resolution) passes(entry rule.Entry) bool {
+func (res *resolution) passes(entry rules.Entry) bool {
 	words, numbers := entry.Signs()
 	return (words == "" || hasPhrase(res.toolWords(), words)) &&
 		(numbers == "" || slices.ContainsFunc(res.fieldNames().numbers, func(name string) bool { return hasPhrase(strings.Split(name, "_"), numbers) }))

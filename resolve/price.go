@@ -5,8 +5,8 @@ import (
 	"fmt"
 
 	"github.com/vaduno/vaduno-hook/guard/policy"
-	"github.com/vaduno/vaduno-hook/internal/exact"
-	"github.com/vaduno/vaduno-hook/internal/rule"
+	"github.com/vaduno/vaduno-hook/internal/rules"
+	"github.com/vaduno/vaduno-hook/internal/rules/exact"
 )
 
 const (
@@ -24,10 +24,10 @@ func (d *draft) price() {
 	value := d.value(key)
 	unknown, computed := value.(exact.Unknown)
 	if computed {
-		d.Amount, _ = rule.Amount(d.templates[key].Floor(d.env), d.Minor) // What is no amount sets no floor.
+		d.Amount, _ = rules.Amount(d.templates[key].Floor(d.env), d.Minor) // What is no amount sets no floor.
 	} else if value != nil {
 		var err error
-		if d.Amount, err = rule.Amount(value, d.Minor); err != nil {
+		if d.Amount, err = rules.Amount(value, d.Minor); err != nil {
 			d.deny(policy.InvalidAmount, "%v", err)
 		}
 	}

@@ -6,9 +6,8 @@ import (
 	"time"
 
 	"github.com/vaduno/vaduno-hook/guard/policy"
-	"github.com/vaduno/vaduno-hook/internal/exact"
-	"github.com/vaduno/vaduno-hook/internal/memory"
-	"github.com/vaduno/vaduno-hook/internal/rule"
+	"github.com/vaduno/vaduno-hook/internal/rules"
+	"github.com/vaduno/vaduno-hook/internal/rules/exact"
 )
 
 const defaultQuoteLife = 15 * time.Minute
@@ -32,7 +31,7 @@ func (d *draft) sum(table string) (s sum, ok bool) {
 		key += "_minor"
 	}
 	var err error
-	s.Amount, err = rule.Amount(d.value(key), s.Minor)
+	s.Amount, err = rules.Amount(d.value(key), s.Minor)
 	code, unknown := d.text(table + ".currency")
 	if code != "" && err == nil {
 		s.Currency, err = policy.ParseCurrency(code)
@@ -41,12 +40,12 @@ func (d *draft) sum(table string) (s sum, ok bool) {
 }
 
 // quoteKey names a quote within the MCP server of the call, so that no server can price another's payments.
-func (d *draft) quoteKey(c Call) (memory.Key, bool) {
+func (d *draft) quoteKey(c Call) (rules.Key, bool) {
 	id, _ := d.text("quote.id")
 	if id == "" || !c.isMCP() {
 		return nil, false
 	}
-	return memory.Key{"quotes", c.Tool[:strings.LastIndex(c.Tool, "__")], id}, true
+	return rules.Key{"quotes", c.Tool[:strings.LastIndex(c.Tool, "__")], id}, true
 }
 
 // keepQuotes notes the quotes in a successful response. A new quote ends an older one of its id, even if it cannot be read.

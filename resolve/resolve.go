@@ -9,9 +9,8 @@ import (
 	"strings"
 
 	"github.com/vaduno/vaduno-hook/guard/policy"
-	"github.com/vaduno/vaduno-hook/internal/exact"
-	"github.com/vaduno/vaduno-hook/internal/memory"
-	"github.com/vaduno/vaduno-hook/internal/rule"
+	"github.com/vaduno/vaduno-hook/internal/rules"
+	"github.com/vaduno/vaduno-hook/internal/rules/exact"
 	"github.com/vaduno/vaduno-hook/internal/shell"
 )
 
@@ -20,27 +19,27 @@ const maxIntents = 1000
 var errTooMany = errors.New("the call holds more than 1000 payments or counted commands: split it")
 
 // Rules is a validated list of rules. It is safe for concurrent use.
-type Rules rule.Set
+type Rules rules.Set
 
 // Parse reads TOML that holds [[rule]] tables, and optionally packs and [estimates], as vaduno.toml writes them.
 // An error starts with the name and the line at fault.
 func Parse(name string, data []byte) (*Rules, error) {
-	_, set, err := rule.ParseFile(name, data)
+	_, set, err := rules.ParseFile(name, data)
 	return (*Rules)(set), err
 }
 
 // WithMemory gives the same rules with a folder, which they create, for what one call leaves to a later one: quotes,
 // and the scripts that have run. Processes may share it. Without one, no quote is known and every paid script asks.
 func (r *Rules) WithMemory(dir string) *Rules {
-	return (*Rules)(r.set().With(memory.Memory{Dir: dir, ReadOnly: r.set().Memory().ReadOnly}))
+	return (*Rules)(r.set().With(rules.Memory{Dir: dir, ReadOnly: r.set().Memory().ReadOnly}))
 }
 
 // DryRun gives the same rules, reading their memory and never changing it.
 func (r *Rules) DryRun() *Rules {
-	return (*Rules)(r.set().With(memory.Memory{Dir: r.set().Memory().Dir, ReadOnly: true}))
+	return (*Rules)(r.set().With(rules.Memory{Dir: r.set().Memory().Dir, ReadOnly: true}))
 }
 
-func (r *Rules) set() *rule.Set { return (*rule.Set)(r) }
+func (r *Rules) set() *rules.Set { return (*rules.Set)(r) }
 
 // Resolve gives one intent for each payment or counted operation in the call, and none if no rule applies.
 //
@@ -84,8 +83,8 @@ type subject struct {
 // resolution is the work on one call. Whatever costs time is done when the first rule needs it.
 type resolution struct {
 	call     Call
-	memory   memory.Memory
-	rules    *rule.Set
+	memory   rules.Memory
+	rules    *rules.Set
 	words    []string
 	names    *fieldNames
 	findings []finding
@@ -97,7 +96,7 @@ type resolution struct {
 	order    int
 }
 
-func (res *resolution) try(entry rule.Entry) error {
+func (res *resolution) try(entry rules.Entry) error {
 	if selected, err := res.selects(entry); !selected {
 		return err
 	}
@@ -105,7 +104,7 @@ func (res *resolution) try(entry rule.Entry) error {
 	if err != nil {
 		return err
 	}
-	if entry.Trigger == rule.ByTool && definition.Fallback && !definition.Classifies() && definition.Shell == "" && slices.ContainsFunc(res.whole.matches, match.knows) {
+	if entry.Trigger == rules.ByTool && definition.Fallback && !definition.Classifies() && definition.Shell == "" && slices.ContainsFunc(res.whole.matches, match.knows) {
 		return nil // It could not apply, and is costly to compile.
 	}
 	res.order++
@@ -118,7 +117,7 @@ func (res *resolution) try(entry rule.Entry) error {
 		return nil
 	case r.Shell != "":
 		return res.tryField(r)
-	case entry.Trigger == rule.ByTool:
+	case entry.Trigger == rules.ByTool:
 		m := match{compiled: r, env: res.variable}
 		m.quote = res.quoted(m)
 		res.whole.add(m)
@@ -127,8 +126,8 @@ func (res *resolution) try(entry rule.Entry) error {
 	return res.tryLine(r, source{}, res.lines[source{}].invocations)
 }
 
-func (res *resolution) selects(entry rule.Entry) (bool, error) {
-	if entry.Trigger == rule.ByTool {
+func (res *resolution) selects(entry rules.Entry) (bool, error) {
+	if entry.Trigger == rules.ByTool {
 		return entry.Any(res.isTool) && res.passes(entry), nil
 	}
 	if !res.call.isShell() {
@@ -139,11 +138,11 @@ func (res *resolution) selects(entry rule.Entry) (bool, error) {
 		if err != nil {
 			return false, errors.New(`the input of a shell call must be an object with one "command", which is text`)
 		}
-		if res.lines[source{}], err = analyze(text, res.call.Dir, res.rules.Has(rule.ByCode)); err != nil {
+		if res.lines[source{}], err = analyze(text, res.call.Dir, res.rules.Has(rules.ByCode)); err != nil {
 			return false, err
 		}
 	}
-	if entry.Trigger == rule.ByCode && res.call.Done {
+	if entry.Trigger == rules.ByCode && res.call.Done {
 		res.rememberScripts()
 		return false, nil
 	}

@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/vaduno/vaduno-hook/guard/policy"
-	"github.com/vaduno/vaduno-hook/internal/rule"
+	"github.com/vaduno/vaduno-hook/internal/rules"
 	"github.com/vaduno/vaduno-hook/internal/wire"
 	"github.com/vaduno/vaduno-hook/resolve/packs"
 )
@@ -75,26 +75,26 @@ func answer(intents []policy.Intent) string {
 	return strings.Join(all, "; ")
 }
 
-func runExamples(t *testing.T, name string, source []byte, rules *Rules) {
+func runExamples(t *testing.T, name string, source []byte, under *Rules) {
 	t.Helper()
-	file, set, err := rule.ParseFile(name, source)
+	file, set, err := rules.ParseFile(name, source)
 	if err != nil {
 		t.Fatal(err)
 	}
-	if rules == nil {
-		rules = (*Rules)(set)
+	if under == nil {
+		under = (*Rules)(set)
 	}
 	if len(file.Examples) == 0 {
 		t.Errorf("%s has no examples", name)
 	}
-	rules = rules.WithMemory(t.TempDir())
+	under = under.WithMemory(t.TempDir())
 	for _, e := range file.Examples {
 		call := Call{Tool: e.Tool, Input: []byte(e.Input)}
 		if e.Shell != "" {
 			call = bash(e.Shell)
 		}
 		call.Done, call.Response = e.Response != "", []byte(e.Response)
-		intents, err := rules.Resolve(call)
+		intents, err := under.Resolve(call)
 		if got := answer(intents); err != nil || got != e.Expect {
 			t.Errorf("%s: %s%s %s\n got %s (%v)\nwant %s\n%+v", name, e.Shell, e.Tool, e.Input, got, err, e.Expect, intents)
 		}
@@ -106,7 +106,7 @@ func TestPacks(t *testing.T) {
 	for _, name := range packs.Names() {
 		source, _ := packs.Source(name)
 		runExamples(t, name, source, parse(t, `packs = ["`+name+`"]`))
-		file, _, _ := rule.ParseFile(name, source)
+		file, _, _ := rules.ParseFile(name, source)
 		if file.Description == "" || len(file.Sources) == 0 {
 			t.Errorf("pack %s needs a description and sources", name)
 		}

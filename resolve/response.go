@@ -6,7 +6,7 @@ import (
 
 	"github.com/goccy/go-json/jsontext"
 
-	"github.com/vaduno/vaduno-hook/internal/exact"
+	"github.com/vaduno/vaduno-hook/internal/rules/exact"
 )
 
 const (

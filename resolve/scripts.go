@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"github.com/vaduno/vaduno-hook/guard/policy"
-	"github.com/vaduno/vaduno-hook/internal/memory"
-	"github.com/vaduno/vaduno-hook/internal/script"
+	"github.com/vaduno/vaduno-hook/internal/rules"
+	"github.com/vaduno/vaduno-hook/internal/rules/script"
 	"github.com/vaduno/vaduno-hook/internal/shell"
 	"github.com/vaduno/vaduno-hook/internal/text"
 )
@@ -26,11 +26,11 @@ type finding struct {
 // consent is a script and an API that it may call.
 type consent struct{ Path, API string }
 
-func (c consent) key() memory.Key { return memory.Key{"scripts", c.Path, c.API} }
+func (c consent) key() rules.Key { return rules.Key{"scripts", c.Path, c.API} }
 
 // askedKey names the note of what a call's question was about.
-func (res *resolution) askedKey() memory.Key {
-	return memory.Key{"asked", res.call.Session, res.call.ID, res.lines[source{}].text}
+func (res *resolution) askedKey() rules.Key {
+	return rules.Key{"asked", res.call.Session, res.call.ID, res.lines[source{}].text}
 }
 
 // tryCode finds the calls that a line's code makes to the APIs of a rule.

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/vaduno/vaduno-hook/internal/rule"
+	"github.com/vaduno/vaduno-hook/internal/rules"
 	"github.com/vaduno/vaduno-hook/internal/shell"
 )
 
@@ -71,11 +71,11 @@ func (o outline) spells(pattern string) bool {
 
 // selects is the test for decoding a rule. It may pass a rule that does not match, and never fails one that matches
 // the line itself. Scripts compute names all the time, so there a program or its subcommand has to be spelt.
-func (l *line) selects(entry rule.Entry) bool {
+func (l *line) selects(entry rules.Entry) bool {
 	switch {
 	case len(l.invocations) == 0:
 		return false
-	case entry.Trigger == rule.ByProgram:
+	case entry.Trigger == rules.ByProgram:
 		return l.computed || entry.Any(func(command string) bool {
 			program, subcommand, _ := strings.Cut(command, " ")
 			if l.spells(program) {
@@ -83,7 +83,7 @@ func (l *line) selects(entry rule.Entry) bool {
 			}
 			return l.computedInScript && subcommand != "" && l.spells(subcommand)
 		})
-	case entry.Trigger == rule.ByCode:
+	case entry.Trigger == rules.ByCode:
 		return l.mayCall(entry)
 	}
 	return l.spells("curl") && entry.Any(func(pattern string) bool {
@@ -97,7 +97,7 @@ func (l *line) selects(entry rule.Entry) bool {
 }
 
 // mayCall reports whether the line's code, or a curl that runs unattended, names one of a rule's APIs.
-func (l *line) mayCall(entry rule.Entry) bool {
+func (l *line) mayCall(entry rules.Entry) bool {
 	searched := map[string]bool{}
 	for _, code := range l.codes {
 		if !searched[code.Text] && hasAny(code.Text, entry) {
@@ -111,7 +111,7 @@ func (l *line) mayCall(entry rule.Entry) bool {
 
 // hasAny reports whether text has one of the entry's patterns, in any case. One pass notes a hash of every four bytes
 // in a row, and the text is searched only for a pattern whose own are all among them.
-func hasAny(text string, entry rule.Entry) bool {
+func hasAny(text string, entry rules.Entry) bool {
 	var seen [1 << 10]uint64
 	hash := func(four uint32) uint32 { return (four | 0x20202020) * 2654435761 >> 16 }
 	var four uint32

@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/vaduno/vaduno-hook/guard/policy"
-	"github.com/vaduno/vaduno-hook/internal/rule"
+	"github.com/vaduno/vaduno-hook/internal/rules"
 	"github.com/vaduno/vaduno-hook/resolve/packs"
 )
 
@@ -76,7 +76,7 @@ func TestVendorsLeaveEverydayLinesAlone(t *testing.T) {
 func TestVendorEstimatesAskAndAreModest(t *testing.T) {
 	for _, name := range vendors() {
 		source, _ := packs.Source(name)
-		file, _, err := rule.ParseFile(name, source)
+		file, _, err := rules.ParseFile(name, source)
 		if err != nil {
 			t.Fatal(err)
 		}

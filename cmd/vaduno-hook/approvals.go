@@ -35,6 +35,6 @@ func decideApproval(decide func(*guard.Guard, context.Context, string) (guard.Ap
 		if err != nil {
 			return err
 		}
-		return report(c, a, "%s is %s until %s: %s", a.ID, a.State, clock(a.Expires), describeIntents(a.Intents))
+		return printResult(c, a, "%s is %s until %s: %s", a.ID, a.State, clock(a.Expires), describeIntents(a.Intents))
 	}
 }

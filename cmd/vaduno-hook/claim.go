@@ -28,7 +28,7 @@ func takeClaim(ctx context.Context, c *cli.Context, g *guard.Guard) error {
 	if err != nil {
 		return err
 	}
-	return report(c, claim, "Claimed %s until %s.", claim.Name, clock(claim.Expires))
+	return printResult(c, claim, "Claimed %s until %s.", claim.Name, clock(claim.Expires))
 }
 
 func dropClaim(ctx context.Context, c *cli.Context, g *guard.Guard) error {
@@ -36,7 +36,7 @@ func dropClaim(ctx context.Context, c *cli.Context, g *guard.Guard) error {
 	if err != nil {
 		return err
 	}
-	return report(c, claim, "Dropped %s, which %s held.", claim.Name, claim.Holder)
+	return printResult(c, claim, "Dropped %s, which %s held.", claim.Name, claim.Holder)
 }
 
 func listClaims(ctx context.Context, c *cli.Context, g *guard.Guard) error {

@@ -9,8 +9,8 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/vaduno/vaduno-hook/internal/command"
-	"github.com/vaduno/vaduno-hook/internal/doctor"
-	"github.com/vaduno/vaduno-hook/internal/settings"
+	"github.com/vaduno/vaduno-hook/internal/host/claude/settings"
+	"github.com/vaduno/vaduno-hook/internal/owner/doctor"
 	"github.com/vaduno/vaduno-hook/internal/wire"
 )
 

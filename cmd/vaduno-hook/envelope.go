@@ -46,7 +46,7 @@ func openEnvelope(ctx context.Context, c *cli.Context, g *guard.Guard) error {
 	if err != nil {
 		return err
 	}
-	return report(c, e, "Opened %s: %s for %s, until %s. Every cap still applies.", e.ID, e.Amount.In(e.Currency), scopeOf(e), clock(e.Expires))
+	return printResult(c, e, "Opened %s: %s for %s, until %s. Every cap still applies.", e.ID, e.Amount.In(e.Currency), scopeOf(e), clock(e.Expires))
 }
 
 func scopeOf(e guard.EnvelopeStatus) string {
@@ -58,7 +58,7 @@ func closeEnvelope(ctx context.Context, c *cli.Context, g *guard.Guard) error {
 	if err != nil {
 		return err
 	}
-	return report(c, e, "Closed %s, with %s used.", e.ID, e.Used.In(e.Currency))
+	return printResult(c, e, "Closed %s, with %s used.", e.ID, e.Used.In(e.Currency))
 }
 
 func listEnvelopes(ctx context.Context, c *cli.Context, g *guard.Guard) error {

@@ -11,12 +11,13 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/vaduno/vaduno-hook/internal/boltstore"
 	"github.com/vaduno/vaduno-hook/internal/config"
 	"github.com/vaduno/vaduno-hook/internal/disk"
 	"github.com/vaduno/vaduno-hook/internal/engine"
-	"github.com/vaduno/vaduno-hook/internal/inbox"
+	"github.com/vaduno/vaduno-hook/internal/fault"
 	"github.com/vaduno/vaduno-hook/internal/ledger"
+	"github.com/vaduno/vaduno-hook/internal/ledger/bolt"
+	"github.com/vaduno/vaduno-hook/internal/ledger/inbox"
 	"github.com/vaduno/vaduno-hook/internal/team"
 	"github.com/vaduno/vaduno-hook/internal/wire"
 )
@@ -32,7 +33,7 @@ func export(c *cli.Context, home string, r *ledgerReport) error {
 			return err
 		}
 		head, err := withProgress("exporting", func(p ledger.Progress) (ledger.Head, error) {
-			return ledger.Export(c.Context, boltstore.New(home), w, p)
+			return ledger.Export(c.Context, bolt.New(home), w, p)
 		})
 		if err == nil {
 			r.Seq, r.Hash = head.Seq, head.Hash
@@ -70,12 +71,12 @@ func exportTarget(home, path string) (string, error) {
 	folder, _ := os.Stat(filepath.Dir(path))
 	homeFolder, _ := os.Stat(home)
 	name := strings.ToLower(filepath.Base(path))
-	const hint = "hint: give another name, or - for standard output"
-	if os.SameFile(folder, homeFolder) && (boltstore.Owns(name) || name == config.FileName || name == team.FileName) {
-		return "", fmt.Errorf("%s is one of the home's own files\n%s", path, hint)
+	const hint = "give another name, or - for standard output"
+	if os.SameFile(folder, homeFolder) && (bolt.Owns(name) || name == config.FileName || name == team.FileName) {
+		return "", fault.Hint(fmt.Errorf("%s is one of the home's own files", path), hint)
 	}
 	if info, err := os.Stat(path); err == nil && (!info.Mode().IsRegular() || info.Size() > 0 && !isExport(path)) {
-		return "", fmt.Errorf("%s exists and is not an export, so it is left as it is\n%s", path, hint)
+		return "", fault.Hint(fmt.Errorf("%s exists and is not an export, so it is left as it is", path), hint)
 	}
 	return path, nil
 }

@@ -14,7 +14,7 @@ func freezeCommand() *cli.Command {
 		if err := g.Freeze(ctx, strings.Join(nonEmpty(append(c.Args().Slice(), c.String("reason"))...), " ")); err != nil {
 			return err
 		}
-		return report(c, map[string]bool{"frozen": true}, "All spending is frozen until 'vaduno-hook unfreeze'. Payments in flight still settle.")
+		return printResult(c, map[string]bool{"frozen": true}, "All spending is frozen until 'vaduno-hook unfreeze'. Payments in flight still settle.")
 	}, textFlag("reason", "`WHY`, which the model is told"))
 }
 
@@ -23,7 +23,7 @@ func unfreezeCommand() *cli.Command {
 		if err := g.Unfreeze(ctx); err != nil {
 			return err
 		}
-		return report(c, map[string]bool{"frozen": false}, "Spending is not frozen.")
+		return printResult(c, map[string]bool{"frozen": false}, "Spending is not frozen.")
 	})
 }
 
@@ -33,6 +33,6 @@ func resetCommand() *cli.Command {
 		if err != nil {
 			return err
 		}
-		return report(c, map[string]any{"accounts": accounts}, `Reset the "total" limits of %s. Other windows keep their usage.`, strings.Join(accounts, ", "))
+		return printResult(c, map[string]any{"accounts": accounts}, `Reset the "total" limits of %s. Other windows keep their usage.`, strings.Join(accounts, ", "))
 	}, accountFlags()...)
 }

@@ -15,9 +15,9 @@ import (
 	"github.com/vaduno/vaduno-hook/claude"
 	"github.com/vaduno/vaduno-hook/guard"
 	"github.com/vaduno/vaduno-hook/guard/policy"
-	"github.com/vaduno/vaduno-hook/internal/bounded"
 	"github.com/vaduno/vaduno-hook/internal/command"
 	"github.com/vaduno/vaduno-hook/internal/engine"
+	"github.com/vaduno/vaduno-hook/internal/fault"
 	"github.com/vaduno/vaduno-hook/internal/text"
 	"github.com/vaduno/vaduno-hook/internal/wire"
 )
@@ -30,7 +30,7 @@ const (
 
 // glance is the status of a home, with whatever denies all spending as the error.
 func glance(ctx context.Context, home string, q guard.StatusQuery) (guard.Status, error) {
-	return bounded.Within(ctx, glanceWait, func(ctx context.Context) (guard.Status, error) {
+	return fault.Within(ctx, glanceWait, func(ctx context.Context) (guard.Status, error) {
 		s, err := engine.Open(home).Status(ctx, q)
 		if err == nil && s.Blocked != "" {
 			err = errors.New(strings.TrimPrefix(s.Blocked, "vaduno: "))
@@ -51,10 +51,10 @@ func briefing(s guard.Status, err error) claude.Reply {
 		}
 	}
 	switch {
-	case errors.Is(err, bounded.ErrLate):
+	case errors.Is(err, fault.ErrLate):
 		return claude.Reply{Context: intro + "; 'vaduno-hook status' shows the budget." + conduct}
 	case err != nil:
-		return blocked(err.Error())
+		return blocked(fault.Line(err))
 	case s.Frozen != "":
 		return blocked("frozen (" + s.Frozen + "), until 'vaduno-hook unfreeze'")
 	}
@@ -118,7 +118,7 @@ func tightest(s guard.Status) []guard.LimitStatus {
 // statusLine always succeeds: the host shows nothing for a command that fails.
 func statusLine(c *cli.Context) error {
 	q := guard.StatusQuery{Caller: new(callerOf(c)), Session: c.String("session")}
-	if session, err := bounded.Within(c.Context, inputWait, readSession); err == nil {
+	if session, err := fault.Within(c.Context, inputWait, readSession); err == nil {
 		q.Session, q.Caller.Project = cmp.Or(q.Session, session.ID), cmp.Or(session.Workspace.Project, q.Caller.Project)
 	}
 	home, err := command.Home(c)
@@ -152,7 +152,7 @@ func readSession(context.Context) (s hostSession, err error) {
 func shortStatus(s guard.Status, err error) string {
 	limits := tightest(s)
 	switch {
-	case errors.Is(err, bounded.ErrLate):
+	case errors.Is(err, fault.ErrLate):
 		return "busy"
 	case err != nil, lapsed(s) != nil:
 		return "blocked"

@@ -7,14 +7,14 @@ import (
 	"strings"
 	"testing"
 
-	bolt "go.etcd.io/bbolt"
+	"go.etcd.io/bbolt"
 )
 
 func TestAStuckLedgerHoldsUpNeitherASessionNorItsStatusLine(t *testing.T) {
 	t.Parallel()
 	home := demoHome(t)
 	// bbolt takes the lock that a writer would, on any platform.
-	squatter, err := bolt.Open(filepath.Join(home, "lock"), 0o600, nil)
+	squatter, err := bbolt.Open(filepath.Join(home, "lock"), 0o600, nil)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -16,7 +16,7 @@ import (
 	"github.com/vaduno/vaduno-hook/guard/policy"
 	"github.com/vaduno/vaduno-hook/internal/command"
 	"github.com/vaduno/vaduno-hook/internal/config"
-	"github.com/vaduno/vaduno-hook/internal/grantview"
+	"github.com/vaduno/vaduno-hook/internal/report"
 	"github.com/vaduno/vaduno-hook/internal/wire"
 )
 
@@ -87,7 +87,7 @@ func issueGrant(ctx context.Context, c *cli.Context, g *guard.Guard) error {
 	if err != nil {
 		return err
 	}
-	return report(c, grant, "Issued %s: %s", grant.ID, grantHeading(grant))
+	return printResult(c, grant, "Issued %s: %s", grant.ID, grantHeading(grant))
 }
 
 func policyOfFlags(c *cli.Context) (policy.Policy, error) {
@@ -125,7 +125,7 @@ func endGrant(end func(*guard.Guard, context.Context, string) (guard.Grant, erro
 		if err != nil {
 			return err
 		}
-		return report(c, grant, "%s (%s/%s) is %s.", grant.ID, grant.Account, grant.Name, grant.State)
+		return printResult(c, grant, "%s (%s/%s) is %s.", grant.ID, grant.Account, grant.Name, grant.State)
 	}
 }
 
@@ -146,10 +146,10 @@ func listGrants(ctx context.Context, c *cli.Context, g *guard.Guard) error {
 
 func showGrants(ctx context.Context, c *cli.Context, g *guard.Guard) error {
 	render, known := map[string]func(guard.Grant, time.Time) (any, error){
-		"":               func(g guard.Grant, _ time.Time) (any, error) { return grantview.TOML(g) },
-		"disclosure":     func(g guard.Grant, _ time.Time) (any, error) { return grantview.Disclosure(g), nil },
-		"stripe-issuing": grantview.StripeIssuing,
-		"stripe-spt":     grantview.StripeSPT,
+		"":               func(g guard.Grant, _ time.Time) (any, error) { return report.TOML(g) },
+		"disclosure":     func(g guard.Grant, _ time.Time) (any, error) { return report.Disclosure(g), nil },
+		"stripe-issuing": report.StripeIssuing,
+		"stripe-spt":     report.StripeSPT,
 	}[c.String("as")]
 	if !known {
 		return command.UsageError(c, "--as is one of stripe-issuing, stripe-spt and disclosure")

@@ -17,6 +17,7 @@ import (
 	"github.com/vaduno/vaduno-hook/hooks"
 	"github.com/vaduno/vaduno-hook/internal/command"
 	"github.com/vaduno/vaduno-hook/internal/engine"
+	"github.com/vaduno/vaduno-hook/internal/fault"
 	"github.com/vaduno/vaduno-hook/internal/text"
 	"github.com/vaduno/vaduno-hook/resolve"
 )
@@ -45,7 +46,7 @@ func hookCommand() *cli.Command {
 
 func misregistered(err error) func(claude.Payload) claude.Reply {
 	return func(p claude.Payload) claude.Reply {
-		return refusal(p, policy.ConfigInvalid, "the hook's command line is wrong: "+err.Error()+"\nhint: register it again with 'vaduno-hook init'")
+		return refusal(p, policy.ConfigInvalid, "the hook's command line is wrong: "+err.Error()+". Register it again with 'vaduno-hook init'")
 	}
 }
 
@@ -107,7 +108,7 @@ func respond(ctx context.Context, home string, p claude.Payload, call hooks.Call
 	case p.Settles():
 		receipt, err := engine.Open(home).Settled(ctx, call)
 		if err != nil {
-			receipt.Warnings = append(receipt.Warnings, "vaduno: this call could not be settled, and whatever it held stays counted: "+text.Safe(err.Error()))
+			receipt.Warnings = append(receipt.Warnings, "vaduno: this call could not be settled, and whatever it held stays counted: "+text.Safe(fault.Line(err)))
 		}
 		return claude.Reply{Message: strings.Join(receipt.Warnings, "\n")}
 	}

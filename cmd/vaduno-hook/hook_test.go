@@ -10,7 +10,7 @@ import (
 	"sync"
 	"testing"
 
-	bolt "go.etcd.io/bbolt"
+	"go.etcd.io/bbolt"
 
 	"github.com/vaduno/vaduno-hook/internal/wire"
 )
@@ -97,7 +97,7 @@ func TestAStuckLedgerDeniesPaymentsAndNothingElse(t *testing.T) {
 		}
 	}
 	want("Pre", "before", pay, 0, "{}")
-	squatter, err := bolt.Open(filepath.Join(home, "ledger.db"), 0o600, nil)
+	squatter, err := bbolt.Open(filepath.Join(home, "ledger.db"), 0o600, nil)
 	if err != nil {
 		t.Fatal(err)
 	}

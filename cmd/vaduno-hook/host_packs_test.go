@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/vaduno/vaduno-hook/internal/hosttest"
+	"github.com/vaduno/vaduno-hook/internal/testkit/hosttest"
 )
 
 // loggingProgram stands in for stripe and curl.

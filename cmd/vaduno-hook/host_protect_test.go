@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/vaduno/vaduno-hook/internal/hosttest"
+	"github.com/vaduno/vaduno-hook/internal/testkit/hosttest"
 )
 
 func shellCall(line string) hosttest.Call {

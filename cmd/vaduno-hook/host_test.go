@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/vaduno/vaduno-hook/internal/hosttest"
+	"github.com/vaduno/vaduno-hook/internal/testkit/hosttest"
 	"github.com/vaduno/vaduno-hook/internal/wire"
 )
 

@@ -2,14 +2,14 @@ package main
 
 import (
 	"errors"
-	"fmt"
 	"time"
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/vaduno/vaduno-hook/internal/boltstore"
 	"github.com/vaduno/vaduno-hook/internal/engine"
+	"github.com/vaduno/vaduno-hook/internal/fault"
 	"github.com/vaduno/vaduno-hook/internal/ledger"
+	"github.com/vaduno/vaduno-hook/internal/ledger/bolt"
 )
 
 func hydrateCommand() *cli.Command {
@@ -18,10 +18,10 @@ func hydrateCommand() *cli.Command {
 }
 
 func hydrate(c *cli.Context, home string, r *ledgerReport) error {
-	store := boltstore.New(home)
+	store := bolt.New(home)
 	_, err := withProgress("rebuilding", func(p ledger.Progress) ([]ledger.Gap, error) { return store.Hydrate(c.Context, time.Now(), p) })
-	if errors.Is(err, ledger.ErrDamaged) && !errors.Is(err, boltstore.ErrMissing) {
-		return fmt.Errorf("%w\nhint: %s", err, restoreOrRestart)
+	if errors.Is(err, ledger.ErrDamaged) && !errors.Is(err, bolt.ErrMissing) {
+		return fault.Hint(err, "%s", restoreOrRestart)
 	} else if err != nil {
 		return err
 	}

@@ -6,14 +6,14 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 	"time"
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/vaduno/vaduno-hook/internal/boltstore"
 	"github.com/vaduno/vaduno-hook/internal/config"
+	"github.com/vaduno/vaduno-hook/internal/fault"
 	"github.com/vaduno/vaduno-hook/internal/ledger"
+	"github.com/vaduno/vaduno-hook/internal/ledger/bolt"
 )
 
 func importCommand() *cli.Command {
@@ -28,10 +28,10 @@ func importLedger(c *cli.Context, home string, r *ledgerReport) (err error) {
 		}
 		defer func() { _ = in.Close() }()
 	}
-	store := boltstore.New(home)
+	store := bolt.New(home)
 	head, err := withProgress("importing", func(p ledger.Progress) (ledger.Head, error) { return store.Import(c.Context, in, time.Now(), p) })
-	if _, ofTheSystem := errors.AsType[*fs.PathError](err); err != nil && !ofTheSystem && !strings.Contains(err.Error(), "\nhint: ") {
-		return fmt.Errorf("nothing was imported: %w\nhint: export it again, and carry the file over unchanged", err)
+	if _, ofTheSystem := errors.AsType[*fs.PathError](err); err != nil && !ofTheSystem && fault.HintOf(err) == "" {
+		return fault.Hint(fmt.Errorf("nothing was imported: %w", err), "export it again, and carry the file over unchanged")
 	} else if err != nil {
 		return err
 	}

@@ -16,9 +16,9 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/command"
 	"github.com/vaduno/vaduno-hook/internal/config"
 	"github.com/vaduno/vaduno-hook/internal/disk"
-	"github.com/vaduno/vaduno-hook/internal/home"
-	"github.com/vaduno/vaduno-hook/internal/observe"
-	"github.com/vaduno/vaduno-hook/internal/settings"
+	"github.com/vaduno/vaduno-hook/internal/fault"
+	"github.com/vaduno/vaduno-hook/internal/host/claude/settings"
+	"github.com/vaduno/vaduno-hook/internal/host/observe"
 	"github.com/vaduno/vaduno-hook/internal/team"
 )
 
@@ -63,7 +63,7 @@ func initialize(c *cli.Context) error {
 	}
 	cfg, set, invalid := loadChecked(r)
 	if invalid != nil && file != nil && !r.Observe {
-		return fmt.Errorf("%w\nhint: the hook was not registered; fix the config and run this again", invalid)
+		return fault.Hint(invalid, "the hook was not registered; fix the config and run this again")
 	}
 	if file != nil {
 		if err := register(c, file, r); err != nil {
@@ -90,9 +90,9 @@ func initialize(c *cli.Context) error {
 }
 
 func createHome(c *cli.Context, dir, currency string) error {
-	const hint = "hint: choose a folder that you can write with --home DIR"
+	const hint = "choose a folder that you can write with --home DIR"
 	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return fmt.Errorf("cannot create the home: %w\n%s", err, hint)
+		return fault.Hint(fmt.Errorf("cannot create the home: %w", err), hint)
 	}
 	// A folder made by hand for the config becomes private too. One that holds anything else keeps its owner's mode.
 	if files, _ := os.ReadDir(dir); len(files) == 1 && files[0].Name() == config.FileName {
@@ -106,7 +106,7 @@ func createHome(c *cli.Context, dir, currency string) error {
 			say("Kept %s.", path)
 		}
 	} else if err := disk.Replace(path, config.Starter(currency), 0o600); err != nil {
-		return fmt.Errorf("cannot write the config: %w\n%s", err, hint)
+		return fault.Hint(fmt.Errorf("cannot write the config: %w", err), hint)
 	} else {
 		say("Wrote %s.", path)
 	}
@@ -181,7 +181,7 @@ func sayCovered(packs []string, own int) {
 
 func sayNext(r settings.Registration, registered bool) {
 	homeFlag := ""
-	if usual, err := home.Find(""); err != nil || usual != r.Home {
+	if usual, err := command.FindHome(""); err != nil || usual != r.Home {
 		homeFlag = " --home " + settings.Quote(r.Home)
 	}
 	fmt.Println("\nNext:")

@@ -12,6 +12,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/vaduno/vaduno-hook/internal/command"
+	"github.com/vaduno/vaduno-hook/internal/fault"
 	"github.com/vaduno/vaduno-hook/internal/team"
 )
 
@@ -43,7 +44,7 @@ func join(c *cli.Context, home string) (err error) {
 		m.CA = string(pem)
 	}
 	if m.Helper, err = findHelper(); err != nil {
-		return errors.New("a team needs vaduno-server beside this program or on PATH\nhint: install it with 'go install ./cmd/...'")
+		return fault.Hint(errors.New("a team needs vaduno-server beside this program or on PATH"), "install it with 'go install ./cmd/...'")
 	}
 	var who struct {
 		Name string `json:"name"`
@@ -52,10 +53,10 @@ func join(c *cli.Context, home string) (err error) {
 	ctx, cancel := context.WithTimeout(c.Context, actTimeout)
 	defer cancel()
 	if err := m.Call(ctx, "/v1/whoami", nil, &who); err != nil {
-		return fmt.Errorf("%w\nhint: check the address and the token with your admin", err)
+		return fault.Hint(err, "check the address and the token with your admin")
 	}
 	if who.Role != "member" {
-		return fmt.Errorf("that token has the role %s, which an agent must never hold\nhint: join with a member's token", who.Role)
+		return fault.Hint(fmt.Errorf("that token has the role %s, which an agent must never hold", who.Role), "join with a member's token")
 	}
 	if err := m.Save(home); err != nil {
 		return err

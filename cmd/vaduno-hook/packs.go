@@ -9,7 +9,8 @@ import (
 
 	"github.com/vaduno/vaduno-hook/internal/command"
 	"github.com/vaduno/vaduno-hook/internal/config"
-	"github.com/vaduno/vaduno-hook/internal/rule"
+	"github.com/vaduno/vaduno-hook/internal/fault"
+	"github.com/vaduno/vaduno-hook/internal/rules"
 	"github.com/vaduno/vaduno-hook/internal/text"
 	"github.com/vaduno/vaduno-hook/internal/wire"
 	"github.com/vaduno/vaduno-hook/resolve/packs"
@@ -67,7 +68,7 @@ func listPacks(c *cli.Context) error {
 func printPack(c *cli.Context, name string) error {
 	source, ok := packs.Source(name)
 	if !ok {
-		return fmt.Errorf("there is no pack %q\nhint: %s", name, text.Suggest(name, packs.Names()))
+		return fault.Hint(fmt.Errorf("there is no pack %q", name), "%s", text.Suggest(name, packs.Names()))
 	}
 	if !c.Bool("json") {
 		_, err := os.Stdout.Write(source)
@@ -95,7 +96,7 @@ func describePacks(c *cli.Context, names ...string) ([]packReport, error) {
 	reports := make([]packReport, len(names))
 	for i, name := range names {
 		source, _ := packs.Source(name)
-		file, _, err := rule.ParseFile(name, source)
+		file, _, err := rules.ParseFile(name, source)
 		if err != nil {
 			return nil, err
 		}
@@ -112,7 +113,7 @@ func rulesOf(cfg *config.Config) (on []string, own int) {
 	if cfg == nil {
 		return nil, 0
 	}
-	for entry := range (*rule.Set)(cfg.Rules).All() {
+	for entry := range (*rules.Set)(cfg.Rules).All() {
 		switch r, err := entry.Rule(); {
 		case err != nil || r.Pack == "":
 			own++

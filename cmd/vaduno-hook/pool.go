@@ -40,7 +40,7 @@ func setPool(ctx context.Context, c *cli.Context, g *guard.Guard) (err error) {
 	if err != nil {
 		return err
 	}
-	return report(c, grant, "Issued %s: %s may spend %s.", grant.ID, grantHeading(grant), grant.Policy.Limits[0].Describe(grant.Policy.Currency))
+	return printResult(c, grant, "Issued %s: %s may spend %s.", grant.ID, grantHeading(grant), grant.Policy.Limits[0].Describe(grant.Policy.Currency))
 }
 
 func listPools(ctx context.Context, c *cli.Context, g *guard.Guard) error {

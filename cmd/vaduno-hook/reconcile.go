@@ -39,7 +39,7 @@ func entryCommand(name, usage, amountUsage string, change func(*guard.Guard, con
 		if err != nil {
 			return err
 		}
-		return report(c, e, "%s is %s: %s", e.ID, e.State, describeEntry(e))
+		return printResult(c, e, "%s is %s: %s", e.ID, e.State, describeEntry(e))
 	}, flags...)
 	cmd.Description = "ID is an entry's id or its tool_use_id, as 'vaduno-hook entries' lists them."
 	return cmd

@@ -11,7 +11,8 @@ import (
 
 	"github.com/vaduno/vaduno-hook/claude"
 	"github.com/vaduno/vaduno-hook/internal/disk"
-	"github.com/vaduno/vaduno-hook/internal/settings"
+	"github.com/vaduno/vaduno-hook/internal/fault"
+	"github.com/vaduno/vaduno-hook/internal/host/claude/settings"
 )
 
 func hostFlag() cli.Flag {
@@ -20,7 +21,7 @@ func hostFlag() cli.Flag {
 
 func register(c *cli.Context, file *settings.File, r settings.Registration) (err error) {
 	if r.Binary, err = lastingBinary(r.Home); err != nil {
-		return fmt.Errorf("cannot find a lasting path for this program: %w\nhint: install it with 'go install ./cmd/vaduno-hook', and run that copy", err)
+		return fault.Hint(fmt.Errorf("cannot find a lasting path for this program: %w", err), "install it with 'go install ./cmd/vaduno-hook', and run that copy")
 	}
 	before, what := file.View(), "observer"
 	var host settings.Host

@@ -34,8 +34,8 @@ func (t table) flush() error { return t.w.Flush() }
 // say prints one line for a person, safe for a terminal.
 func say(format string, args ...any) { fmt.Println(text.Safe(fmt.Sprintf(format, args...))) }
 
-// report prints the result of an act: the record with --json, else a sentence.
-func report(c *cli.Context, record any, format string, args ...any) error {
+// printResult prints the result of an act: the record with --json, else a sentence.
+func printResult(c *cli.Context, record any, format string, args ...any) error {
 	if c.Bool("json") {
 		return wire.WriteLine(os.Stdout, record)
 	}

@@ -14,12 +14,12 @@ import (
 	"github.com/vaduno/vaduno-hook/claude"
 	"github.com/vaduno/vaduno-hook/guard"
 	"github.com/vaduno/vaduno-hook/guard/policy"
-	"github.com/vaduno/vaduno-hook/internal/boltstore"
 	"github.com/vaduno/vaduno-hook/internal/command"
 	"github.com/vaduno/vaduno-hook/internal/config"
 	"github.com/vaduno/vaduno-hook/internal/engine"
+	"github.com/vaduno/vaduno-hook/internal/host/observe"
 	"github.com/vaduno/vaduno-hook/internal/ledger"
-	"github.com/vaduno/vaduno-hook/internal/observe"
+	"github.com/vaduno/vaduno-hook/internal/ledger/bolt"
 	"github.com/vaduno/vaduno-hook/internal/text"
 	"github.com/vaduno/vaduno-hook/internal/wire"
 	"github.com/vaduno/vaduno-hook/resolve"
@@ -88,7 +88,7 @@ func newPlayer(c *cli.Context, cfg *config.Config) (*player, error) {
 	if err != nil {
 		return nil, err
 	}
-	store, err := boltstore.NewDraft(dir)
+	store, err := bolt.NewDraft(dir)
 	if err != nil {
 		return nil, cmp.Or(err, os.RemoveAll(dir))
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/vaduno/vaduno-hook/guard/policy"
 	"github.com/vaduno/vaduno-hook/internal/command"
 	"github.com/vaduno/vaduno-hook/internal/engine"
+	"github.com/vaduno/vaduno-hook/internal/fault"
 	"github.com/vaduno/vaduno-hook/internal/text"
 	"github.com/vaduno/vaduno-hook/internal/wire"
 )
@@ -89,7 +90,7 @@ func statusOfStack(c *cli.Context) error {
 		s, err := statusOf(c, home)
 		row := homeStatus{Home: home, Status: &s, Error: s.Blocked}
 		if err != nil {
-			row = homeStatus{Home: home, Error: strings.ReplaceAll(err.Error(), "\n", "; ")}
+			row = homeStatus{Home: home, Error: fault.Line(err)}
 		}
 		stack = append(stack, row)
 	}

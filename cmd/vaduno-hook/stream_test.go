@@ -11,8 +11,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/vaduno/vaduno-hook/internal/hosttest"
-	"github.com/vaduno/vaduno-hook/internal/testenv"
+	"github.com/vaduno/vaduno-hook/internal/testkit"
+	"github.com/vaduno/vaduno-hook/internal/testkit/hosttest"
 )
 
 // resident starts a command that stays, and gives its standard input and a line reader for each of its outputs.
@@ -98,7 +98,7 @@ func TestFrameworkBindings(t *testing.T) {
 	examples, _ := filepath.Abs("../../examples/frameworks")
 	node, err := exec.LookPath("node")
 	if _, missing := os.Stat(filepath.Join(examples, "dist")); err != nil || missing != nil {
-		testenv.Skip(t, "needs node, and 'npm ci && npm run build' in examples/frameworks")
+		testkit.Skip(t, "needs node, and 'npm ci && npm run build' in examples/frameworks")
 	}
 	binary, _ := exec.LookPath("vaduno-hook")
 	for _, framework := range []string{"vercel-ai", "openai-agents", "langchain", "claude-agent-sdk"} {

@@ -12,8 +12,9 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/vaduno/vaduno-hook/internal/command"
-	"github.com/vaduno/vaduno-hook/internal/observe"
-	"github.com/vaduno/vaduno-hook/internal/suggest"
+	"github.com/vaduno/vaduno-hook/internal/fault"
+	"github.com/vaduno/vaduno-hook/internal/host/observe"
+	"github.com/vaduno/vaduno-hook/internal/rules/suggest"
 	"github.com/vaduno/vaduno-hook/internal/text"
 	"github.com/vaduno/vaduno-hook/internal/wire"
 	"github.com/vaduno/vaduno-hook/resolve"
@@ -77,7 +78,7 @@ func recordings(c *cli.Context, home string) ([]string, error) {
 		if dir == "" {
 			user, err := os.UserHomeDir()
 			if err != nil {
-				return nil, fmt.Errorf("%w\nhint: name the folder of transcripts instead", err)
+				return nil, fault.Hint(err, "name the folder of transcripts instead")
 			}
 			dir = filepath.Join(user, ".claude")
 		}
@@ -88,8 +89,7 @@ func recordings(c *cli.Context, home string) ([]string, error) {
 	}
 	observed := filepath.Join(home, observe.FileName)
 	if _, err := os.Stat(observed); errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("nothing has been observed: there is no %s\n"+
-			"hint: record calls with 'vaduno-hook init --observe', or read past sessions with 'vaduno-hook suggest --transcripts'", observed)
+		return nil, fault.Hint(fmt.Errorf("nothing has been observed: there is no %s", observed), "record calls with 'vaduno-hook init --observe', or read past sessions with 'vaduno-hook suggest --transcripts'")
 	}
 	if _, err := os.Stat(observed + ".1"); err == nil { // the older half of a long recording
 		paths = append(paths, observed+".1")
@@ -103,7 +103,7 @@ func readRecordings(finder *suggest.Finder, path string) error {
 	}
 	info, err := os.Stat(path)
 	if err != nil {
-		return fmt.Errorf("%w\nhint: name a file of observed payloads, a transcript, or a folder of them", err)
+		return fault.Hint(err, "name a file of observed payloads, a transcript, or a folder of them")
 	}
 	read := func(path string) error {
 		f, err := os.Open(path)

@@ -12,9 +12,10 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/vaduno/vaduno-hook/internal/boltstore"
 	"github.com/vaduno/vaduno-hook/internal/command"
+	"github.com/vaduno/vaduno-hook/internal/fault"
 	"github.com/vaduno/vaduno-hook/internal/ledger"
+	"github.com/vaduno/vaduno-hook/internal/ledger/bolt"
 	"github.com/vaduno/vaduno-hook/internal/team"
 	"github.com/vaduno/vaduno-hook/internal/wire"
 )
@@ -78,10 +79,10 @@ func (r ledgerReport) print(c *cli.Context, failure error) error {
 		return t.flush()
 	}
 	if r.OK = failure == nil; !r.OK {
-		r.Error, r.Hint, _ = strings.Cut(failure.Error(), "\nhint: ")
+		r.Error, r.Hint = failure.Error(), fault.HintOf(failure)
 	}
-	if fault, ok := errors.AsType[*ledger.RowError](failure); ok {
-		r.Row = fault.Seq
+	if row, ok := errors.AsType[*ledger.RowError](failure); ok {
+		r.Row = row.Seq
 	}
 	return wire.WriteLine(out, r)
 }
@@ -91,14 +92,14 @@ const restoreOrRestart = "put the newest ledger.db back, 'vaduno-hook import' an
 
 func withWayBack(err error) error {
 	switch {
-	case err == nil || strings.Contains(err.Error(), "\nhint: "):
+	case err == nil || fault.HintOf(err) != "":
 		return err
-	case errors.Is(err, boltstore.ErrMissing):
-		return fmt.Errorf("%w\nhint: on a new machine run 'vaduno-hook init'; otherwise %s", err, restoreOrRestart)
+	case errors.Is(err, bolt.ErrMissing):
+		return fault.Hint(err, "on a new machine run 'vaduno-hook init'; otherwise %s", restoreOrRestart)
 	case errors.Is(err, ledger.ErrDamaged):
-		return fmt.Errorf("%w\nhint: put the newest ledger back, or rebuild it with 'vaduno-hook hydrate'", err)
+		return fault.Hint(err, "put the newest ledger back, or rebuild it with 'vaduno-hook hydrate'")
 	}
-	return fmt.Errorf("%w\nhint: check the path, its permissions and the free space, then run this again", err)
+	return fault.Hint(err, "check the path, its permissions and the free space, then run this again")
 }
 
 // standing notes the head and the lost rows in the report, and gives the loss that is not accepted yet, if any.
@@ -121,8 +122,8 @@ func (r *ledgerReport) conclude(ctx context.Context, store ledger.Store) error {
 		r.sayf("Lost: journal %s could not be restored.", gap)
 	}
 	if doubt != "" {
-		return fmt.Errorf("spending is denied: %s\nhint: import a whole export into a new home, "+
-			"or accept that what was lost no longer counts with 'vaduno-hook hydrate --accept-loss'", doubt)
+		return fault.Hint(fmt.Errorf("spending is denied: %s", doubt), "import a whole export into a new home, "+
+			"or accept that what was lost no longer counts with 'vaduno-hook hydrate --accept-loss'")
 	}
 	return err
 }

@@ -1,22 +1,21 @@
 package main
 
 import (
-	"fmt"
-
 	"github.com/urfave/cli/v2"
 
-	"github.com/vaduno/vaduno-hook/internal/boltstore"
+	"github.com/vaduno/vaduno-hook/internal/fault"
 	"github.com/vaduno/vaduno-hook/internal/ledger"
+	"github.com/vaduno/vaduno-hook/internal/ledger/bolt"
 )
 
 func verifyCommand() *cli.Command {
 	return ledgerCommand("verify", "", "check the whole journal, and the indexes against it", func(c *cli.Context, home string, r *ledgerReport) error {
-		scratch, err := boltstore.NewDraft("")
+		scratch, err := bolt.NewDraft("")
 		if err != nil {
-			return fmt.Errorf("%w\nhint: verify needs room for a copy of the ledger: point TMPDIR at a folder that has it", err)
+			return fault.Hint(err, "verify needs room for a copy of the ledger: point TMPDIR at a folder that has it")
 		}
 		defer scratch.Discard()
-		store := boltstore.New(home)
+		store := bolt.New(home)
 		head, err := withProgress("verifying", func(p ledger.Progress) (ledger.Head, error) { return ledger.Verify(c.Context, store, scratch, p) })
 		if err != nil {
 			return err

@@ -19,7 +19,7 @@ import (
 	"github.com/vaduno/vaduno-hook/guard"
 	"github.com/vaduno/vaduno-hook/guard/policy"
 	"github.com/vaduno/vaduno-hook/internal/config"
-	"github.com/vaduno/vaduno-hook/internal/testenv"
+	"github.com/vaduno/vaduno-hook/internal/testkit"
 )
 
 var screenshots = flag.String("screenshots", "", "a folder to save the dashboard's screenshots in")
@@ -38,7 +38,7 @@ type browser struct {
 func newBrowser(t *testing.T) browser {
 	path, err := exec.LookPath("chromium")
 	if err != nil {
-		testenv.Skip(t, "needs chromium on PATH")
+		testkit.Skip(t, "needs chromium on PATH")
 	}
 	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(path), chromedp.Flag("disable-component-update", true),
 		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"))

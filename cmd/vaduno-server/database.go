@@ -9,29 +9,29 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/vaduno/vaduno-hook/internal/boltstore"
 	"github.com/vaduno/vaduno-hook/internal/command"
 	"github.com/vaduno/vaduno-hook/internal/ledger"
-	"github.com/vaduno/vaduno-hook/internal/pgstore"
+	"github.com/vaduno/vaduno-hook/internal/ledger/bolt"
+	"github.com/vaduno/vaduno-hook/internal/ledger/postgres"
 )
 
 func postgresFlag() cli.Flag {
 	return &cli.StringFlag{Name: "postgres", EnvVars: []string{"VADUNO_POSTGRES"}, Usage: "keep a team's ledger in the PostgreSQL database at `URL`"}
 }
 
-func openTeam(c *cli.Context) (*pgstore.Store, error) {
+func openTeam(c *cli.Context) (*postgres.Store, error) {
 	for _, level := range c.Lineage() {
 		if level.Command != nil && level.String("postgres") != "" {
 			ctx, cancel := context.WithTimeout(c.Context, time.Minute)
 			defer cancel()
-			return pgstore.Open(ctx, level.String("postgres"))
+			return postgres.Open(ctx, level.String("postgres"))
 		}
 	}
 	return nil, command.UsageError(c, "this needs --postgres URL")
 }
 
 // teamCommand runs an action on a team's database. It takes one argument if it names one.
-func teamCommand(name, argument, usage string, action func(*cli.Context, *pgstore.Store) error, flags ...cli.Flag) *cli.Command {
+func teamCommand(name, argument, usage string, action func(*cli.Context, *postgres.Store) error, flags ...cli.Flag) *cli.Command {
 	return &cli.Command{
 		Name: name, ArgsUsage: argument, Usage: usage, Flags: append(flags, postgresFlag()),
 		Action: func(c *cli.Context) error {
@@ -49,7 +49,7 @@ func teamCommand(name, argument, usage string, action func(*cli.Context, *pgstor
 }
 
 func importCommand() *cli.Command {
-	return teamCommand("import", "FILE", "fill a new database from what 'vaduno-hook export' wrote", func(c *cli.Context, store *pgstore.Store) error {
+	return teamCommand("import", "FILE", "fill a new database from what 'vaduno-hook export' wrote", func(c *cli.Context, store *postgres.Store) error {
 		f, err := os.Open(c.Args().First())
 		if err != nil {
 			return err
@@ -68,7 +68,7 @@ func importCommand() *cli.Command {
 }
 
 func exportCommand() *cli.Command {
-	return teamCommand("export", "FILE", "write the team's whole ledger to a new file", func(c *cli.Context, store *pgstore.Store) error {
+	return teamCommand("export", "FILE", "write the team's whole ledger to a new file", func(c *cli.Context, store *postgres.Store) error {
 		f, err := os.OpenFile(c.Args().First(), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 		if err != nil {
 			return err
@@ -83,8 +83,8 @@ func exportCommand() *cli.Command {
 }
 
 func verifyCommand() *cli.Command {
-	return teamCommand("verify", "", "check the team's whole chain, and its indexes against it", func(c *cli.Context, store *pgstore.Store) error {
-		scratch, err := boltstore.NewDraft("")
+	return teamCommand("verify", "", "check the team's whole chain, and its indexes against it", func(c *cli.Context, store *postgres.Store) error {
+		scratch, err := bolt.NewDraft("")
 		if err != nil {
 			return err
 		}

@@ -18,6 +18,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/vaduno/vaduno-hook/internal/command"
+	"github.com/vaduno/vaduno-hook/internal/fault"
 	"github.com/vaduno/vaduno-hook/internal/server"
 	"github.com/vaduno/vaduno-hook/internal/team"
 )
@@ -66,7 +67,7 @@ func serve(c *cli.Context) error {
 		}
 		defer opts.Team.Close()
 	} else if team.Joined(home) {
-		return errors.New("this home belongs to a team, so it has no ledger to show\nhint: open the team server's address in a browser")
+		return fault.Hint(errors.New("this home belongs to a team, so it has no ledger to show"), "open the team server's address in a browser")
 	}
 	handler, err := server.New(ctx, opts)
 	if err != nil {
@@ -94,14 +95,14 @@ func listen(c *cli.Context, opts *server.Options) (listener net.Listener, addres
 			return nil, "", fmt.Errorf("--tls-cert and --tls-key: %w", err)
 		}
 	} else if !team.IsLoopback(host) {
-		return nil, "", errors.New("TLS is required off loopback\nhint: give --tls-cert and --tls-key, or listen on 127.0.0.1 behind a proxy with --host NAME")
+		return nil, "", fault.Hint(errors.New("TLS is required off loopback"), "give --tls-cert and --tls-key, or listen on 127.0.0.1 behind a proxy with --host NAME")
 	}
 	names := c.StringSlice("host")
 	opts.ServesHost = func(host string) bool {
 		return slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(name, host) }) || secure && cert.Leaf.VerifyHostname(host) == nil
 	}
 	if listener, err = net.Listen("tcp", c.String("listen")); err != nil {
-		return nil, "", fmt.Errorf("%w\nhint: choose another address with --listen", err)
+		return nil, "", fault.Hint(err, "choose another address with --listen")
 	}
 	if secure {
 		return tls.NewListener(listener, &tls.Config{Certificates: []tls.Certificate{cert}, MinVersion: tls.VersionTLS12}), "https://" + listener.Addr().String(), nil

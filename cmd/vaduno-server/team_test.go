@@ -18,7 +18,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/vaduno/vaduno-hook/internal/pgtest"
+	"github.com/vaduno/vaduno-hook/internal/testkit/pgtest"
 )
 
 const teamConfig = `release_refused = true

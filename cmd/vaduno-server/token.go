@@ -9,7 +9,7 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/actor"
 	"github.com/vaduno/vaduno-hook/internal/command"
 	"github.com/vaduno/vaduno-hook/internal/config"
-	"github.com/vaduno/vaduno-hook/internal/pgstore"
+	"github.com/vaduno/vaduno-hook/internal/ledger/postgres"
 	"github.com/vaduno/vaduno-hook/internal/server"
 	"github.com/vaduno/vaduno-hook/internal/text"
 	"github.com/vaduno/vaduno-hook/internal/wire"
@@ -22,7 +22,7 @@ func tokenCommand() *cli.Command {
 		Flags: []cli.Flag{postgresFlag()},
 		Subcommands: []*cli.Command{
 			teamCommand("issue", "", "print a new token, once", issueToken, command.JSONFlag(),
-				&cli.StringFlag{Name: "role", Value: pgstore.Member, Usage: "member, admin (of a workspace) or owner"},
+				&cli.StringFlag{Name: "role", Value: postgres.Member, Usage: "member, admin (of a workspace) or owner"},
 				&cli.StringFlag{Name: "agent", Usage: "the `NAME` of the agent that a member spends as"},
 				&cli.StringFlag{Name: "workspace", Usage: "the `NAME` of the workspace (default: the agent's)"},
 				&cli.StringFlag{Name: "name", Usage: "the `NAME` that the journal shows (default: the agent's)"},
@@ -33,7 +33,7 @@ func tokenCommand() *cli.Command {
 	}
 }
 
-func issueToken(c *cli.Context, store *pgstore.Store) error {
+func issueToken(c *cli.Context, store *postgres.Store) error {
 	home, err := command.Home(c)
 	if err != nil {
 		return err
@@ -46,7 +46,7 @@ func issueToken(c *cli.Context, store *pgstore.Store) error {
 	if err != nil {
 		return err
 	}
-	t := pgstore.Token{Role: c.String("role"), Agent: c.String("agent"), Workspace: c.String("workspace"), Name: c.String("name")}
+	t := postgres.Token{Role: c.String("role"), Agent: c.String("agent"), Workspace: c.String("workspace"), Name: c.String("name")}
 	issued, err := server.IssueToken(c.Context, store, set, t, actor.OfProcess(home).Name)
 	switch {
 	case err != nil:
@@ -59,7 +59,7 @@ func issueToken(c *cli.Context, store *pgstore.Store) error {
 	return nil
 }
 
-func revokeToken(c *cli.Context, store *pgstore.Store) error {
+func revokeToken(c *cli.Context, store *postgres.Store) error {
 	t, err := server.RevokeToken(c.Context, store, c.Args().First(), actor.OfProcess("").Name)
 	if err != nil {
 		return err
@@ -67,7 +67,7 @@ func revokeToken(c *cli.Context, store *pgstore.Store) error {
 	return printToken(c, t)
 }
 
-func listTokens(c *cli.Context, store *pgstore.Store) error {
+func listTokens(c *cli.Context, store *postgres.Store) error {
 	tokens, err := store.Tokens(c.Context)
 	for _, t := range tokens {
 		if err == nil {
@@ -77,7 +77,7 @@ func listTokens(c *cli.Context, store *pgstore.Store) error {
 	return err
 }
 
-func printToken(c *cli.Context, t pgstore.Token) error {
+func printToken(c *cli.Context, t postgres.Token) error {
 	if c.Bool("json") {
 		return wire.WriteLine(os.Stdout, t)
 	}

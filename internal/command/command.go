@@ -13,7 +13,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/vaduno/vaduno-hook/internal/home"
+	"github.com/vaduno/vaduno-hook/internal/fault"
 	"github.com/vaduno/vaduno-hook/internal/text"
 )
 
@@ -58,6 +58,9 @@ func exitCode(program string, err error) int {
 	if err != nil {
 		for line := range strings.Lines(program + ": " + err.Error()) {
 			fmt.Fprintln(os.Stderr, text.Safe(strings.TrimSuffix(line, "\n")))
+		}
+		if hint := fault.HintOf(err); hint != "" {
+			fmt.Fprintln(os.Stderr, "hint:", text.Safe(hint))
 		}
 		return 1
 	}
@@ -167,7 +170,7 @@ func takesValue(cmd *cli.Command, name string) bool {
 
 // UsageError words a command line that is wrong.
 func UsageError(c *cli.Context, problem string) error {
-	return fmt.Errorf("%s\nhint: see '%s --help'", problem, c.Command.HelpName)
+	return fault.Hint(fmt.Errorf("%s", problem), "see '%s --help'", c.Command.HelpName)
 }
 
 // WantArgs refuses any number of arguments but n.
@@ -185,10 +188,10 @@ func WantArgs(c *cli.Context, n int) error {
 func Home(c *cli.Context) (string, error) {
 	for _, level := range c.Lineage() {
 		if level.Command != nil && level.String("home") != "" {
-			return home.Find(level.String("home"))
+			return FindHome(level.String("home"))
 		}
 	}
-	return home.Find("")
+	return FindHome("")
 }
 
 // JSONFlag is the flag of every command that reports.

@@ -10,8 +10,8 @@ import (
 	"sync/atomic"
 
 	"github.com/vaduno/vaduno-hook/guard/policy"
-	"github.com/vaduno/vaduno-hook/internal/rule"
-	"github.com/vaduno/vaduno-hook/internal/tomldoc"
+	"github.com/vaduno/vaduno-hook/internal/config/tomldoc"
+	"github.com/vaduno/vaduno-hook/internal/rules"
 	"github.com/vaduno/vaduno-hook/internal/wire"
 	"github.com/vaduno/vaduno-hook/resolve"
 )
@@ -53,7 +53,7 @@ func Parse(name string, data []byte) (*Config, error) {
 	}
 	c := &Config{RequireHydration: true, Protect: true, source: string(data)}
 	var set policy.Set
-	var rules rule.File
+	var rules rules.File
 	fields := setFields(&set)
 	rules.AddFields(fields)
 	fields["require_hydration"] = &c.RequireHydration
@@ -89,7 +89,7 @@ func ParsePolicy(name string, data []byte) (policy.Policy, error) {
 		return policy.Policy{}, err
 	}
 	if table := n.Get("policy"); table != nil {
-		n.Read(tomldoc.Fields{"policy": func(*tomldoc.Node) {}, "version": rule.CheckVersion})
+		n.Read(tomldoc.Fields{"policy": func(*tomldoc.Node) {}, "version": rules.CheckVersion})
 		n = table
 	}
 	if len(n.Entries()) == 0 {

@@ -2,7 +2,7 @@ package config
 
 import (
 	"github.com/vaduno/vaduno-hook/guard/policy"
-	"github.com/vaduno/vaduno-hook/internal/tomldoc"
+	"github.com/vaduno/vaduno-hook/internal/config/tomldoc"
 )
 
 // Read validates a config that is not a home's, and keeps nothing of it.

@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/vaduno/vaduno-hook/guard/policy"
-	"github.com/vaduno/vaduno-hook/internal/rule"
-	"github.com/vaduno/vaduno-hook/internal/tomldoc"
+	"github.com/vaduno/vaduno-hook/internal/config/tomldoc"
+	"github.com/vaduno/vaduno-hook/internal/rules"
 )
 
 type node = tomldoc.Node
@@ -110,7 +110,7 @@ func readPolicy(n *node) policy.Policy {
 				p.Limits = append(p.Limits, readLimit(limit, zone))
 			}
 		},
-	}.Misplaced(rule.TopKeys, tomldoc.AtTop).Misplaced("per_hour per_day per_week per_month daily monthly budget",
+	}.Misplaced(rules.TopKeys, tomldoc.AtTop).Misplaced("per_hour per_day per_week per_month daily monthly budget",
 		`a cap over time is a limit: write limits = [{ amount = "200.00", per = "24h" }]`))
 	return p
 }

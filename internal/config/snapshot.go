@@ -10,7 +10,7 @@ import (
 	"unsafe"
 
 	"github.com/vaduno/vaduno-hook/internal/disk"
-	"github.com/vaduno/vaduno-hook/internal/rule"
+	"github.com/vaduno/vaduno-hook/internal/rules"
 	"github.com/vaduno/vaduno-hook/resolve"
 )
 
@@ -53,7 +53,7 @@ func (c *Config) saveSnapshot(home string) {
 		part[partSwitches] += strconv.FormatBool(*on)[:1]
 	}
 	part[partStamp], part[partSource], part[partPolicies] = stamp(c.source), c.source, c.policies
-	part[partRules] = (*rule.Set)(c.Rules).Encoded()
+	part[partRules] = (*rules.Set)(c.Rules).Encoded()
 	body := strings.Join(part[:], "\x00")
 	_ = disk.Replace(filepath.Join(home, snapshotName), []byte(checksum([]byte(body))+"\x00"+body), 0o600)
 }
@@ -66,7 +66,7 @@ func openSnapshot(home string) *Config {
 	if err != nil || len(part) != parts || string(sum) != checksum(body) {
 		return nil
 	}
-	c := &Config{source: part[partSource], policies: part[partPolicies], Rules: (*resolve.Rules)(rule.Open(part[partRules]))}
+	c := &Config{source: part[partSource], policies: part[partPolicies], Rules: (*resolve.Rules)(rules.Open(part[partRules]))}
 	if part[partStamp] == "" || part[partStamp] != stamp(c.source) || len(part[partSwitches]) != len(c.switches()) {
 		return nil
 	}

@@ -3,6 +3,7 @@ package engine
 
 import (
 	"context"
+	"fmt"
 	"path/filepath"
 	"strings"
 	"time"
@@ -12,6 +13,7 @@ import (
 	"github.com/vaduno/vaduno-hook/guard/policy"
 	"github.com/vaduno/vaduno-hook/hooks"
 	"github.com/vaduno/vaduno-hook/internal/config"
+	"github.com/vaduno/vaduno-hook/internal/fault"
 	"github.com/vaduno/vaduno-hook/internal/ledger"
 	"github.com/vaduno/vaduno-hook/internal/team"
 	"github.com/vaduno/vaduno-hook/internal/text"
@@ -130,8 +132,8 @@ func (e *Engine) rules() *resolve.Rules {
 // Decide answers before a tool runs.
 func (e *Engine) Decide(ctx context.Context, c hooks.Call) guard.Decision {
 	if e.Config == nil && maySpend(c.Call) {
-		d := guard.Denied(policy.ConfigInvalid, "there are no valid rules to tell spending from other work: "+e.Invalid.Error()+
-			"\nhint: fix the file, or run 'vaduno-hook init' to set this home up")
+		d := guard.DeniedBy(policy.ConfigInvalid, fault.Hint(fmt.Errorf("there are no valid rules to tell spending from other work: %w", e.Invalid),
+			"fix the file, or run 'vaduno-hook init' to set this home up"))
 		d.ToolUseID = c.ID
 		return d
 	}

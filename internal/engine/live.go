@@ -8,7 +8,8 @@ import (
 
 	"github.com/vaduno/vaduno-hook/guard/policy"
 	"github.com/vaduno/vaduno-hook/internal/config"
-	"github.com/vaduno/vaduno-hook/internal/watch"
+	"github.com/vaduno/vaduno-hook/internal/disk"
+	"github.com/vaduno/vaduno-hook/internal/fault"
 )
 
 // Live is the engine of a resident process, which follows its config.
@@ -21,9 +22,9 @@ type Live struct {
 
 // Watch opens a home, and calls reloaded after each edit of its config until the context ends.
 func Watch(ctx context.Context, home string, reloaded func(invalid error)) (*Live, error) {
-	edits, err := watch.File(ctx, filepath.Join(home, config.FileName))
+	edits, err := disk.Watch(ctx, filepath.Join(home, config.FileName))
 	if err != nil {
-		return nil, fmt.Errorf("%w\nhint: 'vaduno-hook init' creates a home", err)
+		return nil, fault.Hint(err, "'vaduno-hook init' creates a home")
 	}
 	l := &Live{reloaded: reloaded, current: Open(home)}
 	go func() {

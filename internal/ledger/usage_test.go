@@ -8,13 +8,13 @@ import (
 	"time"
 
 	"github.com/vaduno/vaduno-hook/guard/policy"
-	"github.com/vaduno/vaduno-hook/internal/boltstore"
 	"github.com/vaduno/vaduno-hook/internal/ledger"
+	"github.com/vaduno/vaduno-hook/internal/ledger/bolt"
 )
 
 // The index must agree with a plain sum for windows whose ends lie on, and one nanosecond beside, entries and nodes.
 func TestAnyWindowSumsItsEntries(t *testing.T) {
-	store, err := boltstore.NewDraft(t.TempDir())
+	store, err := bolt.NewDraft(t.TempDir())
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/vaduno/vaduno-hook/claude"
-	"github.com/vaduno/vaduno-hook/internal/settings"
+	"github.com/vaduno/vaduno-hook/internal/host/claude/settings"
 )
 
 // Change says why a running session must not take up its settings as they are now on disk, and is empty if it may.

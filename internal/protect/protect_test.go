@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/vaduno/vaduno-hook/claude"
-	"github.com/vaduno/vaduno-hook/internal/settings"
+	"github.com/vaduno/vaduno-hook/internal/host/claude/settings"
 	"github.com/vaduno/vaduno-hook/internal/wire"
 	"github.com/vaduno/vaduno-hook/resolve"
 )

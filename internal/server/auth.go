@@ -14,7 +14,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/vaduno/vaduno-hook/internal/actor"
-	"github.com/vaduno/vaduno-hook/internal/pgstore"
+	"github.com/vaduno/vaduno-hook/internal/ledger/postgres"
 	"github.com/vaduno/vaduno-hook/internal/team"
 )
 
@@ -22,11 +22,11 @@ import (
 func (s *Server) checkOrigin(r *http.Request) error {
 	host := (&url.URL{Host: r.Host}).Hostname()
 	if !team.IsLoopback(host) && (s.ServesHost == nil || !s.ServesHost(host)) {
-		return &failure{http.StatusForbidden, "BAD_HOST", "this server does not answer to that host name: start it with --host NAME"}
+		return &failure{status: http.StatusForbidden, Code: "BAD_HOST", Message: "this server does not answer to that host name: start it with --host NAME"}
 	}
 	if origin := r.Header.Get("Origin"); origin != "" {
 		if from, err := url.Parse(origin); err != nil || !strings.EqualFold(from.Host, r.Host) {
-			return &failure{http.StatusForbidden, "BAD_ORIGIN", "requests from another site's page are refused"}
+			return &failure{status: http.StatusForbidden, Code: "BAD_ORIGIN", Message: "requests from another site's page are refused"}
 		}
 	}
 	return nil
@@ -35,7 +35,7 @@ func (s *Server) checkOrigin(r *http.Request) error {
 // anonymousRate is how many requests a second one address may make without a good token.
 const anonymousRate = 20
 
-var errNoToken = &failure{http.StatusUnauthorized, "UNAUTHORIZED", "this needs a valid token, as 'Authorization: Bearer TOKEN'"}
+var errNoToken = &failure{status: http.StatusUnauthorized, Code: "UNAUTHORIZED", Message: "this needs a valid token, as 'Authorization: Bearer TOKEN'"}
 
 func bearer(r *http.Request) string {
 	scheme, secret, _ := strings.Cut(r.Header.Get("Authorization"), " ")
@@ -45,9 +45,9 @@ func bearer(r *http.Request) string {
 	return secret
 }
 
-func (s *Server) authenticate(r *http.Request) (pgstore.Token, error) {
+func (s *Server) authenticate(r *http.Request) (postgres.Token, error) {
 	token, err := s.identify(r)
-	if errors.Is(err, pgstore.ErrNoToken) {
+	if errors.Is(err, postgres.ErrNoToken) {
 		if err := s.limits.allow(remoteHost(r), anonymousRate); err != nil {
 			return token, err
 		}
@@ -63,25 +63,25 @@ func (s *Server) authenticate(r *http.Request) (pgstore.Token, error) {
 // localToken stands for whoever can read the server's terminal.
 const localToken = "local"
 
-func (s *Server) identify(r *http.Request) (pgstore.Token, error) {
+func (s *Server) identify(r *http.Request) (postgres.Token, error) {
 	id, signedIn := s.sessions.find(r)
 	switch {
 	case id == localToken:
-		return pgstore.Token{ID: id, Name: s.operator.Name, Role: pgstore.Owner}, nil
+		return postgres.Token{ID: id, Name: s.operator.Name, Role: postgres.Owner}, nil
 	case signedIn:
 		return s.Team.Token(r.Context(), id)
 	case s.Team != nil && bearer(r) != "":
 		return s.Team.TokenOf(r.Context(), bearer(r))
 	}
-	return pgstore.Token{}, pgstore.ErrNoToken
+	return postgres.Token{}, postgres.ErrNoToken
 }
 
-func (s *Server) actorOf(t pgstore.Token) actor.Actor {
-	a := actor.Actor{Name: t.Name, Owner: t.Role == pgstore.Owner}
+func (s *Server) actorOf(t postgres.Token) actor.Actor {
+	a := actor.Actor{Name: t.Name, Owner: t.Role == postgres.Owner}
 	switch {
 	case t.ID == localToken:
 		return s.operator
-	case t.Role == pgstore.Admin:
+	case t.Role == postgres.Admin:
 		a.Workspaces = []string{t.Workspace}
 	}
 	return a
@@ -89,12 +89,12 @@ func (s *Server) actorOf(t pgstore.Token) actor.Actor {
 
 // sees reports whether the token may read and manage what belongs to one of the accounts.
 func (r *request) sees(accounts ...string) bool {
-	return r.token.Role == pgstore.Owner || slices.Contains(accounts, "workspace:"+r.token.Workspace)
+	return r.token.Role == postgres.Owner || slices.Contains(accounts, "workspace:"+r.token.Workspace)
 }
 
 func (s *Server) whoami(r *request) (any, error) {
 	return struct {
-		pgstore.Token
+		postgres.Token
 		Team bool `json:"team"`
 	}{r.token, s.Team != nil}, nil
 }
@@ -181,7 +181,7 @@ func (l *limiters) allow(key string, perSecond float64) error {
 		l.buckets[key] = rate.NewLimiter(rate.Limit(perSecond), int(2*perSecond)+1)
 	}
 	if !l.buckets[key].Allow() {
-		return &failure{http.StatusTooManyRequests, "RATE_LIMITED", "too many requests: try again in a second"}
+		return &failure{status: http.StatusTooManyRequests, Code: "RATE_LIMITED", Message: "too many requests: try again in a second"}
 	}
 	return nil
 }

@@ -5,8 +5,8 @@ import (
 
 	"github.com/vaduno/vaduno-hook/guard"
 	"github.com/vaduno/vaduno-hook/guard/policy"
-	"github.com/vaduno/vaduno-hook/internal/grantview"
 	"github.com/vaduno/vaduno-hook/internal/ledger"
+	"github.com/vaduno/vaduno-hook/internal/report"
 )
 
 func accountsOfEntry(e guard.Entry) (accounts []string) {
@@ -150,7 +150,7 @@ func (s *Server) grant(r *request) (any, error) {
 		if !found || !r.seesGrant(g) {
 			return shown{}, notFound("grant " + r.PathValue("id"))
 		}
-		toml, err := grantview.TOML(g)
+		toml, err := report.TOML(g)
 		return shown{g, toml}, err
 	})
 }

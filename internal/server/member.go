@@ -7,7 +7,7 @@ import (
 
 	"github.com/vaduno/vaduno-hook/guard"
 	"github.com/vaduno/vaduno-hook/guard/policy"
-	"github.com/vaduno/vaduno-hook/internal/pgstore"
+	"github.com/vaduno/vaduno-hook/internal/ledger/postgres"
 )
 
 // own makes a call the token's: the token picks the accounts, and its sessions are no other token's.
@@ -81,12 +81,12 @@ func (s *Server) status(r *request) (any, error) { return s.visibleStatus(r) }
 
 func (s *Server) visibleStatus(r *request) (guard.Status, error) {
 	q := guard.StatusQuery{Session: r.URL.Query().Get("session")}
-	if r.token.Role == pgstore.Member {
+	if r.token.Role == postgres.Member {
 		call := r.own(guard.Call{Session: q.Session})
 		q = guard.StatusQuery{Caller: &call.Caller, Session: call.Session}
 	}
 	status, err := r.guard.Status(r.Context(), q)
-	if err == nil && r.token.Role == pgstore.Admin {
+	if err == nil && r.token.Role == postgres.Admin {
 		accounts := append(r.ownAccounts(status.Grants), policy.Root)
 		status.Grants = slices.DeleteFunc(status.Grants, func(g guard.Grant) bool { return !slices.Contains(accounts, g.Account) })
 		status.Limits = slices.DeleteFunc(status.Limits, func(l guard.LimitStatus) bool { return !slices.Contains(accounts, l.Account) })

@@ -16,11 +16,12 @@ import (
 	"github.com/vaduno/vaduno-hook/guard"
 	"github.com/vaduno/vaduno-hook/guard/policy"
 	"github.com/vaduno/vaduno-hook/internal/actor"
-	"github.com/vaduno/vaduno-hook/internal/boltstore"
-	"github.com/vaduno/vaduno-hook/internal/dashboard"
 	"github.com/vaduno/vaduno-hook/internal/engine"
+	"github.com/vaduno/vaduno-hook/internal/fault"
 	"github.com/vaduno/vaduno-hook/internal/ledger"
-	"github.com/vaduno/vaduno-hook/internal/pgstore"
+	"github.com/vaduno/vaduno-hook/internal/ledger/bolt"
+	"github.com/vaduno/vaduno-hook/internal/ledger/postgres"
+	"github.com/vaduno/vaduno-hook/internal/server/dashboard"
 	"github.com/vaduno/vaduno-hook/internal/wire"
 )
 
@@ -33,7 +34,7 @@ const (
 type Options struct {
 	// Home holds the config, and without Team the ledger too.
 	Home string
-	Team *pgstore.Store
+	Team *postgres.Store
 	// ServesHost reports whether a request's Host, without its port, names this server. Loopback always does.
 	ServesHost func(string) bool
 	// Rate is how many requests a second one token may make.
@@ -76,7 +77,7 @@ func New(ctx context.Context, opts Options) (*Server, error) {
 			return nil, err
 		}
 	} else {
-		s.store, inbox = boltstore.New(opts.Home), opts.Home
+		s.store, inbox = bolt.New(opts.Home), opts.Home
 		s.SignIn(s.sessions.newLink())
 	}
 	s.guard = guard.Over(s.store, inbox, guard.Options{Policies: s.config.Policies})
@@ -98,7 +99,7 @@ func (s *Server) reloaded(invalid error) {
 }
 
 func (s *Server) routes() {
-	everyone := []string{pgstore.Member, pgstore.Admin, pgstore.Owner}
+	everyone := []string{postgres.Member, postgres.Admin, postgres.Owner}
 	members, admins, owners := everyone[:1], everyone[1:], everyone[2:]
 	for _, r := range []struct {
 		pattern string
@@ -161,7 +162,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 type request struct {
 	*http.Request
 	w     http.ResponseWriter
-	token pgstore.Token
+	token postgres.Token
 	// guard acts in the token's name.
 	guard *guard.Guard
 }
@@ -177,7 +178,7 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request, roles []string, s
 	if !slices.Contains(roles, token.Role) {
 		return nil, forbidden("this needs a token with the role %s, and this one is a %s's", strings.Join(roles, " or "), token.Role)
 	}
-	if token.Role == pgstore.Admin {
+	if token.Role == postgres.Admin {
 		set, _ := s.config.Policies() // An invalid config leaves the last valid lists in force.
 		if err := listedAsAdmin(token, set); err != nil {
 			return nil, err
@@ -190,7 +191,7 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request, roles []string, s
 func (r *request) decode(v any) error {
 	data, err := io.ReadAll(http.MaxBytesReader(r.w, r.Body, maxBody))
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
-		return &failure{http.StatusRequestEntityTooLarge, "TOO_LARGE", "a request body may be at most 1 MiB"}
+		return &failure{status: http.StatusRequestEntityTooLarge, Code: "TOO_LARGE", Message: "a request body may be at most 1 MiB"}
 	}
 	if err == nil && len(data) > 0 {
 		err = wire.DecodeStrict(data, v)
@@ -206,34 +207,35 @@ type failure struct {
 	status  int
 	Code    string `json:"code"`
 	Message string `json:"error"`
+	Hint    string `json:"hint,omitzero"`
 }
 
 func (f *failure) Error() string { return f.Message }
 
 func invalid(format string, args ...any) error {
-	return &failure{http.StatusBadRequest, "BAD_REQUEST", fmt.Sprintf(format, args...)}
+	return &failure{status: http.StatusBadRequest, Code: "BAD_REQUEST", Message: fmt.Sprintf(format, args...)}
 }
 
 func forbidden(format string, args ...any) error {
-	return &failure{http.StatusForbidden, string(policy.AdminDenied), fmt.Sprintf(format, args...)}
+	return &failure{status: http.StatusForbidden, Code: string(policy.AdminDenied), Message: fmt.Sprintf(format, args...)}
 }
 
 func notFound(what string) error {
-	return &failure{http.StatusNotFound, "NOT_FOUND", what + ": not found"}
+	return &failure{status: http.StatusNotFound, Code: "NOT_FOUND", Message: what + ": not found"}
 }
 
 func failureOf(err error) *failure {
 	if f, ok := errors.AsType[*failure](err); ok {
 		return f
 	}
-	f := &failure{http.StatusConflict, "REFUSED", err.Error()}
+	f := &failure{status: http.StatusConflict, Code: "REFUSED", Message: err.Error(), Hint: fault.HintOf(err)}
 	denial, denied := errors.AsType[*guard.Denial](err)
 	switch {
 	case denied && denial.Code == policy.AdminDenied:
 		f.status, f.Code = http.StatusForbidden, string(denial.Code)
 	case denied:
 		f.Code = string(denial.Code)
-	case errors.Is(err, guard.ErrNotFound), errors.Is(err, pgstore.ErrNoToken):
+	case errors.Is(err, guard.ErrNotFound), errors.Is(err, postgres.ErrNoToken):
 		f.status, f.Code = http.StatusNotFound, "NOT_FOUND"
 	case errors.Is(err, ledger.ErrDamaged):
 		f.status, f.Code = http.StatusServiceUnavailable, string(policy.HydrationRequired)
@@ -274,7 +276,7 @@ func (s *Server) health(w http.ResponseWriter, r *http.Request) {
 	if err == nil {
 		_, invalid := s.config.Policies()
 		if _, unreadable := s.guard.Head(ctx); invalid != nil || unreadable != nil {
-			err = &failure{http.StatusServiceUnavailable, "UNHEALTHY", "the config is invalid or the ledger cannot be read"}
+			err = &failure{status: http.StatusServiceUnavailable, Code: "UNHEALTHY", Message: "the config is invalid or the ledger cannot be read"}
 		}
 	}
 	s.reply(w, map[string]string{"status": "ok"}, err)

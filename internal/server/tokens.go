@@ -11,28 +11,28 @@ import (
 	"github.com/vaduno/vaduno-hook/guard"
 	"github.com/vaduno/vaduno-hook/guard/policy"
 	"github.com/vaduno/vaduno-hook/internal/ledger"
-	"github.com/vaduno/vaduno-hook/internal/pgstore"
+	"github.com/vaduno/vaduno-hook/internal/ledger/postgres"
 )
 
 // IssuedToken is a new token with its secret, which is shown once.
 type IssuedToken struct {
-	pgstore.Token
+	postgres.Token
 	Secret string `json:"token"`
 }
 
 // completeToken fills in a token's defaults, and refuses one that the policies could not honour.
-func completeToken(t pgstore.Token, set policy.Set) (pgstore.Token, error) {
+func completeToken(t postgres.Token, set policy.Set) (postgres.Token, error) {
 	agent, agentDeclared := set.Agents[t.Agent]
-	t.Role, t.Name, t.Workspace = cmp.Or(t.Role, pgstore.Member), cmp.Or(t.Name, t.Agent), cmp.Or(t.Workspace, agent.Workspace)
+	t.Role, t.Name, t.Workspace = cmp.Or(t.Role, postgres.Member), cmp.Or(t.Name, t.Agent), cmp.Or(t.Workspace, agent.Workspace)
 	_, workspaceDeclared := set.Workspaces[t.Workspace]
 	switch {
-	case !slices.Contains([]string{pgstore.Member, pgstore.Admin, pgstore.Owner}, t.Role):
+	case !slices.Contains([]string{postgres.Member, postgres.Admin, postgres.Owner}, t.Role):
 		return t, invalid("a role is member, admin or owner")
 	case strings.TrimSpace(t.Name) == "" || len(t.Name) > 100:
 		return t, invalid("a token needs a name of at most 100 characters")
-	case t.Role != pgstore.Member && t.Agent != "":
+	case t.Role != postgres.Member && t.Agent != "":
 		return t, invalid("only a member's token has an agent")
-	case (t.Role == pgstore.Admin) != (t.Workspace != "") && t.Role != pgstore.Member:
+	case (t.Role == postgres.Admin) != (t.Workspace != "") && t.Role != postgres.Member:
 		return t, invalid("an admin's token needs a workspace, and an owner's has none")
 	case t.Agent != "" && !agentDeclared:
 		return t, invalid("%s: the server's config has no [agents.%s]", policy.UnknownAgent, t.Agent)
@@ -40,14 +40,14 @@ func completeToken(t pgstore.Token, set policy.Set) (pgstore.Token, error) {
 		return t, invalid("%s: the server's config has no [workspaces.%s]", policy.UnknownWorkspace, t.Workspace)
 	case agent.Workspace != "" && agent.Workspace != t.Workspace:
 		return t, invalid("agent %q belongs to workspace %q", t.Agent, agent.Workspace)
-	case t.Role == pgstore.Admin:
+	case t.Role == postgres.Admin:
 		return t, listedAsAdmin(t, set)
 	}
 	return t, nil
 }
 
 // listedAsAdmin refuses an admin's token whose name its workspace's list of admins, if it has one, leaves out.
-func listedAsAdmin(t pgstore.Token, set policy.Set) error {
+func listedAsAdmin(t postgres.Token, set policy.Set) error {
 	if admins := set.Workspaces[t.Workspace].Admins; admins != nil && !slices.Contains(admins, t.Name) {
 		return forbidden("%q is not among the admins of workspace %q", t.Name, t.Workspace)
 	}
@@ -55,7 +55,7 @@ func listedAsAdmin(t pgstore.Token, set policy.Set) error {
 }
 
 // IssueToken makes a token, and journals who did.
-func IssueToken(ctx context.Context, store *pgstore.Store, set policy.Set, t pgstore.Token, by string) (issued IssuedToken, err error) {
+func IssueToken(ctx context.Context, store *postgres.Store, set policy.Set, t postgres.Token, by string) (issued IssuedToken, err error) {
 	if t, err = completeToken(t, set); err != nil {
 		return issued, err
 	}
@@ -66,7 +66,7 @@ func IssueToken(ctx context.Context, store *pgstore.Store, set policy.Set, t pgs
 }
 
 // RevokeToken ends a token, and journals who did.
-func RevokeToken(ctx context.Context, store *pgstore.Store, id, by string) (pgstore.Token, error) {
+func RevokeToken(ctx context.Context, store *postgres.Store, id, by string) (postgres.Token, error) {
 	t, err := store.RevokeToken(ctx, id)
 	if err != nil {
 		return t, err
@@ -74,7 +74,7 @@ func RevokeToken(ctx context.Context, store *pgstore.Store, id, by string) (pgst
 	return t, journalToken(ctx, store, "token.revoked", t, by)
 }
 
-func journalToken(ctx context.Context, store *pgstore.Store, kind string, t pgstore.Token, by string) error {
+func journalToken(ctx context.Context, store *postgres.Store, kind string, t postgres.Token, by string) error {
 	if err := ledger.Found(ctx, store, time.Now()); err != nil {
 		return err
 	}
@@ -88,8 +88,8 @@ func journalToken(ctx context.Context, store *pgstore.Store, kind string, t pgst
 var errNoTeam = invalid("tokens belong to a team: start the server with --postgres")
 
 // manages reports whether a token is the caller's to issue or revoke: for an admin, the members of its workspace.
-func (r *request) manages(t pgstore.Token) bool {
-	return r.token.Role == pgstore.Owner || t.Role == pgstore.Member && t.Workspace == r.token.Workspace
+func (r *request) manages(t postgres.Token) bool {
+	return r.token.Role == postgres.Owner || t.Role == postgres.Member && t.Workspace == r.token.Workspace
 }
 
 func (s *Server) listTokens(r *request) (any, error) {
@@ -97,14 +97,14 @@ func (s *Server) listTokens(r *request) (any, error) {
 		return nil, errNoTeam
 	}
 	all, err := s.Team.Tokens(r.Context())
-	return map[string]any{"tokens": slices.DeleteFunc(all, func(t pgstore.Token) bool { return !r.manages(t) })}, err
+	return map[string]any{"tokens": slices.DeleteFunc(all, func(t postgres.Token) bool { return !r.manages(t) })}, err
 }
 
 func (s *Server) issueToken(r *request) (any, error) {
 	if s.Team == nil {
 		return nil, errNoTeam
 	}
-	t := pgstore.Token{Role: pgstore.Member, Workspace: r.token.Workspace}
+	t := postgres.Token{Role: postgres.Member, Workspace: r.token.Workspace}
 	if err := r.decode(&t); err != nil {
 		return nil, err
 	}

@@ -11,8 +11,8 @@ import (
 
 	"github.com/vaduno/vaduno-hook/guard"
 	"github.com/vaduno/vaduno-hook/guard/policy"
-	"github.com/vaduno/vaduno-hook/internal/inbox"
 	"github.com/vaduno/vaduno-hook/internal/ledger"
+	"github.com/vaduno/vaduno-hook/internal/ledger/inbox"
 	"github.com/vaduno/vaduno-hook/internal/text"
 )
 
@@ -51,7 +51,7 @@ func (g Guard) Check(ctx context.Context, req guard.Request) guard.Decision {
 	defer cancel()
 	d, err := g.ask(ctx, "/v1/check", req)
 	if err != nil {
-		return guard.Denied(policy.LedgerUnavailable, err.Error())
+		return guard.DeniedBy(policy.LedgerUnavailable, err)
 	}
 	return d
 }
@@ -66,7 +66,7 @@ func (g Guard) Authorize(ctx context.Context, req guard.Request) guard.Decision 
 		err = g.inbox().Await(req.Session, req.ID)
 	}
 	if err != nil {
-		return guard.Denied(policy.LedgerUnavailable, err.Error())
+		return guard.DeniedBy(policy.LedgerUnavailable, err)
 	}
 	req.Attempt = rand.Text()
 	var d guard.Decision
@@ -85,7 +85,7 @@ func (g Guard) Authorize(ctx context.Context, req guard.Request) guard.Decision 
 		}
 	}
 	if err != nil {
-		d = guard.Denied(policy.LedgerUnavailable, err.Error())
+		d = guard.DeniedBy(policy.LedgerUnavailable, err)
 	}
 	if d.Verdict == guard.Deny && first {
 		g.inbox().Forget(req.Session, req.ID)

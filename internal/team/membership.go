@@ -15,6 +15,7 @@ import (
 	"strings"
 
 	"github.com/vaduno/vaduno-hook/internal/disk"
+	"github.com/vaduno/vaduno-hook/internal/fault"
 	"github.com/vaduno/vaduno-hook/internal/wire"
 )
 
@@ -44,7 +45,7 @@ func Load(home string) (m Membership, err error) {
 		err = wire.Decode(data, &m)
 	}
 	if err != nil {
-		return m, fmt.Errorf("%s cannot be read (%w)\nhint: join again with 'vaduno-hook init --server URL'", FileName, err)
+		return m, fault.Hint(fmt.Errorf("%s cannot be read (%w)", FileName, err), "join again with 'vaduno-hook init --server URL'")
 	}
 	return m, nil
 }
@@ -65,7 +66,7 @@ func CheckURL(address string) error {
 	case err != nil || u.Hostname() == "" || u.Scheme != "http" && u.Scheme != "https" || u.User != nil || u.RawQuery != "" || u.Fragment != "":
 		return errors.New("the server's address must look like https://HOST:PORT")
 	case u.Scheme == "http" && !IsLoopback(u.Hostname()):
-		return errors.New("TLS is required off loopback\nhint: use an https:// address")
+		return fault.Hint(errors.New("TLS is required off loopback"), "use an https:// address")
 	}
 	return nil
 }

@@ -4,12 +4,12 @@ import (
 	"context"
 	"errors"
 
+	"github.com/vaduno/vaduno-hook/internal/fault"
 	"github.com/vaduno/vaduno-hook/internal/ledger"
 )
 
 // ErrJoined is the answer to whatever needs a ledger in a home that belongs to a team.
-var ErrJoined = errors.New("this home belongs to a team, whose server keeps the ledger\n" +
-	"hint: an admin does this on the server's dashboard or API; to leave the team, delete " + FileName + " from the home")
+var ErrJoined = fault.Hint(errors.New("this home belongs to a team, whose server keeps the ledger"), "an admin does this on the server's dashboard or API; to leave the team, delete "+FileName+" from the home")
 
 // NoLedger is the store of such a home.
 type NoLedger struct{}

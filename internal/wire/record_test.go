@@ -8,7 +8,7 @@ import (
 
 	"github.com/vaduno/vaduno-hook/guard/policy"
 	"github.com/vaduno/vaduno-hook/internal/ledger"
-	"github.com/vaduno/vaduno-hook/internal/rule"
+	"github.com/vaduno/vaduno-hook/internal/rules"
 	"github.com/vaduno/vaduno-hook/internal/wire"
 )
 
@@ -52,7 +52,7 @@ func fill(random *rand.Rand, v reflect.Value) {
 func TestRecordsAreReadAndWrittenAsTheLibraryDoes(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	for i := range 900 {
-		kind := []reflect.Type{reflect.TypeFor[ledger.Event](), reflect.TypeFor[policy.Set](), reflect.TypeFor[rule.Rule]()}[i%3]
+		kind := []reflect.Type{reflect.TypeFor[ledger.Event](), reflect.TypeFor[policy.Set](), reflect.TypeFor[rules.Rule]()}[i%3]
 		record := reflect.New(kind)
 		fill(random, record.Elem())
 		want, wantErr := wire.Encode(record.Interface())

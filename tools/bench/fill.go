@@ -10,15 +10,15 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/vaduno/vaduno-hook/internal/boltstore"
 	"github.com/vaduno/vaduno-hook/internal/ledger"
+	"github.com/vaduno/vaduno-hook/internal/ledger/bolt"
 )
 
 // fillLedger makes one real payment, then journals copies of it, held and then executed, evenly over the last 23 hours.
 func (b bench) fillLedger(home string) {
 	b.time(home, refund.payload("PreToolUse", -1))
 	b.time(home, refund.payload("PostToolUse", -1))
-	ctx, store := context.Background(), boltstore.New(home)
+	ctx, store := context.Background(), bolt.New(home)
 	model := must(ledger.View(ctx, store, func(tx *ledger.Tx) (ledger.Entry, error) { return tx.Entries("", 1)[0], nil }))
 	const span, batch = 23 * time.Hour, 20_000
 	start := time.Now().UTC().Add(-span)

@@ -15,7 +15,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/vaduno/vaduno-hook/internal/build"
+	"github.com/vaduno/vaduno-hook/internal/testkit/build"
 )
 
 var (

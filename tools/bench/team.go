@@ -18,7 +18,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/vaduno/vaduno-hook/internal/pgtest"
+	"github.com/vaduno/vaduno-hook/internal/testkit/pgtest"
 )
 
 const clients = 64

@@ -14,7 +14,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/vaduno/vaduno-hook/internal/build"
+	"github.com/vaduno/vaduno-hook/internal/testkit/build"
 )
 
 func main() {

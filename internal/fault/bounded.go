@@ -1,0 +1,48 @@
+package fault
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/vaduno/vaduno-hook/internal/stack"
+)
+
+// ErrLate is the error of work that was given up on.
+var ErrLate = errors.New("the check did not finish in time")
+
+// Recovering takes a panic for an error.
+func Recovering[T any](fn func() (T, error)) (result T, err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("panic: %v", cause)
+		}
+	}()
+	return fn()
+}
+
+// Within is [Recovering] that stops waiting after a time. It cannot stop fn, but fn's context ends then.
+func Within[T any](ctx context.Context, wait time.Duration, fn func(context.Context) (T, error)) (T, error) {
+	type answer struct {
+		result T
+		err    error
+	}
+	ctx, cancel := context.WithTimeoutCause(ctx, wait, ErrLate)
+	defer cancel()
+	done := make(chan answer, 1)
+	go func() {
+		stack.Reserve()
+		result, err := Recovering(func() (T, error) { return fn(ctx) })
+		done <- answer{result, err}
+	}()
+	select {
+	case a := <-done:
+		if a.err == nil || ctx.Err() == nil {
+			return a.result, a.err
+		}
+	case <-ctx.Done():
+	}
+	var none T
+	return none, context.Cause(ctx)
+}

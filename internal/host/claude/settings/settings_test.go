@@ -1,0 +1,165 @@
+package settings
+
+import (
+	"encoding/json"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/vaduno/vaduno-hook/internal/fault"
+)
+
+var enforcing = Registration{Binary: "/opt/renamed", Home: "/h", Via: User}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func write(t *testing.T, text string) string {
+	path := filepath.Join(t.TempDir(), "settings.json")
+	must(t, os.WriteFile(path, []byte(text), 0o640))
+	return path
+}
+
+// edit registers r, or unregisters if it is nil, and gives the file's new text.
+func edit(t *testing.T, path string, r *Registration) string {
+	t.Helper()
+	f, err := Open(path)
+	must(t, err)
+	if r == nil {
+		must(t, f.Unregister())
+	} else {
+		must(t, f.Register(*r))
+	}
+	must(t, f.Save(false))
+	data, err := os.ReadFile(path)
+	must(t, err)
+	if !json.Valid([]byte(strings.TrimPrefix(string(data), "\ufeff"))) {
+		t.Fatalf("wrote invalid JSON:\n%s", data)
+	}
+	return string(data)
+}
+
+func TestUnregisteringRestoresEveryByte(t *testing.T) {
+	const other = `{"matcher":"*","hooks":[{"type":"command","command":"audit hook --home /x"}]}`
+	for _, original := range []string{
+		"{}\n",
+		`{"z":12345678901234567890.50,"a":"\u00e9<é>&","hooks":{"Stop":[` + other + `],"PreToolUse":[` + other + `, 7]},"m":[ ]}`,
+		"\ufeff{\r\n\t\"model\": \"x\"\r\n}\r\n",
+		"\n{\n    \"hooks\": {\n        \"PostToolUse\": [\n            " + other + "\n        ]\n    }\n}",
+	} {
+		path := write(t, original)
+		first := edit(t, path, &enforcing)
+		if strings.Count(first, "'/opt/renamed' hook") != len(enforcing.events()) {
+			t.Errorf("not registered for each event:\n%s", first)
+		}
+		if strings.Contains(original, "\r") && (strings.Count(first, "\n") != strings.Count(first, "\r\n") || strings.Contains(first, "\n ")) {
+			t.Errorf("the file's layout was not followed: %q", first)
+		}
+		if again := edit(t, path, &enforcing); again != first {
+			t.Errorf("a second run changed it:\n%s", again)
+		}
+		observing := edit(t, path, &Registration{Binary: "/elsewhere", Home: "/other", Observe: true})
+		for _, word := range []string{"renamed", "exit 2", "onFailure"} {
+			if strings.Contains(observing, word) {
+				t.Errorf("the observer's settings hold %q:\n%s", word, observing)
+			}
+		}
+		if back := edit(t, path, &enforcing); back != first {
+			t.Errorf("observing and enforcing again changed it:\n%s", back)
+		}
+		if got := edit(t, path, nil); got != original {
+			t.Errorf("got %q, want %q", got, original)
+		}
+	}
+}
+
+func TestRegisteringRepairsWeakenedEntries(t *testing.T) {
+	got := edit(t, write(t, `{"hooks":{"Stop":[{"hooks":[{"command":"vaduno-hook"}]}],"PreToolUse":[
+		{"matcher":"Bash","hooks":[{"command":"vaduno-hook hook"},{"command":"first"}]},
+		{"matcher":"*","hooks":[{"command":"vaduno-hook hook","async":true},{"command":"last"}]},
+		{"matcher":"*","hooks":[{"command":"vaduno-hook hook"}]}]}}`), &enforcing)
+	want := `{"hooks":{"PreToolUse":[{"matcher":"Bash","hooks":[{"command":"first"}]},{"matcher":"*","hooks":[{"type":"command",` +
+		`"command":"'/opt/renamed'hook--home'/h'--viauser||exit2","timeout":30,"onFailure":"block"},{"command":"last"}]}],"PostToolUse"`
+	if !strings.HasPrefix(strings.Join(strings.Fields(got), ""), want) {
+		t.Errorf("got\n%s", got)
+	}
+}
+
+func TestOurs(t *testing.T) {
+	for command, want := range map[string]bool{
+		`vaduno-hook`: true,
+		`~/go/bin/vaduno-hook hook --agent a || exit 2`:       true,
+		`"$HOME/my tools/vaduno-hook" observe --raw`:          true,
+		`'C:\bin\vaduno-hook.exe' hook`:                       true,
+		`'/it'\''s/vh' hook --home '/h' --via user || exit 2`: true,
+		`'/vh' observe --home '/h' || true`:                   true,
+		`vaduno-hook status --line`:                           false,
+		`vaduno-hook hook && notify`:                          false,
+		`vaduno-hook hook || notify`:                          false,
+		`vaduno-hook hook; notify`:                            false,
+		`echo vaduno-hook hook`:                               false,
+		`/opt/vaduno-hook/notify.sh`:                          false,
+		`vaduno-hook-audit hook`:                              false,
+		`other hook --home /h --via user`:                     false,
+		`'other' observe --home '/h' --verbose`:               false,
+		`$(which other) hook`:                                 false,
+		`"unclosed`:                                           false,
+		``:                                                    false,
+	} {
+		if ours(command) != want {
+			t.Errorf("%s: want %v", command, want)
+		}
+	}
+}
+
+func TestAwkwardPathsReachTheProgramUnchanged(t *testing.T) {
+	dir := filepath.Join(t.TempDir(), "it's a \"$HOME\" `x` é*")
+	must(t, os.Mkdir(dir, 0o700))
+	r := Registration{Binary: filepath.Join(dir, "vh"), Home: dir, Via: User, Agent: "a b", Workspace: "$w"}
+	must(t, os.WriteFile(r.Binary, []byte("#!/bin/sh\nprintf '%s|' \"$@\"\n"), 0o700))
+	command := r.command(event{gate: true})
+	out, err := exec.Command("sh", "-c", command).Output()
+	if want := "hook|--home|" + dir + "|--via|user|--agent|a b|--workspace|$w|"; err != nil || string(out) != want || !ours(command) {
+		t.Errorf("%s gave %q, %v", command, out, err)
+	}
+}
+
+func TestOpenNamesTheFaultAndItsLine(t *testing.T) {
+	for text, want := range map[string]string{
+		"{\n// note\n}":                      ":2: not valid JSON",
+		"{\n\"a\": 1,\n}":                    ": not valid JSON",
+		"{\"a\": [1}":                        ":1: not valid JSON",
+		"{\n\"a\": ":                         ":2: the JSON is cut off",
+		"[]":                                 ":1: not a JSON object",
+		"{}\n{}":                             ":2: text after",
+		"\xff\xfe{\x00}\x00":                 "UTF-8",
+		"{\"hooks\":{},\n\"hooks\":{}}":      ":2: not valid JSON (duplicate",
+		"{\n\"hooks\": []}":                  `:2: "hooks" must be an object`,
+		"{\"hooks\": {\n\"PreToolUse\":{}}}": `:2: "PreToolUse" must be a list`,
+	} {
+		if _, err := Open(write(t, text)); err == nil || !strings.Contains(fault.Line(err), want) {
+			t.Errorf("%q: got %v, want %q", text, err, want)
+		}
+	}
+}
+
+func TestSaveKeepsLinksAndMode(t *testing.T) {
+	target := write(t, " \n")
+	must(t, os.Chmod(target, 0o640))
+	for to, mode := range map[string]os.FileMode{target: 0o640, "not/there/yet.json": 0o600} {
+		link := filepath.Join(t.TempDir(), "link.json")
+		must(t, os.Symlink(to, link))
+		edit(t, link, &enforcing)
+		info, err := os.Stat(link)
+		must(t, err)
+		if got, _ := os.Readlink(link); got != to || info.Mode().Perm() != mode {
+			t.Errorf("the link to %s now leads to %q, with mode %v", to, got, info.Mode())
+		}
+	}
+}

@@ -1,0 +1,59 @@
+package host
+
+import (
+	"io"
+
+	"github.com/vaduno/vaduno-hook/guard"
+	"github.com/vaduno/vaduno-hook/hooks"
+)
+
+// Events translates between a host's wire format and the engine.
+type Events interface {
+	// Decode reads one event. Along with an error it gives as much of the event as it could read.
+	Decode(data []byte) (Event, error)
+	// Encode writes the answer to an event, and gives the exit code that a hook's process must end with.
+	Encode(e Event, a Answer, stdout, stderr io.Writer) int
+	// NeverRan gives those of the calls that the host's transcript proves were refused before they ran.
+	NeverRan(transcript string, ids []string) []string
+}
+
+// Phase says what an event asks of the engine.
+type Phase int
+
+const (
+	// Before comes before a tool runs. It is the zero value, so that an event which cannot be read is denied.
+	Before Phase = iota
+	// After reports what became of a call.
+	After
+	// SessionStart asks what the model should be told about its budget.
+	SessionStart
+	// SettingsChange asks whether a running session may take up settings that have changed on disk.
+	SettingsChange
+	// Ignored is any event that needs no answer.
+	Ignored
+)
+
+// Event is one message from a host, in terms that belong to no host.
+type Event struct {
+	Phase Phase
+	hooks.Call
+	// DryRun asks for a decision that reserves nothing.
+	DryRun bool
+	// Outcome is set in the phase After.
+	Outcome guard.Outcome
+	// Settings is the file that changed, and Source is the host's name for its scope.
+	Settings, Source string
+	// Ref is whatever the adapter needs again to encode the answer, such as the event's name or the request's id.
+	Ref string
+}
+
+// Answer is the engine's reply to an event. The zero value is no opinion.
+type Answer struct {
+	// Decision is set in the phase Before, and whenever an event is refused.
+	Decision *guard.Decision
+	// Receipt is set in the phase After. Err is then why the call could not be settled.
+	Receipt *guard.Receipt
+	Err     error
+	// Message is shown to the user, and Context is told to the model.
+	Message, Context string
+}

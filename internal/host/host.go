@@ -1,0 +1,18 @@
+// Package host defines what an adapter gives the engine. A host is a program that runs an agent's tools.
+//
+// Each adapter lives in a folder below this one, and is the only code that knows its host's events, tool names and
+// settings. It implements [Events] and, if it can be installed, [Installer]. Package hosts lists the adapters.
+package host
+
+// Host is one adapter.
+type Host struct {
+	// Name is what users type to choose the host.
+	Name string
+	Events
+	// Installer is nil for a host that has no settings to register in.
+	Installer Installer
+}
+
+// ProbeTool is a tool that no host has, which doctor calls to prove that the hook runs. The call is always denied and
+// leaves no trace. Its code is RULE_DENIED if a payment could have been judged, and otherwise the code a payment would get.
+const ProbeTool = "vaduno-hook:probe"

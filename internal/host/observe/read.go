@@ -1,0 +1,106 @@
+package observe
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"time"
+
+	"github.com/goccy/go-json/jsontext"
+
+	"github.com/vaduno/vaduno-hook/claude"
+	"github.com/vaduno/vaduno-hook/internal/fault"
+	"github.com/vaduno/vaduno-hook/internal/wire"
+)
+
+// Record is one payload of a recording.
+type Record struct {
+	At      time.Time // zero for a bare payload
+	Payload []byte
+	Line    int // where it starts
+}
+
+// Read yields the records in r: observed lines or bare payloads, each on one line or spread over several.
+// It ends at the first error, which names the file and the line.
+func Read(name string, r io.Reader) iter.Seq2[Record, error] {
+	return func(yield func(Record, error) bool) {
+		buffered := bufio.NewReader(r)
+		if mark, _ := buffered.Peek(3); string(mark) == "\ufeff" {
+			_, _ = buffered.Discard(3)
+		}
+		in := &source{r: buffered}
+		dec := jsontext.NewDecoder(in, jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
+		for {
+			in.room = 2 * claude.MaxPayload
+			dec.PeekKind()
+			line := in.newlines + 1 - newlines(bytes.TrimLeft(dec.UnreadBuffer(), " \t\r\n"))
+			value, err := dec.ReadValue()
+			if err == io.EOF { //nolint:errorlint // a wrapped EOF is a value cut short
+				return
+			}
+			var record Record
+			if err == nil {
+				record, err = unwrap(value.Clone())
+			}
+			if record.Line = line; err != nil {
+				yield(record, fault.Hint(fmt.Errorf("%s:%d: %w", name, line, cause(err)), "a recording holds one JSON object after another, as 'vaduno-hook observe' writes them"))
+				return
+			}
+			if !yield(record, nil) {
+				return
+			}
+		}
+	}
+}
+
+func unwrap(value wire.Raw) (Record, error) {
+	if value.Kind() != '{' {
+		return Record{}, errors.New("not a JSON object")
+	}
+	var fields struct {
+		At      wire.Raw `json:"observed_at"`
+		Payload wire.Raw `json:"payload"`
+		Event   wire.Raw `json:"hook_event_name"`
+	}
+	// Whatever is not an observed line is for the payload's parser to judge.
+	if observed := wire.Decode(value, &fields) == nil && fields.Event == nil && fields.Payload != nil; !observed {
+		return Record{Payload: value}, nil
+	}
+	record := Record{Payload: fields.Payload}
+	// RFC 3339 allows a space for the T.
+	if fields.At != nil && wire.Decode(bytes.Replace(fields.At, []byte(" "), []byte("T"), 1), &record.At) != nil {
+		return Record{}, errors.New("observed_at is not an RFC 3339 time, such as 2026-01-31T12:00:00Z")
+	}
+	return record, nil
+}
+
+func cause(err error) error {
+	if errors.Is(err, io.ErrUnexpectedEOF) {
+		return errors.New("the JSON is cut off")
+	}
+	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
+		return fmt.Errorf("not valid JSON: %w", syntax.Err)
+	}
+	return err
+}
+
+// source counts the lines that the decoder has taken, and bounds what it takes for one record.
+type source struct {
+	r              io.Reader
+	newlines, room int
+}
+
+func (s *source) Read(p []byte) (int, error) {
+	if s.room <= 0 {
+		return 0, fmt.Errorf("the payload is larger than %d MiB", claude.MaxPayload>>20)
+	}
+	n, err := s.r.Read(p)
+	s.room -= n
+	s.newlines += newlines(p[:n])
+	return n, err
+}
+
+func newlines(data []byte) int { return bytes.Count(data, []byte{'\n'}) }

@@ -1,0 +1,157 @@
+package bolt_test
+
+import (
+	"bytes"
+	"flag"
+	"fmt"
+	"os"
+	"reflect"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/vaduno/vaduno-hook/guard"
+	"github.com/vaduno/vaduno-hook/guard/policy"
+	"github.com/vaduno/vaduno-hook/internal/actor"
+	"github.com/vaduno/vaduno-hook/internal/engine"
+	"github.com/vaduno/vaduno-hook/internal/ledger"
+	"github.com/vaduno/vaduno-hook/internal/ledger/bolt"
+)
+
+var writeFormat = flag.Bool("write-format", false, "make the test data of the present format again; never once it is released")
+
+const formatOne = "testdata/format1/"
+
+// configuredHome has the config of the test data, and no ledger.
+func configuredHome(t *testing.T) *home {
+	h := emptyHome(t)
+	h.write("vaduno.toml", must(os.ReadFile(formatOne+"vaduno.toml")))
+	opts := engine.Open(h.dir).Options()
+	opts.Now = func() time.Time { return now }
+	h.Guard = guard.Open(h.dir, opts).As(actor.Actor{Name: "owner", Owner: true})
+	return h
+}
+
+func operation(id, service string, claims ...string) guard.Request {
+	return guard.Request{
+		Call:    guard.Call{ID: id, Session: "s", Tool: "deploy"},
+		Intents: []policy.Intent{{Operations: []string{"write"}, Service: service, Claims: claims}},
+	}
+}
+
+// liveThroughEverything writes every kind of record.
+func (h *home) liveThroughEverything() {
+	ctx := h.t.Context()
+	run := func(req guard.Request, outcome guard.Outcome) {
+		if d := h.Authorize(ctx, req); d.Verdict != guard.Authorized {
+			h.t.Fatal(d.Reason)
+		}
+		if outcome != "" {
+			must(h.Settle(ctx, guard.Settlement{Call: req.Call, Outcome: outcome}))
+		}
+	}
+	check(h.store.Create(ctx, bolt.IfNew, now))
+	run(payment("before-a", "", "", 3), guard.Executed)
+	must(h.Reset(ctx, policy.Root))
+	for i := range 40 {
+		run(payment(fmt.Sprint("small", i, "a"), "", "", 1), guard.Executed)
+	}
+	run(payment("refunded-a", "order-1", "ann", 10), guard.Executed)
+	must(h.Refund(ctx, "refunded-a", 4*policy.Unit))
+	run(payment("failed-b", "", "ann", 2), guard.Failed)
+	run(payment("released-b", "", "", 9), guard.NeverRan)
+	euros := payment("held-c", "", "", 5)
+	euros.Intents[0].Currency = "EUR"
+	run(euros, "")
+	run(operation("claiming", "api", "prod"), "")
+	run(operation("down1", "flaky"), guard.Failed)
+	run(operation("down2", "flaky"), guard.Failed)
+	must(h.OpenEnvelope(ctx, guard.Envelope{Account: policy.Root, Amount: 50 * policy.Unit, Merchant: "me", Expires: now.Add(time.Hour)}))
+	run(payment("enveloped-e", "", "", 30), guard.Executed)
+	must(h.Approve(ctx, h.Authorize(ctx, payment("asked-d", "", "", 25)).Approval))
+	must(h.SetPool(ctx, guard.Pool{Workspace: "lab", Amount: 60 * policy.Unit}))
+	must(h.RevokeGrant(ctx, must(h.IssueGrant(ctx, "agent:bob", "trial", policy.Policy{})).ID))
+	older := h.read("ledger.db")
+	check(h.Unfreeze(ctx))
+	h.write("ledger.db", older)
+	must(h.store.Hydrate(ctx, now, nil))
+	check(h.AcceptLoss(ctx))
+	check(h.Freeze(ctx, "for posterity"))
+}
+
+// formatOneFigures follow from the history above. They are written out here so that making the data again cannot change them.
+const formatOneFigures = `policy 24h: 81.00 spent, 10.00 held
+policy total: 78.00 spent, 10.00 held
+policy month: 0 spent, 5 held
+policy session: 46 spent, 2 held
+workspace:lab total: 8.00 spent, 0.00 held
+agent:ann day ma: 6.00 spent, 0.00 held
+agent:ann day mb: 2.00 spent, 0.00 held
+49 entries, frozen for posterity
+an envelope has 20.00 left
+used key: deny ALREADY_EXECUTED
+used id: deny INTENT_UNRESOLVED
+revoked: deny POLICY_REVOKED
+claimed: deny CLAIM_HELD
+broken: deny CIRCUIT_OPEN
+approved: authorized 
+approved once: deny APPROVAL_REQUIRED
+`
+
+func (h *home) everyFigure() string {
+	var out strings.Builder
+	ctx := h.t.Context()
+	status, entries := must(h.Status(ctx, guard.StatusQuery{Session: "s"})), 0
+	for _, l := range status.Limits {
+		fmt.Fprintf(&out, "%s: %s spent, %s held\n", strings.TrimSpace(l.Account+" "+l.Per+" "+l.Bucket), l.Spent, l.Held)
+	}
+	for _, err := range h.Entries(ctx) {
+		check(err)
+		entries++
+	}
+	fmt.Fprintf(&out, "%d entries, frozen %s\n", entries, status.Frozen)
+	fmt.Fprintf(&out, "an envelope has %s left\n", must(h.Envelopes(ctx))[0].Remaining)
+	check(h.Unfreeze(ctx))
+	fmt.Fprintln(&out, "used key:", h.pay(payment("again-a", "order-1", "", 1)))
+	fmt.Fprintln(&out, "used id:", h.pay(payment("held-c", "", "", 1)))
+	fmt.Fprintln(&out, "revoked:", h.pay(payment("bob-a", "", "bob", 1)))
+	fmt.Fprintln(&out, "claimed:", h.pay(operation("claim", "api", "prod")))
+	fmt.Fprintln(&out, "broken:", h.pay(operation("down3", "flaky")))
+	fmt.Fprintln(&out, "approved:", h.pay(payment("again-d", "", "", 25)))
+	fmt.Fprintln(&out, "approved once:", h.pay(payment("third-d", "", "", 25)))
+	return out.String()
+}
+
+func TestFormatOneStillOpens(t *testing.T) {
+	if *writeFormat && ledger.Format == 1 {
+		h, export := configuredHome(t), &bytes.Buffer{}
+		h.liveThroughEverything()
+		must(ledger.Export(t.Context(), h.store, export, nil))
+		l := layoutOf(h)
+		for name, content := range map[string][]byte{"ledger.db": l.file[:l.size], "head": l.head, "export.jsonl": export.Bytes()} {
+			check(os.WriteFile(formatOne+name, content, 0o600))
+		}
+	}
+	opened, rebuilt, imported := configuredHome(t), configuredHome(t), configuredHome(t)
+	for _, name := range []string{"ledger.db", "head"} {
+		opened.write(name, must(os.ReadFile(formatOne+name)))
+		rebuilt.write(name, must(os.ReadFile(formatOne+name)))
+	}
+	must(rebuilt.store.Hydrate(t.Context(), now, nil))
+	must(imported.store.Import(t.Context(), bytes.NewReader(must(os.ReadFile(formatOne+"export.jsonl"))), now, nil))
+	for name, h := range map[string]*home{"opened": opened, "rebuilt": rebuilt, "imported": imported} {
+		if err := h.verify(); err != nil {
+			t.Fatalf("%s: %v", name, err)
+		}
+		if got := h.everyFigure(); got != formatOneFigures {
+			t.Errorf("%s:\n%s\nwant\n%s", name, got, formatOneFigures)
+		}
+	}
+	export := string(must(os.ReadFile(formatOne + "export.jsonl")))
+	for field := range reflect.TypeFor[ledger.Event]().Fields() {
+		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+		if field.Type.Kind() == reflect.Pointer && !strings.Contains(export, `"`+name+`":{`) {
+			t.Errorf("the test data holds no %s", name)
+		}
+	}
+}

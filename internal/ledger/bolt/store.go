@@ -1,0 +1,221 @@
+// Package bolt keeps a ledger in a bbolt file inside a home.
+//
+// bbolt trusts its file: cut to nothing it opens as new, a damaged meta page silently drops the last
+// transaction, and one flipped bit may read as another value, overflow the stack, or free pages that hold rows.
+// So this package keeps the head in a second file and reads the pages itself, checking each one.
+// bbolt only writes, along paths that have just been checked. The file is open only for the length of a transaction.
+package bolt
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime/debug"
+	"strings"
+	"time"
+
+	"go.etcd.io/bbolt"
+	bolterrors "go.etcd.io/bbolt/errors"
+
+	"github.com/vaduno/vaduno-hook/internal/disk"
+	"github.com/vaduno/vaduno-hook/internal/ledger"
+	"github.com/vaduno/vaduno-hook/internal/stack"
+)
+
+const (
+	ledgerFile = "ledger.db"
+	headFile   = "head"
+	lockFile   = "lock"
+)
+
+// lockWait bounds the wait for a lock when the context does not, as in a long rebuild.
+const lockWait = 30 * time.Second
+
+// ErrMissing is the [ledger.ErrDamaged] of a home with no ledger file.
+var ErrMissing = ledger.Damaged("%s is missing", ledgerFile)
+
+var errBusy = errors.New("another process has held the ledger's lock for too long")
+
+// Store is the ledger of one home.
+type Store struct{ home string }
+
+// New gives the store of a home. It touches nothing yet.
+func New(home string) *Store { return &Store{home} }
+
+func (s *Store) path(name string) string { return filepath.Join(s.home, name) }
+
+// Owns reports whether a file of this name in a home is, or may become, a part of its ledger.
+func Owns(name string) bool {
+	return strings.HasPrefix(name, ledgerFile) || name == headFile || name == lockFile
+}
+
+// View implements [ledger.Store].
+func (s *Store) View(ctx context.Context, read func(ledger.Reader) error) error {
+	return s.locked(ctx, false, func() error {
+		t, _, err := s.open(ledgerFile)
+		if s.awaitsItsPlace(err) {
+			t, _, err = s.open(unfinishedFile)
+		}
+		if err != nil {
+			return err
+		}
+		defer t.close()
+		return read(t)
+	})
+}
+
+// Update implements [ledger.Store]. It commits, then writes the head, then returns.
+func (s *Store) Update(ctx context.Context, decide func(ledger.Reader) (ledger.Changes, error)) error {
+	return s.locked(ctx, true, func() error {
+		t, w, err := s.openToWrite()
+		if err != nil {
+			return err
+		}
+		defer t.close()
+		changes, err := decide(t)
+		if err != nil || len(changes.Rows) == 0 && t.head == w.Head {
+			return err
+		}
+		// A head that cannot be written must stop the commit, or each denial would leave a hold behind.
+		head, err := os.OpenFile(s.path(headFile), os.O_WRONLY, 0)
+		if err != nil {
+			return err
+		}
+		reached, after := t.head, t.snapshot
+		if n := len(changes.Rows); n > 0 {
+			if err = s.write(ctx, t, changes); err == nil {
+				reached = changes.Rows[n-1].Head
+				after, err = readSnapshot(t.file)
+			}
+		}
+		if err == nil {
+			// Not synced: the commit is durable, and a head that a power cut leaves behind is repaired by it.
+			_, err = head.Write(witness{reached, w.id, after.txid, after.freeSum}.encode())
+		}
+		return errors.Join(err, head.Close())
+	})
+}
+
+// Watch implements [ledger.Store].
+func (s *Store) Watch(ctx context.Context) (<-chan struct{}, error) {
+	return disk.Watch(ctx, s.path(headFile))
+}
+
+// locked runs work under the home's lock, and gives up on it when the context ends.
+// The lock is ours because bbolt polls for its own every 50 ms, and so starves some of many waiters.
+func (s *Store) locked(ctx context.Context, exclusive bool, work func() error) error {
+	lock, err := os.OpenFile(s.path(lockFile), os.O_RDONLY|os.O_CREATE, 0o600)
+	if errors.Is(err, fs.ErrNotExist) {
+		return ErrMissing
+	} else if err != nil {
+		return err
+	}
+	waiting, stopWaiting := context.WithTimeout(ctx, lockWait)
+	defer stopWaiting()
+	acquired, done := make(chan struct{}), make(chan error, 1)
+	go func() {
+		stack.Reserve()
+		err := waitForLock(lock, exclusive)
+		if err == nil {
+			select {
+			case acquired <- struct{}{}:
+				err = surviving(work, fmt.Errorf)
+			case <-waiting.Done():
+				err = errBusy
+			}
+		}
+		_ = lock.Close()
+		done <- err
+	}()
+	select {
+	case <-acquired:
+	case err := <-done:
+		return err
+	case <-waiting.Done():
+		return errBusy
+	}
+	select {
+	case err := <-done:
+		return err
+	case <-ctx.Done():
+		return fmt.Errorf("the ledger did not answer in time (%w): if this goes on, run 'vaduno-hook verify'", ctx.Err())
+	}
+}
+
+// surviving turns a panic or a memory fault into an error of some kind.
+func surviving(work func() error, kind func(string, ...any) error) (err error) {
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = kind("a transaction on %s panicked: %v", ledgerFile, cause)
+		}
+	}()
+	return work()
+}
+
+func (s *Store) openFile(name string) (*os.File, error) {
+	switch info, err := os.Stat(s.path(name)); {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil, ErrMissing
+	case err != nil:
+		return nil, err
+	case !info.Mode().IsRegular():
+		return nil, ledger.Damaged("%s is not a file", name)
+	case info.Size() == 0:
+		return nil, ledger.Damaged("%s is empty", name)
+	}
+	return os.Open(s.path(name))
+}
+
+// open reads a file, and proves that it is the ledger last written.
+func (s *Store) open(name string) (t *txn, w witness, err error) {
+	f, err := s.openFile(name)
+	if err != nil {
+		return nil, w, err
+	}
+	if w, err = s.readHead(); err == nil {
+		if t, err = begin(f); err == nil {
+			err = t.matches(w)
+		}
+	}
+	if err != nil {
+		_ = f.Close()
+		return nil, w, err
+	}
+	return t, w, nil
+}
+
+func (t *txn) close() { _ = t.file.Close() }
+
+func (s *Store) write(ctx context.Context, t *txn, changes ledger.Changes) error {
+	var file *os.File
+	options := &bbolt.Options{
+		NoStatistics: true, Timeout: lockWait,
+		OpenFile: func(name string, flag int, mode os.FileMode) (_ *os.File, err error) {
+			file, err = os.OpenFile(name, flag&^os.O_CREATE, mode)
+			return file, err
+		},
+	}
+	if deadline, ok := ctx.Deadline(); ok {
+		options.Timeout = max(time.Until(deadline), time.Nanosecond)
+	}
+	var db *bbolt.DB
+	err := surviving(func() (err error) {
+		if db, err = bbolt.Open(s.path(ledgerFile), 0o600, options); err != nil {
+			return err
+		}
+		return t.commit(ctx, db, changes)
+	}, ledger.Damaged)
+	switch {
+	case db != nil:
+		_ = db.Close()
+	case errors.Is(err, bolterrors.ErrTimeout):
+		return errBusy
+	case errors.Is(err, ledger.ErrDamaged):
+		abandon(file) // bbolt panicked with the file locked and mapped.
+	}
+	return err
+}

@@ -1,0 +1,82 @@
+package postgres
+
+import (
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"errors"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+)
+
+// The roles of a token.
+const (
+	// Member may authorize, settle its own calls and read its own status.
+	Member = "member"
+	// Admin may also read and manage one workspace.
+	Admin = "admin"
+	// Owner may read and manage everything.
+	Owner = "owner"
+)
+
+// Token is who a secret stands for. The secret itself is stored only as a hash.
+type Token struct {
+	ID        string    `json:"id"`
+	Name      string    `json:"name"`
+	Role      string    `json:"role"`
+	Agent     string    `json:"agent,omitzero"`
+	Workspace string    `json:"workspace,omitzero"`
+	IssuedAt  time.Time `json:"issued_at,omitzero"`
+	Revoked   bool      `json:"revoked,omitzero"`
+}
+
+// ErrNoToken is the error for a secret or an id that belongs to no live token.
+var ErrNoToken = errors.New("no such token")
+
+const tokenColumns = "id, name, role, agent, workspace, issued_at, revoked"
+
+// A secret has 130 random bits, so a fast hash is enough.
+func hashOf(secret string) []byte {
+	sum := sha256.Sum256([]byte(secret))
+	return sum[:]
+}
+
+func (s *Store) token(ctx context.Context, query string, args ...any) (Token, error) {
+	rows, _ := s.pool.Query(ctx, query, args...)
+	t, err := pgx.CollectOneRow(rows, pgx.RowToStructByPos[Token])
+	if errors.Is(err, pgx.ErrNoRows) {
+		err = ErrNoToken
+	}
+	return t, err
+}
+
+// IssueToken stores a token and gives its secret, which cannot be had again.
+func (s *Store) IssueToken(ctx context.Context, t Token) (Token, string, error) {
+	secret := "vdn_" + rand.Text()
+	t, err := s.token(ctx, "INSERT INTO vaduno_tokens (id, secret_hash, name, role, agent, workspace) VALUES ($1, $2, $3, $4, $5, $6) RETURNING "+tokenColumns,
+		"tok_"+strings.ToLower(rand.Text()[:10]), hashOf(secret), t.Name, t.Role, t.Agent, t.Workspace)
+	return t, secret, err
+}
+
+// TokenOf finds the live token of a secret. Nothing is cached, so a revocation holds at once on every server.
+func (s *Store) TokenOf(ctx context.Context, secret string) (Token, error) {
+	return s.token(ctx, "SELECT "+tokenColumns+" FROM vaduno_tokens WHERE secret_hash = $1 AND NOT revoked", hashOf(secret))
+}
+
+// Token finds a live token by its id.
+func (s *Store) Token(ctx context.Context, id string) (Token, error) {
+	return s.token(ctx, "SELECT "+tokenColumns+" FROM vaduno_tokens WHERE id = $1 AND NOT revoked", id)
+}
+
+// RevokeToken ends a token.
+func (s *Store) RevokeToken(ctx context.Context, id string) (Token, error) {
+	return s.token(ctx, "UPDATE vaduno_tokens SET revoked = true WHERE id = $1 RETURNING "+tokenColumns, id)
+}
+
+// Tokens lists every token, oldest first.
+func (s *Store) Tokens(ctx context.Context) ([]Token, error) {
+	rows, _ := s.pool.Query(ctx, "SELECT "+tokenColumns+" FROM vaduno_tokens ORDER BY issued_at, id")
+	return pgx.CollectRows(rows, pgx.RowToStructByPos[Token])
+}

@@ -1,0 +1,50 @@
+package doctor
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/vaduno/vaduno-hook/guard"
+	"github.com/vaduno/vaduno-hook/guard/policy"
+	"github.com/vaduno/vaduno-hook/internal/config"
+	"github.com/vaduno/vaduno-hook/internal/engine"
+	"github.com/vaduno/vaduno-hook/internal/ledger/inbox"
+)
+
+func TestStaleHoldsAndKeptSettlementsAreFound(t *testing.T) {
+	home := t.TempDir()
+	must := func(err error) {
+		t.Helper()
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	must(os.WriteFile(filepath.Join(home, config.FileName), config.Starter("USD"), 0o600))
+	must(guard.Create(home, false))
+	holdSince := func(id string, age time.Duration) {
+		opts := engine.Open(home).Options()
+		opts.Now = func() time.Time { return time.Now().Add(-age) }
+		req := guard.Request{Call: guard.Call{ID: id}, Intents: []policy.Intent{{Amount: policy.Unit}}}
+		if d := guard.Open(home, opts).Authorize(t.Context(), req); d.Verdict != guard.Authorized {
+			t.Fatal(d.Reason)
+		}
+	}
+	want := func(check string, want bool) {
+		t.Helper()
+		found := false
+		for _, f := range Examine(t.Context(), Patient{Home: home}).Findings {
+			found = found || f.Check == check && f.Level == Warning && f.Fix != ""
+		}
+		if found != want {
+			t.Errorf("%s: found should be %v", check, want)
+		}
+	}
+	want("stale-holds", false)
+	holdSince("old", 2*staleAfter)
+	want("stale-holds", true)
+	want("kept-settlements", false)
+	must(inbox.Inbox(home).Keep(map[string]any{}))
+	want("kept-settlements", true)
+}

@@ -1,0 +1,65 @@
+// Package report renders a grant for those who do not read the ledger: as config, in words, and as a vendor's controls.
+package report
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/goccy/go-json/jsontext"
+
+	"github.com/vaduno/vaduno-hook/guard"
+	"github.com/vaduno/vaduno-hook/guard/policy"
+	"github.com/vaduno/vaduno-hook/internal/text"
+	"github.com/vaduno/vaduno-hook/internal/wire"
+)
+
+// TOML gives the policy under its config keys, which are also its JSON names, so it leaves none out.
+func TOML(g guard.Grant) (string, error) {
+	var out strings.Builder
+	fmt.Fprintln(&out, "#", text.Safe(fmt.Sprintf("%s: %s/%s, issued %s, %s", g.ID, g.Account, g.Name, stamp(g.IssuedAt), g.State)))
+	if rates := rateClause(g.Policy); rates != "" {
+		fmt.Fprintln(&out, "#", rates)
+	}
+	g.Policy.Rates = policy.Rates{}
+	data, err := wire.Encode(g.Policy)
+	if err != nil {
+		return "", err
+	}
+	dec := jsontext.NewDecoder(strings.NewReader(string(data)))
+	_, _ = dec.ReadToken() // What we have just encoded is well formed.
+	for dec.PeekKind() != '}' {
+		fmt.Fprintln(&out, member(dec))
+	}
+	return out.String(), nil
+}
+
+func member(dec *jsontext.Decoder) string {
+	token, _ := dec.ReadToken()
+	key := token.String()
+	return key + " = " + value(dec, key)
+}
+
+func value(dec *jsontext.Decoder, key string) string {
+	token, _ := dec.ReadToken()
+	var parts []string
+	switch kind := token.Kind(); {
+	case kind == '{':
+		for dec.PeekKind() != '}' {
+			parts = append(parts, member(dec))
+		}
+		_, _ = dec.ReadToken()
+		return "{ " + strings.Join(parts, ", ") + " }"
+	case kind == '[':
+		for dec.PeekKind() != ']' {
+			parts = append(parts, value(dec, key))
+		}
+		_, _ = dec.ReadToken()
+		return "[" + strings.Join(parts, ", ") + "]"
+	case kind == '"' && !strings.HasSuffix(key, "from") && !strings.HasSuffix(key, "until"):
+		return text.TOML(token.String())
+	}
+	return token.String()
+}
+
+func stamp(t time.Time) string { return t.Format(time.RFC3339) }

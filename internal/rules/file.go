@@ -1,0 +1,141 @@
+package rules
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/vaduno/vaduno-hook/guard/policy"
+	"github.com/vaduno/vaduno-hook/internal/config/tomldoc"
+	"github.com/vaduno/vaduno-hook/internal/text"
+	"github.com/vaduno/vaduno-hook/resolve/packs"
+)
+
+type node = tomldoc.Node
+
+// TopKeys are the keys of a config that stand above every table.
+const TopKeys = "version packs require_hydration protect release_refused approvals approval_lifetime"
+
+// File is the rules of one file, with what it says about them.
+type File struct {
+	Description string
+	Sources     []string
+	Rules       []*Rule
+	Examples    []Example
+
+	places           []*node
+	packs, estimates []*node
+}
+
+// Example is a call with the answer that a rule file's author expects.
+type Example struct {
+	// Shell is a line given to Bash. Any other call is a Tool with its Input, as JSON.
+	Shell, Tool, Input string
+	// Response, as JSON, makes it a call that has run. Later examples of the file see the quotes that it leaves.
+	Response string
+	// Expect is "none", or the intents as docs/rules.md words them.
+	Expect string
+}
+
+// CheckVersion reads the version of a file's format.
+func CheckVersion(n *node) {
+	if n.Text() != "1" {
+		n.Fail("this build reads only version = 1: write that, or upgrade vaduno-hook")
+	}
+}
+
+// AddFields adds the keys that a config shares with a rule file.
+func (f *File) AddFields(fields tomldoc.Fields) {
+	fields["version"] = CheckVersion
+	fields["packs"] = func(n *node) { f.packs = n.Items() }
+	fields["estimates"] = func(n *node) { f.estimates = n.Entries() }
+	fields["rule"] = func(n *node) {
+		for _, table := range n.Tables() {
+			f.Rules, f.places = append(f.Rules, read(table)), append(f.places, table)
+		}
+	}
+}
+
+// ParseFile validates a file that holds rules alone, as a pack does, and gives it compiled as well.
+func ParseFile(name string, data []byte) (*File, *Set, error) {
+	f, root, err := readFile(name, data)
+	if err != nil {
+		return nil, nil, err
+	}
+	set, err := f.Compile(root)
+	return f, set, err
+}
+
+func readFile(name string, data []byte) (*File, *node, error) {
+	root, err := tomldoc.Parse(name, data)
+	if err != nil {
+		return nil, nil, err
+	}
+	f := &File{}
+	fields := tomldoc.Fields{"description": &f.Description, "sources": &f.Sources, "example": func(n *node) {
+		for _, table := range n.Tables() {
+			var e Example
+			table.Read(tomldoc.Fields{"shell": &e.Shell, "tool": &e.Tool, "input": &e.Input, "response": &e.Response, "expect": &e.Expect})
+			if e.Expect == "" || (e.Shell == "") == (e.Tool == "") {
+				table.Fail("needs expect, and either shell or tool")
+			}
+			f.Examples = append(f.Examples, e)
+		}
+	}}
+	f.AddFields(fields)
+	root.Read(fields)
+	return f, root, root.Err()
+}
+
+// Compile joins the file's rules with its packs and estimates. It gives the first fault found anywhere under root.
+func (f *File) Compile(root *node) (*Set, error) {
+	rules, named := slices.Clone(f.Rules), map[string]*Rule{}
+	for i, r := range rules {
+		if named[r.Name] != nil {
+			f.places[i].Nearest("name").Fail("another rule is named %q: give each its own name", r.Name)
+		}
+		named[r.Name] = r
+	}
+	var on []string
+	for _, n := range f.packs {
+		name := n.OneOf(packs.Names()...)
+		source, ok := packs.Source(name)
+		if !ok || slices.Contains(on, name) {
+			continue
+		}
+		on = append(on, name)
+		pack, _, err := readFile("pack "+name, source)
+		if err != nil {
+			return nil, err
+		}
+		for _, r := range pack.Rules {
+			// An owner's rule may share a name with a pack's, so that an upgrade which adds one breaks no config.
+			r.Pack = name
+			if rules = append(rules, r); named[r.Name] == nil {
+				named[r.Name] = r
+			}
+		}
+	}
+	for _, n := range f.estimates {
+		switch r := named[n.Key()]; {
+		case r == nil:
+			n.Fail("no rule has this name: %s", text.Suggest(n.Key(), slices.Sorted(maps.Keys(named))))
+		case !r.Reserves():
+			n.Fail(`this rule denies an unknown amount, so it uses no estimate: give it on_unknown = "ask"`)
+		default:
+			r.Estimate = positive(n).String()
+		}
+	}
+	if err := root.Err(); err != nil {
+		return nil, err
+	}
+	return encode(rules)
+}
+
+func positive(n *node) policy.Amount {
+	a, err := policy.ParseAmount(strings.TrimSpace(n.Text()))
+	if n.Check(err); a == 0 {
+		n.Fail("must be above zero")
+	}
+	return a
+}

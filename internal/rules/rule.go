@@ -1,0 +1,344 @@
+// Package rules reads and validates rules, and keeps them in a form that opens at no cost.
+package rules
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/vaduno/vaduno-hook/guard/policy"
+	"github.com/vaduno/vaduno-hook/internal/config/tomldoc"
+	"github.com/vaduno/vaduno-hook/internal/rules/exact"
+	"github.com/vaduno/vaduno-hook/internal/rules/script"
+	"github.com/vaduno/vaduno-hook/internal/shell"
+	"github.com/vaduno/vaduno-hook/internal/text"
+)
+
+// Rule is one valid [[rule]] table. Its expressions are kept as text and compiled when the rule matches.
+type Rule struct {
+	Name string
+	// Pack is empty for the owner's rules.
+	Pack string `json:",omitzero"`
+
+	Tools    []string            `json:",omitzero"`
+	Shell    string              `json:",omitzero"`
+	Commands []string            `json:",omitzero"`
+	HTTP     []string            `json:",omitzero"`
+	Flags    map[string][]string `json:",omitzero"`
+	Switches map[string][]string `json:",omitzero"`
+	Fields   []string            `json:",omitzero"`
+	Help     []string            `json:",omitzero"`
+	Words    []string            `json:",omitzero"`
+	Numbers  []string            `json:",omitzero"`
+	APIs     []script.API        `json:",omitzero"`
+	When     string              `json:",omitzero"`
+
+	// Values holds the templates by their keys.
+	Values    map[string]string `json:",omitzero"`
+	OnUnknown string            `json:",omitzero"`
+	Estimate  string            `json:",omitzero"`
+	Ask       string            `json:",omitzero"`
+	Deny      string            `json:",omitzero"`
+	Free      bool              `json:",omitzero"`
+	Fallback  bool              `json:",omitzero"`
+
+	TrustCharged bool `json:",omitzero"`
+}
+
+const templateKeys = "amount amount_minor currency merchant category rail key operation service claim restricted seller seller_action product"
+
+// Has reports whether the rule gives a template for the key.
+func (r *Rule) Has(key string) bool { return r.Values[key] != "" }
+
+// Prices reports whether the rule says that money moves.
+func (r *Rule) Prices() bool {
+	return r.Has("amount") || r.Has("amount_minor") || r.PaysQuote() || r.OnUnknown != "" || r.Estimate != ""
+}
+
+// Reserves reports whether an unknown amount gets an estimate rather than a denial.
+func (r *Rule) Reserves() bool { return r.OnUnknown == "ask" || r.OnUnknown == "estimate" }
+
+// Classifies reports whether the rule is a pack's that only names an operation. Such rules describe
+// ordinary work, so they class a whole call once and never count as knowing what a tool spends.
+func (r *Rule) Classifies() bool {
+	return r.Pack != "" && r.Has("operation") && len(r.Values) == 1 && !r.Prices() && r.Ask == "" && r.Deny == ""
+}
+
+// Scope lists the variables of the rule's expressions.
+func (r *Rule) Scope() exact.Scope {
+	scope := exact.Scope{"input": nil, "tool": nil}
+	names := ""
+	switch {
+	case r.Commands != nil:
+		names = "args env inherited program wrappers writes written"
+		scope["flags"] = slices.AppendSeq(slices.AppendSeq([]string{}, maps.Keys(r.Flags)), maps.Keys(r.Switches))
+		slices.Sort(scope["flags"])
+	case r.HTTP != nil:
+		names = "body env headers host method path query url user"
+	default:
+		names = "words names numbers"
+	}
+	if r.Fields != nil {
+		scope["fields"] = nil
+	}
+	for name := range strings.FieldsSeq(names) {
+		scope[name] = nil
+	}
+	return scope
+}
+
+func read(n *node) *Rule {
+	r := &Rule{Values: map[string]string{}}
+	var asks bool
+	fields := tomldoc.Fields{
+		"name":       func(n *node) { r.Name = filled(n) },
+		"tool":       func(n *node) { r.Tools = patterns(n, checkTool) },
+		"shell":      func(n *node) { r.Shell = filled(n) },
+		"command":    func(n *node) { r.Commands = patterns(n, checkCommand) },
+		"http":       func(n *node) { r.HTTP = patterns(n, checkEndpoint) },
+		"flags":      func(n *node) { r.Flags = options(n) },
+		"switches":   func(n *node) { r.Switches = options(n) },
+		"fields":     func(n *node) { r.Fields = patterns(n, checkOption) },
+		"words":      func(n *node) { r.Words = phrases(n) },
+		"numbers":    func(n *node) { r.Numbers = phrases(n) },
+		"api":        func(n *node) { r.APIs = readAPIs(n) },
+		"help":       &r.Help,
+		"when":       func(n *node) { r.When = filled(n) },
+		"on_unknown": func(n *node) { r.OnUnknown = n.OneOf("deny", "ask", "estimate") },
+		"estimate":   func(n *node) { r.Estimate = positive(n).String() },
+		"free":       &r.Free,
+		"fallback":   &r.Fallback,
+		"ask": func(n *node) {
+			if !n.IsBool() {
+				r.Ask = reason(n)
+			}
+			asks = n.IsBool() && n.Bool()
+		},
+		"deny":  func(n *node) { r.Deny = reason(n) },
+		"quote": func(n *node) { r.templateTable(n, "id") },
+		"charged": func(charged *node) {
+			if n.Get("amount_minor") != nil {
+				r.templateTable(charged, "amount_minor")
+			} else {
+				r.templateTable(charged, "amount")
+			}
+		},
+		"trust_charged": &r.TrustCharged,
+	}
+	for key := range strings.FieldsSeq(templateKeys) {
+		fields[key] = func(n *node) { r.Values[key] = filled(n) }
+	}
+	if n.Read(fields.Misplaced(TopKeys, tomldoc.AtTop)); asks {
+		r.Ask = "its calls always need a person"
+	}
+	if n.Err() == nil {
+		r.checkSigns(n)
+		r.checkKeys(n)
+		r.checkResponseKeys(n)
+		r.checkOptions(n)
+		r.checkExpressions(n)
+	}
+	return r
+}
+
+func filled(n *node) string {
+	s := strings.TrimSpace(n.Text())
+	if s == "" {
+		n.Fail("is empty: give it a value, or remove it")
+	}
+	return s
+}
+
+func reason(n *node) string {
+	if n.IsBool() || n.Text() == "true" || n.Text() == "false" {
+		n.Fail(`needs a reason: write %s = "why"`, n.Key())
+	}
+	return filled(n)
+}
+
+func patterns(n *node, check func(*node, string)) []string {
+	var list []string
+	for _, item := range n.Items() {
+		pattern := strings.Join(strings.Fields(filled(item)), " ")
+		if strings.ContainsFunc(pattern, unicode.IsControl) {
+			item.Fail("holds a control character: remove it")
+		}
+		if strings.HasPrefix(pattern, "{") {
+			item.Fail("braces are no wildcard here: write a list")
+		}
+		check(item, pattern)
+		list = append(list, pattern)
+	}
+	if list == nil {
+		n.Fail("is empty: give it a value, or remove it")
+	}
+	return list
+}
+
+func checkTool(n *node, glob string) {
+	if strings.ContainsAny(glob, " |()[]{}^$\\,") || strings.Contains(glob, "__.*") || strings.HasPrefix(glob, ".*") {
+		n.Fail(`%q would match no tool: write a name with * and ? as wildcards, or a list, as in ["mcp__*__pay", "mcp__*__buy"]`, glob)
+	}
+}
+
+func checkCommand(n *node, command string) {
+	program, _, _ := strings.Cut(command, " ")
+	switch {
+	case strings.Contains(program, "/"):
+		n.Fail("write the program without its folder: %q", program[strings.LastIndex(program, "/")+1:])
+	case strings.Contains(" "+command, " -") || strings.ContainsAny(command, `|&;<>$"'`):
+		n.Fail("write only the program and its subcommand words: options go under flags or switches, and are tested with when")
+	}
+}
+
+func checkEndpoint(n *node, pattern string) {
+	_, err := shell.ParseEndpoint(pattern)
+	n.Check(err)
+}
+
+func checkOption(n *node, spelling string) {
+	if len(spelling) < 2 || spelling[0] != '-' || spelling == "--" || strings.ContainsAny(spelling, " =,") {
+		n.Fail(`%q is not an option: write each with its dashes, as in ["--amount", "-a"]`, spelling)
+	}
+}
+
+func options(n *node) map[string][]string {
+	spellings := map[string][]string{}
+	for _, option := range n.Entries() {
+		spellings[option.Key()] = patterns(option, checkOption)
+	}
+	return spellings
+}
+
+// refuser gives a function that fails a key of the table, if it has the key and the key is bad.
+func refuser(n *node) func(bad bool, key, why string) {
+	return func(bad bool, key, why string) {
+		if bad && n.Get(key) != nil {
+			n.Get(key).Fail("%s", why)
+		}
+	}
+}
+
+func (r *Rule) checkKeys(n *node) {
+	refuse := refuser(n)
+	inShell := r.Commands != nil || r.HTTP != nil
+	switch {
+	case r.Name == "":
+		n.Fail(`needs a name: add name = "…"`)
+	case r.Tools == nil && !inShell && r.APIs == nil:
+		n.Fail("%q matches nothing: add tool, command or http", r.Name)
+	}
+	refuse(len(r.Name) > 100 || text.Safe(r.Name) != r.Name, "name", "must be at most 100 bytes, with no line break or invisible character")
+	refuse(r.Commands != nil, "http", "a rule has command or http, not both: write two rules")
+	refuse(inShell && r.Shell == "", "tool", `goes with command or http only when shell names the field that holds the line: remove it, or add shell = "input.FIELD"`)
+	refuse(r.Tools == nil || !inShell, "shell", "needs tool, and command or http")
+	for _, key := range []string{"flags", "switches", "fields", "help"} {
+		refuse(r.Commands == nil, key, "goes only with command")
+	}
+	refuse(r.Has("amount"), "amount_minor", "a rule has amount or amount_minor, not both")
+	refuse(!r.Prices(), "currency", "has no effect without an amount: add amount, amount_minor or on_unknown")
+	refuse(r.OnUnknown == "deny", "estimate", `is never used with on_unknown = "deny": write "ask" or "estimate" there`)
+	refuse(r.Deny != "", "ask", "a rule that denies never asks: keep one of the two")
+	refuse(r.Free && (len(r.Values) > 0 || r.Prices() || r.Ask != "" || r.Deny != ""), "free",
+		"a free rule only exempts calls: move the other effects to a rule after it")
+	refuse(!r.Has("seller"), "seller_action", `needs the seller that acts: add seller = "…"`)
+	refuse(!r.Has("seller_action"), "seller", "has no effect without seller_action")
+	refuse(!r.Has("seller_action"), "product", "has no effect without seller_action")
+}
+
+func (r *Rule) checkOptions(n *node) {
+	seen := map[string]bool{}
+	claim := func(at *node, spellings []string) {
+		for _, spelling := range spellings {
+			if seen[spelling] {
+				at.Fail("%s is declared twice in this rule: keep one", spelling)
+			}
+			seen[spelling] = true
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(r.Flags)) {
+		claim(n.Nearest("flags", name), r.Flags[name])
+		if r.Switches[name] != nil {
+			n.Nearest("switches", name).Fail("is a name under flags too: rename one")
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(r.Switches)) {
+		claim(n.Nearest("switches", name), r.Switches[name])
+	}
+	claim(n.Nearest("fields"), r.Fields)
+	claim(n.Nearest("help"), r.Help)
+	for _, spelling := range r.Help {
+		if spelling != "help" {
+			checkOption(n.Nearest("help"), spelling)
+		}
+	}
+}
+
+func (r *Rule) checkExpressions(n *node) {
+	scope := r.Scope()
+	if r.When != "" {
+		_, err := exact.ParseCondition(r.When, scope)
+		n.Get("when").Check(err)
+	}
+	if r.Shell != "" {
+		_, err := r.Lines()
+		n.Get("shell").Check(err)
+	}
+	for key := range strings.FieldsSeq(templateKeys + " " + responseKeys) {
+		if !r.Has(key) {
+			continue
+		}
+		path := strings.Split(key, ".")
+		// The keys that may read the response come last, and a quote is paid before there is one.
+		if len(path) > 1 && (key != "quote.id" || r.KeepsQuote()) {
+			scope["response"] = nil
+		}
+		source, at := r.Values[key], n.Nearest(path...)
+		t, err := exact.ParseTemplate(source, scope)
+		if at.Check(err); err != nil {
+			continue
+		}
+		value, literal := t.Literal()
+		if !literal {
+			continue
+		}
+		bare := strings.Trim(source, "${} ")
+		if first, rest, _ := strings.Cut(bare, "."); rest != "" && slices.Contains([]string{"input", "flags", "body", "fields", "response"}, first) && !isHost(key, rest) {
+			at.Fail(`%q is plain text: write "${%s}" for the value`, source, bare)
+		}
+		checkLiteral(at, path[len(path)-1], value)
+	}
+}
+
+// isHost spares a merchant such as "input.com" from being taken for a forgotten ${}.
+func isHost(key, rest string) bool {
+	return (key == "merchant" || key == "service") && slices.Contains([]string{"com", "net", "org", "io", "ai", "dev", "app", "co"}, rest[strings.LastIndex(rest, ".")+1:])
+}
+
+// Lines compiles the expression that gives the shell lines held in a tool's input.
+func (r *Rule) Lines() (exact.Template, error) {
+	source := r.Shell
+	if !strings.Contains(source, "${") {
+		source = "${" + source + "}"
+	}
+	return exact.ParseTemplate(source, exact.Scope{"input": nil, "tool": nil})
+}
+
+func checkLiteral(n *node, key string, value any) {
+	s, err := exact.Text(value)
+	switch {
+	case key == "amount" || key == "amount_minor":
+		_, err = Amount(value, key == "amount_minor")
+	case err != nil:
+	case key == "expires":
+		_, err = policy.ParseSpan(s)
+	case key == "currency":
+		_, err = policy.ParseCurrency(s)
+	case key == "restricted" && s != "age" && s != "other":
+		n.OneOf("age", "other")
+	case key == "seller_action" && !slices.Contains(policy.SellerActions(), s):
+		n.OneOf(policy.SellerActions()...)
+	}
+	n.Check(err)
+}

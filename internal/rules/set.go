@@ -1,0 +1,133 @@
+package rules
+
+import (
+	"fmt"
+	"iter"
+	"strings"
+
+	"github.com/vaduno/vaduno-hook/internal/wire"
+)
+
+// Set is rules in order, a line each: a [Trigger] with its patterns, its signs, and the rule as JSON, parted by vertical tabs.
+// A call is held against the patterns and signs alone, and only a rule that they select is decoded.
+type Set struct {
+	encoded string
+	memory  Memory
+}
+
+// Trigger says what a rule's patterns are held against.
+type Trigger byte
+
+// The triggers.
+const (
+	ByTool     Trigger = 't' // globs on the tool's name
+	ByProgram  Trigger = 'p' // the rule's commands
+	ByEndpoint Trigger = 'e' // the rule's http patterns, each after its hostLabel and a space
+	ByCode     Trigger = 'c' // texts of which code that calls the rule's APIs has one
+)
+
+// Entry is a rule that is not decoded yet.
+type Entry struct {
+	Trigger               Trigger
+	patterns, signs, body string
+}
+
+// Open gives the set whose [Set.Encoded] form is given.
+func Open(encoded string) *Set { return &Set{encoded: encoded} }
+
+// Memory holds what the rules have learnt from earlier calls.
+func (s *Set) Memory() Memory { return s.memory }
+
+// With gives the same rules with another memory.
+func (s *Set) With(m Memory) *Set { return &Set{s.encoded, m} }
+
+// Encoded gives the set as text, which only the same build can open.
+func (s *Set) Encoded() string { return s.encoded }
+
+func encode(rules []*Rule) (*Set, error) {
+	var out strings.Builder
+	for _, r := range rules {
+		trigger, patterns := ByTool, r.Tools
+		switch {
+		case r.Tools != nil:
+		case r.HTTP != nil:
+			trigger = ByEndpoint
+			for _, pattern := range r.HTTP {
+				patterns = append(patterns, hostLabel(pattern)+" "+pattern)
+			}
+		case r.APIs != nil:
+			trigger, patterns = ByCode, needles(r.APIs)
+		default:
+			trigger, patterns = ByProgram, r.Commands
+		}
+		body, err := wire.EncodeRecord(r)
+		if err != nil {
+			return nil, fmt.Errorf("compiling rule %q: %w", r.Name, err)
+		}
+		fmt.Fprintf(&out, "%c%s\v%s\t%s\v%s\n", trigger, strings.Join(patterns, "\t"),
+			strings.Join(r.Words, ","), strings.Join(r.Numbers, ","), body)
+	}
+	return Open(out.String()), nil
+}
+
+// hostLabel gives a part of an endpoint's host, such as "stripe", that any line which may reach it must spell. It may be empty.
+func hostLabel(pattern string) string {
+	address := pattern[strings.LastIndexByte(pattern, ' ')+1:]
+	host, _, _ := strings.Cut(strings.TrimPrefix(strings.TrimPrefix(strings.ToLower(address), "https://"), "http://"), "/")
+	if host = strings.TrimPrefix(host, "*"); strings.ContainsAny(host, "*@%[:") {
+		return ""
+	}
+	labels := strings.Split(strings.TrimSuffix(host, "."), ".")
+	return labels[max(len(labels)-2, 0)]
+}
+
+// Then gives the rules of s followed by those of next.
+func (s *Set) Then(next *Set) *Set { return &Set{s.encoded + next.encoded, s.memory} }
+
+// Has reports whether some rule has the trigger.
+func (s *Set) Has(trigger Trigger) bool {
+	for line := range strings.Lines(s.encoded) {
+		if Trigger(line[0]) == trigger {
+			return true
+		}
+	}
+	return false
+}
+
+// All gives the rules in order.
+func (s *Set) All() iter.Seq[Entry] {
+	return func(yield func(Entry) bool) {
+		for line := range strings.Lines(s.encoded) {
+			patterns, rest, _ := strings.Cut(line[1:], "\v")
+			signs, body, _ := strings.Cut(rest, "\v")
+			if !yield(Entry{Trigger(line[0]), patterns, signs, body}) {
+				return
+			}
+		}
+	}
+}
+
+// Any reports whether one of the entry's patterns passes the test.
+func (e Entry) Any(test func(pattern string) bool) bool {
+	for pattern := range strings.SplitSeq(e.patterns, "\t") {
+		if test(pattern) {
+			return true
+		}
+	}
+	return false
+}
+
+// Signs gives the phrases of the rule's words and of its numbers, parted by commas.
+func (e Entry) Signs() (words, numbers string) {
+	words, numbers, _ = strings.Cut(e.signs, "\t")
+	return words, numbers
+}
+
+// Rule decodes the entry.
+func (e Entry) Rule() (*Rule, error) {
+	var r Rule
+	if err := wire.DecodeRecord([]byte(e.body), &r); err != nil {
+		return nil, fmt.Errorf("reading a compiled rule: %w", err)
+	}
+	return &r, nil
+}

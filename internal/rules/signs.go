@@ -1,0 +1,78 @@
+package rules
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/vaduno/vaduno-hook/internal/config/tomldoc"
+	"github.com/vaduno/vaduno-hook/internal/rules/script"
+	"github.com/vaduno/vaduno-hook/internal/text"
+)
+
+// phrases reads the list under words or numbers, each phrase as its words parted by spaces.
+func phrases(n *node) []string {
+	list := patterns(n, func(n *node, phrase string) {
+		if text.Words(phrase) == nil || strings.ContainsAny(phrase, "*?,") {
+			n.Fail(`%q is not whole words: write each phrase plainly, as in ["pay", "place order"]`, phrase)
+		}
+	})
+	for i, phrase := range list {
+		list[i] = strings.Join(text.Words(phrase), " ")
+	}
+	return list
+}
+
+func readAPIs(n *node) (apis []script.API) {
+	bare := func(n *node, pattern string) {
+		if strings.ContainsAny(pattern, " *?") || strings.Contains(pattern, "://") || pattern == "" || pattern[0] == '/' {
+			n.Fail(`%q must be a plain name, with no scheme, space or wildcard, such as "api.example.com"`, pattern)
+		}
+	}
+	for _, table := range n.Tables() {
+		var api script.API
+		table.Read(tomldoc.Fields{
+			"name":    func(n *node) { api.Name = text.Safe(text.Clip(filled(n), 100)) },
+			"hosts":   func(n *node) { api.Hosts = strings.Fields(strings.ToLower(strings.Join(patterns(n, bare), " "))) },
+			"modules": func(n *node) { api.Modules = patterns(n, bare) },
+			"calls":   func(n *node) { api.Calls = patterns(n, bare) },
+		})
+		if api.Name == "" || api.Hosts == nil && api.Modules == nil {
+			table.Fail("needs a name, and hosts or modules")
+		}
+		apis = append(apis, api)
+	}
+	if apis == nil {
+		n.Fail("is empty: give it a value, or remove it")
+	}
+	return apis
+}
+
+// needles gives texts, in lower case, of which code that calls one of the APIs has at least one.
+func needles(apis []script.API) (all []string) {
+	for _, api := range apis {
+		for _, host := range api.Hosts {
+			host, _, _ = strings.Cut(host, "/")
+			all = append(all, host)
+		}
+		for _, module := range api.Modules {
+			// Python can import a.b as `from a import b`.
+			all = append(all, strings.ToLower(module[strings.LastIndexByte(module, '.')+1:]))
+		}
+	}
+	slices.Sort(all)
+	all = slices.Compact(all)
+	return slices.DeleteFunc(slices.Clone(all), func(long string) bool {
+		return slices.ContainsFunc(all, func(short string) bool { return short != long && strings.Contains(long, short) })
+	})
+}
+
+func (r *Rule) checkSigns(n *node) {
+	refuse := refuser(n)
+	refuse(r.Tools == nil, "words", "goes only with tool")
+	refuse(r.Tools == nil, "numbers", "goes only with tool")
+	if r.APIs != nil {
+		for _, entry := range n.Entries() {
+			refuse(entry.Key() != "name" && entry.Key() != "api", entry.Key(), "a rule with api always asks, and has no other key but its name: remove this one")
+		}
+	}
+}
