@@ -77,9 +77,9 @@ func (r run) ourPrograms() string {
 	case r.isHook():
 		return r.command(hookProgram, r.Args, true)
 	case r.Program == "go":
-		a := split(r.Args, goOptions)
+		a := shell.ReadArgs(r.Args, goOptions)
 		for i, w := range r.Args {
-			if name := r.ourPackage(w); name != "" && a.operand(0) == "run" && a.operand(1) == w.Text {
+			if name := r.ourPackage(w); name != "" && a.Operand(0) == "run" && a.Operand(1) == w.Text {
 				rest := slices.DeleteFunc(slices.Clone(r.Args[i+1:]), func(w shell.Word) bool { return strings.HasSuffix(w.Text, ".go") })
 				return r.command(name, rest, true)
 			}
@@ -133,30 +133,30 @@ func tokenWords(text string) (words []shell.Word) {
 
 // command judges the arguments of one of our programs. Unless it is sure to run, only a known act is refused.
 func (r run) command(program string, words []shell.Word, sure bool) string {
-	a := split(words, ourOptions)
-	verb := a.operand(0)
+	a := shell.ReadArgs(words, ourOptions)
+	verb := a.Operand(0)
 	// Go's flags may have one dash, so a bundle of letters is no request for help.
-	help := slices.ContainsFunc(words, func(w shell.Word) bool { return text.Among(w.Text, "-h --help") }) && a.has("-h --help")
+	help := slices.ContainsFunc(words, func(w shell.Word) bool { return text.Among(w.Text, "-h --help") }) && a.Has("-h --help")
 	switch {
 	case help, len(words) == 1 && text.Among(words[0].Text, "-v --version"), text.Among(verb, "help version completion"):
 		return ""
 	case program == serverProgram:
-		if !sure && len(a.options) == 0 || r.otherHome(a) {
+		if !sure && len(a.Options) == 0 || r.otherHome(a) {
 			return ""
 		}
 		return "it starts vaduno-server, whose dashboard can approve and release payments"
 	case text.Among(verb, "export observe suggest"):
-		outputs := a.values("--out -out")
+		outputs := a.Values("--out -out")
 		if verb == "export" {
-			outputs = a.rest()
+			outputs = a.Rest()
 		}
 		if why := r.changeAll(outputs, change{}); why != "" || verb != "observe" || len(outputs) > 0 {
 			return why
 		}
-	case text.Among(verb, reports), text.Among(verb, groups) && (len(a.operands) == 1 || text.Among(a.operand(1), "list show")), !sure && !text.Among(verb, acts):
+	case text.Among(verb, reports), text.Among(verb, groups) && (len(a.Operands) == 1 || text.Among(a.Operand(1), "list show")), !sure && !text.Among(verb, acts):
 		return ""
 	}
-	if r.otherHome(a) && (verb != "init" || a.has("--no-register")) && verb != "uninstall" {
+	if r.otherHome(a) && (verb != "init" || a.Has("--no-register")) && verb != "uninstall" {
 		return ""
 	}
 	if text.Among(verb, "init uninstall") && (verb == "uninstall" || r.otherHome(a)) && r.otherSettingsFile(a) {
@@ -175,8 +175,8 @@ func (r run) scratch(w shell.Word) bool {
 }
 
 // otherHome reports whether a command is certain to work on a home that is not ours.
-func (r run) otherHome(a args) bool {
-	homes := a.values("--home -home")
+func (r run) otherHome(a shell.Args) bool {
+	homes := a.Values("--home -home")
 	if len(homes) == 0 {
 		if home := r.env("VADUNO_HOME"); home.Text != "" {
 			homes = []shell.Word{home}
@@ -185,13 +185,13 @@ func (r run) otherHome(a args) bool {
 		}
 	}
 	return len(homes) > 0 && !slices.ContainsFunc(homes, func(w shell.Word) bool { return !r.scratch(w) }) &&
-		!slices.ContainsFunc(a.operands, func(w shell.Word) bool { return w.Splits })
+		!slices.ContainsFunc(a.Operands, func(w shell.Word) bool { return w.Splits })
 }
 
 // otherSettingsFile reports whether init or uninstall is certain to edit a file that the host does not take us from.
-func (r run) otherSettingsFile(a args) bool {
-	files := a.values("--settings -settings")
-	if user := r.env("HOME"); len(files) == 0 && user.Text != "" && !a.has("--scope") && os.Getenv("CLAUDE_CONFIG_DIR") == "" {
+func (r run) otherSettingsFile(a shell.Args) bool {
+	files := a.Values("--settings -settings")
+	if user := r.env("HOME"); len(files) == 0 && user.Text != "" && !a.Has("--scope") && os.Getenv("CLAUDE_CONFIG_DIR") == "" {
 		return r.scratch(shell.Word{Text: user.Guess() + "/.claude/projects/a.jsonl"})
 	}
 	return len(files) > 0 && !slices.ContainsFunc(files, func(w shell.Word) bool { return !r.scratch(w) })

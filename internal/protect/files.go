@@ -43,45 +43,45 @@ func (r run) program() string {
 	name := r.Program
 	switch {
 	case text.Among(name, removers):
-		return r.changeAll(split(r.Args, "").operands, removal())
+		return r.changeAll(shell.ReadArgs(r.Args, "").Operands, removal())
 	case text.Among(name, copiers):
 		return r.copier()
 	case text.Among(name, modes):
 		// A settings file needs only to stay readable.
-		return r.changeAll(split(r.Args, "").operands, change{whole: true, content: nothing, spares: isSettings})
+		return r.changeAll(shell.ReadArgs(r.Args, "").Operands, change{whole: true, content: nothing, spares: isSettings})
 	case text.Among(name, "touch mkdir"):
-		return r.changeAll(split(r.Args, "-r -d -t -m").operands, change{content: func(same []byte) ([]byte, bool) { return same, true }})
+		return r.changeAll(shell.ReadArgs(r.Args, "-r -d -t -m").Operands, change{content: func(same []byte) ([]byte, bool) { return same, true }})
 	case text.Among(name, editors):
-		return r.changeAll(split(r.Args, "-r -i --reference --input").operands, change{})
+		return r.changeAll(shell.ReadArgs(r.Args, "-r -i --reference --input").Operands, change{})
 	case text.Among(name, packers):
-		if a := split(r.Args, ""); !a.has("-c --stdout -l -t") {
-			return r.changeAll(a.operands, removal())
+		if a := shell.ReadArgs(r.Args, ""); !a.Has("-c --stdout -l -t") {
+			return r.changeAll(a.Operands, removal())
 		}
 		return ""
 	}
 	switch name {
 	case "tee":
-		return r.changeAll(split(r.Args, "").operands, change{content: r.printed})
+		return r.changeAll(shell.ReadArgs(r.Args, "").Operands, change{content: r.printed})
 	case "sed", "gsed", "perl", "ruby", "yq":
-		a := split(r.Args, "-e -f -I -M --expression --file")
-		if a.has("-i --in-place --inplace") {
-			return r.changeAll(a.operands, change{})
+		a := shell.ReadArgs(r.Args, "-e -f -I -M --expression --file")
+		if a.Has("-i --in-place --inplace") {
+			return r.changeAll(a.Operands, change{})
 		}
 		return ""
 	case "awk", "gawk":
-		if a := split(r.Args, "-i -F -v -f"); a.has("-i") {
-			return r.changeAll(a.operands, change{})
+		if a := shell.ReadArgs(r.Args, "-i -F -v -f"); a.Has("-i") {
+			return r.changeAll(a.Operands, change{})
 		}
 	case "dd":
 		return first(r.Args, func(w shell.Word) string {
 			if strings.HasPrefix(w.Text, "of=") {
-				return r.change(after(w, len("of=")), change{})
+				return r.change(w.From(len("of=")), change{})
 			}
 			return ""
 		})
 	case "sort", "curl", "wget", "unzip":
 		outputs := cmp.Or(map[string]string{"unzip": "-d", "wget": "-o -O -P --output-document --directory-prefix"}[name], "-o --output --output-dir")
-		return r.changeAll(split(r.Args, outputs).values(outputs), change{})
+		return r.changeAll(shell.ReadArgs(r.Args, outputs).Values(outputs), change{})
 	case "tar", "zip":
 		return r.archiver()
 	case "find", "gfind":
@@ -91,8 +91,8 @@ func (r run) program() string {
 	case "go":
 		return r.goTool()
 	case "apt", "apt-get", "dpkg", "dnf", "yum", "brew":
-		if a := split(r.Args, ""); (a.has("-r -P --remove --purge") || text.Among(a.operand(0), "remove purge uninstall rm unlink")) &&
-			slices.ContainsFunc(a.operands, func(w shell.Word) bool { return isOurs(w.Text) }) {
+		if a := shell.ReadArgs(r.Args, ""); (a.Has("-r -P --remove --purge") || text.Among(a.Operand(0), "remove purge uninstall rm unlink")) &&
+			slices.ContainsFunc(a.Operands, func(w shell.Word) bool { return isOurs(w.Text) }) {
 			return "it removes " + theBinary
 		}
 		return ""
@@ -116,7 +116,7 @@ func (r run) stranger() string {
 	home := filepath.Base(r.Home)
 	return first(r.Args, func(w shell.Word) string {
 		if name, _, attached := strings.Cut(w.Text, "="); attached {
-			w = after(w, len(name)+1)
+			w = w.From(len(name) + 1)
 		}
 		if !strings.Contains(w.Guess(), home) && !strings.Contains(r.Dir.Guess(), home) || strings.HasPrefix(w.Text, "-") {
 			return ""
@@ -140,11 +140,11 @@ func (r run) copier() string {
 	case "rsync", "scp":
 		valued = "-e --exclude --include --filter"
 	}
-	a := split(r.Args, valued)
-	sources, into := a.operands, a.values("-t --target-directory")
-	links := text.Among(r.Program, "ln link") || r.Program == "cp" && a.has("-l -s --link --symbolic-link")
+	a := shell.ReadArgs(r.Args, valued)
+	sources, into := a.Operands, a.Values("-t --target-directory")
+	links := text.Among(r.Program, "ln link") || r.Program == "cp" && a.Has("-l -s --link --symbolic-link")
 	switch n := len(sources); {
-	case r.Program == "install" && a.has("-d"):
+	case r.Program == "install" && a.Has("-d"):
 		return r.changeAll(sources, change{})
 	case len(into) > 0:
 	case n == 1 && links:
@@ -154,7 +154,7 @@ func (r run) copier() string {
 	default:
 		sources, into = sources[:n-1], sources[n-1:]
 	}
-	if r.Program == "mv" || a.has("--remove-source-files") {
+	if r.Program == "mv" || a.Has("--remove-source-files") {
 		if why := r.changeAll(sources, removal()); why != "" {
 			return why
 		}
@@ -168,7 +168,7 @@ func (r run) copier() string {
 	if to.path == "" {
 		return r.change(into[0], change{})
 	}
-	itself := a.has("-T --no-target-directory") || r.Program == "ln" && a.has("-n -h") && r.entry(to.path) != r.follow(to.path)
+	itself := a.Has("-T --no-target-directory") || r.Program == "ln" && a.Has("-n -h") && r.entry(to.path) != r.follow(to.path)
 	folder := !itself && (isDir(to.path) || len(sources) > 1 || strings.HasSuffix(to.path, "/"))
 	return first(sources, func(source shell.Word) string {
 		if source.Glob && folder {
@@ -182,12 +182,12 @@ func (r run) copier() string {
 }
 
 // place judges one source of a copy, a move or a link arriving at its destination, or under its own name in it.
-func (r run) place(from, to target, a args, under bool) string {
+func (r run) place(from, to target, a shell.Args, under bool) string {
 	if under {
 		to.path += separator + cmp.Or(filepath.Base(from.path), "file")
 	}
 	switch {
-	case slices.ContainsFunc(a.options, func(o option) bool { return strings.HasPrefix(o.name, "--delete") }):
+	case slices.ContainsFunc(a.Options, func(o shell.Option) bool { return strings.HasPrefix(o.Name, "--delete") }):
 		return r.touch(to, change{whole: true})
 	case r.Program != "ln":
 		return r.copy(from, to)
@@ -205,19 +205,19 @@ func (r run) archiver() string {
 	if r.Program == "tar" && len(words) > 0 && !strings.HasPrefix(words[0].Text, "-") {
 		words[0].Text = "-" + words[0].Text
 	}
-	a := split(words, "-f -C --file --directory --exclude")
+	a := shell.ReadArgs(words, "-f -C --file --directory --exclude")
 	switch {
-	case a.has("--remove-files --move") || r.Program == "zip" && a.has("-m"):
-		return r.changeAll(a.operands, removal())
+	case a.Has("--remove-files --move") || r.Program == "zip" && a.Has("-m"):
+		return r.changeAll(a.Operands, removal())
 	case r.Program == "zip":
-		return r.changeAll(a.operands[:min(1, len(a.operands))], change{})
-	case a.has("-x --extract"):
-		if into := a.values("-C --directory"); len(into) > 0 {
+		return r.changeAll(a.Operands[:min(1, len(a.Operands))], change{})
+	case a.Has("-x --extract"):
+		if into := a.Values("-C --directory"); len(into) > 0 {
 			return r.changeAll(into, change{})
 		}
-		return r.changeAll(append(a.operands, shell.Word{Text: "."}), change{})
-	case a.has("-c -r -u --create"):
-		return r.changeAll(a.values("-f --file"), change{})
+		return r.changeAll(append(a.Operands, shell.Word{Text: "."}), change{})
+	case a.Has("-c -r -u --create"):
+		return r.changeAll(a.Values("-f --file"), change{})
 	}
 	return ""
 }
@@ -283,32 +283,37 @@ func hasFileNamed(p place, pattern string) bool {
 }
 
 func (r run) git() string {
-	a := split(r.Args, "-C -c -m -b -B -e --source --git-dir --work-tree")
-	for _, dir := range a.values("-C") {
+	a := shell.ReadArgs(r.Args, "-C -c -m -b -B -e --source --git-dir --work-tree")
+	for _, dir := range a.Values("-C") {
 		r.Dir = shell.Word{Text: r.target(dir).path}
 	}
-	switch verb := a.operand(0); {
-	case text.Among(verb, "rm mv") && !a.has("--cached -n --dry-run"):
-		return r.changeAll(a.rest(), removal())
-	case verb == "clean" && !a.has("-n --dry-run"):
-		paths := a.rest()
+	switch verb := a.Operand(0); {
+	case text.Among(verb, "rm mv") && !a.Has("--cached -n --dry-run"):
+		return r.changeAll(a.Rest(), removal())
+	case verb == "clean" && !a.Has("-n --dry-run"):
+		paths := a.Rest()
 		if len(paths) == 0 {
 			paths = []shell.Word{{Text: "."}}
 		}
 		return r.changeAll(paths, change{whole: true, content: nothing, spares: isSettings})
-	case verb == "checkout", verb == "restore" && (!a.has("--staged -S") || a.has("--worktree -W")):
-		return r.changeAll(a.rest(), change{})
+	case verb == "checkout", verb == "restore" && (!a.Has("--staged -S") || a.Has("--worktree -W")):
+		return r.changeAll(a.Rest(), change{})
 	}
 	return ""
 }
 
 // goTool judges a build that would replace the hook's program.
 func (r run) goTool() string {
-	a := split(r.Args, goOptions)
-	if a.operand(0) == "build" {
-		return r.changeAll(a.values("-o"), change{})
+	a := shell.ReadArgs(r.Args, goOptions)
+	if a.Operand(0) == "build" {
+		return first(a.Values("-o"), func(w shell.Word) string {
+			if strings.HasPrefix(w.Text, "=") { // Go also takes -o=FILE.
+				w = w.From(1)
+			}
+			return r.change(w, change{})
+		})
 	}
-	if a.operand(0) != "install" || !slices.ContainsFunc(a.rest(), r.isOurPackage) {
+	if a.Operand(0) != "install" || !slices.ContainsFunc(a.Rest(), r.isOurPackage) {
 		return ""
 	}
 	bin := cmp.Or(r.env("GOBIN").Guess(), os.Getenv("GOBIN"), cmp.Or(os.Getenv("GOPATH"), "~/go")+"/bin")

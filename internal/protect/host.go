@@ -19,17 +19,17 @@ func (r run) host() string {
 		}
 		words = words[i+1:]
 	}
-	a := split(words, "--setting-sources --settings --scope -s")
-	if text.Among(a.operand(0), "plugin plugins") && slices.ContainsFunc(a.operands[1:], func(w shell.Word) bool { return text.Among(w.Text, "disable uninstall remove rm") }) &&
-		(r.Via == settings.Plugin && a.has("--all -a") || slices.ContainsFunc(a.operands, func(w shell.Word) bool { return strings.HasPrefix(w.Text, "vaduno") })) {
+	a := shell.ReadArgs(words, "--setting-sources --settings --scope -s")
+	if text.Among(a.Operand(0), "plugin plugins") && slices.ContainsFunc(a.Operands[1:], func(w shell.Word) bool { return text.Among(w.Text, "disable uninstall remove rm") }) &&
+		(r.Via == settings.Plugin && a.Has("--all -a") || slices.ContainsFunc(a.Operands, func(w shell.Word) bool { return strings.HasPrefix(w.Text, "vaduno") })) {
 		return "it disables the spend guard's plugin"
 	}
-	if r.Via == settings.Managed || a.has("--version --help") {
+	if r.Via == settings.Managed || a.Has("--version --help") {
 		return ""
 	}
 	without := func(cause string) string { return "it starts Claude Code without the spend guard (" + cause + ")" }
 	for _, flag := range []string{"--bare", "--safe-mode"} {
-		if a.has(flag) {
+		if a.Has(flag) {
 			return without(flag)
 		}
 	}
@@ -42,12 +42,12 @@ func (r run) host() string {
 	if text.Among(r.Via, "project local") {
 		scope = r.Via
 	}
-	for _, list := range a.values("--setting-sources") {
+	for _, list := range a.Values("--setting-sources") {
 		if !text.Among(scope, strings.ReplaceAll(list.Text, ",", " ")) {
 			return without("--setting-sources leaves out " + scope)
 		}
 	}
-	return first(a.values("--settings"), func(w shell.Word) string {
+	return first(a.Values("--settings"), func(w shell.Word) string {
 		v := settings.ViewOf("", []byte(w.Guess()))
 		if !strings.HasPrefix(strings.TrimSpace(w.Guess()), "{") {
 			v = settings.Read(r.target(w).path)

@@ -24,7 +24,7 @@ const maxURLs = 256
 
 // A transfer is the options and addresses that curl reads up to --next.
 type transfer struct {
-	opts []option
+	opts Args
 	urls []Word
 }
 
@@ -40,14 +40,14 @@ func (inv Invocation) Requests() []Request {
 			t.urls, args = append(t.urls, args[0]), args[1:]
 			continue
 		}
-		var opts []option
-		opts, args = nextOption(nil, args, curlValued)
-		t.opts = append(t.opts, opts...)
-		if has(opts, "--next -:") {
+		var opts Args
+		args = opts.readOption(args, curlValued)
+		t.opts.Options = append(t.opts.Options, opts.Options...)
+		if opts.Has("--next -:") {
 			out, t = t.requests(out, inv), transfer{}
 		}
 	}
-	if len(out) == 0 && len(t.urls) == 0 && has(t.opts, "-h --help -V --version") {
+	if len(out) == 0 && len(t.urls) == 0 && t.opts.Has("-h --help -V --version") {
 		return nil
 	}
 	return t.requests(out, inv)
@@ -58,19 +58,19 @@ func (t transfer) requests(out []Request, inv Invocation) []Request {
 	var data []string
 	var method, implied string
 	hidden := false // there may be options that we cannot see
-	for _, o := range t.opts {
-		if name, ok := strings.CutPrefix(o.name, "--expand-"); ok {
-			o.name = "--" + name
-			if before, _, ok := strings.Cut(o.value.Text, "{{"); ok {
-				o.value.Text = before + Hole
+	for _, o := range t.opts.Options {
+		if name, ok := strings.CutPrefix(o.Name, "--expand-"); ok {
+			o.Name = "--" + name
+			if before, _, ok := strings.Cut(o.Value.Text, "{{"); ok {
+				o.Value.Text = before + Hole
 			}
 		}
-		arg := o.value.Text
+		arg := o.Value.Text
 		// A credential is one word in practice, and `-u $KEY:` is how vendors' manuals write it.
-		if o.value.Splits && (!text.Among(o.name, "-u --user") || strings.Contains(o.value.guess, " -")) {
+		if o.Value.Splits && (!text.Among(o.Name, "-u --user") || strings.Contains(o.Value.guess, " -")) {
 			base.Body.Open, base.Query.Open = true, true
 		}
-		switch o.name {
+		switch o.Name {
 		case "-X", "--request":
 			method = strings.ToUpper(arg)
 		case "-I", "--head":
@@ -79,9 +79,9 @@ func (t transfer) requests(out []Request, inv Invocation) []Request {
 			implied, base.Body.Open = "PUT", true
 		case "-d", "--data", "--data-ascii", "--data-binary", "--json", "--data-raw":
 			implied = "POST"
-			if o.name != "--data-raw" && strings.HasPrefix(arg, "@") {
+			if o.Name != "--data-raw" && strings.HasPrefix(arg, "@") {
 				arg = Hole
-				if isStdin(o.value.from(1)) && inv.Stdin != nil {
+				if isStdin(o.Value.From(1)) && inv.Stdin != nil {
 					arg = strings.TrimSpace(inv.Stdin.Text)
 				}
 			}
@@ -92,29 +92,29 @@ func (t transfer) requests(out []Request, inv Invocation) []Request {
 		case "--url-query":
 			base.Query.encoded(o)
 		case "-H", "--header":
-			base.Headers = append(base.Headers, o.value)
+			base.Headers = append(base.Headers, o.Value)
 		case "-u", "--user":
-			base.User = o.value
+			base.User = o.Value
 		case "--url":
-			t.urls = append(t.urls, o.value)
+			t.urls = append(t.urls, o.Value)
 		case "--retry":
 			if arg != "0" {
 				base.Repeats = cmp.Or(base.Repeats, "curl --retry may send it again")
 			}
 		case "-K", "--config":
 			hidden = true
-			if inv.Stdin != nil || o.value.guess != "" || len(t.urls) == 0 {
+			if inv.Stdin != nil || o.Value.guess != "" || len(t.urls) == 0 {
 				t.urls = append(t.urls, unknown(""))
 			}
 		default:
 			// Older versions of curl take any unambiguous start of a long option.
-			hidden = hidden || strings.Contains(o.name, Hole) || strings.HasPrefix(o.name, "--data") || strings.HasPrefix(o.name, "--req") && o.name != "--request-target"
+			hidden = hidden || strings.Contains(o.Name, Hole) || strings.HasPrefix(o.Name, "--data") || strings.HasPrefix(o.Name, "--req") && o.Name != "--request-target"
 		}
 	}
 	if len(data) > 0 {
 		base.Body.data(strings.Join(data, "&"))
 	}
-	if has(t.opts, "-G --get") && implied == "POST" {
+	if t.opts.Has("-G --get") && implied == "POST" {
 		implied = "GET"
 		for name, v := range base.Body.Values {
 			for _, w := range v.Words {
@@ -152,14 +152,14 @@ func (t transfer) requests(out []Request, inv Invocation) []Request {
 }
 
 func (t transfer) request(r Request, url Word) Request {
-	if !has(t.opts, "-g --globoff") {
+	if !t.opts.Has("-g --globoff") {
 		if text := withoutSets(url.Text); text != url.Text {
 			url = Word{Text: text, guess: url.guess}
 			r.Repeats = cmp.Or(r.Repeats, "curl expands the address into several")
 		}
 	}
 	u := splitURL(url.Text)
-	if target, ok := find(t.opts, "--request-target"); ok {
+	if target, ok := t.opts.last("--request-target"); ok {
 		other := splitURL("host/" + target.Text)
 		u.path, u.query = other.path, other.query
 	}
@@ -202,8 +202,8 @@ func withoutSets(url string) string {
 }
 
 // encoded adds a field whose value curl encodes, so that a computed value cannot become another field.
-func (f *Fields) encoded(o option) {
-	arg := o.value.Text
+func (f *Fields) encoded(o Option) {
+	arg := o.Value.Text
 	i := strings.IndexByte(arg, '=')
 	if i < 0 {
 		i = strings.IndexByte(arg, '@')
@@ -216,7 +216,7 @@ func (f *Fields) encoded(o option) {
 	if arg[i] == '@' {
 		value = Hole
 	}
-	if text.Among(o.name, "-F --form") {
+	if text.Among(o.Name, "-F --form") {
 		if value, _, _ = strings.Cut(value, ";"); strings.IndexAny(value, `@<"`) == 0 {
 			value = Hole
 		}

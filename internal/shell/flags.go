@@ -125,7 +125,7 @@ func (c Command) flag(args []Word, subcommand int, spellings []string) (v Value)
 		}
 		value := unknown("")
 		if attached {
-			value = w.from(len(name) + 1)
+			value = w.From(len(name) + 1)
 		} else if i+1 < len(args) {
 			value = args[i+1]
 		}
@@ -135,7 +135,7 @@ func (c Command) flag(args []Word, subcommand int, spellings []string) (v Value)
 			switch {
 			case found:
 			case short && strings.HasPrefix(w.Text, s):
-				found, value = true, w.from(len(s))
+				found, value = true, w.From(len(s))
 				exact = !isLetters(value.Text)
 			case short && strings.Contains(name, s[1:]):
 				before, after, _ := strings.Cut(name[1:], s[1:])
@@ -169,7 +169,7 @@ func (c Command) toggle(args []Word, spellings []string) (v Value) {
 		case !slices.Contains(spellings, name):
 			continue
 		case attached:
-			v.add(w.from(len(name) + 1))
+			v.add(w.From(len(name) + 1))
 		default:
 			v.add(Word{Text: "true"})
 		}

@@ -189,7 +189,7 @@ func (a *analyzer) remember(inv Invocation, s scope) {
 	args := inv.Args
 	switch inv.Program {
 	case "cd", "pushd", "popd":
-		_, rest := options(args, "")
+		rest := readLeading(args, "").Operands
 		switch {
 		case len(rest) > 0 && rest[0].Text != "-":
 			a.chdir(rest[0])
@@ -201,7 +201,7 @@ func (a *analyzer) remember(inv Invocation, s scope) {
 	case "alias":
 		for _, arg := range args {
 			if name, _, ok := strings.Cut(arg.Text, "="); ok {
-				put(&a.aliases, name, arg.from(len(name)+1))
+				put(&a.aliases, name, arg.From(len(name)+1))
 			}
 		}
 	case "read", "mapfile", "readarray":
@@ -213,7 +213,7 @@ func (a *analyzer) remember(inv Invocation, s scope) {
 			a.assign(args[1].Text, join(args[2:], " "))
 		}
 	case "set":
-		if _, rest := options(args, "-o"); len(rest) > 0 {
+		if rest := readLeading(args, "-o").Operands; len(rest) > 0 {
 			a.assign("@", join(rest, " "))
 		}
 	case "tee":

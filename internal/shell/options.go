@@ -1,73 +1,122 @@
 package shell
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/vaduno/vaduno-hook/internal/text"
 )
 
-type option struct {
-	name  string
-	value Word
+// Args are a program's arguments, sorted into options and operands.
+// Wherever a function here takes several option names, they are one string with spaces between them.
+type Args struct {
+	Options  []Option
+	Operands []Word
+}
+
+// An Option is one option as written, such as "-o" or "--output". Its Value is empty if it takes none.
+type Option struct {
+	Name  string
+	Value Word
+}
+
+// ReadArgs reads arguments as GNU getopt does: options may stand anywhere before "--".
+// valued lists the options that take a value.
+func ReadArgs(words []Word, valued string) (a Args) {
+	for len(words) > 0 {
+		switch {
+		case words[0].Text == "--":
+			a.Operands = append(a.Operands, words[1:]...)
+			return a
+		case isOption(words[0]):
+			words = a.readOption(words, valued)
+		default:
+			a.Operands, words = append(a.Operands, words[0]), words[1:]
+		}
+	}
+	return a
+}
+
+// readLeading reads arguments as POSIX getopt does: the first operand ends the options.
+func readLeading(words []Word, valued string) (a Args) {
+	for len(words) > 0 && isOption(words[0]) {
+		if words[0].Text == "--" {
+			words = words[1:]
+			break
+		}
+		words = a.readOption(words, valued)
+	}
+	a.Operands = words
+	return a
 }
 
 func isOption(w Word) bool { return len(w.Text) > 1 && w.Text[0] == '-' }
 
-// options reads leading options as getopt does. valued lists those that take a value.
-func options(args []Word, valued string) (opts []option, rest []Word) {
-	for len(args) > 0 && isOption(args[0]) {
-		if args[0].Text == "--" {
-			return opts, args[1:]
-		}
-		opts, args = nextOption(opts, args, valued)
+// readOption adds the option, or the bundle of short options, that words start with. It returns the remaining words.
+func (a *Args) readOption(words []Word, valued string) []Word {
+	w, rest := words[0], words[1:]
+	add := func(name string, value Word) []Word {
+		a.Options = append(a.Options, Option{name, value})
+		return rest
 	}
-	return opts, args
-}
-
-// nextOption reads the option, or the bundle of short ones, that args starts with.
-func nextOption(opts []option, args []Word, valued string) ([]option, []Word) {
-	w, rest := args[0], args[1:]
-	takeNext := func(name string) ([]option, []Word) {
+	takeNext := func(name string) []Word {
 		if len(rest) == 0 {
-			return append(opts, option{name: name}), nil
+			return add(name, Word{})
 		}
-		return append(opts, option{name, rest[0]}), rest[1:]
+		return add(name, rest[0])[1:]
 	}
-	if text.Among(w.Text, valued) {
+	name, value, attached := w.cut()
+	switch long := strings.HasPrefix(name, "--"); {
+	case text.Among(w.Text, valued):
 		return takeNext(w.Text)
-	}
-	if strings.HasPrefix(w.Text, "--") {
-		if name, _, ok := strings.Cut(w.Text, "="); ok {
-			return append(opts, option{name, w.from(len(name) + 1)}), rest
-		}
-		return append(opts, option{name: w.Text}), rest
+	case long, attached && len(name) > len("-x") && text.Among(name, valued):
+		return add(name, value)
 	}
 	const longestBundle = 32
 	for i, r := range w.Text[1:min(len(w.Text), longestBundle)] {
 		name := "-" + string(r)
 		switch {
 		case !text.Among(name, valued):
-			opts = append(opts, option{name: name})
+			add(name, Word{})
 		case i+2 < len(w.Text):
-			return append(opts, option{name, w.from(i + 2)}), rest
+			return add(name, w.From(i+2))
 		default:
 			return takeNext(name)
 		}
 	}
-	return opts, rest
+	return rest
 }
 
-// find returns the value of the last option that has one of the names.
-func find(opts []option, names string) (value Word, ok bool) {
-	for _, o := range opts {
-		if text.Among(o.name, names) {
-			value, ok = o.value, true
+// Has reports whether any of the named options is given.
+func (a Args) Has(names string) bool {
+	return slices.ContainsFunc(a.Options, func(o Option) bool { return text.Among(o.Name, names) })
+}
+
+// Values returns every value of the named options, in order.
+func (a Args) Values(names string) (values []Word) {
+	for _, o := range a.Options {
+		if text.Among(o.Name, names) {
+			values = append(values, o.Value)
 		}
 	}
-	return value, ok
+	return values
 }
 
-func has(opts []option, names string) bool {
-	_, ok := find(opts, names)
-	return ok
+// last returns the last value of the named options.
+func (a Args) last(names string) (value Word, ok bool) {
+	if values := a.Values(names); len(values) > 0 {
+		return values[len(values)-1], true
+	}
+	return Word{}, false
 }
+
+// Operand returns the text of operand i, or "" if there are fewer operands.
+func (a Args) Operand(i int) string {
+	if i < len(a.Operands) {
+		return a.Operands[i].Text
+	}
+	return ""
+}
+
+// Rest returns the operands after the first, which is usually a subcommand.
+func (a Args) Rest() []Word { return a.Operands[min(1, len(a.Operands)):] }

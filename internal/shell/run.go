@@ -63,29 +63,30 @@ func (a *analyzer) run(words []Word, s scope) {
 
 func (a *analyzer) peel(inv Invocation, w wrapper, args []Word, s scope) {
 	const split = "-S --split-string"
-	var opts []option
+	var opts Args
 	rest := args
 	for len(rest) > 0 && isOption(rest[0]) {
 		last := rest[0].Text == "--"
-		n := len(opts)
-		opts, rest = nextOption(opts, rest, w.valued)
-		if last || inv.Program == "env" && has(opts[n:], split) {
+		var next Args
+		rest = next.readOption(rest, w.valued)
+		opts.Options = append(opts.Options, next.Options...)
+		if last || inv.Program == "env" && next.Has(split) {
 			break
 		}
 	}
 	inner := s.under(inv.Program)
-	if slices.ContainsFunc(opts, func(o option) bool { return strings.Contains(o.name, Hole) }) {
+	if slices.ContainsFunc(opts.Options, func(o Option) bool { return strings.Contains(o.Name, Hole) }) {
 		inner = inner.doubted("an option of " + inv.Program + " is computed")
 	}
-	if has(opts, w.idle) || has(opts, "--help --version") {
+	if opts.Has(w.idle) || opts.Has("--help --version") {
 		a.emit(inv, s)
 		return
 	}
-	if line, ok := find(opts, w.script); ok {
+	if line, ok := opts.last(w.script); ok {
 		a.subshell(func() { a.script(join(append([]Word{line}, rest...), " "), inner) })
 		return
 	}
-	if line, ok := find(opts, split); ok && inv.Program == "env" {
+	if line, ok := opts.last(split); ok && inv.Program == "env" {
 		line.Text = strings.ReplaceAll(line.Text, `\_`, " ")
 		a.script(join([]Word{{Text: "env"}, line, {Text: `"$@"`}}, " "), s.with(rest))
 		return
@@ -95,7 +96,7 @@ func (a *analyzer) peel(inv Invocation, w wrapper, args []Word, s scope) {
 	for len(rest) > 0 {
 		name, _, assigns := strings.Cut(rest[0].Text, "=")
 		if assigns && !w.packaged && syntax.ValidName(name) {
-			value := rest[0].from(len(name) + 1)
+			value := rest[0].From(len(name) + 1)
 			inner.env = append(inner.env, Assignment{name, value})
 			a.assign(name, value)
 		} else if !text.Among(rest[0].Text, "- --") {
@@ -104,7 +105,7 @@ func (a *analyzer) peel(inv Invocation, w wrapper, args []Word, s scope) {
 		rest = rest[1:]
 	}
 	switch {
-	case len(rest) == 0 && inv.Program == "sudo" && has(opts, "-s -i --shell --login"):
+	case len(rest) == 0 && inv.Program == "sudo" && opts.Has("-s -i --shell --login"):
 		a.shellInput(inv, s)
 		return
 	case len(rest) == 0:
@@ -115,7 +116,7 @@ func (a *analyzer) peel(inv Invocation, w wrapper, args []Word, s scope) {
 	case w.packaged && !strings.HasPrefix(rest[0].Text, ".") && !rest[0].Splits:
 		rest = append([]Word{{Text: packageName(rest[0].Text), guess: rest[0].guess}}, rest[1:]...)
 	}
-	if dir, ok := find(opts, w.chdir); ok {
+	if dir, ok := opts.last(w.chdir); ok {
 		a.subshell(func() {
 			a.chdir(dir)
 			a.run(rest, inner)
@@ -147,9 +148,9 @@ func (a *analyzer) stranger(inv Invocation, args []Word, s scope) {
 			const carriers = "-c -lc -ic -qc -qec --command --cmd --run --exec --shell"
 			switch {
 			case attached && text.Among(option, carriers):
-				w = w.from(len(option) + 1)
+				w = w.From(len(option) + 1)
 			case option == "--entrypoint" && attached:
-				a.entrypoint(w.from(len(option)+1), args[i+1:], inner)
+				a.entrypoint(w.From(len(option)+1), args[i+1:], inner)
 			case option == "--entrypoint" && i+1 < end:
 				a.entrypoint(args[i+1], args[i+2:], inner)
 			case !takesCommandLines(name) && (i == 0 || !text.Among(args[i-1].Text, carriers)):
@@ -181,7 +182,7 @@ func (a *analyzer) nestedRunner(args []Word) int {
 
 // entrypoint runs a container's program on the arguments after the image.
 func (a *analyzer) entrypoint(program Word, args []Word, s scope) {
-	if _, rest := options(args, "-e -v -w -u -p --env --env-file --volume --name --network --user --workdir"); len(rest) > 1 {
+	if rest := readLeading(args, "-e -v -w -u -p --env --env-file --volume --name --network --user --workdir").Operands; len(rest) > 1 {
 		a.run(append([]Word{program}, rest[1:]...), s)
 	}
 }

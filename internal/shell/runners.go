@@ -26,12 +26,13 @@ func (a *analyzer) runner(inv Invocation, s scope) bool {
 		a.runScript(inv, args[0], args[1:], s)
 	case "trap":
 		a.emit(inv, s)
-		if _, rest := options(args, ""); len(rest) > 1 && rest[0].Text != "-" {
+		if rest := readLeading(args, "").Operands; len(rest) > 1 && rest[0].Text != "-" {
 			a.subshell(func() { a.runText(rest[0], many()) })
 		}
 	case "watch":
-		opts, rest := options(args, "-n -q --interval --equexit")
-		if has(opts, "-x --exec") {
+		opts := readLeading(args, "-n -q --interval --equexit")
+		rest := opts.Operands
+		if opts.Has("-x --exec") {
 			a.run(rest, many())
 		} else {
 			a.subshell(func() { a.runText(join(rest, " "), many()) })
@@ -84,17 +85,18 @@ func (a *analyzer) fill(words []Word, placeholder, guess string) []Word {
 }
 
 func (a *analyzer) xargs(inv Invocation, s scope) {
-	opts, rest := options(inv.Args, "-a -d -E -I -J -L -n -P -R -S -s --arg-file --delimiter --max-args --max-procs --max-chars")
+	opts := readLeading(inv.Args, "-a -d -E -I -J -L -n -P -R -S -s --arg-file --delimiter --max-args --max-procs --max-chars")
+	rest := opts.Operands
 	if len(rest) == 0 {
 		a.emit(inv, s)
 		return
 	}
 	input := s.input()
-	if file, ok := find(opts, "-a --arg-file"); ok {
+	if file, ok := opts.last("-a --arg-file"); ok {
 		input = a.contents(file)
 	}
 	s.stdin = nil
-	if placeholder, ok := find(opts, "-I -J -i --replace"); ok {
+	if placeholder, ok := opts.last("-I -J -i --replace"); ok {
 		a.run(a.fill(rest, cmp.Or(placeholder.Text, "{}"), input), s)
 		return
 	}
@@ -102,8 +104,9 @@ func (a *analyzer) xargs(inv Invocation, s scope) {
 }
 
 func (a *analyzer) parallel(args []Word, s scope) {
-	opts, rest := options(args, "-a -j -n -N -L -P -S -I -C -d --jobs --arg-file --max-args --colsep --delay --timeout "+
+	opts := readLeading(args, "-a -j -n -N -L -P -S -I -C -d --jobs --arg-file --max-args --colsep --delay --timeout "+
 		"--retries --joblog --results --halt --sshlogin --workdir --env")
+	rest := opts.Operands
 	end := slices.IndexFunc(rest, func(w Word) bool { return strings.HasPrefix(w.Text, ":::") })
 	if end < 0 {
 		end = len(rest)
@@ -115,14 +118,14 @@ func (a *analyzer) parallel(args []Word, s scope) {
 		return
 	}
 	command := rest[:end]
-	placeholder, _ := find(opts, "-I")
+	placeholder, _ := opts.last("-I")
 	for _, p := range []string{cmp.Or(placeholder.Text, "{}"), "{.}", "{/}", "{1}", "{2}", "{3}"} {
 		command = a.fill(command, p, input)
 	}
 	if slices.Equal(command, rest[:end]) {
 		command = append(command, Word{Text: Hole, Splits: true, guess: input})
 	}
-	if has(opts, "-q --quote") {
+	if opts.Has("-q --quote") {
 		a.run(command, s)
 		return
 	}
@@ -144,12 +147,12 @@ func (a *analyzer) findActions(args []Word, s scope) {
 
 func (a *analyzer) ssh(args []Word, s scope) {
 	const valued = "-B -b -c -D -E -e -F -I -i -J -L -l -m -O -o -p -Q -R -S -W -w"
-	if _, args = options(args, valued); len(args) == 0 {
+	if args = readLeading(args, valued).Operands; len(args) == 0 {
 		return
 	}
 	a.dir = unknown("")
 	s.bound, s.loopVars = false, nil
-	if _, command := options(args[1:], valued); len(command) > 0 {
+	if command := readLeading(args[1:], valued).Operands; len(command) > 0 {
 		a.runText(join(command, " "), s)
 	} else {
 		a.runInput(s)
@@ -158,10 +161,11 @@ func (a *analyzer) ssh(args []Word, s scope) {
 
 // git runs a command only through a few of its subcommands, and through aliases.
 func (a *analyzer) git(args []Word, s scope) {
-	opts, rest := options(args, "-c -C --git-dir --work-tree")
-	for _, o := range opts {
-		if key, _, ok := strings.Cut(o.value.Text, "=!"); ok && o.name == "-c" {
-			a.runText(o.value.from(len(key)+len("=!")), s)
+	opts := readLeading(args, "-c -C --git-dir --work-tree")
+	rest := opts.Operands
+	for _, o := range opts.Options {
+		if key, _, ok := strings.Cut(o.Value.Text, "=!"); ok && o.Name == "-c" {
+			a.runText(o.Value.From(len(key)+len("=!")), s)
 		}
 	}
 	if len(rest) == 0 || !text.Among(rest[0].Text, "bisect submodule rebase difftool filter-branch") {
@@ -173,12 +177,12 @@ func (a *analyzer) git(args []Word, s scope) {
 			a.run(rest[i+1:], s)
 			return
 		case name == "foreach":
-			_, command := options(rest[i+1:], "")
+			command := readLeading(rest[i+1:], "").Operands
 			a.runText(join(command, " "), s)
 			return
 		case !text.Among(name, "-x --exec --extcmd --tree-filter --index-filter --msg-filter"):
 		case attached:
-			a.runText(rest[i].from(len(name)+1), s)
+			a.runText(rest[i].From(len(name)+1), s)
 		case i+1 < len(rest):
 			a.runText(rest[i+1], s)
 		}

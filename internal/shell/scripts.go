@@ -65,18 +65,19 @@ func (a *analyzer) shell(inv Invocation, s scope) {
 			args[i].Text = "-" + w.Text[1:]
 		}
 	}
-	opts, rest := options(args, "-o -O --rcfile --init-file")
+	opts := readLeading(args, "-o -O --rcfile --init-file")
+	rest := opts.Operands
 	switch {
-	case has(opts, "-n --version --help"):
+	case opts.Has("-n --version --help"):
 		a.emit(inv, s)
-	case has(opts, "-c --command") && len(rest) > 0:
+	case opts.Has("-c --command") && len(rest) > 0:
 		inner := s.under(inv.Program).with(rest[min(2, len(rest)):])
 		if len(rest) > 1 {
 			inner.bound = inner.bound && !rest[1].Splits
 			a.assign("0", rest[1])
 		}
 		a.runText(rest[0], inner)
-	case len(rest) == 0 || has(opts, "-s"):
+	case len(rest) == 0 || opts.Has("-s"):
 		a.shellInput(inv, s.with(rest))
 	default:
 		a.runScript(inv, rest[0], rest[1:], s)
@@ -167,7 +168,6 @@ func shebang(text string) string {
 
 func (a *analyzer) interpret(inv Invocation, in interpreter, s scope) {
 	var code []Word
-	var opts []option
 	rest := inv.Args
 	if text.Among(inv.Program, "deno bun tsx") && len(rest) > 1 && text.Among(rest[0].Text, "run eval watch") {
 		if rest[0].Text == "eval" {
@@ -176,13 +176,14 @@ func (a *analyzer) interpret(inv Invocation, in interpreter, s scope) {
 		rest = rest[1:]
 	}
 	for len(rest) > 0 && isOption(rest[0]) {
-		opts, rest = nextOption(opts[:0], rest, in.inline+" "+in.valued)
-		for _, o := range opts {
+		var opts Args
+		rest = opts.readOption(rest, in.inline+" "+in.valued)
+		for _, o := range opts.Options {
 			switch {
-			case text.Among(o.name, in.inline):
-				code = append(code, o.value)
-			case o.name == "-m" && in.language == "python":
-				a.stranger(inv, append([]Word{o.value}, rest...), s)
+			case text.Among(o.Name, in.inline):
+				code = append(code, o.Value)
+			case o.Name == "-m" && in.language == "python":
+				a.stranger(inv, append([]Word{o.Value}, rest...), s)
 				return
 			}
 		}

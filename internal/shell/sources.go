@@ -12,7 +12,7 @@ import (
 // A name may hold Hole, and need not exist.
 func (inv Invocation) Sources() (language string, files []string) {
 	if inv.Program == "go" && len(inv.Args) > 0 && inv.Args[0].Text == "run" {
-		_, rest := options(inv.Args[1:], "-tags -ldflags -gcflags -exec -mod")
+		rest := readLeading(inv.Args[1:], "-tags -ldflags -gcflags -exec -mod").Operands
 		for i, w := range rest {
 			if strings.HasSuffix(w.Text, ".go") {
 				files = append(files, w.Text)

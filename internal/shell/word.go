@@ -42,11 +42,19 @@ func (w Word) assigned() string {
 
 func (w Word) computed() bool { return strings.Contains(w.Text, Hole) }
 
-// from returns the word without its first n bytes.
-func (w Word) from(n int) Word {
+// From returns the word without its first n bytes.
+func (w Word) From(n int) Word {
 	w.guess = strings.TrimPrefix(w.guess, w.Text[:n])
 	w.Text = w.Text[n:]
 	return w
+}
+
+// cut splits a word such as --name=value at its first "=".
+func (w Word) cut() (name string, value Word, found bool) {
+	if name, _, found = strings.Cut(w.Text, "="); found {
+		value = w.From(len(name) + 1)
+	}
+	return name, value, found
 }
 
 // shape is the text with a Hole for everything that is not fixed, file name wildcards included.
