@@ -3,7 +3,11 @@ package guard
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
+	"os"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -11,6 +15,8 @@ import (
 
 	"github.com/vaduno/vaduno-hook/guard/policy"
 	"github.com/vaduno/vaduno-hook/internal/ledger"
+	"github.com/vaduno/vaduno-hook/internal/ledger/bolt"
+	"github.com/vaduno/vaduno-hook/internal/text"
 )
 
 // Status is where every limit stands.
@@ -21,14 +27,38 @@ type Status struct {
 	Grants []Grant `json:"grants"`
 	// Frozen is why all spending is frozen, if it is.
 	Frozen string `json:"frozen,omitzero"`
-	// Holds counts the calls that are reserved and not settled, up to 10,000; OldestHold is when the first of them was.
+	// Holds counts the calls that are reserved and not settled, up to 10,000. OldestHold is when the oldest was reserved.
 	Holds      int       `json:"holds"`
 	OldestHold time.Time `json:"oldest_hold,omitzero"`
 	// Circuits are those that are open.
 	Circuits []Circuit `json:"circuits,omitzero"`
-	// Blocked says why all spending is denied, if a fault is the cause.
-	Blocked  string   `json:"blocked,omitzero"`
-	Warnings []string `json:"warnings,omitzero"`
+	// Blocked says why all spending is denied, if a fault is the cause. Code is that fault's code.
+	Blocked string      `json:"blocked,omitzero"`
+	Code    policy.Code `json:"code,omitzero"`
+	// Stops are the reasons, other than a freeze, for which an account can spend nothing now.
+	// Faults come first, then the grants that are expired, revoked or not yet valid.
+	Stops []Stop `json:"stops,omitzero"`
+	// LastValid says that the config is invalid, so that Grants and Limits are the last valid ones.
+	LastValid bool     `json:"last_valid,omitzero"`
+	Warnings  []string `json:"warnings,omitzero"`
+}
+
+// Stop is a reason for which every payment that debits an account is denied.
+type Stop struct {
+	Code policy.Code `json:"code"`
+	// Account is [policy.Root] if all spending is denied.
+	Account string `json:"account"`
+	// Grant is the name of the grant that denies the account. It is empty for a fault.
+	Grant string `json:"grant,omitzero"`
+	// Reason does not repeat the other fields.
+	Reason string `json:"reason"`
+}
+
+// Block records a fault that denies all spending, ahead of those that the status already has.
+func (s *Status) Block(code policy.Code, reason string) {
+	s.Code, s.Blocked = code, word(code, reason)
+	s.Stops = slices.Insert(s.Stops, 0, Stop{Code: code, Account: policy.Root, Reason: reason})
+	s.LastValid = s.LastValid || code == policy.ConfigInvalid
 }
 
 // LimitStatus is one allowance. Its figures are decimal strings in Unit.
@@ -52,7 +82,11 @@ type LimitStatus struct {
 	Remaining string `json:"remaining"`
 	// Returns is when the oldest usage stops counting.
 	Returns time.Time `json:"returns,omitzero"`
-	// Note is why the limit does not apply now, or cannot be measured.
+	// Dormant says that the present moment is outside the limit's own dates.
+	Dormant bool `json:"dormant,omitzero"`
+	// Stopped says that a grant among [Status.Stops] denies the account. Remaining is then zero.
+	Stopped bool `json:"stopped,omitzero"`
+	// Note says in words why the limit does not apply now, or cannot be measured.
 	Note string `json:"note,omitzero"`
 }
 
@@ -64,20 +98,25 @@ type StatusQuery struct {
 	Session string
 }
 
-// shownHolds keeps a report from holding up payments. Older holds than these are reported as spent.
+// shownHolds bounds the holds that a status reads, so that it does not hold up payments. Older holds are reported as spent.
 const shownHolds = 10_000
 
 // Status reports every limit, and changes nothing.
 func (g *Guard) Status(ctx context.Context, q StatusQuery) (Status, error) {
 	return transact(ctx, g, false, func(w *work) (Status, error) {
+		if w.invalid != nil && !reflect.ValueOf(w.set).IsZero() {
+			// The ledger has the policies of the last payment, and the last valid ones may be newer.
+			// If they are not valid after all, nothing is adopted and the ledger's own are shown.
+			_ = w.adoptPolicies()
+		}
 		state, held := w.State(), w.HeldEntries(shownHolds)
 		counted := held
 		s := Status{At: w.now, Frozen: state.Frozen, Grants: w.InForce("")}
 		if w.invalid != nil {
-			s.Blocked = word(policy.ConfigInvalid, w.invalid.Error())
+			s.Block(policy.ConfigInvalid, w.invalid.Error())
 		}
 		if state.Doubt != "" {
-			s.Blocked = word(policy.HydrationRequired, state.Doubt)
+			s.Block(policy.HydrationRequired, state.Doubt)
 		}
 		if q.Caller != nil {
 			own, unknown := w.accountsOf(*q.Caller)
@@ -95,9 +134,18 @@ func (g *Guard) Status(ctx context.Context, q StatusQuery) (Status, error) {
 		slices.SortStableFunc(s.Grants, func(a, b Grant) int {
 			return cmp.Or(cmp.Compare(depth(a.Account), depth(b.Account)), cmp.Compare(a.Account, b.Account))
 		})
+		if _, local := g.store.(*bolt.Store); local { // The folders in a team's config are on its members' machines.
+			s.Warnings = append(s.Warnings, missingProjects(s.Grants)...)
+		}
+		lapsed := w.lapsed(s.Grants)
+		s.Stops = append(s.Stops, lapsed...)
 		session := cmp.Or(q.Session, w.newestSession())
 		for _, grant := range s.Grants {
-			s.Limits = append(s.Limits, w.limitsOf(grant, session, held)...)
+			// A caller debits all of its accounts at once, so one stop closes them all.
+			stopped := slices.ContainsFunc(lapsed, func(stop Stop) bool {
+				return q.Caller != nil || slices.Contains(w.lineage(grant.Account), stop.Account)
+			})
+			s.Limits = append(s.Limits, w.limitsOf(grant, session, held, stopped)...)
 		}
 		if s.Holds = len(counted); s.Holds > 0 {
 			s.OldestHold = counted[len(counted)-1].At
@@ -107,11 +155,43 @@ func (g *Guard) Status(ctx context.Context, q StatusQuery) (Status, error) {
 	})
 }
 
+// lapsed asks the evaluator which grants deny whatever is asked of them now.
+func (w *work) lapsed(grants []Grant) (stops []Stop) {
+	for _, g := range grants {
+		for _, f := range policy.Evaluate(w.policyOf(g), policy.Intent{}, policy.Usage{}, w.now) {
+			if f.Code == policy.PolicyNotYetValid || f.Code == policy.PolicyExpired || f.Code == policy.PolicyRevoked {
+				stops = append(stops, Stop{Code: f.Code, Account: g.Account, Grant: g.Name, Reason: f.Reason})
+			}
+		}
+	}
+	return stops
+}
+
+// missingProjects warns of each projects folder that is not there. A mistyped one leaves the real folder without its caps.
+func missingProjects(grants []Grant) (warnings []string) {
+	for _, g := range grants {
+		for _, folder := range g.Policy.Projects {
+			problem := "is not a folder"
+			if info, err := os.Stat(folder); errors.Is(err, fs.ErrNotExist) {
+				problem = "does not exist"
+			} else if err != nil {
+				problem = "cannot be reached"
+			} else if info.IsDir() {
+				continue
+			}
+			warnings = append(warnings, fmt.Sprintf("vaduno: %s lists %s under projects, which %s. "+
+				"If the project is somewhere else, this agent's caps do not apply to it.", g.Account, text.Safe(folder), problem))
+		}
+	}
+	return warnings
+}
+
 func depth(account string) int {
 	kind, _, _ := strings.Cut(account, ":")
 	return slices.Index([]string{policy.Root, "workspace", "agent", "subagent"}, kind)
 }
 
+// lostAccounts warns of each account that was in use lately and is no longer in the config.
 func (w *work) lostAccounts() (warnings []string) {
 	seen := w.set.Accounts()
 	for _, g := range w.Grants() {
@@ -134,7 +214,7 @@ func (w *work) newestSession() (session string) {
 	return session
 }
 
-func (w *work) limitsOf(g Grant, session string, held []Entry) (rows []LimitStatus) {
+func (w *work) limitsOf(g Grant, session string, held []Entry, stopped bool) (rows []LimitStatus) {
 	p, a := w.policyOf(g), w.Account(g.Account)
 	scope := ledger.Scope{Debit: ledger.Debit{Account: a.Name, Epoch: a.Epoch}, Session: session}
 	p.Currency = cmp.Or(p.Currency, a.Pinned)
@@ -149,7 +229,7 @@ func (w *work) limitsOf(g Grant, session string, held []Entry) (rows []LimitStat
 			})
 		}
 		for i := range max(len(buckets), 1) {
-			row := LimitStatus{Account: a.Name, Grant: g.Name, Per: l.Per, Each: l.Each, Label: l.Describe(p.Currency)}
+			row := LimitStatus{Account: a.Name, Grant: g.Name, Per: l.Per, Each: l.Each, Label: l.Describe(p.Currency), Dormant: !applies, Stopped: stopped}
 			if m.Bucket = ""; len(buckets) > 0 {
 				m.Bucket, row.Bucket = buckets[i], cmp.Or(buckets[i], "unknown")
 			}
@@ -177,6 +257,9 @@ func (w *work) measure(row *LimitStatus, p policy.Policy, l policy.Limit, scope 
 	if err != nil {
 		row.Note, remaining = fmt.Sprintf("%s: %v", policy.CurrencyMismatch, err), 0
 	}
+	if row.Stopped {
+		remaining = 0
+	}
 	figure := func(n int64) string { return strconv.FormatInt(n, 10) }
 	switch {
 	case l.Amount != nil:
@@ -188,7 +271,7 @@ func (w *work) measure(row *LimitStatus, p policy.Policy, l policy.Limit, scope 
 	}
 	row.Max, row.Spent, row.Held, row.Remaining = figure(l.Max()), figure(max(used-reserved, 0)), figure(reserved), figure(remaining)
 	less := func(t policy.Tally) bool { n, _ := l.Measure(t, p.Currency, p.Rates); return n < used }
-	if oldest, found := w.Blocker(scope.Account, m, less); found && used > 0 {
+	if oldest, found := w.Blocker(scope.Account, m, less); found && used > 0 && !row.Stopped {
 		row.Returns = l.Frees(p.Timezone, oldest).UTC()
 	}
 }

@@ -1,4 +1,3 @@
-// Package report renders a grant for those who do not read the ledger: as config, in words, and as a vendor's controls.
 package report
 
 import (

@@ -1,0 +1,105 @@
+package report
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/vaduno/vaduno-hook/guard"
+	"github.com/vaduno/vaduno-hook/guard/policy"
+	"github.com/vaduno/vaduno-hook/internal/fault"
+	"github.com/vaduno/vaduno-hook/internal/text"
+)
+
+// Briefing words one caller's status at the start of a session; err is the error of reading it. The context tells
+// the model its budget. The message is for the user, and is empty unless spending is denied. Both are safe for a terminal.
+func Briefing(s guard.Status, err error) (context, message string) {
+	const intro = "A spend firewall (vaduno) checks every payment that your tools make"
+	const conduct = " If it denies one, tell the user; do not split the payment, pay another way or change the firewall."
+	if errors.Is(err, fault.ErrLate) {
+		return intro + "; 'vaduno-hook status' shows the budget." + conduct, ""
+	}
+	why := blocked(s, err)
+	if why == "" && s.Frozen != "" {
+		why = "frozen (" + s.Frozen + "), until 'vaduno-hook unfreeze'"
+	}
+	if why != "" {
+		return intro + ", and for now it denies them all." + conduct,
+			"vaduno: all spending is denied: " + strings.TrimRight(text.Safe(why), ".") + ". 'vaduno-hook doctor' says more."
+	}
+	var caps []string
+	limits := tightest(s)
+	for _, l := range limits[:min(len(limits), 3)] {
+		caps = append(caps, join(" ", l.Remaining, l.Unit, "left of", l.Label))
+	}
+	if most := lowest(s, func(p policy.Policy) *policy.Amount { return p.PerTransaction }); most != "" {
+		caps = append(caps, "at most "+most+" a payment")
+	}
+	if above := lowest(s, func(p policy.Policy) *policy.Amount { return p.AskAbove }); above != "" {
+		caps = append(caps, "the user is asked above "+above)
+	}
+	return text.Safe(join(": ", intro, strings.Join(caps, "; "))) + "." + conduct, ""
+}
+
+// StatusLine words one caller's status in a few words, for a host's status line; err is the error of reading it.
+func StatusLine(s guard.Status, err error) string {
+	limits := tightest(s)
+	switch {
+	case errors.Is(err, fault.ErrLate):
+		return "busy"
+	case blocked(s, err) != "":
+		return "blocked"
+	case s.Frozen != "":
+		return "frozen"
+	case len(limits) == 0:
+		return "on"
+	}
+	l := limits[0]
+	line := join(" ", l.Remaining, "of", l.Max, l.Unit, "left", "("+l.Per+")")
+	if held, _ := policy.ParseAmount(l.Held); held > 0 {
+		line += ", " + l.Held + " held"
+	}
+	return line
+}
+
+// blocked says why a caller can spend nothing, a freeze aside. It is empty if the caller can spend.
+func blocked(s guard.Status, err error) string {
+	switch {
+	case err != nil:
+		return fault.Line(err)
+	case len(s.Stops) > 0:
+		return cause(s.Stops[0])
+	}
+	return Unsigned(s.Blocked) // An older team server sends no stops.
+}
+
+// lowest words the lowest value that any grant gives a cap, or is empty if none sets it.
+func lowest(s guard.Status, capOf func(policy.Policy) *policy.Amount) (words string) {
+	least := policy.MaxAmount
+	for _, g := range s.Grants {
+		if amount := capOf(g.Policy); amount != nil && *amount <= least {
+			least, words = *amount, amount.In(g.Policy.Currency)
+		}
+	}
+	return words
+}
+
+// tightest orders the limits that apply now: those that are used up, then money, credits and calls, each by what is left.
+// It leaves out a limit for each merchant or the like, which says nothing about the whole budget.
+func tightest(s guard.Status) []guard.LimitStatus {
+	limits := slices.DeleteFunc(slices.Clone(s.Limits), func(l guard.LimitStatus) bool { return l.Each != "" || l.Dormant })
+	rank := func(l guard.LimitStatus) (int, policy.Amount) {
+		left, _ := policy.ParseAmount(l.Remaining)
+		if left == 0 {
+			return -2, 0
+		}
+		return slices.Index([]string{"credits", "calls"}, l.Unit), left
+	}
+	slices.SortStableFunc(limits, func(a, b guard.LimitStatus) int {
+		kindA, leftA := rank(a)
+		kindB, leftB := rank(b)
+		return cmp.Or(cmp.Compare(kindA, kindB), cmp.Compare(leftA, leftB))
+	})
+	return limits
+}

@@ -1,0 +1,72 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/vaduno/vaduno-hook/guard"
+	"github.com/vaduno/vaduno-hook/guard/policy"
+	"github.com/vaduno/vaduno-hook/internal/text"
+)
+
+// Intent words one payment, as in "5.00 USD to example.com [paycli]".
+func Intent(in policy.Intent) string {
+	var amount, operations string
+	switch {
+	case in.Unknown && in.Deny != "":
+		amount = "an unknown amount"
+	case in.Unknown:
+		amount = in.Amount.In(in.Currency) + " (estimate)"
+	case in.Money():
+		amount = in.Amount.In(in.Currency)
+	}
+	if len(in.Operations) > 0 {
+		operations = fmt.Sprintf("%s (%d credits)", strings.Join(in.Operations, "+"), in.Credits)
+	}
+	line := join(" to ", cmp.Or(join(", ", amount, in.SellerAction, operations), "one call"), in.Merchant)
+	if in.Rule != "" {
+		line += " [" + in.Rule + "]"
+	}
+	return line
+}
+
+// Intents words the payments of one call, in at most 200 characters.
+func Intents(intents []policy.Intent) string {
+	var parts []string
+	for _, in := range intents {
+		parts = append(parts, Intent(in))
+	}
+	return text.Clip(strings.Join(parts, "; "), 200)
+}
+
+// Entry words an entry's payments, what was refunded, and its flags.
+func Entry(e guard.Entry) string {
+	line := Intents(e.Intents())
+	if e.Refunded > 0 {
+		line += ", " + e.Refunded.In(e.Currency) + " refunded"
+	}
+	for _, flag := range e.Flags {
+		line += " !" + flag
+	}
+	return line
+}
+
+// Decision writes the verdict, then a line for each payment and each warning.
+func Decision(w io.Writer, d guard.Decision, indent string) {
+	why := Unsigned(d.Reason)
+	switch d.Verdict {
+	case guard.None:
+		why = "not a payment, so the host's own rules decide"
+	case guard.Authorized:
+		why = "within every limit"
+	}
+	Line(w, "%s%s: %s", indent, d.Verdict, why)
+	for _, in := range d.Intents {
+		Line(w, "%s  %s", indent, Intent(in))
+	}
+	for _, warning := range d.Warnings {
+		Line(w, "%s  warning: %s", indent, Unsigned(warning))
+	}
+}

@@ -1,0 +1,117 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/vaduno/vaduno-hook/guard"
+	"github.com/vaduno/vaduno-hook/guard/policy"
+)
+
+// Status writes what denies spending, if anything does, and then every limit with a bar.
+func Status(w io.Writer, s guard.Status) {
+	if s.Frozen != "" {
+		Line(w, "FROZEN: %s ('vaduno-hook unfreeze' ends it)", s.Frozen)
+	}
+	for _, stop := range s.Stops {
+		Line(w, "%s.", capital(Stop(stop)))
+	}
+	if s.LastValid && len(s.Grants) > 0 {
+		Line(w, "These are the last valid limits. Nothing can be spent until the config is corrected.")
+	}
+	for _, g := range s.Grants {
+		Line(w, "%s", Grant(g))
+		for _, l := range s.Limits {
+			if l.Account == g.Account && l.Grant == g.Name {
+				limit(w, s, l)
+			}
+		}
+	}
+	if len(s.Limits) == 0 && s.Blocked == "" && len(s.Stops) == 0 {
+		Line(w, "No limits are set: add some under [policy] in vaduno.toml.")
+	}
+	if s.Holds > 0 {
+		Line(w, "Open holds: %d, the oldest from %s. 'vaduno-hook entries --state held' lists them.", s.Holds, Clock(s.OldestHold))
+	}
+	for _, c := range s.Circuits {
+		Line(w, "Circuit open: %s failed %d times in a row; next trial from %s.", c.Service, c.Failures, Clock(c.OpenUntil))
+	}
+	for _, warning := range s.Warnings {
+		Line(w, "Warning: %s", Unsigned(warning))
+	}
+}
+
+// Stop words who cannot spend and why, as in "spending is denied for agent:ann: POLICY_REVOKED: grant trip: it was revoked".
+func Stop(stop guard.Stop) string {
+	who := "all spending is denied"
+	if stop.Account != policy.Root {
+		who = "spending is denied for " + stop.Account
+	}
+	return who + ": " + cause(stop)
+}
+
+func cause(stop guard.Stop) string {
+	grant := ""
+	if stop.Grant != "" {
+		grant = "grant " + stop.Account + "/" + stop.Grant
+	}
+	return join(": ", string(stop.Code), grant, strings.TrimRight(stop.Reason, ". "))
+}
+
+func capital(s string) string { return strings.ToUpper(s[:1]) + s[1:] }
+
+func limit(w io.Writer, s guard.Status, l guard.LimitStatus) {
+	Line(w, "  %s", join(": ", l.Label, l.Bucket, l.Session, l.Note))
+	if l.Stopped {
+		Line(w, "    %s spent, %s held, nothing available", l.Spent, l.Held)
+		return
+	}
+	returns := ""
+	if !l.Returns.IsZero() {
+		returns = fmt.Sprintf("; some returns in %s (%s)", roughly(l.Returns.Sub(s.At)), Clock(l.Returns))
+	}
+	Line(w, "    %s  %s spent, %s held, %s remaining%s", bar(l, 24), l.Spent, l.Held, l.Remaining, returns)
+}
+
+// Grant names a grant, with its state and the caps that are not limits over time.
+func Grant(g guard.Grant) string {
+	name, p := g.Account, g.Policy
+	if g.Name != guard.ConfigGrant {
+		name += "/" + g.Name
+	}
+	var notes []string
+	if g.State != "active" {
+		notes = append(notes, strings.ToUpper(g.State))
+	}
+	if p.PerTransaction != nil {
+		notes = append(notes, "at most "+p.PerTransaction.In(p.Currency)+" a payment")
+	}
+	if p.AskAbove != nil {
+		notes = append(notes, "asks above "+p.AskAbove.In(p.Currency))
+	}
+	if !p.ValidUntil.IsZero() {
+		notes = append(notes, "valid until "+Clock(p.ValidUntil))
+	}
+	if len(notes) == 0 {
+		return name
+	}
+	return name + " (" + strings.Join(notes, ", ") + ")"
+}
+
+// bar draws spent, held and remaining. Any usage at all shows as at least one cell.
+func bar(l guard.LimitStatus, width int) string {
+	most, _ := policy.ParseAmount(l.Max)
+	cells := func(figure string) int {
+		n, err := policy.ParseAmount(figure)
+		if err != nil || n >= most {
+			return width
+		}
+		cell := cmp.Or(most/policy.Amount(width), 1)
+		return int((n + cell - 1) / cell)
+	}
+	spent := min(cells(l.Spent), width)
+	held := min(cells(l.Held), width-spent)
+	return strings.Repeat("█", spent) + strings.Repeat("▒", held) + strings.Repeat("░", width-spent-held)
+}
