@@ -158,7 +158,7 @@ func merge(matches []match) (policy.Intent, bool) {
 			lead, in, settled = &m, m.intent(), !m.undecided
 		case m.Prices() && !settled:
 			// The rules before this one may not apply, so the payment may be this one.
-			in, settled = dearer(in, m.intent()), !m.undecided
+			in, settled = dearer(in, m), !m.undecided
 		default:
 			others = append(others, m)
 		}

@@ -2,6 +2,7 @@ package resolve
 
 import (
 	"fmt"
+	"maps"
 	"strings"
 
 	"github.com/vaduno/vaduno-hook/internal/rules/script"
@@ -47,7 +48,7 @@ func (res *resolution) tryLine(r *compiled, at source, invocations []shell.Invoc
 	for i := range invocations {
 		inv := &invocations[i]
 		if m, ok := matchCommand(inv, commands); ok {
-			res.record(place{at, i, 0}, match{compiled: r, env: res.commandVariables(r, inv, m), repeats: m.Repeats, doubt: m.Doubt})
+			res.record(place{at, i, 0}, match{compiled: r, env: res.commandVariables(r, res.lines[at], inv, m), repeats: m.Repeats, doubt: m.Doubt})
 		}
 		seen := map[int]bool{}
 		for _, endpoint := range endpoints {
@@ -64,16 +65,11 @@ func (res *resolution) tryLine(r *compiled, at source, invocations []shell.Invoc
 }
 
 func (r *compiled) commands() []shell.Command {
-	flags := map[string][]string{}
-	for name, spellings := range r.Flags {
-		flags[name] = spellings
-	}
-	if r.Fields != nil {
-		flags[fieldsFlag] = r.Fields
-	}
+	flags := map[string][]string{fieldsFlag: r.Fields}
+	maps.Copy(flags, r.Flags)
 	commands := make([]shell.Command, len(r.Commands))
 	for i, command := range r.Commands {
-		commands[i] = shell.Command{Words: strings.Fields(command), Flags: flags, Switches: r.Switches, Help: r.Help}
+		commands[i] = shell.Command{Words: strings.Fields(command), Flags: flags, Switches: r.Switches, Valued: r.ValuedFor(command), Help: r.Help}
 	}
 	return commands
 }

@@ -12,7 +12,6 @@ import (
 const (
 	runDirectly = "Run the command directly, written out once for each payment, outside any loop, script or other program"
 	askTheUser  = `Ask the user to make it, or to give the rule on_unknown = "ask"`
-	quoteThem   = ". Any other variable may hide an option: write it out, or put it in double quotes if it is an option's value"
 )
 
 // price sets the money of a rule that says money moves.
@@ -81,12 +80,16 @@ func (d *draft) price() {
 	}
 }
 
-// quoting is advice that fits only a shell line.
-func (d *draft) quoting() string {
-	if d.Commands == nil && d.HTTP == nil {
-		return ""
+// quoting is the advice on variables in a shell line. The two forms differ because curl does not take --name=value.
+func (m match) quoting() string {
+	const risk = ". Any other variable may hide an option: write it out, or "
+	switch {
+	case m.Commands != nil:
+		return risk + `join it to its option in double quotes, as in --name="$VALUE"`
+	case m.HTTP != nil:
+		return risk + "put it in double quotes if it is an option's value"
 	}
-	return quoteThem
+	return ""
 }
 
 // currency sets the currency if the call has one, and reports false if it is unknown.
@@ -103,7 +106,8 @@ func (d *draft) currency() bool {
 }
 
 // dearer joins two prices of which either may be the true one. Names on which they differ are unknown.
-func dearer(a, b policy.Intent) policy.Intent {
+func dearer(a policy.Intent, m match) policy.Intent {
+	b := m.intent()
 	add(&a, b)
 	for _, name := range [][2]*string{{&a.Merchant, &b.Merchant}, {&a.Category, &b.Category}, {&a.Rail, &b.Rail}} {
 		if *name[0] != *name[1] {
@@ -115,7 +119,7 @@ func dearer(a, b policy.Intent) policy.Intent {
 		a.Amount, a.Estimate = max(a.Amount, b.Amount), max(a.Estimate, b.Estimate)
 	} else if a.Unknown = true; a.Deny == "" {
 		a.Deny = policy.IntentResolveFailed
-		a.DenyReason = fmt.Sprintf("rules %q and %q price this call in different units, and the call does not show which applies. Write its values out%s", a.Rule, b.Rule, quoteThem)
+		a.DenyReason = fmt.Sprintf("rules %q and %q price this call in different units, and the call does not show which applies. Write its values out%s", a.Rule, b.Rule, m.quoting())
 	}
 	return a
 }

@@ -104,7 +104,7 @@ func (res *resolution) try(entry rules.Entry) error {
 	if err != nil {
 		return err
 	}
-	if entry.Trigger == rules.ByTool && definition.Fallback && !definition.Classifies() && definition.Shell == "" && slices.ContainsFunc(res.whole.matches, match.knows) {
+	if definition.OnCall() && definition.Fallback && !definition.Classifies() && definition.Shell == "" && slices.ContainsFunc(res.whole.matches, match.knows) {
 		return nil // It could not apply, and is costly to compile.
 	}
 	res.order++
@@ -117,7 +117,7 @@ func (res *resolution) try(entry rules.Entry) error {
 		return nil
 	case r.Shell != "":
 		return res.tryField(r)
-	case entry.Trigger == rules.ByTool:
+	case r.OnCall():
 		m := match{compiled: r, env: res.variable}
 		m.quote = res.quoted(m)
 		res.whole.add(m)
@@ -127,10 +127,12 @@ func (res *resolution) try(entry rules.Entry) error {
 }
 
 func (res *resolution) selects(entry rules.Entry) (bool, error) {
-	if entry.Trigger == rules.ByTool {
+	switch {
+	case entry.Trigger == rules.ByTool:
 		return entry.Any(res.isTool) && res.passes(entry), nil
-	}
-	if !res.call.isShell() {
+	case entry.Trigger == rules.ByKind:
+		return entry.Any(func(kind string) bool { return res.call.Is(Kind(kind)) }) && res.passes(entry), nil
+	case !res.call.Is(KindShell):
 		return false, nil
 	}
 	if res.lines[source{}] == nil {

@@ -89,9 +89,9 @@ func runExamples(t *testing.T, name string, source []byte, under *Rules) {
 	}
 	under = under.WithMemory(t.TempDir())
 	for _, e := range file.Examples {
-		call := Call{Tool: e.Tool, Input: []byte(e.Input)}
+		call := Call{Tool: e.Tool, Kind: Kind(e.Kind), Input: []byte(e.Input)}
 		if e.Shell != "" {
-			call = bash(e.Shell)
+			call = Call{Kind: KindShell, Input: bash(e.Shell).Input}
 		}
 		call.Done, call.Response = e.Response != "", []byte(e.Response)
 		intents, err := under.Resolve(call)

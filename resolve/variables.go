@@ -24,20 +24,20 @@ func remember(env exact.Env) exact.Env {
 	}
 }
 
-func (res *resolution) commandVariables(r *compiled, inv *shell.Invocation, m shell.Match) exact.Env {
+func (res *resolution) commandVariables(r *compiled, l *line, inv *shell.Invocation, m shell.Match) exact.Env {
 	return remember(func(name string) any {
 		switch name {
 		case "flags":
 			flags := map[string]any{}
 			for flag, v := range m.Flags {
-				flags[flag] = optionValue(v)
-			}
-			for flag := range r.Switches {
-				if flags[flag] == nil {
+				if flags[flag] = optionValue(v); v.State == shell.Absent && r.Switches[flag] != nil {
 					flags[flag] = false
 				}
 			}
+			delete(flags, fieldsFlag)
 			return exact.Object{Fields: flags}
+		case "line":
+			return l.text
 		case "args":
 			return arguments(m)
 		case "fields":

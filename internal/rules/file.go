@@ -25,12 +25,13 @@ type File struct {
 
 	places           []*node
 	packs, estimates []*node
+	valued           map[string][]string
 }
 
 // Example is a call with the answer that a rule file's author expects.
 type Example struct {
-	// Shell is a line given to Bash. Any other call is a Tool with its Input, as JSON.
-	Shell, Tool, Input string
+	// Shell is a line given to a shell. Any other call has a Tool, a Kind or both, and its Input as JSON.
+	Shell, Tool, Kind, Input string
 	// Response, as JSON, makes it a call that has run. Later examples of the file see the quotes that it leaves.
 	Response string
 	// Expect is "none", or the intents as docs/rules.md words them.
@@ -49,6 +50,12 @@ func (f *File) AddFields(fields tomldoc.Fields) {
 	fields["version"] = CheckVersion
 	fields["packs"] = func(n *node) { f.packs = n.Items() }
 	fields["estimates"] = func(n *node) { f.estimates = n.Entries() }
+	fields["takes_value"] = func(n *node) {
+		f.valued = options(n)
+		for _, entry := range n.Entries() {
+			checkCommand(entry, entry.Key())
+		}
+	}
 	fields["rule"] = func(n *node) {
 		for _, table := range n.Tables() {
 			f.Rules, f.places = append(f.Rules, read(table)), append(f.places, table)
@@ -75,9 +82,12 @@ func readFile(name string, data []byte) (*File, *node, error) {
 	fields := tomldoc.Fields{"description": &f.Description, "sources": &f.Sources, "example": func(n *node) {
 		for _, table := range n.Tables() {
 			var e Example
-			table.Read(tomldoc.Fields{"shell": &e.Shell, "tool": &e.Tool, "input": &e.Input, "response": &e.Response, "expect": &e.Expect})
-			if e.Expect == "" || (e.Shell == "") == (e.Tool == "") {
-				table.Fail("needs expect, and either shell or tool")
+			table.Read(tomldoc.Fields{
+				"shell": &e.Shell, "tool": &e.Tool, "input": &e.Input, "response": &e.Response, "expect": &e.Expect,
+				"kind": func(n *node) { e.Kind = n.OneOf(kinds...) },
+			})
+			if e.Expect == "" || (e.Shell == "") == (e.Tool+e.Kind == "") {
+				table.Fail("needs expect, and either shell, or tool or kind")
 			}
 			f.Examples = append(f.Examples, e)
 		}
@@ -111,6 +121,7 @@ func (f *File) Compile(root *node) (*Set, error) {
 		for _, r := range pack.Rules {
 			// An owner's rule may share a name with a pack's, so that an upgrade which adds one breaks no config.
 			r.Pack = name
+			r.addValued(pack.valued)
 			if rules = append(rules, r); named[r.Name] == nil {
 				named[r.Name] = r
 			}
@@ -129,8 +140,32 @@ func (f *File) Compile(root *node) (*Set, error) {
 	if err := root.Err(); err != nil {
 		return nil, err
 	}
+	for _, r := range rules {
+		r.addValued(f.valued)
+	}
 	return encode(rules)
 }
+
+// addValued keeps the entries of a [takes_value] table that apply to one of the rule's commands.
+func (r *Rule) addValued(table map[string][]string) {
+	for start, options := range table {
+		if slices.ContainsFunc(r.Commands, func(command string) bool { return startsWith(command, start) }) {
+			r.Valued[start] = append(r.Valued[start], options...)
+		}
+	}
+}
+
+// ValuedFor returns the options that [takes_value] lists for one of the rule's commands.
+func (r *Rule) ValuedFor(command string) (all []string) {
+	for start, options := range r.Valued {
+		if startsWith(command, start) {
+			all = append(all, options...)
+		}
+	}
+	return all
+}
+
+func startsWith(command, words string) bool { return strings.HasPrefix(command+" ", words+" ") }
 
 func positive(n *node) policy.Amount {
 	a, err := policy.ParseAmount(strings.TrimSpace(n.Text()))

@@ -50,7 +50,7 @@ func (r *Rule) templateTable(n *node, short string) {
 
 func (r *Rule) checkResponseKeys(n *node) {
 	refuse := refuser(n)
-	onMCP := r.Tools != nil && !slices.ContainsFunc(r.Tools, func(glob string) bool {
+	onMCP := slices.Equal(r.Kinds, []string{"mcp"}) || r.Tools != nil && !slices.ContainsFunc(r.Tools, func(glob string) bool {
 		return !strings.HasPrefix(glob, "mcp_") && !strings.HasPrefix(glob, "mcp*") && !strings.HasPrefix(glob, "*")
 	})
 	const onlyMCP = `goes only with an MCP tool, as in tool = "mcp__*__pay", because an agent can make a shell print anything`

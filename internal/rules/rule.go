@@ -22,6 +22,7 @@ type Rule struct {
 	Pack string `json:",omitzero"`
 
 	Tools    []string            `json:",omitzero"`
+	Kinds    []string            `json:",omitzero"`
 	Shell    string              `json:",omitzero"`
 	Commands []string            `json:",omitzero"`
 	HTTP     []string            `json:",omitzero"`
@@ -33,6 +34,8 @@ type Rule struct {
 	Numbers  []string            `json:",omitzero"`
 	APIs     []script.API        `json:",omitzero"`
 	When     string              `json:",omitzero"`
+	// Valued holds the entries of [takes_value] that apply to the rule's commands.
+	Valued map[string][]string `json:",omitzero"`
 
 	// Values holds the templates by their keys.
 	Values    map[string]string `json:",omitzero"`
@@ -47,6 +50,12 @@ type Rule struct {
 }
 
 const templateKeys = "amount amount_minor currency merchant category rail key operation service claim restricted seller seller_action product"
+
+// kinds are the values of resolve.Kind.
+var kinds = []string{"shell", "write", "read", "mcp", "custom", "other"}
+
+// OnCall reports whether the rule picks calls by their tool or kind.
+func (r *Rule) OnCall() bool { return r.Tools != nil || r.Kinds != nil }
 
 // Has reports whether the rule gives a template for the key.
 func (r *Rule) Has(key string) bool { return r.Values[key] != "" }
@@ -71,7 +80,7 @@ func (r *Rule) Scope() exact.Scope {
 	names := ""
 	switch {
 	case r.Commands != nil:
-		names = "args env inherited program wrappers writes written"
+		names = "args env inherited line program wrappers writes written"
 		scope["flags"] = slices.AppendSeq(slices.AppendSeq([]string{}, maps.Keys(r.Flags)), maps.Keys(r.Switches))
 		slices.Sort(scope["flags"])
 	case r.HTTP != nil:
@@ -89,11 +98,12 @@ func (r *Rule) Scope() exact.Scope {
 }
 
 func read(n *node) *Rule {
-	r := &Rule{Values: map[string]string{}}
+	r := &Rule{Values: map[string]string{}, Valued: map[string][]string{}}
 	var asks bool
 	fields := tomldoc.Fields{
 		"name":       func(n *node) { r.Name = filled(n) },
 		"tool":       func(n *node) { r.Tools = patterns(n, checkTool) },
+		"kind":       func(n *node) { r.Kinds = patterns(n, func(n *node, _ string) { n.OneOf(kinds...) }) },
 		"shell":      func(n *node) { r.Shell = filled(n) },
 		"command":    func(n *node) { r.Commands = patterns(n, checkCommand) },
 		"http":       func(n *node) { r.HTTP = patterns(n, checkEndpoint) },
@@ -226,13 +236,16 @@ func (r *Rule) checkKeys(n *node) {
 	switch {
 	case r.Name == "":
 		n.Fail(`needs a name: add name = "…"`)
-	case r.Tools == nil && !inShell && r.APIs == nil:
+	case !r.OnCall() && !inShell && r.APIs == nil:
 		n.Fail("%q matches nothing: add tool, command or http", r.Name)
 	}
 	refuse(len(r.Name) > 100 || text.Safe(r.Name) != r.Name, "name", "must be at most 100 bytes, with no line break or invisible character")
 	refuse(r.Commands != nil, "http", "a rule has command or http, not both: write two rules")
-	refuse(inShell && r.Shell == "", "tool", `goes with command or http only when shell names the field that holds the line: remove it, or add shell = "input.FIELD"`)
-	refuse(r.Tools == nil || !inShell, "shell", "needs tool, and command or http")
+	refuse(r.Tools != nil, "kind", "a rule has tool or kind, not both: write two rules")
+	for _, key := range []string{"tool", "kind"} {
+		refuse(inShell && r.Shell == "", key, `goes with command or http only when shell names the field that holds the line: remove it, or add shell = "input.FIELD"`)
+	}
+	refuse(!r.OnCall() || !inShell, "shell", "needs tool, and command or http")
 	for _, key := range []string{"flags", "switches", "fields", "help"} {
 		refuse(r.Commands == nil, key, "goes only with command")
 	}

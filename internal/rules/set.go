@@ -21,6 +21,7 @@ type Trigger byte
 // The triggers.
 const (
 	ByTool     Trigger = 't' // globs on the tool's name
+	ByKind     Trigger = 'k' // kinds of call
 	ByProgram  Trigger = 'p' // the rule's commands
 	ByEndpoint Trigger = 'e' // the rule's http patterns, each after its hostLabel and a space
 	ByCode     Trigger = 'c' // texts of which code that calls the rule's APIs has one
@@ -50,6 +51,8 @@ func encode(rules []*Rule) (*Set, error) {
 		trigger, patterns := ByTool, r.Tools
 		switch {
 		case r.Tools != nil:
+		case r.Kinds != nil:
+			trigger, patterns = ByKind, r.Kinds
 		case r.HTTP != nil:
 			trigger = ByEndpoint
 			for _, pattern := range r.HTTP {

@@ -68,8 +68,8 @@ func needles(apis []script.API) (all []string) {
 
 func (r *Rule) checkSigns(n *node) {
 	refuse := refuser(n)
-	refuse(r.Tools == nil, "words", "goes only with tool")
-	refuse(r.Tools == nil, "numbers", "goes only with tool")
+	refuse(!r.OnCall(), "words", "goes only with tool or kind")
+	refuse(!r.OnCall(), "numbers", "goes only with tool or kind")
 	if r.APIs != nil {
 		for _, entry := range n.Entries() {
 			refuse(entry.Key() != "name" && entry.Key() != "api", entry.Key(), "a rule with api always asks, and has no other key but its name: remove this one")

@@ -16,12 +16,14 @@ func spelled(table map[string][]string, text string) bool {
 	return false
 }
 
-func (c Command) takesValue(option string) bool { return spelled(c.Flags, option) }
+func (c Command) takesValue(option string) bool {
+	return spelled(c.Flags, option) || slices.Contains(c.Valued, option) && !spelled(c.Switches, option)
+}
 
-// declares reports whether w is one of the command's options with a value.
+// declares reports whether w is one of the command's Flags.
 func (c Command) declares(w Word) bool {
-	name, _, _ := strings.Cut(w.Text, "=")
-	return c.takesValue(name)
+	name, _, _ := w.cut()
+	return spelled(c.Flags, name)
 }
 
 // mayTakeValue reports whether w is an option that is not known to stand alone.
@@ -83,9 +85,9 @@ func (c Command) values(args []Word, subcommand []int, open bool) Match {
 	if len(subcommand) > 0 {
 		last = slices.Max(subcommand)
 	}
-	ended := false
+	ended, isValue := false, false
 	for i, w := range args {
-		isValue := i > 0 && !ended && c.takesValue(args[i-1].Text)
+		isValue = i > 0 && !ended && !isValue && c.takesValue(args[i-1].Text)
 		switch {
 		case isValue:
 		case w.Text == "--" && !ended:
@@ -95,8 +97,8 @@ func (c Command) values(args []Word, subcommand []int, open bool) Match {
 		}
 		name, _, _ := strings.Cut(w.shape(), "=")
 		mayBeOption := strings.HasPrefix(name, Hole) || isOption(w) && strings.Contains(name, Hole)
-		maybeValue := i > 0 && c.mayTakeValue(args[i-1]) && !isOption(w) && !strings.HasPrefix(w.guess, "-")
-		open = open || w.Splits || mayBeOption && !ended && (w.Glob || !isValue && !maybeValue)
+		// A computed word may be an option that gives any value again, unless it is known to be an option's value.
+		open = open || w.Splits || mayBeOption && !ended && (w.Glob || !isValue)
 	}
 	for name, spellings := range c.Flags {
 		m.Flags[name] = c.flag(args, last, spellings)
@@ -118,16 +120,15 @@ func (c Command) flag(args []Word, subcommand int, spellings []string) (v Value)
 	ended := false
 	for i, w := range args {
 		ended = ended || w.Text == "--" && i > subcommand
-		name, _, attached := strings.Cut(w.Text, "=")
+		name, value, attached := w.cut()
 		exact := slices.Contains(spellings, name)
 		if !exact && (!isOption(w) || c.takesValue(name) || spelled(c.Switches, name)) {
 			continue
 		}
-		value := unknown("")
-		if attached {
-			value = w.From(len(name) + 1)
-		} else if i+1 < len(args) {
+		if !attached && i+1 < len(args) {
 			value = args[i+1]
+		} else if !attached {
+			value = unknown("")
 		}
 		found := exact
 		for _, s := range spellings {
@@ -162,14 +163,14 @@ func (c Command) toggle(args []Word, spellings []string) (v Value) {
 	ended := false
 	for i, w := range args {
 		ended = ended || w.Text == "--"
-		name, _, attached := strings.Cut(w.Text, "=")
+		name, value, attached := w.cut()
 		switch {
 		case strings.HasPrefix(name, "--no-") && slices.Contains(spellings, "--"+name[len("--no-"):]):
 			v.add(Word{Text: "false"})
 		case !slices.Contains(spellings, name):
 			continue
 		case attached:
-			v.add(w.From(len(name) + 1))
+			v.add(value)
 		default:
 			v.add(Word{Text: "true"})
 		}

@@ -16,6 +16,8 @@ type Command struct {
 	Flags map[string][]string
 	// Switches gives, by name, the spellings of each option that takes none.
 	Switches map[string][]string
+	// Valued lists further options that take a value. Their values are skipped, not read.
+	Valued []string
 	// Help lists the options that make the program only print its usage. Nil stands for "--help".
 	Help []string
 }
@@ -177,7 +179,7 @@ func (c Command) subcommand(args []Word) (at []int, sure, ok bool) {
 		case is(want[j], w.shape()) && !w.Splits && take(1):
 			return true
 		case isOption(w):
-			if c.takesValue(w.Text) && from(i+2, j, literal) || !c.takesValue(w.Text) && from(i+1, j, literal) {
+			if flag := spelled(c.Flags, w.Text); flag && from(i+2, j, literal) || !flag && from(i+1, j, literal) {
 				return true
 			}
 		case (maybeValue || w.Splits && !literal) && from(i+1, j, literal):

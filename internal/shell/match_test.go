@@ -19,6 +19,7 @@ func command(words string) shell.Command {
 		Words:    strings.Fields(words),
 		Flags:    map[string][]string{"amount": {"--amount", "-a"}, "to": {"--to"}},
 		Switches: map[string][]string{"dry": {"--dry-run"}},
+		Valued:   []string{"--memo", "--profile"},
 	}
 }
 

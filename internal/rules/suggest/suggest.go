@@ -24,7 +24,7 @@ import (
 const (
 	unknown = "suggest-found-no-rule"
 	probe   = `rule = [
-		{ name = "tool", tool = "mcp__*", fallback = true, claim = "` + unknown + `" },
+		{ name = "tool", kind = "mcp", fallback = true, claim = "` + unknown + `" },
 		{ name = "command", command = "*", fallback = true, claim = "` + unknown + `" },
 	]`
 )
@@ -114,8 +114,7 @@ func alone(inv shell.Invocation) resolve.Call {
 	for _, w := range append([]shell.Word{{Text: inv.Program}}, inv.Args...) {
 		line += "'" + strings.NewReplacer("'", `'\''`, shell.Hole, `'"$X"'`).Replace(w.Text) + "' "
 	}
-	input, _ := wire.Encode(map[string]string{"command": line})
-	return resolve.Call{Tool: "Bash", Input: input}
+	return resolve.Call{Kind: resolve.KindShell, Line: line}
 }
 
 // written gives a word's text. One that the shell computes may well be an amount, so it reads as a number.
