@@ -2,19 +2,19 @@ package main
 
 import (
 	"bufio"
-	"encoding/csv"
 	"errors"
+	"io"
+	"iter"
 	"os"
+	"os/signal"
 	"slices"
-	"strconv"
-	"strings"
-	"time"
+	"syscall"
 
 	"github.com/urfave/cli/v2"
 
 	"github.com/vaduno/vaduno-hook/guard"
 	"github.com/vaduno/vaduno-hook/internal/command"
-	"github.com/vaduno/vaduno-hook/internal/text"
+	"github.com/vaduno/vaduno-hook/internal/report"
 	"github.com/vaduno/vaduno-hook/internal/wire"
 )
 
@@ -31,7 +31,7 @@ func entriesCommand() *cli.Command {
 	}
 }
 
-func entries(c *cli.Context) (err error) {
+func entries(c *cli.Context) error {
 	state := c.String("state")
 	if !slices.Contains([]string{"", "held", "executed", "failed", "released"}, state) {
 		return command.UsageError(c, "--state is one of held, executed, failed and released")
@@ -43,59 +43,70 @@ func entries(c *cli.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	out := bufio.NewWriter(os.Stdout)
-	t, sheet, count := newTable(out), csv.NewWriter(out), 0
-	defer func() { err = errors.Join(err, t.flush(), out.Flush()) }()
-	for entry, err := range e.Guard.Entries(c.Context) {
-		switch {
-		case err != nil:
-			return err
-		case state != "" && entry.State != state:
-			continue
-		case c.Bool("json"):
-			if err := wire.WriteLine(out, entry); err != nil {
-				return err
+	chosen := func(yield func(guard.Entry, error) bool) {
+		for entry, err := range e.Guard.Entries(c.Context) {
+			if (err != nil || state == "" || entry.State == state) && !yield(entry, err) {
+				return
 			}
-		case c.Bool("csv"):
-			if err := sheet.WriteAll(csvRows(entry, count == 0)); err != nil {
-				return err
-			}
-		default:
-			if count == 0 {
-				t.row("ID", "RESERVED", "STATE", "TOOL_USE_ID", "PAYMENT")
-			}
-			t.row(entry.ID, clock(entry.At), entry.State, entry.ToolUseID, describeEntry(entry))
 		}
-		count++
 	}
+	out := bufio.NewWriter(os.Stdout)
 	switch {
-	case count > 0 || c.Bool("json"):
+	case c.Bool("json"):
+		err = writeJSONLines(out, chosen)
 	case c.Bool("csv"):
-		return sheet.WriteAll(csvRows(guard.Entry{}, true))
+		err = report.EntriesCSV(out, chosen)
 	default:
-		say("No entries.")
+		err = report.Entries(out, chosen)
+	}
+	return errors.Join(err, out.Flush())
+}
+
+func logCommand() *cli.Command {
+	return &cli.Command{
+		Name:  "log",
+		Usage: "print the journal: every decision, settlement, policy change and operator act",
+		Flags: []cli.Flag{
+			command.JSONFlag(),
+			&cli.BoolFlag{Name: "follow", Aliases: []string{"f"}, Usage: "keep printing events as they happen"},
+			&cli.Uint64Flag{Name: "after", Usage: "start after the event numbered `SEQ`"},
+		},
+		Action: printLog,
+	}
+}
+
+func printLog(c *cli.Context) error {
+	e, err := engineOf(c)
+	if err != nil {
+		return err
+	}
+	ctx, read := c.Context, e.Guard.Events
+	if c.Bool("follow") {
+		following, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+		defer stop()
+		ctx, read = following, e.Guard.Subscribe
+	}
+	events := read(ctx, c.Uint64("after"))
+	if c.Bool("json") {
+		return writeJSONLines(os.Stdout, events)
+	}
+	for event, err := range events {
+		if err != nil {
+			return err
+		}
+		say("%s", report.Event(event))
 	}
 	return nil
 }
 
-// csvRows gives each intent its own row, so that no cell adds up two currencies or merchants.
-func csvRows(e guard.Entry, withHeader bool) (rows [][]string) {
-	if withHeader {
-		rows = append(rows, strings.Fields("id reserved_at state amount refunded currency credits merchant category rule key tool tool_use_id session_id accounts flags"))
-	}
-	var accounts []string
-	for _, d := range e.Accounts {
-		accounts = append(accounts, d.Account)
-	}
-	for _, l := range e.Lines {
-		row := []string{
-			e.ID, e.At.UTC().Format(time.RFC3339), e.State, l.Amount.String(), l.Refunded.String(), l.Currency, strconv.FormatInt(l.Credits, 10),
-			l.Merchant, l.Category, l.Rule, l.Key, e.Tool, e.ToolUseID, e.Session, strings.Join(accounts, " "), strings.Join(e.Flags, " "),
+func writeJSONLines[T any](w io.Writer, records iter.Seq2[T, error]) error {
+	for record, err := range records {
+		if err == nil {
+			err = wire.WriteLine(w, record)
 		}
-		for i := range row {
-			row[i] = text.Cell(row[i])
+		if err != nil {
+			return err
 		}
-		rows = append(rows, row)
 	}
-	return rows
+	return nil
 }

@@ -35,8 +35,8 @@ func grantCommand() *cli.Command {
 				&cli.StringSliceFlag{Name: "merchant", Usage: "allow only this `MERCHANT`"},
 				textFlag("for", "the `SPAN` after which the grant denies its account"),
 			)...),
-			guardCommand("revoke", "GRANT", "make a grant deny its account until it is replaced or removed", endGrant((*guard.Guard).RevokeGrant)),
-			guardCommand("remove", "GRANT", "take a grant out of force", endGrant((*guard.Guard).RemoveGrant)),
+			guardCommand("revoke", "GRANT", "make a grant deny its account until it is replaced or removed", change((*guard.Guard).RevokeGrant, grantState)),
+			guardCommand("remove", "GRANT", "take a grant out of force", change((*guard.Guard).RemoveGrant, grantState)),
 			guardCommand("list", "", "list the grants in force", listGrants, &cli.BoolFlag{Name: "all", Usage: "superseded and removed ones too"}),
 			guardCommand("show", "GRANT|ENTRY", "print a grant, or the grants that judged an entry", showGrants,
 				textFlag("as", "the `FORM`: stripe-issuing, stripe-spt or disclosure (default: TOML)")),
@@ -87,46 +87,35 @@ func issueGrant(ctx context.Context, c *cli.Context, g *guard.Guard) error {
 	if err != nil {
 		return err
 	}
-	return printResult(c, grant, "Issued %s: %s", grant.ID, grantHeading(grant))
+	return printResult(c, grant, "Issued %s: %s", grant.ID, report.Grant(grant))
 }
 
 func policyOfFlags(c *cli.Context) (policy.Policy, error) {
 	asCap := func(s string) (*policy.Amount, error) { a, err := policy.ParseAmount(s); return &a, err }
-	p, fileErr := optional(c, "file", config.ReadPolicy)
+	base, fileErr := optional(c, "file", config.ReadPolicy)
 	amount, amountErr := optional(c, "amount", asCap)
 	perTransaction, perTransactionErr := optional(c, "per-transaction", asCap)
 	askAbove, askErr := optional(c, "ask-above", asCap)
 	currency, currencyErr := optional(c, "currency", policy.ParseCurrency)
 	span, spanErr := optional(c, "for", policy.ParseSpan)
 	if err := cmp.Or(fileErr, amountErr, perTransactionErr, askErr, currencyErr, spanErr); err != nil {
-		return p, err
+		return base, err
 	}
-	p.PerTransaction, p.AskAbove, p.Currency = cmp.Or(perTransaction, p.PerTransaction), cmp.Or(askAbove, p.AskAbove), cmp.Or(currency, p.Currency)
-	if amount != nil {
-		p.Limits = append(p.Limits, policy.Limit{Amount: amount, Per: cmp.Or(c.String("per"), "total")})
-	} else if c.IsSet("per") {
-		return p, command.UsageError(c, "--per goes with --amount")
+	if amount == nil && c.IsSet("per") {
+		return base, command.UsageError(c, "--per goes with --amount")
 	}
-	if c.IsSet("merchant") {
-		p.Merchants.Allow = c.StringSlice("merchant")
-	}
-	if span != 0 {
-		p.ValidUntil = time.Now().UTC().Add(time.Duration(span)).Truncate(time.Second)
-	}
-	if reflect.DeepEqual(p, policy.Policy{}) {
+	p := config.Terms{
+		Amount: amount, Per: c.String("per"), PerTransaction: perTransaction, AskAbove: askAbove,
+		Currency: currency, Merchants: c.StringSlice("merchant"), For: span,
+	}.Over(base, time.Now())
+	if reflect.ValueOf(p).IsZero() {
 		return p, command.UsageError(c, "the grant says nothing: give --amount, --file or another flag")
 	}
 	return p, nil
 }
 
-func endGrant(end func(*guard.Guard, context.Context, string) (guard.Grant, error)) guardAction {
-	return func(ctx context.Context, c *cli.Context, g *guard.Guard) error {
-		grant, err := end(g, ctx, c.Args().First())
-		if err != nil {
-			return err
-		}
-		return printResult(c, grant, "%s (%s/%s) is %s.", grant.ID, grant.Account, grant.Name, grant.State)
-	}
+func grantState(g guard.Grant) string {
+	return fmt.Sprintf("%s (%s/%s) is %s.", g.ID, g.Account, g.Name, g.State)
 }
 
 func listGrants(ctx context.Context, c *cli.Context, g *guard.Guard) error {
@@ -136,11 +125,7 @@ func listGrants(ctx context.Context, c *cli.Context, g *guard.Guard) error {
 	}
 	grants = slices.DeleteFunc(grants, func(g guard.Grant) bool { return !c.Bool("all") && g.State != "active" && g.State != "revoked" })
 	return list(c, grants, "No grants.", []string{"ID", "ACCOUNT", "NAME", "STATE", "ISSUED", "VALID UNTIL", "LIMITS"}, func(g guard.Grant) []string {
-		var limits []string
-		for _, l := range g.Policy.Limits {
-			limits = append(limits, l.Describe(g.Policy.Currency))
-		}
-		return []string{g.ID, g.Account, g.Name, g.State, clock(g.IssuedAt), clock(g.Policy.ValidUntil), strings.Join(limits, "; ")}
+		return []string{g.ID, g.Account, g.Name, g.State, report.Clock(g.IssuedAt), report.Clock(g.Policy.ValidUntil), report.Limits(g.Policy)}
 	})
 }
 

@@ -28,22 +28,12 @@ func engineOf(c *cli.Context) (*engine.Engine, error) {
 // guardAction is a command that does one thing with the home's guard.
 type guardAction func(ctx context.Context, c *cli.Context, g *guard.Guard) error
 
-// guardCommand is a command with --json that takes the arguments which its usage names. "[X...]" takes any number.
+// guardCommand builds a command with --json. It takes as many arguments as its usage names,
+// unless the usage has an optional one in brackets: the action must then count them itself.
 func guardCommand(name, arguments, usage string, action guardAction, flags ...cli.Flag) *cli.Command {
-	count := len(strings.Fields(arguments))
-	if strings.Contains(arguments, "[") {
-		count = -1
-	}
-	return &cli.Command{Name: name, ArgsUsage: arguments, Usage: usage, Flags: append(flags, command.JSONFlag()), Action: withGuard(count, action)}
-}
-
-// withGuard runs an action that takes exactly so many arguments, or any number for -1.
-func withGuard(args int, action guardAction) cli.ActionFunc {
-	return func(c *cli.Context) error {
-		if args >= 0 {
-			if err := command.WantArgs(c, args); err != nil {
-				return err
-			}
+	run := func(c *cli.Context) error {
+		if err := command.WantArgs(c, len(strings.Fields(arguments))); err != nil && !strings.Contains(arguments, "[") {
+			return err
 		}
 		e, err := engineOf(c)
 		if err != nil {
@@ -53,9 +43,32 @@ func withGuard(args int, action guardAction) cli.ActionFunc {
 		defer cancel()
 		return action(ctx, c, e.Guard)
 	}
+	return &cli.Command{Name: name, ArgsUsage: arguments, Usage: usage, Flags: append(flags, command.JSONFlag()), Action: run}
 }
 
-// aboveZero reads an amount that must be one.
+// change is an action that changes the record which its argument names, and prints the result.
+func change[T any](do func(*guard.Guard, context.Context, string) (T, error), words func(T) string) guardAction {
+	return func(ctx context.Context, c *cli.Context, g *guard.Guard) error {
+		record, err := do(g, ctx, c.Args().First())
+		if err != nil {
+			return err
+		}
+		return printResult(c, record, "%s", words(record))
+	}
+}
+
+// listing is an action that reads records and prints them with [list].
+func listing[T any](read func(*guard.Guard, context.Context) ([]T, error), none string, header []string, cells func(T) []string) guardAction {
+	return func(ctx context.Context, c *cli.Context, g *guard.Guard) error {
+		records, err := read(g, ctx)
+		if err != nil {
+			return err
+		}
+		return list(c, records, none, header, cells)
+	}
+}
+
+// aboveZero reads an amount, and refuses zero.
 func aboveZero(s string) (policy.Amount, error) {
 	amount, err := policy.ParseAmount(s)
 	if err == nil && amount == 0 {
@@ -64,7 +77,7 @@ func aboveZero(s string) (policy.Amount, error) {
 	return amount, err
 }
 
-// optional reads a flag by a parser, and gives the zero value if the flag was left out.
+// optional parses the value of a flag, and gives the zero value if the flag was left out.
 func optional[T any](c *cli.Context, name string, parse func(string) (T, error)) (value T, err error) {
 	if c.IsSet(name) {
 		if value, err = parse(c.String(name)); err != nil {

@@ -82,24 +82,6 @@ func Parse(name string, data []byte) (*Config, error) {
 	return c, nil
 }
 
-// ParsePolicy reads a file that holds one policy, such as a grant: its keys stand at the top, or under [policy].
-func ParsePolicy(name string, data []byte) (policy.Policy, error) {
-	n, err := tomldoc.Parse(name, data)
-	if err != nil {
-		return policy.Policy{}, err
-	}
-	if table := n.Get("policy"); table != nil {
-		n.Read(tomldoc.Fields{"policy": func(*tomldoc.Node) {}, "version": rules.CheckVersion})
-		n = table
-	}
-	if len(n.Entries()) == 0 {
-		n.Fail(`the policy is empty: add a cap, such as per_transaction = "50.00"`)
-	}
-	p := readPolicy(n)
-	place(n, p.Validate())
-	return p, n.Err()
-}
-
 // place records a fault of validation at the line that its key path leads to.
 func place(n *tomldoc.Node, err error) {
 	fault, ok := errors.AsType[*policy.FieldError](err)

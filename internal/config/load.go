@@ -48,6 +48,17 @@ func Load(home string) (*Config, error) {
 	return c, err
 }
 
+// Read validates a config that is not a home's, and writes nothing beside it.
+func Read(path string) (*Config, error) { return parseFile(path, Parse) }
+
+func parseFile[T any](path string, parse func(string, []byte) (T, error)) (parsed T, err error) {
+	source, err := read(path, tomldoc.MaxSize)
+	if err != nil {
+		return parsed, err
+	}
+	return parse(path, source)
+}
+
 // Current reports whether the file that [Load] read still has the content of this config.
 func (c *Config) Current() bool {
 	source, err := read(c.path, tomldoc.MaxSize)

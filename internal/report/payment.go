@@ -34,11 +34,7 @@ func Intent(in policy.Intent) string {
 
 // Intents words the payments of one call, in at most 200 characters.
 func Intents(intents []policy.Intent) string {
-	var parts []string
-	for _, in := range intents {
-		parts = append(parts, Intent(in))
-	}
-	return text.Clip(strings.Join(parts, "; "), 200)
+	return text.Clip(strings.Join(each(intents, Intent), "; "), 200)
 }
 
 // Entry words an entry's payments, what was refunded, and its flags.
@@ -69,4 +65,9 @@ func Decision(w io.Writer, d guard.Decision, indent string) {
 	for _, warning := range d.Warnings {
 		Line(w, "%s  warning: %s", indent, Unsigned(warning))
 	}
+}
+
+// Scope words the payments that an envelope covers.
+func Scope(e guard.Envelope) string {
+	return cmp.Or(join(", ", e.Merchant, e.Category, e.Rule), "anything")
 }

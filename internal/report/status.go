@@ -2,8 +2,10 @@ package report
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/vaduno/vaduno-hook/guard"
@@ -50,6 +52,15 @@ func Stop(stop guard.Stop) string {
 		who = "spending is denied for " + stop.Account
 	}
 	return who + ": " + cause(stop)
+}
+
+// Fault gives the fault that denies all spending as an error, or nil if there is none.
+// A freeze or a lapsed grant is no fault, because the owner chose it.
+func Fault(s guard.Status) error {
+	if s.Blocked == "" {
+		return nil
+	}
+	return errors.New("all spending is denied: " + Unsigned(s.Blocked))
 }
 
 func cause(stop guard.Stop) string {
@@ -100,6 +111,11 @@ func Grant(g guard.Grant) string {
 	return name + " (" + strings.Join(notes, ", ") + ")"
 }
 
+// Limits words a policy's limits over time.
+func Limits(p policy.Policy) string {
+	return strings.Join(each(p.Limits, func(l policy.Limit) string { return l.Describe(p.Currency) }), "; ")
+}
+
 // bar draws spent, held and remaining. Any usage at all shows as at least one cell.
 func bar(l guard.LimitStatus, width int) string {
 	most, _ := policy.ParseAmount(l.Max)
@@ -114,4 +130,21 @@ func bar(l guard.LimitStatus, width int) string {
 	spent := min(cells(l.Spent), width)
 	held := min(cells(l.Held), width-spent)
 	return strings.Repeat("█", spent) + strings.Repeat("▒", held) + strings.Repeat("░", width-spent-held)
+}
+
+// PoolLimit is a limit of a workspace, or of one of its members.
+type PoolLimit struct {
+	Workspace string `json:"workspace"`
+	guard.LimitStatus
+}
+
+// Pools gives the limits of one workspace and its members, or those of every workspace if only is empty.
+func Pools(s guard.Status, only string) (rows []PoolLimit) {
+	for _, l := range s.Limits {
+		if workspace := s.WorkspaceOf(l.Account); workspace != "" && (only == "" || only == workspace) {
+			rows = append(rows, PoolLimit{workspace, l})
+		}
+	}
+	slices.SortStableFunc(rows, func(a, b PoolLimit) int { return cmp.Compare(a.Workspace, b.Workspace) })
+	return rows
 }

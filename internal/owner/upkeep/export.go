@@ -1,15 +1,16 @@
-package main
+package upkeep
 
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
-
-	"github.com/urfave/cli/v2"
+	"time"
 
 	"github.com/vaduno/vaduno-hook/internal/config"
 	"github.com/vaduno/vaduno-hook/internal/disk"
@@ -22,37 +23,30 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/wire"
 )
 
-func exportCommand() *cli.Command {
-	return ledgerCommand("export", "FILE", "write the whole ledger to a file, or to standard output for -", export)
-}
-
-func export(c *cli.Context, home string, r *ledgerReport) error {
-	path := c.Args().First()
+// Export writes the whole ledger to a file, or to standard output if the path is "-".
+func (j *Job) Export(ctx context.Context, path string) (err error) {
 	write := func(w io.Writer) error {
-		if err := writeKeptSettlements(c.Context, home); err != nil {
+		if err := writeKeptSettlements(ctx, j.home); err != nil {
 			return err
 		}
-		head, err := withProgress("exporting", func(p ledger.Progress) (ledger.Head, error) {
-			return ledger.Export(c.Context, bolt.New(home), w, p)
-		})
+		head, err := ledger.Export(ctx, j.store, w, j.progress)
 		if err == nil {
-			r.Seq, r.Hash = head.Seq, head.Hash
+			j.result.Seq, j.result.Hash = head.Seq, head.Hash
 		}
 		return err
 	}
-	var err error
-	if r.stdoutTaken = path == "-"; r.stdoutTaken {
+	if path == "-" {
 		err = write(os.Stdout)
-	} else if path, err = exportTarget(home, path); err == nil {
+	} else if path, err = exportTarget(j.home, path); err == nil {
 		err = disk.ReplaceBy(path, 0o600, write)
 	}
 	if err == nil {
-		r.sayf("Exported the journal up to row %d, %s.", r.Seq, r.Hash)
+		j.sayf("Exported the journal up to row %d, %s.", j.result.Seq, j.result.Hash)
 	}
 	return err
 }
 
-// writeKeptSettlements brings into the journal what would otherwise stay behind in the home.
+// writeKeptSettlements books the settlements that are waiting in the home, which an export would otherwise lack.
 func writeKeptSettlements(ctx context.Context, home string) error {
 	kept, err := inbox.Read[wire.Raw](inbox.Inbox(home))
 	if err != nil || len(kept) == 0 {
@@ -82,12 +76,28 @@ func exportTarget(home, path string) (string, error) {
 }
 
 func isExport(path string) bool {
-	f, err := os.Open(path)
-	if err != nil {
-		return false
+	start, _ := disk.Head(path, int64(len(ledger.ExportMark)))
+	return string(start) == ledger.ExportMark
+}
+
+// Import fills a home that has no ledger from an export, which is on standard input if the path is "-".
+func (j *Job) Import(ctx context.Context, path string) (err error) {
+	in := os.Stdin
+	if path != "-" {
+		if in, err = os.Open(path); err != nil {
+			return err
+		}
+		defer func() { _ = in.Close() }()
 	}
-	defer func() { _ = f.Close() }()
-	start := make([]byte, len(ledger.ExportMark))
-	_, err = io.ReadFull(f, start)
-	return err == nil && string(start) == ledger.ExportMark
+	head, err := j.store.Import(ctx, in, time.Now(), j.progress)
+	if _, fileError := errors.AsType[*fs.PathError](err); err != nil && !fileError && fault.HintOf(err) == "" {
+		return fault.Hint(fmt.Errorf("nothing was imported: %w", err), "export it again, and carry the file over unchanged")
+	} else if err != nil {
+		return err
+	}
+	j.sayf("Imported the journal up to row %d, %s. Compare that with what the export printed.", head.Seq, head.Hash)
+	if _, err := os.Stat(filepath.Join(j.home, config.FileName)); err != nil {
+		j.sayf("An export holds no config: copy %s to %s, then run 'vaduno-hook init'.", config.FileName, j.home)
+	}
+	return j.conclude(ctx)
 }

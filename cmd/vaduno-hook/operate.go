@@ -1,0 +1,97 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/vaduno/vaduno-hook/guard"
+	"github.com/vaduno/vaduno-hook/guard/policy"
+	"github.com/vaduno/vaduno-hook/internal/report"
+)
+
+func approvalsCommand() *cli.Command {
+	return guardCommand("approvals", "", "list the payments that were queued for a person", listing((*guard.Guard).Approvals,
+		"No approvals.", []string{"ID", "STATE", "EXPIRES", "ACCOUNTS", "TOOL", "PAYMENT"}, func(a guard.Approval) []string {
+			return []string{a.ID, a.State, report.Clock(a.Expires), strings.Join(a.Accounts, ","), a.Tool, report.Intents(a.Intents)}
+		}))
+}
+
+func approveCommand() *cli.Command {
+	return guardCommand("approve", "ID", "let a queued payment pass once", change((*guard.Guard).Approve, approvalState))
+}
+
+func rejectCommand() *cli.Command {
+	return guardCommand("reject", "ID", "refuse a queued payment", change((*guard.Guard).Reject, approvalState))
+}
+
+func approvalState(a guard.Approval) string {
+	return fmt.Sprintf("%s is %s until %s: %s", a.ID, a.State, report.Clock(a.Expires), report.Intents(a.Intents))
+}
+
+func releaseCommand() *cli.Command {
+	return entryCommand("release", "give back what a held or failed payment counts for, once you know that it was not charged", "",
+		func(g *guard.Guard, ctx context.Context, id string, _ policy.Amount) (guard.Entry, error) {
+			return g.Release(ctx, id)
+		})
+}
+
+func settleCommand() *cli.Command {
+	return entryCommand("settle", "mark a payment executed", "the `AMOUNT` that was really charged", (*guard.Guard).Confirm)
+}
+
+func refundCommand() *cli.Command {
+	return entryCommand("refund", "record that money of an executed payment came back", "the `AMOUNT` that came back (default: all that is left)", (*guard.Guard).Refund)
+}
+
+// entryCommand changes one entry. It has an --amount flag unless amountUsage is empty.
+func entryCommand(name, usage, amountUsage string, do func(*guard.Guard, context.Context, string, policy.Amount) (guard.Entry, error)) *cli.Command {
+	var flags []cli.Flag
+	if amountUsage != "" {
+		flags = append(flags, textFlag("amount", amountUsage))
+	}
+	cmd := guardCommand(name, "ID", usage, func(ctx context.Context, c *cli.Context, g *guard.Guard) error {
+		amount, err := optional(c, "amount", aboveZero)
+		if err != nil {
+			return err
+		}
+		e, err := do(g, ctx, c.Args().First(), amount)
+		if err != nil {
+			return err
+		}
+		return printResult(c, e, "%s is %s: %s", e.ID, e.State, report.Entry(e))
+	}, flags...)
+	cmd.Description = "ID is an entry's id or its tool_use_id, as 'vaduno-hook entries' lists them."
+	return cmd
+}
+
+func freezeCommand() *cli.Command {
+	return guardCommand("freeze", "[REASON]", "deny all spending, in every process, until unfreeze", func(ctx context.Context, c *cli.Context, g *guard.Guard) error {
+		reason := strings.TrimSpace(strings.Join(append(c.Args().Slice(), c.String("reason")), " "))
+		if err := g.Freeze(ctx, reason); err != nil {
+			return err
+		}
+		return printResult(c, map[string]bool{"frozen": true}, "All spending is frozen until 'vaduno-hook unfreeze'. Payments in flight still settle.")
+	}, textFlag("reason", "`WHY`, which the model is told"))
+}
+
+func unfreezeCommand() *cli.Command {
+	return guardCommand("unfreeze", "", "end a freeze", func(ctx context.Context, c *cli.Context, g *guard.Guard) error {
+		if err := g.Unfreeze(ctx); err != nil {
+			return err
+		}
+		return printResult(c, map[string]bool{"frozen": false}, "Spending is not frozen.")
+	})
+}
+
+func resetCommand() *cli.Command {
+	return guardCommand("reset", "[ACCOUNT...]", `zero the usage of "total" limits, open holds aside (default: every account)`, func(ctx context.Context, c *cli.Context, g *guard.Guard) error {
+		accounts, err := g.Reset(ctx, append(c.Args().Slice(), accountsOfFlags(c)...)...)
+		if err != nil {
+			return err
+		}
+		return printResult(c, map[string]any{"accounts": accounts}, `Reset the "total" limits of %s. Other windows keep their usage.`, strings.Join(accounts, ", "))
+	}, accountFlags()...)
+}

@@ -1,0 +1,35 @@
+package report
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/vaduno/vaduno-hook/guard"
+)
+
+// Event words one row of the journal on one line.
+func Event(e guard.Event) string {
+	var what, by string
+	switch {
+	case e.Entry != nil:
+		what = e.Entry.ID + " " + Entry(*e.Entry)
+	case e.Denial != nil:
+		what = string(e.Denial.Code) + " " + Intents(e.Denial.Intents)
+	case e.Grant != nil:
+		what = e.Grant.ID + " " + Grant(*e.Grant)
+	case e.Account != nil:
+		what = strings.TrimSpace(e.Account.Name + " " + e.Account.Pinned)
+	case e.Approval != nil:
+		what = e.Approval.ID + " " + Intents(e.Approval.Intents)
+	case e.Envelope != nil:
+		what = e.Envelope.ID + " " + e.Envelope.Amount.In(e.Envelope.Currency) + " on " + e.Envelope.Account
+	case e.Claim != nil:
+		what = e.Claim.Name + " for " + e.Claim.Holder
+	case e.Circuit != nil:
+		what = fmt.Sprintf("%s, %d failures", e.Circuit.Service, e.Circuit.Failures)
+	}
+	if e.By != "" {
+		by = "by " + e.By
+	}
+	return strings.TrimRight(fmt.Sprintf("%5d  %s  %-18s  %s", e.Seq, Clock(e.At), e.Kind, join("; ", what, e.Note, by)), " ")
+}
