@@ -1,6 +1,7 @@
 package vaduno_test
 
 import (
+	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -53,18 +54,41 @@ func TestEveryLinkInTheDocsLeadsSomewhere(t *testing.T) {
 	}
 }
 
-func TestEveryPromiseNamesATestThatExists(t *testing.T) {
-	var tests string
-	for path, source := range readAll(t, "*/*_test.go", "*/*/*_test.go", "*/*/*/*_test.go", "*/*/*/*/*_test.go", "cmd/*/testdata/script/*") {
-		tests += path + "\n" + source
+// testNames finds the test functions and the test scripts in every folder, at any depth.
+func testNames(t *testing.T) map[string]bool {
+	names, function := map[string]bool{}, regexp.MustCompile(`(?m)^func (Test\w+)\(`)
+	err := filepath.WalkDir(".", func(path string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+			return err
+		case entry.IsDir() && path != "." && (entry.Name() == "node_modules" || strings.HasPrefix(entry.Name(), ".")):
+			return filepath.SkipDir
+		case strings.HasSuffix(path, ".txtar"):
+			names[entry.Name()] = true
+		case strings.HasSuffix(path, "_test.go"):
+			source, err := os.ReadFile(path)
+			for _, match := range function.FindAllSubmatch(source, -1) {
+				names[string(match[1])] = true
+			}
+			return err
+		}
+		return nil
+	})
+	if err != nil {
+		t.Fatal(err)
 	}
+	return names
+}
+
+func TestEveryPromiseNamesATestThatExists(t *testing.T) {
+	tests := testNames(t)
 	for line := range strings.Lines(readAll(t, "SECURITY.md")["SECURITY.md"]) {
 		names := regexp.MustCompile("`(Test\\w+|\\w+\\.txtar)`").FindAllStringSubmatch(line, -1)
 		if len(names) == 0 && strings.HasPrefix(line, "| ") && !strings.HasSuffix(line, "| Test |\n") {
 			t.Errorf("this promise names no test: %s", line)
 		}
 		for _, name := range names {
-			if !strings.Contains(tests, "func "+name[1]+"(") && !strings.Contains(tests, string(filepath.Separator)+name[1]+"\n") {
+			if !tests[name[1]] {
 				t.Errorf("there is no %s", name[1])
 			}
 		}
