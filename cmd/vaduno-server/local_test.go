@@ -74,7 +74,7 @@ func TestTheAPIOverAHome(t *testing.T) {
 	s.want(s.token, "/v1/entries/call0/settle", `{"amount":"1"}`, `"state":"executed"`)
 	s.want(s.token, "/v1/entries/call0/release", "{}", "409 ")
 	s.want(s.token, "/v1/entries/nothing/release", "{}", "404 ")
-	s.want(s.token, "/metrics", "", `limit="20.00 USD per 24h",bucket="",unit="USD",figure="held"} 12.00`, `vaduno_up{} 1`, `status="409"} 1`)
+	s.want(s.token, "/metrics", "", `bucket="",figure="held",grant="config",limit="20.00 USD per 24h",unit="USD"} 12`+"\n", "vaduno_up 1\n", `status="409"} 1`)
 
 	h.configure(strings.Replace(localConfig, "20", "30", 1))
 	s.want(s.token, "/v1/status", "", `"remaining":"17.00"`)

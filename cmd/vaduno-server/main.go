@@ -7,12 +7,17 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/vaduno/vaduno-hook/internal/command"
+	"github.com/vaduno/vaduno-hook/internal/team/transport"
 )
 
 func main() {
+	request := &cli.Command{
+		Name: "request", Usage: "send one request for vaduno-hook, which has no HTTP client", Hidden: true,
+		Action: func(c *cli.Context) error { return transport.Relay(c.Context, os.Stdin, os.Stdout) },
+	}
 	os.Exit(command.Run(&cli.App{
 		Name:     "vaduno-server",
 		Usage:    "a dashboard for vaduno-hook, and team budgets on PostgreSQL",
-		Commands: []*cli.Command{serveCommand(), tokenCommand(), importCommand(), exportCommand(), verifyCommand(), requestCommand()},
+		Commands: []*cli.Command{serveCommand(), tokenCommand(), importCommand(), exportCommand(), verifyCommand(), request},
 	}, "serve", os.Args[1:]))
 }

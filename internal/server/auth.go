@@ -21,7 +21,8 @@ import (
 // checkOrigin turns away another site's page, and a name that only resolves to this server.
 func (s *Server) checkOrigin(r *http.Request) error {
 	host := (&url.URL{Host: r.Host}).Hostname()
-	if !team.IsLoopback(host) && (s.ServesHost == nil || !s.ServesHost(host)) {
+	named := slices.ContainsFunc(s.Hosts, func(name string) bool { return strings.EqualFold(name, host) })
+	if !named && !team.IsLoopback(host) && (s.Cert == nil || s.Cert.Leaf.VerifyHostname(host) != nil) {
 		return &failure{status: http.StatusForbidden, Code: "BAD_HOST", Message: "this server does not answer to that host name: start it with --host NAME"}
 	}
 	if origin := r.Header.Get("Origin"); origin != "" {

@@ -1,134 +1,80 @@
 package server
 
 import (
-	"fmt"
-	"maps"
-	"slices"
 	"strconv"
-	"strings"
 	"sync"
 	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/vaduno/vaduno-hook/guard"
 )
 
-// latencyBounds are the upper ends, in seconds, of the buckets of the latency histogram.
-var latencyBounds = [...]float64{0.001, 0.005, 0.025, 0.1, 0.5, 2.5}
-
 // metrics counts what this server has done since it started.
 type metrics struct {
-	mu        sync.Mutex
-	requests  map[[2]string]int
-	decisions map[[2]string]int
-	latency   map[string]*histogram
+	registry            *prometheus.Registry
+	requests, decisions *prometheus.CounterVec
+	latency             *prometheus.HistogramVec
+
+	mu sync.Mutex
+	// series holds the labels of each decision series so far.
+	series map[[2]string]bool
 }
 
-type histogram struct {
-	within [len(latencyBounds)]int
-	count  int
-	sum    float64
-}
-
-func count(counters *map[[2]string]int, a, b string) {
-	if *counters == nil {
-		*counters = map[[2]string]int{}
-	}
-	(*counters)[[2]string{a, b}]++
+func newMetrics() *metrics {
+	m := &metrics{registry: prometheus.NewRegistry(), series: map[[2]string]bool{}}
+	add := promauto.With(m.registry)
+	m.requests = add.NewCounterVec(prometheus.CounterOpts{Name: "vaduno_requests_total", Help: "API requests answered."}, []string{"route", "status"})
+	m.decisions = add.NewCounterVec(prometheus.CounterOpts{Name: "vaduno_decisions_total", Help: "Authorizations decided."}, []string{"decision", "code"})
+	m.latency = add.NewHistogramVec(prometheus.HistogramOpts{
+		Name: "vaduno_request_seconds", Help: "Time to answer an API request.", Buckets: []float64{0.001, 0.005, 0.025, 0.1, 0.5, 2.5},
+	}, []string{"route"})
+	return m
 }
 
 func (m *metrics) observe(route string, status int, took time.Duration) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	count(&m.requests, route, strconv.Itoa(status))
-	if m.latency == nil {
-		m.latency = map[string]*histogram{}
-	}
-	if m.latency[route] == nil {
-		m.latency[route] = &histogram{}
-	}
-	h := m.latency[route]
-	h.count, h.sum = h.count+1, h.sum+took.Seconds()
-	for i, bound := range latencyBounds {
-		if took.Seconds() <= bound {
-			h.within[i]++
-		}
-	}
+	m.requests.WithLabelValues(route, strconv.Itoa(status)).Inc()
+	m.latency.WithLabelValues(route).Observe(took.Seconds())
 }
 
-// maxDecisionSeries bounds the label values, since a member's intent may carry a code of its own.
+// maxDecisionSeries bounds the number of series, because a member's intent may carry a code of its own.
 const maxDecisionSeries = 100
 
 func (m *metrics) decided(d guard.Decision) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	code := string(d.Code)
-	if len(m.decisions) >= maxDecisionSeries && m.decisions[[2]string{string(d.Verdict), code}] == 0 {
-		code = "other"
+	labels := [2]string{string(d.Verdict), string(d.Code)}
+	if len(m.series) >= maxDecisionSeries && !m.series[labels] {
+		labels[1] = "other"
 	}
-	count(&m.decisions, string(d.Verdict), code)
+	m.series[labels] = true
+	m.decisions.WithLabelValues(labels[:]...).Inc()
 }
 
-// exposition is Prometheus's text format.
-type exposition struct{ strings.Builder }
-
-func (e *exposition) family(name, kind, help string) {
-	fmt.Fprintf(e, "# HELP vaduno_%s %s\n# TYPE vaduno_%[1]s %[3]s\n", name, help, kind)
-}
-
-// sample writes one value. Its labels come as name, value, name, value.
-func (e *exposition) sample(name string, value any, labels ...string) {
-	escape := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
-	var pairs []string
-	for pair := range slices.Chunk(labels, 2) {
-		pairs = append(pairs, pair[0]+`="`+escape.Replace(pair[1])+`"`)
-	}
-	fmt.Fprintf(e, "vaduno_%s{%s} %v\n", name, strings.Join(pairs, ","), value)
-}
-
-func (e *exposition) counters(name, help, a, b string, counters map[[2]string]int) {
-	e.family(name, "counter", help)
-	for _, key := range slices.SortedFunc(maps.Keys(counters), func(x, y [2]string) int { return slices.Compare(x[:], y[:]) }) {
-		e.sample(name, counters[key], a, key[0], b, key[1])
-	}
-}
-
-func (m *metrics) write(e *exposition) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	e.counters("requests_total", "API requests answered.", "route", "status", m.requests)
-	e.counters("decisions_total", "Authorizations decided.", "decision", "code", m.decisions)
-	e.family("request_seconds", "histogram", "Time to answer an API request.")
-	for _, route := range slices.Sorted(maps.Keys(m.latency)) {
-		h := m.latency[route]
-		for i, bound := range latencyBounds {
-			e.sample("request_seconds_bucket", h.within[i], "route", route, "le", fmt.Sprint(bound))
-		}
-		e.sample("request_seconds_bucket", h.count, "route", route, "le", "+Inf")
-		e.sample("request_seconds_sum", h.sum, "route", route)
-		e.sample("request_seconds_count", h.count, "route", route)
-	}
-}
-
-// prometheus reports the counters even while the ledger cannot be read, which is when they matter.
-func (s *Server) prometheus(r *request) (any, error) {
-	var e exposition
-	s.metrics.write(&e)
+// scrape answers /metrics. The gauges are made anew for each request, because they show only what its token may see.
+// The counters are reported even while the ledger cannot be read, which is when they matter most.
+func (s *Server) scrape(r *request) (any, error) {
 	status, err := s.visibleStatus(r)
-	gauge := func(name, help string, on bool) {
-		e.family(name, "gauge", help)
-		e.sample(name, map[bool]int{true: 1}[on])
+	visible := prometheus.NewRegistry()
+	add := promauto.With(visible)
+	up := add.NewGauge(prometheus.GaugeOpts{Name: "vaduno_up", Help: "Whether payments can be judged."})
+	if err == nil && status.Blocked == "" {
+		up.Set(1)
 	}
-	gauge("up", "Whether payments can be judged.", err == nil && status.Blocked == "")
-	gauge("frozen", "Whether all spending is frozen.", status.Frozen != "")
-	e.family("limit", "gauge", "Each limit's max, spent, held and remaining, in its unit.")
-	seen := map[[4]string]bool{}
+	frozen := add.NewGauge(prometheus.GaugeOpts{Name: "vaduno_frozen", Help: "Whether all spending is frozen."})
+	if status.Frozen != "" {
+		frozen.Set(1)
+	}
+	limits := add.NewGaugeVec(prometheus.GaugeOpts{Name: "vaduno_limit", Help: "Each limit's max, spent, held and remaining, in its unit."},
+		[]string{"account", "grant", "limit", "bucket", "unit", "figure"})
 	for _, l := range status.Limits {
-		if key := [4]string{l.Account, l.Grant, l.Label, l.Bucket}; !seen[key] {
-			seen[key] = true
-			for _, figure := range [][2]string{{"max", l.Max}, {"spent", l.Spent}, {"held", l.Held}, {"remaining", l.Remaining}} {
-				e.sample("limit", figure[1], "account", l.Account, "grant", l.Grant, "limit", l.Label, "bucket", l.Bucket, "unit", l.Unit, "figure", figure[0])
+		for figure, decimal := range map[string]string{"max": l.Max, "spent": l.Spent, "held": l.Held, "remaining": l.Remaining} {
+			if value, err := strconv.ParseFloat(decimal, 64); err == nil {
+				limits.WithLabelValues(l.Account, l.Grant, l.Label, l.Bucket, l.Unit, figure).Set(value)
 			}
 		}
 	}
-	return plainText(e.String()), nil
+	return promhttp.HandlerFor(prometheus.Gatherers{s.metrics.registry, visible}, promhttp.HandlerOpts{}), nil
 }

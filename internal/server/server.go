@@ -4,6 +4,7 @@ package server
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
@@ -22,6 +23,7 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/ledger/bolt"
 	"github.com/vaduno/vaduno-hook/internal/ledger/postgres"
 	"github.com/vaduno/vaduno-hook/internal/server/dashboard"
+	"github.com/vaduno/vaduno-hook/internal/team"
 	"github.com/vaduno/vaduno-hook/internal/wire"
 )
 
@@ -35,8 +37,9 @@ type Options struct {
 	// Home holds the config, and without Team the ledger too.
 	Home string
 	Team *postgres.Store
-	// ServesHost reports whether a request's Host, without its port, names this server. Loopback always does.
-	ServesHost func(string) bool
+	// The server answers to loopback, to the names in Hosts, and to those that Cert is valid for.
+	Hosts []string
+	Cert  *tls.Certificate
 	// Rate is how many requests a second one token may make.
 	Rate float64
 	// SignIn is given the secret of each sign-in link of a server without Team.
@@ -52,7 +55,7 @@ type Server struct {
 	config   *engine.Live
 	sessions sessions
 	limits   limiters
-	metrics  metrics
+	metrics  *metrics
 	changes  broadcast
 	// stopping is closed when the server is told to stop, which ends long polls.
 	stopping <-chan struct{}
@@ -62,7 +65,10 @@ type Server struct {
 
 // New gives a server that follows its config and its ledger until the context ends.
 func New(ctx context.Context, opts Options) (*Server, error) {
-	s := &Server{Options: opts, stopping: ctx.Done(), mux: http.NewServeMux(), operator: actor.OfProcess(opts.Home)}
+	if opts.Team == nil && team.Joined(opts.Home) {
+		return nil, fault.Hint(errors.New("this home belongs to a team, so it has no ledger to show"), "open the team server's address in a browser")
+	}
+	s := &Server{Options: opts, stopping: ctx.Done(), mux: http.NewServeMux(), metrics: newMetrics(), operator: actor.OfProcess(opts.Home)}
 	var err error
 	if s.config, err = engine.Watch(ctx, opts.Home, s.reloaded); err != nil {
 		return nil, err
@@ -126,18 +132,18 @@ func (s *Server) routes() {
 		{"POST /v1/pools", admins, s.setPool},
 		{"POST /v1/grants/{id}/{act}", admins, s.endGrant},
 		{"POST /v1/reset", admins, s.reset},
-		{"GET /v1/tokens", admins, s.listTokens},
-		{"POST /v1/tokens", admins, s.issueToken},
-		{"POST /v1/tokens/{id}/revoke", admins, s.revokeToken},
+		{"GET /v1/tokens", admins, s.inTeam(s.listTokens)},
+		{"POST /v1/tokens", admins, s.inTeam(s.issueToken)},
+		{"POST /v1/tokens/{id}/revoke", admins, s.inTeam(s.revokeToken)},
 
 		{"POST /v1/freeze", owners, s.freeze},
 		{"POST /v1/unfreeze", owners, s.unfreeze},
-		{"GET /metrics", admins, s.prometheus},
+		{"GET /metrics", admins, s.scrape},
 	} {
 		s.mux.HandleFunc(r.pattern, func(w http.ResponseWriter, req *http.Request) {
 			began := time.Now()
 			result, err := s.serve(w, req, r.roles, r.serve)
-			s.metrics.observe(r.pattern, s.reply(w, result, err), time.Since(began))
+			s.metrics.observe(r.pattern, reply(w, req, result, err), time.Since(began))
 		})
 	}
 	s.mux.HandleFunc("GET /healthz", s.health)
@@ -152,7 +158,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	h.Set("Referrer-Policy", "no-referrer")
 	h.Set("Cache-Control", "no-store")
 	if err := s.checkOrigin(r); err != nil {
-		s.reply(w, nil, err)
+		reply(w, r, nil, err)
 		return
 	}
 	s.mux.ServeHTTP(w, r)
@@ -245,11 +251,8 @@ func failureOf(err error) *failure {
 	return f
 }
 
-// plainText is a result that is not JSON.
-type plainText []byte
-
-// reply writes a result or an error, and gives the status.
-func (s *Server) reply(w http.ResponseWriter, result any, err error) int {
+// reply writes a result as JSON, or else the error, and gives the status. A result that is a handler writes itself.
+func reply(w http.ResponseWriter, r *http.Request, result any, err error) int {
 	status := http.StatusOK
 	if err != nil {
 		f := failureOf(err)
@@ -257,9 +260,8 @@ func (s *Server) reply(w http.ResponseWriter, result any, err error) int {
 			w.Header().Set("Retry-After", "1")
 		}
 	}
-	if body, ok := result.(plainText); ok {
-		w.Header().Set("Content-Type", "text/plain; version=0.0.4; charset=utf-8")
-		_, _ = w.Write(body)
+	if handler, ok := result.(http.Handler); ok {
+		handler.ServeHTTP(w, r)
 		return status
 	}
 	w.Header().Set("Content-Type", "application/json")
@@ -279,5 +281,5 @@ func (s *Server) health(w http.ResponseWriter, r *http.Request) {
 			err = &failure{status: http.StatusServiceUnavailable, Code: "UNHEALTHY", Message: "the config is invalid or the ledger cannot be read"}
 		}
 	}
-	s.reply(w, map[string]string{"status": "ok"}, err)
+	reply(w, r, map[string]string{"status": "ok"}, err)
 }

@@ -85,7 +85,15 @@ func journalToken(ctx context.Context, store *postgres.Store, kind string, t pos
 	return err
 }
 
-var errNoTeam = invalid("tokens belong to a team: start the server with --postgres")
+// inTeam replaces a route with a refusal on a server that has no team.
+func (s *Server) inTeam(serve func(*request) (any, error)) func(*request) (any, error) {
+	if s.Team != nil {
+		return serve
+	}
+	return func(*request) (any, error) {
+		return nil, invalid("tokens belong to a team: start the server with --postgres")
+	}
+}
 
 // manages reports whether a token is the caller's to issue or revoke: for an admin, the members of its workspace.
 func (r *request) manages(t postgres.Token) bool {
@@ -93,17 +101,11 @@ func (r *request) manages(t postgres.Token) bool {
 }
 
 func (s *Server) listTokens(r *request) (any, error) {
-	if s.Team == nil {
-		return nil, errNoTeam
-	}
 	all, err := s.Team.Tokens(r.Context())
 	return map[string]any{"tokens": slices.DeleteFunc(all, func(t postgres.Token) bool { return !r.manages(t) })}, err
 }
 
 func (s *Server) issueToken(r *request) (any, error) {
-	if s.Team == nil {
-		return nil, errNoTeam
-	}
 	t := postgres.Token{Role: postgres.Member, Workspace: r.token.Workspace}
 	if err := r.decode(&t); err != nil {
 		return nil, err
@@ -120,9 +122,6 @@ func (s *Server) issueToken(r *request) (any, error) {
 }
 
 func (s *Server) revokeToken(r *request) (any, error) {
-	if s.Team == nil {
-		return nil, errNoTeam
-	}
 	t, err := s.Team.Token(r.Context(), r.PathValue("id"))
 	if err != nil {
 		return nil, err

@@ -1,4 +1,6 @@
-package main
+// Package transport sends a member's requests to its team's server. It runs as `vaduno-server request`,
+// so that vaduno-hook need not link net/http and TLS.
+package transport
 
 import (
 	"bytes"
@@ -9,24 +11,18 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"os"
 	"strings"
-
-	"github.com/urfave/cli/v2"
 
 	"github.com/vaduno/vaduno-hook/internal/team"
 	"github.com/vaduno/vaduno-hook/internal/wire"
 )
 
-// maxMessage bounds what the helper reads from the hook and from the server.
+// maxMessage bounds what is read from the hook and from the server.
 const maxMessage = 16 << 20
 
-func requestCommand() *cli.Command {
-	return &cli.Command{Name: "request", Usage: "send one request for vaduno-hook, which has no HTTP client", Hidden: true, Action: request}
-}
-
-func request(c *cli.Context) error {
-	input, err := io.ReadAll(io.LimitReader(os.Stdin, maxMessage))
+// Relay reads one [team.Request], sends it, and writes the answer as a [team.Response].
+func Relay(ctx context.Context, in io.Reader, out io.Writer) error {
+	input, err := io.ReadAll(io.LimitReader(in, maxMessage))
 	if err != nil {
 		return err
 	}
@@ -37,14 +33,14 @@ func request(c *cli.Context) error {
 	if err := team.CheckURL(req.URL); err != nil {
 		return err
 	}
-	ctx, cancel := context.WithDeadline(c.Context, req.Deadline)
+	ctx, cancel := context.WithDeadline(ctx, req.Deadline)
 	defer cancel()
-	out, err := http.NewRequestWithContext(ctx, req.Method, strings.TrimRight(req.URL, "/")+req.Path, bytes.NewReader(req.Body))
+	sent, err := http.NewRequestWithContext(ctx, req.Method, strings.TrimRight(req.URL, "/")+req.Path, bytes.NewReader(req.Body))
 	if err != nil {
 		return err
 	}
-	out.Header.Set("Authorization", "Bearer "+req.Token)
-	out.Header.Set("Content-Type", "application/json")
+	sent.Header.Set("Authorization", "Bearer "+req.Token)
+	sent.Header.Set("Content-Type", "application/json")
 
 	// A transport by itself follows no redirect and uses no proxy, so the token goes only where it was meant to.
 	transport := &http.Transport{TLSClientConfig: &tls.Config{MinVersion: tls.VersionTLS12}}
@@ -54,7 +50,7 @@ func request(c *cli.Context) error {
 			return errors.New("the file given as --ca-cert holds no PEM certificate")
 		}
 	}
-	response, err := transport.RoundTrip(out)
+	response, err := transport.RoundTrip(sent)
 	if err != nil {
 		return err
 	}
@@ -66,5 +62,5 @@ func request(c *cli.Context) error {
 	if !wire.Raw(body).IsValid() {
 		return fmt.Errorf("%s answered %s, and not in JSON", req.URL, response.Status)
 	}
-	return wire.WriteLine(os.Stdout, team.Response{Status: response.StatusCode, Body: body})
+	return wire.WriteLine(out, team.Response{Status: response.StatusCode, Body: body})
 }
