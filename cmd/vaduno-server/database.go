@@ -20,14 +20,13 @@ func postgresFlag() cli.Flag {
 }
 
 func openTeam(c *cli.Context) (*postgres.Store, error) {
-	for _, level := range c.Lineage() {
-		if level.Command != nil && level.String("postgres") != "" {
-			ctx, cancel := context.WithTimeout(c.Context, time.Minute)
-			defer cancel()
-			return postgres.Open(ctx, level.String("postgres"))
-		}
+	url := command.Inherited(c, "postgres")
+	if url == "" {
+		return nil, command.UsageError(c, "this needs --postgres URL")
 	}
-	return nil, command.UsageError(c, "this needs --postgres URL")
+	ctx, cancel := context.WithTimeout(c.Context, time.Minute)
+	defer cancel()
+	return postgres.Open(ctx, url)
 }
 
 // teamCommand runs an action on a team's database. It takes one argument if it names one.
@@ -55,11 +54,7 @@ func importCommand() *cli.Command {
 			return err
 		}
 		defer func() { _ = f.Close() }()
-		var head ledger.Head
-		err = store.Fill(c.Context, func(into ledger.Store) (err error) {
-			head, err = ledger.Import(c.Context, into, f, nil)
-			return err
-		})
+		head, err := store.Import(c.Context, f)
 		if err == nil {
 			fmt.Printf("Imported %d events. The head is %s.\n", head.Seq, head.Hash)
 		}
@@ -84,12 +79,7 @@ func exportCommand() *cli.Command {
 
 func verifyCommand() *cli.Command {
 	return teamCommand("verify", "", "check the team's whole chain, and its indexes against it", func(c *cli.Context, store *postgres.Store) error {
-		scratch, err := bolt.NewDraft("")
-		if err != nil {
-			return err
-		}
-		defer scratch.Discard()
-		head, err := ledger.Verify(c.Context, store, scratch, nil)
+		head, err := bolt.Verify(c.Context, store, nil)
 		if err == nil {
 			fmt.Printf("The ledger is sound: %d events. The head is %s.\n", head.Seq, head.Hash)
 		}

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -164,14 +165,7 @@ func (r Rates) rate(currency, own string) (*big.Rat, bool) {
 		d, err := parseDecimal(written)
 		return d, err == nil && d.Sign() > 0
 	}
-	return big.NewRat(1, 1), currency == r.base(own)
-}
-
-func (r Rates) base(own string) string {
-	if r.Base == "" {
-		return own
-	}
-	return r.Base
+	return big.NewRat(1, 1), currency == cmp.Or(r.Base, own)
 }
 
 // fix words the line of config that would bridge two currencies.
@@ -180,5 +174,5 @@ func (r Rates) fix(from, to string) string {
 	if _, ok := r.rate(from, to); ok {
 		missing = to
 	}
-	return fmt.Sprintf("the owner can bridge them with a line under [rates]: %s = \"<worth of 1 %s in %s>\"", missing, missing, r.base(to))
+	return fmt.Sprintf("the owner can bridge them with a line under [rates]: %s = \"<worth of 1 %s in %s>\"", missing, missing, cmp.Or(r.Base, to))
 }

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -44,15 +45,6 @@ func oneOf(value string, choices ...string) error {
 	return when(value != "" && !slices.Contains(choices, value), "%q is not one of: %s", value, strings.Join(choices, ", "))
 }
 
-func first(errs ...error) error {
-	for _, err := range errs {
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 // Validate gives the first fault in the set as a [*FieldError], or nil.
 func (s Set) Validate() error {
 	errs := []error{at(s.Root.Validate(), Root), at(s.Root.validateNoAgent(), Root)}
@@ -63,7 +55,7 @@ func (s Set) Validate() error {
 			if g.key == "agents" {
 				place = s.validateAgent(name, p)
 			}
-			errs = append(errs, at(first(when(strings.TrimSpace(name) == "", "needs a name"), p.Validate(), place), g.key, name))
+			errs = append(errs, at(cmp.Or(when(strings.TrimSpace(name) == "", "needs a name"), p.Validate(), place), g.key, name))
 		}
 	}
 	for _, operation := range slices.Sorted(maps.Keys(s.Costs)) {
@@ -72,11 +64,11 @@ func (s Set) Validate() error {
 	if s.Breaker != nil {
 		errs = append(errs, at(when(s.Breaker.Failures < 0, "must be at least 1"), "breaker", "failures"))
 	}
-	return first(append(errs, s.validateRates())...)
+	return cmp.Or(append(errs, s.validateRates())...)
 }
 
 func (p Policy) validateNoAgent() error {
-	return first(
+	return cmp.Or(
 		at(when(p.Workspace != "", "only an agent names a workspace: move this to [agents.NAME]"), "workspace"),
 		at(when(p.Projects != nil, "only an agent names projects: move this to [agents.NAME]"), "projects"),
 	)
@@ -103,9 +95,9 @@ func (s Set) validateAgent(name string, p Policy) error {
 func (s Set) validateRates() error {
 	for _, currency := range slices.Sorted(maps.Keys(s.Rates)) {
 		rate, err := parseDecimal(s.Rates[currency])
-		err = first(validateCurrency(currency), err)
+		err = cmp.Or(validateCurrency(currency), err)
 		if err == nil {
-			err = first(
+			err = cmp.Or(
 				when(rate.Sign() <= 0, "a rate must be above zero"),
 				when(currency == s.Root.Currency && rate.RatString() != "1", "rates are written in %s, so its own is 1", currency),
 			)
@@ -126,7 +118,7 @@ func (s Set) validateRates() error {
 
 func validateCurrency(currency string) error {
 	code, err := ParseCurrency(currency)
-	return first(err, when(code != currency, "write %q", code))
+	return cmp.Or(err, when(code != currency, "write %q", code))
 }
 
 // Validate gives the first fault in the policy as a [*FieldError], or nil.
@@ -152,7 +144,7 @@ func (p Policy) Validate() error {
 	for i, l := range p.Limits {
 		errs = append(errs, at(l.validate(), "limits", strconv.Itoa(i)))
 	}
-	return first(errs...)
+	return cmp.Or(errs...)
 }
 
 func validateCap(a *Amount) error {
@@ -168,13 +160,13 @@ func (l List) validate(spell func(string) string) error {
 		}
 		return nil
 	}
-	return first(at(check(l.Allow), "allow"), at(check(l.Deny), "deny"))
+	return cmp.Or(at(check(l.Allow), "allow"), at(check(l.Deny), "deny"))
 }
 
 func (p Policy) validateSeller() error {
 	if !p.Sells() {
 		const needsKind = "has no effect without kind = \"seller\" or \"both\""
-		return first(
+		return cmp.Or(
 			at(when(p.Seller != "", needsKind), "seller"),
 			at(when(len(p.SellerActions) > 0, needsKind), "seller_actions"),
 			at(when(p.Products.Allow != nil || len(p.Products.Deny) > 0, needsKind), "products"),
@@ -182,9 +174,9 @@ func (p Policy) validateSeller() error {
 	}
 	errs := []error{at(when(p.Seller == "", "a policy of kind %q must name its seller: add seller = \"ID\"", p.Kind), "kind")}
 	for _, action := range p.SellerActions {
-		errs = append(errs, at(first(when(action == "", "an action needs a name"), oneOf(action, SellerActions()...)), "seller_actions"))
+		errs = append(errs, at(cmp.Or(when(action == "", "an action needs a name"), oneOf(action, SellerActions()...)), "seller_actions"))
 	}
-	return first(errs...)
+	return cmp.Or(errs...)
 }
 
 func (l Limit) validate() error {
@@ -198,7 +190,7 @@ func (l Limit) validate() error {
 	if perErr != nil {
 		perErr = fmt.Errorf("%w, or \"day\", \"week\", \"month\", \"session\" or \"total\"", perErr)
 	}
-	return first(
+	return cmp.Or(
 		when(units != 1, "a limit caps exactly one of amount, credits and calls"),
 		when(l.Max() < 0, "a cap cannot be negative"),
 		at(validateCap(l.Amount), "amount"),

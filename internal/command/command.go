@@ -170,7 +170,7 @@ func takesValue(cmd *cli.Command, name string) bool {
 
 // UsageError words a command line that is wrong.
 func UsageError(c *cli.Context, problem string) error {
-	return fault.Hint(fmt.Errorf("%s", problem), "see '%s --help'", c.Command.HelpName)
+	return fault.Hint(errors.New(problem), "see '%s --help'", c.Command.HelpName)
 }
 
 // WantArgs refuses any number of arguments but n.
@@ -184,14 +184,14 @@ func WantArgs(c *cli.Context, n int) error {
 	return nil
 }
 
-// Home gives the home that a command works on. The flag may stand before a subcommand or after it.
-func Home(c *cli.Context) (string, error) {
+// Inherited gives the value of a flag that may stand before a subcommand or after it.
+func Inherited(c *cli.Context, flag string) string {
 	for _, level := range c.Lineage() {
-		if level.Command != nil && level.String("home") != "" {
-			return FindHome(level.String("home"))
+		if level.Command != nil && level.String(flag) != "" {
+			return level.String(flag)
 		}
 	}
-	return FindHome("")
+	return ""
 }
 
 // JSONFlag is the flag of every command that reports.

@@ -131,7 +131,7 @@ func readExport(r io.Reader, progress Progress, visit func(Row) bool) error {
 			ended = true
 		default:
 			head = Head{line.Seq, line.Hash}
-			if progress.report(head.Seq, 0); !visit(Row{Head: head, Prev: line.Prev, Body: bytes.Clone(line.Event)}) {
+			if progress.Report(head.Seq, 0); !visit(Row{Head: head, Prev: line.Prev, Body: bytes.Clone(line.Event)}) {
 				return nil
 			}
 		}

@@ -53,11 +53,12 @@ func pack(parts ...string) []byte {
 	return packed
 }
 
-func unpack(packed []byte) (part string, rest []byte) {
-	n, size := binary.Uvarint(packed)
-	packed = packed[max(size, 0):]
-	n = min(n, uint64(len(packed)))
-	return string(packed[:n]), packed[n:]
+// unpack splits what [pack] joined.
+func unpack(packed []byte) (parts []string) {
+	for d := (decoder{data: packed}); len(d.data) > 0 && !d.broken; {
+		parts = append(parts, d.text())
+	}
+	return parts
 }
 
 func ordered(n uint64) string { return string(binary.BigEndian.AppendUint64(nil, n)) }
@@ -137,7 +138,7 @@ func (tx *Tx) apply(e *Event) {
 	if rows == nil {
 		return
 	}
-	before := tx.follow(tx.get(rows[0].key))
+	before := tx.at(rows[0].key)
 	stale := map[string][]byte{}
 	for _, row := range indexRows(before) {
 		stale[row.key] = row.value

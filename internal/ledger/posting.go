@@ -28,10 +28,8 @@ type posting struct {
 
 func (s source) buckets(each string) []string {
 	in := policy.Intent{Merchant: s.merchant, Category: s.category, Rule: s.rule}
-	for rest := []byte(s.operations); len(rest) > 0 && each == "operation"; {
-		var operation string
-		operation, rest = unpack(rest)
-		in.Operations = append(in.Operations, operation)
+	if each == "operation" {
+		in.Operations = unpack([]byte(s.operations))
 	}
 	return in.Buckets(each)
 }

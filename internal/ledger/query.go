@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"encoding/binary"
 	"slices"
 	"time"
 )
@@ -111,11 +112,8 @@ type Hold struct {
 // Holds gives up to limit open holds, newest first, without reading their entries.
 func (tx *Tx) Holds(limit int) (holds []Hold) {
 	tx.scan(keyHold, "", func(_ string, packed []byte) bool {
-		var h Hold
-		h.Session, packed = unpack(packed)
-		h.ToolUseID, packed = unpack(packed)
-		h.Transcript, _ = unpack(packed)
-		holds = append(holds, h)
+		d := decoder{data: packed}
+		holds = append(holds, Hold{Session: d.text(), ToolUseID: d.text(), Transcript: d.text()})
 		return len(holds) < limit
 	})
 	return holds
@@ -124,11 +122,7 @@ func (tx *Tx) Holds(limit int) (holds []Hold) {
 // HeldEntries gives up to limit entries that are still held, newest first.
 func (tx *Tx) HeldEntries(limit int) (held []Entry) {
 	tx.scan(keyHold, "", func(key string, _ []byte) bool {
-		n := []byte(key[len(keyHold):])
-		for i := range n {
-			n[i] = ^n[i]
-		}
-		e, _ := tx.entry(string(n))
+		e, _ := tx.entry(ordered(^binary.BigEndian.Uint64([]byte(key[len(keyHold):]))))
 		held = append(held, e)
 		return len(held) < limit
 	})

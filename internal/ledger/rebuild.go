@@ -17,7 +17,8 @@ const batchRows = 4096
 // Progress is told how many rows of how many a long run has done. A total of 0 is not known.
 type Progress func(done, total uint64)
 
-func (p Progress) report(done, total uint64) {
+// Report calls p, unless it is nil.
+func (p Progress) Report(done, total uint64) {
 	if p != nil {
 		p(done, total)
 	}
@@ -54,7 +55,7 @@ func Journal(ctx context.Context, s Store, after uint64, progress Progress) iter
 					return
 				}
 			}
-			if progress.report(after, head.Seq); after >= head.Seq {
+			if progress.Report(after, head.Seq); after >= head.Seq {
 				return
 			}
 		}

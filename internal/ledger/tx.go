@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"context"
 	"encoding/binary"
 	"fmt"
@@ -58,10 +59,7 @@ func run[T any](tx *Tx, fn func(*Tx) (T, error)) (result T, err error) {
 	if tx.err == nil {
 		result, err = fn(tx)
 	}
-	if tx.err != nil {
-		err = tx.err
-	}
-	return result, err
+	return result, cmp.Or(tx.err, err)
 }
 
 func begin(r Reader) *Tx {
@@ -98,11 +96,7 @@ func (tx *Tx) changes() Changes {
 	return Changes{Rows: tx.rows, Index: tx.index}
 }
 
-func (tx *Tx) fail(err error) {
-	if tx.err == nil {
-		tx.err = err
-	}
-}
+func (tx *Tx) fail(err error) { tx.err = cmp.Or(tx.err, err) }
 
 // Head names the newest row, this transaction's included.
 func (tx *Tx) Head() Head { return tx.head }

@@ -45,9 +45,7 @@ func (tx *Tx) node(key string) *node {
 	n, ok := tx.nodes[key]
 	if !ok {
 		n = &node{}
-		if err := n.decode(tx.get(key)); err != nil {
-			tx.fail(err)
-		}
+		tx.fail(n.decode(tx.get(key)))
 		tx.nodes[key] = n
 	}
 	return n
@@ -155,8 +153,7 @@ func (s series) walk(here place, m policy.Meter, take func([]cell) bool) (at uin
 // Buckets lists the names that an "each" limit of an account has ever counted.
 func (tx *Tx) Buckets(account, each string) (buckets []string) {
 	tx.scan(keyBucket+name(account, each), "", func(_ string, packed []byte) bool {
-		bucket, _ := unpack(packed)
-		buckets = append(buckets, bucket)
+		buckets = append(buckets, unpack(packed)...)
 		return true
 	})
 	for _, p := range tx.recent(account) {

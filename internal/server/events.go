@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"slices"
@@ -78,15 +79,10 @@ type eventPage struct {
 
 // events searches the journal between "after" and "before". With "wait" it first waits for something to happen.
 func (s *Server) events(r *request) (any, error) {
-	after, err := r.number("after", 0, math.MaxInt64)
-	if err != nil {
-		return nil, err
-	}
-	before, err := r.number("before", math.MaxInt64, math.MaxInt64)
-	if err != nil {
-		return nil, err
-	}
-	limit, err := r.number("limit", 50, maxPage)
+	after, badAfter := r.number("after", 0, math.MaxInt64)
+	before, badBefore := r.number("before", math.MaxInt64, math.MaxInt64)
+	limit, badLimit := r.number("limit", 50, maxPage)
+	err := cmp.Or(badAfter, badBefore, badLimit)
 	if err != nil {
 		return nil, err
 	}
@@ -169,5 +165,3 @@ func (r *request) seesEvent(e guard.Event) bool {
 	}
 	return e.Ledger != nil || r.sees()
 }
-
-func isWorkspace(account string) bool { return strings.HasPrefix(account, "workspace:") }

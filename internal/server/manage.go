@@ -2,6 +2,7 @@ package server
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/vaduno/vaduno-hook/guard"
 	"github.com/vaduno/vaduno-hook/guard/policy"
@@ -160,7 +161,7 @@ func (r *request) seesGrant(g guard.Grant) bool {
 	if workspace := g.Policy.Workspace; workspace != "" {
 		return r.sees("workspace:" + workspace)
 	}
-	return r.sees(g.Account) || !isWorkspace(g.Account)
+	return r.sees(g.Account) || !strings.HasPrefix(g.Account, "workspace:")
 }
 
 func (s *Server) freeze(r *request) (any, error) {

@@ -41,26 +41,14 @@ func (s *Store) Create(ctx context.Context, mode Mode, now time.Time) error {
 	})
 }
 
-// Import fills a home that has no ledger from an export.
-func (s *Store) Import(ctx context.Context, r io.Reader, now time.Time, progress ledger.Progress) (head ledger.Head, err error) {
+// Import fills a home from an export. The home must have no ledger, or one that was never used. If the home has
+// lost a ledger and the export is not all of it, spending stays denied until an operator accepts the loss.
+func (s *Store) Import(ctx context.Context, r io.Reader, now time.Time, progress ledger.Progress) (ledger.Head, error) {
 	var imported ledger.Head
-	err = s.Fill(ctx, now, func(d ledger.Store) (err error) {
-		imported, err = ledger.Import(ctx, d, r, progress)
-		return err
-	})
-	if err != nil {
-		return head, err
-	}
-	return imported, nil
-}
-
-// Fill gives the ledger that fill writes to a home that has none, or only one that was never used. If the home has
-// lost a ledger and the new one is not all of it, spending stays denied until an operator accepts the loss.
-func (s *Store) Fill(ctx context.Context, now time.Time, fill func(ledger.Store) error) error {
 	_, err := os.Lstat(s.home)
 	newHome := errors.Is(err, fs.ErrNotExist)
 	if err := os.MkdirAll(s.home, 0o700); err != nil {
-		return err
+		return imported, err
 	}
 	err = s.remake(ctx, func(head ledger.Head, unsound error) error {
 		missing := errors.Is(unsound, ErrMissing)
@@ -68,22 +56,23 @@ func (s *Store) Fill(ctx context.Context, now time.Time, fill func(ledger.Store)
 			return fault.Hint(fmt.Errorf("%s already has a ledger", s.home), "use a new home, or move %s out of this one", ledgerFile)
 		}
 		lost, noHead := s.readHead()
-		return s.build(ctx, now, func(d *Draft) (bool, error) {
-			if err := fill(d); err != nil || noHead != nil || lost.Seq == 1 {
+		return s.build(ctx, now, func(d *Draft) (keepOld bool, err error) {
+			if imported, err = ledger.Import(ctx, d, r, progress); err != nil || noHead != nil || lost.Seq == 1 {
 				return false, err
 			}
 			if d.View(ctx, func(r ledger.Reader) error { return r.(*txn).extends(lost.Head) }) == nil {
 				return false, nil
 			}
 			doubt := fmt.Sprintf("this home had written row %d of a ledger, and the import does not hold that row", lost.Seq)
-			_, err := ledger.Mend(ctx, d, nil, 0, doubt, now)
+			_, err = ledger.Mend(ctx, d, nil, 0, doubt, now)
 			return false, err
 		})
 	})
-	if err != nil && newHome {
-		if files, _ := os.ReadDir(s.home); len(files) == 1 && os.Remove(s.path(lockFile)) == nil {
-			_ = os.Remove(s.home)
-		}
+	if err == nil {
+		return imported, nil
 	}
-	return err
+	if files, _ := os.ReadDir(s.home); newHome && len(files) == 1 && os.Remove(s.path(lockFile)) == nil {
+		_ = os.Remove(s.home)
+	}
+	return ledger.Head{}, err
 }

@@ -56,6 +56,16 @@ func draftIn(f *os.File) (d *Draft, err error) {
 	return d, nil
 }
 
+// Verify is [ledger.Verify] with a scratch store in the system's temporary folder.
+func Verify(ctx context.Context, s ledger.Store, progress ledger.Progress) (ledger.Head, error) {
+	scratch, err := NewDraft("")
+	if err != nil {
+		return ledger.Head{}, err
+	}
+	defer scratch.Discard()
+	return ledger.Verify(ctx, s, scratch, progress)
+}
+
 // Discard deletes the draft, unless it has become a ledger.
 func (d *Draft) Discard() {
 	_ = d.db.Close()

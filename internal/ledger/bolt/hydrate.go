@@ -20,7 +20,7 @@ func (s *Store) Hydrate(ctx context.Context, now time.Time, progress ledger.Prog
 			return err
 		}
 		f, err := s.openFile(ledgerFile)
-		if errors.Is(err, ledger.ErrDamaged) && w.Seq > 0 {
+		if errors.Is(err, ledger.ErrDamaged) {
 			return nothingSurvives(err, w)
 		} else if err != nil {
 			return err
@@ -59,9 +59,7 @@ func restore(ctx context.Context, d *Draft, f *os.File, w witness, progress ledg
 	}
 	gaps, err = ledger.Replay(ctx, d, func(yield func(ledger.Row, error) bool) {
 		for i, c := range chain {
-			if progress != nil {
-				progress(uint64(i+1), uint64(len(chain)))
-			}
+			progress.Report(uint64(i+1), uint64(len(chain)))
 			if !yield(readRow(f, c.offset, c.size)) {
 				return
 			}

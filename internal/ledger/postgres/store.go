@@ -9,6 +9,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"sync"
 	"time"
 
@@ -108,9 +109,9 @@ func scanHead(row pgx.Row) (head ledger.Head, err error) {
 	return head, err
 }
 
-// Fill gives a database that has recorded no call the ledger that fill writes, in one transaction.
-func (s *Store) Fill(ctx context.Context, fill func(ledger.Store) error) error {
-	return pgx.BeginTxFunc(ctx, s.pool, pgx.TxOptions{IsoLevel: pgx.ReadCommitted}, func(tx pgx.Tx) error {
+// Import fills the database from an export, in one transaction. It refuses a database whose ledger is in use.
+func (s *Store) Import(ctx context.Context, r io.Reader) (head ledger.Head, err error) {
+	err = pgx.BeginTxFunc(ctx, s.pool, pgx.TxOptions{IsoLevel: pgx.ReadCommitted}, func(tx pgx.Tx) (err error) {
 		if _, err := scanHead(tx.QueryRow(ctx, selectHead+" FOR UPDATE")); err != nil {
 			return err
 		}
@@ -126,8 +127,10 @@ func (s *Store) Fill(ctx context.Context, fill func(ledger.Store) error) error {
 		if _, err := tx.Exec(ctx, "DELETE FROM vaduno_journal; DELETE FROM vaduno_index; DELETE FROM vaduno_turns; UPDATE vaduno_head SET seq = 0, hash = ''"); err != nil {
 			return err
 		}
-		return fill(&filling{tx: tx})
+		head, err = ledger.Import(ctx, &filling{tx: tx}, r, nil)
+		return err
 	})
+	return head, err
 }
 
 // filling is a store inside one open transaction.

@@ -270,18 +270,14 @@ func (w *world) buckets(each string) (all []string) {
 
 // verify ends a history: the ledger is whole, and an export of it gives the same figures.
 func (w *world) verify(t *rapid.T) {
-	draft := func() *bolt.Draft {
-		d, err := bolt.NewDraft("")
-		must(t, err)
-		t.Cleanup(d.Discard)
-		return d
-	}
-	_, err := ledger.Verify(t.Context(), w.store, draft(), nil)
+	_, err := bolt.Verify(t.Context(), w.store, nil)
 	must(t, err)
 	var export bytes.Buffer
 	_, err = ledger.Export(t.Context(), w.store, &export, nil)
 	must(t, err)
-	imported := draft()
+	imported, err := bolt.NewDraft("")
+	must(t, err)
+	defer imported.Discard()
 	_, err = ledger.Import(t.Context(), imported, &export, nil)
 	must(t, err)
 	for _, session := range sessions {
