@@ -13,13 +13,11 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/vaduno/vaduno-hook/internal/command"
-	"github.com/vaduno/vaduno-hook/internal/stack"
 )
 
 func main() {
 	args := os.Args[1:]
 	if len(args) > 0 && args[0] == "hook" { // The host starts this twice for every tool call.
-		stack.Reserve()
 		if code, ran := command.RunAlone(hookCommand(), args[1:]); ran {
 			os.Exit(code)
 		}

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/vaduno/vaduno-hook/internal/stack"
 )
 
 // ErrLate is the error of work that was given up on.
@@ -32,7 +31,6 @@ func Within[T any](ctx context.Context, wait time.Duration, fn func(context.Cont
 	defer cancel()
 	done := make(chan answer, 1)
 	go func() {
-		stack.Reserve()
 		result, err := Recovering(func() (T, error) { return fn(ctx) })
 		done <- answer{result, err}
 	}()

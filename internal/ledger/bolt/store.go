@@ -22,7 +22,6 @@ import (
 
 	"github.com/vaduno/vaduno-hook/internal/disk"
 	"github.com/vaduno/vaduno-hook/internal/ledger"
-	"github.com/vaduno/vaduno-hook/internal/stack"
 )
 
 const (
@@ -117,7 +116,6 @@ func (s *Store) locked(ctx context.Context, exclusive bool, work func() error) e
 	defer stopWaiting()
 	acquired, done := make(chan struct{}), make(chan error, 1)
 	go func() {
-		stack.Reserve()
 		err := waitForLock(lock, exclusive)
 		if err == nil {
 			select {
