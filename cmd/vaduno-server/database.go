@@ -29,7 +29,7 @@ func openTeam(c *cli.Context) (*postgres.Store, error) {
 	return postgres.Open(ctx, url)
 }
 
-// teamCommand runs an action on a team's database. It takes one argument if it names one.
+// teamCommand makes a command that runs an action on a team's database. It takes one argument, or none if argument is empty.
 func teamCommand(name, argument, usage string, action func(*cli.Context, *postgres.Store) error, flags ...cli.Flag) *cli.Command {
 	return &cli.Command{
 		Name: name, ArgsUsage: argument, Usage: usage, Flags: append(flags, postgresFlag()),

@@ -25,7 +25,7 @@ type Finding struct {
 	window time.Duration
 }
 
-// check is the place of a check in the order that picks the code.
+// check is the rank of a check. When several checks fail, the lowest rank gives the decision's code.
 type check int
 
 const (
@@ -165,7 +165,7 @@ func (e *evaluation) limit(l Limit, m Meter) {
 		e.deny(checkCurrency, CurrencyMismatch, "%v", err)
 		return
 	}
-	need, _ := l.Measure(e.in.Tally(), e.currency, e.p.Rates) // The intent's own rate was found by price.
+	need, _ := l.Measure(e.in.Tally(), e.currency, e.p.Rates) // price has already checked that the intent's currency has a rate.
 	if saturatingSum(used, need) <= l.Max() {
 		return
 	}

@@ -25,14 +25,15 @@ type Limit struct {
 type Meter struct {
 	// Each and Bucket narrow it to one merchant, category, operation or rule.
 	Each, Bucket string
-	// Session is the usage of the call's session; SinceReset, that since the account's last reset.
+	// Session selects the usage of the call's session. SinceReset selects the usage since the account's last reset.
 	Session, SinceReset bool
 	// Otherwise it is the usage reserved from From up to but not including Until, in Unix nanoseconds.
 	From, Until int64
 }
 
-// Window gives the meter of the limit at a moment, with no bucket chosen, and reports whether the limit applies then.
-// Only a dated limit has an end: usage dated in the future counts, so a clock set back frees nothing.
+// Window gives the meter that the limit reads at a moment, with no bucket chosen, and reports whether the limit applies then.
+// Only a limit with Until has an end. In the others, usage dated in the future counts, so setting the clock back frees no
+// budget.
 func (l Limit) Window(timezone string, now time.Time) (m Meter, applies bool, err error) {
 	m = Meter{Each: l.Each, From: math.MinInt64, Until: math.MaxInt64}
 	switch l.Per {
@@ -74,7 +75,7 @@ func (l Limit) Frees(timezone string, reserved time.Time) time.Time {
 	return reserved.Add(time.Duration(span))
 }
 
-// nanos is UnixNano for any date: TOML allows the year 9999.
+// nanos is like UnixNano, but saturates instead of overflowing, because TOML allows dates up to the year 9999.
 func nanos(t time.Time) int64 { return int64(t.Sub(time.Unix(0, 0))) }
 
 func (l Limit) period(timezone string, t time.Time) (start, end time.Time, err error) {
@@ -110,7 +111,7 @@ func dayStart(y int, m time.Month, d int, zone *time.Location) time.Time {
 	return t
 }
 
-// length orders limits, shortest window first.
+// length gives the approximate length of the limit's window, by which limits are ordered.
 func (l Limit) length() time.Duration {
 	switch l.Per {
 	case "day":
@@ -161,7 +162,7 @@ func (l Limit) Max() int64 {
 	return 0
 }
 
-// Describe words the limit for a person: "200.00 USD per 24h for each merchant".
+// Describe gives the limit as a person reads it: "200.00 USD per 24h for each merchant".
 func (l Limit) Describe(currency string) string {
 	text := l.quantity(l.Max(), currency)
 	if l.Per == "total" {

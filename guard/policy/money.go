@@ -41,7 +41,7 @@ func ParseAmount(s string) (Amount, error) {
 	return a, nil
 }
 
-// roundUp gives a number of millionths that is not negative as an amount. Past the range it stays at its top.
+// roundUp rounds a non-negative number of millionths up to an Amount. A number that is too large becomes the largest Amount.
 func roundUp(millionths *big.Rat) Amount {
 	whole, rest := new(big.Int).QuoRem(millionths.Num(), millionths.Denom(), new(big.Int))
 	if !whole.IsInt64() {
@@ -50,7 +50,8 @@ func roundUp(millionths *big.Rat) Amount {
 	return Amount(whole.Int64()).Plus(Amount(rest.Sign()))
 }
 
-// parseDecimal bounds length and exponent, because arithmetic on 1e999999999 does not end.
+// parseDecimal reads a decimal number. It limits the length and the exponent, because arithmetic on 1e999999999 would never
+// finish.
 func parseDecimal(s string) (*big.Rat, error) {
 	if len(s) > maxNumberLen {
 		return nil, errors.New("the number has too many digits")
@@ -95,7 +96,7 @@ func (a *Amount) UnmarshalText(text []byte) (err error) {
 	return err
 }
 
-// Plus adds two amounts that are not negative. A sum past the range stays at its top, above every cap.
+// Plus adds two amounts that are not negative. A sum that would overflow becomes the largest Amount, which is above every cap.
 func (a Amount) Plus(b Amount) Amount { return saturatingSum(a, b) }
 
 func saturatingSum[T ~int64](a, b T) T {
@@ -126,7 +127,7 @@ func (a Amount) Minor(currency string) int64 {
 	return int64(a)
 }
 
-// ParseCurrency gives the one spelling of a currency: a code such as USD, or a token's symbol or address.
+// ParseCurrency checks a currency and gives it in upper case. It may be a code such as USD, or a token's symbol or address.
 func ParseCurrency(s string) (string, error) {
 	code := strings.ToUpper(strings.TrimSpace(s))
 	foreign := func(r rune) bool {
@@ -138,15 +139,15 @@ func ParseCurrency(s string) (string, error) {
 	return code, nil
 }
 
-// Rates are the fixed exchange rates that an owner wrote: the only bridge between currencies.
+// Rates are the fixed exchange rates that an owner wrote. Currencies are never converted in any other way.
 type Rates struct {
-	// Base is the currency that the rates are written in. Left empty, it is that of the policy at hand.
+	// Base is the currency that the rates are written in. If it is empty, the currency of the policy being evaluated is used.
 	Base string `json:"base,omitzero"`
 	// Of maps a currency to the worth of one unit of it in Base, as a decimal number.
 	Of map[string]string `json:"of,omitzero"`
 }
 
-// Convert gives the worth of a in another currency, rounded up. It reports false when no rate bridges the two.
+// Convert gives the worth of a in another currency, rounded up. It reports false if either currency has no rate.
 func (r Rates) Convert(a Amount, from, to string) (Amount, bool) {
 	if from == to || a == 0 {
 		return a, true
@@ -168,7 +169,7 @@ func (r Rates) rate(currency, own string) (*big.Rat, bool) {
 	return big.NewRat(1, 1), currency == cmp.Or(r.Base, own)
 }
 
-// fix words the line of config that would bridge two currencies.
+// fix tells the owner which line of config would allow the conversion.
 func (r Rates) fix(from, to string) string {
 	missing := from
 	if _, ok := r.rate(from, to); ok {

@@ -8,24 +8,24 @@ import (
 	"time"
 )
 
-// Policy is the authority of one account. The zero Policy permits buying without limit.
-// A cap that is nil is no cap; a cap of zero permits nothing.
+// Policy says what one account may do. The zero Policy permits buying without limit. A nil cap means no cap, and a cap of zero
+// permits nothing.
 type Policy struct {
 	ValidFrom  time.Time `json:"valid_from,omitzero"`
 	ValidUntil time.Time `json:"valid_until,omitzero"`
 	// Revoked is set by a guard on a grant that was revoked.
 	Revoked bool `json:"revoked,omitzero"`
-	// Kind is "buyer", "seller" or "both". Left empty, it permits buying and abstains on seller actions.
+	// Kind is "buyer", "seller" or "both". If it is empty, the policy permits buying and has no opinion on seller actions.
 	Kind string `json:"kind,omitzero"`
 
-	// Currency is that of the money caps. Left empty, the account's first reservation pins it.
+	// Currency is the currency of the money caps. If it is empty, the account's first reservation fixes it.
 	Currency string `json:"currency,omitzero"`
 	// Rates are filled in by a guard from [Set.Rates].
 	Rates          Rates   `json:"rates,omitzero"`
 	PerTransaction *Amount `json:"per_transaction,omitzero"`
 	AskAbove       *Amount `json:"ask_above,omitzero"`
 	Limits         []Limit `json:"limits,omitzero"`
-	// Timezone places calendar windows: an IANA name, UTC if empty.
+	// Timezone is the IANA name of the zone in which days, weeks and months begin. The default is UTC.
 	Timezone string `json:"timezone,omitzero"`
 
 	Categories List `json:"categories,omitzero"`
@@ -40,7 +40,8 @@ type Policy struct {
 	SellerActions []string `json:"seller_actions,omitzero"`
 	Products      List     `json:"products,omitzero"`
 
-	// Workspace and Projects belong to agents: the pool that one draws on, and the folders that it works in.
+	// Workspace and Projects are only for agents. They name the workspace whose budget the agent shares, and the folders that it
+	// works in.
 	Workspace string   `json:"workspace,omitzero"`
 	Projects  []string `json:"projects,omitzero"`
 	// Admins may issue and revoke grants on this account and on those under it.
@@ -49,7 +50,7 @@ type Policy struct {
 	MaxGrantLifetime Span `json:"max_grant_lifetime,omitzero"`
 }
 
-// List admits or refuses names. Deny beats allow. A nil Allow admits anything; an empty one, nothing.
+// List admits or refuses names, and Deny wins over Allow. A nil Allow admits every name, and an empty one admits none.
 type List struct {
 	Allow []string `json:"allow,omitzero"`
 	Deny  []string `json:"deny,omitzero"`

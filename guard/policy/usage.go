@@ -99,7 +99,7 @@ func (p Policy) meters(l Limit, in Intent, now time.Time) ([]Meter, error) {
 	return meters, nil
 }
 
-// NearCap words each limit that the intent takes from under 80% of its cap to 80% or more, and no further than the cap.
+// NearCap gives a warning for each limit that the intent takes from under 80% of its cap to between 80% and 100%.
 func NearCap(p Policy, in Intent, usage Usage, now time.Time) (warnings []string) {
 	currency := cmp.Or(p.Currency, usage.Pinned, in.Currency)
 	for _, l := range p.Limits {

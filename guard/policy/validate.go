@@ -23,7 +23,7 @@ func (e *FieldError) Error() string { return strings.Join(e.Path, ".") + ": " + 
 
 func (e *FieldError) Unwrap() error { return e.Err }
 
-// at places an error under some keys. It passes nil through.
+// at puts config keys at the front of the path of an error. A nil error stays nil.
 func at(err error, path ...string) error {
 	if err == nil {
 		return nil

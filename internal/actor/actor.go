@@ -1,11 +1,11 @@
 // Package actor says who is acting. The answer comes from the operating system or from a token, never from the caller.
 package actor
 
-// Actor is an operator.
+// Actor is a person who manages the guard.
 type Actor struct {
 	Name string
-	// Owner is the admin of every account that names no admins.
+	// Owner makes the actor the admin of every account that lists no admins.
 	Owner bool
-	// Workspaces are those that a token makes the actor an admin of.
+	// Workspaces lists the workspaces that the actor is an admin of through a token.
 	Workspaces []string
 }

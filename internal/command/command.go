@@ -27,7 +27,7 @@ func moduleVersion() string {
 	return "(devel)"
 }
 
-// Exit ends a command that has already said all it has to say.
+// Exit is the error of a command that has already printed its output and only needs to set the exit code.
 type Exit int
 
 func (e Exit) Error() string { return fmt.Sprintf("exit status %d", int(e)) }
@@ -39,7 +39,7 @@ func Run(app *cli.App, defaultCommand string, args []string) int {
 		if c.NArg() == 0 {
 			return cli.ShowAppHelp(c)
 		}
-		// A mistyped registration ends here, and only exit 2 stops the tool.
+		// A mistyped hook registration ends up here. The host blocks the tool call only on exit code 2.
 		fmt.Fprintf(os.Stderr, "%s: unknown command %q\nhint: see '%[1]s --help'\n", app.Name, c.Args().First())
 		return Exit(2)
 	}
@@ -67,8 +67,8 @@ func exitCode(program string, err error) int {
 	return 0
 }
 
-// RunAlone runs one command whose flags all take text and are all in order, without the cost of setting up the others.
-// It reports false, having done nothing, for any other command line.
+// RunAlone is a fast path that runs one command without setting up the others. Every flag of the command must take text. If the
+// arguments are anything but valid flags, it does nothing and reports false, and the caller should use [Run].
 func RunAlone(cmd *cli.Command, args []string) (code int, ran bool) {
 	set := flag.NewFlagSet(cmd.Name, flag.ContinueOnError)
 	set.SetOutput(io.Discard)
@@ -111,7 +111,8 @@ func needsSubcommand(c *cli.Context) error {
 	return UsageError(c, "give one of: "+strings.Join(names, ", "))
 }
 
-// commandFirst makes the default the command where none is named, and moves a leading --home after the one that is.
+// commandFirst puts the name of a command at the start of the arguments. It adds the default command if none is named, and
+// moves a leading --home behind the name.
 func commandFirst(commands []*cli.Command, defaultCommand string, args []string) []string {
 	names := func(arg string) bool {
 		return slices.ContainsFunc(commands, func(c *cli.Command) bool { return c.HasName(arg) })
@@ -128,7 +129,7 @@ func commandFirst(commands []*cli.Command, defaultCommand string, args []string)
 	return append([]string{defaultCommand}, args...)
 }
 
-// flagsFirst moves a command's flags ahead of its arguments, where urfave/cli would silently ignore them.
+// flagsFirst moves a command's flags ahead of its arguments, because urfave/cli silently ignores flags that follow one.
 func flagsFirst(commands []*cli.Command, args []string) []string {
 	if len(args) == 0 {
 		return nil
@@ -168,7 +169,7 @@ func takesValue(cmd *cli.Command, name string) bool {
 	})
 }
 
-// UsageError words a command line that is wrong.
+// UsageError reports a mistake in the command line, with a hint that points to the help.
 func UsageError(c *cli.Context, problem string) error {
 	return fault.Hint(errors.New(problem), "see '%s --help'", c.Command.HelpName)
 }

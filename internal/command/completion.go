@@ -7,7 +7,7 @@ import (
 	"github.com/urfave/cli/v2"
 )
 
-// completionCommand prints a script that knows every word by heart, so pressing Tab never runs a command.
+// completionCommand prints a script that lists every command and flag itself, so pressing Tab never runs the program.
 func completionCommand() *cli.Command {
 	return &cli.Command{
 		Name: "completion", ArgsUsage: "bash|zsh|fish", Usage: "print a shell's completion script", HideHelpCommand: true,

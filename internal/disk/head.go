@@ -8,8 +8,8 @@ import (
 	"syscall"
 )
 
-// Head gives the first limit bytes of a regular file. It opens no device and waits for no pipe. It reads no more
-// than the size that the file reports, so the endless files of /proc read as empty.
+// Head gives the first limit bytes of a regular file. It refuses devices and pipes, which could block. It reads no more than
+// the size that the file reports, so the endless files of /proc read as empty.
 func Head(path string, limit int64) ([]byte, error) {
 	info, err := os.Stat(path)
 	if err != nil {
@@ -24,7 +24,7 @@ func Head(path string, limit int64) ([]byte, error) {
 	}
 	defer f.Close() //nolint:errcheck // only read
 	data := make([]byte, min(info.Size(), limit))
-	n, err := f.ReadAt(data, 0) // It fails at once on a pipe that has taken the file's place.
+	n, err := f.ReadAt(data, 0) // If a pipe has replaced the file since Stat, ReadAt fails instead of blocking.
 	if errors.Is(err, io.EOF) {
 		err = nil
 	}

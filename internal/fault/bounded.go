@@ -8,10 +8,10 @@ import (
 
 )
 
-// ErrLate is the error of work that was given up on.
+// ErrLate is the error of [Within] when the time runs out.
 var ErrLate = errors.New("the check did not finish in time")
 
-// Recovering takes a panic for an error.
+// Recovering runs fn and turns a panic into an error.
 func Recovering[T any](fn func() (T, error)) (result T, err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
@@ -21,7 +21,7 @@ func Recovering[T any](fn func() (T, error)) (result T, err error) {
 	return fn()
 }
 
-// Within is [Recovering] that stops waiting after a time. It cannot stop fn, but fn's context ends then.
+// Within runs fn as [Recovering] does, but waits only for a limited time. It cannot stop fn; it only cancels fn's context.
 func Within[T any](ctx context.Context, wait time.Duration, fn func(context.Context) (T, error)) (T, error) {
 	type answer struct {
 		result T

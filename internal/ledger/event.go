@@ -29,7 +29,7 @@ type Event struct {
 	Ledger   *State    `json:"ledger,omitzero"`
 }
 
-// State is what holds for the ledger as a whole.
+// State is the state of the ledger as a whole.
 type State struct {
 	ID     string `json:"id"`
 	Format int    `json:"format"`
@@ -39,7 +39,7 @@ type State struct {
 	Frozen string `json:"frozen,omitzero"`
 	// Lost lists the journal rows that could not be restored.
 	Lost []Gap `json:"lost,omitzero"`
-	// Doubt, when set, is a loss that no operator has accepted yet. Nothing may be spent.
+	// Doubt describes a loss of rows that no operator has accepted yet. While it is set, nothing may be spent.
 	Doubt string `json:"doubt,omitzero"`
 }
 
@@ -57,7 +57,7 @@ const (
 	Released = "released"
 )
 
-// Entry is one call that was reserved or found to have spent.
+// Entry is the record of one call for which budget was reserved, or that was found afterwards to have spent.
 type Entry struct {
 	ID        string `json:"id"`
 	ToolUseID string `json:"tool_use_id"`
@@ -83,7 +83,7 @@ type Entry struct {
 	Asked    *Question `json:"asked,omitzero"`
 	Approval string    `json:"approval,omitzero"`
 
-	// SelfReported says that the state is the host's word and not an operator's.
+	// SelfReported says that the host reported the state, and no operator has confirmed it.
 	SelfReported bool `json:"self_reported,omitzero"`
 	// Reported is the outcome that the host last gave.
 	Reported string   `json:"reported,omitzero"`
@@ -93,11 +93,12 @@ type Entry struct {
 	Digest string `json:"digest,omitzero"`
 	// Via lists the registrations through which the call has arrived.
 	Via []string `json:"via,omitzero"`
-	// Attempts are the values by which its senders may ask again for an answer that they never heard.
+	// Attempts are the random values that came with the call. A sender whose answer was lost sends the same value again, and gets
+	// the answer instead of a second hold.
 	Attempts []string `json:"attempts,omitzero"`
 	Shell    bool     `json:"shell,omitzero"`
-	// Transcript is where the host may prove that the call never ran. It is dropped once the id
-	// has been seen on two calls, because a refusal there could then be the other call's.
+	// Transcript is the path of the host's transcript, which may prove that the call never ran. It is cleared once two calls have
+	// used the same id, because a refusal in the transcript could then belong to the other call.
 	Transcript string `json:"transcript,omitzero"`
 }
 
@@ -144,7 +145,7 @@ type Denial struct {
 	Grants    []string        `json:"grants,omitzero"`
 }
 
-// The states of a grant. An active one judges; a revoked one denies; the others are history.
+// The states of a grant. An active grant judges calls, a revoked one denies them, and the others are kept only as history.
 const (
 	Active     = "active"
 	Revoked    = "revoked"
@@ -163,7 +164,7 @@ type Grant struct {
 	Policy   policy.Policy `json:"policy"`
 }
 
-// Account is what outlasts an account's policies.
+// Account is the part of an account's state that is kept when its policies change.
 type Account struct {
 	Name   string `json:"name"`
 	Pinned string `json:"pinned,omitzero"`
@@ -179,7 +180,7 @@ const (
 	Expired  = "expired"
 )
 
-// Approval is a person's say on one exact payment.
+// Approval is a request for a person's decision on one exact payment.
 type Approval struct {
 	ID    string `json:"id"`
 	State string `json:"state"`
@@ -194,7 +195,7 @@ type Approval struct {
 	DecidedBy string          `json:"decided_by,omitzero"`
 }
 
-// Envelope is an amount, a scope and an expiry within which AskAbove is waived.
+// Envelope sets an amount aside for a scope, until it expires. Payments that fit in it are not subject to AskAbove.
 type Envelope struct {
 	ID       string        `json:"id"`
 	Account  string        `json:"account"`
@@ -223,11 +224,11 @@ type Circuit struct {
 	Failures int    `json:"failures"`
 	// OpenUntil is zero while the circuit is closed. After it, one call may try the service.
 	OpenUntil time.Time `json:"open_until,omitzero"`
-	// Trial is the entry that is trying it.
+	// Trial is the entry of that one call.
 	Trial string `json:"trial,omitzero"`
 }
 
-// number gives the journal row that created the record with this id, or 0 for what is no id.
+// number gives the number of the journal row that created the record with this id, or 0 if the id is malformed.
 func number(id string) uint64 {
 	_, digits, _ := strings.Cut(id, "_")
 	n, err := strconv.ParseUint(digits, 10, 64)

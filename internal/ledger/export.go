@@ -14,8 +14,8 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/wire"
 )
 
-// An export is JSON lines: a header, each journal row as it was hashed, and the head.
-// The journal is all that there is to carry, because everything else is derived from it.
+// exportLine is one line of an export, which has a header, each journal row as it was hashed, and the head. An export needs
+// only the journal, because everything else is derived from it.
 type exportLine struct {
 	Format int      `json:"vaduno_export"`
 	Seq    uint64   `json:"seq"`

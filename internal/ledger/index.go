@@ -34,16 +34,17 @@ const (
 
 const nameLen = 12
 
-// pastKeys sorts after every key, and after everything that follows a prefix in one.
+// pastKeys sorts after every key. Appended to a prefix, it sorts after every key with that prefix.
 const pastKeys = "\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff"
 
-// name hashes text of any length and content to a part of a key.
+// name hashes any texts to a fixed-length part of a key.
 func name(parts ...string) string {
 	sum := sha256.Sum256(pack(parts...))
 	return string(sum[:nameLen])
 }
 
-// pack joins strings so that they can be told apart. Invalid UTF-8 becomes what it reads back as from JSON.
+// pack joins strings, each with its length in front. Invalid UTF-8 is replaced as the JSON encoder replaces it, so that a key
+// is the same before and after a record is stored.
 func pack(parts ...string) []byte {
 	var packed []byte
 	for _, part := range parts {
@@ -70,7 +71,7 @@ func instantOf(t time.Time) uint64 { return instant(int64(t.Sub(time.Unix(0, 0))
 
 func callKey(kind, session, toolUseID string) string { return kind + name(toolUseID) + name(session) }
 
-// indexRow is one key that an event gives rise to. A nil value stands for a pointer to the event.
+// indexRow is one key that is derived from an event. A nil value means that the key points to the event.
 type indexRow struct {
 	key   string
 	value []byte
@@ -132,7 +133,8 @@ func (e *Entry) indexRows() []indexRow {
 	return rows
 }
 
-// apply replaces the index rows and the usage of a record's last state with those of its new one.
+// apply updates the indexes for an event: it replaces the rows and usage of the record's previous state with those of its new
+// one.
 func (tx *Tx) apply(e *Event) {
 	rows := indexRows(e)
 	if rows == nil {

@@ -17,7 +17,7 @@ type counts struct {
 	carry int64
 }
 
-// change is the counts of one line, times sign.
+// change gives the counts of one line of an entry. The sign is +1 to add the line and -1 to take it away.
 func change(money policy.Amount, credits, sign int64) counts {
 	c := counts{money: sign * int64(money), credits: sign * credits, calls: sign}
 	c.carry = c.money >> 63
@@ -55,7 +55,7 @@ func (n *node) add(slot uint64, currency string, c counts) {
 	}
 }
 
-// addAll sums cells into slot 0, whatever their own.
+// addAll adds cells to slot 0, ignoring their own slots.
 func (n *node) addAll(cells []cell) {
 	for _, c := range cells {
 		n.add(0, c.currency, c.counts)
@@ -94,7 +94,7 @@ func (n *node) decode(data []byte) error {
 
 var errUsage = Damaged("a part of the usage index cannot be read")
 
-// decoder reads varints, and texts that a varint measures.
+// decoder reads varints, and texts that have their length in front as a varint.
 type decoder struct {
 	data   []byte
 	broken bool
@@ -112,7 +112,7 @@ func (d *decoder) text() string {
 	if d.broken = d.broken || size > uint64(len(d.data)); d.broken {
 		return ""
 	}
-	if d.last != string(d.data[:size]) { // A node repeats its currency in every cell.
+	if d.last != string(d.data[:size]) { // A node repeats its currency in every cell, so reusing the string saves allocations.
 		d.last = string(d.data[:size])
 	}
 	d.data = d.data[size:]

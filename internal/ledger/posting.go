@@ -7,16 +7,17 @@ import (
 	"github.com/vaduno/vaduno-hook/guard/policy"
 )
 
-// One payment counts in five series of each of its accounts, eight nodes apiece. To write them all each time
-// would be most of a commit, so an account gathers its recent postings in one row, and folds them in together.
+// One payment counts in five series of each of its accounts, and in eight nodes of each series. Writing them all every time
+// would be most of a commit. So an account collects its recent postings in one row, and adds them to the series together once
+// there are maxRecent.
 const maxRecent = 24
 
-// source is what a posting is about.
+// source says where a posting counts: the account, the time, the session and the buckets.
 type source struct {
 	Debit
 	at                                          uint64
 	session, currency, merchant, category, rule string
-	// operations are packed.
+	// operations is the line's operations, joined by [pack].
 	operations string
 }
 
@@ -34,7 +35,7 @@ func (s source) buckets(each string) []string {
 	return in.Buckets(each)
 }
 
-// post adds what the entry counts for in its present state, times sign, merging postings of one source.
+// post appends the postings of the entry's present state, multiplied by sign. Postings with the same source are merged.
 func (e *Entry) post(postings []posting, sign int64) []posting {
 	if e == nil || e.State == Released {
 		return postings
@@ -61,7 +62,7 @@ func (e *Entry) post(postings []posting, sign int64) []posting {
 	return postings
 }
 
-// book moves the usage from an entry's last state to its new one. Settling what was held changes nothing.
+// book replaces the usage of an entry's previous state with that of its new one. Settling for the amount held changes nothing.
 func (tx *Tx) book(before, after *Entry) {
 	for _, p := range after.post(before.post(nil, -1), +1) {
 		if p.counts == (counts{}) {

@@ -17,7 +17,7 @@ func copyOf[T any](record *T) (value T, found bool) {
 	return *record, true
 }
 
-// collect gives the records that the keys with a prefix point to, from a suffix on.
+// collect gives the records that the keys with a prefix point to, starting at the key prefix+from.
 func collect[T any](tx *Tx, prefix, from string, record func(*Event) *T) (all []T) {
 	tx.scan(prefix, from, func(_ string, pointer []byte) bool {
 		if r := record(tx.follow(pointer)); r != nil {
@@ -28,7 +28,7 @@ func collect[T any](tx *Tx, prefix, from string, record func(*Event) *T) (all []
 	return all
 }
 
-// State gives what holds for the ledger as a whole.
+// State gives the state of the ledger as a whole.
 func (tx *Tx) State() State {
 	s, found := copyOf(tx.at(keyState).Ledger)
 	if !found {
@@ -44,7 +44,7 @@ func (tx *Tx) entry(n string) (Entry, bool) {
 	return e, found
 }
 
-// entries gives the entries whose numbers are the values of the keys with a prefix, from a suffix on.
+// entries scans the keys with a prefix, starting at prefix+from, and gives the entries whose numbers are their values.
 func (tx *Tx) entries(prefix, from string) (all []Entry) {
 	tx.scan(prefix, from, func(_ string, n []byte) bool {
 		e, found := tx.entry(string(n))
@@ -77,7 +77,7 @@ func (tx *Tx) EntriesOfToolUse(toolUseID string) []Entry {
 	return tx.entries(keyCall+name(toolUseID), "")
 }
 
-// EntriesOfKey finds the entries that have used up a payment's own id.
+// EntriesOfKey finds the entries that have used a payment's own id, such as an order number, at a merchant.
 func (tx *Tx) EntriesOfKey(merchant, key string) []Entry {
 	return tx.entries(keyOrder+name(merchant, key), "")
 }
@@ -151,7 +151,7 @@ func (tx *Tx) InForce(account string) []Grant {
 	return grants
 }
 
-// Account gives what outlasts the policies of an account.
+// Account gives an account's record, which is empty if nothing has been stored for it.
 func (tx *Tx) Account(account string) Account {
 	a, _ := copyOf(tx.at(keyAccount + name(account)).Account)
 	a.Name = account
@@ -188,13 +188,13 @@ func (tx *Tx) OpenEnvelopes(account string, now time.Time) []Envelope {
 	return collect(tx, keyOpen+name(account), ordered(instantOf(now)+1), envelopeOf)
 }
 
-// Claim finds the claim that holds a name now.
+// Claim finds the claim on a name, if it is neither dropped nor expired.
 func (tx *Tx) Claim(claim string, now time.Time) (Claim, bool) {
 	c, found := copyOf(tx.at(keyClaim + name(claim)).Claim)
 	return c, found && c.holds(now)
 }
 
-// Claims gives the claims that hold now.
+// Claims gives the claims that are neither dropped nor expired.
 func (tx *Tx) Claims(now time.Time) []Claim {
 	all := collect(tx, keyClaim, "", func(e *Event) *Claim { return e.Claim })
 	return slices.DeleteFunc(all, func(c Claim) bool { return !c.holds(now) })

@@ -14,7 +14,7 @@ import (
 // batchRows is how many rows one transaction of a long run takes, so that others get their turn between them.
 const batchRows = 4096
 
-// Progress is told how many rows of how many a long run has done. A total of 0 is not known.
+// Progress receives the number of rows that a long run has done, and the total. A total of 0 means that it is not known.
 type Progress func(done, total uint64)
 
 // Report calls p, unless it is nil.
@@ -24,7 +24,7 @@ func (p Progress) Report(done, total uint64) {
 	}
 }
 
-// Found writes the first row into an empty store. It does nothing to one that has rows.
+// Found starts a ledger by writing its first row into an empty store. It does nothing to a store that has rows.
 func Found(ctx context.Context, s Store, now time.Time) error {
 	_, err := Update(ctx, s, func(tx *Tx) (bool, error) {
 		if tx.head.Seq == 0 {
@@ -148,8 +148,9 @@ func (g Gap) String() string {
 	return fmt.Sprintf("rows %d to %d", g.From, g.To)
 }
 
-// Mend journals a rebuild that ends at row last at the earliest. It gives the rows newly found lost.
-// They, or a doubt of another kind, keep spending denied until an operator accepts the loss.
+// Mend finishes a rebuild by recording it in the journal, and gives the rows newly found to be lost. The journal is known to
+// have reached row last, so rows missing up to there are lost too. Lost rows, or a doubt given by the caller, keep spending
+// denied until an operator accepts the loss.
 func Mend(ctx context.Context, s Store, gaps []Gap, last uint64, doubt string, now time.Time) ([]Gap, error) {
 	return Update(ctx, s, func(tx *Tx) ([]Gap, error) {
 		state, doubt := tx.State(), doubt
@@ -165,7 +166,7 @@ func Mend(ctx context.Context, s Store, gaps []Gap, last uint64, doubt string, n
 			}
 		}
 		if doubt != "" {
-			// A lost row may have been a grant, so the config's are made again.
+			// A lost row may have been a grant. Clearing the revision makes the guard issue the config's grants again.
 			state.Doubt, state.Revision = doubt, ""
 		}
 		state.ID, state.Lost = cmp.Or(state.ID, rand.Text()), slices.Concat(state.Lost, lost)

@@ -18,12 +18,12 @@ const Format = 1
 // ErrDamaged marks a ledger that is missing, damaged or not the one last written. Nothing may be authorized against it.
 var ErrDamaged = errors.New("the ledger cannot be trusted")
 
-// Damaged words a cause of [ErrDamaged].
+// Damaged gives an error that wraps [ErrDamaged] and says what is wrong.
 func Damaged(format string, args ...any) error {
 	return &damage{format, args}
 }
 
-// damage is worded only when it is read, because every process makes several as it starts.
+// damage formats its message only when asked, because every process creates several of these errors as it starts.
 type damage struct {
 	format string
 	args   []any
@@ -45,7 +45,7 @@ func (e *RowError) Error() string {
 
 func (e *RowError) Unwrap() error { return ErrDamaged }
 
-// DamagedRow words what is wrong with a row.
+// DamagedRow gives a [RowError] that says what is wrong with a row.
 func DamagedRow(seq uint64, format string, args ...any) error {
 	return &RowError{seq, fmt.Sprintf(format, args...)}
 }
@@ -87,7 +87,8 @@ type Head struct {
 	Hash Hash
 }
 
-// Row is one event in the chain. It can be checked alone, so one damaged row does not cost its neighbours.
+// Row is one event in the chain. It holds the previous row's hash as well as its own, so it can be checked alone, and a damaged
+// row does not make its neighbours unusable.
 type Row struct {
 	Head
 	Prev Hash

@@ -13,8 +13,8 @@ import (
 
 // Tx is one transaction. It sees its own changes.
 //
-// Its methods return no errors. The first failure sticks: later reads give nothing, and the transaction
-// fails with that cause, whatever its function concluded.
+// Its methods return no errors. Instead it remembers the first failure: later reads give nothing, and the transaction fails
+// with that error, whatever its function returned.
 type Tx struct {
 	r        Reader
 	head     Head
@@ -37,12 +37,12 @@ func Update[T any](ctx context.Context, s Store, fn func(*Tx) (T, error)) (T, er
 		return tx.changes(), nil
 	})
 	if err != nil {
-		return zero, err // After a timeout fn may still be running, so result is not ours to read.
+		return zero, err // After a timeout fn may still be writing to result, so reading it would be a race.
 	}
 	return result, nil
 }
 
-// View runs fn and forgets what it appended.
+// View runs fn and discards anything that it appended.
 func View[T any](ctx context.Context, s Store, fn func(*Tx) (T, error)) (T, error) {
 	var result, zero T
 	err := s.View(ctx, func(r Reader) (err error) {
@@ -80,7 +80,7 @@ func tooNew(format int) error {
 	return fmt.Errorf("the ledger has format %d and this build reads format %d: upgrade vaduno-hook", format, Format)
 }
 
-// stamp ties the indexes to the row that they were derived up to.
+// stamp gives the index value that records the format, and the row up to which the indexes were derived.
 func (tx *Tx) stamp() []byte { return append([]byte{Format}, tx.head.Hash[:]...) }
 
 func (tx *Tx) changes() Changes {
@@ -106,7 +106,7 @@ func (tx *Tx) NextID(prefix string) string {
 	return prefix + "_" + strconv.FormatUint(tx.head.Seq+1, 10)
 }
 
-// Append adds an event to the journal and brings the indexes up to it.
+// Append adds an event to the journal and updates the indexes.
 func (tx *Tx) Append(e Event) {
 	e.Seq, e.At = tx.head.Seq+1, e.At.UTC()
 	body, err := wire.EncodeRecord(&e)
@@ -117,7 +117,8 @@ func (tx *Tx) Append(e Event) {
 	tx.replay(tx.head.Next(body))
 }
 
-// replay indexes a row as it reads back, so that a rebuild cannot differ and the caller keeps its record to itself.
+// replay adds a row to the transaction. It indexes the event as decoded from the row's bytes, so that a rebuild gives the same
+// indexes and the transaction shares no memory with the caller's record.
 func (tx *Tx) replay(row Row) {
 	e := tx.decode(row)
 	if e == nil {
@@ -173,7 +174,7 @@ func (tx *Tx) follow(pointer []byte) *Event {
 		tx.fail(DamagedRow(seq, "is missing"))
 		return &Event{}
 	}
-	if len(tx.decoded) < 1024 { // A listing reads each row once.
+	if len(tx.decoded) < 1024 { // A long listing reads each row only once, so keeping them all would waste memory.
 		tx.decoded[seq] = &found
 	}
 	return &found
@@ -188,7 +189,7 @@ func (tx *Tx) get(key string) []byte {
 	return value
 }
 
-// scan visits the keys with a prefix, from a suffix on, with this transaction's changes laid over the store's.
+// scan visits the keys with a prefix, starting at prefix+from. It sees this transaction's own changes.
 func (tx *Tx) scan(prefix, from string, visit func(key string, value []byte) bool) {
 	tx.fail(ScanOver(tx.r, tx.index, prefix+from, prefix+pastKeys, func(key string, value []byte) bool {
 		return visit(key, value) && tx.err == nil

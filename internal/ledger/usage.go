@@ -11,8 +11,8 @@ import (
 // A series is the usage of one account, whole or in one bucket of an "each" limit. Every series is kept
 // whether or not a limit reads it, so a limit added today counts what was spent yesterday.
 //
-// Over time a series is a radix tree. A node lists the sums of its children, and the lowest nodes list exact
-// nanoseconds. Any window is therefore one node for each level and each end of it, however long the history.
+// A series is stored as a radix tree over time. A node lists the sums of its children, and the lowest nodes list exact
+// nanoseconds. To sum a window takes at most two nodes on each level, one for each end, however long the history is.
 
 // childShift is, for each level, how many bits of an instant one child spans: 208 days at the top, a second near the bottom.
 var childShift = [...]uint{54, 48, 42, 36, 30, 0}
@@ -32,7 +32,8 @@ func (p place) child(slot uint64) place {
 	return place{p.level + 1, first, first + (1<<childShift[p.level] - 1)}
 }
 
-// key sorts a node after its children, so the nodes that the present touches stand together at the end of a series.
+// key gives a node's key. A node sorts after its children, so the nodes that a new payment changes stand together at the end of
+// the series.
 func (p place) key(series string) string {
 	return keyUsage + series + ordered(p.last) + string(rune(len(childShift)-p.level))
 }
@@ -51,7 +52,7 @@ func (tx *Tx) node(key string) *node {
 	return n
 }
 
-// series is a series as it reads: its nodes, with its account's recent postings laid over them.
+// series reads one series: its stored nodes plus its account's recent postings.
 type series struct {
 	tx     *Tx
 	name   string
@@ -66,7 +67,8 @@ func (tx *Tx) series(account string, m policy.Meter) series {
 	return s
 }
 
-// node gives a stored node plus the recent postings for which slot names a cell of it.
+// node gives a copy of a stored node with the recent postings added. For each posting, slot says whether it belongs in the
+// node, and in which cell.
 func (s series) node(key string, slot func(posting) (uint64, bool)) node {
 	n := *s.tx.node(key)
 	n.cells = append(make([]cell, 0, len(n.cells)+1), n.cells...)
@@ -78,7 +80,7 @@ func (s series) node(key string, slot func(posting) (uint64, bool)) node {
 	return n
 }
 
-// Scope is whose usage a meter is read for. An envelope is an account named by its id.
+// Scope says whose usage to read. An envelope's usage is kept under an account whose name is the envelope's id.
 type Scope struct {
 	Debit
 	Session string
@@ -102,8 +104,9 @@ func (tx *Tx) Usage(s Scope, m policy.Meter) policy.Tally {
 	return tally(sum.cells)
 }
 
-// Blocker gives the reservation time of the newest usage that must stop counting before what remains of a meter fits.
-// It reports false when all of it fits, or when the meter does not go by time.
+// Blocker tells when a full limit will have room again. It adds up a meter's usage from the newest to the oldest, and gives the
+// reservation time of the first usage that no longer fits. That usage must leave the window first. It reports false if all the
+// usage fits, or if the meter is not a window of time.
 func (tx *Tx) Blocker(account string, m policy.Meter, fits func(policy.Tally) bool) (time.Time, bool) {
 	if m.Session || m.SinceReset {
 		return time.Time{}, false
@@ -120,8 +123,8 @@ func (tx *Tx) Blocker(account string, m policy.Meter, fits func(policy.Tally) bo
 	return time.Unix(0, int64(at^1<<63)).UTC(), stopped
 }
 
-// walk offers the usage inside a meter to take, newest first and in the largest pieces that it can.
-// A piece that is refused is offered again in parts; the walk stops at a single instant that is refused.
+// walk passes the usage inside a meter's window to take, newest first and in the largest pieces possible. If take refuses a
+// piece, walk offers it again in smaller parts. If take refuses a single instant, walk stops and gives that instant.
 func (s series) walk(here place, m policy.Meter, take func([]cell) bool) (at uint64, stopped bool) {
 	first, last := instant(m.From), instant(m.Until)-1
 	if m.Until == math.MaxInt64 {

@@ -9,8 +9,8 @@ import (
 // batchKeys is how many index rows one transaction of a comparison takes.
 const batchKeys = 1 << 15
 
-// Verify checks the whole chain, derives the indexes again in an empty scratch store, and compares them.
-// It works in short transactions and takes in what others write meanwhile, so payments go on.
+// Verify checks the whole chain, derives the indexes again in an empty scratch store, and compares them with the stored ones.
+// It works in short transactions and catches up with rows that others write meanwhile, so it does not block payments.
 func Verify(ctx context.Context, s, scratch Store, progress Progress) (head Head, err error) {
 	gaps, err := Replay(ctx, scratch, Journal(ctx, s, 0, progress))
 	for from := "\x01"; err == nil && from != ""; {
@@ -39,7 +39,7 @@ func Verify(ctx context.Context, s, scratch Store, progress Progress) (head Head
 	return View(ctx, scratch, func(derived *Tx) (Head, error) { return derived.head, nil })
 }
 
-// compareIndexes compares a batch from a key on, and gives the key to go on from, or "" at the end.
+// compareIndexes compares one batch of keys, starting at from. It gives the first key of the next batch, or "" at the end.
 func compareIndexes(stored, derived Reader, from string) (next string, err error) {
 	var want []indexRow
 	to := pastKeys

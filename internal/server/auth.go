@@ -18,7 +18,7 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/team"
 )
 
-// checkOrigin turns away another site's page, and a name that only resolves to this server.
+// checkOrigin refuses requests from another site's page, and requests for an unknown host name, which DNS rebinding would send.
 func (s *Server) checkOrigin(r *http.Request) error {
 	host := (&url.URL{Host: r.Host}).Hostname()
 	named := slices.ContainsFunc(s.Hosts, func(name string) bool { return strings.EqualFold(name, host) })
@@ -56,12 +56,12 @@ func (s *Server) authenticate(r *http.Request) (postgres.Token, error) {
 	}
 	if err != nil {
 		s.Log.Error("looking up a token", "error", err)
-		return token, errors.New("the database cannot be reached") // Its own words are not for a stranger.
+		return token, errors.New("the database cannot be reached") // The database's own error may hold details that the caller must not see.
 	}
 	return token, s.limits.allow(token.ID, s.Rate)
 }
 
-// localToken stands for whoever can read the server's terminal.
+// localToken is the token id of someone who signed in with the link that the server printed on its terminal.
 const localToken = "local"
 
 func (s *Server) identify(r *http.Request) (postgres.Token, error) {
@@ -88,7 +88,8 @@ func (s *Server) actorOf(t postgres.Token) actor.Actor {
 	return a
 }
 
-// sees reports whether the token may read and manage what belongs to one of the accounts.
+// sees reports whether the token may read and manage a record that belongs to these accounts. Only an owner sees a record that
+// has none.
 func (r *request) sees(accounts ...string) bool {
 	return r.token.Role == postgres.Owner || slices.Contains(accounts, "workspace:"+r.token.Workspace)
 }
@@ -100,7 +101,7 @@ func (s *Server) whoami(r *request) (any, error) {
 	}{r.token, s.Team != nil}, nil
 }
 
-// signIn trades a token for a browser session. It spends a sign-in link, which stays in the browser's history.
+// signIn trades a token for a browser session. A sign-in link works only once, because it stays in the browser's history.
 func (s *Server) signIn(r *request) (any, error) {
 	if s.sessions.spendLink(bearer(r.Request)) {
 		s.SignIn(s.sessions.newLink())
@@ -110,8 +111,8 @@ func (s *Server) signIn(r *request) (any, error) {
 	return map[string]string{"token": header}, nil
 }
 
-// sessions live in memory only. A session's secret has two halves, because neither place keeps one safe alone:
-// a browser may write the page's storage to disk, and it sends a cookie to every port of a host.
+// sessions are kept only in memory. A session's secret has two halves, one in the page's storage and one in a cookie, because
+// neither place is safe alone: a browser may write the storage to disk, and it sends a cookie to every port of a host.
 type sessions struct {
 	mu     sync.Mutex
 	link   [sha256.Size]byte
@@ -164,7 +165,7 @@ func (s *sessions) find(r *http.Request) (tokenID string, found bool) {
 	return tokenID, found
 }
 
-// limiters holds a token bucket for each token, and for each address that has none.
+// limiters holds a rate limiter for each token, and for each address that sends requests without a valid token.
 type limiters struct {
 	mu      sync.Mutex
 	buckets map[string]*rate.Limiter

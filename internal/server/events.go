@@ -17,7 +17,7 @@ import (
 
 const (
 	maxPage = 500
-	// maxScan bounds how many rows one request reads. The answer says where to go on from.
+	// maxScan bounds how many rows one request reads. The answer tells the client where to continue.
 	maxScan = 20_000
 	// pollFor is how long a request waits for a change, well inside its own timeout.
 	pollFor = 8 * time.Second
@@ -73,7 +73,7 @@ func (r *request) number(name string, fallback, most uint64) (uint64, error) {
 type eventPage struct {
 	Events []guard.Event `json:"events"`
 	Head   uint64        `json:"head"`
-	// Before continues the listing. It is left out at the end.
+	// Before is the "before" parameter that gives the next page. It is left out on the last page.
 	Before uint64 `json:"before,omitzero"`
 }
 
@@ -119,7 +119,7 @@ func (s *Server) events(r *request) (any, error) {
 	return page, err
 }
 
-// readEvents is one short transaction, so that a search never keeps a payment waiting.
+// readEvents reads a range of the journal in one short transaction, so that a search never keeps a payment waiting.
 func (s *Server) readEvents(ctx context.Context, from, before uint64) ([]guard.Event, error) {
 	return ledger.View(ctx, s.store, func(tx *ledger.Tx) (batch []guard.Event, _ error) {
 		tx.Events(from, func(e guard.Event) bool {
@@ -132,7 +132,7 @@ func (s *Server) readEvents(ctx context.Context, from, before uint64) ([]guard.E
 	})
 }
 
-// eventFilter keeps what the token may see, of the kind asked for, that holds every word of "q".
+// eventFilter matches the events that the token may see, whose kind starts with "kind", and that contain every word of "q".
 func (r *request) eventFilter() func(guard.Event) bool {
 	kind, words := r.URL.Query().Get("kind"), strings.Fields(strings.ToLower(r.URL.Query().Get("q")))
 	return func(e guard.Event) bool {
@@ -142,7 +142,7 @@ func (r *request) eventFilter() func(guard.Event) bool {
 		if len(words) == 0 {
 			return true
 		}
-		encoded, _ := wire.Encode(&e) // It has just been decoded.
+		encoded, _ := wire.Encode(&e) // The event has just been decoded, so it encodes.
 		body := strings.ToLower(string(encoded))
 		return !slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(body, word) })
 	}

@@ -42,7 +42,7 @@ type Options struct {
 	Cert  *tls.Certificate
 	// Rate is how many requests a second one token may make.
 	Rate float64
-	// SignIn is given the secret of each sign-in link of a server without Team.
+	// SignIn receives the secret of each new sign-in link. A server with Team makes no links.
 	SignIn func(secret string)
 	Log    *slog.Logger
 }
@@ -164,7 +164,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	s.mux.ServeHTTP(w, r)
 }
 
-// request is an API request whose token is known.
+// request is an API request that has been authenticated.
 type request struct {
 	*http.Request
 	w     http.ResponseWriter
@@ -185,7 +185,7 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request, roles []string, s
 		return nil, forbidden("this needs a token with the role %s, and this one is a %s's", strings.Join(roles, " or "), token.Role)
 	}
 	if token.Role == postgres.Admin {
-		set, _ := s.config.Policies() // An invalid config leaves the last valid lists in force.
+		set, _ := s.config.Policies() // While the config is invalid, this gives the last valid lists of admins.
 		if err := listedAsAdmin(token, set); err != nil {
 			return nil, err
 		}

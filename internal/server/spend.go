@@ -10,7 +10,7 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/ledger"
 )
 
-// spending is what the charts show: money that counts, held money included, by the time of its reservation.
+// spending is the data behind the dashboard's charts. It includes held money, and dates each payment by its reservation.
 // Currencies are never added together.
 type spending struct {
 	Account    string  `json:"account"`

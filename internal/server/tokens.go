@@ -46,7 +46,7 @@ func completeToken(t postgres.Token, set policy.Set) (postgres.Token, error) {
 	return t, nil
 }
 
-// listedAsAdmin refuses an admin's token whose name its workspace's list of admins, if it has one, leaves out.
+// listedAsAdmin refuses an admin's token if its workspace has a list of admins and the token's name is not on it.
 func listedAsAdmin(t postgres.Token, set policy.Set) error {
 	if admins := set.Workspaces[t.Workspace].Admins; admins != nil && !slices.Contains(admins, t.Name) {
 		return forbidden("%q is not among the admins of workspace %q", t.Name, t.Workspace)
@@ -54,7 +54,7 @@ func listedAsAdmin(t postgres.Token, set policy.Set) error {
 	return nil
 }
 
-// IssueToken makes a token, and journals who did.
+// IssueToken makes a token, and records in the journal who issued it.
 func IssueToken(ctx context.Context, store *postgres.Store, set policy.Set, t postgres.Token, by string) (issued IssuedToken, err error) {
 	if t, err = completeToken(t, set); err != nil {
 		return issued, err
@@ -65,7 +65,7 @@ func IssueToken(ctx context.Context, store *postgres.Store, set policy.Set, t po
 	return issued, journalToken(ctx, store, "token.issued", issued.Token, by)
 }
 
-// RevokeToken ends a token, and journals who did.
+// RevokeToken ends a token, and records in the journal who revoked it.
 func RevokeToken(ctx context.Context, store *postgres.Store, id, by string) (postgres.Token, error) {
 	t, err := store.RevokeToken(ctx, id)
 	if err != nil {
@@ -95,7 +95,7 @@ func (s *Server) inTeam(serve func(*request) (any, error)) func(*request) (any, 
 	}
 }
 
-// manages reports whether a token is the caller's to issue or revoke: for an admin, the members of its workspace.
+// manages reports whether the caller may issue or revoke a token. An admin may do so only for members of its workspace.
 func (r *request) manages(t postgres.Token) bool {
 	return r.token.Role == postgres.Owner || t.Role == postgres.Member && t.Workspace == r.token.Workspace
 }

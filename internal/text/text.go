@@ -1,4 +1,5 @@
-// Package text keeps what came from a payload or a file as text wherever it is shown.
+// Package text escapes and shortens untrusted text, so that a terminal, a spreadsheet or a TOML file treats it only as text. It
+// also has helpers for reading words.
 package text
 
 import (
@@ -21,8 +22,8 @@ func Safe(s string) string {
 	return out.String()
 }
 
-// Cell gives s as a cell of a CSV file that a spreadsheet shows and never evaluates.
-// Where a semicolon separates cells, as in much of Europe, one starts after each semicolon too.
+// Cell gives s as a CSV cell that a spreadsheet shows and never evaluates. In much of Europe a semicolon separates cells, so
+// the text after each semicolon is guarded too.
 func Cell(s string) string {
 	parts := strings.Split(Safe(s), ";")
 	for i, part := range parts {
@@ -48,7 +49,7 @@ func Clip(s string, n int) string {
 	return s
 }
 
-// TOML gives s as a TOML string in which only graphic characters stand for themselves.
+// TOML quotes s as a TOML string, and escapes every character that is not graphic.
 func TOML(s string) string {
 	var out strings.Builder
 	for _, r := range s {

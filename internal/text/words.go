@@ -10,7 +10,7 @@ func Words(name string) (words []string) {
 	for field := range strings.FieldsFuncSeq(name, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }) {
 		runes, start := []rune(field), 0
 		for i := 1; i < len(runes); i++ {
-			// The capitals of "sendUSDCPayment" are one word up to the last of them.
+			// A run of capitals is one word, but its last capital starts the next: "sendUSDCPayment" is send, usdc, payment.
 			if unicode.IsUpper(runes[i]) && (!unicode.IsUpper(runes[i-1]) || i+1 < len(runes) && unicode.IsLower(runes[i+1])) {
 				words, start = append(words, strings.ToLower(string(runes[start:i]))), i
 			}

@@ -14,10 +14,10 @@ import (
 	"github.com/goccy/go-json/jsontext"
 )
 
-// [Encode] and [Decode] compile a codec for a whole type on first use. A hook process uses each type once,
-// so for the records on its path that was two fifths of its time. These two give the same results by walking
-// the value instead. They take structs with plain or omitzero tags, pointers, slices, maps with string keys,
-// strings, booleans, integers and types that read and write themselves as text.
+// [Encode] and [Decode] compile a codec for a whole type on first use. A hook process uses each type once, so compiling would
+// double the time of a payment (docs/performance.md). The two functions below give the same results by walking the value. They
+// support structs with plain or omitzero tags, pointers, slices, maps with string keys, strings, booleans, integers, and types
+// that marshal themselves as text.
 
 // EncodeRecord is [Encode] for a record.
 func EncodeRecord(v any) ([]byte, error) {
@@ -73,7 +73,7 @@ func isZero(v reflect.Value) bool {
 	return v.IsZero()
 }
 
-// hasMethods spares plain values the cost of being asked for one.
+// hasMethods reports whether a type is named, and so may have methods. It saves a slow interface check on plain values.
 func hasMethods(v reflect.Value) bool { return v.Kind() != reflect.Pointer && v.Type().PkgPath() != "" }
 
 func appendValue(out []byte, v reflect.Value) (_ []byte, err error) {
@@ -84,7 +84,7 @@ func appendValue(out []byte, v reflect.Value) (_ []byte, err error) {
 		}
 	}
 	start := len(out) + 1
-	// next writes an element, or with a name a member.
+	// next writes one element of an array or, if it is given a name, one member of an object.
 	next := func(value reflect.Value, name ...string) {
 		if len(out) > start {
 			out = append(out, ',')

@@ -44,7 +44,7 @@ func (c toolCall) payload(event string, id int) []byte {
 	return must(wire.Encode(p))
 }
 
-// newHome makes a home with the starter config, but for its caps.
+// newHome makes a home with the starter config, in which every limit is set to the given amount.
 func (b bench) newHome(name string, limit int) string {
 	home := b.path(name)
 	check(os.Mkdir(home, 0o700))
@@ -60,7 +60,7 @@ func (b bench) hook(home string, args ...string) []byte {
 	return must(cmd.Output())
 }
 
-// command is the hook as a registration runs it, or the floor for no home.
+// command gives the hook as a registration runs it. If home is empty, it gives the floor program.
 func (b bench) command(home string, payload []byte) *exec.Cmd {
 	cmd := exec.Command(b.path("floor"))
 	if home != "" {
@@ -159,7 +159,8 @@ func (b bench) burst(home string, want int32) time.Duration {
 	return time.Since(began)
 }
 
-// privateMB reads a process's anonymous memory when its work is done: a full pipe stops it at its reply.
+// privateMB measures a hook's anonymous memory after its work is done. Its output goes to a full pipe, so it blocks on its
+// reply.
 func (b bench) privateMB(home string, payload []byte) float64 {
 	r, w, err := os.Pipe()
 	check(err)

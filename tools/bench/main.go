@@ -48,7 +48,7 @@ type bench string
 
 func (b bench) path(name string) string { return filepath.Join(string(b), name) }
 
-// A benchmark that meets an error has measured nothing. A panic still lets it clean up.
+// check panics on an error, which makes the measurement worthless. Unlike os.Exit, a panic runs the deferred clean-up.
 func check(err error) {
 	if err != nil {
 		panic(err)

@@ -55,7 +55,8 @@ func (b bench) pgbench(postgres *pgtest.Server, scale int) (latencies []time.Dur
 	return latencies
 }
 
-// authorizations gives the latency of each, by clients that are each their own agent, spread over pools and servers.
+// authorizations runs the load and gives the latency of each request. Each client is its own agent, and the clients are spread
+// over the pools and the servers.
 func (b bench) authorizations(postgres *pgtest.Server, pools, servers int) []time.Duration {
 	home, database := must(os.MkdirTemp(string(b), "team")), must(postgres.Database())
 	config := "version = 1\npolicy.currency = \"USD\"\n"

@@ -14,15 +14,16 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/ledger/inbox"
 )
 
-// A new ledger is written as draftFile, renamed to unfinishedFile once it is complete, and then named by the head.
-// From that moment it is the home's ledger, and whoever writes next moves it into place if its builder could not.
+// A new ledger is built in four steps. It is written as draftFile; it is renamed to unfinishedFile once it is complete; the
+// head file is rewritten to describe it; and it is renamed to ledgerFile. After the third step it is the home's ledger, so if
+// the builder stops there, the next writer takes the last step.
 const (
 	draftFile      = ledgerFile + ".draft"
 	unfinishedFile = ledgerFile + ".new"
 	asidePrefix    = ledgerFile + ".before-"
 )
 
-// awaitsItsPlace reports whether a failure to open the ledger is only that of a build which stopped after its head.
+// awaitsItsPlace reports whether the ledger failed to open only because a build stopped before its last step.
 func (s *Store) awaitsItsPlace(failure error) bool {
 	if !errors.Is(failure, ledger.ErrDamaged) {
 		return false
@@ -55,8 +56,8 @@ func (s *Store) moveIntoPlace(now time.Time, keepOld bool) error {
 	return disk.Rename(s.path(unfinishedFile), s.path(ledgerFile))
 }
 
-// remake runs work under the lock, after clearing away what killed builds have left.
-// Work is given the head of a sound ledger, or why there is none.
+// remake runs work under the exclusive lock, after deleting the files that interrupted builds have left. Work receives the head
+// of the present ledger, or the error that says why that ledger is unusable.
 func (s *Store) remake(ctx context.Context, work func(head ledger.Head, unsound error) error) error {
 	return s.locked(ctx, true, func() error {
 		var head ledger.Head

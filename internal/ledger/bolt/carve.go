@@ -12,7 +12,8 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/ledger"
 )
 
-// candidate is a sound row found in the file. Freed pages hold copies, and rows that were never committed.
+// candidate is a row that was found in the file and matches its hash. One number may have several candidates, because freed
+// pages hold old copies and rows that were never committed.
 type candidate struct {
 	ledger.Head
 	prev   ledger.Hash
@@ -31,6 +32,7 @@ func readRow(f *os.File, offset int64, size int) (ledger.Row, error) {
 	return row, nil
 }
 
+// carve finds every journal row in a file by searching its bytes for rowMark.
 func carve(f *os.File) (candidates, error) {
 	info, err := f.Stat()
 	if err != nil {
@@ -71,7 +73,8 @@ func (found candidates) with(head ledger.Head) (candidate, bool) {
 	return found[head.Seq][i], true
 }
 
-// furthest gives the newest row that descends from a row. Without a row to start from, it is the newest of all.
+// furthest follows the chain of hashes from a row, and gives the newest row that it reaches. If from is zero, it gives the
+// newest row of all.
 func (found candidates) furthest(from ledger.Head) ledger.Head {
 	if from.Seq == 0 && len(found) > 0 {
 		return found[slices.Max(slices.Collect(maps.Keys(found)))][0].Head
@@ -98,7 +101,7 @@ func (found candidates) chain(end ledger.Head) (chain []candidate) {
 			continue
 		}
 		if seq != want.Seq {
-			c = found[seq][0] // Below a lost row, no link says which candidate is meant.
+			c = found[seq][0] // The next row is lost, so no hash says which candidate is the right one.
 		}
 		chain, want = append(chain, c), ledger.Head{Seq: seq - 1, Hash: c.prev}
 	}

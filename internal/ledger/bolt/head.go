@@ -12,8 +12,8 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/ledger"
 )
 
-// witness is the content of the head file: which ledger this home has, and the newest row that was acknowledged.
-// It also holds the checksum of that commit's free pages, which the commit itself cannot hold.
+// witness is the content of the head file: the id of this home's ledger, and the newest row that was acknowledged. It also
+// holds a checksum of that commit's list of free pages, which is known only after the commit.
 type witness struct {
 	ledger.Head
 	id      string
@@ -38,7 +38,7 @@ func (s *Store) readHead() (w witness, err error) {
 	if len(fields) != 7 {
 		return w, errNoHead
 	}
-	// A field that does not parse does not encode back to itself either.
+	// A field that does not parse is caught below, because the line then encodes differently.
 	number := func(field int) uint64 { n, _ := strconv.ParseUint(fields[field], 10, 64); return n }
 	w.id, w.Seq, w.txid, w.freeSum = fields[1], number(2), number(4), uint32(number(5))
 	if w.Hash.UnmarshalText([]byte(fields[3])) != nil || string(w.encode()) != string(data) {

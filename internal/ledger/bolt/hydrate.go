@@ -75,8 +75,9 @@ func restore(ctx context.Context, d *Draft, f *os.File, w witness, progress ledg
 	return gaps, doubt, err
 }
 
-// end gives the journal's last row, and a doubt if that cannot be proved. Rows past the head may be
-// a commit whose head was not written, which counts, or a part of one that failed, which must not.
+// end gives the journal's last row, and the reason for doubt if that cannot be proved. Rows after the one in the head file may
+// belong to a commit that succeeded before the head was written, and then they count. They may also be left from a commit that
+// failed, and then they must not.
 func (found candidates) end(f *os.File, w witness) (ledger.Head, string) {
 	furthest := found.furthest(w.Head)
 	t, err := begin(f)

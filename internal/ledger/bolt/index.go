@@ -10,8 +10,8 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/ledger"
 )
 
-// Each index value ends in a checksum of its key, itself and the key that follows it. So a row vouches
-// for the gap after it, and a key is absent only if the row before it says so. firstKey is before every key.
+// Each index value ends in a checksum of its key, the value and the next key. The checksum therefore proves that no key lies
+// between the two, and a lost row cannot pass for an absent key. firstKey sorts before every other key.
 const (
 	firstKey    = "\x00"
 	checksumLen = 4
@@ -78,10 +78,10 @@ func (t *txn) Scan(from, to string, visit func(string, []byte) bool) error {
 	return err
 }
 
-// relink turns changes into the rows to store, in ascending order, and the keys to delete.
-// It reads, and so checks, every page that bbolt will follow to make them.
+// relink turns changes into the rows to store, in ascending order, and the keys to delete. Adding or deleting a key also
+// changes the checksum of the row before it. On the way, relink reads and checks every page that bbolt will visit.
 func (t *txn) relink(changes map[string][]byte) (stored []link, deleted []string, err error) {
-	var last link // The last row to be kept that sorts before the key in hand.
+	var last link // The last remaining row that sorts before the current key.
 	store := func(l link) {
 		if n := len(stored); n > 0 && string(stored[n-1].key) == string(l.key) {
 			stored = stored[:n-1]

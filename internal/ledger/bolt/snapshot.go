@@ -96,13 +96,15 @@ func (s *snapshot) readMeta(offset uint64) (meta, error) {
 	return meta{pageSize: u32(m[8:]), root: u64(m[16:]), freelist: u64(m[32:]), pages: u64(m[40:]), txid: u64(m[48:])}, nil
 }
 
-// inUse is false for a freed page, which holds an older state whose checksums are all still right.
+// inUse reports whether a page belongs to this state. A freed page must be refused, because it holds older rows whose checksums
+// are still valid.
 func (s *snapshot) inUse(id uint64) bool {
 	_, free := slices.BinarySearch(s.free, id)
 	return !free && 2 <= id && id < s.pages
 }
 
-// readPage reads a page that is in use. Its length comes from measure, which is given the start and the room that the header claims.
+// readPage reads a page that is in use. A page may span several blocks, so measure gives its length from its first block and
+// from the room that its header claims.
 func (s *snapshot) readPage(id uint64, measure func(start []byte, room uint64) (size uint64, ok bool)) ([]byte, error) {
 	if !s.inUse(id) {
 		return nil, badPage(id)
@@ -154,7 +156,7 @@ func (s *snapshot) page(id uint64) (page, error) {
 	}
 	data, err := s.readPage(id, func(start []byte, room uint64) (uint64, bool) {
 		size, ok := page(start).measure()
-		return size, ok && room-size < s.pageSize // bbolt frees all the room that a page claims.
+		return size, ok && room-size < s.pageSize // A page must not claim a spare block, because bbolt would free it with the page.
 	})
 	if err != nil {
 		return nil, err
@@ -162,7 +164,7 @@ func (s *snapshot) page(id uint64) (page, error) {
 	p := page(data)
 	sound := p.ordered()
 	for i := 0; sound && !p.leaf() && i < p.count(); i++ {
-		sound = s.inUse(p.child(i)) // Or bbolt would carry the pointer along, and put something else where it leads.
+		sound = s.inUse(p.child(i)) // bbolt would keep a pointer to a free page, and later reuse that page for other data.
 	}
 	if !sound {
 		return nil, badPage(id)
@@ -174,7 +176,7 @@ func (s *snapshot) page(id uint64) (page, error) {
 	return p, nil
 }
 
-// bucket gives the top page of a bucket. A small bucket has it inline, after the 16 bytes that would point to it.
+// bucket gives the root page of a bucket. A small bucket stores that page inline, after the bucket's 16-byte header.
 func (s *snapshot) bucket(name string) (page, error) {
 	root, err := s.page(s.root)
 	if err != nil {

@@ -1,9 +1,9 @@
 // Package bolt keeps a ledger in a bbolt file inside a home.
 //
-// bbolt trusts its file: cut to nothing it opens as new, a damaged meta page silently drops the last
-// transaction, and one flipped bit may read as another value, overflow the stack, or free pages that hold rows.
-// So this package keeps the head in a second file and reads the pages itself, checking each one.
-// bbolt only writes, along paths that have just been checked. The file is open only for the length of a transaction.
+// bbolt trusts its file. An empty file opens as a new database, a damaged meta page silently drops the last transaction, and
+// one flipped bit may change a value, overflow the stack, or free pages that hold rows. So this package records the newest row
+// in a second file, and reads the pages itself, checking each one. It uses bbolt only to write, and only through pages that it
+// has just checked. The file is open only during a transaction.
 package bolt
 
 import (
@@ -78,7 +78,7 @@ func (s *Store) Update(ctx context.Context, decide func(ledger.Reader) (ledger.C
 		if err != nil || len(changes.Rows) == 0 && t.head == w.Head {
 			return err
 		}
-		// A head that cannot be written must stop the commit, or each denial would leave a hold behind.
+		// Open the head before the commit. If it were found unwritable afterwards, the call would be denied and its hold would stay.
 		head, err := os.OpenFile(s.path(headFile), os.O_WRONLY, 0)
 		if err != nil {
 			return err
@@ -91,7 +91,7 @@ func (s *Store) Update(ctx context.Context, decide func(ledger.Reader) (ledger.C
 			}
 		}
 		if err == nil {
-			// Not synced: the commit is durable, and a head that a power cut leaves behind is repaired by it.
+			// The head is not synced. The commit is already durable, and the next update repairs a head that a power cut left behind.
 			_, err = head.Write(witness{reached, w.id, after.txid, after.freeSum}.encode())
 		}
 		return errors.Join(err, head.Close())
@@ -103,8 +103,8 @@ func (s *Store) Watch(ctx context.Context) (<-chan struct{}, error) {
 	return disk.Watch(ctx, s.path(headFile))
 }
 
-// locked runs work under the home's lock, and gives up on it when the context ends.
-// The lock is ours because bbolt polls for its own every 50 ms, and so starves some of many waiters.
+// locked runs work under the home's lock, and stops waiting when the context ends. We use our own lock file because bbolt polls
+// for its lock every 50 ms, which starves some processes when many are waiting.
 func (s *Store) locked(ctx context.Context, exclusive bool, work func() error) error {
 	lock, err := os.OpenFile(s.path(lockFile), os.O_RDONLY|os.O_CREATE, 0o600)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -143,7 +143,7 @@ func (s *Store) locked(ctx context.Context, exclusive bool, work func() error) e
 	}
 }
 
-// surviving turns a panic or a memory fault into an error of some kind.
+// surviving runs work, and turns a panic or a memory fault into an error made by kind.
 func surviving(work func() error, kind func(string, ...any) error) (err error) {
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	defer func() {

@@ -5,9 +5,9 @@ import (
 	"sort"
 )
 
-// page is a node of a B+tree: the header, an element for each key, then the keys and values with no space between.
-// An element of a leaf is flags, position, key length and value length, 4 bytes each. One of a branch is
-// position, key length and the child's id (8). A position counts from its own element.
+// page is a node of a B+tree. It holds the header, one element for each key, and then the keys and values with no gaps. A
+// leaf's element has flags, position, key length and value length, of 4 bytes each. A branch's element has position, key length
+// and the child's page id, of 4, 4 and 8 bytes. A position is an offset from the start of its element.
 type page []byte
 
 const elementLen = 16
@@ -39,7 +39,8 @@ func (p page) value(i int) []byte {
 	return p[value:end:end]
 }
 
-// measure gives the length of the page that starts so, if its elements lie end to end.
+// measure gives the full length of a page from its header and elements. It reports false if its keys and values have gaps or
+// overlap.
 func (p page) measure() (size uint64, ok bool) {
 	if len(p) < pageHeaderLen || !p.leaf() && (u16(p[8:]) != branchPage || p.count() == 0) {
 		return 0, false
@@ -69,17 +70,17 @@ func (p page) ordered() bool {
 	return true
 }
 
-// maxDepth is more than any tree has, so it ends a cycle of pages.
+// maxDepth is deeper than any real tree. Reaching it means that damaged pages form a cycle.
 const maxDepth = 64
 
-// cursor is a place in a tree. It checks each page against the one above it. After a failure it is nowhere.
+// cursor is a position in a tree. It checks each page against its parent. After a failure it gives no more rows.
 type cursor struct {
 	*snapshot
 	path []step
 	err  error
 }
 
-// step is a place on one page. The keys under the page are below limit, unless that is nil.
+// step is a position on one page. Every key under the page sorts before limit, unless limit is nil.
 type step struct {
 	page
 	at    int
@@ -113,7 +114,8 @@ func (c *cursor) enter() {
 	}
 }
 
-// under gives a child of a branch, which must start at the branch's key for it and end before the next.
+// under gives a child of a branch. It checks that the child starts with the key that the branch lists for it, and ends before
+// the branch's next key.
 func (c *cursor) under(branch step, i int) (step, error) {
 	limit := branch.limit
 	if i+1 < branch.count() {
@@ -132,7 +134,7 @@ func (c *cursor) row() (key, value []byte) {
 	if c.err != nil || here.at < 0 || here.at >= here.count() {
 		return nil, nil
 	}
-	if u32(here.element(here.at)) != 0 { // bbolt would take it for a bucket.
+	if u32(here.element(here.at)) != 0 { // The flags must be zero, or bbolt would treat the value as a bucket.
 		c.err = badPage(u64(here.page))
 		return nil, nil
 	}

@@ -86,7 +86,7 @@ func rowAt(key, value []byte) (ledger.Row, error) {
 
 var errRaced = errors.New("another program wrote to the ledger without its lock")
 
-// commit has bbolt write changes on top of this state, unless the caller has stopped waiting.
+// commit writes changes on top of this state through bbolt. It rolls them back if the context has ended.
 func (t *txn) commit(ctx context.Context, db *bbolt.DB, changes ledger.Changes) error {
 	stored, deleted, err := t.relink(changes.Index)
 	if err != nil {

@@ -10,7 +10,8 @@ import (
 // endOfKeys sorts after every key.
 const endOfKeys = "\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff"
 
-// cache is what is known of one state of the database. It knows absence too, which most of a decision's reads ask about.
+// cache holds index keys and rows of one state of the database. It also records which keys are absent, because most reads of a
+// decision ask about keys that do not exist.
 type cache struct {
 	entries []entry // in order of key
 	rows    map[uint64]ledger.Row
@@ -18,7 +19,7 @@ type cache struct {
 	trimAt int
 }
 
-// entry is a key that is present, or with a nil value one that is known to be absent.
+// entry is one cached key. A nil value means that the key is known to be absent.
 type entry struct {
 	key   string
 	value []byte
@@ -32,8 +33,8 @@ const maxCached = 16384
 
 func newCache() *cache { return &cache{rows: map[uint64]ledger.Row{}} }
 
-// trim forgets what has not been read since it last did, once enough of that has gathered.
-// Most keys are written once, and a long list is slow to insert into.
+// trim drops the entries that have not been read since the last trim, once there are trimAt entries. Most keys are written once
+// and never read, and inserting into a long list is slow.
 func (c *cache) trim() {
 	if len(c.rows) >= maxCached {
 		clear(c.rows)
@@ -57,7 +58,7 @@ func (c *cache) search(key string) (int, bool) {
 	return slices.BinarySearchFunc(c.entries, key, func(e entry, key string) int { return strings.Compare(e.key, key) })
 }
 
-// next gives the first entry at or after a key, if the cache knows that it is the first.
+// next gives the first entry at or after a key. It reports false if the database may hold an earlier key that is not cached.
 func (c *cache) next(key string) (entry, bool) {
 	i, found := c.search(key)
 	if !found && (i == 0 || !c.entries[i-1].dense) {
@@ -69,7 +70,7 @@ func (c *cache) next(key string) (entry, bool) {
 	return c.entries[i], true
 }
 
-// cover replaces what is known from the first key of a run to its last.
+// cover stores a run of keys that are adjacent in the database, in place of the entries from its first key to its last.
 func (c *cache) cover(run []entry) {
 	if len(c.entries) > 4*maxCached {
 		c.entries = nil // A long scan must not keep all that it has passed.
@@ -89,7 +90,8 @@ func (c *cache) cover(run []entry) {
 
 func (c *cache) clear() { *c = *newCache() }
 
-// set notes a change. A key that nothing is known around is left to be fetched, if it is ever read.
+// set records a changed key. If the cache does not cover that range of keys, it stores nothing, and a later read fetches the
+// key.
 func (c *cache) set(key string, value []byte) {
 	switch i, found := c.search(key); {
 	case found:

@@ -15,7 +15,7 @@ import (
 //go:embed migrations/*.sql
 var migrations embed.FS
 
-// migrationLock is the advisory lock under which one of several starting servers migrates.
+// migrationLock is an advisory lock, so that only one of several starting servers migrates at a time.
 const migrationLock = 0x7661_6475_6e6f
 
 func (s *Store) migrate(ctx context.Context) error {

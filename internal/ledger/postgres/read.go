@@ -82,7 +82,7 @@ func (r *reader) Scan(from, to string, visit func(string, []byte) bool) error {
 	return nil
 }
 
-// fetch teaches the cache the first keys from one on, and so also that nothing lies between them.
+// fetch loads up to limit keys into the cache, starting at from. The cache also learns that no other key lies between them.
 func (r *reader) fetch(from string, limit int) error {
 	result, _ := r.db.Query(r.ctx, "SELECT key, value FROM vaduno_index WHERE key >= $1 ORDER BY key LIMIT $2", []byte(from), limit)
 	run, err := pgx.CollectRows(result, func(result pgx.CollectableRow) (entry, error) {

@@ -1,8 +1,8 @@
 // Package postgres keeps a ledger, and a team's tokens, in PostgreSQL. Any number of servers may share one database.
 //
-// The journal is one chain, so writers take turns: each locks the head row, and at READ COMMITTED then sees
-// everything that the writer before it committed. That is all that a cap relies on. To make a turn count,
-// the transactions that queued up during one are decided, in order, and committed together in the next.
+// The journal is one chain, so writers take turns. Each locks the head row, and at READ COMMITTED it then sees everything that
+// the previous writer committed. Caps rely on nothing else. For throughput, the updates that queue up during one turn are
+// decided in order and committed together in the next.
 package postgres
 
 import (
@@ -27,7 +27,7 @@ type Store struct {
 	stop  context.CancelFunc
 	ended sync.WaitGroup
 
-	// The writer alone uses these: the newest head that it has seen committed, and what it knows of that state.
+	// Only the writing goroutine uses these. head is the newest head that it has seen committed, and cache is of that state.
 	head  ledger.Head
 	cache *cache
 }

@@ -21,7 +21,7 @@ const (
 	Owner = "owner"
 )
 
-// Token is who a secret stands for. The secret itself is stored only as a hash.
+// Token describes the holder of a secret. The secret itself is stored only as a hash.
 type Token struct {
 	ID        string    `json:"id"`
 	Name      string    `json:"name"`
@@ -52,7 +52,7 @@ func (s *Store) token(ctx context.Context, query string, args ...any) (Token, er
 	return t, err
 }
 
-// IssueToken stores a token and gives its secret, which cannot be had again.
+// IssueToken stores a token and gives its secret, which cannot be recovered later.
 func (s *Store) IssueToken(ctx context.Context, t Token) (Token, string, error) {
 	secret := "vdn_" + rand.Text()
 	t, err := s.token(ctx, "INSERT INTO vaduno_tokens (id, secret_hash, name, role, agent, workspace) VALUES ($1, $2, $3, $4, $5, $6) RETURNING "+tokenColumns,

@@ -51,7 +51,7 @@ func (s *Store) write(ctx context.Context) {
 			jobs := []*job{first}
 			err := s.turn(&jobs)
 			if err != nil {
-				s.cache.clear() // A commit whose answer was lost may have happened.
+				s.cache.clear() // The commit may have succeeded although its answer was lost.
 			}
 			for _, j := range jobs {
 				if err != nil {
@@ -111,7 +111,7 @@ func (s *Store) turn(jobs *[]*job) error {
 	return nil
 }
 
-// catchUp brings the cache up to other servers' commits, and refuses a database that has lost ours.
+// catchUp applies other servers' commits to the cache. It refuses a database that has lost a commit which this server saw.
 func (s *Store) catchUp(r *reader) error {
 	if r.head != s.head && s.head.Seq > 0 {
 		var kept, listed bool
@@ -138,7 +138,7 @@ func (s *Store) catchUp(r *reader) error {
 	return nil
 }
 
-// group is a reader with the changes of a turn's earlier jobs laid over it.
+// group collects the changes of one turn's jobs. As a reader, it shows each job the changes of the jobs before it.
 type group struct {
 	*reader
 	changes ledger.Changes
@@ -197,7 +197,7 @@ func (g *group) Scan(from, to string, visit func(string, []byte) bool) error {
 	return ledger.ScanOver(g.reader, changed, from, to, visit)
 }
 
-// statements writes the group's changes.
+// statements gives the SQL that writes the group's changes.
 func (g *group) statements() *pgx.Batch {
 	batch := &pgx.Batch{}
 	if len(g.changes.Rows) == 0 {

@@ -77,7 +77,7 @@ func Start() (*Server, error) {
 	return s, nil
 }
 
-// nobody is who PostgreSQL runs as for root, as whom it refuses to.
+// nobody is the user that PostgreSQL runs as when the tests run as root, because it refuses to run as root.
 const nobody = 65534
 
 func (s *Server) command(name string, args ...string) *exec.Cmd {

@@ -16,7 +16,7 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/ledger"
 )
 
-// Conformance checks what [ledger.Store] promises, beneath the ledger that gives rows and keys a meaning.
+// Conformance checks the promises of [ledger.Store] with raw rows and keys, without the ledger on top.
 func Conformance(t *testing.T, factory Factory) {
 	for name, check := range map[string]func(*testing.T, func() ledger.Store){
 		"the index is an ordered map of bytes": indexIsAnOrderedMap,
@@ -29,7 +29,7 @@ func Conformance(t *testing.T, factory Factory) {
 	}
 }
 
-// own starts the suite's keys. It sorts after those of the ledger's first row.
+// own is the prefix of the suite's keys. It sorts after the keys that the ledger's first row writes.
 const own = "z"
 
 func withRow(r ledger.Reader, index map[string][]byte) ledger.Changes {
@@ -163,7 +163,7 @@ func failedUpdateWritesNothing(t *testing.T, open func() ledger.Store) {
 	}))
 }
 
-// Each writer counts one more in two keys, which every reader must find in step with the head.
+// Each writer increments two counters. Every reader must find that both match the number of rows.
 func writersExcludeEachOther(t *testing.T, open func() ledger.Store) {
 	count := func(r ledger.Reader) (uint64, error) {
 		a, errA := r.Get(own + "a")

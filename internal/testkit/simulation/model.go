@@ -8,8 +8,8 @@ import (
 	"github.com/vaduno/vaduno-hook/guard/policy"
 )
 
-// model is the naive auditor. It keeps every call and adds them all up again for each question.
-// It takes the product's types as data, and none of its logic.
+// model is a naive implementation to compare the guard with. It keeps every call and adds them all up again for each question.
+// It uses the product's types, but none of its logic.
 type model struct {
 	now    time.Time
 	zones  map[string]*time.Location
@@ -19,7 +19,7 @@ type model struct {
 	calls  []*call
 }
 
-// grant is the one that an operator may add to an account.
+// grant is an extra grant that an operator has added. The model allows one for each account.
 type grant struct {
 	id      string
 	policy  policy.Policy

@@ -57,7 +57,7 @@ func Run(t *testing.T, factory Factory) {
 	})
 }
 
-// history ends what a factory made with the history that it was made for.
+// history runs a factory's clean-ups at the end of one generated history, instead of at the end of the whole test.
 type history struct {
 	testing.TB
 	rapid *rapid.T
@@ -120,7 +120,7 @@ func (w *world) call(t *rapid.T) {
 	}
 }
 
-// someCall favours the newest. With no call yet it makes one instead, and gives nil.
+// someCall picks an earlier call, most often a recent one. If there is none yet, it makes a call and gives nil.
 func (w *world) someCall(t *rapid.T) *call {
 	if len(w.calls) == 0 {
 		w.call(t)

@@ -1,4 +1,4 @@
-// Command floor is the least that a hook can be: it reads its input and has no opinion.
+// Command floor is the smallest possible hook, and the baseline of the benchmark. It reads its input and prints {}.
 package main
 
 import (

@@ -1,4 +1,4 @@
-// Signs in, then keeps the page up with the ledger.
+// Signs in, then redraws the page whenever the ledger changes.
 import { refreshCharts } from "./charts.js";
 import { api, messageOf, SignedOut, signIn } from "./client.js";
 import { confirmAct } from "./dialog.js";
@@ -18,7 +18,7 @@ function showState({ frozen, blocked, warnings = [] }) {
   Object.assign(byId("freeze"), { textContent: act.label, onclick: () => confirmAct(act) });
 }
 
-/** Redraws everything, and gives the newest event that it has surely seen. */
+/** Redraws everything, and gives the number of the newest event that the page is known to show. */
 async function refresh() {
   /** @type {EventPage} */
   const newest = await api("events?limit=6");

@@ -1,4 +1,4 @@
-// The one dialog: it shows a record, or confirms an act on what it shows, however the page changes behind it.
+// The page's only dialog. It shows a record or confirms an action, and keeps its content while the page redraws behind it.
 import { api, messageOf } from "./client.js";
 import { byId, div, el } from "./dom.js";
 

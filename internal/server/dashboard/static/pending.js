@@ -1,4 +1,4 @@
-// What waits for a person: approvals and holds.
+// Lists the approvals and holds that are waiting for a person.
 import { actButton } from "./dialog.js";
 import { div, el, show } from "./dom.js";
 import { accountsOf, payment, relative, spender } from "./words.js";

@@ -1,4 +1,4 @@
-// How the ledger's records read to a person.
+// Describes the ledger's records in words.
 
 /** @param {Intent[]} [intents] */
 export function payment(intents = []) {
