@@ -91,7 +91,7 @@ func runExamples(t *testing.T, name string, source []byte, under *Rules) {
 	for _, e := range file.Examples {
 		call := Call{Tool: e.Tool, Kind: Kind(e.Kind), Input: []byte(e.Input)}
 		if e.Shell != "" {
-			call = Call{Kind: KindShell, Input: bash(e.Shell).Input}
+			call = bash(e.Shell)
 		}
 		call.Done, call.Response = e.Response != "", []byte(e.Response)
 		intents, err := under.Resolve(call)
