@@ -3,13 +3,12 @@
 package claude
 
 import (
-	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
-	"strings"
 
-	"github.com/goccy/go-json/jsontext"
+	"github.com/vaduno/vaduno-hook/internal/wire"
 )
 
 // The events of a tool call. A payload may name any other.
@@ -27,7 +26,7 @@ const (
 )
 
 // MaxPayload is the size in bytes past which a payload is refused.
-const MaxPayload = 64 << 20
+const MaxPayload = wire.MaxEvent
 
 // Payload is what Claude Code tells a hook about one event. A field that the event does not carry is empty.
 type Payload struct {
@@ -48,31 +47,16 @@ type Payload struct {
 
 // ReadPayload reads r to its end and parses it as [ParsePayload] does. It stops reading past [MaxPayload].
 func ReadPayload(r io.Reader) (Payload, error) {
-	buf := make([]byte, 32<<10)
-	n, err := io.ReadFull(r, buf)
-	if err == nil {
-		// Pages that are never touched cost nothing, so one buffer of the full size beats growing one.
-		buf = append(make([]byte, 0, MaxPayload+1), buf...)[:MaxPayload+1]
-		var more int
-		more, err = io.ReadFull(r, buf[n:])
-		n += more
-	}
-	p, parseErr := ParsePayload(buf[:n])
-	if err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, io.ErrUnexpectedEOF) {
-		return p, fmt.Errorf("the payload cannot be read: %w", err)
-	}
-	return p, parseErr
+	data, readErr := wire.ReadEvent(r)
+	p, err := ParsePayload(data)
+	return p, cmp.Or(readErr, err)
 }
 
 // ParsePayload parses one JSON object, nested at most 10,000 deep. Unknown fields and events are no error.
 // With an error, the payload holds the fields that came before the fault, so Event may still be known.
 func ParsePayload(data []byte) (Payload, error) {
-	var p Payload
-	if len(data) > MaxPayload {
-		_ = p.scan(data[:64<<10]) // The host names the event before it writes anything long.
-		return p, fmt.Errorf("the payload is larger than %d MiB", MaxPayload>>20)
-	}
-	switch err := p.scan(data); {
+	p, err := ScanPayload(data, func(string, []byte) {})
+	switch {
 	case err != nil:
 		return p, err
 	case p.Event == "":
@@ -91,40 +75,22 @@ func (p Payload) Gates() bool { return p.Event == PreToolUse || p.Event == PreSk
 
 func (p Payload) aboutTool() bool { return p.Gates() || p.Settles() }
 
-func (p *Payload) scan(data []byte) error {
-	data = bytes.TrimPrefix(data, []byte("\ufeff"))
-	if len(bytes.TrimSpace(data)) == 0 {
-		return errors.New("the payload is empty")
+// ScanPayload is [ParsePayload] for a protocol that adds fields of its own. It requires no field, and hands each one
+// that it does not know to other, as JSON.
+func ScanPayload(data []byte, other func(name string, value []byte)) (p Payload, err error) {
+	var badField error // The scan goes on past a bad field, to find the event's name.
+	visit := func(name string, value wire.Raw) { badField = cmp.Or(badField, p.set(name, value, other)) }
+	if len(data) > MaxPayload {
+		_ = wire.Members(data[:64<<10], visit) // The host names the event before it writes anything long.
+		return p, fmt.Errorf("the payload is larger than %d MiB", MaxPayload>>20)
 	}
-	// The decoder reads a bytes.Buffer in place. Names repeated inside a value are for its reader to judge.
-	dec := jsontext.NewDecoder(bytes.NewBuffer(data), jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
-	if open, err := dec.ReadToken(); err != nil {
-		return syntaxError(err)
-	} else if open.Kind() != '{' {
-		return errors.New("the payload is not a JSON object")
+	if err := wire.Members(data, visit); err != nil {
+		return p, fmt.Errorf("the payload %w", err)
 	}
-	var fault error // The scan goes on past a bad field, to find the event's name.
-	for dec.PeekKind() != '}' {
-		token, err := dec.ReadToken()
-		if err != nil {
-			return syntaxError(err)
-		}
-		name := token.String()
-		value, err := dec.ReadValue()
-		if err != nil {
-			return syntaxError(err)
-		}
-		if err := p.set(name, value); fault == nil {
-			fault = err
-		}
-	}
-	if len(bytes.TrimSpace(data[dec.InputOffset():])) > 1 {
-		return errors.New("the payload has text after its JSON object")
-	}
-	return fault
+	return p, badField
 }
 
-func (p *Payload) set(name string, value jsontext.Value) error {
+func (p *Payload) set(name string, value wire.Raw, other func(string, []byte)) error {
 	if value.Kind() == 'n' {
 		return nil
 	}
@@ -144,57 +110,37 @@ func (p *Payload) set(name string, value jsontext.Value) error {
 			return errors.New("the payload has tool_input twice")
 		}
 		p.Input = value
-	// No decision rests on the others, so a host that changes their type stops nothing.
+	// The fields below may be missing, so a host that changes their type stops no work.
 	case "tool_response":
 		p.Response = value
 	case "error":
-		p.Error = textOf(value)
+		p.Error = wire.Text(value)
 	case "cwd":
-		p.Cwd = textOf(value)
+		p.Cwd = wire.Text(value)
 	case "transcript_path":
-		p.TranscriptPath = textOf(value)
+		p.TranscriptPath = wire.Text(value)
 	case "agent_id":
-		p.AgentID = textOf(value)
+		p.AgentID = wire.Text(value)
 	case "source":
-		p.Source = textOf(value)
+		p.Source = wire.Text(value)
 	case "file_path":
-		p.FilePath = textOf(value)
+		p.FilePath = wire.Text(value)
+	default:
+		other(name, value)
 	}
 	return nil
 }
 
-func setText(field *string, name string, value jsontext.Value) error {
+func setText(field *string, name string, value wire.Raw) error {
 	switch {
 	case value.Kind() != '"':
 		return fmt.Errorf("the payload's %s is not a string", name)
 	case *field != "":
 		if name == "hook_event_name" {
-			*field = "" // An event in doubt must not pass for one that cannot be denied.
+			*field = "" // An event with two names is denied, whatever they are.
 		}
 		return fmt.Errorf("the payload has %s twice", name)
 	}
-	*field = textOf(value)
+	*field = wire.Text(value)
 	return nil
-}
-
-// textOf gives the text of a JSON string, and nothing for any other value.
-func textOf(value jsontext.Value) string {
-	if value.Kind() != '"' {
-		return ""
-	}
-	s, _ := jsontext.AppendUnquote(nil, value) // It can only object to invalid UTF-8, which it replaces.
-	return string(s)
-}
-
-func syntaxError(err error) error {
-	syntax, ok := errors.AsType[*jsontext.SyntacticError](err)
-	switch {
-	case errors.Is(err, io.ErrUnexpectedEOF):
-		return errors.New("the payload is cut off: its JSON does not end")
-	case !ok:
-		return fmt.Errorf("the payload is not valid JSON: %w", err)
-	case strings.Contains(syntax.Err.Error(), "max depth"):
-		return errors.New("the payload is nested more than 10,000 deep")
-	}
-	return fmt.Errorf("the payload is not valid JSON at byte %d: %w", syntax.ByteOffset, syntax.Err)
 }

@@ -3,7 +3,6 @@ package guard
 import (
 	"cmp"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -55,7 +54,7 @@ func (all accounts) grantIDs() (ids []string) {
 	return ids
 }
 
-// currency is that of an intent which names none: the first that an account has, from the root down.
+// currency gives the currency for an intent that names none. It is the first that an account has, from the root down.
 func (all accounts) currency() string {
 	for _, a := range all {
 		if c := a.currency(); c != "" {
@@ -69,7 +68,7 @@ func (w *work) account(name string) account {
 	return account{w.Account(name), w.InForce(name)}
 }
 
-// policyOf gives a grant as the evaluator must see it now.
+// policyOf gives a grant's policy with its present state and today's exchange rates.
 func (w *work) policyOf(g Grant) policy.Policy {
 	p := g.Policy
 	p.Revoked = g.State == ledger.Revoked
@@ -86,11 +85,11 @@ func (w *work) rates() policy.Rates {
 	return policy.Rates{Base: w.set.Root.Currency, Of: w.set.Rates}
 }
 
-// accountsOf gives the accounts of a caller, from the root down. With an undeclared name it also
-// gives an objection: a settlement still debits the others.
+// accountsOf gives the accounts of a caller, from the root down. If the caller names an agent or workspace that is not
+// declared, it gives an objection along with the other accounts, which a settlement still debits.
 func (w *work) accountsOf(c Caller) (accounts, *objection) {
 	names, unknown := []string{policy.Root}, (*objection)(nil)
-	agent := cmp.Or(c.Agent, w.agentOfProject(c.Project))
+	agent := cmp.Or(c.Agent, agentOfProject(w.set.Agents, c.Project))
 	if _, declared := w.set.Agents[agent]; agent != "" && !declared {
 		unknown = object(policy.UnknownAgent, "no agent %q is declared: it needs an [agents.NAME] table", agent)
 		agent = ""
@@ -129,29 +128,12 @@ func (w *work) workspaceOf(agent string) string {
 	return ""
 }
 
-// agentOfProject gives the agent with the deepest folder that holds the project.
-func (w *work) agentOfProject(project string) (agent string) {
-	if project == "" || len(w.set.Agents) == 0 {
-		return ""
+func (w *work) accountsOfEntry(e Entry) accounts {
+	all := make(accounts, len(e.Accounts))
+	for i, d := range e.Accounts {
+		all[i] = w.account(d.Account)
 	}
-	project, deepest := realPath(project), ""
-	for name, p := range w.set.Agents {
-		for _, folder := range p.Projects {
-			folder = realPath(folder)
-			within, err := filepath.Rel(folder, project)
-			if err == nil && filepath.IsLocal(within) && (len(folder) > len(deepest) || folder == deepest && name < agent) {
-				agent, deepest = name, folder
-			}
-		}
-	}
-	return agent
-}
-
-func realPath(path string) string {
-	if resolved, err := filepath.EvalSymlinks(path); err == nil {
-		return resolved
-	}
-	return filepath.Clean(path)
+	return all
 }
 
 // declared refuses the name of an account that the policies do not have.

@@ -13,7 +13,7 @@ import (
 
 const defaultApprovalLifetime = policy.Span(time.Hour)
 
-// queue uses the approval of this exact payment, or else denies it and makes sure that one is waiting.
+// queue uses up the approval of this exact payment. If there is none, it denies the payment and queues an approval.
 // It runs after every other check has passed, so an approval never overrides a denial.
 func (t *trial) queue(reason string) (id string, denial *objection) {
 	intents := ledger.Intents(t.lines)

@@ -8,7 +8,7 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/ledger"
 )
 
-// linesAsRun prices the intents of a settlement. A refusal no longer matters: the call has run.
+// linesAsRun prices the intents of a settlement. It drops their denials and questions, because the call has run.
 // It reports whether every charge below its price comes from a response that may be believed.
 func (w *work) linesAsRun(s Settlement, all accounts, currency string) (lines []ledger.Line, trusted bool) {
 	trusted = s.Outcome == Executed
@@ -26,15 +26,12 @@ func (w *work) linesAsRun(s Settlement, all accounts, currency string) (lines []
 	return lines, trusted
 }
 
-// reconcile brings an entry up to what the call really spent, one currency at a time.
+// reconcile changes an entry to what the call really spent, one currency at a time.
 func (w *work) reconcile(e *Entry, s Settlement) (raised, lowered bool) {
 	if len(s.Intents) == 0 {
 		return false, false
 	}
-	all := make(accounts, len(e.Accounts))
-	for i, d := range e.Accounts {
-		all[i] = w.account(d.Account)
-	}
+	all := w.accountsOfEntry(*e)
 	currency, rewritten := all.currency(), s.Digest != e.Digest && s.Digest != "" && e.Digest != ""
 	if i := slices.IndexFunc(s.Intents, policy.Intent.Money); !rewritten && i >= 0 && s.Intents[i].Currency == "" {
 		currency = cmp.Or(e.Currency, currency) // The policy's currency may have changed since the hold.

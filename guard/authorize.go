@@ -20,7 +20,11 @@ const maxIntents = 1000
 // Authorize judges a request and, unless it denies it, reserves all of it durably.
 // It never fails: what it cannot decide within four seconds, it denies.
 func (g *Guard) Authorize(ctx context.Context, req Request) Decision {
-	return g.decide(ctx, req, true)
+	d := g.decide(ctx, req, true)
+	if d.Verdict == Deny && d.Gates == nil { // Only a denial that was journalled has gates.
+		g.inbox.Denied(req.Session, req.ID)
+	}
+	return d
 }
 
 // Check gives the decision that [Guard.Authorize] would give now, and changes nothing.
@@ -94,14 +98,14 @@ func object(code policy.Code, format string, args ...any) *objection {
 	return &objection{code: code, reason: fmt.Sprintf(format, args...)}
 }
 
-// trial is a request on its way to a decision. Every gate is heard, and the first objection gives the code.
+// trial is a request while it is being judged. Every check runs, and the first objection gives the code.
 type trial struct {
 	*work
 	Request
 	accounts   accounts
 	lines      []ledger.Line
 	objections []objection
-	// nearCap words the limits that this call would take past 80%.
+	// nearCap holds a warning for each of the limits that this call would take past 80%.
 	nearCap []string
 }
 
@@ -220,7 +224,7 @@ func (w *work) newEntry(c Call, all accounts, lines []ledger.Line, at time.Time)
 	}
 }
 
-// recordEntry journals an entry, with its totals brought up to its lines.
+// recordEntry sums the lines of an entry into its totals, and journals it.
 func (w *work) recordEntry(kind string, e *Entry, note string) {
 	e.Amount, e.Refunded, e.Currency = 0, 0, ""
 	for _, l := range e.Lines {
@@ -232,7 +236,7 @@ func (w *work) recordEntry(kind string, e *Entry, note string) {
 	w.record(kind, Event{Entry: e, Note: note})
 }
 
-// pin gives a currency to each account that caps money and names none.
+// pin fixes the currency of each account whose money caps name none. Its first payment decides.
 func (w *work) pin(all accounts, currency string) {
 	for _, a := range all {
 		needsOne := func(g Grant) bool { return g.Policy.CapsMoney() && g.Policy.Currency == "" }
@@ -243,7 +247,7 @@ func (w *work) pin(all accounts, currency string) {
 	}
 }
 
-// answer is the decision that a held entry stands for.
+// answer gives the decision that goes with a held entry.
 func answer(e Entry) Decision {
 	if q := e.Asked; q != nil {
 		return Decision{Verdict: Ask, Code: q.Code, Reason: word(q.Code, q.Reason), Entry: e.ID}

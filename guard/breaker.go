@@ -49,7 +49,7 @@ func (w *work) startTrials(e Entry) {
 	}
 }
 
-// reportToCircuits counts a call's first outcome. While a circuit is open, only its trial is heard.
+// reportToCircuits counts a call's first outcome. While a circuit is open, only its trial call counts.
 func (w *work) reportToCircuits(e Entry) {
 	for _, c := range w.circuits(e.Lines) {
 		open, kind := !c.OpenUntil.IsZero(), "circuit.counted"

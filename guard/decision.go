@@ -32,7 +32,8 @@ type Call struct {
 
 // Caller picks the accounts that a call debits, beside the root.
 type Caller struct {
-	// Agent must be declared. Left empty, it is the agent whose projects hold Project, if any.
+	// Agent must be declared. Left empty, it is the agent whose projects hold the folder Project, if any.
+	// A linked git worktree belongs to the project of its main checkout.
 	Agent     string `json:"agent,omitzero"`
 	Project   string `json:"project,omitzero"`
 	Workspace string `json:"workspace,omitzero"`
@@ -85,7 +86,7 @@ type Decision struct {
 	Warnings []string `json:"warnings,omitzero"`
 }
 
-// Gates gives each gate's own verdict, whichever of them chose the decision's code.
+// Gates gives the verdict of each group of checks, including those that did not choose the decision's code.
 type Gates struct {
 	// Budget is every check of the policies but their quotas.
 	Budget Gate `json:"budget"`
@@ -136,7 +137,7 @@ func refuse(code policy.Code, format string, args ...any) error {
 	return &Denial{Code: code, Reason: string(code) + ": " + fmt.Sprintf(format, args...)}
 }
 
-// Denied words a denial, with what the model may do next.
+// Denied gives a denial with its cause, and with advice on what the model may do next.
 func Denied(code policy.Code, cause string) Decision {
 	return Decision{Verdict: Deny, Code: code, Reason: word(code, cause) + " " + advice(code), Next: advice(code)}
 }
@@ -184,7 +185,7 @@ func advice(code policy.Code) string {
 	return "The call did not run. Tell the user, who alone can change this." + noDetour
 }
 
-// summarize words what some intents spend: "5.00 USD to example.com".
+// summarize says what some intents spend, as in "5.00 USD to example.com".
 func summarize(intents []policy.Intent) string {
 	const most = 5
 	var parts []string

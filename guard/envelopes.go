@@ -17,7 +17,7 @@ func (w *work) drawn(e Envelope) policy.Amount {
 }
 
 // drawEnvelopes draws each known payment from the first envelope, of one of the call's accounts, that covers all of it.
-// A payment too small to ask about is drawn too: the envelope's amount is what may be spent in its scope unasked.
+// A payment too small to ask about is drawn too, because the envelope limits all that is spent in its scope without asking.
 func (t *trial) drawEnvelopes() {
 	for _, a := range t.accounts {
 		for _, e := range t.OpenEnvelopes(a.Name, t.now) {

@@ -32,7 +32,7 @@ func fingerprint(v any) (string, error) {
 	return hex.EncodeToString(sum[:16]), err
 }
 
-// adoptPolicies makes the ledger's config grants those of the present policies.
+// adoptPolicies issues and removes config grants until the ledger's match the present policies.
 func (w *work) adoptPolicies() error {
 	state, revision := w.State(), w.set.Revision
 	var err error
@@ -67,7 +67,8 @@ func (w *work) adoptPolicies() error {
 	return nil
 }
 
-// stillSays reports whether a config grant is that of a policy. A change of rates does not lift a revocation.
+// stillSays reports whether a config grant matches a policy. A revoked grant is compared without its rates,
+// so that a change of rates does not lift the revocation.
 func (w *work) stillSays(g Grant, p policy.Policy) bool {
 	if p.Rates = w.rates(); g.State == ledger.Revoked {
 		p.Rates = g.Policy.Rates
@@ -77,7 +78,7 @@ func (w *work) stillSays(g Grant, p policy.Policy) bool {
 	return before == after
 }
 
-// warnOfLostUsage speaks of an account that is no longer declared, if it was in use in the last month.
+// warnOfLostUsage warns about an account that is no longer declared, if it was in use in the last month.
 func (w *work) warnOfLostUsage(name string) []string {
 	lately := policy.Meter{From: w.now.AddDate(0, -1, 0).UnixNano(), Until: math.MaxInt64}
 	if w.Usage(ledger.Scope{Debit: ledger.Debit{Account: name}}, lately).Calls == 0 {
@@ -115,7 +116,7 @@ func (g *Guard) IssueGrant(ctx context.Context, account, name string, p policy.P
 	})
 }
 
-// issueAsAdmin issues a grant on the authority of the admins of another account, or of its own.
+// issueAsAdmin issues a grant if the operator is an admin of the account named by authority.
 func (w *work) issueAsAdmin(authority, name, grant string, p policy.Policy) (Grant, error) {
 	if err := cmp.Or(w.declared(authority), w.declared(name), w.admin(authority)); err != nil {
 		return Grant{}, err

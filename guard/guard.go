@@ -4,7 +4,9 @@
 // [Guard.Authorize] and [Guard.Settle]. Each decision is one transaction on a ledger that any number
 // of processes may share. When in doubt it holds too much, and a check that could not finish is a denial.
 //
-// All who open one home must give it the same policies: the ledger takes each change as the owner's edit.
+// Every process that opens a home must give it the same policies, because the ledger records each difference as an edit.
+//
+// An error may carry a next step for a person. It then wraps a value with the method Hint() string.
 package guard
 
 import (
@@ -31,7 +33,7 @@ type (
 	Hold = ledger.Hold
 	// Grant is an immutable snapshot of a policy.
 	Grant = ledger.Grant
-	// Approval is a person's say on one exact payment.
+	// Approval is a person's decision on one exact payment.
 	Approval = ledger.Approval
 	// Envelope is an amount, a scope and an expiry within which nobody is asked.
 	Envelope = ledger.Envelope
@@ -89,10 +91,9 @@ func Create(home string, fresh bool) error {
 }
 
 // Open gives the guard of a home. The ledger is checked at each use, so a missing one shows as a denial.
-func Open(home string, opts Options) *Guard { return Over(bolt.New(home), home, opts) }
+func Open(home string, opts Options) *Guard { return over(bolt.New(home), home, opts) }
 
-// Over gives a guard over another of this module's stores. Without a home it keeps no settlements for later.
-func Over(store ledger.Store, home string, opts Options) *Guard {
+func over(store ledger.Store, home string, opts Options) *Guard {
 	if opts.Now == nil {
 		opts.Now = time.Now
 	}
@@ -102,21 +103,14 @@ func Over(store ledger.Store, home string, opts Options) *Guard {
 	return &Guard{store, inbox.Inbox(home), opts, sync.OnceValue(func() actor.Actor { return actor.OfProcess(home) })}
 }
 
-// As gives the guard as seen by an operator whom this module's server has authenticated.
-func (g *Guard) As(a actor.Actor) *Guard {
-	as := *g
-	as.actor = func() actor.Actor { return a }
-	return &as
-}
-
-// work is one transaction: the ledger, the moment and the policies.
+// work is one transaction on the ledger, with the time and the policies that it goes by.
 type work struct {
 	*ledger.Tx
 	now time.Time
 	set policy.Set
-	// invalid is why set is not the owner's present word.
+	// invalid is the config's error, if it has one. set then holds the last valid policies, and nothing may be authorized.
 	invalid error
-	// by is the operator, in an operator's act.
+	// by is the operator who is acting. It is empty while a tool call is judged or settled.
 	by       actor.Actor
 	warnings []string
 }
@@ -131,13 +125,13 @@ func (w *work) record(kind string, e Event) {
 func transact[T any](ctx context.Context, g *Guard, commit bool, fn func(*work) (T, error)) (T, error) {
 	var result, none T
 	if err := g.transact(ctx, commit, func(w *work) (err error) { result, err = fn(w); return err }); err != nil {
-		return none, err // After a timeout fn may still be running, so result is not ours to read.
+		return none, err // After a timeout fn may still be running, so reading result would be a race.
 	}
 	return result, nil
 }
 
 func (g *Guard) transact(ctx context.Context, commit bool, fn func(*work) error) error {
-	type applied = []inbox.Kept[keptSettlement]
+	type applied = []inbox.Kept[Settlement]
 	run := ledger.View[applied]
 	if commit {
 		run = ledger.Update[applied]
@@ -147,12 +141,12 @@ func (g *Guard) transact(ctx context.Context, commit bool, fn func(*work) error)
 		if w.set, w.invalid = fault.Recovering(g.opts.Policies); w.invalid == nil {
 			w.invalid = w.adoptPolicies()
 		}
-		kept, err := inbox.Read[keptSettlement](g.inbox)
+		kept, err := inbox.Read[Settlement](g.inbox)
 		if err != nil {
 			return nil, err
 		}
 		for _, k := range kept {
-			w.warnings = append(w.warnings, w.settle(k.Settlement.Settlement, k.Settlement.At).Warnings...)
+			w.warnings = append(w.warnings, w.settle(k.Settlement, k.At).Warnings...)
 		}
 		if err := fn(w); err != nil {
 			return nil, ledger.Refusal{Err: err}
@@ -182,12 +176,12 @@ func act[T any](ctx context.Context, g *Guard, fn func(*work) (T, error)) (T, er
 	})
 }
 
-// look reads the ledger as the next decision would find it.
+// look reads the ledger as the next decision would find it, and changes nothing.
 func look[T any](ctx context.Context, g *Guard, fn func(*work) T) (T, error) {
 	return transact(ctx, g, false, func(w *work) (T, error) { return fn(w), nil })
 }
 
-// explain adds the way back to an error of a damaged ledger.
+// explain adds a hint on how to recover to the error of a missing or damaged ledger.
 func explain(err error) error {
 	switch {
 	case errors.Is(err, bolt.ErrMissing):

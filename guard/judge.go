@@ -74,7 +74,7 @@ func (t *trial) evaluate(a *account, g Grant) (findings []finding) {
 	return findings
 }
 
-// checkSellerGranted refuses a seller action on which every policy abstained. Only validity comes before it.
+// checkSellerGranted refuses a seller action that no policy grants. Only an invalid policy is reported ahead of that.
 func (t *trial) checkSellerGranted(findings []finding) {
 	sells := func(a account) bool {
 		return slices.ContainsFunc(a.grants, func(g Grant) bool { return g.Policy.Sells() })
@@ -93,7 +93,7 @@ func grantLabel(g Grant) string {
 	return fmt.Sprintf("%s (grant %s)", g.Account, g.Name)
 }
 
-// comesBack words when a call will fit the limit that refused it, and names a limit that will refuse it for longer.
+// comesBack says when a call will fit the limit that refused it. It also names any limit that will refuse it for longer.
 func (t *trial) comesBack(f finding, all []finding) string {
 	at, why := t.fitsAt(f)
 	if at.IsZero() {
@@ -146,7 +146,7 @@ func (t *trial) fitsAt(f finding) (time.Time, string) {
 	return time.Time{}, "nothing comes back until the owner resets or raises it"
 }
 
-// when words a moment to come, never earlier than it is.
+// when describes a future time. It rounds up, so that a caller who waits until then is not early.
 func (w *work) when(at time.Time) string {
 	at = at.Add(time.Second - 1).Truncate(time.Second)
 	step := time.Second

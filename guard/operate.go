@@ -37,17 +37,22 @@ func (w *work) entry(id string) (Entry, error) {
 	}
 }
 
+// changeEntry is an operator's act on one entry. Afterwards the entry is no longer held, so its call is not awaited.
 func (g *Guard) changeEntry(ctx context.Context, id string, change func(*work, *Entry) error) (Entry, error) {
-	return act(ctx, g, func(w *work) (Entry, error) {
+	e, err := act(ctx, g, func(w *work) (Entry, error) {
 		e, err := w.entry(id)
 		if err == nil {
 			err = change(w, &e)
 		}
 		return e, err
 	})
+	if err == nil {
+		g.inbox.Forget(e.Session, e.ToolUseID)
+	}
+	return e, err
 }
 
-// Release gives back all that a held or failed entry counts for, on an operator's word that nothing was charged.
+// Release gives back all that a held or failed entry counts for, when an operator knows that nothing was charged.
 // The id is the entry's own or its tool_use_id.
 func (g *Guard) Release(ctx context.Context, id string) (Entry, error) {
 	return g.changeEntry(ctx, id, func(w *work, e *Entry) error {
@@ -62,10 +67,16 @@ func (g *Guard) Release(ctx context.Context, id string) (Entry, error) {
 	})
 }
 
-// Confirm marks an entry executed on an operator's word. An amount other than zero replaces the entry's.
+// Confirm is an operator's statement that an entry was executed. An amount other than zero replaces the entry's.
+// If the entry had none, the amount is in the currency of its accounts.
 func (g *Guard) Confirm(ctx context.Context, id string, amount policy.Amount) (Entry, error) {
 	return g.changeEntry(ctx, id, func(w *work, e *Entry) error {
 		if amount != 0 {
+			if len(currencies(e.Lines)) == 0 && len(e.Lines) > 0 { // The call was only asked about, or only counted.
+				all := w.accountsOfEntry(*e)
+				e.Lines[0].Currency = all.currency()
+				w.pin(all, e.Lines[0].Currency)
+			}
 			if err := checkAmount(*e, amount); err != nil {
 				return err
 			}

@@ -11,7 +11,8 @@ import (
 // duplicateWindow is how long after a failed payment an identical one is suspect.
 const duplicateWindow = 10 * time.Minute
 
-// isSameCall reports whether the request is a held call arriving through another registration, or sent again unanswered.
+// isSameCall reports whether the request is a held call arriving through another registration, or one that is sent again
+// because its answer was lost.
 func (t *trial) isSameCall(first Entry) bool {
 	sameAccount := func(d ledger.Debit, a account) bool { return d.Account == a.Name }
 	sameMoney := func(held, now ledger.Line) bool { return held.Amount == now.Amount && held.Currency == now.Currency }

@@ -10,6 +10,7 @@ import (
 	"github.com/vaduno/vaduno-hook/guard/policy"
 	"github.com/vaduno/vaduno-hook/internal/fault"
 	"github.com/vaduno/vaduno-hook/internal/ledger"
+	"github.com/vaduno/vaduno-hook/internal/ledger/inbox"
 )
 
 // Outcome is what became of a call.
@@ -20,7 +21,7 @@ const (
 	Executed Outcome = ledger.Executed
 	// Failed is a call that ran and reported failure. Its money still counts, since the rail may have charged.
 	Failed Outcome = ledger.Failed
-	// NeverRan is a call that provably did not start. It releases a hold, and undoes no other outcome.
+	// NeverRan is a call that provably did not start. It releases a hold, and has no effect on an entry that was settled.
 	NeverRan Outcome = "never_ran"
 )
 
@@ -60,11 +61,6 @@ type Receipt struct {
 	Warnings []string `json:"warnings,omitzero"`
 }
 
-type keptSettlement struct {
-	Settlement
-	At time.Time `json:"at"`
-}
-
 // The flags of an entry.
 const (
 	flagNeverHeld    = "never_held"
@@ -88,34 +84,22 @@ func (g *Guard) Settle(ctx context.Context, s Settlement) (Receipt, error) {
 		r.Warnings = append(w.warnings, r.Warnings...)
 		return r, nil
 	})
+	if err := g.inbox.Delivered(s.Session, s.ID, s, g.opts.Now(), err); err != nil {
+		return Receipt{}, err
+	}
 	if err != nil {
-		if keepErr := g.inbox.Keep(keptSettlement{s, g.opts.Now().UTC()}); keepErr != nil {
-			return Receipt{}, fmt.Errorf("the settlement could not be kept (%w) or written: %w", keepErr, err)
-		}
 		receipt = Receipt{Kept: true, Warnings: []string{word(undecided(err).Code, "the settlement is kept, to be applied before the next payment, because "+fault.Line(err))}}
 	}
-	g.inbox.Forget(s.Session, s.ID)
 	return receipt, nil
 }
 
-// watchedHolds bounds how many open holds, newest first, one authorization checks against their transcripts.
-const watchedHolds = 256
-
-// Holds gives the open holds that [Options.NeverRan] is asked about.
-func (g *Guard) Holds(ctx context.Context) ([]Hold, error) {
-	return ledger.View(ctx, g.store, func(tx *ledger.Tx) ([]Hold, error) { return tx.Holds(watchedHolds), nil })
-}
-
-// refusedHolds reads transcripts before the ledger is locked for writing, since they can be long.
+// refusedHolds reads the transcripts. They can be long, so this happens before the ledger is locked for writing.
 func (g *Guard) refusedHolds(ctx context.Context) ([]Hold, error) {
-	if g.opts.NeverRan == nil || !g.inbox.AwaitsAny() {
-		return nil, nil
-	}
-	holds, err := g.Holds(ctx)
+	refused, err := g.inbox.Refused(func() (inbox.OpenHolds, error) { return inbox.ListHolds(ctx, g.store) }, g.opts.NeverRan)
 	if errors.Is(err, ledger.ErrDamaged) {
-		return nil, nil // The authorization meets the same damage, and may be allowed to mend it.
+		return nil, nil // The authorization meets the same damage, and may be allowed to create a new ledger.
 	}
-	return ledger.Refused(holds, g.opts.NeverRan), err
+	return refused, err
 }
 
 func (w *work) settle(s Settlement, at time.Time) (r Receipt) {
@@ -177,12 +161,12 @@ func flag(e *Entry, name string) {
 	}
 }
 
-// move journals an entry in a state, and lets its claims and circuits follow.
+// move records an entry in a new state, and updates its claims and circuit breakers.
 func (w *work) move(e *Entry, state string, at time.Time, note string) {
 	from := e.State
 	if from == ledger.Released && state != from {
 		for i, d := range e.Accounts {
-			e.Accounts[i].Epoch = w.Account(d.Account).Epoch // A reset since then did not see this money.
+			e.Accounts[i].Epoch = w.Account(d.Account).Epoch // A reset since the release must not erase this money.
 		}
 	}
 	if e.State = state; from != state {

@@ -13,8 +13,8 @@ import (
 	"github.com/vaduno/vaduno-hook/resolve"
 )
 
-// deadline is when a decision that has not finished becomes a denial. It is later than the guard's own,
-// whose denial says more, and leaves time to reply within five seconds.
+// deadline is when a decision that has not finished becomes a denial. It leaves time to reply within five seconds.
+// The guard's own deadline comes first, because its denial can name the cause.
 const deadline = 4500 * time.Millisecond
 
 // Resolver tells what a call would spend. No intent means that it is not a payment. [*resolve.Rules] is one.
@@ -84,11 +84,12 @@ func (h Hooks) Decide(ctx context.Context, c Call) guard.Decision {
 
 // Settled records that a tool ran, and failed if c.Failed. The call is found by its id, even if it no longer
 // resolves to a payment. One that spends nothing and was never reserved does not reach the ledger.
+// A call that names no tool may have spent, so it always does.
 func (h Hooks) Settled(ctx context.Context, c Call) (guard.Receipt, error) {
 	c.Done = true
 	return fault.Within(context.WithoutCancel(ctx), deadline, func(ctx context.Context) (guard.Receipt, error) {
 		intents, err := h.resolve(c.Call)
-		if len(intents) == 0 && !h.Guard.Awaits(c.Session, c.ID) {
+		if len(intents) == 0 && c.Tool != "" && !h.Guard.Awaits(c.Session, c.ID) {
 			return guard.Receipt{}, err
 		}
 		s := guard.Settlement{Call: c.forGuard(), Outcome: guard.Executed, Intents: intents}

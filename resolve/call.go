@@ -54,6 +54,11 @@ type Call struct {
 	At time.Time
 }
 
+// ShellCall gives a call that runs a shell line, under the name that rules have always known a shell by.
+func ShellCall(line string) Call {
+	return Call{Tool: tool.Shell, Kind: KindShell, Input: append(wire.AppendString([]byte(`{"command":`), line), '}')}
+}
+
 // Is reports whether the call is of a kind.
 func (c Call) Is(kind Kind) bool {
 	if c.Kind == "" && c.isMCP() {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	_ "embed"
 	"fmt"
+	"io"
 
 	"github.com/urfave/cli/v2"
 
@@ -28,18 +29,11 @@ func demoCommand() *cli.Command {
 			if err != nil {
 				return err
 			}
-			p, err := newPlayer(c, cfg)
-			if err != nil {
-				return err
-			}
-			defer p.discard()
-			if !p.json {
+			if !c.Bool("json") {
 				fmt.Printf("An agent goes shopping. No money moves and no settings change. Its config:\n\n%s\n", demoConfig)
 			}
-			if err := p.play(c.Context, "demo/session.jsonl", bytes.NewReader(demoSession)); err != nil {
-				return err
-			}
-			if err := p.finish(c.Context); err != nil || p.json {
+			session := func(string) (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(demoSession)), nil }
+			if err := play(c, cfg, []string{"demo/session.jsonl"}, session); err != nil || c.Bool("json") {
 				return err
 			}
 			fmt.Println("\nTo guard your own Claude Code, run 'vaduno-hook init'.")

@@ -4,12 +4,12 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
 	"time"
 
 	"github.com/urfave/cli/v2"
 
 	"github.com/vaduno/vaduno-hook/internal/command"
+	"github.com/vaduno/vaduno-hook/internal/fault"
 	"github.com/vaduno/vaduno-hook/internal/host/observe"
 	"github.com/vaduno/vaduno-hook/internal/text"
 )
@@ -25,16 +25,14 @@ func observeCommand() *cli.Command {
 		// Every fault, a stray argument included, must end in no opinion.
 		Before:       func(*cli.Context) error { return nil },
 		OnUsageError: func(c *cli.Context, err error, _ bool) error { return noOpinion(command.UsageError(c, err.Error())) },
-		Action:       func(c *cli.Context) error { return noOpinion(recordPayload(c)) },
+		Action: func(c *cli.Context) error {
+			_, err := fault.Recovering(func() (any, error) { return nil, recordPayload(c) })
+			return noOpinion(err)
+		},
 	}
 }
 
-func recordPayload(c *cli.Context) (err error) {
-	defer func() {
-		if fault := recover(); fault != nil {
-			err = fmt.Errorf("internal error: %v", fault)
-		}
-	}()
+func recordPayload(c *cli.Context) error {
 	if err := command.WantArgs(c, 0); err != nil {
 		return err
 	}
@@ -51,7 +49,7 @@ func recordPayload(c *cli.Context) (err error) {
 
 func noOpinion(problem error) error {
 	if problem != nil {
-		fmt.Fprintln(os.Stderr, "vaduno-hook: nothing was recorded:", text.Safe(strings.ReplaceAll(problem.Error(), "\n", "; ")))
+		fmt.Fprintln(os.Stderr, "vaduno-hook: nothing was recorded:", text.Safe(fault.Line(problem)))
 	}
 	fmt.Println("{}")
 	return nil

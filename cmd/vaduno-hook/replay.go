@@ -2,27 +2,21 @@ package main
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"io"
 	"os"
-	"strings"
-	"time"
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/vaduno/vaduno-hook/claude"
 	"github.com/vaduno/vaduno-hook/guard"
-	"github.com/vaduno/vaduno-hook/guard/policy"
 	"github.com/vaduno/vaduno-hook/internal/command"
 	"github.com/vaduno/vaduno-hook/internal/config"
 	"github.com/vaduno/vaduno-hook/internal/engine"
-	"github.com/vaduno/vaduno-hook/internal/host/observe"
-	"github.com/vaduno/vaduno-hook/internal/ledger"
-	"github.com/vaduno/vaduno-hook/internal/ledger/bolt"
+	"github.com/vaduno/vaduno-hook/internal/host"
+	"github.com/vaduno/vaduno-hook/internal/host/hosts"
+	"github.com/vaduno/vaduno-hook/internal/report"
 	"github.com/vaduno/vaduno-hook/internal/text"
 	"github.com/vaduno/vaduno-hook/internal/wire"
-	"github.com/vaduno/vaduno-hook/resolve"
 )
 
 func replayCommand() *cli.Command {
@@ -43,115 +37,69 @@ func replay(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	p, err := newPlayer(c, cfg)
-	if err != nil {
-		return err
-	}
-	defer p.discard()
-	for _, name := range c.Args().Slice() {
-		f := os.Stdin
-		if name != "-" {
-			if f, err = os.Open(name); err != nil {
-				return err
-			}
+	return play(c, cfg, c.Args().Slice(), func(name string) (io.ReadCloser, error) {
+		if name == "-" {
+			return os.Stdin, nil
 		}
-		if err := cmp.Or(p.play(c.Context, name, f), f.Close()); err != nil {
-			return err
-		}
-	}
-	return p.finish(c.Context)
+		return os.Open(name)
+	})
 }
 
 func replayConfig(c *cli.Context) (*config.Config, error) {
 	if c.IsSet("config") {
 		return config.Read(c.String("config"))
 	}
-	e, err := engineOf(c)
+	home, err := command.Home(c)
 	if err != nil {
 		return nil, err
 	}
-	return e.Config, e.Invalid
+	return config.Load(home)
 }
 
-// player feeds recorded events to an engine on a scratch ledger, at their recorded times.
-type player struct {
-	engine  *engine.Engine
-	caller  guard.Caller
-	now     time.Time
-	json    bool
-	counts  map[guard.Verdict]int
-	discard func()
-}
-
-func newPlayer(c *cli.Context, cfg *config.Config) (*player, error) {
-	dir, err := os.MkdirTemp("", "vaduno-replay-")
+// play replays some recordings on one scratch ledger, and prints each answer and then the limits.
+func play(c *cli.Context, cfg *config.Config, names []string, open func(string) (io.ReadCloser, error)) error {
+	home, _ := command.Home(c) // Without a home there is none to protect.
+	r, err := engine.NewReplay(c.Context, doorOf(c, hosts.Default()), cfg, home)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	store, err := bolt.NewDraft(dir)
-	if err != nil {
-		return nil, cmp.Or(err, os.RemoveAll(dir))
-	}
-	p := &player{caller: callerOf(c), now: time.Now(), json: c.Bool("json"), counts: map[guard.Verdict]int{}}
-	p.discard = func() { store.Discard(); _ = os.RemoveAll(dir) }
-	p.engine = engine.Scratch(dir, store, cfg, func() time.Time { return p.now })
-	if home, err := command.Home(c); err == nil {
-		p.engine.Protected = home
-	}
-	if err := ledger.Found(c.Context, store, p.now); err != nil {
-		p.discard()
-		return nil, err
-	}
-	return p, nil
-}
-
-func (p *player) play(ctx context.Context, name string, r io.Reader) error {
-	for record, err := range observe.Read(name, r) {
-		if err != nil {
-			return err
-		}
-		if !record.At.IsZero() {
-			p.now = record.At
-		}
-		payload, err := claude.ParsePayload(record.Payload)
-		call := callOf(payload, p.caller, p.now)
-		call.Project = cmp.Or(call.Project, payload.Cwd)
+	defer r.Close()
+	counts := map[guard.Verdict]int{}
+	show := func(e host.Event, a host.Answer) error {
 		switch {
-		case err != nil && !payload.Settles():
-			d := guard.Denied(policy.PayloadInvalid, fmt.Sprintf("%s:%d: %v", name, record.Line, err))
-			d.ToolUseID = payload.ToolUseID
-			err = p.showDecision(call.Call, d)
-		case err != nil:
-			err = fmt.Errorf("%s:%d: %w", name, record.Line, err)
-		case payload.Gates():
-			err = p.showDecision(call.Call, p.engine.Decide(ctx, call))
-		case payload.Settles():
-			p.showReceipt(p.engine.Settled(ctx, call))
+		case a.Decision != nil && c.Bool("json"):
+			return wire.WriteLine(os.Stdout, a.Decision)
+		case a.Decision != nil:
+			counts[a.Decision.Verdict]++
+			line, _ := e.Shell()
+			say("%s  %s  %s", report.Clock(e.At), e.Tool, text.Clip(cmp.Or(line, string(e.Input)), 100))
+			report.Decision(os.Stdout, *a.Decision, "    ")
+		case a.Receipt != nil && !c.Bool("json"):
+			printReceipt(*a.Receipt, a.Err)
 		}
+		return nil
+	}
+	for _, name := range names {
+		f, err := open(name)
 		if err != nil {
 			return err
 		}
+		if err := cmp.Or(r.Play(c.Context, name, f, show), f.Close()); err != nil {
+			return err
+		}
 	}
+	s, err := r.Guard.Status(c.Context, guard.StatusQuery{})
+	if err != nil || c.Bool("json") {
+		return err
+	}
+	fmt.Printf("\n%d authorized, %d asked, %d denied, %d not payments. On the scratch ledger:\n\n",
+		counts[guard.Authorized], counts[guard.Ask], counts[guard.Deny], counts[guard.None])
+	s.Holds = 0 // They cannot be listed or released once the replay ends.
+	report.Status(os.Stdout, s)
 	return nil
 }
 
-func (p *player) showDecision(call resolve.Call, d guard.Decision) error {
-	if p.counts[d.Verdict]++; p.json {
-		return wire.WriteLine(os.Stdout, d)
-	}
-	input, isShell := call.Shell()
-	if !isShell {
-		input = string(call.Input)
-	}
-	say("%s  %s  %s", clock(p.now), call.Tool, text.Clip(input, 100))
-	printDecision(os.Stdout, d, "    ")
-	return nil
-}
-
-func (p *player) showReceipt(r guard.Receipt, err error) {
-	if p.json {
-		return
-	}
+func printReceipt(r guard.Receipt, err error) {
 	if err != nil {
 		say("    not settled: %v", err)
 	}
@@ -159,21 +107,6 @@ func (p *player) showReceipt(r guard.Receipt, err error) {
 		say("    settled: %s is %s", r.Entry.ID, r.Entry.State)
 	}
 	for _, warning := range r.Warnings {
-		say("      warning: %s", strings.TrimPrefix(warning, "vaduno: "))
+		say("      warning: %s", report.Unsigned(warning))
 	}
-}
-
-func (p *player) finish(ctx context.Context) error {
-	if p.json {
-		return nil
-	}
-	s, err := p.engine.Guard.Status(ctx, guard.StatusQuery{})
-	if err != nil {
-		return err
-	}
-	fmt.Printf("\n%d authorized, %d asked, %d denied, %d not payments. On the scratch ledger:\n\n",
-		p.counts[guard.Authorized], p.counts[guard.Ask], p.counts[guard.Deny], p.counts[guard.None])
-	s.Holds = 0 // They cannot be listed or released once the replay ends.
-	printStatus(os.Stdout, s)
-	return nil
 }

@@ -1,6 +1,7 @@
 package engine_test
 
 import (
+	"context"
 	"os"
 	"path/filepath"
 	"strings"
@@ -12,6 +13,7 @@ import (
 	"github.com/vaduno/vaduno-hook/hooks"
 	"github.com/vaduno/vaduno-hook/internal/config"
 	"github.com/vaduno/vaduno-hook/internal/engine"
+	"github.com/vaduno/vaduno-hook/internal/host"
 	"github.com/vaduno/vaduno-hook/internal/wire"
 	"github.com/vaduno/vaduno-hook/resolve"
 )
@@ -62,15 +64,15 @@ func TestEverydayWorkGetsNoOpinion(t *testing.T) {
 	distinct := map[string]bool{}
 	for _, line := range lines {
 		distinct[line] = true
-		if d := e.Decide(t.Context(), callOf(line)); d.Verdict != guard.None || d.Warnings != nil {
+		if d := decide(e, callOf(line)); d.Verdict != guard.None || d.Warnings != nil {
 			t.Errorf("%s\n%s: %+v %s", line, d.Verdict, d.Intents, d.Warnings)
 		}
-		if receipt, err := e.Settled(t.Context(), callOf(line)); err != nil || receipt.Kept || receipt.Warnings != nil {
-			t.Errorf("%s\nsettled: %+v, %v", line, receipt, err)
+		if a := e.Answer(t.Context(), host.Event{Phase: host.After, Call: callOf(line)}, nil); a.Err != nil || a.Receipt.Kept || a.Receipt.Warnings != nil {
+			t.Errorf("%s\nsettled: %+v, %v", line, a.Receipt, a.Err)
 		}
 	}
 	for _, line := range []string{"sh scripts/refund.sh", "python summarize.py", "mcp__shop__buy {}"} {
-		if e.Decide(t.Context(), callOf(line)).Verdict == guard.None {
+		if decide(e, callOf(line)).Verdict == guard.None {
 			t.Errorf("the rules are not on: %s passes too", line)
 		}
 	}
@@ -87,6 +89,10 @@ func BenchmarkEverydayWork(b *testing.B) {
 		calls[i] = callOf(line)
 	}
 	for i := 0; b.Loop(); i++ {
-		e.Decide(b.Context(), calls[i%len(calls)])
+		decide(e, calls[i%len(calls)])
 	}
+}
+
+func decide(e *engine.Engine, c hooks.Call) guard.Decision {
+	return *e.Answer(context.Background(), host.Event{Call: c}, nil).Decision
 }

@@ -40,8 +40,8 @@ func Watch(ctx context.Context, home string, reloaded func(invalid error)) (*Liv
 	return l, nil
 }
 
-// Engine gives the engine of the config as it is now. It looks at the file too, so an edit
-// whose event is still on its way applies all the same.
+// Engine gives the engine of the config as it is now. It compares the file too,
+// so an edit applies even before the file system has reported it.
 func (l *Live) Engine() *Engine {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -54,7 +54,7 @@ func (l *Live) Engine() *Engine {
 	return l.current
 }
 
-// Policies is for [guard.Options].
+// Policies gives the present policies, as [guard.Options] needs them.
 func (l *Live) Policies() (policy.Set, error) {
 	e := l.Engine()
 	return policiesOf(e.Config, e.Invalid)

@@ -8,22 +8,19 @@ import (
 	"github.com/vaduno/vaduno-hook/guard"
 	"github.com/vaduno/vaduno-hook/guard/policy"
 	"github.com/vaduno/vaduno-hook/hooks"
+	"github.com/vaduno/vaduno-hook/internal/host"
 	"github.com/vaduno/vaduno-hook/internal/protect"
 	"github.com/vaduno/vaduno-hook/resolve"
 )
 
-// ProbeTool is a tool that no host has. A call to it is denied under every config, and leaves no trace: with
-// [policy.RuleDenied] if the guard could have judged a payment, and otherwise with the code that a payment would get.
-const ProbeTool = "vaduno-hook:probe"
-
-// journalWait is how long a refusal that needs no ledger waits to be written in it.
+// journalWait is how long the refusal of a protected call waits for the ledger. It stands even if it is not journalled.
 const journalWait = 500 * time.Millisecond
 
-// protects reports whether the guard protects itself. Only a valid config can say no.
+// protects reports whether the guard protects itself. Only a valid config can switch that off.
 func (e *Engine) protects() bool { return e.Invalid != nil || e.Config.Protect }
 
 func (e *Engine) protector(c hooks.Call) protect.Guard {
-	return protect.Guard{Home: e.Protected, Via: c.Via, Project: c.Project, Transcript: c.Transcript}
+	return protect.Guard{Home: e.protected, Via: c.Via, Project: c.Project, Transcript: c.Transcript}
 }
 
 // protecting puts the guard's protection of itself ahead of the rules.
@@ -67,11 +64,11 @@ func (e *Engine) probe(ctx context.Context, c hooks.Call) guard.Decision {
 	})
 }
 
-// SettingsChanged says why a session must keep the settings that it has, and is empty if it may take up the new ones.
-func (e *Engine) SettingsChanged(p claude.Payload, c hooks.Call) string {
+// settingsChanged says why a session must keep the settings that it has, and is empty if it may take up the new ones.
+func (e *Engine) settingsChanged(event host.Event) string {
 	// With no rules at all the home is lost or was never made, and its owner must be free to remove the hook.
 	if e.Config == nil || !e.protects() {
 		return ""
 	}
-	return e.protector(c).Change(p)
+	return e.protector(event.Call).Change(claude.Payload{Cwd: event.Dir, Source: event.Source, FilePath: event.Settings})
 }

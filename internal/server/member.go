@@ -7,11 +7,12 @@ import (
 
 	"github.com/vaduno/vaduno-hook/guard"
 	"github.com/vaduno/vaduno-hook/guard/policy"
+	"github.com/vaduno/vaduno-hook/internal/ledger/inbox"
 	"github.com/vaduno/vaduno-hook/internal/ledger/postgres"
 )
 
-// own makes a call the token's: the token picks the accounts, and its sessions are no other token's.
-// A subagent is the caller's to name, since it only adds a policy.
+// own ties a call to the token. The token picks the accounts, and prefixes the session so that no other token can name it.
+// The caller may still name a subagent, since that only adds a policy.
 func (r *request) own(c guard.Call) guard.Call {
 	c.Session = r.session(c.Session)
 	c.Caller = guard.Caller{Agent: r.token.Agent, Workspace: r.token.Workspace, Subagent: c.Subagent}
@@ -39,8 +40,8 @@ func decide(r *request, judge func(context.Context, guard.Request) guard.Decisio
 	return judge(r.Context(), req), nil
 }
 
-// settle takes a member's word for what can only keep or raise a charge. To free budget is an admin's act,
-// unless the server's own config trusts members' transcripts.
+// settle lets a member keep or raise a charge. Only an admin may free budget,
+// unless the server's config sets release_refused.
 func (s *Server) settle(r *request) (any, error) {
 	var settlement guard.Settlement
 	if err := r.decode(&settlement); err != nil {
@@ -59,22 +60,20 @@ func (s *Server) settle(r *request) (any, error) {
 	return r.guard.Settle(r.Context(), settlement)
 }
 
-// ownHolds lists the holds that the member may release by their transcripts.
+// ownHolds lists the member's open holds. They carry their transcripts only if the member may release them.
 func (s *Server) ownHolds(r *request) (any, error) {
-	var own []guard.Hold
-	if s.releasesRefused() {
-		holds, err := r.guard.Holds(r.Context())
-		if err != nil {
-			return nil, err
-		}
-		for _, h := range holds {
-			var mine bool
-			if h.Session, mine = strings.CutPrefix(h.Session, r.session("")); mine {
-				own = append(own, h)
+	all, err := inbox.ListHolds(r.Context(), s.store)
+	own, releases := inbox.OpenHolds{Complete: all.Complete}, s.releasesRefused()
+	for _, h := range all.Holds {
+		var mine bool
+		if h.Session, mine = strings.CutPrefix(h.Session, r.session("")); mine {
+			if !releases {
+				h.Transcript = ""
 			}
+			own.Holds = append(own.Holds, h)
 		}
 	}
-	return map[string]any{"holds": own}, nil
+	return own, err
 }
 
 func (s *Server) status(r *request) (any, error) { return s.visibleStatus(r) }

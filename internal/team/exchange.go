@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/vaduno/vaduno-hook/internal/fault"
 	"github.com/vaduno/vaduno-hook/internal/wire"
 )
 
@@ -32,6 +33,7 @@ type refusal struct {
 	status  int
 	Code    string `json:"code"`
 	Message string `json:"error"`
+	Hint    string `json:"hint"`
 }
 
 func (r *refusal) Error() string {
@@ -74,6 +76,9 @@ func (m Membership) Call(ctx context.Context, path string, body, answer any) (er
 	if response.Status != 200 {
 		r := &refusal{status: response.Status}
 		_ = wire.Decode(response.Body, r) // The status says enough without it.
+		if r.Hint != "" {
+			return fault.Hint(r, "%s", r.Hint)
+		}
 		return r
 	}
 	return wire.Decode(response.Body, answer)

@@ -11,7 +11,7 @@ import (
 
 	"github.com/vaduno/vaduno-hook/guard"
 	"github.com/vaduno/vaduno-hook/guard/policy"
-	"github.com/vaduno/vaduno-hook/internal/ledger"
+	"github.com/vaduno/vaduno-hook/internal/fault"
 	"github.com/vaduno/vaduno-hook/internal/ledger/inbox"
 	"github.com/vaduno/vaduno-hook/internal/text"
 )
@@ -26,7 +26,7 @@ const (
 // Guard decides on a team's server, for the hooks of one home.
 type Guard struct {
 	Home string
-	// Invalid is what is wrong with the home's config. The policies are the server's, but the rules are not.
+	// Invalid is the error of the home's config. It denies spending, because the rules come from that file.
 	Invalid error
 	// NeverRan is as in [guard.Options]. The server's config must set release_refused too.
 	NeverRan func(transcript string, toolUseIDs []string) []string
@@ -90,7 +90,7 @@ func (g Guard) Authorize(ctx context.Context, req guard.Request) guard.Decision 
 	if d.Verdict == guard.Deny && first {
 		g.inbox().Forget(req.Session, req.ID)
 		if inDoubt { // The server may hold what we have just denied.
-			_ = g.inbox().Keep(guard.Settlement{Call: guard.Call{ID: req.ID, Session: req.Session}, Outcome: guard.NeverRan, Attempt: req.Attempt})
+			_ = g.inbox().Keep(guard.Settlement{Call: guard.Call{ID: req.ID, Session: req.Session}, Outcome: guard.NeverRan, Attempt: req.Attempt}, time.Now())
 		}
 	}
 	d.Warnings = append(warnings, d.Warnings...)
@@ -99,7 +99,7 @@ func (g Guard) Authorize(ctx context.Context, req guard.Request) guard.Decision 
 
 func (g Guard) ask(ctx context.Context, path string, req guard.Request) (d guard.Decision, err error) {
 	if g.Invalid != nil {
-		return guard.Denied(policy.ConfigInvalid, g.Invalid.Error()), nil //nolint:nilerr // A denial is an answer, not to be retried.
+		return guard.DeniedBy(policy.ConfigInvalid, g.Invalid), nil
 	}
 	err = g.call(ctx, path, req, &d)
 	if err == nil && !slices.Contains([]guard.Verdict{guard.Authorized, guard.Ask, guard.Deny}, d.Verdict) {
@@ -108,7 +108,7 @@ func (g Guard) ask(ctx context.Context, path string, req guard.Request) (d guard
 	return d, err
 }
 
-// catchUp tells the server what this home knows and it does not.
+// catchUp sends the server the kept settlements, and the holds that transcripts prove were refused.
 func (g Guard) catchUp(ctx context.Context) (warnings []string, err error) {
 	kept, err := inbox.Read[guard.Settlement](g.inbox())
 	if err != nil {
@@ -122,16 +122,14 @@ func (g Guard) catchUp(ctx context.Context) (warnings []string, err error) {
 		k.Drop()
 		warnings = append(warnings, receipt.Warnings...)
 	}
-	if g.NeverRan == nil || !g.inbox().AwaitsAny() {
-		return warnings, nil
-	}
-	var own struct {
-		Holds []guard.Hold `json:"holds"`
-	}
-	if err := g.call(ctx, "/v1/holds", nil, &own); err != nil {
+	refused, err := g.inbox().Refused(func() (own inbox.OpenHolds, err error) {
+		err = g.call(ctx, "/v1/holds", nil, &own)
+		return own, err
+	}, g.NeverRan)
+	if err != nil {
 		return nil, err
 	}
-	for _, h := range ledger.Refused(own.Holds, g.NeverRan) {
+	for _, h := range refused {
 		if _, err := g.deliver(ctx, guard.Settlement{Call: guard.Call{ID: h.ToolUseID, Session: h.Session, Transcript: h.Transcript}, Outcome: guard.NeverRan}); err != nil {
 			return nil, err
 		}
@@ -140,7 +138,8 @@ func (g Guard) catchUp(ctx context.Context) (warnings []string, err error) {
 	return warnings, nil
 }
 
-// deliver succeeds too when the server will never take the settlement, which then must not block every later payment.
+// deliver sends one settlement. If the server will never accept it, deliver gives a warning and no error,
+// because keeping it would block every later payment.
 func (g Guard) deliver(ctx context.Context, s guard.Settlement) (receipt guard.Receipt, err error) {
 	err = g.call(ctx, "/v1/settle", s, &receipt)
 	if r, answered := errors.AsType[*refusal](err); answered && slices.Contains([]string{"BAD_REQUEST", "TOO_LARGE", string(policy.AdminDenied)}, r.Code) {
@@ -157,13 +156,12 @@ func (g Guard) Settle(ctx context.Context, s guard.Settlement) (guard.Receipt, e
 	ctx, cancel := context.WithTimeout(ctx, settleTimeout)
 	defer cancel()
 	receipt, err := g.deliver(ctx, s)
-	if err != nil {
-		if keepErr := g.inbox().Keep(s); keepErr != nil {
-			return guard.Receipt{}, errors.Join(err, keepErr)
-		}
-		receipt = guard.Receipt{Kept: true, Warnings: []string{"vaduno: the settlement is kept, to be delivered before the next payment, because " + text.Safe(err.Error())}}
+	if err := g.inbox().Delivered(s.Session, s.ID, s, time.Now(), err); err != nil {
+		return guard.Receipt{}, err
 	}
-	g.inbox().Forget(s.Session, s.ID)
+	if err != nil {
+		receipt = guard.Receipt{Kept: true, Warnings: []string{"vaduno: the settlement is kept, to be delivered before the next payment, because " + text.Safe(fault.Line(err))}}
+	}
 	return receipt, nil
 }
 

@@ -32,7 +32,7 @@ type Membership struct {
 	Helper string `json:"helper"`
 }
 
-// Joined reports whether a home belongs to a team. One that cannot be told is taken to, so that it fails closed.
+// Joined reports whether a home belongs to a team. If the file cannot be checked the answer is yes, so that spending is denied.
 func Joined(home string) bool {
 	_, err := os.Lstat(filepath.Join(home, FileName))
 	return err == nil || errors.Is(err, fs.ErrPermission)

@@ -14,7 +14,6 @@ import (
 
 	"github.com/goccy/go-json/jsontext"
 
-	"github.com/vaduno/vaduno-hook/claude"
 	"github.com/vaduno/vaduno-hook/internal/text"
 	"github.com/vaduno/vaduno-hook/internal/wire"
 )
@@ -30,16 +29,18 @@ const (
 
 // Append adds the payload in r to a recording. Unless raw, it masks what looks like a secret.
 func Append(path string, r io.Reader, at time.Time, raw bool) error {
-	payload, err := io.ReadAll(io.LimitReader(r, claude.MaxPayload+1))
+	payload, err := wire.ReadEvent(r)
 	if err != nil {
 		return err
 	}
-	payload = bytes.TrimSpace(bytes.TrimPrefix(payload, []byte("\ufeff")))
-	// Any object is recorded, whatever it lacks: a recording is how one learns that the host has changed.
-	if value := wire.Raw(payload); len(value) > claude.MaxPayload || value.Kind() != '{' || !value.IsValid(lenient()...) {
-		_, err := claude.ParsePayload(payload)
-		return errors.Join(errors.New("stdin is not one JSON object"), err)
+	if len(payload) > wire.MaxEvent {
+		return fmt.Errorf("the payload is larger than %d MiB", wire.MaxEvent>>20)
 	}
+	// Any object is recorded, whatever it lacks, because a recording is how one learns that the host has changed.
+	if err := wire.Members(payload, func(string, wire.Raw) {}); err != nil {
+		return fmt.Errorf("stdin is not one JSON object: it %w", err)
+	}
+	payload = bytes.TrimPrefix(payload, []byte("\ufeff"))
 	c := copier{clip: len(payload) > maxLine}
 	if !raw {
 		c.masker = newMasker()

@@ -11,7 +11,6 @@ import (
 
 	"github.com/goccy/go-json/jsontext"
 
-	"github.com/vaduno/vaduno-hook/claude"
 	"github.com/vaduno/vaduno-hook/internal/fault"
 	"github.com/vaduno/vaduno-hook/internal/wire"
 )
@@ -34,7 +33,7 @@ func Read(name string, r io.Reader) iter.Seq2[Record, error] {
 		in := &source{r: buffered}
 		dec := jsontext.NewDecoder(in, jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
 		for {
-			in.room = 2 * claude.MaxPayload
+			in.room = 2 * wire.MaxEvent
 			dec.PeekKind()
 			line := in.newlines + 1 - newlines(bytes.TrimLeft(dec.UnreadBuffer(), " \t\r\n"))
 			value, err := dec.ReadValue()
@@ -60,18 +59,14 @@ func unwrap(value wire.Raw) (Record, error) {
 	if value.Kind() != '{' {
 		return Record{}, errors.New("not a JSON object")
 	}
-	var fields struct {
-		At      wire.Raw `json:"observed_at"`
-		Payload wire.Raw `json:"payload"`
-		Event   wire.Raw `json:"hook_event_name"`
+	fields := map[string]wire.Raw{}
+	_ = wire.Members(value, func(name string, value wire.Raw) { fields[name] = value }) // The decoder has checked the syntax.
+	if fields["payload"] == nil || fields["hook_event_name"] != nil {
+		return Record{Payload: value}, nil // This is a bare payload, which the host's adapter will judge.
 	}
-	// Whatever is not an observed line is for the payload's parser to judge.
-	if observed := wire.Decode(value, &fields) == nil && fields.Event == nil && fields.Payload != nil; !observed {
-		return Record{Payload: value}, nil
-	}
-	record := Record{Payload: fields.Payload}
+	record := Record{Payload: fields["payload"]}
 	// RFC 3339 allows a space for the T.
-	if fields.At != nil && wire.Decode(bytes.Replace(fields.At, []byte(" "), []byte("T"), 1), &record.At) != nil {
+	if at := fields["observed_at"]; at != nil && wire.Decode(bytes.Replace(at, []byte(" "), []byte("T"), 1), &record.At) != nil {
 		return Record{}, errors.New("observed_at is not an RFC 3339 time, such as 2026-01-31T12:00:00Z")
 	}
 	return record, nil
@@ -95,7 +90,7 @@ type source struct {
 
 func (s *source) Read(p []byte) (int, error) {
 	if s.room <= 0 {
-		return 0, fmt.Errorf("the payload is larger than %d MiB", claude.MaxPayload>>20)
+		return 0, fmt.Errorf("the payload is larger than %d MiB", wire.MaxEvent>>20)
 	}
 	n, err := s.r.Read(p)
 	s.room -= n

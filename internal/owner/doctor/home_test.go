@@ -9,7 +9,6 @@ import (
 	"github.com/vaduno/vaduno-hook/guard"
 	"github.com/vaduno/vaduno-hook/guard/policy"
 	"github.com/vaduno/vaduno-hook/internal/config"
-	"github.com/vaduno/vaduno-hook/internal/engine"
 	"github.com/vaduno/vaduno-hook/internal/ledger/inbox"
 )
 
@@ -24,7 +23,7 @@ func TestStaleHoldsAndKeptSettlementsAreFound(t *testing.T) {
 	must(os.WriteFile(filepath.Join(home, config.FileName), config.Starter("USD"), 0o600))
 	must(guard.Create(home, false))
 	holdSince := func(id string, age time.Duration) {
-		opts := engine.Open(home).Options()
+		opts := guard.Options{Policies: guard.Fixed(policy.Set{})}
 		opts.Now = func() time.Time { return time.Now().Add(-age) }
 		req := guard.Request{Call: guard.Call{ID: id}, Intents: []policy.Intent{{Amount: policy.Unit}}}
 		if d := guard.Open(home, opts).Authorize(t.Context(), req); d.Verdict != guard.Authorized {
@@ -45,6 +44,6 @@ func TestStaleHoldsAndKeptSettlementsAreFound(t *testing.T) {
 	holdSince("old", 2*staleAfter)
 	want("stale-holds", true)
 	want("kept-settlements", false)
-	must(inbox.Inbox(home).Keep(map[string]any{}))
+	must(inbox.Inbox(home).Keep(map[string]any{}, time.Now()))
 	want("kept-settlements", true)
 }

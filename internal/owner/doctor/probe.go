@@ -16,7 +16,7 @@ import (
 
 	"github.com/vaduno/vaduno-hook/claude"
 	"github.com/vaduno/vaduno-hook/guard/policy"
-	"github.com/vaduno/vaduno-hook/internal/engine"
+	"github.com/vaduno/vaduno-hook/internal/host"
 	"github.com/vaduno/vaduno-hook/internal/host/claude/settings"
 	"github.com/vaduno/vaduno-hook/internal/text"
 	"github.com/vaduno/vaduno-hook/internal/wire"
@@ -73,7 +73,7 @@ func (e *exam) trusts(r registration) bool {
 func (e *exam) run(ctx context.Context, r registration) (reason, output string) {
 	payload, err := wire.Encode(map[string]any{
 		"hook_event_name": claude.PreToolUse, "session_id": "doctor", "tool_use_id": "probe-" + rand.Text(),
-		"tool_name": engine.ProbeTool, "tool_input": struct{}{}, "cwd": e.Project,
+		"tool_name": host.ProbeTool, "tool_input": struct{}{}, "cwd": e.Project,
 	})
 	if err != nil {
 		return "", err.Error()

@@ -2,10 +2,13 @@
 // which has always taken these names, can use it too.
 package tool
 
+// Shell is the tool that runs a shell line.
+const Shell = "Bash"
+
 // Kind gives the resolve.Kind of one of Claude Code's own tools, and "" for any other name.
 func Kind(name string) string {
 	switch name {
-	case "Bash", "Monitor":
+	case Shell, "Monitor":
 		return "shell"
 	case "Write", "Edit", "MultiEdit", "NotebookEdit":
 		return "write"

@@ -1,0 +1,112 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/vaduno/vaduno-hook/guard"
+	"github.com/vaduno/vaduno-hook/internal/command"
+	"github.com/vaduno/vaduno-hook/internal/engine"
+	"github.com/vaduno/vaduno-hook/internal/fault"
+	"github.com/vaduno/vaduno-hook/internal/host"
+	"github.com/vaduno/vaduno-hook/internal/host/hosts"
+	"github.com/vaduno/vaduno-hook/internal/host/stream"
+	"github.com/vaduno/vaduno-hook/internal/report"
+	"github.com/vaduno/vaduno-hook/internal/wire"
+)
+
+func hookCommand() *cli.Command {
+	// A registration that is written wrongly must deny, and exit 1 would let the tool run.
+	answer := func(c *cli.Context, wrong error) error {
+		home, err := command.Home(c)
+		if wrong = cmp.Or(wrong, err); wrong != nil {
+			wrong = fault.Hint(fmt.Errorf("the hook's command line is wrong: %w", wrong), "register it again with 'vaduno-hook init'")
+		}
+		return command.Exit(doorOf(c, hosts.Default()).Hook(c.Context, home, wrong))
+	}
+	return &cli.Command{
+		Name:         "hook",
+		Usage:        "answer one Claude Code event from standard input (the default command)",
+		Flags:        append(callerFlags(), viaFlag()),
+		OnUsageError: func(c *cli.Context, err error, _ bool) error { return answer(c, err) },
+		Before:       func(*cli.Context) error { return nil },
+		Action:       func(c *cli.Context) error { return answer(c, command.WantArgs(c, 0)) },
+	}
+}
+
+func streamCommand() *cli.Command {
+	return &cli.Command{
+		Name:  "stream",
+		Usage: "stay resident for another framework: a JSON request a line in, a JSON answer a line out",
+		Flags: append(callerFlags(), viaFlag()),
+		Action: func(c *cli.Context) error {
+			home, err := command.Home(c)
+			if err != nil {
+				return err
+			}
+			live, err := engine.Watch(c.Context, home, func(invalid error) {
+				if invalid != nil {
+					report.Line(os.Stderr, "vaduno-hook: spending is denied until the config is fixed: %v", invalid)
+				} else {
+					report.Line(os.Stderr, "vaduno-hook: config reloaded")
+				}
+			})
+			if err != nil {
+				return err
+			}
+			return doorOf(c, stream.Host()).Stream(c.Context, live, os.Stdin, os.Stdout)
+		},
+	}
+}
+
+func checkCommand() *cli.Command {
+	return &cli.Command{
+		Name:      "check",
+		Usage:     "say what would happen to a shell line, or to the payload on standard input, and change nothing",
+		ArgsUsage: "['SHELL LINE']",
+		Flags:     append(callerFlags(), command.JSONFlag()),
+		Action:    check,
+	}
+}
+
+func check(c *cli.Context) error {
+	if c.NArg() > 1 || c.NArg() == 0 && isTerminal(os.Stdin) {
+		return command.UsageError(c, "give one shell line in quotes, or a payload on standard input")
+	}
+	e, err := engineOf(c)
+	if err != nil {
+		return err
+	}
+	var d guard.Decision
+	if door := doorOf(c, hosts.Default()); c.NArg() == 1 {
+		d = door.CheckLine(c.Context, e, c.Args().First())
+	} else {
+		d = door.Check(c.Context, e, os.Stdin)
+	}
+	if c.Bool("json") {
+		return wire.WriteLine(os.Stdout, d)
+	}
+	report.Decision(os.Stdout, d, "")
+	return nil
+}
+
+func viaFlag() cli.Flag {
+	return textFlag("via", "the `NAME` of this registration, so that one call through two is held once")
+}
+
+func callerFlags() []cli.Flag {
+	return []cli.Flag{
+		textFlag("agent", "the `NAME` of the agent that spends (default: the one whose projects hold the project's folder)"),
+		textFlag("workspace", "the `NAME` of a workspace whose pool it draws on"),
+	}
+}
+
+func doorOf(c *cli.Context, h host.Host) engine.Door {
+	return engine.Door{Events: h.Events, Agent: c.String("agent"), Workspace: c.String("workspace"), Via: c.String("via")}
+}
+
+// callerOf gives the caller that a call from the working directory would have.
+func callerOf(c *cli.Context) guard.Caller { return doorOf(c, hosts.Default()).Here().Caller }

@@ -1,0 +1,112 @@
+package engine
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"os"
+	"sync/atomic"
+	"time"
+
+	"github.com/vaduno/vaduno-hook/guard"
+	"github.com/vaduno/vaduno-hook/guard/policy"
+	"github.com/vaduno/vaduno-hook/internal/fault"
+	"github.com/vaduno/vaduno-hook/internal/host"
+	"github.com/vaduno/vaduno-hook/internal/wire"
+	"github.com/vaduno/vaduno-hook/resolve"
+)
+
+// replyDeadline bounds a hook's whole process, including the reading of its input and its config.
+const replyDeadline = 4800 * time.Millisecond
+
+// Hook answers the one event on standard input, and gives the exit code. It writes exactly one reply, whatever goes
+// wrong. If the hook's own command line was wrong, the caller passes that as misregistered and the event is refused.
+func (d Door) Hook(ctx context.Context, home string, misregistered error) int {
+	var read atomic.Pointer[host.Event]
+	failed := func(cause error) (host.Event, host.Answer) {
+		if event := read.Load(); event != nil {
+			return *event, refuse(home, *event, guard.DeniedBy(policy.InternalError, cause))
+		}
+		return host.Event{}, refuse(home, host.Event{}, guard.Denied(policy.PayloadInvalid, "standard input could not be read to its end: "+cause.Error()))
+	}
+	watchdog := time.AfterFunc(replyDeadline, func() {
+		event, answer := failed(fault.ErrLate)
+		os.Exit(d.Encode(event, answer, os.Stdout, os.Stderr))
+	})
+	var event host.Event
+	answer, err := fault.Recovering(func() (host.Answer, error) {
+		var unreadable error
+		event, unreadable = d.readAll(os.Stdin)
+		read.Store(&event)
+		switch {
+		case misregistered != nil:
+			return refuse(home, event, guard.DeniedBy(policy.ConfigInvalid, misregistered)), nil
+		case event.Phase == host.Ignored && unreadable == nil:
+			return host.Answer{}, nil
+		}
+		return Open(home).Answer(ctx, event, unreadable), nil
+	})
+	if !watchdog.Stop() {
+		select {} // The watchdog is replying, and will end the process.
+	}
+	if err != nil {
+		event, answer = failed(err)
+	}
+	return d.Encode(event, answer, os.Stdout, os.Stderr)
+}
+
+func (d Door) readAll(r io.Reader) (host.Event, error) {
+	data, readErr := wire.ReadEvent(r)
+	event, err := d.Read(data)
+	return event, cmp.Or(readErr, err)
+}
+
+// Check says what would happen to the event in r. It changes nothing.
+func (d Door) Check(ctx context.Context, e *Engine, r io.Reader) guard.Decision {
+	d.DryRun = true
+	event, unreadable := d.readAll(r)
+	return *cmp.Or(e.Answer(ctx, event, unreadable).Decision, &guard.Decision{Verdict: guard.None, ToolUseID: event.ID})
+}
+
+// CheckLine says what would happen to a shell line in the working directory, if the door's host ran it.
+func (d Door) CheckLine(ctx context.Context, e *Engine, line string) guard.Decision {
+	d.DryRun = true
+	event := d.Here()
+	event.Call.Call = resolve.ShellCall(line)
+	event.Dir, _ = os.Getwd()
+	return *e.Answer(ctx, event, nil).Decision
+}
+
+// Stream answers each line of in on a line of out, until in ends. It follows edits of the config.
+func (d Door) Stream(ctx context.Context, live *Live, in io.Reader, out io.Writer) error {
+	for lines := bufio.NewReader(in); ; {
+		line, err := readLine(lines)
+		if len(line) > wire.MaxEvent || len(bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\ufeff")))) > 0 {
+			event, unreadable := d.Read(line)
+			if d.Encode(event, live.Engine().Answer(ctx, event, unreadable), out, io.Discard) != 0 {
+				return errors.New("an answer could not be written")
+			}
+		}
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+	}
+}
+
+// readLine consumes a whole line. Of one that is too long, it keeps just enough to show that.
+func readLine(in *bufio.Reader) (line []byte, err error) {
+	for {
+		part, err := in.ReadSlice('\n')
+		if len(line) <= wire.MaxEvent {
+			line = append(line, part...)
+		}
+		if !errors.Is(err, bufio.ErrBufferFull) {
+			return line, err
+		}
+	}
+}

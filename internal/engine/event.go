@@ -1,0 +1,84 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"os"
+
+	"github.com/vaduno/vaduno-hook/guard"
+	"github.com/vaduno/vaduno-hook/guard/policy"
+	"github.com/vaduno/vaduno-hook/internal/host"
+	"github.com/vaduno/vaduno-hook/internal/ledger/inbox"
+	"github.com/vaduno/vaduno-hook/internal/report"
+	"github.com/vaduno/vaduno-hook/internal/text"
+)
+
+// Door is one way into the engine: a host's format, and what the command line says about the caller.
+type Door struct {
+	host.Events
+	// Agent, Workspace and Via apply to every event. See [guard.Call].
+	Agent, Workspace, Via string
+	// DryRun decides without changing anything, and ignores every event that is not about a call to come.
+	DryRun bool
+}
+
+// Read decodes one event and completes it with what the door knows.
+func (d Door) Read(data []byte) (host.Event, error) {
+	event, err := d.Decode(data)
+	event.Agent, event.Workspace, event.Via, event.DryRun = d.Agent, d.Workspace, d.Via, d.DryRun || event.DryRun
+	if event.Project = cmp.Or(event.Project, event.Dir); event.Project == "" {
+		event.Project, _ = os.Getwd()
+	}
+	if d.DryRun && event.Phase != host.Before {
+		event.Phase = host.Ignored
+	}
+	return event, err
+}
+
+// Here gives an empty event from the working directory. It holds what the flags and the host's environment say.
+func (d Door) Here() host.Event {
+	event, _ := d.Read(nil)
+	return event
+}
+
+// Answer is the one path from an event to its answer, for every door. unreadable is the error of [Door.Read].
+func (e *Engine) Answer(ctx context.Context, event host.Event, unreadable error) host.Answer {
+	if unreadable != nil {
+		return refuse(e.Home, event, guard.DeniedBy(policy.PayloadInvalid, unreadable))
+	}
+	switch event.Phase {
+	case host.Before:
+		d := e.decide(ctx, event)
+		if d.Verdict == guard.Deny && d.Gates == nil { // Only a denial that was journalled has gates.
+			return refuse(e.Home, event, d)
+		}
+		return host.Answer{Decision: &d}
+	case host.After:
+		receipt, err := e.settle(ctx, event)
+		return host.Answer{Receipt: &receipt, Err: err}
+	case host.SessionStart:
+		var a host.Answer
+		a.Context, a.Message = report.Briefing(e.Glance(ctx, guard.StatusQuery{Caller: &event.Caller, Session: event.Session}))
+		return a
+	case host.SettingsChange:
+		if why := e.settingsChanged(event); why != "" {
+			reason := "vaduno: " + string(policy.Protected) + ": this session keeps its settings, because " + text.Safe(why) +
+				". New sessions will not be guarded: run 'vaduno-hook doctor', or 'vaduno-hook uninstall' if you meant it."
+			return host.Answer{Decision: &guard.Decision{Verdict: guard.Deny, Code: policy.Protected, Reason: reason}, Message: reason}
+		}
+	}
+	return host.Answer{}
+}
+
+// refuse answers with a denial that did not reach the ledger.
+// It never blocks a change of settings, because then a broken hook could not be removed.
+func refuse(home string, event host.Event, d guard.Decision) host.Answer {
+	if event.Phase == host.SettingsChange {
+		return host.Answer{Message: d.Reason}
+	}
+	if event.Phase == host.Before && !event.DryRun && event.Tool != host.ProbeTool {
+		inbox.Inbox(home).Denied(event.Session, event.ID)
+	}
+	d.ToolUseID = event.ID
+	return host.Answer{Decision: &d}
+}

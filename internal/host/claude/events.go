@@ -1,0 +1,92 @@
+// Package claude is the adapter for Claude Code. The released package of the same name holds the wire format.
+package claude
+
+import (
+	"cmp"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/vaduno/vaduno-hook/claude"
+	"github.com/vaduno/vaduno-hook/guard"
+	"github.com/vaduno/vaduno-hook/hooks"
+	"github.com/vaduno/vaduno-hook/internal/fault"
+	"github.com/vaduno/vaduno-hook/internal/host"
+	"github.com/vaduno/vaduno-hook/internal/text"
+	"github.com/vaduno/vaduno-hook/internal/wire"
+	"github.com/vaduno/vaduno-hook/resolve"
+)
+
+// Host gives the adapter.
+func Host() host.Host { return host.Host{Name: "claude", Events: events{}} }
+
+type events struct{}
+
+func (events) Decode(data []byte) (host.Event, error) {
+	p, err := claude.ParsePayload(data)
+	return EventOf(p), err
+}
+
+// EventOf translates a payload.
+func EventOf(p claude.Payload) host.Event {
+	e := host.Event{Ref: p.Event, Settings: p.FilePath, Source: p.Source, Call: hooks.Call{
+		Call:       resolve.Call{Session: p.SessionID, ID: p.ToolUseID, Tool: p.Tool, Input: p.Input, Dir: p.Cwd, Response: p.Response},
+		Caller:     guard.Caller{Project: os.Getenv("CLAUDE_PROJECT_DIR"), Subagent: p.AgentType},
+		Transcript: p.Transcript(),
+	}}
+	switch p.Event {
+	case claude.PreToolUse, "":
+	case claude.PreSkillShellCommand:
+		e.Unattended = true // Here the host takes a question for a refusal, so questions go to the approval queue.
+	case claude.PostToolUse:
+		e.Phase, e.Outcome = host.After, guard.Executed
+	case claude.PostToolUseFailure:
+		e.Phase, e.Outcome = host.After, guard.Failed
+	case claude.SessionStart:
+		e.Phase = host.SessionStart
+	case claude.ConfigChange:
+		e.Phase = host.SettingsChange
+	default:
+		e.Phase = host.Ignored
+	}
+	return e
+}
+
+func (events) Encode(e host.Event, a host.Answer, stdout, stderr io.Writer) int {
+	reply := claude.Reply{Message: a.Message, Context: a.Context}
+	var warnings []string
+	if d := a.Decision; d != nil {
+		switch warnings = d.Warnings; d.Verdict {
+		case guard.None, guard.Authorized:
+		case guard.Ask:
+			reply.Ask = d.Reason
+		default:
+			reply.Deny = d.Reason
+		}
+	}
+	if a.Receipt != nil {
+		warnings = a.Receipt.Warnings
+	}
+	if a.Err != nil {
+		warnings = append(warnings, "vaduno: this call could not be settled, and whatever it held stays counted: "+text.Safe(fault.Line(a.Err)))
+	}
+	reply.Message = cmp.Or(reply.Message, strings.Join(warnings, "\n"))
+	return reply.Write(e.Ref, stdout, stderr)
+}
+
+func (events) NeverRan(transcript string, ids []string) []string {
+	return claude.NeverRan(transcript, ids)
+}
+
+// StatusLine reads the session and its project from what Claude Code gives the command of a status line.
+// Whatever the input lacks is left empty.
+func StatusLine(input []byte) (session, project string) {
+	var line struct {
+		Session   string `json:"session_id"`
+		Workspace struct {
+			Project string `json:"project_dir"`
+		} `json:"workspace"`
+	}
+	_ = wire.Decode(input, &line)
+	return line.Session, cmp.Or(line.Workspace.Project, os.Getenv("CLAUDE_PROJECT_DIR"))
+}
