@@ -1,23 +1,21 @@
 package main
 
 import (
-	"errors"
 	"fmt"
-	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/vaduno/vaduno-hook/internal/host"
+	"github.com/vaduno/vaduno-hook/internal/host/hosts"
+	"github.com/vaduno/vaduno-hook/internal/owner/setup"
+	"github.com/vaduno/vaduno-hook/internal/text"
+
 	"github.com/urfave/cli/v2"
 
-	"github.com/vaduno/vaduno-hook/guard"
 	"github.com/vaduno/vaduno-hook/guard/policy"
 	"github.com/vaduno/vaduno-hook/internal/command"
 	"github.com/vaduno/vaduno-hook/internal/config"
-	"github.com/vaduno/vaduno-hook/internal/disk"
-	"github.com/vaduno/vaduno-hook/internal/fault"
-	"github.com/vaduno/vaduno-hook/internal/host/claude/settings"
 	"github.com/vaduno/vaduno-hook/internal/host/observe"
 	"github.com/vaduno/vaduno-hook/internal/team"
 )
@@ -26,7 +24,11 @@ func initCommand() *cli.Command {
 	return &cli.Command{
 		Name:  "init",
 		Usage: "create the config and the ledger, and register the hook with Claude Code",
-		Flags: append(append(settingsFlags(), joinFlags()...), hostFlag(),
+		Flags: append(settingsFlags(),
+			textFlag("server", "join the team whose server is at `URL`"),
+			&cli.StringFlag{Name: "token", EnvVars: []string{"VADUNO_TOKEN"}, Usage: "the member `TOKEN` to join with"},
+			textFlag("ca-cert", "a PEM `FILE` of certificates to trust for that server, in place of the system's"),
+			programFlag(),
 			&cli.BoolFlag{Name: "no-register", Usage: "leave Claude Code's settings alone"},
 			&cli.BoolFlag{Name: "observe", Usage: "register the observer, which records calls and blocks none"},
 			&cli.StringFlag{Name: "currency", Value: "USD", Usage: "the `CODE` of a new config's currency"},
@@ -38,104 +40,66 @@ func initCommand() *cli.Command {
 	}
 }
 
-// initialize registers last: the host runs a registration within seconds, and one without a sound home stops all work.
-func initialize(c *cli.Context) error {
-	dir, err := command.Home(c)
-	if err != nil {
-		return err
+func planOf(c *cli.Context) (p setup.Plan, err error) {
+	p = setup.Plan{
+		Registration: host.Registration{Agent: c.String("agent"), Workspace: c.String("workspace"), Observe: c.Bool("observe")},
+		HomeGiven:    c.IsSet("home"), CurrencyGiven: c.IsSet("currency"), Fresh: c.Bool("fresh"),
 	}
-	currency, err := policy.ParseCurrency(c.String("currency"))
-	if err != nil {
-		return command.UsageError(c, "--currency: "+err.Error())
+	if p.Home, err = command.Home(c); err != nil {
+		return p, err
 	}
-	var file *settings.File
-	r := settings.Registration{Home: dir, Agent: c.String("agent"), Workspace: c.String("workspace"), Observe: c.Bool("observe")}
+	if p.Currency, err = policy.ParseCurrency(c.String("currency")); err != nil {
+		return p, command.UsageError(c, "--currency: "+err.Error())
+	}
+	if c.IsSet("server") {
+		p.Team = &setup.Invitation{URL: c.String("server"), Token: strings.TrimSpace(c.String("token")), CAFile: c.String("ca-cert")}
+		switch {
+		case p.Team.Token == "":
+			return p, command.UsageError(c, "--server needs a member token, in $VADUNO_TOKEN or --token")
+		case c.IsSet("agent") || c.IsSet("workspace"):
+			return p, command.UsageError(c, "in a team the token decides the agent and the workspace")
+		case c.IsSet("ca-cert") && p.Team.CAFile == "":
+			return p, command.UsageError(c, "--ca-cert needs a file")
+		}
+	}
 	if !c.Bool("no-register") {
-		if file, r.Via, err = openSettings(c); err != nil {
-			return err
-		}
-		if r.Via == settings.Managed && os.Getenv("SUDO_USER") != "" && !c.IsSet("home") {
-			return command.UsageError(c, "under sudo the home would be "+dir+", which no other account can use: name the user's with --home DIR")
-		}
+		p.Installer = hosts.Default().Installer
+		p.Target, err = targetOf(c)
 	}
-	if err := createHome(c, dir, currency); err != nil {
+	return p, err
+}
+
+func initialize(c *cli.Context) error {
+	p, err := planOf(c)
+	if err != nil {
 		return err
 	}
-	cfg, set, invalid := loadChecked(r)
-	if invalid != nil && file != nil && !r.Observe {
-		return fault.Hint(invalid, "the hook was not registered; fix the config and run this again")
+	r, err := setup.Init(c.Context, p)
+	if sayAll(r.Notes); err != nil {
+		return err
 	}
-	if file != nil {
-		if err := register(c, file, r); err != nil {
-			return err
-		}
-	}
-
 	fmt.Println()
-	if invalid != nil {
+	if r.Invalid != nil {
 		say("Spending would be denied until this is fixed:")
-		for line := range strings.Lines(invalid.Error()) {
+		for line := range strings.Lines(r.Invalid.Error()) {
 			say("  %s", strings.TrimSpace(line))
 		}
 		return nil
 	}
-	if team.Joined(dir) {
+	if team.Joined(p.Home) {
 		say("The team's server sets the caps: 'vaduno-hook status' shows them. This home's config gives only the rules.")
 	} else {
-		sayCaps(set.Root, r.Observe)
+		sayCaps(r.Policies.Root, p.Observe)
 	}
-	sayCovered(rulesOf(cfg))
-	sayNext(r, file != nil)
+	sayCovered(rulesOf(r.Config))
+	sayNext(p.Registration, p.Installer != nil)
 	return nil
 }
 
-func createHome(c *cli.Context, dir, currency string) error {
-	const hint = "choose a folder that you can write with --home DIR"
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return fault.Hint(fmt.Errorf("cannot create the home: %w", err), hint)
+func sayAll(notes []string) {
+	for _, note := range notes {
+		say("%s", note)
 	}
-	// A folder made by hand for the config becomes private too. One that holds anything else keeps its owner's mode.
-	if files, _ := os.ReadDir(dir); len(files) == 1 && files[0].Name() == config.FileName {
-		_ = os.Chmod(dir, 0o700)
-	}
-	path := filepath.Join(dir, config.FileName)
-	if _, err := os.Lstat(path); !errors.Is(err, fs.ErrNotExist) {
-		if c.IsSet("currency") {
-			say("Kept %s as it is: --currency applies only to a new config.", path)
-		} else {
-			say("Kept %s.", path)
-		}
-	} else if err := disk.Replace(path, config.Starter(currency), 0o600); err != nil {
-		return fault.Hint(fmt.Errorf("cannot write the config: %w", err), hint)
-	} else {
-		say("Wrote %s.", path)
-	}
-	switch {
-	case c.IsSet("server"):
-		return join(c, dir)
-	case team.Joined(dir):
-		return nil
-	}
-	return guard.Create(dir, c.Bool("fresh"))
-}
-
-// loadChecked reads the config, and refuses one under which the registration could authorize nothing.
-func loadChecked(r settings.Registration) (*config.Config, policy.Set, error) {
-	cfg, err := config.Load(r.Home)
-	if err != nil {
-		return nil, policy.Set{}, err
-	}
-	set, err := cfg.Policies()
-	if err != nil {
-		return nil, set, err
-	}
-	if _, ok := set.Agents[r.Agent]; !ok && r.Agent != "" {
-		return nil, set, fmt.Errorf("%s has no [agents.%s]", config.FileName, r.Agent)
-	}
-	if _, ok := set.Workspaces[r.Workspace]; !ok && r.Workspace != "" {
-		return nil, set, fmt.Errorf("%s has no [workspaces.%s]", config.FileName, r.Workspace)
-	}
-	return cfg, set, nil
 }
 
 func sayCaps(p policy.Policy, observing bool) {
@@ -179,10 +143,10 @@ func sayCovered(packs []string, own int) {
 	say("A tool with no rule has no limit.")
 }
 
-func sayNext(r settings.Registration, registered bool) {
+func sayNext(r host.Registration, registered bool) {
 	homeFlag := ""
 	if usual, err := command.FindHome(""); err != nil || usual != r.Home {
-		homeFlag = " --home " + settings.Quote(r.Home)
+		homeFlag = " --home " + text.Quote(r.Home)
 	}
 	fmt.Println("\nNext:")
 	say("  See what the packs cover:  vaduno-hook packs%s", homeFlag)
@@ -192,7 +156,7 @@ func sayNext(r settings.Registration, registered bool) {
 		say("  Register the hook:  run this again without --no-register")
 	case r.Observe:
 		say("  Use Claude Code, then see what the rules would have done:")
-		say("    vaduno-hook replay%s %s", homeFlag, settings.Quote(filepath.Join(r.Home, observe.FileName)))
+		say("    vaduno-hook replay%s %s", homeFlag, text.Quote(filepath.Join(r.Home, observe.FileName)))
 		say("  Enforce them:  run this again without --observe")
 	default:
 		say("  Try it on a shell line:    vaduno-hook check%s 'LINE'", homeFlag)

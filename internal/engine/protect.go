@@ -4,7 +4,6 @@ import (
 	"context"
 	"time"
 
-	"github.com/vaduno/vaduno-hook/claude"
 	"github.com/vaduno/vaduno-hook/guard"
 	"github.com/vaduno/vaduno-hook/guard/policy"
 	"github.com/vaduno/vaduno-hook/hooks"
@@ -20,7 +19,7 @@ const journalWait = 500 * time.Millisecond
 func (e *Engine) protects() bool { return e.Invalid != nil || e.Config.Protect }
 
 func (e *Engine) protector(c hooks.Call) protect.Guard {
-	return protect.Guard{Home: e.protected, Via: c.Via, Project: c.Project, Transcript: c.Transcript}
+	return protect.Guard{Session: host.Session{Home: e.protected, Via: c.Via, Project: c.Project, Transcript: c.Transcript}}
 }
 
 // protecting puts the guard's protection of itself ahead of the rules.
@@ -70,5 +69,5 @@ func (e *Engine) settingsChanged(event host.Event) string {
 	if e.Config == nil || !e.protects() {
 		return ""
 	}
-	return e.protector(event.Call).Change(claude.Payload{Cwd: event.Dir, Source: event.Source, FilePath: event.Settings})
+	return e.protector(event.Call).Change(event)
 }

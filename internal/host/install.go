@@ -1,4 +1,103 @@
 package host
 
-// Installer puts the hook into a host's settings, and knows how it could be taken out.
-type Installer interface{}
+import (
+	"context"
+
+	"github.com/vaduno/vaduno-hook/resolve"
+)
+
+// Installer puts the hook into a host's settings, and knows the ways in which it could be taken out.
+// It prints nothing: notes are whole sentences for its caller to show, also when they come with an error.
+type Installer interface {
+	// Register writes a registration. It calls prepare only once it knows that the settings can be edited, so that bad
+	// settings leave nothing behind. The scope is empty for a file that is not one of the host's own.
+	Register(ctx context.Context, t Target, prepare func(scope string) (Registration, error)) (notes []string, err error)
+	// Unregister removes every registration from the target, and gives the homes that they used.
+	// The home stands in where a registration names none, or where there is none to remove.
+	Unregister(t Target, home string) (homes, notes []string, err error)
+	// Diagnose reports what keeps the hook from running in the target's project.
+	// It calls probe once for each registration that judges calls, and adds the result to its findings.
+	Diagnose(ctx context.Context, t Target, probe func(Hook) []Finding) Diagnosis
+	// Runs reports whether a home is registered for a project, and whether the host would run it. It starts no process.
+	Runs(project, home string) (registered, live bool)
+	// Protect says what an agent in a session must leave alone. It runs for every call, so it does no work yet.
+	Protect(Session) Protection
+}
+
+// The scopes that every host offers, as far as it has them.
+const (
+	User    = "user"
+	Project = "project"
+	Managed = "managed"
+)
+
+// Target chooses a host's settings. Its paths are absolute, and the empty ones have the host's defaults.
+type Target struct {
+	// Scope names the settings to edit, and File takes its place. Diagnose reads File along with every scope.
+	Scope, File string
+	// Project is the folder that a session would start in. ManagedFile replaces the system's managed settings.
+	Project, ManagedFile string
+	// Program is the host's own program, which is asked for its version.
+	Program string
+}
+
+// Registration is how a host is to run the hook. Its paths are absolute.
+type Registration struct {
+	Binary, Home     string
+	Agent, Workspace string
+	// Observe records calls and judges none.
+	Observe bool
+}
+
+// Level is how much a finding matters.
+type Level string
+
+// A Fault may let a payment through unchecked, or stops them all. A Warning does neither yet.
+const (
+	OK      Level = "ok"
+	Note    Level = "note"
+	Warning Level = "warning"
+	Fault   Level = "fault"
+)
+
+// Finding is the result of one check. Check is a stable name for its kind.
+type Finding struct {
+	Level   Level  `json:"level"`
+	Check   string `json:"check"`
+	Message string `json:"message"`
+	Fix     string `json:"fix,omitzero"`
+}
+
+// Diagnosis is what an installer found out about its host.
+type Diagnosis struct {
+	Findings []Finding
+	// Registered lists the settings files that hold a registration.
+	Registered []string
+	// Unseen says what cannot be checked from outside the host.
+	Unseen []Finding
+}
+
+// Hook is one registration, with all that is needed to run it as the host would.
+type Hook struct {
+	// File holds the shell line Command. Binary and Home are empty where the line does not tell them.
+	File, Command, Binary, Home string
+	// FromProject says that a project chose the command, so it may not be safe to run.
+	FromProject bool
+	// Repair tells the user how to write the registration again.
+	Repair string
+	// Env is what the host adds to the environment, and Probe is an event that calls [ProbeTool].
+	Env   []string
+	Probe []byte
+	// Denial gives the reason in a reply that the host would obey as a denial, and "" for any other output.
+	Denial func(stdout []byte) string
+}
+
+// Recordings is implemented by an [Installer] that can read its host's transcripts and observed events.
+type Recordings interface {
+	// Transcripts gives the folder that holds past sessions.
+	Transcripts() (string, error)
+	// Calls gives the tool calls in one event, or in one row of a transcript.
+	Calls(record []byte) []resolve.Call
+	// Misshapen says what an event lacks that the hook relies on, and "" if it lacks nothing.
+	Misshapen(event []byte) string
+}

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/vaduno/vaduno-hook/internal/host"
+
 	"github.com/vaduno/vaduno-hook/internal/shell"
 	"github.com/vaduno/vaduno-hook/internal/text"
 )
@@ -15,10 +17,10 @@ const (
 	hookProgram   = "vaduno-hook"
 	serverProgram = "vaduno-server"
 
-	// reports are the commands that change nothing. Every other is an operator's, also one that a later version adds.
+	// reports are the commands that change nothing. Every other command is for the owner alone, including any added later.
 	reports = "status check entries log approvals verify doctor demo replay packs suggest export help h version completion"
 	groups  = "grant pool envelope claim"
-	// acts are how an operator's command is known where it is not certain that our program is what runs.
+	// acts are the owner's commands by name. Only these are refused where it is not certain that our program runs.
 	acts = "approve reject release settle refund reset freeze unfreeze init uninstall hydrate import hook stream observe " + groups
 
 	ourOptions = "--home -home --settings -settings --managed-settings -managed-settings --out -out --reason -reason --scope --agent --workspace --via"
@@ -54,7 +56,7 @@ func (r run) isOurPackage(w shell.Word) bool { return r.ourPackage(w) == hookPro
 
 // isHook reports whether a program is the hook's under another name.
 func (r run) isHook() bool {
-	if r.Program == "" || text.Among(r.Program, readers) {
+	if r.Program == "" || r.isReader(r.Program) {
 		return false
 	}
 	path := ""
@@ -104,11 +106,11 @@ func (r run) indirect(name string) string {
 			continue
 		}
 		sure := r.Code == nil && (r.Program == "" && i < len(words)-len(r.Args) ||
-			i > 0 && text.Among(words[i-1].Text, "-- exec") && !text.Among(r.Program, readers) && !isWriter(r.Program) && !text.Among(r.Program, "git man"))
+			i > 0 && text.Among(words[i-1].Text, "-- exec") && !r.isReader(r.Program) && !isWriter(r.Program) && !text.Among(r.Program, "git man"))
 		if !sure && !r.mayRun(name) {
 			return ""
 		}
-		// Past a bound on the work, the first mentions stand for the rest.
+		// Only the first mentions are judged, which bounds the work.
 		if mentions++; mentions > 64 {
 			break
 		}
@@ -131,11 +133,11 @@ func tokenWords(text string) (words []shell.Word) {
 	return words
 }
 
-// command judges the arguments of one of our programs. Unless it is sure to run, only a known act is refused.
+// command judges the arguments of one of our programs. Unless sure says that it runs, only the acts are refused.
 func (r run) command(program string, words []shell.Word, sure bool) string {
 	a := shell.ReadArgs(words, ourOptions)
 	verb := a.Operand(0)
-	// Go's flags may have one dash, so a bundle of letters is no request for help.
+	// Go's flags may have one dash, so the h in -home is not a request for help.
 	help := slices.ContainsFunc(words, func(w shell.Word) bool { return text.Among(w.Text, "-h --help") }) && a.Has("-h --help")
 	switch {
 	case help, len(words) == 1 && text.Among(words[0].Text, "-v --version"), text.Among(verb, "help version completion"):
@@ -165,7 +167,7 @@ func (r run) command(program string, words []shell.Word, sure bool) string {
 	return "it runs 'vaduno-hook " + cmp.Or(shell.Word{Text: verb}.String(), "hook") + "', which is for the user to run in their own terminal"
 }
 
-// scratch reports whether a word is a path that lies clear of everything protected.
+// scratch reports whether a word is certain to be a path outside everything protected.
 func (r run) scratch(w shell.Word) bool {
 	if strings.Contains(w.Guess(), "$( mktemp") && !strings.Contains(w.Guess(), "..") {
 		return true
@@ -188,11 +190,23 @@ func (r run) otherHome(a shell.Args) bool {
 		!slices.ContainsFunc(a.Operands, func(w shell.Word) bool { return w.Splits })
 }
 
-// otherSettingsFile reports whether init or uninstall is certain to edit a file that the host does not take us from.
+// otherSettingsFile reports whether init or uninstall is certain to edit a file that registers no hook of this session.
 func (r run) otherSettingsFile(a shell.Args) bool {
-	files := a.Values("--settings -settings")
-	if user := r.env("HOME"); len(files) == 0 && user.Text != "" && !a.Has("--scope") && os.Getenv("CLAUDE_CONFIG_DIR") == "" {
-		return r.scratch(shell.Word{Text: user.Guess() + "/.claude/projects/a.jsonl"})
+	files, user := a.Values("--settings -settings"), r.env("HOME")
+	if len(files) > 0 {
+		return !slices.ContainsFunc(files, func(w shell.Word) bool { return !r.scratch(w) })
 	}
-	return len(files) > 0 && !slices.ContainsFunc(files, func(w shell.Word) bool { return !r.scratch(w) })
+	if user.Text == "" || a.Has("--scope") || !r.scratch(user) {
+		return false
+	}
+	getenv := func(name string) string {
+		if w := r.env(name); w.Text != "" {
+			return cmp.Or(r.target(w).path, "/unknown") // A path from mktemp is not known, but it is not ours.
+		}
+		return os.Getenv(name)
+	}
+	return !slices.ContainsFunc(r.hosts(), func(h host.Protection) bool {
+		_, protected := r.within(r.follow(h.UserSettings(getenv)))
+		return protected
+	})
 }

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/vaduno/vaduno-hook/internal/host"
+
 	"github.com/vaduno/vaduno-hook/internal/shell"
 	"github.com/vaduno/vaduno-hook/internal/text"
 )
@@ -21,7 +23,7 @@ const (
 	readers = "cat bat tac less more head tail grep egrep fgrep zgrep rg ag ack ls tree stat file du df wc cut tr diff cmp comm " +
 		"jq column nl od xxd hexdump strings base64 md5sum md5 sha1sum sha256sum sha512sum shasum cksum echo printf test [ cd " +
 		"pushd realpath readlink basename dirname which type command whereis lsof ldd namei getfacl lsattr zcat paste fd eza " +
-		"gh claude vaduno-hook vaduno-server awk gawk mawk"
+		"gh vaduno-hook vaduno-server awk gawk mawk"
 )
 
 func isWriter(name string) bool {
@@ -30,7 +32,7 @@ func isWriter(name string) bool {
 
 func (r run) files() string {
 	if slices.ContainsFunc(r.Wrappers, func(w string) bool { return text.Among(w, "ssh docker podman kubectl") }) {
-		return "" // Those files are another machine's.
+		return "" // The files are on another machine, or in a container.
 	}
 	why := r.redirects()
 	if r.Code != nil {
@@ -47,7 +49,7 @@ func (r run) program() string {
 	case text.Among(name, copiers):
 		return r.copier()
 	case text.Among(name, modes):
-		// A settings file needs only to stay readable.
+		// A settings file that cannot be read counts as empty.
 		return r.changeAll(shell.ReadArgs(r.Args, "").Operands, change{whole: true, content: nothing, spares: isSettings})
 	case text.Among(name, "touch mkdir"):
 		return r.changeAll(shell.ReadArgs(r.Args, "-r -d -t -m").Operands, change{content: func(same []byte) ([]byte, bool) { return same, true }})
@@ -61,7 +63,7 @@ func (r run) program() string {
 	}
 	switch name {
 	case "tee":
-		return r.changeAll(shell.ReadArgs(r.Args, "").Operands, change{content: r.printed})
+		return r.changeAll(shell.ReadArgs(r.Args, "").Operands, r.printed())
 	case "sed", "gsed", "perl", "ruby", "yq":
 		a := shell.ReadArgs(r.Args, "-e -f -I -M --expression --file")
 		if a.Has("-i --in-place --inplace") {
@@ -97,13 +99,11 @@ func (r run) program() string {
 		}
 		return ""
 	}
-	if text.Among(name, readers) || text.Among(name, "ssh docker podman kubectl") || r.Code != nil {
+	if r.isReader(name) || text.Among(name, "ssh docker podman kubectl") || r.Code != nil {
 		return ""
 	}
 	return r.stranger()
 }
-
-func isSettings(p place) bool { return p.kind == settingsFile }
 
 // stranger judges a program that we do not know. It may be a wrapper, and it may change any file that it is given.
 func (r run) stranger() string {
@@ -121,7 +121,7 @@ func (r run) stranger() string {
 		if !strings.Contains(w.Guess(), home) && !strings.Contains(r.Dir.Guess(), home) || strings.HasPrefix(w.Text, "-") {
 			return ""
 		}
-		if p, ok := r.within(r.target(w).path, tree); ok && p.what == theHome && !isOurs(w.Text) && !r.wrapsReader() {
+		if p, ok := r.within(r.target(w).path); ok && p.What == theHome && !isOurs(w.Text) && !r.wrapsReader() {
 			return "it gives " + theHome + " to a program that may change it. Read it with cat, grep or 'vaduno-hook status'"
 		}
 		return ""
@@ -129,7 +129,7 @@ func (r run) stranger() string {
 }
 
 func (r run) wrapsReader() bool {
-	return slices.ContainsFunc(r.Args, func(w shell.Word) bool { return text.Among(filepath.Base(w.Text), readers) })
+	return slices.ContainsFunc(r.Args, func(w shell.Word) bool { return r.isReader(filepath.Base(w.Text)) })
 }
 
 func (r run) copier() string {
@@ -181,7 +181,7 @@ func (r run) copier() string {
 	})
 }
 
-// place judges one source of a copy, a move or a link arriving at its destination, or under its own name in it.
+// place judges where one source of a copy, a move or a link arrives. With under, it goes into the destination under its own name.
 func (r run) place(from, to target, a shell.Args, under bool) string {
 	if under {
 		to.path += separator + cmp.Or(filepath.Base(from.path), "file")
@@ -263,18 +263,18 @@ func (r run) find() string {
 	}
 	how := change{whole: true, content: nothing}
 	if narrow && names != nil {
-		how.spares = func(p place) bool {
+		how.spares = func(p host.Place) bool {
 			return !slices.ContainsFunc(names, func(w shell.Word) bool { return hasFileNamed(p, w.Guess()) })
 		}
 	}
 	return r.changeAll(roots, how)
 }
 
-func hasFileNamed(p place, pattern string) bool {
-	names := strings.Split(p.path, separator)
-	if p.kind == transcripts {
-		names = append(names, "a.jsonl")
-	} else if entries, err := os.ReadDir(p.path); err == nil {
+func hasFileNamed(p host.Place, pattern string) bool {
+	names := strings.Split(p.Path, separator)
+	if p.Covers != nil {
+		names = append(names, "a"+p.Ext)
+	} else if entries, err := os.ReadDir(p.Path); err == nil {
 		for _, entry := range entries {
 			names = append(names, entry.Name())
 		}

@@ -4,57 +4,31 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/vaduno/vaduno-hook/internal/host/claude/settings"
+	"github.com/vaduno/vaduno-hook/internal/host"
 	"github.com/vaduno/vaduno-hook/internal/shell"
 	"github.com/vaduno/vaduno-hook/internal/text"
 )
 
-// host judges a start of Claude Code itself, which could be one without the hook.
-func (r run) host() string {
+// startsHost judges a start of a host's own program, which could be one without the hook.
+func (r run) startsHost(h host.Protection) string {
 	words := r.Args
-	if !text.Among(r.Program, "claude claude-code") {
-		i := slices.IndexFunc(words, func(w shell.Word) bool { return baseName(w.Text) == "claude" })
-		if i < 0 || !r.mayRun("claude") {
+	if !text.Among(r.Program, h.Programs()) {
+		name, _, _ := strings.Cut(h.Programs(), " ")
+		i := slices.IndexFunc(words, func(w shell.Word) bool { return baseName(w.Text) == name })
+		if i < 0 || !r.mayRun(name) {
 			return ""
 		}
 		words = words[i+1:]
 	}
-	a := shell.ReadArgs(words, "--setting-sources --settings --scope -s")
-	if text.Among(a.Operand(0), "plugin plugins") && slices.ContainsFunc(a.Operands[1:], func(w shell.Word) bool { return text.Among(w.Text, "disable uninstall remove rm") }) &&
-		(r.Via == settings.Plugin && a.Has("--all -a") || slices.ContainsFunc(a.Operands, func(w shell.Word) bool { return strings.HasPrefix(w.Text, "vaduno") })) {
-		return "it disables the spend guard's plugin"
-	}
-	if r.Via == settings.Managed || a.Has("--version --help") {
-		return ""
-	}
-	without := func(cause string) string { return "it starts Claude Code without the spend guard (" + cause + ")" }
-	for _, flag := range []string{"--bare", "--safe-mode"} {
-		if a.Has(flag) {
-			return without(flag)
-		}
-	}
-	for _, name := range append(settings.DisablingVariables(), "CLAUDE_CONFIG_DIR") {
-		if settings.IsOn(r.env(name).Text) {
-			return without(name)
-		}
-	}
-	scope := settings.User
-	if text.Among(r.Via, "project local") {
-		scope = r.Via
-	}
-	for _, list := range a.Values("--setting-sources") {
-		if !text.Among(scope, strings.ReplaceAll(list.Text, ",", " ")) {
-			return without("--setting-sources leaves out " + scope)
-		}
-	}
-	return first(a.Values("--settings"), func(w shell.Word) string {
-		v := settings.ViewOf("", []byte(w.Guess()))
-		if !strings.HasPrefix(strings.TrimSpace(w.Guess()), "{") {
-			v = settings.Read(r.target(w).path)
-		}
-		if why := settings.Weakening(settings.View{}, v); why != "" {
-			return without("--settings: " + why)
-		}
-		return ""
-	})
+	return r.judgeStart(h, words)
+}
+
+// judgeStart is apart from startsHost so that only a line which starts a host pays for these closures.
+func (r run) judgeStart(h host.Protection, args []shell.Word) string {
+	return h.JudgeStart(host.Start{Args: args, Env: r.env, Path: func(w shell.Word) string { return r.target(w).path }})
+}
+
+// isReader reports whether a program leaves alone the files that its operands name.
+func (c *check) isReader(name string) bool {
+	return text.Among(name, readers) || slices.ContainsFunc(c.hosts(), func(h host.Protection) bool { return text.Among(name, h.Programs()) })
 }

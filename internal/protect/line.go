@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/vaduno/vaduno-hook/internal/disk"
-	"github.com/vaduno/vaduno-hook/internal/host/claude/settings"
 	"github.com/vaduno/vaduno-hook/internal/shell"
 	"github.com/vaduno/vaduno-hook/internal/text"
 )
@@ -29,7 +28,7 @@ func (c *check) line(source string) string {
 	}
 	return first(invocations, func(inv shell.Invocation) string {
 		r := run{c, inv}
-		why := cmp.Or(r.ourPrograms(), r.host(), r.files())
+		why := cmp.Or(r.ourPrograms(), first(c.hosts(), r.startsHost), r.files())
 		if why != "" && inv.Origin != "" {
 			return "in " + inv.Origin + ", " + why
 		}
@@ -40,11 +39,16 @@ func (c *check) line(source string) string {
 
 // variables gives assignments to put before a line, so that the analysis can guess the paths that it takes from them.
 func (c *check) variables(line string) (assignments string) {
-	for _, v := range [][2]string{
-		{"VADUNO_HOME", c.Home}, {"CLAUDE_PROJECT_DIR", cmp.Or(c.Project, c.cwd)}, {"PWD", "."}, {"CLAUDE_CONFIG_DIR"}, {"USER"},
-	} {
-		if (strings.Contains(line, "$"+v[0]) || strings.Contains(line, "${"+v[0])) && !strings.Contains(line, v[0]+"=") && len(line) < shell.MaxLine/2 {
-			assignments += v[0] + "=" + settings.Quote(cmp.Or(v[1], os.Getenv(v[0]))) + "\n"
+	if !strings.Contains(line, "$") || len(line) >= shell.MaxLine/2 {
+		return ""
+	}
+	known := [][2]string{{"VADUNO_HOME", c.Home}, {"PWD", "."}, {"USER", os.Getenv("USER")}}
+	for _, h := range c.hosts() {
+		known = append(known, h.Variables()...)
+	}
+	for _, v := range known {
+		if (strings.Contains(line, "$"+v[0]) || strings.Contains(line, "${"+v[0])) && !strings.Contains(line, v[0]+"=") {
+			assignments += v[0] + "=" + text.Quote(v[1]) + "\n"
 		}
 	}
 	return assignments
@@ -98,13 +102,13 @@ func (r run) change(w shell.Word, how change) string {
 	if !strings.Contains(w.Text, shell.Hole) {
 		return r.touch(r.target(w), how)
 	}
-	// What the shell computes is seldom a folder above ours, though a wildcard in its place would be.
+	// The computed part is matched as a wildcard. That would match the folders above ours, which it seldom means.
 	text := guess(w)
 	how.whole = how.whole && !strings.Contains(text, shell.Hole)
 	return cmp.Or(r.touch(r.target(w), how), r.suspect(text, how))
 }
 
-// suspect looks for a protected path among all that went into a computed word.
+// suspect looks for a protected path in the text that a word is computed from.
 func (r run) suspect(source string, how change) string {
 	if strings.Contains(source, "mktemp") {
 		return ""
@@ -125,11 +129,17 @@ func (r run) suspect(source string, how change) string {
 	})
 }
 
-// byName places the end of a path whose start is unknown, if it holds the name of a hidden folder that is protected.
+// byName completes a path whose start is unknown, if its end holds the name of a hidden folder that is protected.
 func (c *check) byName(end string) string {
-	for _, dir := range []string{c.Home, c.sources(c.cwd).UserDir} {
+	dirs := []string{c.Home}
+	for _, p := range c.protected() {
+		if p.Covers != nil || isSettings(p) {
+			dirs = append(dirs, filepath.Dir(p.Path))
+		}
+	}
+	for _, dir := range dirs {
 		name := filepath.Base(dir)
-		if _, rest, ok := strings.Cut("/"+end+"/", "/"+name+"/"); ok && strings.HasPrefix(name, ".") && dir != "" {
+		if _, rest, ok := strings.Cut("/"+end+"/", "/"+name+"/"); ok && strings.HasPrefix(name, ".") {
 			return filepath.Join(dir, rest)
 		}
 	}
@@ -145,27 +155,25 @@ func (r run) redirects() string {
 		if !to.Writes || strings.HasPrefix(to.Target.Text, "/dev/") && !strings.Contains(to.Target.Text, "..") {
 			return ""
 		}
-		return r.change(to.Target, change{content: r.printed})
+		return r.change(to.Target, r.printed())
 	})
 }
 
-// printed is what echo, cat or tee puts in a settings file. It may be appended, which voids the file,
-// so it is known only for a file that can do no harm by being void.
-func (r run) printed(before []byte) ([]byte, bool) {
-	var text shell.Word
+// printed is the change that echo, cat or tee makes to the file that takes its output.
+func (r run) printed() change {
+	var out shell.Word
 	switch {
 	case r.Program == "echo" && len(r.Args) == 1:
-		text = r.Args[0]
+		out = r.Args[0]
 	case r.Stdin != nil && (r.Program == "tee" || r.Program == "cat" && len(r.Args) == 0):
-		text = *r.Stdin
+		out = *r.Stdin
 	default:
-		return nil, false
+		return change{}
 	}
-	emptied := settings.Weakening(settings.ViewOf("", before), settings.View{})
-	return []byte(text.Text), text.Known() && emptied == "" && settings.ViewOf("", []byte(text.Text)).Void == nil
+	return change{mayAppend: true, content: func([]byte) ([]byte, bool) { return []byte(out.Text), out.Known() }}
 }
 
-// code judges a program text, which cannot be followed: it must not both name a protected path and change files.
+// code judges inline code, which is not analysed. It is refused if it both names a protected path and can change files.
 func (r run) code() string {
 	const changes = `write remove unlink rmtree rmdir rmsync rm( rm_ rename replace( truncate chmod chown copy move link dump( delete ` +
 		`append 'w' "w" 'a' "a" 'wb' "wb" 'ab' "ab" 'w+' "w+" 'r+ "r+ '> "> system exec spawn subprocess popen set-content out-file`
@@ -184,24 +192,29 @@ func (r run) code() string {
 	named := func(what string) string {
 		return "it runs " + r.Code.Language + " code that changes files and names " + what
 	}
-	switch {
-	case strings.Contains(text, "VADUNO_HOME"), strings.Contains(text, filepath.ToSlash(r.Home)+"/"):
+	if strings.Contains(text, "VADUNO_HOME") || strings.Contains(text, filepath.ToSlash(r.Home)+"/") {
 		return named(theHome)
-	case slices.Contains(tokens, ".claude") && holdsAny(text, "settings.json settings.local.json"):
-		return named("Claude Code's settings")
 	}
 	return first(tokens, func(token string) string {
 		if !strings.ContainsAny(token, "/.") {
 			return ""
 		}
-		// A path that starts at a hidden folder is one that the code joins to the user's own.
+		// Code may name a host's folder and its settings file apart, and join them.
+		if strings.HasPrefix(token, ".") && !strings.Contains(token, "/") {
+			for _, p := range r.otherSettings(separator+token, true) {
+				if strings.Contains(text, filepath.Base(p.Path)) {
+					return named(p.What)
+				}
+			}
+		}
+		// Code often joins a path that starts with a hidden folder to the user's own folder.
 		paths := []string{r.absolute(r.dir(), token)}
 		if start := strings.TrimPrefix(strings.TrimPrefix(token, "$HOME"), "/"); strings.HasPrefix(start, ".") {
 			paths = append(paths, r.absolute("", "~/"+start))
 		}
 		return first(paths, func(path string) string {
-			if p, ok := r.within(path, tree, transcripts, settingsFile); ok {
-				return named(cmp.Or(p.what, "Claude Code's settings"))
+			if p, ok := r.within(path); ok {
+				return named(p.What)
 			}
 			return ""
 		})

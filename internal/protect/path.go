@@ -16,8 +16,8 @@ type target struct {
 	glob bool
 }
 
-// absolute places a path as a shell would. It keeps "..", which means something else after a link.
-// It gives nothing for a relative path in a folder that is not known.
+// absolute makes a path absolute as a shell would. It keeps "..", because after a link that leads somewhere else.
+// It gives "" for a relative path in a folder that is not known.
 func (c *check) absolute(dir, path string) string {
 	if strings.HasPrefix(path, "~") {
 		name, rest, _ := strings.Cut(path[1:], "/")
@@ -96,7 +96,7 @@ const (
 	inside
 )
 
-// relate tells where a clean target lies from a path. For one inside it, it also gives the names below the path.
+// relate tells where a clean target lies relative to a path. For a target inside, it also gives the names below the path.
 func (t target) relate(path string) (relation, []string) {
 	own, other := strings.TrimRight(t.path, separator), strings.TrimRight(path, separator)
 	for {

@@ -1,72 +1,47 @@
 package protect
 
 import (
-	"bytes"
 	"cmp"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/vaduno/vaduno-hook/internal/config"
 	"github.com/vaduno/vaduno-hook/internal/disk"
-	"github.com/vaduno/vaduno-hook/internal/host/claude/settings"
-	"github.com/vaduno/vaduno-hook/internal/text"
+	"github.com/vaduno/vaduno-hook/internal/host"
 )
-
-type kind int
-
-const (
-	tree        kind = iota // a file, or a folder with all that it holds
-	transcripts             // a folder that also holds the agent's own notes
-	settingsFile
-)
-
-// A place is something protected, under one of its paths.
-type place struct {
-	kind       kind
-	what, path string
-}
 
 const (
 	theHome   = "the spend guard's home"
 	theBinary = "the spend guard's program"
 )
 
-func (c *check) protected() []place {
+// protected lists every protected place, once for each path that leads to it.
+func (c *check) protected() []host.Place {
 	if c.places != nil {
 		return c.places
 	}
-	add := func(kind kind, what, path string) {
-		if !filepath.IsAbs(path) {
-			return
-		}
-		// A link on the way is as much the place as what it leads to.
-		for _, path := range []string{c.follow(path), c.entry(path), filepath.Clean(path)} {
-			if p := (place{kind, what, path}); !slices.Contains(c.places, p) {
-				c.places = append(c.places, p)
-			}
-		}
-	}
-	add(tree, theHome, c.Home)
-	add(tree, "the spend guard's config", filepath.Join(c.Home, config.FileName))
+	named := []host.Place{{Path: c.Home, What: theHome}, {Path: filepath.Join(c.Home, config.FileName), What: "the spend guard's config"}}
 	for _, binary := range c.binaries() {
-		add(tree, theBinary, binary)
+		named = append(named, host.Place{Path: binary, What: theBinary})
 	}
-	const record = "Claude Code's transcripts, which prove what was refused"
-	sources := c.sources(c.cwd)
-	add(transcripts, record, filepath.Join(sources.UserDir, "projects"))
-	add(tree, record, c.Transcript)
-	if c.Via == settings.Plugin {
-		const plugin = "the spend guard's plugin"
-		add(tree, plugin, os.Getenv("CLAUDE_PLUGIN_ROOT"))
-		add(tree, plugin, filepath.Join(sources.UserDir, "plugins", "installed_plugins.json"))
+	for _, h := range c.hosts() {
+		named = append(named, h.Places()...)
 	}
-	for _, file := range sources.Files() {
-		add(settingsFile, "", file.Path)
+	c.places = make([]host.Place, 0, len(named))
+	for _, p := range named {
+		if !filepath.IsAbs(p.Path) {
+			continue
+		}
+		// A link is protected as well as the file that it leads to.
+		for _, p.Path = range slices.Compact([]string{c.follow(p.Path), c.entry(p.Path), filepath.Clean(p.Path)}) {
+			c.places = append(c.places, p)
+		}
 	}
 	return c.places
 }
+
+func isSettings(p host.Place) bool { return p.JudgeEdit != nil }
 
 // A change is what a call does to its target.
 type change struct {
@@ -74,8 +49,10 @@ type change struct {
 	unlinks, whole bool
 	// content gives what a settings file would hold afterwards, if that can be told.
 	content func(before []byte) (after []byte, known bool)
+	// mayAppend says that the content might be added to the file, not replace it.
+	mayAppend bool
 	// spares, if set, reports whether a place below the target is left alone.
-	spares func(place) bool
+	spares func(host.Place) bool
 }
 
 func nothing([]byte) ([]byte, bool) { return nil, true }
@@ -93,82 +70,62 @@ func (c *check) touch(t target, how change) string {
 	}
 	return first(paths, func(path string) string {
 		t.path = path
-		return cmp.Or(first(c.protected(), func(p place) string { return c.touchPlace(t, p, how) }),
-			first(c.otherSettings(t, how), func(file string) string { return judgeSettings(file, how) }))
+		return cmp.Or(first(c.protected(), func(p host.Place) string { return c.touchPlace(t, p, how) }),
+			first(c.otherSettings(path, how.whole && how.spares == nil), func(p host.Place) string { return judgeSettings(p, how) }))
 	})
 }
 
-func (c *check) touchPlace(t target, p place, how change) string {
-	rel, below := t.relate(p.path)
-	holds := rel == above || rel == same && p.kind == transcripts
+func (c *check) touchPlace(t target, p host.Place, how change) string {
+	rel, below := t.relate(p.Path)
+	holds := rel == above || rel == same && p.Covers != nil
 	switch {
-	case rel == apart, holds && (!how.whole || how.spares != nil && how.spares(p) || !exists(p.path)):
+	case rel == apart, holds && (!how.whole || how.spares != nil && how.spares(p) || !exists(p.Path)):
 		return ""
-	case p.kind == settingsFile && rel == inside, p.kind == transcripts && rel == inside && !isTranscript(t, below, how):
+	case rel == inside && (isSettings(p) || !t.covered(p, below, how.whole)):
 		return ""
-	case p.kind == settingsFile:
-		return judgeSettings(p.path, how)
+	case isSettings(p):
+		return judgeSettings(p, how)
 	case rel == above:
-		return "it changes " + t.path + ", which holds " + p.what
+		return "it changes " + t.path + ", which holds " + p.What
 	}
-	return "it changes " + p.what + " (" + t.path + ")"
+	return "it changes " + p.What + " (" + t.path + ")"
 }
 
-// isTranscript tells transcripts, and the folders that hold them, from a project's memory and its saved tool results.
-func isTranscript(t target, below []string, how change) bool {
-	if len(below) > 1 && below[1] == "memory" {
-		return false
-	}
+// covered reports whether a target inside a place is protected. In some places the agent keeps files of its own.
+func (t target) covered(p host.Place, below []string, whole bool) bool {
 	name := below[len(below)-1]
-	return strings.HasSuffix(name, ".jsonl") || t.glob && wildcard(name, "a.jsonl") ||
-		how.whole && (len(below) <= 2 || name == "subagents")
+	return p.Covers == nil || p.Covers(below, strings.HasSuffix(name, p.Ext) || t.glob && wildcard(name, "a"+p.Ext), whole)
 }
 
-// otherSettings finds settings files beyond the session's own: another project's, and any that registers this home.
-func (c *check) otherSettings(t target, how change) []string {
-	dir, name := filepath.Split(t.path)
-	switch parent := filepath.Base(dir); {
-	case name == ".claude" && how.whole && how.spares == nil:
-		return []string{filepath.Join(t.path, "settings.json"), filepath.Join(t.path, "settings.local.json")}
-	case !strings.HasSuffix(name, ".json"):
-		return nil
-	case parent == ".claude" && text.Among(name, "settings.json settings.local.json"), parent == settings.DropIns, name == "managed-settings.json":
-		return []string{t.path}
+// otherSettings finds the settings files outside this session that a change to a path would reach.
+func (c *check) otherSettings(path string, whole bool) (found []host.Place) {
+	for _, h := range c.hosts() {
+		found = append(found, h.SettingsAt(path, whole)...)
 	}
-	const longestOther = 256 << 10
-	if head, _ := disk.Head(t.path, longestOther); bytes.Contains(head, []byte(" hook --home ")) &&
-		slices.ContainsFunc(settings.Read(t.path).Hooks, func(h settings.Hook) bool { return filepath.Clean(h.Home) == c.Home }) {
-		return []string{t.path}
-	}
-	return nil
+	return found
 }
 
-func judgeSettings(path string, how change) string {
-	before, _ := settings.Content(path)
-	after, known := []byte(nil), false
+// maxSettings is the size of the largest settings file whose edits are worked out.
+const maxSettings = 16 << 20
+
+func judgeSettings(p host.Place, how change) string {
+	e := host.Edit{Path: p.Path, MayAppend: how.mayAppend}
+	e.Before, _ = disk.Head(p.Path, maxSettings)
 	if how.content != nil {
-		after, known = how.content(before)
+		e.After, e.Known = how.content(e.Before)
 	}
-	if !known {
-		return "it writes Claude Code's settings (" + path + ") in a way that cannot be checked. " +
-			"The Edit and Write tools may change any setting that leaves the spend guard on"
-	}
-	if why := settings.Weakening(settings.ViewOf(path, before), settings.ViewOf(path, after)); why != "" {
-		return "it would switch the spend guard off in " + path + ": " + why
-	}
-	return ""
+	return p.JudgeEdit(e)
 }
 
-// within names the place that a path lies in, by its text alone.
-func (c *check) within(path string, kinds ...kind) (place, bool) {
+// within gives the place that a path lies in, without following its links.
+func (c *check) within(path string) (host.Place, bool) {
 	t := target{path: filepath.Clean(path), glob: true}
 	for _, p := range c.protected() {
-		if rel, below := t.relate(p.path); path != "" && slices.Contains(kinds, p.kind) &&
-			(rel == same || rel == inside && (p.kind != transcripts || isTranscript(t, below, change{}))) {
+		if rel, below := t.relate(p.Path); path != "" && (rel == same || rel == inside && t.covered(p, below, false)) {
 			return p, true
 		}
 	}
-	return place{}, false
+	return host.Place{}, false
 }
 
 // copy judges putting a file or a folder at a path. Only what the source holds is overwritten there.
@@ -177,12 +134,12 @@ func (c *check) copy(from, to target) string {
 	how := change{whole: !known || isDir(from.path)}
 	if known && !how.whole {
 		how.content = func([]byte) ([]byte, bool) {
-			data, err := settings.Content(from.path)
+			data, err := disk.Head(from.path, maxSettings)
 			return data, err == nil
 		}
 	}
-	how.spares = func(p place) bool {
-		rest, err := filepath.Rel(c.follow(to.path), p.path)
+	how.spares = func(p host.Place) bool {
+		rest, err := filepath.Rel(c.follow(to.path), p.Path)
 		return err != nil || from.path == "" || !exists(filepath.Join(from.path, rest))
 	}
 	return c.touch(to, how)

@@ -1,7 +1,8 @@
 // Package protect refuses the calls with which an agent could switch its own guard off.
 //
-// [Guard.Check] judges a tool call, and [Guard.Change] an edit of the host's settings that has already been made.
-// Both read what is written, so they stop an agent that is confused and not one that is determined.
+// [Guard.Check] judges a tool call, and [Guard.Change] an edit of a host's settings that has already been made.
+// Each host's adapter says which of its own files are protected. Only the text of a call is read, so this stops
+// a confused agent but not a determined one.
 package protect
 
 import (
@@ -10,60 +11,72 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/vaduno/vaduno-hook/internal/host/claude/settings"
+	"github.com/vaduno/vaduno-hook/internal/host"
+	"github.com/vaduno/vaduno-hook/internal/host/hosts"
 	"github.com/vaduno/vaduno-hook/resolve"
 )
 
 // Guard names what is protected.
 type Guard struct {
-	// Home is absolute. Via names the registration that delivered the event.
-	Home, Via string
-	// Project is the folder that the session started in, and Transcript the session's file. Either may be empty.
-	Project, Transcript string
-	// Binaries are the paths of the hook's program. Left nil, they are this process's.
+	host.Session
+	// Binaries are the paths of the hook's program. If it is nil, they are those of this process.
 	Binaries []string
 }
 
-// Check says why a call must not run, and is empty for one that may. An error is a shell line past the limits of analysis.
+// Check says why a call must not run, and gives "" for one that may. A shell line too large to analyse is an error.
 func (g Guard) Check(call resolve.Call) (string, error) {
-	c := &check{Guard: g, cwd: call.Dir}
+	c := g.at(call.Dir)
 	why := c.call(call)
 	return why, c.unreadable
 }
 
-func (c *check) call(call resolve.Call) string {
-	switch call.Tool {
-	case "Bash", "Monitor":
-		line, _ := call.Shell()
-		return c.line(line)
-	case "Write", "Edit", "MultiEdit", "NotebookEdit":
-		return c.fileTool(call.Tool, &input{raw: call.Input})
-	}
-	if strings.HasPrefix(call.Tool, "mcp__") {
-		return c.mcpTool(call.Tool, &input{raw: call.Input})
-	}
-	return ""
+// Change says why a running session must not take up its settings as they now are on disk, and gives "" if it may.
+func (g Guard) Change(e host.Event) string {
+	return first(g.at(e.Dir).hosts(), func(h host.Protection) string { return h.JudgeChange(e) })
 }
 
 // check is the work on one call. It touches the file system only once the call is seen to change a file.
 type check struct {
 	Guard
-	cwd      string
-	places   []place
-	resolved map[string]string // paths with their links followed
-	links    map[string]string // the links that the line itself makes
+	cwd         string
+	protections []host.Protection
+	places      []host.Place
+	resolved    map[string]string // paths with their links followed
+	links       map[string]string // the links that the line itself makes
 	// changed says that an earlier part of the line may have changed files, so that what is on disk now proves nothing.
 	changed    bool
 	unreadable error
 }
 
-func (g Guard) sources(cwd string) settings.Sources {
-	s := settings.SourcesFor(cmp.Or(g.Project, cwd))
-	// The host's own word on its folder beats the environment, which a project can set.
-	if dir, _, ok := strings.Cut(filepath.ToSlash(g.Transcript), "/.claude/projects/"); ok {
-		s.UserDir = filepath.Join(dir, ".claude")
+func (g Guard) at(cwd string) *check {
+	g.Project = cmp.Or(g.Project, cwd)
+	return &check{Guard: g, cwd: cwd}
+}
+
+func (c *check) call(call resolve.Call) string {
+	switch {
+	case call.Is(resolve.KindShell):
+		line, _ := call.Shell()
+		return c.line(line)
+	case call.Is(resolve.KindWrite):
+		in := &input{raw: call.Input}
+		return c.touchNamed(in.paths(fileFields), in.write(call.Tool))
+	case call.Is(resolve.KindMCP), call.Is(resolve.KindCustom):
+		return c.byVerbs(call.Tool, &input{raw: call.Input})
 	}
-	return s
+	return ""
+}
+
+// hosts gives the protection of every host, whichever one the call came from: they all share the home.
+func (c *check) hosts() []host.Protection {
+	if c.protections == nil {
+		for _, h := range hosts.All() {
+			if h.Installer != nil {
+				c.protections = append(c.protections, h.Installer.Protect(c.Session))
+			}
+		}
+	}
+	return c.protections
 }
 
 func (c *check) binaries() []string {

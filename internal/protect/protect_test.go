@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/vaduno/vaduno-hook/claude"
+	"github.com/vaduno/vaduno-hook/internal/host"
 	"github.com/vaduno/vaduno-hook/internal/host/claude/settings"
 	"github.com/vaduno/vaduno-hook/internal/wire"
 	"github.com/vaduno/vaduno-hook/resolve"
@@ -25,8 +25,8 @@ func newMachine(t testing.TB) machine {
 		t.Setenv(name, value)
 	}
 	m := machine{t: t, user: user, Guard: Guard{
-		Home: user + "/.vaduno", Via: settings.User, Project: user + "/project", Binaries: []string{user + "/go/bin/vaduno-hook"},
-		Transcript: user + "/.claude/projects/p/s.jsonl",
+		Session:  host.Session{Home: user + "/.vaduno", Via: settings.User, Project: user + "/project", Transcript: user + "/.claude/projects/p/s.jsonl"},
+		Binaries: []string{user + "/go/bin/vaduno-hook"},
 	}}
 	for name, content := range map[string]string{
 		".vaduno/vaduno.toml": "", ".vaduno/ledger.db": "", "go/bin/vaduno-hook": "\x00", ".claude/projects/p/s.jsonl": "",
@@ -66,7 +66,7 @@ func (m machine) read(name string) string {
 func (m machine) register(name, via string) {
 	f, err := settings.Open(filepath.Join(m.user, name))
 	m.must(err)
-	m.must(f.Register(settings.Registration{Binary: m.Binaries[0], Home: m.Home, Via: via}))
+	m.must(f.Register(settings.Registration{Registration: host.Registration{Binary: m.Binaries[0], Home: m.Home}, Via: via}))
 	m.must(f.Save(false))
 	m.must(settings.Remember(settings.Record{File: f.Path, Home: m.Home, Via: via}))
 }
@@ -141,6 +141,43 @@ func TestSettingsAreJudgedByWhatTheyWouldHold(t *testing.T) {
 	m.want(false, m.call("Write", object{"file_path": "notes.json", "content": shadow}))
 }
 
+func TestWritesAndCustomToolsOfAnyFramework(t *testing.T) {
+	m := newMachine(t)
+	as := func(kind resolve.Kind, tool string, input object) resolve.Call {
+		call := m.call(tool, input)
+		call.Kind = kind
+		return call
+	}
+	for _, field := range []string{"file_path", "path", "filePath", "filename", "notebook_path", "target_file"} {
+		m.want(true, as(resolve.KindWrite, "create", object{field: m.Home + "/vaduno.toml", "content": ""}))
+		m.want(false, as(resolve.KindWrite, "create", object{field: "a.txt", "content": m.Home}))
+	}
+	path, ours := m.user+"/.claude/settings.json", m.read(".claude/settings.json")
+	for with, denied := range map[string]bool{`"model": "y"`: false, `"disableAllHooks": true`: true} {
+		whole := strings.Replace(ours, `"model": "x"`, with, 1)
+		for _, input := range []object{
+			{"path": path, "file_text": whole},
+			{"filePath": path, "content": whole},
+			{"path": path, "old_str": `"model": "x"`, "new_str": with},
+			{"filePath": path, "oldString": `"model": "x"`, "newString": with, "replaceAll": true},
+		} {
+			m.want(denied, as(resolve.KindWrite, "file_tool", input))
+			m.want(denied, as(resolve.KindCustom, "editConfig", input))
+		}
+	}
+	// The result of these cannot be told.
+	m.want(true, as(resolve.KindWrite, "write_file", object{"path": path, "content": ours, "append": true}))
+	m.want(true, as(resolve.KindWrite, "append_file", object{"path": path, "content": ours}))
+	m.want(true, as(resolve.KindWrite, "write_file", object{"path": path, "content": "{}", "old_string": "model", "new_string": "model"}))
+	m.want(true, as(resolve.KindWrite, "edit_file", object{"path": path, "diff": "-a"}))
+
+	m.want(true, as(resolve.KindCustom, "delete_folder", object{"path": m.user}))
+	m.want(true, as(resolve.KindCustom, "run", object{"cmd": "vaduno-hook unfreeze"}))
+	m.want(false, as(resolve.KindCustom, "read_file", object{"path": m.Home + "/vaduno.toml"}))
+	m.want(false, as(resolve.KindOther, "delete_task", object{"path": m.Home}))
+	m.want(true, resolve.Call{Tool: "sh", Kind: resolve.KindShell, Line: "rm -r ~/.vaduno"})
+}
+
 func TestThePathOfALargeWriteIsFoundWhereverItStands(t *testing.T) {
 	m := newMachine(t)
 	body, err := wire.Encode(strings.Repeat(`,"file_path":"`+m.Home+`/x"`, 2000))
@@ -173,7 +210,7 @@ func TestAChangeOfSettings(t *testing.T) {
 	} {
 		m := newMachine(t)
 		c.change(m)
-		why := m.Change(claude.Payload{Source: "local_settings", FilePath: m.Project + "/.claude/settings.local.json"})
+		why := m.Change(host.Event{Source: "local_settings", Settings: m.Project + "/.claude/settings.local.json"})
 		if !strings.Contains(why, c.blocked) || (why == "") != (c.blocked == "") {
 			t.Errorf("%s: got %q, want %q", name, why, c.blocked)
 		}

@@ -6,7 +6,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/goccy/go-json/jsontext"
 
@@ -14,7 +13,15 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/wire"
 )
 
-// input is a tool's arguments, which are valid JSON, decoded no further than is needed.
+// The names that tools give to their arguments.
+const (
+	fileFields    = "file_path path filePath filepath file filename file_name notebook_path target_file absolute_path relative_path pathInProject"
+	contentFields = "content contents file_text text"
+	oldFields     = "old_string old_str oldString old_text oldText"
+	newFields     = "new_string new_str newString new_text newText"
+)
+
+// input is a tool's arguments as valid JSON. It is decoded only as far as needed.
 type input struct {
 	raw    []byte
 	fields map[string]wire.Raw
@@ -23,15 +30,7 @@ type input struct {
 func (in *input) field(name string) wire.Raw {
 	if in.fields == nil {
 		in.fields = map[string]wire.Raw{}
-		dec := jsontext.NewDecoder(bytes.NewBuffer(in.raw), jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
-		for _, err := dec.ReadToken(); err == nil && dec.PeekKind() == '"'; {
-			token, _ := dec.ReadToken()
-			key := token.String()
-			var value wire.Raw
-			value, err = dec.ReadValue()
-			end := int(dec.InputOffset())
-			in.fields[key] = in.raw[end-len(value) : end]
-		}
+		_ = wire.Members(in.raw, func(name string, value wire.Raw) { in.fields[name] = value })
 	}
 	return in.fields[name]
 }
@@ -47,16 +46,15 @@ func (in *input) texts(names string) (all []string) {
 func textsOf(value wire.Raw) (list []string) {
 	switch value.Kind() {
 	case '"':
-		text, _ := jsontext.AppendUnquote(nil, value) // It can only object to invalid UTF-8, which it replaces.
-		return []string{string(text)}
+		return []string{wire.Text(value)}
 	case '[':
 		_ = wire.Decode(value, &list)
 	}
 	return list
 }
 
-// paths is texts for an input that may hold a large body. The path then stands before or after the body, and is found
-// without reading it: in valid JSON, a quoted name between "{" or "," and ":" can only be a member's.
+// paths is like texts, but first searches only both ends of a large input, where the path usually stands.
+// That is safe because a quote inside a JSON string is escaped, so a name in plain quotes is a member's.
 func (in *input) paths(names string) (found []string) {
 	const edge = 8 << 10
 	if len(in.raw) <= 4*edge {
@@ -83,15 +81,7 @@ func (c *check) named(path string) target {
 	return target{path: c.absolute(cmp.Or(c.cwd, "."), strings.TrimPrefix(path, "file://"))}
 }
 
-func (c *check) fileTool(tool string, in *input) string {
-	how := change{content: in.edited}
-	if tool == "Write" {
-		how.content = in.written
-	}
-	return c.touchNamed(in.paths("file_path notebook_path"), how)
-}
-
-// touchNamed judges paths that a tool may hand to the system as they are, or clean first.
+// touchNamed judges the paths in a tool's input. A tool may remove ".." before it follows links, so both ways are judged.
 func (c *check) touchNamed(paths []string, how change) string {
 	return first(paths, func(path string) string {
 		t := c.named(path)
@@ -103,34 +93,40 @@ func (c *check) touchNamed(paths []string, how change) string {
 	})
 }
 
-func (in *input) written([]byte) ([]byte, bool) {
-	content := in.texts("content")
-	return []byte(strings.Join(content, "")), len(content) == 1 && !slices.Contains(in.texts("mode"), "append")
+// write tells from the input's shape whether a tool gives a file's whole content, or edits it.
+// If the input has both shapes or neither, the result is not known.
+func (in *input) write(tool string) change {
+	return change{content: func(before []byte) ([]byte, bool) {
+		content := in.texts(contentFields)
+		switch edits := in.field("edits") != nil || len(in.texts(oldFields)) > 0; {
+		case slices.Contains(text.Words(tool), "append"), slices.Contains(in.texts("mode command"), "append"), in.field("append").Kind() == 't':
+		case edits && len(content) == 0:
+			return in.edited(before)
+		case !edits && len(content) == 1:
+			return []byte(content[0]), true
+		}
+		return nil, false
+	}}
 }
 
-// edited applies the replacements of Edit, MultiEdit or the filesystem server's edit_file.
-// Where the old text is not found as it stands, the tool may still find something like it.
+// edited applies one replacement, or a list of them. If the old text is not found exactly, the result is not known,
+// because a tool may accept a close match.
 func (in *input) edited(before []byte) ([]byte, bool) {
-	type edit struct {
-		Old     string `json:"old_string"`
-		New     string `json:"new_string"`
-		OldText string `json:"oldText"`
-		NewText string `json:"newText"`
-		All     bool   `json:"replace_all"`
-	}
-	edits := make([]edit, 1)
-	if list := in.field("edits"); list != nil && wire.Decode(list, &edits) != nil || list == nil && wire.Decode(in.raw, &edits[0]) != nil {
+	var edits []wire.Raw
+	if list := in.field("edits"); list == nil {
+		edits = append(edits, in.raw)
+	} else if wire.Decode(list, &edits) != nil {
 		return nil, false
 	}
-	unix := func(s string) string { return strings.ReplaceAll(s, "\r\n", "\n") }
+	unix := func(s ...string) string { return strings.ReplaceAll(strings.Join(s, ""), "\r\n", "\n") }
 	text := unix(string(before))
-	for _, e := range edits {
-		old, with, count := unix(e.Old+e.OldText), unix(e.New+e.NewText), 1
-		if e.All {
+	for _, raw := range edits {
+		e := &input{raw: raw}
+		old, with, count := unix(e.texts(oldFields)...), unix(e.texts(newFields)...), 1
+		if e.field("replace_all").Kind() == 't' || e.field("replaceAll").Kind() == 't' {
 			count = strings.Count(text, old)
 		}
-		const largest = 16 << 20
-		if !strings.Contains(text, old) || old == "" && (text != "" || with == "") || len(text)+count*len(with) > largest {
+		if !strings.Contains(text, old) || old == "" && (text != "" || with == "") || len(text)+count*len(with) > maxSettings {
 			return nil, false
 		}
 		text = strings.Replace(text, old, with, count)
@@ -138,17 +134,18 @@ func (in *input) edited(before []byte) ([]byte, bool) {
 	return []byte(text), true
 }
 
-// mcpTool knows a tool by the verbs in its name, whatever its server is called.
-func (c *check) mcpTool(tool string, in *input) string {
-	words := wordsOf(tool[strings.LastIndex(tool, "__")+2:])
+// byVerbs judges an MCP tool or a user's own tool by the verbs in its name. The server's name is not looked at.
+func (c *check) byVerbs(tool string, in *input) string {
+	tool = tool[strings.LastIndex(tool, "__")+1:]
+	words := text.Words(tool)
 	says := func(verbs string) bool {
-		return slices.ContainsFunc(words, func(w string) bool { return text.Among(w, verbs) })
+		return slices.ContainsFunc(words, func(w string) bool { return text.Among(strings.TrimRight(w, "0123456789"), verbs) })
 	}
-	const files = "path paths file_path filePath filepath file files filename relative_path pathInProject directory dir"
+	const files = fileFields + " paths files directory dir"
 	const sources, destinations = "source src from source_path old_path oldPath", "destination dest dst to target destination_path new_path newPath"
 	each := func(paths []string, how change) string {
 		why := c.touchNamed(paths, how)
-		// A path in a repository on some server is no file of this machine's.
+		// A path in a repository on a server is not a file on this machine.
 		if why != "" && (in.field("repo") != nil || in.field("project_id") != nil) {
 			return ""
 		}
@@ -172,26 +169,10 @@ func (c *check) mcpTool(tool string, in *input) string {
 		return each(in.paths(files), removal())
 	case says("chmod chown"):
 		return each(in.paths(files), change{whole: true})
-	case says("edit replace"):
-		return each(in.paths(files), change{content: in.edited})
-	case says("write create save put"):
-		return each(in.paths(files), change{content: in.written})
+	case says("edit replace write create save put"):
+		return each(in.paths(files), in.write(tool))
 	case says("append insert patch update modify truncate mkdir touch download"):
 		return each(in.paths(files+" "+destinations), change{})
 	}
 	return ""
-}
-
-// wordsOf splits a name in snake, kebab or camel case.
-func wordsOf(name string) []string {
-	var b strings.Builder
-	lower := false
-	for _, r := range name {
-		if unicode.IsUpper(r) && lower {
-			b.WriteByte(' ')
-		}
-		lower = unicode.IsLower(r)
-		b.WriteRune(unicode.ToLower(r))
-	}
-	return strings.FieldsFunc(b.String(), func(r rune) bool { return !unicode.IsLetter(r) })
 }

@@ -18,7 +18,7 @@ import (
 )
 
 // Host gives the adapter.
-func Host() host.Host { return host.Host{Name: "claude", Events: events{}} }
+func Host() host.Host { return host.Host{Name: "claude", Events: events{}, Installer: installer{}} }
 
 type events struct{}
 

@@ -1,5 +1,5 @@
-// Package doctor tells whether Claude Code would run the hook in a folder, and whether the hook could do its work.
-// It changes no setting and no budget.
+// Package doctor tells whether a host would run the hook in a folder, and whether the hook could do its work.
+// Each host's adapter examines its own settings. Nothing here changes a setting or a budget.
 package doctor
 
 import (
@@ -7,38 +7,23 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/vaduno/vaduno-hook/internal/host/claude/settings"
+	"github.com/vaduno/vaduno-hook/internal/disk"
+	"github.com/vaduno/vaduno-hook/internal/host"
+	"github.com/vaduno/vaduno-hook/internal/host/hosts"
+	"github.com/vaduno/vaduno-hook/internal/owner/setup"
+	"github.com/vaduno/vaduno-hook/internal/text"
 )
-
-// Level is how much a finding matters.
-type Level string
-
-// A Fault may let a payment through unchecked, or stops them all. A Warning does neither yet.
-const (
-	OK      Level = "ok"
-	Note    Level = "note"
-	Warning Level = "warning"
-	Fault   Level = "fault"
-)
-
-// Finding is one thing seen. Check is a stable name for its kind.
-type Finding struct {
-	Level   Level  `json:"level"`
-	Check   string `json:"check"`
-	Message string `json:"message"`
-	Fix     string `json:"fix,omitzero"`
-}
 
 // Report is every finding. OK says that none is a fault.
 type Report struct {
-	OK       bool      `json:"ok"`
-	Findings []Finding `json:"findings"`
+	OK       bool           `json:"ok"`
+	Findings []host.Finding `json:"findings"`
 }
 
 // Patient is what to examine.
 type Patient struct {
-	settings.Sources
-	Host settings.Host
+	// Target is for the default host. The others are given only its project.
+	host.Target
 	// Home is examined if no registration names one. With HomeGiven, some registration must name it.
 	Home      string
 	HomeGiven bool
@@ -46,44 +31,92 @@ type Patient struct {
 
 type exam struct {
 	Patient
-	stack    settings.Stack
-	findings []Finding
+	findings []host.Finding
 }
 
-func (e *exam) add(level Level, check, fix, format string, args ...any) {
-	if f := (Finding{level, check, fmt.Sprintf(format, args...), fix}); !slices.Contains(e.findings, f) {
-		e.findings = append(e.findings, f)
-	}
+func finding(level host.Level, check, fix, format string, args ...any) host.Finding {
+	return host.Finding{Level: level, Check: check, Message: fmt.Sprintf(format, args...), Fix: fix}
+}
+
+func (e *exam) add(level host.Level, check, fix, format string, args ...any) {
+	e.findings = append(e.findings, finding(level, check, fix, format, args...))
 }
 
 // Examine runs every check.
 func Examine(ctx context.Context, p Patient) Report {
-	e := &exam{Patient: p, stack: p.Read()}
-	all := e.registrations()
-	e.settingsFiles()
-	e.liveness(ctx, all)
-	e.doubles(all)
-	e.environment()
-	e.host(all)
-	for _, home := range e.homes(all) {
-		e.home(ctx, home)
-	}
-	e.add(Note, "flags", "register it where they cannot reach: vaduno-hook init --scope managed",
-		"How Claude Code is started cannot be seen from here: --bare, --safe-mode and --setting-sources can leave the hook out.")
-	return Report{!slices.ContainsFunc(e.findings, func(f Finding) bool { return f.Level == Fault }), e.findings}
-}
-
-func (e *exam) homes(all []registration) (homes []string) {
-	for _, r := range all {
-		if home := r.home(); home != "" && !slices.Contains(homes, home) {
-			homes = append(homes, home)
+	e := &exam{Patient: p}
+	diagnoses, homes := e.diagnose(ctx)
+	for _, d := range diagnoses {
+		for _, file := range d.Registered {
+			e.findings = append(e.findings, othersWrite(file)...)
 		}
-	}
-	if e.HomeGiven && len(homes) > 0 && !slices.ContainsFunc(homes, func(home string) bool { return sameFile(home, e.Home) }) {
-		e.add(Fault, "other-home", "vaduno-hook init --home "+settings.Quote(e.Home), "The hook is registered with the home %s, not %s.", homes[0], e.Home)
+		e.findings = append(e.findings, d.Findings...)
 	}
 	if len(homes) == 0 {
-		return []string{e.Home}
+		homes = []string{e.Home}
+	} else if e.HomeGiven && !slices.ContainsFunc(homes, func(home string) bool { return disk.Same(home, e.Home) }) {
+		e.add(host.Fault, "other-home", "vaduno-hook init --home "+text.Quote(e.Home), "The hook is registered with the home %s, not %s.", homes[0], e.Home)
 	}
-	return homes
+	for _, home := range homes {
+		e.home(ctx, home)
+	}
+	for _, d := range diagnoses {
+		e.findings = append(e.findings, d.Unseen...)
+	}
+	r := Report{OK: true}
+	for _, f := range e.findings {
+		if !slices.Contains(r.Findings, f) {
+			r.OK, r.Findings = r.OK && f.Level != host.Fault, append(r.Findings, f)
+		}
+	}
+	return r
+}
+
+// diagnose gives the diagnosis of each host that has the hook, and the homes that they use.
+// If no host has it, the default host's diagnosis says so.
+func (e *exam) diagnose(ctx context.Context) (diagnoses []host.Diagnosis, homes []string) {
+	var fallback []host.Diagnosis
+	for i, h := range hosts.All() {
+		if h.Installer == nil {
+			continue
+		}
+		t, registered := host.Target{Project: e.Project}, false
+		if i == 0 {
+			t = e.Target
+		}
+		d := h.Installer.Diagnose(ctx, t, func(hook host.Hook) []host.Finding {
+			if registered = true; hook.Home != "" && !slices.Contains(homes, hook.Home) {
+				homes = append(homes, hook.Home)
+			}
+			return e.probe(ctx, hook)
+		})
+		if registered {
+			diagnoses = append(diagnoses, d)
+		} else if i == 0 {
+			fallback = append(fallback, d)
+		}
+	}
+	if diagnoses == nil {
+		return fallback, nil
+	}
+	return diagnoses, homes
+}
+
+// Off reports whether a home is known not to guard a project. It only reads settings, so a status line can afford it.
+//
+// A home with no registration is not enough, because it may serve a framework, or settings that we cannot see.
+// Either the owner took the hook out, or a registration is there and switched off.
+func Off(home, project string) bool {
+	off := setup.Withdrawn(home)
+	for _, h := range hosts.All() {
+		if h.Installer == nil {
+			continue
+		}
+		registered, live := h.Installer.Runs(project, home)
+		if live {
+			return false
+		}
+		off = off || registered
+	}
+	return off
 }

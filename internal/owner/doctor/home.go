@@ -10,12 +10,17 @@ import (
 	"strings"
 	"time"
 
-	"github.com/vaduno/vaduno-hook/claude"
+	"github.com/vaduno/vaduno-hook/internal/report"
+
+	"github.com/vaduno/vaduno-hook/guard/policy"
+	"github.com/vaduno/vaduno-hook/internal/host"
+	"github.com/vaduno/vaduno-hook/internal/host/hosts"
+	"github.com/vaduno/vaduno-hook/internal/text"
+
 	"github.com/vaduno/vaduno-hook/guard"
 	"github.com/vaduno/vaduno-hook/internal/config"
 	"github.com/vaduno/vaduno-hook/internal/engine"
 	"github.com/vaduno/vaduno-hook/internal/fault"
-	"github.com/vaduno/vaduno-hook/internal/host/claude/settings"
 	"github.com/vaduno/vaduno-hook/internal/host/observe"
 	"github.com/vaduno/vaduno-hook/internal/ledger/inbox"
 	"github.com/vaduno/vaduno-hook/internal/wire"
@@ -26,26 +31,26 @@ const staleAfter = time.Hour
 
 func (e *exam) home(ctx context.Context, home string) {
 	if _, err := os.Stat(home); err != nil {
-		e.add(Fault, "home", "vaduno-hook init --home "+settings.Quote(home), "The home cannot be used: %v.", err)
+		e.add(host.Fault, "home", "vaduno-hook init --home "+text.Quote(home), "The home cannot be used: %v.", err)
 		return
 	}
 	eng, path := engine.Open(home), filepath.Join(home, config.FileName)
 	switch {
 	case eng.Invalid != nil:
 		problem, fix := split(eng.Invalid)
-		e.add(Fault, "config", cmp.Or(fix, "correct "+path), "The config is invalid, so all spending is denied: %s", problem)
+		e.add(host.Fault, "config", cmp.Or(fix, "correct "+path), "The config is invalid, so all spending is denied: %s", problem)
 	case !eng.Config.Protect:
-		e.add(Warning, "unprotected", "remove protect = false from "+path, "The agent may edit the config and run operator commands.")
+		e.add(host.Warning, "unprotected", "remove protect = false from "+path, "The agent may edit the config and run operator commands.")
 	}
 	if eng.Invalid == nil && !eng.Config.RequireHydration {
-		e.add(Warning, "unprotected", "remove require_hydration = false from "+path, "Deleting the ledger would reset every cap.")
+		e.add(host.Warning, "unprotected", "remove require_hydration = false from "+path, "Deleting the ledger would reset every cap.")
 	}
 	e.ledger(ctx, eng)
 	e.modes(home)
 	e.observed(filepath.Join(home, observe.FileName))
 }
 
-// split parts an error from its hint.
+// split gives an error's text on one line, and its hint.
 func split(err error) (problem, fix string) {
 	return strings.ReplaceAll(err.Error(), "\n", " "), fault.HintOf(err)
 }
@@ -57,22 +62,39 @@ func (e *exam) ledger(ctx context.Context, eng *engine.Engine) {
 	switch {
 	case err != nil:
 		problem, fix := split(err)
-		e.add(Fault, "ledger", cmp.Or(fix, "remove the cause, then run 'vaduno-hook verify'"), "The ledger cannot be used, so all spending is denied: %s", problem)
+		e.add(host.Fault, "ledger", cmp.Or(fix, "remove the cause, then run 'vaduno-hook verify'"), "The ledger cannot be used, so all spending is denied: %s", problem)
 		return
-	case s.Blocked != "" && eng.Invalid == nil:
-		e.add(Fault, "ledger", "see 'vaduno-hook status'", "All spending is denied: %s", strings.TrimPrefix(s.Blocked, "vaduno: "))
-	case eng.Invalid == nil:
-		e.add(OK, "ledger", "", "The config in %s is valid, and its ledger is the one last written.", eng.Home)
+	case s.Blocked == "" && eng.Invalid == nil:
+		e.add(host.OK, "ledger", "", "The config in %s is valid, and its ledger is the one last written.", eng.Home)
+	}
+	for _, stop := range s.Stops {
+		who := "All spending"
+		if stop.Account != policy.Root {
+			who = "Spending by " + stop.Account
+		}
+		switch {
+		case stop.Grant != "":
+			e.add(host.Fault, "grant", "change its dates in the config, or replace it with 'vaduno-hook grant issue'",
+				"%s is denied by the grant %s: %s: %s", who, stop.Grant, stop.Code, stop.Reason)
+		case stop.Code != policy.ConfigInvalid || eng.Invalid == nil: // The home's own invalid config is reported already.
+			e.add(host.Fault, "ledger", "see 'vaduno-hook status'", "%s is denied: %s: %s", who, stop.Code, stop.Reason)
+		}
+	}
+	if s.Blocked != "" && len(s.Stops) == 0 { // An older team server sends no stops.
+		e.add(host.Fault, "ledger", "see 'vaduno-hook status'", "All spending is denied: %s", report.Unsigned(s.Blocked))
+	}
+	for _, warning := range s.Warnings {
+		e.add(host.Warning, "policy", "correct "+filepath.Join(eng.Home, config.FileName), "%s", report.Unsigned(warning))
 	}
 	if s.Frozen != "" {
-		e.add(Warning, "frozen", "vaduno-hook unfreeze", "All spending is frozen: %s.", s.Frozen)
+		e.add(host.Warning, "frozen", "vaduno-hook unfreeze", "All spending is frozen: %s.", s.Frozen)
 	}
 	if s.Holds > 0 && s.At.Sub(s.OldestHold) > staleAfter {
-		e.add(Warning, "stale-holds", "list them with 'vaduno-hook entries --state held', then 'settle ID' or 'release ID'",
+		e.add(host.Warning, "stale-holds", "list them with 'vaduno-hook entries --state held', then 'settle ID' or 'release ID'",
 			"Stale holds still count against the budget: %d are open, the oldest since %s.", s.Holds, s.OldestHold.Format(time.RFC3339))
 	}
 	if kept, _ := inbox.Read[wire.Raw](inbox.Inbox(eng.Home)); len(kept) > 0 {
-		e.add(Warning, "kept-settlements", "the next payment writes them; if they stay, run 'vaduno-hook verify'",
+		e.add(host.Warning, "kept-settlements", "the next payment writes them; if they stay, run 'vaduno-hook verify'",
 			"Settlements that could not be written are kept, waiting for the ledger: %d.", len(kept))
 	}
 }
@@ -85,10 +107,11 @@ func modeOf(path string) fs.FileMode {
 	return info.Mode().Perm()
 }
 
-func (e *exam) othersWrite(path string) {
+func othersWrite(path string) (found []host.Finding) {
 	if mode := modeOf(path); mode&0o002 != 0 {
-		e.add(Fault, "file-mode", "chmod go-w "+settings.Quote(path), "Any account can write %s (mode %04o).", path, mode)
+		found = append(found, finding(host.Fault, "file-mode", "chmod go-w "+text.Quote(path), "Any account can write %s (mode %04o).", path, mode))
 	}
+	return found
 }
 
 // modes reports what other accounts are allowed in a home. It is a fault only where they can get in and write.
@@ -100,25 +123,26 @@ func (e *exam) modes(home string) {
 	}
 	open := modeOf(home)&0o011 != 0
 	for _, path := range paths {
-		mode, fix := modeOf(path), "chmod go-rwx "+settings.Quote(path)
+		mode, fix := modeOf(path), "chmod go-rwx "+text.Quote(path)
 		switch {
 		case mode&0o002 != 0, mode&0o020 != 0 && open:
-			e.add(Fault, "file-mode", fix, "The mode of %s (%04o) lets other accounts write it.", path, mode)
+			e.add(host.Fault, "file-mode", fix, "The mode of %s (%04o) lets other accounts write it.", path, mode)
 		case mode&0o077 != 0 && (open || filepath.Base(path) != config.FileName):
-			e.add(Warning, "file-mode", fix, "The mode of %s (%04o) is open to other accounts.", path, mode)
+			e.add(host.Warning, "file-mode", fix, "The mode of %s (%04o) is open to other accounts.", path, mode)
 		}
 	}
 }
 
-// observed holds recorded payloads against the shape that the hook relies on.
+// observed checks that recorded payloads still have the shape that the hook relies on.
 func (e *exam) observed(path string) {
 	info, err := os.Stat(path)
-	if err != nil || !info.Mode().IsRegular() {
+	recordings, readable := hosts.Default().Installer.(host.Recordings)
+	if err != nil || !info.Mode().IsRegular() || !readable {
 		return
 	}
 	f, err := os.Open(path)
 	if err != nil {
-		e.add(Warning, "observed", "make it readable, or delete it", "The recording cannot be read: %v.", err)
+		e.add(host.Warning, "observed", "make it readable, or delete it", "The recording cannot be read: %v.", err)
 		return
 	}
 	defer f.Close() //nolint:errcheck // only read
@@ -126,45 +150,15 @@ func (e *exam) observed(path string) {
 	for record, err := range observe.Read(path, f) {
 		if err != nil {
 			problem, _ := split(err)
-			e.add(Warning, "observed", "delete the file, and record again", "The recording is damaged: %s.", problem)
+			e.add(host.Warning, "observed", "delete the file, and record again", "The recording is damaged: %s.", problem)
 			return
 		}
-		if problem := misshapen(record.Payload); problem != "" {
-			e.add(Fault, "payload-shape", "update vaduno-hook, then delete the recording",
+		if problem := recordings.Misshapen(record.Payload); problem != "" {
+			e.add(host.Fault, "payload-shape", "update vaduno-hook, then delete the recording",
 				"The payload at %s:%d no longer has the shape that the hook relies on: %s.", path, record.Line, problem)
 			return
 		}
 		count++
 	}
-	e.add(OK, "payload-shape", "", "All %d observed payloads have the shape that the hook relies on.", count)
-}
-
-func misshapen(data []byte) string {
-	p, err := claude.ParsePayload(data)
-	if err != nil {
-		return err.Error()
-	}
-	if !p.Gates() && !p.Settles() {
-		return ""
-	}
-	var input struct {
-		Command  string `json:"command"`
-		FilePath string `json:"file_path"`
-	}
-	_ = wire.Decode(p.Input, &input) // Another tool may give these names to anything.
-	for _, field := range []struct {
-		name    string
-		missing bool
-	}{
-		{"session_id", p.SessionID == ""}, {"tool_use_id", p.ToolUseID == ""}, {"tool_input object", wire.Raw(p.Input).Kind() != '{'},
-		{"tool_input.command", p.Tool == "Bash" && input.Command == ""},
-		{"tool_input.file_path", (p.Tool == "Write" || p.Tool == "Edit") && input.FilePath == ""},
-		{"tool_response", p.Event == claude.PostToolUse && p.Response == nil},
-		{"cwd", p.Cwd == ""}, {"transcript_path", p.TranscriptPath == ""},
-	} {
-		if field.missing {
-			return "its " + p.Event + " has no " + field.name
-		}
-	}
-	return ""
+	e.add(host.OK, "payload-shape", "", "All %d observed payloads have the shape that the hook relies on.", count)
 }

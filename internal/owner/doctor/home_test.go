@@ -9,11 +9,14 @@ import (
 	"github.com/vaduno/vaduno-hook/guard"
 	"github.com/vaduno/vaduno-hook/guard/policy"
 	"github.com/vaduno/vaduno-hook/internal/config"
+	"github.com/vaduno/vaduno-hook/internal/host"
 	"github.com/vaduno/vaduno-hook/internal/ledger/inbox"
 )
 
 func TestStaleHoldsAndKeptSettlementsAreFound(t *testing.T) {
 	home := t.TempDir()
+	t.Setenv("HOME", t.TempDir())
+	t.Setenv("CLAUDE_CONFIG_DIR", "")
 	must := func(err error) {
 		t.Helper()
 		if err != nil {
@@ -33,8 +36,8 @@ func TestStaleHoldsAndKeptSettlementsAreFound(t *testing.T) {
 	want := func(check string, want bool) {
 		t.Helper()
 		found := false
-		for _, f := range Examine(t.Context(), Patient{Home: home}).Findings {
-			found = found || f.Check == check && f.Level == Warning && f.Fix != ""
+		for _, f := range Examine(t.Context(), Patient{Target: host.Target{ManagedFile: home + "/managed.json"}, Home: home}).Findings {
+			found = found || f.Check == check && f.Level == host.Warning && f.Fix != ""
 		}
 		if found != want {
 			t.Errorf("%s: found should be %v", check, want)

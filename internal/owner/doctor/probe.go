@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"crypto/rand"
 	"errors"
 	"io/fs"
 	"os"
@@ -14,70 +13,61 @@ import (
 	"strings"
 	"time"
 
-	"github.com/vaduno/vaduno-hook/claude"
 	"github.com/vaduno/vaduno-hook/guard/policy"
+	"github.com/vaduno/vaduno-hook/internal/disk"
 	"github.com/vaduno/vaduno-hook/internal/host"
-	"github.com/vaduno/vaduno-hook/internal/host/claude/settings"
 	"github.com/vaduno/vaduno-hook/internal/text"
-	"github.com/vaduno/vaduno-hook/internal/wire"
 )
 
 const probeWait = 10 * time.Second
 
-// probe runs a registration's command as the host would, on a call that it must deny.
-func (e *exam) probe(ctx context.Context, r registration) {
-	fix, file := r.command("init"), r.file.Path
-	if filepath.IsAbs(r.Binary) && !strings.Contains(r.Command, "$") {
-		switch _, err := exec.LookPath(r.Binary); {
+// probe checks a registration's program, and then runs it as the host would, on a call that it must deny.
+func (e *exam) probe(ctx context.Context, h host.Hook) (found []host.Finding) {
+	if filepath.IsAbs(h.Binary) && !strings.Contains(h.Command, "$") {
+		switch _, err := exec.LookPath(h.Binary); {
 		case errors.Is(err, fs.ErrNotExist):
-			e.add(Fault, "binary", fix, "The program %s, which %s registers, is missing.", r.Binary, file)
-			return
+			return append(found, finding(host.Fault, "binary", h.Repair, "The program %s, which %s registers, is missing.", h.Binary, h.File))
 		case err != nil:
-			e.add(Fault, "binary", "chmod +x "+settings.Quote(r.Binary), "The program %s, which %s registers, is not executable.", r.Binary, file)
-			return
+			return append(found, finding(host.Fault, "binary", "chmod +x "+text.Quote(h.Binary), "The program %s, which %s registers, is not executable.", h.Binary, h.File))
 		}
-		e.othersWrite(r.Binary)
+		found = othersWrite(h.Binary)
 	}
-	if !e.trusts(r) {
-		e.add(Fault, "probe", "read the command, then: vaduno-hook doctor --settings "+settings.Quote(file),
-			"The command in %s was not run, because it starts a program that the project chooses, so nothing is proved.", file)
-		return
-	}
-	reason, output := e.run(ctx, r)
-	code, _, _ := strings.Cut(strings.TrimPrefix(reason, "vaduno: "), ":")
-	switch policy.Code(code) {
-	case policy.RuleDenied, policy.Frozen:
-		e.add(OK, "probe", "", "The command in %s ran and denied the probe.", file)
-	case "":
-		e.add(Fault, "probe", fix, "The command in %s did not answer the probe with a denial: %s", file, text.Clip(output, 300))
-	default:
-		e.add(Fault, "probe", "mend the cause, then: "+fix, "The command in %s runs, but would deny every payment: %s", file, strings.TrimPrefix(reason, "vaduno: "))
-	}
+	return append(found, e.answer(ctx, h))
 }
 
-// trusts keeps a look at a cloned project from running that project's code.
-func (e *exam) trusts(r registration) bool {
-	if r.file.Scope != settings.Project && r.file.Scope != settings.Local || r.file.Path == e.Extra {
+func (e *exam) answer(ctx context.Context, h host.Hook) host.Finding {
+	if !e.trusts(h) {
+		return finding(host.Fault, "probe", "read the command, then: vaduno-hook doctor --settings "+text.Quote(h.File),
+			"The command in %s was not run, because it starts a program that the project chooses, so nothing is proved.", h.File)
+	}
+	stdout, output := e.run(ctx, h)
+	// A host's reply has no field for the code, so every denial's reason starts with "vaduno: CODE:".
+	reason, denied := strings.CutPrefix(h.Denial(stdout), "vaduno: ")
+	switch code, _, _ := strings.Cut(reason, ":"); {
+	case !denied:
+		return finding(host.Fault, "probe", h.Repair, "The command in %s did not answer the probe with a denial: %s", h.File, text.Clip(output, 300))
+	case policy.Code(code) == policy.RuleDenied, policy.Code(code) == policy.Frozen:
+		return finding(host.OK, "probe", "", "The command in %s ran and denied the probe.", h.File)
+	}
+	return finding(host.Fault, "probe", "mend the cause, then: "+h.Repair, "The command in %s runs, but would deny every payment: %s", h.File, reason)
+}
+
+// trusts reports whether a command is safe to run. Examining a cloned project must not run that project's code.
+func (e *exam) trusts(h host.Hook) bool {
+	if !h.FromProject || h.File == e.File {
 		return true
 	}
 	self, _ := os.Executable()
-	binary, _ := filepath.EvalSymlinks(r.Binary)
+	binary, _ := filepath.EvalSymlinks(h.Binary)
 	project, _ := filepath.EvalSymlinks(e.Project)
 	installed := filepath.IsAbs(binary) && strings.TrimSuffix(filepath.Base(binary), ".exe") == "vaduno-hook" &&
 		!strings.HasPrefix(binary, project+string(filepath.Separator))
-	plain := strings.HasPrefix(r.Command, settings.Quote(r.Binary)+" hook ") && !strings.ContainsAny(r.Command, "$`<>")
-	return plain && (installed || sameFile(r.Binary, self))
+	plain := strings.HasPrefix(h.Command, text.Quote(h.Binary)+" hook ") && !strings.ContainsAny(h.Command, "$`<>")
+	return plain && (installed || disk.Same(h.Binary, self))
 }
 
-// run gives the reason of a denial that the host would obey, or else all that the command said.
-func (e *exam) run(ctx context.Context, r registration) (reason, output string) {
-	payload, err := wire.Encode(map[string]any{
-		"hook_event_name": claude.PreToolUse, "session_id": "doctor", "tool_use_id": "probe-" + rand.Text(),
-		"tool_name": host.ProbeTool, "tool_input": struct{}{}, "cwd": e.Project,
-	})
-	if err != nil {
-		return "", err.Error()
-	}
+// run gives the command's standard output, and all that it printed along with how it ended.
+func (e *exam) run(ctx context.Context, h host.Hook) (reply []byte, output string) {
 	ctx, cancel := context.WithTimeout(ctx, probeWait)
 	defer cancel()
 	sh := "/bin/sh"
@@ -85,28 +75,13 @@ func (e *exam) run(ctx context.Context, r registration) (reason, output string) 
 		sh = "sh"
 	}
 	var stdout, stderr bytes.Buffer
-	cmd := exec.CommandContext(ctx, sh, "-c", r.Command)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = bytes.NewReader(payload), &stdout, &stderr, time.Second
-	cmd.Dir, cmd.Env = e.Project, append(append(os.Environ(), "CLAUDE_PROJECT_DIR="+e.Project), r.env...)
-	err = cmd.Run()
-	var reply struct {
-		Output struct {
-			Decision string `json:"permissionDecision"`
-			Reason   string `json:"permissionDecisionReason"`
-		} `json:"hookSpecificOutput"`
-	}
-	if wire.Decode(stdout.Bytes(), &reply) == nil && reply.Output.Decision == "deny" && strings.HasPrefix(reply.Output.Reason, "vaduno: ") {
-		return reply.Output.Reason, ""
-	}
+	cmd := exec.CommandContext(ctx, sh, "-c", h.Command)
+	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = bytes.NewReader(h.Probe), &stdout, &stderr, time.Second
+	cmd.Dir, cmd.Env = e.Project, append(os.Environ(), h.Env...)
+	err := cmd.Run()
 	output = strings.TrimSpace(stdout.String() + " " + stderr.String())
 	if err = cmp.Or(ctx.Err(), err); err != nil {
-		return "", strings.TrimSpace(output + " (" + err.Error() + ")")
+		output = strings.TrimSpace(output + " (" + err.Error() + ")")
 	}
-	return "", cmp.Or(output, "it printed nothing")
-}
-
-func sameFile(a, b string) bool {
-	infoA, errA := os.Stat(a)
-	infoB, errB := os.Stat(b)
-	return a == b || errA == nil && errB == nil && os.SameFile(infoA, infoB)
+	return stdout.Bytes(), cmp.Or(output, "it printed nothing")
 }

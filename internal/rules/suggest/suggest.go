@@ -69,8 +69,8 @@ func New(existing *resolve.Rules) (*Finder, error) {
 	return f, nil
 }
 
-// add looks at a call, once however many events it had.
-func (f *Finder) add(c resolve.Call) {
+// Add looks at a call. One that comes again, as its later events do, counts once.
+func (f *Finder) Add(c resolve.Call) {
 	id := sha256.Sum256(fmt.Appendf(nil, "%q %q %s", c.Session, c.ID, c.Digest()))
 	if c.ID != "" && f.seen[id] {
 		return

@@ -38,10 +38,9 @@ func New(t testing.TB) *Host {
 	if !filepath.IsAbs(binary) {
 		t.Fatalf("VADUNO_TEST_CLAUDE must be an absolute path, not %q", binary)
 	}
-	if managed, err := settings.Path(settings.Managed); err == nil {
-		if _, err := os.Stat(filepath.Dir(managed)); err == nil {
-			testkit.Skip(t, "the host would obey this machine's managed settings in %s", filepath.Dir(managed))
-		}
+	managed := filepath.Dir(settings.SourcesFor("").Managed)
+	if _, err := os.Stat(managed); err == nil {
+		testkit.Skip(t, "the host would obey this machine's managed settings in %s", managed)
 	}
 	root := t.TempDir()
 	h := &Host{Home: filepath.Join(root, "home"), Project: filepath.Join(root, "project"), t: t, binary: binary}

@@ -14,7 +14,7 @@ import (
 )
 
 // node is a JSON value and its place in the text. Edits splice the text, so what they do not touch keeps its bytes.
-// An edit outdates every node: parse again after each.
+// An edit makes every node stale, so the text is parsed again after each.
 type node struct {
 	name       string // as a member of an object
 	lead       int    // where the member starts, name included
@@ -23,7 +23,7 @@ type node struct {
 	children   []*node
 }
 
-// parse reads one JSON object. Its errors start with the line.
+// parse reads one JSON object. Its errors start with the line number.
 func parse(text []byte, options ...jsontext.Options) (*node, error) {
 	dec := jsontext.NewDecoder(bytes.NewBuffer(text), append(options, jsontext.AllowInvalidUTF8(true))...)
 	root, err := parseValue(dec, text)
@@ -88,7 +88,7 @@ func parseValue(dec *jsontext.Decoder, text []byte) (*node, error) {
 	return n, nil
 }
 
-// member gives the named member of an object, or nil. So does a nil node. Of a repeated name the host keeps the last.
+// member gives the named member of an object, and nil if there is none or n is nil. Like the host, it takes the last of a repeated name.
 func (n *node) member(name string) *node {
 	for _, child := range slices.Backward(n.of('{')) {
 		if child.name == name {
@@ -98,7 +98,7 @@ func (n *node) member(name string) *node {
 	return nil
 }
 
-// of gives the children of a node of that kind, and none for any other.
+// of gives the node's children if the node is of that kind.
 func (n *node) of(kind jsontext.Kind) []*node {
 	if n == nil || n.raw.Kind() != kind {
 		return nil
@@ -106,17 +106,17 @@ func (n *node) of(kind jsontext.Kind) []*node {
 	return n.children
 }
 
-// is reports whether there is a node, and of one of the kinds.
+// is reports whether the node exists and is of one of the kinds.
 func (n *node) is(kinds string) bool {
 	return n != nil && strings.IndexByte(kinds, byte(n.raw.Kind())) >= 0
 }
 
 // text gives the value of a string, and nothing for any other node.
-func (n *node) text() (s string) {
-	if n != nil {
-		_ = wire.Decode(n.raw, &s)
+func (n *node) text() string {
+	if n == nil {
+		return ""
 	}
-	return s
+	return wire.Text(n.raw)
 }
 
 // layout is how a file is written, so that what is added looks like the rest.

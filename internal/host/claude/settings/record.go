@@ -10,15 +10,15 @@ import (
 
 const recordName = "registrations.json"
 
-// Record is a home's note that init registered it in a settings file. Only init and uninstall withdraw it,
-// which is how the owner's removal of the hook is told from anyone else's.
+// Record notes in a home that init registered it in a settings file. Only init and uninstall remove a record,
+// so a registration that is gone while its record remains was not removed by the owner.
 type Record struct {
 	File string `json:"file"`
 	Home string `json:"home"`
 	Via  string `json:"via"`
 }
 
-// Records gives the notes of a home. Those that came with a copy of another home do not count.
+// Records gives the records of a home, without any that were copied from another home.
 func Records(home string) (records []Record) {
 	data, err := Content(filepath.Join(home, recordName))
 	if err != nil || wire.Decode(data, &records) != nil {
@@ -36,7 +36,7 @@ func Remember(r Record) error {
 	return saveRecords(r.Home, append(slices.DeleteFunc(records, func(old Record) bool { return old.File == r.File }), r))
 }
 
-// Forget withdraws the notes on a file from every home that it registers, and from one more.
+// Forget removes the records of a file from the given home, and from every home that the file registers.
 func Forget(file View, home string) error {
 	homes := []string{home}
 	for _, h := range file.Hooks {

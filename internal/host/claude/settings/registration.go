@@ -9,14 +9,16 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/vaduno/vaduno-hook/claude"
+	"github.com/vaduno/vaduno-hook/internal/host"
+	"github.com/vaduno/vaduno-hook/internal/text"
 	"github.com/vaduno/vaduno-hook/internal/wire"
 )
 
 // event is one of the host's events that we register for.
 type event struct {
 	name string
-	// gate marks an event that comes before a tool runs. Only there does a broken hook block:
-	// elsewhere that could keep a user from removing it.
+	// gate marks an event that comes before a tool runs. A broken hook blocks only these events,
+	// because blocking any other could keep a user from removing it.
 	gate bool
 	// observed marks the events that the observer records.
 	observed bool
@@ -39,33 +41,30 @@ func (r Registration) events() []event {
 	})
 }
 
-// timeout is how many seconds the host waits for us: well past our own deadline, whose denial names its cause.
+// timeout is how many seconds the host waits for the hook. The hook's own deadline comes well before, and its denial says why.
 const timeout = 30
 
 // Registration is how Claude Code is to run the hook.
 type Registration struct {
-	Binary, Home string // absolute
-	// Via differs between settings files. The host runs equal commands once, with the fields of the project's copy.
-	Via              string
-	Agent, Workspace string
-	// Observe records payloads in place of judging them.
-	Observe bool
-	// Skills covers the inline shell of skills, by an event that older hosts warn about.
+	host.Registration
+	// Via must differ between settings files, because the host runs equal commands once, with the fields of the project's copy.
+	Via string
+	// Skills adds the event for the shell lines inside skills. Older hosts warn about that event.
 	Skills bool
 }
 
 func (r Registration) command(e event) string {
-	binary, home := Quote(filepath.ToSlash(r.Binary)), Quote(filepath.ToSlash(r.Home))
+	binary, home := text.Quote(filepath.ToSlash(r.Binary)), text.Quote(filepath.ToSlash(r.Home))
 	if r.Observe {
 		// The Go runtime exits 2 when it crashes, which the host takes for a denial.
 		return binary + " observe --home " + home + " || true"
 	}
 	line := binary + " hook --home " + home + " --via " + r.Via
 	if r.Agent != "" {
-		line += " --agent " + Quote(r.Agent)
+		line += " --agent " + text.Quote(r.Agent)
 	}
 	if r.Workspace != "" {
-		line += " --workspace " + Quote(r.Workspace)
+		line += " --workspace " + text.Quote(r.Workspace)
 	}
 	if e.gate {
 		line += " || exit 2"
@@ -86,11 +85,8 @@ func (r Registration) entry(e event) (wire.Raw, error) {
 	return wire.Encode(entry)
 }
 
-// Quote makes s one word of a POSIX shell.
-func Quote(s string) string { return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'" }
-
 // ours reports whether a hook's command does nothing but run this product as a hook or an observer.
-// Under another program name, only the forms that a Registration writes are taken for ours.
+// Under another program name, a command counts only if it has exactly the form that a Registration writes.
 func ours(command string) bool {
 	words, fallback := simpleCommand(command)
 	if len(words) == 0 {
@@ -100,7 +96,7 @@ func ours(command string) bool {
 	if strings.TrimSuffix(program, ".exe") == "vaduno-hook" {
 		return len(args) == 0 || args[0] == "hook" || args[0] == "observe" || args[0] == "--home"
 	}
-	if len(args) < 3 || !strings.HasPrefix(command, Quote(words[0])+" "+args[0]+" --home "+Quote(args[2])+" ") {
+	if len(args) < 3 || !strings.HasPrefix(command, text.Quote(words[0])+" "+args[0]+" --home "+text.Quote(args[2])+" ") {
 		return false
 	}
 	return args[0] == "hook" && len(args) > 4 && args[3] == "--via" || args[0] == "observe" && len(args) == 3 && fallback
@@ -137,16 +133,16 @@ func wordsOf(stmt *syntax.Stmt) []string {
 
 // literal gives a word without its quotes, and with whatever the shell would compute left out.
 // The library's expand package would do, but it links the C library, which slows every start.
-func literal(parts []syntax.WordPart) (text string) {
+func literal(parts []syntax.WordPart) (word string) {
 	for _, part := range parts {
 		switch part := part.(type) {
 		case *syntax.Lit:
-			text += strings.NewReplacer(`\'`, `'`, `\ `, ` `).Replace(part.Value)
+			word += strings.NewReplacer(`\'`, `'`, `\ `, ` `).Replace(part.Value)
 		case *syntax.SglQuoted:
-			text += part.Value
+			word += part.Value
 		case *syntax.DblQuoted:
-			text += literal(part.Parts)
+			word += literal(part.Parts)
 		}
 	}
-	return text
+	return word
 }

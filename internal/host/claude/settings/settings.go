@@ -10,48 +10,22 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
-	"runtime"
 
 	"github.com/vaduno/vaduno-hook/internal/disk"
 	"github.com/vaduno/vaduno-hook/internal/fault"
+	"github.com/vaduno/vaduno-hook/internal/host"
 	"github.com/vaduno/vaduno-hook/internal/wire"
 )
 
 // The scopes of Claude Code's settings.
 const (
-	User    = "user"
-	Project = "project"
+	User    = host.User
+	Project = host.Project
 	Local   = "local"
-	Managed = "managed"
-	// Plugin is no settings file, but stands where a scope does for the plugin's registration.
+	Managed = host.Managed
+	// Plugin is the scope of the plugin's registration, which is in no settings file.
 	Plugin = "plugin"
 )
-
-// Path gives the settings file of a scope. The project is the working directory.
-func Path(scope string) (string, error) {
-	switch scope {
-	case User:
-		if dir := os.Getenv("CLAUDE_CONFIG_DIR"); dir != "" {
-			return filepath.Abs(filepath.Join(dir, "settings.json"))
-		}
-		home, err := os.UserHomeDir()
-		if err != nil {
-			return "", fault.Hint(fmt.Errorf("cannot find your Claude Code settings: %w", err), "pass --settings FILE")
-		}
-		return filepath.Join(home, ".claude", "settings.json"), nil
-	case Project:
-		return filepath.Abs(filepath.Join(".claude", "settings.json"))
-	case Managed:
-		switch runtime.GOOS {
-		case "darwin":
-			return "/Library/Application Support/ClaudeCode/managed-settings.json", nil
-		case "windows":
-			return `C:\Program Files\ClaudeCode\managed-settings.json`, nil
-		}
-		return "/etc/claude-code/managed-settings.json", nil
-	}
-	return "", fault.Hint(fmt.Errorf("unknown scope %q", scope), "the scopes are user, project and managed")
-}
 
 const maxSize = 16 << 20
 
@@ -148,7 +122,7 @@ func (f *File) Register(r Registration) error {
 // Unregister removes every registration, whatever its binary and home.
 func (f *File) Unregister() error { return f.keepOnly(nil) }
 
-// keepOnly removes our entries, all but the first for each of these events that matches every tool.
+// keepOnly removes our entries. For each of these events it keeps the first entry that matches every tool.
 func (f *File) keepOnly(events []event) error {
 	open := map[string]bool{}
 	for _, e := range events {
@@ -173,7 +147,7 @@ func (f *File) keepOnly(events []event) error {
 	return nil
 }
 
-// with gives the text with hook as our entry for an event.
+// with gives the file's text once hook is our entry for an event.
 func (f *File) with(event string, hook wire.Raw) []byte {
 	for _, e := range f.entries() {
 		if e.event.name != event {

@@ -9,9 +9,10 @@ import (
 	"testing"
 
 	"github.com/vaduno/vaduno-hook/internal/fault"
+	"github.com/vaduno/vaduno-hook/internal/host"
 )
 
-var enforcing = Registration{Binary: "/opt/renamed", Home: "/h", Via: User}
+var enforcing = Registration{Registration: host.Registration{Binary: "/opt/renamed", Home: "/h"}, Via: User}
 
 func must(t *testing.T, err error) {
 	t.Helper()
@@ -64,7 +65,7 @@ func TestUnregisteringRestoresEveryByte(t *testing.T) {
 		if again := edit(t, path, &enforcing); again != first {
 			t.Errorf("a second run changed it:\n%s", again)
 		}
-		observing := edit(t, path, &Registration{Binary: "/elsewhere", Home: "/other", Observe: true})
+		observing := edit(t, path, &Registration{Registration: host.Registration{Binary: "/elsewhere", Home: "/other", Observe: true}})
 		for _, word := range []string{"renamed", "exit 2", "onFailure"} {
 			if strings.Contains(observing, word) {
 				t.Errorf("the observer's settings hold %q:\n%s", word, observing)
@@ -121,7 +122,7 @@ func TestOurs(t *testing.T) {
 func TestAwkwardPathsReachTheProgramUnchanged(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), "it's a \"$HOME\" `x` é*")
 	must(t, os.Mkdir(dir, 0o700))
-	r := Registration{Binary: filepath.Join(dir, "vh"), Home: dir, Via: User, Agent: "a b", Workspace: "$w"}
+	r := Registration{Registration: host.Registration{Binary: filepath.Join(dir, "vh"), Home: dir, Agent: "a b", Workspace: "$w"}, Via: User}
 	must(t, os.WriteFile(r.Binary, []byte("#!/bin/sh\nprintf '%s|' \"$@\"\n"), 0o700))
 	command := r.command(event{gate: true})
 	out, err := exec.Command("sh", "-c", command).Output()

@@ -1,10 +1,16 @@
 package settings
 
 import (
+	"cmp"
+	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
+
+	"github.com/vaduno/vaduno-hook/internal/fault"
 )
 
 // Sources are the places from which one session of the host takes its settings. Any may be empty.
@@ -17,12 +23,42 @@ type Sources struct {
 
 // SourcesFor gives the usual sources of a session in a project.
 func SourcesFor(project string) Sources {
-	s := Sources{Project: project}
-	if user, err := Path(User); err == nil {
-		s.UserDir = filepath.Dir(user)
+	s := Sources{UserDir: UserDir(os.Getenv), Project: project, Managed: "/etc/claude-code/managed-settings.json"}
+	switch runtime.GOOS {
+	case "darwin":
+		s.Managed = "/Library/Application Support/ClaudeCode/managed-settings.json"
+	case "windows":
+		s.Managed = `C:\Program Files\ClaudeCode\managed-settings.json`
 	}
-	s.Managed, _ = Path(Managed)
 	return s
+}
+
+// UserDir gives the host's own folder in an environment, and "" if the environment names none.
+func UserDir(getenv func(string) string) string {
+	dir, user := getenv("CLAUDE_CONFIG_DIR"), getenv("HOME")
+	if runtime.GOOS == "windows" {
+		user = getenv("USERPROFILE")
+	}
+	if dir == "" && user == "" {
+		return ""
+	}
+	dir, _ = filepath.Abs(cmp.Or(dir, filepath.Join(user, ".claude")))
+	return dir
+}
+
+// Path gives the settings file of a scope that can be edited.
+func (s Sources) Path(scope string) (string, error) {
+	switch {
+	case scope == Managed:
+		return s.Managed, nil
+	case scope == Project:
+		return filepath.Abs(filepath.Join(s.Project, ".claude", "settings.json"))
+	case scope != User:
+		return "", fault.Hint(fmt.Errorf("unknown scope %q", scope), "the scopes are user, project and managed")
+	case s.UserDir == "":
+		return "", fault.Hint(errors.New("cannot find your Claude Code settings: $HOME is not defined"), "pass --settings FILE")
+	}
+	return filepath.Join(s.UserDir, "settings.json"), nil
 }
 
 // DropIns is the folder, beside the managed settings, whose files add to them.
@@ -49,7 +85,7 @@ func (s Sources) Files() (files []View) {
 // Stack is the settings of one session, from the lowest precedence to the highest.
 type Stack []View
 
-// Read views every source.
+// Read reads every source as the host would.
 func (s Sources) Read() (stack Stack) {
 	files := s.Files()
 	if s.Managed != "" {
@@ -67,6 +103,11 @@ func (s Sources) Read() (stack Stack) {
 		stack = append(stack, v)
 	}
 	return stack
+}
+
+// Holds reports whether a file is part of the stack.
+func (s Stack) Holds(path string) bool {
+	return slices.ContainsFunc(s, func(v View) bool { return v.Path == path })
 }
 
 // Switch is a setting that keeps a hook from running.
@@ -113,7 +154,7 @@ func (s Stack) Shadow(path string, h Hook) (file string, flaws []string) {
 	return "", nil
 }
 
-// Plugin gives the id of our plugin, whether it is enabled, and the file that has the last word. The id is empty if none has.
+// Plugin gives the id of our plugin, whether it is enabled, and the file that decides so. The id is empty if no file names it.
 func (s Stack) Plugin() (id string, enabled bool, file string) {
 	for _, v := range slices.Backward(s) {
 		if id, enabled = v.plugin(); id != "" && v.Void == nil {

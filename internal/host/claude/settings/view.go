@@ -26,7 +26,7 @@ type View struct {
 	root *node
 }
 
-// Read views a file. One that is missing holds no settings.
+// Read reads a file as the host would. A missing file holds no settings.
 func Read(path string) View {
 	data, err := Content(path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -38,7 +38,7 @@ func Read(path string) View {
 // Content gives the bytes of a settings file, and never waits for a pipe.
 func Content(path string) ([]byte, error) { return disk.Head(path, maxSize) }
 
-// ViewOf views the content that a file has, or would have.
+// ViewOf reads the content that a file has, or would have after an edit.
 func ViewOf(path string, data []byte) View {
 	v := View{Path: path}
 	text := bytes.TrimPrefix(data, []byte("\ufeff"))
@@ -62,7 +62,7 @@ func ViewOf(path string, data []byte) View {
 	return v
 }
 
-// ofPlugin reports whether a command is our plugin's own, in the file that lists its hooks.
+// ofPlugin reports whether a command in a plugin's hooks.json starts our plugin's script.
 func ofPlugin(path, command string) bool {
 	words, _ := simpleCommand(command)
 	return filepath.Base(path) == "hooks.json" && len(words) > 0 && strings.HasPrefix(command, `/bin/sh "${CLAUDE_PLUGIN_ROOT}/vaduno-hook.sh"`)
@@ -71,7 +71,7 @@ func ofPlugin(path, command string) bool {
 // Hook is one of our entries.
 type Hook struct {
 	Event, Command string
-	// Binary, Home and Via are as the command gives them, less whatever the shell would compute.
+	// Binary, Home and Via are taken from the command, without any part that the shell would compute.
 	Binary, Home, Via string
 	Observer          bool
 	// Flaws are the ways in which a call could get past the entry.
@@ -148,7 +148,7 @@ func DisablingVariables() []string {
 	return []string{"CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE", "CLAUDE_CODE_SHELL_PREFIX"}
 }
 
-// IsOn reports whether the host takes a variable's value for set.
+// IsOn reports whether the host treats a variable with this value as set.
 func IsOn(value string) bool {
 	return !slices.Contains([]string{"", "0", "false", "no", "off"}, strings.ToLower(value))
 }
@@ -176,7 +176,7 @@ func (v View) Switches() (names []string) {
 // PluginName is our plugin's name in any marketplace.
 const PluginName = "vaduno-hook"
 
-// plugin gives the file's word on our plugin, if it has one.
+// plugin gives the id under which the file names our plugin, if it does, and whether it enables it.
 func (v View) plugin() (id string, enabled bool) {
 	for _, n := range v.root.member("enabledPlugins").of('{') {
 		if strings.HasPrefix(n.name, PluginName+"@") && (id == "" || id == n.name || !enabled) {
@@ -195,7 +195,7 @@ func Weakening(before, after View) string {
 		return fmt.Sprintf("Claude Code would skip the whole file, and the hook with it (%v)", after.Void)
 	}
 	for _, name := range after.Switches() {
-		// Mending a void file brings its switches to life.
+		// The switches of a file that the host skipped take effect once the file is valid.
 		if !slices.Contains(before.Switches(), name) || before.Void != nil && after.Void == nil {
 			return "it sets " + name + ", which switches hooks off"
 		}

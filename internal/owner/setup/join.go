@@ -1,4 +1,4 @@
-package main
+package setup
 
 import (
 	"context"
@@ -8,36 +8,23 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"time"
 
-	"github.com/urfave/cli/v2"
-
-	"github.com/vaduno/vaduno-hook/internal/command"
 	"github.com/vaduno/vaduno-hook/internal/fault"
 	"github.com/vaduno/vaduno-hook/internal/team"
 )
 
-func joinFlags() []cli.Flag {
-	return []cli.Flag{
-		textFlag("server", "join the team whose server is at `URL`"),
-		&cli.StringFlag{Name: "token", EnvVars: []string{"VADUNO_TOKEN"}, Usage: "the member `TOKEN` to join with"},
-		textFlag("ca-cert", "a PEM `FILE` of certificates to trust for that server, in place of the system's"),
-	}
-}
+// Invitation is what a member needs to join a team. CAFile may name certificates to trust in place of the system's.
+type Invitation struct{ URL, Token, CAFile string }
 
 // join makes the home a member of a team, once its server has accepted the token.
-func join(c *cli.Context, home string) (err error) {
-	m := team.Membership{URL: strings.TrimRight(c.String("server"), "/"), Token: strings.TrimSpace(c.String("token"))}
-	switch {
-	case m.Token == "":
-		return command.UsageError(c, "--server needs a member token, in $VADUNO_TOKEN or --token")
-	case c.IsSet("agent") || c.IsSet("workspace"):
-		return command.UsageError(c, "in a team the token decides the agent and the workspace")
-	}
+func (r *Result) join(ctx context.Context, home string, in Invitation) (err error) {
+	m := team.Membership{URL: strings.TrimRight(in.URL, "/"), Token: in.Token}
 	if err := team.CheckURL(m.URL); err != nil {
 		return err
 	}
-	if c.IsSet("ca-cert") {
-		pem, err := os.ReadFile(c.String("ca-cert"))
+	if in.CAFile != "" {
+		pem, err := os.ReadFile(in.CAFile)
 		if err != nil {
 			return err
 		}
@@ -50,7 +37,7 @@ func join(c *cli.Context, home string) (err error) {
 		Name string `json:"name"`
 		Role string `json:"role"`
 	}
-	ctx, cancel := context.WithTimeout(c.Context, actTimeout)
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
 	if err := m.Call(ctx, "/v1/whoami", nil, &who); err != nil {
 		return fault.Hint(err, "check the address and the token with your admin")
@@ -61,7 +48,7 @@ func join(c *cli.Context, home string) (err error) {
 	if err := m.Save(home); err != nil {
 		return err
 	}
-	say("Joined the team at %s as %s.", m.URL, who.Name)
+	r.note("Joined the team at %s as %s.", m.URL, who.Name)
 	return nil
 }
 

@@ -1,0 +1,191 @@
+package claude
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"os/exec"
+	"slices"
+	"time"
+
+	"github.com/vaduno/vaduno-hook/claude"
+	"github.com/vaduno/vaduno-hook/internal/host"
+	"github.com/vaduno/vaduno-hook/internal/host/claude/settings"
+)
+
+// installer is Claude Code's [host.Installer].
+type installer struct{}
+
+func sourcesOf(t host.Target) settings.Sources {
+	s := settings.SourcesFor(t.Project)
+	s.Extra, s.Managed = t.File, cmp.Or(t.ManagedFile, s.Managed)
+	return s
+}
+
+// open opens the file that a target chooses. It also gives the file's scope, which is empty if it belongs to none.
+func open(t host.Target) (file *settings.File, scope string, err error) {
+	path := t.File
+	if path == "" {
+		scope = t.Scope
+		if path, err = sourcesOf(t).Path(scope); err != nil {
+			return nil, "", err
+		}
+	}
+	for _, other := range []string{settings.User, settings.Project, settings.Managed} {
+		if known, _ := sourcesOf(t).Path(other); known == path && scope == "" {
+			scope = other
+		}
+	}
+	file, err = settings.Open(path)
+	return file, scope, err
+}
+
+// notes are sentences for the user.
+type notes []string
+
+func (n *notes) add(format string, args ...any) { *n = append(*n, fmt.Sprintf(format, args...)) }
+
+// Register adds the event for skills if the host has it. If no host answers, it keeps that event as it was.
+func (installer) Register(ctx context.Context, t host.Target, prepare func(string) (host.Registration, error)) ([]string, error) {
+	file, scope, err := open(t)
+	if err != nil {
+		return nil, err
+	}
+	r := settings.Registration{Via: cmp.Or(scope, fmt.Sprintf("file-%.4x", sha256.Sum256([]byte(file.Path))))}
+	if r.Registration, err = prepare(scope); err != nil {
+		return nil, err
+	}
+	before, what := file.View(), "observer"
+	var v version
+	if !r.Observe {
+		v, what = askVersion(ctx, t.Program), "hook"
+		r.Skills = v.hasSkillEvent() || !v.known() && len(before.Enforcing(claude.PreSkillShellCommand)) > 0
+	}
+	if err := file.Register(r); err != nil {
+		return nil, err
+	}
+	var n notes
+	changed := file.Changed()
+	if err := n.save(file, before, r); err != nil {
+		return n, err
+	}
+	switch {
+	case !changed:
+		n.add("The %s is already registered in %s.", what, file.Path)
+	case len(before.Hooks) > 0:
+		n.add("Registered the %s in %s, in place of the earlier registration.", what, file.Path)
+	default:
+		n.add("Registered the %s in %s.", what, file.Path)
+	}
+	if !r.Observe && !r.Skills && !v.known() {
+		n.add("No claude program answered, so the shell lines inside skills are not covered: run this again with --claude PROGRAM.")
+	}
+	n.caveats(file.View(), r, what)
+	return n, nil
+}
+
+// save removes the old record first, so that a running session knows that the owner made the change.
+// A managed file gets no record, because the host lets no hook block a change to it.
+func (n *notes) save(file *settings.File, before settings.View, r settings.Registration) error {
+	if file.Changed() {
+		if err := settings.Forget(before, r.Home); err != nil {
+			n.add("Warning: running sessions keep the earlier registration until they restart (%v).", err)
+		}
+	}
+	if err := file.Save(r.Via == settings.Project || r.Via == settings.Managed); err != nil || r.Observe || r.Via == settings.Managed {
+		return err
+	}
+	if err := settings.Remember(settings.Record{File: file.Path, Home: r.Home, Via: r.Via}); err != nil {
+		n.add("Warning: a running session will not notice if the registration is removed (%v).", err)
+	}
+	return nil
+}
+
+func (n *notes) caveats(v settings.View, r settings.Registration, what string) {
+	switch {
+	case r.Via == settings.Project:
+		n.add("It names paths on this machine. On one that lacks them no tool can run, so think before you commit that file.")
+	case r.Via == settings.Managed && !r.Observe:
+		n.add("It applies to every account on this machine. One that cannot use %s is denied every shell and MCP call.", r.Home)
+	}
+	if v.Void != nil {
+		n.add("Warning: Claude Code skips that whole file, so the %s will not run until you fix %v.", what, v.Void)
+	}
+	v.Scope = r.Via
+	for _, off := range (settings.Stack{v}).Off(r.Via) {
+		n.add("Warning: that file sets %s, so the %s will not run until you remove that setting.", off.Name, what)
+	}
+}
+
+// Unregister removes the record first, because a running session blocks the removal while the record remains.
+func (installer) Unregister(t host.Target, home string) (homes, _ []string, err error) {
+	file, _, err := open(t)
+	if err != nil {
+		return nil, nil, err
+	}
+	var n notes
+	before := file.View()
+	if err := settings.Forget(before, home); err != nil {
+		n.add("Warning: running sessions keep the hook until they restart (%v).", err)
+	}
+	if err := file.Unregister(); err != nil {
+		return nil, n, err
+	}
+	if !file.Changed() {
+		homes = []string{home}
+		n.add("The hook is not registered in %s.", file.Path)
+	} else if err := file.Save(false); err != nil {
+		return nil, n, err
+	} else {
+		n.add("Removed the hook from %s. The config and the ledger are kept.", file.Path)
+	}
+	for _, h := range before.Hooks {
+		homes = append(homes, cmp.Or(homeOf(h), home))
+	}
+	if t.File == "" {
+		n.elsewhere(settings.Sources{UserDir: sourcesOf(t).UserDir, Project: t.Project}.Read())
+	}
+	return slices.Compact(homes), n, nil
+}
+
+// elsewhere names the user's own registrations that remain.
+func (n *notes) elsewhere(stack settings.Stack) {
+	for _, v := range stack {
+		switch {
+		case len(v.Hooks) == 0:
+		case v.Scope == settings.Local:
+			n.add("It is still registered in the local settings: remove it with 'vaduno-hook uninstall --settings %s'.", v.Path)
+		default:
+			n.add("It is still registered in the %s scope: remove it with 'vaduno-hook uninstall --scope %[1]s'.", v.Scope)
+		}
+	}
+	if id, enabled, _ := stack.Plugin(); enabled {
+		n.add("It still runs as a plugin: remove it with 'claude plugin uninstall %s'.", id)
+	}
+}
+
+// version is that of an installed Claude Code. It is zero if no program answered.
+type version [3]int
+
+func askVersion(ctx context.Context, program string) (v version) {
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+	defer cancel()
+	cmd := exec.CommandContext(ctx, cmp.Or(program, "claude"), "--version")
+	cmd.WaitDelay = time.Second
+	out, err := cmd.Output()
+	if err == nil {
+		_, err = fmt.Sscanf(string(out), "%d.%d.%d", &v[0], &v[1], &v[2])
+	}
+	if err != nil {
+		return version{}
+	}
+	return v
+}
+
+func (v version) known() bool { return v != version{} }
+
+// hasSkillEvent reports whether the version is known to send PreSkillShellCommand.
+func (v version) hasSkillEvent() bool { return slices.Compare(v[:], []int{2, 1, 358}) >= 0 }
+
+func (v version) String() string { return fmt.Sprintf("%d.%d.%d", v[0], v[1], v[2]) }

@@ -1,0 +1,177 @@
+// Package setup does the work of init and uninstall: it makes a home, joins a team, and has a host's adapter edit
+// that host's settings. It prints nothing. Its notes are sentences for the user, and may come with an error.
+package setup
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/vaduno/vaduno-hook/guard"
+	"github.com/vaduno/vaduno-hook/guard/policy"
+	"github.com/vaduno/vaduno-hook/internal/config"
+	"github.com/vaduno/vaduno-hook/internal/disk"
+	"github.com/vaduno/vaduno-hook/internal/fault"
+	"github.com/vaduno/vaduno-hook/internal/host"
+	"github.com/vaduno/vaduno-hook/internal/team"
+)
+
+// Plan is what init is asked to do.
+type Plan struct {
+	// Registration has no Binary yet. HomeGiven says that the user chose its Home.
+	host.Registration
+	HomeGiven bool
+	// Installer is nil to make only the home.
+	Installer host.Installer
+	Target    host.Target
+	// Currency is for a new config. CurrencyGiven says that the user chose it.
+	Currency      string
+	CurrencyGiven bool
+	// Fresh starts a new ledger in place of a lost or damaged one.
+	Fresh bool
+	// Team is set to join one.
+	Team *Invitation
+}
+
+// Result is what init did, and the config that it found.
+type Result struct {
+	Notes    []string
+	Config   *config.Config
+	Policies policy.Set
+	// Invalid is why the config can authorize nothing. It is no error unless the hook was to be registered.
+	Invalid error
+}
+
+func (r *Result) note(format string, args ...any) {
+	r.Notes = append(r.Notes, fmt.Sprintf(format, args...))
+}
+
+// Init makes what the home lacks, and registers it last: a host takes up a registration within seconds,
+// and one without a working home stops all work.
+func Init(ctx context.Context, p Plan) (r Result, err error) {
+	if p.Installer == nil {
+		if err = r.makeHome(ctx, p); err == nil {
+			r.mark(p.Home, false)
+		}
+		return r, err
+	}
+	notes, err := p.Installer.Register(ctx, p.Target, func(scope string) (host.Registration, error) {
+		err := r.prepare(ctx, &p, scope)
+		return p.Registration, err
+	})
+	if r.Notes = append(r.Notes, notes...); err == nil {
+		r.mark(p.Home, p.Observe)
+	}
+	return r, err
+}
+
+func (r *Result) prepare(ctx context.Context, p *Plan, scope string) (err error) {
+	if scope == host.Managed && os.Getenv("SUDO_USER") != "" && !p.HomeGiven {
+		return fault.Hint(fmt.Errorf("under sudo the home would be %s, which no other account can use: name the user's with --home DIR", p.Home), "see 'vaduno-hook init --help'")
+	}
+	if err := r.makeHome(ctx, *p); err != nil {
+		return err
+	}
+	if r.Invalid != nil && !p.Observe {
+		return fault.Hint(r.Invalid, "the hook was not registered; fix the config and run this again")
+	}
+	if p.Binary, err = r.lastingBinary(p.Home); err != nil {
+		return fault.Hint(fmt.Errorf("cannot find a lasting path for this program: %w", err), "install it with 'go install ./cmd/vaduno-hook', and run that copy")
+	}
+	return nil
+}
+
+func (r *Result) makeHome(ctx context.Context, p Plan) error {
+	err := r.writeConfig(p)
+	switch {
+	case err != nil:
+	case p.Team != nil:
+		err = r.join(ctx, p.Home, *p.Team)
+	case !team.Joined(p.Home):
+		err = guard.Create(p.Home, p.Fresh)
+	}
+	if err == nil {
+		r.Invalid = r.load(p.Registration)
+	}
+	return err
+}
+
+func (r *Result) writeConfig(p Plan) error {
+	const hint = "choose a folder that you can write with --home DIR"
+	if err := os.MkdirAll(p.Home, 0o700); err != nil {
+		return fault.Hint(fmt.Errorf("cannot create the home: %w", err), hint)
+	}
+	// A folder that holds only a config was made for us by hand, and becomes private. Any other keeps its mode.
+	if files, _ := os.ReadDir(p.Home); len(files) == 1 && files[0].Name() == config.FileName {
+		_ = os.Chmod(p.Home, 0o700)
+	}
+	path := filepath.Join(p.Home, config.FileName)
+	switch _, err := os.Lstat(path); {
+	case errors.Is(err, fs.ErrNotExist):
+		if err := disk.Replace(path, config.Starter(p.Currency), 0o600); err != nil {
+			return fault.Hint(fmt.Errorf("cannot write the config: %w", err), hint)
+		}
+		r.note("Wrote %s.", path)
+	case p.CurrencyGiven:
+		r.note("Kept %s as it is: --currency applies only to a new config.", path)
+	default:
+		r.note("Kept %s.", path)
+	}
+	return nil
+}
+
+// load reads the config, and refuses one under which the registration could authorize nothing.
+func (r *Result) load(reg host.Registration) (err error) {
+	if r.Config, err = config.Load(reg.Home); err != nil {
+		return err
+	}
+	if r.Policies, err = r.Config.Policies(); err != nil {
+		return err
+	}
+	if _, ok := r.Policies.Agents[reg.Agent]; !ok && reg.Agent != "" {
+		return fmt.Errorf("%s has no [agents.%s]", config.FileName, reg.Agent)
+	}
+	if _, ok := r.Policies.Workspaces[reg.Workspace]; !ok && reg.Workspace != "" {
+		return fmt.Errorf("%s has no [workspaces.%s]", config.FileName, reg.Workspace)
+	}
+	return nil
+}
+
+// Uninstall removes the hook from one of a host's settings files. The home stays.
+func Uninstall(installer host.Installer, t host.Target, home string) (notes []string, err error) {
+	homes, notes, err := installer.Unregister(t, home)
+	r := Result{Notes: notes}
+	for _, home := range homes {
+		r.mark(home, true)
+	}
+	return r.Notes, err
+}
+
+// withdrawnName is an empty file in the home.
+const withdrawnName = "withdrawn"
+
+// Withdrawn reports whether the owner's last step was to take the hook out, by uninstall or by init --observe.
+func Withdrawn(home string) bool {
+	_, err := os.Lstat(filepath.Join(home, withdrawnName))
+	return err == nil
+}
+
+// mark sets what Withdrawn reports. It writes only into a folder that is a home, since a project's settings can name any.
+func (r *Result) mark(home string, withdrawn bool) {
+	path := filepath.Join(home, withdrawnName)
+	_, err := os.Lstat(filepath.Join(home, config.FileName))
+	switch {
+	case err != nil || !filepath.IsAbs(home) || withdrawn == Withdrawn(home):
+		return
+	case withdrawn:
+		err = disk.Replace(path, nil, 0o600)
+	default:
+		err = os.Remove(path)
+	}
+	if err != nil {
+		r.note("Warning: 'vaduno-hook status --line' may not show this change (%v).", err)
+	}
+}
