@@ -30,7 +30,7 @@ type Status struct {
 	// Holds counts the calls that are reserved and not settled, up to 10,000. OldestHold is when the oldest was reserved.
 	Holds      int       `json:"holds"`
 	OldestHold time.Time `json:"oldest_hold,omitzero"`
-	// Circuits are those that are open.
+	// Circuits are the breakers that are open.
 	Circuits []Circuit `json:"circuits,omitzero"`
 	// Blocked says why all spending is denied, if a fault is the cause. Code is that fault's code.
 	Blocked string      `json:"blocked,omitzero"`
@@ -94,7 +94,7 @@ type LimitStatus struct {
 type StatusQuery struct {
 	// Caller keeps only the accounts that it would debit, and counts only its own holds.
 	Caller *Caller
-	// Session is the one to show "session" limits for: by default, that of the newest entry.
+	// Session is the session to show "session" limits for. It defaults to that of the newest entry.
 	Session string
 }
 
@@ -120,7 +120,7 @@ func (g *Guard) Status(ctx context.Context, q StatusQuery) (Status, error) {
 		}
 		if q.Caller != nil {
 			own, unknown := w.accountsOf(*q.Caller)
-			if unknown != nil {
+			if unknown != nil && w.invalid == nil { // The invalid config may be the one that declares the name.
 				return s, refuse(unknown.code, "%s", unknown.reason)
 			}
 			s.Grants = slices.DeleteFunc(s.Grants, func(g Grant) bool { return !slices.Contains(own.names(), g.Account) })

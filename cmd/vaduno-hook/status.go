@@ -5,11 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 
 	"github.com/urfave/cli/v2"
 
 	"github.com/vaduno/vaduno-hook/guard"
+	"github.com/vaduno/vaduno-hook/guard/policy"
 	"github.com/vaduno/vaduno-hook/internal/command"
 	"github.com/vaduno/vaduno-hook/internal/engine"
 	"github.com/vaduno/vaduno-hook/internal/fault"
@@ -46,7 +48,13 @@ func statusOf(c *cli.Context, home string) (guard.Status, error) {
 	}
 	ctx, cancel := context.WithTimeout(c.Context, actTimeout)
 	defer cancel()
-	return engine.Open(home).Status(ctx, q)
+	e := engine.Open(home)
+	s, err := e.Status(ctx, q)
+	// Neither a team's server nor a ledger that cannot be read reports that this home's config is invalid.
+	if notSetUp := err != nil && errors.Is(e.Invalid, fs.ErrNotExist); e.Invalid != nil && !s.LastValid && !notSetUp {
+		s.Block(policy.ConfigInvalid, e.Invalid.Error())
+	}
+	return s, err
 }
 
 func status(c *cli.Context) error {
@@ -56,7 +64,7 @@ func status(c *cli.Context) error {
 	}
 	s, err := statusOf(c, home)
 	if err != nil {
-		return err
+		return errors.Join(report.Fault(s), err)
 	}
 	if c.Bool("json") {
 		err = wire.WriteLine(os.Stdout, s)

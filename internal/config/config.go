@@ -24,14 +24,15 @@ type Config struct {
 	Rules                                     *resolve.Rules
 	RequireHydration, Protect, ReleaseRefused bool
 
-	// path is empty unless the config came from Load.
-	path     string
-	source   string
-	policies string // JSON, which a call that spends nothing never decodes
+	// path and modified are the file's, and are empty unless the config came from Load.
+	path, modified string
+	source         string
+	// policies is JSON, so that a call which spends nothing need not decode it.
+	policies string
 	decoded  atomic.Pointer[policy.Set]
 }
 
-// Policies gives the policies and the settings that they share. Its callers share them, and must change nothing.
+// Policies gives the policies and their common settings. Every caller gets the same maps and slices, and must not change them.
 func (c *Config) Policies() (policy.Set, error) {
 	if set := c.decoded.Load(); set != nil {
 		return *set, nil
@@ -45,7 +46,7 @@ func (c *Config) Policies() (policy.Set, error) {
 	return set, nil
 }
 
-// Parse validates a config in full. An error starts with the name and the line, and gives the likely fix.
+// Parse validates a config in full. An error starts with the file's name and the line, and gives the likely fix.
 func Parse(name string, data []byte) (*Config, error) {
 	root, err := tomldoc.Parse(name, data)
 	if err != nil {
@@ -82,7 +83,7 @@ func Parse(name string, data []byte) (*Config, error) {
 	return c, nil
 }
 
-// place records a fault of validation at the line that its key path leads to.
+// place records a validation error at the line of the key that it is about.
 func place(n *tomldoc.Node, err error) {
 	fault, ok := errors.AsType[*policy.FieldError](err)
 	if !ok || len(fault.Path) == 0 {

@@ -8,26 +8,25 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strconv"
 	"syscall"
 
 	"github.com/vaduno/vaduno-hook/internal/config/tomldoc"
 	"github.com/vaduno/vaduno-hook/internal/disk"
 )
 
-const (
-	lastValidName = "last-valid.toml"
-	snapshotName  = "rules.cache"
-	maxSnapshot   = 16 * tomldoc.MaxSize
-)
+const lastValidName = "last-valid.toml"
 
 // Load reads the config of a home as it is now. When the file is invalid or missing, Load gives the error
 // together with the last valid config, which is nil if there never was one.
 func Load(home string) (*Config, error) {
 	path := filepath.Join(home, FileName)
 	compiled := openSnapshot(home)
-	source, err := read(path, tomldoc.MaxSize)
+	source, modified, err := read(path, tomldoc.MaxSize)
 	c := compiled
-	if err == nil && (c == nil || c.source != string(source)) {
+	// The same text with a new date may have been edited and changed back. Another build may have kept
+	// the text in between as the last valid one, so that counts as a change too.
+	if err == nil && (c == nil || c.source != string(source) || c.modified != modified) {
 		c, err = Parse(path, source)
 	}
 	if err != nil {
@@ -37,12 +36,13 @@ func Load(home string) (*Config, error) {
 		return nil, err
 	}
 	c.path = path
-	// Whatever is not kept now is compiled again by the next event, so an unwritable home costs only time.
-	// A process that an edit has overtaken keeps nothing.
+	// A write that fails is tried again by the next event, so a read-only home only costs time.
+	// If the file was edited again while it was being compiled, nothing is written.
 	if c != compiled && err == nil && c.Current() {
-		if kept, _ := read(filepath.Join(home, lastValidName), tomldoc.MaxSize); !bytes.Equal(kept, source) {
+		if kept, _, _ := read(filepath.Join(home, lastValidName), tomldoc.MaxSize); !bytes.Equal(kept, source) {
 			_ = disk.Replace(filepath.Join(home, lastValidName), source, 0o600)
 		}
+		c.modified = modified
 		c.saveSnapshot(home)
 	}
 	return c, err
@@ -52,7 +52,7 @@ func Load(home string) (*Config, error) {
 func Read(path string) (*Config, error) { return parseFile(path, Parse) }
 
 func parseFile[T any](path string, parse func(string, []byte) (T, error)) (parsed T, err error) {
-	source, err := read(path, tomldoc.MaxSize)
+	source, _, err := read(path, tomldoc.MaxSize)
 	if err != nil {
 		return parsed, err
 	}
@@ -61,13 +61,13 @@ func parseFile[T any](path string, parse func(string, []byte) (T, error)) (parse
 
 // Current reports whether the file that [Load] read still has the content of this config.
 func (c *Config) Current() bool {
-	source, err := read(c.path, tomldoc.MaxSize)
+	source, _, err := read(c.path, tomldoc.MaxSize)
 	return err == nil && string(source) == c.source
 }
 
-// lastValid prefers the kept text, which outlives an upgrade, to the snapshot.
+// lastValid gives the last valid config. It prefers the kept text to the snapshot, because every build writes that text.
 func lastValid(home string, compiled *Config) *Config {
-	source, err := read(filepath.Join(home, lastValidName), tomldoc.MaxSize)
+	source, _, err := read(filepath.Join(home, lastValidName), tomldoc.MaxSize)
 	if err != nil || compiled != nil && compiled.source == string(source) {
 		return compiled
 	}
@@ -77,26 +77,26 @@ func lastValid(home string, compiled *Config) *Config {
 	return compiled
 }
 
-// read gives the content of a regular file. It opens without blocking, because a pipe would never answer.
-func read(path string, limit int64) ([]byte, error) {
+// read gives the content of a regular file, and when it was modified. It opens without blocking, because a pipe would never answer.
+func read(path string, limit int64) (data []byte, modified string, err error) {
 	f, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("%s: %w: run `vaduno-hook init` to create it", path, fs.ErrNotExist)
+		return nil, "", fmt.Errorf("%s: %w: run `vaduno-hook init` to create it", path, fs.ErrNotExist)
 	}
 	if err != nil {
-		return nil, err
+		return nil, "", err
 	}
 	defer func() { _ = f.Close() }()
 	info, err := f.Stat()
 	switch {
 	case err != nil:
-		return nil, err
+		return nil, "", err
 	case !info.Mode().IsRegular():
-		return nil, fmt.Errorf("%s: not a regular file: replace it with one", path)
+		return nil, "", fmt.Errorf("%s: not a regular file: replace it with one", path)
 	case info.Size() > limit:
-		return nil, fmt.Errorf("%s: the file is larger than %d MiB: shorten it", path, limit>>20)
+		return nil, "", fmt.Errorf("%s: the file is larger than %d MiB: shorten it", path, limit>>20)
 	}
 	content := bytes.NewBuffer(make([]byte, 0, info.Size()+bytes.MinRead))
 	_, err = content.ReadFrom(io.LimitReader(f, limit+1))
-	return content.Bytes(), err
+	return content.Bytes(), strconv.FormatInt(info.ModTime().UnixNano(), 10), err
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/vaduno/vaduno-hook/resolve"
 )
@@ -70,7 +71,7 @@ func TestReload(t *testing.T) {
 		write(t, home, FileName, broken)
 		expect(t, home, "2.00", false)
 	}
-	for _, name := range []string{FileName, snapshotName} {
+	for _, name := range []string{FileName, snapshotName(stamp())} {
 		if err := os.Remove(filepath.Join(home, name)); err != nil {
 			t.Fatal(err)
 		}
@@ -82,14 +83,14 @@ func TestDamagedSnapshotIsNeverUsed(t *testing.T) {
 	home := t.TempDir()
 	write(t, home, FileName, priced("1"))
 	expect(t, home, "1.00", true)
-	content, err := read(filepath.Join(home, snapshotName), maxSnapshot)
+	content, _, err := read(filepath.Join(home, snapshotName(stamp())), maxSnapshot)
 	if err != nil {
 		t.Fatal(err)
 	}
 	whole := string(content)
 	for i := range len(whole) {
 		for _, damaged := range []string{whole[:i], whole[:i] + string([]byte{whole[i] ^ 1}) + whole[i+1:]} {
-			if write(t, home, snapshotName, damaged); openSnapshot(home) != nil {
+			if write(t, home, snapshotName(stamp()), damaged); openSnapshot(home) != nil {
 				t.Fatalf("damage at byte %d went unseen", i)
 			}
 		}
@@ -102,12 +103,64 @@ func TestDamagedSnapshotIsNeverUsed(t *testing.T) {
 func TestWorksWhenNothingCanBeKept(t *testing.T) {
 	home := t.TempDir()
 	write(t, home, FileName, priced("1"))
-	for _, name := range []string{snapshotName, lastValidName} {
+	for _, name := range []string{snapshotName(stamp()), lastValidName} {
 		if err := os.MkdirAll(filepath.Join(home, name, "taken"), 0o700); err != nil {
 			t.Fatal(err)
 		}
 	}
 	expect(t, home, "1.00", true)
+}
+
+func TestEachMeaningOfTheTildeHasItsOwnSnapshot(t *testing.T) {
+	home, dirs := t.TempDir(), t.TempDir()
+	write(t, home, FileName, "version = 1\nagents.a.projects = ['~/src']")
+	write(t, home, "rules.cache", "an older build's")
+	load := func(user int) fs.FileInfo {
+		t.Helper()
+		dir := filepath.Join(dirs, fmt.Sprint(user))
+		t.Setenv("HOME", dir)
+		t.Setenv("USERPROFILE", dir)
+		c, err := Load(home)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if set, err := c.Policies(); err != nil || set.Agents["a"].Projects[0] != filepath.Join(dir, "src") {
+			t.Fatalf("user %d got %v, %v", user, set.Agents, err)
+		}
+		info, err := os.Stat(filepath.Join(home, snapshotName(stamp())))
+		if err != nil {
+			t.Fatal(err)
+		}
+		return info
+	}
+	for user, first := range []fs.FileInfo{load(0), load(1)} {
+		if again := load(user); !os.SameFile(first, again) || !first.ModTime().Equal(again.ModTime()) {
+			t.Errorf("the snapshot of user %d was written again", user)
+		}
+	}
+	for user := range 3 * keptSnapshots {
+		load(user)
+	}
+	if kept, _ := filepath.Glob(filepath.Join(home, snapshotNames)); len(kept) != keptSnapshots {
+		t.Errorf("kept %q", kept)
+	}
+	if old, _ := os.ReadFile(filepath.Join(home, "rules.cache")); string(old) != "an older build's" {
+		t.Errorf("rules.cache is now %q", old)
+	}
+}
+
+func TestAnEditThatIsTakenBackIsNoLongerTheLastValid(t *testing.T) {
+	home := t.TempDir()
+	write(t, home, FileName, priced("1"))
+	if err := os.Chtimes(filepath.Join(home, FileName), time.Time{}, time.Now().Add(-time.Hour)); err != nil {
+		t.Fatal(err)
+	}
+	expect(t, home, "1.00", true)
+	write(t, home, lastValidName, priced("2")) // Only another build saw this edit.
+	write(t, home, FileName, priced("1"))
+	expect(t, home, "1.00", true)
+	write(t, home, FileName, "version =")
+	expect(t, home, "1.00", false)
 }
 
 func TestRacingLoads(t *testing.T) {

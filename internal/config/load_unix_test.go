@@ -11,7 +11,7 @@ import (
 
 func TestPipeDoesNotHang(t *testing.T) {
 	home := t.TempDir()
-	for _, name := range []string{FileName, snapshotName, lastValidName} {
+	for _, name := range []string{FileName, snapshotName(stamp()), lastValidName} {
 		if err := syscall.Mkfifo(filepath.Join(home, name), 0o600); err != nil {
 			t.Fatal(err)
 		}

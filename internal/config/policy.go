@@ -73,7 +73,7 @@ func readPolicy(n *node) policy.Policy {
 	var p policy.Policy
 	zone := time.UTC
 	if name := n.Get("timezone"); name != nil {
-		// Validation reports a zone that does not load.
+		// An unknown zone is reported later, when the policy is validated.
 		if loaded, err := time.LoadLocation(name.Text()); err == nil {
 			zone = loaded
 		}
@@ -141,6 +141,7 @@ func span(n *node) policy.Span {
 	return s
 }
 
+// folders reads a list of paths, and expands a leading "~".
 func folders(n *node) []string {
 	paths := n.Texts()
 	for i, path := range paths {

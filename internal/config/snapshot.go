@@ -3,31 +3,43 @@ package config
 import (
 	"bytes"
 	"hash/crc32"
+	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"unsafe"
 
+	"github.com/vaduno/vaduno-hook/internal/config/tomldoc"
 	"github.com/vaduno/vaduno-hook/internal/disk"
 	"github.com/vaduno/vaduno-hook/internal/rules"
 	"github.com/vaduno/vaduno-hook/resolve"
 )
 
-// A snapshot is a checksum and these parts, joined by NUL, which valid TOML and JSON never hold. It is private to the
-// binary that wrote it, so its format may change freely.
+// A snapshot is a compiled config, kept in the home: a checksum and these parts, joined by NUL, which valid TOML and
+// JSON never contain. Only the binary that wrote a snapshot reads it, so the format may change freely.
 const (
 	partStamp = iota
 	partSwitches
+	partModified
 	partSource
 	partPolicies
 	partRules
 	parts
 )
 
-// stamp names what a compiled config depends on besides its source: the binary, with its packs, and the meaning of "~".
-// It is empty when the binary cannot be told, and then no snapshot is used.
-func stamp(source string) string {
+const (
+	// snapshotNames must not match "rules.cache", which older builds rewrite whenever another build has written it.
+	snapshotNames = "rules-*.cache"
+	// keptSnapshots bounds what upgrades leave behind in a home.
+	keptSnapshots = 8
+	maxSnapshot   = 16 * tomldoc.MaxSize
+)
+
+// stamp identifies what a compiled config depends on besides its source: the binary, with its packs, and the meaning
+// of "~". It is empty if the binary cannot be found, and then no snapshot is used.
+func stamp() string {
 	path, err := os.Executable()
 	if err != nil {
 		return ""
@@ -36,11 +48,13 @@ func stamp(source string) string {
 	if err != nil {
 		return ""
 	}
-	dir := ""
-	if strings.Contains(source, "~") {
-		dir, _ = os.UserHomeDir()
-	}
+	dir, _ := os.UserHomeDir()
 	return strconv.FormatInt(info.Size(), 10) + " " + strconv.FormatInt(info.ModTime().UnixNano(), 10) + " " + dir
+}
+
+// snapshotName gives each stamp a file of its own, so that two builds on one home do not overwrite each other's.
+func snapshotName(stamp string) string {
+	return strings.Replace(snapshotNames, "*", checksum([]byte(stamp)), 1)
 }
 
 func (c *Config) switches() []*bool {
@@ -52,22 +66,42 @@ func (c *Config) saveSnapshot(home string) {
 	for _, on := range c.switches() {
 		part[partSwitches] += strconv.FormatBool(*on)[:1]
 	}
-	part[partStamp], part[partSource], part[partPolicies] = stamp(c.source), c.source, c.policies
+	part[partStamp], part[partModified], part[partSource], part[partPolicies] = stamp(), c.modified, c.source, c.policies
 	part[partRules] = (*rules.Set)(c.Rules).Encoded()
-	body := strings.Join(part[:], "\x00")
-	_ = disk.Replace(filepath.Join(home, snapshotName), []byte(checksum([]byte(body))+"\x00"+body), 0o600)
+	name, body := snapshotName(part[partStamp]), strings.Join(part[:], "\x00")
+	if part[partStamp] != "" && disk.Replace(filepath.Join(home, name), []byte(checksum([]byte(body))+"\x00"+body), 0o600) == nil {
+		pruneSnapshots(home, name)
+	}
 }
 
-// openSnapshot gives nil for a snapshot that is missing, damaged or another binary's.
+// pruneSnapshots keeps one snapshot and the newest of the others. A build that loses its own compiles the config once more.
+func pruneSnapshots(home, own string) {
+	var others []fs.FileInfo
+	entries, _ := os.ReadDir(home)
+	for _, entry := range entries {
+		if isSnapshot, _ := filepath.Match(snapshotNames, entry.Name()); isSnapshot && entry.Name() != own {
+			if info, err := entry.Info(); err == nil {
+				others = append(others, info)
+			}
+		}
+	}
+	slices.SortFunc(others, func(a, b fs.FileInfo) int { return b.ModTime().Compare(a.ModTime()) })
+	for _, old := range others[min(len(others), keptSnapshots-1):] {
+		_ = os.Remove(filepath.Join(home, old.Name()))
+	}
+}
+
+// openSnapshot gives this binary's snapshot, or nil if it is missing or damaged.
 func openSnapshot(home string) *Config {
-	content, err := read(filepath.Join(home, snapshotName), maxSnapshot)
+	own := stamp()
+	content, _, err := read(filepath.Join(home, snapshotName(own)), maxSnapshot)
 	sum, body, _ := bytes.Cut(content, []byte{0})
 	part := strings.SplitN(unsafe.String(unsafe.SliceData(body), len(body)), "\x00", parts) // Nothing writes to body again.
 	if err != nil || len(part) != parts || string(sum) != checksum(body) {
 		return nil
 	}
-	c := &Config{source: part[partSource], policies: part[partPolicies], Rules: (*resolve.Rules)(rules.Open(part[partRules]))}
-	if part[partStamp] == "" || part[partStamp] != stamp(c.source) || len(part[partSwitches]) != len(c.switches()) {
+	c := &Config{modified: part[partModified], source: part[partSource], policies: part[partPolicies], Rules: (*resolve.Rules)(rules.Open(part[partRules]))}
+	if part[partStamp] != own || len(part[partSwitches]) != len(c.switches()) {
 		return nil
 	}
 	for i, on := range c.switches() {

@@ -55,7 +55,8 @@ limits = [
 `, currency, 50*scale, 20*scale, 100*scale, 500*scale, rate)
 }
 
-// magnitude is a round number of units that buys no more than about a dollar does. It is no exchange rate.
+// magnitude scales the starter's caps: it is a round number of units that is worth about a dollar or less.
+// It is never used to convert money.
 func magnitude(currency string) int {
 	switch currency {
 	case "IDR", "VND":

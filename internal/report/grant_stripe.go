@@ -14,7 +14,7 @@ import (
 // The field names are those of https://docs.stripe.com/issuing/controls/spending-controls
 // and of the usage_limits of a shared payment token.
 
-// carriedOver heads each rendering. A vendor's controls are looser than the grant by everything in NotCarriedOver.
+// carriedOver is part of each vendor's form. NotCarriedOver lists what the grant says and the vendor's controls do not enforce.
 type carriedOver struct {
 	Grant          string   `json:"grant"`
 	NotCarriedOver []string `json:"not_carried_over"`

@@ -13,7 +13,8 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/wire"
 )
 
-// TOML gives the policy under its config keys, which are also its JSON names, so it leaves none out.
+// TOML gives a grant's policy as it would be written in the config. It converts the policy's JSON,
+// whose names are the config's keys, so no field can be forgotten.
 func TOML(g guard.Grant) (string, error) {
 	var out strings.Builder
 	fmt.Fprintln(&out, "#", text.Safe(fmt.Sprintf("%s: %s/%s, issued %s, %s", g.ID, g.Account, g.Name, stamp(g.IssuedAt), g.State)))

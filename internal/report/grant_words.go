@@ -12,10 +12,10 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/text"
 )
 
-// clause is one thing that a policy says, in words. Every rendering starts from the same clauses,
-// so whatever a form does not take is left over and named.
+// clause is one thing that a policy says, in words. The disclosure and the vendors' forms start from
+// the same clauses, so a form can list each clause that it cannot express.
 type clause struct {
-	// key is the config key, and limit the limit if the key is "limits".
+	// key is the config key. limit is set only if that key is "limits".
 	key   string
 	limit policy.Limit
 	words string

@@ -1,5 +1,5 @@
 // Package tomldoc reads a TOML file into a tree that keeps each value's line and each number's own digits,
-// so that money never passes through a float and every fault can be placed.
+// so that money never passes through a float and every error can name its line.
 package tomldoc
 
 import (
@@ -18,7 +18,7 @@ import (
 // MaxSize is the size of the largest file that is read.
 const MaxSize = 1 << 20
 
-// Error is a fault in a file. Line is 0 when the fault is the whole file's.
+// Error is a fault in a file. Line is 0 when the fault concerns the whole file.
 type Error struct {
 	File    string
 	Line    int
@@ -39,7 +39,8 @@ type document struct {
 	err      error
 }
 
-// Node is a table, a list or a single value. Its readers record the first fault for [Node.Err] and give a zero value.
+// Node is a table, a list or a single value. A method that cannot read it gives a zero value
+// and records a fault, so that a caller reads the whole file and then checks [Node.Err] once.
 type Node struct {
 	doc    *document
 	key    string

@@ -18,7 +18,7 @@ import (
 // Err gives the first fault recorded anywhere in the node's file, as an [*Error].
 func (n *Node) Err() error { return n.doc.err }
 
-// Fail records a fault at the node's line, under its key.
+// Fail records a fault at the node's line, unless the file has one already. The message starts with the node's key.
 func (n *Node) Fail(format string, args ...any) {
 	if n.doc.err != nil {
 		return
@@ -37,13 +37,14 @@ func (n *Node) Check(err error) {
 	}
 }
 
-// Key gives the key that the node stands under.
+// Key gives the node's key in its table.
 func (n *Node) Key() string { return n.key }
 
 // Get gives a table's value, or nil.
 func (n *Node) Get(key string) *Node { return n.fields[key] }
 
-// Nearest follows keys and list positions as far as the file has them. The file may have a key in lower case.
+// Nearest follows keys and list positions as far as the file has them, and gives the last node that it reaches.
+// A key also matches its lower-case form.
 func (n *Node) Nearest(path ...string) *Node {
 	for _, step := range path {
 		next := cmp.Or(n.fields[step], n.fields[strings.ToLower(step)])
@@ -70,10 +71,10 @@ func (n *Node) Entries() []*Node {
 // Fields says where each key of a table goes: a *string, *[]string, *bool, a func(*Node), or a [Hint].
 type Fields map[string]any
 
-// Hint is a field that the table does not take, with where it belongs.
+// Hint, as a value in [Fields], refuses its key and says where that key belongs.
 type Hint string
 
-// Misplaced adds keys, parted by spaces, that are often written in this table and belong in another.
+// Misplaced adds keys, separated by spaces, that are often written in this table and belong in another.
 func (f Fields) Misplaced(keys string, hint Hint) Fields {
 	for key := range strings.FieldsSeq(keys) {
 		f[key] = hint
