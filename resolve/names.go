@@ -1,13 +1,11 @@
 package resolve
 
 import (
-	"bytes"
 	"slices"
 	"strings"
 
-	"github.com/goccy/go-json/jsontext"
-
 	"github.com/vaduno/vaduno-hook/internal/rules"
+	"github.com/vaduno/vaduno-hook/internal/rules/exact"
 	"github.com/vaduno/vaduno-hook/internal/text"
 )
 
@@ -47,7 +45,7 @@ func (res *resolution) fieldNames() *fieldNames {
 
 // scan reads JSON for as long as it is valid. An item of a list has the list's name.
 func (f *fieldNames) scan(data []byte, name string) {
-	dec := jsontext.NewDecoder(bytes.NewBuffer(data), jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
+	dec := exact.NewDecoder(data)
 	for len(f.all) < maxFieldNames {
 		token, err := dec.ReadToken()
 		if err != nil {
@@ -63,7 +61,7 @@ func (f *fieldNames) scan(data []byte, name string) {
 			f.all = appendNew(f.all, name)
 		case strings.HasPrefix(s, `{"`):
 			// JSON in a string is arguments only under a name that says so. Elsewhere it is a file or a message.
-			if slices.Contains([]string{"arguments", "args", "parameters", "params", "request", "input"}, name) {
+			if text.Among(name, "arguments args parameters params request input") {
 				f.scan([]byte(s), name)
 			}
 		case !slices.Contains(f.numbers, name) && text.IsQuantity(s):
@@ -91,12 +89,4 @@ next:
 		return true
 	}
 	return false
-}
-
-func listValue(items []string) any {
-	list := make([]any, len(items))
-	for i, item := range items {
-		list[i] = item
-	}
-	return list
 }

@@ -165,11 +165,11 @@ func (res *resolution) variable(name string) any {
 	case "tool":
 		return res.call.Tool
 	case "words":
-		return listValue(res.toolWords())
+		return exact.List(res.toolWords())
 	case "names":
-		return listValue(res.fieldNames().all)
+		return exact.List(res.fieldNames().all)
 	case "numbers":
-		return listValue(res.fieldNames().numbers)
+		return exact.List(res.fieldNames().numbers)
 	}
 	if res.input == nil {
 		res.input = new(any)

@@ -4,8 +4,6 @@ import (
 	"bytes"
 	"strings"
 
-	"github.com/goccy/go-json/jsontext"
-
 	"github.com/vaduno/vaduno-hook/internal/rules/exact"
 )
 
@@ -94,7 +92,7 @@ func (r *response) find(text string) {
 	for tries := 0; len(rest) > 0 && tries < maxDocuments && len(r.documents) < maxDocuments; {
 		if c := rest[0]; c == '{' || c == '[' || c == '"' {
 			tries++
-			value, err := jsontext.NewDecoder(bytes.NewBuffer(rest), jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true)).ReadValue()
+			value, err := exact.NewDecoder(rest).ReadValue()
 			if err == nil {
 				v := exact.FromJSON(value)
 				if encoded, ok := v.(string); ok {

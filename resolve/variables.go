@@ -58,11 +58,7 @@ func (res *resolution) commandVariables(r *compiled, l *line, inv *shell.Invocat
 			}
 			return inv.Program
 		case "wrappers":
-			wrappers := []any{}
-			for _, wrapper := range inv.Wrappers {
-				wrappers = append(wrappers, wrapper)
-			}
-			return wrappers
+			return exact.List(inv.Wrappers)
 		case "writes":
 			files := []any{}
 			for _, redirect := range inv.Redirects {

@@ -1,7 +1,7 @@
 package exact
 
 import (
-	"errors"
+	"fmt"
 	"maps"
 	"math/big"
 	"regexp"
@@ -15,13 +15,29 @@ const (
 	bytesPerStep = 32
 )
 
-var errWork = errors.New("the expression needs too much work on this input")
+// A failure ends a parse or an evaluation. It unwinds the recursion as a panic, and catch turns it back into
+// an error before it can leave the package.
+type failure struct{ err error }
+
+func fail(format string, args ...any) { panic(failure{fmt.Errorf(format, args...)}) }
+
+// catch must be deferred by every function that starts a parse or an evaluation.
+func catch(err *error) {
+	switch p := recover().(type) {
+	case nil:
+	case failure:
+		*err = p.err
+	default:
+		panic(p)
+	}
+}
 
 type binding struct {
 	name  string
 	value any
 }
 
+// A machine holds the state of one evaluation. With floor set, it evaluates as [Template.Floor] describes.
 type machine struct {
 	env    Env
 	floor  bool
@@ -29,147 +45,128 @@ type machine struct {
 	work   int
 }
 
-func (m *machine) spend(steps int) error {
+func (m *machine) spend(steps int) {
 	if m.work += steps; m.work > maxWork {
-		return errWork
+		fail("the expression needs too much work on this input")
 	}
-	return nil
 }
 
-// weigh charges for reading the whole of some values. Lists may share items, so their size in memory is no bound.
-func (m *machine) weigh(values ...any) error {
+// weigh charges for reading the values in full. Lists may share items, so their size in memory does not bound that work.
+func (m *machine) weigh(values ...any) {
 	for _, v := range values {
 		s, _ := str(v)
-		steps := 1 + len(s)/bytesPerStep
-		var inner []any
+		m.spend(1 + len(s)/bytesPerStep)
 		switch v := v.(type) {
 		case *big.Rat:
-			steps += (v.Num().BitLen() + v.Denom().BitLen()) / 32
+			m.spend((v.Num().BitLen() + v.Denom().BitLen()) / 32)
 		case []any:
-			inner = v
+			m.weigh(v...)
 		case Prefix:
-			inner = v
+			m.weigh(v...)
 		case Object:
-			inner = slices.Collect(maps.Values(v.Fields))
-		}
-		if m.spend(steps) != nil || m.weigh(inner...) != nil {
-			return errWork
+			m.weigh(slices.Collect(maps.Values(v.Fields))...)
 		}
 	}
-	return nil
 }
 
-func (m *machine) unwrap(v any) (any, error) {
+func (m *machine) unwrap(v any) any {
 	s, _ := str(v)
-	if err := m.spend(len(s) / bytesPerStep * 4); err != nil {
-		return nil, err
-	}
-	return unwrap(v), nil
+	m.spend(len(s) / bytesPerStep * 4)
+	return unwrap(v)
 }
 
-func (m *machine) eval(n *node) (any, error) {
-	if err := m.spend(1); err != nil {
-		return nil, err
-	}
-	v, err := m.step(n)
+func (m *machine) eval(n *node) any {
+	m.spend(1)
+	v := m.step(n)
 	if u, ok := v.(Unknown); ok && m.floor {
 		if top := largest(u.Written); top != nil {
-			return top[0], err
+			return top[0]
 		}
 		if len(u.Written) > 0 {
-			return u.Written[0], err // An expression may yet make a number of it, as of "$5" or "2ether".
+			return u.Written[0] // The expression may still turn text such as "$5" or "2ether" into a number.
 		}
-		return nil, err
+		return nil
 	}
-	return v, err
+	return v
 }
 
-func (m *machine) all(nodes []*node) ([]any, error) {
+func (m *machine) all(nodes []*node) []any {
 	values := make([]any, len(nodes))
 	for i, n := range nodes {
-		var err error
-		if values[i], err = m.eval(n); err != nil {
-			return nil, err
-		}
+		values[i] = m.eval(n)
 	}
-	return values, nil
+	return values
 }
 
-func (m *machine) with(n *node, locals ...binding) (any, error) {
+func (m *machine) with(n *node, locals ...binding) any {
 	m.locals = append(m.locals, locals...)
-	v, err := m.eval(n)
+	v := m.eval(n)
 	m.locals = m.locals[:len(m.locals)-len(locals)]
-	return v, err
+	return v
 }
 
-func (m *machine) step(n *node) (any, error) {
+func (m *machine) step(n *node) any {
 	switch n.op {
 	case opValue:
-		return n.value, nil
+		return n.value
 	case opVariable:
-		return m.env(n.name), nil
+		return m.env(n.name)
 	case opLocal:
 		i := len(m.locals) - 1
 		for m.locals[i].name != n.name {
 			i--
 		}
-		return m.locals[i].value, nil
+		return m.locals[i].value
 	case opCall:
 		return m.call(n)
 	case opIf:
-		return m.choose(n)
+		switch truth(m.eval(n.args[0])) {
+		case true:
+			return m.eval(n.args[1])
+		case false:
+			return m.eval(n.args[2])
+		}
+		return Unknown{}
+	case opLet:
+		return m.with(n.args[1], binding{n.name, m.eval(n.args[0])})
+	case opList:
+		return m.all(n.args)
+	case opObject:
+		fields := map[string]any{}
+		for pair := range slices.Chunk(m.all(n.args), 2) {
+			fields[mustText(pair[0])] = pair[1]
+		}
+		return Object{Fields: fields}
+	case opMember:
+		return m.member(m.eval(n.args[0]), m.eval(n.args[1]))
 	case "!":
-		v, err := m.truth(n.args[0])
-		return not(v), err
+		return not(truth(m.eval(n.args[0])))
 	case "&&", "and":
 		return m.logic(n, false)
 	case "||", "or":
 		return m.logic(n, true)
-	case opLet, "??":
-		v, err := m.eval(n.args[0])
-		switch {
-		case err == nil && n.op == opLet:
-			return m.with(n.args[1], binding{n.name, v})
-		case err == nil && v == nil:
-			return m.eval(n.args[1])
+	case "??":
+		if v := m.eval(n.args[0]); v != nil {
+			return v
 		}
-		return v, err
+		return m.eval(n.args[1])
 	}
-	args, err := m.all(n.args)
-	if err != nil {
-		return nil, err
-	}
-	switch n.op {
-	case opList:
-		return args, nil
-	case opObject:
-		fields := map[string]any{}
-		for pair := range slices.Chunk(args, 2) {
-			name, _ := str(pair[0])
-			fields[name] = pair[1]
-		}
-		return Object{Fields: fields}, nil
-	case opMember:
-		return m.member(args[0], args[1])
-	}
-	return m.operate(n, args)
+	return m.operate(n, m.all(n.args))
 }
 
-func (m *machine) operate(n *node, args []any) (any, error) {
+func (m *machine) operate(n *node, args []any) any {
 	a, b := args[0], args[1]
-	if (n.op == "==" || n.op == "!=") && (a == nil || b == nil) {
-		args = nil
-	}
-	if err := m.weigh(args...); err != nil {
-		return nil, err
+	// Comparing a value with nil does not read it.
+	if n.op != "==" && n.op != "!=" || a != nil && b != nil {
+		m.weigh(args...)
 	}
 	switch n.op {
 	case opSlice:
 		return slice(a, b, args[2])
 	case "==":
-		return equal(a, b), nil
+		return equal(a, b)
 	case "!=":
-		return not(equal(a, b)), nil
+		return not(equal(a, b))
 	case "in":
 		return within(a, unwrap(b))
 	case "contains", "startsWith", "endsWith", "matches":
@@ -178,25 +175,15 @@ func (m *machine) operate(n *node, args []any) (any, error) {
 	return arithmetic(n.op, a, b)
 }
 
-// truth gives true, false or Unknown. What is absent is false.
-func (m *machine) truth(n *node) (any, error) {
-	v, err := m.eval(n)
-	if err != nil {
-		return nil, err
-	}
-	return truth(v)
-}
-
-func truth(v any) (any, error) {
+// truth returns true, false or Unknown. An absent value is false.
+func truth(v any) any {
 	switch v.(type) {
 	case nil:
-		return false, nil
-	case bool:
-		return v, nil
-	case Unknown, Word:
-		return equal(v, true), nil
+		return false
+	case bool, Unknown, Word:
+		return equal(v, true)
 	}
-	return nil, mistyped(v, "true or false")
+	panic(failure{mistyped(v, "true or false")})
 }
 
 func not(v any) any {
@@ -207,59 +194,44 @@ func not(v any) any {
 }
 
 // logic is "or" when decisive is true and "and" when it is false. A decisive side settles it even if the other is unknown.
-func (m *machine) logic(n *node, decisive bool) (any, error) {
+func (m *machine) logic(n *node, decisive bool) any {
 	var result any = !decisive
 	for _, side := range n.args {
-		v, err := m.truth(side)
-		if err != nil || v == decisive {
-			return v, err
-		}
-		if isUnknown(v) {
+		if v := truth(m.eval(side)); v == decisive {
+			return v
+		} else if isUnknown(v) {
 			result = v
 		}
 	}
-	return result, nil
+	return result
 }
 
-func (m *machine) choose(n *node) (any, error) {
-	condition, err := m.truth(n.args[0])
-	switch {
-	case err != nil || isUnknown(condition):
-		return Unknown{}, err
-	case condition == true:
-		return m.eval(n.args[1])
-	}
-	return m.eval(n.args[2])
-}
-
-func (m *machine) member(of, key any) (any, error) {
-	of, err := m.unwrap(of)
-	if err != nil || isUnknown(of) || of != nil && isUnknown(key) {
-		return Unknown{}, err
+func (m *machine) member(of, key any) any {
+	if of = m.unwrap(of); isUnknown(of) || of != nil && isUnknown(key) {
+		return Unknown{}
 	}
 	i, isIndex := integer(key)
 	switch of := of.(type) {
 	case Object:
-		name, err := Text(key)
-		if key != nil && err != nil {
-			return nil, err
+		name := ""
+		if m.weigh(key); key != nil {
+			name = mustText(key)
 		}
-		v, ok := of.Fields[name]
-		if !ok && of.Open {
-			return Unknown{}, nil
+		if v, ok := of.Fields[name]; ok || !of.Open {
+			return v
 		}
-		return v, m.weigh(key)
+		return Unknown{}
 	case Prefix:
 		if isIndex && i >= 0 && i < len(of) {
-			return of[i], nil
+			return of[i]
 		}
-		return Unknown{}, nil
+		return Unknown{}
 	case []any:
 		if isIndex && i >= -len(of) && i < len(of) {
-			return of[(i+len(of))%len(of)], nil
+			return of[(i+len(of))%len(of)]
 		}
 	}
-	return nil, nil
+	return nil
 }
 
 func integer(v any) (int, bool) {
@@ -270,9 +242,9 @@ func integer(v any) (int, bool) {
 	return int(n.Num().Int64()), true
 }
 
-func slice(of, from, to any) (any, error) {
-	if _, partial := of.(Prefix); partial || isUnknown(of) || isUnknown(from) || isUnknown(to) {
-		return Unknown{}, nil
+func slice(of, from, to any) any {
+	if isIncomplete(of) || isUnknown(from) || isUnknown(to) {
+		return Unknown{}
 	}
 	list, isList := of.([]any)
 	s, isText := str(of)
@@ -280,58 +252,49 @@ func slice(of, from, to any) (any, error) {
 	size := len(list) + len(runes)
 	bounds := [2]int{0, size}
 	for side, v := range []any{from, to} {
-		i, ok := integer(v)
-		switch {
+		switch i, ok := integer(v); {
 		case ok && i < 0:
 			bounds[side] = max(0, size+i)
 		case ok:
 			bounds[side] = min(i, size)
 		case v != nil:
-			return nil, mistyped(v, "a position")
+			panic(failure{mistyped(v, "a position")})
 		}
 	}
 	switch lo, hi := min(bounds[0], bounds[1]), bounds[1]; {
 	case of == nil:
-		return nil, nil
+		return nil
 	case isList:
-		return list[lo:hi], nil
+		return list[lo:hi]
 	case isText:
-		return string(runes[lo:hi]), nil
+		return string(runes[lo:hi])
 	}
-	return nil, mistyped(of, "a list or text")
+	panic(failure{mistyped(of, "a list or text")})
 }
 
-func (m *machine) search(n *node, a, b any) (any, error) {
+func (m *machine) search(n *node, a, b any) any {
 	switch {
 	case a == nil || b == nil:
-		return false, nil
+		return false
 	case isUnknown(a) || isUnknown(b):
-		return Unknown{}, nil
+		return Unknown{}
 	}
-	s, errA := Text(a)
-	part, errB := Text(b)
+	s, part := mustText(a), mustText(b)
 	switch {
-	case errA != nil:
-		return nil, errA
-	case errB != nil:
-		return nil, errB
 	case n.op == "contains":
-		return strings.Contains(s, part), nil
-	case n.op == "startsWith":
-		return strings.HasPrefix(s, part), nil
-	case n.op == "endsWith":
-		return strings.HasSuffix(s, part), nil
+		return strings.Contains(s, part)
+	case n.op == "startsWith", n.name == "hasPrefix":
+		return strings.HasPrefix(s, part)
+	case n.op == "endsWith", n.name == "hasSuffix":
+		return strings.HasSuffix(s, part)
 	case n.pattern != nil:
-		return m.spend(len(s)/4) == nil && n.pattern.MatchString(s), m.spend(0)
+		m.spend(len(s) / 4)
+		return n.pattern.MatchString(s)
 	}
-	if err := m.spend(1000 + min(len(part), maxWork)*min(100+len(s), 2000)); err != nil {
-		return nil, err
-	}
+	m.spend(1000 + min(len(part), maxWork)*min(100+len(s), 2000) + len(s))
 	pattern, err := regexp.Compile(part)
 	if err != nil {
-		return nil, errors.New("the pattern is not a regular expression")
+		fail("the pattern is not a regular expression")
 	}
-	return m.spend(len(s)) == nil && pattern.MatchString(s), m.spend(0)
+	return pattern.MatchString(s)
 }
-
-func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }

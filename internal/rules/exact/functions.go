@@ -1,6 +1,7 @@
 package exact
 
 import (
+	"maps"
 	"math/big"
 	"slices"
 	"strings"
@@ -34,63 +35,60 @@ func signature(name string) (least, most int, iterates bool) {
 
 func whole(n int) *big.Rat { return big.NewRat(int64(n), 1) }
 
-func (m *machine) call(n *node) (any, error) {
+func (m *machine) call(n *node) any {
 	if _, _, iterates := signature(n.name); iterates {
 		return m.iterate(n)
 	}
-	args, err := m.all(n.args)
-	if err != nil {
-		return nil, err
-	}
+	args := m.all(n.args)
+	v := args[0]
 	switch n.name {
 	case "get":
-		return m.member(args[0], args[1])
+		return m.member(v, args[1])
 	case "first":
-		return m.member(args[0], whole(0))
+		return m.member(v, whole(0))
 	case "last":
-		return m.member(args[0], whole(-1))
+		return m.member(v, whole(-1))
 	}
-	if err := m.weigh(args...); err != nil {
-		return nil, err
-	}
-	v := args[0]
-	if n.name == "either" {
+	m.weigh(args...)
+	switch n.name {
+	case "either":
 		for _, other := range args[1:] {
 			v = Agree(v, other)
 		}
-		return v, nil
-	}
-	if n.name == "atLeast" {
-		least, _ := Text(v) // What is no number sets no floor.
-		return Unknown{Written: largest([]string{least}), Unbounded: true}, nil
+		return v
+	case "atLeast":
+		least, _ := Text(v) // A value that is not a number sets no floor.
+		return Unknown{Written: largest([]string{least}), Unbounded: true}
 	}
 	if slices.ContainsFunc(args, isUnknown) {
-		return Unknown{}, nil
+		return Unknown{}
 	}
 	switch n.name {
 	case "type":
-		return typeName(v), nil
+		return typeName(v)
 	case "len":
 		return length(v)
 	case "min", "max":
 		return extreme(n.name, args)
-	case "hasPrefix":
-		return m.search(&node{op: "startsWith"}, v, args[1])
-	case "hasSuffix":
-		return m.search(&node{op: "endsWith"}, v, args[1])
+	case "hasPrefix", "hasSuffix":
+		return m.search(n, v, args[1])
 	}
 	if v == nil {
-		return nil, nil
+		return nil
 	}
 	switch n.name {
-	case "abs", "ceil", "float", "floor", "int", "round":
-		return numeric(n.name, v)
+	case "float":
+		return mustNumber(v)
+	case "abs":
+		return new(big.Rat).Abs(mustNumber(v))
+	case "ceil", "floor", "int", "round":
+		return round(n.name, mustNumber(v))
 	case "keys", "values":
 		return entries(n.name, unwrap(v))
 	case "join":
 		return m.join(unwrap(v), args[1:])
 	}
-	return m.textual(n.name, args)
+	return m.textual(n.name, spell(args))
 }
 
 func typeName(v any) string {
@@ -112,70 +110,46 @@ func typeName(v any) string {
 	return "string"
 }
 
-func length(v any) (any, error) {
+func length(v any) any {
 	switch v := v.(type) {
 	case nil, Prefix:
-		return Unknown{}, nil
+		return Unknown{}
 	case []any:
-		return whole(len(v)), nil
+		return whole(len(v))
 	case Object:
 		if v.Open {
-			return Unknown{}, nil
+			return Unknown{}
 		}
-		return whole(len(v.Fields)), nil
+		return whole(len(v.Fields))
 	}
-	s, err := Text(v)
-	return whole(utf8.RuneCountInString(s)), err
+	return whole(utf8.RuneCountInString(mustText(v)))
 }
 
-func numeric(name string, v any) (any, error) {
-	n, ok := Number(v)
-	switch {
-	case !ok:
-		return nil, mistyped(v, "a number")
-	case name == "float":
-		return n, nil
-	case name == "abs":
-		return new(big.Rat).Abs(n), nil
-	}
-	return round(name, n), nil
-}
-
-func extreme(name string, values []any) (any, error) {
-	var best *big.Rat
+func extreme(name string, values []any) (best any) {
 	for len(values) > 0 {
 		v := values[len(values)-1]
 		values = values[:len(values)-1]
 		switch v := v.(type) {
 		case nil, Unknown, Prefix:
-			return Unknown{}, nil
+			return Unknown{}
 		case []any:
 			values = append(values, v...)
-			continue
-		}
-		n, ok := Number(v)
-		if !ok {
-			return nil, mistyped(v, "a number")
-		}
-		if best == nil || (n.Cmp(best) > 0) == (name == "max") {
-			best = n
+		default:
+			if n := mustNumber(v); best == nil || (n.Cmp(mustNumber(best)) > 0) == (name == "max") {
+				best = n
+			}
 		}
 	}
-	if best == nil {
-		return nil, nil
-	}
-	return best, nil
+	return best
 }
 
-func entries(name string, v any) (any, error) {
-	object, ok := v.(Object)
+func entries(name string, v any) any {
 	if isUnknown(v) {
-		return v, nil
-	} else if !ok {
-		return nil, mistyped(v, "an object")
+		return v
 	}
+	object := must[Object](v, "an object")
 	list := []any{}
-	for _, key := range sortedKeys(object.Fields) {
+	for _, key := range slices.Sorted(maps.Keys(object.Fields)) {
 		switch field := object.Fields[key]; {
 		case field == nil:
 		case name == "keys":
@@ -185,166 +159,124 @@ func entries(name string, v any) (any, error) {
 		}
 	}
 	if object.Open {
-		return Prefix(list), nil
+		return Prefix(list)
 	}
-	return list, nil
+	return list
 }
 
-func (m *machine) join(v any, options []any) (any, error) {
-	list, ok := v.([]any)
-	if _, partial := v.(Prefix); partial || isUnknown(v) {
-		return Unknown{}, nil
-	} else if !ok {
-		return nil, mistyped(v, "a list")
+func (m *machine) join(v any, options []any) any {
+	if isIncomplete(v) {
+		return Unknown{}
 	}
-	separator, err := Text(append(options, "")[0])
-	if err != nil {
-		return nil, err
-	}
-	if err := m.spend(len(list) * (len(separator)/bytesPerStep + 1)); err != nil {
-		return nil, err
-	}
+	list, separator := must[[]any](v, "a list"), mustText(append(options, "")[0])
+	m.spend(len(list) * (len(separator)/bytesPerStep + 1))
 	return join(list, separator)
 }
 
-func join(values []any, separator string) (any, error) {
+func join(values []any, separator string) any {
 	if slices.ContainsFunc(values, isUnknown) {
-		return Unknown{}, nil
+		return Unknown{}
 	}
 	if slices.Contains(values, nil) {
-		return nil, nil
+		return nil
 	}
-	texts, err := spell(values)
-	return strings.Join(texts, separator), err
+	return strings.Join(spell(values), separator)
 }
 
-func spell(values []any) (texts []string, err error) {
-	texts = make([]string, len(values))
+func spell(values []any) []string {
+	texts := make([]string, len(values))
 	for i, v := range values {
-		if texts[i], err = Text(v); err != nil {
-			return nil, err
-		}
+		texts[i] = mustText(v)
 	}
-	return texts, nil
+	return texts
 }
 
-func (m *machine) textual(name string, args []any) (any, error) {
-	s, err := spell(args)
-	if err != nil {
-		return nil, err
-	}
+func (m *machine) textual(name string, s []string) any {
 	switch name {
 	case "lower":
-		return strings.ToLower(s[0]), nil
+		return strings.ToLower(s[0])
 	case "upper":
-		return strings.ToUpper(s[0]), nil
+		return strings.ToUpper(s[0])
 	case "trim":
 		if len(s) == 1 {
-			return strings.TrimSpace(s[0]), nil
+			return strings.TrimSpace(s[0])
 		}
-		if err := m.spend(len(s[0]) / bytesPerStep * len(s[1])); err != nil {
-			return nil, err
-		}
-		return strings.Trim(s[0], s[1]), nil
+		m.spend(len(s[0]) / bytesPerStep * len(s[1]))
+		return strings.Trim(s[0], s[1])
 	case "trimPrefix":
-		return strings.TrimPrefix(s[0], s[1]), nil
+		return strings.TrimPrefix(s[0], s[1])
 	case "trimSuffix":
-		return strings.TrimSuffix(s[0], s[1]), nil
+		return strings.TrimSuffix(s[0], s[1])
 	case "hex":
 		digits := strings.TrimPrefix(strings.ToLower(s[0]), "0x")
 		if len(digits) > maxDigits || digits == "" || strings.Trim(digits, "0123456789abcdef") != "" {
-			return nil, mistyped(args[0], "a hexadecimal number")
+			panic(failure{mistyped(s[0], "a hexadecimal number")})
 		}
 		n, _ := new(big.Int).SetString(digits, 16) // It holds only digits.
-		return new(big.Rat).SetInt(n), nil
+		return new(big.Rat).SetInt(n)
 	case "indexOf":
-		return whole(strings.Index(s[0], s[1])), nil
+		return whole(strings.Index(s[0], s[1]))
 	case "fromJSON":
-		return FromJSON([]byte(s[0])), m.spend(len(s[0]) / bytesPerStep * 4)
+		m.spend(len(s[0]) / bytesPerStep * 4)
+		return FromJSON([]byte(s[0]))
 	case "replace":
-		if err := m.spend(strings.Count(s[0], s[1]) * (len(s[2])/bytesPerStep + 1)); err != nil {
-			return nil, err
-		}
-		return strings.ReplaceAll(s[0], s[1], s[2]), nil
+		m.spend(strings.Count(s[0], s[1]) * (len(s[2])/bytesPerStep + 1))
+		return strings.ReplaceAll(s[0], s[1], s[2])
 	case "split":
-		if err := m.spend(strings.Count(s[0], s[1])); err != nil {
-			return nil, err
-		}
-		list := []any{}
-		for part := range strings.SplitSeq(s[0], s[1]) {
-			list = append(list, part)
-		}
-		return list, nil
+		m.spend(strings.Count(s[0], s[1]))
+		return List(strings.Split(s[0], s[1]))
 	}
-	return s[0], nil
+	return s[0]
 }
 
-func (m *machine) iterate(n *node) (any, error) {
-	v, err := m.eval(n.args[0])
-	if err == nil {
-		v, err = m.unwrap(v)
+func (m *machine) iterate(n *node) any {
+	v := m.unwrap(m.eval(n.args[0]))
+	if v == nil || isUnknown(v) {
+		return Unknown{}
 	}
-	if err != nil || v == nil || isUnknown(v) {
-		return Unknown{}, err
+	items, partial := v.(Prefix)
+	if !partial {
+		items = must[[]any](v, "a list")
 	}
-	items, complete := v.([]any)
-	if prefix, ok := v.(Prefix); ok {
-		items = prefix
-	} else if !complete {
-		return nil, mistyped(v, "a list")
-	}
-	if err := m.spend(len(items)); err != nil {
-		return nil, err
-	}
-	results := items
+	m.spend(len(items))
+	results := []any(items)
 	if len(n.args) == 2 {
 		results = make([]any, len(items))
 		for i, item := range items {
-			if results[i], err = m.with(n.args[1], binding{"#", item}, binding{"#index", whole(i)}); err != nil {
-				return nil, err
-			}
+			results[i] = m.with(n.args[1], binding{"#", item}, binding{"#index", whole(i)})
 		}
 	}
 	switch {
-	case n.name == "map" && complete:
-		return results, nil
+	case n.name == "map" && partial:
+		return Prefix(results)
 	case n.name == "map":
-		return Prefix(results), nil
+		return results
+	case n.name == "sum" && partial && !m.floor:
+		return Unknown{}
 	case n.name == "sum":
-		return m.sum(results, complete)
+		return m.sum(results)
 	}
-	return pick(n.name, items, results, complete)
+	return pick(n.name, items, results, !partial)
 }
 
-func (m *machine) sum(terms []any, complete bool) (total any, err error) {
-	if !complete && !m.floor {
-		return Unknown{}, nil
-	}
-	total = whole(0)
+func (m *machine) sum(terms []any) any {
+	var total any = whole(0)
 	for _, term := range terms {
-		if term == nil && m.floor {
-			continue
-		}
-		if total, err = arithmetic("+", total, term); err == nil {
-			err = m.weigh(total)
-		}
-		if err != nil {
-			return nil, err
+		if term != nil || !m.floor {
+			total = arithmetic("+", total, term)
+			m.weigh(total)
 		}
 	}
-	return total, nil
+	return total
 }
 
 // pick answers the functions that test each item. Its answer is known when no undecided item could change it.
-func pick(name string, items, verdicts []any, complete bool) (any, error) {
+func pick(name string, items, verdicts []any, complete bool) any {
 	passed, failed, sure := []any{}, false, true
 	for i, verdict := range verdicts {
-		v, err := truth(verdict)
-		switch {
-		case err != nil:
-			return nil, err
+		switch v := truth(verdict); {
 		case v == true && (name == "any" || name == "none"):
-			return name == "any", nil
+			return name == "any"
 		case v == true && sure:
 			passed = append(passed, items[i])
 		case v == false:
@@ -355,19 +287,19 @@ func pick(name string, items, verdicts []any, complete bool) (any, error) {
 	}
 	switch sure = sure && complete; {
 	case name == "all" && failed:
-		return false, nil
+		return false
 	case name == "find" && len(passed) > 0:
-		return passed[0], nil
+		return passed[0]
 	case name == "filter" && !sure:
-		return Prefix(passed), nil
+		return Prefix(passed)
 	case !sure:
-		return Unknown{}, nil
+		return Unknown{}
 	case name == "filter":
-		return passed, nil
+		return passed
 	case name == "count":
-		return whole(len(passed)), nil
+		return whole(len(passed))
 	case name == "find":
-		return nil, nil
+		return nil
 	}
-	return name != "any", nil
+	return name != "any"
 }

@@ -1,15 +1,14 @@
 package exact
 
 import (
-	"errors"
 	"math/big"
 	"strconv"
 	"strings"
 )
 
-var (
-	errRange = errors.New("a number is out of range")
-	errZero  = errors.New("division by zero")
+const (
+	outOfRange = "a number is out of range"
+	byZero     = "division by zero"
 )
 
 // equal gives true, false or Unknown.
@@ -42,7 +41,7 @@ func equal(a, b any) any {
 	return ok && x == y
 }
 
-// equalBool leaves "true", "yes" and 1 undecided against a bool: some tools read them as one and some do not.
+// equalBool returns Unknown for "true", "yes" or 1, because only some tools read those as a bool.
 func equalBool(flag bool, v any) any {
 	if other, ok := v.(bool); ok {
 		return flag == other
@@ -57,7 +56,7 @@ func equalBool(flag bool, v any) any {
 }
 
 func equalLists(a []any, other any) any {
-	if _, partial := other.(Prefix); partial {
+	if isIncomplete(other) {
 		return Unknown{}
 	}
 	b, ok := other.([]any)
@@ -90,46 +89,46 @@ func equalObjects(a Object, other any) any {
 	return equalLists(left, right)
 }
 
-func within(v, in any) (any, error) {
+func within(v, in any) any {
 	var result any = false
 	var list []any
 	switch in := in.(type) {
 	case nil:
 	case Unknown:
-		return Unknown{}, nil
+		return Unknown{}
 	case Object:
 		name, _ := Text(v)
 		field, ok := in.Fields[name]
 		if isUnknown(v) || isUnknown(field) || !ok && in.Open {
-			return Unknown{}, nil
+			return Unknown{}
 		}
-		return field != nil, nil
+		return field != nil
 	case Prefix:
 		list, result = in, Unknown{}
 	case []any:
 		list = in
 	default:
-		return nil, mistyped(in, "a list or an object")
+		panic(failure{mistyped(in, "a list or an object")})
 	}
 	for _, item := range list {
 		if same := equal(v, item); same == true {
-			return true, nil
+			return true
 		} else if same != false {
 			result = same
 		}
 	}
-	return result, nil
+	return result
 }
 
-func arithmetic(op string, a, b any) (any, error) {
+func arithmetic(op string, a, b any) any {
 	if a == nil || b == nil || isUnknown(a) || isUnknown(b) {
-		return Unknown{}, nil
+		return Unknown{}
 	}
 	x, okA := Number(a)
 	y, okB := Number(b)
 	if okA && okB {
 		if isOrder(op) {
-			return ordered(op, x.Cmp(y)), nil
+			return ordered(op, x.Cmp(y))
 		}
 		return calculate(op, x, y)
 	}
@@ -137,20 +136,20 @@ func arithmetic(op string, a, b any) (any, error) {
 	t, textB := str(b)
 	switch {
 	case textA && textB && op == "+":
-		return s + t, nil
+		return s + t
 	case textA && textB && isOrder(op) && !okA && !okB:
-		return ordered(op, strings.Compare(s, t)), nil
+		return ordered(op, strings.Compare(s, t))
 	case okA:
 		a = b
 	}
-	return nil, mistyped(a, "a number")
+	panic(failure{mistyped(a, "a number")})
 }
 
 func ordered(op string, sign int) bool {
 	return sign < 0 && op[0] == '<' || sign > 0 && op[0] == '>' || sign == 0 && len(op) == 2
 }
 
-func calculate(op string, x, y *big.Rat) (any, error) {
+func calculate(op string, x, y *big.Rat) any {
 	z := new(big.Rat)
 	switch op {
 	case "+":
@@ -161,7 +160,7 @@ func calculate(op string, x, y *big.Rat) (any, error) {
 		z.Mul(x, y)
 	case "/", "%":
 		if y.Sign() == 0 {
-			return nil, errZero
+			fail(byZero)
 		}
 		if z.Quo(x, y); op == "%" {
 			z.Sub(x, z.Mul(round("int", z), y))
@@ -170,31 +169,31 @@ func calculate(op string, x, y *big.Rat) (any, error) {
 		return power(x, y)
 	}
 	if z.Num().BitLen() > maxBits || z.Denom().BitLen() > maxBits {
-		return nil, errRange
+		fail(outOfRange)
 	}
-	return z, nil
+	return z
 }
 
-func power(x, y *big.Rat) (any, error) {
+func power(x, y *big.Rat) any {
 	n, whole := integer(y)
 	size := max(n, -n)
 	switch {
 	case !whole:
-		return nil, errors.New("a power must be a whole number")
+		fail("a power must be a whole number")
 	case size > maxBits/max(x.Num().BitLen(), x.Denom().BitLen()):
-		return nil, errRange
+		fail(outOfRange)
 	case n < 0 && x.Sign() == 0:
-		return nil, errZero
+		fail(byZero)
 	}
 	e := big.NewInt(int64(size))
 	z := new(big.Rat).SetFrac(new(big.Int).Exp(x.Num(), e, nil), new(big.Int).Exp(x.Denom(), e, nil))
 	if n < 0 {
 		z.Inv(z)
 	}
-	return z, nil
+	return z
 }
 
-// round rounds as the function of that name does: "int" toward zero, "round" half away from it.
+// round implements the functions ceil, floor, int (toward zero) and round (halves away from zero).
 func round(mode string, x *big.Rat) *big.Rat {
 	whole, rest := new(big.Int).QuoRem(x.Num(), x.Denom(), new(big.Int))
 	sign := rest.Sign()

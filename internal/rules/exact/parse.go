@@ -3,6 +3,7 @@ package exact
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"math/big"
 	"regexp"
 	"slices"
@@ -19,7 +20,8 @@ const (
 	maxNesting = 100
 )
 
-// Scope lists the variables that an expression may name. One whose fields are fixed maps to them; any other to nil.
+// Scope lists the variables that an expression may name. A variable with a fixed set of fields maps to their names,
+// and any other maps to nil.
 type Scope map[string][]string
 
 // A node's op is an operator as written, or one of these.
@@ -31,7 +33,7 @@ const (
 	opSlice    = "slice"
 	opCall     = "call" // name
 	opList     = "list"
-	opObject   = "object" // args are names and values by turns
+	opObject   = "object" // args alternate between names and values
 	opIf       = "if"
 	opLet      = "let" // name
 )
@@ -43,16 +45,17 @@ type node struct {
 	pattern  *regexp.Regexp
 }
 
-// The parser is ours because expr's own reads number literals through floats and links its whole runtime.
+// A parser builds nodes from the tokens of expr's lexer. expr's own parser is not used, because it reads number
+// literals as floats and links expr's whole runtime.
 type parser struct {
 	tokens []lexer.Token
 	scope  Scope
 	locals []string
 	depth  int
-	err    error
 }
 
-func parse(source string, scope Scope) (*node, error) {
+func parse(source string, scope Scope) (n *node, err error) {
+	defer catch(&err)
 	tokens, err := lexer.Lex(file.NewSource(source))
 	if err != nil {
 		reason, _, _ := strings.Cut(err.Error(), "\n")
@@ -62,28 +65,21 @@ func parse(source string, scope Scope) (*node, error) {
 		return nil, fmt.Errorf("the expression has more than %d words: split the rule", maxTokens)
 	}
 	p := &parser{tokens: tokens, scope: scope}
-	n := p.expression(0)
+	n = p.expression(0)
 	if p.peek().Kind != lexer.EOF {
 		p.unexpected()
 	}
-	return n, p.err
-}
-
-// fail drops the remaining tokens, which ends every loop.
-func (p *parser) fail(format string, args ...any) {
-	if p.err == nil {
-		p.err, p.tokens = fmt.Errorf(format, args...), nil
-	}
+	return n, nil
 }
 
 func (p *parser) unexpected() {
 	switch t := p.peek(); {
 	case t.Kind == lexer.EOF:
-		p.fail("the expression ends too early")
+		fail("the expression ends too early")
 	case t.Is(lexer.Operator, "="):
-		p.fail("unexpected \"=\": compare with ==")
+		fail("unexpected \"=\": compare with ==")
 	default:
-		p.fail("unexpected %q in the expression", t.Value)
+		fail("unexpected %q in the expression", t.Value)
 	}
 }
 
@@ -151,7 +147,7 @@ func isOrder(op string) bool { return op == "<" || op == ">" || op == "<=" || op
 
 func (p *parser) expression(least int) *node {
 	if p.depth++; p.depth > maxNesting {
-		p.fail("the expression is nested more than %d deep", maxNesting)
+		fail("the expression is nested more than %d deep", maxNesting)
 	}
 	defer func() { p.depth-- }()
 	switch {
@@ -198,16 +194,16 @@ func (p *parser) operators(left *node, least int) *node {
 		negated := op == "not"
 		if negated {
 			if op = p.name(); precedence(op) != 20 || op == "not" {
-				p.fail("\"not\" goes before in, matches, contains, startsWith or endsWith")
+				fail("\"not\" goes before in, matches, contains, startsWith or endsWith")
 			}
 		}
 		switch {
 		case op == "|":
 			left = p.call(p.name(), left)
 		case previous == "??" && op != "??":
-			p.fail("?? and %s need brackets between them: write (a ?? b) %[1]s c", op)
+			fail("?? and %s need brackets between them: write (a ?? b) %[1]s c", op)
 		case isOrder(op) && isOrder(previous):
-			p.fail("write a < b && b < c in place of a < b < c")
+			fail("write a < b && b < c in place of a < b < c")
 		case op == "**" || op == "^":
 			left = operation("**", left, p.expression(precedence(op)))
 		default:
@@ -216,7 +212,7 @@ func (p *parser) operators(left *node, least int) *node {
 		if pattern, ok := left.literalPattern(); ok && left.pattern == nil {
 			var err error
 			if left.pattern, err = regexp.Compile(pattern); err != nil {
-				p.fail("%v", err)
+				fail("%v", err)
 			}
 		}
 		if previous = op; negated {
@@ -254,7 +250,7 @@ func (p *parser) unary() *node {
 		case p.accept("["):
 			n = p.index(n)
 		case p.at("("):
-			p.fail("a value has no methods: write lower(a) in place of a.lower()")
+			fail("a value has no methods: write lower(a) in place of a.lower()")
 		default:
 			return n
 		}
@@ -278,7 +274,7 @@ func (p *parser) index(of *node) *node {
 
 func (p *parser) member(of, key *node) *node {
 	if name, ok := key.value.(string); ok && of.op == opVariable && p.scope[of.name] != nil && !slices.Contains(p.scope[of.name], name) {
-		p.fail("%s.%s is not declared in the rule: %s", of.name, name, text.Suggest(name, p.scope[of.name]))
+		fail("%s.%s is not declared in the rule: %s", of.name, name, text.Suggest(name, p.scope[of.name]))
 	}
 	return operation(opMember, of, key)
 }
@@ -290,7 +286,7 @@ func (p *parser) primary() *node {
 	case t.Kind == lexer.Number:
 		n, ok := Number(strings.ReplaceAll(p.next().Value, "_", ""))
 		if !ok {
-			p.fail("%s is not a decimal number of at most %d digits", t.Value, maxDigits)
+			fail("%s is not a decimal number of at most %d digits", t.Value, maxDigits)
 		}
 		return constant(n)
 	case t.Kind == lexer.Identifier:
@@ -301,7 +297,7 @@ func (p *parser) primary() *node {
 			n.name += p.next().Value
 		}
 		if !slices.Contains(p.locals, "#") {
-			p.fail("%q stands for an item only inside a function such as map or sum", t.Value)
+			fail("%q stands for an item only inside a function such as map or sum", t.Value)
 		}
 		return n
 	case p.accept("("):
@@ -329,7 +325,7 @@ func (p *parser) primary() *node {
 }
 
 func (p *parser) sequence(end string, item func()) {
-	for p.err == nil && !p.accept(end) {
+	for !p.accept(end) {
 		if item(); !p.at(end) {
 			p.expect(",")
 		}
@@ -347,10 +343,10 @@ func (p *parser) identifier(name string) *node {
 	case slices.Contains(p.locals, name):
 		return &node{op: opLocal, name: name}
 	case name == "null":
-		p.fail("write nil in place of null")
+		fail("write nil in place of null")
 	}
 	if _, ok := p.scope[name]; !ok {
-		p.fail("this rule has no variable %q (text needs quotes): %s", name, text.Suggest(name, sortedKeys(p.scope)))
+		fail("this rule has no variable %q (text needs quotes): %s", name, text.Suggest(name, slices.Sorted(maps.Keys(p.scope))))
 	}
 	return &node{op: opVariable, name: name}
 }
@@ -359,7 +355,7 @@ func (p *parser) call(name string, piped ...*node) *node {
 	n := &node{op: opCall, name: name, args: piped}
 	least, most, iterates := signature(name)
 	if most == 0 {
-		p.fail("there is no function %q: %s", name, text.Suggest(name, strings.Fields(functionNames)))
+		fail("there is no function %q: %s", name, text.Suggest(name, strings.Fields(functionNames)))
 	}
 	p.expect("(")
 	p.sequence(")", func() {
@@ -374,7 +370,7 @@ func (p *parser) call(name string, piped ...*node) *node {
 		}
 	})
 	if len(n.args) < least || len(n.args) > most {
-		p.fail("%s cannot take %d arguments", name, len(n.args))
+		fail("%s cannot take %d arguments", name, len(n.args))
 	}
 	return n
 }

@@ -20,11 +20,11 @@ func ParseCondition(source string, scope Scope) (Condition, error) {
 	return Condition{root}, err
 }
 
-// Holds evaluates the condition. It is not decided when it depends on what is unknown, or fails.
+// Holds evaluates the condition. decided is false if the evaluation fails or depends on an unknown value.
 func (c Condition) Holds(env Env) (holds, decided bool) {
-	v, err := (&machine{env: env}).truth(c.root)
-	holds, decided = v.(bool)
-	return holds, decided && err == nil
+	defer catch(new(error))
+	holds, decided = truth((&machine{env: env}).eval(c.root)).(bool)
+	return holds, decided
 }
 
 // Template is literal text with ${expressions} in it. "$${" stands for "${".
@@ -80,7 +80,7 @@ func closingBrace(s string) int {
 	return -1
 }
 
-// Literal gives the value of a template that is the same for every call because it is written out.
+// Literal returns the value of a template that holds only constants, and false for any other.
 func (t Template) Literal() (any, bool) {
 	for _, part := range t.parts {
 		if part.op != opValue {
@@ -92,11 +92,11 @@ func (t Template) Literal() (any, bool) {
 }
 
 // Eval gives the value of a lone expression, and otherwise the parts joined as text.
-// One unknown part makes the whole unknown; failing that, one absent part makes it absent.
+// The result is unknown if any part is. Otherwise it is absent if any part is.
 func (t Template) Eval(env Env) (any, error) { return t.eval(&machine{env: env}) }
 
-// Floor evaluates with the largest number written, or else the first text, in place of each unknown value.
-// It gives nil where nothing was written.
+// Floor returns the least that an unknown amount should be taken for. It replaces each unknown value with the largest
+// number that the call wrote for it, or else with the first text. It returns nil if the call wrote nothing.
 func (t Template) Floor(env Env) any {
 	v, err := t.eval(&machine{env: env, floor: true})
 	if err != nil || isUnknown(v) {
@@ -105,13 +105,13 @@ func (t Template) Floor(env Env) any {
 	return v
 }
 
-func (t Template) eval(m *machine) (any, error) {
-	values, err := m.all(t.parts)
-	switch {
-	case err != nil || len(values) == 0:
-		return nil, err
-	case len(values) == 1:
-		return values[0], nil
+func (t Template) eval(m *machine) (v any, err error) {
+	defer catch(&err)
+	switch len(t.parts) {
+	case 0:
+		return nil, nil
+	case 1:
+		return m.eval(t.parts[0]), nil
 	}
-	return join(values, "")
+	return join(m.all(t.parts), ""), nil
 }

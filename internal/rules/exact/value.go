@@ -6,7 +6,6 @@ package exact
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"math/big"
 	"strconv"
@@ -15,11 +14,11 @@ import (
 	"github.com/goccy/go-json/jsontext"
 )
 
-// Unknown is a value that exists, or may, and cannot be told.
+// Unknown is a value that the call does not reveal. It may also be absent.
 type Unknown struct {
-	// Written lists what it was written as, if anywhere. [Template.Floor] uses it.
+	// Written lists the literal values that the call gave for it, if any. [Template.Floor] uses it.
 	Written []string
-	// Unbounded says that the rule itself calls it a lower bound, so writing it another way would not help.
+	// Unbounded is set by atLeast. The rule knows only a lower bound, so rewriting the call would not help.
 	Unbounded bool
 }
 
@@ -45,6 +44,45 @@ const (
 func isUnknown(v any) bool {
 	_, ok := v.(Unknown)
 	return ok
+}
+
+// isIncomplete reports whether v is unknown, or is a list whose end is unknown.
+func isIncomplete(v any) bool {
+	_, partial := v.(Prefix)
+	return partial || isUnknown(v)
+}
+
+// List returns texts as a list value.
+func List(texts []string) []any {
+	list := make([]any, len(texts))
+	for i, text := range texts {
+		list[i] = text
+	}
+	return list
+}
+
+// must returns v as a T, or ends the evaluation. want names T for a person.
+func must[T any](v any, want string) T {
+	t, ok := v.(T)
+	if !ok {
+		panic(failure{mistyped(v, want)})
+	}
+	return t
+}
+
+func mustNumber(v any) *big.Rat {
+	if n, ok := Number(v); ok {
+		return n
+	}
+	return must[*big.Rat](v, "a number")
+}
+
+func mustText(v any) string {
+	s, err := Text(v)
+	if err != nil {
+		panic(failure{err})
+	}
+	return s
 }
 
 // Number gives a number, or the number that a string spells in decimal.
@@ -74,7 +112,7 @@ func str(v any) (string, bool) {
 	return "", false
 }
 
-// Text spells a string, a number or a bool. A number that has no end in decimal is cut at 18 places.
+// Text returns a string, a number or a bool as text. A repeating decimal is rounded to 18 places.
 func Text(v any) (string, error) {
 	switch v := v.(type) {
 	case bool:
@@ -110,7 +148,7 @@ func mistyped(v any, want string) error {
 	return fmt.Errorf("found %s where %s is needed", kind, want)
 }
 
-// Agree joins two sources of one value: it is the one that is present, and unknown if they differ.
+// Agree joins two sources of one value. It returns the one that is present, or Unknown if both are and they differ.
 func Agree(a, b any) any {
 	switch {
 	case a == nil:
@@ -141,15 +179,20 @@ func largest(written []string) (kept []string) {
 	return kept
 }
 
-// FromJSON reads one JSON value. What is not JSON, or is past the limits on depth and items, is unknown,
-// and so is a name given twice differently.
+// FromJSON reads one JSON value. Invalid JSON, and JSON past the limits on depth and items, is unknown.
+// So is a field that is given twice with different values.
 func FromJSON(data []byte) any {
-	r := jsonReader{Decoder: jsontext.NewDecoder(bytes.NewBuffer(data), jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))}
-	v, err := r.value(0)
+	r := jsonReader{Decoder: NewDecoder(data)}
+	v, err := r.document()
 	if err != nil || len(bytes.TrimSpace(data[r.InputOffset():])) > 0 {
 		return Unknown{}
 	}
 	return v
+}
+
+// NewDecoder returns a decoder that accepts what tools accept: invalid UTF-8 and repeated names.
+func NewDecoder(data []byte) *jsontext.Decoder {
+	return jsontext.NewDecoder(bytes.NewBuffer(data), jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
 }
 
 type jsonReader struct {
@@ -157,59 +200,54 @@ type jsonReader struct {
 	items int
 }
 
-func (r *jsonReader) value(depth int) (any, error) {
-	if r.items++; depth > maxJSONDepth || r.items > maxJSONItems {
-		return nil, errors.New("too large")
-	}
+func (r *jsonReader) document() (v any, err error) {
+	defer catch(&err)
+	return r.value(), nil
+}
+
+func (r *jsonReader) token() jsontext.Token {
 	token, err := r.ReadToken()
 	if err != nil {
-		return nil, err
+		panic(failure{err})
 	}
+	return token
+}
+
+func (r *jsonReader) value() any {
+	if r.items++; r.StackDepth() > maxJSONDepth || r.items > maxJSONItems {
+		fail("too large")
+	}
+	token := r.token()
 	switch token.Kind() {
 	case 'n':
-		return nil, nil
+		return nil
 	case 't', 'f':
-		return token.Bool(), nil
+		return token.Bool()
 	case '0':
 		if n, ok := Number(token.String()); ok {
-			return n, nil
+			return n
 		}
 	case '[':
 		list := []any{}
 		for r.PeekKind() != ']' {
-			item, err := r.value(depth + 1)
-			if err != nil {
-				return nil, err
-			}
-			list = append(list, item)
+			list = append(list, r.value())
 		}
-		_, err = r.ReadToken()
-		return list, err
+		r.token()
+		return list
 	case '{':
-		return r.object(depth)
+		fields := map[string]any{}
+		for r.PeekKind() != '}' {
+			name := r.token().String()
+			v := r.value()
+			if earlier, twice := fields[name]; twice && equal(earlier, v) != true {
+				v = Agree(Agree(earlier, v), Unknown{})
+			}
+			fields[name] = v
+		}
+		r.token()
+		return Object{Fields: fields}
 	}
-	return token.String(), nil
-}
-
-func (r *jsonReader) object(depth int) (any, error) {
-	fields := map[string]any{}
-	for r.PeekKind() != '}' {
-		token, err := r.ReadToken()
-		if err != nil {
-			return nil, err
-		}
-		name := token.String()
-		v, err := r.value(depth + 1)
-		if err != nil {
-			return nil, err
-		}
-		if earlier, twice := fields[name]; twice && equal(earlier, v) != true {
-			v = Agree(Agree(earlier, v), Unknown{})
-		}
-		fields[name] = v
-	}
-	_, err := r.ReadToken()
-	return Object{Fields: fields}, err
+	return token.String()
 }
 
 // unwrap steps into a string that holds a JSON object or list, however often it was encoded.
