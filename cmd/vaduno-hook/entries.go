@@ -27,11 +27,11 @@ func entriesCommand() *cli.Command {
 			&cli.BoolFlag{Name: "csv", Usage: "print CSV for a spreadsheet, a row for each payment of an entry"},
 			&cli.StringFlag{Name: "state", Usage: "only those in this `STATE`: held, executed, failed or released"},
 		},
-		Action: entries,
+		Action: listEntries,
 	}
 }
 
-func entries(c *cli.Context) error {
+func listEntries(c *cli.Context) error {
 	state := c.String("state")
 	if !slices.Contains([]string{"", "held", "executed", "failed", "released"}, state) {
 		return command.UsageError(c, "--state is one of held, executed, failed and released")

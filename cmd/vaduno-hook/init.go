@@ -91,7 +91,7 @@ func initialize(c *cli.Context) error {
 	} else {
 		sayCaps(r.Policies.Root, p.Observe)
 	}
-	sayCovered(rulesOf(r.Config))
+	sayCovered(r.Config.RulesOn())
 	sayNext(p.Registration, p.Installer != nil)
 	return nil
 }

@@ -56,5 +56,3 @@ func showPacks(c *cli.Context) error {
 		return []string{p.Name, "off", p.Description}
 	})
 }
-
-var rulesOf = (*config.Config).RulesOn

@@ -9,7 +9,7 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/wire"
 )
 
-// say prints one line for a person, safe for a terminal.
+// say prints one line that is safe for a terminal.
 func say(format string, args ...any) { report.Line(os.Stdout, format, args...) }
 
 // printResult prints the result of an act: the record with --json, else a sentence.

@@ -5,8 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
+	"time"
 
 	"github.com/urfave/cli/v2"
 
@@ -15,6 +17,8 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/command"
 	"github.com/vaduno/vaduno-hook/internal/engine"
 	"github.com/vaduno/vaduno-hook/internal/fault"
+	"github.com/vaduno/vaduno-hook/internal/host/hosts"
+	"github.com/vaduno/vaduno-hook/internal/owner/doctor"
 	"github.com/vaduno/vaduno-hook/internal/report"
 	"github.com/vaduno/vaduno-hook/internal/wire"
 )
@@ -27,11 +31,12 @@ func statusCommand() *cli.Command {
 		Flags: append(callerFlags(), command.JSONFlag(),
 			&cli.StringFlag{Name: "session", Usage: "the `ID` of the session to show session limits for (default: the latest to spend)"},
 			&cli.BoolFlag{Name: "stack", Usage: "report each of the homes given as arguments"},
-			&cli.BoolFlag{Name: "line", Usage: "print one short line, for Claude Code's status line"},
+			&cli.BoolFlag{Name: "line", Usage: "print one short line, for the host's status line"},
 		),
 		Action: func(c *cli.Context) error {
 			if c.Bool("line") {
-				return statusLine(c)
+				say("vaduno: %s", statusLine(c))
+				return nil
 			}
 			if c.Bool("stack") {
 				return statusOfStack(c)
@@ -50,11 +55,16 @@ func statusOf(c *cli.Context, home string) (guard.Status, error) {
 	defer cancel()
 	e := engine.Open(home)
 	s, err := e.Status(ctx, q)
-	// Neither a team's server nor a ledger that cannot be read reports that this home's config is invalid.
-	if notSetUp := err != nil && errors.Is(e.Invalid, fs.ErrNotExist); e.Invalid != nil && !s.LastValid && !notSetUp {
+	return withConfigFault(e, s, err), err
+}
+
+// withConfigFault adds the home's invalid config to a status that came from a team's server, or from no ledger at all.
+func withConfigFault(e *engine.Engine, s guard.Status, err error) guard.Status {
+	neverSetUp := err != nil && errors.Is(e.Invalid, fs.ErrNotExist)
+	if e.Invalid != nil && !s.LastValid && !neverSetUp {
 		s.Block(policy.ConfigInvalid, e.Invalid.Error())
 	}
-	return s, err
+	return s
 }
 
 func status(c *cli.Context) error {
@@ -110,4 +120,27 @@ func statusOfStack(c *cli.Context) error {
 		}
 	}
 	return errors.Join(faults...)
+}
+
+// statusLine gives the words of a status line. It cannot fail, because a host shows nothing for a command that fails.
+func statusLine(c *cli.Context) string {
+	// A host may leave the input open without writing to it, and the line must still be quick.
+	input, _ := fault.Within(c.Context, 100*time.Millisecond, func(context.Context) ([]byte, error) {
+		if isTerminal(os.Stdin) {
+			return nil, nil
+		}
+		return io.ReadAll(io.LimitReader(os.Stdin, 1<<20))
+	})
+	session, project := hosts.StatusLine(input)
+	caller := callerOf(c)
+	caller.Project = cmp.Or(project, caller.Project)
+	e, err := engineOf(c)
+	if err != nil {
+		return report.StatusLine(guard.Status{}, err)
+	}
+	if doctor.Off(e.Home, caller.Project) {
+		return "off"
+	}
+	s, err := e.Glance(c.Context, guard.StatusQuery{Caller: &caller, Session: cmp.Or(c.String("session"), session)})
+	return report.StatusLine(withConfigFault(e, s, err), err)
 }
