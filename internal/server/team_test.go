@@ -1,0 +1,43 @@
+//go:build unix
+
+package server_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/vaduno/vaduno-hook/internal/config"
+	"github.com/vaduno/vaduno-hook/internal/ledger/postgres"
+	"github.com/vaduno/vaduno-hook/internal/server"
+	"github.com/vaduno/vaduno-hook/internal/testkit/pgtest"
+)
+
+func TestATeamsMetrics(t *testing.T) {
+	store := must(postgres.Open(t.Context(), must(pgtest.New(t).Database())))
+	t.Cleanup(store.Close)
+	r := newRig(t, `policy.currency = "USD"
+		workspaces.north.limits = [{ amount = 10, per = "24h" }, { amount = 10, per = "24h" }]
+		workspaces.south.limits = [{ amount = 20, per = "24h" }]`, server.Options{Team: store})
+	issue := func(role, workspace string) string {
+		set := must(must(config.Load(r.home)).Policies())
+		return must(server.IssueToken(t.Context(), store, set, postgres.Token{Name: role, Role: role, Workspace: workspace}, "test")).Secret
+	}
+	owner, admin, member := issue(postgres.Owner, ""), issue(postgres.Admin, "north"), issue(postgres.Member, "south")
+	r.want(member, `POST /v1/authorize {"tool_use_id":"a","intents":[{"amount":"2.5"}]}`, 200, `"authorized"`)
+
+	// The owner goes first, so that the admin would see anything that one scrape left for the next.
+	r.want(owner, "GET /metrics", 200, `"workspace:north"`, `vaduno_decisions_total{code="",decision="authorized"} 1`,
+		`account="workspace:south",bucket="",figure="held",grant="config",limit="20.00 USD per 24h",unit="USD"} 2.5`+"\n")
+	r.want(admin, "GET /metrics", 200, `"workspace:north"`, "!south")
+	r.want(member, "GET /metrics", 403)
+
+	// A member chooses these codes. Neither their number nor their bytes may break the scrape.
+	for i := range 110 {
+		r.want(member, fmt.Sprintf(`POST /v1/authorize {"tool_use_id":"%d","intents":[{"deny":"%s%[1]d"}]}`, i, "\xff\\n"), 200, `"deny"`)
+	}
+	scraped := r.want(owner, "GET /metrics", 200, `vaduno_decisions_total{code="other",decision="deny"} 11`)
+	if series := strings.Count(scraped, "\nvaduno_decisions_total{"); series != 101 {
+		t.Errorf("there are %d series of decisions", series)
+	}
+}
