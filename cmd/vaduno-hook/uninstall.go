@@ -67,6 +67,6 @@ func targetOf(c *cli.Context) (t host.Target, err error) {
 			return t, err
 		}
 	}
-	t.Project, err = os.Getwd()
-	return t, err
+	t.Project, _ = os.Getwd() // The other scopes still work in a folder that has been deleted.
+	return t, nil
 }

@@ -25,6 +25,9 @@ type Guard struct {
 
 // Check says why a call must not run, and gives "" for one that may. A shell line too large to analyse is an error.
 func (g Guard) Check(call resolve.Call) (string, error) {
+	if call.Is(resolve.KindRead) {
+		return "", nil
+	}
 	c := g.at(call.Dir)
 	why := c.call(call)
 	return why, c.unreadable

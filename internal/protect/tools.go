@@ -60,14 +60,19 @@ func (in *input) paths(names string) (found []string) {
 	if len(in.raw) <= 4*edge {
 		return in.texts(names)
 	}
-	for name := range strings.SplitSeq(names, " ") {
-		key := []byte(`"` + name + `":`)
-		for _, start := range []int{0, len(in.raw) - edge} {
-			at := bytes.Index(in.raw[start:start+edge], key)
-			if at < 0 || in.raw[max(start+at-1, 0)] == '\\' {
+	for _, start := range []int{0, len(in.raw) - edge} {
+		at := start
+		for part := range bytes.SplitAfterSeq(in.raw[start:start+edge], []byte(`":`)) {
+			at += len(part)
+			part, isMember := bytes.CutSuffix(part, []byte(`":`))
+			quote := bytes.LastIndexByte(part, '"')
+			if !isMember || quote < 1 || part[quote-1] == '\\' || !text.Among(string(part[quote+1:]), names) {
 				continue
 			}
-			value, _ := jsontext.NewDecoder(bytes.NewBuffer(in.raw[start+at+len(key):]), jsontext.AllowInvalidUTF8(true)).ReadValue()
+			value, err := jsontext.NewDecoder(bytes.NewBuffer(in.raw[at:min(at+edge, len(in.raw))]), jsontext.AllowInvalidUTF8(true)).ReadValue()
+			if err != nil {
+				return in.texts(names)
+			}
 			found = append(found, textsOf(value)...)
 		}
 	}

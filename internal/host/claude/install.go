@@ -9,6 +9,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/vaduno/vaduno-hook/internal/text"
+
 	"github.com/vaduno/vaduno-hook/claude"
 	"github.com/vaduno/vaduno-hook/internal/host"
 	"github.com/vaduno/vaduno-hook/internal/host/claude/settings"
@@ -155,7 +157,7 @@ func (n *notes) elsewhere(stack settings.Stack) {
 		switch {
 		case len(v.Hooks) == 0:
 		case v.Scope == settings.Local:
-			n.add("It is still registered in the local settings: remove it with 'vaduno-hook uninstall --settings %s'.", v.Path)
+			n.add("It is still registered in the local settings. To remove it, run: vaduno-hook uninstall --settings %s", text.Quote(v.Path))
 		default:
 			n.add("It is still registered in the %s scope: remove it with 'vaduno-hook uninstall --scope %[1]s'.", v.Scope)
 		}

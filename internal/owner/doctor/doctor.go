@@ -5,6 +5,7 @@ package doctor
 import (
 	"context"
 	"fmt"
+	"path/filepath"
 	"slices"
 
 	"github.com/vaduno/vaduno-hook/internal/disk"
@@ -107,6 +108,7 @@ func (e *exam) diagnose(ctx context.Context) (diagnoses []host.Diagnosis, homes 
 // A home with no registration is not enough, because it may serve a framework, or settings that we cannot see.
 // Either the owner took the hook out, or a registration is there and switched off.
 func Off(home, project string) bool {
+	project, _ = filepath.Abs(project)
 	off := setup.Withdrawn(home)
 	for _, h := range hosts.All() {
 		if h.Installer == nil {

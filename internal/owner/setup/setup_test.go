@@ -1,0 +1,58 @@
+package setup
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/vaduno/vaduno-hook/internal/host"
+	"github.com/vaduno/vaduno-hook/internal/host/hosts"
+)
+
+// plan registers a new home in the managed scope, whose file lies in a temporary folder.
+func plan(t *testing.T) Plan {
+	dir := t.TempDir()
+	for name, value := range map[string]string{"HOME": dir, "CLAUDE_CONFIG_DIR": "", "SUDO_USER": ""} {
+		t.Setenv(name, value)
+	}
+	return Plan{
+		Registration: host.Registration{Home: filepath.Join(dir, "home")}, Currency: "USD", Installer: hosts.Default().Installer,
+		Target: host.Target{Scope: host.Managed, ManagedFile: filepath.Join(dir, "managed.json"), Project: dir, Program: filepath.Join(dir, "absent")},
+	}
+}
+
+func TestUnderSudoTheManagedScopeNeedsANamedHome(t *testing.T) {
+	p := plan(t)
+	t.Setenv("SUDO_USER", "me")
+	if _, err := Init(t.Context(), p); err == nil || exists(p.Home) || exists(p.Target.ManagedFile) {
+		t.Fatalf("it went ahead: %v", err)
+	}
+	p.HomeGiven = true
+	if _, err := Init(t.Context(), p); err != nil || !exists(p.Target.ManagedFile) {
+		t.Fatalf("it did not register: %v", err)
+	}
+}
+
+func TestAFailedInitLeavesTheHomeWithdrawn(t *testing.T) {
+	p := plan(t)
+	if _, err := Init(t.Context(), p); err != nil || Withdrawn(p.Home) {
+		t.Fatalf("a new home: %v", err)
+	}
+	if _, err := Uninstall(p.Installer, p.Target, ""); err != nil || !Withdrawn(p.Home) {
+		t.Fatalf("uninstall did not mark the registered home: %v", err)
+	}
+	p.Agent = "undeclared"
+	if r, err := Init(t.Context(), p); err == nil || r.Invalid == nil || len(r.Notes) == 0 || !Withdrawn(p.Home) {
+		t.Fatalf("got %+v, %v", r, err)
+	}
+}
+
+func TestUninstallWritesIntoNoFolderButAHome(t *testing.T) {
+	p, folder := plan(t), t.TempDir()
+	if _, err := Uninstall(p.Installer, p.Target, folder); err != nil {
+		t.Fatal(err)
+	}
+	if files, _ := os.ReadDir(folder); len(files) > 0 {
+		t.Errorf("it wrote %v", files)
+	}
+}
