@@ -71,7 +71,7 @@ func (n *Node) Entries() []*Node {
 // Fields says where each key of a table goes: a *string, *[]string, *bool, a func(*Node), or a [Hint].
 type Fields map[string]any
 
-// Hint, as a value in [Fields], refuses its key and says where that key belongs.
+// Hint is a value in [Fields] that refuses its key, and says where that key belongs.
 type Hint string
 
 // Misplaced adds keys, separated by spaces, that are often written in this table and belong in another.

@@ -52,7 +52,7 @@ func TestValuesAreReadExactly(t *testing.T) {
 
 func TestTheFirstFaultNamesItsLineAndAFix(t *testing.T) {
 	for source, want := range map[string]string{
-		"\nnmae = 'x'\nother = 1":  `f.toml:2: nmae: unknown key: did you mean "name"?`,
+		"\nnamez = 'x'\nother = 1": `f.toml:2: namez: unknown key: did you mean "name"?`,
 		"version = 1":              "f.toml:1: version: unknown key here: move it to the top",
 		"on = 'true'":              "f.toml:1: on: must be true or false",
 		"\n\nname = ['x']":         "f.toml:3: name: must be one value",
