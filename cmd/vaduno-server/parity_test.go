@@ -4,7 +4,6 @@ package main
 
 import (
 	"bytes"
-	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -13,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/vaduno/vaduno-hook/guard"
+	"github.com/vaduno/vaduno-hook/internal/host/observe"
 	"github.com/vaduno/vaduno-hook/internal/wire"
 )
 
@@ -33,14 +33,17 @@ merchant = "${flags.to}"
 
 // parityCorpus gives every recorded payload, the demo's session, the labelled shell lines and some faults, a line each.
 func parityCorpus() (corpus []string) {
-	for _, pattern := range []string{"Pre*", "[^P]*", "Pe*", "Post*", "PreToolUse-mcp*"} { // The last repeat calls that have settled.
-		for _, path := range must(filepath.Glob("../../fixtures/payloads/*/" + pattern)) {
-			corpus = append(corpus, strings.TrimSpace(string(must(os.ReadFile(path)))))
+	recorded := func(patterns ...string) {
+		for _, pattern := range patterns {
+			for _, path := range must(filepath.Glob(pattern)) {
+				for record, err := range observe.Read(path, bytes.NewReader(must(os.ReadFile(path)))) {
+					corpus = append(corpus, string(must(record, err).Payload))
+				}
+			}
 		}
 	}
-	for line := range strings.Lines(string(must(os.ReadFile("../vaduno-hook/demo/session.jsonl")))) {
-		corpus = append(corpus, strings.TrimSpace(line))
-	}
+	const fixtures = "../../fixtures/payloads/*/"
+	recorded("../vaduno-hook/demo/session.jsonl", fixtures+"Pre*")
 	lines := []string{"vaduno-hook unfreeze", "stripe refunds create --charge ch_1 --amount 90000 --live"}
 	for line := range bytes.Lines(must(os.ReadFile("../../internal/shell/testdata/lines.jsonl"))) {
 		var labelled struct {
@@ -53,6 +56,7 @@ func parityCorpus() (corpus []string) {
 	for i, line := range lines {
 		corpus = append(corpus, fmt.Sprintf(payload, "PreToolUse", i, must(wire.Encode(map[string]string{"command": line}))))
 	}
+	recorded(fixtures + "*") // Now the calls settle, and then come again.
 	return append(corpus,
 		fmt.Sprintf(payload, "PreToolUse", -1, `{"command":"ls"},"tool_input":{"command":"paycli send -a 1"}`),
 		fmt.Sprintf(payload, "PreToolUse", -2, `{"command":"ls","command":"paycli send -a 1"}`),
@@ -104,7 +108,7 @@ func wantParity(t *testing.T, newHome func() home) {
 		if gist(hooked) != gist(checked) || whole(streamed[i]) != whole(checked) || whole(replayed[0]) != whole(checked) {
 			t.Errorf("%.600s\nhook:   %s\ncheck:  %s\nstream: %s\nreplay: %s", payload, hooked, checked, streamed[i], replayed[0])
 		}
-		seen[cmp.Or(find(checked, `"decision":"\w+"`), "?")], seen[gist(checked)], replayed = true, true, replayed[1:]
+		seen[find(checked, `"decision":"\w+"`)], seen[gist(checked)], replayed = true, true, replayed[1:]
 	}
 	for _, want := range []string{
 		`"decision":"none"`, `"decision":"authorized"`, "ask APPROVAL_REQUIRED", "deny PER_TXN_LIMIT_EXCEEDED", "deny BUDGET_EXCEEDED",

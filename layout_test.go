@@ -1,0 +1,109 @@
+package vaduno_test
+
+import (
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+)
+
+const module = "github.com/vaduno/vaduno-hook/"
+
+// goList gives each of this module's packages, without the module's name, with a field of it.
+func goList(t *testing.T, field string) map[string][]string {
+	out, err := exec.Command("go", "list", "-f", "{{.ImportPath}} "+field, "./...").Output()
+	if err != nil {
+		t.Fatal(err)
+	}
+	packages := map[string][]string{}
+	for line := range strings.Lines(strings.ReplaceAll(string(out), module, "")) {
+		words := strings.Fields(line)
+		packages[words[0]] = words[1:]
+	}
+	return packages
+}
+
+// wantNone takes the names that each package, and those below it, must not have in a field.
+func wantNone(t *testing.T, field string, forbidden map[string]string) {
+	packages := goList(t, "{{join ."+field+` " "}}`)
+	for top, names := range forbidden {
+		if _, exists := packages[top]; !exists && !strings.HasSuffix(top, "/") {
+			t.Errorf("there is no package %s", top)
+		}
+		for pkg, has := range packages {
+			for name := range strings.FieldsSeq(names) {
+				if (pkg == top || strings.HasSuffix(top, "/") && strings.HasPrefix(pkg+"/", top)) && slices.Contains(has, name) {
+					t.Errorf("%s imports %s", pkg, name)
+				}
+			}
+		}
+	}
+}
+
+// Data flows one way. A name that ends in a slash stands for a package and all below it.
+func TestImportsPointOneWay(t *testing.T) {
+	const bolt, toml, shell = " go.etcd.io/bbolt", " github.com/pelletier/go-toml/v2", " mvdan.cc/sh/v3/syntax"
+	wantNone(t, "Deps", map[string]string{
+		"claude":           "resolve guard hooks" + bolt,
+		"hooks":            "claude",
+		"resolve":          "guard claude internal/ledger" + bolt,
+		"guard":            "claude resolve hooks" + shell + toml,
+		"guard/policy":     "guard internal/ledger internal/wire" + bolt,
+		"internal/shell":   "guard/policy",
+		"internal/config/": "internal/ledger",
+		"internal/ledger/": "guard",
+		"internal/host/":   "internal/engine",
+		"internal/report":  "internal/engine",
+		"cmd/vaduno-hook":  "net/http crypto/tls runtime/cgo github.com/jackc/pgx/v5",
+	})
+	const oneHost = "claude internal/host/claude internal/host/claude/settings"
+	wantNone(t, "Imports", map[string]string{
+		"cmd/": oneHost, "internal/engine": oneHost, "internal/protect": oneHost, "internal/owner/": oneHost,
+		"internal/rules/": oneHost + " guard internal/ledger",
+		"internal/host/":  "internal/rules internal/ledger",
+	})
+}
+
+func TestAHostsNamesStayInItsFolder(t *testing.T) {
+	names := map[string]*regexp.Regexp{
+		"claude": regexp.MustCompile(`"(Bash|Monitor|Write|Edit|MultiEdit|NotebookEdit|Read|Glob|Grep|WebFetch|(Pre|Post)ToolUse\w*)"|` +
+			`[^\w.]\.claude\b|CLAUDE_[A-Z]|settings(\.local)?\.json`),
+	}
+	err := filepath.WalkDir(".", func(path string, entry fs.DirEntry, err error) error {
+		if err != nil {
+			return err
+		}
+		path = filepath.ToSlash(path)
+		if entry.IsDir() && slices.Contains([]string{".git", "testdata", "testkit", "tools", "examples"}, entry.Name()) {
+			return fs.SkipDir // Rigs play the part of a host.
+		}
+		if ext := filepath.Ext(path); ext != ".go" && ext != ".toml" && ext != ".js" || strings.HasSuffix(path, "_test.go") {
+			return nil
+		}
+		source, err := os.ReadFile(path)
+		for host, pattern := range names {
+			if found := pattern.Find(source); found != nil && !strings.HasPrefix(path, host+"/") && !strings.HasPrefix(path, "internal/host/"+host+"/") {
+				t.Errorf("%s names %s, which only the adapter of %s may know", path, found, host)
+			}
+		}
+		return err
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestEveryPackageWithLogicHasTests(t *testing.T) {
+	// These only declare types, list names or embed files.
+	declarative := []string{"internal/host", "internal/host/hosts", "internal/host/claude/tool", "internal/server/dashboard"}
+	for pkg, tests := range goList(t, `{{join .TestGoFiles " "}} {{join .XTestGoFiles " "}}`) {
+		rig := strings.HasPrefix(pkg, "tools/") || strings.HasPrefix(pkg, "examples/") || strings.HasPrefix(pkg, "internal/testkit")
+		if len(tests) == 0 && !rig && !slices.Contains(declarative, pkg) {
+			t.Errorf("%s has no tests of its own", pkg)
+		}
+	}
+}
