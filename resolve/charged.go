@@ -7,7 +7,7 @@ import (
 	"github.com/vaduno/vaduno-hook/guard/policy"
 )
 
-// payment is the place of an intent among those of a call, and the rule that priced it.
+// payment pairs the index of an intent with the rule that priced it.
 type payment struct {
 	index int
 	match
@@ -51,7 +51,7 @@ func (res *resolution) charge(intents []policy.Intent, payments []payment) []pol
 	return intents
 }
 
-// settle makes s the charge of an intent whose currency is the same, or is left to the policy.
+// settle records s as the charge of an intent. The two have the same currency, or one of them names none.
 // A guard lowers a hold only within the hold's own currency.
 func (s sum) settle(in *policy.Intent) {
 	if in.Currency == "" && s.Currency != "" {
@@ -63,7 +63,7 @@ func (s sum) settle(in *policy.Intent) {
 	switch in.Charged = s.Amount; {
 	case in.Minor == s.Minor:
 	case in.Currency == "":
-		// Only a guard knows the size of the minor unit, and it has the amount that was held.
+		// The units differ and only the guard knows the currency. It also knows the held amount, so that can be dropped here.
 		in.Amount, in.Minor = 0, s.Minor
 	case in.Minor:
 		in.Amount, in.Minor = major(in.Amount), false

@@ -59,14 +59,13 @@ func (d *draft) text(key string) (s string, unknown bool) {
 	return strings.TrimSpace(s), err != nil
 }
 
-// name gives a value that lists are held against. One too long to keep is unknown, since a clipped one could pass for another.
+// name returns a value that the policy's lists are checked against. A name that is too long counts as unknown,
+// because a shortened name could equal a different one.
 func (d *draft) name(key string) string {
 	s, _ := d.text(key)
-	if key == "merchant" || key == "service" {
-		// A URL's path, query and password are no part of the payee, and may be secrets.
-		if strings.ContainsAny(s, "/:?#\\") {
-			s = policy.Intent{Merchant: s}.Priced("").Merchant
-		}
+	// A URL's path, query and password are not part of the payee, and may be secrets.
+	if (key == "merchant" || key == "service") && strings.ContainsAny(s, "/:?#\\") {
+		s = policy.Intent{Merchant: s}.Priced("").Merchant
 	}
 	if len(s) > maxName {
 		return ""
@@ -74,7 +73,7 @@ func (d *draft) name(key string) string {
 	return s
 }
 
-// required gives a value without which the rule's check cannot be made.
+// required returns a value that the rule cannot work without, and denies the call if it is missing or unknown.
 func (d *draft) required(key string) []string {
 	if !d.Has(key) {
 		return nil
@@ -87,7 +86,7 @@ func (d *draft) required(key string) []string {
 	return []string{bounded(s)}
 }
 
-// bounded keeps long values apart without keeping them.
+// bounded replaces a long value with its hash, which is short and still differs from other values.
 func bounded(s string) string {
 	if len(s) > maxName {
 		return "sha256:" + digest(s)
@@ -174,7 +173,7 @@ func merge(matches []match) (policy.Intent, bool) {
 			m = m.effects()
 		}
 		if lead.Prices() {
-			m.repeats, m.doubt = "", "" // The price has answered for them.
+			m.repeats, m.doubt = "", "" // The pricing rule has already asked or denied for these.
 		}
 		other := m.intent()
 		add(&in, other)
@@ -183,7 +182,7 @@ func merge(matches []match) (policy.Intent, bool) {
 	return in, true
 }
 
-// effects strips a rule that came too late to set the money down to what still applies.
+// effects returns the match without its price and names. It is for a pricing rule that comes after the one that set the money.
 func (m match) effects() match {
 	r := *m.Rule
 	r.OnUnknown, r.Estimate, r.Values = "", "", map[string]string{}
@@ -197,7 +196,7 @@ func (m match) effects() match {
 	return m
 }
 
-// add joins the effects that every matching rule has, whichever sets the money.
+// add merges the effects that apply for every matching rule, not only for the one that sets the money.
 func add(in *policy.Intent, other policy.Intent) {
 	if other.Deny != "" && (in.Deny == "" || other.Deny == policy.RuleDenied && in.Deny != policy.RuleDenied) {
 		in.Deny, in.DenyReason = other.Deny, other.DenyReason
@@ -212,7 +211,8 @@ func add(in *policy.Intent, other policy.Intent) {
 	}
 }
 
-// describe fills in the names that the leading rule does not give. One that it gives and cannot tell stays unknown.
+// describe fills in the names for which the leading rule has no key. If it has the key but the value is unknown,
+// the name stays unknown.
 func describe(in *policy.Intent, other policy.Intent, given func(key string) bool) {
 	fill := func(key string, to *string, from string) {
 		if !given(key) {
@@ -226,8 +226,8 @@ func describe(in *policy.Intent, other policy.Intent, given func(key string) boo
 	fill("key", &in.Key, other.Key)
 }
 
-// join adds what was said of the whole call to its first payment, so that one payment stays one call.
-// An intent with money or names of its own stands alone.
+// join merges an intent for the whole call into the call's first payment, so that the payment is not counted as two calls.
+// An intent with money or names of its own is appended instead.
 func join(intents []policy.Intent, in policy.Intent) []policy.Intent {
 	if len(intents) == 0 || in.Money() || in.Merchant+in.Category+in.Rail+in.Service+in.Key+in.SellerAction != "" {
 		return append(intents, in)

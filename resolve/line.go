@@ -74,8 +74,8 @@ func (r *compiled) commands() []shell.Command {
 	return commands
 }
 
-// matchCommand prefers a command that surely matches to one that may. The command "*" covers whatever a line does,
-// a bare redirection and unreadable code included.
+// matchCommand prefers a certain match to a doubtful one. The command "*" matches everything that a line does,
+// including a bare redirection and code that cannot be read.
 func matchCommand(inv *shell.Invocation, commands []shell.Command) (best shell.Match, found bool) {
 	for _, command := range commands {
 		m, ok := inv.Match(command)

@@ -22,7 +22,7 @@ type compiled struct {
 func compile(r *rules.Rule, order int) (c *compiled, err error) {
 	c = &compiled{Rule: r, order: order, templates: map[string]exact.Template{}}
 	scope := r.Scope()
-	scope["response"] = nil // Validation has kept it from the keys that may not read it.
+	scope["response"] = nil // Validation has already checked which keys read it.
 	for key, source := range r.Values {
 		if c.templates[key], err = exact.ParseTemplate(source, scope); err != nil {
 			return nil, err
@@ -38,9 +38,9 @@ func compile(r *rules.Rule, order int) (c *compiled, err error) {
 type match struct {
 	*compiled
 	env exact.Env
-	// repeats and doubt say why the number of runs is unknown, and why this may not be the command at all.
+	// repeats says why the number of runs is unknown. doubt says why this may not be the rule's command at all.
 	repeats, doubt string
-	// undecided says that the rule's condition could not be told.
+	// undecided says that the rule's condition depends on an unknown value, or failed.
 	undecided bool
 	// quote is the price of the quote that the call pays, if it is known.
 	quote *sum
@@ -48,7 +48,7 @@ type match struct {
 
 func (m match) sure() bool { return !m.undecided && m.doubt == "" }
 
-// knows reports whether the match keeps fallback rules away.
+// knows reports whether the match stops fallback rules from applying.
 func (m match) knows() bool { return !m.Fallback && !m.Classifies() }
 
 func (s *subject) add(m match) {
@@ -107,7 +107,7 @@ type classification struct {
 	operations []string
 }
 
-// take keeps the classes among the matches, and gives the other matches.
+// take records the matches that only classify, and returns the others.
 func (c *classification) take(matches []match) (rest []match) {
 	for _, m := range matches {
 		if !m.Classifies() {

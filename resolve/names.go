@@ -9,7 +9,7 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/text"
 )
 
-// Bounds on the look at an input's field names. A payment is small, and a large input must cost no more than a small one.
+// Bounds on reading an input's field names. Payments have small inputs, and a large input must not slow the call.
 const (
 	maxGlance     = 32 << 10
 	maxFieldNames = 256
@@ -23,7 +23,7 @@ type fieldNames struct {
 	numbers []string
 }
 
-// toolWords gives the words of the tool's own name. The server's says nothing of what one tool does.
+// toolWords gives the words of the tool's own name. The server's name is left out, as it says nothing about one tool.
 func (res *resolution) toolWords() []string {
 	if res.words == nil {
 		name := res.call.Tool
@@ -77,7 +77,7 @@ func (res *resolution) passes(entry rules.Entry) bool {
 		(numbers == "" || slices.ContainsFunc(res.fieldNames().numbers, func(name string) bool { return hasPhrase(strings.Split(name, "_"), numbers) }))
 }
 
-// hasPhrase reports whether words include all those of one phrase, in any order. Commas part the phrases.
+// hasPhrase reports whether words include all those of one phrase, in any order. Commas separate the phrases.
 func hasPhrase(words []string, phrases string) bool {
 next:
 	for phrase := range strings.SplitSeq(phrases, ",") {

@@ -23,7 +23,7 @@ func (d *draft) price() {
 	value := d.value(key)
 	unknown, computed := value.(exact.Unknown)
 	if computed {
-		d.Amount, _ = rules.Amount(d.templates[key].Floor(d.env), d.Minor) // What is no amount sets no floor.
+		d.Amount, _ = rules.Amount(d.templates[key].Floor(d.env), d.Minor) // An invalid amount sets no floor.
 	} else if value != nil {
 		var err error
 		if d.Amount, err = rules.Amount(value, d.Minor); err != nil {
@@ -68,8 +68,8 @@ func (d *draft) price() {
 	if d.match.Estimate != "" {
 		d.Estimate, _ = policy.ParseAmount(d.match.Estimate) // It was validated.
 	}
-	// An estimate is written in the policy's currency unless the rule names one. The call's own currency
-	// is kept only for the sake of a floor, and then a person judges the estimate.
+	// An estimate is in the policy's currency unless the rule names a literal one. The call's own currency is kept only
+	// if the call also states a least amount. The estimate may then be in the wrong currency, so a person must decide.
 	if _, literal := d.templates["currency"].Literal(); !literal && d.Estimate != 0 && d.Currency != "" {
 		if mustAsk = mustAsk || d.Amount != 0; d.Amount == 0 {
 			d.Currency = ""
@@ -105,7 +105,8 @@ func (d *draft) currency() bool {
 	return true
 }
 
-// dearer joins two prices of which either may be the true one. Names on which they differ are unknown.
+// dearer merges a with the price that m gives, when either may be the true one. The larger amount counts,
+// and names on which the two differ become unknown.
 func dearer(a policy.Intent, m match) policy.Intent {
 	b := m.intent()
 	add(&a, b)

@@ -48,7 +48,8 @@ func (d *draft) quoteKey(c Call) (rules.Key, bool) {
 	return rules.Key{"quotes", c.Tool[:strings.LastIndex(c.Tool, "__")], id}, true
 }
 
-// keepQuotes notes the quotes in a successful response. A new quote ends an older one of its id, even if it cannot be read.
+// keepQuotes notes the quotes in a successful response.
+// A new quote removes an older one with the same id, even if the new price cannot be read.
 func (res *resolution) keepQuotes() {
 	for _, m := range res.whole.matches {
 		if !m.KeepsQuote() || !m.sure() || res.response().failed {
@@ -59,9 +60,9 @@ func (res *resolution) keepQuotes() {
 			key, named := d.quoteKey(res.call)
 			price, priced := d.sum("quote")
 			if expires := d.expiry(res.call.now()); named && priced && !expires.IsZero() {
-				res.memory.Put(key, quote{price, expires.UTC()})
+				res.rules.Memory().Put(key, quote{price, expires.UTC()})
 			} else if named {
-				res.memory.Forget(key)
+				res.rules.Memory().Forget(key)
 			}
 		}
 	}
@@ -92,14 +93,15 @@ func (d *draft) expiry(now time.Time) time.Time {
 	return at
 }
 
-// quoted gives the price of the quote that a call pays, or nil. A call that has run was paid at its quote, however long it took.
+// quoted gives the price of the quote that a call pays, or nil.
+// Expiry is ignored for a call that has already run, because it was paid at that price.
 func (res *resolution) quoted(m match) *sum {
 	if !m.PaysQuote() {
 		return nil
 	}
 	var q quote
 	key, named := (&draft{match: m}).quoteKey(res.call)
-	if !named || !res.memory.Get(key, &q) || q.Price.Amount <= 0 || !res.call.Done && !res.call.now().Before(q.Expires) {
+	if !named || !res.rules.Memory().Get(key, &q) || q.Price.Amount <= 0 || !res.call.Done && !res.call.now().Before(q.Expires) {
 		return nil
 	}
 	return &q.Price

@@ -21,15 +21,15 @@ var errTooMany = errors.New("the call holds more than 1000 payments or counted c
 // Rules is a validated list of rules. It is safe for concurrent use.
 type Rules rules.Set
 
-// Parse reads TOML that holds [[rule]] tables, and optionally packs and [estimates], as vaduno.toml writes them.
-// An error starts with the name and the line at fault.
+// Parse reads TOML that holds [[rule]] tables, and optionally packs, [estimates] and [takes_value], as vaduno.toml
+// writes them. An error starts with the name and the line at fault.
 func Parse(name string, data []byte) (*Rules, error) {
 	_, set, err := rules.ParseFile(name, data)
 	return (*Rules)(set), err
 }
 
-// WithMemory gives the same rules with a folder, which they create, for what one call leaves to a later one: quotes,
-// and the scripts that have run. Processes may share it. Without one, no quote is known and every paid script asks.
+// WithMemory returns the same rules with a folder in which they remember quotes and approved scripts. They create the
+// folder, and several processes may share it. Without a folder, no quote is known and every paid script asks.
 func (r *Rules) WithMemory(dir string) *Rules {
 	return (*Rules)(r.set().With(rules.Memory{Dir: dir, ReadOnly: r.set().Memory().ReadOnly}))
 }
@@ -46,7 +46,7 @@ func (r *Rules) set() *rules.Set { return (*rules.Set)(r) }
 // A call that a rule refuses, or that matches a rule and cannot be priced, gives an intent with Deny set.
 // An error means that the call could not be read, or is past a limit on size; the caller must deny it.
 func (r *Rules) Resolve(c Call) ([]policy.Intent, error) {
-	res := resolution{call: c, rules: r.set(), memory: r.set().Memory(), whole: &subject{}, subjects: map[place]*subject{}, lines: map[source]*line{}}
+	res := resolution{call: c, rules: r.set(), whole: &subject{}, subjects: map[place]*subject{}, lines: map[source]*line{}}
 	for entry := range r.set().All() {
 		if err := res.try(entry); err != nil {
 			return nil, err
@@ -62,7 +62,8 @@ func (r *Rules) Resolve(c Call) ([]policy.Intent, error) {
 	return res.askAboutCode(intents), nil
 }
 
-// source tells one shell line of a call from another: the item of the field that holds it, or zero for a shell's own.
+// source identifies one shell line of a call by the input field and list item that hold it.
+// The zero source is the line of a shell call.
 type source struct {
 	field string
 	item  int
@@ -80,10 +81,9 @@ type subject struct {
 	matches []match
 }
 
-// resolution is the work on one call. Whatever costs time is done when the first rule needs it.
+// resolution is the state of resolving one call. Its costly parts are computed only when a rule first needs them.
 type resolution struct {
 	call     Call
-	memory   rules.Memory
 	rules    *rules.Set
 	words    []string
 	names    *fieldNames
@@ -92,7 +92,7 @@ type resolution struct {
 	whole    *subject
 	subjects map[place]*subject
 	lines    map[source]*line
-	input    *any
+	input    any
 	order    int
 }
 
@@ -152,7 +152,7 @@ func (res *resolution) selects(entry rules.Entry) (bool, error) {
 }
 
 func (res *resolution) isTool(glob string) bool {
-	// The literal end of a glob turns nearly every tool away without matching.
+	// Comparing the glob's literal suffix first rejects nearly every tool cheaply.
 	if !strings.HasSuffix(res.call.Tool, glob[strings.LastIndexAny(glob, "*?")+1:]) {
 		return false
 	}
@@ -171,13 +171,10 @@ func (res *resolution) variable(name string) any {
 	case "numbers":
 		return exact.List(res.fieldNames().numbers)
 	}
-	if res.input == nil {
-		res.input = new(any)
-		if len(res.call.Input) > 0 {
-			*res.input = exact.FromJSON(res.call.Input)
-		}
+	if res.input == nil && len(res.call.Input) > 0 {
+		res.input = exact.FromJSON(res.call.Input)
 	}
-	return *res.input
+	return res.input
 }
 
 // tryField tries a rule on the shell line, or the list of them, that a field of the input holds.
@@ -227,7 +224,8 @@ func (res *resolution) record(at place, m match) {
 	res.subjects[at].add(m)
 }
 
-// intents judges every subject. What the rules say of the whole call joins its first payment, unless it is one itself.
+// intents turns the matches of every subject into intents. Matches on the whole call are added to its first payment,
+// unless they are a payment themselves.
 func (res *resolution) intents() ([]policy.Intent, error) {
 	if len(res.subjects) == 0 && len(res.whole.matches) == 0 {
 		return nil, nil

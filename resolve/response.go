@@ -29,7 +29,7 @@ func (res *resolution) response() *response {
 	return res.answer
 }
 
-// seeing gives the match with one document as its response.
+// seeing returns a draft in whose expressions the variable response is the document.
 func (m match) seeing(document any) *draft {
 	env := m.env
 	m.env = func(name string) any {
@@ -86,7 +86,7 @@ func contentBlocks(v any) (texts []string) {
 }
 
 // find adds each JSON value that starts a line of the text, so that headers and progress around one do not hide it.
-// The indented insides of a value that was cut off are never taken for a whole one.
+// Indented lines are skipped, so a nested part of a truncated value is never mistaken for a whole response.
 func (r *response) find(text string) {
 	rest := []byte(strings.TrimSpace(text))
 	for tries := 0; len(rest) > 0 && tries < maxDocuments && len(r.documents) < maxDocuments; {

@@ -12,7 +12,7 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/text"
 )
 
-// maxFindings bounds one question. What it leaves unnamed is not remembered, and is asked about the next time.
+// maxFindings bounds the findings that one question names. The others are not remembered, so they ask the next time.
 const maxFindings = 12
 
 // finding is a call to a metered API that a person has to be asked about.
@@ -28,7 +28,7 @@ type consent struct{ Path, API string }
 
 func (c consent) key() rules.Key { return rules.Key{"scripts", c.Path, c.API} }
 
-// askedKey names the note of what a call's question was about.
+// askedKey names the note that lists the scripts and APIs in a call's question.
 func (res *resolution) askedKey() rules.Key {
 	return rules.Key{"asked", res.call.Session, res.call.ID, res.lines[source{}].text}
 }
@@ -42,7 +42,7 @@ func (res *resolution) tryCode(r *compiled, l *line) {
 		if exempt || len(res.findings) > maxFindings || slices.ContainsFunc(res.findings, same) {
 			return
 		}
-		if f.rule = r.Name; f.file.Path == "" || !res.memory.Get(consent{f.file.Path, f.API}.key(), new(bool)) {
+		if f.rule = r.Name; f.file.Path == "" || !res.rules.Memory().Get(consent{f.file.Path, f.API}.key(), new(bool)) {
 			res.findings = append(res.findings, f)
 		}
 	}
@@ -131,10 +131,10 @@ func (res *resolution) askAboutCode(intents []policy.Intent) []policy.Intent {
 	question := fmt.Sprintf("rule %q: %s. That is billed by use, and no cap sees what it costs", res.findings[0].rule, strings.Join(words, ", and "))
 	if asked != nil && res.call.ID != "" {
 		// With an id that is used twice, nobody can tell which of the two questions was answered.
-		if earlier := []consent{}; res.memory.Get(res.askedKey(), &earlier) {
+		if earlier := []consent{}; res.rules.Memory().Get(res.askedKey(), &earlier) {
 			asked = slices.DeleteFunc(asked, func(c consent) bool { return !slices.Contains(earlier, c) })
 		}
-		res.memory.Put(res.askedKey(), asked)
+		res.rules.Memory().Put(res.askedKey(), asked)
 	}
 	if len(intents) == 0 || intents[0].SellerAction != "" {
 		intents = slices.Insert(intents, 0, policy.Intent{Rule: res.findings[0].rule})
@@ -149,10 +149,10 @@ func (res *resolution) askAboutCode(intents []policy.Intent) []policy.Intent {
 // they may have changed since, and only what a person was shown counts.
 func (res *resolution) rememberScripts() {
 	var asked []consent
-	if res.memory.Get(res.askedKey(), &asked) {
+	if res.rules.Memory().Get(res.askedKey(), &asked) {
 		for _, c := range asked {
-			res.memory.Put(c.key(), true)
+			res.rules.Memory().Put(c.key(), true)
 		}
-		res.memory.Forget(res.askedKey())
+		res.rules.Memory().Forget(res.askedKey())
 	}
 }

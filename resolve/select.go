@@ -8,10 +8,10 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/shell"
 )
 
-// manyArguments is below the number past which matching gives up and suspects any subcommand.
+// manyArguments must stay below the shell package's lookahead. Past that, any subcommand is a doubtful match.
 const manyArguments = 100
 
-// outline is what the index of rules is held against, so that a line decodes few of the rules that it does not match.
+// outline summarises a line. Rules' patterns are tested against it first, so that most rules need not be decoded.
 type outline struct {
 	// words holds, in lower case, every text in which a program, a subcommand or a host may stand.
 	words string
@@ -49,7 +49,7 @@ func outlineOf(text string, invocations []shell.Invocation) (o outline) {
 			add(inv.Code.Text)
 		}
 		for _, request := range inv.Requests() {
-			add(request.Host, shell.GuessedHost(request))
+			add(request.Host, request.GuessedHost())
 		}
 	}
 	o.words = strings.ToLower(words.String())
@@ -69,8 +69,9 @@ func (o outline) spells(pattern string) bool {
 	return true
 }
 
-// selects is the test for decoding a rule. It may pass a rule that does not match, and never fails one that matches
-// the line itself. Scripts compute names all the time, so there a program or its subcommand has to be spelt.
+// selects reports whether a rule is worth decoding. It may select a rule that does not match, but it never skips one
+// that matches the line itself. Scripts often compute program names, so in a script the program or its subcommand
+// must be written out.
 func (l *line) selects(entry rules.Entry) bool {
 	switch {
 	case len(l.invocations) == 0:
@@ -109,8 +110,9 @@ func (l *line) mayCall(entry rules.Entry) bool {
 		slices.ContainsFunc(l.invocations, func(inv shell.Invocation) bool { return inv.Origin != "" || inv.Repeats != "" })
 }
 
-// hasAny reports whether text has one of the entry's patterns, in any case. One pass notes a hash of every four bytes
-// in a row, and the text is searched only for a pattern whose own are all among them.
+// hasAny reports whether text contains one of the entry's patterns, ignoring case. To avoid one search for each pattern,
+// it first fills a Bloom filter with every run of four bytes in the text. A pattern is searched for only if all its
+// own runs are in the filter.
 func hasAny(text string, entry rules.Entry) bool {
 	var seen [1 << 10]uint64
 	hash := func(four uint32) uint32 { return (four | 0x20202020) * 2654435761 >> 16 }

@@ -9,18 +9,14 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/shell"
 )
 
-// remember builds each variable once, however often an expression names it.
+// remember caches the variables of env, so that each is built once.
 func remember(env exact.Env) exact.Env {
-	var values map[string]any
+	values := map[string]any{}
 	return func(name string) any {
-		v, ok := values[name]
-		if !ok {
-			if v = env(name); values == nil {
-				values = map[string]any{}
-			}
-			values[name] = v
+		if _, ok := values[name]; !ok {
+			values[name] = env(name)
 		}
-		return v
+		return values[name]
 	}
 }
 

@@ -16,7 +16,7 @@ type node = tomldoc.Node
 // TopKeys are the keys of a config that stand above every table.
 const TopKeys = "version packs require_hydration protect release_refused approvals approval_lifetime"
 
-// File is the rules of one file, with what it says about them.
+// File is the content of one rule file, or the part of a config that holds rules.
 type File struct {
 	Description string
 	Sources     []string
@@ -32,9 +32,9 @@ type File struct {
 type Example struct {
 	// Shell is a line given to a shell. Any other call has a Tool, a Kind or both, and its Input as JSON.
 	Shell, Tool, Kind, Input string
-	// Response, as JSON, makes it a call that has run. Later examples of the file see the quotes that it leaves.
+	// Response, if set, is the JSON that the call answered after it ran. Later examples of the file see the quotes that it leaves.
 	Response string
-	// Expect is "none", or the intents as docs/rules.md words them.
+	// Expect is "none", or the intents in the words that docs/rules.md describes.
 	Expect string
 }
 
@@ -63,7 +63,7 @@ func (f *File) AddFields(fields tomldoc.Fields) {
 	}
 }
 
-// ParseFile validates a file that holds rules alone, as a pack does, and gives it compiled as well.
+// ParseFile validates a file that holds only rules, such as a pack. It returns the file and its compiled rules.
 func ParseFile(name string, data []byte) (*File, *Set, error) {
 	f, root, err := readFile(name, data)
 	if err != nil {
@@ -119,7 +119,7 @@ func (f *File) Compile(root *node) (*Set, error) {
 			return nil, err
 		}
 		for _, r := range pack.Rules {
-			// An owner's rule may share a name with a pack's, so that an upgrade which adds one breaks no config.
+			// An owner's rule may share a name with a pack's, so that a new pack rule cannot break an existing config.
 			r.Pack = name
 			r.addValued(pack.valued)
 			if rules = append(rules, r); named[r.Name] == nil {

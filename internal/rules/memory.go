@@ -26,7 +26,7 @@ type Memory struct {
 	ReadOnly bool
 }
 
-// A Key names a note: its kind, which is a folder's name, and then any texts, of which only a hash is kept.
+// A Key names a note. Its first item is the kind of note, which names a folder. The other items are stored only as a hash.
 type Key []string
 
 func (m Memory) path(key Key) string {
@@ -36,7 +36,7 @@ func (m Memory) path(key Key) string {
 
 func (m Memory) writable() bool { return m.Dir != "" && !m.ReadOnly }
 
-// Get decodes a note into v, and reports whether there is a whole one.
+// Get decodes a note into v, and reports whether the note exists and is intact.
 func (m Memory) Get(key Key, v any) bool {
 	if m.Dir == "" {
 		return false
@@ -45,13 +45,13 @@ func (m Memory) Get(key Key, v any) bool {
 	return err == nil && wire.Decode(data, v) == nil
 }
 
-// Put replaces a note. If it cannot, it tries to leave none.
+// Put replaces a note. If the write fails, it removes the old note so that nothing stale is read.
 func (m Memory) Put(key Key, v any) {
 	if !m.writable() {
 		return
 	}
 	path := m.path(key)
-	// The folder above is the owner's to create.
+	// The parent of Dir is never created here, because that is the home's own folder.
 	_ = os.Mkdir(m.Dir, 0o700)
 	_ = os.Mkdir(filepath.Dir(path), 0o700)
 	if data, err := wire.Encode(v); err != nil || len(data) > maxSize || disk.Replace(path, data, 0o600) != nil {

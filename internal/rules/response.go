@@ -23,7 +23,7 @@ func (r *Rule) PaysQuote() bool { return r.Has("quote.id") && !r.KeepsQuote() }
 // ReadsCharge reports whether the rule finds the real charge in the response.
 func (r *Rule) ReadsCharge() bool { return r.Has("charged.amount") || r.Has("charged.amount_minor") }
 
-// OnlyKeepsQuote reports whether the rule has nothing to say before its tool runs.
+// OnlyKeepsQuote reports whether keeping a quote is the rule's only effect, so that it does nothing before its tool runs.
 func (r *Rule) OnlyKeepsQuote() bool {
 	for key := range r.Values {
 		if !strings.HasPrefix(key, "quote.") {
@@ -33,7 +33,7 @@ func (r *Rule) OnlyKeepsQuote() bool {
 	return r.KeepsQuote() && !r.Prices() && r.Ask == "" && r.Deny == ""
 }
 
-// templateTable reads a table of templates. A lone template stands for the table with only the key short.
+// templateTable reads a table of templates. A single template is shorthand for a table whose one key is short.
 func (r *Rule) templateTable(n *node, short string) {
 	if !n.IsTable() {
 		r.Values[n.Key()+"."+short] = filled(n)

@@ -1,4 +1,4 @@
-// Package rules reads and validates rules, and keeps them in a form that opens at no cost.
+// Package rules reads and validates rules, and compiles them into a [Set] that is cheap to open.
 package rules
 
 import (
@@ -51,6 +51,8 @@ type Rule struct {
 
 const templateKeys = "amount amount_minor currency merchant category rail key operation service claim restricted seller seller_action product"
 
+const isEmpty = "is empty: give it a value, or remove it"
+
 // kinds are the values of resolve.Kind.
 var kinds = []string{"shell", "write", "read", "mcp", "custom", "other"}
 
@@ -68,8 +70,8 @@ func (r *Rule) Prices() bool {
 // Reserves reports whether an unknown amount gets an estimate rather than a denial.
 func (r *Rule) Reserves() bool { return r.OnUnknown == "ask" || r.OnUnknown == "estimate" }
 
-// Classifies reports whether the rule is a pack's that only names an operation. Such rules describe
-// ordinary work, so they class a whole call once and never count as knowing what a tool spends.
+// Classifies reports whether the rule comes from a pack and only names an operation. Such rules describe ordinary work.
+// Each class counts once for a whole call, and a match does not stop fallback rules from applying.
 func (r *Rule) Classifies() bool {
 	return r.Pack != "" && r.Has("operation") && len(r.Values) == 1 && !r.Prices() && r.Ask == "" && r.Deny == ""
 }
@@ -155,7 +157,7 @@ func read(n *node) *Rule {
 func filled(n *node) string {
 	s := strings.TrimSpace(n.Text())
 	if s == "" {
-		n.Fail("is empty: give it a value, or remove it")
+		n.Fail(isEmpty)
 	}
 	return s
 }
@@ -181,7 +183,7 @@ func patterns(n *node, check func(*node, string)) []string {
 		list = append(list, pattern)
 	}
 	if list == nil {
-		n.Fail("is empty: give it a value, or remove it")
+		n.Fail(isEmpty)
 	}
 	return list
 }
@@ -221,7 +223,7 @@ func options(n *node) map[string][]string {
 	return spellings
 }
 
-// refuser gives a function that fails a key of the table, if it has the key and the key is bad.
+// refuser returns a function that reports an error at a key, if bad is true and the table has that key.
 func refuser(n *node) func(bad bool, key, why string) {
 	return func(bad bool, key, why string) {
 		if bad && n.Get(key) != nil {
@@ -303,7 +305,7 @@ func (r *Rule) checkExpressions(n *node) {
 			continue
 		}
 		path := strings.Split(key, ".")
-		// The keys that may read the response come last, and a quote is paid before there is one.
+		// The keys that may read the response come last. The id of a quote being paid may not, as the call has yet to run.
 		if len(path) > 1 && (key != "quote.id" || r.KeepsQuote()) {
 			scope["response"] = nil
 		}
@@ -317,16 +319,16 @@ func (r *Rule) checkExpressions(n *node) {
 			continue
 		}
 		bare := strings.Trim(source, "${} ")
-		if first, rest, _ := strings.Cut(bare, "."); rest != "" && slices.Contains([]string{"input", "flags", "body", "fields", "response"}, first) && !isHost(key, rest) {
+		if first, rest, _ := strings.Cut(bare, "."); rest != "" && text.Among(first, "input flags body fields response") && !isHost(key, rest) {
 			at.Fail(`%q is plain text: write "${%s}" for the value`, source, bare)
 		}
 		checkLiteral(at, path[len(path)-1], value)
 	}
 }
 
-// isHost spares a merchant such as "input.com" from being taken for a forgotten ${}.
+// isHost recognises a merchant such as "input.com", which would otherwise look like an expression without its ${}.
 func isHost(key, rest string) bool {
-	return (key == "merchant" || key == "service") && slices.Contains([]string{"com", "net", "org", "io", "ai", "dev", "app", "co"}, rest[strings.LastIndex(rest, ".")+1:])
+	return text.Among(key, "merchant service") && text.Among(rest[strings.LastIndex(rest, ".")+1:], "com net org io ai dev app co")
 }
 
 // Lines compiles the expression that gives the shell lines held in a tool's input.

@@ -5,17 +5,19 @@ import (
 	"iter"
 	"strings"
 
+	"github.com/vaduno/vaduno-hook/internal/shell"
 	"github.com/vaduno/vaduno-hook/internal/wire"
 )
 
-// Set is rules in order, a line each: a [Trigger] with its patterns, its signs, and the rule as JSON, parted by vertical tabs.
-// A call is held against the patterns and signs alone, and only a rule that they select is decoded.
+// Set is an ordered list of rules, encoded as text so that opening it needs no parsing. Each rule is one line with three
+// parts, separated by vertical tabs: a [Trigger] with its patterns, the rule's words and numbers, and the rule as JSON.
+// A call is first compared with the first two parts, and only the rules that they select are decoded.
 type Set struct {
 	encoded string
 	memory  Memory
 }
 
-// Trigger says what a rule's patterns are held against.
+// Trigger says what a rule's patterns are compared with.
 type Trigger byte
 
 // The triggers.
@@ -23,8 +25,8 @@ const (
 	ByTool     Trigger = 't' // globs on the tool's name
 	ByKind     Trigger = 'k' // kinds of call
 	ByProgram  Trigger = 'p' // the rule's commands
-	ByEndpoint Trigger = 'e' // the rule's http patterns, each after its hostLabel and a space
-	ByCode     Trigger = 'c' // texts of which code that calls the rule's APIs has one
+	ByEndpoint Trigger = 'e' // the rule's http patterns, each after its host's label and a space
+	ByCode     Trigger = 'c' // texts to search for in code that may call the rule's APIs
 )
 
 // Entry is a rule that is not decoded yet.
@@ -56,7 +58,8 @@ func encode(rules []*Rule) (*Set, error) {
 		case r.HTTP != nil:
 			trigger = ByEndpoint
 			for _, pattern := range r.HTTP {
-				patterns = append(patterns, hostLabel(pattern)+" "+pattern)
+				endpoint, _ := shell.ParseEndpoint(pattern) // It was validated.
+				patterns = append(patterns, endpoint.Label()+" "+pattern)
 			}
 		case r.APIs != nil:
 			trigger, patterns = ByCode, needles(r.APIs)
@@ -71,17 +74,6 @@ func encode(rules []*Rule) (*Set, error) {
 			strings.Join(r.Words, ","), strings.Join(r.Numbers, ","), body)
 	}
 	return Open(out.String()), nil
-}
-
-// hostLabel gives a part of an endpoint's host, such as "stripe", that any line which may reach it must spell. It may be empty.
-func hostLabel(pattern string) string {
-	address := pattern[strings.LastIndexByte(pattern, ' ')+1:]
-	host, _, _ := strings.Cut(strings.TrimPrefix(strings.TrimPrefix(strings.ToLower(address), "https://"), "http://"), "/")
-	if host = strings.TrimPrefix(host, "*"); strings.ContainsAny(host, "*@%[:") {
-		return ""
-	}
-	labels := strings.Split(strings.TrimSuffix(host, "."), ".")
-	return labels[max(len(labels)-2, 0)]
 }
 
 // Then gives the rules of s followed by those of next.
@@ -120,7 +112,7 @@ func (e Entry) Any(test func(pattern string) bool) bool {
 	return false
 }
 
-// Signs gives the phrases of the rule's words and of its numbers, parted by commas.
+// Signs gives the phrases of the rule's words and of its numbers, separated by commas.
 func (e Entry) Signs() (words, numbers string) {
 	words, numbers, _ = strings.Cut(e.signs, "\t")
 	return words, numbers

@@ -9,7 +9,7 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/text"
 )
 
-// phrases reads the list under words or numbers, each phrase as its words parted by spaces.
+// phrases reads the list under words or numbers, and returns each phrase as its words with spaces between them.
 func phrases(n *node) []string {
 	list := patterns(n, func(n *node, phrase string) {
 		if text.Words(phrase) == nil || strings.ContainsAny(phrase, "*?,") {
@@ -42,12 +42,12 @@ func readAPIs(n *node) (apis []script.API) {
 		apis = append(apis, api)
 	}
 	if apis == nil {
-		n.Fail("is empty: give it a value, or remove it")
+		n.Fail(isEmpty)
 	}
 	return apis
 }
 
-// needles gives texts, in lower case, of which code that calls one of the APIs has at least one.
+// needles returns lower-case texts to search for. Code that calls one of the APIs contains at least one of them.
 func needles(apis []script.API) (all []string) {
 	for _, api := range apis {
 		for _, host := range api.Hosts {

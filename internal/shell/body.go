@@ -16,22 +16,13 @@ func (f *Fields) add(name string, value Word) {
 	put(&f.Values, name, v)
 }
 
-// opened returns a copy in which any field may have been given another value.
-func (f Fields) opened() Fields {
-	out := Fields{Open: true}
-	for name, v := range f.Values {
-		v.open()
-		put(&out.Values, name, v)
+func (f *Fields) addAll(other Fields) {
+	f.Open = f.Open || other.Open
+	for name, v := range other.Values {
+		for _, w := range v.Words {
+			f.add(name, w)
+		}
 	}
-	return out
-}
-
-// settled applies Open to the fields that are written: hidden text may give any of them again.
-func (f Fields) settled() Fields {
-	if f.Open {
-		return f.opened()
-	}
-	return f
 }
 
 // form reads URL-encoded text. A computed part that is not encoded may hold "&amount=…", so it leaves the fields open.
@@ -47,7 +38,7 @@ func (f *Fields) form(text string) {
 
 // object reads a JSON object. A computed part may close its string and add members, so it leaves the fields open.
 func (f *Fields) object(text string) {
-	const bare = "-0.0e-0" // a number that nobody writes, which is as valid in a string as outside one
+	const bare = "-0.0e-0" // stands for a Hole while decoding, since it is valid JSON both inside and outside a string
 	f.Open = f.Open || strings.Contains(text, Hole)
 	var members map[string]wire.Raw
 	if wire.Decode([]byte(strings.ReplaceAll(text, Hole, bare)), &members) != nil {
@@ -63,7 +54,7 @@ func (f *Fields) object(text string) {
 	}
 }
 
-// data reads a request's body in the format that it has.
+// data reads a request's body, as JSON if it starts like an object and otherwise as a form.
 func (f *Fields) data(text string) {
 	if strings.HasPrefix(strings.TrimSpace(text), "{") {
 		f.object(text)

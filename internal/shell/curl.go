@@ -40,10 +40,9 @@ func (inv Invocation) Requests() []Request {
 			t.urls, args = append(t.urls, args[0]), args[1:]
 			continue
 		}
-		var opts Args
-		args = opts.readOption(args, curlValued)
-		t.opts.Options = append(t.opts.Options, opts.Options...)
-		if opts.Has("--next -:") {
+		n := len(t.opts.Options)
+		args = t.opts.readOption(args, curlValued)
+		if (Args{Options: t.opts.Options[n:]}).Has("--next -:") {
 			out, t = t.requests(out, inv), transfer{}
 		}
 	}
@@ -66,7 +65,8 @@ func (t transfer) requests(out []Request, inv Invocation) []Request {
 			}
 		}
 		arg := o.Value.Text
-		// A credential is one word in practice, and `-u $KEY:` is how vendors' manuals write it.
+		// An unquoted variable may split into more options. `-u $KEY:` is exempt, because vendors' manuals write it
+		// that way and a credential is one word in practice.
 		if o.Value.Splits && (!text.Among(o.Name, "-u --user") || strings.Contains(o.Value.guess, " -")) {
 			base.Body.Open, base.Query.Open = true, true
 		}
@@ -107,7 +107,7 @@ func (t transfer) requests(out []Request, inv Invocation) []Request {
 				t.urls = append(t.urls, unknown(""))
 			}
 		default:
-			// Older versions of curl take any unambiguous start of a long option.
+			// Older versions of curl accept any unambiguous prefix of a long option.
 			hidden = hidden || strings.Contains(o.Name, Hole) || strings.HasPrefix(o.Name, "--data") || strings.HasPrefix(o.Name, "--req") && o.Name != "--request-target"
 		}
 	}
@@ -116,14 +116,10 @@ func (t transfer) requests(out []Request, inv Invocation) []Request {
 	}
 	if t.opts.Has("-G --get") && implied == "POST" {
 		implied = "GET"
-		for name, v := range base.Body.Values {
-			for _, w := range v.Words {
-				base.Query.add(name, w)
-			}
-		}
-		base.Query.Open, base.Body = base.Query.Open || base.Body.Open, Fields{}
+		base.Query.addAll(base.Body)
+		base.Body = Fields{}
 	}
-	// Beside a written address, a word that is wholly computed is more likely options than another address.
+	// If an address is written out, a wholly computed word more likely holds options than a second address.
 	if slices.ContainsFunc(t.urls, func(w Word) bool { return !strings.HasPrefix(w.Text, Hole) }) {
 		t.urls = slices.DeleteFunc(t.urls, func(w Word) bool {
 			hidden = hidden || w.Text == Hole
@@ -142,7 +138,6 @@ func (t transfer) requests(out []Request, inv Invocation) []Request {
 		t.urls = append(t.urls[:maxURLs], unknown(""))
 		base.Repeats = cmp.Or(base.Repeats, "curl is given too many addresses")
 	}
-	base.Body = base.Body.settled()
 	for _, url := range t.urls {
 		r := t.request(base, url)
 		r.Index = len(out)
@@ -165,14 +160,10 @@ func (t transfer) request(r Request, url Word) Request {
 	}
 	r.URL, r.Host, r.Path = Word{Text: u.clean, Splits: url.Splits, guess: url.guess}, u.host, u.path
 	r.User.Text = cmp.Or(r.User.Text, u.user)
-	query := Fields{Open: r.Query.Open}
+	var query Fields
 	query.form(u.query)
-	for name, v := range r.Query.Values {
-		for _, w := range v.Words {
-			query.add(name, w)
-		}
-	}
-	r.Query = query.settled()
+	query.addAll(r.Query)
+	r.Query = query
 	if r.Doubt != "" {
 		r.doubt(r.Doubt)
 	}

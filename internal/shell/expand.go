@@ -12,7 +12,7 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/text"
 )
 
-// A word with more braces, or more results of them, is taken as computed.
+// maxBraces bounds the braces in a word, and the words that they expand to. Past it, the word counts as computed.
 const maxBraces = 64
 
 type quoting int
@@ -89,7 +89,7 @@ func isPlain(p *syntax.ParamExp) bool {
 	return p.Param != nil && !p.Excl && !p.Length && p.Index == nil && p.Slice == nil && p.Repl == nil && p.Exp == nil
 }
 
-// braces expands {a,b} and {1..3}, or reports that there is too much of it.
+// braces expands {a,b} and {1..3}, or returns false if the expansion is too large.
 func braces(w *syntax.Word) ([][]syntax.WordPart, bool) {
 	count := 0
 	for _, part := range w.Parts {

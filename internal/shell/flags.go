@@ -7,6 +7,10 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/text"
 )
 
+// This file reads the options of a rule's command. ReadArgs cannot do that, because it gives the one reading of a
+// program whose options are all known. A rule declares only some, and the program's parser is unknown, so here a
+// value is Known only if every common parser would agree on it.
+
 func spelled(table map[string][]string, text string) bool {
 	for _, spellings := range table {
 		if slices.Contains(spellings, text) {
@@ -26,12 +30,12 @@ func (c Command) declares(w Word) bool {
 	return spelled(c.Flags, name)
 }
 
-// mayTakeValue reports whether w is an option that is not known to stand alone.
+// mayTakeValue reports whether w is an option that may take the next word as its value.
 func (c Command) mayTakeValue(w Word) bool {
 	return isOption(w) && w.Text != "--" && !strings.Contains(w.Text, "=") && !spelled(c.Switches, w.Text)
 }
 
-// onlyHelp reports whether args ask for help in a way that cannot be read otherwise, and give none of the command's values.
+// onlyHelp reports whether args clearly ask for help, and give none of the command's Flags.
 func (c Command) onlyHelp(args []Word) bool {
 	if slices.ContainsFunc(args, c.declares) {
 		return false
@@ -72,13 +76,15 @@ func (c Command) read(args []Word, subcommand []int, repeats, doubt string) (Mat
 	return m, true
 }
 
-// suspect is a match of which nothing is known but the values written in args.
+// suspect returns a doubtful match. It keeps the values written in args, which set the least amount to reserve.
 func (c Command) suspect(args []Word, repeats, doubt string) Match {
 	m := c.values(args, nil, true)
 	m.Args, m.Repeats, m.Doubt = nil, repeats, doubt
 	return m
 }
 
+// values reads the flags and the positional arguments. subcommand holds the positions of the subcommand's words.
+// With open set, every flag is Unknown.
 func (c Command) values(args []Word, subcommand []int, open bool) Match {
 	m := Match{Flags: make(map[string]Value, len(c.Flags)+len(c.Switches))}
 	last := -1
@@ -100,17 +106,17 @@ func (c Command) values(args []Word, subcommand []int, open bool) Match {
 		// A computed word may be an option that gives any value again, unless it is known to be an option's value.
 		open = open || w.Splits || mayBeOption && !ended && (w.Glob || !isValue)
 	}
-	for name, spellings := range c.Flags {
-		m.Flags[name] = c.flag(args, last, spellings)
-	}
-	for name, spellings := range c.Switches {
-		m.Flags[name] = c.toggle(args, spellings)
-	}
-	for name, v := range m.Flags {
+	set := func(name string, v Value) {
 		if open {
 			v.open()
-			m.Flags[name] = v
 		}
+		m.Flags[name] = v
+	}
+	for name, spellings := range c.Flags {
+		set(name, c.flag(args, last, spellings))
+	}
+	for name, spellings := range c.Switches {
+		set(name, c.toggle(args, spellings))
 	}
 	return m
 }
@@ -159,6 +165,7 @@ func (c Command) flag(args []Word, subcommand int, spellings []string) (v Value)
 	return v
 }
 
+// toggle reads a switch. It is Unknown wherever it may be negated, or be the value of another option.
 func (c Command) toggle(args []Word, spellings []string) (v Value) {
 	ended := false
 	for i, w := range args {

@@ -11,7 +11,7 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/text"
 )
 
-// This file follows text through variables, pipes and files, for the case that something later runs it.
+// This file follows text through variables, pipes and files, because a later command may run that text.
 
 func (a *analyzer) assign(name string, value Word) {
 	text := value.Guess()
@@ -19,9 +19,7 @@ func (a *analyzer) assign(name string, value Word) {
 		text = old + " " + text
 	}
 	// A variable that is built from itself again and again would double each time.
-	if len(text) > MaxLine {
-		text = text[:MaxLine]
-	}
+	text = text[:min(len(text), MaxLine)]
 	if a.charge(len(text)) {
 		put(&a.vars, name, text)
 	}
@@ -88,7 +86,7 @@ func (a *analyzer) redirects(list []*syntax.Redirect, s scope) ([]Redirect, scop
 	return out, inner
 }
 
-// feedSubstitutions covers `command > >(shell)`, which is a pipe in another spelling.
+// feedSubstitutions handles `command > >(shell)`, which works like a pipe into that shell.
 func (a *analyzer) feedSubstitutions(list []*syntax.Redirect, start int, s scope) {
 	for _, r := range list {
 		if r.Word == nil || len(r.Word.Parts) != 1 {
@@ -135,8 +133,8 @@ func (a *analyzer) contents(name Word) string {
 	return name.guess + " " + content.Guess()
 }
 
-// output is what the invocations from start on may print: the text itself for a lone echo or cat, and otherwise
-// a Hole whose guess is every word that went in.
+// output returns what the invocations from a.out[start] on may print. For a single echo or cat that is the text itself.
+// Otherwise it is a Hole, and its guess holds all their arguments and input.
 func (a *analyzer) output(start int, s scope) Word {
 	made := a.out[min(start, len(a.out)):]
 	if len(made) == 1 && made[0].Repeats == s.repeats {
@@ -184,12 +182,12 @@ func (a *analyzer) output(start int, s scope) Word {
 	return unknown(strings.TrimSpace(b.String()))
 }
 
-// remember notes what a builtin or a file tool leaves behind for the rest of the line.
+// remember records how a builtin or a file tool changes the folder, aliases, variables or files for the rest of the line.
 func (a *analyzer) remember(inv Invocation, s scope) {
 	args := inv.Args
 	switch inv.Program {
 	case "cd", "pushd", "popd":
-		rest := readLeading(args, "").Operands
+		rest := skipOptions(args, "")
 		switch {
 		case len(rest) > 0 && rest[0].Text != "-":
 			a.chdir(rest[0])
@@ -200,8 +198,8 @@ func (a *analyzer) remember(inv Invocation, s scope) {
 		}
 	case "alias":
 		for _, arg := range args {
-			if name, _, ok := strings.Cut(arg.Text, "="); ok {
-				put(&a.aliases, name, arg.From(len(name)+1))
+			if name, value, ok := arg.cut(); ok {
+				put(&a.aliases, name, value)
 			}
 		}
 	case "read", "mapfile", "readarray":
@@ -213,7 +211,7 @@ func (a *analyzer) remember(inv Invocation, s scope) {
 			a.assign(args[1].Text, join(args[2:], " "))
 		}
 	case "set":
-		if rest := readLeading(args, "-o").Operands; len(rest) > 0 {
+		if rest := skipOptions(args, "-o"); len(rest) > 0 {
 			a.assign("@", join(rest, " "))
 		}
 	case "tee":

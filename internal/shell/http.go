@@ -6,6 +6,7 @@ import (
 	"path"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"github.com/vaduno/vaduno-hook/internal/text"
 )
@@ -27,7 +28,7 @@ func ParseEndpoint(pattern string) (Endpoint, error) {
 		u := splitURL(f[0])
 		e.host, e.path = u.host, u.path
 	}
-	if e.host == "" {
+	if e.host == "" || strings.ContainsFunc(e.host, unicode.IsSpace) {
 		return Endpoint{}, fmt.Errorf("%q is not a method and an address without a query, such as \"POST api.example.com/v1/charges\"", pattern)
 	}
 	if e.path == "/" {
@@ -51,21 +52,26 @@ type Request struct {
 	Repeats, Doubt string
 }
 
+// GuessedHost returns the host in the guess for the request's URL.
+func (r Request) GuessedHost() string { return splitURL(r.URL.Guess()).host }
+
 // Fields are the contents of a query, a form or a JSON object.
 type Fields struct {
 	// Values holds form fields under their decoded names, such as "metadata[order]", and the top-level members
-	// of a JSON object: a string as its content, anything else as JSON text, null not at all.
+	// of a JSON object. A string is held as its content and any other member as JSON text. A null is left out.
+	// Read a value with Get, which takes Open into account.
 	Values map[string]Value
 	// Open means that there may be fields beyond Values: some of the text is computed or comes from a file.
 	Open bool
 }
 
-// Get returns a field. One that is not written is Unknown if the fields are Open, and otherwise Absent.
+// Get returns a field. If the fields are Open, every one is Unknown, because the hidden text may give it again.
 func (f Fields) Get(name string) Value {
-	if v, ok := f.Values[name]; ok || !f.Open {
-		return v
+	v := f.Values[name]
+	if f.Open {
+		v.open()
 	}
-	return Value{State: Unknown, Open: true}
+	return v
 }
 
 // MatchHTTP returns the requests of the invocation that may go to the endpoint. Each is a payment of its own.
@@ -106,11 +112,17 @@ func fixedPart(pattern string) (longest string) {
 	return longest
 }
 
-// hostNamed reports whether anything points to the endpoint's host, or `curl "$URL"` would match every rule.
+// Label returns the part of the endpoint's host that names its owner, such as "stripe". It may be empty.
+func (e Endpoint) Label() string {
+	labels := strings.Split(fixedPart(e.host), ".")
+	return labels[max(len(labels)-2, 0)]
+}
+
+// hostNamed reports whether anything in the line points to the endpoint's host.
+// Without this test, `curl "$URL"` would match every rule.
 func (e Endpoint) hostNamed(r Request, line *source) bool {
 	host := fixedPart(e.host)
-	labels := strings.Split(host, ".")
-	if is(e.host, r.Host) || strings.Contains(r.Host, labels[max(len(labels)-2, 0)]) {
+	if is(e.host, r.Host) || strings.Contains(r.Host, e.Label()) {
 		return true
 	}
 	guess := strings.ToLower(r.URL.guess)
@@ -122,12 +134,12 @@ func (e Endpoint) hostNamed(r Request, line *source) bool {
 
 func (r *Request) doubt(why string) {
 	r.Doubt = cmp.Or(r.Doubt, why)
-	r.Query, r.Body = r.Query.opened(), r.Body.opened()
+	r.Query.Open, r.Body.Open = true, true
 }
 
 type address struct{ user, host, path, query, clean string }
 
-// splitURL reads an address as curl does. It may hold holes, which rules out net/url.
+// splitURL reads an address as curl does. net/url cannot be used, because the address may hold a Hole.
 func splitURL(text string) (u address) {
 	text, _, _ = strings.Cut(text, "#")
 	scheme := ""

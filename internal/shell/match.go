@@ -51,7 +51,8 @@ type Match struct {
 	Args []Word
 	// Repeats says why the number of runs is unknown. It is empty for at most one run.
 	Repeats string
-	// Doubt says why this may or may not be the command. When it is set every flag is Unknown, and Args are not to be trusted.
+	// Doubt says why it is not certain that this is the command.
+	// When it is set every flag is Unknown, and Args are not to be trusted.
 	Doubt string
 }
 
@@ -98,7 +99,8 @@ func (c Command) isProgram(name string) bool {
 	return name != "" && strings.EqualFold(programName(c.Words[0]), name)
 }
 
-// matchComputed needs some sign of the command beyond a computed name, or `$EDITOR file` would match every rule.
+// matchComputed matches a program whose name is computed. It needs some other sign of the command,
+// since otherwise `$EDITOR file` would match every rule.
 func (c Command) matchComputed(inv Invocation) (Match, bool) {
 	const why = "the program's name is computed"
 	name := programName(inv.Path.shape())

@@ -9,7 +9,7 @@ import (
 // A source is the text of a line.
 type source struct {
 	text  string
-	found sync.Map // so that many invocations do not each search a long line
+	found sync.Map // caches contains, so that many invocations do not each search a long line
 }
 
 // contains reports whether the line has text anywhere, in any case.
@@ -46,7 +46,7 @@ func tokenize(text string) []token {
 	}
 }
 
-// Bounds on matching. Past either of them, the command is taken to be possibly there.
+// Bounds on matching. Past either of them, the command counts as a doubtful match.
 const (
 	maxLookahead = 128  // words between a program's name and its subcommand
 	maxMentions  = 1024 // of a program in one invocation
@@ -78,8 +78,8 @@ func (c Command) namedIn(text string) (args []Word, named bool) {
 	return nil, false
 }
 
-// follows reports whether the tokens after a program's name may be the subcommand. Where the command seems to be
-// put together elsewhere, it is enough that the subcommand's words are scattered over the text.
+// follows reports whether the tokens after a program's name may be the subcommand. scattered says that all the
+// subcommand's words occur somewhere in the text. That is enough if the code seems to build the command from parts.
 func (c Command) follows(tokens []token, scattered bool) bool {
 	want := c.Words[1:]
 	afterOption := false

@@ -38,17 +38,21 @@ func ReadArgs(words []Word, valued string) (a Args) {
 }
 
 // readLeading reads arguments as POSIX getopt does: the first operand ends the options.
-func readLeading(words []Word, valued string) (a Args) {
-	for len(words) > 0 && isOption(words[0]) {
-		if words[0].Text == "--" {
-			words = words[1:]
-			break
-		}
+func readLeading(words []Word, valued string) Args { return readUntil(words, valued, "") }
+
+// readUntil is readLeading for a program at which the options in final also end the options, as -m does for python.
+func readUntil(words []Word, valued, final string) (a Args) {
+	for ended := false; !ended && len(words) > 0 && isOption(words[0]); {
+		n := len(a.Options)
 		words = a.readOption(words, valued)
+		ended = Args{Options: a.Options[n:]}.Has("-- " + final)
 	}
 	a.Operands = words
 	return a
 }
+
+// skipOptions returns the words after the leading options.
+func skipOptions(words []Word, valued string) []Word { return readLeading(words, valued).Operands }
 
 func isOption(w Word) bool { return len(w.Text) > 1 && w.Text[0] == '-' }
 

@@ -11,7 +11,7 @@ import (
 const (
 	maxDepth       = 200      // nested statements, expansions and wrappers
 	maxFrames      = 4000     // stack frames while parsing
-	maxWork        = 64 << 20 // bytes of text built, each word and invocation counting as some
+	maxWork        = 64 << 20 // in bytes of text built; the constants below give the cost of other steps
 	wordWork       = 32
 	invocationWork = 160
 	parseWork      = 4              // for each byte parsed
@@ -36,7 +36,7 @@ func (r *shallowReader) Read(p []byte) (int, error) {
 	return r.text.Read(p)
 }
 
-// parse returns the statements before the first error, which a shell would run, and whether there was none.
+// parse returns the statements before the first syntax error, since a shell would run those. ok is false if there is an error.
 func (a *analyzer) parse(text string) (stmts []*syntax.Stmt, ok bool) {
 	if !a.charge(parseWork * len(text)) {
 		return nil, false

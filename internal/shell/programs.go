@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/vaduno/vaduno-hook/internal/text"
@@ -13,6 +14,7 @@ type wrapper struct {
 	idle     string // options with which it runs nothing
 	chdir    string // options that name the folder to run in
 	script   string // options whose value is a command line
+	split    string // options whose value is split into more arguments for the wrapper itself
 	packaged bool   // the command is a package, perhaps with a version
 }
 
@@ -30,7 +32,7 @@ func wrapperFor(name string) (wrapper, bool) {
 			idle: "-l --list -e --edit -V", chdir: "-D --chdir",
 		}, true
 	case "env":
-		return wrapper{valued: "-u -C -S -P -a --unset --chdir --split-string --argv0", chdir: "-C --chdir"}, true
+		return wrapper{valued: "-u -C -S -P -a --unset --chdir --split-string --argv0", chdir: "-C --chdir", split: "-S --split-string"}, true
 	case "timeout", "gtimeout":
 		return wrapper{valued: "-s -k --signal --kill-after", operands: 1}, true
 	case "nohup", "setsid", "builtin", "busybox", "unbuffer", "chronic", "noglob", "nocorrect", "corepack", "cross-env":
@@ -66,11 +68,7 @@ func wrapperFor(name string) (wrapper, bool) {
 }
 
 func isShell(name string) bool {
-	switch name {
-	case "sh", "bash", "zsh", "dash", "ksh", "mksh", "ash", "fish", "csh", "tcsh":
-		return true
-	}
-	return false
+	return text.Among(name, "sh bash zsh dash ksh mksh ash fish csh tcsh")
 }
 
 // An interpreter runs a script, or code given in an option or on standard input.
@@ -121,16 +119,11 @@ func startsPrograms(c *Code) bool {
 	default:
 		return true
 	}
-	text := strings.ToLower(c.Text)
-	for sign := range strings.SplitSeq(means, " ") {
-		if strings.Contains(text, sign) {
-			return true
-		}
-	}
-	return false
+	lower := strings.ToLower(c.Text)
+	return slices.ContainsFunc(strings.Fields(means), func(sign string) bool { return strings.Contains(lower, sign) })
 }
 
-// onlyMentions reports whether a program never runs its arguments. Any other may be a wrapper that we do not know.
+// onlyMentions reports whether a program is known never to run its arguments. Any other program may be a wrapper.
 func onlyMentions(name string, args []Word) bool {
 	switch name {
 	case "echo", "printf", "print", ":", "true", "false", "test", "[", "read", "set", "unset", "alias", "unalias", "cd",
@@ -152,20 +145,9 @@ func onlyMentions(name string, args []Word) bool {
 	return false
 }
 
-// takesCommandLines reports whether any argument of a program may be a whole command line.
-func takesCommandLines(name string) bool {
-	switch name {
-	case "tmux", "screen", "concurrently", "hyperfine", "nodemon", "entr", "watchexec", "ansible", "sg", "cmd":
-		return true
-	}
-	return false
-}
-
-// repeater reports whether a program exists to run a command again and again.
-func repeater(name string) bool {
-	switch name {
-	case "hyperfine", "nodemon", "entr", "watchexec", "ansible", "retry", "repeat", "fd", "fdfind", "rush", "pssh", "pdsh":
-		return true
-	}
-	return false
-}
+const (
+	// lineTakers may take a whole command line as any of their arguments.
+	lineTakers = "tmux screen concurrently hyperfine nodemon entr watchexec ansible sg cmd"
+	// repeaters exist to run a command again and again.
+	repeaters = "hyperfine nodemon entr watchexec ansible retry repeat fd fdfind rush pssh pdsh"
+)

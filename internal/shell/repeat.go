@@ -40,7 +40,7 @@ func (a *analyzer) loop(c *syntax.ForClause, s scope) {
 	}
 }
 
-// onlyReads reports whether a loop's body has the variable's name nowhere but in an expansion.
+// onlyReads reports whether a loop's body cannot change the loop variable, because it names it only in expansions.
 func (a *analyzer) onlyReads(c *syntax.ForClause, name string, s scope) bool {
 	body := s.between(c.DoPos, c.DonePos)
 	a.charge(len(body))

@@ -61,24 +61,15 @@ func (a *analyzer) run(words []Word, s scope) {
 	}
 }
 
+// peel runs the command that a known wrapper is given.
 func (a *analyzer) peel(inv Invocation, w wrapper, args []Word, s scope) {
-	const split = "-S --split-string"
-	var opts Args
-	rest := args
-	for len(rest) > 0 && isOption(rest[0]) {
-		last := rest[0].Text == "--"
-		var next Args
-		rest = next.readOption(rest, w.valued)
-		opts.Options = append(opts.Options, next.Options...)
-		if last || inv.Program == "env" && next.Has(split) {
-			break
-		}
-	}
+	opts := readUntil(args, w.valued, w.split)
+	rest := opts.Operands
 	inner := s.under(inv.Program)
 	if slices.ContainsFunc(opts.Options, func(o Option) bool { return strings.Contains(o.Name, Hole) }) {
 		inner = inner.doubted("an option of " + inv.Program + " is computed")
 	}
-	if opts.Has(w.idle) || opts.Has("--help --version") {
+	if opts.Has("--help --version " + w.idle) {
 		a.emit(inv, s)
 		return
 	}
@@ -86,7 +77,7 @@ func (a *analyzer) peel(inv Invocation, w wrapper, args []Word, s scope) {
 		a.subshell(func() { a.script(join(append([]Word{line}, rest...), " "), inner) })
 		return
 	}
-	if line, ok := opts.last(split); ok && inv.Program == "env" {
+	if line, ok := opts.last(w.split); ok {
 		line.Text = strings.ReplaceAll(line.Text, `\_`, " ")
 		a.script(join([]Word{{Text: "env"}, line, {Text: `"$@"`}}, " "), s.with(rest))
 		return
@@ -94,9 +85,8 @@ func (a *analyzer) peel(inv Invocation, w wrapper, args []Word, s scope) {
 	rest = rest[min(w.operands, len(rest)):]
 	inner.env = slices.Clip(inner.env)
 	for len(rest) > 0 {
-		name, _, assigns := strings.Cut(rest[0].Text, "=")
+		name, value, assigns := rest[0].cut()
 		if assigns && !w.packaged && syntax.ValidName(name) {
-			value := rest[0].From(len(name) + 1)
 			inner.env = append(inner.env, Assignment{name, value})
 			a.assign(name, value)
 		} else if !text.Among(rest[0].Text, "- --") {
@@ -126,12 +116,12 @@ func (a *analyzer) peel(inv Invocation, w wrapper, args []Word, s scope) {
 	a.run(rest, inner)
 }
 
-// stranger records a program that may run some of args. Match looks among them for a rule's own program;
-// what has to be read before it can match, a shell's text for one, is analysed here.
+// stranger records an unknown program, which may be a wrapper that runs some of args. Match later looks among them
+// for a rule's program. Arguments that must be parsed before they can match, such as shell text, are analysed here.
 func (a *analyzer) stranger(inv Invocation, args []Word, s scope) {
 	name := inv.Program
 	inner := s.under(name).doubted(behind(name))
-	if repeater(name) {
+	if text.Among(name, repeaters) {
 		s = s.repeated(name + " runs it any number of times")
 		inner.repeats = s.repeats
 	}
@@ -144,23 +134,23 @@ func (a *analyzer) stranger(inv Invocation, args []Word, s scope) {
 	a.emit(inv, s)
 	a.subshell(func() {
 		for i, w := range args[:end] {
-			option, _, attached := strings.Cut(w.Text, "=")
+			option, value, attached := w.cut()
 			const carriers = "-c -lc -ic -qc -qec --command --cmd --run --exec --shell"
 			switch {
 			case attached && text.Among(option, carriers):
-				w = w.From(len(option) + 1)
+				w = value
 			case option == "--entrypoint" && attached:
-				a.entrypoint(w.From(len(option)+1), args[i+1:], inner)
+				a.entrypoint(value, args[i+1:], inner)
 			case option == "--entrypoint" && i+1 < end:
 				a.entrypoint(args[i+1], args[i+2:], inner)
-			case !takesCommandLines(name) && (i == 0 || !text.Among(args[i-1].Text, carriers)):
+			case !text.Among(name, lineTakers) && (i == 0 || !text.Among(args[i-1].Text, carriers)):
 				continue
 			}
 			if strings.ContainsAny(w.Guess(), " \t\n") {
 				a.script(w, inner.with([]Word{{Splits: true}}))
 			}
 		}
-		// A name that stands last is more often a package or an image than a program, unless it has input to run.
+		// A name in the last place is usually a package or an image. It counts as a program only if it is a path or has input.
 		if end < len(args)-1 || end < len(args) && (s.stdin != nil || strings.Contains(args[end].Text, "/")) {
 			a.run(args[end:], inner)
 		}
@@ -182,7 +172,7 @@ func (a *analyzer) nestedRunner(args []Word) int {
 
 // entrypoint runs a container's program on the arguments after the image.
 func (a *analyzer) entrypoint(program Word, args []Word, s scope) {
-	if rest := readLeading(args, "-e -v -w -u -p --env --env-file --volume --name --network --user --workdir").Operands; len(rest) > 1 {
+	if rest := skipOptions(args, "-e -v -w -u -p --env --env-file --volume --name --network --user --workdir"); len(rest) > 1 {
 		a.run(append([]Word{program}, rest[1:]...), s)
 	}
 }

@@ -8,7 +8,8 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/text"
 )
 
-// runner analyses the programs that run a command in a way of their own, and reports whether inv is one.
+// runner analyses programs such as eval, xargs and ssh, which each run a command in their own way.
+// It reports whether inv is one of them.
 func (a *analyzer) runner(inv Invocation, s scope) bool {
 	name, args := inv.Program, inv.Args
 	inner := s.under(name)
@@ -26,16 +27,14 @@ func (a *analyzer) runner(inv Invocation, s scope) bool {
 		a.runScript(inv, args[0], args[1:], s)
 	case "trap":
 		a.emit(inv, s)
-		if rest := readLeading(args, "").Operands; len(rest) > 1 && rest[0].Text != "-" {
+		if rest := skipOptions(args, ""); len(rest) > 1 && rest[0].Text != "-" {
 			a.subshell(func() { a.runText(rest[0], many()) })
 		}
 	case "watch":
-		opts := readLeading(args, "-n -q --interval --equexit")
-		rest := opts.Operands
-		if opts.Has("-x --exec") {
-			a.run(rest, many())
+		if opts := readLeading(args, "-n -q --interval --equexit"); opts.Has("-x --exec") {
+			a.run(opts.Operands, many())
 		} else {
-			a.subshell(func() { a.runText(join(rest, " "), many()) })
+			a.subshell(func() { a.runText(join(opts.Operands, " "), many()) })
 		}
 	case "xargs", "gxargs":
 		a.xargs(inv, many())
@@ -147,12 +146,12 @@ func (a *analyzer) findActions(args []Word, s scope) {
 
 func (a *analyzer) ssh(args []Word, s scope) {
 	const valued = "-B -b -c -D -E -e -F -I -i -J -L -l -m -O -o -p -Q -R -S -W -w"
-	if args = readLeading(args, valued).Operands; len(args) == 0 {
+	if args = skipOptions(args, valued); len(args) == 0 {
 		return
 	}
 	a.dir = unknown("")
 	s.bound, s.loopVars = false, nil
-	if command := readLeading(args[1:], valued).Operands; len(command) > 0 {
+	if command := skipOptions(args[1:], valued); len(command) > 0 {
 		a.runText(join(command, " "), s)
 	} else {
 		a.runInput(s)
@@ -162,29 +161,24 @@ func (a *analyzer) ssh(args []Word, s scope) {
 // git runs a command only through a few of its subcommands, and through aliases.
 func (a *analyzer) git(args []Word, s scope) {
 	opts := readLeading(args, "-c -C --git-dir --work-tree")
-	rest := opts.Operands
-	for _, o := range opts.Options {
-		if key, _, ok := strings.Cut(o.Value.Text, "=!"); ok && o.Name == "-c" {
-			a.runText(o.Value.From(len(key)+len("=!")), s)
+	for _, setting := range opts.Values("-c") {
+		if key, _, ok := strings.Cut(setting.Text, "=!"); ok {
+			a.runText(setting.From(len(key)+len("=!")), s)
 		}
 	}
-	if len(rest) == 0 || !text.Among(rest[0].Text, "bisect submodule rebase difftool filter-branch") {
+	if !text.Among(opts.Operand(0), "bisect submodule rebase difftool filter-branch") {
 		return
 	}
-	for i := 1; i < len(rest); i++ {
-		switch name, _, attached := strings.Cut(rest[i].Text, "="); {
-		case name == "run":
-			a.run(rest[i+1:], s)
-			return
-		case name == "foreach":
-			command := readLeading(rest[i+1:], "").Operands
-			a.runText(join(command, " "), s)
-			return
-		case !text.Among(name, "-x --exec --extcmd --tree-filter --index-filter --msg-filter"):
-		case attached:
-			a.runText(rest[i].From(len(name)+1), s)
-		case i+1 < len(rest):
-			a.runText(rest[i+1], s)
+	const commands = "-x --exec --extcmd --tree-filter --index-filter --msg-filter"
+	sub := readLeading(opts.Rest(), commands)
+	switch sub.Operand(0) {
+	case "run":
+		a.run(sub.Rest(), s)
+	case "foreach":
+		a.runText(join(skipOptions(sub.Rest(), ""), " "), s)
+	default:
+		for _, command := range ReadArgs(opts.Rest(), commands).Values(commands) {
+			a.runText(command, s)
 		}
 	}
 }

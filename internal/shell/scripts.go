@@ -19,7 +19,8 @@ func (a *analyzer) runText(code Word, s scope) {
 	a.unquote(code.guess, s)
 }
 
-// unquote adds the invocations that quoting hides from a search of the text, as in pay\cli 'send'.
+// unquote parses guessed text, and adds the invocations that a plain search would miss because of quoting,
+// such as pay\cli 'send'.
 func (a *analyzer) unquote(text string, s scope) {
 	if !strings.ContainsAny(text, `\'"{`) {
 		return
@@ -100,7 +101,7 @@ func (a *analyzer) runScript(inv Invocation, file Word, args []Word, s scope) {
 }
 
 // scriptFile analyses what the line wrote to a file, and what the file holds already.
-// An executed file is for the interpreter that its first line names.
+// If the file is executed directly, its first line decides the language.
 func (a *analyzer) scriptFile(file Word, args []Word, executed bool, s scope) {
 	analyse := func(code Word, s scope) {
 		if language := shebang(code.Text); executed && language != "shell" {
@@ -175,18 +176,15 @@ func (a *analyzer) interpret(inv Invocation, in interpreter, s scope) {
 		}
 		rest = rest[1:]
 	}
-	for len(rest) > 0 && isOption(rest[0]) {
-		var opts Args
-		rest = opts.readOption(rest, in.inline+" "+in.valued)
-		for _, o := range opts.Options {
-			switch {
-			case text.Among(o.Name, in.inline):
-				code = append(code, o.Value)
-			case o.Name == "-m" && in.language == "python":
-				a.stranger(inv, append([]Word{o.Value}, rest...), s)
-				return
-			}
-		}
+	module := ""
+	if in.language == "python" {
+		module = "-m"
+	}
+	opts := readUntil(rest, in.inline+" "+in.valued, module)
+	code, rest = append(code, opts.Values(in.inline)...), opts.Operands
+	if name, ok := opts.last(module); ok {
+		a.stranger(inv, append([]Word{name}, rest...), s)
+		return
 	}
 	switch {
 	case len(code) > 0:

@@ -1,7 +1,7 @@
 // Package shell tells which programs a shell line may run, from its syntax tree and without running anything.
 //
-// Analyze lists the invocations. Invocation.Match holds one against a program and subcommand, and
-// Invocation.MatchHTTP against an endpoint. Whatever the text does not fix is reported as unknown, never guessed.
+// Analyze lists the invocations. Invocation.Match compares one with a program and subcommand, and
+// Invocation.MatchHTTP compares it with an endpoint. Whatever the text does not fix is reported as unknown, never guessed.
 package shell
 
 import (
@@ -48,7 +48,7 @@ type Invocation struct {
 	Code   *Code  // text that is run but that is not analysed as shell
 	Origin string // the script, supplied by Options.ReadScript, in which it stands; empty for the line itself
 
-	tail   []Word  // the arguments among which a wrapper that we do not know may have its command
+	tail   []Word  // the arguments of an unknown program, which may hold a command that it runs
 	starts int     // that command starts in tail[:starts]
 	line   *source // shared by the invocations of one line
 }
@@ -65,7 +65,7 @@ type Redirect struct {
 	Writes bool
 }
 
-// Code is a program text that we cannot see into.
+// Code is program text that is run, but that this package cannot analyse.
 type Code struct {
 	// Language is "python", "javascript", "ruby", "perl", "php", "awk" or another interpreter's name, or
 	// "shell" for shell text that is computed or does not parse.

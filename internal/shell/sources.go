@@ -12,7 +12,7 @@ import (
 // A name may hold Hole, and need not exist.
 func (inv Invocation) Sources() (language string, files []string) {
 	if inv.Program == "go" && len(inv.Args) > 0 && inv.Args[0].Text == "run" {
-		rest := readLeading(inv.Args[1:], "-tags -ldflags -gcflags -exec -mod").Operands
+		rest := skipOptions(inv.Args[1:], "-tags -ldflags -gcflags -exec -mod")
 		for i, w := range rest {
 			if strings.HasSuffix(w.Text, ".go") {
 				files = append(files, w.Text)
@@ -64,6 +64,3 @@ func (inv Invocation) Sources() (language string, files []string) {
 
 // OnlyMentions reports whether the program is an everyday one that never runs its arguments, such as grep or mkdir.
 func (inv Invocation) OnlyMentions() bool { return onlyMentions(inv.Program, inv.Args) }
-
-// GuessedHost gives the host that a request would have if its computed parts held what the line says of them.
-func GuessedHost(r Request) string { return splitURL(r.URL.Guess()).host }

@@ -65,7 +65,7 @@ func (s scope) with(params []Word) scope {
 	return s
 }
 
-// input is the guess for what a command reads.
+// input returns the guess for a command's standard input.
 func (s scope) input() string {
 	if s.stdin == nil {
 		return ""
@@ -75,6 +75,7 @@ func (s scope) input() string {
 
 func (a *analyzer) spent() bool { return a.work >= maxWork }
 
+// charge counts work against maxWork, and reports whether any is left.
 func (a *analyzer) charge(work int) bool {
 	a.work = min(a.work+work, maxWork)
 	return !a.spent()
@@ -120,7 +121,7 @@ func (a *analyzer) emit(inv Invocation, s scope) {
 	a.out = append(a.out, inv)
 }
 
-// subshell keeps a change of folder from outlasting run.
+// subshell calls run, and then undoes any change of folder that it made.
 func (a *analyzer) subshell(run func()) {
 	dir := a.dir
 	run()
@@ -223,7 +224,7 @@ func (a *analyzer) coprocess(c *syntax.CoprocClause, s scope) {
 	a.inside(c, s)
 }
 
-// inside analyses every statement and word under a node that has no meaning of its own to us.
+// inside analyses every statement and word under a node that needs no special handling.
 func (a *analyzer) inside(root syntax.Node, s scope) {
 	depth := 0
 	syntax.Walk(root, func(node syntax.Node) bool {
@@ -245,7 +246,8 @@ func (a *analyzer) inside(root syntax.Node, s scope) {
 	})
 }
 
-// chain walks a pipeline or a list of && and ||. The tree leans left, and a long one is not deep nesting.
+// chain walks a pipeline or a list of && and ||. The parser nests these to the left, so chain flattens them
+// to keep a long list from counting as deep nesting.
 func (a *analyzer) chain(c *syntax.BinaryCmd, s scope) {
 	isPipe := func(c *syntax.BinaryCmd) bool { return c.Op == syntax.Pipe || c.Op == syntax.PipeAll }
 	parts := []*syntax.Stmt{c.Y}

@@ -25,14 +25,14 @@ func (w Word) Known() bool { return !w.Splits && !w.Glob && !w.computed() }
 // String shows the word to a person, with "…" for what is computed.
 func (w Word) String() string { return strings.ReplaceAll(w.Text, Hole, "…") }
 
-// Guess is Text with each Hole filled by what the line says of it: the values assigned to the variable, or the words
-// of the substituted command. It is a reason for suspicion, never for trust.
+// Guess returns Text with each Hole replaced by what the line suggests for it: the values assigned to the variable, or
+// the words of the substituted command. A guess may be wrong, so use it to suspect a call and never to clear one.
 func (w Word) Guess() string { return cmp.Or(w.guess, w.Text) }
 
-// substituted starts a guess that is the words of a command, which seldom are what it prints.
+// substituted marks a guess that holds a command's words. Those are seldom what the command prints.
 const substituted = "$( "
 
-// assigned is the guess if it is made of values, and not of a substituted command's words.
+// assigned returns the guess if it comes from assignments, and "" if it comes from a substituted command.
 func (w Word) assigned() string {
 	if strings.Contains(w.guess, substituted) {
 		return ""
@@ -107,7 +107,7 @@ func packageName(spec string) string {
 	return name
 }
 
-// is reports whether text fits a pattern with * and ? whatever its holes hold.
+// is reports whether text is certain to fit a pattern with * and ?, whatever its holes hold.
 func is(pattern, text string) bool { return fits(pattern, text, false) }
 
 // mayBe reports whether text fits a pattern with * and ? for some content of its holes.

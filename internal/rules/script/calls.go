@@ -10,12 +10,13 @@ import (
 	"strings"
 
 	"github.com/vaduno/vaduno-hook/internal/shell"
+	"github.com/vaduno/vaduno-hook/internal/text"
 )
 
-// An API is a service that charges for each call, and the signs by which code is seen to use it.
+// An API is a service that charges for each call, with the names that show that code uses it.
 type API struct {
 	Name string
-	// Hosts are in lower case. They match their subdomains too, and may go on with the start of a path.
+	// Hosts are in lower case. They match their subdomains too, and may be followed by a path prefix.
 	Hosts []string `json:",omitzero"`
 	// Modules are its client libraries, and Calls those of their functions that are billed.
 	Modules []string `json:",omitzero"`
@@ -107,7 +108,7 @@ func (p *program) findConstants() {
 	}
 }
 
-// literal gives the string at i, unless it is one side of a choice.
+// literal returns the string at i, or "" if it is one branch of a conditional expression.
 func (p *program) literal(i int) string {
 	if t, next := p.at(i), p.at(i+1); t.kind == quoted && (next.line != t.line || !next.is("if", "or", "?", "|")) {
 		return t.text
@@ -147,12 +148,8 @@ func prints(t token) bool {
 }
 
 func sendsRequests(name string) bool {
-	for _, part := range []string{"http", "request", "fetch", "curl", "urlopen", "axios", "client", "socket", "faraday", "useragent"} {
-		if strings.Contains(name, part) {
-			return true
-		}
-	}
-	return name == "post" || name == "got" || name == "ky" || name == "file_get_contents"
+	parts := []string{"http", "request", "fetch", "curl", "urlopen", "axios", "client", "socket", "faraday", "useragent"}
+	return text.Among(name, "post got ky file_get_contents") || slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(name, part) })
 }
 
 // isBase reports whether a parameter, attribute or variable of this name tells a client where to connect.
@@ -161,12 +158,8 @@ func isBase(name string) bool {
 		return false
 	}
 	name = strings.ReplaceAll(strings.ToLower(name), "_", "")
-	for _, end := range []string{"baseurl", "apibase", "uribase", "basepath", "serverurl", "endpointurl", "apiurl"} {
-		if strings.HasSuffix(name, end) {
-			return true
-		}
-	}
-	return false
+	ends := []string{"baseurl", "apibase", "uribase", "basepath", "serverurl", "endpointurl", "apiurl"}
+	return slices.ContainsFunc(ends, func(end string) bool { return strings.HasSuffix(name, end) })
 }
 
 // elsewhere reports whether an address is known not to bill for this API: it is local, or another API's.
@@ -174,7 +167,7 @@ func (p *program) elsewhere(api API, address string) bool {
 	return isLocal(address) || !api.Serves(address) && slices.ContainsFunc(p.apis, func(other API) bool { return other.Serves(address) })
 }
 
-// base gives the address that is set at i, and whether one is. It is empty if the code computes it.
+// base reports whether the token at i sets a client's base address. The address is empty if the code computes it.
 func (p *program) base(i int) (address string, set bool) {
 	if !isBase(p.at(i).text) {
 		return "", false
@@ -277,7 +270,7 @@ func (p *program) libraryCall(api API, names map[string]bool) int {
 		}
 	}
 	if harmless != nil {
-		// Beside such a client, only another client or a billed function of the library itself is a call.
+		// Once a client is sent elsewhere, only another client or a billed function of the library counts as a call.
 		uses = slices.DeleteFunc(uses, func(use token) bool {
 			return !slices.Contains(api.Calls, use.text) &&
 				!slices.ContainsFunc(harmless, func(h string) bool { return strings.HasSuffix(use.text, h) || strings.HasSuffix(h, use.text) })

@@ -8,7 +8,7 @@ import (
 // maxStatement bounds, in tokens, how far an import or the arguments of a call are followed.
 const maxStatement = 256
 
-// An imported module, and the names that the import gives to it or its parts.
+// An imported is a module that the code imports, with the names that the import binds.
 type imported struct {
 	module string
 	names  []string

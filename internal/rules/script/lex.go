@@ -1,6 +1,9 @@
 package script
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 type kind byte
 
@@ -13,7 +16,7 @@ const (
 type token struct {
 	kind kind
 	line int
-	text string // of a string, its content as written
+	text string // for a string, its content without the quotes
 }
 
 // tokens is code without its comments. Past either end it reads as the zero token.
@@ -27,14 +30,7 @@ func (ts tokens) at(i int) token {
 }
 
 // is reports whether the token is code, not a string, and is one of the words.
-func (t token) is(words ...string) bool {
-	for _, word := range words {
-		if t.text == word {
-			return t.kind != quoted
-		}
-	}
-	return false
-}
+func (t token) is(words ...string) bool { return t.kind != quoted && slices.Contains(words, t.text) }
 
 func inName(c byte) bool {
 	return c == '_' || c >= 0x80 || '0' <= c && c <= '9' || 'a' <= c|0x20 && c|0x20 <= 'z'
@@ -82,7 +78,7 @@ func lex(language, code string) (ts tokens) {
 	return ts
 }
 
-// through gives the length of s up to the end of the first end after from, or all of it.
+// through returns the offset just past the first occurrence of end in s[from:], or len(s) if there is none.
 func through(s string, from int, end string) int {
 	if i := strings.Index(s[from:], end); i >= 0 {
 		return from + i + len(end)

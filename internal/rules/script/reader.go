@@ -22,16 +22,16 @@ const (
 
 // Code is a program that a line runs, and that is not shell.
 type Code struct {
-	// Invocation is the place, in the analysis, of the command that runs it.
+	// Invocation is the index of the invocation that runs the code.
 	Invocation     int
 	Language, Text string
 	Env            []shell.Assignment
 	File           File
-	// Inline says that the code is written in a command, which stands in File or else on the line.
+	// Inline says that the code is part of a command, as with python -c. File is then the shell script that holds the command, if any.
 	Inline bool
 }
 
-// A File is a script: its name as written, and its absolute path if that can be told.
+// A File is a script: its name as written, and its absolute path if that is known.
 type File struct{ Name, Path string }
 
 // A Reader reads the scripts of one line.
@@ -46,9 +46,10 @@ type Reader struct {
 
 // Analyze is [shell.Analyze] with the line's shell scripts read from disk. It also gives the other code that runs.
 func (r *Reader) Analyze(line string) ([]shell.Invocation, []Code, error) {
+	r.texts = map[string]string{}
 	invocations, err := shell.Analyze(line, shell.Options{Dir: r.Dir, ReadScript: r.readScript})
 	if errors.Is(err, shell.ErrTooComplex) && r.shell != nil {
-		// A generated script must not stop the line that runs it. It is held to the test for text that does not parse.
+		// A huge generated script must not get its line denied, so it is treated like text that does not parse.
 		invocations, err = shell.Analyze(line, shell.Options{Dir: r.Dir})
 		for _, file := range r.shell {
 			invocations = append(invocations, shell.Invocation{Code: &shell.Code{Language: "shell", Text: r.texts[file.Path]}, Origin: file.Name})
@@ -62,7 +63,8 @@ func (r *Reader) Analyze(line string) ([]shell.Invocation, []Code, error) {
 			codes = append(codes, code)
 		}
 		if executed(inv) {
-			// Rules for commands would find their words in any long program. `python job.py` shows them no code either.
+			// Hide the code from command rules, which would find their words in any long program.
+			// They do not see the code of `python job.py` either.
 			inv.Code = nil
 		}
 	}
@@ -96,7 +98,7 @@ func (r *Reader) readScript(dir, name string) (string, bool) {
 	return text, text != ""
 }
 
-// locate gives the absolute path of a file, through the links in its folder's path, or "".
+// locate returns the absolute path of a file with the links in its folder resolved, or "" if the path is computed.
 func locate(dir, name string) string {
 	expand := func(path string) string {
 		if home, err := os.UserHomeDir(); err == nil && (path == "~" || strings.HasPrefix(path, "~/")) {
@@ -135,9 +137,6 @@ func (r *Reader) read(path string) string {
 		if data = data[:end]; !bytes.HasPrefix(data, []byte("#!")) {
 			data = nil
 		}
-	}
-	if r.texts == nil {
-		r.texts = map[string]string{}
 	}
 	r.texts[path], r.total = string(bytes.TrimPrefix(data, []byte("\ufeff"))), r.total+len(data)
 	return r.texts[path]

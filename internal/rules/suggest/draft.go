@@ -30,12 +30,12 @@ type Draft struct {
 // trigger is the key and the pattern by which a rule matches.
 type trigger struct{ key, pattern string }
 
-// field is one value of a call. It is reached by an expression, or is that of a command's option.
+// field is one value of a call. Either expression says how a rule reads it, or option names the option that holds it.
 type field struct{ name, expression, option, value string }
 
 const letters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 
-// isPlain reports whether a name needs no escape in TOML, a glob or an expression, and is too short and regular to be a key.
+// isPlain reports whether a name needs no escape in TOML, a glob or an expression, and does not look like a secret key.
 func isPlain(name string) bool {
 	digits := 0
 	for _, r := range name {
@@ -70,7 +70,7 @@ func leaves(object, name string, v any, depth int) (fields []field) {
 		return nil
 	}
 	expression := object + "." + name
-	if strings.Trim(name, letters+"_") != "" || slices.Contains(strings.Fields("in not and or let if else nil true false matches contains"), name) {
+	if strings.Trim(name, letters+"_") != "" || text.Among(name, "in not and or let if else nil true false matches contains") {
 		expression = object + "['" + name + "']"
 	}
 	if s, ok := v.(string); ok && strings.HasPrefix(s, "{") {
@@ -120,17 +120,18 @@ func (f *Finder) keys(fields []field) (toml string, priced bool) {
 		return "", false
 	}
 	amount, words := f.amount(fields)
-	has := func(some ...string) bool {
-		return slices.ContainsFunc(words, func(word string) bool { return slices.Contains(some, word) })
+	find := func(some string) int {
+		return slices.IndexFunc(words, func(word string) bool { return text.Among(word, some) })
 	}
-	if priced = words != nil && !has("wei", "lamports", "sats"); priced {
+	has := func(some string) bool { return find(some) >= 0 }
+	if priced = words != nil && !has("wei lamports sats"); priced {
 		expression := refer("amount", amount)
-		if has("price", "cost", "unit") && !has("total") {
+		if has("price cost unit") && !has("total") {
 			if quantity, ok := named("quantity", "quantity", "qty"); ok {
 				expression += " * (" + quantity + " ?? 1)"
 			}
 		}
-		if has("cents", "pence", "minor") {
+		if has("cents pence minor") {
 			toml += fmt.Sprintf("amount_minor = \"${%s}\"\n", expression)
 		} else {
 			toml += fmt.Sprintf("amount = \"${%s}\"   # if it counts cents, write amount_minor\n", expression)
@@ -140,7 +141,7 @@ func (f *Finder) keys(fields []field) (toml string, priced bool) {
 	}
 	if currency, ok := named("currency", "currency", "currency_code"); ok {
 		toml += fmt.Sprintf("currency = \"${%s}\"\n", currency)
-	} else if i := slices.IndexFunc(words, func(w string) bool { return w == "usd" || w == "usdc" || w == "eur" || w == "gbp" }); i >= 0 {
+	} else if i := find("usd usdc eur gbp"); i >= 0 {
 		toml += fmt.Sprintf("currency = %q\n", strings.ToUpper(words[i]))
 	}
 	if merchant, ok := named("merchant", "merchant", "payee", "vendor", "recipient", "to", "destination"); ok {
@@ -168,7 +169,7 @@ func (f *Finder) amount(fields []field) (field, []string) {
 	return field{}, nil
 }
 
-// Drafts gives the drafts, the most used first. No two rules, with those of the config, share a name.
+// Drafts returns the drafts, the most used first. Their names differ from each other and from the config's rules.
 func (f *Finder) Drafts() (drafts []Draft) {
 	taken := maps.Clone(f.taken)
 	for _, t := range slices.SortedFunc(maps.Keys(f.drafts), func(a, b trigger) int {

@@ -1,6 +1,7 @@
 // Package suggest finds recorded calls that look like spending and have no rule, and drafts rules for them.
 //
-// What looks like spending is the tripwire pack's to say. A command or a request is shown to it as if it were a tool.
+// The tripwire pack decides what looks like spending. It knows only MCP tools, so a command or a request is
+// presented to it as a tool call.
 package suggest
 
 import (
@@ -20,7 +21,7 @@ import (
 	"github.com/vaduno/vaduno-hook/resolve/packs"
 )
 
-// probe marks, by a claim, whatever no other rule knows.
+// probe holds fallback rules that are added after the owner's. A call that gets their claim has no rule of its own.
 const (
 	unknown = "suggest-found-no-rule"
 	probe   = `rule = [
@@ -42,7 +43,7 @@ type Finder struct {
 	drafts  map[trigger]*Draft
 }
 
-// New gives a finder of what the rules lack. They may be nil.
+// New returns a Finder for the calls that existing does not cover. existing may be nil.
 func New(existing *resolve.Rules) (*Finder, error) {
 	source, _ := packs.Source("tripwire")
 	pack, tripwire, err := rules.ParseFile("pack tripwire", source)
@@ -117,7 +118,7 @@ func alone(inv shell.Invocation) resolve.Call {
 	return resolve.Call{Kind: resolve.KindShell, Line: line}
 }
 
-// written gives a word's text. One that the shell computes may well be an amount, so it reads as a number.
+// written returns a word's text. A computed word may be an amount, so it is returned as a number.
 func written(w shell.Word) string {
 	if !w.Known() {
 		return "1"
@@ -164,7 +165,7 @@ func (f *Finder) addCommand(inv shell.Invocation) {
 }
 
 func (f *Finder) addRequest(inv shell.Invocation, r shell.Request) {
-	if !slices.Contains([]string{"POST", "PUT", "PATCH"}, r.Method) || r.Host == "" || glob(r.Host) != r.Host {
+	if !text.Among(r.Method, "POST PUT PATCH") || r.Host == "" || glob(r.Host) != r.Host {
 		return
 	}
 	segments := strings.Split(r.Path, "/")
@@ -182,7 +183,7 @@ func (f *Finder) addRequest(inv shell.Invocation, r shell.Request) {
 	values := map[string]string{}
 	var fields []field
 	for name, v := range r.Body.Values {
-		if values[name] = "1"; v.State == shell.Known {
+		if values[name] = "1"; r.Body.Get(name).State == shell.Known {
 			values[name] = v.Text
 		}
 		fields = append(fields, leaves("body", name, values[name], 0)...)
