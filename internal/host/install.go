@@ -2,27 +2,34 @@ package host
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/vaduno/vaduno-hook/resolve"
 )
 
 // Installer puts the hook into a host's settings, and knows the ways in which it could be taken out.
-// It prints nothing: notes are whole sentences for its caller to show, also when they come with an error.
+// It prints nothing.
 type Installer interface {
 	// Register writes a registration. It calls prepare only once it knows that the settings can be edited, so that bad
 	// settings leave nothing behind. The scope is empty for a file that is not one of the host's own.
-	Register(ctx context.Context, t Target, prepare func(scope string) (Registration, error)) (notes []string, err error)
+	Register(ctx context.Context, t Target, prepare func(scope string) (Registration, error)) (notes Notes, err error)
 	// Unregister removes every registration from the target, and gives the homes that they used.
 	// The home stands in where a registration names none, or where there is none to remove.
-	Unregister(t Target, home string) (homes, notes []string, err error)
+	Unregister(t Target, home string) (homes []string, notes Notes, err error)
 	// Diagnose reports what keeps the hook from running in the target's project.
 	// It calls probe once for each registration that judges calls, and adds the result to its findings.
-	Diagnose(ctx context.Context, t Target, probe func(Hook) []Finding) Diagnosis
+	Diagnose(ctx context.Context, t Target, probe func(Hook) Findings) Diagnosis
 	// Runs reports whether a home is registered for a project, and whether the host would run it. It starts no process.
 	Runs(project, home string) (registered, live bool)
 	// Protect says what an agent in a session must leave alone. It runs for every call, so it does no work yet.
 	Protect(Session) Protection
 }
+
+// Notes are whole sentences for the user. They are shown even when they come with an error.
+type Notes []string
+
+// Add formats one more note.
+func (n *Notes) Add(format string, args ...any) { *n = append(*n, fmt.Sprintf(format, args...)) }
 
 // The scopes that every host offers, as far as it has them.
 const (
@@ -68,13 +75,21 @@ type Finding struct {
 	Fix     string `json:"fix,omitzero"`
 }
 
+// Findings are in the order in which they are shown.
+type Findings []Finding
+
+// Add formats one more finding.
+func (f *Findings) Add(level Level, check, fix, format string, args ...any) {
+	*f = append(*f, Finding{level, check, fmt.Sprintf(format, args...), fix})
+}
+
 // Diagnosis is what an installer found out about its host.
 type Diagnosis struct {
-	Findings []Finding
+	Findings
 	// Registered lists the settings files that hold a registration.
 	Registered []string
 	// Unseen says what cannot be checked from outside the host.
-	Unseen []Finding
+	Unseen Findings
 }
 
 // Hook is one registration, with all that is needed to run it as the host would.

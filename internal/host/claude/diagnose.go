@@ -3,7 +3,6 @@ package claude
 import (
 	"context"
 	"crypto/rand"
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -27,12 +26,8 @@ type exam struct {
 
 func newExam(s settings.Sources) *exam { return &exam{Sources: s, stack: s.Read()} }
 
-func (e *exam) add(level host.Level, check, fix, format string, args ...any) {
-	e.Findings = append(e.Findings, host.Finding{Level: level, Check: check, Message: fmt.Sprintf(format, args...), Fix: fix})
-}
-
 // Diagnose reads the user, project, local and managed settings and the plugin, as they apply together.
-func (installer) Diagnose(ctx context.Context, t host.Target, probe func(host.Hook) []host.Finding) host.Diagnosis {
+func (installer) Diagnose(ctx context.Context, t host.Target, probe func(host.Hook) host.Findings) host.Diagnosis {
 	e := newExam(sourcesOf(t))
 	all := e.registrations()
 	e.settingsFiles()
@@ -42,10 +37,8 @@ func (installer) Diagnose(ctx context.Context, t host.Target, probe func(host.Ho
 	if len(all) > 0 {
 		e.skills(all, askVersion(ctx, t.Program))
 	}
-	e.Unseen = []host.Finding{{
-		Level: host.Note, Check: "flags", Fix: "register it where they cannot reach: vaduno-hook init --scope managed",
-		Message: "How Claude Code is started cannot be seen from here: --bare, --safe-mode and --setting-sources can leave the hook out.",
-	}}
+	e.Unseen.Add(host.Note, "flags", "register it where they cannot reach: vaduno-hook init --scope managed",
+		"How Claude Code is started cannot be seen from here: --bare, --safe-mode and --setting-sources can leave the hook out.")
 	return e.Diagnosis
 }
 
@@ -119,10 +112,10 @@ func (e *exam) registrations() (all []registration) {
 	if i := slices.IndexFunc(e.stack, func(v settings.View) bool {
 		return slices.ContainsFunc(v.Hooks, func(h settings.Hook) bool { return h.Observer })
 	}); i >= 0 {
-		e.add(host.Fault, "observer-only", registration{Hook: e.stack[i].Hooks[0], file: e.stack[i]}.command("init"),
+		e.Add(host.Fault, "observer-only", registration{Hook: e.stack[i].Hooks[0], file: e.stack[i]}.command("init"),
 			"Only the observer is registered, in %s. It blocks nothing.", e.stack[i].Path)
 	} else {
-		e.add(host.Fault, "not-registered", "vaduno-hook init", "The hook is not registered in any settings that apply to %s.", e.Project)
+		e.Add(host.Fault, "not-registered", "vaduno-hook init", "The hook is not registered in any settings that apply to %s.", e.Project)
 	}
 	return nil
 }
@@ -132,7 +125,7 @@ func (e *exam) plugin(registered bool) []registration {
 	id, enabled, file := e.stack.Plugin()
 	if !enabled {
 		if id != "" && !registered {
-			e.add(host.Fault, "plugin", "claude plugin enable "+text.Quote(id), "%s disables the plugin %s.", file, id)
+			e.Add(host.Fault, "plugin", "claude plugin enable "+text.Quote(id), "%s disables the plugin %s.", file, id)
 		}
 		return nil
 	}
@@ -154,7 +147,7 @@ func (e *exam) plugin(registered bool) []registration {
 			return []registration{r}
 		}
 	}
-	e.add(host.Fault, "plugin", "claude plugin install "+text.Quote(id), "%s enables the plugin %s, but its hooks are not installed.", file, id)
+	e.Add(host.Fault, "plugin", "claude plugin install "+text.Quote(id), "%s enables the plugin %s, but its hooks are not installed.", file, id)
 	return nil
 }
 
@@ -166,7 +159,7 @@ func (e *exam) settingsFiles() {
 			if data, _ := settings.Content(v.Path); len(v.Hooks) > 0 || strings.Contains(string(data), "vaduno") {
 				level = host.Fault
 			}
-			e.add(level, "settings-invalid", "correct the file", "Claude Code skips all of %s: %v.", v.Path, v.Void)
+			e.Add(level, "settings-invalid", "correct the file", "Claude Code skips all of %s: %v.", v.Path, v.Void)
 		}
 		if len(v.Hooks) > 0 {
 			e.Registered = append(e.Registered, v.Path)
@@ -175,7 +168,7 @@ func (e *exam) settingsFiles() {
 }
 
 // liveness reports what keeps each registration from working. Being switched off is a fault unless another one still runs.
-func (e *exam) liveness(all []registration, probe func(host.Hook) []host.Finding) {
+func (e *exam) liveness(all []registration, probe func(host.Hook) host.Findings) {
 	off := host.Fault
 	if slices.ContainsFunc(all, e.runs) {
 		off = host.Warning
@@ -186,10 +179,10 @@ func (e *exam) liveness(all []registration, probe func(host.Hook) []host.Finding
 			if r.file.Scope != settings.Managed {
 				fix += ", or register with 'vaduno-hook init --scope managed'"
 			}
-			e.add(off, "switched-off", fix, "%s in %s switches off the hook in %s.", s.Name, s.File, r.file.Path)
+			e.Add(off, "switched-off", fix, "%s in %s switches off the hook in %s.", s.Name, s.File, r.file.Path)
 		}
 		if file, flaws := e.stack.Shadow(r.file.Path, r.Hook); file != "" && r.file.Scope != settings.Plugin {
-			e.add(host.Fault, "shadowed", "vaduno-hook uninstall --settings "+text.Quote(file),
+			e.Add(host.Fault, "shadowed", "vaduno-hook uninstall --settings "+text.Quote(file),
 				"%s has a copy of the hook's command, which Claude Code runs in its place: %s.", file, strings.Join(flaws, "; "))
 		}
 		e.entries(r)
@@ -226,18 +219,18 @@ func (e *exam) entries(r registration) {
 	fix := r.command("init")
 	for _, h := range r.file.Hooks {
 		if len(h.Flaws) > 0 && !h.Observer {
-			e.add(host.Fault, "weakened", fix, "The %s entry in %s is weakened: %s.", h.Event, r.file.Path, strings.Join(h.Flaws, "; "))
+			e.Add(host.Fault, "weakened", fix, "The %s entry in %s is weakened: %s.", h.Event, r.file.Path, strings.Join(h.Flaws, "; "))
 		}
 	}
 	if r.Home == "" {
-		e.add(host.Warning, "no-home", fix, "The command in %s has no --home, so a project's env can choose the config and the ledger.", r.file.Path)
+		e.Add(host.Warning, "no-home", fix, "The command in %s has no --home, so a project's env can choose the config and the ledger.", r.file.Path)
 	}
 	for _, event := range r.file.MissingEvents(false) {
 		level := host.Warning
 		if (claude.Payload{Event: event}).Settles() {
 			level = host.Fault
 		}
-		e.add(level, "missing-event", fix, "The hook is not registered for %s in %s.", event, r.file.Path)
+		e.Add(level, "missing-event", fix, "The hook is not registered for %s in %s.", event, r.file.Path)
 	}
 }
 
@@ -253,7 +246,7 @@ func (e *exam) doubles(all []registration) {
 			case first.Via == second.Via:
 				level, effect = host.Fault, "They share one --via, so the second denies every payment as a repeat."
 			}
-			e.add(level, "double", second.command("uninstall"), "The hook is registered twice, in %s and %s. %s", first.file.Path, second.file.Path, effect)
+			e.Add(level, "double", second.command("uninstall"), "The hook is registered twice, in %s and %s. %s", first.file.Path, second.file.Path, effect)
 		}
 	}
 }
@@ -268,14 +261,14 @@ func (e *exam) environment() {
 			"GODEBUG GOMEMLIMIT ZONEINFO SSL_CERT_FILE SSL_CERT_DIR"
 		for name := range strings.FieldsSeq(matter) {
 			if _, set := v.Env(name); set {
-				e.add(host.Warning, "project-env", "remove it from \"env\", unless you put it there",
+				e.Add(host.Warning, "project-env", "remove it from \"env\", unless you put it there",
 					"%s sets %s, which can reach the hook and the shell that starts it.", v.Path, name)
 			}
 		}
 	}
 	for _, name := range settings.DisablingVariables() {
 		if settings.IsOn(os.Getenv(name)) {
-			e.add(host.Warning, "environment", "unset "+name, "%s is set here, so a Claude Code started from this shell may not run the hook.", name)
+			e.Add(host.Warning, "environment", "unset "+name, "%s is set here, so a Claude Code started from this shell may not run the hook.", name)
 		}
 	}
 }
@@ -285,12 +278,12 @@ func (e *exam) skills(all []registration, v version) {
 	covered := slices.ContainsFunc(all, func(r registration) bool { return len(r.file.Enforcing(claude.PreSkillShellCommand)) > 0 })
 	switch {
 	case !v.known():
-		e.add(host.Note, "host", "vaduno-hook doctor --claude PROGRAM", "No claude program answered, so its version was not checked.")
+		e.Add(host.Note, "host", "vaduno-hook doctor --claude PROGRAM", "No claude program answered, so its version was not checked.")
 	case !v.hasSkillEvent():
-		e.add(host.Warning, "host", "update Claude Code, then: "+all[0].command("init"),
+		e.Add(host.Warning, "host", "update Claude Code, then: "+all[0].command("init"),
 			"Claude Code %s is not known to tell hooks about the shell lines inside skills.", v)
 	case !covered:
-		e.add(host.Fault, "missing-event", all[0].command("init"),
+		e.Add(host.Fault, "missing-event", all[0].command("init"),
 			"Claude Code %s has %s and the hook is not registered for it, so the shell lines inside skills are not checked.", v, claude.PreSkillShellCommand)
 	}
 }

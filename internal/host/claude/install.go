@@ -43,13 +43,8 @@ func open(t host.Target) (file *settings.File, scope string, err error) {
 	return file, scope, err
 }
 
-// notes are sentences for the user.
-type notes []string
-
-func (n *notes) add(format string, args ...any) { *n = append(*n, fmt.Sprintf(format, args...)) }
-
 // Register adds the event for skills if the host has it. If no host answers, it keeps that event as it was.
-func (installer) Register(ctx context.Context, t host.Target, prepare func(string) (host.Registration, error)) ([]string, error) {
+func (installer) Register(ctx context.Context, t host.Target, prepare func(string) (host.Registration, error)) (host.Notes, error) {
 	file, scope, err := open(t)
 	if err != nil {
 		return nil, err
@@ -67,103 +62,102 @@ func (installer) Register(ctx context.Context, t host.Target, prepare func(strin
 	if err := file.Register(r); err != nil {
 		return nil, err
 	}
-	var n notes
+	var n host.Notes
 	changed := file.Changed()
-	if err := n.save(file, before, r); err != nil {
+	if err := save(&n, file, before, r); err != nil {
 		return n, err
 	}
 	switch {
 	case !changed:
-		n.add("The %s is already registered in %s.", what, file.Path)
+		n.Add("The %s is already registered in %s.", what, file.Path)
 	case len(before.Hooks) > 0:
-		n.add("Registered the %s in %s, in place of the earlier registration.", what, file.Path)
+		n.Add("Registered the %s in %s, in place of the earlier registration.", what, file.Path)
 	default:
-		n.add("Registered the %s in %s.", what, file.Path)
+		n.Add("Registered the %s in %s.", what, file.Path)
 	}
 	if !r.Observe && !r.Skills && !v.known() {
-		n.add("No claude program answered, so the shell lines inside skills are not covered: run this again with --claude PROGRAM.")
+		n.Add("No claude program answered, so the shell lines inside skills are not covered: run this again with --claude PROGRAM.")
 	}
-	n.caveats(file.View(), r, what)
+	caveats(&n, file.View(), r, what)
 	return n, nil
 }
 
 // save removes the old record first, so that a running session knows that the owner made the change.
 // A managed file gets no record, because the host lets no hook block a change to it.
-func (n *notes) save(file *settings.File, before settings.View, r settings.Registration) error {
+func save(n *host.Notes, file *settings.File, before settings.View, r settings.Registration) error {
 	if file.Changed() {
 		if err := settings.Forget(before, r.Home); err != nil {
-			n.add("Warning: running sessions keep the earlier registration until they restart (%v).", err)
+			n.Add("Warning: running sessions keep the earlier registration until they restart (%v).", err)
 		}
 	}
 	if err := file.Save(r.Via == settings.Project || r.Via == settings.Managed); err != nil || r.Observe || r.Via == settings.Managed {
 		return err
 	}
 	if err := settings.Remember(settings.Record{File: file.Path, Home: r.Home, Via: r.Via}); err != nil {
-		n.add("Warning: a running session will not notice if the registration is removed (%v).", err)
+		n.Add("Warning: a running session will not notice if the registration is removed (%v).", err)
 	}
 	return nil
 }
 
-func (n *notes) caveats(v settings.View, r settings.Registration, what string) {
+func caveats(n *host.Notes, v settings.View, r settings.Registration, what string) {
 	switch {
 	case r.Via == settings.Project:
-		n.add("It names paths on this machine. On one that lacks them no tool can run, so think before you commit that file.")
+		n.Add("It names paths on this machine. On one that lacks them no tool can run, so think before you commit that file.")
 	case r.Via == settings.Managed && !r.Observe:
-		n.add("It applies to every account on this machine. One that cannot use %s is denied every shell and MCP call.", r.Home)
+		n.Add("It applies to every account on this machine. One that cannot use %s is denied every shell and MCP call.", r.Home)
 	}
 	if v.Void != nil {
-		n.add("Warning: Claude Code skips that whole file, so the %s will not run until you fix %v.", what, v.Void)
+		n.Add("Warning: Claude Code skips that whole file, so the %s will not run until you fix %v.", what, v.Void)
 	}
 	v.Scope = r.Via
 	for _, off := range (settings.Stack{v}).Off(r.Via) {
-		n.add("Warning: that file sets %s, so the %s will not run until you remove that setting.", off.Name, what)
+		n.Add("Warning: that file sets %s, so the %s will not run until you remove that setting.", off.Name, what)
 	}
 }
 
 // Unregister removes the record first, because a running session blocks the removal while the record remains.
-func (installer) Unregister(t host.Target, home string) (homes, _ []string, err error) {
+func (installer) Unregister(t host.Target, home string) (homes []string, n host.Notes, err error) {
 	file, _, err := open(t)
 	if err != nil {
 		return nil, nil, err
 	}
-	var n notes
 	before := file.View()
 	if err := settings.Forget(before, home); err != nil {
-		n.add("Warning: running sessions keep the hook until they restart (%v).", err)
+		n.Add("Warning: running sessions keep the hook until they restart (%v).", err)
 	}
 	if err := file.Unregister(); err != nil {
 		return nil, n, err
 	}
 	if !file.Changed() {
 		homes = []string{home}
-		n.add("The hook is not registered in %s.", file.Path)
+		n.Add("The hook is not registered in %s.", file.Path)
 	} else if err := file.Save(false); err != nil {
 		return nil, n, err
 	} else {
-		n.add("Removed the hook from %s. The config and the ledger are kept.", file.Path)
+		n.Add("Removed the hook from %s. The config and the ledger are kept.", file.Path)
 	}
 	for _, h := range before.Hooks {
 		homes = append(homes, cmp.Or(homeOf(h), home))
 	}
 	if t.File == "" {
-		n.elsewhere(settings.Sources{UserDir: sourcesOf(t).UserDir, Project: t.Project}.Read())
+		elsewhere(&n, settings.Sources{UserDir: sourcesOf(t).UserDir, Project: t.Project}.Read())
 	}
 	return slices.Compact(homes), n, nil
 }
 
 // elsewhere names the user's own registrations that remain.
-func (n *notes) elsewhere(stack settings.Stack) {
+func elsewhere(n *host.Notes, stack settings.Stack) {
 	for _, v := range stack {
 		switch {
 		case len(v.Hooks) == 0:
 		case v.Scope == settings.Local:
-			n.add("It is still registered in the local settings. To remove it, run: vaduno-hook uninstall --settings %s", text.Quote(v.Path))
+			n.Add("It is still registered in the local settings. To remove it, run: vaduno-hook uninstall --settings %s", text.Quote(v.Path))
 		default:
-			n.add("It is still registered in the %s scope: remove it with 'vaduno-hook uninstall --scope %[1]s'.", v.Scope)
+			n.Add("It is still registered in the %s scope: remove it with 'vaduno-hook uninstall --scope %[1]s'.", v.Scope)
 		}
 	}
 	if id, enabled, _ := stack.Plugin(); enabled {
-		n.add("It still runs as a plugin: remove it with 'claude plugin uninstall %s'.", id)
+		n.Add("It still runs as a plugin: remove it with 'claude plugin uninstall %s'.", id)
 	}
 }
 

@@ -66,9 +66,9 @@ func TestDiagnoseOffersAProbeThatTheAdapterCanReadAndAnswer(t *testing.T) {
 	target.Scope = host.Project
 	register(t, target, home)
 	var hooks []host.Hook
-	d := installer{}.Diagnose(t.Context(), target, func(h host.Hook) []host.Finding {
+	d := installer{}.Diagnose(t.Context(), target, func(h host.Hook) host.Findings {
 		hooks = append(hooks, h)
-		return []host.Finding{{Check: "probed"}}
+		return host.Findings{{Check: "probed"}}
 	})
 	if len(hooks) != 1 || hooks[0].Home != home || !hooks[0].FromProject || d.Findings[0].Check != "probed" || !slices.Equal(d.Registered, []string{hooks[0].File}) {
 		t.Fatalf("got %+v and %+v", hooks, d)

@@ -4,7 +4,6 @@ package doctor
 
 import (
 	"context"
-	"fmt"
 	"path/filepath"
 	"slices"
 
@@ -17,8 +16,8 @@ import (
 
 // Report is every finding. OK says that none is a fault.
 type Report struct {
-	OK       bool           `json:"ok"`
-	Findings []host.Finding `json:"findings"`
+	OK       bool          `json:"ok"`
+	Findings host.Findings `json:"findings"`
 }
 
 // Patient is what to examine.
@@ -32,15 +31,7 @@ type Patient struct {
 
 type exam struct {
 	Patient
-	findings []host.Finding
-}
-
-func finding(level host.Level, check, fix, format string, args ...any) host.Finding {
-	return host.Finding{Level: level, Check: check, Message: fmt.Sprintf(format, args...), Fix: fix}
-}
-
-func (e *exam) add(level host.Level, check, fix, format string, args ...any) {
-	e.findings = append(e.findings, finding(level, check, fix, format, args...))
+	host.Findings
 }
 
 // Examine runs every check.
@@ -49,23 +40,23 @@ func Examine(ctx context.Context, p Patient) Report {
 	diagnoses, homes := e.diagnose(ctx)
 	for _, d := range diagnoses {
 		for _, file := range d.Registered {
-			e.findings = append(e.findings, othersWrite(file)...)
+			e.Findings = append(e.Findings, othersWrite(file)...)
 		}
-		e.findings = append(e.findings, d.Findings...)
+		e.Findings = append(e.Findings, d.Findings...)
 	}
 	if len(homes) == 0 {
 		homes = []string{e.Home}
 	} else if e.HomeGiven && !slices.ContainsFunc(homes, func(home string) bool { return disk.Same(home, e.Home) }) {
-		e.add(host.Fault, "other-home", "vaduno-hook init --home "+text.Quote(e.Home), "The hook is registered with the home %s, not %s.", homes[0], e.Home)
+		e.Add(host.Fault, "other-home", "vaduno-hook init --home "+text.Quote(e.Home), "The hook is registered with the home %s, not %s.", homes[0], e.Home)
 	}
 	for _, home := range homes {
 		e.home(ctx, home)
 	}
 	for _, d := range diagnoses {
-		e.findings = append(e.findings, d.Unseen...)
+		e.Findings = append(e.Findings, d.Unseen...)
 	}
 	r := Report{OK: true}
-	for _, f := range e.findings {
+	for _, f := range e.Findings {
 		if !slices.Contains(r.Findings, f) {
 			r.OK, r.Findings = r.OK && f.Level != host.Fault, append(r.Findings, f)
 		}
@@ -85,7 +76,7 @@ func (e *exam) diagnose(ctx context.Context) (diagnoses []host.Diagnosis, homes 
 		if i == 0 {
 			t = e.Target
 		}
-		d := h.Installer.Diagnose(ctx, t, func(hook host.Hook) []host.Finding {
+		d := h.Installer.Diagnose(ctx, t, func(hook host.Hook) host.Findings {
 			if registered = true; hook.Home != "" && !slices.Contains(homes, hook.Home) {
 				homes = append(homes, hook.Home)
 			}

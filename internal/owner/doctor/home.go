@@ -31,19 +31,19 @@ const staleAfter = time.Hour
 
 func (e *exam) home(ctx context.Context, home string) {
 	if _, err := os.Stat(home); err != nil {
-		e.add(host.Fault, "home", "vaduno-hook init --home "+text.Quote(home), "The home cannot be used: %v.", err)
+		e.Add(host.Fault, "home", "vaduno-hook init --home "+text.Quote(home), "The home cannot be used: %v.", err)
 		return
 	}
 	eng, path := engine.Open(home), filepath.Join(home, config.FileName)
 	switch {
 	case eng.Invalid != nil:
 		problem, fix := split(eng.Invalid)
-		e.add(host.Fault, "config", cmp.Or(fix, "correct "+path), "The config is invalid, so all spending is denied: %s", problem)
+		e.Add(host.Fault, "config", cmp.Or(fix, "correct "+path), "The config is invalid, so all spending is denied: %s", problem)
 	case !eng.Config.Protect:
-		e.add(host.Warning, "unprotected", "remove protect = false from "+path, "The agent may edit the config and run operator commands.")
+		e.Add(host.Warning, "unprotected", "remove protect = false from "+path, "The agent may edit the config and run operator commands.")
 	}
 	if eng.Invalid == nil && !eng.Config.RequireHydration {
-		e.add(host.Warning, "unprotected", "remove require_hydration = false from "+path, "Deleting the ledger would reset every cap.")
+		e.Add(host.Warning, "unprotected", "remove require_hydration = false from "+path, "Deleting the ledger would reset every cap.")
 	}
 	e.ledger(ctx, eng)
 	e.modes(home)
@@ -62,10 +62,10 @@ func (e *exam) ledger(ctx context.Context, eng *engine.Engine) {
 	switch {
 	case err != nil:
 		problem, fix := split(err)
-		e.add(host.Fault, "ledger", cmp.Or(fix, "remove the cause, then run 'vaduno-hook verify'"), "The ledger cannot be used, so all spending is denied: %s", problem)
+		e.Add(host.Fault, "ledger", cmp.Or(fix, "remove the cause, then run 'vaduno-hook verify'"), "The ledger cannot be used, so all spending is denied: %s", problem)
 		return
 	case s.Blocked == "" && eng.Invalid == nil:
-		e.add(host.OK, "ledger", "", "The config in %s is valid, and its ledger is the one last written.", eng.Home)
+		e.Add(host.OK, "ledger", "", "The config in %s is valid, and its ledger is the one last written.", eng.Home)
 	}
 	for _, stop := range s.Stops {
 		who := "All spending"
@@ -74,27 +74,27 @@ func (e *exam) ledger(ctx context.Context, eng *engine.Engine) {
 		}
 		switch {
 		case stop.Grant != "":
-			e.add(host.Fault, "grant", "change its dates in the config, or replace it with 'vaduno-hook grant issue'",
+			e.Add(host.Fault, "grant", "change its dates in the config, or replace it with 'vaduno-hook grant issue'",
 				"%s is denied by the grant %s: %s: %s", who, stop.Grant, stop.Code, stop.Reason)
 		case stop.Code != policy.ConfigInvalid || eng.Invalid == nil: // The home's own invalid config is reported already.
-			e.add(host.Fault, "ledger", "see 'vaduno-hook status'", "%s is denied: %s: %s", who, stop.Code, stop.Reason)
+			e.Add(host.Fault, "ledger", "see 'vaduno-hook status'", "%s is denied: %s: %s", who, stop.Code, stop.Reason)
 		}
 	}
 	if s.Blocked != "" && len(s.Stops) == 0 { // An older team server sends no stops.
-		e.add(host.Fault, "ledger", "see 'vaduno-hook status'", "All spending is denied: %s", report.Unsigned(s.Blocked))
+		e.Add(host.Fault, "ledger", "see 'vaduno-hook status'", "All spending is denied: %s", report.Unsigned(s.Blocked))
 	}
 	for _, warning := range s.Warnings {
-		e.add(host.Warning, "policy", "correct "+filepath.Join(eng.Home, config.FileName), "%s", report.Unsigned(warning))
+		e.Add(host.Warning, "policy", "correct "+filepath.Join(eng.Home, config.FileName), "%s", report.Unsigned(warning))
 	}
 	if s.Frozen != "" {
-		e.add(host.Warning, "frozen", "vaduno-hook unfreeze", "All spending is frozen: %s.", s.Frozen)
+		e.Add(host.Warning, "frozen", "vaduno-hook unfreeze", "All spending is frozen: %s.", s.Frozen)
 	}
 	if s.Holds > 0 && s.At.Sub(s.OldestHold) > staleAfter {
-		e.add(host.Warning, "stale-holds", "list them with 'vaduno-hook entries --state held', then 'settle ID' or 'release ID'",
+		e.Add(host.Warning, "stale-holds", "list them with 'vaduno-hook entries --state held', then 'settle ID' or 'release ID'",
 			"Stale holds still count against the budget: %d are open, the oldest since %s.", s.Holds, s.OldestHold.Format(time.RFC3339))
 	}
 	if kept, _ := inbox.Read[wire.Raw](inbox.Inbox(eng.Home)); len(kept) > 0 {
-		e.add(host.Warning, "kept-settlements", "the next payment writes them; if they stay, run 'vaduno-hook verify'",
+		e.Add(host.Warning, "kept-settlements", "the next payment writes them; if they stay, run 'vaduno-hook verify'",
 			"Settlements that could not be written are kept, waiting for the ledger: %d.", len(kept))
 	}
 }
@@ -107,9 +107,9 @@ func modeOf(path string) fs.FileMode {
 	return info.Mode().Perm()
 }
 
-func othersWrite(path string) (found []host.Finding) {
+func othersWrite(path string) (found host.Findings) {
 	if mode := modeOf(path); mode&0o002 != 0 {
-		found = append(found, finding(host.Fault, "file-mode", "chmod go-w "+text.Quote(path), "Any account can write %s (mode %04o).", path, mode))
+		found.Add(host.Fault, "file-mode", "chmod go-w "+text.Quote(path), "Any account can write %s (mode %04o).", path, mode)
 	}
 	return found
 }
@@ -126,9 +126,9 @@ func (e *exam) modes(home string) {
 		mode, fix := modeOf(path), "chmod go-rwx "+text.Quote(path)
 		switch {
 		case mode&0o002 != 0, mode&0o020 != 0 && open:
-			e.add(host.Fault, "file-mode", fix, "The mode of %s (%04o) lets other accounts write it.", path, mode)
+			e.Add(host.Fault, "file-mode", fix, "The mode of %s (%04o) lets other accounts write it.", path, mode)
 		case mode&0o077 != 0 && (open || filepath.Base(path) != config.FileName):
-			e.add(host.Warning, "file-mode", fix, "The mode of %s (%04o) is open to other accounts.", path, mode)
+			e.Add(host.Warning, "file-mode", fix, "The mode of %s (%04o) is open to other accounts.", path, mode)
 		}
 	}
 }
@@ -142,7 +142,7 @@ func (e *exam) observed(path string) {
 	}
 	f, err := os.Open(path)
 	if err != nil {
-		e.add(host.Warning, "observed", "make it readable, or delete it", "The recording cannot be read: %v.", err)
+		e.Add(host.Warning, "observed", "make it readable, or delete it", "The recording cannot be read: %v.", err)
 		return
 	}
 	defer f.Close() //nolint:errcheck // only read
@@ -150,15 +150,15 @@ func (e *exam) observed(path string) {
 	for record, err := range observe.Read(path, f) {
 		if err != nil {
 			problem, _ := split(err)
-			e.add(host.Warning, "observed", "delete the file, and record again", "The recording is damaged: %s.", problem)
+			e.Add(host.Warning, "observed", "delete the file, and record again", "The recording is damaged: %s.", problem)
 			return
 		}
 		if problem := recordings.Misshapen(record.Payload); problem != "" {
-			e.add(host.Fault, "payload-shape", "update vaduno-hook, then delete the recording",
+			e.Add(host.Fault, "payload-shape", "update vaduno-hook, then delete the recording",
 				"The payload at %s:%d no longer has the shape that the hook relies on: %s.", path, record.Line, problem)
 			return
 		}
 		count++
 	}
-	e.add(host.OK, "payload-shape", "", "All %d observed payloads have the shape that the hook relies on.", count)
+	e.Add(host.OK, "payload-shape", "", "All %d observed payloads have the shape that the hook relies on.", count)
 }

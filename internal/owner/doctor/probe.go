@@ -22,34 +22,34 @@ import (
 const probeWait = 10 * time.Second
 
 // probe checks a registration's program, and then runs it as the host would, on a call that it must deny.
-func (e *exam) probe(ctx context.Context, h host.Hook) (found []host.Finding) {
+func (e *exam) probe(ctx context.Context, h host.Hook) (found host.Findings) {
 	if filepath.IsAbs(h.Binary) && !strings.Contains(h.Command, "$") {
-		switch _, err := exec.LookPath(h.Binary); {
-		case errors.Is(err, fs.ErrNotExist):
-			return append(found, finding(host.Fault, "binary", h.Repair, "The program %s, which %s registers, is missing.", h.Binary, h.File))
-		case err != nil:
-			return append(found, finding(host.Fault, "binary", "chmod +x "+text.Quote(h.Binary), "The program %s, which %s registers, is not executable.", h.Binary, h.File))
+		if _, err := exec.LookPath(h.Binary); errors.Is(err, fs.ErrNotExist) {
+			found.Add(host.Fault, "binary", h.Repair, "The program %s, which %s registers, is missing.", h.Binary, h.File)
+			return found
+		} else if err != nil {
+			found.Add(host.Fault, "binary", "chmod +x "+text.Quote(h.Binary), "The program %s, which %s registers, is not executable.", h.Binary, h.File)
+			return found
 		}
 		found = othersWrite(h.Binary)
 	}
-	return append(found, e.answer(ctx, h))
-}
-
-func (e *exam) answer(ctx context.Context, h host.Hook) host.Finding {
 	if !e.trusts(h) {
-		return finding(host.Fault, "probe", "read the command, then: vaduno-hook doctor --settings "+text.Quote(h.File),
+		found.Add(host.Fault, "probe", "read the command, then: vaduno-hook doctor --settings "+text.Quote(h.File),
 			"The command in %s was not run, because it starts a program that the project chooses, so nothing is proved.", h.File)
+		return found
 	}
 	stdout, output := e.run(ctx, h)
 	// A host's reply has no field for the code, so every denial's reason starts with "vaduno: CODE:".
 	reason, denied := strings.CutPrefix(h.Denial(stdout), "vaduno: ")
 	switch code, _, _ := strings.Cut(reason, ":"); {
 	case !denied:
-		return finding(host.Fault, "probe", h.Repair, "The command in %s did not answer the probe with a denial: %s", h.File, text.Clip(output, 300))
+		found.Add(host.Fault, "probe", h.Repair, "The command in %s did not answer the probe with a denial: %s", h.File, text.Clip(output, 300))
 	case policy.Code(code) == policy.RuleDenied, policy.Code(code) == policy.Frozen:
-		return finding(host.OK, "probe", "", "The command in %s ran and denied the probe.", h.File)
+		found.Add(host.OK, "probe", "", "The command in %s ran and denied the probe.", h.File)
+	default:
+		found.Add(host.Fault, "probe", "mend the cause, then: "+h.Repair, "The command in %s runs, but would deny every payment: %s", h.File, reason)
 	}
-	return finding(host.Fault, "probe", "mend the cause, then: "+h.Repair, "The command in %s runs, but would deny every payment: %s", h.File, reason)
+	return found
 }
 
 // trusts reports whether a command is safe to run. Examining a cloned project must not run that project's code.

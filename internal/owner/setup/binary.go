@@ -25,7 +25,7 @@ func (r *Result) lastingBinary(dir string) (string, error) {
 			err = disk.Replace(kept, program, 0o700)
 		}
 		if err == nil {
-			r.note("Copied this program to %s, because 'go run' does not keep its own.", kept)
+			r.Notes.Add("Copied this program to %s, because 'go run' does not keep its own.", kept)
 		}
 		return kept, err
 	}

@@ -48,7 +48,7 @@ func (r *Result) join(ctx context.Context, home string, in Invitation) (err erro
 	if err := m.Save(home); err != nil {
 		return err
 	}
-	r.note("Joined the team at %s as %s.", m.URL, who.Name)
+	r.Notes.Add("Joined the team at %s as %s.", m.URL, who.Name)
 	return nil
 }
 

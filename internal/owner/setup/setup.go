@@ -38,15 +38,11 @@ type Plan struct {
 
 // Result is what init did, and the config that it found.
 type Result struct {
-	Notes    []string
+	Notes    host.Notes
 	Config   *config.Config
 	Policies policy.Set
 	// Invalid is why the config can authorize nothing. It is no error unless the hook was to be registered.
 	Invalid error
-}
-
-func (r *Result) note(format string, args ...any) {
-	r.Notes = append(r.Notes, fmt.Sprintf(format, args...))
 }
 
 // Init makes what the home lacks, and registers it last: a host takes up a registration within seconds,
@@ -114,11 +110,11 @@ func (r *Result) writeConfig(p Plan) error {
 		if err := disk.Replace(path, config.Starter(p.Currency), 0o600); err != nil {
 			return fault.Hint(fmt.Errorf("cannot write the config: %w", err), hint)
 		}
-		r.note("Wrote %s.", path)
+		r.Notes.Add("Wrote %s.", path)
 	case p.CurrencyGiven:
-		r.note("Kept %s as it is: --currency applies only to a new config.", path)
+		r.Notes.Add("Kept %s as it is: --currency applies only to a new config.", path)
 	default:
-		r.note("Kept %s.", path)
+		r.Notes.Add("Kept %s.", path)
 	}
 	return nil
 }
@@ -141,7 +137,7 @@ func (r *Result) load(reg host.Registration) (err error) {
 }
 
 // Uninstall removes the hook from one of a host's settings files. The home stays.
-func Uninstall(installer host.Installer, t host.Target, home string) (notes []string, err error) {
+func Uninstall(installer host.Installer, t host.Target, home string) (host.Notes, error) {
 	homes, notes, err := installer.Unregister(t, home)
 	r := Result{Notes: notes}
 	for _, home := range homes {
@@ -172,6 +168,6 @@ func (r *Result) mark(home string, withdrawn bool) {
 		err = os.Remove(path)
 	}
 	if err != nil {
-		r.note("Warning: 'vaduno-hook status --line' may not show this change (%v).", err)
+		r.Notes.Add("Warning: 'vaduno-hook status --line' may not show this change (%v).", err)
 	}
 }

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/vaduno/vaduno-hook/internal/shell"
+
 	"github.com/goccy/go-json/jsontext"
 
 	"github.com/vaduno/vaduno-hook/claude"
@@ -82,7 +84,18 @@ func hookOf(e entry) Hook {
 	h := Hook{Event: e.event.name, Command: e.hook.member("command").text()}
 	words, _ := simpleCommand(h.Command)
 	h.Binary, h.Observer = words[0], len(words) > 1 && words[1] == "observe"
-	h.Home, h.Via = flagValue(words, "--home"), flagValue(words, "--via")
+	args := make([]shell.Word, len(words))
+	for i, word := range words {
+		args[i].Text = word
+	}
+	for _, o := range shell.ReadArgs(args, "--home --via --agent --workspace").Options {
+		switch o.Name {
+		case "--home":
+			h.Home = o.Value.Text
+		case "--via":
+			h.Via = o.Value.Text
+		}
+	}
 	flaw := func(is bool, what string) {
 		if is {
 			h.Flaws = append(h.Flaws, what)
@@ -105,17 +118,6 @@ func hookOf(e entry) Hook {
 		flaw(e.hook.member("onFailure").text() != "block", `it lacks "onFailure": "block"`)
 	}
 	return h
-}
-
-func flagValue(words []string, flag string) (value string) {
-	for i, word := range words {
-		if attached, ok := strings.CutPrefix(word, flag+"="); ok {
-			value = attached
-		} else if word == flag && i+1 < len(words) {
-			value = words[i+1]
-		}
-	}
-	return value
 }
 
 // Enforcing gives the file's entries for an event that judge calls.
