@@ -6,14 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"time"
 
 	"github.com/urfave/cli/v2"
 
 	"github.com/vaduno/vaduno-hook/guard"
-	"github.com/vaduno/vaduno-hook/guard/policy"
 	"github.com/vaduno/vaduno-hook/internal/command"
 	"github.com/vaduno/vaduno-hook/internal/engine"
 	"github.com/vaduno/vaduno-hook/internal/fault"
@@ -53,18 +51,7 @@ func statusOf(c *cli.Context, home string) (guard.Status, error) {
 	}
 	ctx, cancel := context.WithTimeout(c.Context, actTimeout)
 	defer cancel()
-	e := engine.Open(home)
-	s, err := e.Status(ctx, q)
-	return withConfigFault(e, s, err), err
-}
-
-// withConfigFault adds the home's invalid config to a status that came from a team's server, or from no ledger at all.
-func withConfigFault(e *engine.Engine, s guard.Status, err error) guard.Status {
-	neverSetUp := err != nil && errors.Is(e.Invalid, fs.ErrNotExist)
-	if e.Invalid != nil && !s.LastValid && !neverSetUp {
-		s.Block(policy.ConfigInvalid, e.Invalid.Error())
-	}
-	return s
+	return engine.Open(home).Status(ctx, q)
 }
 
 func status(c *cli.Context) error {
@@ -141,6 +128,5 @@ func statusLine(c *cli.Context) string {
 	if doctor.Off(e.Home, caller.Project) {
 		return "off"
 	}
-	s, err := e.Glance(c.Context, guard.StatusQuery{Caller: &caller, Session: cmp.Or(c.String("session"), session)})
-	return report.StatusLine(withConfigFault(e, s, err), err)
+	return report.StatusLine(e.Glance(c.Context, guard.StatusQuery{Caller: &caller, Session: cmp.Or(c.String("session"), session)}))
 }

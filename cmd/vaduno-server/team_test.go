@@ -104,6 +104,12 @@ func TestATokenDecidesTheAccountAndTheRole(t *testing.T) {
 	s.want(secret, "/v1/status", "", "401 ")
 	s.want(cy, "/v1/status", "", `"holds":1,`)
 
+	tt.configure(strings.Replace(teamConfig, "lab = { ", `lab = { valid_until = 2020-01-01, `, 1))
+	s.want(lab, "/v1/status", "", "POLICY_EXPIRED")
+	if other := s.want(ops, "/v1/status", "", "200 "); strings.Contains(other, "lab") {
+		t.Fatal(other)
+	}
+
 	tt.configure(strings.Replace(teamConfig, "lab = { ", `lab = { admins = ["successor"], `, 1))
 	s.want(lab, entry+"/refund", "{}", "403 ", "not among the admins")
 }

@@ -7,7 +7,9 @@ package engine
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
+	"io/fs"
 	"path/filepath"
 	"time"
 
@@ -88,9 +90,14 @@ func policiesOf(c *config.Config, invalid error) (policy.Set, error) {
 	return set, invalid
 }
 
-// Status reports the limits of the home's own ledger, or its team's.
+// Status reports the limits of the home's own ledger, or its team's. An invalid config is in the status even along
+// with an error, and even though a team's server knows nothing of it.
 func (e *Engine) Status(ctx context.Context, q guard.StatusQuery) (guard.Status, error) {
-	return e.gate.Status(ctx, q)
+	s, err := e.gate.Status(ctx, q)
+	if neverSetUp := err != nil && errors.Is(e.Invalid, fs.ErrNotExist); e.Invalid != nil && !s.LastValid && !neverSetUp {
+		s.Block(policy.ConfigInvalid, e.Invalid.Error())
+	}
+	return s, err
 }
 
 // Glance is [Engine.Status] for a session's start or a status line, which must not wait for a busy ledger.

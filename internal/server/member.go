@@ -88,6 +88,7 @@ func (s *Server) visibleStatus(r *request) (guard.Status, error) {
 	if err == nil && r.token.Role == postgres.Admin {
 		accounts := append(r.ownAccounts(status.Grants), policy.Root)
 		status.Grants = slices.DeleteFunc(status.Grants, func(g guard.Grant) bool { return !slices.Contains(accounts, g.Account) })
+		status.Stops = slices.DeleteFunc(status.Stops, func(s guard.Stop) bool { return !slices.Contains(accounts, s.Account) })
 		status.Limits = slices.DeleteFunc(status.Limits, func(l guard.LimitStatus) bool { return !slices.Contains(accounts, l.Account) })
 	}
 	return status, err

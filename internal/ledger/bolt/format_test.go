@@ -13,7 +13,7 @@ import (
 	"github.com/vaduno/vaduno-hook/guard"
 	"github.com/vaduno/vaduno-hook/guard/policy"
 	"github.com/vaduno/vaduno-hook/internal/actor"
-	"github.com/vaduno/vaduno-hook/internal/engine"
+	"github.com/vaduno/vaduno-hook/internal/config"
 	"github.com/vaduno/vaduno-hook/internal/ledger"
 	"github.com/vaduno/vaduno-hook/internal/ledger/bolt"
 )
@@ -26,8 +26,7 @@ const formatOne = "testdata/format1/"
 func configuredHome(t *testing.T) *home {
 	h := emptyHome(t)
 	h.write("vaduno.toml", must(os.ReadFile(formatOne+"vaduno.toml")))
-	opts := engine.Open(h.dir).Options()
-	opts.Now = func() time.Time { return now }
+	opts := guard.Options{Policies: must(config.Load(h.dir)).Policies, Now: func() time.Time { return now }}
 	h.Guard = guard.Open(h.dir, opts).As(actor.Actor{Name: "owner", Owner: true})
 	return h
 }

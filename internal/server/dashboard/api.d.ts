@@ -84,6 +84,7 @@ interface Status {
   grants: Grant[];
   frozen?: string;
   blocked?: string;
+  stops?: { account: string; grant?: string; reason: string }[];
   warnings?: string[];
 }
 

@@ -8,8 +8,9 @@ import { showLimits } from "./limits.js";
 import { showApprovals, showHolds } from "./pending.js";
 
 /** @param {Status} status */
-function showState({ frozen, blocked, warnings = [] }) {
-  const faults = [frozen && `All spending is frozen: ${frozen}`, blocked].filter(Boolean);
+function showState({ frozen, blocked, stops = [], warnings = [] }) {
+  const lapsed = stops.filter((stop) => stop.grant).map((stop) => `Spending is denied for ${stop.account}: ${stop.reason}.`);
+  const faults = [frozen && `All spending is frozen: ${frozen}`, blocked, ...lapsed].filter(Boolean);
   show("notices", [...faults.map((text) => div("notice bad", text)), ...warnings.map((text) => div("notice warn", text))]);
   const act = frozen
     ? { label: "Unfreeze", path: "unfreeze", subject: "All spending", effect: "Agents may spend again, within their limits." }
