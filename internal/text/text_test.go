@@ -30,7 +30,7 @@ func TestSafeEscapesWhatATerminalWouldObey(t *testing.T) {
 func TestACellIsNeverAFormula(t *testing.T) {
 	table(t, text.Cell, map[string]string{
 		"shop": "shop", "a=b": "a=b", "=1+1": "'=1+1", "+1": "'+1", "-1": "'-1", "@SUM(A1)": "'@SUM(A1)", "＝1": "'＝1",
-		` "=1`: `' "=1`, "a;=1;b": "a;'=1;b", "\t=1": `\t=1`,
+		`"=1`: `'"=1`, `a; "=1`: `a;' "=1`, "a;=1;b": "a;'=1;b", "\t=1": `\t=1`,
 	})
 }
 
