@@ -21,10 +21,11 @@ type user struct {
 	env  []string
 }
 
+// newUser has no C compiler and trims paths, as a release build does. A clone then reuses the packages that the
+// release compiled, wherever it lies. The tests run in turn, since side by side each would compile them all.
 func newUser(t *testing.T) user {
-	t.Parallel()
 	u := user{t: t, home: t.TempDir()}
-	u.env = []string{"HOME=" + u.home, "GOBIN=" + u.home + "/bin", "GOTELEMETRY=off"}
+	u.env = []string{"HOME=" + u.home, "GOBIN=" + u.home + "/bin", "GOTELEMETRY=off", "CGO_ENABLED=0", "GOFLAGS=-trimpath"}
 	names := []string{"GOROOT", "GOCACHE", "GOMODCACHE", "GOPROXY", "GOTOOLCHAIN"}
 	out, err := exec.Command("go", append([]string{"env"}, names...)...).Output()
 	if err != nil {
