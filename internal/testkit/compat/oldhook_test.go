@@ -62,7 +62,7 @@ func TestAReleasedHookWorksWithTheCurrentServer(t *testing.T) {
 	member.deny("e", "1", "LEDGER_UNAVAILABLE")
 	network.down.Store(false)
 	member.hold("f", "1")
-	member.wantFiles("kept", 0)
+	member.wantKept(0)
 	wantUsage("27.00 spent, 1.00 held")
 
 	// The transcript proves that a call never ran, so the next payment releases its hold.

@@ -75,7 +75,7 @@ func recordHome(t *testing.T) {
 	check(os.Rename(u.path(".vaduno/ledger.db"), u.path("away")))
 	u.settle("late", "4", "9")
 	check(os.Rename(u.path("away"), u.path(".vaduno/ledger.db")))
-	u.wantFiles("kept", 1)
+	u.wantKept(1)
 	u.store(".vaduno", storedHome+"/vaduno")
 	u.store(".claude", storedHome+"/claude")
 }
@@ -129,7 +129,7 @@ func TestAReleasedHomeAndItsExportOpenWhole(t *testing.T) {
 	t.Run("the kept settlement and the quote", func(t *testing.T) {
 		u := restored(t)
 		u.run("vaduno-hook hook", event("PreToolUse", "quoted", "confirm", `{"quote":"q1"}`))
-		u.wantFiles("kept", 0)
+		u.wantKept(0)
 		wantText(t, u.run("vaduno-hook status --json"), `"spent":"36.00","held":"5.50"`)
 		u.run("vaduno-hook verify")
 	})
@@ -180,7 +180,7 @@ func recordTeam(t *testing.T) {
 	member.deny("dear", "19", "BUDGET_EXCEEDED")
 	network.down.Store(true)
 	member.settle("late", "4", "9")
-	member.wantFiles("kept", 1)
+	member.wantKept(1)
 	member.store(".vaduno", storedTeam+"/member", network.URL, "$SERVER")
 
 	for name, route := range teamViews {
@@ -208,7 +208,7 @@ func TestAReleasedDatabaseAndItsMemberOpenWhole(t *testing.T) {
 	member := newUser(t, u.bin)
 	member.restore(storedTeam+"/member", ".vaduno", "$SERVER", api.url)
 	member.deny("new-1", "13.01", "BUDGET_EXCEEDED") // The kept settlement has raised 4.00 to 9.00.
-	member.wantFiles("kept", 0)
+	member.wantKept(0)
 	member.hold("new-2", "13")
 	member.settle("open", "3", "3")
 	wantText(t, member.run("vaduno-hook status --json"), `"spent":"17.00","held":"13.00","remaining":"0.00"`)

@@ -110,11 +110,11 @@ func (u user) settle(id, amount, charged string) string {
 	return u.run("vaduno-hook hook", event("PostToolUse", id, "pay", payment(amount), `"tool_response":{"charged":"`+charged+`"}`))
 }
 
-// wantFiles checks how many files a folder of the home holds.
-func (u user) wantFiles(folder string, want int) {
+// wantKept checks how many settlements wait in the home.
+func (u user) wantKept(want int) {
 	u.t.Helper()
-	if files := must(filepath.Glob(u.path(".vaduno/" + folder + "/*"))); len(files) != want {
-		u.t.Fatalf("want %d files in %s, got %q", want, folder, files)
+	if files := must(filepath.Glob(u.path(".vaduno/kept/*"))); len(files) != want {
+		u.t.Fatalf("want %d kept settlements, got %q", want, files)
 	}
 }
 
@@ -159,7 +159,8 @@ func (s server) expect(status int, token, request, body string) string {
 	method, path, _ := strings.Cut(request, " ")
 	req := must(http.NewRequestWithContext(s.t.Context(), method, s.url+path, strings.NewReader(body)))
 	req.Header.Set("Authorization", "Bearer "+token)
-	response := must(new(http.Transport).RoundTrip(req))
+	response, err := new(http.Transport).RoundTrip(req)
+	check(err)
 	defer func() { _ = response.Body.Close() }()
 	answer := string(must(io.ReadAll(response.Body)))
 	if response.StatusCode != status {
