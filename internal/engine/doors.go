@@ -46,6 +46,8 @@ func (d Door) Hook(ctx context.Context, home string, misregistered error) int {
 			return refuse(home, event, guard.DeniedBy(policy.ConfigInvalid, misregistered)), nil
 		case event.Phase == host.Ignored && unreadable == nil:
 			return host.Answer{}, nil
+		case event.Phase != host.SessionStart: // A session's start has a much shorter deadline.
+			ctx = fault.Watched(ctx)
 		}
 		return Open(home).Answer(ctx, event, unreadable), nil
 	})

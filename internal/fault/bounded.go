@@ -22,6 +22,9 @@ func Recovering[T any](fn func() (T, error)) (result T, err error) {
 
 // Within runs fn as [Recovering] does, but waits only for a limited time. It cannot stop fn; it only cancels fn's context.
 func Within[T any](ctx context.Context, wait time.Duration, fn func(context.Context) (T, error)) (T, error) {
+	if ctx.Value(watched{}) != nil {
+		return Recovering(func() (T, error) { return fn(ctx) })
+	}
 	type answer struct {
 		result T
 		err    error
@@ -43,3 +46,9 @@ func Within[T any](ctx context.Context, wait time.Duration, fn func(context.Cont
 	var none T
 	return none, context.Cause(ctx)
 }
+
+type watched struct{}
+
+// Watched marks work whose process has a watchdog that ends it in time. [Within] then sets no deadline of its own,
+// which spares a short process a goroutine and the threads that wake for it.
+func Watched(ctx context.Context) context.Context { return context.WithValue(ctx, watched{}, true) }

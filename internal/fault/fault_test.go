@@ -67,3 +67,10 @@ func TestWithinReportsWhyTheCallerGaveUp(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestWatchedWorkHasNoDeadlineButStillRecovers(t *testing.T) {
+	_, err := fault.Within(fault.Watched(t.Context()), 0, func(ctx context.Context) (bool, error) { panic(ctx.Err() == nil) })
+	if err == nil || err.Error() != "panic: true" {
+		t.Fatal(err)
+	}
+}

@@ -7,6 +7,7 @@ import (
 
 	"go.etcd.io/bbolt"
 
+	"github.com/vaduno/vaduno-hook/internal/fault"
 	"github.com/vaduno/vaduno-hook/internal/ledger"
 )
 
@@ -60,7 +61,7 @@ func draftIn(f *os.File) (d *Draft, err error) {
 func Verify(ctx context.Context, s ledger.Store, progress ledger.Progress) (ledger.Head, error) {
 	scratch, err := NewDraft("")
 	if err != nil {
-		return ledger.Head{}, err
+		return ledger.Head{}, fault.Hint(err, "verify needs room for a copy of the ledger: point TMPDIR at a folder that has it")
 	}
 	defer scratch.Discard()
 	return ledger.Verify(ctx, s, scratch, progress)

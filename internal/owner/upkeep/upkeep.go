@@ -80,12 +80,7 @@ func withWayBack(err error) error {
 
 // Verify checks the whole journal, and the indexes against it.
 func (j *Job) Verify(ctx context.Context) error {
-	scratch, err := bolt.NewDraft("")
-	if err != nil {
-		return fault.Hint(err, "verify needs room for a copy of the ledger: point TMPDIR at a folder that has it")
-	}
-	defer scratch.Discard()
-	head, err := ledger.Verify(ctx, j.store, scratch, j.progress)
+	head, err := bolt.Verify(ctx, j.store, j.progress)
 	if err != nil {
 		return err
 	}

@@ -78,9 +78,6 @@ func (f *File) checkShape() error {
 // View gives the file as the host would read it, unsaved changes included.
 func (f *File) View() View { return ViewOf(f.Path, f.text) }
 
-// Registered reports whether the file runs the hook or the observer on any event.
-func (f *File) Registered() bool { return len(f.entries()) > 0 }
-
 // Changed reports whether there is anything to save.
 func (f *File) Changed() bool { return !bytes.Equal(f.text, f.saved) }
 
