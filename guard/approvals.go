@@ -18,7 +18,9 @@ const defaultApprovalLifetime = policy.Span(time.Hour)
 func (t *trial) queue(reason string) (id string, denial *objection) {
 	intents := ledger.Intents(t.lines)
 	for i := range intents {
-		intents[i].Ask = ""
+		if intents[i].Ask = ""; t.Tool == MeterTool {
+			intents[i].Key = "" // An SDK makes up a new idempotency key each time that a script runs.
+		}
 	}
 	payment, err := fingerprint(struct {
 		Call    []string

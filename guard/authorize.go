@@ -21,7 +21,7 @@ const maxIntents = 1000
 // It never fails: what it cannot decide within four seconds, it denies.
 func (g *Guard) Authorize(ctx context.Context, req Request) Decision {
 	d := g.decide(ctx, req, true)
-	if d.Verdict == Deny && d.Gates == nil { // Only a denial that was journalled has gates.
+	if d.Verdict == Deny && d.Gates == nil && req.Tool != MeterTool { // Only a denial that was journalled has gates.
 		g.inbox.Denied(req.Session, req.ID)
 	}
 	return d
@@ -40,6 +40,8 @@ func (g *Guard) decide(ctx context.Context, req Request, commit bool) (d Decisio
 		d = Decision{Verdict: None}
 	case req.ID == "":
 		d = Denied(policy.PayloadInvalid, "a call that spends needs a tool_use_id, or it could never be settled")
+	case len(req.Intents) > 1 && (req.Slice != nil || req.MayBeHeld):
+		d = Denied(policy.PayloadInvalid, "a request for a lease, or for a payment that may be held, must have one intent")
 	case len(req.Intents) > maxIntents:
 		return Denied(policy.IntentResolveFailed, fmt.Sprintf("one call may hold at most %d payments or operations", maxIntents))
 	default:
@@ -74,7 +76,7 @@ func (g *Guard) reserve(ctx context.Context, req Request, commit bool) (Decision
 		}
 		d := w.authorize(req)
 		d.Warnings = w.warnings
-		if commit && d.Verdict != Deny {
+		if commit && d.Verdict != Deny && req.Tool != MeterTool {
 			return d, g.inbox.Await(req.Session, req.ID)
 		}
 		return d, nil
@@ -129,6 +131,9 @@ func (w *work) authorize(req Request) Decision {
 		t.raise(object(policy.ConfigInvalid, "%v", w.invalid))
 	}
 	if first, seen := w.EntryOfCall(req.Session, req.ID); seen {
+		if req.Slice != nil && !first.Lease.IsZero() {
+			return t.sameLease(first)
+		}
 		if len(t.objections) == 0 && t.isSameCall(first) {
 			return t.sameAnswer(first)
 		}
@@ -138,6 +143,11 @@ func (w *work) authorize(req Request) Decision {
 		t.raise(object(policy.Frozen, "the owner has frozen all spending: %s", reason))
 	}
 	t.raise(unknown)
+	if req.MayBeHeld && len(t.objections) == 0 && t.lines[0].Deny == "" {
+		if e, found := t.cover(); found {
+			return Decision{Verdict: Authorized, Entry: e.ID, AlreadyHeld: true, Intents: ledger.Intents(t.lines), Accounts: t.accounts.names()}
+		}
+	}
 	t.checkRules()
 	t.checkKeys()
 	t.checkPolicies()
@@ -184,10 +194,17 @@ func (t *trial) conclude() Decision {
 		}
 	}
 	var d Decision
-	if denial != nil {
+	switch {
+	case denial == nil:
+		e := t.hold(question, approval)
+		if d = answer(e); t.Slice != nil {
+			d.Slice = t.sliceOf(e)
+		}
+	case t.Slice != nil && approval == "" && t.mustWait():
+		d = Denied(denial.code, denial.reason)
+		d.Wait = true
+	default:
 		d = t.deny(*denial)
-	} else {
-		d = answer(t.hold(question, approval))
 	}
 	d.Gates, d.Approval, d.Intents, d.Accounts = gates, approval, ledger.Intents(t.lines), t.accounts.names()
 	return d
@@ -206,6 +223,10 @@ func (t *trial) hold(question *ledger.Question, approval string) Entry {
 	e := t.newEntry(t.Call, t.accounts, t.lines, t.now)
 	e.State, e.Asked, e.Approval, e.Via = ledger.Held, question, approval, []string{t.Via}
 	e.Attempts = t.attempts(nil)
+	if t.Slice != nil {
+		t.enlarge(approval != "" || question != nil)
+		e.Lease = t.now.Add(leaseSilence)
+	}
 	if !t.WasDenied(t.Session, t.ID) {
 		e.Transcript = t.Transcript
 	}
@@ -219,7 +240,7 @@ func (t *trial) hold(question *ledger.Question, approval string) Entry {
 
 func (w *work) newEntry(c Call, all accounts, lines []ledger.Line, at time.Time) Entry {
 	return Entry{
-		ID: w.NextID("pay"), ToolUseID: c.ID, Session: c.Session, Tool: c.Tool, Digest: c.Digest, Shell: c.Shell,
+		ID: w.NextID("pay"), ToolUseID: c.ID, Session: c.Session, Tool: c.Tool, Digest: c.Digest, Shell: c.Shell, Metered: c.Metered,
 		At: at, Lines: lines, Accounts: all.debits(), Grants: all.grantIDs(),
 	}
 }

@@ -26,6 +26,8 @@ type Call struct {
 	Shell bool `json:"shell,omitzero"`
 	// Transcript is handed to [Options.NeverRan].
 	Transcript string `json:"transcript,omitzero"`
+	// Metered says that the call runs under a meter, which will see its requests too.
+	Metered bool `json:"metered,omitzero"`
 
 	Caller
 }
@@ -49,7 +51,14 @@ type Request struct {
 	// Attempt, if set, is a random value that a caller sends again when it never heard the answer.
 	// It then gets that answer, and no second hold.
 	Attempt string `json:"attempt,omitzero"`
+	// Slice asks for a lease of up to this size. The request must have exactly one intent.
+	Slice *Slice `json:"slice,omitzero"`
+	// MayBeHeld says that a metered call may already hold this one payment. If so, it is not held again.
+	MayBeHeld bool `json:"may_be_held,omitzero"`
 }
+
+// MeterTool is the tool of every call that comes from the meter.
+const MeterTool = "meter"
 
 // Verdict is the kind of a [Decision].
 type Verdict string
@@ -84,6 +93,13 @@ type Decision struct {
 	Gates    *Gates   `json:"gates,omitzero"`
 	// Warnings are for the person, not the model.
 	Warnings []string `json:"warnings,omitzero"`
+
+	// Slice is the lease that was granted.
+	Slice *Slice `json:"slice,omitzero"`
+	// Wait marks the denial of a lease that may fit once other leases have been settled. It is not journalled.
+	Wait bool `json:"wait,omitzero"`
+	// AlreadyHeld says that Entry is another call's, which will settle it. See [Request.MayBeHeld].
+	AlreadyHeld bool `json:"already_held,omitzero"`
 }
 
 // Gates gives the verdict of each group of checks, including those that did not choose the decision's code.
@@ -179,6 +195,8 @@ func advice(code policy.Code) string {
 		return "Tell the user, and repeat the identical call only once they have approved it."
 	case policy.CircuitOpen, policy.ClaimHeld:
 		return "Do other work, and try again after that."
+	case policy.PriceUnknown:
+		return "The request was not sent. Tell the user, who can add the price."
 	case policy.LedgerUnavailable:
 		return "The call did not run. Try once more, and tell the user if it fails again."
 	}

@@ -30,6 +30,18 @@ func (t *trial) drawEnvelopes() {
 	}
 }
 
+// envelope finds an open envelope of one of the call's accounts.
+func (t *trial) envelope(id string) (Envelope, bool) {
+	for _, a := range t.accounts {
+		for _, e := range t.OpenEnvelopes(a.Name, t.now) {
+			if e.ID == id {
+				return e, true
+			}
+		}
+	}
+	return Envelope{}, false
+}
+
 func (t *trial) covers(e Envelope, l ledger.Line) bool {
 	need := t.drawn(e).Plus(l.Amount)
 	for _, other := range t.lines {

@@ -20,7 +20,7 @@ func (w *work) price(in policy.Intent, all accounts, currency string) policy.Int
 		in.Credits += w.set.Cost(operation)
 	}
 	if in.Unknown && in.Amount >= 0 {
-		estimate := cmp.Or(in.Estimate, w.tightestCap(all, in.Currency))
+		estimate := cmp.Or(in.Estimate, w.tightest(all, in.Currency, perTransaction))
 		if estimate == 0 {
 			in = refused(in, policy.IntentResolveFailed, "the amount is unknown, and there is neither an estimate nor a per_transaction cap to reserve")
 		}
@@ -34,7 +34,7 @@ func (w *work) price(in policy.Intent, all accounts, currency string) policy.Int
 		in = refused(in, policy.InvalidAmount, fmt.Sprintf("an amount must be above zero and at most %s", policy.MaxAmount))
 		in.Amount, in.Estimate, in.Credits = clamp(in.Amount), 0, 0
 	}
-	in.Charged = clamp(in.Charged)
+	in.Charged, in.Calls = clamp(in.Charged), min(max(in.Calls, 0), maxCalls)
 	if _, err := policy.ParseCurrency(in.Currency); in.Money() && err != nil {
 		in = refused(in, policy.IntentResolveFailed, err.Error())
 		in.Currency = currency
@@ -51,16 +51,18 @@ func refused(in policy.Intent, code policy.Code, reason string) policy.Intent {
 	return in
 }
 
-// tightestCap gives the most that one payment in a currency may be, or 0 if nothing caps it.
+func perTransaction(p policy.Policy) *policy.Amount { return p.PerTransaction }
+
+// tightest gives the lowest value in a currency that any policy gives a cap, or 0 if none sets it.
 // A cap of zero gives the smallest amount there is, which that cap then refuses.
-func (w *work) tightestCap(all accounts, currency string) (tightest policy.Amount) {
+func (w *work) tightest(all accounts, currency string, capOf func(policy.Policy) *policy.Amount) (tightest policy.Amount) {
 	for _, a := range all {
 		for _, g := range a.grants {
 			p := w.policyOf(g)
-			if p.PerTransaction == nil {
+			if capOf(p) == nil {
 				continue
 			}
-			own, most := cmp.Or(p.Currency, a.Pinned, currency), *p.PerTransaction
+			own, most := cmp.Or(p.Currency, a.Pinned, currency), *capOf(p)
 			p.Rates.Base = cmp.Or(p.Rates.Base, own)
 			if worth, ok := p.Rates.Convert(most, own, currency); ok {
 				if back, _ := p.Rates.Convert(worth, currency, own); back > most {

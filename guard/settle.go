@@ -23,9 +23,11 @@ const (
 	Failed Outcome = ledger.Failed
 	// NeverRan is a call that provably did not start. It releases a hold, and has no effect on an entry that was settled.
 	NeverRan Outcome = "never_ran"
+	// Running is a lease that still has requests in flight. It goes only with [Settlement.Lease].
+	Running Outcome = "running"
 )
 
-// Valid reports whether the outcome is one of the three.
+// Valid reports whether the outcome is [Executed], [Failed] or [NeverRan].
 func (o Outcome) Valid() bool { return o == Executed || o == Failed || o == NeverRan }
 
 // Settlement reports the outcome of a call. Settling twice is settling once, and a late failure never hides a success.
@@ -37,12 +39,15 @@ type Settlement struct {
 	Intents []policy.Intent `json:"intents,omitzero"`
 	// Attempt, if set, lets [NeverRan] release only a hold that the [Request] with this value made.
 	Attempt string `json:"attempt,omitzero"`
+	// Lease says that Intents replace what a lease holds, even if they are less. It has no effect on any other entry.
+	// While the lease is [Running], an intent without a Model stands for what is not spent yet.
+	Lease bool `json:"lease,omitzero"`
 }
 
 // Validate refuses a settlement that no ledger would take.
 func (s Settlement) Validate() error {
 	switch {
-	case !s.Outcome.Valid():
+	case !s.Outcome.Valid() && (!s.Lease || s.Outcome != Running):
 		return fmt.Errorf("%q is not an outcome: give %q, %q or %q", s.Outcome, Executed, Failed, NeverRan)
 	case s.ID == "":
 		return errors.New("a settlement needs the call's tool_use_id")
@@ -105,6 +110,9 @@ func (g *Guard) refusedHolds(ctx context.Context) ([]Hold, error) {
 func (w *work) settle(s Settlement, at time.Time) (r Receipt) {
 	e, found := w.EntryOfCall(s.Session, s.ID)
 	switch {
+	case s.Lease && found && e.Lease.IsZero(), s.Outcome == Running && (!found || e.State == ledger.Executed):
+	case s.Lease && found && s.Outcome != NeverRan:
+		r.Warnings = w.settleLease(&e, s, at)
 	case s.Outcome == NeverRan:
 		meant := (s.Transcript == "" || s.Transcript == e.Transcript) && (s.Attempt == "" || slices.Contains(e.Attempts, s.Attempt))
 		if found && e.State == ledger.Held && meant {

@@ -36,6 +36,7 @@ const (
 	ConfigInvalid       Code = "CONFIG_INVALID"
 	IntentResolveFailed Code = "INTENT_RESOLVE_FAILED"
 	InvalidAmount       Code = "INVALID_AMOUNT"
+	PriceUnknown        Code = "PRICE_UNKNOWN"
 	RuleDenied          Code = "RULE_DENIED"
 	Protected           Code = "PROTECTED"
 )

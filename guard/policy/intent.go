@@ -46,6 +46,10 @@ type Intent struct {
 	// Claims are held exclusively until the call settles.
 	Claims []string `json:"claims,omitzero"`
 
+	// Model is the language model that was paid for. Calls is how many requests the intent stands for, if more than one.
+	Model string `json:"model,omitzero"`
+	Calls int64  `json:"calls,omitzero"`
+
 	Seller       string `json:"seller,omitzero"`
 	SellerAction string `json:"seller_action,omitzero"`
 	Product      string `json:"product,omitzero"`

@@ -25,7 +25,7 @@ type Tally struct {
 
 // Tally gives what the intent draws.
 func (in Intent) Tally() Tally {
-	t := Tally{Credits: in.Credits, Calls: 1}
+	t := Tally{Credits: in.Credits, Calls: max(in.Calls, 1)}
 	if in.Amount != 0 {
 		t.Money = map[string]Amount{in.Currency: in.Amount}
 	}

@@ -3,9 +3,11 @@
 package config
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync/atomic"
 
@@ -23,13 +25,15 @@ const FileName = "vaduno.toml"
 type Config struct {
 	Rules                                     *resolve.Rules
 	RequireHydration, Protect, ReleaseRefused bool
+	// MeterSessions puts every shell command of a session under the meter.
+	MeterSessions bool
 
 	// path and modified are the file's, and are empty unless the config came from Load.
 	path, modified string
 	source         string
-	// policies is JSON, so that a call which spends nothing need not decode it.
-	policies string
-	decoded  atomic.Pointer[policy.Set]
+	// policies and meter are JSON, so that a call which spends nothing need not decode them.
+	policies, meter string
+	decoded         atomic.Pointer[policy.Set]
 }
 
 // Policies gives the policies and their common settings. Every caller gets the same maps and slices, and must not change them.
@@ -55,7 +59,9 @@ func Parse(name string, data []byte) (*Config, error) {
 	c := &Config{RequireHydration: true, Protect: true, source: string(data)}
 	var set policy.Set
 	var rules rules.File
+	var meter Meter
 	fields := setFields(&set)
+	meter.addFields(fields, &c.MeterSessions)
 	rules.AddFields(fields)
 	fields["require_hydration"] = &c.RequireHydration
 	fields["protect"] = &c.Protect
@@ -75,11 +81,17 @@ func Parse(name string, data []byte) (*Config, error) {
 	if err != nil {
 		return nil, err
 	}
-	policies, err := wire.EncodeRecord(set)
-	if err != nil {
+	for _, endpoint := range compiled.Endpoints() {
+		if !slices.Contains(meter.Ruled, endpoint.Host()) {
+			meter.Ruled = append(meter.Ruled, endpoint.Host())
+		}
+	}
+	policies, policiesErr := wire.EncodeRecord(set)
+	settings, meterErr := wire.EncodeRecord(meter)
+	if err := cmp.Or(policiesErr, meterErr); err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
-	c.Rules, c.policies = (*resolve.Rules)(compiled), string(policies)
+	c.Rules, c.policies, c.meter = (*resolve.Rules)(compiled), string(policies), string(settings)
 	return c, nil
 }
 

@@ -25,6 +25,7 @@ const (
 	partModified
 	partSource
 	partPolicies
+	partMeter
 	partRules
 	parts
 )
@@ -58,7 +59,7 @@ func snapshotName(stamp string) string {
 }
 
 func (c *Config) switches() []*bool {
-	return []*bool{&c.RequireHydration, &c.Protect, &c.ReleaseRefused}
+	return []*bool{&c.RequireHydration, &c.Protect, &c.ReleaseRefused, &c.MeterSessions}
 }
 
 func (c *Config) saveSnapshot(home string) {
@@ -67,7 +68,7 @@ func (c *Config) saveSnapshot(home string) {
 		part[partSwitches] += strconv.FormatBool(*on)[:1]
 	}
 	part[partStamp], part[partModified], part[partSource], part[partPolicies] = stamp(), c.modified, c.source, c.policies
-	part[partRules] = (*rules.Set)(c.Rules).Encoded()
+	part[partMeter], part[partRules] = c.meter, (*rules.Set)(c.Rules).Encoded()
 	name, body := snapshotName(part[partStamp]), strings.Join(part[:], "\x00")
 	if part[partStamp] != "" && disk.Replace(filepath.Join(home, name), []byte(checksum([]byte(body))+"\x00"+body), 0o600) == nil {
 		pruneSnapshots(home, name)
@@ -100,7 +101,7 @@ func openSnapshot(home string) *Config {
 	if err != nil || len(part) != parts || string(sum) != checksum(body) {
 		return nil
 	}
-	c := &Config{modified: part[partModified], source: part[partSource], policies: part[partPolicies], Rules: (*resolve.Rules)(rules.Open(part[partRules]))}
+	c := &Config{modified: part[partModified], source: part[partSource], policies: part[partPolicies], meter: part[partMeter], Rules: (*resolve.Rules)(rules.Open(part[partRules]))}
 	if part[partStamp] != own || len(part[partSwitches]) != len(c.switches()) {
 		return nil
 	}

@@ -34,13 +34,13 @@ type Engine struct {
 	// Guard is for operators' acts. In a team it refuses them all.
 	Guard *guard.Guard
 
-	gate gate
+	gate Gate
 	// protected is the home that calls may not change. It differs from Home only in a replay.
 	protected string
 }
 
-// gate is what a local guard and a team's member have in common.
-type gate interface {
+// Gate is what a local guard and a team's member have in common.
+type Gate interface {
 	hooks.Guard
 	Check(context.Context, guard.Request) guard.Decision
 	Status(context.Context, guard.StatusQuery) (guard.Status, error)
@@ -90,6 +90,9 @@ func policiesOf(c *config.Config, invalid error) (policy.Set, error) {
 	return set, invalid
 }
 
+// Gate gives the guard that judges payments, whether its ledger is the home's or a team's.
+func (e *Engine) Gate() Gate { return e.gate }
+
 // Status reports the limits of the home's own ledger, or its team's. An invalid config is in the status even along
 // with an error, and even though a team's server knows nothing of it.
 func (e *Engine) Status(ctx context.Context, q guard.StatusQuery) (guard.Status, error) {
@@ -107,7 +110,7 @@ func (e *Engine) Glance(ctx context.Context, q guard.StatusQuery) (guard.Status,
 }
 
 // checker is a gate that reserves nothing.
-type checker struct{ gate }
+type checker struct{ Gate }
 
 func (c checker) Authorize(ctx context.Context, req guard.Request) guard.Decision {
 	return c.Check(ctx, req)

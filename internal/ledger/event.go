@@ -100,6 +100,10 @@ type Entry struct {
 	// Transcript is the path of the host's transcript, which may prove that the call never ran. It is cleared once two calls have
 	// used the same id, because a refusal in the transcript could then belong to the other call.
 	Transcript string `json:"transcript,omitzero"`
+	// Lease is set if the entry is a slice of budget that a meter spends. Until that time the meter is thought to be running.
+	Lease time.Time `json:"lease,omitzero"`
+	// Metered says that a meter will also see the requests of the call.
+	Metered bool `json:"metered,omitzero"`
 }
 
 // Intents gives the intents of the entry's lines.
@@ -119,6 +123,8 @@ type Line struct {
 	Refunded policy.Amount `json:"refunded,omitzero"`
 	// Envelope is the envelope that the line was drawn from.
 	Envelope string `json:"envelope,omitzero"`
+	// Seen says that a meter has let the line's request through without counting it again.
+	Seen bool `json:"seen,omitzero"`
 }
 
 // Debit is an account that an entry counts in. Epoch is the number of resets that the account had seen.

@@ -18,8 +18,8 @@ type counts struct {
 }
 
 // change gives the counts of one line of an entry. The sign is +1 to add the line and -1 to take it away.
-func change(money policy.Amount, credits, sign int64) counts {
-	c := counts{money: sign * int64(money), credits: sign * credits, calls: sign}
+func change(money policy.Amount, credits, calls, sign int64) counts {
+	c := counts{money: sign * int64(money), credits: sign * credits, calls: sign * max(calls, 1)}
 	c.carry = c.money >> 63
 	return c
 }

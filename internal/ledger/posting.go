@@ -42,7 +42,7 @@ func (e *Entry) post(postings []posting, sign int64) []posting {
 	}
 	at, session := instantOf(e.At), name(e.Session)
 	for _, l := range e.Lines {
-		c := change(l.Amount-l.Refunded, l.Credits, sign)
+		c := change(l.Amount-l.Refunded, l.Credits, l.Calls, sign)
 		if e.CreditsRefunded || e.State == Failed && !e.Shell {
 			c.credits = 0
 		}

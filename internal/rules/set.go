@@ -79,6 +79,19 @@ func encode(rules []*Rule) (*Set, error) {
 // Then gives the rules of s followed by those of next.
 func (s *Set) Then(next *Set) *Set { return &Set{s.encoded + next.encoded, s.memory} }
 
+// Endpoints gives the patterns of the http rules.
+func (s *Set) Endpoints() (all []shell.Endpoint) {
+	for entry := range s.All() {
+		for pattern := range strings.SplitSeq(entry.patterns, "\t") {
+			if _, pattern, _ = strings.Cut(pattern, " "); entry.Trigger == ByEndpoint {
+				endpoint, _ := shell.ParseEndpoint(pattern) // It was validated.
+				all = append(all, endpoint)
+			}
+		}
+	}
+	return all
+}
+
 // Has reports whether some rule has the trigger.
 func (s *Set) Has(trigger Trigger) bool {
 	for line := range strings.Lines(s.encoded) {

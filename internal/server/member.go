@@ -41,7 +41,7 @@ func decide(r *request, judge func(context.Context, guard.Request) guard.Decisio
 }
 
 // settle lets a member keep or raise a charge. Only an admin may free budget,
-// unless the server's config sets release_refused.
+// unless the server's config sets release_refused or the entry is the member's own lease.
 func (s *Server) settle(r *request) (any, error) {
 	var settlement guard.Settlement
 	if err := r.decode(&settlement); err != nil {
@@ -50,7 +50,7 @@ func (s *Server) settle(r *request) (any, error) {
 	if err := settlement.Validate(); err != nil {
 		return nil, invalid("%v", err)
 	}
-	if settlement.Outcome == guard.NeverRan && !s.releasesRefused() {
+	if settlement.Outcome == guard.NeverRan && !settlement.Lease && !s.releasesRefused() {
 		return nil, forbidden("only an admin may release a hold, since this server's config does not set release_refused")
 	}
 	settlement.Call = r.own(settlement.Call)

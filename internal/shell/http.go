@@ -37,6 +37,9 @@ func ParseEndpoint(pattern string) (Endpoint, error) {
 	return e, nil
 }
 
+// Host gives the pattern of the endpoint's host.
+func (e Endpoint) Host() string { return e.host }
+
 // A Request is one HTTP request that curl may send.
 type Request struct {
 	Index   int    // its place among the requests of the invocation

@@ -90,7 +90,7 @@ func (g Guard) Authorize(ctx context.Context, req guard.Request) guard.Decision 
 	if d.Verdict == guard.Deny && first {
 		g.inbox().Forget(req.Session, req.ID)
 		if inDoubt { // The server may hold what we have just denied.
-			_ = g.inbox().Keep(guard.Settlement{Call: guard.Call{ID: req.ID, Session: req.Session}, Outcome: guard.NeverRan, Attempt: req.Attempt}, time.Now())
+			_ = g.inbox().Keep(guard.Settlement{Call: guard.Call{ID: req.ID, Session: req.Session}, Outcome: guard.NeverRan, Attempt: req.Attempt, Lease: req.Slice != nil}, time.Now())
 		}
 	}
 	d.Warnings = append(warnings, d.Warnings...)

@@ -116,7 +116,7 @@ func (s *Store) locked(ctx context.Context, exclusive bool, work func() error) e
 	defer stopWaiting()
 	acquired, done := make(chan struct{}), make(chan error, 1)
 	go func() {
-		err := waitForLock(lock, exclusive)
+		err := disk.Lock(lock, exclusive)
 		if err == nil {
 			select {
 			case acquired <- struct{}{}:
@@ -213,7 +213,7 @@ func (s *Store) write(ctx context.Context, t *txn, changes ledger.Changes) error
 	case errors.Is(err, bolterrors.ErrTimeout):
 		return errBusy
 	case errors.Is(err, ledger.ErrDamaged):
-		abandon(file) // bbolt panicked with the file locked and mapped.
+		disk.Abandon(file) // bbolt panicked with the file locked and mapped.
 	}
 	return err
 }

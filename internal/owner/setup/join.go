@@ -2,15 +2,13 @@ package setup
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
-	"os/exec"
-	"path/filepath"
 	"strings"
 	"time"
 
 	"github.com/vaduno/vaduno-hook/internal/fault"
+	"github.com/vaduno/vaduno-hook/internal/meter/link"
 	"github.com/vaduno/vaduno-hook/internal/team"
 )
 
@@ -30,8 +28,8 @@ func (r *Result) join(ctx context.Context, home string, in Invitation) (err erro
 		}
 		m.CA = string(pem)
 	}
-	if m.Helper, err = findHelper(); err != nil {
-		return fault.Hint(errors.New("a team needs vaduno-server beside this program or on PATH"), "install it with 'go install ./cmd/...'")
+	if m.Helper, err = link.Server(); err != nil {
+		return err
 	}
 	var who struct {
 		Name string `json:"name"`
@@ -50,16 +48,4 @@ func (r *Result) join(ctx context.Context, home string, in Invitation) (err erro
 	}
 	r.Notes.Add("Joined the team at %s as %s.", m.URL, who.Name)
 	return nil
-}
-
-func findHelper() (string, error) {
-	const name = "vaduno-server"
-	self, _ := os.Executable()
-	path, err := exec.LookPath(filepath.Join(filepath.Dir(self), name))
-	if err != nil {
-		if path, err = exec.LookPath(name); err != nil {
-			return "", err
-		}
-	}
-	return filepath.Abs(path)
 }

@@ -1,0 +1,95 @@
+// Package link is how vaduno-hook finds and starts the meter, which lives in vaduno-server. The hook links it, so it
+// must stay free of net/http.
+package link
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/vaduno/vaduno-hook/internal/disk"
+	"github.com/vaduno/vaduno-hook/internal/fault"
+)
+
+// The variables by which a process knows that it is metered.
+const (
+	// AddressVariable holds the meter's URL with the password, like HTTPS_PROXY.
+	AddressVariable = "VADUNO_METER"
+	// HomeVariable holds the home whose ledger that meter writes to.
+	HomeVariable = "VADUNO_METER_HOME"
+)
+
+// Dir gives the folder of the meter's files in a home.
+func Dir(home string) string { return filepath.Join(home, "meter") }
+
+// LockFile is locked for as long as a home's resident meter runs. Its modification time is that of the last shell call.
+func LockFile(home string) string { return filepath.Join(Dir(home), "lock") }
+
+// Inside reports whether this process runs under a meter of the home.
+func Inside(home string) bool {
+	return os.Getenv(AddressVariable) != "" && disk.Same(os.Getenv(HomeVariable), home)
+}
+
+// Running reports whether a home's resident meter runs.
+func Running(home string) bool {
+	f, err := os.Open(LockFile(home))
+	if err != nil {
+		return false
+	}
+	defer func() { _ = f.Close() }()
+	return !disk.TryLock(f, false)
+}
+
+// Ensure starts a home's resident meter unless it runs, and keeps it from leaving as idle.
+func Ensure(ctx context.Context, home string) error {
+	if Running(home) {
+		_ = os.Chtimes(LockFile(home), time.Time{}, time.Now())
+		return nil
+	}
+	_, err := Ask(ctx, "meter", "start", "--home", home)
+	return err
+}
+
+// Server finds vaduno-server, beside this program or else on PATH.
+func Server() (string, error) {
+	const name = "vaduno-server"
+	self, _ := os.Executable()
+	path, err := exec.LookPath(filepath.Join(filepath.Dir(self), name))
+	if err != nil {
+		if path, err = exec.LookPath(name); err != nil {
+			return "", fault.Hint(errors.New("this needs vaduno-server, beside this program or on PATH"), "install it with 'go install ./cmd/...'")
+		}
+	}
+	return filepath.Abs(path)
+}
+
+// Ask runs vaduno-server for at most three seconds, and gives what it printed.
+func Ask(ctx context.Context, args ...string) ([]byte, error) {
+	server, err := Server()
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
+	defer cancel()
+	var stderr bytes.Buffer
+	cmd := exec.CommandContext(ctx, server, args...)
+	cmd.Stderr, cmd.WaitDelay = &stderr, 100*time.Millisecond
+	out, err := cmd.Output()
+	if err != nil && stderr.Len() > 0 {
+		err = errors.New(strings.TrimSpace(stderr.String()))
+	}
+	return out, err
+}
+
+// Variable is one setting that puts a process under the meter.
+type Variable struct {
+	Name  string `json:"name"`
+	Value string `json:"value"`
+	// Separator, if set, makes the variable a list. Value then goes in front of what the list already holds.
+	Separator string `json:"separator,omitzero"`
+}

@@ -1,0 +1,130 @@
+// Package paid says which hosts the meter opens. The hook links it too, so it holds only names.
+package paid
+
+import (
+	"net/netip"
+	"path"
+	"slices"
+	"strings"
+)
+
+// The dialects of API that the meter can price.
+const (
+	OpenAI    = "openai"
+	Anthropic = "anthropic"
+	Gemini    = "gemini"
+)
+
+// Provider is a seller of model calls.
+type Provider struct {
+	// ID names the provider in the price table. It is empty for a host that only the config names.
+	ID      string
+	Dialect string
+}
+
+// builtIn gives the providers that need no config, by the patterns of their hosts.
+func builtIn() map[string]Provider {
+	return map[string]Provider{
+		"api.openai.com":                    {"openai", OpenAI},
+		"*.api.openai.com":                  {"openai", OpenAI},
+		"api.anthropic.com":                 {"anthropic", Anthropic},
+		"generativelanguage.googleapis.com": {"google", Gemini},
+		"openrouter.ai":                     {"openrouter", OpenAI},
+		"*.openai.azure.com":                {"azure", OpenAI},
+		"api.deepseek.com":                  {"deepseek", OpenAI},
+		"api.groq.com":                      {"groq", OpenAI},
+		"api.mistral.ai":                    {"mistral", OpenAI},
+		"api.x.ai":                          {"x-ai", OpenAI},
+		"api.together.xyz":                  {"together", OpenAI},
+		"api.together.ai":                   {"together", OpenAI},
+		"api.fireworks.ai":                  {"fireworks", OpenAI},
+	}
+}
+
+// Hosts is what one config says about hosts. In each pattern a * stands for any text.
+type Hosts struct {
+	// Extra maps more hosts to their dialects.
+	Extra map[string]string `json:"extra,omitzero"`
+	// Pass lists the hosts that are never opened.
+	Pass []string `json:"pass,omitzero"`
+	// Ruled lists the hosts that http rules name.
+	Ruled []string `json:"ruled,omitzero"`
+}
+
+// Name gives the one spelling of a host's name.
+func Name(host string) string { return strings.TrimSuffix(strings.ToLower(host), ".") }
+
+func matches(pattern, host string) bool {
+	ok, _ := path.Match(pattern, host)
+	return ok && Domain(pattern) != ""
+}
+
+func anyMatches(patterns []string, host string) bool {
+	return slices.ContainsFunc(patterns, func(pattern string) bool { return matches(pattern, host) })
+}
+
+// Provider finds the provider behind a host. The config's longest pattern wins, and then the built-in ones.
+func (h Hosts) Provider(host string) (p Provider, found bool) {
+	if anyMatches(h.Pass, host) {
+		return p, false
+	}
+	for pattern, known := range builtIn() {
+		if matches(pattern, host) {
+			p, found = known, true
+		}
+	}
+	longest := ""
+	for pattern, dialect := range h.Extra {
+		if matches(pattern, host) && (len(pattern) > len(longest) || len(pattern) == len(longest) && pattern < longest) {
+			p.Dialect, found, longest = dialect, true, pattern
+		}
+	}
+	return p, found
+}
+
+// HasRules reports whether http rules apply to the requests for a host.
+func (h Hosts) HasRules(host string) bool {
+	return anyMatches(h.Ruled, host) && !anyMatches(h.Pass, host)
+}
+
+// Opens reports whether the meter reads the requests for a host.
+func (h Hosts) Opens(host string) bool {
+	_, found := h.Provider(host)
+	return found || h.HasRules(host)
+}
+
+// Domains gives, in order, the domains and addresses that hold every host that is opened.
+func (h Hosts) Domains() (domains []string) {
+	patterns := slices.Clone(h.Ruled)
+	for pattern := range builtIn() {
+		patterns = append(patterns, pattern)
+	}
+	for pattern := range h.Extra {
+		patterns = append(patterns, pattern)
+	}
+	for _, pattern := range patterns {
+		if domain := Domain(pattern); domain != "" && !anyMatches(h.Pass, pattern) {
+			domains = append(domains, domain)
+		}
+	}
+	slices.Sort(domains)
+	return slices.Compact(domains)
+}
+
+// Domain gives the domain or address that holds all that a pattern matches. It is empty if the pattern is not a host's
+// name, or if it is as wide as a top-level domain. Such a pattern matches nothing.
+func Domain(pattern string) string {
+	if addr, err := netip.ParseAddr(pattern); err == nil {
+		return addr.String()
+	}
+	domain := pattern
+	if star := strings.LastIndexByte(pattern, '*'); star >= 0 {
+		if _, domain, _ = strings.Cut(pattern[star:], "."); !strings.Contains(domain, ".") {
+			return ""
+		}
+	}
+	if strings.Trim(pattern, "abcdefghijklmnopqrstuvwxyz0123456789-_.*") != "" || slices.Contains(strings.Split(domain, "."), "") {
+		return ""
+	}
+	return domain
+}
