@@ -184,7 +184,7 @@ func advice(code policy.Code) string {
 	case policy.PerTxnLimitExceeded:
 		return "Ask the user whether to raise the cap. Do not split the payment to fit."
 	case policy.BudgetExceeded, policy.QuotaExceeded:
-		return "Stay within what is left, wait, or ask the user to raise the limit." + noDetour
+		return "Stay within what is left, or ask the user to raise the limit." + noDetour
 	case policy.AlreadyExecuted:
 		return "Do not pay again."
 	case policy.AlreadyAttempted, policy.IntentUnresolved:

@@ -69,6 +69,9 @@ func checkCommand() *cli.Command {
 		ArgsUsage: "['SHELL LINE']",
 		Flags:     append(callerFlags(), command.JSONFlag()),
 		Action:    check,
+		OnUsageError: func(c *cli.Context, err error, _ bool) error {
+			return fault.Hint(err, "put the whole shell line in quotes, or see '%s --help'", c.Command.HelpName)
+		},
 	}
 }
 
@@ -81,7 +84,7 @@ func check(c *cli.Context) error {
 		return err
 	}
 	var d guard.Decision
-	if door := doorOf(c, hosts.Default()); c.NArg() == 1 {
+	if door := doorOf(c, stream.Host()); c.NArg() == 1 {
 		d = door.CheckLine(c.Context, e, c.Args().First())
 	} else {
 		d = door.Check(c.Context, e, os.Stdin)

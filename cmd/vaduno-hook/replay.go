@@ -13,7 +13,7 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/config"
 	"github.com/vaduno/vaduno-hook/internal/engine"
 	"github.com/vaduno/vaduno-hook/internal/host"
-	"github.com/vaduno/vaduno-hook/internal/host/hosts"
+	"github.com/vaduno/vaduno-hook/internal/host/stream"
 	"github.com/vaduno/vaduno-hook/internal/report"
 	"github.com/vaduno/vaduno-hook/internal/text"
 	"github.com/vaduno/vaduno-hook/internal/wire"
@@ -59,7 +59,7 @@ func replayConfig(c *cli.Context) (*config.Config, error) {
 // play replays some recordings on one scratch ledger, and prints each answer and then the limits.
 func play(c *cli.Context, cfg *config.Config, names []string, open func(string) (io.ReadCloser, error)) error {
 	home, _ := command.Home(c) // Without a home there is none to protect.
-	r, err := engine.NewReplay(c.Context, doorOf(c, hosts.Default()), cfg, home)
+	r, err := engine.NewReplay(c.Context, doorOf(c, stream.Host()), cfg, home)
 	if err != nil {
 		return err
 	}

@@ -43,7 +43,7 @@ func (d Door) Hook(ctx context.Context, home string, misregistered error) int {
 		read.Store(&event)
 		switch {
 		case misregistered != nil:
-			return refuse(home, event, guard.DeniedBy(policy.ConfigInvalid, misregistered)), nil
+			return refuse(home, event, guard.DeniedBy(policy.ConfigInvalid, misregistered)), nil //nolint:nilerr // The denial carries the error.
 		case event.Phase == host.Ignored && unreadable == nil:
 			return host.Answer{}, nil
 		case event.Phase != host.SessionStart: // A session's start has a much shorter deadline.

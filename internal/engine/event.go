@@ -55,6 +55,9 @@ func (e *Engine) Answer(ctx context.Context, event host.Event, unreadable error)
 		return host.Answer{Decision: &d}
 	case host.After:
 		receipt, err := e.settle(ctx, event)
+		if event.Tool == "" && err == nil && receipt.Entry == nil && !receipt.Kept {
+			receipt.Warnings = append(receipt.Warnings, "vaduno: nothing was settled, because no open entry has this session_id and tool_use_id.")
+		}
 		return host.Answer{Receipt: &receipt, Err: err}
 	case host.SessionStart:
 		var a host.Answer

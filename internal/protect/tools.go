@@ -15,7 +15,7 @@ import (
 
 // The names that tools give to their arguments.
 const (
-	fileFields    = "file_path path filePath filepath file filename file_name notebook_path target_file absolute_path relative_path pathInProject"
+	fileFields    = "file_path path filePath filepath file filename file_name notebook_path target_file absolute_path relative_path pathInProject target dest destination"
 	contentFields = "content contents file_text text"
 	oldFields     = "old_string old_str oldString old_text oldText"
 	newFields     = "new_string new_str newString new_text newText"

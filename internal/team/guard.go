@@ -99,7 +99,7 @@ func (g Guard) Authorize(ctx context.Context, req guard.Request) guard.Decision 
 
 func (g Guard) ask(ctx context.Context, path string, req guard.Request) (d guard.Decision, err error) {
 	if g.Invalid != nil {
-		return guard.DeniedBy(policy.ConfigInvalid, g.Invalid), nil
+		return guard.DeniedBy(policy.ConfigInvalid, g.Invalid), nil //nolint:nilerr // A denial is an answer, and must not be retried.
 	}
 	err = g.call(ctx, path, req, &d)
 	if err == nil && !slices.Contains([]guard.Verdict{guard.Authorized, guard.Ask, guard.Deny}, d.Verdict) {

@@ -24,7 +24,8 @@ type events struct{}
 
 func (events) Decode(data []byte) (host.Event, error) {
 	p, err := claude.ParsePayload(data)
-	return EventOf(p), err
+	e := EventOf(p)
+	return e, cmp.Or(err, host.Classify(&e.Call.Call, "", resolve.KindOther))
 }
 
 // EventOf translates a payload.

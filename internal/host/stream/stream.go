@@ -13,6 +13,7 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/fault"
 	"github.com/vaduno/vaduno-hook/internal/host"
 	claudehost "github.com/vaduno/vaduno-hook/internal/host/claude"
+	"github.com/vaduno/vaduno-hook/internal/text"
 	"github.com/vaduno/vaduno-hook/internal/wire"
 	"github.com/vaduno/vaduno-hook/resolve"
 )
@@ -60,7 +61,7 @@ func (events) Decode(line []byte) (host.Event, error) {
 	case r.op == "settle":
 		e.Phase = host.After
 	case r.op != "" || p.Event == "":
-		err = cmp.Or(err, r.err, errors.New(`"op" must be "decide", "check" or "settle"`))
+		err = cmp.Or(err, r.err, errors.New(`the payload has no hook_event_name, or its "op" is not "decide", "check" or "settle"`))
 	case e.Phase != host.Before && e.Phase != host.After:
 		e.Phase = host.Ignored
 	}
@@ -71,8 +72,16 @@ func (events) Decode(line []byte) (host.Event, error) {
 		return e, errors.New("the request has no tool_name")
 	case r.outcome != "" && !r.outcome.Valid():
 		return e, errors.New(`"outcome" must be "executed", "failed" or "never_ran"`)
+	case r.kind != "" && !text.Among(string(r.kind), "shell write read mcp custom other"):
+		return e, errors.New(`"kind" must be "shell", "write", "read", "mcp", "custom" or "other"`)
+	case r.kind == resolve.KindMCP && !e.Is(resolve.KindMCP):
+		return e, errors.New(`a tool of the kind "mcp" must be named mcp__SERVER__TOOL`)
 	}
-	if err := classify(&e.Call.Call, r.kind, p.Event != ""); err != nil && e.Phase == host.Before {
+	unknown := resolve.KindCustom
+	if p.Event != "" { // In a host's payload, an unknown tool is one of the host's own.
+		unknown = resolve.KindOther
+	}
+	if err := host.Classify(&e.Call.Call, r.kind, unknown); err != nil && e.Phase == host.Before {
 		return e, err // A call that has run is settled by its id all the same.
 	}
 	return e, nil
