@@ -1,0 +1,154 @@
+"""vaduno-hook's meter loads this file into Python through PYTHONPATH.
+
+Most Python clients honour HTTPS_PROXY and SSL_CERT_FILE. This file catches those that do not. It changes a module only
+when the program imports it, and then runs the sitecustomize that it hides, if there is one.
+"""
+
+import os
+import sys
+
+# Every Python process runs this file, so it imports nothing that start-up has not, and its annotations are strings.
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Sequence
+    from importlib.machinery import ModuleSpec
+    from socket import socket
+    from types import ModuleType
+    from typing import Any
+
+_HERE = os.path.dirname(os.path.abspath(__file__))
+_FILES = os.path.dirname(_HERE)
+_METER = os.environ.get("VADUNO_METER", "")
+
+
+def _is_paid(host: object) -> bool:
+    name = "." + str(host).lower().rstrip(".")
+    with open(os.path.join(_FILES, "domains.txt"), encoding="ascii") as domains:
+        return any(name.endswith("." + domain) for domain in domains.read().split())
+
+
+def _trust_meter(ssl: "Any") -> None:
+    """Add the meter's CA wherever a client loads its own roots, as stripe and the users of certifi do."""
+    load = ssl.SSLContext.load_verify_locations
+
+    def load_verify_locations(self: "Any", *args: "Any", **kwargs: "Any") -> None:
+        load(self, *args, **kwargs)
+        if self.protocol != ssl.PROTOCOL_TLS_SERVER:
+            load(self, os.path.join(_FILES, "trust-meter.pem"))
+
+    ssl.SSLContext.load_verify_locations = load_verify_locations
+
+
+def _tunnel_sockets(module: "Any") -> None:
+    """Send a direct connection to a paid host through the meter, as http.client and urllib3 open one."""
+    connect = module.create_connection
+
+    def create_connection(address: "tuple[str, int]", *args: "Any", **kwargs: "Any") -> "Any":
+        if address[1] != 443 or not _is_paid(address[0]):
+            return connect(address, *args, **kwargs)
+        from base64 import b64encode
+        from urllib.parse import unquote, urlsplit
+
+        meter = urlsplit(_METER)
+        password = b64encode(unquote(meter.netloc.rpartition("@")[0]).encode()).decode()
+        request = "CONNECT {0}:443 HTTP/1.1\r\nHost: {0}:443\r\nProxy-Authorization: Basic {1}\r\n\r\n"
+        sock = connect((meter.hostname, meter.port), *args, **kwargs)
+        try:
+            sock.sendall(request.format(address[0], password).encode())
+            _await_tunnel(sock)
+        except BaseException:
+            sock.close()
+            raise
+        return sock
+
+    module.create_connection = create_connection
+
+
+def _await_tunnel(sock: "socket") -> None:
+    # A TLS server never speaks first, so nothing follows the meter's answer.
+    answer = b""
+    while b"\r\n\r\n" not in answer:
+        part = sock.recv(4096)
+        if not part:
+            raise ConnectionError("vaduno: the meter closed the connection")
+        answer += part
+    if answer[9:12] != b"200":
+        raise ConnectionError("vaduno: the meter refused the connection: " + answer.splitlines()[0].decode("latin-1"))
+
+
+def _proxy_aiohttp(client: "Any") -> None:
+    """Give the meter as the proxy of each request to a paid host that has none, redirects included."""
+    init = client.ClientRequest.__init__
+
+    def __init__(self: "Any", method: str, url: "Any", *args: "Any", **kwargs: "Any") -> None:
+        if url.scheme in ("https", "wss") and kwargs.get("proxy") is None and _is_paid(url.raw_host):
+            kwargs["proxy"] = type(url)(_METER)
+        init(self, method, url, *args, **kwargs)
+
+    client.ClientRequest.__init__ = __init__
+
+
+class _Patcher:
+    """Patches each module as soon as it has been imported."""
+
+    def __init__(self, patches: "dict[str, Callable[[Any], None]]") -> None:
+        self._patches = patches
+        for name in patches:
+            if name in sys.modules:
+                self._patch(sys.modules[name])
+
+    def _patch(self, module: "ModuleType") -> None:
+        try:
+            self._patches[module.__name__](module)
+        except AttributeError:
+            pass  # It is some other module of that name.
+
+    def find_spec(self, name: str, path: "Sequence[str] | None" = None, target: "Any" = None) -> "ModuleSpec | None":
+        if name not in self._patches:
+            return None
+        for finder in sys.meta_path[sys.meta_path.index(self) + 1 :]:
+            spec = finder.find_spec(name, path, target) if hasattr(finder, "find_spec") else None
+            if spec is not None:
+                if hasattr(spec.loader, "exec_module"):
+                    spec.loader = _Loader(spec.loader, self._patch)  # type: ignore[assignment]
+                return spec
+        return None
+
+
+class _Loader:
+    """Stands in for a module's loader until the module runs."""
+
+    def __init__(self, loader: "Any", then: "Callable[[ModuleType], None]") -> None:
+        self._loader, self._then = loader, then
+
+    def __getattr__(self, name: str) -> "Any":
+        return getattr(self._loader, name)
+
+    def exec_module(self, module: "Any") -> None:
+        module.__loader__ = module.__spec__.loader = self._loader
+        self._loader.exec_module(module)
+        self._then(module)
+
+
+def _run_hidden() -> None:
+    """Import the next sitecustomize on the path in this one's place, and take this folder off the path."""
+    sys.path[:] = [entry for entry in sys.path if os.path.abspath(entry) != _HERE]
+    this = sys.modules.pop(__name__)
+    try:
+        __import__(__name__)
+    except ImportError as error:
+        if error.name != __name__:
+            raise
+    finally:
+        sys.modules.setdefault(__name__, this)
+
+
+if _METER:
+    _PATCHES = {
+        "ssl": _trust_meter,
+        "socket": _tunnel_sockets,
+        "urllib3.util.connection": _tunnel_sockets,
+        "aiohttp.client_reqrep": _proxy_aiohttp,
+    }
+    sys.meta_path.insert(0, _Patcher(_PATCHES))
+_run_hidden()
