@@ -3,6 +3,7 @@ package ledger
 import (
 	"encoding/binary"
 	"slices"
+	"strings"
 
 	"github.com/vaduno/vaduno-hook/guard/policy"
 )
@@ -41,6 +42,13 @@ func (e *Entry) post(postings []posting, sign int64) []posting {
 		return postings
 	}
 	at, session := instantOf(e.At), name(e.Session)
+	add := func(s source, c counts) {
+		if i := slices.IndexFunc(postings, func(p posting) bool { return p.source == s }); i >= 0 {
+			postings[i].counts = postings[i].plus(c)
+		} else {
+			postings = append(postings, posting{s, c})
+		}
+	}
 	for _, l := range e.Lines {
 		c := change(l.Amount-l.Refunded, l.Credits, l.Calls, sign)
 		if e.CreditsRefunded || e.State == Failed && !e.Shell {
@@ -51,11 +59,9 @@ func (e *Entry) post(postings []posting, sign int64) []posting {
 			debits = append(slices.Clip(debits), Debit{Account: l.Envelope})
 		}
 		for _, d := range debits {
-			s := source{d, at, session, l.Currency, l.Merchant, l.Category, l.Rule, string(pack(l.Operations...))}
-			if i := slices.IndexFunc(postings, func(p posting) bool { return p.source == s }); i >= 0 {
-				postings[i].counts = postings[i].plus(c)
-			} else {
-				postings = append(postings, posting{s, c})
+			add(source{d, at, session, l.Currency, l.Merchant, l.Category, l.Rule, string(pack(l.Operations...))}, c)
+			if l.Model != "" && d.Account != l.Envelope {
+				add(source{Debit: Debit{Account: modelsOf + d.Account}, at: at, currency: l.Currency, merchant: l.Model}, c)
 			}
 		}
 	}
@@ -81,7 +87,12 @@ func (tx *Tx) book(before, after *Entry) {
 // fold adds the postings of one account to each of their series.
 func (tx *Tx) fold(postings []posting) {
 	for _, p := range postings {
+		// No limit reads an account of models, so it needs only each model's usage over time.
+		models := strings.HasPrefix(p.Account, modelsOf)
 		for _, each := range [...]string{"", "merchant", "category", "operation", "rule"} {
+			if models && each != "merchant" {
+				continue
+			}
 			for _, bucket := range p.buckets(each) {
 				series := name(p.Account, each, bucket)
 				if each != "" && !tx.node(top.key(series)).exists {
@@ -90,8 +101,10 @@ func (tx *Tx) fold(postings []posting) {
 				for here := top; here.level < len(childShift); here = here.child(here.slot(p.at)) {
 					tx.node(here.key(series)).add(here.slot(p.at), p.currency, p.counts)
 				}
-				tx.node(epochKey(series, p.Epoch)).add(0, p.currency, p.counts)
-				tx.node(sessionKey(series, p.session)).add(0, p.currency, p.counts)
+				if !models {
+					tx.node(epochKey(series, p.Epoch)).add(0, p.currency, p.counts)
+					tx.node(sessionKey(series, p.session)).add(0, p.currency, p.counts)
+				}
 			}
 		}
 	}
