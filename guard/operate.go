@@ -119,7 +119,11 @@ func spread(e *Entry, amount policy.Amount) {
 func (g *Guard) Refund(ctx context.Context, id string, amount policy.Amount) (Entry, error) {
 	return g.changeEntry(ctx, id, func(w *work, e *Entry) error {
 		if e.State != ledger.Executed {
-			return fault.Hint(fmt.Errorf("%s is %s, and only an executed entry can be refunded", e.ID, e.State), "if it was never charged, run 'vaduno-hook release %s'", e.ID)
+			err := fmt.Errorf("%s is %s, and only an executed entry can be refunded", e.ID, e.State)
+			if e.State == ledger.Released {
+				return fault.Hint(err, "its budget is already back; if it was charged after all, run 'vaduno-hook settle %s' first", e.ID)
+			}
+			return fault.Hint(err, "if it was never charged, run 'vaduno-hook release %s'; if it was, run 'vaduno-hook settle %[1]s' first", e.ID)
 		}
 		left := func(l ledger.Line) bool { return l.Amount > l.Refunded || l.Credits > 0 && !e.CreditsRefunded }
 		if !slices.ContainsFunc(e.Lines, left) {

@@ -30,6 +30,11 @@ type Status struct {
 	// Holds counts the calls that are reserved and not settled, up to 10,000. OldestHold is when the oldest was reserved.
 	Holds      int       `json:"holds"`
 	OldestHold time.Time `json:"oldest_hold,omitzero"`
+	// Leases counts those of the holds that a running meter is spending, and will settle by itself.
+	Leases int `json:"leases,omitzero"`
+	// Models is the metered spend of the last 24 hours, the costliest model first. It is that of the caller's nearest account,
+	// or of the workspace whose admin is asking, or else of all accounts.
+	Models []ModelSpend `json:"models,omitzero"`
 	// Circuits are the breakers that are open.
 	Circuits []Circuit `json:"circuits,omitzero"`
 	// Blocked says why all spending is denied, if a fault is the cause. Code is that fault's code.
@@ -67,7 +72,9 @@ type LimitStatus struct {
 	Grant   string `json:"grant"`
 	// Unit is a currency, "credits" or "calls". It is empty for money until the account's currency is pinned.
 	Unit string `json:"unit"`
-	Per  string `json:"per"`
+	// ExpectedUnit is set only while Unit is empty. It is the currency that the account's first payment gets if it names none.
+	ExpectedUnit string `json:"expected_unit,omitzero"`
+	Per          string `json:"per"`
 	// Each and Bucket name one allowance of an "each" limit. With nothing used, the limit has one row with no bucket.
 	Each   string `json:"each,omitzero"`
 	Bucket string `json:"bucket,omitzero"`
@@ -110,7 +117,7 @@ func (g *Guard) Status(ctx context.Context, q StatusQuery) (Status, error) {
 			_ = w.adoptPolicies()
 		}
 		state, held := w.State(), w.HeldEntries(shownHolds)
-		counted := held
+		counted, nearest := held, policy.Root
 		s := Status{At: w.now, Frozen: state.Frozen, Grants: w.InForce("")}
 		if w.invalid != nil {
 			s.Block(policy.ConfigInvalid, w.invalid.Error())
@@ -124,12 +131,15 @@ func (g *Guard) Status(ctx context.Context, q StatusQuery) (Status, error) {
 				return s, refuse(unknown.code, "%s", unknown.reason)
 			}
 			s.Grants = slices.DeleteFunc(s.Grants, func(g Grant) bool { return !slices.Contains(own.names(), g.Account) })
-			nearest := own[len(own)-1].Name
+			nearest = own[len(own)-1].Name
 			counted = slices.DeleteFunc(slices.Clone(held), func(e Entry) bool {
 				return !slices.ContainsFunc(e.Accounts, func(d ledger.Debit) bool { return d.Account == nearest })
 			})
 		} else {
 			s.Warnings = w.lostAccounts()
+			if by := g.actor(); !by.Owner && len(by.Workspaces) > 0 { // A team's admin sees the models of one workspace.
+				nearest = "workspace:" + by.Workspaces[0]
+			}
 		}
 		slices.SortStableFunc(s.Grants, func(a, b Grant) int {
 			return cmp.Or(cmp.Compare(depth(a.Account), depth(b.Account)), cmp.Compare(a.Account, b.Account))
@@ -150,6 +160,12 @@ func (g *Guard) Status(ctx context.Context, q StatusQuery) (Status, error) {
 		if s.Holds = len(counted); s.Holds > 0 {
 			s.OldestHold = counted[len(counted)-1].At
 		}
+		for _, e := range counted {
+			if w.now.Before(e.Lease) {
+				s.Leases++
+			}
+		}
+		s.Models = w.spendByModel(nearest)
 		s.Circuits = slices.DeleteFunc(w.Circuits(), func(c Circuit) bool { return c.OpenUntil.IsZero() || w.set.Breaker == nil })
 		return s, nil
 	})
@@ -217,7 +233,14 @@ func (w *work) newestSession() (session string) {
 func (w *work) limitsOf(g Grant, session string, held []Entry, stopped bool) (rows []LimitStatus) {
 	p, a := w.policyOf(g), w.Account(g.Account)
 	scope := ledger.Scope{Debit: ledger.Debit{Account: a.Name, Epoch: a.Epoch}, Session: session}
-	p.Currency = cmp.Or(p.Currency, a.Pinned)
+	named := cmp.Or(p.Currency, a.Pinned)
+	if p.Currency = named; named == "" && p.CapsMoney() {
+		var above accounts
+		for _, name := range w.lineage(a.Name) {
+			above = append(above, w.account(name))
+		}
+		p.Currency = above.currency()
+	}
 	for _, l := range p.Limits {
 		m, applies, _ := l.Window(p.Timezone, w.now)
 		var buckets []string
@@ -229,7 +252,7 @@ func (w *work) limitsOf(g Grant, session string, held []Entry, stopped bool) (ro
 			})
 		}
 		for i := range max(len(buckets), 1) {
-			row := LimitStatus{Account: a.Name, Grant: g.Name, Per: l.Per, Each: l.Each, Label: l.Describe(p.Currency), Dormant: !applies, Stopped: stopped}
+			row := LimitStatus{Account: a.Name, Grant: g.Name, Per: l.Per, Each: l.Each, Label: l.Describe(named), Dormant: !applies, Stopped: stopped}
 			if m.Bucket = ""; len(buckets) > 0 {
 				m.Bucket, row.Bucket = buckets[i], cmp.Or(buckets[i], "unknown")
 			}
@@ -239,7 +262,9 @@ func (w *work) limitsOf(g Grant, session string, held []Entry, stopped bool) (ro
 			if !applies {
 				row.Note = "does not apply now"
 			}
-			w.measure(&row, p, l, scope, m, held)
+			if w.measure(&row, p, l, scope, m, held); named == "" && l.Amount != nil {
+				row.Unit, row.ExpectedUnit = "", row.Unit
+			}
 			rows = append(rows, row)
 		}
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/vaduno/vaduno-hook/guard/policy"
 	"github.com/vaduno/vaduno-hook/internal/command"
 	"github.com/vaduno/vaduno-hook/internal/config"
+	"github.com/vaduno/vaduno-hook/internal/fault"
 	"github.com/vaduno/vaduno-hook/internal/report"
 	"github.com/vaduno/vaduno-hook/internal/wire"
 )
@@ -25,7 +26,7 @@ func grantCommand() *cli.Command {
 		Name: "grant", Usage: "issue, revoke and show the policies of an account",
 		Description: "GRANT is a grant's id, ACCOUNT/NAME, or a name that only one grant has.",
 		Subcommands: []*cli.Command{
-			guardCommand("issue", "[ACCOUNT] NAME", "add a named policy to an account, or replace the one of that name", issueGrant, append(accountFlags(),
+			guardCommand("issue", "[ACCOUNT] NAME", "add a named policy to an account (default: the root, which is all spending), or replace the one of that name", issueGrant, append(accountFlags(),
 				textFlag("file", "a TOML `FILE` with the policy's keys"),
 				textFlag("amount", "a limit of this `AMOUNT`"),
 				textFlag("per", "the `WINDOW` of that limit (default: total)"),
@@ -87,7 +88,34 @@ func issueGrant(ctx context.Context, c *cli.Context, g *guard.Guard) error {
 	if err != nil {
 		return err
 	}
-	return printResult(c, grant, "Issued %s: %s", grant.ID, report.Grant(grant))
+	issued := shown(grant)
+	if s, err := g.Status(ctx, guard.StatusQuery{}); err != nil { // The grant is in force, so the command has not failed.
+		issued.Warnings = []string{"What the grant leaves to spend could not be read: " + fault.Line(err)}
+	} else if issued.Warnings = report.Caveats(grant, s); len(args) == 1 && len(accountsOfFlags(c)) == 0 {
+		issued.Warnings = slices.Insert(issued.Warnings, 0, report.OnRoot(grant, s))
+	}
+	if c.Bool("json") {
+		return wire.WriteLine(os.Stdout, issued)
+	}
+	say("Issued %s: %s", grant.ID, report.Grant(grant))
+	if limits := report.Limits(grant.Policy); limits != "" {
+		say("  %s", limits)
+	}
+	for _, warning := range issued.Warnings {
+		say("%s", warning)
+	}
+	return nil
+}
+
+// shownGrant is a grant with what is true of it now. Its state stays "active" after it has expired, but its standing does not.
+type shownGrant struct {
+	guard.Grant
+	Standing string   `json:"standing"`
+	Warnings []string `json:"warnings,omitzero"`
+}
+
+func shown(g guard.Grant) shownGrant {
+	return shownGrant{Grant: g, Standing: report.Standing(g, time.Now())}
 }
 
 func policyOfFlags(c *cli.Context) (policy.Policy, error) {
@@ -123,16 +151,21 @@ func listGrants(ctx context.Context, c *cli.Context, g *guard.Guard) error {
 	if err != nil {
 		return err
 	}
-	grants = slices.DeleteFunc(grants, func(g guard.Grant) bool { return !c.Bool("all") && g.State != "active" && g.State != "revoked" })
-	return list(c, grants, "No grants.", []string{"ID", "ACCOUNT", "NAME", "STATE", "ISSUED", "VALID UNTIL", "LIMITS"}, func(g guard.Grant) []string {
-		return []string{g.ID, g.Account, g.Name, g.State, report.Clock(g.IssuedAt), report.Clock(g.Policy.ValidUntil), report.Limits(g.Policy)}
+	var rows []shownGrant
+	for _, g := range grants {
+		if c.Bool("all") || g.State == "active" || g.State == "revoked" {
+			rows = append(rows, shown(g))
+		}
+	}
+	return list(c, rows, "No grants.", []string{"ID", "ACCOUNT", "NAME", "STATE", "ISSUED", "VALID UNTIL", "LIMITS"}, func(g shownGrant) []string {
+		return []string{g.ID, g.Account, g.Name, report.StandingInWords(g.Grant, time.Now()), report.Clock(g.IssuedAt), report.Clock(g.Policy.ValidUntil), report.Limits(g.Policy)}
 	})
 }
 
 func showGrants(ctx context.Context, c *cli.Context, g *guard.Guard) error {
 	render, known := map[string]func(guard.Grant, time.Time) (any, error){
-		"":               func(g guard.Grant, _ time.Time) (any, error) { return report.TOML(g) },
-		"disclosure":     func(g guard.Grant, _ time.Time) (any, error) { return report.Disclosure(g), nil },
+		"":               func(g guard.Grant, now time.Time) (any, error) { return report.TOML(g, now) },
+		"disclosure":     func(g guard.Grant, now time.Time) (any, error) { return report.Disclosure(g, now), nil },
 		"stripe-issuing": report.StripeIssuing,
 		"stripe-spt":     report.StripeSPT,
 	}[c.String("as")]
@@ -151,7 +184,7 @@ func showGrants(ctx context.Context, c *cli.Context, g *guard.Guard) error {
 		case !isText:
 			err = wire.WriteLine(os.Stdout, view)
 		case c.Bool("json") && !c.IsSet("as"):
-			err = wire.WriteLine(os.Stdout, grant)
+			err = wire.WriteLine(os.Stdout, shown(grant))
 		case c.Bool("json"):
 			err = wire.WriteLine(os.Stdout, map[string]string{"grant": grant.ID, "text": words})
 		default:

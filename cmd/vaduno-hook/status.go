@@ -63,19 +63,33 @@ func status(c *cli.Context) error {
 	if err != nil {
 		return errors.Join(report.Fault(s), err)
 	}
+	shown := shownStatus{&s, doctor.Off(home, callerOf(c).Project)}
 	if c.Bool("json") {
-		err = wire.WriteLine(os.Stdout, s)
+		err = wire.WriteLine(os.Stdout, shown)
 	} else {
-		report.Status(os.Stdout, s)
+		shown.print()
 	}
 	return errors.Join(err, report.Fault(s))
+}
+
+// shownStatus is a home's status, and whether its hook is known to be off in this project.
+type shownStatus struct {
+	*guard.Status
+	Off bool `json:"off,omitzero"`
+}
+
+func (s shownStatus) print() {
+	if s.Off {
+		say("The guard is off: no host runs the hook here, so tool calls are not held to these limits. 'vaduno-hook doctor' says how to turn it on.")
+	}
+	report.Status(os.Stdout, *s.Status)
 }
 
 // statusOfStack reports every home. One that cannot be read gets an error row, and one with a fault fails the command.
 func statusOfStack(c *cli.Context) error {
 	type homeStatus struct {
 		Home string `json:"home"`
-		*guard.Status
+		shownStatus
 		Error string `json:"error,omitzero"`
 	}
 	if c.NArg() == 0 {
@@ -85,7 +99,7 @@ func statusOfStack(c *cli.Context) error {
 	var faults []error
 	for _, home := range c.Args().Slice() {
 		s, err := statusOf(c, home)
-		row := homeStatus{Home: home, Status: &s, Error: s.Blocked}
+		row := homeStatus{Home: home, shownStatus: shownStatus{&s, doctor.Off(home, callerOf(c).Project)}, Error: s.Blocked}
 		if err != nil {
 			row = homeStatus{Home: home, Error: fault.Line(err)}
 		}
@@ -100,7 +114,7 @@ func statusOfStack(c *cli.Context) error {
 	for _, row := range stack {
 		say("== %s", row.Home)
 		if row.Status != nil {
-			report.Status(os.Stdout, *row.Status)
+			row.print()
 		}
 		if row.Error != "" {
 			say("error: %s", row.Error)
@@ -128,5 +142,5 @@ func statusLine(c *cli.Context) string {
 	if doctor.Off(e.Home, caller.Project) {
 		return "off"
 	}
-	return report.StatusLine(e.Glance(c.Context, guard.StatusQuery{Caller: &caller, Session: cmp.Or(c.String("session"), session)}))
+	return report.StatusLineWithModel(e.Glance(c.Context, guard.StatusQuery{Caller: &caller, Session: cmp.Or(c.String("session"), session)}))
 }

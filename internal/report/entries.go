@@ -32,7 +32,7 @@ func (t Table) Flush() error { return t.w.Flush() }
 
 // Entries writes a table of entries. After an error it still writes those that were read.
 func Entries(w io.Writer, entries iter.Seq2[guard.Entry, error]) error {
-	t, none := NewTable(w), true
+	t, none, now := NewTable(w), true, time.Now()
 	for e, err := range entries {
 		if err != nil {
 			return errors.Join(err, t.Flush())
@@ -41,7 +41,7 @@ func Entries(w io.Writer, entries iter.Seq2[guard.Entry, error]) error {
 			t.Row("ID", "RESERVED", "STATE", "TOOL_USE_ID", "PAYMENT")
 		}
 		none = false
-		t.Row(e.ID, Clock(e.At), e.State, e.ToolUseID, Entry(e))
+		t.Row(e.ID, Clock(e.At), e.State, e.ToolUseID, join("; ", Entry(e), leaseNote(e, now)))
 	}
 	if none {
 		t.Row("No entries.")
@@ -53,16 +53,21 @@ func Entries(w io.Writer, entries iter.Seq2[guard.Entry, error]) error {
 // Each payment of an entry has its own row, so that no cell adds up two currencies or merchants.
 func EntriesCSV(w io.Writer, entries iter.Seq2[guard.Entry, error]) error {
 	sheet := csv.NewWriter(w)
-	rows := [][]string{strings.Fields("id reserved_at state amount refunded currency credits merchant category rule key tool tool_use_id session_id accounts flags")}
+	rows := [][]string{strings.Fields("id reserved_at state amount refunded currency credits merchant category rule key tool tool_use_id session_id accounts flags model calls")}
 	for e, err := range entries {
 		if err != nil {
 			return err
 		}
 		accounts := each(e.Accounts, func(d ledger.Debit) string { return d.Account })
 		for _, l := range e.Lines {
+			calls := strconv.FormatInt(max(l.Calls, 1), 10)
+			if !e.Lease.IsZero() && l.Model == "" { // The unspent part of a lease stands for no request.
+				calls = ""
+			}
 			rows = append(rows, each([]string{
 				e.ID, e.At.UTC().Format(time.RFC3339), e.State, l.Amount.String(), l.Refunded.String(), l.Currency, strconv.FormatInt(l.Credits, 10),
 				l.Merchant, l.Category, l.Rule, l.Key, e.Tool, e.ToolUseID, e.Session, strings.Join(accounts, " "), strings.Join(e.Flags, " "),
+				l.Model, calls,
 			}, text.Cell))
 		}
 		if err := sheet.WriteAll(rows); err != nil {

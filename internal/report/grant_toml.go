@@ -15,9 +15,9 @@ import (
 
 // TOML gives a grant's policy as it would be written in the config. It converts the policy's JSON,
 // whose names are the config's keys, so no field can be forgotten.
-func TOML(g guard.Grant) (string, error) {
+func TOML(g guard.Grant, now time.Time) (string, error) {
 	var out strings.Builder
-	fmt.Fprintln(&out, "#", text.Safe(fmt.Sprintf("%s: %s/%s, issued %s, %s", g.ID, g.Account, g.Name, stamp(g.IssuedAt), g.State)))
+	fmt.Fprintln(&out, "#", text.Safe(fmt.Sprintf("%s: %s/%s, issued %s, %s", g.ID, g.Account, g.Name, stamp(g.IssuedAt), StandingInWords(g, now))))
 	if rates := rateClause(g.Policy); rates != "" {
 		fmt.Fprintln(&out, "#", rates)
 	}

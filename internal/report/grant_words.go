@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/vaduno/vaduno-hook/guard"
 	"github.com/vaduno/vaduno-hook/guard/policy"
@@ -83,8 +84,8 @@ func rateClause(p policy.Policy) string {
 }
 
 // Disclosure gives the grant in plain words that a person can sign off.
-func Disclosure(g guard.Grant) string {
-	lines := []string{text.Safe(fmt.Sprintf("Spending authority of %s (grant %s, named %q, issued %s, now %s)", g.Account, g.ID, g.Name, stamp(g.IssuedAt), g.State)), ""}
+func Disclosure(g guard.Grant, now time.Time) string {
+	lines := []string{text.Safe(fmt.Sprintf("Spending authority of %s (grant %s, named %q, issued %s, now %s)", g.Account, g.ID, g.Name, stamp(g.IssuedAt), StandingInWords(g, now))), ""}
 	if !slices.ContainsFunc(g.Policy.Limits, func(l policy.Limit) bool { return l.Amount != nil && l.Each == "" }) {
 		lines = append(lines, "- This grant sets NO limit on the total spent.")
 	}
@@ -94,7 +95,7 @@ func Disclosure(g guard.Grant) string {
 	return strings.Join(append(lines, "",
 		"Not covered by this grant:",
 		"- Other grants on this account, and on those above it, apply as well and can only narrow it.",
-		"- A tool that no rule describes is not limited, and neither are a script's own API calls.",
+		"- A tool that no rule describes is not limited, and neither are a script's own API calls unless the meter sees them.",
 		"- Spending is counted as the agent's host reports it, and a payment that has started cannot be stopped.",
 		"", "Approved by: ______________________    Date: ______________", ""), "\n")
 }

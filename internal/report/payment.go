@@ -26,6 +26,12 @@ func Intent(in policy.Intent) string {
 		operations = fmt.Sprintf("%s (%d credits)", strings.Join(in.Operations, "+"), in.Credits)
 	}
 	line := join(" to ", cmp.Or(join(", ", amount, in.SellerAction, operations), "one call"), in.Merchant)
+	if in.Model != "" {
+		line += " for " + in.Model
+	}
+	if in.Calls > 1 {
+		line += " (" + requests(in.Calls) + ")"
+	}
 	if in.Rule != "" {
 		line += " [" + in.Rule + "]"
 	}
@@ -40,6 +46,9 @@ func Intents(intents []policy.Intent) string {
 // Entry words an entry's payments, what was refunded, and its flags.
 func Entry(e guard.Entry) string {
 	line := Intents(e.Intents())
+	if !e.Lease.IsZero() {
+		line = lease(e)
+	}
 	if e.Refunded > 0 {
 		line += ", " + e.Refunded.In(e.Currency) + " refunded"
 	}

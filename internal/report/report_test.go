@@ -129,10 +129,10 @@ valid_until = 2031-01-01T00:00:00Z
 limits = [{ amount = 2000, per = "month" }, { calls = 3, per = "1h" }]
 merchants = { allow = ["a.example"] }`)))
 	g := guard.Grant{ID: "grant_1", Account: policy.Root, Name: "trip", State: "active", Policy: p}
-	if again := must(config.ParsePolicy("shown", []byte(must(report.TOML(g))))); !reflect.DeepEqual(again, p) {
+	if again := must(config.ParsePolicy("shown", []byte(must(report.TOML(g, now))))); !reflect.DeepEqual(again, p) {
 		t.Errorf("its TOML reads back as %+v", again)
 	}
-	wantText(t, report.Disclosure(g), "Nothing may be spent from 2031-01-01", "Only these merchants are allowed: a.example.")
+	wantText(t, report.Disclosure(g, now), "Nothing may be spent from 2031-01-01", "Only these merchants are allowed: a.example.")
 	wantText(t, string(must(wire.Encode(must(report.StripeIssuing(g, now))))),
 		`{"amount":500,"interval":"per_authorization"},{"amount":2000,"interval":"monthly"}]`, "merchants: Only these", "valid_until: ")
 	wantText(t, string(must(wire.Encode(must(report.StripeSPT(g, now))))), `"max_amount":500,"expires_at":1924992000`)

@@ -18,7 +18,9 @@ func Status(w io.Writer, s guard.Status) {
 		Line(w, "FROZEN: %s ('vaduno-hook unfreeze' ends it)", s.Frozen)
 	}
 	for _, stop := range s.Stops {
-		Line(w, "%s.", capital(Stop(stop)))
+		if Line(w, "%s.", capital(Stop(stop))); stop.Grant != "" {
+			Line(w, "  To end this, %s.", Remedy(stop))
+		}
 	}
 	if s.LastValid && len(s.Grants) > 0 {
 		Line(w, "These are the last valid limits. Nothing can be spent until the config is corrected.")
@@ -34,8 +36,12 @@ func Status(w io.Writer, s guard.Status) {
 	if len(s.Limits) == 0 && s.Blocked == "" && len(s.Stops) == 0 {
 		Line(w, "No limits are set: add some under [policy] in vaduno.toml.")
 	}
-	if s.Holds > 0 {
-		Line(w, "Open holds: %d, the oldest from %s. 'vaduno-hook entries --state held' lists them.", s.Holds, Clock(s.OldestHold))
+	spendByModel(w, s.Models)
+	if s.Holds > s.Leases {
+		Line(w, "Open holds: %d, the oldest from %s. 'vaduno-hook entries --state held' lists them.", s.Holds-s.Leases, Clock(s.OldestHold))
+	}
+	if s.Leases > 0 {
+		Line(w, "Running leases: %d. The meter gives back what it does not spend of them.", s.Leases)
 	}
 	for _, c := range s.Circuits {
 		Line(w, "Circuit open: %s failed %d times in a row; next trial from %s.", c.Service, c.Failures, Clock(c.OpenUntil))
@@ -88,10 +94,7 @@ func limit(w io.Writer, s guard.Status, l guard.LimitStatus) {
 
 // Grant names a grant, with its state and the caps that are not limits over time.
 func Grant(g guard.Grant) string {
-	name, p := g.Account, g.Policy
-	if g.Name != guard.ConfigGrant {
-		name += "/" + g.Name
-	}
+	name, p := grantName(g.Account, g.Name), g.Policy
 	var notes []string
 	if g.State != "active" {
 		notes = append(notes, strings.ToUpper(g.State))
@@ -109,6 +112,22 @@ func Grant(g guard.Grant) string {
 		return name
 	}
 	return name + " (" + strings.Join(notes, ", ") + ")"
+}
+
+// withUnits gives a copy of a status in which a cap that has no currency yet has the one that it is expected to get.
+func withUnits(s guard.Status) guard.Status {
+	s.Limits = slices.Clone(s.Limits)
+	for i, l := range s.Limits {
+		s.Limits[i].Unit = cmp.Or(l.Unit, l.ExpectedUnit)
+	}
+	return s
+}
+
+func grantName(account, name string) string {
+	if name == guard.ConfigGrant {
+		return account
+	}
+	return account + "/" + name
 }
 
 // Limits words a policy's limits over time.

@@ -3,6 +3,7 @@ package server
 import (
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/vaduno/vaduno-hook/guard"
 	"github.com/vaduno/vaduno-hook/guard/policy"
@@ -144,15 +145,17 @@ func (s *Server) reset(r *request) (any, error) {
 func (s *Server) grant(r *request) (any, error) {
 	type shown struct {
 		guard.Grant
-		TOML string `json:"toml"`
+		Standing string `json:"standing"`
+		TOML     string `json:"toml"`
 	}
 	return ledger.View(r.Context(), s.store, func(tx *ledger.Tx) (shown, error) {
 		g, found := tx.Grant(r.PathValue("id"))
 		if !found || !r.seesGrant(g) {
 			return shown{}, notFound("grant " + r.PathValue("id"))
 		}
-		toml, err := report.TOML(g)
-		return shown{g, toml}, err
+		now := time.Now()
+		toml, err := report.TOML(g, now)
+		return shown{g, report.Standing(g, now), toml}, err
 	})
 }
 

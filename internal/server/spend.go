@@ -2,6 +2,7 @@ package server
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -18,6 +19,7 @@ type spending struct {
 	Steps      []share `json:"steps"`
 	ByMerchant []share `json:"by_merchant"`
 	ByAgent    []share `json:"by_agent"`
+	ByModel    []share `json:"by_model"`
 }
 
 type share struct {
@@ -82,7 +84,11 @@ func (s *Server) spend(r *request) (any, error) {
 		for _, whole.Bucket = range tx.Buckets(out.Account, whole.Each) {
 			out.ByMerchant = append(out.ByMerchant, read(cmp.Or(whole.Bucket, "unknown"), out.Account, whole))
 		}
-		out.ByAgent, out.ByMerchant = largest(out.ByAgent), largest(out.ByMerchant)
+		models := tx.UsageByModel(out.Account, from, until)
+		for _, model := range slices.Sorted(maps.Keys(models)) {
+			out.ByModel = append(out.ByModel, share{Name: model, Money: models[model].Money, Calls: models[model].Calls})
+		}
+		out.ByAgent, out.ByMerchant, out.ByModel = largest(out.ByAgent), largest(out.ByMerchant), largest(out.ByModel)
 		return out, nil
 	})
 }

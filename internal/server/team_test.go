@@ -41,3 +41,29 @@ func TestATeamsMetrics(t *testing.T) {
 		t.Errorf("there are %d series of decisions", series)
 	}
 }
+
+func TestEachTokenSeesOnlyItsOwnModels(t *testing.T) {
+	store := must(postgres.Open(t.Context(), must(pgtest.New(t).Database())))
+	t.Cleanup(store.Close)
+	r := newRig(t, `policy.currency = "USD"
+		workspaces = { north = {}, south = {} }
+		agents = { ann.workspace = "north", bo.workspace = "north", cy.workspace = "south" }`, server.Options{Team: store})
+	issue := func(token postgres.Token) string {
+		token.Name = token.Role + token.Agent
+		return must(server.IssueToken(t.Context(), store, must(must(config.Load(r.home)).Policies()), token, "test")).Secret
+	}
+	owner, admin := issue(postgres.Token{Role: postgres.Owner}), issue(postgres.Token{Role: postgres.Admin, Workspace: "north"})
+	var member string
+	for _, agent := range []string{"cy", "bo", "ann"} {
+		member = issue(postgres.Token{Role: postgres.Member, Agent: agent})
+		r.want(member, `POST /v1/authorize {"tool_use_id":"a","tool":"meter","intents":[{"amount":"0.01"}],"slice":{"amount":"1","calls":50}}`, 200, `"slice":{"amount":"1.00"`)
+		r.want(member, `POST /v1/settle {"tool_use_id":"a","outcome":"executed","lease":true,"intents":[{"amount":"0.00002","calls":3,"model":"of-`+agent+`"}]}`, 200)
+	}
+	r.want(member, "GET /v1/status", 200, `"models":[{"model":"of-ann","money":{"USD":"0.00002"},"calls":3}]`)
+	for _, route := range []string{"GET /v1/status", "GET /v1/spend"} {
+		r.want(admin, route, 200, "of-ann", "of-bo", "!of-cy")
+		r.want(owner, route, 200, "of-ann", "of-bo", "of-cy")
+	}
+	r.want(admin, "GET /v1/spend", 200, `"by_model":[{"name":"of-ann","money":{"USD":"0.00002"},"calls":3},`)
+	r.want(owner, "GET /v1/spend?until=2020-01-01T00:00:00Z", 200, `"by_model":[]`)
+}

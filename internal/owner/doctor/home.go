@@ -74,7 +74,7 @@ func (e *exam) ledger(ctx context.Context, eng *engine.Engine) {
 		}
 		switch {
 		case stop.Grant != "":
-			e.Add(host.Fault, "grant", "change its dates in the config, or replace it with 'vaduno-hook grant issue'",
+			e.Add(host.Fault, "grant", report.Remedy(stop),
 				"%s is denied by the grant %s: %s: %s", who, stop.Grant, stop.Code, stop.Reason)
 		case stop.Code != policy.ConfigInvalid || eng.Invalid == nil: // The home's own invalid config is reported already.
 			e.Add(host.Fault, "ledger", "see 'vaduno-hook status'", "%s is denied: %s: %s", who, stop.Code, stop.Reason)
