@@ -9,6 +9,8 @@ interface Intent {
   operations?: string[];
   seller_action?: string;
   deny?: string;
+  model?: string;
+  calls?: number;
 }
 
 interface Entry {
@@ -24,6 +26,8 @@ interface Entry {
   accounts: { account: string }[];
   grants?: string[];
   flags?: string[];
+  /** Set on a meter's lease: until this time, the meter is thought to be running. */
+  lease?: string;
 }
 
 interface Approval {
@@ -100,6 +104,7 @@ interface Spending {
   steps: Share[];
   by_merchant: Share[];
   by_agent: Share[];
+  by_model: Share[];
 }
 
 interface Identity {

@@ -1,6 +1,6 @@
 import { api } from "./client.js";
 import { byId, div, el, field, meter, show, span } from "./dom.js";
-import { moment } from "./words.js";
+import { moment, requests } from "./words.js";
 
 /** Reads and draws the chosen range, in one currency: currencies are never added together. */
 export async function refreshCharts() {
@@ -21,6 +21,8 @@ export async function refreshCharts() {
   show("over-time", currency ? [plot(spending.steps, currency, hours === 24)] : [], "Nothing was spent in this range.");
   show("by-merchant", ranking(spending.by_merchant, currency), "No merchant was paid in this range.");
   show("by-agent", ranking(spending.by_agent, currency), "No named agent spent in this range.");
+  byId("models").hidden = !spending.by_model.length;
+  show("by-model", ranking(spending.by_model, currency, ({ calls }) => requests(calls)), `No model was paid for in ${currency}.`);
 }
 
 /** @param {Share[]} steps @param {string} currency @param {boolean} daily */
@@ -44,12 +46,13 @@ function plot(steps, currency, daily) {
   );
 }
 
-/** @param {Share[]} shares @param {string} currency */
-function ranking(shares, currency) {
+/** @param {Share[]} shares @param {string} currency @param {(share: Share) => string} [detail] gives a line for under each bar */
+function ranking(shares, currency, detail) {
   /** @param {Share} share */
   const size = ({ money }) => Number(money[currency] ?? 0);
   const ranked = shares.filter(size).sort((a, b) => size(b) - size(a));
   const rows = ranked.slice(0, 6).map((share) =>
-    div("share", div("between", span("clip", share.name ?? ""), el("strong", {}, share.money[currency])), meter(size(ranked[0]), { spent: size(share) })));
+    div("share", div("between", span("clip", share.name ?? ""), el("strong", {}, share.money[currency])),
+      meter(size(ranked[0]), { spent: size(share) }), detail && div("muted small", detail(share))));
   return ranked.length > 6 ? [...rows, div("share muted small", "The six largest are shown.")] : rows;
 }

@@ -1,7 +1,7 @@
 // Lists the approvals and holds that are waiting for a person.
 import { actButton } from "./dialog.js";
-import { div, el, show } from "./dom.js";
-import { accountsOf, payment, relative, spender } from "./words.js";
+import { div, el, show, span } from "./dom.js";
+import { accountsOf, entryWords, isRunning, payment, relative, spender } from "./words.js";
 
 /** @param {string} subject @param {(string | undefined)[]} details @param {Node[]} buttons */
 const item = (subject, details, buttons) =>
@@ -21,13 +21,20 @@ export function showApprovals(approvals) {
 
 /** @param {Entry[]} holds */
 export function showHolds(holds) {
-  const nodes = holds.map((entry) => item(payment(entry.intents), [spender(accountsOf(entry)), entry.tool, relative(entry.at)], entryActs(entry)));
+  const nodes = holds.map((entry) => {
+    const who = spender(accountsOf(entry));
+    if (isRunning(entry)) return item(entryWords(entry), [who, "the meter gives back what it does not spend"], [span("pill good", "Running")]);
+    const source = entry.lease ? "its meter stopped reporting, so all of it counts" : entry.tool;
+    return item(entryWords(entry), [who, source, relative(entry.at)], entryActs(entry));
+  });
   show("holds", nodes, "Every payment has been settled.");
 }
 
-/** Gives the buttons that an entry's state allows. @param {Entry} entry */
-export function entryActs({ id, state, intents }) {
-  const subject = payment(intents);
+/** Gives the buttons that an entry's state allows. A running lease has none, because its meter will settle it. @param {Entry} entry */
+export function entryActs(entry) {
+  if (isRunning(entry)) return [];
+  const { id, state } = entry;
+  const subject = entryWords(entry);
   const release = { label: "Release", path: `entries/${id}/release`, subject, effect: "Its budget comes back. Do this only if you know that nothing was charged." };
   const settle = {
     label: "Settle", path: `entries/${id}/settle`, subject, effect: "It counts as executed.",

@@ -6,9 +6,26 @@ export function payment(intents = []) {
     let what = intent.seller_action ?? intent.operations?.join("+") ?? intent.rule ?? "A call";
     if (intent.amount) what = `${intent.amount} ${intent.currency ?? ""}`;
     if (intent.unknown) what = intent.deny ? "An unknown amount" : `An estimated ${what}`;
-    return intent.merchant ? `${what} to ${intent.merchant}` : what;
+    if (intent.merchant) what += ` to ${intent.merchant}`;
+    return intent.model ? `${what} for ${intent.model}` : what;
   }).join("; ");
 }
+
+/** @param {number} [calls] */
+export const requests = (calls = 1) => (calls > 1 ? `${calls.toLocaleString()} requests` : "1 request");
+
+/** Words an entry. A lease is its total, then each model; its line without a model is what is not spent yet. @param {Entry} entry */
+export function entryWords({ lease, state, amount, currency = "", intents }) {
+  if (!lease) return payment(intents);
+  const models = intents.filter(({ model }) => model)
+    .map((line) => `${line.model} ${line.amount ?? "0.00"} (${requests(line.calls)}${line.unknown ? ", estimate" : ""})`).join("; ");
+  const merchant = intents[0]?.merchant ?? "an API";
+  if (state === "executed") return `${amount} ${currency} to ${merchant}${models && `: ${models}`}`;
+  return `A lease of ${amount} ${currency} for ${merchant}${models && `, spent so far: ${models}`}`;
+}
+
+/** Tells whether an entry is a lease that its meter is still spending. @param {Entry} entry */
+export const isRunning = ({ state, lease = "" }) => state === "held" && Date.parse(lease) > Date.now();
 
 /** @param {Entry} entry */
 export const accountsOf = (entry) => entry.accounts.map(({ account }) => account);
@@ -34,19 +51,22 @@ const tones = {
   "entry.failed": "bad", "call.denied": "bad", "approval.rejected": "bad", "ledger.frozen": "bad", "circuit.opened": "bad",
 };
 
+/** @type {Record<string, string>} */
+const leaseLabels = { "entry.held": "lease opened", "entry.trimmed": "lease trimmed", "entry.executed": "lease settled" };
+
 /** @param {JournalEvent} event */
 export function describe(event) {
   const { entry, denial, approval, grant, envelope } = event;
-  const paid = entry ?? denial ?? approval;
-  const label = event.kind.replace(/^(entry|call)\./, "").replace(/[._]/g, " ");
+  const asked = denial ?? approval;
+  const label = (entry?.lease && leaseLabels[event.kind]) || event.kind.replace(/^(entry|call)\./, "").replace(/[._]/g, " ");
   const parts = [
-    paid && payment(paid.intents), denial?.code, entry?.refunded && `${entry.refunded} refunded`, ...(entry?.flags ?? []),
+    entry && entryWords(entry), asked && payment(asked.intents), denial?.code, entry?.refunded && `${entry.refunded} refunded`, ...(entry?.flags ?? []),
     grant && `${grant.account} (${grant.name})`, envelope && `${envelope.amount} ${envelope.currency}`,
     event.account?.name, event.claim?.name, event.circuit?.service, event.note, event.by && `by ${event.by}`,
   ];
   return {
     label, verb: label.slice(label.lastIndexOf(" ") + 1), tone: tones[event.kind] ?? "",
     what: parts.filter(Boolean).join(" · ") || label[0].toUpperCase() + label.slice(1),
-    accounts: entry ? accountsOf(entry) : (denial ?? approval)?.accounts,
+    accounts: entry ? accountsOf(entry) : asked?.accounts,
   };
 }
