@@ -1,0 +1,67 @@
+// Package loopback runs a package's tests with loopback as their only network, so that a client that the meter misses
+// reaches nobody. The package's TestMain calls [Main], and each test that needs the isolation calls [Programs].
+package loopback
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"runtime"
+	"testing"
+
+	"github.com/vaduno/vaduno-hook/internal/testkit"
+	"github.com/vaduno/vaduno-hook/internal/testkit/build"
+)
+
+// programsVariable holds the folder of the built programs. It is set only inside the namespace.
+const programsVariable = "VADUNO_TEST_LOOPBACK"
+
+// whyNot says why the tests are not isolated. It is nil when they are.
+var whyNot = errors.New("TestMain does not call loopback.Main")
+
+// Main builds the two programs, runs the tests again in a new network namespace, and exits. Where no namespace can be
+// made, it runs the tests here, and [Programs] skips.
+func Main(m *testing.M) {
+	if os.Getenv(programsVariable) != "" {
+		whyNot = raise()
+		os.Exit(m.Run())
+	}
+	code, err := outside(m)
+	if err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		code = 1
+	}
+	os.Exit(code)
+}
+
+func outside(m *testing.M) (code int, err error) {
+	self, err := os.Executable()
+	if err != nil {
+		return 0, err
+	}
+	dir, err := os.MkdirTemp("", "vaduno-programs")
+	if err != nil {
+		return 0, err
+	}
+	defer func() { _ = os.RemoveAll(dir) }()
+	if err := build.Into(dir, runtime.GOOS, runtime.GOARCH, "test", build.Programs()...); err != nil {
+		return 0, err
+	}
+	cmd := exec.Command(self, os.Args[1:]...)
+	cmd.Env, cmd.Stdout, cmd.Stderr = append(os.Environ(), programsVariable+"="+dir), os.Stdout, os.Stderr
+	if whyNot = startIsolated(cmd); whyNot != nil {
+		return m.Run(), nil
+	}
+	_ = cmd.Wait()
+	return cmd.ProcessState.ExitCode(), nil
+}
+
+// Programs gives the folder that holds vaduno-hook and vaduno-server. It skips a test that is not isolated.
+func Programs(t testing.TB) string {
+	t.Helper()
+	if whyNot != nil {
+		testkit.Skip(t, "needs a network namespace: %v", whyNot)
+	}
+	return os.Getenv(programsVariable)
+}
