@@ -8,11 +8,13 @@
 package main
 
 import (
+	"cmp"
 	"os"
 
 	"github.com/urfave/cli/v2"
 
 	"github.com/vaduno/vaduno-hook/internal/command"
+	"github.com/vaduno/vaduno-hook/internal/meter/link"
 )
 
 func main() {
@@ -37,12 +39,20 @@ func commands() (all []*cli.Command) {
 		all = append(all, commands...)
 	}
 	add("1. Set up", demoCommand(), initCommand(), doctorCommand(), uninstallCommand())
-	add("2. Write rules", packsCommand(), checkCommand(), replayCommand(), suggestCommand())
-	add("3. Look", statusCommand(), entriesCommand(), logCommand())
-	add("4. Step in", approvalsCommand(), approveCommand(), rejectCommand(), releaseCommand(), settleCommand(), refundCommand(),
+	run, meter := command.MeterCommands(func(string) cli.ActionFunc { return handOver })
+	add("2. Meter scripts", run, meter)
+	add("3. Write rules", packsCommand(), checkCommand(), replayCommand(), suggestCommand())
+	add("4. Look", statusCommand(), entriesCommand(), logCommand())
+	add("5. Step in", approvalsCommand(), approveCommand(), rejectCommand(), releaseCommand(), settleCommand(), refundCommand(),
 		freezeCommand(), unfreezeCommand(), resetCommand())
-	add("5. Delegate", grantCommand(), poolCommand(), envelopeCommand(), claimCommand())
-	add("6. Keep the ledger", verifyCommand(), hydrateCommand(), exportCommand(), importCommand())
-	add("7. Run by the host", hookCommand(), observeCommand(), streamCommand())
+	add("6. Delegate", grantCommand(), poolCommand(), envelopeCommand(), claimCommand())
+	add("7. Keep the ledger", verifyCommand(), hydrateCommand(), exportCommand(), importCommand())
+	add("8. Run by the host", hookCommand(), observeCommand(), streamCommand())
 	return all
+}
+
+// handOver leaves a command to vaduno-server, which links what the hook must not.
+func handOver(*cli.Context) error {
+	status, err := link.HandOver()
+	return cmp.Or[error](err, command.Exit(status))
 }

@@ -3,6 +3,7 @@ package main
 
 import (
 	"os"
+	"path/filepath"
 
 	"github.com/urfave/cli/v2"
 
@@ -15,9 +16,13 @@ func main() {
 		Name: "request", Usage: "send one request for vaduno-hook, which has no HTTP client", Hidden: true,
 		Action: func(c *cli.Context) error { return transport.Relay(c.Context, os.Stdin, os.Stdout) },
 	}
+	name := "vaduno-server"
+	if filepath.Base(os.Args[0]) == "vaduno-hook" { // The user typed that, and it has handed over.
+		name = "vaduno-hook"
+	}
 	os.Exit(command.Run(&cli.App{
-		Name:     "vaduno-server",
+		Name:     name,
 		Usage:    "a dashboard for vaduno-hook, and team budgets on PostgreSQL",
-		Commands: []*cli.Command{serveCommand(), tokenCommand(), importCommand(), exportCommand(), verifyCommand(), request},
+		Commands: append(meterCommands(), serveCommand(), tokenCommand(), importCommand(), exportCommand(), verifyCommand(), request),
 	}, "serve", os.Args[1:]))
 }

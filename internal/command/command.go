@@ -106,7 +106,9 @@ func prepare(commands []*cli.Command) {
 func needsSubcommand(c *cli.Context) error {
 	var names []string
 	for _, sub := range c.Command.Subcommands {
-		names = append(names, sub.Name)
+		if !sub.Hidden {
+			names = append(names, sub.Name)
+		}
 	}
 	return UsageError(c, "give one of: "+strings.Join(names, ", "))
 }
@@ -139,6 +141,9 @@ func flagsFirst(commands []*cli.Command, args []string) []string {
 		return args
 	}
 	cmd := commands[i]
+	if cmd.ArgsUsage == wrapsCommand {
+		return args
+	}
 	flags, rest := []string{args[0]}, []string(nil)
 	for args = args[1:]; len(args) > 0; args = args[1:] {
 		switch arg := args[0]; {

@@ -1,0 +1,174 @@
+package main
+
+import (
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/vaduno/vaduno-hook/guard"
+	"github.com/vaduno/vaduno-hook/guard/policy"
+	"github.com/vaduno/vaduno-hook/internal/command"
+	"github.com/vaduno/vaduno-hook/internal/config"
+	"github.com/vaduno/vaduno-hook/internal/engine"
+	"github.com/vaduno/vaduno-hook/internal/host/hosts"
+	"github.com/vaduno/vaduno-hook/internal/meter"
+	"github.com/vaduno/vaduno-hook/internal/meter/price"
+	"github.com/vaduno/vaduno-hook/internal/report"
+	"github.com/vaduno/vaduno-hook/internal/wire"
+)
+
+// meterCommands gives the commands that vaduno-hook hands over, and the hidden ones that its hook and doctor call.
+func meterCommands() []*cli.Command {
+	actions := map[string]func(*cli.Context, string) error{
+		"run": run, "status": meterStatus, "stop": stopMeter, "price": showPrice, "update": updatePrices,
+		"start":   func(_ *cli.Context, home string) error { return launch(home) },
+		"session": startSession, "serve": reside,
+		"probe": func(c *cli.Context, home string) error { return meter.Probe(c.Context, home) },
+	}
+	action := func(name string) cli.ActionFunc {
+		return func(c *cli.Context) error {
+			home, err := command.Home(c)
+			if err != nil {
+				return err
+			}
+			return actions[name](c, home)
+		}
+	}
+	runCommand, meterCommand := command.MeterCommands(action)
+	text := func(name string) cli.Flag { return &cli.StringFlag{Name: name} }
+	for name, flags := range map[string][]cli.Flag{
+		"start": nil, "probe": nil, "serve": {&cli.BoolFlag{Name: "move"}}, "session": {text("agent"), text("workspace"), text("project"), text("session")},
+	} {
+		meterCommand.Subcommands = append(meterCommand.Subcommands, &cli.Command{Name: name, Hidden: true, Flags: flags, Action: action(name)})
+	}
+	runCommand.Hidden, meterCommand.Hidden = true, true
+	return []*cli.Command{runCommand, meterCommand}
+}
+
+func say(format string, args ...any) { report.Line(os.Stdout, format, args...) }
+
+func run(c *cli.Context, home string) error {
+	if c.NArg() == 0 {
+		return command.UsageError(c, "give the command to run, as in: vaduno-hook run --budget 5 -- python job.py")
+	}
+	door := engine.Door{Events: hosts.Default().Events, Agent: c.String("agent"), Workspace: c.String("workspace")}
+	job := meter.Job{Caller: door.Here().Caller}
+	if c.IsSet("budget") {
+		budget, err := policy.ParseAmount(c.String("budget"))
+		if err != nil {
+			return command.UsageError(c, "--budget: "+err.Error())
+		}
+		job.Budget = &budget
+	}
+	status, err := meter.Run(c.Context, home, job, c.Args().Slice(), os.Stderr)
+	if err != nil {
+		return err
+	}
+	return command.Exit(status)
+}
+
+func launch(home string, flags ...string) error {
+	self, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	return meter.Launch(home, append([]string{self, "meter", "serve", "--home", home}, flags...))
+}
+
+func reside(c *cli.Context, home string) error {
+	ctx, stop := signal.NotifyContext(c.Context, os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	return meter.Reside(ctx, home, c.Bool("move"), os.Stdout)
+}
+
+func startSession(c *cli.Context, home string) error {
+	if err := launch(home, "--move"); err != nil {
+		return err
+	}
+	variables, err := meter.Session(home, guard.Caller{Agent: c.String("agent"), Workspace: c.String("workspace"), Project: c.String("project")}, c.String("session"))
+	if err != nil {
+		return err
+	}
+	return wire.WriteLine(os.Stdout, variables)
+}
+
+func meterStatus(c *cli.Context, home string) error {
+	s, err := meter.Look(c.Context, home)
+	switch {
+	case err != nil:
+		return err
+	case c.Bool("json"):
+		return wire.WriteLine(os.Stdout, s)
+	case s.Running:
+		say("The meter is running at %s, as process %d. Since it started:", s.Address, s.PID)
+		s.Print(os.Stdout)
+	case s.Sessions:
+		say("The meter is not running. The next session or shell call starts it.")
+	default:
+		say("The meter is not running.")
+	}
+	if !s.Sessions {
+		say("New sessions are not metered: 'vaduno-hook init --meter' changes that. 'vaduno-hook run' has a meter of its own.")
+	}
+	return nil
+}
+
+func stopMeter(c *cli.Context, home string) error {
+	s, err := meter.Stop(c.Context, home)
+	switch {
+	case err != nil:
+		return err
+	case c.Bool("json"):
+		return wire.WriteLine(os.Stdout, map[string]bool{"stopped": s.Running, "sessions": s.Sessions})
+	case !s.Running:
+		say("The meter was not running.")
+	default:
+		say("Stopped the meter. The next shell call of a metered session starts it again.")
+	}
+	if s.Sessions {
+		say("To leave new sessions unmetered, set sessions = false under [meter] in %s.", config.FileName)
+	}
+	return nil
+}
+
+func showPrice(c *cli.Context, home string) error {
+	if err := command.WantArgs(c, 1); err != nil {
+		return err
+	}
+	var own config.Meter
+	cfg, invalid := config.Load(home)
+	if cfg != nil {
+		if own, _ = cfg.Meter(); invalid != nil {
+			report.Line(os.Stderr, "warning: the config is invalid, so this goes by the last valid one: %v", invalid)
+		}
+	}
+	book, err := price.Open(home, own.Prices)
+	if err != nil {
+		return err
+	}
+	rows, err := book.Describe(c.Args().First())
+	for _, row := range rows {
+		if c.Bool("json") {
+			_ = wire.WriteLine(os.Stdout, row)
+		} else {
+			for line := range strings.Lines(row.String()) {
+				say("%s", strings.TrimSuffix(line, "\n"))
+			}
+		}
+	}
+	return err
+}
+
+func updatePrices(c *cli.Context, home string) error {
+	if c.NArg() > 1 {
+		return command.WantArgs(c, 1)
+	}
+	note, err := price.Update(c.Context, home, c.Args().First())
+	if err == nil {
+		say("%s", note)
+	}
+	return err
+}

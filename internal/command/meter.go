@@ -1,0 +1,24 @@
+package command
+
+import "github.com/urfave/cli/v2"
+
+// MeterCommands gives run and meter, which vaduno-hook shows and vaduno-server carries out.
+// action gives the action of each by its name.
+func MeterCommands(action func(name string) cli.ActionFunc) (run, meter *cli.Command) {
+	command := func(name, arguments, usage string, flags ...cli.Flag) *cli.Command {
+		return &cli.Command{Name: name, ArgsUsage: arguments, Usage: usage, Flags: flags, Action: action(name)}
+	}
+	run = command("run", wrapsCommand, "run a command, and count and cap what it spends on paid APIs",
+		&cli.StringFlag{Name: "budget", Usage: "the most that this run may spend, as an `AMOUNT` in the policy's currency; every other cap still applies"},
+		&cli.StringFlag{Name: "agent", Usage: "the `NAME` of the agent that spends (default: the one whose projects hold this folder)"},
+		&cli.StringFlag{Name: "workspace", Usage: "the `NAME` of a workspace whose pool it draws on"})
+	return run, &cli.Command{Name: "meter", Usage: "look at the meter that serves sessions, and at its prices", Subcommands: []*cli.Command{
+		command("status", "", "say whether the meter runs, and what it has seen", JSONFlag()),
+		command("stop", "", "settle what the meter holds, and end it", JSONFlag()),
+		command("price", "MODEL", "show the price of a model", JSONFlag()),
+		command("update", "[FILE]", "load a newer table of prices from a file, or else download it"),
+	}}
+}
+
+// wrapsCommand is the usage of a command whose arguments are another command, with flags of its own.
+const wrapsCommand = "-- COMMAND [ARGUMENT...]"
