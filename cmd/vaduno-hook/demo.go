@@ -5,11 +5,13 @@ import (
 	_ "embed"
 	"fmt"
 	"io"
+	"os/exec"
 
 	"github.com/urfave/cli/v2"
 
 	"github.com/vaduno/vaduno-hook/internal/command"
 	"github.com/vaduno/vaduno-hook/internal/config"
+	"github.com/vaduno/vaduno-hook/internal/meter/link"
 )
 
 var (
@@ -22,7 +24,7 @@ var (
 func demoCommand() *cli.Command {
 	return &cli.Command{
 		Name:  "demo",
-		Usage: "play a built-in recording through the real engine, on a scratch ledger",
+		Usage: "watch it stop an agent's payments and a runaway script, offline and on a scratch ledger",
 		Flags: []cli.Flag{command.JSONFlag()},
 		Action: func(c *cli.Context) error {
 			cfg, err := config.Parse("demo/vaduno.toml", demoConfig)
@@ -36,7 +38,14 @@ func demoCommand() *cli.Command {
 			if err := play(c, cfg, []string{"demo/session.jsonl"}, session); err != nil || c.Bool("json") {
 				return err
 			}
-			fmt.Println("\nTo guard your own Claude Code, run 'vaduno-hook init'.")
+			if server, err := link.Server(); err != nil {
+				fmt.Println("\nThe rest of the demo shows the meter stopping a runaway script. It needs vaduno-server beside this program: 'go install ./cmd/...' installs both.")
+			} else if out, err := exec.CommandContext(c.Context, server, "meter", "demo").CombinedOutput(); err != nil {
+				return fmt.Errorf("%w: %s", err, out)
+			} else {
+				fmt.Printf("\n%s", out)
+			}
+			fmt.Println("\nTo guard your own Claude Code, run 'vaduno-hook init'. Add --meter to cap its scripts too.")
 			return nil
 		},
 	}

@@ -26,6 +26,7 @@ func meterCommands() []*cli.Command {
 		"run": run, "status": meterStatus, "stop": stopMeter, "price": showPrice, "update": updatePrices,
 		"start":   func(_ *cli.Context, home string) error { return launch(home) },
 		"session": startSession, "serve": reside,
+		"demo":  func(c *cli.Context, _ string) error { return meter.Demo(c.Context, os.Stdout) },
 		"probe": func(c *cli.Context, home string) error { return meter.Probe(c.Context, home) },
 	}
 	action := func(name string) cli.ActionFunc {
@@ -40,7 +41,7 @@ func meterCommands() []*cli.Command {
 	runCommand, meterCommand := command.MeterCommands(action)
 	text := func(name string) cli.Flag { return &cli.StringFlag{Name: name} }
 	for name, flags := range map[string][]cli.Flag{
-		"start": nil, "probe": nil, "serve": {&cli.BoolFlag{Name: "move"}}, "session": {text("agent"), text("workspace"), text("project"), text("session")},
+		"start": nil, "demo": nil, "probe": nil, "serve": {&cli.BoolFlag{Name: "move"}}, "session": {text("agent"), text("workspace"), text("project"), text("session")},
 	} {
 		meterCommand.Subcommands = append(meterCommand.Subcommands, &cli.Command{Name: name, Hidden: true, Flags: flags, Action: action(name)})
 	}

@@ -179,7 +179,7 @@ func (m *Meter) send(w http.ResponseWriter, r *request) {
 		in = in.WithContext(httptrace.WithClientTrace(in.Context(), &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }}))
 	}
 	proxy := httputil.ReverseProxy{
-		Transport: m.upstream.transport(), BufferPool: buffers, ErrorLog: discardLog,
+		Transport: m.sender(), BufferPool: buffers, ErrorLog: discardLog,
 		Rewrite: func(p *httputil.ProxyRequest) {
 			out := p.Out
 			// The tunnel's host is the one that was priced, whatever the request's own Host says.

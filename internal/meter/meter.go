@@ -25,8 +25,10 @@ type Meter struct {
 	authority *authority
 	settings  settingsCache
 	upstream  *upstream
-	leases    *lease.Pool
-	jobs      *jobs
+	// sender gives what sends opened requests.
+	sender func() http.RoundTripper
+	leases *lease.Pool
+	jobs   *jobs
 
 	server *http.Server
 	// opened feeds the server the connections whose TLS the meter has opened.
@@ -46,7 +48,7 @@ func newMeter(home string, key []byte) (*Meter, error) {
 	m := &Meter{home: home, key: key, upstream: newUpstream(home), jobs: newJobs(), opened: newConnQueue()}
 	m.ctx, m.cancel = context.WithCancel(context.Background())
 	m.leases = lease.NewPool(func() lease.Ledger { return m.settings.get().engine.Gate() }, m.jobs.warn)
-	m.settings.home = home
+	m.settings.home, m.sender = home, func() http.RoundTripper { return m.upstream.transport() }
 	var err error
 	if m.authority, err = openAuthority(home, m.settings.get().hosts); err != nil {
 		return nil, err

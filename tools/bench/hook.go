@@ -95,7 +95,6 @@ func interleave(rounds int, steps ...func(round int)) {
 }
 
 func (b bench) measureHook() {
-	const unbounded = 1_000_000_000
 	empty, long := b.newHome("empty", unbounded), b.newHome("long", unbounded)
 	b.fillLedger(long)
 
@@ -170,8 +169,14 @@ func (b bench) privateMB(home string, payload []byte) float64 {
 	cmd.Stdout = w
 	check(cmd.Start())
 	time.Sleep(500 * time.Millisecond)
-	status := must(os.ReadFile(fmt.Sprintf("/proc/%d/status", cmd.Process.Pid)))
+	private := memoryMB(cmd.Process.Pid, "RssAnon")
 	check(r.Close())
 	_ = cmd.Wait()
-	return must(strconv.ParseFloat(string(regexp.MustCompile(`RssAnon:\s+(\d+)`).FindSubmatch(status)[1]), 64)) * 1024 / 1e6
+	return private
+}
+
+// memoryMB reads one figure of a process's status.
+func memoryMB(pid int, figure string) float64 {
+	status := must(os.ReadFile(fmt.Sprintf("/proc/%d/status", pid)))
+	return must(strconv.ParseFloat(string(regexp.MustCompile(figure + `:\s+(\d+)`).FindSubmatch(status)[1]), 64)) * 1024 / 1e6
 }

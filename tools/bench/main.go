@@ -4,30 +4,41 @@
 //
 //	go run ./tools/bench         the hook, beside an empty program
 //	go run ./tools/bench -team   the server, beside pgbench
+//	go run ./tools/bench -meter  the meter, beside a bare proxy and Portkey's gateway
 package main
 
 import (
 	"flag"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"runtime"
 	"slices"
 	"time"
 
 	"github.com/vaduno/vaduno-hook/internal/testkit/build"
+	"github.com/vaduno/vaduno-hook/internal/testkit/loopback"
 )
 
 var (
 	team     = flag.Bool("team", false, "measure the server on PostgreSQL")
+	meter    = flag.Bool("meter", false, "measure the meter, with loopback as the only network")
+	portkey  = flag.String("portkey", "", "the `folder` in which 'npm install @portkey-ai/gateway' was run")
+	requests = flag.Int("requests", 1_000_000, "requests in the meter's long run")
+	isolated = flag.String("isolated", "", "set by the program itself: the folder of the programs, inside the network namespace")
 	runs     = flag.Int("runs", 400, "runs of each case of the hook")
 	payments = flag.Int("payments", 1_000_000, "payments in the long ledger")
-	seconds  = flag.Int("seconds", 15, "the length of each run of the server")
+	seconds  = flag.Int("seconds", 15, "the length of each run of the server, and of each proxy under load")
 	keep     = flag.Bool("keep", false, "keep the programs and homes, for profiling")
 )
 
 func main() {
-	flag.Parse()
+	if flag.Parse(); *isolated != "" {
+		check(loopback.Raise())
+		bench(*isolated).measureMeter()
+		return
+	}
 	dir := must(os.MkdirTemp("", "vaduno-bench"))
 	if *keep {
 		fmt.Fprintln(os.Stderr, "keeping", dir)
@@ -35,10 +46,16 @@ func main() {
 		defer func() { check(os.RemoveAll(dir)) }()
 	}
 	b := bench(dir)
-	check(build.Into(dir, runtime.GOOS, runtime.GOARCH, "bench", append(build.Programs(), build.Module+"/tools/bench/floor")...))
-	if *team {
+	check(build.Into(dir, runtime.GOOS, runtime.GOARCH, "bench", append(build.Programs(), build.Module+"/tools/bench/floor", build.Module+"/tools/bench/bare")...))
+	switch {
+	case *team:
 		b.measureTeam()
-	} else {
+	case *meter:
+		inside := exec.Command(must(os.Executable()), append(os.Args[1:], "-isolated", dir)...)
+		inside.Stdout, inside.Stderr = os.Stdout, os.Stderr
+		check(loopback.Start(inside))
+		check(inside.Wait())
+	default:
 		b.measureHook()
 	}
 }

@@ -24,7 +24,7 @@ var whyNot = errors.New("TestMain does not call loopback.Main")
 // made, it runs the tests here, and [Programs] skips.
 func Main(m *testing.M) {
 	if os.Getenv(programsVariable) != "" {
-		whyNot = raise()
+		whyNot = Raise()
 		os.Exit(m.Run())
 	}
 	code, err := outside(m)
@@ -50,7 +50,7 @@ func outside(m *testing.M) (code int, err error) {
 	}
 	cmd := exec.Command(self, os.Args[1:]...)
 	cmd.Env, cmd.Stdout, cmd.Stderr = append(os.Environ(), programsVariable+"="+dir), os.Stdout, os.Stderr
-	if whyNot = startIsolated(cmd); whyNot != nil {
+	if whyNot = Start(cmd); whyNot != nil {
 		return m.Run(), nil
 	}
 	_ = cmd.Wait()

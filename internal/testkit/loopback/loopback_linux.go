@@ -9,7 +9,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-func startIsolated(cmd *exec.Cmd) error {
+// Start starts a command in a new network namespace, where it must call [Raise].
+func Start(cmd *exec.Cmd) error {
 	runtime.LockOSThread() // Pdeathsig comes when the thread that started the process ends.
 	attr := &syscall.SysProcAttr{Cloneflags: unix.CLONE_NEWNET, Pdeathsig: unix.SIGKILL}
 	if uid, gid := os.Getuid(), os.Getgid(); uid != 0 {
@@ -22,8 +23,8 @@ func startIsolated(cmd *exec.Cmd) error {
 	return cmd.Start()
 }
 
-// raise brings loopback up, which a new namespace has down.
-func raise() error {
+// Raise brings loopback up, which a new namespace has down.
+func Raise() error {
 	fd, err := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM, 0)
 	if err != nil {
 		return err

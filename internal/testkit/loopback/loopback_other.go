@@ -9,5 +9,8 @@ import (
 
 var errLinuxOnly = errors.New("only Linux has them")
 
-func startIsolated(*exec.Cmd) error { return errLinuxOnly }
-func raise() error                  { return errLinuxOnly }
+// Start fails on this system.
+func Start(*exec.Cmd) error { return errLinuxOnly }
+
+// Raise fails on this system.
+func Raise() error { return errLinuxOnly }
