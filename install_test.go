@@ -104,6 +104,7 @@ func TestTheReadmeFromAClone(t *testing.T) {
 			}
 		}
 	}
+	u.sh(clone, "bin/vaduno-hook demo", "402 Payment Required: vaduno: BUDGET_EXCEEDED")
 	u.sh(u.home, "rm -rf clone")
 	u.worksAnywhere("")
 }

@@ -58,11 +58,11 @@ func TestImportsPointOneWay(t *testing.T) {
 		"internal/ledger/": "guard",
 		"internal/host/":   "internal/engine",
 		"internal/report":  "internal/engine",
-		"cmd/vaduno-hook":  "net/http crypto/tls runtime/cgo github.com/jackc/pgx/v5",
+		"cmd/vaduno-hook":  "net/http crypto/tls runtime/cgo github.com/jackc/pgx/v5 internal/meter/price",
 	})
 	const oneHost = "claude internal/host/claude internal/host/claude/settings"
 	wantNone(t, "Imports", map[string]string{
-		"cmd/": oneHost, "internal/engine": oneHost, "internal/protect": oneHost, "internal/owner/": oneHost,
+		"cmd/": oneHost, "internal/engine": oneHost, "internal/protect": oneHost, "internal/owner/": oneHost, "internal/meter/": oneHost,
 		"internal/rules/": oneHost + " guard internal/ledger",
 		"internal/host/":  "internal/rules internal/ledger",
 	})
