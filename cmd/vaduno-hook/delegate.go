@@ -11,6 +11,7 @@ import (
 	"github.com/vaduno/vaduno-hook/guard"
 	"github.com/vaduno/vaduno-hook/guard/policy"
 	"github.com/vaduno/vaduno-hook/internal/command"
+	"github.com/vaduno/vaduno-hook/internal/engine"
 	"github.com/vaduno/vaduno-hook/internal/report"
 )
 
@@ -25,7 +26,7 @@ func poolCommand() *cli.Command {
 	}}
 }
 
-func setPool(ctx context.Context, c *cli.Context, g *guard.Guard) (err error) {
+func setPool(ctx context.Context, c *cli.Context, g engine.Operator) (err error) {
 	pool := guard.Pool{Workspace: c.Args().First(), Per: c.String("per")}
 	if c.NArg() == 3 {
 		if pool.Agent = c.Args().Get(1); pool.Agent == "" {
@@ -45,7 +46,7 @@ func setPool(ctx context.Context, c *cli.Context, g *guard.Guard) (err error) {
 	return printResult(c, grant, "Issued %s: %s may spend %s.", grant.ID, report.Grant(grant), report.Limits(grant.Policy))
 }
 
-func listPools(ctx context.Context, c *cli.Context, g *guard.Guard) error {
+func listPools(ctx context.Context, c *cli.Context, g engine.Operator) error {
 	if c.NArg() > 1 {
 		return command.WantArgs(c, 1)
 	}
@@ -69,17 +70,17 @@ func envelopeCommand() *cli.Command {
 			textFlag("category", "only for this `CATEGORY`"),
 			textFlag("rule", "only for the rule of this `NAME`"),
 		)...),
-		guardCommand("close", "ID", "end an envelope early", change((*guard.Guard).CloseEnvelope, func(e guard.EnvelopeStatus) string {
+		guardCommand("close", "ID", "end an envelope early", change(engine.Operator.CloseEnvelope, func(e guard.EnvelopeStatus) string {
 			return fmt.Sprintf("Closed %s, with %s used.", e.ID, e.Used.In(e.Currency))
 		})),
-		guardCommand("list", "", "list envelopes", listing((*guard.Guard).Envelopes,
+		guardCommand("list", "", "list envelopes", listing(engine.Operator.Envelopes,
 			"No envelopes.", []string{"ID", "STATE", "ACCOUNT", "AMOUNT", "REMAINING", "EXPIRES", "SCOPE"}, func(e guard.EnvelopeStatus) []string {
 				return []string{e.ID, e.State, e.Account, e.Amount.In(e.Currency), e.Remaining.In(e.Currency), report.Clock(e.Expires), report.Scope(e.Envelope)}
 			})),
 	}}
 }
 
-func openEnvelope(ctx context.Context, c *cli.Context, g *guard.Guard) error {
+func openEnvelope(ctx context.Context, c *cli.Context, g engine.Operator) error {
 	account, accountErr := accountOfFlags(c)
 	amount, amountErr := optional(c, "amount", aboveZero)
 	span, spanErr := optional(c, "for", policy.ParseSpan)
@@ -104,17 +105,17 @@ func claimCommand() *cli.Command {
 	return &cli.Command{Name: "claim", Usage: "hold a name exclusively, moving no budget", Subcommands: []*cli.Command{
 		guardCommand("take", "NAME", "take a claim", takeClaim, textFlag("reason", "`WHY`, which others are told"),
 			&cli.StringFlag{Name: "for", Aliases: []string{"timeout"}, Usage: "the `SPAN` after which it lapses (default: 5m)"}),
-		guardCommand("drop", "NAME", "free a claim, whoever holds it", change((*guard.Guard).DropClaim, func(claim guard.Claim) string {
+		guardCommand("drop", "NAME", "free a claim, whoever holds it", change(engine.Operator.DropClaim, func(claim guard.Claim) string {
 			return fmt.Sprintf("Dropped %s, which %s held.", claim.Name, claim.Holder)
 		})),
-		guardCommand("list", "", "list the claims that hold", listing((*guard.Guard).Claims,
+		guardCommand("list", "", "list the claims that hold", listing(engine.Operator.Claims,
 			"No claims.", []string{"NAME", "HOLDER", "EXPIRES", "REASON"}, func(claim guard.Claim) []string {
 				return []string{claim.Name, claim.Holder, report.Clock(claim.Expires), claim.Reason}
 			})),
 	}}
 }
 
-func takeClaim(ctx context.Context, c *cli.Context, g *guard.Guard) error {
+func takeClaim(ctx context.Context, c *cli.Context, g engine.Operator) error {
 	timeout, err := optional(c, "for", policy.ParseSpan)
 	if err != nil {
 		return err

@@ -39,12 +39,12 @@ func listEntries(c *cli.Context) error {
 	if c.Bool("json") && c.Bool("csv") {
 		return command.UsageError(c, "give --json or --csv, not both")
 	}
-	e, err := engineOf(c)
+	g, err := operatorOf(c)
 	if err != nil {
 		return err
 	}
 	chosen := func(yield func(guard.Entry, error) bool) {
-		for entry, err := range e.Guard.Entries(c.Context) {
+		for entry, err := range g.Entries(c.Context) {
 			if (err != nil || state == "" || entry.State == state) && !yield(entry, err) {
 				return
 			}
@@ -76,15 +76,15 @@ func logCommand() *cli.Command {
 }
 
 func printLog(c *cli.Context) error {
-	e, err := engineOf(c)
+	g, err := operatorOf(c)
 	if err != nil {
 		return err
 	}
-	ctx, read := c.Context, e.Guard.Events
+	ctx, read := c.Context, g.Events
 	if c.Bool("follow") {
 		following, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
 		defer stop()
-		ctx, read = following, e.Guard.Subscribe
+		ctx, read = following, g.Subscribe
 	}
 	events := read(ctx, c.Uint64("after"))
 	if c.Bool("json") {

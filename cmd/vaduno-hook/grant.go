@@ -16,6 +16,7 @@ import (
 	"github.com/vaduno/vaduno-hook/guard/policy"
 	"github.com/vaduno/vaduno-hook/internal/command"
 	"github.com/vaduno/vaduno-hook/internal/config"
+	"github.com/vaduno/vaduno-hook/internal/engine"
 	"github.com/vaduno/vaduno-hook/internal/fault"
 	"github.com/vaduno/vaduno-hook/internal/report"
 	"github.com/vaduno/vaduno-hook/internal/wire"
@@ -36,8 +37,8 @@ func grantCommand() *cli.Command {
 				&cli.StringSliceFlag{Name: "merchant", Usage: "allow only this `MERCHANT`"},
 				textFlag("for", "the `SPAN` after which the grant denies its account"),
 			)...),
-			guardCommand("revoke", "GRANT", "make a grant deny its account until it is replaced or removed", change((*guard.Guard).RevokeGrant, grantState)),
-			guardCommand("remove", "GRANT", "take a grant out of force", change((*guard.Guard).RemoveGrant, grantState)),
+			guardCommand("revoke", "GRANT", "make a grant deny its account until it is replaced or removed", change(engine.Operator.RevokeGrant, grantState)),
+			guardCommand("remove", "GRANT", "take a grant out of force", change(engine.Operator.RemoveGrant, grantState)),
 			guardCommand("list", "", "list the grants in force", listGrants, &cli.BoolFlag{Name: "all", Usage: "superseded and removed ones too"}),
 			guardCommand("show", "GRANT|ENTRY", "print a grant, or the grants that judged an entry", showGrants,
 				textFlag("as", "the `FORM`: stripe-issuing, stripe-spt or disclosure (default: TOML)")),
@@ -71,7 +72,7 @@ func accountOfFlags(c *cli.Context, arguments ...string) (string, error) {
 	return append(accounts, policy.Root)[0], nil
 }
 
-func issueGrant(ctx context.Context, c *cli.Context, g *guard.Guard) error {
+func issueGrant(ctx context.Context, c *cli.Context, g engine.Operator) error {
 	args := c.Args().Slice()
 	if len(args) == 0 {
 		return command.WantArgs(c, 1)
@@ -146,7 +147,7 @@ func grantState(g guard.Grant) string {
 	return fmt.Sprintf("%s (%s/%s) is %s.", g.ID, g.Account, g.Name, g.State)
 }
 
-func listGrants(ctx context.Context, c *cli.Context, g *guard.Guard) error {
+func listGrants(ctx context.Context, c *cli.Context, g engine.Operator) error {
 	grants, err := g.Grants(ctx)
 	if err != nil {
 		return err
@@ -162,7 +163,7 @@ func listGrants(ctx context.Context, c *cli.Context, g *guard.Guard) error {
 	})
 }
 
-func showGrants(ctx context.Context, c *cli.Context, g *guard.Guard) error {
+func showGrants(ctx context.Context, c *cli.Context, g engine.Operator) error {
 	render, known := map[string]func(guard.Grant, time.Time) (any, error){
 		"":               func(g guard.Grant, now time.Time) (any, error) { return report.TOML(g, now) },
 		"disclosure":     func(g guard.Grant, now time.Time) (any, error) { return report.Disclosure(g, now), nil },

@@ -3,12 +3,12 @@ package main
 import (
 	"context"
 	"fmt"
+	"os"
 	"strings"
 	"time"
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/vaduno/vaduno-hook/guard"
 	"github.com/vaduno/vaduno-hook/guard/policy"
 	"github.com/vaduno/vaduno-hook/internal/command"
 	"github.com/vaduno/vaduno-hook/internal/engine"
@@ -25,8 +25,16 @@ func engineOf(c *cli.Context) (*engine.Engine, error) {
 	return engine.Open(home), nil
 }
 
+func operatorOf(c *cli.Context) (engine.Operator, error) {
+	e, err := engineOf(c)
+	if err != nil {
+		return nil, err
+	}
+	return e.Operator(os.Getenv("VADUNO_TOKEN")), nil
+}
+
 // guardAction is a command that does one thing with the home's guard.
-type guardAction func(ctx context.Context, c *cli.Context, g *guard.Guard) error
+type guardAction func(ctx context.Context, c *cli.Context, g engine.Operator) error
 
 // guardCommand builds a command with --json. It takes as many arguments as its usage names,
 // unless the usage has an optional one in brackets: the action must then count them itself.
@@ -35,20 +43,20 @@ func guardCommand(name, arguments, usage string, action guardAction, flags ...cl
 		if err := command.WantArgs(c, len(strings.Fields(arguments))); err != nil && !strings.Contains(arguments, "[") {
 			return err
 		}
-		e, err := engineOf(c)
+		g, err := operatorOf(c)
 		if err != nil {
 			return err
 		}
 		ctx, cancel := context.WithTimeout(c.Context, actTimeout)
 		defer cancel()
-		return action(ctx, c, e.Guard)
+		return action(ctx, c, g)
 	}
 	return &cli.Command{Name: name, ArgsUsage: arguments, Usage: usage, Flags: append(flags, command.JSONFlag()), Action: run}
 }
 
 // change is an action that changes the record which its argument names, and prints the result.
-func change[T any](do func(*guard.Guard, context.Context, string) (T, error), words func(T) string) guardAction {
-	return func(ctx context.Context, c *cli.Context, g *guard.Guard) error {
+func change[T any](do func(engine.Operator, context.Context, string) (T, error), words func(T) string) guardAction {
+	return func(ctx context.Context, c *cli.Context, g engine.Operator) error {
 		record, err := do(g, ctx, c.Args().First())
 		if err != nil {
 			return err
@@ -58,8 +66,8 @@ func change[T any](do func(*guard.Guard, context.Context, string) (T, error), wo
 }
 
 // listing is an action that reads records and prints them with [list].
-func listing[T any](read func(*guard.Guard, context.Context) ([]T, error), none string, header []string, cells func(T) []string) guardAction {
-	return func(ctx context.Context, c *cli.Context, g *guard.Guard) error {
+func listing[T any](read func(engine.Operator, context.Context) ([]T, error), none string, header []string, cells func(T) []string) guardAction {
+	return func(ctx context.Context, c *cli.Context, g engine.Operator) error {
 		records, err := read(g, ctx)
 		if err != nil {
 			return err

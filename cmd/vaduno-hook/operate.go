@@ -9,22 +9,23 @@ import (
 
 	"github.com/vaduno/vaduno-hook/guard"
 	"github.com/vaduno/vaduno-hook/guard/policy"
+	"github.com/vaduno/vaduno-hook/internal/engine"
 	"github.com/vaduno/vaduno-hook/internal/report"
 )
 
 func approvalsCommand() *cli.Command {
-	return guardCommand("approvals", "", "list the payments that were queued for a person", listing((*guard.Guard).Approvals,
+	return guardCommand("approvals", "", "list the payments that were queued for a person", listing(engine.Operator.Approvals,
 		"No approvals.", []string{"ID", "STATE", "EXPIRES", "ACCOUNTS", "TOOL", "PAYMENT"}, func(a guard.Approval) []string {
 			return []string{a.ID, a.State, report.Clock(a.Expires), strings.Join(a.Accounts, ","), a.Tool, report.Intents(a.Intents)}
 		}))
 }
 
 func approveCommand() *cli.Command {
-	return guardCommand("approve", "ID", "let a queued payment pass once", change((*guard.Guard).Approve, approvalState))
+	return guardCommand("approve", "ID", "let a queued payment pass once", change(engine.Operator.Approve, approvalState))
 }
 
 func rejectCommand() *cli.Command {
-	return guardCommand("reject", "ID", "refuse a queued payment", change((*guard.Guard).Reject, approvalState))
+	return guardCommand("reject", "ID", "refuse a queued payment", change(engine.Operator.Reject, approvalState))
 }
 
 func approvalState(a guard.Approval) string {
@@ -33,26 +34,26 @@ func approvalState(a guard.Approval) string {
 
 func releaseCommand() *cli.Command {
 	return entryCommand("release", "give back what a held or failed payment counts for, once you know that it was not charged", "",
-		func(g *guard.Guard, ctx context.Context, id string, _ policy.Amount) (guard.Entry, error) {
+		func(g engine.Operator, ctx context.Context, id string, _ policy.Amount) (guard.Entry, error) {
 			return g.Release(ctx, id)
 		})
 }
 
 func settleCommand() *cli.Command {
-	return entryCommand("settle", "mark a payment executed", "the `AMOUNT` that was really charged", (*guard.Guard).Confirm)
+	return entryCommand("settle", "mark a payment executed", "the `AMOUNT` that was really charged", engine.Operator.Confirm)
 }
 
 func refundCommand() *cli.Command {
-	return entryCommand("refund", "record that money of an executed payment came back", "the `AMOUNT` that came back (default: all that is left)", (*guard.Guard).Refund)
+	return entryCommand("refund", "record that money of an executed payment came back", "the `AMOUNT` that came back (default: all that is left)", engine.Operator.Refund)
 }
 
 // entryCommand changes one entry. It has an --amount flag unless amountUsage is empty.
-func entryCommand(name, usage, amountUsage string, do func(*guard.Guard, context.Context, string, policy.Amount) (guard.Entry, error)) *cli.Command {
+func entryCommand(name, usage, amountUsage string, do func(engine.Operator, context.Context, string, policy.Amount) (guard.Entry, error)) *cli.Command {
 	var flags []cli.Flag
 	if amountUsage != "" {
 		flags = append(flags, textFlag("amount", amountUsage))
 	}
-	cmd := guardCommand(name, "ID", usage, func(ctx context.Context, c *cli.Context, g *guard.Guard) error {
+	cmd := guardCommand(name, "ID", usage, func(ctx context.Context, c *cli.Context, g engine.Operator) error {
 		amount, err := optional(c, "amount", aboveZero)
 		if err != nil {
 			return err
@@ -68,7 +69,7 @@ func entryCommand(name, usage, amountUsage string, do func(*guard.Guard, context
 }
 
 func freezeCommand() *cli.Command {
-	return guardCommand("freeze", "[REASON]", "deny all spending, in every process, until unfreeze", func(ctx context.Context, c *cli.Context, g *guard.Guard) error {
+	return guardCommand("freeze", "[REASON]", "deny all spending, in every process, until unfreeze", func(ctx context.Context, c *cli.Context, g engine.Operator) error {
 		reason := strings.TrimSpace(strings.Join(append(c.Args().Slice(), c.String("reason")), " "))
 		if err := g.Freeze(ctx, reason); err != nil {
 			return err
@@ -78,7 +79,7 @@ func freezeCommand() *cli.Command {
 }
 
 func unfreezeCommand() *cli.Command {
-	return guardCommand("unfreeze", "", "end a freeze", func(ctx context.Context, c *cli.Context, g *guard.Guard) error {
+	return guardCommand("unfreeze", "", "end a freeze", func(ctx context.Context, c *cli.Context, g engine.Operator) error {
 		if err := g.Unfreeze(ctx); err != nil {
 			return err
 		}
@@ -87,7 +88,7 @@ func unfreezeCommand() *cli.Command {
 }
 
 func resetCommand() *cli.Command {
-	return guardCommand("reset", "[ACCOUNT...]", `zero the usage of "total" limits, open holds aside (default: every account)`, func(ctx context.Context, c *cli.Context, g *guard.Guard) error {
+	return guardCommand("reset", "[ACCOUNT...]", `zero the usage of "total" limits, open holds aside (default: every account)`, func(ctx context.Context, c *cli.Context, g engine.Operator) error {
 		accounts, err := g.Reset(ctx, append(c.Args().Slice(), accountsOfFlags(c)...)...)
 		if err != nil {
 			return err

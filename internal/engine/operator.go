@@ -1,0 +1,55 @@
+package engine
+
+import (
+	"context"
+	"iter"
+	"time"
+
+	"github.com/vaduno/vaduno-hook/guard"
+	"github.com/vaduno/vaduno-hook/guard/policy"
+	"github.com/vaduno/vaduno-hook/internal/team"
+)
+
+// Operator is what the operators' commands act on: a home's own [guard.Guard], or the server of its team.
+type Operator interface {
+	Status(context.Context, guard.StatusQuery) (guard.Status, error)
+	Events(ctx context.Context, after uint64) iter.Seq2[guard.Event, error]
+	Subscribe(ctx context.Context, after uint64) iter.Seq2[guard.Event, error]
+
+	Entries(context.Context) iter.Seq2[guard.Entry, error]
+
+	Approvals(context.Context) ([]guard.Approval, error)
+	Approve(ctx context.Context, id string) (guard.Approval, error)
+	Reject(ctx context.Context, id string) (guard.Approval, error)
+
+	Release(ctx context.Context, id string) (guard.Entry, error)
+	Confirm(ctx context.Context, id string, amount policy.Amount) (guard.Entry, error)
+	Refund(ctx context.Context, id string, amount policy.Amount) (guard.Entry, error)
+
+	Freeze(ctx context.Context, reason string) error
+	Unfreeze(context.Context) error
+	Reset(ctx context.Context, accounts ...string) ([]string, error)
+
+	Grants(context.Context) ([]guard.Grant, error)
+	FindGrants(ctx context.Context, ref string) ([]guard.Grant, error)
+	IssueGrant(ctx context.Context, account, name string, p policy.Policy) (guard.Grant, error)
+	RevokeGrant(ctx context.Context, ref string) (guard.Grant, error)
+	RemoveGrant(ctx context.Context, ref string) (guard.Grant, error)
+	SetPool(context.Context, guard.Pool) (guard.Grant, error)
+
+	Envelopes(context.Context) ([]guard.EnvelopeStatus, error)
+	OpenEnvelope(context.Context, guard.Envelope) (guard.EnvelopeStatus, error)
+	CloseEnvelope(ctx context.Context, id string) (guard.EnvelopeStatus, error)
+
+	Claims(context.Context) ([]guard.Claim, error)
+	TakeClaim(ctx context.Context, name, reason string, timeout time.Duration) (guard.Claim, error)
+	DropClaim(ctx context.Context, name string) (guard.Claim, error)
+}
+
+// Operator gives the home's guard. In a team it gives the server, which is asked with an admin's or an owner's token.
+func (e *Engine) Operator(token string) Operator {
+	if team.Joined(e.Home) {
+		return team.Operator{Guard: e.Guard, Home: e.Home, Token: token}
+	}
+	return e.Guard
+}
