@@ -1,42 +1,148 @@
-// Package price knows what models cost.
+// Package price knows what models cost. [Book.Find] gives a model's price, and [Model.Cost] prices a call with it.
 package price
 
 import (
-	"context"
+	_ "embed" // for the built-in table
 	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
 	"strings"
+	"sync"
+	"time"
 
 	"github.com/vaduno/vaduno-hook/internal/config"
+	"github.com/vaduno/vaduno-hook/internal/disk"
+	"github.com/vaduno/vaduno-hook/internal/fault"
+	"github.com/vaduno/vaduno-hook/internal/meter/link"
+	"github.com/vaduno/vaduno-hook/internal/meter/price/table"
+	"github.com/vaduno/vaduno-hook/internal/text"
 )
 
-// Book finds prices.
-type Book struct{ own map[string]config.Price }
+// MaxName is the length, in bytes, of the longest name that a model may have.
+const MaxName = 200
 
-// Open gives a home's prices.
-func Open(_ string, own map[string]config.Price) (*Book, error) { return &Book{own}, nil }
+const (
+	maxCached = 4096
+	maxTable  = 32 << 20
+)
 
-// Own finds one of the owner's prices.
-func (b *Book) Own(model string) (config.Price, bool) {
-	p, ok := b.own[strings.ToLower(model)]
-	return p, ok
-}
+//go:embed prices.json
+var builtInData string
 
-// Row is one provider's price for a model.
-type Row struct {
-	Model string `json:"model"`
-}
+var builtIn = sync.OnceValues(func() (*table.Table, error) { return table.Decode([]byte(builtInData)) })
 
-func (r Row) String() string { return r.Model }
+func tableFile(home string) string { return filepath.Join(link.Dir(home), "prices.json") }
 
-// Describe gives the prices of a model.
-func (b *Book) Describe(model string) ([]Row, error) {
-	if _, ok := b.Own(model); !ok {
-		return nil, errors.New("no price is known")
+// load gives the home's table, unless it has none or the built-in one is newer.
+func load(home string) (*table.Table, error) {
+	built, err := builtIn()
+	if err != nil {
+		return nil, err
 	}
-	return []Row{{model}}, nil
+	data, err := disk.Head(tableFile(home), maxTable)
+	if errors.Is(err, fs.ErrNotExist) {
+		return built, nil
+	}
+	var updated *table.Table
+	if err == nil {
+		updated, err = table.Decode(data)
+	}
+	if err != nil {
+		return nil, fault.Hint(fmt.Errorf("cannot read the price table %s: %w", tableFile(home), err), "run 'vaduno-hook meter update' to replace it")
+	}
+	if updated.Date < built.Date {
+		return built, nil
+	}
+	return updated, nil
 }
 
-// Update stores a newer table in the home.
-func Update(_ context.Context, _, _ string) (note string, err error) {
-	return "", errors.New("this build has no table to update")
+// Book finds prices: the owner's own first, and then the table's. It is safe for concurrent use.
+type Book struct {
+	home string
+	own  map[string]config.Price
+
+	mu      sync.Mutex
+	table   *table.Table
+	checked time.Time // when the home's table was last looked at
+	changed time.Time // that file's modification time, or zero if there was no file
+	found   map[query]*Model
+}
+
+type query struct{ provider, name string }
+
+// Open gives a home's prices. It reads nothing until the first lookup, and notices an [Update] within a second.
+func Open(home string, own map[string]config.Price) (*Book, error) {
+	return &Book{home: home, own: own, found: map[query]*Model{}}, nil
+}
+
+// refresh makes b.table current. The caller holds b.mu.
+func (b *Book) refresh() (err error) {
+	if b.table != nil && time.Since(b.checked) < time.Second {
+		return nil
+	}
+	var changed time.Time
+	if info, err := os.Stat(tableFile(b.home)); err == nil {
+		changed = info.ModTime()
+	}
+	if b.table == nil || !changed.Equal(b.changed) {
+		clear(b.found)
+		b.table, err = load(b.home)
+	}
+	b.checked, b.changed = time.Now(), changed
+	return err
+}
+
+// Find gives the price of a model at a provider, or nil if none is known. With no provider, it gives the price at the
+// model's maker. An error means that the table cannot be read.
+func (b *Book) Find(provider, name string) (*Model, error) {
+	if len(name) > MaxName {
+		return nil, nil
+	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if err := b.refresh(); err != nil {
+		return nil, err
+	}
+	m, cached := b.found[query{provider, name}]
+	if cached {
+		return m, nil
+	}
+	name = strings.Clone(name) // It may be a slice of a large request.
+	m = b.listed(provider, name)
+	if own, ok := b.own[strings.ToLower(name)]; ok {
+		if m == nil {
+			m = b.listed("", name)
+		}
+		m = ownModel(name, own, m)
+	}
+	if len(b.found) >= maxCached {
+		clear(b.found)
+	}
+	b.found[query{provider, name}] = m
+	return m, nil
+}
+
+func (b *Book) listed(provider, name string) *Model {
+	if provider == "" {
+		for _, seller := range table.Sellers {
+			// That one seller gives a model away says nothing about another.
+			if m := b.listed(seller, name); m != nil && !m.Free() {
+				return m
+			}
+		}
+		return nil
+	}
+	lister, row := b.table.Find(provider, name)
+	if row == nil {
+		return nil
+	}
+	m, _ := compile(lister.ID, row) // A row that cannot be used leaves the model unknown.
+	return m
+}
+
+// Lines gives, on one line, the config that prices a model.
+func Lines(name string) string {
+	return fmt.Sprintf(`[prices.%s] with input = "1.00" and output = "4.00" (its own prices, in USD for a million tokens) and max_output = 8192 (its longest answer)`, text.TOML(name))
 }

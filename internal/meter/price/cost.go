@@ -58,3 +58,13 @@ func (c Cost) Times(n int64) Cost {
 
 // String gives the exact number of USD.
 func (c Cost) String() string { return decimal.New(int64(c), -12).String() }
+
+// Share gives n/per of the cost, rounded up. A count below zero is taken as zero.
+func (c Cost) Share(n int64, per uint64) Cost {
+	high, low := bits.Mul64(uint64(c), uint64(max(n, 0)))
+	if high >= per {
+		return Most
+	}
+	whole, rest := bits.Div64(high, low, per)
+	return Cost(min(whole, uint64(Most))).Plus(Cost(min(rest, 1)))
+}

@@ -1,84 +1,191 @@
-// Package provider prices requests to the providers of models.
+// Package provider prices requests to the sellers of models. [Classify] says whether a request has a price, [NewQuote]
+// gives its worst case, and [Quote.Watch] reads the bill from the response as it passes.
 package provider
 
 import (
-	"bytes"
+	"cmp"
 	"errors"
-	"io"
+	"fmt"
 	"net/http"
+	"path"
 	"strings"
-
-	"github.com/tidwall/gjson"
+	"time"
+	"unicode"
 
 	"github.com/vaduno/vaduno-hook/guard"
 	"github.com/vaduno/vaduno-hook/guard/policy"
+	"github.com/vaduno/vaduno-hook/internal/config"
+	"github.com/vaduno/vaduno-hook/internal/fault"
 	"github.com/vaduno/vaduno-hook/internal/meter/paid"
 	"github.com/vaduno/vaduno-hook/internal/meter/price"
+	"github.com/vaduno/vaduno-hook/internal/text"
 )
 
-// Class says how the meter treats a request.
-type Class int
-
-// The classes.
-const (
-	Free Class = iota
-	Priced
-	Unpriced
-)
-
-// ErrUnpriced is the error of a request that needs a person.
-var ErrUnpriced = errors.New("the meter cannot bound the cost of this request")
-
-// Classify sorts a request without reading its body.
-func Classify(_ paid.Provider, r *http.Request) Class {
-	switch {
-	case r.Method != http.MethodPost:
-		return Free
-	case strings.HasSuffix(r.URL.Path, "/chat/completions"):
-		return Priced
-	}
-	return Unpriced
-}
+// ErrUnpriced is the error of a request whose cost has no known bound. Such a request needs a person.
+var ErrUnpriced = errors.New("the meter has no price for this request")
 
 // Quote is the worst case of one request.
 type Quote struct {
-	Model   string
-	Worst   price.Cost
-	Body    []byte
-	in, out price.Cost
+	// Model is the name that the request gave. It is short and has no control characters.
+	Model string
+	Worst price.Cost
+	// Body is what to send upstream. Nothing else here refers to the request's body.
+	Body []byte
+
+	book     *price.Book
+	provider string
+	endpoint *endpoint
+	model    *price.Model
+	at       time.Time
+	// asked holds the surcharges that the request asked for. They apply if the response does not say.
+	asked surcharges
+	// account identifies the credential and the model, if the request left a surcharge to the account's settings.
+	account uint64
+	// fixed is set if a successful call costs exactly Worst.
+	fixed bool
+	// timed is set if the call is billed by the seconds of its audio.
+	timed bool
+	// dropUsage is set if the meter, and not the client, asked for the stream's usage.
+	dropUsage bool
+	// searches is set if every call makes one web search, which the response does not report.
+	searches bool
 }
 
 // Bill is what a request cost.
 type Bill struct {
 	Model string
 	Cost  price.Cost
+	// Exact is false if the response did not give its whole usage. Cost is then at least the quote's Worst.
 	Exact bool
 }
 
-// NewQuote prices a request.
-func NewQuote(b *price.Book, _ paid.Provider, _ *http.Request, body []byte) (*Quote, error) {
-	model := gjson.GetBytes(body, "model").Str
-	p, ok := b.Own(model)
-	limit := gjson.GetBytes(body, "max_tokens").Int()
-	if limit <= 0 {
-		limit = p.MaxOutput
+// NewQuote gives the worst case of a request that is [Priced]. Its error is a [*guard.Denial] or [ErrUnpriced].
+func NewQuote(b *price.Book, p paid.Provider, r *http.Request, body []byte) (*Quote, error) {
+	path := path.Clean(r.URL.Path)
+	q := &Quote{Body: body, book: b, provider: p.ID, endpoint: endpointOf(path), at: time.Now()}
+	if q.endpoint == nil {
+		return nil, ErrUnpriced
 	}
-	if !ok || limit <= 0 {
-		return nil, &guard.Denial{Code: policy.PriceUnknown, Reason: "no price or output limit is known for the model"}
+	req := requests.Get().(*request)
+	defer req.release()
+	req.Quote, req.header, req.path, req.answers, req.prompts = q, r.Header, path, 1, 1
+	if err := req.parse(); err != nil {
+		return nil, err
 	}
-	q := &Quote{Model: model, Body: body, in: price.Cost(p.Input), out: price.Cost(p.Output)}
-	q.Worst = q.in.Times(int64(len(body))).Plus(q.out.Times(limit))
+	if err := q.endpoint.ask(req); err != nil {
+		return nil, err
+	}
+	if req.fault != nil {
+		return nil, req.fault
+	}
 	return q, nil
 }
 
-// Watch calls done with the bill.
-func (q *Quote) Watch(res *http.Response, done func(Bill)) {
-	body, _ := io.ReadAll(res.Body)
-	_ = res.Body.Close()
-	res.Body = io.NopCloser(bytes.NewReader(body))
-	bill := Bill{q.Model, q.Worst, false}
-	if u := gjson.GetBytes(body, "usage"); u.IsObject() {
-		bill = Bill{q.Model, q.in.Times(u.Get("prompt_tokens").Int()).Plus(q.out.Times(u.Get("completion_tokens").Int())), true}
+func invalid(format string, args ...any) error {
+	return &guard.Denial{Code: policy.PayloadInvalid, Reason: fmt.Sprintf(format, args...)}
+}
+
+func unknown(format string, args ...any) error {
+	return &guard.Denial{Code: policy.PriceUnknown, Reason: fmt.Sprintf(format, args...)}
+}
+
+func validName(name string) bool {
+	return name != "" && len(name) <= price.MaxName && !strings.ContainsFunc(name, func(c rune) bool {
+		return !unicode.IsPrint(c) || c == unicode.ReplacementChar
+	})
+}
+
+// find gives the price of a model that the request names.
+func (q *Quote) find(name string) (*price.Model, error) {
+	if !validName(name) {
+		return nil, invalid("the request must name a model, in at most %d printable bytes", price.MaxName)
 	}
-	done(bill)
+	m, err := q.book.Find(q.provider, name)
+	switch {
+	case err != nil:
+		return nil, unknown("%s", fault.Line(err))
+	case q.endpoint.media && m == nil:
+		return nil, ErrUnpriced
+	case !q.endpoint.media && (m == nil || !m.Free() && !m.Charges(price.Input, q.at)):
+		return nil, unknown("no price is known for the model %s. Add to %s: %s", text.TOML(name), config.FileName, price.Lines(name))
+	}
+	return m, nil
+}
+
+// choose finds the request's model. On Azure the deployment in the path decides, whatever the body says.
+func (r *request) choose(name string) (err error) {
+	if _, rest, found := strings.Cut(r.path, "/openai/deployments/"); found {
+		deployment, _, _ := strings.Cut(rest, "/")
+		if m, _ := r.book.Find(r.provider, name); m != nil && name != deployment {
+			r.instead = append(r.instead, name)
+		}
+		name = deployment
+	}
+	if r.provider == "google" {
+		name = strings.TrimPrefix(name, "models/")
+	}
+	if strings.Contains(name, ":online") || strings.Contains(name, "@preset/") {
+		return ErrUnpriced // OpenRouter adds a search, or settings that the request does not show.
+	}
+	r.Model = strings.Clone(name)
+	r.model, err = r.find(name)
+	return err
+}
+
+// served gives the price of the model that a response names. The owner's price for the requested model wins, and an
+// unknown name changes nothing.
+func (q *Quote) served(name string) (string, *price.Model) {
+	if name == q.Model || q.model.Own || !validName(name) {
+		return q.Model, q.model
+	}
+	m, _ := q.book.Find(q.provider, name)
+	if m == nil || m.ID == q.model.ID || !m.Charges(price.Input, q.at) {
+		return q.Model, q.model
+	}
+	return strings.Clone(name), m
+}
+
+// cost prices usage at the rates of the call's start or of its end, whichever are higher.
+func (q *Quote) cost(m *price.Model, usage *price.Usage, s surcharges) price.Cost {
+	cost := m.Cost(usage, s.tier, q.at)
+	if now := time.Now(); now.Unix()/60 != q.at.Unix()/60 {
+		cost = max(cost, m.Cost(usage, s.tier, now))
+	}
+	if percent := s.percent(m); percent != 100 {
+		fees := m.Cost(&price.Usage{price.WebSearches: usage[price.WebSearches]}, s.tier, q.at)
+		cost = (max(cost, fees) - fees).Share(percent, 100).Plus(fees)
+	}
+	return cost
+}
+
+// bill prices what a response said.
+func (q *Quote) bill(r *reading) Bill {
+	name, m := q.served(r.named)
+	s := r.surcharges
+	if s.tier == "" && q.asked.tier != "flex" {
+		s.tier = q.asked.tier
+	}
+	s.speed, s.region = cmp.Or(s.speed, q.asked.speed), cmp.Or(s.region, q.asked.region)
+	if q.searches {
+		r.usage[price.WebSearches] = max(r.usage[price.WebSearches], 1)
+	}
+	cost, exact := q.cost(m, &r.usage, s), r.whole
+	for i := range r.rounds {
+		_, m := q.served(cmp.Or(r.rounds[i].model, r.named))
+		cost = cost.Plus(q.cost(m, &r.rounds[i].usage, s))
+	}
+	for _, fee := range [...]price.Unit{price.WebSearches, price.FileSearches} {
+		exact = exact && (r.usage[fee] == 0 || m.Charges(fee, q.at))
+	}
+	switch {
+	case r.charged && q.provider == "openrouter":
+		cost, exact = r.charge, r.whole
+	case r.charged:
+		cost = max(cost, r.charge)
+	}
+	if !exact {
+		return Bill{Model: name, Cost: max(cost, q.Worst)}
+	}
+	q.remember(s)
+	return Bill{Model: name, Cost: cost, Exact: true}
 }

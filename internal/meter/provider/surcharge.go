@@ -1,0 +1,88 @@
+package provider
+
+import (
+	"cmp"
+	"hash/maphash"
+	"sync/atomic"
+
+	"github.com/vaduno/vaduno-hook/internal/meter/price"
+)
+
+// surcharges are the ways of serving a call that change its price. Each is empty if it was not stated.
+type surcharges struct {
+	// tier is OpenAI's service_tier.
+	tier string
+	// speed and region are Anthropic's speed and inference_geo.
+	speed, region string
+}
+
+// usPercent is what Anthropic charges for inference in the US only. It is from LiteLLM's table.
+const usPercent = 110
+
+func (s surcharges) dearTier() bool { return s.tier == "priority" || s.tier == "fast" }
+
+// percent gives the price of tokens as a percentage of the table's.
+func (s surcharges) percent(m *price.Model) int64 {
+	percent := int64(100)
+	if s.speed == "fast" {
+		percent = cmp.Or(m.FastPercent, percent)
+	}
+	if s.region == "us" && !m.Own {
+		percent = (percent*usPercent + 99) / 100
+	}
+	return percent
+}
+
+// A request that names no tier or region gets the one that its account has chosen, which may be the dearer one. So its
+// worst case includes the surcharge, until a response has shown that this credential pays standard rates for this model.
+// standard holds hashes of such pairs. One that is overwritten is only reserved for too highly again.
+var (
+	standard [1024]atomic.Uint64
+	seed     = maphash.MakeSeed()
+)
+
+// mayPayMore reports whether the request's account may have chosen a surcharge.
+func (r *request) mayPayMore() bool {
+	if r.account == 0 {
+		r.account = maphash.Comparable(seed, r.model)
+		for _, name := range [...]string{"Authorization", "X-Api-Key", "Api-Key", "Openai-Project", "Openai-Organization", "Anthropic-Workspace-Id"} {
+			for _, value := range r.header[name] {
+				r.account = r.account*31 + maphash.String(seed, value)
+			}
+		}
+	}
+	return standard[r.account%uint64(len(standard))].Load() != r.account
+}
+
+func (q *Quote) remember(s surcharges) {
+	switch slot := &standard[q.account%uint64(len(standard))]; {
+	case q.account == 0:
+	case s.dearTier() || s.region == "us":
+		slot.Store(0)
+	default:
+		slot.Store(q.account)
+	}
+}
+
+// dearest gives the highest surcharges that the request can meet on a model.
+func (r *request) dearest(m *price.Model) (surcharges, error) {
+	s := r.asked
+	switch s.tier {
+	case "", "auto":
+		if m.HasTier("priority") && r.mayPayMore() {
+			s.tier = "priority"
+		}
+	case "default", "flex", "scale", "standard", "standard_only", "on_demand", "unspecified":
+	default:
+		if !m.HasTier(s.tier) && !m.Own {
+			return s, ErrUnpriced
+		}
+	}
+	if s.speed == "fast" && m.FastPercent == 0 {
+		return s, ErrUnpriced
+	}
+	if r.regional && s.region == "" && !m.Own && r.mayPayMore() {
+		s.region = "us"
+	}
+	return s, nil
+}
