@@ -128,13 +128,10 @@ func (f *File) Compile(root *node) (*Set, error) {
 		}
 	}
 	for _, n := range f.estimates {
-		switch r := named[n.Key()]; {
-		case r == nil:
+		if r := named[n.Key()]; r != nil {
+			r.readEstimate(n)
+		} else {
 			n.Fail("no rule has this name: %s", text.Suggest(n.Key(), slices.Sorted(maps.Keys(named))))
-		case !r.Reserves():
-			n.Fail(`this rule denies an unknown amount, so it uses no estimate: give it on_unknown = "ask"`)
-		default:
-			r.Estimate = positive(n).String()
 		}
 	}
 	if err := root.Err(); err != nil {
@@ -144,6 +141,34 @@ func (f *File) Compile(root *node) (*Set, error) {
 		r.addValued(f.valued)
 	}
 	return encode(rules)
+}
+
+// readEstimate applies the rule's entry in [estimates]: an amount, or a table with amount and ask.
+func (r *Rule) readEstimate(n *node) {
+	amount := func(n *node) {
+		if r.Estimate = positive(n).String(); !r.Reserves() {
+			n.Fail(`this rule denies an unknown amount, so it uses no estimate: give it on_unknown = "ask"`)
+		}
+	}
+	if !n.IsTable() {
+		amount(n)
+		return
+	}
+	n.Read(tomldoc.Fields{"amount": amount, "ask": func(n *node) {
+		switch ask := n.Bool(); {
+		case !r.Reserves() && (ask || r.Ask == ""):
+			n.Fail("this rule has no question to switch on or off")
+		case ask:
+			r.OnUnknown = "ask"
+		case r.Reserves():
+			r.OnUnknown, r.Ask = "estimate", ""
+		default:
+			r.Ask = ""
+		}
+	}})
+	if len(n.Entries()) == 0 {
+		n.Fail(`is empty: give it amount = "…", ask = false, or both`)
+	}
 }
 
 // addValued keeps the entries of a [takes_value] table that apply to one of the rule's commands.
