@@ -27,28 +27,34 @@ func main() {
 	if len(args) == 0 && isTerminal(os.Stdin) {
 		args = []string{"--help"}
 	}
-	os.Exit(command.Run(&cli.App{Name: "vaduno-hook", Usage: "a spend firewall for AI agents", Commands: commands()}, "hook", args))
+	os.Exit(command.Run(command.App("vaduno-hook", "a spend firewall for AI agents", commands()), "hook", args))
 }
 
-// commands lists every command under the heading that help shows it with.
-func commands() (all []*cli.Command) {
-	add := func(category string, commands ...*cli.Command) {
-		for _, c := range commands {
-			c.Category = category
-		}
-		all = append(all, commands...)
-	}
-	add("1. Set up", demoCommand(), initCommand(), doctorCommand(), uninstallCommand())
+// commands lists every command. The first group is what an owner needs from day to day.
+func commands() []command.Group {
 	run, meter := command.MeterCommands(func(string) cli.ActionFunc { return handOver })
-	add("2. Meter scripts", run, meter)
-	add("3. Write rules", packsCommand(), checkCommand(), replayCommand(), suggestCommand())
-	add("4. Look", statusCommand(), entriesCommand(), logCommand())
-	add("5. Step in", approvalsCommand(), approveCommand(), rejectCommand(), releaseCommand(), settleCommand(), refundCommand(),
-		freezeCommand(), unfreezeCommand(), resetCommand())
-	add("6. Delegate", grantCommand(), poolCommand(), envelopeCommand(), claimCommand())
-	add("7. Keep the ledger", verifyCommand(), hydrateCommand(), exportCommand(), importCommand())
-	add("8. Run by the host", hookCommand(), observeCommand(), streamCommand())
-	return all
+	group := func(purpose string, commands ...*cli.Command) command.Group {
+		return command.Group{Purpose: purpose, Commands: commands}
+	}
+	return []command.Group{
+		group("",
+			initCommand(),
+			doctorCommand(),
+			run,
+			statusCommand(),
+			approvalsCommand(),
+			approveCommand(),
+			freezeCommand(),
+		),
+		group("try it, or take it out", demoCommand(), uninstallCommand()),
+		group("look closer", entriesCommand(), logCommand(), meter),
+		group("step in", rejectCommand(), unfreezeCommand(), resetCommand()),
+		group("correct the books", releaseCommand(), settleCommand(), refundCommand()),
+		group("write and try rules", packsCommand(), checkCommand(), replayCommand(), suggestCommand()),
+		group("share out a budget", grantCommand(), poolCommand(), envelopeCommand(), claimCommand()),
+		group("keep the ledger", verifyCommand(), hydrateCommand(), exportCommand(), importCommand()),
+		group("run by a host or a framework", hookCommand(), observeCommand(), streamCommand()),
+	}
 }
 
 // handOver leaves a command to vaduno-server, which links what the hook must not.
