@@ -16,6 +16,7 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/host/stream"
 	"github.com/vaduno/vaduno-hook/internal/report"
 	"github.com/vaduno/vaduno-hook/internal/wire"
+	"github.com/vaduno/vaduno-hook/resolve"
 )
 
 func hookCommand() *cli.Command {
@@ -65,9 +66,9 @@ func streamCommand() *cli.Command {
 func checkCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "check",
-		Usage:     "say what would happen to a shell line, or to the payload on standard input, and change nothing",
-		ArgsUsage: "['SHELL LINE']",
-		Flags:     append(callerFlags(), command.JSONFlag()),
+		Usage:     "say what would happen to a shell line, a tool's call or the payload on standard input, and change nothing",
+		ArgsUsage: "['SHELL LINE' | --tool NAME 'JSON']",
+		Flags:     append(callerFlags(), command.JSONFlag(), textFlag("tool", "try a call of the tool of this `NAME`, such as mcp__shop__buy, with the argument as its input")),
 		Action:    check,
 		OnUsageError: func(c *cli.Context, err error, _ bool) error {
 			return fault.Hint(err, "put the whole shell line in quotes, or see '%s --help'", c.Command.HelpName)
@@ -76,7 +77,10 @@ func checkCommand() *cli.Command {
 }
 
 func check(c *cli.Context) error {
-	if c.NArg() > 1 || c.NArg() == 0 && isTerminal(os.Stdin) {
+	switch input := wire.Raw(c.Args().First()); {
+	case c.IsSet("tool") && (c.NArg() != 1 || c.String("tool") == "" || input.Kind() != '{' || !input.IsValid()):
+		return command.UsageError(c, `--tool takes a tool's name, and then its input as one JSON object in quotes, such as '{"amount":5}'`)
+	case c.NArg() > 1 || c.NArg() == 0 && isTerminal(os.Stdin):
 		return command.UsageError(c, "give one shell line in quotes, or a payload on standard input")
 	}
 	e, err := engineOf(c)
@@ -84,9 +88,12 @@ func check(c *cli.Context) error {
 		return err
 	}
 	var d guard.Decision
-	if door := doorOf(c, stream.Host()); c.NArg() == 1 {
-		d = door.CheckLine(c.Context, e, c.Args().First())
-	} else {
+	switch door := doorOf(c, stream.Host()); {
+	case c.IsSet("tool"):
+		d = door.CheckCall(c.Context, e, resolve.Call{Tool: c.String("tool"), Input: []byte(c.Args().First())})
+	case c.NArg() == 1:
+		d = door.CheckCall(c.Context, e, resolve.ShellCall(c.Args().First()))
+	default:
 		d = door.Check(c.Context, e, os.Stdin)
 	}
 	if c.Bool("json") {

@@ -73,13 +73,14 @@ func (d Door) Check(ctx context.Context, e *Engine, r io.Reader) guard.Decision 
 	return *cmp.Or(e.Answer(ctx, event, unreadable).Decision, &guard.Decision{Verdict: guard.None, ToolUseID: event.ID})
 }
 
-// CheckLine says what would happen to a shell line in the working directory, if the door's host ran it.
-func (d Door) CheckLine(ctx context.Context, e *Engine, line string) guard.Decision {
+// CheckCall says what would happen to a call in the working directory, if the door's host ran it.
+func (d Door) CheckCall(ctx context.Context, e *Engine, call resolve.Call) guard.Decision {
 	d.DryRun = true
 	event := d.Here()
-	event.Call.Call = resolve.ShellCall(line)
+	unreadable := host.Classify(&call, call.Kind, resolve.KindCustom)
+	event.Call.Call = call
 	event.Dir, _ = os.Getwd()
-	return *e.Answer(ctx, event, nil).Decision
+	return *e.Answer(ctx, event, unreadable).Decision
 }
 
 // Stream answers each line of in on a line of out, until in ends. It follows edits of the config.
