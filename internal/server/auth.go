@@ -78,7 +78,7 @@ func (s *Server) identify(r *http.Request) (postgres.Token, error) {
 }
 
 func (s *Server) actorOf(t postgres.Token) actor.Actor {
-	a := actor.Actor{Name: t.Name, Owner: t.Role == postgres.Owner}
+	a := actor.Actor{Name: t.Name, Owner: t.Role == postgres.Owner, Sight: sightOf(t)}
 	switch {
 	case t.ID == localToken:
 		return s.operator
@@ -86,12 +86,6 @@ func (s *Server) actorOf(t postgres.Token) actor.Actor {
 		a.Workspaces = []string{t.Workspace}
 	}
 	return a
-}
-
-// sees reports whether the token may read and manage a record that belongs to these accounts. Only an owner sees a record that
-// has none.
-func (r *request) sees(accounts ...string) bool {
-	return r.token.Role == postgres.Owner || slices.Contains(accounts, "workspace:"+r.token.Workspace)
 }
 
 func (s *Server) whoami(r *request) (any, error) {

@@ -147,21 +147,3 @@ func (r *request) eventFilter() func(guard.Event) bool {
 		return !slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(body, word) })
 	}
 }
-
-func (r *request) seesEvent(e guard.Event) bool {
-	switch {
-	case e.Entry != nil:
-		return r.sees(accountsOfEntry(*e.Entry)...)
-	case e.Denial != nil:
-		return r.sees(e.Denial.Accounts...)
-	case e.Approval != nil:
-		return r.sees(e.Approval.Accounts...)
-	case e.Grant != nil:
-		return r.seesGrant(*e.Grant)
-	case e.Account != nil:
-		return r.sees(e.Account.Name)
-	case e.Envelope != nil:
-		return r.sees(e.Envelope.Account)
-	}
-	return e.Ledger != nil || r.sees()
-}

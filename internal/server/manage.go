@@ -2,7 +2,6 @@ package server
 
 import (
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/vaduno/vaduno-hook/guard"
@@ -10,13 +9,6 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/ledger"
 	"github.com/vaduno/vaduno-hook/internal/report"
 )
-
-func accountsOfEntry(e guard.Entry) (accounts []string) {
-	for _, d := range e.Accounts {
-		accounts = append(accounts, d.Account)
-	}
-	return accounts
-}
 
 // entries lists the open holds, newest first. The journal has the other entries.
 func (s *Server) entries(r *request) (any, error) {
@@ -31,14 +23,14 @@ func (s *Server) entries(r *request) (any, error) {
 		if r.sees() {
 			return tx.HeldEntries(int(limit)), nil
 		}
-		return slices.DeleteFunc(tx.HeldEntries(maxScan), func(e guard.Entry) bool { return !r.sees(accountsOfEntry(e)...) }), nil
+		return only(tx.HeldEntries(maxScan), r.seesEntry), nil
 	})
 	return map[string]any{"entries": held[:min(len(held), int(limit))]}, err
 }
 
 func (r *request) entry() (guard.Entry, error) {
 	e, err := r.guard.Entry(r.Context(), r.PathValue("id"))
-	if err == nil && !r.sees(accountsOfEntry(e)...) {
+	if err == nil && !r.seesEntry(e) {
 		return guard.Entry{}, forbidden("that entry is not in workspace %q", r.token.Workspace)
 	}
 	return e, err
@@ -157,14 +149,6 @@ func (s *Server) grant(r *request) (any, error) {
 		toml, err := report.TOML(g, now)
 		return shown{g, report.Standing(g, now), toml}, err
 	})
-}
-
-// seesGrant hides from an admin the policies of other workspaces and of their agents.
-func (r *request) seesGrant(g guard.Grant) bool {
-	if workspace := g.Policy.Workspace; workspace != "" {
-		return r.sees("workspace:" + workspace)
-	}
-	return r.sees(g.Account) || !strings.HasPrefix(g.Account, "workspace:")
 }
 
 func (s *Server) freeze(r *request) (any, error) {

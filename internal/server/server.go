@@ -22,7 +22,6 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/ledger"
 	"github.com/vaduno/vaduno-hook/internal/ledger/bolt"
 	"github.com/vaduno/vaduno-hook/internal/ledger/postgres"
-	"github.com/vaduno/vaduno-hook/internal/server/dashboard"
 	"github.com/vaduno/vaduno-hook/internal/team"
 	"github.com/vaduno/vaduno-hook/internal/wire"
 )
@@ -92,7 +91,7 @@ func New(ctx context.Context, opts Options) (*Server, error) {
 		return nil, err
 	}
 	go s.changes.relay(ctx, commits)
-	s.routes()
+	s.mount()
 	return s, nil
 }
 
@@ -102,53 +101,6 @@ func (s *Server) reloaded(invalid error) {
 	} else {
 		s.Log.Info("config reloaded")
 	}
-}
-
-func (s *Server) routes() {
-	everyone := []string{postgres.Member, postgres.Admin, postgres.Owner}
-	members, admins, owners := everyone[:1], everyone[1:], everyone[2:]
-	for _, r := range []struct {
-		pattern string
-		roles   []string
-		serve   func(*request) (any, error)
-	}{
-		{"GET /v1/whoami", everyone, s.whoami},
-		{"POST /v1/session", admins, s.signIn},
-		{"GET /v1/status", everyone, s.status},
-
-		{"POST /v1/authorize", members, s.authorize},
-		{"POST /v1/check", members, s.check},
-		{"POST /v1/settle", members, s.settle},
-		{"GET /v1/holds", members, s.ownHolds},
-
-		{"GET /v1/spend", admins, s.spend},
-		{"GET /v1/events", admins, s.events},
-		{"GET /v1/grants/{id}", admins, s.grant},
-		{"GET /v1/entries", admins, s.entries},
-		{"GET /v1/entries/{id}", admins, s.entry},
-		{"POST /v1/entries/{id}/{act}", admins, s.reconcile},
-		{"GET /v1/approvals", admins, s.approvals},
-		{"POST /v1/approvals/{id}/{act}", admins, s.decideApproval},
-		{"POST /v1/pools", admins, s.setPool},
-		{"POST /v1/grants/{id}/{act}", admins, s.endGrant},
-		{"POST /v1/reset", admins, s.reset},
-		{"GET /v1/tokens", admins, s.inTeam(s.listTokens)},
-		{"POST /v1/tokens", admins, s.inTeam(s.issueToken)},
-		{"POST /v1/tokens/{id}/revoke", admins, s.inTeam(s.revokeToken)},
-
-		{"POST /v1/freeze", owners, s.freeze},
-		{"POST /v1/unfreeze", owners, s.unfreeze},
-		{"GET /metrics", admins, s.scrape},
-	} {
-		s.mux.HandleFunc(r.pattern, func(w http.ResponseWriter, req *http.Request) {
-			began := time.Now()
-			result, err := s.serve(w, req, r.roles, r.serve)
-			s.metrics.observe(r.pattern, reply(w, req, result, err), time.Since(began))
-		})
-	}
-	s.mux.HandleFunc("GET /healthz", s.health)
-	s.mux.Handle("GET /{$}", dashboard.Handler())
-	s.mux.Handle("GET /{asset}", dashboard.Handler())
 }
 
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -171,9 +123,10 @@ type request struct {
 	token postgres.Token
 	// guard acts in the token's name.
 	guard *guard.Guard
+	view
 }
 
-func (s *Server) serve(w http.ResponseWriter, r *http.Request, roles []string, serve func(*request) (any, error)) (any, error) {
+func (s *Server) serve(w http.ResponseWriter, r *http.Request, route route) (any, error) {
 	ctx, cancel := context.WithTimeout(r.Context(), requestTimeout)
 	defer cancel()
 	r = r.WithContext(ctx)
@@ -181,8 +134,8 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request, roles []string, s
 	if err != nil {
 		return nil, err
 	}
-	if !slices.Contains(roles, token.Role) {
-		return nil, forbidden("this needs a token with the role %s, and this one is a %s's", strings.Join(roles, " or "), token.Role)
+	if !slices.Contains(route.roles, token.Role) {
+		return nil, forbidden("this needs a token with the role %s, and this one has the role %s", strings.Join(route.roles, " or "), token.Role)
 	}
 	if token.Role == postgres.Admin {
 		set, _ := s.config.Policies() // While the config is invalid, this gives the last valid lists of admins.
@@ -190,7 +143,10 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request, roles []string, s
 			return nil, err
 		}
 	}
-	return serve(&request{r, w, token, s.guard.As(s.actorOf(token))})
+	if err := route.checkQuery(r.URL.RawQuery); err != nil {
+		return nil, err
+	}
+	return route.serve(&request{r, w, token, s.guard.As(s.actorOf(token)), s.viewOf(ctx, token)})
 }
 
 // decode reads the body into v. An empty body leaves v as it is.
