@@ -59,6 +59,7 @@ func (c Call) forGuard() guard.Call {
 	return guard.Call{
 		ID: c.ID, Session: c.Session, Tool: c.Tool, Digest: c.Digest(),
 		Via: c.Via, Shell: shell, Transcript: c.Transcript, Caller: c.Caller,
+		Metered: c.Meter != nil && c.Meter.SeesPayments,
 	}
 }
 

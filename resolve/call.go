@@ -10,6 +10,7 @@ import (
 	"github.com/goccy/go-json/jsontext"
 
 	"github.com/vaduno/vaduno-hook/internal/host/claude/tool"
+	"github.com/vaduno/vaduno-hook/internal/meter/sight"
 	"github.com/vaduno/vaduno-hook/internal/rules"
 	"github.com/vaduno/vaduno-hook/internal/wire"
 )
@@ -52,6 +53,8 @@ type Call struct {
 	Response []byte
 	// At is when the event happened, for the expiry of quotes. Zero stands for now.
 	At time.Time
+	// Meter is how a shell call stands to the meter. Only vaduno-hook itself sets it; left nil, no meter sees the call.
+	Meter *sight.Meter
 }
 
 // ShellCall gives a call that runs a shell line, under the name that rules have always known a shell by.

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/vaduno/vaduno-hook/guard/policy"
+	"github.com/vaduno/vaduno-hook/internal/meter/sight"
 	"github.com/vaduno/vaduno-hook/internal/rules"
 	"github.com/vaduno/vaduno-hook/internal/rules/script"
 	"github.com/vaduno/vaduno-hook/internal/shell"
@@ -15,12 +16,13 @@ import (
 // maxFindings bounds the findings that one question names. The others are not remembered, so they ask the next time.
 const maxFindings = 12
 
-// finding is a call to a metered API that a person has to be asked about.
+// finding is a call to an API that bills by use, which the meter will not see.
 type finding struct {
 	script.Call
 	rule   string
 	file   script.File
 	inline bool
+	meter  sight.Verdict
 }
 
 // consent is a script and an API that it may call.
@@ -39,7 +41,13 @@ func (res *resolution) tryCode(r *compiled, l *line) {
 		s := res.subjects[place{invocation: invocation}]
 		exempt := res.whole.exemption() < r.order || s != nil && s.exemption() < r.order
 		same := func(g finding) bool { return g.API == f.API && g.file == f.file }
-		if exempt || len(res.findings) > maxFindings || slices.ContainsFunc(res.findings, same) {
+		switch {
+		case exempt || f.meter.Sight == sight.Seen:
+			return
+		case res.call.Meter.Refusal(f.meter, f.API) != "":
+			res.findings = []finding{f} // No earlier consent covers this, and nothing else needs to be asked.
+			return
+		case len(res.findings) > maxFindings || slices.ContainsFunc(res.findings, same):
 			return
 		}
 		if f.rule = r.Name; f.file.Path == "" || !res.rules.Memory().Get(consent{f.file.Path, f.API}.key(), new(bool)) {
@@ -55,7 +63,8 @@ func (res *resolution) tryCode(r *compiled, l *line) {
 			found[key] = calls
 		}
 		for _, call := range calls {
-			note(code.Invocation, finding{Call: call, file: code.File, inline: code.Inline})
+			verdict := res.call.Meter.Code(&l.invocations[code.Invocation], code, call)
+			note(code.Invocation, finding{Call: call, file: code.File, inline: code.Inline, meter: verdict})
 		}
 	}
 	for i := range l.invocations {
@@ -68,7 +77,7 @@ func (res *resolution) tryCode(r *compiled, l *line) {
 			for _, api := range r.APIs {
 				if api.Serves(request.URL.Guess()) {
 					file, source := l.reader.Origin(inv)
-					note(i, finding{Call: script.Call{API: api.Name, Line: lineNaming(source, api)}, file: file})
+					note(i, finding{Call: script.Call{API: api.Name, Line: lineNaming(source, api)}, file: file, meter: res.call.Meter.Request(inv, request)})
 				}
 			}
 		}
@@ -112,10 +121,36 @@ func (f finding) String() string {
 	return words
 }
 
+// meterSeesPayments reports whether the meter will see the requests of everything in the line that a rule prices.
+func (res *resolution) meterSeesPayments() bool {
+	m, seen := res.call.Meter, false
+	for at, s := range res.subjects {
+		if !slices.ContainsFunc(s.matches, match.knows) {
+			continue
+		}
+		inv := &res.lines[at.source].invocations[at.invocation]
+		if requests := inv.Requests(); at.request < len(requests) {
+			seen = m.Request(inv, requests[at.request]).Sight == sight.Seen
+		} else {
+			seen = inv.Code == nil && m.Inherits(inv)
+		}
+		if !seen {
+			break
+		}
+	}
+	return seen
+}
+
 // askAboutCode adds the findings to a call's intents as one question, and notes what it names.
 func (res *resolution) askAboutCode(intents []policy.Intent) []policy.Intent {
+	if res.call.Meter != nil && len(intents) > 0 && !res.call.Done {
+		res.call.Meter.SeesPayments = res.meterSeesPayments()
+	}
 	if res.findings == nil {
 		return intents
+	}
+	if why := res.call.Meter.Refusal(res.findings[0].meter, res.findings[0].API); why != "" {
+		return []policy.Intent{{Rule: "protect", Deny: policy.Protected, DenyReason: why}}
 	}
 	var words, bought []string
 	var asked []consent
@@ -129,6 +164,9 @@ func (res *resolution) askAboutCode(intents []policy.Intent) []policy.Intent {
 		words = append(words, "more")
 	}
 	question := fmt.Sprintf("rule %q: %s. That is billed by use, and no cap sees what it costs", res.findings[0].rule, strings.Join(words, ", and "))
+	if slices.ContainsFunc(res.findings, func(f finding) bool { return f.meter.Sight == sight.Unmetered }) {
+		question += ". To cap it, use 'vaduno-hook run --budget AMOUNT -- COMMAND', or 'vaduno-hook init --meter' for every new session"
+	}
 	if asked != nil && res.call.ID != "" {
 		// With an id that is used twice, nobody can tell which of the two questions was answered.
 		if earlier := []consent{}; res.rules.Memory().Get(res.askedKey(), &earlier) {

@@ -10,7 +10,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"path/filepath"
 	"time"
 
 	"github.com/vaduno/vaduno-hook/guard"
@@ -37,6 +36,8 @@ type Engine struct {
 	gate Gate
 	// protected is the home that calls may not change. It differs from Home only in a replay.
 	protected string
+	// replaying says that the events are recorded ones, for which no meter is started.
+	replaying bool
 }
 
 // Gate is what a local guard and a team's member have in common.
@@ -123,7 +124,7 @@ func (e *Engine) hooks(dryRun bool) hooks.Hooks {
 		h.Guard = checker{e.gate}
 	}
 	if e.Config != nil {
-		rules := e.Config.Rules.WithMemory(filepath.Join(e.Home, "memory"))
+		rules := e.Config.Rules.WithMemory(e.memory().Dir)
 		if dryRun {
 			rules = rules.DryRun()
 		}
@@ -145,11 +146,16 @@ func (e *Engine) decide(ctx context.Context, event host.Event) guard.Decision {
 	if c.Tool == host.ProbeTool {
 		return e.probe(ctx, c)
 	}
-	h := e.hooks(event.DryRun)
+	var warnings []string
+	h, resident := e.hooks(event.DryRun), e.usesResident(event)
+	if c.Is(resolve.KindShell) {
+		c.Meter, warnings = e.meterCall(ctx, event, resident)
+	}
 	if e.protects() {
-		h = e.protecting(h, c)
+		h = e.protecting(h, c, resident || e.metersSessions())
 	}
 	d := h.Decide(ctx, c)
+	d.Warnings = append(d.Warnings, warnings...)
 	if d.ToolUseID = event.ID; e.Invalid != nil && d.Code != policy.ConfigInvalid {
 		d.Warnings = append(d.Warnings, "vaduno: CONFIG_INVALID: spending is denied until this is fixed: "+text.Safe(fault.Line(e.Invalid)))
 	}

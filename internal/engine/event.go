@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"os"
+	"strings"
 
 	"github.com/vaduno/vaduno-hook/guard"
 	"github.com/vaduno/vaduno-hook/guard/policy"
@@ -61,7 +62,9 @@ func (e *Engine) Answer(ctx context.Context, event host.Event, unreadable error)
 		return host.Answer{Receipt: &receipt, Err: err}
 	case host.SessionStart:
 		var a host.Answer
+		metered, warning := e.meterSession(ctx, event)
 		a.Context, a.Message = report.Briefing(e.Glance(ctx, guard.StatusQuery{Caller: &event.Caller, Session: event.Session}))
+		a.Context, a.Message = a.Context+" "+report.Coverage(metered), strings.TrimSpace(a.Message+"\n"+warning)
 		return a
 	case host.SettingsChange:
 		if why := e.settingsChanged(event); why != "" {

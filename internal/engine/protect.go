@@ -23,11 +23,12 @@ func (e *Engine) protector(c hooks.Call) protect.Guard {
 }
 
 // protecting puts the guard's protection of itself ahead of the rules.
-func (e *Engine) protecting(h hooks.Hooks, c hooks.Call) hooks.Hooks {
-	rules := h.Resolver
+func (e *Engine) protecting(h hooks.Hooks, c hooks.Call, metered bool) hooks.Hooks {
+	rules, protector := h.Resolver, e.protector(c)
+	protector.Metered = metered
 	h.Guard = refuser{h.Guard}
 	h.Resolver = hooks.ResolverFunc(func(call resolve.Call) ([]policy.Intent, error) {
-		switch why, err := e.protector(c).Check(call); {
+		switch why, err := protector.Check(call); {
 		case why != "":
 			return []policy.Intent{{Rule: "protect", Deny: policy.Protected, DenyReason: why}}, nil
 		case err != nil:

@@ -30,7 +30,7 @@ func NewReplay(ctx context.Context, door Door, c *config.Config, home string) (*
 	if err != nil {
 		return nil, err
 	}
-	r := &Replay{Engine: &Engine{Home: dir, protected: cmp.Or(home, dir), Config: c}, door: door, now: time.Now()}
+	r := &Replay{Engine: &Engine{Home: dir, protected: cmp.Or(home, dir), replaying: true, Config: c}, door: door, now: time.Now()}
 	if r.store, err = bolt.NewDraft(dir); err != nil {
 		return nil, cmp.Or(err, os.RemoveAll(dir))
 	}

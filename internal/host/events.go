@@ -5,6 +5,7 @@ import (
 
 	"github.com/vaduno/vaduno-hook/guard"
 	"github.com/vaduno/vaduno-hook/hooks"
+	"github.com/vaduno/vaduno-hook/internal/meter/link"
 )
 
 // Events translates between a host's wire format and the engine.
@@ -43,8 +44,18 @@ type Event struct {
 	Outcome guard.Outcome
 	// Settings is the file that changed, and Source is the host's name for its scope.
 	Settings, Source string
+	// Shell is set for a session's start, and for a call that runs in the session's shell.
+	Shell Shell
 	// Ref is whatever the adapter needs again to encode the answer, such as the event's name or the request's id.
 	Ref string
+}
+
+// Shell is where a host runs the shell lines of a session.
+type Shell interface {
+	// Export, at a session's start, gives its commands these variables in place of those of an earlier Export.
+	Export([]link.Variable) error
+	// Sandbox says what keeps the commands from reaching loopback, as a clause. It is empty if nothing does.
+	Sandbox() string
 }
 
 // Answer is the engine's reply to an event. The zero value is no opinion.

@@ -90,6 +90,8 @@ type Diagnosis struct {
 	Registered []string
 	// Unseen says what cannot be checked from outside the host.
 	Unseen Findings
+	// Unmetered says what would keep sessions from being metered. It matters only if the config asks for that.
+	Unmetered Findings
 }
 
 // Hook is one registration, with all that is needed to run it as the host would.

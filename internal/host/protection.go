@@ -8,6 +8,8 @@ type Session struct {
 	Home, Via string
 	// Project is the folder that the session started in, and Transcript is the session's file.
 	Project, Transcript string
+	// Metered says that the session's shell may have been given the meter's variables.
+	Metered bool
 }
 
 // Protection is what one host needs kept from an agent. A refusal is a clause such as "it disables the plugin",

@@ -21,7 +21,7 @@ const (
 	reports = "status check entries log approvals verify doctor demo replay packs suggest export help h version completion"
 	groups  = "grant pool envelope claim"
 	// acts are the owner's commands by name. Only these are refused where it is not certain that our program runs.
-	acts = "approve reject release settle refund reset freeze unfreeze init uninstall hydrate import hook stream observe " + groups
+	acts = "approve reject release settle refund reset freeze unfreeze init uninstall hydrate import hook stream observe meter " + groups
 
 	ourOptions = "--home -home --settings -settings --managed-settings -managed-settings --out -out --reason -reason --scope --agent --workspace --via"
 	goOptions  = "-o -C -p -tags -ldflags -gcflags -mod -modfile -exec -overlay"
@@ -63,7 +63,7 @@ func (r run) isHook() bool {
 	if strings.Contains(r.Path.Text, "/") {
 		path = r.target(r.Path).path
 	}
-	if len(r.Args) == 0 && r.Stdin == nil || len(r.Args) > 0 && !text.Among(r.Args[0].Text, acts+" --home") {
+	if len(r.Args) == 0 && r.Stdin == nil || len(r.Args) > 0 && !text.Among(r.Args[0].Text, acts+" run --home") {
 		return false
 	}
 	return slices.ContainsFunc(r.binaries(), func(binary string) bool {
@@ -135,6 +135,9 @@ func tokenWords(text string) (words []shell.Word) {
 
 // command judges the arguments of one of our programs. Unless sure says that it runs, only the acts are refused.
 func (r run) command(program string, words []shell.Word, sure bool) string {
+	if options, ok := shell.MeteredRun(words); ok && program == hookProgram {
+		return r.meteredRun(options)
+	}
 	a := shell.ReadArgs(words, ourOptions)
 	verb := a.Operand(0)
 	// Go's flags may have one dash, so the h in -home is not a request for help.
@@ -143,8 +146,11 @@ func (r run) command(program string, words []shell.Word, sure bool) string {
 	case help, len(words) == 1 && text.Among(words[0].Text, "-v --version"), text.Among(verb, "help version completion"):
 		return ""
 	case program == serverProgram:
-		if !sure && len(a.Options) == 0 || r.otherHome(a) {
+		if !sure && len(a.Options) == 0 && verb != "meter" || verb != "meter" && verb != "run" && r.otherHome(a) {
 			return ""
+		}
+		if text.Among(verb, "meter run") {
+			return "it runs the meter's program directly. Use 'vaduno-hook run' or 'vaduno-hook meter status'"
 		}
 		return "it starts vaduno-server, whose dashboard can approve and release payments"
 	case text.Among(verb, "export observe suggest"):
@@ -155,6 +161,8 @@ func (r run) command(program string, words []shell.Word, sure bool) string {
 		if why := r.changeAll(outputs, change{}); why != "" || verb != "observe" || len(outputs) > 0 {
 			return why
 		}
+	case verb == "meter" && (len(a.Operands) == 1 || text.Among(a.Operand(1), "status price help h")):
+		return ""
 	case text.Among(verb, reports), text.Among(verb, groups) && (len(a.Operands) == 1 || text.Among(a.Operand(1), "list show")), !sure && !text.Among(verb, acts):
 		return ""
 	}
@@ -163,6 +171,9 @@ func (r run) command(program string, words []shell.Word, sure bool) string {
 	}
 	if text.Among(verb, "init uninstall") && (verb == "uninstall" || r.otherHome(a)) && r.otherSettingsFile(a) {
 		return ""
+	}
+	if verb == "meter" {
+		verb += " " + a.Operand(1)
 	}
 	return "it runs 'vaduno-hook " + cmp.Or(shell.Word{Text: verb}.String(), "hook") + "', which is for the user to run in their own terminal"
 }

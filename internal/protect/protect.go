@@ -13,6 +13,7 @@ import (
 
 	"github.com/vaduno/vaduno-hook/internal/host"
 	"github.com/vaduno/vaduno-hook/internal/host/hosts"
+	"github.com/vaduno/vaduno-hook/internal/meter/sight"
 	"github.com/vaduno/vaduno-hook/resolve"
 )
 
@@ -29,6 +30,7 @@ func (g Guard) Check(call resolve.Call) (string, error) {
 		return "", nil
 	}
 	c := g.at(call.Dir)
+	c.meter = call.Meter
 	why := c.call(call)
 	return why, c.unreadable
 }
@@ -42,6 +44,7 @@ func (g Guard) Change(e host.Event) string {
 type check struct {
 	Guard
 	cwd         string
+	meter       *sight.Meter
 	protections []host.Protection
 	places      []host.Place
 	resolved    map[string]string // paths with their links followed

@@ -15,7 +15,7 @@ import (
 // Briefing words one caller's status at the start of a session; err is the error of reading it. The context tells
 // the model its budget. The message is for the user, and is empty unless spending is denied. Both are safe for a terminal.
 func Briefing(s guard.Status, err error) (context, message string) {
-	const intro = "A spend firewall (vaduno) checks every payment that your tools make"
+	const intro = "A spend firewall (vaduno) checks, where it has a rule for them, the payments that your tools make"
 	const conduct = " If it denies one, tell the user; do not split the payment, pay another way or change the firewall."
 	if errors.Is(err, fault.ErrLate) {
 		return intro + "; 'vaduno-hook status' shows the budget." + conduct, ""
@@ -40,6 +40,15 @@ func Briefing(s guard.Status, err error) (context, message string) {
 		caps = append(caps, "the user is asked above "+above)
 	}
 	return text.Safe(join(": ", intro, strings.Join(caps, "; "))) + "." + conduct, ""
+}
+
+// Coverage tells the model whether what its scripts spend is counted.
+func Coverage(metered bool) string {
+	if metered {
+		return "Your shell commands run under its meter, which also counts their requests to the model APIs that it knows, and answers HTTP 402 " +
+			"when the budget is gone. Leave the proxy variables as they are. Other paid APIs and commands in containers are not counted."
+	}
+	return "What scripts and SDKs spend on paid APIs is not counted in this session, so tell the user before you run one."
 }
 
 // StatusLine words one caller's status in a few words, for a host's status line; err is the error of reading it.

@@ -28,6 +28,18 @@ type transfer struct {
 	urls []Word
 }
 
+// Reroutes names the option, if any, with which curl may send its requests past the proxy in its environment.
+// A config file and a computed option may hold any option, and are not among those named.
+func (inv Invocation) Reroutes() string {
+	const options = "-x --proxy --proxy1.0 --noproxy --preproxy --socks4 --socks4a --socks5 --socks5-hostname --unix-socket --abstract-unix-socket --connect-to"
+	for _, o := range ReadArgs(inv.Args, curlValued).Options {
+		if text.Among(o.Name, options) {
+			return o.Name
+		}
+	}
+	return ""
+}
+
 // Requests returns what the invocation sends if it is curl, and otherwise nothing.
 func (inv Invocation) Requests() []Request {
 	if !strings.EqualFold(inv.Program, "curl") {

@@ -196,6 +196,8 @@ func (a *analyzer) remember(inv Invocation, s scope) {
 		default:
 			a.dir = unknown("")
 		}
+	case "unset":
+		a.unset(args)
 	case "alias":
 		for _, arg := range args {
 			if name, value, ok := arg.cut(); ok {

@@ -136,8 +136,10 @@ func onlyMentions(name string, args []Word) bool {
 		"date", "logger", "say", "notify-send", "cowsay", "figlet", "mail", "base64", "shellcheck", "shfmt",
 		"vi", "vim", "nvim", "nano", "code", "curl", "wget", "gh", "glab", "psql", "mysql", "sqlite3", "redis-cli",
 		"apt", "apt-get", "apt-cache", "dpkg", "apk", "dnf", "yum", "brew", "pip", "pip3", "gem", "pytest", "journalctl",
-		"systemctl", "vaduno-hook":
+		"systemctl":
 		return true
+	case meterProgram:
+		return !isMeteredRun(name, args)
 	case "npm", "pnpm", "yarn", "bun", "cargo", "go", "uv", "pipx", "poetry", "docker", "podman", "kubectl":
 		return len(args) > 0 && text.Among(args[0].Text, "install i add remove rm uninstall update upgrade view info show search "+
 			"ls list why test build vet get doc logs pull push tag inspect images ps describe delete")

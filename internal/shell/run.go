@@ -35,6 +35,10 @@ func (a *analyzer) run(words []Word, s scope) {
 			return
 		}
 	}
+	if isMeteredRun(name, args) {
+		a.meter(inv, s)
+		return
+	}
 	if isShell(name) || name == "" && text.Among(inv.Path.Text, Hole) && len(args) > 1 && text.Among(args[0].Text, "-c -lc -ic -ec") &&
 		strings.Contains(a.line.text, "SHELL") {
 		a.subshell(func() { a.shell(inv, s) })
@@ -65,7 +69,7 @@ func (a *analyzer) run(words []Word, s scope) {
 func (a *analyzer) peel(inv Invocation, w wrapper, args []Word, s scope) {
 	opts := readUntil(args, w.valued, w.split)
 	rest := opts.Operands
-	inner := s.under(inv.Program)
+	inner := a.wrapped(inv.Program, opts, s.under(inv.Program))
 	if slices.ContainsFunc(opts.Options, func(o Option) bool { return strings.Contains(o.Name, Hole) }) {
 		inner = inner.doubted("an option of " + inv.Program + " is computed")
 	}
@@ -78,7 +82,7 @@ func (a *analyzer) peel(inv Invocation, w wrapper, args []Word, s scope) {
 		return
 	}
 	if line, ok := opts.last(w.split); ok {
-		line.Text = strings.ReplaceAll(line.Text, `\_`, " ")
+		line.Text, s.steps = strings.ReplaceAll(line.Text, `\_`, " "), inner.steps
 		a.script(join([]Word{{Text: "env"}, line, {Text: `"$@"`}}, " "), s.with(rest))
 		return
 	}
@@ -88,6 +92,7 @@ func (a *analyzer) peel(inv Invocation, w wrapper, args []Word, s scope) {
 		name, value, assigns := rest[0].cut()
 		if assigns && !w.packaged && syntax.ValidName(name) {
 			inner.env = append(inner.env, Assignment{name, value})
+			inner = a.enter(inner, assignment(name, value, s.text[:min(len(s.text), 4<<10)]))
 			a.assign(name, value)
 		} else if !text.Among(rest[0].Text, "- --") {
 			break
@@ -96,6 +101,7 @@ func (a *analyzer) peel(inv Invocation, w wrapper, args []Word, s scope) {
 	}
 	switch {
 	case len(rest) == 0 && inv.Program == "sudo" && opts.Has("-s -i --shell --login"):
+		s.steps = inner.steps
 		a.shellInput(inv, s)
 		return
 	case len(rest) == 0:
@@ -120,7 +126,7 @@ func (a *analyzer) peel(inv Invocation, w wrapper, args []Word, s scope) {
 // for a rule's program. Arguments that must be parsed before they can match, such as shell text, are analysed here.
 func (a *analyzer) stranger(inv Invocation, args []Word, s scope) {
 	name := inv.Program
-	inner := s.under(name).doubted(behind(name))
+	inner := a.enter(s.under(name).doubted(behind(name)), Step{Kind: Leaves, Name: name})
 	if text.Among(name, repeaters) {
 		s = s.repeated(name + " runs it any number of times")
 		inner.repeats = s.repeats
@@ -163,7 +169,8 @@ func (a *analyzer) nestedRunner(args []Word) int {
 		program := programName(w.Text)
 		_, interprets := interpreterFor(program)
 		script := strings.HasPrefix(w.Text, "./") && (len(a.files[program]) > 0 || i > 0 && args[i-1].Text == "--")
-		if script || interprets || isShell(program) || text.Among(program, "curl ssh su eval xargs parallel watch") {
+		if script || interprets || isShell(program) || text.Among(program, "curl ssh su eval xargs parallel watch") ||
+			isMeteredRun(program, args[i+1:min(len(args), i+16)]) {
 			return i
 		}
 	}

@@ -14,6 +14,7 @@ func (a *analyzer) runner(inv Invocation, s scope) bool {
 	name, args := inv.Program, inv.Args
 	inner := s.under(name)
 	many := func() scope { return inner.repeated(name + " runs it any number of times") }
+	away := func(s scope) scope { return a.enter(s, Step{Kind: Leaves, Name: name}) }
 	switch name {
 	case "eval":
 		if len(args) > 0 && args[0].Text == "--" {
@@ -45,12 +46,12 @@ func (a *analyzer) runner(inv Invocation, s scope) bool {
 		a.findActions(args, many())
 	case "ssh":
 		a.emit(inv, s)
-		a.subshell(func() { a.ssh(args, inner.doubted("it runs on another machine")) })
+		a.subshell(func() { a.ssh(args, away(inner).doubted("it runs on another machine")) })
 	case "at", "batch", "crontab":
-		a.shellInput(inv, s.repeated(name+" runs it later, any number of times"))
+		a.shellInput(inv, away(s).repeated(name+" runs it later, any number of times"))
 	case "su", "runuser":
 		if s.stdin != nil && !slices.ContainsFunc(args, func(w Word) bool { return text.Among(w.Text, "-c -lc --command --") }) {
-			a.shellInput(inv, s)
+			a.shellInput(inv, away(s))
 			break
 		}
 		return false

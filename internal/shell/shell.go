@@ -51,6 +51,8 @@ type Invocation struct {
 	tail   []Word  // the arguments of an unknown program, which may hold a command that it runs
 	starts int     // that command starts in tail[:starts]
 	line   *source // shared by the invocations of one line
+
+	earlier, around []Step // the steps of earlier commands, and those of its own prefixes and wrappers
 }
 
 // An Assignment is a NAME=value prefix.

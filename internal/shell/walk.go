@@ -23,6 +23,9 @@ type analyzer struct {
 	defined []*function
 	active  []string // the scripts, aliases and functions being analysed
 
+	steps      []Step // what the commands so far have done to this shell's environment
+	stepsTaken int
+
 	depth, work int
 	recursive   bool // a script was seen to run itself
 }
@@ -37,6 +40,7 @@ type scope struct {
 	piped    bool // stdin is another command's output
 	wrappers []string
 	env      []Assignment
+	steps    []Step
 
 	params   []Word // $1 and on
 	bound    bool   // params are exact
@@ -115,17 +119,20 @@ func (a *analyzer) emit(inv Invocation, s scope) {
 	}
 	inv.Wrappers, inv.Env, inv.Dir, inv.line = s.wrappers, s.env, a.dir, a.line
 	inv.Repeats, inv.Doubt, inv.Origin = s.repeats, s.doubt, s.origin
+	inv.earlier, inv.around = a.steps, s.steps
 	if s.stdin != nil && s.stdin.Text != Hole {
 		inv.Stdin = s.stdin
 	}
 	a.out = append(a.out, inv)
 }
 
-// subshell calls run, and then undoes any change of folder that it made.
+// subshell calls run, and then undoes any change of folder or environment that it made.
 func (a *analyzer) subshell(run func()) {
-	dir := a.dir
+	dir, steps := a.dir, len(a.steps)
 	run()
-	a.dir = dir
+	if a.dir = dir; len(a.steps) > steps {
+		a.steps = slices.Clip(a.steps[:steps])
+	}
 }
 
 func (a *analyzer) stmts(list []*syntax.Stmt, s scope) {
@@ -146,7 +153,15 @@ func (a *analyzer) stmt(stmt *syntax.Stmt, s scope) {
 	if simple {
 		words := a.words(call.Args, s)
 		if len(call.Assigns) > 0 && a.charge(wordWork*len(s.env)) {
-			inner.env = slices.Concat(s.env, a.assigns(call.Assigns, s))
+			values := a.assigns(call.Assigns, s)
+			inner.env = slices.Concat(s.env, values)
+			for _, step := range assigned(call.Assigns, values, s) {
+				if len(words) == 0 {
+					a.export(step)
+				} else {
+					inner = a.enter(inner, step)
+				}
+			}
 		}
 		start = len(a.out)
 		a.call(words, inner)
@@ -194,7 +209,7 @@ func (a *analyzer) compound(cmd syntax.Command, s scope) {
 	case *syntax.ForClause:
 		a.loop(c, s)
 	case *syntax.DeclClause:
-		a.assigns(c.Args, s)
+		a.declare(c, s)
 	case *syntax.FuncDecl:
 		f := &function{body: c.Body, scope: s}
 		a.defined = append(a.defined, f)

@@ -34,6 +34,7 @@ func (installer) Diagnose(ctx context.Context, t host.Target, probe func(host.Ho
 	e.liveness(all, probe)
 	e.doubles(all)
 	e.environment()
+	e.metering(all)
 	if len(all) > 0 {
 		e.skills(all, askVersion(ctx, t.Program))
 	}
@@ -270,6 +271,20 @@ func (e *exam) environment() {
 		if settings.IsOn(os.Getenv(name)) {
 			e.Add(host.Warning, "environment", "unset "+name, "%s is set here, so a Claude Code started from this shell may not run the hook.", name)
 		}
+	}
+}
+
+// metering reports what would keep the meter's variables from the session's shell.
+func (e *exam) metering(all []registration) {
+	starts := func(r registration) bool { return len(r.file.Enforcing(claude.SessionStart)) > 0 }
+	if len(all) == 0 {
+		e.Unmetered.Add(host.Fault, "meter", "vaduno-hook init", "Sessions are not metered, because the hook is not registered.")
+	} else if !slices.ContainsFunc(all, starts) {
+		e.Unmetered.Add(host.Fault, "meter", all[0].command("init"), "Sessions are not metered, because the hook is not registered for %s.", claude.SessionStart)
+	}
+	if sandbox := sandboxOf(e.stack); sandbox != "" {
+		e.Unmetered.Add(host.Warning, "meter", "switch the sandbox off, or run paid scripts yourself with 'vaduno-hook run'",
+			"Sessions are not metered, because %s. The hook asks about the scripts that it recognizes.", sandbox)
 	}
 }
 

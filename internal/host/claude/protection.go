@@ -40,6 +40,9 @@ func (p protection) Places() []host.Place {
 		places = append(places, host.Place{Path: os.Getenv("CLAUDE_PLUGIN_ROOT"), What: plugin},
 			host.Place{Path: filepath.Join(sources.UserDir, "plugins", "installed_plugins.json"), What: plugin})
 	}
+	if p.Metered && sources.UserDir != "" {
+		places = append(places, host.Place{Path: filepath.Join(sources.UserDir, envFiles), What: "the files that put sessions under the meter"})
+	}
 	for _, file := range sources.Files() {
 		places = append(places, settingsPlace(file.Path))
 	}
@@ -99,7 +102,10 @@ func (protection) UserSettings(getenv func(string) string) string {
 }
 
 func (p protection) Variables() [][2]string {
-	return [][2]string{{"CLAUDE_PROJECT_DIR", p.Project}, {"CLAUDE_CONFIG_DIR", os.Getenv("CLAUDE_CONFIG_DIR")}}
+	return [][2]string{
+		{"CLAUDE_PROJECT_DIR", p.Project}, {"CLAUDE_CONFIG_DIR", os.Getenv("CLAUDE_CONFIG_DIR")},
+		{envFile, filepath.Join(p.sources().UserDir, envFiles, "session", "hook.sh")},
+	}
 }
 
 func (protection) Programs() string { return "claude claude-code" }

@@ -61,6 +61,8 @@ func isLocal(address string) bool {
 type Call struct {
 	API          string
 	Line, Import int
+	// Hosts are those that the call may go to, apart from local ones. An empty one is computed.
+	Hosts []string
 }
 
 // program is code that is being searched.
@@ -88,10 +90,46 @@ func (c Code) Calls(apis []API) (calls []Call) {
 			call.Line = cmp.Or(call.Line, addresses[i].line)
 		}
 		if call.Line > 0 {
+			call.Hosts = p.hosts(api, call.Import > 0, addresses)
 			calls = append(calls, call)
 		}
 	}
 	return calls
+}
+
+// hosts gives the hosts of the API that the code names. A client library may also use any host of the API, or a base address.
+func (p *program) hosts(api API, library bool, addresses []token) (hosts []string) {
+	var all []string
+	for _, t := range addresses {
+		if api.Serves(t.text) {
+			all = append(all, t.text)
+		}
+	}
+	if library {
+		all = append(all, api.Hosts...)
+		for i := range p.tokens {
+			if address, set := p.base(i); set {
+				all = append(all, address)
+			}
+		}
+	}
+	for _, address := range all {
+		if host := Host(address); !isLocal(address) && !slices.Contains(hosts, host) {
+			hosts = append(hosts, host)
+		}
+	}
+	return hosts
+}
+
+// Host gives the host of an address, which may lack its scheme.
+func Host(address string) string {
+	host, _ := splitAddress(address)
+	return host
+}
+
+// Redirects reports whether a variable sends the client libraries of an API to an address that is not local.
+func Redirects(api, variable, address string) bool {
+	return address != "" && isBase(variable) && strings.Contains(strings.ToLower(variable), strings.ToLower(api)) && !isLocal(address)
 }
 
 func (p *program) findConstants() {

@@ -154,6 +154,20 @@ func (s Stack) Shadow(path string, h Hook) (file string, flaws []string) {
 	return "", nil
 }
 
+// Sandbox gives the file that switches the host's sandbox on, and "" if it is off.
+func (s Stack) Sandbox() string {
+	for _, v := range slices.Backward(s) {
+		switch enabled := v.root.member("sandbox").member("enabled"); {
+		case v.Void != nil || enabled == nil:
+		case enabled.is("t"):
+			return v.Path
+		default:
+			return ""
+		}
+	}
+	return ""
+}
+
 // Plugin gives the id of our plugin, whether it is enabled, and the file that decides so. The id is empty if no file names it.
 func (s Stack) Plugin() (id string, enabled bool, file string) {
 	for _, v := range slices.Backward(s) {

@@ -1,0 +1,82 @@
+package sight
+
+import (
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/vaduno/vaduno-hook/internal/rules/script"
+	"github.com/vaduno/vaduno-hook/internal/shell"
+	"github.com/vaduno/vaduno-hook/internal/text"
+)
+
+// Code judges a call to an API in the code that an invocation runs.
+func (m *Meter) Code(inv *shell.Invocation, code script.Code, call script.Call) Verdict {
+	if m == nil {
+		return Verdict{}
+	}
+	c, caught := clientOf(inv, code)
+	c.hosts = call.Hosts
+	for _, name := range variablesOf(inv) {
+		value := variable(inv.Steps(), name)
+		if call.Import > 0 && script.Redirects(call.API, name, value) {
+			c.hosts = append(slices.Clip(c.hosts), script.Host(value))
+		}
+		// Such a switch sends a provider's own library to a cloud that resells its models.
+		if value != "" && holdsAny(name, "_USE_VERTEX _USE_BEDROCK _USE_FOUNDRY") && text.Among(call.API, "Anthropic Gemini") {
+			caught = false
+		}
+	}
+	if !caught || len(c.hosts) == 0 || slices.ContainsFunc(c.hosts, func(host string) bool { return !m.opens(host) }) {
+		return Verdict{}
+	}
+	return m.follow(inv, c)
+}
+
+// variablesOf names the variables that an invocation may have.
+func variablesOf(inv *shell.Invocation) (names []string) {
+	for _, setting := range os.Environ() {
+		name, _, _ := strings.Cut(setting, "=")
+		names = append(names, name)
+	}
+	for _, step := range inv.Steps() {
+		names = append(names, step.Name)
+	}
+	return slices.DeleteFunc(names, func(name string) bool { return !holdsAny(name, "_USE_ URL BASE") })
+}
+
+// clientOf says what the code's client needs, and reports whether the meter catches such a client.
+func clientOf(inv *shell.Invocation, code script.Code) (c client, caught bool) {
+	source := strings.ToLower(code.Text)
+	// Code that chooses its own proxy, or that uses a reseller's cloud, is not seen in any language.
+	if holdsAny(source, "proxy proxies trust_env vertexai anthropicvertex anthropic-sdk-go/vertex bedrock anthropicfoundry") {
+		return c, false
+	}
+	switch code.Language {
+	case "python":
+		c.preloaded = holdsAny(source, pythonPreloaded)
+		isolated := slices.ContainsFunc(inv.Args, func(w shell.Word) bool {
+			return strings.HasPrefix(w.Text, "-") && !strings.HasPrefix(w.Text, "--") && strings.ContainsAny(w.Text, "IES")
+		})
+		return c, !holdsAny(source, pythonUncaught) && (!c.preloaded || !isolated)
+	case "javascript":
+		first, _, _ := strings.Cut(source, "\n")
+		otherRuntime := text.Among(inv.Program, "bun deno") || strings.HasPrefix(first, "#!") && holdsAny(first, "bun deno")
+		return client{node: true}, !otherRuntime && !holdsAny(source, nodeUncaught)
+	case "go":
+		return c, !holdsAny(source, goUncaught)
+	}
+	return c, false
+}
+
+// Signs, in lower case, of clients that ignore HTTPS_PROXY. The meter's preload for Python catches those in pythonPreloaded.
+const (
+	pythonPreloaded = "aiohttp"
+	pythonUncaught  = "http.client httpsconnection urllib3 tornado twisted httptransport( create_connection socket.socket"
+	nodeUncaught    = "undici http2 tls.connect dispatcher"
+	goUncaught      = "http.transport{ fasthttp tls.dial"
+)
+
+func holdsAny(source, list string) bool {
+	return slices.ContainsFunc(strings.Fields(list), func(sign string) bool { return strings.Contains(source, sign) })
+}

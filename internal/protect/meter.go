@@ -1,0 +1,34 @@
+package protect
+
+import (
+	"cmp"
+
+	"github.com/vaduno/vaduno-hook/internal/meter/sight"
+	"github.com/vaduno/vaduno-hook/internal/shell"
+	"github.com/vaduno/vaduno-hook/internal/text"
+)
+
+// evadesMeter judges a curl that sends something to a paid host. The rules that read scripts judge those in the same way.
+func (r run) evadesMeter() string {
+	if r.meter == nil || r.Program != "curl" {
+		return ""
+	}
+	inv := r.Invocation
+	return first(inv.Requests(), func(request shell.Request) string {
+		if text.Among(request.Method, "GET HEAD") {
+			return ""
+		}
+		return r.meter.Refusal(r.meter.Request(&inv, request), request.Host)
+	})
+}
+
+// meteredRun judges the options of 'vaduno-hook run'. Its command is judged as an invocation of its own.
+func (r run) meteredRun(options shell.Args) string {
+	if options.Has("-h --help") {
+		return ""
+	}
+	if other := cmp.Or(r.meter, &sight.Meter{Home: r.Home}).OtherRun(options, r.Steps(), r.dir()); other != "" {
+		return "it runs 'vaduno-hook run' with " + other
+	}
+	return ""
+}
