@@ -16,7 +16,9 @@ import (
 	"github.com/vaduno/vaduno-hook/guard/policy"
 	"github.com/vaduno/vaduno-hook/internal/command"
 	"github.com/vaduno/vaduno-hook/internal/config"
+	"github.com/vaduno/vaduno-hook/internal/fault"
 	"github.com/vaduno/vaduno-hook/internal/host/observe"
+	"github.com/vaduno/vaduno-hook/internal/meter/link"
 	"github.com/vaduno/vaduno-hook/internal/team"
 )
 
@@ -31,6 +33,7 @@ func initCommand() *cli.Command {
 			programFlag(),
 			&cli.BoolFlag{Name: "no-register", Usage: "leave Claude Code's settings alone"},
 			&cli.BoolFlag{Name: "observe", Usage: "register the observer, which records calls and blocks none"},
+			&cli.BoolFlag{Name: "meter", Usage: "also cap what the scripts of new sessions spend on paid APIs"},
 			&cli.StringFlag{Name: "currency", Value: "USD", Usage: "the `CODE` of a new config's currency"},
 			&cli.BoolFlag{Name: "fresh", Usage: "start a new ledger in place of a lost or damaged one, forgetting what was spent"},
 			&cli.StringFlag{Name: "agent", Usage: "register the hook as the agent `NAME`"},
@@ -43,7 +46,10 @@ func initCommand() *cli.Command {
 func planOf(c *cli.Context) (p setup.Plan, err error) {
 	p = setup.Plan{
 		Registration: host.Registration{Agent: c.String("agent"), Workspace: c.String("workspace"), Observe: c.Bool("observe")},
-		HomeGiven:    c.IsSet("home"), CurrencyGiven: c.IsSet("currency"), Fresh: c.Bool("fresh"),
+		HomeGiven:    c.IsSet("home"), CurrencyGiven: c.IsSet("currency"), Fresh: c.Bool("fresh"), Meter: c.Bool("meter"),
+	}
+	if p.Meter && p.Observe {
+		return p, command.UsageError(c, "--observe blocks nothing, and --meter refuses requests: give one")
 	}
 	if p.Home, err = command.Home(c); err != nil {
 		return p, err
@@ -92,8 +98,20 @@ func initialize(c *cli.Context) error {
 		sayCaps(r.Policies.Root, p.Observe)
 	}
 	sayCovered(r.Config.RulesOn())
-	sayNext(p.Registration, p.Installer != nil)
+	if r.Config.MeterSessions && !p.Observe {
+		sayMetered()
+	}
+	sayNext(p.Registration, p.Installer != nil, r.Config.MeterSessions)
 	return nil
+}
+
+func sayMetered() {
+	if _, err := link.Server(); err != nil {
+		say("Warning: sessions are not metered yet, because %s", fault.Line(err))
+		return
+	}
+	say("In new sessions, the meter also counts what shell commands spend on model APIs. Restart the sessions that are open.")
+	say("It cannot see into the host's sandbox: 'vaduno-hook doctor' checks that, and proves the meter.")
 }
 
 func sayAll(notes []string) {
@@ -143,7 +161,7 @@ func sayCovered(packs []string, own int) {
 	say("A tool with no rule has no limit.")
 }
 
-func sayNext(r host.Registration, registered bool) {
+func sayNext(r host.Registration, registered, metered bool) {
 	homeFlag := ""
 	if usual, err := command.FindHome(""); err != nil || usual != r.Home {
 		homeFlag = " --home " + text.Quote(r.Home)
@@ -161,5 +179,8 @@ func sayNext(r host.Registration, registered bool) {
 	default:
 		say("  Try it on a shell line:    vaduno-hook check%s 'LINE'", homeFlag)
 		say("  See what was spent:        vaduno-hook status%s", homeFlag)
+	}
+	if !metered && !r.Observe {
+		say("  Cap what scripts and SDKs spend too:  run this again as 'vaduno-hook init --meter'")
 	}
 }

@@ -50,6 +50,9 @@ func (e *Engine) Answer(ctx context.Context, event host.Event, unreadable error)
 	switch event.Phase {
 	case host.Before:
 		d := e.decide(ctx, event)
+		if event.Tool == host.ProbeTool { // Its reader is the owner, who needs none of the advice for a model.
+			d.Reason = strings.TrimSuffix(d.Reason, " "+d.Next)
+		}
 		if d.Verdict == guard.Deny && d.Gates == nil { // Only a denial that was journalled has gates.
 			return refuse(e.Home, event, d)
 		}

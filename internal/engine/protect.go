@@ -57,11 +57,16 @@ func (r refuser) Authorize(ctx context.Context, req guard.Request) guard.Decisio
 	return d
 }
 
+// probe denies with [host.ProbeReason] if a payment could have been judged. A freeze is the owner's wish, and no fault.
 func (e *Engine) probe(ctx context.Context, c hooks.Call) guard.Decision {
-	return e.gate.Check(ctx, guard.Request{
+	d := e.gate.Check(ctx, guard.Request{
 		Call:    guard.Call{ID: c.ID, Session: c.Session, Tool: c.Tool, Caller: c.Caller},
-		Intents: []policy.Intent{{Rule: "probe", Deny: policy.RuleDenied, DenyReason: "this is the probe of 'vaduno-hook doctor'"}},
+		Intents: []policy.Intent{{Rule: "probe", Deny: policy.RuleDenied, DenyReason: host.ProbeReason}},
 	})
+	if d.Code == policy.Frozen {
+		return guard.Denied(policy.Frozen, host.ProbeReason)
+	}
+	return d
 }
 
 // settingsChanged says why a session must keep the settings that it has, and is empty if it may take up the new ones.

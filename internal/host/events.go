@@ -44,8 +44,8 @@ type Event struct {
 	Outcome guard.Outcome
 	// Settings is the file that changed, and Source is the host's name for its scope.
 	Settings, Source string
-	// Shell is set for a session's start, and for a call that runs in the session's shell.
-	Shell Shell
+	// SessionShell is set for a session's start, and for a call that runs in the session's shell.
+	SessionShell Shell
 	// Ref is whatever the adapter needs again to encode the answer, such as the event's name or the request's id.
 	Ref string
 }
@@ -53,9 +53,16 @@ type Event struct {
 // Shell is where a host runs the shell lines of a session.
 type Shell interface {
 	// Export, at a session's start, gives its commands these variables in place of those of an earlier Export.
-	Export([]link.Variable) error
+	// A command gets each layer up to the first whose file is missing.
+	Export(...Layer) error
 	// Sandbox says what keeps the commands from reaching loopback, as a clause. It is empty if nothing does.
 	Sandbox() string
+}
+
+// Layer is some variables that a command gets only if the file While exists when it starts.
+type Layer struct {
+	While     string
+	Variables []link.Variable
 }
 
 // Answer is the engine's reply to an event. The zero value is no opinion.

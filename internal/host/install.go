@@ -94,6 +94,9 @@ type Diagnosis struct {
 	Unmetered Findings
 }
 
+// ProbeReason is in the hook's denial of [ProbeTool] when nothing else would have denied it.
+const ProbeReason = "this is the probe of 'vaduno-hook doctor'"
+
 // Hook is one registration, with all that is needed to run it as the host would.
 type Hook struct {
 	// File holds the shell line Command. Binary and Home are empty where the line does not tell them.

@@ -37,7 +37,7 @@ func EventOf(p claude.Payload) host.Event {
 	}}
 	// Only these tools are known to run the session's env file. A request with a tool and no event is a framework's.
 	if p.Tool == "" || p.Event != "" && text.Among(p.Tool, "Bash Monitor") {
-		e.Shell = sessionShell{cmp.Or(e.Project, e.Dir), e.Transcript}
+		e.SessionShell = sessionShell{cmp.Or(e.Project, e.Dir), e.Transcript}
 	}
 	switch p.Event {
 	case claude.PreToolUse, "":

@@ -12,6 +12,7 @@ import (
 
 	"github.com/vaduno/vaduno-hook/internal/disk"
 	"github.com/vaduno/vaduno-hook/internal/fault"
+	"github.com/vaduno/vaduno-hook/internal/host"
 	"github.com/vaduno/vaduno-hook/internal/host/claude/settings"
 	"github.com/vaduno/vaduno-hook/internal/meter/link"
 	"github.com/vaduno/vaduno-hook/internal/text"
@@ -33,12 +34,12 @@ const (
 type sessionShell struct{ project, transcript string }
 
 // Export keeps whatever else the file holds. The host starts a session again on resume and compact, with the same file.
-func (sessionShell) Export(variables []link.Variable) error {
+func (sessionShell) Export(layers ...host.Layer) error {
 	path := os.Getenv(envFile)
 	if path == "" {
 		return fault.Hint(errors.New("the host gave no $"+envFile), "update Claude Code, or start it with 'vaduno-hook run -- claude'")
 	}
-	block, err := exports(variables)
+	block, err := exports(layers)
 	if err != nil {
 		return err
 	}
@@ -58,25 +59,31 @@ func (sessionShell) Export(variables []link.Variable) error {
 }
 
 // exports gives a script that sets the variables, and that can run any number of times in bash or zsh.
-func exports(variables []link.Variable) (string, error) {
-	if len(variables) == 0 {
+func exports(layers []host.Layer) (string, error) {
+	if len(layers) == 0 {
 		return "", nil
 	}
 	var b strings.Builder
 	fmt.Fprintf(&b, "%sif [ \"${%s-}\" != 1 ]; then\n", blockStart, sandboxVariable)
-	for _, v := range variables {
-		value, separator := text.Quote(v.Value), text.Quote(v.Separator)
-		switch {
-		case !syntax.ValidName(v.Name):
-			return "", fmt.Errorf("%q cannot be the name of a variable", v.Name)
-		case v.Separator == "":
-			fmt.Fprintf(&b, "export %s=%s\n", v.Name, value)
-		default:
-			fmt.Fprintf(&b, `case %[3]s"${%[1]s-}"%[3]s in *%[3]s%[2]s%[3]s*) export %[1]s ;; %[3]s%[3]s) export %[1]s=%[2]s ;; *) export %[1]s=%[2]s%[3]s"$%[1]s" ;; esac`+"\n",
-				v.Name, value, separator)
+	for _, layer := range layers {
+		fmt.Fprintf(&b, "if [ -e %s ]; then :\n", text.Quote(layer.While))
+		for _, v := range layer.Variables {
+			if !syntax.ValidName(v.Name) {
+				return "", fmt.Errorf("%q cannot be the name of a variable", v.Name)
+			}
+			fmt.Fprintln(&b, export(v))
 		}
 	}
-	return b.String() + "fi\n" + blockEnd, nil
+	return b.String() + strings.Repeat("fi\n", 1+len(layers)) + blockEnd, nil
+}
+
+func export(v link.Variable) string {
+	if v.Separator == "" {
+		return "export " + v.Name + "=" + text.Quote(v.Value)
+	}
+	// A list gets the value in front, unless it holds it already.
+	return fmt.Sprintf(`case %[3]s"${%[1]s-}"%[3]s in *%[3]s%[2]s%[3]s*) export %[1]s ;; %[3]s%[3]s) export %[1]s=%[2]s ;; *) export %[1]s=%[2]s%[3]s"$%[1]s" ;; esac`,
+		v.Name, text.Quote(v.Value), text.Quote(v.Separator))
 }
 
 func (s sessionShell) Sandbox() string {

@@ -71,9 +71,9 @@ func clientOf(inv *shell.Invocation, code script.Code) (c client, caught bool) {
 
 // Signs, in lower case, of clients that ignore HTTPS_PROXY. The meter's preload for Python catches those in pythonPreloaded.
 const (
-	pythonPreloaded = "aiohttp"
-	pythonUncaught  = "http.client httpsconnection urllib3 tornado twisted httptransport( create_connection socket.socket"
-	nodeUncaught    = "undici http2 tls.connect dispatcher"
+	pythonPreloaded = "aiohttp http.client httpsconnection urllib3"
+	pythonUncaught  = "tornado twisted httptransport( httpcore _connection( socket.socket environ.clear"
+	nodeUncaught    = "net.connect net.socket createconnection"
 	goUncaught      = "http.transport{ fasthttp tls.dial"
 )
 

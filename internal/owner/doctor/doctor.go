@@ -32,11 +32,12 @@ type Patient struct {
 type exam struct {
 	Patient
 	host.Findings
+	homes map[string]host.Findings
 }
 
 // Examine runs every check.
 func Examine(ctx context.Context, p Patient) Report {
-	e := &exam{Patient: p}
+	e := &exam{Patient: p, homes: map[string]host.Findings{}}
 	diagnoses, homes := e.diagnose(ctx)
 	for _, d := range diagnoses {
 		for _, file := range d.Registered {
@@ -50,7 +51,10 @@ func Examine(ctx context.Context, p Patient) Report {
 		e.Add(host.Fault, "other-home", "vaduno-hook init --home "+text.Quote(e.Home), "The hook is registered with the home %s, not %s.", homes[0], e.Home)
 	}
 	for _, home := range homes {
-		e.home(ctx, home)
+		found := e.examine(ctx, home)
+		if e.Findings = append(e.Findings, found...); !broken(found) {
+			e.meter(ctx, home, diagnoses)
+		}
 	}
 	for _, d := range diagnoses {
 		e.Findings = append(e.Findings, d.Unseen...)
@@ -62,6 +66,21 @@ func Examine(ctx context.Context, p Patient) Report {
 		}
 	}
 	return r
+}
+
+// examine gives the findings on a home, which it looks at only once.
+func (e *exam) examine(ctx context.Context, home string) host.Findings {
+	if _, done := e.homes[home]; !done {
+		var own exam
+		own.home(ctx, home)
+		e.homes[home] = own.Findings
+	}
+	return e.homes[home]
+}
+
+// broken reports whether the findings on a home already say that it denies spending. Each probe would only repeat that.
+func broken(found host.Findings) bool {
+	return slices.ContainsFunc(found, func(f host.Finding) bool { return f.Level == host.Fault && text.Among(f.Check, "home config ledger") })
 }
 
 // diagnose gives the diagnosis of each host that has the hook, and the homes that they use.

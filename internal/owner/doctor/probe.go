@@ -13,9 +13,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/vaduno/vaduno-hook/guard/policy"
 	"github.com/vaduno/vaduno-hook/internal/disk"
 	"github.com/vaduno/vaduno-hook/internal/host"
+	"github.com/vaduno/vaduno-hook/internal/report"
 	"github.com/vaduno/vaduno-hook/internal/text"
 )
 
@@ -39,15 +39,13 @@ func (e *exam) probe(ctx context.Context, h host.Hook) (found host.Findings) {
 		return found
 	}
 	stdout, output := e.run(ctx, h)
-	// A host's reply has no field for the code, so every denial's reason starts with "vaduno: CODE:".
-	reason, denied := strings.CutPrefix(h.Denial(stdout), "vaduno: ")
-	switch code, _, _ := strings.Cut(reason, ":"); {
-	case !denied:
+	switch reason := h.Denial(stdout); {
+	case reason == "":
 		found.Add(host.Fault, "probe", h.Repair, "The command in %s did not answer the probe with a denial: %s", h.File, text.Clip(output, 300))
-	case policy.Code(code) == policy.RuleDenied, policy.Code(code) == policy.Frozen:
+	case strings.Contains(reason, host.ProbeReason), h.Home != "" && broken(e.examine(ctx, h.Home)): // The home's own fault says why.
 		found.Add(host.OK, "probe", "", "The command in %s ran and denied the probe.", h.File)
 	default:
-		found.Add(host.Fault, "probe", "mend the cause, then: "+h.Repair, "The command in %s runs, but would deny every payment: %s", h.File, reason)
+		found.Add(host.Fault, "probe", "mend the cause, then: "+h.Repair, "The command in %s runs, but would deny every payment: %s", h.File, report.Unsigned(reason))
 	}
 	return found
 }

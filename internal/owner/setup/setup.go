@@ -32,6 +32,8 @@ type Plan struct {
 	CurrencyGiven bool
 	// Fresh starts a new ledger in place of a lost or damaged one.
 	Fresh bool
+	// Meter switches the meter on for new sessions.
+	Meter bool
 	// Team is set to join one.
 	Team *Invitation
 }
@@ -59,7 +61,9 @@ func Init(ctx context.Context, p Plan) (r Result, err error) {
 		return p.Registration, err
 	})
 	if r.Notes = append(r.Notes, notes...); err == nil {
-		r.mark(p.Home, p.Observe)
+		if r.mark(p.Home, p.Observe); p.Observe {
+			r.releaseSessions(p.Home)
+		}
 	}
 	return r, err
 }
@@ -89,10 +93,16 @@ func (r *Result) makeHome(ctx context.Context, p Plan) error {
 	case !team.Joined(p.Home):
 		err = guard.Create(p.Home, p.Fresh)
 	}
-	if err == nil {
-		r.Invalid = r.load(p.Registration)
+	if err != nil {
+		return err
 	}
-	return err
+	switch r.Invalid = r.load(p.Registration); {
+	case !p.Meter:
+		return nil
+	case r.Invalid != nil:
+		return fault.Hint(r.Invalid, "the meter was not switched on; fix the config and run this again")
+	}
+	return r.meterSessions(p)
 }
 
 func (r *Result) writeConfig(p Plan) error {
@@ -141,7 +151,9 @@ func Uninstall(installer host.Installer, t host.Target, home string) (host.Notes
 	homes, notes, err := installer.Unregister(t, home)
 	r := Result{Notes: notes}
 	for _, home := range homes {
-		r.mark(home, true)
+		if r.mark(home, true); Withdrawn(home) {
+			r.releaseSessions(home)
+		}
 	}
 	return r.Notes, err
 }

@@ -1,0 +1,30 @@
+package doctor
+
+import (
+	"context"
+
+	"github.com/vaduno/vaduno-hook/internal/engine"
+	"github.com/vaduno/vaduno-hook/internal/host"
+	"github.com/vaduno/vaduno-hook/internal/meter/link"
+	"github.com/vaduno/vaduno-hook/internal/text"
+)
+
+// meter proves that a sound home's meter judges requests, and says what would keep sessions from using it.
+func (e *exam) meter(ctx context.Context, home string, diagnoses []host.Diagnosis) {
+	if c := engine.Open(home).Config; c == nil || !c.MeterSessions {
+		e.Add(host.Note, "meter", "", "Sessions are not metered, so no cap sees what their scripts spend. 'vaduno-hook init --meter' changes that.")
+		return
+	}
+	for _, d := range diagnoses {
+		e.Findings = append(e.Findings, d.Unmetered...)
+	}
+	if _, err := link.Server(); err != nil {
+		problem, fix := split(err)
+		e.Add(host.Fault, "meter", fix, "Sessions are not metered: %s.", problem)
+	} else if _, err := link.Ask(ctx, "meter", "probe", "--home", home); err != nil {
+		problem, _ := split(err)
+		e.Add(host.Fault, "meter", "remove the cause, then: vaduno-hook meter stop --home "+text.Quote(home), "The meter failed its probe: %s", problem)
+	} else {
+		e.Add(host.OK, "meter", "", "The meter opened and judged a request, which never left this machine.")
+	}
+}
