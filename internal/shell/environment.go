@@ -36,36 +36,39 @@ type Step struct {
 	Name    string
 	Value   Word
 	Options Args
+}
 
-	order int
+// trail is a list of steps, the newest first. Invocations share their trails, so a long line stays cheap.
+type trail struct {
+	Step
+	order  int
+	before *trail
 }
 
 // Steps gives the changes that the line may have made to the invocation's environment, in order.
-func (inv Invocation) Steps() []Step {
-	steps := slices.Concat(inv.earlier, inv.around)
-	slices.SortFunc(steps, func(a, b Step) int { return a.order - b.order })
+func (inv Invocation) Steps() (steps []Step) {
+	for newer, other := inv.earlier, inv.around; newer != nil || other != nil; newer = newer.before {
+		if newer == nil || other != nil && other.order > newer.order {
+			newer, other = other, newer
+		}
+		steps = append(steps, newer.Step)
+	}
+	slices.Reverse(steps)
 	return steps
 }
 
 // enter gives the scope of a command that a step applies to.
 func (a *analyzer) enter(s scope, step Step) scope {
-	if a.charge(len(s.steps)) {
-		s.steps = append(slices.Clip(s.steps), a.numbered(step))
-	}
+	s.steps = a.extend(s.steps, step)
 	return s
 }
 
 // export applies a step to the rest of the shell that is being analysed.
-func (a *analyzer) export(step Step) {
-	if len(a.steps) < cap(a.steps) || a.charge(len(a.steps)) {
-		a.steps = append(a.steps, a.numbered(step))
-	}
-}
+func (a *analyzer) export(step Step) { a.steps = a.extend(a.steps, step) }
 
-func (a *analyzer) numbered(step Step) Step {
+func (a *analyzer) extend(t *trail, step Step) *trail {
 	a.stepsTaken++
-	step.order = a.stepsTaken
-	return step
+	return &trail{step, a.stepsTaken, t}
 }
 
 // assignment gives the step for NAME=value, where source is the text that the value is written in.

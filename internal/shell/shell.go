@@ -52,7 +52,7 @@ type Invocation struct {
 	starts int     // that command starts in tail[:starts]
 	line   *source // shared by the invocations of one line
 
-	earlier, around []Step // the steps of earlier commands, and those of its own prefixes and wrappers
+	earlier, around *trail // the steps of earlier commands, and those of its own prefixes and wrappers
 }
 
 // An Assignment is a NAME=value prefix.

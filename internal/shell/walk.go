@@ -23,7 +23,7 @@ type analyzer struct {
 	defined []*function
 	active  []string // the scripts, aliases and functions being analysed
 
-	steps      []Step // what the commands so far have done to this shell's environment
+	steps      *trail // what the commands so far have done to this shell's environment
 	stepsTaken int
 
 	depth, work int
@@ -40,7 +40,7 @@ type scope struct {
 	piped    bool // stdin is another command's output
 	wrappers []string
 	env      []Assignment
-	steps    []Step
+	steps    *trail
 
 	params   []Word // $1 and on
 	bound    bool   // params are exact
@@ -128,11 +128,9 @@ func (a *analyzer) emit(inv Invocation, s scope) {
 
 // subshell calls run, and then undoes any change of folder or environment that it made.
 func (a *analyzer) subshell(run func()) {
-	dir, steps := a.dir, len(a.steps)
+	dir, steps := a.dir, a.steps
 	run()
-	if a.dir = dir; len(a.steps) > steps {
-		a.steps = slices.Clip(a.steps[:steps])
-	}
+	a.dir, a.steps = dir, steps
 }
 
 func (a *analyzer) stmts(list []*syntax.Stmt, s scope) {
