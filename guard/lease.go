@@ -141,14 +141,16 @@ func (t *trial) sameLease(e Entry) Decision {
 	revoked := func(a account) bool {
 		return slices.ContainsFunc(a.grants, func(g Grant) bool { return g.State != ledger.Active })
 	}
-	if t.invalid != nil || t.State().Frozen != "" || e.State != ledger.Held || e.Lines[0].Envelope != "" && !envelopeOpen ||
+	lapsed := !t.now.Before(e.Lease) // A holder's own clock stands still while its machine sleeps.
+	if t.invalid != nil || t.State().Frozen != "" || e.State != ledger.Held || lapsed || e.Lines[0].Envelope != "" && !envelopeOpen ||
 		!slices.Equal(e.Grants, t.accounts.grantIDs()) || slices.ContainsFunc(t.accounts, revoked) {
 		return Denied(policy.PolicyRevoked, "the lease "+e.ID+" has ended, or the policies that granted it have changed")
 	}
 	return Decision{Verdict: Authorized, Entry: e.ID, Accounts: t.accounts.names(), Slice: t.sliceOf(e)}
 }
 
-// settleLease replaces what a lease holds with what its holder reports.
+// settleLease replaces what a lease holds with what its holder reports. An operator may settle or release a lease whose
+// holder still runs. If the holder then reports more than the operator left counted, the report wins.
 func (w *work) settleLease(e *Entry, s Settlement, at time.Time) (warnings []string) {
 	all := w.accountsOfEntry(*e)
 	lines, _ := w.linesAsRun(s, all, all.currency())
@@ -156,7 +158,8 @@ func (w *work) settleLease(e *Entry, s Settlement, at time.Time) (warnings []str
 		lines[i].Envelope = e.Lines[0].Envelope
 	}
 	held, spent := total(e.Lines, e.Currency), total(lines, e.Currency)
-	if len(lines) == 0 || e.State == ledger.Executed && spent <= held { // Only a lease that is still open can be lowered.
+	// Only a lease that is still open can be lowered, and a report that arrives after the holder's last one is stale.
+	if len(lines) == 0 || e.State == ledger.Executed && (spent <= held || s.Outcome == Running && e.SelfReported) {
 		return nil
 	}
 	if spent > held {
@@ -169,11 +172,14 @@ func (w *work) settleLease(e *Entry, s Settlement, at time.Time) (warnings []str
 	for i := range min(len(lines), len(e.Lines)) {
 		lines[i].Refunded = min(e.Lines[i].Refunded, lines[i].Amount)
 	}
-	if e.Lines, e.SelfReported = lines, true; s.Outcome == Running && e.State == ledger.Held {
-		e.Lease = w.now.Add(leaseSilence)
+	if e.Lines, e.SelfReported = lines, true; s.Outcome != Running {
+		w.move(e, ledger.Executed, at, "")
+		return warnings
+	}
+	if e.Lease = at.Add(leaseSilence); e.State == ledger.Held {
 		w.recordEntry("entry.trimmed", e, "")
 	} else {
-		w.move(e, ledger.Executed, at, "")
+		w.move(e, ledger.Held, time.Time{}, "its holder still has requests in flight")
 	}
 	return warnings
 }

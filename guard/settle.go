@@ -110,7 +110,7 @@ func (g *Guard) refusedHolds(ctx context.Context) ([]Hold, error) {
 func (w *work) settle(s Settlement, at time.Time) (r Receipt) {
 	e, found := w.EntryOfCall(s.Session, s.ID)
 	switch {
-	case s.Lease && found && e.Lease.IsZero(), s.Outcome == Running && (!found || e.State == ledger.Executed):
+	case s.Lease && found && e.Lease.IsZero(), s.Outcome == Running && !found:
 	case s.Lease && found && s.Outcome != NeverRan:
 		r.Warnings = w.settleLease(&e, s, at)
 	case s.Outcome == NeverRan:

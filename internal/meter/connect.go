@@ -9,6 +9,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"strings"
 	"sync"
 	"time"
 
@@ -26,7 +27,7 @@ type tunnel struct {
 func newTunnel(who identity, scheme, hostPort string) *tunnel {
 	u := url.URL{Host: hostPort}
 	usual := map[string]string{"https": "443", "http": "80"}[scheme]
-	t := &tunnel{who: who, scheme: scheme, host: paid.Name(u.Hostname()), port: cmp.Or(u.Port(), usual)}
+	t := &tunnel{who: who, scheme: scheme, host: paid.Name(u.Hostname()), port: cmp.Or(strings.TrimLeft(u.Port(), "0"), usual)}
 	if t.address = net.JoinHostPort(t.host, t.port); t.port == usual {
 		t.address = t.address[:len(t.address)-len(":"+usual)]
 	}

@@ -36,6 +36,8 @@ type request struct {
 	// body is nil unless the request may be paid.
 	body    []byte
 	charges []charge
+	// holdsBudget is set once the request has a share of a run's budget.
+	holdsBudget bool
 }
 
 // charge is something that was reserved for a request. Exactly one of its functions is called.
@@ -70,6 +72,9 @@ func (r *request) digest() string {
 func (m *Meter) forward(w http.ResponseWriter, in *http.Request, t *tunnel) {
 	m.working.RLock()
 	defer m.working.RUnlock()
+	if m.ctx.Err() != nil { // A lease that was taken now would never be settled.
+		panic(http.ErrAbortHandler)
+	}
 	r := &request{Request: in, tunnel: t, settings: m.settings.get()}
 	if t.who.Owner {
 		m.answerProbe(w, r)
@@ -206,14 +211,34 @@ func (m *Meter) send(w http.ResponseWriter, r *request) {
 }
 
 func (r *request) attachBody(out *http.Request) {
-	out.Body, out.ContentLength, out.TransferEncoding = io.NopCloser(bytes.NewReader(r.body)), int64(len(r.body)), nil
+	out.Body, out.ContentLength, out.TransferEncoding = bodyOf(r.body), int64(len(r.body)), nil
 	out.Header.Del("Expect")
 	// With GetBody the transport may send the body again. It does so only if the host has surely not acted on it,
 	// unless the request has an idempotency key.
 	if cmp.Or(out.Header.Get("Idempotency-Key"), out.Header.Get("X-Idempotency-Key")) == "" {
-		body := r.body
-		out.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(body)), nil }
+		out.GetBody = func() (io.ReadCloser, error) { return bodyOf(r.body), nil }
 	}
+}
+
+// bodyOf gives a reader that does not keep a large prompt in memory for as long as its answer streams. A small one gets
+// a reader that the transport knows, and so leaves in the same write as its headers.
+func bodyOf(body []byte) io.ReadCloser {
+	if len(body) <= 4<<10 {
+		return io.NopCloser(bytes.NewReader(body))
+	}
+	return io.NopCloser(new(fleeting(body)))
+}
+
+// fleeting is a reader that lets go of its bytes when it has given the last.
+type fleeting []byte
+
+func (f *fleeting) Read(p []byte) (int, error) {
+	n := copy(p, *f)
+	if *f = (*f)[n:]; len(*f) > 0 {
+		return n, nil
+	}
+	*f = nil
+	return n, io.EOF
 }
 
 // reply answers in the meter's own name. The text stands in both places in which SDKs look for it.

@@ -110,7 +110,8 @@ type share struct {
 	left policy.Amount
 }
 
-// reserve sets a cost aside in every budget around a request. It waits while only other requests in flight are in the way.
+// reserve sets a cost aside in every budget around a request. It waits while only other requests in flight are in the way,
+// unless the request already has a share: it could then be waiting for itself, or for a request that waits for it.
 func (js *jobs) reserve(r *request, currency string, cost price.Cost) (share, *guard.Decision) {
 	s := share{jobs: js, job: r.job, worth: func(c price.Cost) price.Cost { return c }}
 	if !r.job.limited || cost == 0 && currency == "" {
@@ -125,12 +126,21 @@ func (js *jobs) reserve(r *request, currency string, cost price.Cost) (share, *g
 		return s, new(guard.Denied(policy.CurrencyMismatch, fmt.Sprintf("this run's budget is in %s, and [rates] does not say what 1 %s is worth", own, currency)))
 	}
 	s.worth = func(c price.Cost) price.Cost {
-		worth, _ := terms.Rates.Convert(policy.Amount(c), currency, own) // A rate applies to any unit.
-		return price.Cost(worth)
+		if c == price.Most { // It stands for any larger cost.
+			return c
+		}
+		// A rate applies to any unit, but a large cost in the finest one would be past the largest amount.
+		coarse, _ := terms.Rates.Convert(policy.Amount(c/price.Of(1)), currency, own)
+		fine, _ := terms.Rates.Convert(policy.Amount(c%price.Of(1)), currency, own)
+		return price.Of(coarse).Plus(price.Cost(fine))
 	}
-	for s.held = s.worth(cost); ; {
-		freed, refusal := s.take(own)
+	if s.held = s.worth(cost); s.held == price.Most {
+		return s, new(guard.Denied(policy.BudgetExceeded, "a run's --budget cannot count a request for more than nine million "+currency+" or "+own))
+	}
+	for {
+		freed, refusal := s.take(own, !r.holdsBudget)
 		if freed == nil {
+			r.holdsBudget = r.holdsBudget || s.held > 0
 			if own != currency {
 				s.left = 0
 			}
@@ -145,7 +155,7 @@ func (js *jobs) reserve(r *request, currency string, cost price.Cost) (share, *g
 }
 
 // take reserves the share, or refuses it, or gives a channel to wait on.
-func (s *share) take(currency string) (wait <-chan struct{}, refusal *guard.Decision) {
+func (s *share) take(currency string, mayWait bool) (wait <-chan struct{}, refusal *guard.Decision) {
 	js := s.jobs
 	js.mu.Lock()
 	defer js.mu.Unlock()
@@ -155,10 +165,14 @@ func (s *share) take(currency string) (wait <-chan struct{}, refusal *guard.Deci
 		if j.budget == nil {
 			continue
 		}
-		left := price.Of(*j.budget) - j.spent
+		used := j.spent
+		if !mayWait {
+			used = used.Plus(j.reserved)
+		}
+		left := price.Of(*j.budget) - used
 		if s.held > left {
 			return nil, new(guard.Denied(policy.BudgetExceeded, fmt.Sprintf("this needs %s, but the run's --budget of %s has %s used and %s left",
-				s.held.Amount().In(currency), j.budget.In(currency), j.spent.Amount().In(currency), max(*j.budget-j.spent.Amount(), 0).In(currency))))
+				s.held.Amount().In(currency), j.budget.In(currency), used.Amount().In(currency), max(*j.budget-used.Amount(), 0).In(currency))))
 		}
 		blocked, s.left = blocked || s.held > left-j.reserved, min(s.left, left.Amount())
 	}

@@ -55,6 +55,7 @@ func Run(ctx context.Context, home string, job Job, argv []string, log io.Writer
 	default:
 		summary.Print(log)
 	}
+	link.EndLike(cmd)
 	return status, nil
 }
 

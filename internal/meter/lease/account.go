@@ -3,6 +3,7 @@ package lease
 import (
 	"context"
 	"crypto/rand"
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -36,6 +37,8 @@ const (
 type account struct {
 	*Pool
 	key Key
+	// asked is when a request last came. The pool's mutex guards it.
+	asked time.Time
 	// turn is held by the one request that talks to the ledger. The others queue for it, in order.
 	turn chan struct{}
 	// freed is signalled when a request ends.
@@ -55,7 +58,7 @@ type account struct {
 	denial     guard.Decision
 	deniedNeed policy.Amount
 	deniedAt   time.Time
-	journalled time.Time
+	journalled map[policy.Code]time.Time
 }
 
 func (a *account) reserve(ctx context.Context, req Request) (*Hold, *guard.Decision) {
@@ -81,9 +84,7 @@ func (a *account) reserve(ctx context.Context, req Request) (*Hold, *guard.Decis
 			return h, nil
 		}
 		if !d.Wait {
-			if d.Code != policy.ApprovalRequired { // An approval is for one request alone.
-				a.denial, a.deniedNeed, a.deniedAt = d, need, time.Now()
-			}
+			a.remember(d, need)
 			return nil, &d
 		}
 		a.close(nil)
@@ -98,6 +99,17 @@ func (a *account) reserve(ctx context.Context, req Request) (*Hold, *guard.Decis
 			return nil, &d
 		}
 	}
+}
+
+// remember keeps a denial for the requests that would get the same one.
+func (a *account) remember(d guard.Decision, need policy.Amount) {
+	switch d.Code {
+	case policy.ApprovalRequired: // An approval is for one request alone.
+		return
+	case policy.LedgerUnavailable: // Otherwise each smaller request in the queue would wait for the ledger in its turn.
+		need = 0
+	}
+	a.denial, a.deniedNeed, a.deniedAt = d, need, time.Now()
 }
 
 // take reserves from the open slice, if it has room and was confirmed lately.
@@ -160,8 +172,10 @@ func (a *account) lease(req Request, need policy.Amount, waited bool) (*Hold, gu
 		Unattended: true, Slice: a.size(need, req.Most),
 	}
 	ledger, ctx := a.ledger(), context.Background() // A lease that was granted must be heard of, even if the client has gone.
-	if repeats := time.Since(a.journalled) < journalEvery; repeats || waited {
-		if d := ledger.Check(ctx, ask); d.Wait || repeats && d.Code == a.denial.Code {
+	maps.DeleteFunc(a.journalled, func(_ policy.Code, at time.Time) bool { return time.Since(at) >= journalEvery })
+	if len(a.journalled) > 0 || waited {
+		d := ledger.Check(ctx, ask)
+		if _, repeats := a.journalled[d.Code]; repeats || d.Wait || d.Code == policy.LedgerUnavailable {
 			return nil, d
 		}
 	}
@@ -174,7 +188,7 @@ func (a *account) lease(req Request, need policy.Amount, waited bool) (*Hold, gu
 		if d.Verdict != guard.Deny {
 			d = guard.Denied(policy.LedgerUnavailable, "the ledger granted no lease")
 		} else if !d.Wait && d.Code != policy.ApprovalRequired {
-			a.journalled = asked
+			a.journalled[d.Code] = asked
 		}
 		return nil, d
 	}
@@ -235,7 +249,7 @@ func (a *account) tend() {
 }
 
 // report tells the ledger of the closed slices that are due, and reports whether that gave any budget back.
-// If someone is waiting, every change is due.
+// A slice that has cost more than the ledger counts is due at once. If someone is waiting, every change is due.
 func (a *account) report(waiting bool) (freed bool) {
 	a.reporting.Lock()
 	defer a.reporting.Unlock()
@@ -245,7 +259,7 @@ func (a *account) report(waiting bool) (freed bool) {
 	for _, s := range closed {
 		a.mu.Lock()
 		quiet, counted := time.Since(s.reported), s.committed
-		due := s.inFlight == 0 || quiet > heartbeat || counted != s.counted && (waiting || quiet > trimEvery)
+		due := s.inFlight == 0 || quiet > heartbeat || counted > s.counted || counted < s.counted && (waiting || quiet > trimEvery)
 		var settlement guard.Settlement
 		if due {
 			settlement = s.settlement(a.credit)

@@ -7,6 +7,7 @@ package lease
 
 import (
 	"context"
+	"maps"
 	"sync"
 	"time"
 
@@ -56,14 +57,31 @@ func NewPool(ledger func() Ledger, warn func(string)) *Pool {
 // Reserve sets aside a request's worst case, or gives the denial. If the request does not fit only because others are
 // in flight, it waits for them until the context ends.
 func (p *Pool) Reserve(ctx context.Context, key Key, req Request) (*Hold, *guard.Decision) {
+	return p.accountOf(key).reserve(ctx, req)
+}
+
+// forgetAfter is how long an account with no slice is kept. A resident meter meets new sessions for weeks.
+const forgetAfter = time.Hour
+
+func (p *Pool) accountOf(key Key) *account {
+	now := time.Now()
 	p.mu.Lock()
+	defer p.mu.Unlock()
 	a := p.accounts[key]
 	if a == nil {
-		a = &account{Pool: p, key: key, turn: make(chan struct{}, 1), freed: make(chan struct{}, 1), credit: map[line]price.Cost{}}
+		maps.DeleteFunc(p.accounts, func(_ Key, old *account) bool {
+			old.mu.Lock()
+			defer old.mu.Unlock()
+			return now.Sub(old.asked) > forgetAfter && len(old.slices) == 0 && len(old.turn) == 0
+		})
+		a = &account{
+			Pool: p, key: key, turn: make(chan struct{}, 1), freed: make(chan struct{}, 1),
+			credit: map[line]price.Cost{}, journalled: map[policy.Code]time.Time{},
+		}
 		p.accounts[key] = a
 	}
-	p.mu.Unlock()
-	return a.reserve(ctx, req)
+	a.asked = now
+	return a
 }
 
 // Settle writes every slice to the ledger now, and ends it. Requests that are still in flight stay counted at their worst case.

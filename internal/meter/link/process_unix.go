@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"os/signal"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -48,6 +49,19 @@ func Foreground(cmd *exec.Cmd) (int, error) {
 		return 128 + int(status.Signal()), nil
 	}
 	return cmd.ProcessState.ExitCode(), nil
+}
+
+// EndLike ends this process by Ctrl-C if that is what ended its command at a terminal. A shell's loop stops only for that:
+// after a plain exit status it would start its next run.
+func EndLike(cmd *exec.Cmd) {
+	if cmd.ProcessState == nil {
+		return
+	}
+	if status := cmd.ProcessState.Sys().(syscall.WaitStatus); status.Signaled() && status.Signal() == syscall.SIGINT && ownsTerminal() {
+		signal.Reset(syscall.SIGINT)
+		_ = syscall.Kill(os.Getpid(), syscall.SIGINT)
+		time.Sleep(time.Second) // The signal may arrive on another thread.
+	}
 }
 
 // ownsTerminal reports whether the terminal sends its Ctrl-C to this process's group, which the command is in as well.

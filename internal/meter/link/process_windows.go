@@ -33,3 +33,6 @@ func Foreground(cmd *exec.Cmd) (int, error) {
 	}
 	return cmd.ProcessState.ExitCode(), nil
 }
+
+// EndLike does nothing, because on Windows the exit status says that Ctrl-C ended a command.
+func EndLike(*exec.Cmd) {}
