@@ -12,7 +12,6 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
     from importlib.machinery import ModuleSpec
-    from socket import socket
     from types import ModuleType
     from typing import Any
 
@@ -39,23 +38,43 @@ def _trust_meter(ssl: "Any") -> None:
     ssl.SSLContext.load_verify_locations = load_verify_locations
 
 
+class _Tunnel:
+    """The exchange that opens a tunnel to a host: send request to meter, then receive until is_open."""
+
+    def __init__(self, host: str) -> None:
+        from base64 import b64encode
+        from urllib.parse import unquote, urlsplit
+
+        url = urlsplit(_METER)
+        password = b64encode(unquote(url.netloc.rpartition("@")[0]).encode()).decode()
+        request = "CONNECT {0}:443 HTTP/1.1\r\nHost: {0}:443\r\nProxy-Authorization: Basic {1}\r\n\r\n"
+        self.meter = (url.hostname, url.port)
+        self.request = request.format(host, password).encode()
+        self._answer = b""
+
+    def is_open(self, received: bytes) -> bool:
+        # A TLS server never speaks first, so nothing follows the meter's answer.
+        self._answer += received
+        if received and b"\r\n\r\n" not in self._answer:
+            return False
+        if self._answer[9:12] != b"200":
+            raise ConnectionError("vaduno: the meter refused the connection: %r" % self._answer.partition(b"\r")[0])
+        return True
+
+
 def _tunnel_sockets(module: "Any") -> None:
-    """Send a direct connection to a paid host through the meter, as http.client and urllib3 open one."""
+    """Send a direct connection to a paid host through the meter. http.client, urllib3 and httpx open theirs this way."""
     connect = module.create_connection
 
     def create_connection(address: "tuple[str, int]", *args: "Any", **kwargs: "Any") -> "Any":
         if address[1] != 443 or not _is_paid(address[0]):
             return connect(address, *args, **kwargs)
-        from base64 import b64encode
-        from urllib.parse import unquote, urlsplit
-
-        meter = urlsplit(_METER)
-        password = b64encode(unquote(meter.netloc.rpartition("@")[0]).encode()).decode()
-        request = "CONNECT {0}:443 HTTP/1.1\r\nHost: {0}:443\r\nProxy-Authorization: Basic {1}\r\n\r\n"
-        sock = connect((meter.hostname, meter.port), *args, **kwargs)
+        tunnel = _Tunnel(address[0])
+        sock = connect(tunnel.meter, *args, **kwargs)
         try:
-            sock.sendall(request.format(address[0], password).encode())
-            _await_tunnel(sock)
+            sock.sendall(tunnel.request)
+            while not tunnel.is_open(sock.recv(4096)):
+                pass
         except BaseException:
             sock.close()
             raise
@@ -64,16 +83,25 @@ def _tunnel_sockets(module: "Any") -> None:
     module.create_connection = create_connection
 
 
-def _await_tunnel(sock: "socket") -> None:
-    # A TLS server never speaks first, so nothing follows the meter's answer.
-    answer = b""
-    while b"\r\n\r\n" not in answer:
-        part = sock.recv(4096)
-        if not part:
-            raise ConnectionError("vaduno: the meter closed the connection")
-        answer += part
-    if answer[9:12] != b"200":
-        raise ConnectionError("vaduno: the meter refused the connection: " + answer.splitlines()[0].decode("latin-1"))
+def _tunnel_httpcore(module: "Any") -> None:
+    """Do the same for an httpx.AsyncClient that was given a transport, and so ignores HTTPS_PROXY."""
+    connect = module.AutoBackend.connect_tcp
+
+    async def connect_tcp(self: "Any", host: str, port: int, timeout: "Any" = None, *args: "Any", **kwargs: "Any") -> "Any":
+        if port != 443 or not _is_paid(host):
+            return await connect(self, host, port, timeout, *args, **kwargs)
+        tunnel = _Tunnel(host)
+        stream = await connect(self, *tunnel.meter, timeout, *args, **kwargs)
+        try:
+            await stream.write(tunnel.request, timeout)
+            while not tunnel.is_open(await stream.read(4096, timeout)):
+                pass
+        except BaseException:
+            await stream.aclose()
+            raise
+        return stream
+
+    module.AutoBackend.connect_tcp = connect_tcp
 
 
 def _proxy_aiohttp(client: "Any") -> None:
@@ -148,6 +176,8 @@ if _METER:
         "ssl": _trust_meter,
         "socket": _tunnel_sockets,
         "urllib3.util.connection": _tunnel_sockets,
+        "httpcore._backends.auto": _tunnel_httpcore,
+        "httpcore2._backends.auto": _tunnel_httpcore,
         "aiohttp.client_reqrep": _proxy_aiohttp,
     }
     sys.meta_path.insert(0, _Patcher(_PATCHES))

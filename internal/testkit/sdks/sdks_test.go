@@ -1,0 +1,138 @@
+//go:build !race
+
+package sdks
+
+import (
+	"encoding/json"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/vaduno/vaduno-hook/internal/testkit/providers"
+)
+
+const (
+	plain    = providers.Text + "\n"
+	streamed = providers.Text + providers.Text + plain
+)
+
+// A client that went past the meter would find no host. One that went to the rig's proxy would be billed but not counted.
+func TestTheLedgerEqualsTheBill(t *testing.T) {
+	const (
+		openai  = plain + streamed + plain + streamed + "vector\ngpt-4o-mini\n"
+		refunds = "succeeded\nvaduno: PER_TXN_LIMIT_EXCEEDED .*\n"
+	)
+	for _, c := range []struct {
+		runtimes, client string
+		billed           int64
+		prints           string // It is a regular expression. Without one, each request prints the plain answer.
+	}{
+		{"python", "openai", 6, openai + plain},
+		{"node node24", "openai", 5, openai},
+		{"python node node24", "anthropic", 2, plain + streamed},
+		{"python", "google", 3, plain + streamed + plain},
+		{"node node24", "google", 2, plain + streamed},
+		{"python node node24", "stripe", 1, refunds},
+		{"python node node24", "twilio", 1, "queued\n"},
+		{"python", "requests", 2, ""},
+		{"python", "httpx", 5, ""},
+		{"python", "urllib", 3, ""},
+		{"python", "aiohttp", 2, ""},
+		{"node node24", "fetch", 1, ""},
+		{"node node24", "undici", 3, ""},
+		{"node node24", "axios", 2, ""},
+		{"node node24", "https", 5, ""},
+		{"node node24", "http2", 1, ""},
+		{"node node24", "offspring", 2, ""},
+		{"node node24", "upload", 1, ""},
+	} {
+		if c.prints == "" {
+			c.prints = strings.Repeat(plain, int(c.billed))
+		}
+		for runtime := range strings.FieldsSeq(c.runtimes) {
+			t.Run(runtime+"/"+c.client, func(t *testing.T) {
+				u := newUser(t)
+				if out, log := u.run(u.script(runtime, c.client)...); !regexp.MustCompile("^" + c.prints + "$").MatchString(out) {
+					t.Errorf("the script printed\n%s%s\nwant\n%s", out, log, c.prints)
+				}
+				u.wantBill(c.billed)
+			})
+		}
+	}
+}
+
+func TestNodeThatUsesTheProxyItselfCountsOnce(t *testing.T) {
+	for client, billed := range map[string]int64{"fetch": 1, "https": 5} {
+		t.Run(client, func(t *testing.T) {
+			u := newUser(t)
+			u.env = append(u.env, "NODE_USE_ENV_PROXY=1")
+			u.run(u.script("node24", client)...)
+			u.wantBill(billed)
+		})
+	}
+}
+
+func TestNodeKeepsItsTimeouts(t *testing.T) {
+	for _, runtime := range []string{"node", "node24"} {
+		t.Run(runtime, func(t *testing.T) {
+			u := newUser(t)
+			u.rig.Handle("api.openai.com", http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }))
+			if out, _ := u.run(u.script(runtime, "abort")...); out != "TimeoutError\ntimeout\n" {
+				t.Errorf("the script printed %q", out)
+			}
+		})
+	}
+}
+
+func TestCurl(t *testing.T) {
+	u := newUser(t)
+	const call = `curl -sS --fail https://api.anthropic.com/v1/messages -H 'x-api-key: made-up' -H 'content-type: application/json' ` +
+		`-d '{"model":"claude-haiku-4-5","max_tokens":50,"messages":[{"role":"user","content":"hi"}]`
+	u.tool("curl")
+	if out, _ := u.run("sh", "-ec", call+"}'\n"+call+`,"stream":true}'`); strings.Count(out, providers.Text) != 4 {
+		t.Errorf("curl printed %s", out)
+	}
+	u.wantBill(2)
+	if proto := u.rig.Seen("api.anthropic.com").Proto; proto != "HTTP/2.0" {
+		t.Errorf("the meter spoke %s to the provider", proto)
+	}
+}
+
+func TestGoProgram(t *testing.T) {
+	u := newUser(t)
+	program := filepath.Join(u.dir, "goclient")
+	build := exec.Command("go", "build", "-trimpath", "-buildvcs=false", "-o", program, "./testdata/goclient")
+	build.Env = append(os.Environ(), "CGO_ENABLED=0") // The programs were built so, and this reuses their packages.
+	if out, err := build.CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, out)
+	}
+	if out, _ := u.run(program); !strings.Contains(out, providers.Text) {
+		t.Errorf("the program printed %s", out)
+	}
+	u.wantBill(1)
+}
+
+func TestARunawayScriptStopsAtItsBudget(t *testing.T) {
+	const threads, budget = 16, 1_000_000
+	u := newUser(t)
+	out, log := u.exec(append([]string{u.hook, "run", "--budget", "1", "--"}, u.script("python", "runaway")...)...)
+	var script struct {
+		Sent     int64
+		Refusals []string
+	}
+	check(json.Unmarshal([]byte(out), &script))
+	for _, refusal := range script.Refusals {
+		if !strings.Contains(refusal, "vaduno: BUDGET_EXCEEDED") {
+			t.Errorf("a thread stopped with %s", refusal)
+		}
+	}
+	if spent := u.rig.Total().Micros(); spent < budget*95/100 || spent > budget {
+		t.Errorf("the script spent %d of %d\n%s", spent, budget, log)
+	}
+	t.Logf("the bill is %+v\n%s", u.rig.Total(), log)
+	u.wantBill(script.Sent - threads) // Each thread's last request was refused, and the SDK did not send it again.
+}

@@ -1,0 +1,156 @@
+//go:build !race
+
+package sdks
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/vaduno/vaduno-hook/guard"
+	"github.com/vaduno/vaduno-hook/guard/policy"
+	"github.com/vaduno/vaduno-hook/internal/testkit"
+	"github.com/vaduno/vaduno-hook/internal/testkit/loopback"
+	"github.com/vaduno/vaduno-hook/internal/testkit/providers"
+)
+
+func TestMain(m *testing.M) { loopback.Main(m) }
+
+// user has a new home with the starter config, made-up keys, and providers of their own.
+type user struct {
+	t    *testing.T
+	rig  *providers.Rig
+	dir  string
+	hook string
+	env  []string
+}
+
+func must[T any](value T, err error) T {
+	check(err)
+	return value
+}
+
+func check(err error) {
+	if err != nil {
+		panic(err)
+	}
+}
+
+func newUser(t *testing.T) *user {
+	t.Parallel()
+	u := &user{t: t, hook: filepath.Join(loopback.Programs(t), "vaduno-hook"), dir: filepath.Join(t.TempDir(), "my home")}
+	check(os.Mkdir(u.dir, 0o700))
+	u.rig = must(providers.Start(u.dir))
+	t.Cleanup(u.rig.Close)
+	u.env = append(u.rig.Env(), "HOME="+u.dir, "PATH="+os.Getenv("PATH"),
+		"OPENAI_API_KEY=made-up", "ANTHROPIC_API_KEY=made-up", "GEMINI_API_KEY=made-up")
+	u.exec(u.hook, "init", "--no-register")
+	return u
+}
+
+// exec runs a command that must succeed.
+func (u *user) exec(argv ...string) (stdout, stderr string) {
+	u.t.Helper()
+	ctx, cancel := context.WithTimeout(u.t.Context(), 3*time.Minute)
+	defer cancel()
+	var out, errs bytes.Buffer
+	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
+	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = u.dir, u.env, &out, &errs, time.Second
+	if err := cmd.Run(); err != nil {
+		u.t.Fatalf("%q: %v\n%s%s", argv, err, &out, &errs)
+	}
+	return out.String(), errs.String()
+}
+
+// run runs a command under the meter.
+func (u *user) run(argv ...string) (stdout, stderr string) {
+	u.t.Helper()
+	return u.exec(append([]string{u.hook, "run", "--"}, argv...)...)
+}
+
+func (u *user) write(name, content string) string {
+	path := filepath.Join(u.dir, name)
+	check(os.MkdirAll(filepath.Dir(path), 0o700))
+	check(os.WriteFile(path, []byte(content), 0o600))
+	return path
+}
+
+// tool finds a program on PATH.
+func (u *user) tool(name string) string {
+	path, err := exec.LookPath(name)
+	if err != nil {
+		testkit.Skip(u.t, "needs %s", name)
+	}
+	return path
+}
+
+func (u *user) python() string {
+	return testkit.Need(u.t, "VADUNO_TEST_PYTHON", "a Python that has the packages which .ci/run lists")
+}
+
+// script gives the command that runs one client of the scripts folder.
+func (u *user) script(runtime, client string) []string {
+	if runtime == "python" {
+		return []string{u.python(), must(filepath.Abs("scripts/clients.py")), client}
+	}
+	sdks := testkit.Need(u.t, "VADUNO_TEST_SDKS", "a folder where 'npm ci' has installed this package's package.json")
+	check(os.Symlink(filepath.Join(sdks, "node_modules"), filepath.Join(u.dir, "node_modules")))
+	script := u.write("clients.mjs", string(must(os.ReadFile("scripts/clients.js"))))
+	if runtime == "node24" {
+		return []string{testkit.Need(u.t, "VADUNO_TEST_NODE24", "the path of Node 24"), script, client}
+	}
+	return []string{u.tool("node"), script, client}
+}
+
+// ledger gives what was spent, by model or else by merchant. Nothing may still be held for a model.
+func (u *user) ledger() map[string]policy.Amount {
+	u.t.Helper()
+	out, _ := u.exec(u.hook, "entries", "--json")
+	spent := map[string]policy.Amount{}
+	for row := range strings.Lines(out) {
+		var entry guard.Entry
+		check(json.Unmarshal([]byte(row), &entry))
+		if entry.State == "held" {
+			u.t.Errorf("the run has ended, and this is still held: %s", row)
+		}
+		for _, line := range entry.Lines {
+			name := line.Model
+			if name == "" {
+				name = line.Merchant
+			}
+			if entry.State == "executed" && line.Amount > 0 {
+				spent[name] += line.Amount
+			}
+		}
+	}
+	return spent
+}
+
+// wantBill checks that the providers billed so many requests, and that the ledger says the same as their bill.
+func (u *user) wantBill(requests int64) {
+	u.t.Helper()
+	if billed := u.rig.Total().Requests; billed != requests {
+		u.t.Errorf("the providers billed %d requests, want %d", billed, requests)
+	}
+	want := map[string]policy.Amount{}
+	for model, charge := range u.rig.Bill() {
+		switch model {
+		case providers.Refunds:
+			want["stripe.com"] = policy.Amount(charge.Micros())
+		case providers.Messages: // Twilio's answer has no price, so the pack's estimate counts.
+			want["twilio.com"] = policy.Amount(charge.Requests) * must(policy.ParseAmount("0.10"))
+		default:
+			want[model] = policy.Amount(charge.Micros())
+		}
+	}
+	if got := u.ledger(); !maps.Equal(got, want) {
+		u.t.Errorf("the ledger has %v, and the bill %v", got, want)
+	}
+}
