@@ -24,7 +24,7 @@ const (
 func TestTheLedgerEqualsTheBill(t *testing.T) {
 	const (
 		openai  = plain + streamed + plain + streamed + "vector\ngpt-4o-mini\n"
-		refunds = "succeeded\nvaduno: PER_TXN_LIMIT_EXCEEDED .*\n"
+		refunds = "succeeded\nvaduno: PER_TXN_LIMIT_EXCEEDED: .*\n"
 	)
 	for _, c := range []struct {
 		runtimes, client string
@@ -37,7 +37,6 @@ func TestTheLedgerEqualsTheBill(t *testing.T) {
 		{"python", "google", 3, plain + streamed + plain},
 		{"node node24", "google", 2, plain + streamed},
 		{"python node node24", "stripe", 1, refunds},
-		{"python node node24", "twilio", 1, "queued\n"},
 		{"python", "requests", 2, ""},
 		{"python", "httpx", 5, ""},
 		{"python", "urllib", 3, ""},
@@ -62,6 +61,26 @@ func TestTheLedgerEqualsTheBill(t *testing.T) {
 				u.wantBill(c.billed)
 			})
 		}
+	}
+}
+
+// A text message carries no price, so the starter config asks about it.
+func TestTwilioSendsOnceAPersonApproves(t *testing.T) {
+	for _, runtime := range []string{"python", "node", "node24"} {
+		t.Run(runtime, func(t *testing.T) {
+			u := newUser(t)
+			script := u.script(runtime, "twilio")
+			out, _ := u.run(script...)
+			approval := regexp.MustCompile(`vaduno: APPROVAL_REQUIRED.* approve (\w+)`).FindStringSubmatch(out)
+			if approval == nil || u.rig.Seen("api.twilio.com").Requests != 0 {
+				t.Fatalf("the script printed %s", out)
+			}
+			u.exec(u.hook, "approve", approval[1])
+			if out, _ := u.run(script...); out != "queued\n" {
+				t.Errorf("the script printed %s", out)
+			}
+			u.wantBill(1)
+		})
 	}
 }
 

@@ -62,6 +62,7 @@ func TestNpmWorks(t *testing.T) {
 	for _, kind := range []string{"https", "http", "loopback"} {
 		t.Run(kind, func(t *testing.T) {
 			u := newUser(t)
+			u.env = append(u.env, "HTTP_PROXY="+u.rig.URL)
 			local := httptest.NewServer(u.serve())
 			defer local.Close()
 			registry := kind + "://" + packages

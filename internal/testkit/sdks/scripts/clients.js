@@ -76,7 +76,8 @@ const clients = {
 
   async twilio() {
     const client = (await import("twilio")).default("AC1", "made-up");
-    console.log((await client.messages.create({ to: "+15005550006", from: "+15005550006", body: "hi" })).status);
+    const sending = client.messages.create({ to: "+15005550006", from: "+15005550006", body: "hi" });
+    console.log(await sending.then((message) => message.status, (error) => error.message));
   },
 
   async fetch() {

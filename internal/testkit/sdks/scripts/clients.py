@@ -70,9 +70,13 @@ def stripe() -> None:
 
 
 def twilio() -> None:
+    from twilio.base.exceptions import TwilioRestException  # type: ignore[import-untyped]
     from twilio.rest import Client  # type: ignore[import-untyped]
 
-    print(Client("AC1", "made-up").messages.create(to="+15005550006", from_="+15005550006", body="hi").status)
+    try:
+        print(Client("AC1", "made-up").messages.create(to="+15005550006", from_="+15005550006", body="hi").status)
+    except TwilioRestException as error:
+        print(error.msg)
 
 
 def requests() -> None:
