@@ -55,6 +55,8 @@ type Call struct {
 	Input, Output int64
 	// Chunks is the number of events with text in a stream. It starts as 3.
 	Chunks int
+	// Tool, if set, ends a stream of Anthropic's with a call to that tool. ToolInput is the call's input, as JSON.
+	Tool, ToolInput string
 	// Status, if set, fails the call with that status, and nothing is billed.
 	Status int
 	// Garble, if set, is sent in place of the answer. The call is billed.
@@ -85,6 +87,9 @@ func (r *Rig) route() {
 	r.paid("/2010-04-01/Accounts/{account}/Messages.json",
 		func(c *Call) error { c.Model, c.Input, c.Output = Messages, 0, 1; return nil },
 		func(c *Call) { c.reply(`{"sid":"SM1","status":"queued","num_segments":"1"}`) })
+	r.apis.HandleFunc("POST /v1/fine_tuning/jobs", func(w http.ResponseWriter, _ *http.Request) { // It is billed when it has run.
+		(&Call{w: w}).reply(`{"id":"ftjob-1","object":"fine_tuning.job","status":"queued"}`)
+	})
 	r.apis.HandleFunc("GET /v1/models", func(w http.ResponseWriter, _ *http.Request) {
 		(&Call{w: w}).reply(`{"object":"list","data":[{"id":"gpt-4o-mini","object":"model"}]}`)
 	})

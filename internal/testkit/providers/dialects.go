@@ -1,6 +1,7 @@
 package providers
 
 import (
+	"crypto/rand"
 	"fmt"
 	"strings"
 )
@@ -70,7 +71,14 @@ func messages(c *Call) {
 		c.event("content_block_delta", `,"index":0,"delta":{"type":"text_delta","text":%q}`, Text)
 	}
 	c.event("content_block_stop", `,"index":0`)
-	c.event("message_delta", `,"delta":{"stop_reason":"end_turn"},"usage":{"output_tokens":%d}`, c.Output)
+	stop := "end_turn"
+	if c.Tool != "" {
+		stop = "tool_use"
+		c.event("content_block_start", `,"index":1,"content_block":{"type":"tool_use","id":"toolu_%s","name":%q,"input":{}}`, rand.Text(), c.Tool)
+		c.event("content_block_delta", `,"index":1,"delta":{"type":"input_json_delta","partial_json":%q}`, c.ToolInput)
+		c.event("content_block_stop", `,"index":1`)
+	}
+	c.event("message_delta", `,"delta":{"stop_reason":%q},"usage":{"output_tokens":%d}`, stop, c.Output)
 	c.event("message_stop", "")
 }
 

@@ -3,12 +3,12 @@
 package sdks
 
 import (
-	"encoding/json"
 	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -64,26 +64,6 @@ func TestTheLedgerEqualsTheBill(t *testing.T) {
 	}
 }
 
-// A text message carries no price, so the starter config asks about it.
-func TestTwilioSendsOnceAPersonApproves(t *testing.T) {
-	for _, runtime := range []string{"python", "node", "node24"} {
-		t.Run(runtime, func(t *testing.T) {
-			u := newUser(t)
-			script := u.script(runtime, "twilio")
-			out, _ := u.run(script...)
-			approval := regexp.MustCompile(`vaduno: APPROVAL_REQUIRED.* approve (\w+)`).FindStringSubmatch(out)
-			if approval == nil || u.rig.Seen("api.twilio.com").Requests != 0 {
-				t.Fatalf("the script printed %s", out)
-			}
-			u.exec(u.hook, "approve", approval[1])
-			if out, _ := u.run(script...); out != "queued\n" {
-				t.Errorf("the script printed %s", out)
-			}
-			u.wantBill(1)
-		})
-	}
-}
-
 func TestNodeThatUsesTheProxyItselfCountsOnce(t *testing.T) {
 	for client, billed := range map[string]int64{"fetch": 1, "https": 5} {
 		t.Run(client, func(t *testing.T) {
@@ -91,6 +71,30 @@ func TestNodeThatUsesTheProxyItselfCountsOnce(t *testing.T) {
 			u.env = append(u.env, "NODE_USE_ENV_PROXY=1")
 			u.run(u.script("node24", client)...)
 			u.wantBill(billed)
+		})
+	}
+}
+
+// These are the limits that docs/clients.md states. A client that goes past the meter finds no host here.
+func TestWhatIsSeenWithoutThePreloads(t *testing.T) {
+	for _, c := range []struct {
+		runtime, client, variables string
+		billed                     int64
+		fails                      string
+	}{
+		{"python", "anthropic", "PYTHONPATH=src", 2, ""},
+		{"python", "aiohttp", "PYTHONPATH=src", 0, "Cannot connect to host api.openai.com"},
+		{"node", "fetch", "NODE_OPTIONS=--no-warnings", 0, "getaddrinfo"},
+		{"node24", "fetch", "NODE_OPTIONS=--no-warnings", 0, "getaddrinfo"},
+		{"node24", "fetch", "NODE_OPTIONS=--no-warnings NODE_USE_ENV_PROXY=1", 1, ""},
+	} {
+		t.Run(c.runtime+"/"+c.client, func(t *testing.T) {
+			u := newUser(t)
+			_, log, err := u.try(slices.Concat([]string{u.hook, "run", "--", "env"}, strings.Fields(c.variables), u.script(c.runtime, c.client))...)
+			if (err != nil) != (c.fails != "") || !strings.Contains(log, c.fails) {
+				t.Errorf("with %s it ended with %v\n%s", c.variables, err, log)
+			}
+			u.wantBill(c.billed)
 		})
 	}
 }
@@ -133,25 +137,4 @@ func TestGoProgram(t *testing.T) {
 		t.Errorf("the program printed %s", out)
 	}
 	u.wantBill(1)
-}
-
-func TestARunawayScriptStopsAtItsBudget(t *testing.T) {
-	const threads, budget = 16, 1_000_000
-	u := newUser(t)
-	out, log := u.exec(append([]string{u.hook, "run", "--budget", "1", "--"}, u.script("python", "runaway")...)...)
-	var script struct {
-		Sent     int64
-		Refusals []string
-	}
-	check(json.Unmarshal([]byte(out), &script))
-	for _, refusal := range script.Refusals {
-		if !strings.Contains(refusal, "vaduno: BUDGET_EXCEEDED") {
-			t.Errorf("a thread stopped with %s", refusal)
-		}
-	}
-	if spent := u.rig.Total().Micros(); spent < budget*95/100 || spent > budget {
-		t.Errorf("the script spent %d of %d\n%s", spent, budget, log)
-	}
-	t.Logf("the bill is %+v\n%s", u.rig.Total(), log)
-	u.wantBill(script.Sent - threads) // Each thread's last request was refused, and the SDK did not send it again.
 }

@@ -58,15 +58,21 @@ func newUser(t *testing.T) *user {
 // exec runs a command that must succeed.
 func (u *user) exec(argv ...string) (stdout, stderr string) {
 	u.t.Helper()
+	stdout, stderr, err := u.try(argv...)
+	if err != nil {
+		u.t.Fatalf("%q: %v\n%s%s", argv, err, stdout, stderr)
+	}
+	return stdout, stderr
+}
+
+func (u *user) try(argv ...string) (stdout, stderr string, err error) {
 	ctx, cancel := context.WithTimeout(u.t.Context(), 3*time.Minute)
 	defer cancel()
 	var out, errs bytes.Buffer
 	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
 	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = u.dir, u.env, &out, &errs, time.Second
-	if err := cmd.Run(); err != nil {
-		u.t.Fatalf("%q: %v\n%s%s", argv, err, &out, &errs)
-	}
-	return out.String(), errs.String()
+	err = cmd.Run()
+	return out.String(), errs.String(), err
 }
 
 // run runs a command under the meter.

@@ -74,6 +74,22 @@ const clients = {
     }
   },
 
+  // Refunds 12.50 until it is refused.
+  async refunds() {
+    const client = new (await import("stripe")).default("sk_live_made_up");
+    try {
+      for (;;) console.log((await client.refunds.create({ charge: "ch_1", amount: 1250 })).status);
+    } catch (error) {
+      console.log(error instanceof Error && error.message);
+    }
+  },
+
+  async tuning() {
+    const client = new (await import("openai")).OpenAI();
+    const creating = client.fineTuning.jobs.create({ model: "gpt-4o-mini", training_file: "file-1" });
+    console.log(await creating.then((job) => job.status, (error) => error.message));
+  },
+
   async twilio() {
     const client = (await import("twilio")).default("AC1", "made-up");
     const sending = client.messages.create({ to: "+15005550006", from: "+15005550006", body: "hi" });

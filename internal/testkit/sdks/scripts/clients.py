@@ -69,6 +69,27 @@ def stripe() -> None:
             print(error.user_message)
 
 
+def refunds() -> None:
+    """Refunds 12.50 until it is refused."""
+    import stripe
+
+    stripe.api_key = "sk_live_made_up"
+    try:
+        while True:
+            print(stripe.Refund.create(charge="ch_1", amount=1250).status)
+    except stripe.StripeError as error:
+        print(error.user_message)
+
+
+def tuning() -> None:
+    from openai import APIStatusError, OpenAI
+
+    try:
+        print(OpenAI().fine_tuning.jobs.create(model="gpt-4o-mini", training_file="file-1").status)
+    except APIStatusError as error:
+        print(error.message)
+
+
 def twilio() -> None:
     from twilio.base.exceptions import TwilioRestException  # type: ignore[import-untyped]
     from twilio.rest import Client  # type: ignore[import-untyped]
