@@ -42,7 +42,8 @@ func TestRefundsStopAtTheDailyCap(t *testing.T) {
 	for _, runtime := range []string{"python", "node", "node24"} {
 		t.Run(runtime, func(t *testing.T) {
 			u := newUser(t)
-			u.write(".vaduno/vaduno.toml", `packs = ["stripe"]
+			u.write(".vaduno/vaduno.toml", `version = 1
+				packs = ["stripe"]
 				[policy]
 				currency = "USD"
 				limits = [{ amount = "40", per = "24h" }]`)

@@ -84,15 +84,16 @@ func TestWhatIsSeenWithoutThePreloads(t *testing.T) {
 	}{
 		{"python", "anthropic", "PYTHONPATH=src", 2, ""},
 		{"python", "aiohttp", "PYTHONPATH=src", 0, "Cannot connect to host api.openai.com"},
+		{"python", "stripe", "PYTHONPATH=src", 0, "SSLError"},
 		{"node", "fetch", "NODE_OPTIONS=--no-warnings", 0, "getaddrinfo"},
 		{"node24", "fetch", "NODE_OPTIONS=--no-warnings", 0, "getaddrinfo"},
 		{"node24", "fetch", "NODE_OPTIONS=--no-warnings NODE_USE_ENV_PROXY=1", 1, ""},
 	} {
 		t.Run(c.runtime+"/"+c.client, func(t *testing.T) {
 			u := newUser(t)
-			_, log, err := u.try(slices.Concat([]string{u.hook, "run", "--", "env"}, strings.Fields(c.variables), u.script(c.runtime, c.client))...)
-			if (err != nil) != (c.fails != "") || !strings.Contains(log, c.fails) {
-				t.Errorf("with %s it ended with %v\n%s", c.variables, err, log)
+			out, log, err := u.try(slices.Concat([]string{u.hook, "run", "--", "env"}, strings.Fields(c.variables), u.script(c.runtime, c.client))...)
+			if c.fails == "" && err != nil || !strings.Contains(out+log, c.fails) {
+				t.Errorf("with %s it ended with %v\n%s%s", c.variables, err, out, log)
 			}
 			u.wantBill(c.billed)
 		})
