@@ -2,6 +2,7 @@ package client
 
 import (
 	"crypto/ed25519"
+	"crypto/rand"
 	"crypto/x509"
 	"encoding/pem"
 	"io/fs"
@@ -27,7 +28,7 @@ func must[T any](value T, err error) T {
 func newCA(domains ...string) string {
 	_, key, _ := ed25519.GenerateKey(nil)
 	ca := &x509.Certificate{IsCA: true, BasicConstraintsValid: true, PermittedDNSDomains: domains}
-	return string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: must(x509.CreateCertificate(nil, ca, ca, key.Public(), key))}))
+	return string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: must(x509.CreateCertificate(rand.Reader, ca, ca, key.Public(), key))}))
 }
 
 func file(t *testing.T, content string) string {
