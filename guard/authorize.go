@@ -30,7 +30,7 @@ func (g *Guard) Authorize(ctx context.Context, req Request) Decision {
 // Check gives the decision that [Guard.Authorize] would give now, and changes nothing.
 func (g *Guard) Check(ctx context.Context, req Request) Decision {
 	d := g.decide(ctx, req, false)
-	d.Entry, d.Approval = "", ""
+	d.Entry, d.Approval, d.Queued = "", "", false
 	return d
 }
 
@@ -66,6 +66,7 @@ func (g *Guard) reserve(ctx context.Context, req Request, commit bool) (Decision
 	if err != nil {
 		return Decision{}, err
 	}
+	var consulted *Approval
 	d, err := transact(ctx, g, commit, func(w *work) (Decision, error) {
 		if doubt := w.State().Doubt; doubt != "" {
 			return DeniedBy(policy.HydrationRequired, fault.Hint(errors.New(doubt), "import a whole export into a new home, "+
@@ -75,7 +76,7 @@ func (g *Guard) reserve(ctx context.Context, req Request, commit bool) (Decision
 			w.settle(Settlement{Call: Call{ID: h.ToolUseID, Session: h.Session, Transcript: h.Transcript}, Outcome: NeverRan}, w.now)
 		}
 		d := w.authorize(req)
-		d.Warnings = w.warnings
+		d.Warnings, consulted = w.warnings, w.consulted
 		if commit && d.Verdict != Deny && req.Tool != MeterTool {
 			return d, g.inbox.Await(req.Session, req.ID)
 		}
@@ -85,6 +86,9 @@ func (g *Guard) reserve(ctx context.Context, req Request, commit bool) (Decision
 		if commit && err == nil {
 			g.inbox.Forget(h.Session, h.ToolUseID)
 		}
+	}
+	if commit && err == nil && consulted != nil {
+		g.updateCall(ctx, *consulted, req)
 	}
 	return d, err
 }
@@ -109,6 +113,8 @@ type trial struct {
 	objections []objection
 	// nearCap holds a warning for each of the limits that this call would take past 80%.
 	nearCap []string
+	// queued says that the call has put a new approval in the queue.
+	queued bool
 }
 
 func (t *trial) raise(objections ...*objection) {
@@ -206,6 +212,7 @@ func (t *trial) conclude() Decision {
 	default:
 		d = t.deny(*denial)
 	}
+	d.Queued = t.queued
 	d.Gates, d.Approval, d.Intents, d.Accounts = gates, approval, ledger.Intents(t.lines), t.accounts.names()
 	return d
 }

@@ -48,6 +48,8 @@ type Request struct {
 	Intents []policy.Intent `json:"intents"`
 	// Unattended says that no person can be asked now. What needs one goes to the approval queue.
 	Unattended bool `json:"unattended,omitzero"`
+	// Shown is kept only if the call is queued, and only until its approval ends. It is masked and cut short first.
+	Shown ApprovalCall `json:"shown,omitzero"`
 	// Attempt, if set, is a random value that a caller sends again when it never heard the answer.
 	// It then gets that answer, and no second hold.
 	Attempt string `json:"attempt,omitzero"`
@@ -91,6 +93,8 @@ type Decision struct {
 	Approval string   `json:"approval,omitzero"`
 	Accounts []string `json:"accounts,omitzero"`
 	Gates    *Gates   `json:"gates,omitzero"`
+	// Queued says that this very call put Approval in the queue.
+	Queued bool `json:"queued,omitzero"`
 	// Warnings are for the person, not the model.
 	Warnings []string `json:"warnings,omitzero"`
 

@@ -20,6 +20,7 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/fault"
 	"github.com/vaduno/vaduno-hook/internal/ledger"
 	"github.com/vaduno/vaduno-hook/internal/ledger/bolt"
+	"github.com/vaduno/vaduno-hook/internal/ledger/calls"
 	"github.com/vaduno/vaduno-hook/internal/ledger/inbox"
 )
 
@@ -35,6 +36,8 @@ type (
 	Grant = ledger.Grant
 	// Approval is a person's decision on one exact payment.
 	Approval = ledger.Approval
+	// ApprovalCall is what a person is shown of a queued call.
+	ApprovalCall = ledger.ApprovalCall
 	// Envelope is an amount, a scope and an expiry within which nobody is asked.
 	Envelope = ledger.Envelope
 	// Claim is an exclusive hold on a name.
@@ -113,6 +116,10 @@ type work struct {
 	// by is the operator who is acting. It is empty while a tool call is judged or settled.
 	by       actor.Actor
 	warnings []string
+	// inTeam says that the ledger is a team's, whose members cannot approve their own payments.
+	inTeam bool
+	// consulted is the approval that this transaction queued, used or found undecided.
+	consulted *Approval
 }
 
 func (w *work) record(kind string, e Event) {
@@ -137,7 +144,7 @@ func (g *Guard) transact(ctx context.Context, commit bool, fn func(*work) error)
 		run = ledger.Update[applied]
 	}
 	attempt := func(tx *ledger.Tx) (applied, error) {
-		w := &work{Tx: tx, now: g.opts.Now().UTC()}
+		w := &work{Tx: tx, now: g.opts.Now().UTC(), inTeam: g.inTeam()}
 		if w.set, w.invalid = fault.Recovering(g.opts.Policies); w.invalid == nil {
 			w.invalid = w.adoptPolicies()
 		}
@@ -153,6 +160,7 @@ func (g *Guard) transact(ctx context.Context, commit bool, fn func(*work) error)
 		}
 		return kept, nil
 	}
+	calls.Folder(g.inbox).Sweep(g.opts.Now())
 	kept, err := run(ctx, g.store, attempt)
 	if local, ok := g.store.(*bolt.Store); ok && g.opts.CreateMissing && errors.Is(err, bolt.ErrMissing) {
 		if err = local.Create(ctx, bolt.IfMissing, g.opts.Now()); err == nil {

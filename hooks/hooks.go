@@ -63,6 +63,14 @@ func (c Call) forGuard() guard.Call {
 	}
 }
 
+func (c Call) shown() guard.ApprovalCall {
+	text, shell := c.Shell()
+	if !shell {
+		text = string(c.Input)
+	}
+	return guard.ApprovalCall{Tool: c.Tool, Project: c.Project, Text: text}
+}
+
 // Decide answers before a tool runs. A call that spends nothing never reaches the guard.
 // An error, a panic and a missed deadline are all denials.
 func (h Hooks) Decide(ctx context.Context, c Call) guard.Decision {
@@ -74,7 +82,7 @@ func (h Hooks) Decide(ctx context.Context, c Call) guard.Decision {
 		case len(intents) == 0:
 			return guard.Decision{Verdict: guard.None}, nil
 		}
-		return h.Guard.Authorize(ctx, guard.Request{Call: c.forGuard(), Intents: intents, Unattended: c.Unattended}), nil
+		return h.Guard.Authorize(ctx, guard.Request{Call: c.forGuard(), Intents: intents, Unattended: c.Unattended, Shown: c.shown()}), nil
 	})
 	if err != nil {
 		d = guard.Denied(policy.InternalError, err.Error())

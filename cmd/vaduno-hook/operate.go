@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"fmt"
 	"strings"
 
 	"github.com/urfave/cli/v2"
@@ -12,25 +11,6 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/engine"
 	"github.com/vaduno/vaduno-hook/internal/report"
 )
-
-func approvalsCommand() *cli.Command {
-	return guardCommand("approvals", "", "list the payments that were queued for a person", listing(engine.Operator.Approvals,
-		"No approvals.", []string{"ID", "STATE", "EXPIRES", "ACCOUNTS", "TOOL", "PAYMENT"}, func(a guard.Approval) []string {
-			return []string{a.ID, a.State, report.Clock(a.Expires), strings.Join(a.Accounts, ","), a.Tool, report.Intents(a.Intents)}
-		}))
-}
-
-func approveCommand() *cli.Command {
-	return guardCommand("approve", "ID", "let a queued payment pass once", change(engine.Operator.Approve, approvalState))
-}
-
-func rejectCommand() *cli.Command {
-	return guardCommand("reject", "ID", "refuse a queued payment", change(engine.Operator.Reject, approvalState))
-}
-
-func approvalState(a guard.Approval) string {
-	return fmt.Sprintf("%s is %s until %s: %s", a.ID, a.State, report.Clock(a.Expires), report.Intents(a.Intents))
-}
 
 func releaseCommand() *cli.Command {
 	return entryCommand("release", "give back what a held or failed payment counts for, once you know that it was not charged", "",

@@ -16,6 +16,7 @@ func Starter(currency string) []byte {
 	return fmt.Appendf(nil, `# What your agents may spend. An edit applies to the very next call.
 version = 1
 release_refused = true   # a call that you refuse at the prompt gives its budget back
+approval_lifetime = "24h"   # how long a queued payment waits for you
 
 # Built-in rules. See what they cover with: vaduno-hook packs
 packs = [

@@ -19,6 +19,7 @@ type Operator interface {
 	Entries(context.Context) iter.Seq2[guard.Entry, error]
 
 	Approvals(context.Context) ([]guard.Approval, error)
+	Approval(ctx context.Context, id string) (guard.Approval, error)
 	Approve(ctx context.Context, id string) (guard.Approval, error)
 	Reject(ctx context.Context, id string) (guard.Approval, error)
 

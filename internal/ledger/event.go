@@ -199,6 +199,16 @@ type Approval struct {
 	At        time.Time       `json:"at"`
 	Expires   time.Time       `json:"expires"`
 	DecidedBy string          `json:"decided_by,omitzero"`
+	// Call is never journalled. The guard adds it to an approval that is pending or approved as it hands that out.
+	Call *ApprovalCall `json:"call,omitzero"`
+}
+
+// ApprovalCall is what a person is shown of the call that waits for their decision.
+type ApprovalCall struct {
+	Tool    string `json:"tool"`
+	Project string `json:"project"`
+	// Text is a shell line, a tool's input as JSON, or a request's method and address.
+	Text string `json:"text"`
 }
 
 // Envelope sets an amount aside for a scope, until it expires. Payments that fit in it are not subject to AskAbove.

@@ -38,7 +38,7 @@ func (m *Meter) reserveModel(r *request, q *provider.Quote) *guard.Decision {
 	var hold *lease.Hold
 	if refusal == nil {
 		key := lease.Key{Caller: r.who.Caller, Session: r.who.Session, Merchant: r.host}
-		if hold, refusal = m.leases.Reserve(r.Context(), key, lease.Request{Model: q.Model, Worst: q.Worst, Most: share.left, Digest: r.digest}); refusal != nil {
+		if hold, refusal = m.leases.Reserve(r.Context(), key, lease.Request{Model: q.Model, Worst: q.Worst, Most: share.left, Digest: r.digest, Shown: r.shown}); refusal != nil {
 			share.settle(0, nil)
 		}
 	}

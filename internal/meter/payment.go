@@ -24,6 +24,12 @@ func (r *request) forRules(response []byte) resolve.Request {
 	return resolve.Request{Method: r.Method, URL: r.url(), Header: r.Header, Body: r.body, Response: response}
 }
 
+// shown is what a person who must approve the request sees of it. The query is left out, because many APIs take their key there.
+func (r *request) shown() guard.ApprovalCall {
+	address, _, _ := strings.Cut(r.url(), "?")
+	return guard.ApprovalCall{Project: r.who.Project, Text: r.Method + " " + address}
+}
+
 // pricesOrAsks reports whether the owner's rules have dealt with the cost of a request.
 func pricesOrAsks(intents []policy.Intent) bool {
 	return slices.ContainsFunc(intents, func(in policy.Intent) bool { return in.Money() || in.Ask != "" })
@@ -34,7 +40,7 @@ func (m *Meter) reservePayment(r *request, intents []policy.Intent) *guard.Decis
 	gate, ctx := r.settings.engine.Gate(), context.WithoutCancel(r.Context())
 	ask := guard.Request{
 		Call:    guard.Call{ID: "request-" + rand.Text(), Session: r.who.Session, Tool: guard.MeterTool, Digest: r.digest(), Caller: r.who.Caller},
-		Intents: intents, Unattended: true,
+		Intents: intents, Unattended: true, Shown: r.shown(),
 		MayBeHeld: len(intents) == 1 && strings.HasPrefix(r.UserAgent(), "curl/"), // The hook reads the requests of no other program.
 	}
 	// The guard knows the payment's currency and estimate, and a run's budget must be asked before anything is held.

@@ -42,6 +42,7 @@ func (s *Server) routes() []route {
 		{"GET /v1/events", admins, "q kind after before limit wait", s.events},
 
 		{"GET /v1/approvals", admins, "state", s.approvals},
+		{"GET /v1/approvals/{id}", everyone, "", s.approval},
 		{"POST /v1/approvals/{id}/{act}", admins, "", s.decideApproval},
 
 		{"POST /v1/pools", admins, "", s.setPool},

@@ -81,6 +81,7 @@ func New(ctx context.Context, opts Options) (*Server, error) {
 		if err := ledger.Found(ctx, s.store, time.Now()); err != nil {
 			return nil, err
 		}
+		go s.sweepCalls(ctx)
 	} else {
 		s.store, inbox = bolt.New(opts.Home), opts.Home
 		s.SignIn(s.sessions.newLink())

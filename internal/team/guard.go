@@ -13,6 +13,7 @@ import (
 	"github.com/vaduno/vaduno-hook/guard/policy"
 	"github.com/vaduno/vaduno-hook/internal/fault"
 	"github.com/vaduno/vaduno-hook/internal/ledger/inbox"
+	"github.com/vaduno/vaduno-hook/internal/secret"
 	"github.com/vaduno/vaduno-hook/internal/text"
 )
 
@@ -49,6 +50,7 @@ func (g Guard) Awaits(session, toolUseID string) bool { return g.inbox().Awaits(
 func (g Guard) Check(ctx context.Context, req guard.Request) guard.Decision {
 	ctx, cancel := context.WithTimeout(ctx, decideTimeout)
 	defer cancel()
+	req.Shown = guard.ApprovalCall{}
 	d, err := g.ask(ctx, "/v1/check", req)
 	if err != nil {
 		return guard.DeniedBy(policy.LedgerUnavailable, err)
@@ -68,7 +70,7 @@ func (g Guard) Authorize(ctx context.Context, req guard.Request) guard.Decision 
 	if err != nil {
 		return guard.DeniedBy(policy.LedgerUnavailable, err)
 	}
-	req.Attempt = rand.Text()
+	req.Attempt, req.Shown.Text = rand.Text(), secret.Excerpt(req.Shown.Text)
 	var d guard.Decision
 	inDoubt := false
 	for attempt := range attempts {

@@ -25,7 +25,15 @@ type events struct{}
 func (events) Decode(data []byte) (host.Event, error) {
 	p, err := claude.ParsePayload(data)
 	e := EventOf(p)
+	e.Unattended = e.Unattended || nobodyAnswers()
 	return e, cmp.Or(err, host.Classify(&e.Call.Call, "", resolve.KindOther))
+}
+
+// nobodyAnswers reports whether the host would refuse a question without showing it to anyone, as it does under -p.
+// The payload does not say; the hook's environment does. The Agent SDKs are called unattended too, but their
+// caller can answer in canUseTool.
+func nobodyAnswers() bool {
+	return os.Getenv("CLAUDE_CODE_SESSION_ATTENDED") == "0" && !text.Among(os.Getenv("CLAUDE_CODE_ENTRYPOINT"), "sdk-ts sdk-py")
 }
 
 // EventOf translates a payload.

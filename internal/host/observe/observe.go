@@ -14,6 +14,7 @@ import (
 
 	"github.com/goccy/go-json/jsontext"
 
+	"github.com/vaduno/vaduno-hook/internal/secret"
 	"github.com/vaduno/vaduno-hook/internal/text"
 	"github.com/vaduno/vaduno-hook/internal/wire"
 )
@@ -43,7 +44,7 @@ func Append(path string, r io.Reader, at time.Time, raw bool) error {
 	payload = bytes.TrimPrefix(payload, []byte("\ufeff"))
 	c := copier{clip: len(payload) > maxLine}
 	if !raw {
-		c.masker = newMasker()
+		c.masker = secret.NewMasker()
 	}
 	if payload, err = c.payload(payload); err != nil {
 		return err
@@ -61,7 +62,7 @@ func lenient() []jsontext.Options {
 
 // copier writes a payload on one line, with its order and its numbers as they were.
 type copier struct {
-	masker *masker // nil when raw
+	masker *secret.Masker // nil when raw
 	clip   bool
 }
 
@@ -92,7 +93,7 @@ func (c copier) payload(payload []byte) ([]byte, error) {
 			token = jsontext.String(c.clipped(token.String())) // Replay keys on these.
 		case kind == '"' || kind == '0':
 			if s := token.String(); c.masker != nil || c.clip {
-				if kept := c.masker.mask(name, c.clipped(s), kind == '0'); kept != s {
+				if kept := c.masker.Field(name, c.clipped(s), kind == '0'); kept != s {
 					token = jsontext.String(kept)
 				}
 			}

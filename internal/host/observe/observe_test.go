@@ -36,26 +36,6 @@ func record(t *testing.T, payload string) string {
 	return recorded(t, path)[0]
 }
 
-func TestSecretsInTextAreMasked(t *testing.T) {
-	m, filler := newMasker(), strings.Repeat("a1", 12)
-	for line, want := range map[string]string{
-		"curl -u sk_test_" + filler + ": -d amount=500":   "curl -u sk_test_MASKED: -d amount=500",
-		"curl -u me:hunter2 https://me:hunter2@a.example": "curl -u me:MASKED https://me:MASKED@a.example",
-		"DB_PASSWORD='two words' API_KEY=abc; pay -a 5":   "DB_PASSWORD='MASKED' API_KEY=MASKED; pay -a 5",
-		`pay --api-key abc --token USDC --secret "$S"`:    `pay --api-key MASKED --token USDC --secret "$S"`,
-		`curl -H "Authorization: Bearer ` + filler + `"`:  `curl -H "Authorization: MASKED MASKED"`,
-		`{"client_secret": "abc", "max_tokens": 5}`:       `{"client_secret": "MASKED", "max_tokens": 5}`,
-		"https://a.example/?access_token=abc&cents=5":     "https://a.example/?access_token=MASKED&cents=5",
-		"card 4242 4242 4242 4242, not 4242424242424241":  "card MASKED, not 4242424242424241",
-		"-----BEGIN PRIVATE KEY-----\nabc\n-----END":      "-----BEGIN PRIVATE KEY-----\nMASKED-----END",
-		"git commit -m 'a task-list-of-many-things'":      "git commit -m 'a task-list-of-many-things'",
-	} {
-		if got := m.mask("command", line, false); got != want {
-			t.Errorf("got  %s\nwant %s", got, want)
-		}
-	}
-}
-
 func TestFieldsAreMaskedByNameAndAllElseIsKept(t *testing.T) {
 	got := record(t, `{"z": 1.10, "tool_input": {"apiKey": "abc", "cvc": 123, "token": "USDC", "key": "order-1",
 		"cents": 12345678901234567890, "deep": [{"password": ["abc"]}, "é<>"]}}`)

@@ -171,6 +171,9 @@ func (a *account) lease(req Request, need policy.Amount, waited bool) (*Hold, gu
 		Intents:    []policy.Intent{{Rule: guard.MeterTool, Amount: need, Currency: "USD", Merchant: a.key.Merchant, Category: "llm", Model: req.Model}},
 		Unattended: true, Slice: a.size(need, req.Most),
 	}
+	if req.Shown != nil {
+		ask.Shown = req.Shown()
+	}
 	ledger, ctx := a.ledger(), context.Background() // A lease that was granted must be heard of, even if the client has gone.
 	maps.DeleteFunc(a.journalled, func(_ policy.Code, at time.Time) bool { return time.Since(at) >= journalEvery })
 	if len(a.journalled) > 0 || waited {

@@ -37,6 +37,8 @@ type Request struct {
 	Most policy.Amount
 	// Digest gives a hash of the request, to which a person's approval is bound.
 	Digest func() string
+	// Shown, if set, gives what that person is shown of the request.
+	Shown func() guard.ApprovalCall
 }
 
 // Pool is safe for concurrent use.

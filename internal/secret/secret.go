@@ -1,4 +1,5 @@
-package observe
+// Package secret masks what is obviously a secret, in text that will be stored or shown.
+package secret
 
 import (
 	"regexp"
@@ -12,17 +13,18 @@ const masked = "MASKED"
 const secretName = `(?:password|passwd|passphrase|secret|token|credentials?|mnemonic|cookie|authorization|cvc|cvv|card[_-]?number|` +
 	`(?:api|access|secret|private|signing)[_-]?key)`
 
-// masker hides secrets that are obvious from their name or their form.
-type masker struct {
+// Masker hides secrets that are obvious from their name or their form.
+type Masker struct {
 	name, notSecret, card *regexp.Regexp
 	// Each pattern's first group is kept, and the rest of its match is masked.
 	patterns []*regexp.Regexp
 }
 
-func newMasker() *masker {
+// NewMasker compiles the patterns, which is too slow to do for every tool call.
+func NewMasker() *Masker {
 	const value = `[^\s"'\\$&;|<>(){}\[\],` + "`" + `]+`
 	const assigned = `(?:` + secretName + `\\?["']?[ \t]*[:=][ \t]*|--[\w-]*` + secretName + `[ \t]+)`
-	m := &masker{
+	m := &Masker{
 		name: regexp.MustCompile(`(?i)` + secretName + `$`),
 		// Payment tools say "token" for a currency too: a symbol, or a contract's address.
 		notSecret: regexp.MustCompile(`(?i:token)\W+(?:[A-Z]{2,5}|0x[[:xdigit:]]{40})$`),
@@ -45,8 +47,11 @@ func newMasker() *masker {
 	return m
 }
 
-// mask gives a field's value without its secrets. A nil masker hides nothing.
-func (m *masker) mask(name, s string, number bool) string {
+// Text gives free text without its secrets.
+func (m *Masker) Text(s string) string { return m.Field("", s, false) }
+
+// Field gives a field's value without its secrets. A nil Masker hides nothing.
+func (m *Masker) Field(name, s string, number bool) string {
 	if m == nil || s == "" {
 		return s
 	}
