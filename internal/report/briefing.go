@@ -45,8 +45,8 @@ func Briefing(s guard.Status, err error) (context, message string) {
 // Coverage tells the model whether what its scripts spend is counted.
 func Coverage(metered bool) string {
 	if metered {
-		return "Your shell commands run under its meter, which also counts their requests to the model APIs that it knows, and answers HTTP 402 " +
-			"when the budget is gone. Leave the proxy variables as they are. Other paid APIs and commands in containers are not counted."
+		return "Your shell commands run under its meter, which also counts their requests to the model APIs that it knows and the payments that " +
+			"it has a rule for. It answers HTTP 402 when the budget is gone. Leave the proxy variables as they are. Other paid APIs and commands in containers are not counted."
 	}
 	return "What scripts and SDKs spend on paid APIs is not counted in this session, so tell the user before you run one."
 }

@@ -2,9 +2,11 @@ package sight
 
 import (
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/vaduno/vaduno-hook/internal/disk"
 	"github.com/vaduno/vaduno-hook/internal/rules/script"
 	"github.com/vaduno/vaduno-hook/internal/shell"
 	"github.com/vaduno/vaduno-hook/internal/text"
@@ -17,8 +19,8 @@ func (m *Meter) Code(inv *shell.Invocation, code script.Code, call script.Call) 
 	}
 	c, caught := clientOf(inv, code)
 	c.hosts = call.Hosts
-	for _, name := range variablesOf(inv) {
-		value := variable(inv.Steps(), name)
+	for _, setting := range settingsOf(inv) {
+		name, value := setting[0], setting[1]
 		if call.Import > 0 && script.Redirects(call.API, name, value) {
 			c.hosts = append(slices.Clip(c.hosts), script.Host(value))
 		}
@@ -30,20 +32,34 @@ func (m *Meter) Code(inv *shell.Invocation, code script.Code, call script.Call) 
 	if !caught || len(c.hosts) == 0 || slices.ContainsFunc(c.hosts, func(host string) bool { return !m.opens(host) }) {
 		return Verdict{}
 	}
-	return m.follow(inv, c)
+	return m.priced(m.follow(inv, c), c.hosts...)
 }
 
-// variablesOf names the variables that an invocation may have.
-func variablesOf(inv *shell.Invocation) (names []string) {
+// settingsOf gives the variables that may choose a client's host: the invocation's own, and those of a .env file in its folder.
+func settingsOf(inv *shell.Invocation) (settings [][2]string) {
+	steps := inv.Steps()
+	chooses := func(name string) bool { return holdsAny(name, "_USE_ URL BASE") }
 	for _, setting := range os.Environ() {
-		name, _, _ := strings.Cut(setting, "=")
-		names = append(names, name)
+		if name, _, _ := strings.Cut(setting, "="); chooses(name) {
+			settings = append(settings, [2]string{name, variable(steps, name)})
+		}
 	}
-	for _, step := range inv.Steps() {
-		names = append(names, step.Name)
+	for _, step := range steps {
+		if chooses(step.Name) {
+			settings = append(settings, [2]string{step.Name, step.Value.Text})
+		}
 	}
-	return slices.DeleteFunc(names, func(name string) bool { return !holdsAny(name, "_USE_ URL BASE") })
+	file, _ := disk.Head(filepath.Join(expand(inv.Dir.Text), ".env"), maxDotEnv)
+	for line := range strings.Lines(strings.TrimPrefix(string(file), "\ufeff")) {
+		name, value, _ := strings.Cut(strings.TrimPrefix(strings.TrimSpace(line), "export "), "=")
+		if words := strings.Fields(value); chooses(name) && !strings.HasPrefix(name, "#") && len(words) > 0 {
+			settings = append(settings, [2]string{strings.TrimSpace(name), strings.Trim(words[0], `"'`)})
+		}
+	}
+	return settings
 }
+
+const maxDotEnv = 64 << 10
 
 // clientOf says what the code's client needs, and reports whether the meter catches such a client.
 func clientOf(inv *shell.Invocation, code script.Code) (c client, caught bool) {

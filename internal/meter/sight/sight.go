@@ -81,6 +81,24 @@ func (m *Meter) Request(inv *shell.Invocation, r shell.Request) Verdict {
 	return v
 }
 
+// Unruled is [Meter.Request] for a request that no rule knows.
+func (m *Meter) Unruled(inv *shell.Invocation, r shell.Request) Verdict {
+	return m.priced(m.Request(inv, r), r.Host)
+}
+
+// priced takes back a yes unless every host is a provider's. At any other host the meter counts only what a rule matches.
+func (m *Meter) priced(v Verdict, hosts ...string) Verdict {
+	ruledOnly := func(host string) bool {
+		_, itself := m.Hosts().Provider(host)
+		_, below := m.Hosts().Provider("any." + host)
+		return !itself && !below
+	}
+	if v.Sight == Unseen || v.Sight != Evaded && slices.ContainsFunc(hosts, ruledOnly) {
+		return Verdict{}
+	}
+	return v
+}
+
 // Inherits reports whether a program gets the meter's variables as they are.
 func (m *Meter) Inherits(inv *shell.Invocation) bool {
 	return m != nil && m.follow(inv, client{}).Sight == Seen
@@ -198,18 +216,24 @@ func (m *Meter) OtherRun(options shell.Args, steps []shell.Step, dir string) str
 		homes = []shell.Word{{Text: home}}
 	}
 	for _, w := range homes {
-		home := w.Text
-		if !filepath.IsAbs(home) && !strings.HasPrefix(home, "~") {
-			home = filepath.Join(dir, home)
-		}
-		if rest, ok := strings.CutPrefix(home, "~"); ok {
-			home = user + rest
+		home := expand(w.Text)
+		if !filepath.IsAbs(home) {
+			home = filepath.Join(expand(dir), home)
 		}
 		if !disk.Same(filepath.Clean(home), m.Home) {
 			return "another home than this session's. Give it --home " + text.Quote(m.Home)
 		}
 	}
 	return ""
+}
+
+// expand replaces the ~ by which the shell's reader writes the user's home folder.
+func expand(path string) string {
+	if rest, ok := strings.CutPrefix(path, "~"); ok {
+		user, _ := os.UserHomeDir()
+		return user + rest
+	}
+	return path
 }
 
 func (m *Meter) namesAccounts(options shell.Args) bool {

@@ -1,6 +1,7 @@
 package hosttest
 
 import (
+	"bytes"
 	"fmt"
 	"io"
 	"net/http"
@@ -15,11 +16,24 @@ type model struct {
 	calls []Call
 	first int // calls made in earlier sessions
 
+	subagent *model
+
 	mu   sync.Mutex
 	told []Result
 }
 
-func newModel(calls []Call, first int) *model { return &model{calls: calls, first: first} }
+// subagentPrompt is the first message of a subagent, by which the model tells it from the main agent.
+const subagentPrompt = "You are the scripted subagent."
+
+func newModel(calls []Call, first int) *model {
+	m := &model{calls: calls, first: first}
+	for _, call := range calls {
+		if call.Inner != nil {
+			m.subagent = newModel([]Call{*call.Inner}, first+1_000_000)
+		}
+	}
+	return m
+}
 
 func (m *model) results() []Result {
 	m.mu.Lock()
@@ -63,6 +77,8 @@ func (m *model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		fmt.Fprint(w, `{"input_tokens":1}`)
 	case r.URL.Host != "" || r.URL.Path != "/v1/messages" || err != nil || wire.Decode(body, &req) != nil:
 		http.NotFound(w, r)
+	case m.subagent != nil && len(req.Messages) > 0 && bytes.Contains(req.Messages[0].Content, []byte(subagentPrompt)):
+		m.subagent.answer(w, req)
 	default:
 		m.answer(w, req)
 	}

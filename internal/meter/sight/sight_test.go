@@ -1,0 +1,109 @@
+package sight
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/vaduno/vaduno-hook/internal/meter/paid"
+	"github.com/vaduno/vaduno-hook/internal/rules/script"
+	"github.com/vaduno/vaduno-hook/internal/shell"
+)
+
+func meter(t *testing.T, on bool) *Meter {
+	t.Setenv("VADUNO_HOME", "/guard")
+	t.Setenv("OPENAI_BASE_URL", "")
+	return &Meter{
+		Home: "/guard", On: func() bool { return on }, Sandboxed: func() bool { return false },
+		Hosts: func() paid.Hosts { return paid.Hosts{Ruled: []string{"api.twilio.com"}, Pass: []string{"api.x.ai"}} },
+	}
+}
+
+func invocation(t *testing.T, line, program string) *shell.Invocation {
+	t.Helper()
+	all, err := shell.Analyze(line, shell.Options{Dir: t.TempDir()})
+	i := slices.IndexFunc(all, func(inv shell.Invocation) bool { return inv.Program == program })
+	if i < 0 {
+		t.Fatalf("%s runs no %s: %v", line, program, err)
+	}
+	return &all[i]
+}
+
+func judge(t *testing.T, m *Meter, line, source, host string) Sight {
+	t.Helper()
+	return m.Code(invocation(t, line, "python"), script.Code{Language: "python", Text: source}, script.Call{API: "OpenAI", Hosts: []string{host}}).Sight
+}
+
+func TestLines(t *testing.T) {
+	// Each line's sight in a metered shell, and in another.
+	for line, want := range map[string][2]Sight{
+		"python job.py":                                              {Seen, Unmetered},
+		"A=1 nohup timeout 9 python job.py &":                        {Seen, Unmetered},
+		`NO_PROXY="$NO_PROXY,corp" python job.py`:                    {Seen, Unmetered},
+		"HTTPS_PROXY= true; python job.py":                           {Seen, Unmetered},
+		"bash -c 'unset HTTPS_PROXY'; python job.py":                 {Seen, Unmetered},
+		"NO_PROXY=$LIST python job.py":                               {Evaded, Unmetered},
+		"export -n HTTPS_PROXY; python job.py":                       {Evaded, Unmetered},
+		"f() { unset HTTPS_PROXY; }; f; python j.py":                 {Evaded, Unmetered},
+		"env - python job.py":                                        {Evaded, Unmetered},
+		"env -S '-u https_proxy python job.py'":                      {Evaded, Unmetered},
+		"sudo python job.py":                                         {Evaded, Unmetered},
+		"vaduno-hook run -- python job.py":                           {Seen, Seen},
+		"vaduno-hook --home /guard run python job.py":                {Seen, Seen},
+		"vaduno-hook run --home /x python job.py":                    {Unseen, Unseen},
+		"vaduno-hook run docker run i python job.py":                 {Unseen, Unseen},
+		"ssh box vaduno-hook run python job.py":                      {Unseen, Unseen},
+		"vaduno-hook run bash -c 'unset HTTPS_PROXY; python job.py'": {Evaded, Evaded},
+	} {
+		for i, on := range []bool{true, false} {
+			if got := judge(t, meter(t, on), line, "import openai", "api.openai.com"); got != want[i] {
+				t.Errorf("%s, with the meter on %t: got %d, want %d", line, on, got, want[i])
+			}
+		}
+	}
+}
+
+func TestClientsAndHosts(t *testing.T) {
+	for _, c := range []struct {
+		line, source, host string
+		want               Sight
+	}{
+		{"python job.py", "import aiohttp", "api.openai.com", Seen},
+		{"python -I job.py", "import aiohttp", "api.openai.com", Unseen},
+		{"PYTHONPATH=. python job.py", "import urllib3", "api.openai.com", Unseen},
+		{"python job.py", "httpx.Client(trust_env=False)", "api.openai.com", Unseen},
+		{"python job.py", "import openai", "openai.azure.com", Seen},
+		{"python job.py", "import openai", "api.x.ai", Unseen},
+		{"python job.py", "import openai", "", Unseen},
+		{"python job.py", "import twilio", "api.twilio.com", Unseen},
+		{"env -i python job.py", "import twilio", "api.twilio.com", Evaded},
+	} {
+		if got := judge(t, meter(t, true), c.line, c.source, c.host); got != c.want {
+			t.Errorf("%+v: got %d", c, got)
+		}
+	}
+}
+
+func TestARunMustNameTheHooksAgent(t *testing.T) {
+	m := meter(t, false)
+	m.Agent = "intern"
+	for line, want := range map[string]Sight{"vaduno-hook run python job.py": Unmetered, "vaduno-hook run --agent intern python job.py": Seen} {
+		if got := judge(t, m, line, "import openai", "api.openai.com"); got != want {
+			t.Errorf("%s: got %d, want %d", line, got, want)
+		}
+	}
+}
+
+func TestCurl(t *testing.T) {
+	for line, want := range map[string]Sight{
+		"curl -d x https://api.openai.com/v1":           Seen,
+		"curl -d x http://api.openai.com/v1":            Unseen,
+		"curl -d x -K options https://api.openai.com":   Unseen,
+		"curl -d x https://api.twilio.com/unruled":      Unseen,
+		"curl -d x -sx other:80 https://api.openai.com": Evaded,
+	} {
+		inv := invocation(t, line, "curl")
+		if got := meter(t, true).Unruled(inv, inv.Requests()[0]).Sight; got != want {
+			t.Errorf("%s: got %d, want %d", line, got, want)
+		}
+	}
+}

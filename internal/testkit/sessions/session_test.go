@@ -1,0 +1,156 @@
+//go:build unix && !race
+
+package sessions
+
+import (
+	"net"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+func metered(t *testing.T) *session {
+	u := newUser(t)
+	u.want(u.vaduno("init", "--meter"), "Set sessions = true", "!Warning")
+	return u.start()
+}
+
+func TestOnlyASessionThatGotTheVariablesIsMetered(t *testing.T) {
+	u := newUser(t)
+	if out := u.vaduno("init"); strings.Count(out, "meter") != 1 {
+		t.Errorf("init does not mention the meter once:\n%s", out)
+	}
+	early := u.start()
+	u.want(early.started, "is not counted in this session")
+	u.want(u.doctor(), "Sessions are not metered", "The guard is on")
+	u.vaduno("init", "--meter")
+	u.want(early.ask("python3 job.py"), `"ask"`, "run --budget", "init --meter")
+
+	s := u.start()
+	u.want(s.started, "run under its meter", "!systemMessage")
+	u.want(s.ask("python3 job.py out"), "{}")
+	u.want(s.shell("python3 job.py out; echo $MINE"), "kept")
+	u.wantCapped("out")
+	u.want(u.doctor(), "never left this machine", "The guard is on", "!warning")
+}
+
+func TestAResumedSessionFollowsTheConfig(t *testing.T) {
+	s := metered(t)
+	first := must(os.ReadFile(s.envFile))
+	if s.send("SessionStart", nil); string(must(os.ReadFile(s.envFile))) != string(first) {
+		t.Error("a second start changed the variables")
+	}
+	s.want(s.shell(`. "$0"; echo "$PYTHONPATH"`), "meter", "!:")
+	write(filepath.Join(s.home, "vaduno.toml"), config)
+	s.killMeter()
+	s.want(s.ask("ls")+s.shell(echo), "{}", "reached") // The open session still points at the meter.
+	s.want(s.send("SessionStart", nil), "is not counted")
+	s.want(s.shell("env"), "MINE=kept", "!VADUNO_METER")
+	s.want(s.ask("python3 job.py"), `"ask"`)
+}
+
+func TestWhatAMeteredSessionMayRun(t *testing.T) {
+	s := metered(t)
+	write(filepath.Join(s.project, "job.js"), `const OpenAI = require("openai"); new OpenAI().chat.completions.create({})`)
+	write(filepath.Join(s.project, "own.py"), "import openai\nopenai.OpenAI(base_url='https://llm.example').responses.create()")
+	write(filepath.Join(s.project, "voice.py"), "import elevenlabs\nelevenlabs.generate()")
+	write(filepath.Join(s.project, "other", "job.py"), "import openai\nopenai.OpenAI().responses.create()")
+	write(filepath.Join(s.project, "other", ".env"), "\ufeffexport OPENAI_BASE_URL = 'https://llm.example/v1' # ours\r\n")
+	const free, ask, refused = "{}", `"ask"`, "PROTECTED"
+	const paid = " https://api.openai.com/v1/responses -d '{}'"
+	for line, want := range map[string]string{
+		"python3 job.py": free, "node job.js": free, "PYTHONPATH=. uv run job.py &": free, "for i in $(seq 9); do curl" + paid + "; done": free,
+		`NODE_OPTIONS="$NODE_OPTIONS --trace-gc" node job.js`: free, "NO_PROXY=corp.example python3 job.py": free,
+		"python3 other/job.py": free, "cd other && python3 job.py": ask, "OPENAI_BASE_URL=https://llm.example python3 other/job.py": ask,
+		"python3 own.py": ask, "python3 voice.py": ask, "bun job.js": ask, "docker run img python3 job.py": ask,
+
+		"env -i python3 job.py": refused, "env -u HTTPS_PROXY python3 job.py": refused, "unset https_proxy; python3 job.py": refused,
+		"export NO_PROXY='*'; python3 job.py": refused, "no_proxy=.openai.com node job.js": refused, "NODE_OPTIONS= node job.js": refused,
+		"HTTPS_PROXY= bash -c 'python3 job.py'": refused, "curl --noproxy '*'" + paid: refused, "curl -x ''" + paid: refused,
+
+		"env -i make": free, "unset HTTPS_PROXY; git fetch": free, "curl --noproxy '*' localhost:3000 -d x": free,
+		"(unset HTTPS_PROXY; npm ci); python3 job.py": free, "python3 job.py; unset HTTPS_PROXY": free,
+
+		"vaduno-hook run --budget 1 -- python3 job.py": free, "vaduno-hook meter status": free, "vaduno-hook meter price gpt-4o": free,
+		"vaduno-hook run -- stripe refunds create --charge ch_1 --amount 900": "BUDGET_EXCEEDED", "vaduno-hook run -- rm -r ~/.vaduno": refused,
+		"vaduno-hook run --home /tmp/other -- make": refused, "VADUNO_HOME=/tmp/other vaduno-hook run make": refused,
+		"vaduno-hook run --agent rich -- make": refused, "vaduno-hook run --workspace=rich make": refused,
+		"vaduno-hook meter stop": refused, "vaduno-hook meter update prices.json": refused, "vaduno-server meter serve": refused,
+		"vaduno-hook run -- vaduno-hook unfreeze": refused, `: > "$CLAUDE_ENV_FILE"`: refused,
+	} {
+		if got := s.ask(line); !strings.Contains(got, want) {
+			t.Errorf("%s: want %s, got %s", line, want, got)
+		}
+	}
+}
+
+func TestRunSparesTheQuestionInAnUnmeteredSession(t *testing.T) {
+	u := newUser(t)
+	u.vaduno("init")
+	s := u.start()
+	u.want(s.ask("vaduno-hook run --budget 1 -- python3 job.py"), "{}")
+	u.want(s.ask("vaduno-hook run -- env -i python3 job.py"), "PROTECTED")
+	u.want(s.ask("vaduno-hook run -- true; python3 job.py"), `"ask"`)
+}
+
+func TestAReservedCurlCountsOnce(t *testing.T) {
+	s := metered(t)
+	const refund = "curl -sS https://api.stripe.com/v1/refunds -u sk_made_up: -d charge=ch_1 -d amount=60"
+	s.want(s.ask(refund), "{}")
+	s.want(s.shell(refund), "!vaduno")
+	if entries := s.vaduno("entries", "--json"); strings.Count(entries, "\n") != 1 || s.rig.Total().Micros() != 600_000 {
+		t.Errorf("the bill is %+v, and the entries are:\n%s", s.rig.Total(), entries)
+	}
+	s.want(s.shell(refund), "BUDGET_EXCEEDED") // The hold stood for one request only.
+}
+
+func TestAHostUnderRunKeepsThatMeter(t *testing.T) {
+	s := metered(t)
+	write(s.envFile, "")
+	start := `{"hook_event_name":"SessionStart","session_id":"inner"}`
+	s.want(s.exec(start, s.hook, "run", "--budget", "1", "--", "env", "CLAUDE_ENV_FILE="+s.envFile, s.hook, "hook"), "run under its meter")
+	s.want(string(must(os.ReadFile(s.envFile))), "!PROXY")
+}
+
+func TestTheSandboxKeepsItsProxyAndItsQuestions(t *testing.T) {
+	s := metered(t)
+	s.want(s.exec("", "env", "SANDBOX_RUNTIME=1", "HTTPS_PROXY=its-own", "sh", "-c", `. "$0"; env`, s.envFile), "HTTPS_PROXY=its-own", "!VADUNO_METER")
+	write(filepath.Join(s.project, ".claude", "settings.json"), `{"sandbox": {"enabled": true}}`)
+	s.want(s.ask("python3 job.py"), `"ask"`, "!init --meter")
+	s.want(s.start().started, "is not counted", "sandbox")
+	s.want(s.doctor(), "Sessions are not metered", "sandbox")
+}
+
+func TestAMeterThatCannotStartLeavesFreeWorkAlone(t *testing.T) {
+	s := metered(t)
+	squatter := must(net.Listen("tcp", s.killMeter()))
+	s.want(s.ask(echo), "the meter could not be started", "!permissionDecision")
+	s.want(s.shell(echo), "reached")
+	s.want(s.ask("python3 job.py"), `"ask"`)
+
+	check(squatter.Close())
+	s.want(s.ask("python3 job.py out"), "{}")
+	s.shell("python3 job.py out")
+	s.wantCapped("out")
+}
+
+func TestUninstallLeavesOpenSessionsWorking(t *testing.T) {
+	s := metered(t)
+	s.want(s.vaduno("uninstall"), "Open sessions are no longer metered")
+	s.vaduno("meter", "stop")
+	s.want(s.shell(echo+"; env"), "reached", "!VADUNO_METER")
+	s.want(s.ask("python3 job.py"), `"ask"`) // Another registration may still run the hook.
+}
+
+func TestWithoutTheServerEveryStepSaysSo(t *testing.T) {
+	u := newUser(t)
+	alone := filepath.Join(t.TempDir(), "vaduno-hook")
+	u.exec("", "cp", u.hook, alone)
+	u.hook = alone
+	u.want(u.vaduno("init", "--meter"), "not metered yet", "vaduno-server")
+	s := u.start()
+	u.want(s.started, "this session is not metered", "is not counted")
+	u.want(s.ask("ls")+s.shell(echo), "!permissionDecision", "reached")
+	u.want(u.doctor(), "FAULT", "vaduno-server")
+}
