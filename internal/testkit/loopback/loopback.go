@@ -17,14 +17,14 @@ import (
 // programsVariable holds the folder of the built programs. It is set only inside the namespace.
 const programsVariable = "VADUNO_TEST_LOOPBACK"
 
-// whyNot says why the tests are not isolated. It is nil when they are.
-var whyNot = errors.New("TestMain does not call loopback.Main")
+// errExposed says why the tests are not isolated. It is nil when they are.
+var errExposed = errors.New("TestMain does not call loopback.Main")
 
 // Main builds the two programs, runs the tests again in a new network namespace, and exits. Where no namespace can be
 // made, it runs the tests here, and [Programs] skips.
 func Main(m *testing.M) {
 	if os.Getenv(programsVariable) != "" {
-		whyNot = Raise()
+		errExposed = Raise()
 		os.Exit(m.Run())
 	}
 	code, err := outside(m)
@@ -50,7 +50,7 @@ func outside(m *testing.M) (code int, err error) {
 	}
 	cmd := exec.Command(self, os.Args[1:]...)
 	cmd.Env, cmd.Stdout, cmd.Stderr = append(os.Environ(), programsVariable+"="+dir), os.Stdout, os.Stderr
-	if whyNot = Start(cmd); whyNot != nil {
+	if errExposed = Start(cmd); errExposed != nil {
 		return m.Run(), nil
 	}
 	_ = cmd.Wait()
@@ -60,8 +60,8 @@ func outside(m *testing.M) (code int, err error) {
 // Programs gives the folder that holds vaduno-hook and vaduno-server. It skips a test that is not isolated.
 func Programs(t testing.TB) string {
 	t.Helper()
-	if whyNot != nil {
-		testkit.Skip(t, "needs a network namespace: %v", whyNot)
+	if errExposed != nil {
+		testkit.Skip(t, "needs a network namespace: %v", errExposed)
 	}
 	return os.Getenv(programsVariable)
 }

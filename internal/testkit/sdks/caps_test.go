@@ -92,7 +92,9 @@ func TestTheRealHostIsCountedAndStopped(t *testing.T) {
 	const budget = 1_000_000
 	u := newUser(t)
 	u.env = slices.Concat(hosttest.New(t).Env, u.env)
-	u.rig.Hook(func(c *providers.Call) { c.Output, c.Tool, c.ToolInput = min(c.Output, 30_000), "Bash", `{"command":"true"}` })
+	u.rig.Hook(func(c *providers.Call) {
+		c.Output, c.Tool, c.ToolInput = min(c.Output, 30_000), "Bash", `{"command":"true"}`
+	})
 	out, log, err := u.try(u.hook, "run", "--budget", "1", "--", os.Getenv("VADUNO_TEST_CLAUDE"), "-p", "Go on.", "--model", "claude-haiku-4-5", "--allowedTools", "Bash")
 	if err == nil || !strings.Contains(out, "vaduno: BUDGET_EXCEEDED") || !strings.Contains(log, "refused 1 request") {
 		t.Errorf("it ended with %v, and printed\n%s%s", err, out, log)
