@@ -77,6 +77,23 @@ func replaceLines(held, ran []ledger.Line, mine func(ledger.Line) bool) []ledger
 	return append(lines, ran...)
 }
 
+// noteReferences gives each line that has no reference the one that came with its intent, and reports whether any was new.
+func noteReferences(e *Entry, s Settlement) (noted bool) {
+	for i, in := range s.Intents {
+		takes := func(l ledger.Line) bool { return l.Reference == "" && l.Rule == in.Rule }
+		if in.Reference == "" || slices.ContainsFunc(e.Lines, func(l ledger.Line) bool { return l.Reference == in.Reference }) {
+			continue
+		}
+		if i >= len(e.Lines) || !takes(e.Lines[i]) {
+			i = slices.IndexFunc(e.Lines, takes)
+		}
+		if i >= 0 {
+			e.Lines[i].Reference, noted = in.Reference, true
+		}
+	}
+	return noted
+}
+
 func currencies(lines []ledger.Line) (all []string) {
 	for _, l := range lines {
 		if l.Currency != "" && !slices.Contains(all, l.Currency) {

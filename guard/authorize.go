@@ -248,14 +248,15 @@ func (t *trial) hold(question *ledger.Question, approval string) Entry {
 func (w *work) newEntry(c Call, all accounts, lines []ledger.Line, at time.Time) Entry {
 	return Entry{
 		ID: w.NextID("pay"), ToolUseID: c.ID, Session: c.Session, Tool: c.Tool, Digest: c.Digest, Shell: c.Shell, Metered: c.Metered,
-		At: at, Lines: lines, Accounts: all.debits(), Grants: all.grantIDs(),
+		Host: c.Host, Project: c.Project, At: at, Lines: lines, Accounts: all.debits(), Grants: all.grantIDs(),
 	}
 }
 
 // recordEntry sums the lines of an entry into its totals, and journals it.
 func (w *work) recordEntry(kind string, e *Entry, note string) {
-	e.Amount, e.Refunded, e.Currency = 0, 0, ""
+	e.Amount, e.Refunded, e.Currency, e.Reference = 0, 0, "", ""
 	for _, l := range e.Lines {
+		e.Reference = cmp.Or(e.Reference, l.Reference)
 		if e.Currency = cmp.Or(e.Currency, l.Currency); l.Currency == e.Currency {
 			e.Amount, e.Refunded = e.Amount.Plus(l.Amount), e.Refunded.Plus(l.Refunded)
 		}

@@ -18,6 +18,8 @@ type Call struct {
 	ID      string `json:"tool_use_id"`
 	Session string `json:"session_id,omitzero"`
 	Tool    string `json:"tool,omitzero"`
+	// Host names the program that runs the tool, such as "claude". It is only recorded.
+	Host string `json:"host,omitzero"`
 	// Digest is a hash of the call's input. It binds an approval to the exact payment.
 	Digest string `json:"digest,omitzero"`
 	// Via names the registration that delivered the call. The same call through another one is held only once.

@@ -152,6 +152,7 @@ func (w *work) settleHeld(e *Entry, s Settlement, at time.Time) (warnings []stri
 		warnings = append(warnings, fmt.Sprintf("vaduno: %s had been released, but it ran. It counts again: %s.", e.ID, before))
 	}
 	raised, lowered := w.reconcile(e, s)
+	noted := noteReferences(e, s)
 	if raised {
 		flag(e, flagMoreThanHeld)
 		warnings = append(warnings, fmt.Sprintf("vaduno: %s spent more than was held for it. It held %s, and now counts as %s.", e.ID, before, summarize(e.Intents())))
@@ -159,6 +160,8 @@ func (w *work) settleHeld(e *Entry, s Settlement, at time.Time) (warnings []stri
 	if state != e.State || raised || lowered || flags != len(e.Flags) {
 		e.SelfReported, e.Reported = true, string(s.Outcome)
 		w.move(e, state, at, "")
+	} else if noted {
+		w.recordEntry("entry."+state, e, "")
 	}
 	return warnings
 }

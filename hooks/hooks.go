@@ -48,8 +48,8 @@ type Hooks struct {
 type Call struct {
 	resolve.Call
 	guard.Caller
-	// Via and Transcript are as in [guard.Call].
-	Via, Transcript string
+	// Via, Transcript and Host are as in [guard.Call].
+	Via, Transcript, Host string
 	// Unattended is as in [guard.Request].
 	Unattended bool
 }
@@ -57,7 +57,7 @@ type Call struct {
 func (c Call) forGuard() guard.Call {
 	_, shell := c.Shell()
 	return guard.Call{
-		ID: c.ID, Session: c.Session, Tool: c.Tool, Digest: c.Digest(),
+		ID: c.ID, Session: c.Session, Tool: c.Tool, Host: c.Host, Digest: c.Digest(),
 		Via: c.Via, Shell: shell, Transcript: c.Transcript, Caller: c.Caller,
 		Metered: c.Meter != nil && c.Meter.SeesPayments,
 	}

@@ -115,7 +115,7 @@ func callerFlags() []cli.Flag {
 }
 
 func doorOf(c *cli.Context, h host.Host) engine.Door {
-	return engine.Door{Events: h.Events, Agent: c.String("agent"), Workspace: c.String("workspace"), Via: c.String("via")}
+	return engine.Door{Events: h.Events, Host: h.Name, Agent: c.String("agent"), Workspace: c.String("workspace"), Via: c.String("via")}
 }
 
 // callerOf gives the caller that a call from the working directory would have.

@@ -22,11 +22,11 @@ func entriesCommand() *cli.Command {
 	return &cli.Command{
 		Name:  "entries",
 		Usage: "list payments, oldest first",
-		Flags: []cli.Flag{
+		Flags: append([]cli.Flag{
 			command.JSONFlag(),
 			&cli.BoolFlag{Name: "csv", Usage: "print CSV for a spreadsheet, a row for each payment of an entry"},
 			&cli.StringFlag{Name: "state", Usage: "only those in this `STATE`: held, executed, failed or released"},
-		},
+		}, filterFlags()...),
 		Action: listEntries,
 	}
 }
@@ -36,20 +36,15 @@ func listEntries(c *cli.Context) error {
 	if !slices.Contains([]string{"", "held", "executed", "failed", "released"}, state) {
 		return command.UsageError(c, "--state is one of held, executed, failed and released")
 	}
-	if c.Bool("json") && c.Bool("csv") {
-		return command.UsageError(c, "give --json or --csv, not both")
+	q, err := queryOf(c, guard.Query{State: state})
+	if err != nil {
+		return err
 	}
 	g, err := operatorOf(c)
 	if err != nil {
 		return err
 	}
-	chosen := func(yield func(guard.Entry, error) bool) {
-		for entry, err := range g.Entries(c.Context) {
-			if (err != nil || state == "" || entry.State == state) && !yield(entry, err) {
-				return
-			}
-		}
-	}
+	chosen := g.Search(c.Context, q)
 	out := bufio.NewWriter(os.Stdout)
 	switch {
 	case c.Bool("json"):

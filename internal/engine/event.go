@@ -17,8 +17,8 @@ import (
 // Door is one way into the engine: a host's format, and what the command line says about the caller.
 type Door struct {
 	host.Events
-	// Agent, Workspace and Via apply to every event. See [guard.Call].
-	Agent, Workspace, Via string
+	// Host, Agent, Workspace and Via apply to every event. See [guard.Call].
+	Host, Agent, Workspace, Via string
 	// DryRun decides without changing anything, and ignores every event that is not about a call to come.
 	DryRun bool
 }
@@ -27,6 +27,7 @@ type Door struct {
 func (d Door) Read(data []byte) (host.Event, error) {
 	event, err := d.Decode(data)
 	event.Agent, event.Workspace, event.Via, event.DryRun = d.Agent, d.Workspace, d.Via, d.DryRun || event.DryRun
+	event.Host = d.Host
 	if event.Project = cmp.Or(event.Project, event.Dir); event.Project == "" {
 		event.Project, _ = os.Getwd()
 	}

@@ -16,7 +16,8 @@ type Operator interface {
 	Events(ctx context.Context, after uint64) iter.Seq2[guard.Event, error]
 	Subscribe(ctx context.Context, after uint64) iter.Seq2[guard.Event, error]
 
-	Entries(context.Context) iter.Seq2[guard.Entry, error]
+	Search(context.Context, guard.Query) iter.Seq2[guard.Entry, error]
+	Report(context.Context, guard.Query) (guard.Report, error)
 
 	Approvals(context.Context) ([]guard.Approval, error)
 	Approval(ctx context.Context, id string) (guard.Approval, error)

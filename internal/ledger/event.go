@@ -63,6 +63,11 @@ type Entry struct {
 	ToolUseID string `json:"tool_use_id"`
 	Session   string `json:"session_id,omitzero"`
 	Tool      string `json:"tool,omitzero"`
+	// Host is the name of the agent's host, such as "claude", and Project is the folder that it worked in.
+	Host    string `json:"host,omitzero"`
+	Project string `json:"project,omitzero"`
+	// Reference is the first of the lines' references.
+	Reference string `json:"reference,omitzero"`
 	State     string `json:"state"`
 	// At is the time of reservation, from which the entry counts.
 	At        time.Time `json:"at"`
@@ -108,6 +113,14 @@ type Entry struct {
 
 // Intents gives the intents of the entry's lines.
 func (e *Entry) Intents() []policy.Intent { return Intents(e.Lines) }
+
+// AccountNames gives the accounts that the entry was debited to.
+func (e *Entry) AccountNames() (names []string) {
+	for _, d := range e.Accounts {
+		names = append(names, d.Account)
+	}
+	return names
+}
 
 // Intents gives the intents of some lines.
 func Intents(lines []Line) (intents []policy.Intent) {

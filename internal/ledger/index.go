@@ -28,6 +28,7 @@ const (
 	keyOrder      = "k" // + merchant and key + entry number
 	keyFailure    = "l" // + rule and input + time + entry number
 	keyRecent     = "i" // + account: its postings that are not yet in its series
+	keySummary    = "r" // + block, newest first: a summary of its entries
 	keySession    = "s" // + session + series: a usage node
 	keyUsage      = "u" // + series + place: a usage node
 )

@@ -126,6 +126,7 @@ func (tx *Tx) replay(row Row) {
 	}
 	tx.rows, tx.head, tx.decoded[row.Seq] = append(tx.rows, row), row.Head, e
 	tx.apply(e)
+	tx.closeBlock()
 }
 
 func (tx *Tx) decode(row Row) *Event {

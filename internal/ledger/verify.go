@@ -2,8 +2,10 @@ package ledger
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"math"
+	"strings"
 )
 
 // batchKeys is how many index rows one transaction of a comparison takes.
@@ -55,7 +57,14 @@ func compareIndexes(stored, derived Reader, from string) (next string, err error
 		return "", err
 	}
 	wrong := ""
+	// A summary may be absent, but not wrong.
+	skipSummaries := func(before string) {
+		for len(want) > 0 && want[0].key < before && strings.HasPrefix(want[0].key, keySummary) {
+			want = want[1:]
+		}
+	}
 	err = stored.Scan(from, to, func(key string, value []byte) bool {
+		skipSummaries(key)
 		if len(want) == 0 || key != want[0].key || !bytes.Equal(value, want[0].value) {
 			wrong = key
 			return false
@@ -63,7 +72,7 @@ func compareIndexes(stored, derived Reader, from string) (next string, err error
 		want = want[1:]
 		return true
 	})
-	if len(want) > 0 && (wrong == "" || want[0].key < wrong) {
+	if skipSummaries(cmp.Or(wrong, to)); len(want) > 0 && (wrong == "" || want[0].key < wrong) {
 		wrong = want[0].key
 	}
 	if err == nil && wrong != "" {

@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/vaduno/vaduno-hook/guard"
-	"github.com/vaduno/vaduno-hook/internal/ledger"
 	"github.com/vaduno/vaduno-hook/internal/text"
 )
 
@@ -53,12 +52,11 @@ func Entries(w io.Writer, entries iter.Seq2[guard.Entry, error]) error {
 // Each payment of an entry has its own row, so that no cell adds up two currencies or merchants.
 func EntriesCSV(w io.Writer, entries iter.Seq2[guard.Entry, error]) error {
 	sheet := csv.NewWriter(w)
-	rows := [][]string{strings.Fields("id reserved_at state amount refunded currency credits merchant category rule key tool tool_use_id session_id accounts flags model calls")}
+	rows := [][]string{strings.Fields("id reserved_at state amount refunded currency credits merchant category rule key tool tool_use_id session_id accounts flags model calls project host reference")}
 	for e, err := range entries {
 		if err != nil {
 			return err
 		}
-		accounts := each(e.Accounts, func(d ledger.Debit) string { return d.Account })
 		for _, l := range e.Lines {
 			calls := strconv.FormatInt(max(l.Calls, 1), 10)
 			if !e.Lease.IsZero() && l.Model == "" { // The unspent part of a lease stands for no request.
@@ -66,8 +64,8 @@ func EntriesCSV(w io.Writer, entries iter.Seq2[guard.Entry, error]) error {
 			}
 			rows = append(rows, each([]string{
 				e.ID, e.At.UTC().Format(time.RFC3339), e.State, l.Amount.String(), l.Refunded.String(), l.Currency, strconv.FormatInt(l.Credits, 10),
-				l.Merchant, l.Category, l.Rule, l.Key, e.Tool, e.ToolUseID, e.Session, strings.Join(accounts, " "), strings.Join(e.Flags, " "),
-				l.Model, calls,
+				l.Merchant, l.Category, l.Rule, l.Key, e.Tool, e.ToolUseID, e.Session, strings.Join(e.AccountNames(), " "), strings.Join(e.Flags, " "),
+				l.Model, calls, e.Project, e.Host, l.Reference,
 			}, text.Cell))
 		}
 		if err := sheet.WriteAll(rows); err != nil {

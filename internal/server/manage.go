@@ -10,24 +10,6 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/report"
 )
 
-// entries lists the open holds, newest first. The journal has the other entries.
-func (s *Server) entries(r *request) (any, error) {
-	if r.URL.Query().Get("state") != ledger.Held {
-		return nil, invalid("give state=held; /v1/events lists the other entries")
-	}
-	limit, err := r.number("limit", 100, maxPage)
-	if err != nil {
-		return nil, err
-	}
-	held, err := ledger.View(r.Context(), s.store, func(tx *ledger.Tx) ([]guard.Entry, error) {
-		if r.sees() {
-			return tx.HeldEntries(int(limit)), nil
-		}
-		return only(tx.HeldEntries(maxScan), r.seesEntry), nil
-	})
-	return map[string]any{"entries": held[:min(len(held), int(limit))]}, err
-}
-
 func (r *request) entry() (guard.Entry, error) {
 	e, err := r.guard.Entry(r.Context(), r.PathValue("id"))
 	if err == nil && !r.seesEntry(e) {

@@ -15,7 +15,7 @@ import (
 // The caller may still name a subagent, since that only adds a policy.
 func (r *request) own(c guard.Call) guard.Call {
 	c.Session = r.session(c.Session)
-	c.Caller = guard.Caller{Agent: r.token.Agent, Workspace: r.token.Workspace, Subagent: c.Subagent}
+	c.Caller = guard.Caller{Agent: r.token.Agent, Workspace: r.token.Workspace, Subagent: c.Subagent, Project: c.Project}
 	return c
 }
 

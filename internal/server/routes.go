@@ -35,7 +35,8 @@ func (s *Server) routes() []route {
 		{"GET /v1/holds", members, "", s.ownHolds},
 
 		{"GET /v1/spend", admins, "step steps until", s.spend},
-		{"GET /v1/entries", admins, "state limit", s.entries},
+		{"GET /v1/report", admins, filters + " by format", s.report},
+		{"GET /v1/entries", admins, filters + " state limit after order", s.entries},
 
 		{"GET /v1/entries/{id}", admins, "", s.entry},
 		{"POST /v1/entries/{id}/{act}", admins, "", s.reconcile},

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/vaduno/vaduno-hook/guard"
 	"github.com/vaduno/vaduno-hook/guard/policy"
 	"github.com/vaduno/vaduno-hook/internal/ledger"
 )
@@ -53,16 +54,14 @@ func (s *Server) spend(r *request) (any, error) {
 		}
 	}
 	from := until.Add(-length * time.Duration(steps))
-	return ledger.View(r.Context(), s.store, func(tx *ledger.Tx) (spending, error) {
-		out, grants := spending{Account: policy.Root}, tx.InForce("")
+	out, err := ledger.View(r.Context(), s.store, func(tx *ledger.Tx) (spending, error) {
+		out := spending{Account: "workspace:" + r.token.Workspace}
 		var agents []string
 		if r.sees() {
-			for _, g := range grants {
+			out.Account = policy.Root
+			for _, g := range tx.Grants() { // Those that have ended name the agents that were removed.
 				agents = append(agents, g.Account)
 			}
-		} else {
-			agents = r.ownAccounts(grants)
-			out.Account = agents[0]
 		}
 		read := func(name, account string, m policy.Meter) share {
 			t := tx.Usage(ledger.Scope{Debit: ledger.Debit{Account: account}}, m)
@@ -91,6 +90,32 @@ func (s *Server) spend(r *request) (any, error) {
 		out.ByAgent, out.ByMerchant, out.ByModel = largest(out.ByAgent), largest(out.ByMerchant), largest(out.ByModel)
 		return out, nil
 	})
+	if err == nil && !r.sees() {
+		out.ByAgent, err = r.agentsInView(from, until)
+	}
+	return out, err
+}
+
+// agentsInView gives what each agent spent in the viewer's workspace. An agent's own account cannot tell, as it may have moved.
+func (r *request) agentsInView(from, until time.Time) ([]share, error) {
+	if !from.Before(until) {
+		return nil, nil
+	}
+	q := guard.Query{Since: from.Format(time.RFC3339Nano), Until: until.Format(time.RFC3339Nano), By: []string{"agent"}, Visible: r.sees}
+	sums, err := r.guard.Report(r.Context(), q)
+	var shares []share
+	for _, row := range sums.Rows {
+		if *row.Agent == "" || row.Currency == "" {
+			continue
+		}
+		i := slices.IndexFunc(shares, func(s share) bool { return s.Name == *row.Agent })
+		if i < 0 {
+			i, shares = len(shares), append(shares, share{Name: *row.Agent, Money: map[string]policy.Amount{}})
+		}
+		shares[i].Money[row.Currency] = row.Spent.Plus(row.Held)
+		shares[i].Calls += row.Count
+	}
+	return largest(shares), err
 }
 
 // largest keeps the shares with the most money in any one currency.

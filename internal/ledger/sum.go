@@ -1,0 +1,147 @@
+package ledger
+
+import (
+	"context"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/vaduno/vaduno-hook/guard/policy"
+)
+
+// Figures are the sums of some lines in one currency.
+type Figures struct {
+	// Currency is empty where the lines have no price.
+	Currency string `json:"currency"`
+	// Spent is what executed and failed entries cost, less what was refunded. Held is what open holds reserve.
+	Spent    policy.Amount `json:"spent"`
+	Held     policy.Amount `json:"held"`
+	Refunded policy.Amount `json:"refunded"`
+	// Count is the number of payments. Each metered request is one.
+	Count int64 `json:"count"`
+	// Unpriced is the number of calls that ran after a person was asked, and for which no amount is known.
+	Unpriced int64 `json:"unpriced"`
+}
+
+// Add adds other figures of the same currency.
+func (f *Figures) Add(more Figures) {
+	f.Spent, f.Held, f.Refunded = f.Spent.Plus(more.Spent), f.Held.Plus(more.Held), f.Refunded.Plus(more.Refunded)
+	f.Count, f.Unpriced = f.Count+more.Count, f.Unpriced+more.Unpriced
+}
+
+// Group is the figures of the lines that have the same values.
+type Group struct {
+	Values []string
+	Figures
+}
+
+// Sum adds up the chosen lines by currency and by some of [Keys] and "day", in no order. Days begin in the zone.
+// Released entries, and lines that only count an operation, are left out.
+func Sum(ctx context.Context, store Store, m Moment, filter Filter, by []string, zone *time.Location) ([]Group, error) {
+	s := newSurvey(filter)
+	held, released := s.place(Held), s.place(Released)
+	keys := make([]int, len(by))
+	for i, key := range by {
+		keys[i] = slices.Index(Keys[:], key)
+	}
+	type identity [len(Keys) + 2]uint32 // the place of each value, and last of the currency
+	var groups []Group
+	var lastUnpriced uint64
+	found, days, accounts := map[identity]int{}, calendar{survey: s, zone: zone}, map[[2]uint32]uint32{}
+	s.visit = func(f fact) {
+		figures := Figures{Spent: f.amount - f.refunded, Refunded: f.refunded, Count: f.calls}
+		switch state := f.texts[ofState]; {
+		case state == released:
+			return
+		case f.unpriced && state != held && f.entry != lastUnpriced:
+			figures, lastUnpriced = Figures{Unpriced: 1}, f.entry
+		case f.amount == 0:
+			return
+		case state == held:
+			figures.Spent, figures.Held = 0, figures.Spent
+		}
+		id := identity{len(Keys) + 1: f.texts[ofCurrency]}
+		for i, key := range keys {
+			if key < 0 {
+				id[i] = days.dayOf(f.at)
+			} else if id[i] = f.texts[textOfKey[key]]; textOfKey[key] == ofAccounts {
+				of := [2]uint32{uint32(key), id[i]}
+				if id[i] = accounts[of]; id[i] == 0 {
+					id[i] = s.place(strings.Join(valuesOf(Keys[key], s.texts[of[1]]), "+"))
+					accounts[of] = id[i]
+				}
+			}
+		}
+		at, known := found[id]
+		if !known {
+			g := Group{make([]string, len(by)), Figures{Currency: s.texts[f.texts[ofCurrency]]}}
+			for i := range by {
+				g.Values[i] = s.texts[id[i]]
+			}
+			at, found[id], groups = len(groups), len(groups), append(groups, g)
+		}
+		groups[at].Add(figures)
+	}
+	if err := s.run(ctx, store, m, func(uint64) bool { return false }); err != nil {
+		return nil, err
+	}
+	return groups, nil
+}
+
+// calendar names the day of an instant. It remembers the last, since neighbours in the journal mostly share their day.
+type calendar struct {
+	*survey
+	zone *time.Location
+	date [3]int
+	day  uint32
+}
+
+func (c *calendar) dayOf(at int64) uint32 {
+	t := time.Unix(0, at).In(c.zone)
+	if year, month, day := t.Date(); c.date != [3]int{year, int(month), day} {
+		c.date, c.day = [3]int{year, int(month), day}, c.place(t.Format(time.DateOnly))
+	}
+	return c.day
+}
+
+// Page is a part of a list of entries. Its zero value is the whole list, oldest first.
+type Page struct {
+	// After is the id of the entry that the last page ended with.
+	After       string
+	Limit       int
+	NewestFirst bool
+}
+
+// Choose gives the ids of the entries that have a chosen line.
+func Choose(ctx context.Context, store Store, m Moment, filter Filter, page Page) ([]string, error) {
+	var numbers []uint64
+	s, after := newSurvey(filter), number(page.After)
+	s.visit = func(f fact) {
+		inPage := after == 0 || f.entry != after && (f.entry < after) == page.NewestFirst
+		if inPage && (len(numbers) == 0 || numbers[len(numbers)-1] != f.entry) {
+			numbers = append(numbers, f.entry)
+		}
+	}
+	err := s.run(ctx, store, m, func(row uint64) bool {
+		if !page.NewestFirst || page.Limit == 0 || len(numbers) < page.Limit {
+			return !page.NewestFirst && row <= after
+		}
+		slices.Sort(numbers)
+		return numbers[len(numbers)-page.Limit] > row
+	})
+	if slices.Sort(numbers); page.NewestFirst {
+		slices.Reverse(numbers)
+	}
+	if page.Limit > 0 {
+		numbers = numbers[:min(len(numbers), page.Limit)]
+	}
+	ids := make([]string, len(numbers))
+	for i, n := range numbers {
+		ids[i] = "pay_" + strconv.FormatUint(n, 10)
+	}
+	return ids, err
+}
+
+// IsEntryID reports whether a text has the form of an entry's id.
+func IsEntryID(id string) bool { return strings.HasPrefix(id, "pay_") && number(id) > 0 }

@@ -1,0 +1,223 @@
+package ledger
+
+import (
+	"context"
+	"math"
+	"slices"
+	"strings"
+	"time"
+)
+
+// Keys are the names by which lines can be chosen and summed, beside their day.
+var Keys = [...]string{"merchant", "agent", "workspace", "project", "session", "host", "rule", "category", "model"}
+
+// textOfKey says from which text of a line each key is read.
+var textOfKey = [len(Keys)]int{ofMerchant, ofAccounts, ofAccounts, ofProject, ofSession, ofHost, ofRule, ofCategory, ofModel}
+
+// valuesOf gives a key's values in a text. There can be several: an entry may have been debited to two workspaces.
+func valuesOf(key, text string) (values []string) {
+	if key != "agent" && key != "workspace" {
+		return []string{text}
+	}
+	for _, account := range unpack([]byte(text)) {
+		if name, is := strings.CutPrefix(account, key+":"); is {
+			values = append(values, name)
+		}
+	}
+	if values == nil {
+		return []string{""}
+	}
+	return values
+}
+
+// Filter chooses lines of entries. Its zero value chooses all.
+type Filter struct {
+	// Since and Until bound the time of reservation, which may equal Since but not Until.
+	Since, Until time.Time
+	// Where gives the value that each of some [Keys] must have.
+	Where map[string]string
+	State string
+	// Visible, if set, must accept the accounts that were debited.
+	Visible func(accounts ...string) bool
+}
+
+// admits reports whether a line may have this text in this place.
+func (f Filter) admits(place int, text string) bool {
+	if place == ofState {
+		return f.State == "" || f.State == text
+	}
+	for i, key := range Keys {
+		if want, given := f.Where[key]; given && textOfKey[i] == place && !slices.Contains(valuesOf(key, text), want) {
+			// A team's server puts the member and a slash in front of the id that the host knows.
+			if key != "session" || !strings.HasSuffix(text, "/"+want) {
+				return false
+			}
+		}
+	}
+	return place != ofAccounts || f.Visible == nil || f.Visible(unpack([]byte(text))...)
+}
+
+// Moment is a state of the ledger that can be surveyed after its transaction has ended.
+type Moment struct {
+	// The survey reads the journal up to the row committed. later is a summary of the entries after it, up to the row newest.
+	committed, newest uint64
+	later             []byte
+}
+
+// Moment gives the state that the transaction sees.
+func (tx *Tx) Moment() Moment {
+	var states []*Entry
+	for _, row := range tx.rows {
+		if e := tx.decoded[row.Seq].Entry; e != nil {
+			states = append(states, e)
+		}
+	}
+	return Moment{tx.r.Head().Seq, tx.head.Seq, summarize(states)}
+}
+
+// MomentOfHolds is [Tx.Moment] for a survey that wants only held entries. While they are few, it needs no other reading.
+func (tx *Tx) MomentOfHolds() Moment {
+	const few = 500
+	if len(tx.Holds(few)) == few {
+		return tx.Moment()
+	}
+	var states []*Entry
+	for _, e := range tx.HeldEntries(few) {
+		states = append(states, &e)
+	}
+	return Moment{newest: tx.head.Seq, later: summarize(states)}
+}
+
+// survey reads summaries from the newest to the oldest, so the first state that it meets of an entry is the present one.
+type survey struct {
+	Filter
+	first, last int64
+	seen        []uint64 // a bit for each entry's number
+	// texts lists every text met so far. A fact that is passed to visit has places in this list.
+	texts  []string
+	places map[string]uint32
+	// judged has two bits for each place in a line: whether the filter was asked about the text there, and its answer.
+	judged []uint32
+	visit  func(fact)
+}
+
+func newSurvey(f Filter) *survey {
+	s := &survey{Filter: f, first: math.MinInt64, last: math.MaxInt64, places: map[string]uint32{}}
+	if !f.Since.IsZero() {
+		s.first = int64(f.Since.Sub(time.Unix(0, 0)))
+	}
+	if !f.Until.IsZero() {
+		s.last = max(int64(f.Until.Sub(time.Unix(0, 0))), math.MinInt64+1) - 1
+	}
+	return s
+}
+
+func (s *survey) place(text string) uint32 {
+	place, listed := s.places[text]
+	if !listed {
+		place = uint32(len(s.texts))
+		s.places[text], s.texts, s.judged = place, append(s.texts, text), append(s.judged, 0)
+	}
+	return place
+}
+
+func (s *survey) chooses(f *fact) bool {
+	for i, place := range f.texts {
+		asked, admitted := uint32(1)<<(2*i), uint32(2)<<(2*i)
+		if s.judged[place]&asked == 0 {
+			if s.judged[place] |= asked; s.admits(i, s.texts[place]) {
+				s.judged[place] |= admitted
+			}
+		}
+		if s.judged[place]&admitted == 0 {
+			return false
+		}
+	}
+	return true
+}
+
+var errSummary = Damaged("a summary of its journal cannot be read")
+
+func (s *survey) read(summary []byte) error {
+	d := decoder{data: summary}
+	places := make([]uint32, min(d.number(), uint64(len(summary))))
+	for i := range places {
+		places[i] = s.place(d.text())
+	}
+	var stored fact
+	var superseded bool
+	for len(d.data) > 0 && !d.broken {
+		before := stored.entry
+		if stored.decode(&d, len(places)); d.broken || stored.entry/64 >= uint64(len(s.seen)) {
+			return errSummary
+		}
+		if word, bit := &s.seen[stored.entry/64], uint64(1)<<(stored.entry%64); stored.entry != before {
+			superseded = *word&bit != 0
+			*word |= bit
+		}
+		if superseded || stored.at < s.first || stored.at > s.last {
+			continue
+		}
+		f := stored
+		for i, place := range f.texts {
+			f.texts[i] = places[place]
+		}
+		if s.chooses(&f) {
+			s.visit(f)
+		}
+	}
+	if d.broken {
+		return errSummary
+	}
+	return nil
+}
+
+// run visits the chosen lines, in short transactions. Before each it asks enough, with a row above which it has met every entry.
+func (s *survey) run(ctx context.Context, store Store, m Moment, enough func(row uint64) bool) error {
+	s.seen = make([]uint64, m.newest/64+1)
+	err := s.read(m.later)
+	for block := blockOf(m.committed); err == nil && block > 0 && !enough(block*blockRows); {
+		var summaries [][]byte
+		summaries, err = readSummaries(ctx, store, block, m.committed)
+		for _, summary := range summaries {
+			if block--; err == nil {
+				err = s.read(summary)
+			}
+		}
+	}
+	return err
+}
+
+// SummaryKeeper is a [Store] that can keep the summaries that a survey had to make, so that the next one finds them.
+type SummaryKeeper interface {
+	KeepSummaries(ctx context.Context, byKey map[string][]byte) error
+}
+
+// readSummaries gives the summaries of some blocks, from one block backwards, as they were when upTo was the newest row.
+func readSummaries(ctx context.Context, store Store, from, upTo uint64) ([][]byte, error) {
+	const mostRead, mostMade = 1024, 8
+	var made map[string][]byte
+	summaries, err := View(ctx, store, func(tx *Tx) (summaries [][]byte, _ error) {
+		made = map[string][]byte{}
+		block := from
+		if block*blockRows > upTo {
+			summaries, block = append(summaries, tx.summaryOf(block, upTo)), block-1
+		}
+		tx.scan(keySummary, ordered(^block), func(key string, summary []byte) bool {
+			if key != summaryKey(block) {
+				return false
+			}
+			summaries, block = append(summaries, slices.Clone(summary)), block-1
+			return len(summaries) < mostRead
+		})
+		for ; block > 0 && len(summaries) < mostMade && tx.err == nil; block-- {
+			made[summaryKey(block)] = tx.summaryOf(block, upTo)
+			summaries = append(summaries, made[summaryKey(block)])
+		}
+		return summaries, nil
+	})
+	if keeper, keeps := store.(SummaryKeeper); keeps && err == nil && len(made) > 0 {
+		err = keeper.KeepSummaries(ctx, made)
+	}
+	return summaries, err
+}

@@ -1,0 +1,98 @@
+package report
+
+import (
+	"cmp"
+	"encoding/csv"
+	"fmt"
+	"io"
+	"maps"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/vaduno/vaduno-hook/guard"
+	"github.com/vaduno/vaduno-hook/guard/policy"
+	"github.com/vaduno/vaduno-hook/internal/ledger"
+	"github.com/vaduno/vaduno-hook/internal/text"
+)
+
+// Keys lists the keys by which payments can be chosen and summed.
+func Keys() []string { return append(ledger.Keys[:], "day") }
+
+// SplitKeys gives the keys of some lists that are separated by commas.
+func SplitKeys(lists []string) []string {
+	return strings.Fields(strings.ReplaceAll(strings.Join(lists, ","), ",", " "))
+}
+
+// SpendCSV writes a report for a spreadsheet, which will evaluate none of its text.
+func SpendCSV(w io.Writer, r guard.Report, by []string) error {
+	rows := [][]string{slices.Concat(by, strings.Fields("currency spent held refunded count unpriced"))}
+	for _, row := range r.Rows {
+		rows = append(rows, append(each(append(row.Values(by), row.Currency), text.Cell),
+			row.Spent.String(), row.Held.String(), row.Refunded.String(), strconv.FormatInt(row.Count, 10), strconv.FormatInt(row.Unpriced, 10)))
+	}
+	return csv.NewWriter(w).WriteAll(rows)
+}
+
+// Spend writes a report as a table with a bar for each row, and a total for each currency.
+func Spend(w io.Writer, r guard.Report, by []string) error {
+	totals, largest := map[string]ledger.Figures{}, map[string]policy.Amount{}
+	var unpriced int64
+	var rows []guard.ReportRow
+	for _, row := range r.Rows {
+		if unpriced += row.Unpriced; row.Currency != "" {
+			total := totals[row.Currency]
+			total.Add(row.Figures)
+			totals[row.Currency], largest[row.Currency] = total, max(largest[row.Currency], row.Spent.Plus(row.Held))
+			rows = append(rows, row)
+		}
+	}
+	t := NewTable(w)
+	if len(rows) == 0 {
+		t.Row("Nothing was spent " + period(r) + ".")
+	} else {
+		Line(w, "Spending %s", period(r))
+		if len(by) == 0 {
+			by, rows = []string{""}, nil
+		}
+		t.Row(append(each(by, strings.ToUpper), "SPENT", "HELD", "REFUNDED", "COUNT")...)
+	}
+	cells := func(labels []string, f ledger.Figures, currency string) []string {
+		return append(labels, f.Spent.In(currency), f.Held.In(currency), f.Refunded.In(currency), strconv.FormatInt(f.Count, 10))
+	}
+	for _, row := range rows {
+		labels := each(row.Values(by), func(value string) string { return cmp.Or(value, "(none)") })
+		t.Row(append(cells(labels, row.Figures, row.Currency), bar(row.Figures, largest[row.Currency]))...)
+	}
+	for _, currency := range slices.Sorted(maps.Keys(totals)) {
+		t.Row(cells(append([]string{"Total"}, make([]string, len(by)-1)...), totals[currency], currency)...)
+	}
+	if unpriced == 1 {
+		t.Row("1 unpriced call ran. What it cost is not in these sums.")
+	} else if unpriced > 1 {
+		t.Row(fmt.Sprintf("%d unpriced calls ran. What they cost is not in these sums.", unpriced))
+	}
+	return t.Flush()
+}
+
+// bar draws what was spent in solid blocks, and what is held in shaded ones. Any amount above zero shows.
+func bar(f ledger.Figures, largest policy.Amount) string {
+	const width = 20
+	blocks := func(a policy.Amount) int { return int(math.Ceil(width * float64(a) / float64(max(largest, 1)))) }
+	return strings.Repeat("█", blocks(f.Spent)) + strings.Repeat("░", blocks(f.Held))
+}
+
+func period(r guard.Report) string {
+	when := func(t time.Time) string { return t.Format("2006-01-02 15:04") }
+	switch {
+	case r.Since.IsZero() && r.Until.IsZero():
+		return fmt.Sprintf("since the ledger began (%s)", r.Timezone)
+	case r.Until.IsZero():
+		return fmt.Sprintf("since %s (%s)", when(r.Since), r.Timezone)
+	case r.Since.IsZero():
+		return fmt.Sprintf("before %s (%s)", when(r.Until), r.Timezone)
+	}
+	return fmt.Sprintf("from %s until %s (%s)", when(r.Since), when(r.Until), r.Timezone)
+}
