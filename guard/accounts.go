@@ -89,7 +89,10 @@ func (w *work) rates() policy.Rates {
 // declared, it gives an objection along with the other accounts, which a settlement still debits.
 func (w *work) accountsOf(c Caller) (accounts, *objection) {
 	names, unknown := []string{policy.Root}, (*objection)(nil)
-	agent := cmp.Or(c.Agent, agentOfProject(w.set.Agents, c.Project))
+	agent := c.Agent
+	if agent == "" && !w.inTeam { // A member's folder is only recorded: its token picks the accounts.
+		agent = agentOfProject(w.set.Agents, c.Project)
+	}
 	if _, declared := w.set.Agents[agent]; agent != "" && !declared {
 		unknown = object(policy.UnknownAgent, "no agent %q is declared: it needs an [agents.NAME] table", agent)
 		agent = ""

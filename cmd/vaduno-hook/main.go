@@ -42,6 +42,7 @@ func commands() []command.Group {
 			doctorCommand(),
 			run,
 			statusCommand(),
+			reportCommand(),
 			approvalsCommand(),
 			approveCommand(),
 			freezeCommand(),

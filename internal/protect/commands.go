@@ -18,7 +18,7 @@ const (
 	serverProgram = "vaduno-server"
 
 	// reports are the commands that change nothing. Every other command is for the owner alone, including any added later.
-	reports = "status check entries log approvals wait verify doctor demo replay packs suggest export help h version completion"
+	reports = "status report check entries log approvals wait verify doctor demo replay packs suggest export help h version completion"
 	groups  = "grant pool envelope claim"
 	// acts are the owner's commands by name. Only these are refused where it is not certain that our program runs.
 	acts = "approve reject release settle refund reset freeze unfreeze init uninstall hydrate import hook stream observe meter " + groups

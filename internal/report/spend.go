@@ -64,7 +64,7 @@ func Spend(w io.Writer, r guard.Report, by []string) error {
 	}
 	for _, row := range rows {
 		labels := each(row.Values(by), func(value string) string { return cmp.Or(value, "(none)") })
-		t.Row(append(cells(labels, row.Figures, row.Currency), bar(row.Figures, largest[row.Currency]))...)
+		t.Row(append(cells(labels, row.Figures, row.Currency), spendBar(row.Figures, largest[row.Currency]))...)
 	}
 	for _, currency := range slices.Sorted(maps.Keys(totals)) {
 		t.Row(cells(append([]string{"Total"}, make([]string, len(by)-1)...), totals[currency], currency)...)
@@ -77,8 +77,8 @@ func Spend(w io.Writer, r guard.Report, by []string) error {
 	return t.Flush()
 }
 
-// bar draws what was spent in solid blocks, and what is held in shaded ones. Any amount above zero shows.
-func bar(f ledger.Figures, largest policy.Amount) string {
+// spendBar draws what was spent in solid blocks, and what is held in shaded ones. Any amount above zero shows.
+func spendBar(f ledger.Figures, largest policy.Amount) string {
 	const width = 20
 	blocks := func(a policy.Amount) int { return int(math.Ceil(width * float64(a) / float64(max(largest, 1)))) }
 	return strings.Repeat("█", blocks(f.Spent)) + strings.Repeat("░", blocks(f.Held))
