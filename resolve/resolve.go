@@ -232,10 +232,13 @@ func (res *resolution) intents() ([]policy.Intent, error) {
 	}
 	var intents []policy.Intent
 	var classes classification
-	var payments []payment
+	var payments, referring []payment
 	notePayment := func(matches []match) {
 		if i := slices.IndexFunc(matches, match.Prices); i >= 0 && res.call.Done {
 			payments = append(payments, payment{len(intents) - 1, matches[i]})
+		}
+		if i := slices.IndexFunc(matches, func(m match) bool { return m.Has("reference") }); i >= 0 && res.call.Done {
+			referring = append(referring, payment{len(intents) - 1, matches[i]})
 		}
 	}
 	known := false
@@ -259,5 +262,6 @@ func (res *resolution) intents() ([]policy.Intent, error) {
 	if in, ok := classes.intent(); ok {
 		intents = join(intents, in)
 	}
+	res.refer(intents, referring)
 	return res.charge(intents, payments), nil
 }

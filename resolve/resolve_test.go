@@ -62,6 +62,7 @@ func answer(intents []policy.Intent) string {
 		say(in.TrustCharged, "trusted")
 		say(in.Merchant != "", "to "+in.Merchant)
 		say(in.Key != "", "key "+in.Key)
+		say(in.Reference != "", "reference "+in.Reference)
 		say(in.Operations != nil, strings.Join(slices.Sorted(slices.Values(in.Operations)), "+"))
 		say(in.Claims != nil, "claim "+strings.Join(in.Claims, "+"))
 		say(in.Restricted != "", "restricted "+in.Restricted)

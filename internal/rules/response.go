@@ -9,7 +9,7 @@ import (
 
 // responseKeys are the templates that may read the response. Each is named by its path in the rule's table.
 const responseKeys = "quote.id quote.amount quote.amount_minor quote.currency quote.expires " +
-	"charged.amount charged.amount_minor charged.currency"
+	"charged.amount charged.amount_minor charged.currency reference"
 
 // MCPPrefix starts the name of every MCP tool.
 const MCPPrefix = "mcp__"

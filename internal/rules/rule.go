@@ -137,6 +137,7 @@ func read(n *node) *Rule {
 			}
 		},
 		"trust_charged": &r.TrustCharged,
+		"reference":     func(n *node) { r.Values["reference"] = filled(n) },
 	}
 	for key := range strings.FieldsSeq(templateKeys) {
 		fields[key] = func(n *node) { r.Values[key] = filled(n) }
@@ -306,7 +307,7 @@ func (r *Rule) checkExpressions(n *node) {
 		}
 		path := strings.Split(key, ".")
 		// The keys that may read the response come last. The id of a quote being paid may not, as the call has yet to run.
-		if len(path) > 1 && (key != "quote.id" || r.KeepsQuote()) {
+		if key == "reference" || len(path) > 1 && (key != "quote.id" || r.KeepsQuote()) {
 			scope["response"] = nil
 		}
 		source, at := r.Values[key], n.Nearest(path...)
