@@ -2,6 +2,7 @@ package guard
 
 import (
 	"context"
+	"errors"
 	"iter"
 	"time"
 
@@ -46,12 +47,24 @@ func (g *Guard) Events(ctx context.Context, after uint64) iter.Seq2[Event, error
 	})
 }
 
+// readPage bounds one read of a listing. It tries a second time, because the process may have been suspended past the deadline.
+func readPage[T any](ctx context.Context, read func(context.Context) (T, error)) (page T, err error) {
+	for range 2 {
+		pageCtx, cancel := context.WithTimeout(ctx, readTimeout)
+		page, err = read(pageCtx)
+		if cancel(); !errors.Is(err, context.DeadlineExceeded) || ctx.Err() != nil {
+			break
+		}
+	}
+	return page, err
+}
+
 func paged[T any](ctx context.Context, last T, read func(context.Context, T) ([]T, error)) iter.Seq2[T, error] {
 	return func(yield func(T, error) bool) {
 		for last := last; ; {
-			pageCtx, cancel := context.WithTimeout(ctx, readTimeout)
-			page, err := read(pageCtx, last)
-			if cancel(); err != nil {
+			after := last // A read that timed out may still be running.
+			page, err := readPage(ctx, func(ctx context.Context) ([]T, error) { return read(ctx, after) })
+			if err != nil {
 				var none T
 				yield(none, err)
 				return

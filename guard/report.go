@@ -64,7 +64,7 @@ func (g *Guard) choose(ctx context.Context, q Query) (chosen, error) {
 	if err := q.Validate(); err != nil {
 		return chosen{}, err
 	}
-	return transact(ctx, g, false, func(w *work) (c chosen, err error) {
+	apply := func(w *work) (c chosen, err error) {
 		if c.moment = w.Moment(); q.State == ledger.Held {
 			c.moment = w.MomentOfHolds()
 		}
@@ -79,7 +79,8 @@ func (g *Guard) choose(ctx context.Context, q Query) (chosen, error) {
 			c.filter, err = q.filter(c.zone)
 		}
 		return c, err
-	})
+	}
+	return readPage(ctx, func(ctx context.Context) (chosen, error) { return transact(ctx, g, false, apply) })
 }
 
 // Report sums the payments that a query chooses. It describes one state of the ledger, and payments go on meanwhile.
@@ -126,14 +127,7 @@ func (g *Guard) Search(ctx context.Context, q Query) iter.Seq2[Entry, error] {
 		}
 		for ; err == nil && len(ids) > 0; ids = ids[min(pageSize, len(ids)):] {
 			var page []Entry
-			page, err = look(ctx, g, func(w *work) (page []Entry) {
-				for _, id := range ids[:min(pageSize, len(ids))] {
-					if e, found := w.Entry(id); found {
-						page = append(page, e)
-					}
-				}
-				return page
-			})
+			page, err = g.entriesByID(ctx, ids[:min(pageSize, len(ids))])
 			for _, e := range page {
 				if !yield(e, nil) {
 					return
@@ -144,4 +138,17 @@ func (g *Guard) Search(ctx context.Context, q Query) iter.Seq2[Entry, error] {
 			yield(Entry{}, err)
 		}
 	}
+}
+
+func (g *Guard) entriesByID(ctx context.Context, ids []string) ([]Entry, error) {
+	return readPage(ctx, func(ctx context.Context) ([]Entry, error) {
+		return look(ctx, g, func(w *work) (page []Entry) {
+			for _, id := range ids {
+				if e, found := w.Entry(id); found {
+					page = append(page, e)
+				}
+			}
+			return page
+		})
+	})
 }

@@ -52,7 +52,7 @@ func DamagedRow(seq uint64, format string, args ...any) error {
 
 // Store keeps journal rows and an ordered index. It knows the meaning of neither.
 type Store interface {
-	// View reads one consistent state.
+	// View reads one consistent state. It may call read more than once.
 	View(ctx context.Context, read func(Reader) error) error
 	// Update reads the newest state, excluding other writers, and commits the changes durably or not at all.
 	// It may call decide more than once.

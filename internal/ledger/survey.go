@@ -196,10 +196,13 @@ type SummaryKeeper interface {
 // readSummaries gives the summaries of some blocks, from one block backwards, as they were when upTo was the newest row.
 func readSummaries(ctx context.Context, store Store, from, upTo uint64) ([][]byte, error) {
 	const mostRead, mostMade = 1024, 8
-	var made map[string][]byte
-	summaries, err := View(ctx, store, func(tx *Tx) (summaries [][]byte, _ error) {
-		made = map[string][]byte{}
-		block := from
+	type batch struct {
+		summaries [][]byte
+		made      map[string][]byte
+	}
+	b, err := View(ctx, store, func(tx *Tx) (batch, error) {
+		var summaries [][]byte
+		block, made := from, map[string][]byte{}
 		if block*blockRows > upTo {
 			summaries, block = append(summaries, tx.summaryOf(block, upTo)), block-1
 		}
@@ -214,10 +217,10 @@ func readSummaries(ctx context.Context, store Store, from, upTo uint64) ([][]byt
 			made[summaryKey(block)] = tx.summaryOf(block, upTo)
 			summaries = append(summaries, made[summaryKey(block)])
 		}
-		return summaries, nil
+		return batch{summaries, made}, nil
 	})
-	if keeper, keeps := store.(SummaryKeeper); keeps && err == nil && len(made) > 0 {
-		err = keeper.KeepSummaries(ctx, made)
+	if keeper, keeps := store.(SummaryKeeper); keeps && err == nil && len(b.made) > 0 {
+		err = keeper.KeepSummaries(ctx, b.made)
 	}
-	return summaries, err
+	return b.summaries, err
 }

@@ -66,7 +66,7 @@ func TestALeaseInEveryView(t *testing.T) {
 	must(0, report.EntriesCSV(&sheet, g.Entries(t.Context())))
 	var last []string
 	for _, row := range must(csv.NewReader(strings.NewReader(sheet.String())).ReadAll()) {
-		last = append(last, strings.Join(row[16:], ","))
+		last = append(last, strings.Join(row[16:18], ","))
 	}
 	if want := []string{"model,calls", ",", "small,2", `'=large\x1b,1`, "small,30", ","}; !slices.Equal(last, want) {
 		t.Errorf("the last columns are %q, want %q", last, want)

@@ -119,7 +119,7 @@ func TestBadRequestsChangeNothing(t *testing.T) {
 	r.pay("a", 3, "shop.example")
 	before := r.want(r.token, "GET /v1/events", 200)
 	for request, status := range map[string]int{
-		"GET /v1/events?limit=501": 400, "GET /v1/events?after=-1": 400, "GET /v1/events?before=x": 400, "GET /v1/entries": 400,
+		"GET /v1/events?limit=501": 400, "GET /v1/events?after=-1": 400, "GET /v1/events?before=x": 400, "GET /v1/entries?state=open": 400,
 		"GET /v1/spend?step=367d": 400, "GET /v1/spend?steps=121": 400, "GET /v1/spend?until=yesterday": 400,
 		`POST /v1/entries/a/settle {"amount":"0"}`: 400, `POST /v1/entries/a/release {"amount":"1"}`: 400, `POST /v1/entries/a/settle {"amuont":"1"}`: 400,
 		`POST /v1/pools {"workspace":"w"}`: 400, "POST /v1/reset {}": 400, "POST /v1/freeze {": 400,

@@ -59,7 +59,7 @@ func (s *Store) moveIntoPlace(now time.Time, keepOld bool) error {
 // remake runs work under the exclusive lock, after deleting the files that interrupted builds have left. Work receives the head
 // of the present ledger, or the error that says why that ledger is unusable.
 func (s *Store) remake(ctx context.Context, work func(head ledger.Head, unsound error) error) error {
-	return s.locked(ctx, true, func() error {
+	return s.locked(ctx, func() error {
 		var head ledger.Head
 		t, _, unsound := s.openToWrite()
 		if unsound == nil {

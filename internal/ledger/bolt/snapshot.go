@@ -1,6 +1,7 @@
 package bolt
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"hash/crc32"
@@ -45,10 +46,12 @@ type snapshot struct {
 	// freeSum is a checksum of the list of free pages. With a wrong list, bbolt would write over rows.
 	freeSum uint32
 	checked map[uint64]page
+	// metas holds the meta pages as they were read, by offset.
+	metas map[uint64][]byte
 }
 
 func readSnapshot(f *os.File) (*snapshot, error) {
-	s := &snapshot{file: f, checked: map[uint64]page{}}
+	s := &snapshot{file: f, checked: map[uint64]page{}, metas: map[uint64][]byte{}}
 	first, err := s.readMeta(0)
 	s.meta = first
 	// Only the first meta page says where the second is, so without it every page size is tried.
@@ -88,12 +91,27 @@ func (s *snapshot) read(offset, size uint64) ([]byte, error) {
 // readMeta gives the zero meta for a page that is not a sound one.
 func (s *snapshot) readMeta(offset uint64) (meta, error) {
 	m, err := s.read(offset+pageHeaderLen, metaLen)
+	s.metas[offset] = m
 	sum := fnv.New64a()
 	sum.Write(m[:metaLen-8])
 	if err != nil || u32(m) != boltMagic || u32(m[4:]) != boltVersion || u64(m[metaLen-8:]) != sum.Sum64() {
 		return meta{}, err
 	}
 	return meta{pageSize: u32(m[8:]), root: u64(m[16:]), freelist: u64(m[32:]), pages: u64(m[40:]), txid: u64(m[48:])}, nil
+}
+
+var errMoved = errors.New("the ledger kept changing while it was read")
+
+// readUnmoved reads bytes of this state. bbolt writes over a state's pages only after the next commit, and each commit changes a
+// meta page. So bytes that were read before any meta page changed are this state's, even if no lock was held.
+func (s *snapshot) readUnmoved(offset, size uint64) ([]byte, error) {
+	data, err := s.read(offset, size)
+	for at, was := range s.metas {
+		if is, _ := s.read(at+pageHeaderLen, metaLen); !bytes.Equal(is, was) {
+			return nil, errMoved
+		}
+	}
+	return data, err
 }
 
 // inUse reports whether a page belongs to this state. A freed page must be refused, because it holds older rows whose checksums
@@ -109,7 +127,7 @@ func (s *snapshot) readPage(id uint64, measure func(start []byte, room uint64) (
 	if !s.inUse(id) {
 		return nil, badPage(id)
 	}
-	data, err := s.read(id*s.pageSize, s.pageSize)
+	data, err := s.readUnmoved(id*s.pageSize, s.pageSize)
 	if err != nil {
 		return nil, err
 	}
@@ -119,7 +137,7 @@ func (s *snapshot) readPage(id uint64, measure func(start []byte, room uint64) (
 	case !ok || u64(data) != id || id+span > s.pages || size > span*s.pageSize:
 		return nil, badPage(id)
 	case size > s.pageSize:
-		return s.read(id*s.pageSize, size)
+		return s.readUnmoved(id*s.pageSize, size)
 	}
 	return data[:size], nil
 }

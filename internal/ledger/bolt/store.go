@@ -4,17 +4,19 @@
 // one flipped bit may change a value, overflow the stack, or free pages that hold rows. So this package records the newest row
 // in a second file, and reads the pages itself, checking each one. It uses bbolt only to write, and only through pages that it
 // has just checked. The file is open only during a transaction.
+//
+// Writers take turns by a lock. A reader holds none, so one that is suspended keeps nobody waiting: see [Store.View].
 package bolt
 
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"runtime/debug"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"go.etcd.io/bbolt"
@@ -25,50 +27,36 @@ import (
 )
 
 const (
-	ledgerFile = "ledger.db"
-	headFile   = "head"
-	lockFile   = "lock"
+	ledgerFile  = "ledger.db"
+	headFile    = "head"
+	lockFile    = "lock"
+	readingFile = "reading"
 )
-
-// lockWait bounds the wait for a lock when the context does not, as in a long rebuild.
-const lockWait = 30 * time.Second
 
 // ErrMissing is the [ledger.ErrDamaged] of a home with no ledger file.
 var ErrMissing = ledger.Damaged("%s is missing", ledgerFile)
 
-var errBusy = errors.New("another process has held the ledger's lock for too long")
-
 // Store is the ledger of one home.
-type Store struct{ home string }
+type Store struct {
+	home string
+	// unlocked is when a reader last found that no writer held the lock, in Unix nanoseconds.
+	unlocked atomic.Int64
+}
 
 // New gives the store of a home. It touches nothing yet.
-func New(home string) *Store { return &Store{home} }
+func New(home string) *Store { return &Store{home: home} }
 
 func (s *Store) path(name string) string { return filepath.Join(s.home, name) }
 
 // Owns reports whether a file of this name in a home is, or may become, a part of its ledger.
 func Owns(name string) bool {
-	return strings.HasPrefix(name, ledgerFile) || name == headFile || name == lockFile
-}
-
-// View implements [ledger.Store].
-func (s *Store) View(ctx context.Context, read func(ledger.Reader) error) error {
-	return s.locked(ctx, false, func() error {
-		t, _, err := s.open(ledgerFile)
-		if s.awaitsItsPlace(err) {
-			t, _, err = s.open(unfinishedFile)
-		}
-		if err != nil {
-			return err
-		}
-		defer t.close()
-		return read(t)
-	})
+	return strings.HasPrefix(name, ledgerFile) || name == headFile || name == lockFile || name == readingFile
 }
 
 // Update implements [ledger.Store]. It commits, then writes the head, then returns.
 func (s *Store) Update(ctx context.Context, decide func(ledger.Reader) (ledger.Changes, error)) error {
-	return s.locked(ctx, true, func() error {
+	return s.locked(ctx, func() error {
+		s.yieldToReader(ctx)
 		t, w, err := s.openToWrite()
 		if err != nil {
 			return err
@@ -101,46 +89,6 @@ func (s *Store) Update(ctx context.Context, decide func(ledger.Reader) (ledger.C
 // Watch implements [ledger.Store].
 func (s *Store) Watch(ctx context.Context) (<-chan struct{}, error) {
 	return disk.Watch(ctx, s.path(headFile))
-}
-
-// locked runs work under the home's lock, and stops waiting when the context ends. We use our own lock file because bbolt polls
-// for its lock every 50 ms, which starves some processes when many are waiting.
-func (s *Store) locked(ctx context.Context, exclusive bool, work func() error) error {
-	lock, err := os.OpenFile(s.path(lockFile), os.O_RDONLY|os.O_CREATE, 0o600)
-	if errors.Is(err, fs.ErrNotExist) {
-		return ErrMissing
-	} else if err != nil {
-		return err
-	}
-	waiting, stopWaiting := context.WithTimeout(ctx, lockWait)
-	defer stopWaiting()
-	acquired, done := make(chan struct{}), make(chan error, 1)
-	go func() {
-		err := disk.Lock(lock, exclusive)
-		if err == nil {
-			select {
-			case acquired <- struct{}{}:
-				err = surviving(work, fmt.Errorf)
-			case <-waiting.Done():
-				err = errBusy
-			}
-		}
-		_ = lock.Close()
-		done <- err
-	}()
-	select {
-	case <-acquired:
-	case err := <-done:
-		return err
-	case <-waiting.Done():
-		return errBusy
-	}
-	select {
-	case err := <-done:
-		return err
-	case <-ctx.Done():
-		return fmt.Errorf("the ledger did not answer in time (%w): if this goes on, run 'vaduno-hook verify'", ctx.Err())
-	}
 }
 
 // surviving runs work, and turns a panic or a memory fault into an error made by kind.
@@ -211,7 +159,7 @@ func (s *Store) write(ctx context.Context, t *txn, changes ledger.Changes) error
 	case db != nil:
 		_ = db.Close()
 	case errors.Is(err, bolterrors.ErrTimeout):
-		return errBusy
+		return busy(s.path(ledgerFile))
 	case errors.Is(err, ledger.ErrDamaged):
 		disk.Abandon(file) // bbolt panicked with the file locked and mapped.
 	}
