@@ -30,8 +30,11 @@ func operatorOf(c *cli.Context) (engine.Operator, error) {
 	if err != nil {
 		return nil, err
 	}
-	return e.Operator(os.Getenv("VADUNO_TOKEN")), nil
+	return e.Operator(operatorToken()), nil
 }
+
+// operatorToken is what a joined home's commands show the team's server.
+func operatorToken() string { return strings.TrimSpace(os.Getenv("VADUNO_TOKEN")) }
 
 // guardAction is a command that does one thing with the home's guard.
 type guardAction func(ctx context.Context, c *cli.Context, g engine.Operator) error

@@ -51,7 +51,7 @@ func statusOf(c *cli.Context, home string) (guard.Status, error) {
 	}
 	ctx, cancel := context.WithTimeout(c.Context, actTimeout)
 	defer cancel()
-	return engine.Open(home).Status(ctx, q)
+	return engine.Open(home).StatusAs(ctx, operatorToken(), q)
 }
 
 func status(c *cli.Context) error {

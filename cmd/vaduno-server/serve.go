@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"crypto/tls"
 	"fmt"
 	"log/slog"
@@ -23,7 +24,7 @@ func serveCommand() *cli.Command {
 			&cli.StringFlag{Name: "listen", Value: "127.0.0.1:7420", Usage: "the `ADDRESS` to listen on; off loopback it needs TLS"},
 			&cli.StringFlag{Name: "tls-cert", Usage: "a PEM certificate `FILE`"},
 			&cli.StringFlag{Name: "tls-key", Usage: "its PEM key `FILE`"},
-			&cli.StringSliceFlag{Name: "host", Usage: "a host `NAME` to answer to, beside loopback and the certificate's"},
+			&cli.StringSliceFlag{Name: "host", Usage: "a host `NAME` to answer to, such as a tunnel's, beside loopback and the certificate's"},
 			&cli.Float64Flag{Name: "rate", Value: 100, Usage: "`N` requests a second for each token, in bursts of twice that"},
 		},
 		Action: serve,
@@ -41,6 +42,11 @@ func serve(c *cli.Context) error {
 		return command.UsageError(c, "--rate must be above zero")
 	}
 	opts := server.Options{Home: home, Hosts: c.StringSlice("host"), Rate: c.Float64("rate"), Log: slog.New(slog.NewTextHandler(os.Stderr, nil))}
+	for _, name := range opts.Hosts {
+		if err := server.CheckHost(name); err != nil {
+			return err
+		}
+	}
 	if c.IsSet("tls-cert") || c.IsSet("tls-key") {
 		cert, err := tls.LoadX509KeyPair(c.String("tls-cert"), c.String("tls-key"))
 		if err != nil {
@@ -53,8 +59,14 @@ func serve(c *cli.Context) error {
 		return err
 	}
 	defer func() { _ = listener.Close() }()
+	here, elsewhere := server.Addresses(address, opts.Cert, opts.Hosts)
+	address = cmp.Or(here, elsewhere)
 	opts.SignIn = func(secret string) {
-		fmt.Printf("Dashboard: %s/#token=%s\n", address, secret)
+		line := fmt.Sprintf("Dashboard: %s/#token=%s", address, secret)
+		if here != "" && elsewhere != "" {
+			line += fmt.Sprintf("  or, from another device: %s/#token=%s", elsewhere, secret)
+		}
+		fmt.Println(line)
 		if out, err := os.Stdout.Stat(); err == nil && out.Mode().IsRegular() {
 			opts.Log.Warn("the sign-in link went to a file, where an agent could read it: run the dashboard in a terminal")
 		}

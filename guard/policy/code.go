@@ -60,5 +60,6 @@ const (
 const (
 	HydrationRequired Code = "HYDRATION_REQUIRED"
 	LedgerUnavailable Code = "LEDGER_UNAVAILABLE"
+	Unauthorized      Code = "UNAUTHORIZED" // A team's server has revoked the member's token, or does not know it.
 	InternalError     Code = "INTERNAL_ERROR"
 )

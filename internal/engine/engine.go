@@ -97,7 +97,16 @@ func (e *Engine) Gate() Gate { return e.gate }
 // Status reports the limits of the home's own ledger, or its team's. An invalid config is in the status even along
 // with an error, and even though a team's server knows nothing of it.
 func (e *Engine) Status(ctx context.Context, q guard.StatusQuery) (guard.Status, error) {
-	s, err := e.gate.Status(ctx, q)
+	return e.StatusAs(ctx, "", q)
+}
+
+// StatusAs is [Engine.Status], but in a team it shows what an operator's token may see, if one is given.
+func (e *Engine) StatusAs(ctx context.Context, token string, q guard.StatusQuery) (guard.Status, error) {
+	read := e.gate.Status
+	if token != "" {
+		read = e.Operator(token).Status
+	}
+	s, err := read(ctx, q)
 	if neverSetUp := err != nil && errors.Is(e.Invalid, fs.ErrNotExist); e.Invalid != nil && !s.LastValid && !neverSetUp {
 		s.Block(policy.ConfigInvalid, e.Invalid.Error())
 	}

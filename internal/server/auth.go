@@ -1,9 +1,9 @@
 package server
 
 import (
-	"crypto/rand"
-	"crypto/sha256"
+	"cmp"
 	"errors"
+	"fmt"
 	"net"
 	"net/http"
 	"net/url"
@@ -13,19 +13,24 @@ import (
 
 	"golang.org/x/time/rate"
 
+	"github.com/vaduno/vaduno-hook/guard/policy"
 	"github.com/vaduno/vaduno-hook/internal/actor"
+	"github.com/vaduno/vaduno-hook/internal/fault"
 	"github.com/vaduno/vaduno-hook/internal/ledger/postgres"
 	"github.com/vaduno/vaduno-hook/internal/team"
 )
 
 // checkOrigin refuses requests from another site's page, and requests for an unknown host name, which DNS rebinding would send.
 func (s *Server) checkOrigin(r *http.Request) error {
-	host := (&url.URL{Host: r.Host}).Hostname()
-	named := slices.ContainsFunc(s.Hosts, func(name string) bool { return strings.EqualFold(name, host) })
+	host := hostname(r.Host)
+	named := slices.ContainsFunc(s.Hosts, func(name string) bool { return strings.EqualFold(hostname(name), host) })
 	if !named && !team.IsLoopback(host) && (s.Cert == nil || s.Cert.Leaf.VerifyHostname(host) != nil) {
 		return &failure{status: http.StatusForbidden, Code: "BAD_HOST", Message: "this server does not answer to that host name: start it with --host NAME"}
 	}
-	if origin := r.Header.Get("Origin"); origin != "" {
+	origin := r.Header.Get("Origin")
+	// A tunnel may put our own address in Host, while the page's origin is the tunnel's.
+	tunnelled := slices.ContainsFunc(s.Hosts, func(name string) bool { return strings.EqualFold("https://"+name, origin) })
+	if origin != "" && !tunnelled {
 		if from, err := url.Parse(origin); err != nil || !strings.EqualFold(from.Host, r.Host) {
 			return &failure{status: http.StatusForbidden, Code: "BAD_ORIGIN", Message: "requests from another site's page are refused"}
 		}
@@ -36,7 +41,16 @@ func (s *Server) checkOrigin(r *http.Request) error {
 // anonymousRate is how many requests a second one address may make without a good token.
 const anonymousRate = 20
 
-var errNoToken = &failure{status: http.StatusUnauthorized, Code: "UNAUTHORIZED", Message: "this needs a valid token, as 'Authorization: Bearer TOKEN'"}
+var (
+	errNoToken = unauthorized("this needs a valid token, as 'Authorization: Bearer TOKEN'")
+	// errDatabaseAway stands in for the database's own error, which may hold details that the caller must not see.
+	errDatabaseAway = fault.Hint(errors.New("the server cannot reach its database, so it could not check the token"),
+		"try again when PostgreSQL is back; the token and any sign-in stay valid")
+)
+
+func unauthorized(format string, args ...any) error {
+	return &failure{status: http.StatusUnauthorized, Code: string(policy.Unauthorized), Message: fmt.Sprintf(format, args...)}
+}
 
 func bearer(r *http.Request) string {
 	scheme, secret, _ := strings.Cut(r.Header.Get("Authorization"), " ")
@@ -48,30 +62,43 @@ func bearer(r *http.Request) string {
 
 func (s *Server) authenticate(r *http.Request) (postgres.Token, error) {
 	token, err := s.identify(r)
-	if errors.Is(err, postgres.ErrNoToken) {
-		if err := s.limits.allow(remoteHost(r), anonymousRate); err != nil {
-			return token, err
-		}
-		return token, errNoToken
-	}
-	if err != nil {
+	switch {
+	case errors.Is(err, postgres.ErrNoToken):
+		return token, cmp.Or(s.limits.allow(remoteHost(r), anonymousRate), errNoToken)
+	case err != nil && s.Team != nil:
 		s.Log.Error("looking up a token", "error", err)
-		return token, errors.New("the database cannot be reached") // The database's own error may hold details that the caller must not see.
+		return token, errDatabaseAway
+	case err != nil:
+		return token, err
 	}
-	return token, s.limits.allow(token.ID, s.Rate)
+	if err := s.limits.allow(token.ID, s.Rate); err != nil {
+		return token, err
+	}
+	token = s.present(r.Context(), token)
+	if token.Revoked {
+		return token, fault.Hint(unauthorized("the token %s of %q was revoked", token.ID, token.Name), "ask %s for a new one", s.issuers(r.Context(), token))
+	}
+	return token, nil
 }
 
 // localToken is the token id of someone who signed in with the link that the server printed on its terminal.
 const localToken = "local"
 
+func (s *Server) localOwner() postgres.Token {
+	return postgres.Token{ID: localToken, Name: s.operator.Name, Role: postgres.Owner}
+}
+
+// identify finds the token, live or revoked, behind a request's sign-in link, session or secret.
 func (s *Server) identify(r *http.Request) (postgres.Token, error) {
-	id, signedIn := s.sessions.find(r)
-	switch {
-	case id == localToken:
-		return postgres.Token{ID: id, Name: s.operator.Name, Role: postgres.Owner}, nil
-	case signedIn:
-		return s.Team.Token(r.Context(), id)
-	case s.Team != nil && bearer(r) != "":
+	if s.link.is(bearer(r)) {
+		return s.localOwner(), nil
+	}
+	if secret := sessionSecret(r); secret != "" {
+		if token, err := s.sessions.TokenOfSession(r.Context(), secret); !errors.Is(err, postgres.ErrNoToken) {
+			return token, err
+		}
+	}
+	if s.Team != nil && bearer(r) != "" {
 		return s.Team.TokenOf(r.Context(), bearer(r))
 	}
 	return postgres.Token{}, postgres.ErrNoToken
@@ -93,70 +120,6 @@ func (s *Server) whoami(r *request) (any, error) {
 		postgres.Token
 		Team bool `json:"team"`
 	}{r.token, s.Team != nil}, nil
-}
-
-// signIn trades a token for a browser session. A sign-in link works only once, because it stays in the browser's history.
-func (s *Server) signIn(r *request) (any, error) {
-	if s.sessions.spendLink(bearer(r.Request)) {
-		s.SignIn(s.sessions.newLink())
-	}
-	header, cookie := s.sessions.open(r.token.ID)
-	http.SetCookie(r.w, &http.Cookie{Name: cookieName(r.Request), Value: cookie, Path: "/", HttpOnly: true, Secure: r.TLS != nil, SameSite: http.SameSiteStrictMode})
-	return map[string]string{"token": header}, nil
-}
-
-// sessions are kept only in memory. A session's secret has two halves, one in the page's storage and one in a cookie, because
-// neither place is safe alone: a browser may write the storage to disk, and it sends a cookie to every port of a host.
-type sessions struct {
-	mu     sync.Mutex
-	link   [sha256.Size]byte
-	tokens map[[sha256.Size]byte]string
-}
-
-const maxSessions = 10_000
-
-func cookieName(r *http.Request) string { return "vaduno" + (&url.URL{Host: r.Host}).Port() }
-
-func (s *sessions) newLink() string {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	secret := rand.Text()
-	s.link = sha256.Sum256([]byte(secret))
-	return secret
-}
-
-func (s *sessions) spendLink(secret string) bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.link != sha256.Sum256([]byte(secret)) {
-		return false
-	}
-	clear(s.link[:])
-	return true
-}
-
-func (s *sessions) open(tokenID string) (header, cookie string) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.tokens == nil || len(s.tokens) >= maxSessions {
-		s.tokens = map[[sha256.Size]byte]string{}
-	}
-	header, cookie = rand.Text(), rand.Text()
-	s.tokens[sha256.Sum256([]byte(header+" "+cookie))] = tokenID
-	return header, cookie
-}
-
-// find gives the id of the token behind a request's sign-in link or session.
-func (s *sessions) find(r *http.Request) (tokenID string, found bool) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.link == sha256.Sum256([]byte(bearer(r))) {
-		return localToken, true
-	}
-	if cookie, err := r.Cookie(cookieName(r)); err == nil {
-		tokenID, found = s.tokens[sha256.Sum256([]byte(bearer(r)+" "+cookie.Value))]
-	}
-	return tokenID, found
 }
 
 // limiters holds a rate limiter for each token, and for each address that sends requests without a valid token.

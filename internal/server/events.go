@@ -12,6 +12,7 @@ import (
 
 	"github.com/vaduno/vaduno-hook/guard"
 	"github.com/vaduno/vaduno-hook/internal/ledger"
+	"github.com/vaduno/vaduno-hook/internal/team"
 	"github.com/vaduno/vaduno-hook/internal/wire"
 )
 
@@ -69,25 +70,23 @@ func (r *request) number(name string, fallback, most uint64) (uint64, error) {
 	return n, nil
 }
 
-// eventPage is a part of the journal, newest first.
-type eventPage struct {
-	Events []guard.Event `json:"events"`
-	Head   uint64        `json:"head"`
-	// Before is the "before" parameter that gives the next page. It is left out on the last page.
-	Before uint64 `json:"before,omitzero"`
-}
-
 // events searches the journal between "after" and "before". With "wait" it first waits for something to happen.
 func (s *Server) events(r *request) (any, error) {
 	after, badAfter := r.number("after", 0, math.MaxInt64)
 	before, badBefore := r.number("before", math.MaxInt64, math.MaxInt64)
-	limit, badLimit := r.number("limit", 50, maxPage)
+	limit, badLimit := r.number("limit", 50, team.MaxEvents)
 	err := cmp.Or(badAfter, badBefore, badLimit)
 	if err != nil {
 		return nil, err
 	}
+	search, known := map[string]func(*request, *team.EventPage, uint64, uint64, uint64) error{
+		"": s.newestFirst, "newest": s.newestFirst, "oldest": s.oldestFirst,
+	}[r.URL.Query().Get("order")]
+	if !known {
+		return nil, invalid("order is newest or oldest")
+	}
 	changed := s.changes.wait()
-	page := eventPage{}
+	page := team.EventPage{}
 	if page.Head, err = r.guard.Head(r.Context()); err == nil && page.Head <= after && r.URL.Query().Has("wait") {
 		select {
 		case <-changed:
@@ -97,8 +96,36 @@ func (s *Server) events(r *request) (any, error) {
 		}
 		page.Head, err = r.guard.Head(r.Context())
 	}
+	if err == nil {
+		err = search(r, &page, after, min(before, page.Head+1), limit)
+	}
+	return page, err
+}
+
+func (s *Server) oldestFirst(r *request, page *team.EventPage, after, before, limit uint64) error {
 	matches := r.eventFilter()
-	before = min(before, page.Head+1)
+	before = min(before, after+1+maxScan)
+	for page.After = after; page.After+1 < before && uint64(len(page.Events)) < limit; {
+		until := min(before, page.After+1+team.MaxEvents)
+		batch, err := s.readEvents(r.Context(), page.After+1, until)
+		if err != nil {
+			return err
+		}
+		page.After = until - 1
+		for _, e := range batch {
+			if matches(e) {
+				if page.Events = append(page.Events, e); uint64(len(page.Events)) == limit {
+					page.After = e.Seq
+					break
+				}
+			}
+		}
+	}
+	return nil
+}
+
+func (s *Server) newestFirst(r *request, page *team.EventPage, after, before, limit uint64) (err error) {
+	matches := r.eventFilter()
 	for scanned := uint64(0); err == nil && before > after+1 && uint64(len(page.Events)) < limit && scanned < maxScan; {
 		from := before - min(before-after-1, max(limit, min(4*scanned, 2000)))
 		var batch []guard.Event
@@ -116,7 +143,7 @@ func (s *Server) events(r *request) (any, error) {
 	if before > after+1 {
 		page.Before = before
 	}
-	return page, err
+	return err
 }
 
 // readEvents reads a range of the journal in one short transaction, so that a search never keeps a payment waiting.

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"maps"
 	"slices"
 	"time"
 
@@ -8,6 +9,7 @@ import (
 	"github.com/vaduno/vaduno-hook/guard/policy"
 	"github.com/vaduno/vaduno-hook/internal/ledger"
 	"github.com/vaduno/vaduno-hook/internal/report"
+	"github.com/vaduno/vaduno-hook/internal/team"
 )
 
 func (r *request) entry() (guard.Entry, error) {
@@ -102,18 +104,19 @@ func (s *Server) endGrant(r *request) (any, error) {
 }
 
 func (s *Server) reset(r *request) (any, error) {
-	var body struct {
-		Accounts []string `json:"accounts"`
-	}
+	var body team.ResetRequest
 	if err := r.decode(&body); err != nil {
 		return nil, err
 	}
-	if len(body.Accounts) == 0 {
-		return nil, invalid("name the accounts to reset")
+	if body.All == (len(body.Accounts) > 0) {
+		return nil, invalid(`name the accounts to reset, or else give "all":true`)
 	}
-	var err error
-	body.Accounts, err = r.guard.Reset(r.Context(), body.Accounts...)
-	return body, err
+	if body.All && !r.sees() {
+		set, _ := s.config.Policies() // The guard refuses while the config is invalid.
+		body.Accounts = append(only(slices.Collect(maps.Keys(set.Accounts())), r.owns), "workspace:"+r.token.Workspace)
+	}
+	accounts, err := r.guard.Reset(r.Context(), body.Accounts...)
+	return team.ResetRequest{Accounts: accounts}, err
 }
 
 func (s *Server) grant(r *request) (any, error) {

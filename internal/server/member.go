@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/vaduno/vaduno-hook/guard"
-	"github.com/vaduno/vaduno-hook/guard/policy"
 	"github.com/vaduno/vaduno-hook/internal/ledger/inbox"
 	"github.com/vaduno/vaduno-hook/internal/ledger/postgres"
 )
@@ -22,21 +21,25 @@ func (r *request) own(c guard.Call) guard.Call {
 func (r *request) session(id string) string { return r.token.ID + "/" + id }
 
 func (s *Server) authorize(r *request) (any, error) {
-	d, err := decide(r, r.guard.Authorize)
+	d, err := s.decide(r, r.guard.Authorize)
 	if err == nil {
 		s.metrics.decided(d)
 	}
 	return d, err
 }
 
-func (s *Server) check(r *request) (any, error) { return decide(r, r.guard.Check) }
+func (s *Server) check(r *request) (any, error) { return s.decide(r, r.guard.Check) }
 
-func decide(r *request, judge func(context.Context, guard.Request) guard.Decision) (guard.Decision, error) {
+func (s *Server) decide(r *request, judge func(context.Context, guard.Request) guard.Decision) (_ guard.Decision, err error) {
 	var req guard.Request
 	if err := r.decode(&req); err != nil {
 		return guard.Decision{}, err
 	}
-	req.Call = r.own(req.Call)
+	if req.Call = r.own(req.Call); req.Slice != nil { // A meter asks again about the lease that it has.
+		if req.Call, err = s.inherit(r, req.Call, func(old postgres.Token) bool { return sameMember(r.token, old) }); err != nil {
+			return guard.Decision{}, err
+		}
+	}
 	return judge(r.Context(), req), nil
 }
 
@@ -50,10 +53,17 @@ func (s *Server) settle(r *request) (any, error) {
 	if err := settlement.Validate(); err != nil {
 		return nil, invalid("%v", err)
 	}
-	if settlement.Outcome == guard.NeverRan && !settlement.Lease && !s.releasesRefused() {
+	frees := settlement.Outcome == guard.NeverRan && !settlement.Lease
+	if frees && !s.releasesRefused() {
 		return nil, forbidden("only an admin may release a hold, since this server's config does not set release_refused")
 	}
-	settlement.Call = r.own(settlement.Call)
+	var err error
+	settlement.Call, err = s.inherit(r, r.own(settlement.Call), func(old postgres.Token) bool {
+		return r.succeeds(old) || !frees && sameMember(r.token, old)
+	})
+	if err != nil {
+		return nil, err
+	}
 	for i := range settlement.Intents {
 		settlement.Intents[i].TrustCharged = false
 	}
@@ -63,10 +73,16 @@ func (s *Server) settle(r *request) (any, error) {
 // ownHolds lists the member's open holds. They carry their transcripts only if the member may release them.
 func (s *Server) ownHolds(r *request) (any, error) {
 	all, err := inbox.ListHolds(r.Context(), s.store)
+	if err != nil {
+		return nil, err
+	}
+	tokens, err := s.Team.Tokens(r.Context())
+	tokens = append(only(tokens, r.succeeds), r.token)
 	own, releases := inbox.OpenHolds{Complete: all.Complete}, s.releasesRefused()
 	for _, h := range all.Holds {
-		var mine bool
-		if h.Session, mine = strings.CutPrefix(h.Session, r.session("")); mine {
+		var id string
+		id, h.Session, _ = strings.Cut(h.Session, "/")
+		if slices.ContainsFunc(tokens, func(t postgres.Token) bool { return t.ID == id }) {
 			if !releases {
 				h.Transcript = ""
 			}
@@ -78,18 +94,24 @@ func (s *Server) ownHolds(r *request) (any, error) {
 
 func (s *Server) status(r *request) (any, error) { return s.visibleStatus(r) }
 
+// visibleStatus gives a member the status of its own accounts, whatever it names. The guard keeps to the token's sight.
 func (s *Server) visibleStatus(r *request) (guard.Status, error) {
-	q := guard.StatusQuery{Session: r.URL.Query().Get("session")}
-	if r.token.Role == postgres.Member {
+	query := r.URL.Query()
+	q, caller := guard.StatusQuery{Session: query.Get("session")}, guard.Caller{Agent: query.Get("agent"), Workspace: query.Get("workspace")}
+	switch {
+	case r.token.Role == postgres.Member:
 		call := r.own(guard.Call{Session: q.Session})
 		q = guard.StatusQuery{Caller: &call.Caller, Session: call.Session}
+	case caller.Agent != "" && !r.owns("agent:"+caller.Agent), caller.Workspace != "" && !r.owns("workspace:"+caller.Workspace):
+		return guard.Status{}, forbidden("that account is not in workspace %q", r.token.Workspace)
+	case caller != guard.Caller{}:
+		q.Caller = &caller
 	}
 	status, err := r.guard.Status(r.Context(), q)
-	if err == nil && r.token.Role == postgres.Admin {
-		accounts := append(r.ownAccounts(status.Grants), policy.Root)
-		status.Grants = slices.DeleteFunc(status.Grants, func(g guard.Grant) bool { return !slices.Contains(accounts, g.Account) })
-		status.Stops = slices.DeleteFunc(status.Stops, func(s guard.Stop) bool { return !slices.Contains(accounts, s.Account) })
-		status.Limits = slices.DeleteFunc(status.Limits, func(l guard.LimitStatus) bool { return !slices.Contains(accounts, l.Account) })
+	if r.token.Role == postgres.Admin {
+		status.Grants = only(status.Grants, r.seesGrant)
+		status.Stops = only(status.Stops, func(s guard.Stop) bool { return r.seesAccount(s.Account) })
+		status.Limits = only(status.Limits, func(l guard.LimitStatus) bool { return r.seesAccount(l.Account) })
 	}
 	return status, err
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/vaduno/vaduno-hook/guard"
+	"github.com/vaduno/vaduno-hook/internal/text"
 )
 
 // metrics counts what this server has done since it started.
@@ -45,12 +46,12 @@ const maxDecisionSeries = 100
 func (m *metrics) decided(d guard.Decision) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	labels := [2]string{string(d.Verdict), string(d.Code)}
-	if len(m.series) >= maxDecisionSeries && !m.series[labels] {
-		labels[1] = "other"
+	series := [2]string{string(d.Verdict), text.Safe(text.Clip(string(d.Code), 64))}
+	if len(m.series) >= maxDecisionSeries && !m.series[series] {
+		series[1] = "other"
 	}
-	m.series[labels] = true
-	m.decisions.WithLabelValues(labels[:]...).Inc()
+	m.series[series] = true
+	m.decisions.WithLabelValues(series[:]...).Inc()
 }
 
 // scrape answers /metrics. The gauges are made anew for each request, because they show only what its token may see.
@@ -72,9 +73,17 @@ func (s *Server) scrape(r *request) (any, error) {
 	for _, l := range status.Limits {
 		for figure, decimal := range map[string]string{"max": l.Max, "spent": l.Spent, "held": l.Held, "remaining": l.Remaining} {
 			if value, err := strconv.ParseFloat(decimal, 64); err == nil {
-				limits.WithLabelValues(l.Account, l.Grant, l.Label, l.Bucket, l.Unit, figure).Set(value)
+				limits.WithLabelValues(labels(l.Account, l.Grant, l.Label, l.Bucket, l.Unit, figure)...).Set(value)
 			}
 		}
 	}
 	return promhttp.HandlerFor(prometheus.Gatherers{s.metrics.registry, visible}, promhttp.HandlerOpts{}), nil
+}
+
+// labels escapes the control characters in some values. Prometheus's own format escapes only a newline.
+func labels(values ...string) []string {
+	for i, value := range values {
+		values[i] = text.Safe(value)
+	}
+	return values
 }

@@ -27,7 +27,8 @@ func (s *Server) routes() []route {
 	return []route{
 		{"GET /v1/whoami", everyone, "", s.whoami},
 		{"POST /v1/session", admins, "", s.signIn},
-		{"GET /v1/status", everyone, "session", s.status},
+		{"POST /v1/session/end", admins, "", s.signOut},
+		{"GET /v1/status", everyone, "session agent workspace", s.status},
 
 		{"POST /v1/authorize", members, "", s.authorize},
 		{"POST /v1/check", members, "", s.check},
@@ -40,7 +41,7 @@ func (s *Server) routes() []route {
 
 		{"GET /v1/entries/{id}", admins, "", s.entry},
 		{"POST /v1/entries/{id}/{act}", admins, "", s.reconcile},
-		{"GET /v1/events", admins, "q kind after before limit wait", s.events},
+		{"GET /v1/events", admins, "q kind after before limit order wait", s.events},
 
 		{"GET /v1/approvals", admins, "state", s.approvals},
 		{"GET /v1/approvals/{id}", everyone, "", s.approval},
@@ -50,7 +51,15 @@ func (s *Server) routes() []route {
 
 		{"GET /v1/grants/{id}", admins, "", s.grant},
 		{"POST /v1/grants/{id}/{act}", admins, "", s.endGrant},
+		{"GET /v1/grants", admins, "ref", s.grants},
+		{"POST /v1/grants", admins, "", s.issueGrant},
 		{"POST /v1/reset", admins, "", s.reset},
+		{"GET /v1/envelopes", admins, "", s.envelopes},
+		{"POST /v1/envelopes", admins, "", s.openEnvelope},
+		{"POST /v1/envelopes/{id}/close", admins, "", s.closeEnvelope},
+		{"GET /v1/claims", admins, "", s.claims},
+		{"POST /v1/claims", admins, "", s.takeClaim},
+		{"POST /v1/claims/drop", admins, "", s.dropClaim},
 
 		{"GET /v1/tokens", admins, "", s.inTeam(s.listTokens)},
 		{"POST /v1/tokens", admins, "", s.inTeam(s.issueToken)},

@@ -3,6 +3,8 @@
 package server
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -10,6 +12,7 @@ import (
 	"io"
 	"log/slog"
 	"net/http"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -53,6 +56,7 @@ type Server struct {
 	guard    *guard.Guard
 	config   *engine.Live
 	sessions sessions
+	link     link
 	limits   limiters
 	metrics  *metrics
 	changes  broadcast
@@ -77,14 +81,15 @@ func New(ctx context.Context, opts Options) (*Server, error) {
 	}
 	inbox := ""
 	if opts.Team != nil {
-		s.store = opts.Team
+		s.store, s.sessions = opts.Team, opts.Team
 		if err := ledger.Found(ctx, s.store, time.Now()); err != nil {
 			return nil, err
 		}
 		go s.sweepCalls(ctx)
 	} else {
 		s.store, inbox = bolt.New(opts.Home), opts.Home
-		s.SignIn(s.sessions.newLink())
+		s.sessions = homeSessions{filepath.Join(opts.Home, browsersFolder), s.localOwner()}
+		s.SignIn(s.link.renew())
 	}
 	s.guard = guard.Over(s.store, inbox, guard.Options{Policies: s.config.Policies})
 	commits, err := s.store.Watch(ctx)
@@ -136,7 +141,7 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request, route route) (any
 		return nil, err
 	}
 	if !slices.Contains(route.roles, token.Role) {
-		return nil, forbidden("this needs a token with the role %s, and this one has the role %s", strings.Join(route.roles, " or "), token.Role)
+		return nil, wrongRole(route, token)
 	}
 	if token.Role == postgres.Admin {
 		set, _ := s.config.Policies() // While the config is invalid, this gives the last valid lists of admins.
@@ -157,7 +162,7 @@ func (r *request) decode(v any) error {
 		return &failure{status: http.StatusRequestEntityTooLarge, Code: "TOO_LARGE", Message: "a request body may be at most 1 MiB"}
 	}
 	if err == nil && len(data) > 0 {
-		err = wire.DecodeStrict(data, v)
+		err = wire.DecodeStrict(bytes.TrimPrefix(data, []byte("\ufeff")), v)
 	}
 	if err != nil {
 		return invalid("the body cannot be read: %v", err)
@@ -183,13 +188,18 @@ func forbidden(format string, args ...any) error {
 	return &failure{status: http.StatusForbidden, Code: string(policy.AdminDenied), Message: fmt.Sprintf(format, args...)}
 }
 
+func wrongRole(route route, t postgres.Token) error {
+	err := forbidden("this needs a token with the role %s, and this one has the role %s", strings.Join(route.roles, " or "), t.Role)
+	return fault.Hint(err, "use such a token; a command takes it from $VADUNO_TOKEN")
+}
+
 func notFound(what string) error {
 	return &failure{status: http.StatusNotFound, Code: "NOT_FOUND", Message: what + ": not found"}
 }
 
 func failureOf(err error) *failure {
 	if f, ok := errors.AsType[*failure](err); ok {
-		return f
+		return &failure{f.status, f.Code, f.Message, cmp.Or(f.Hint, fault.HintOf(err))}
 	}
 	f := &failure{status: http.StatusConflict, Code: "REFUSED", Message: err.Error(), Hint: fault.HintOf(err)}
 	denial, denied := errors.AsType[*guard.Denial](err)

@@ -12,6 +12,7 @@ import (
 	"github.com/vaduno/vaduno-hook/guard/policy"
 	"github.com/vaduno/vaduno-hook/internal/ledger"
 	"github.com/vaduno/vaduno-hook/internal/ledger/postgres"
+	"github.com/vaduno/vaduno-hook/internal/text"
 )
 
 // IssuedToken is a new token with its secret, which is shown once.
@@ -28,8 +29,8 @@ func completeToken(t postgres.Token, set policy.Set) (postgres.Token, error) {
 	switch {
 	case !slices.Contains([]string{postgres.Member, postgres.Admin, postgres.Owner}, t.Role):
 		return t, invalid("a role is member, admin or owner")
-	case strings.TrimSpace(t.Name) == "" || len(t.Name) > 100:
-		return t, invalid("a token needs a name of at most 100 characters")
+	case strings.TrimSpace(t.Name) == "" || len(t.Name) > 100 || text.Safe(t.Name) != t.Name:
+		return t, invalid("a token needs a name of at most 100 printable characters")
 	case t.Role != postgres.Member && t.Agent != "":
 		return t, invalid("only a member's token has an agent")
 	case (t.Role == postgres.Admin) != (t.Workspace != "") && t.Role != postgres.Member:
@@ -95,14 +96,35 @@ func (s *Server) inTeam(serve func(*request) (any, error)) func(*request) (any, 
 	}
 }
 
-// manages reports whether the caller may issue or revoke a token. An admin may do so only for members of its workspace.
-func (r *request) manages(t postgres.Token) bool {
-	return r.token.Role == postgres.Owner || t.Role == postgres.Member && t.Workspace == r.token.Workspace
+// manages reports whether the holder of one token may issue or revoke another. An admin may do so only for members of its workspace.
+func manages(by, t postgres.Token) bool {
+	return by.Role == postgres.Owner || by.Role == postgres.Admin && t.Role == postgres.Member && t.Workspace == by.Workspace
+}
+
+func (r *request) manages(t postgres.Token) bool { return manages(r.token, t) }
+
+// issuers names, for a sentence, the people who could replace a token.
+func (s *Server) issuers(ctx context.Context, t postgres.Token) string {
+	all, _ := s.Team.Tokens(ctx) // Without the names, the sentence still says whom to ask.
+	set, _ := s.config.Policies()
+	var names []string
+	for _, other := range all {
+		if !other.Revoked && manages(other, t) && (other.Role == postgres.Owner || listedAsAdmin(other, set) == nil) && !slices.Contains(names, other.Name) {
+			names = append(names, other.Name)
+		}
+	}
+	if len(names) == 0 {
+		return "whoever runs the team's server"
+	}
+	return strings.Join(names[:min(len(names), 5)], " or ")
 }
 
 func (s *Server) listTokens(r *request) (any, error) {
 	all, err := s.Team.Tokens(r.Context())
-	return map[string]any{"tokens": slices.DeleteFunc(all, func(t postgres.Token) bool { return !r.manages(t) })}, err
+	for i, t := range all {
+		all[i] = s.present(r.Context(), t)
+	}
+	return map[string]any{"tokens": only(all, r.manages)}, err
 }
 
 func (s *Server) issueToken(r *request) (any, error) {
@@ -110,11 +132,7 @@ func (s *Server) issueToken(r *request) (any, error) {
 	if err := r.decode(&t); err != nil {
 		return nil, err
 	}
-	status, err := r.guard.Status(r.Context(), guard.StatusQuery{})
-	if err != nil {
-		return nil, err
-	}
-	if !r.manages(t) || t.Agent != "" && !r.sees() && !slices.Contains(r.ownAccounts(status.Grants), "agent:"+t.Agent) {
+	if !r.manages(t) || t.Agent != "" && !r.owns("agent:"+t.Agent) {
 		return nil, forbidden("an admin may issue only member tokens of workspace %q and of its agents", r.token.Workspace)
 	}
 	set, _ := s.config.Policies()
@@ -126,7 +144,7 @@ func (s *Server) revokeToken(r *request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	if !r.manages(t) {
+	if !r.manages(s.present(r.Context(), t)) {
 		return nil, forbidden("an admin may revoke only member tokens of workspace %q", r.token.Workspace)
 	}
 	return RevokeToken(r.Context(), s.Team, t.ID, r.token.Name)

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -37,6 +38,15 @@ func (s *Server) viewOf(ctx context.Context, t postgres.Token) view {
 		}
 		return guard.Status{Grants: pools()}.WorkspaceOf("agent:" + agent)
 	}}
+}
+
+// present gives a member's token the workspace that its agent is in now, which may not be the one that it was issued in.
+func (s *Server) present(ctx context.Context, t postgres.Token) postgres.Token {
+	set, _ := s.config.Policies()
+	if t.Agent != "" && (t.Workspace != "" || set.Agents[t.Agent].Workspace != "") { // Otherwise there is no old one, and the guard finds any other.
+		t.Workspace = cmp.Or(s.viewOf(ctx, t).workspaceOf(t.Agent), t.Workspace)
+	}
+	return t
 }
 
 // sees reports whether a record that debits these accounts is in view, as a payment, a denial or an approval does.

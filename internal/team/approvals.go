@@ -2,13 +2,12 @@ package team
 
 import (
 	"context"
-	"net/url"
 	"slices"
 
 	"github.com/vaduno/vaduno-hook/guard"
 )
 
-func approvalPath(id string) string { return "/v1/approvals/" + url.PathEscape(id) }
+func approvalPath(id string) string { return "/v1/approvals/" + segment(id) }
 
 // Approvals gives the newest approvals that the server lists, oldest first.
 func (o Operator) Approvals(ctx context.Context) ([]guard.Approval, error) {

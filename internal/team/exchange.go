@@ -3,6 +3,7 @@ package team
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"os/exec"
 	"strings"
@@ -36,7 +37,15 @@ type refusal struct {
 	Hint    string `json:"hint"`
 }
 
+func refusedWith(err error, status int) bool {
+	r, answered := errors.AsType[*refusal](err)
+	return answered && r.status == status
+}
+
 func (r *refusal) Error() string {
+	if r.status == 404 && r.Message != "" || r.status == 409 { // The guard's own words, as a home without a team would say them.
+		return r.Message
+	}
 	return fmt.Sprintf("the server answered %d %s: %s", r.status, r.Code, r.Message)
 }
 

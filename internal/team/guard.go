@@ -1,6 +1,7 @@
 package team
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -43,6 +44,15 @@ func (g Guard) call(ctx context.Context, path string, body, answer any) error {
 	return m.Call(ctx, path, body, answer)
 }
 
+// undecided is the denial for a server that gave no decision. A token that it refuses will not work on another try.
+func undecided(err error) guard.Decision {
+	if r, answered := errors.AsType[*refusal](err); answered && r.Code == string(policy.Unauthorized) {
+		refused := fmt.Errorf("the team's server refuses this machine: %s", r.Message)
+		return guard.DeniedBy(policy.Unauthorized, fault.Hint(refused, "%s, and join again with 'vaduno-hook init --server URL'", cmp.Or(r.Hint, "ask an admin for a new token")))
+	}
+	return guard.DeniedBy(policy.LedgerUnavailable, err)
+}
+
 // Awaits reports whether a call was sent for authorization and has not been settled.
 func (g Guard) Awaits(session, toolUseID string) bool { return g.inbox().Awaits(session, toolUseID) }
 
@@ -53,7 +63,7 @@ func (g Guard) Check(ctx context.Context, req guard.Request) guard.Decision {
 	req.Shown = guard.ApprovalCall{}
 	d, err := g.ask(ctx, "/v1/check", req)
 	if err != nil {
-		return guard.DeniedBy(policy.LedgerUnavailable, err)
+		return undecided(err)
 	}
 	return d
 }
@@ -68,7 +78,7 @@ func (g Guard) Authorize(ctx context.Context, req guard.Request) guard.Decision 
 		err = g.inbox().Await(req.Session, req.ID)
 	}
 	if err != nil {
-		return guard.DeniedBy(policy.LedgerUnavailable, err)
+		return undecided(err)
 	}
 	req.Attempt, req.Shown.Text = rand.Text(), secret.Excerpt(req.Shown.Text)
 	var d guard.Decision
@@ -87,7 +97,7 @@ func (g Guard) Authorize(ctx context.Context, req guard.Request) guard.Decision 
 		}
 	}
 	if err != nil {
-		d = guard.DeniedBy(policy.LedgerUnavailable, err)
+		d = undecided(err)
 	}
 	if d.Verdict == guard.Deny && first {
 		g.inbox().Forget(req.Session, req.ID)

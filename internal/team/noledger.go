@@ -9,7 +9,7 @@ import (
 )
 
 // ErrJoined is the answer to whatever needs a ledger in a home that belongs to a team.
-var ErrJoined = fault.Hint(errors.New("this home belongs to a team, whose server keeps the ledger"), "an admin does this on the server's dashboard or API; to leave the team, delete "+FileName+" from the home")
+var ErrJoined = fault.Hint(errors.New("this home belongs to a team, whose server keeps the ledger"), "do this with 'vaduno-server' on the team's server; to leave the team, delete "+FileName+" from the home")
 
 // NoLedger is the store of such a home.
 type NoLedger struct{}

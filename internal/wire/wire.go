@@ -19,14 +19,14 @@ import (
 // Raw is JSON left undecoded.
 type Raw = jsontext.Value
 
-// Decode reads one JSON value into v.
+// Decode reads one JSON value into v. Its errors are worded for people.
 func Decode(data []byte, v any) error {
-	return json.Unmarshal(data, v, jsontext.AllowInvalidUTF8(true))
+	return explain(json.Unmarshal(data, v, jsontext.AllowInvalidUTF8(true)))
 }
 
 // DecodeStrict is [Decode] for input in which an unknown name is a mistake.
 func DecodeStrict(data []byte, v any) error {
-	return json.Unmarshal(data, v, jsontext.AllowInvalidUTF8(true), json.RejectUnknownMembers(true))
+	return explain(json.Unmarshal(data, v, jsontext.AllowInvalidUTF8(true), json.RejectUnknownMembers(true)))
 }
 
 // Encode gives v as compact JSON that cannot steer a terminal. Equal values give equal bytes.

@@ -32,7 +32,7 @@ type Token struct {
 	Revoked   bool      `json:"revoked,omitzero"`
 }
 
-// ErrNoToken is the error for a secret or an id that belongs to no live token.
+// ErrNoToken is the error for a secret or an id that finds no token.
 var ErrNoToken = errors.New("no such token")
 
 const tokenColumns = "id, name, role, agent, workspace, issued_at, revoked"
@@ -60,9 +60,9 @@ func (s *Store) IssueToken(ctx context.Context, t Token) (Token, string, error) 
 	return t, secret, err
 }
 
-// TokenOf finds the live token of a secret. Nothing is cached, so a revocation holds at once on every server.
+// TokenOf finds the token of a secret, which may have been revoked. Nothing is cached, so a revocation holds at once on every server.
 func (s *Store) TokenOf(ctx context.Context, secret string) (Token, error) {
-	return s.token(ctx, "SELECT "+tokenColumns+" FROM vaduno_tokens WHERE secret_hash = $1 AND NOT revoked", hashOf(secret))
+	return s.token(ctx, "SELECT "+tokenColumns+" FROM vaduno_tokens WHERE secret_hash = $1", hashOf(secret))
 }
 
 // Token finds a live token by its id.

@@ -1,0 +1,162 @@
+package server
+
+import (
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/http"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/vaduno/vaduno-hook/internal/disk"
+	"github.com/vaduno/vaduno-hook/internal/fault"
+	"github.com/vaduno/vaduno-hook/internal/ledger/postgres"
+)
+
+const sessionLifetime = 30 * 24 * time.Hour
+
+// sessions keeps the hashes of the secrets of signed-in browsers, in a team's database or in a home.
+//
+// A secret has two halves, one in the page's storage and one in a cookie, because neither place is safe alone:
+// a script can read the storage, and a browser sends a cookie to every port of a host.
+type sessions interface {
+	OpenSession(ctx context.Context, secret, tokenID string, lifetime time.Duration) error
+	TokenOfSession(ctx context.Context, secret string) (postgres.Token, error)
+	EndSession(ctx context.Context, secret string) error
+}
+
+func cookieName(r *http.Request) string { return "vaduno" + (&url.URL{Host: r.Host}).Port() }
+
+// sessionSecret joins the two halves, or gives "" if the request has no cookie.
+func sessionSecret(r *http.Request) string {
+	cookie, err := r.Cookie(cookieName(r))
+	if err != nil {
+		return ""
+	}
+	return bearer(r) + " " + cookie.Value
+}
+
+// setCookie sets the cookie's half. A negative lifetime deletes it.
+func (r *request) setCookie(half string, lifetime time.Duration) {
+	http.SetCookie(r.w, &http.Cookie{
+		Name: cookieName(r.Request), Value: half, Path: "/", MaxAge: int(lifetime.Seconds()), HttpOnly: true, SameSite: http.SameSiteStrictMode,
+		Secure: r.TLS != nil || strings.HasPrefix(r.Header.Get("Origin"), "https://"), // A tunnel may have ended the TLS.
+	})
+}
+
+// signIn trades a token for a browser session. A session that asks for another is replaced by it, so signing out ends all of it.
+func (s *Server) signIn(r *request) (any, error) {
+	ctx, old := r.Context(), sessionSecret(r.Request)
+	if s.link.spend(bearer(r.Request)) {
+		s.SignIn(s.link.renew())
+	} else if _, err := s.identify(r.Request); errors.Is(err, postgres.ErrNoToken) { // Another request has just spent the link.
+		return nil, errNoToken
+	}
+	header, cookie := rand.Text(), rand.Text()
+	if err := s.sessions.OpenSession(ctx, header+" "+cookie, r.token.ID, sessionLifetime); err != nil {
+		return nil, err
+	}
+	if err := s.sessions.EndSession(ctx, old); err != nil {
+		return nil, err
+	}
+	r.setCookie(cookie, sessionLifetime)
+	return map[string]string{"token": header}, nil
+}
+
+func (s *Server) signOut(r *request) (any, error) {
+	if err := s.sessions.EndSession(r.Context(), sessionSecret(r.Request)); err != nil {
+		return nil, err
+	}
+	r.setCookie("", -time.Second)
+	return map[string]bool{"signed_in": false}, nil
+}
+
+// link is the sign-in link of a server without a team. It exists only in memory, and works only once,
+// because it stays in the browser's history.
+type link struct {
+	mu   sync.Mutex
+	hash [sha256.Size]byte
+}
+
+func (l *link) renew() (secret string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	secret = rand.Text()
+	l.hash = sha256.Sum256([]byte(secret))
+	return secret
+}
+
+func (l *link) is(secret string) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.hash == sha256.Sum256([]byte(secret))
+}
+
+func (l *link) spend(secret string) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.hash != sha256.Sum256([]byte(secret)) {
+		return false
+	}
+	clear(l.hash[:])
+	return true
+}
+
+// browsersFolder is the folder of a home that has a file for each signed-in browser.
+const browsersFolder = "browsers"
+
+// homeSessions names each file by the hash of a secret. The file holds the time at which the session ends.
+type homeSessions struct {
+	folder string
+	owner  postgres.Token
+}
+
+func (h homeSessions) path(secret string) string {
+	return filepath.Join(h.folder, fmt.Sprintf("%x", sha256.Sum256([]byte(secret))))
+}
+
+func lasts(path string) (bool, error) {
+	data, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return false, nil
+	}
+	end, _ := time.Parse(time.RFC3339, string(data)) // A damaged file is a session that has ended.
+	return time.Now().Before(end), err
+}
+
+func (h homeSessions) OpenSession(_ context.Context, secret, _ string, lifetime time.Duration) error {
+	files, _ := os.ReadDir(h.folder)
+	for _, file := range files {
+		path := filepath.Join(h.folder, file.Name())
+		if live, err := lasts(path); !live && err == nil && len(file.Name()) == 2*sha256.Size {
+			_ = os.Remove(path) // It admits nobody, so it may as well stay.
+		}
+	}
+	err := os.MkdirAll(h.folder, 0o700)
+	if err == nil {
+		err = disk.Replace(h.path(secret), []byte(time.Now().Add(lifetime).Format(time.RFC3339)), 0o600)
+	}
+	return fault.Hint(err, "a sign-in is kept in %s, so make that folder writable", h.folder)
+}
+
+func (h homeSessions) TokenOfSession(_ context.Context, secret string) (postgres.Token, error) {
+	live, err := lasts(h.path(secret))
+	if err == nil && !live {
+		err = postgres.ErrNoToken
+	}
+	return h.owner, err
+}
+
+func (h homeSessions) EndSession(_ context.Context, secret string) error {
+	if err := os.Remove(h.path(secret)); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
+}
