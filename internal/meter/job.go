@@ -174,7 +174,7 @@ func (s *share) take(currency string, mayWait bool) (wait <-chan struct{}, refus
 			return nil, new(guard.Denied(policy.BudgetExceeded, fmt.Sprintf("this needs %s, but the run's --budget of %s has %s used and %s left",
 				s.held.Amount().In(currency), j.budget.In(currency), used.Amount().In(currency), max(*j.budget-used.Amount(), 0).In(currency))))
 		}
-		blocked, s.left = blocked || s.held > left-j.reserved, min(s.left, left.Amount())
+		blocked, s.left = blocked || mayWait && s.held > left-j.reserved, min(s.left, left.Amount())
 	}
 	if blocked {
 		if js.freed == nil {

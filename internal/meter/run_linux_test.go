@@ -1,0 +1,151 @@
+package meter_test
+
+import (
+	"bufio"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+
+	"golang.org/x/sys/unix"
+)
+
+func TestRunPassesOnInputOutputAndExitStatus(t *testing.T) {
+	h := newHome(t, tenDollars)
+	cmd, stderr := h.Command("vaduno-hook", "run", "--", "sh", "-c", `cat; echo "$@" >&2; exit 7`, "sh", "--budget", "a b"), &strings.Builder{}
+	cmd.Stdin, cmd.Stderr = strings.NewReader("typed"), stderr
+	out, _ := cmd.Output()
+	h.want(fmt.Sprintf("%d %s|%s", cmd.ProcessState.ExitCode(), out, stderr), "7 typed|--budget a b\nvaduno: 0 paid requests\n")
+	for want, argv := range map[int][]string{127: {"no-such-program"}, 126: {h.Dir}, 137: {"sh", "-c", "kill -9 $$"}} {
+		if out, status := h.Try(append([]string{"run", "--"}, argv...)...); status != want {
+			t.Errorf("%v: exit status %d, want %d: %s", argv, status, want, out)
+		}
+	}
+}
+
+// startTalking starts a command, and waits for its first line.
+func (h home) startTalking(cmd *exec.Cmd) string {
+	stdout, err := cmd.StdoutPipe()
+	h.Must(err)
+	h.Must(cmd.Start())
+	line, err := bufio.NewReader(stdout).ReadString('\n')
+	h.Must(err)
+	return line
+}
+
+func TestRunPassesOnSignalsAndStillSettles(t *testing.T) {
+	h := newHome(t, tenDollars)
+	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGUSR1} {
+		cmd := h.Command("vaduno-hook", "run", "--", "sh", "-c", fmt.Sprintf(`trap 'exit 9' %d; echo $HTTPS_PROXY $SSL_CERT_FILE; while sleep 0.05; do :; done`, signal))
+		cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+		words := strings.Fields(h.startTalking(cmd))
+		h.want(h.Script(words[0], words[1]).Send(chatURL, chat(1)), "200 ")
+		h.Must(cmd.Process.Signal(signal))
+		if _ = cmd.Wait(); cmd.ProcessState.ExitCode() != 9 {
+			t.Errorf("%s: %s", signal, cmd.ProcessState)
+		}
+	}
+	h.wantExact()
+}
+
+func TestCtrlCEndsAShellsLoopOfRuns(t *testing.T) {
+	h := newHome(t, tenDollars)
+	keyboard, err := os.OpenFile("/dev/ptmx", os.O_RDWR|unix.O_NOCTTY, 0)
+	h.Must(err)
+	defer func() { _ = keyboard.Close() }()
+	h.Must(unix.IoctlSetPointerInt(int(keyboard.Fd()), unix.TIOCSPTLCK, 0))
+	number, err := unix.IoctlGetInt(int(keyboard.Fd()), unix.TIOCGPTN)
+	h.Must(err)
+	terminal, err := os.OpenFile(fmt.Sprint("/dev/pts/", number), os.O_RDWR|unix.O_NOCTTY, 0)
+	h.Must(err)
+	defer func() { _ = terminal.Close() }()
+	cmd, stderr := exec.Command("bash", "-c", `for program in cat true; do vaduno-hook run -- sh -c "echo started; exec $program"; done`), &strings.Builder{}
+	cmd.Env, cmd.Stdin, cmd.Stderr, cmd.SysProcAttr = h.Env, terminal, stderr, &syscall.SysProcAttr{Setsid: true, Setctty: true}
+	h.startTalking(cmd)
+	_, err = keyboard.WriteString("\x03")
+	h.Must(err)
+	if _ = cmd.Wait(); stderr.String() != "vaduno: 0 paid requests\n" {
+		t.Fatalf("%s, after: %s", cmd.ProcessState, stderr)
+	}
+}
+
+func TestABudgetIsNearlyAllUsedAndNeverPassed(t *testing.T) {
+	h := newHome(t, tenDollars)
+	j := h.Start("--budget", "0.50")
+	var all sync.WaitGroup
+	for range 16 {
+		all.Go(func() { untilRefused(j.Script) })
+	}
+	all.Wait()
+	h.want(j.End(), "vaduno: 49 paid requests, "+h.Billed().In("USD"), "gpt-4o  49 requests", "refused 16 requests: BUDGET_EXCEEDED", "--budget of 0.50 USD")
+	h.wantExact()
+}
+
+func TestABudgetOnlyNarrows(t *testing.T) {
+	h := newHome(t, strings.Replace(tenDollars, "10.00", "0.05", 1))
+	h.want(h.Start("--budget", "0").Send(chatURL, chat(1)), "402 ", "--budget")
+	h.want(untilRefused(h.Start("--budget", "1000").Script), "402 ", "BUDGET_EXCEEDED: policy")
+	if h.Total().Requests != 4 {
+		t.Errorf("the bill is %+v", h.Total())
+	}
+	for _, bad := range []string{"", "-1", "five", "NaN", "5 USD", "1e999"} {
+		h.fails("--budget", "run", "--budget="+bad, "--", "touch", "ran")
+	}
+	h.fails("give the command", "run", "--budget", "5")
+	if _, err := os.Stat(filepath.Join(h.User, "ran")); err == nil {
+		t.Error("a command ran with a bad budget")
+	}
+}
+
+func TestABudgetIsInThePolicysCurrency(t *testing.T) {
+	h := newHome(t, "packs = [\"stripe\"]\npolicy = { currency = \"IDR\" }\nrates = { USD = \"16000\" }\n")
+	j := h.Start("--budget", "2000000")
+	h.want(j.Send(refundURL, "currency=usd&amount=20000"), "402 ", "this needs 3200000.00 IDR")
+	h.want(j.Send(refundURL, "currency=usd&amount=12499"), "200 ")
+	h.want(j.Send(chatURL, chat(1)), "402 ", "160.00 IDR left")
+	h.want(h.Start("--budget", "20000000").Send(refundURL, "currency=usd&amount=200000"), "402 ", "nine million")
+}
+
+const twoAgents = tenDollars + `workspaces.lab = { limits = [{ amount = "0.055", per = "total" }] }
+agents = { ann = { limits = [{ amount = "0.025", per = "total" }] }, bo = {} }
+`
+
+func TestARunSpendsAsItsAgentAndWorkspace(t *testing.T) {
+	h := newHome(t, twoAgents)
+	h.want(untilRefused(h.Start("--agent", "ann", "--workspace", "lab").Script), "402 ", "agent:ann")
+	h.want(untilRefused(h.Start("--workspace", "lab").Script), "402 ", "workspace:lab")
+	if h.Total().Requests != 5 {
+		t.Errorf("the bill is %+v", h.Total())
+	}
+	h.fails("UNKNOWN_AGENT", "run", "--agent", "nobody", "--", "true")
+	h.fails("UNKNOWN_WORKSPACE", "run", "--workspace", "nowhere", "--", "true")
+}
+
+func TestNestedRunsCountOnceAgainstEveryBudget(t *testing.T) {
+	h := newHome(t, twoAgents)
+	outer := h.Start("--budget", "0.055", "--agent", "bo")
+	inside := home{h.Inside(outer)}
+	narrow, wide := inside.Start("--budget", "0.025"), inside.Start("--budget", "5")
+	h.want(untilRefused(narrow.Script), "402 ", "--budget of 0.025 USD")
+	h.want(narrow.End(), "vaduno: 2 paid requests")
+	h.wantExact()
+	h.want(narrow.Send(chatURL, chat(1)), "402 ", "has ended")
+	h.want(untilRefused(wide.Script), "402 ", "--budget of 0.055 USD")
+	h.want(wide.End(), "vaduno: 3 paid requests")
+	inside.fails("cannot leave", "run", "--agent", "ann", "--", "true")
+	h.want(outer.End(), "vaduno: 5 paid requests")
+	h.wantExact()
+}
+
+func TestARunEndsThoughAStreamIsStillOpen(t *testing.T) {
+	h := newHome(t, tenDollars)
+	h.stall()
+	j := h.Start()
+	defer h.openStream(j.Script, chat(5))()
+	h.want(j.End(), "vaduno: 1 paid request", "at most")
+	h.wantCovered(6 * cent)
+}
