@@ -68,14 +68,19 @@ func (w *work) account(name string) account {
 	return account{w.Account(name), w.InForce(name)}
 }
 
-// policyOf gives a grant's policy with its present state and today's exchange rates.
+// policyOf gives a grant's policy as it judges now: with its present state, today's exchange rates and its account's raises.
 func (w *work) policyOf(g Grant) policy.Policy {
 	p := g.Policy
-	p.Revoked = g.State == ledger.Revoked
-	if g.Name != ConfigGrant {
-		p.Rates = w.rates()
+	p.Revoked, p.Rates = g.State == ledger.Revoked, w.ratesOf(g)
+	extra, perTransaction := w.lift(g, w.now)
+	return raised(p, extra, perTransaction)
+}
+
+func (w *work) ratesOf(g Grant) policy.Rates {
+	if g.Name == ConfigGrant {
+		return g.Policy.Rates
 	}
-	return p
+	return w.rates()
 }
 
 func (w *work) rates() policy.Rates {
@@ -165,27 +170,4 @@ func (w *work) lineage(name string) []string {
 		}
 	}
 	return slices.Compact(append(names, name))
-}
-
-// admin refuses an operator who may not change the grants of an account. The nearest list of admins decides.
-func (w *work) admin(name string) error {
-	if w.invalid != nil {
-		return refuse(policy.ConfigInvalid, "%v", w.invalid)
-	}
-	lineage, policies := w.lineage(name), w.set.Accounts()
-	if slices.ContainsFunc(w.by.Workspaces, func(workspace string) bool { return slices.Contains(lineage, "workspace:"+workspace) }) {
-		return nil
-	}
-	for _, above := range slices.Backward(lineage) {
-		if admins := policies[above].Admins; admins != nil {
-			if slices.Contains(admins, w.by.Name) {
-				return nil
-			}
-			return fault.Hint(refuse(policy.AdminDenied, "%q is not among the admins of %s", w.by.Name, above), "ask one of them: %s", strings.Join(admins, ", "))
-		}
-	}
-	if !w.by.Owner {
-		return refuse(policy.AdminDenied, "%s names no admins, so only the owner may do this, and %q is not the owner", name, w.by.Name)
-	}
-	return nil
 }

@@ -111,6 +111,7 @@ type trial struct {
 	accounts   accounts
 	lines      []ledger.Line
 	objections []objection
+	findings   []finding
 	// nearCap holds a warning for each of the limits that this call would take past 80%.
 	nearCap []string
 	// queued says that the call has put a new approval in the queue.
@@ -219,8 +220,11 @@ func (t *trial) conclude() Decision {
 
 func (t *trial) deny(o objection) Decision {
 	d := Denied(o.code, o.reason)
+	if d.Hint = t.remedy(); d.Hint != "" {
+		d.Reason = word(o.code, o.reason) + " " + d.Hint + " " + d.Next
+	}
 	t.record("call.denied", Event{Denial: &ledger.Denial{
-		ToolUseID: t.ID, Session: t.Session, Tool: t.Tool, Code: o.code, Reason: o.reason,
+		ToolUseID: t.ID, Session: t.Session, Tool: t.Tool, Code: o.code, Reason: o.reason, Hint: d.Hint,
 		Intents: ledger.Intents(t.lines), Accounts: t.accounts.names(), Grants: t.accounts.grantIDs(),
 	}})
 	return d
@@ -248,7 +252,7 @@ func (t *trial) hold(question *ledger.Question, approval string) Entry {
 func (w *work) newEntry(c Call, all accounts, lines []ledger.Line, at time.Time) Entry {
 	return Entry{
 		ID: w.NextID("pay"), ToolUseID: c.ID, Session: c.Session, Tool: c.Tool, Digest: c.Digest, Shell: c.Shell, Metered: c.Metered,
-		Host: c.Host, Project: c.Project, At: at, Lines: lines, Accounts: all.debits(), Grants: all.grantIDs(),
+		Host: c.Host, Project: c.Project, At: at, Lines: lines, Accounts: all.debits(), Grants: all.grantIDs(), Raises: w.raiseIDs(all),
 	}
 }
 

@@ -45,14 +45,18 @@ func (w *work) adoptPolicies() error {
 	if err := w.set.Validate(); err != nil {
 		return err
 	}
-	wanted := w.set.Accounts()
+	wanted, had := w.set.Accounts(), map[string]keys{}
+	var changes edit
 	for _, g := range w.InForce("") {
 		p, declared := wanted[g.Account]
 		switch {
 		case g.Name != ConfigGrant:
 		case declared && w.stillSays(g, p):
 			delete(wanted, g.Account)
-		case !declared && g.State == ledger.Active: // A revoked grant stays: losing it would widen authority.
+		case declared:
+			had[g.Account] = keysOfPolicy(g.Policy)
+		case g.State == ledger.Active: // A revoked grant stays: losing it would widen authority.
+			changes = append(changes, ledger.Change{Account: g.Account, Key: "account", To: "removed"})
 			w.retire(g, ledger.Removed)
 			w.warnings = append(w.warnings, w.warnOfLostUsage(g.Account)...)
 		}
@@ -61,9 +65,15 @@ func (w *work) adoptPolicies() error {
 		p := wanted[name]
 		p.Rates = w.rates()
 		w.issue(name, ConfigGrant, p)
+		if had[name] == nil && name != policy.Root {
+			changes = append(changes, ledger.Change{Account: name, Key: "account", To: "added"})
+		}
+		changes.compare(name, had[name], keysOfPolicy(p))
 	}
-	state.Revision = revision
-	w.record("config.adopted", Event{Ledger: &state})
+	settings := keysOfSettings(w.set)
+	changes.compare("", state.Settings, settings)
+	state.Revision, state.Settings = revision, settings
+	w.record("config.adopted", changes.event(&state))
 	return nil
 }
 
@@ -89,18 +99,26 @@ func (w *work) warnOfLostUsage(name string) []string {
 
 // issue supersedes the grant of that account and name, if any, with a new one.
 func (w *work) issue(account, name string, p policy.Policy) Grant {
-	for _, old := range w.InForce(account) {
-		if old.Name == name {
-			w.retire(old, ledger.Superseded)
-		}
+	if old, found := w.inForce(account, name); found {
+		w.retire(old, ledger.Superseded)
 	}
 	g := Grant{ID: w.NextID("grant"), Account: account, Name: name, State: ledger.Active, IssuedAt: w.now, IssuedBy: w.by.Name, Policy: p}
 	w.record("grant.issued", Event{Grant: &g})
 	return g
 }
 
+func (w *work) inForce(account, name string) (Grant, bool) {
+	grants := w.InForce(account)
+	if i := slices.IndexFunc(grants, func(g Grant) bool { return g.Name == name }); i >= 0 {
+		return grants[i], true
+	}
+	return Grant{}, false
+}
+
 func (w *work) retire(g Grant, state string) Grant {
-	g.State = state
+	if g.State = state; state == ledger.Revoked {
+		g.RevokedBy = w.by.Name
+	}
 	w.record("grant."+state, Event{Grant: &g})
 	return g
 }
@@ -126,10 +144,14 @@ func (w *work) issueAsAdmin(authority, name, grant string, p policy.Policy) (Gra
 	}
 	policies := w.set.Accounts()
 	open := p.ValidUntil.IsZero()
+	inUse := "" // It is the currency of the nearest caps, other than those that are being replaced.
 	for _, above := range slices.Backward(slices.Concat(w.lineage(authority), w.lineage(name))) {
+		a := w.account(above)
 		if p.CapsMoney() {
-			p.Currency = cmp.Or(p.Currency, w.account(above).currency())
+			p.Currency = cmp.Or(p.Currency, a.currency())
 		}
+		a.grants = slices.DeleteFunc(a.grants, func(g Grant) bool { return g.Account == name && g.Name == grant })
+		inUse = cmp.Or(inUse, a.currency())
 		most := policies[above].MaxGrantLifetime
 		if latest := w.now.Add(time.Duration(most)); most != 0 && (p.ValidUntil.IsZero() || p.ValidUntil.After(latest)) {
 			if !open {
@@ -145,6 +167,15 @@ func (w *work) issueAsAdmin(authority, name, grant string, p policy.Policy) (Gra
 		return Grant{}, fault.Hint(errors.New("the grant has already expired, so it would deny its account"), "give it a later end")
 	}
 	p.Rates = w.rates()
+	if _, ok := p.Rates.Convert(policy.Unit, inUse, p.Currency); !ok && inUse != "" && p.CapsMoney() {
+		return Grant{}, fault.Hint(refuse(policy.CurrencyMismatch, "%s spends %s, so a cap in %s would deny all its payments", name, inUse, p.Currency),
+			"give the cap in %s, or add a rate under [rates] in the config", inUse)
+	}
+	if old, found := w.inForce(name, grant); found && !onlyLowers(old, p) {
+		if err := w.mayUndo(old); err != nil {
+			return Grant{}, err
+		}
+	}
 	return w.issue(name, grant, p), nil
 }
 
@@ -154,25 +185,36 @@ type Pool struct {
 	// Agent is the member, or empty for the pool itself. An agent that names no workspace joins this one.
 	Agent  string        `json:"agent,omitzero"`
 	Amount policy.Amount `json:"amount"`
-	// Currency defaults to the workspace's, then the root's. Per defaults to "total".
+	// Currency and Per default to those of the cap that is being changed. For a new cap they default to the
+	// workspace's currency, or else the root's, and to "total".
 	Currency string `json:"currency,omitzero"`
 	Per      string `json:"per,omitzero"`
 }
 
 // SetPool issues the grant named "pool" that holds a cap. It is the act of an admin of the workspace.
+// In a team, to widen a cap that someone else set needs authority above its account.
 func (g *Guard) SetPool(ctx context.Context, pool Pool) (Grant, error) {
 	return act(ctx, g, func(w *work) (Grant, error) {
 		workspace := "workspace:" + pool.Workspace
-		p := policy.Policy{Currency: pool.Currency, Limits: []policy.Limit{{Amount: &pool.Amount, Per: cmp.Or(pool.Per, "total")}}}
 		if pool.Agent == "" {
-			return w.issueAsAdmin(workspace, workspace, poolGrant, p)
+			return w.issueAsAdmin(workspace, workspace, poolGrant, w.poolPolicy(workspace, pool))
 		}
 		if own := w.workspaceOf(pool.Agent); own != "" && own != pool.Workspace && w.declared(workspace) == nil {
 			return Grant{}, fault.Hint(fmt.Errorf("agent %q belongs to workspace %q", pool.Agent, own), "move it in the config first")
 		}
+		p := w.poolPolicy("agent:"+pool.Agent, pool)
 		p.Workspace = pool.Workspace
 		return w.issueAsAdmin(workspace, "agent:"+pool.Agent, poolGrant, p)
 	})
+}
+
+// poolPolicy gives the policy of a pool. What the request leaves out stays as the account's pool has it.
+func (w *work) poolPolicy(account string, pool Pool) policy.Policy {
+	old, _ := w.inForce(account, poolGrant)
+	if len(old.Policy.Limits) > 0 {
+		pool.Per = cmp.Or(pool.Per, old.Policy.Limits[0].Per)
+	}
+	return policy.Policy{Currency: cmp.Or(pool.Currency, old.Policy.Currency), Limits: []policy.Limit{{Amount: &pool.Amount, Per: cmp.Or(pool.Per, "total")}}}
 }
 
 // RevokeGrant makes a grant deny its account until it is replaced or removed. It is an admin's act.
@@ -198,6 +240,9 @@ func (g *Guard) endGrant(ctx context.Context, ref, state string) (Grant, error) 
 		}
 		if grant.State != ledger.Active && grant.State != ledger.Revoked {
 			return Grant{}, fault.Hint(fmt.Errorf("%s is already %s", grant.ID, grant.State), "'vaduno-hook grant list' shows those in force")
+		}
+		if err := w.mayUndo(grant); err != nil {
+			return Grant{}, err
 		}
 		grant = w.retire(grant, state)
 		if p, declared := w.set.Accounts()[grant.Account]; declared && state == ledger.Removed && grant.Name == ConfigGrant {

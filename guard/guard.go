@@ -40,6 +40,8 @@ type (
 	ApprovalCall = ledger.ApprovalCall
 	// Envelope is an amount, a scope and an expiry within which nobody is asked.
 	Envelope = ledger.Envelope
+	// Raise adds an amount to an account's money limits for a time.
+	Raise = ledger.Raise
 	// Claim is an exclusive hold on a name.
 	Claim = ledger.Claim
 	// Circuit is the breaker of one service.
@@ -120,6 +122,10 @@ type work struct {
 	inTeam bool
 	// consulted is the approval that this transaction queued, used or found undecided.
 	consulted *Approval
+	// home is the folder of the ledger. It is empty for a team's, and for a scratch one.
+	home string
+	// raises holds what [work.raisesOf] has read.
+	raises map[string][]Raise
 }
 
 func (w *work) record(kind string, e Event) {
@@ -144,7 +150,10 @@ func (g *Guard) transact(ctx context.Context, commit bool, fn func(*work) error)
 		run = ledger.Update[applied]
 	}
 	attempt := func(tx *ledger.Tx) (applied, error) {
-		w := &work{Tx: tx, now: g.opts.Now().UTC(), inTeam: g.inTeam()}
+		w := &work{Tx: tx, now: g.opts.Now().UTC(), inTeam: g.inTeam(), raises: map[string][]Raise{}}
+		if _, local := g.store.(*bolt.Store); local {
+			w.home = string(g.inbox)
+		}
 		if w.set, w.invalid = fault.Recovering(g.opts.Policies); w.invalid == nil {
 			w.invalid = w.adoptPolicies()
 		}

@@ -29,6 +29,7 @@ func (t *trial) checkPolicies() {
 		}
 	}
 	slices.SortStableFunc(findings, func(a, b finding) int { return policy.Compare(a.Finding, b.Finding) })
+	t.findings = findings
 	t.checkSellerGranted(findings)
 	t.drawEnvelopes()
 	timed := map[policy.Code]bool{}
@@ -124,8 +125,25 @@ func (f finding) label() string {
 }
 
 // fitsAt gives the first moment at which the call fits a limit, or else why there is none.
+// A raise that will have expired by then does not count.
 func (t *trial) fitsAt(f finding) (time.Time, string) {
-	p, l := t.policyOf(f.grant), *f.Limit
+	l := *f.Limit
+	extra, _ := t.lift(f.grant, t.now)
+	for {
+		at, why := t.fitsUnder(l, f)
+		if at.IsZero() || l.Amount == nil {
+			return at, why
+		}
+		still, _ := t.lift(f.grant, at)
+		if still == extra {
+			return at, ""
+		}
+		l.Amount, extra = new(*l.Amount-extra+still), still
+	}
+}
+
+func (t *trial) fitsUnder(l policy.Limit, f finding) (time.Time, string) {
+	p := t.policyOf(f.grant)
 	currency := cmp.Or(p.Currency, f.account.Pinned, t.lines[f.line].Currency)
 	need, _ := l.Measure(f.need, currency, p.Rates) // The evaluator has found every rate.
 	fits := func(used policy.Tally) bool {

@@ -188,7 +188,7 @@ func (g *Guard) Reset(ctx context.Context, names ...string) ([]string, error) {
 		}
 		epochs := map[string]uint64{}
 		for _, name := range names {
-			if err := cmp.Or(w.declared(name), w.admin(name)); err != nil {
+			if err := cmp.Or(w.declared(name), w.admin(name), w.mayReset(name)); err != nil {
 				return nil, err
 			}
 			a := w.Account(name)

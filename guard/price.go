@@ -64,10 +64,7 @@ func (w *work) tightest(all accounts, currency string, capOf func(policy.Policy)
 			}
 			own, most := cmp.Or(p.Currency, a.Pinned, currency), *capOf(p)
 			p.Rates.Base = cmp.Or(p.Rates.Base, own)
-			if worth, ok := p.Rates.Convert(most, own, currency); ok {
-				if back, _ := p.Rates.Convert(worth, currency, own); back > most {
-					worth-- // Conversion rounds up.
-				}
+			if worth, ok := convertDown(p.Rates, most, own, currency); ok {
 				most = worth
 			}
 			if most = max(clamp(most), 1); tightest == 0 || most < tightest {
@@ -76,4 +73,14 @@ func (w *work) tightest(all accounts, currency string, capOf func(policy.Policy)
 		}
 	}
 	return tightest
+}
+
+// convertDown gives the worth of a cap in another currency. Unlike a payment's, it is rounded down.
+func convertDown(rates policy.Rates, a policy.Amount, from, to string) (policy.Amount, bool) {
+	rates.Base = cmp.Or(rates.Base, to)
+	worth, ok := rates.Convert(a, from, to)
+	if back, _ := rates.Convert(worth, to, from); back > a {
+		worth--
+	}
+	return worth, ok
 }

@@ -15,7 +15,6 @@ import (
 
 	"github.com/vaduno/vaduno-hook/guard/policy"
 	"github.com/vaduno/vaduno-hook/internal/ledger"
-	"github.com/vaduno/vaduno-hook/internal/ledger/bolt"
 	"github.com/vaduno/vaduno-hook/internal/text"
 )
 
@@ -25,6 +24,10 @@ type Status struct {
 	Limits []LimitStatus `json:"limits"`
 	// Grants are the policies in force, from the root down.
 	Grants []Grant `json:"grants"`
+	// Raises are those that are active. The figures of Limits include them, and the policies of Grants do not.
+	Raises []RaiseStatus `json:"raises,omitzero"`
+	// Approvals are those that wait for a person, oldest first.
+	Approvals []Approval `json:"approvals,omitzero"`
 	// Frozen is why all spending is frozen, if it is.
 	Frozen string `json:"frozen,omitzero"`
 	// Holds counts the calls that are reserved and not settled, up to 10,000. OldestHold is when the oldest was reserved.
@@ -57,6 +60,8 @@ type Stop struct {
 	Grant string `json:"grant,omitzero"`
 	// Reason does not repeat the other fields.
 	Reason string `json:"reason"`
+	// Line is the line of the config that must be fixed, if one is the cause.
+	Line int `json:"line,omitzero"`
 }
 
 // Block records a fault that denies all spending, ahead of those that the status already has.
@@ -64,6 +69,16 @@ func (s *Status) Block(code policy.Code, reason string) {
 	s.Code, s.Blocked = code, word(code, reason)
 	s.Stops = slices.Insert(s.Stops, 0, Stop{Code: code, Account: policy.Root, Reason: reason})
 	s.LastValid = s.LastValid || code == policy.ConfigInvalid
+}
+
+// BlockBy is [Status.Block] for a fault that is an error. If the error is about a line of the config, the status names the line.
+func (s *Status) BlockBy(code policy.Code, err error) {
+	s.Block(code, err.Error())
+	var placed interface{ LineNumber() int }
+	if errors.As(err, &placed) && placed.LineNumber() > 0 {
+		s.Stops[0].Line = placed.LineNumber()
+		s.Blocked += fmt.Sprintf(" So all spending is denied until line %d is fixed.", placed.LineNumber())
+	}
 }
 
 // LimitStatus is one allowance. Its figures are decimal strings in Unit.
@@ -83,6 +98,8 @@ type LimitStatus struct {
 	// Label is the limit in words.
 	Label string `json:"label"`
 	Max   string `json:"max"`
+	// Raised is the part of Max that comes from raises, and will lapse with them.
+	Raised string `json:"raised,omitzero"`
 	// Spent includes failed payments and is net of refunds.
 	Spent     string `json:"spent"`
 	Held      string `json:"held"`
@@ -120,7 +137,7 @@ func (g *Guard) Status(ctx context.Context, q StatusQuery) (Status, error) {
 		counted, nearest := held, policy.Root
 		s := Status{At: w.now, Frozen: state.Frozen, Grants: w.InForce("")}
 		if w.invalid != nil {
-			s.Block(policy.ConfigInvalid, w.invalid.Error())
+			s.BlockBy(policy.ConfigInvalid, w.invalid)
 		}
 		if state.Doubt != "" {
 			s.Block(policy.HydrationRequired, state.Doubt)
@@ -144,13 +161,19 @@ func (g *Guard) Status(ctx context.Context, q StatusQuery) (Status, error) {
 		slices.SortStableFunc(s.Grants, func(a, b Grant) int {
 			return cmp.Or(cmp.Compare(depth(a.Account), depth(b.Account)), cmp.Compare(a.Account, b.Account))
 		})
-		if _, local := g.store.(*bolt.Store); local { // The folders in a team's config are on its members' machines.
+		if !w.team { // The folders in a team's config are on its members' machines.
 			s.Warnings = append(s.Warnings, missingProjects(s.Grants)...)
 		}
 		lapsed := w.lapsed(s.Grants)
 		s.Stops = append(s.Stops, lapsed...)
 		session := cmp.Or(q.Session, w.newestSession())
-		for _, grant := range s.Grants {
+		s.Approvals = slices.DeleteFunc(w.PendingApprovals(w.now), func(a Approval) bool { return q.Caller != nil && !slices.Contains(a.Accounts, nearest) })
+		for i, grant := range s.Grants {
+			if i == 0 || grant.Account != s.Grants[i-1].Account {
+				for _, r := range w.raisesOf(grant.Account) {
+					s.Raises = append(s.Raises, w.raiseStatus(r))
+				}
+			}
 			// A caller debits all of its accounts at once, so one stop closes them all.
 			stopped := slices.ContainsFunc(lapsed, func(stop Stop) bool {
 				return q.Caller != nil || slices.Contains(w.lineage(grant.Account), stop.Account)
@@ -222,7 +245,7 @@ func (w *work) lostAccounts() (warnings []string) {
 func (w *work) newestSession() (session string) {
 	const lookBack = 64
 	w.Events(max(w.Head().Seq, lookBack)-lookBack+1, func(e Event) bool {
-		if e.Entry != nil {
+		if e.Entry != nil && e.Entry.Tool != recordTool {
 			session = e.Entry.Session
 		}
 		return true
@@ -241,7 +264,7 @@ func (w *work) limitsOf(g Grant, session string, held []Entry, stopped bool) (ro
 		}
 		p.Currency = above.currency()
 	}
-	for _, l := range p.Limits {
+	for n, l := range p.Limits {
 		m, applies, _ := l.Window(p.Timezone, w.now)
 		var buckets []string
 		if l.Each != "" {
@@ -255,6 +278,9 @@ func (w *work) limitsOf(g Grant, session string, held []Entry, stopped bool) (ro
 			row := LimitStatus{Account: a.Name, Grant: g.Name, Per: l.Per, Each: l.Each, Label: l.Describe(named), Dormant: !applies, Stopped: stopped}
 			if m.Bucket = ""; len(buckets) > 0 {
 				m.Bucket, row.Bucket = buckets[i], cmp.Or(buckets[i], "unknown")
+			}
+			if extra := l.Max() - g.Policy.Limits[n].Max(); extra > 0 {
+				row.Raised = policy.Amount(extra).String()
 			}
 			if m.Session {
 				row.Session = session

@@ -17,7 +17,7 @@ import (
 
 func poolCommand() *cli.Command {
 	flags := func() []cli.Flag {
-		return []cli.Flag{textFlag("per", "the `WINDOW` of the cap (default: total)"), textFlag("currency", "its `CODE` (default: the workspace's)")}
+		return []cli.Flag{textFlag("per", "the `WINDOW` of the cap (default: as it is, or total)"), textFlag("currency", "its `CODE` (default: as it is, or the workspace's)")}
 	}
 	return &cli.Command{Name: "pool", Usage: "cap a workspace and its members", Subcommands: []*cli.Command{
 		guardCommand("set", "WORKSPACE AMOUNT", "cap a workspace's pool; its usage is kept", setPool, flags()...),
@@ -43,7 +43,9 @@ func setPool(ctx context.Context, c *cli.Context, g engine.Operator) (err error)
 	if err != nil {
 		return err
 	}
-	return printResult(c, grant, "Issued %s: %s may spend %s.", grant.ID, report.Grant(grant), report.Limits(grant.Policy))
+	issued := shown(grant)
+	issued.Warnings = caveats(ctx, g, grant)
+	return printWarned(c, issued, issued.Warnings, "Issued %s: %s may spend %s.", grant.ID, report.Grant(grant), report.Limits(grant.Policy))
 }
 
 func listPools(ctx context.Context, c *cli.Context, g engine.Operator) error {
@@ -98,7 +100,11 @@ func openEnvelope(ctx context.Context, c *cli.Context, g engine.Operator) error 
 	if err != nil {
 		return err
 	}
-	return printResult(c, e, "Opened %s: %s for %s, until %s. Every cap still applies.", e.ID, e.Amount.In(e.Currency), report.Scope(e.Envelope), report.Clock(e.Expires))
+	opened := struct {
+		guard.EnvelopeStatus
+		Warnings []string `json:"warnings,omitzero"`
+	}{e, caveats(ctx, g, e)}
+	return printWarned(c, opened, opened.Warnings, "Opened %s: %s for %s, until %s. Every cap still applies.", e.ID, e.Amount.In(e.Currency), report.Scope(e.Envelope), report.Clock(e.Expires))
 }
 
 func claimCommand() *cli.Command {

@@ -17,7 +17,6 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/command"
 	"github.com/vaduno/vaduno-hook/internal/config"
 	"github.com/vaduno/vaduno-hook/internal/engine"
-	"github.com/vaduno/vaduno-hook/internal/fault"
 	"github.com/vaduno/vaduno-hook/internal/report"
 	"github.com/vaduno/vaduno-hook/internal/wire"
 )
@@ -91,7 +90,7 @@ func issueGrant(ctx context.Context, c *cli.Context, g engine.Operator) error {
 	}
 	issued := shown(grant)
 	if s, err := g.Status(ctx, guard.StatusQuery{}); err != nil { // The grant is in force, so the command has not failed.
-		issued.Warnings = []string{"What the grant leaves to spend could not be read: " + fault.Line(err)}
+		issued.Warnings = report.Unchecked(err)
 	} else if issued.Warnings = report.Caveats(grant, s); len(args) == 1 && len(accountsOfFlags(c)) == 0 {
 		issued.Warnings = slices.Insert(issued.Warnings, 0, report.OnRoot(grant, s))
 	}

@@ -20,6 +20,8 @@ type Finding struct {
 	// Limit and Meter are set when a limit was exceeded.
 	Limit *Limit
 	Meter Meter
+	// Short is how much higher a money limit, or the cap on one payment, would have to be. It is in the policy's currency.
+	Short Amount
 
 	check  check
 	window time.Duration
@@ -130,6 +132,7 @@ func (e *evaluation) price() (Amount, bool) {
 	}
 	if most := e.p.PerTransaction; most != nil && worth > *most {
 		e.deny(checkPerTransaction, PerTxnLimitExceeded, "%s is over its cap of %s for one payment", e.payment(worth), most.In(e.currency))
+		e.last().Short = worth - *most
 	}
 	return worth, true
 }
@@ -177,6 +180,9 @@ func (e *evaluation) limit(l Limit, m Meter) {
 		l.quantity(need, e.currency), l.Describe(e.currency), m.label(), l.quantity(used, e.currency), l.quantity(max(l.Max()-used, 0), e.currency))
 	f := e.last()
 	f.Limit, f.Meter, f.window = &l, m, l.length()
+	if l.Amount != nil {
+		f.Short = Amount(saturatingSum(used, need) - l.Max())
+	}
 }
 
 func (e *evaluation) purchase(worth Amount, priced bool) {

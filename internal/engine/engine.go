@@ -108,7 +108,7 @@ func (e *Engine) StatusAs(ctx context.Context, token string, q guard.StatusQuery
 	}
 	s, err := read(ctx, q)
 	if neverSetUp := err != nil && errors.Is(e.Invalid, fs.ErrNotExist); e.Invalid != nil && !s.LastValid && !neverSetUp {
-		s.Block(policy.ConfigInvalid, e.Invalid.Error())
+		s.BlockBy(policy.ConfigInvalid, e.Invalid)
 	}
 	return s, err
 }

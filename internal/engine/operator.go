@@ -39,6 +39,11 @@ type Operator interface {
 	RemoveGrant(ctx context.Context, ref string) (guard.Grant, error)
 	SetPool(context.Context, guard.Pool) (guard.Grant, error)
 
+	Raises(context.Context) ([]guard.RaiseStatus, error)
+	AddRaise(context.Context, guard.RaiseRequest) (guard.RaiseStatus, error)
+	EndRaise(ctx context.Context, id string) (guard.RaiseStatus, error)
+	Record(context.Context, guard.Spending) (guard.Entry, error)
+
 	Envelopes(context.Context) ([]guard.EnvelopeStatus, error)
 	OpenEnvelope(context.Context, guard.Envelope) (guard.EnvelopeStatus, error)
 	CloseEnvelope(ctx context.Context, id string) (guard.EnvelopeStatus, error)

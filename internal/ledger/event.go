@@ -24,9 +24,23 @@ type Event struct {
 	Account  *Account  `json:"account,omitzero"`
 	Approval *Approval `json:"approval,omitzero"`
 	Envelope *Envelope `json:"envelope,omitzero"`
+	Raise    *Raise    `json:"raise,omitzero"`
 	Claim    *Claim    `json:"claim,omitzero"`
 	Circuit  *Circuit  `json:"circuit,omitzero"`
 	Ledger   *State    `json:"ledger,omitzero"`
+
+	// Changes says what an edit of the config changed.
+	Changes []Change `json:"changes,omitzero"`
+}
+
+// Change is one key of the config with its old and new values in words. An empty value is a key that is not set.
+type Change struct {
+	// Account is empty for a setting that all accounts share.
+	Account string `json:"account,omitzero"`
+	// Key is "account", and To is "added" or "removed", for a whole account.
+	Key  string `json:"key"`
+	From string `json:"from,omitzero"`
+	To   string `json:"to,omitzero"`
 }
 
 // State is the state of the ledger as a whole.
@@ -35,6 +49,8 @@ type State struct {
 	Format int    `json:"format"`
 	// Revision identifies the policies that the config grants were last made from.
 	Revision string `json:"revision,omitzero"`
+	// Settings are the keys that those policies shared. They are kept so that the next edit can say what it changed.
+	Settings map[string]string `json:"settings,omitzero"`
 	// Frozen, when set, is why nothing may be spent.
 	Frozen string `json:"frozen,omitzero"`
 	// Lost lists the journal rows that could not be restored.
@@ -84,6 +100,10 @@ type Entry struct {
 	Accounts []Debit `json:"accounts"`
 	// Grants are the policy snapshots that judged the call.
 	Grants []string `json:"grants,omitzero"`
+	// Raises are those that were active on its accounts then.
+	Raises []string `json:"raises,omitzero"`
+	// Note is what an operator wrote about spending that they recorded.
+	Note string `json:"note,omitzero"`
 	// Asked is the question that a person was to answer at the host's prompt.
 	Asked    *Question `json:"asked,omitzero"`
 	Approval string    `json:"approval,omitzero"`
@@ -162,6 +182,8 @@ type Denial struct {
 	Intents   []policy.Intent `json:"intents,omitzero"`
 	Accounts  []string        `json:"accounts,omitzero"`
 	Grants    []string        `json:"grants,omitzero"`
+	// Hint names the command that would have let the call through.
+	Hint string `json:"hint,omitzero"`
 }
 
 // The states of a grant. An active grant judges calls, a revoked one denies them, and the others are kept only as history.
@@ -174,13 +196,14 @@ const (
 
 // Grant is an immutable snapshot of a policy. Only its state ever changes.
 type Grant struct {
-	ID       string        `json:"id"`
-	Account  string        `json:"account"`
-	Name     string        `json:"name"`
-	State    string        `json:"state"`
-	IssuedAt time.Time     `json:"issued_at"`
-	IssuedBy string        `json:"issued_by,omitzero"`
-	Policy   policy.Policy `json:"policy"`
+	ID        string        `json:"id"`
+	Account   string        `json:"account"`
+	Name      string        `json:"name"`
+	State     string        `json:"state"`
+	IssuedAt  time.Time     `json:"issued_at"`
+	IssuedBy  string        `json:"issued_by,omitzero"`
+	RevokedBy string        `json:"revoked_by,omitzero"`
+	Policy    policy.Policy `json:"policy"`
 }
 
 // Account is the part of an account's state that is kept when its policies change.

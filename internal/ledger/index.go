@@ -18,6 +18,8 @@ const (
 	keyOpen       = "O" // + account + envelope number
 	keyApproval   = "P" // + number
 	keyApprovalOf = "Q" // + payment
+	keyRaise      = "R" // + number
+	keyRaised     = "S" // + account + expiry + raise number
 	keyBucket     = "b" // + account and "each" + bucket: the bucket's name
 	keyCall       = "c" // + tool_use_id + session: the entry's number
 	keyDenied     = "d" // + tool_use_id + session
@@ -89,6 +91,8 @@ func indexRows(e *Event) []indexRow {
 	switch {
 	case e.Entry != nil:
 		return e.Entry.indexRows()
+	case e.Raise != nil:
+		return e.Raise.indexRows()
 	case e.Denial != nil:
 		return pointers(callKey(keyDenied, e.Denial.Session, e.Denial.ToolUseID))
 	case e.Grant != nil:

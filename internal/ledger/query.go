@@ -178,6 +178,26 @@ func (tx *Tx) ApprovalOf(payment string) (a Approval, found bool) {
 // Approvals gives every approval, oldest first.
 func (tx *Tx) Approvals() []Approval { return collect(tx, keyApproval, "", approvalOf) }
 
+// PendingApprovals gives the approvals that wait for a person, oldest first. It reads from the newest back, and stops after a run
+// of expired ones, so a long history does not slow it.
+func (tx *Tx) PendingApprovals(now time.Time) (pending []Approval) {
+	const mostRead, mostExpired = 1000, 16
+	var pointers [][]byte
+	tx.scan(keyApproval, "", func(_ string, pointer []byte) bool {
+		pointers = append(pointers[max(len(pointers)-mostRead+1, 0):], pointer)
+		return true
+	})
+	for i, expired := len(pointers)-1, 0; i >= 0 && expired < mostExpired; i-- {
+		if a, _ := copyOf(tx.follow(pointers[i]).Approval); !now.Before(a.Expires) {
+			expired++
+		} else if a.State == Pending {
+			pending = append(pending, a)
+		}
+	}
+	slices.Reverse(pending)
+	return pending
+}
+
 func envelopeOf(e *Event) *Envelope { return e.Envelope }
 
 // Envelopes gives every envelope, oldest first.

@@ -31,12 +31,12 @@ func Briefing(s guard.Status, err error) (context, message string) {
 	var caps []string
 	limits := tightest(s)
 	for _, l := range limits[:min(len(limits), 3)] {
-		caps = append(caps, join(" ", l.Remaining, l.Unit, "left of", l.Label))
+		caps = append(caps, join(" ", l.Remaining, l.Unit, "left of", allowance(l)))
 	}
-	if most := lowest(s, func(p policy.Policy) *policy.Amount { return p.PerTransaction }); most != "" {
+	if most := lowest(s, func(g guard.Grant) *policy.Amount { return perPayment(s, g) }); most != "" {
 		caps = append(caps, "at most "+most+" a payment")
 	}
-	if above := lowest(s, func(p policy.Policy) *policy.Amount { return p.AskAbove }); above != "" {
+	if above := lowest(s, func(g guard.Grant) *policy.Amount { return g.Policy.AskAbove }); above != "" {
 		caps = append(caps, "the user is asked above "+above)
 	}
 	return text.Safe(join(": ", intro, strings.Join(caps, "; "))) + "." + conduct, ""
@@ -65,7 +65,11 @@ func StatusLine(s guard.Status, err error) string {
 		return "on"
 	}
 	l := limits[0]
-	line := join(" ", l.Remaining, "of", l.Max, l.Unit, "left", "("+l.Per+")")
+	window := l.Per
+	if l.Each != "" {
+		window += ", " + cmp.Or(text.Clip(l.Bucket, 40), "each "+l.Each)
+	}
+	line := join(" ", l.Remaining, "of", l.Max, l.Unit, "left", "("+window+")")
 	if held, _ := policy.ParseAmount(l.Held); held > 0 {
 		line += ", " + l.Held + " held"
 	}
@@ -84,20 +88,29 @@ func blocked(s guard.Status, err error) string {
 }
 
 // lowest words the lowest value that any grant gives a cap, or is empty if none sets it.
-func lowest(s guard.Status, capOf func(policy.Policy) *policy.Amount) (words string) {
+func lowest(s guard.Status, capOf func(guard.Grant) *policy.Amount) (words string) {
 	least := policy.MaxAmount
 	for _, g := range s.Grants {
-		if amount := capOf(g.Policy); amount != nil && *amount <= least {
+		if amount := capOf(g); amount != nil && *amount <= least {
 			least, words = *amount, amount.In(g.Policy.Currency)
 		}
 	}
 	return words
 }
 
-// tightest orders the limits that apply now: those that are used up, then money, credits and calls, each by what is left.
-// It leaves out a limit for each merchant or the like, which says nothing about the whole budget.
+// tightest is [byRoom] for the whole budget. A limit for each merchant or the like says little about that,
+// so it is left out where another limit has the same unit.
 func tightest(s guard.Status) []guard.LimitStatus {
-	limits := slices.DeleteFunc(slices.Clone(s.Limits), func(l guard.LimitStatus) bool { return l.Each != "" || l.Dormant })
+	limits, whole := byRoom(s.Limits), map[string]bool{}
+	for _, l := range limits {
+		whole[l.Unit] = whole[l.Unit] || l.Each == ""
+	}
+	return slices.DeleteFunc(limits, func(l guard.LimitStatus) bool { return l.Each != "" && whole[l.Unit] })
+}
+
+// byRoom orders the limits that apply now: those that are used up, then money, credits and calls, each by what is left.
+func byRoom(all []guard.LimitStatus) []guard.LimitStatus {
+	limits := slices.DeleteFunc(slices.Clone(all), func(l guard.LimitStatus) bool { return l.Dormant })
 	rank := func(l guard.LimitStatus) (int, policy.Amount) {
 		left, _ := policy.ParseAmount(l.Remaining)
 		if left == 0 {

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/vaduno/vaduno-hook/guard"
+	"github.com/vaduno/vaduno-hook/internal/ledger"
 )
 
 // Event words one row of the journal on one line.
@@ -23,6 +24,12 @@ func Event(e guard.Event) string {
 		what = e.Approval.ID + " " + Intents(e.Approval.Intents)
 	case e.Envelope != nil:
 		what = e.Envelope.ID + " " + e.Envelope.Amount.In(e.Envelope.Currency) + " on " + e.Envelope.Account
+	case e.Raise != nil && e.Raise.Ended:
+		what = e.Raise.ID + " on " + e.Raise.Account
+	case e.Raise != nil:
+		what = e.Raise.ID + " " + Raise(*e.Raise)
+	case e.Changes != nil:
+		what = strings.Join(each(e.Changes, change), "; ")
 	case e.Claim != nil:
 		what = e.Claim.Name + " for " + e.Claim.Holder
 	case e.Circuit != nil:
@@ -32,4 +39,18 @@ func Event(e guard.Event) string {
 		by = "by " + e.By
 	}
 	return strings.TrimRight(fmt.Sprintf("%5d  %s  %-18s  %s", e.Seq, Clock(e.At), e.Kind, join("; ", what, e.Note, by)), " ")
+}
+
+// change words one part of an edit of the config, as in "policy per_transaction: from 10.00 to 25.00".
+func change(c ledger.Change) string {
+	switch key := join(" ", c.Account, c.Key); {
+	case c.Key == "account":
+		return c.Account + " " + c.To
+	case c.From == "":
+		return key + ": set to " + c.To
+	case c.To == "":
+		return key + ": no longer " + c.From
+	default:
+		return key + ": from " + c.From + " to " + c.To
+	}
 }

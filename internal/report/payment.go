@@ -52,6 +52,9 @@ func Entry(e guard.Entry) string {
 	if e.Refunded > 0 {
 		line += ", " + e.Refunded.In(e.Currency) + " refunded"
 	}
+	if e.Note != "" {
+		line += " (" + text.Clip(e.Note, 200) + ")"
+	}
 	for _, flag := range e.Flags {
 		line += " !" + flag
 	}

@@ -23,7 +23,7 @@ func Status(w io.Writer, s guard.Status) {
 		}
 	}
 	if s.LastValid && len(s.Grants) > 0 {
-		Line(w, "These are the last valid limits. Nothing can be spent until the config is corrected.")
+		Line(w, "These are the last valid limits, and all spending is denied until %s is fixed.", toFix(s))
 	}
 	for _, g := range s.Grants {
 		Line(w, "%s", Grant(g))
@@ -36,7 +36,9 @@ func Status(w io.Writer, s guard.Status) {
 	if len(s.Limits) == 0 && s.Blocked == "" && len(s.Stops) == 0 {
 		Line(w, "No limits are set: add some under [policy] in vaduno.toml.")
 	}
+	raises(w, s)
 	spendByModel(w, s.Models)
+	pending(w, s.Approvals)
 	if s.Holds > s.Leases {
 		Line(w, "Open holds: %d, the oldest from %s. 'vaduno-hook entries --state held' lists them.", s.Holds-s.Leases, Clock(s.OldestHold))
 	}
@@ -48,6 +50,26 @@ func Status(w io.Writer, s guard.Status) {
 	}
 	for _, warning := range s.Warnings {
 		Line(w, "Warning: %s", Unsigned(warning))
+	}
+}
+
+// toFix names what is wrong with an invalid config as closely as is known.
+func toFix(s guard.Status) string {
+	for _, stop := range s.Stops {
+		if stop.Line > 0 {
+			return fmt.Sprintf("line %d", stop.Line)
+		}
+	}
+	return "the config"
+}
+
+func pending(w io.Writer, approvals []guard.Approval) {
+	const most = 10
+	if len(approvals) > 0 {
+		Line(w, "Pending approvals: %d. 'vaduno-hook approvals' shows the calls, and 'vaduno-hook approve ID' lets one through.", len(approvals))
+	}
+	for _, a := range approvals[:min(len(approvals), most)] {
+		Line(w, "  %s  %s, until %s", a.ID, Intents(a.Intents), Clock(a.Expires))
 	}
 }
 
@@ -66,6 +88,9 @@ func Fault(s guard.Status) error {
 	if s.Blocked == "" {
 		return nil
 	}
+	if len(s.Stops) > 0 && s.Stops[0].Line > 0 { // Blocked then ends by saying that spending is denied.
+		return errors.New("all spending is denied: " + cause(s.Stops[0]))
+	}
 	return errors.New("all spending is denied: " + Unsigned(s.Blocked))
 }
 
@@ -80,6 +105,9 @@ func cause(stop guard.Stop) string {
 func capital(s string) string { return strings.ToUpper(s[:1]) + s[1:] }
 
 func limit(w io.Writer, s guard.Status, l guard.LimitStatus) {
+	if l.Raised != "" {
+		l.Label += " (raised by " + l.Raised + ")"
+	}
 	Line(w, "  %s", join(": ", l.Label, l.Bucket, l.Session, l.Note))
 	if l.Stopped {
 		Line(w, "    %s spent, %s held, nothing available", l.Spent, l.Held)

@@ -25,6 +25,9 @@ type Error struct {
 	Message string
 }
 
+// LineNumber gives Line to those who do not import this package.
+func (e *Error) LineNumber() int { return e.Line }
+
 func (e *Error) Error() string {
 	message := text.Safe(text.Clip(e.Message, 600))
 	if e.Line == 0 {

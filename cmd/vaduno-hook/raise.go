@@ -1,0 +1,77 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/vaduno/vaduno-hook/guard"
+	"github.com/vaduno/vaduno-hook/guard/policy"
+	"github.com/vaduno/vaduno-hook/internal/command"
+	"github.com/vaduno/vaduno-hook/internal/engine"
+	"github.com/vaduno/vaduno-hook/internal/report"
+)
+
+func raiseCommand() *cli.Command {
+	return &cli.Command{Name: "raise", Usage: "lift an account's money limits for a time", Subcommands: []*cli.Command{
+		guardCommand("add", "AMOUNT", "add an amount to each money limit of an account (default: the root)", addRaise, append(accountFlags(),
+			textFlag("for", "the `SPAN` that it lasts, such as 24h (required)"),
+			textFlag("per-transaction", "also allow one payment to be as large as this `AMOUNT`"),
+			textFlag("reason", "`WHY`, for the journal"),
+		)...),
+		guardCommand("end", "ID", "end a raise early", change(engine.Operator.EndRaise, func(r guard.RaiseStatus) string {
+			return fmt.Sprintf("%s has %s. What %s spent under it stays counted.", r.ID, r.State, r.Account)
+		})),
+		guardCommand("list", "", "list raises", listing(engine.Operator.Raises,
+			"No raises.", []string{"ID", "STATE", "ACCOUNT", "RAISE", "EXPIRES", "BY", "REASON"}, func(r guard.RaiseStatus) []string {
+				return []string{r.ID, r.State, r.Account, report.Lift(r.Raise), report.Clock(r.Expires), r.By, r.Reason}
+			})),
+	}}
+}
+
+func addRaise(ctx context.Context, c *cli.Context, g engine.Operator) error {
+	amount, err := policy.ParseAmount(c.Args().First())
+	if err != nil {
+		return command.UsageError(c, "AMOUNT: "+err.Error())
+	}
+	account, accountErr := accountOfFlags(c)
+	span, spanErr := optional(c, "for", policy.ParseSpan)
+	perTransaction, capErr := optional(c, "per-transaction", aboveZero)
+	if err := cmp.Or(accountErr, spanErr, capErr); err != nil {
+		return err
+	}
+	if span == 0 {
+		return command.UsageError(c, "a raise needs an end: give --for, as in --for 24h")
+	}
+	r, err := g.AddRaise(ctx, guard.RaiseRequest{Account: account, Amount: amount, PerTransaction: perTransaction, For: span, Reason: c.String("reason")})
+	if err != nil {
+		return err
+	}
+	shown := struct {
+		guard.RaiseStatus
+		Warnings []string `json:"warnings,omitzero"`
+	}{r, caveats(ctx, g, r)}
+	return printWarned(c, shown, shown.Warnings, "Added %s: %s", r.ID, report.Raise(r.Raise))
+}
+
+// caveats says what still stands in the way after an act. The act is done, so a status that cannot be read is no failure.
+func caveats[T report.Act](ctx context.Context, g engine.Operator, act T) []string {
+	s, err := g.Status(ctx, guard.StatusQuery{})
+	if err != nil {
+		return report.Unchecked(err)
+	}
+	return report.Caveats(act, s)
+}
+
+// printWarned is [printResult] for a record that has warnings. Without --json they follow the sentence.
+func printWarned(c *cli.Context, record any, warnings []string, format string, args ...any) error {
+	err := printResult(c, record, format, args...)
+	if !c.Bool("json") {
+		for _, warning := range warnings {
+			say("%s", warning)
+		}
+	}
+	return err
+}

@@ -1,0 +1,84 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/vaduno/vaduno-hook/guard"
+	"github.com/vaduno/vaduno-hook/guard/policy"
+	"github.com/vaduno/vaduno-hook/internal/command"
+	"github.com/vaduno/vaduno-hook/internal/engine"
+	"github.com/vaduno/vaduno-hook/internal/report"
+)
+
+func recordCommand() *cli.Command {
+	return guardCommand("record", "", "book spending that happened elsewhere; it counts, and is never denied", recordSpending,
+		textFlag("amount", "the `AMOUNT` that was spent (required)"),
+		textFlag("merchant", "the `MERCHANT` that was paid (required)"),
+		textFlag("at", "the `TIME` of the payment, as 2026-12-24, '2026-12-24 15:04' or 2026-12-24T15:04:05Z (default: now)"),
+		textFlag("note", "a `NOTE` to keep with the entry"),
+		textFlag("currency", "the amount's `CODE` (default: the policy's)"),
+		textFlag("category", "its `CATEGORY`"),
+		textFlag("agent", "count it for the agent `NAME`, and for that agent's workspace"),
+		textFlag("workspace", "count it for the workspace `NAME`"),
+	)
+}
+
+func recordSpending(ctx context.Context, c *cli.Context, g engine.Operator) error {
+	amount, amountErr := optional(c, "amount", aboveZero)
+	currency, currencyErr := optional(c, "currency", policy.ParseCurrency)
+	if err := cmp.Or(amountErr, currencyErr); err != nil {
+		return err
+	}
+	if amount == 0 || c.String("merchant") == "" {
+		return command.UsageError(c, "a record needs --amount and --merchant")
+	}
+	at, err := timeOfPayment(ctx, c, g)
+	if err != nil {
+		return err
+	}
+	e, err := g.Record(ctx, guard.Spending{
+		Amount: amount, Currency: currency, Merchant: c.String("merchant"), Category: c.String("category"), At: at,
+		Note: c.String("note"), Agent: c.String("agent"), Workspace: c.String("workspace"),
+	})
+	if err != nil {
+		return err
+	}
+	shown := struct {
+		guard.Entry
+		Warnings []string `json:"warnings,omitzero"`
+	}{e, caveats(ctx, g, e)}
+	return printWarned(c, shown, shown.Warnings, "Recorded %s at %s: %s. 'vaduno-hook refund %[1]s' takes it back.", e.ID, report.Clock(e.At), report.Entry(e))
+}
+
+// timeOfPayment reads --at. A time without an offset is local, as every time that we print is.
+// A date alone begins in the root policy's time zone, so that it falls in that day's limits and reports.
+func timeOfPayment(ctx context.Context, c *cli.Context, g engine.Operator) (time.Time, error) {
+	if _, err := time.Parse(time.DateOnly, c.String("at")); err == nil {
+		s, err := g.Status(ctx, guard.StatusQuery{})
+		if err != nil {
+			return time.Time{}, err
+		}
+		zone := time.UTC
+		for _, grant := range s.Grants {
+			if grant.Account == policy.Root && grant.Name == guard.ConfigGrant {
+				if zone, err = time.LoadLocation(grant.Policy.Timezone); err != nil {
+					return time.Time{}, err
+				}
+			}
+		}
+		return time.ParseInLocation(time.DateOnly, c.String("at"), zone)
+	}
+	return optional(c, "at", func(s string) (time.Time, error) {
+		for _, layout := range []string{time.RFC3339, time.DateTime, "2006-01-02T15:04:05", "2006-01-02 15:04", "2006-01-02T15:04"} {
+			if at, err := time.ParseInLocation(layout, s, time.Local); err == nil {
+				return at, nil
+			}
+		}
+		return time.Time{}, fmt.Errorf("%q is not a time: write one such as 2026-12-24, '2026-12-24 15:04' or 2026-12-24T15:04:05Z", s)
+	})
+}

@@ -1,0 +1,201 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/vaduno/vaduno-hook/guard"
+	"github.com/vaduno/vaduno-hook/guard/policy"
+	"github.com/vaduno/vaduno-hook/internal/fault"
+	"github.com/vaduno/vaduno-hook/internal/ledger"
+	"github.com/vaduno/vaduno-hook/internal/text"
+)
+
+// Act is the result of a command after which less may be spent than its user expects. An entry is one that was recorded by hand.
+type Act interface {
+	guard.Grant | guard.RaiseStatus | guard.EnvelopeStatus | guard.Entry
+}
+
+// mostNamed bounds how many limits, and how many caps, the caveats of one act name.
+const mostNamed = 3
+
+// Caveats lists what still stands in the way of spending after an act. The status is that of every account, read after the act.
+func Caveats[T Act](act T, s guard.Status) []string {
+	c := &caveats{Status: withUnits(s)}
+	switch act := any(act).(type) {
+	case guard.Grant:
+		c.begin(act.Account)
+		c.ofGrant(act)
+	case guard.RaiseStatus:
+		c.begin(act.Account)
+		c.ofRaise(act.Raise)
+	case guard.EnvelopeStatus:
+		c.begin(act.Account)
+		c.ofEnvelope(act.Envelope)
+	case guard.Entry:
+		c.begin(each(act.Accounts, func(d ledger.Debit) string { return d.Account })...)
+		c.nameLimits(func(l guard.LimitStatus) bool { return c.applies(l.Account) && left(l) == 0 }, "Nothing is left under a limit")
+	}
+	return c.notes
+}
+
+// Unchecked stands in for the caveats of an act that succeeded, when the status could not be read after it.
+func Unchecked(err error) []string {
+	return []string{"It is done, but what is left to spend could not be read: " + fault.Line(err)}
+}
+
+type caveats struct {
+	guard.Status
+	// accounts are those of the act.
+	accounts []string
+	// limits holds the tightest allowance of each limit that applies now, the tightest first.
+	limits []guard.LimitStatus
+	notes  []string
+}
+
+func (c *caveats) note(format string, args ...any) {
+	c.notes = append(c.notes, fmt.Sprintf(format, args...))
+}
+
+// draws reports whether a payment of one account counts in another too.
+func (c *caveats) draws(account, on string) bool {
+	return on == policy.Root || on == account || on == "workspace:"+c.WorkspaceOf(account)
+}
+
+// applies reports whether an account is one of the act's, or above one.
+func (c *caveats) applies(account string) bool {
+	return slices.ContainsFunc(c.accounts, func(own string) bool { return c.draws(own, account) })
+}
+
+// related is like applies, and also admits the accounts below.
+func (c *caveats) related(account string) bool {
+	return c.applies(account) || c.draws(account, c.accounts[0])
+}
+
+// begin notes what denies the accounts whatever their limits say.
+func (c *caveats) begin(accounts ...string) {
+	c.accounts = accounts
+	if c.Frozen != "" {
+		c.note("All spending is frozen until 'vaduno-hook unfreeze'.")
+	}
+	for _, stop := range c.Stops {
+		if c.applies(stop.Account) {
+			c.note("%s.", capital(Stop(stop)))
+		}
+	}
+	seen := map[[3]string]bool{}
+	for _, l := range byRoom(c.Limits) {
+		if key := [3]string{l.Account, l.Grant, l.Label}; !l.Stopped && !seen[key] {
+			seen[key], c.limits = true, append(c.limits, l)
+		}
+	}
+}
+
+// below reports whether a limit has less left than an amount. A limit with nothing left is below anything, whatever its unit.
+func (c *caveats) below(l guard.LimitStatus, room policy.Amount, unit string) bool {
+	worth, comparable := worthIn(c.Status, room, unit, l.Unit)
+	return left(l) == 0 || comparable && isMoney(l) == (unit != "calls" && unit != "credits") && left(l) < worth
+}
+
+func isMoney(l guard.LimitStatus) bool { return l.Unit != "calls" && l.Unit != "credits" }
+
+func (c *caveats) nameLimits(binds func(guard.LimitStatus) bool, lead string) {
+	limits := slices.DeleteFunc(slices.Clone(c.limits), func(l guard.LimitStatus) bool { return !binds(l) })
+	for _, l := range limits[:min(len(limits), mostNamed)] {
+		c.note("%s.", join(": ", lead, fmt.Sprintf("%s has %s left of %s", grantName(l.Account, l.Grant), join(" ", l.Remaining, l.Unit), allowance(l)), l.Note))
+	}
+	if len(limits) > mostNamed {
+		c.note("The same is true of %d more, which 'vaduno-hook status' shows.", len(limits)-mostNamed)
+	}
+}
+
+// nameCaps names the caps on one payment that are below an amount.
+func (c *caveats) nameCaps(of func(account string) bool, payment policy.Amount, currency string) {
+	named := 0
+	for _, g := range c.Grants {
+		most := perPayment(c.Status, g)
+		worth, comparable := worthIn(c.Status, payment, currency, cmp.Or(g.Policy.Currency, currency))
+		if named < mostNamed && of(g.Account) && most != nil && comparable && *most < worth {
+			named++
+			c.note("A tighter cap still binds: %s allows at most %s a payment.", grantName(g.Account, g.Name), most.In(g.Policy.Currency))
+		}
+	}
+}
+
+const stillBinds = "A tighter limit still binds"
+
+func (c *caveats) ofGrant(g guard.Grant) {
+	isOwn := func(l guard.LimitStatus) bool { return l.Account == g.Account && l.Grant == g.Name }
+	var own []guard.LimitStatus
+	for _, l := range c.limits {
+		if isOwn(l) {
+			if own = append(own, l); l.Remaining != l.Max {
+				c.notes = append(c.notes, partlyUsed(l))
+			}
+		}
+	}
+	c.nameLimits(func(other guard.LimitStatus) bool {
+		// It is usual for the members of a pool to have less than the pool, so only one that has run out is named.
+		return !isOwn(other) && (c.applies(other.Account) || c.related(other.Account) && left(other) == 0) &&
+			slices.ContainsFunc(own, func(l guard.LimitStatus) bool { return c.below(other, left(l), l.Unit) })
+	}, stillBinds+", because a grant can only narrow")
+	if most := perPayment(c.Status, g); most != nil {
+		c.nameCaps(c.applies, *most, g.Policy.Currency)
+	}
+	if end := g.Policy.ValidUntil; !end.IsZero() {
+		c.note("When the grant expires at %s, it denies all spending of %s until you run %s.", Clock(end), g.Account, removal(g.Account, g.Name))
+	}
+}
+
+func (c *caveats) ofRaise(r guard.Raise) {
+	lifted := func(l guard.LimitStatus) bool { return l.Account == r.Account && l.Raised != "" }
+	// room is what the account's own limits now leave, and payment is the largest that the raise seems to permit.
+	room, unit, payment := r.Amount, r.Currency, cmp.Or(r.PerTransaction, r.Amount)
+	if i := slices.IndexFunc(c.limits, lifted); i >= 0 {
+		room, unit = left(c.limits[i]), c.limits[i].Unit
+	} else if r.Amount > 0 && !slices.ContainsFunc(c.Limits, lifted) {
+		c.note("%s has no money limit for the raise to add to. To raise another account, give --account.", r.Account)
+	}
+	c.nameLimits(func(l guard.LimitStatus) bool {
+		return c.related(l.Account) && (c.below(l, room, cmp.Or(unit, l.Unit)) && (isMoney(l) || left(l) == 0) ||
+			isMoney(l) && c.below(l, r.PerTransaction, cmp.Or(r.Currency, l.Unit)))
+	}, stillBinds)
+	c.nameCaps(c.related, payment, cmp.Or(r.Currency, unit))
+}
+
+func (c *caveats) ofEnvelope(e guard.Envelope) {
+	c.nameLimits(func(l guard.LimitStatus) bool {
+		elsewhere := l.Each == "merchant" && l.Bucket != "" && !(policy.Intent{Merchant: l.Bucket}).Within(e.Merchant, "", "")
+		return c.applies(l.Account) && !elsewhere && c.below(l, e.Amount, e.Currency)
+	}, stillBinds+", because an envelope only spares the question")
+	c.nameCaps(c.applies, e.Amount, e.Currency)
+}
+
+// allowance words a limit, with the merchant or the like that the row is about.
+func allowance(l guard.LimitStatus) string {
+	if l.Bucket == "" {
+		return l.Label
+	}
+	return l.Label + " (" + l.Bucket + ")"
+}
+
+func partlyUsed(l guard.LimitStatus) string {
+	state := "has only " + l.Remaining + " left"
+	if left(l) == 0 {
+		state = "is already used up"
+	}
+	if l.Note != "" {
+		return fmt.Sprintf("The limit of %s %s: %s.", allowance(l), state, l.Note)
+	}
+	note := fmt.Sprintf("The limit of %s %s, because earlier payments count: %s spent, %s held.", allowance(l), state, l.Spent, l.Held)
+	if l.Per == "total" {
+		note += fmt.Sprintf(" To count only new ones, run 'vaduno-hook reset %s', which zeroes every \"total\" limit of the account.", text.ShellWord(l.Account))
+	}
+	return note
+}
+
+func left(l guard.LimitStatus) policy.Amount {
+	n, _ := policy.ParseAmount(l.Remaining)
+	return n
+}

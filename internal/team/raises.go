@@ -1,0 +1,37 @@
+package team
+
+import (
+	"context"
+	"net/url"
+	"slices"
+
+	"github.com/vaduno/vaduno-hook/guard"
+)
+
+// Raises gives the newest raises that the token may see, oldest first.
+func (o Operator) Raises(ctx context.Context) ([]guard.RaiseStatus, error) {
+	var answer struct {
+		Raises []guard.RaiseStatus `json:"raises"`
+	}
+	err := o.call(ctx, "/v1/raises", nil, &answer)
+	slices.Reverse(answer.Raises)
+	return answer.Raises, err
+}
+
+// AddRaise lifts an account's money limits for a time.
+func (o Operator) AddRaise(ctx context.Context, req guard.RaiseRequest) (r guard.RaiseStatus, err error) {
+	err = o.call(ctx, "/v1/raises", req, &r)
+	return r, err
+}
+
+// EndRaise ends a raise early.
+func (o Operator) EndRaise(ctx context.Context, id string) (r guard.RaiseStatus, err error) {
+	err = o.call(ctx, "/v1/raises/"+url.PathEscape(id)+"/end", struct{}{}, &r)
+	return r, err
+}
+
+// Record books spending that happened elsewhere.
+func (o Operator) Record(ctx context.Context, s guard.Spending) (e guard.Entry, err error) {
+	err = o.call(ctx, "/v1/records", s, &e)
+	return e, err
+}
