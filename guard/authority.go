@@ -59,7 +59,7 @@ func (w *work) above(name string) error {
 }
 
 func (w *work) mayRaise(name string) error {
-	if w.team {
+	if w.inTeam {
 		return w.above(name)
 	}
 	return w.admin(name)
@@ -67,7 +67,7 @@ func (w *work) mayRaise(name string) error {
 
 // mayUndo refuses an admin who may not replace, revoke or remove a grant in force, because someone else set or revoked it.
 func (w *work) mayUndo(g Grant) error {
-	if !w.team || (g.State != ledger.Revoked || g.RevokedBy == w.by.Name) && (g.Name == ConfigGrant || w.setAlone(g)) {
+	if !w.inTeam || (g.State != ledger.Revoked || g.RevokedBy == w.by.Name) && (g.Name == ConfigGrant || w.setAlone(g)) {
 		return nil
 	}
 	return w.above(g.Account)
@@ -91,7 +91,7 @@ func (w *work) setAlone(g Grant) bool {
 func (w *work) mayReset(name string) error {
 	isTotal := func(l policy.Limit) bool { return l.Per == "total" && l.From.IsZero() && l.Until.IsZero() }
 	for _, g := range w.InForce(name) {
-		if w.team && slices.ContainsFunc(g.Policy.Limits, isTotal) && (g.Name == ConfigGrant || !w.setAlone(g)) {
+		if w.inTeam && slices.ContainsFunc(g.Policy.Limits, isTotal) && (g.Name == ConfigGrant || !w.setAlone(g)) {
 			return w.above(name)
 		}
 	}

@@ -145,9 +145,9 @@ func (t *trial) sameLease(e Entry) Decision {
 		return slices.ContainsFunc(a.grants, func(g Grant) bool { return g.State != ledger.Active })
 	}
 	lapsed := !t.now.Before(e.Lease) // A holder's own clock stands still while its machine sleeps.
-	lapsed := func(raise string) bool { return !slices.Contains(t.raiseIDs(t.accounts), raise) }
+	raiseEnded := func(raise string) bool { return !slices.Contains(t.raiseIDs(t.accounts), raise) }
 	if t.invalid != nil || t.State().Frozen != "" || e.State != ledger.Held || lapsed || e.Lines[0].Envelope != "" && !envelopeOpen ||
-		!slices.Equal(e.Grants, t.accounts.grantIDs()) || slices.ContainsFunc(t.accounts, revoked) || slices.ContainsFunc(e.Raises, lapsed) {
+		!slices.Equal(e.Grants, t.accounts.grantIDs()) || slices.ContainsFunc(t.accounts, revoked) || slices.ContainsFunc(e.Raises, raiseEnded) {
 		return Denied(policy.PolicyRevoked, "the lease "+e.ID+" has ended, or the policies that granted it have changed")
 	}
 	return Decision{Verdict: Authorized, Entry: e.ID, Accounts: t.accounts.names(), Slice: t.sliceOf(e)}

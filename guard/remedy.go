@@ -69,7 +69,7 @@ func (t *trial) remedy() string {
 		mark = "`"
 	}
 	who := "The user, and not the agent, can let it through with "
-	if t.team {
+	if t.inTeam {
 		who = "The team's owner, or an admin above that account, can let it through with "
 	}
 	if line = mark + line + mark; slices.ContainsFunc(t.objections, func(o objection) bool { return o.ask }) {
@@ -82,7 +82,7 @@ func (t *trial) remedy() string {
 func (w *work) homeFlag() string {
 	user, _ := os.UserHomeDir()
 	home, err := filepath.Abs(w.home)
-	if w.team || w.home == "" || err != nil || home == filepath.Join(user, ".vaduno") {
+	if w.home == "" || err != nil || home == filepath.Join(user, ".vaduno") {
 		return ""
 	}
 	return " --home " + text.ShellWord(home)

@@ -161,7 +161,7 @@ func (g *Guard) Status(ctx context.Context, q StatusQuery) (Status, error) {
 		slices.SortStableFunc(s.Grants, func(a, b Grant) int {
 			return cmp.Or(cmp.Compare(depth(a.Account), depth(b.Account)), cmp.Compare(a.Account, b.Account))
 		})
-		if !w.team { // The folders in a team's config are on its members' machines.
+		if !w.inTeam { // The folders in a team's config are on its members' machines.
 			s.Warnings = append(s.Warnings, missingProjects(s.Grants)...)
 		}
 		lapsed := w.lapsed(s.Grants)

@@ -132,7 +132,7 @@ func (s *Server) newestFirst(r *request, page *team.EventPage, after, before, li
 		batch, err = s.readEvents(r.Context(), from, before)
 		scanned, before = scanned+before-from, from
 		for _, e := range slices.Backward(batch) {
-			if matches(e) {
+			if e = r.trim(e); matches(e) {
 				if page.Events = append(page.Events, e); uint64(len(page.Events)) == limit {
 					before = e.Seq
 					break

@@ -90,7 +90,14 @@ func (s *Server) setPool(r *request) (any, error) {
 	if pool.Amount < 0 || pool.Workspace == "" {
 		return nil, invalid("a pool needs a workspace and an amount")
 	}
-	return r.guard.SetPool(r.Context(), pool)
+	grant, err := r.guard.SetPool(r.Context(), pool)
+	if err != nil {
+		return nil, err
+	}
+	return struct {
+		guard.Grant
+		Warnings []string `json:"warnings,omitzero"`
+	}{grant, caveats(s, r, grant)}, nil
 }
 
 func (s *Server) endGrant(r *request) (any, error) {

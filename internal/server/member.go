@@ -112,6 +112,8 @@ func (s *Server) visibleStatus(r *request) (guard.Status, error) {
 		status.Grants = only(status.Grants, r.seesGrant)
 		status.Stops = only(status.Stops, func(s guard.Stop) bool { return r.seesAccount(s.Account) })
 		status.Limits = only(status.Limits, func(l guard.LimitStatus) bool { return r.seesAccount(l.Account) })
+		status.Raises = only(status.Raises, func(raise guard.RaiseStatus) bool { return r.seesAccount(raise.Account) })
+		status.Approvals = only(status.Approvals, func(a guard.Approval) bool { return r.sees(a.Accounts...) })
 	}
 	return status, err
 }

@@ -10,14 +10,8 @@ import (
 // The guard itself checks who may raise a limit, and where spending may be recorded.
 
 func (s *Server) raises(r *request) (any, error) {
-	status, err := s.visibleStatus(r)
-	if err != nil {
-		return nil, err
-	}
 	all, err := r.guard.Raises(r.Context())
-	all = slices.DeleteFunc(all, func(raise guard.RaiseStatus) bool {
-		return !r.sees(raise.Account) && !slices.ContainsFunc(status.Grants, func(g guard.Grant) bool { return g.Account == raise.Account })
-	})
+	all = only(all, func(raise guard.RaiseStatus) bool { return r.seesAccount(raise.Account) })
 	slices.Reverse(all)
 	return map[string]any{"raises": all[:min(len(all), maxPage)]}, err
 }

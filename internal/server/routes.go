@@ -48,6 +48,10 @@ func (s *Server) routes() []route {
 		{"POST /v1/approvals/{id}/{act}", admins, "", s.decideApproval},
 
 		{"POST /v1/pools", admins, "", s.setPool},
+		{"GET /v1/raises", admins, "", s.raises},
+		{"POST /v1/raises", admins, "", s.addRaise},
+		{"POST /v1/raises/{id}/end", admins, "", s.endRaise},
+		{"POST /v1/records", admins, "", s.record},
 
 		{"GET /v1/grants/{id}", admins, "", s.grant},
 		{"POST /v1/grants/{id}/{act}", admins, "", s.endGrant},

@@ -97,10 +97,18 @@ func (v view) seesEvent(e guard.Event) bool {
 		return v.seesGrant(*e.Grant)
 	case e.Account != nil:
 		return v.seesAccount(e.Account.Name)
+	case e.Raise != nil:
+		return v.seesAccount(e.Raise.Account)
 	case e.Envelope != nil:
 		return v.owns(e.Envelope.Account)
 	}
 	return e.Ledger != nil || v.sees()
+}
+
+// trim takes out of an event the changes to the config that are not in view.
+func (v view) trim(e guard.Event) guard.Event {
+	e.Changes = only(e.Changes, func(c ledger.Change) bool { return c.Account == "" || v.seesAccount(c.Account) })
+	return e
 }
 
 // only keeps the records that are in view.
