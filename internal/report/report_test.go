@@ -60,7 +60,7 @@ func TestEveryViewOfAStatusAgreesWithTheGuard(t *testing.T) {
 		{"", "", "on", "No limits are set", "your tools make. If"},
 		{limit, "", "18.00 of 24.00 USD left (24h), 6.00 held", "▒▒▒▒▒▒" + strings.Repeat("░", 18) + "  0.00 spent, 6.00 held, 18.00 remaining; some returns in", "18.00 USD left of"},
 		{"limits = [{ amount = 24, per = '24h' }, { calls = 1, per = '1m' }]", "", "0 of 1 calls left (1m), 1 held", "0 remaining", ": 0 calls left of"},
-		{"limits = [{ amount = 1, per = 'total', from = 2031-01-01 }, { amount = 7, per = '1h', each = 'merchant' }]", "", "on", "does not apply now", "your tools make. If"},
+		{"limits = [{ amount = 1, per = 'total', from = 2031-01-01 }, { amount = 7, per = '1h', each = 'merchant' }]", "", "1.00 of 7.00 USD left (1h, shop), 6.00 held", "does not apply now", "for each merchant (shop)"},
 		{limit + "valid_until = 2030-06-01T12:00:00Z", policy.PolicyExpired, "blocked", "All spending is denied: POLICY_EXPIRED", "denies them all"},
 		{"valid_from = 2030-06-01T12:00:01Z", policy.PolicyNotYetValid, "blocked", "POLICY_NOT_YET_VALID", "denies them all"},
 		{"valid_from = 2030-06-01T12:00:00Z\nper_transaction = 7", "", "on", "at most 7.00 USD a payment", "at most 7.00 USD a payment"},
