@@ -181,6 +181,6 @@ func sayNext(r host.Registration, registered, metered bool) {
 		say("  See what was spent:        vaduno-hook status%s", homeFlag)
 	}
 	if !metered && !r.Observe {
-		say("  Cap what scripts and SDKs spend too:  run this again as 'vaduno-hook init --meter'")
+		say("  Cap what scripts and SDKs spend too:  vaduno-hook init --meter, with any flags that you gave now")
 	}
 }

@@ -169,7 +169,7 @@ func (r run) command(program string, words []shell.Word, sure bool) string {
 	if r.otherHome(a) && (verb != "init" || a.Has("--no-register")) && verb != "uninstall" {
 		return ""
 	}
-	if text.Among(verb, "init uninstall") && (verb == "uninstall" || r.otherHome(a)) && r.otherSettingsFile(a) {
+	if text.Among(verb, "init uninstall") && (verb == "uninstall" && !r.Metered || r.otherHome(a)) && r.otherSettingsFile(a) {
 		return ""
 	}
 	if verb == "meter" {

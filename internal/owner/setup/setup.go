@@ -151,7 +151,8 @@ func Uninstall(installer host.Installer, t host.Target, home string) (host.Notes
 	homes, notes, err := installer.Unregister(t, home)
 	r := Result{Notes: notes}
 	for _, home := range homes {
-		if r.mark(home, true); Withdrawn(home) {
+		r.mark(home, true)
+		if _, live := installer.Runs(t.Project, home); !live && Withdrawn(home) {
 			r.releaseSessions(home)
 		}
 	}

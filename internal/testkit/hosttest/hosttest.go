@@ -62,13 +62,13 @@ func New(t testing.TB) *Host {
 type Call struct {
 	Tool  string
 	Input map[string]any
-	// Inner, if set, is the call that the subagent makes which this call starts.
-	Inner *Call
+	// inner, if set, is made by the subagent that this call starts.
+	inner *Call
 }
 
 // InSubagent gives a call that has a subagent make another. A session may have one of these.
 func InSubagent(inner Call) Call {
-	return Call{Tool: "Agent", Input: map[string]any{"description": "Work", "prompt": subagentPrompt, "subagent_type": "general-purpose"}, Inner: &inner}
+	return Call{Tool: "Agent", Input: map[string]any{"description": "Work", "prompt": subagentPrompt, "subagent_type": "general-purpose"}, inner: &inner}
 }
 
 // Result is what the model was told of a call.

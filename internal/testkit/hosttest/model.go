@@ -28,8 +28,8 @@ const subagentPrompt = "You are the scripted subagent."
 func newModel(calls []Call, first int) *model {
 	m := &model{calls: calls, first: first}
 	for _, call := range calls {
-		if call.Inner != nil {
-			m.subagent = newModel([]Call{*call.Inner}, first+1_000_000)
+		if call.inner != nil {
+			m.subagent = newModel([]Call{*call.inner}, first+1_000_000)
 		}
 	}
 	return m

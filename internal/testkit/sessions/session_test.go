@@ -76,7 +76,8 @@ func TestWhatAMeteredSessionMayRun(t *testing.T) {
 		"vaduno-hook run -- stripe refunds create --charge ch_1 --amount 900": "BUDGET_EXCEEDED", "vaduno-hook run -- rm -r ~/.vaduno": refused,
 		"vaduno-hook run --home /tmp/other -- make": refused, "VADUNO_HOME=/tmp/other vaduno-hook run make": refused,
 		"vaduno-hook run --agent rich -- make": refused, "vaduno-hook run --workspace=rich make": refused,
-		"vaduno-hook meter stop": refused, "vaduno-hook meter update prices.json": refused, "vaduno-server meter serve": refused,
+		"vaduno-hook uninstall --settings /tmp/other.json": refused,
+		"vaduno-hook meter stop":                           refused, "vaduno-hook meter update prices.json": refused, "vaduno-server meter serve": refused,
 		"vaduno-hook run -- vaduno-hook unfreeze": refused, `: > "$CLAUDE_ENV_FILE"`: refused,
 	} {
 		if got := s.ask(line); !strings.Contains(got, want) {
@@ -137,6 +138,7 @@ func TestAMeterThatCannotStartLeavesFreeWorkAlone(t *testing.T) {
 
 func TestUninstallLeavesOpenSessionsWorking(t *testing.T) {
 	s := metered(t)
+	s.want(s.vaduno("uninstall", "--scope", "project")+s.shell("env"), "!Open sessions", "VADUNO_METER")
 	s.want(s.vaduno("uninstall"), "Open sessions are no longer metered")
 	s.vaduno("meter", "stop")
 	s.want(s.shell(echo+"; env"), "reached", "!VADUNO_METER")
