@@ -33,7 +33,9 @@ type Config struct {
 	source         string
 	// policies and meter are JSON, so that a call which spends nothing need not decode them.
 	policies, meter string
-	decoded         atomic.Pointer[policy.Set]
+	// notify is JSON too, and is empty without a [notify].
+	notify  string
+	decoded atomic.Pointer[policy.Set]
 }
 
 // Policies gives the policies and their common settings. Every caller gets the same maps and slices, and must not change them.
@@ -64,6 +66,7 @@ func Parse(name string, data []byte) (*Config, error) {
 	meter.addFields(fields, &c.MeterSessions)
 	rules.AddFields(fields)
 	fields["require_hydration"] = &c.RequireHydration
+	fields["notify"] = c.readNotify
 	fields["protect"] = &c.Protect
 	fields["release_refused"] = &c.ReleaseRefused
 	root.Read(fields.Misplaced("currency per_transaction ask_above limits merchants categories timezone", "move it under [policy]"))

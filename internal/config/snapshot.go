@@ -26,6 +26,7 @@ const (
 	partSource
 	partPolicies
 	partMeter
+	partNotify
 	partRules
 	parts
 )
@@ -69,6 +70,7 @@ func (c *Config) saveSnapshot(home string) {
 	}
 	part[partStamp], part[partModified], part[partSource], part[partPolicies] = stamp(), c.modified, c.source, c.policies
 	part[partMeter], part[partRules] = c.meter, (*rules.Set)(c.Rules).Encoded()
+	part[partNotify] = c.notify
 	name, body := snapshotName(part[partStamp]), strings.Join(part[:], "\x00")
 	if part[partStamp] != "" && disk.Replace(filepath.Join(home, name), []byte(checksum([]byte(body))+"\x00"+body), 0o600) == nil {
 		pruneSnapshots(home, name)
@@ -101,7 +103,7 @@ func openSnapshot(home string) *Config {
 	if err != nil || len(part) != parts || string(sum) != checksum(body) {
 		return nil
 	}
-	c := &Config{modified: part[partModified], source: part[partSource], policies: part[partPolicies], meter: part[partMeter], Rules: (*resolve.Rules)(rules.Open(part[partRules]))}
+	c := &Config{modified: part[partModified], source: part[partSource], policies: part[partPolicies], meter: part[partMeter], notify: part[partNotify], Rules: (*resolve.Rules)(rules.Open(part[partRules]))}
 	if part[partStamp] != own || len(part[partSwitches]) != len(c.switches()) {
 		return nil
 	}

@@ -38,6 +38,10 @@ limits = [
 # [rates]
 # %[6]s
 
+# Hear of queued payments, denials and limits that are nearly used up. Try it with: vaduno-hook notify test
+# [notify]
+# urls = ["ntfy://ntfy.sh/a-topic-that-only-you-know"]
+
 # A tool with no rule has no limit. A rule says which calls spend, and where the amount is.
 # Try one with: vaduno-hook check 'paycli send --amount 5 --to example.com'
 #

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -32,9 +33,10 @@ func (d Door) Hook(ctx context.Context, home string, misregistered error) int {
 		}
 		return host.Event{}, refuse(home, host.Event{}, guard.Denied(policy.PayloadInvalid, "standard input could not be read to its end: "+cause.Error()))
 	}
+	open := sync.OnceValue(func() *Engine { return Open(home) })
 	watchdog := time.AfterFunc(replyDeadline, func() {
 		event, answer := failed(fault.ErrLate)
-		os.Exit(d.Encode(event, answer, os.Stdout, os.Stderr))
+		os.Exit(d.Encode(event, answer, os.Stdout, os.Stderr)) // Something is stuck, and there is no time left for a notice.
 	})
 	var event host.Event
 	answer, err := fault.Recovering(func() (host.Answer, error) {
@@ -49,7 +51,7 @@ func (d Door) Hook(ctx context.Context, home string, misregistered error) int {
 		case event.Phase != host.SessionStart: // A session's start has a much shorter deadline.
 			ctx = fault.Watched(ctx)
 		}
-		return Open(home).Answer(ctx, event, unreadable), nil
+		return open().Answer(ctx, event, unreadable), nil
 	})
 	if !watchdog.Stop() {
 		select {} // The watchdog is replying, and will end the process.
@@ -57,6 +59,7 @@ func (d Door) Hook(ctx context.Context, home string, misregistered error) int {
 	if err != nil {
 		event, answer = failed(err)
 	}
+	defer tell(open, event, answer)
 	return d.Encode(event, answer, os.Stdout, os.Stderr)
 }
 
@@ -89,9 +92,11 @@ func (d Door) Stream(ctx context.Context, live *Live, in io.Reader, out io.Write
 		line, err := readLine(lines)
 		if len(line) > wire.MaxEvent || len(bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\ufeff")))) > 0 {
 			event, unreadable := d.Read(line)
-			if d.Encode(event, live.Engine().Answer(ctx, event, unreadable), out, io.Discard) != 0 {
+			answer := live.Engine().Answer(ctx, event, unreadable)
+			if d.Encode(event, answer, out, io.Discard) != 0 {
 				return errors.New("an answer could not be written")
 			}
+			tell(live.Engine, event, answer)
 		}
 		if errors.Is(err, io.EOF) {
 			return nil

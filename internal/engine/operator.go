@@ -58,5 +58,5 @@ func (e *Engine) Operator(token string) Operator {
 	if team.Joined(e.Home) {
 		return team.Operator{Guard: e.Guard, Home: e.Home, Token: token}
 	}
-	return e.Guard
+	return owner{e.Guard, e}
 }

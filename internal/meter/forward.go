@@ -86,7 +86,7 @@ func (m *Meter) forward(w http.ResponseWriter, in *http.Request, t *tunnel) {
 	}
 	if refusal != nil {
 		r.fail(false)
-		m.jobs.refused(r.job, *refusal)
+		m.refused(r, *refusal)
 		_, _ = io.CopyN(io.Discard, in.Body, 1<<30) // A client that is still sending would not read the refusal.
 		reply(w, http.StatusPaymentRequired, refusal.Code, refusal.Reason)
 		return

@@ -47,7 +47,7 @@ type Meter struct {
 func newMeter(home string, key []byte) (*Meter, error) {
 	m := &Meter{home: home, key: key, upstream: newUpstream(home), jobs: newJobs(), opened: newConnQueue()}
 	m.ctx, m.cancel = context.WithCancel(context.Background())
-	m.leases = lease.NewPool(func() lease.Ledger { return m.settings.get().engine.Gate() }, m.jobs.warn)
+	m.leases = lease.NewPool(func() lease.Ledger { return m.settings.get().engine.Gate() }, m.warn)
 	m.settings.home, m.sender = home, func() http.RoundTripper { return m.upstream.transport() }
 	var err error
 	if m.authority, err = openAuthority(home, m.settings.get().hosts); err != nil {

@@ -57,7 +57,7 @@ func (m *Meter) reservePayment(r *request, intents []policy.Intent) *guard.Decis
 	}
 	d := gate.Authorize(ctx, ask)
 	for _, warning := range d.Warnings {
-		m.jobs.warn(warning)
+		m.warn(warning)
 	}
 	if d.Verdict != guard.Authorized {
 		share.settle(0, nil)
@@ -78,7 +78,7 @@ func (m *Meter) reservePayment(r *request, intents []policy.Intent) *guard.Decis
 			receipt.Warnings = append(receipt.Warnings, "vaduno: a payment could not be settled, and stays counted: "+fault.Line(err))
 		}
 		for _, warning := range receipt.Warnings {
-			m.jobs.warn(warning)
+			m.warn(warning)
 		}
 	}
 	r.Header.Del("Accept-Encoding") // The rules read the response.

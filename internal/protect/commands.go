@@ -21,7 +21,7 @@ const (
 	reports = "status report check entries log approvals wait verify doctor demo replay packs suggest export help h version completion"
 	groups  = "grant pool envelope claim raise"
 	// acts are the owner's commands by name. Only these are refused where it is not certain that our program runs.
-	acts = "approve reject release settle refund record reset freeze unfreeze init uninstall hydrate import hook stream observe meter " + groups
+	acts = "approve reject release settle refund record reset freeze unfreeze init uninstall hydrate import hook stream observe meter notify " + groups
 
 	ourOptions = "--home -home --settings -settings --managed-settings -managed-settings --out -out --reason -reason --scope --agent --workspace --via"
 	goOptions  = "-o -C -p -tags -ldflags -gcflags -mod -modfile -exec -overlay"

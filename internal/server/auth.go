@@ -67,6 +67,7 @@ func (s *Server) authenticate(r *http.Request) (postgres.Token, error) {
 		return token, cmp.Or(s.limits.allow(remoteHost(r), anonymousRate), errNoToken)
 	case err != nil && s.Team != nil:
 		s.Log.Error("looking up a token", "error", err)
+		s.databaseAway(r)
 		return token, errDatabaseAway
 	case err != nil:
 		return token, err

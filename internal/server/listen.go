@@ -33,6 +33,7 @@ func Listen(address string, cert *tls.Certificate) (listener net.Listener, url s
 
 // Serve answers requests until the context given to [New] ends, and then lets the requests in flight finish.
 func (s *Server) Serve(listener net.Listener) error {
+	defer s.notices.Close()
 	server := &http.Server{
 		Handler: s, ErrorLog: slog.NewLogLogger(s.Log.Handler(), slog.LevelWarn), MaxHeaderBytes: 16 << 10,
 		ReadHeaderTimeout: 5 * time.Second, ReadTimeout: 15 * time.Second, WriteTimeout: 30 * time.Second, IdleTimeout: time.Minute,

@@ -8,6 +8,7 @@ import (
 	"github.com/vaduno/vaduno-hook/guard"
 	"github.com/vaduno/vaduno-hook/guard/policy"
 	"github.com/vaduno/vaduno-hook/internal/ledger"
+	"github.com/vaduno/vaduno-hook/internal/notify"
 	"github.com/vaduno/vaduno-hook/internal/report"
 	"github.com/vaduno/vaduno-hook/internal/team"
 )
@@ -150,7 +151,11 @@ func (s *Server) freeze(r *request) (any, error) {
 	if err := r.decode(&body); err != nil {
 		return nil, err
 	}
-	return map[string]bool{"frozen": true}, r.guard.Freeze(r.Context(), body.Reason)
+	if err := r.guard.Freeze(r.Context(), body.Reason); err != nil {
+		return nil, err
+	}
+	s.notify(notify.OfFreeze(body.Reason))
+	return map[string]bool{"frozen": true}, nil
 }
 
 func (s *Server) unfreeze(r *request) (any, error) {

@@ -8,6 +8,7 @@ import (
 	"github.com/vaduno/vaduno-hook/guard"
 	"github.com/vaduno/vaduno-hook/internal/ledger/inbox"
 	"github.com/vaduno/vaduno-hook/internal/ledger/postgres"
+	"github.com/vaduno/vaduno-hook/internal/notify"
 )
 
 // own ties a call to the token. The token picks the accounts, and prefixes the session so that no other token can name it.
@@ -24,6 +25,7 @@ func (s *Server) authorize(r *request) (any, error) {
 	d, err := s.decide(r, r.guard.Authorize)
 	if err == nil {
 		s.metrics.decided(d)
+		s.notify(notify.OfDecision(d)...)
 	}
 	return d, err
 }
@@ -67,7 +69,9 @@ func (s *Server) settle(r *request) (any, error) {
 	for i := range settlement.Intents {
 		settlement.Intents[i].TrustCharged = false
 	}
-	return r.guard.Settle(r.Context(), settlement)
+	receipt, err := r.guard.Settle(r.Context(), settlement)
+	s.notify(notify.OfWarnings(receipt.Warnings...)...)
+	return receipt, err
 }
 
 // ownHolds lists the member's open holds. They carry their transcripts only if the member may release them.

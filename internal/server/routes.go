@@ -69,6 +69,7 @@ func (s *Server) routes() []route {
 		{"POST /v1/tokens", admins, "", s.inTeam(s.issueToken)},
 		{"POST /v1/tokens/{id}/revoke", admins, "", s.inTeam(s.revokeToken)},
 
+		{"POST /v1/notify/test", owners, "", s.testNotices},
 		{"POST /v1/freeze", owners, "", s.freeze},
 		{"POST /v1/unfreeze", owners, "", s.unfreeze},
 		{"GET /metrics", admins, "", s.scrape},

@@ -25,6 +25,7 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/ledger"
 	"github.com/vaduno/vaduno-hook/internal/ledger/bolt"
 	"github.com/vaduno/vaduno-hook/internal/ledger/postgres"
+	"github.com/vaduno/vaduno-hook/internal/notify/deliver"
 	"github.com/vaduno/vaduno-hook/internal/team"
 	"github.com/vaduno/vaduno-hook/internal/wire"
 )
@@ -60,6 +61,7 @@ type Server struct {
 	limits   limiters
 	metrics  *metrics
 	changes  broadcast
+	notices  *deliver.Dispatcher
 	// stopping is closed when the server is told to stop, which ends long polls.
 	stopping <-chan struct{}
 	mux      *http.ServeMux
@@ -72,6 +74,7 @@ func New(ctx context.Context, opts Options) (*Server, error) {
 		return nil, fault.Hint(errors.New("this home belongs to a team, so it has no ledger to show"), "open the team server's address in a browser")
 	}
 	s := &Server{Options: opts, stopping: ctx.Done(), mux: http.NewServeMux(), metrics: newMetrics(), operator: actor.OfProcess(opts.Home)}
+	s.notices = deliver.New(opts.Home, opts.Log)
 	var err error
 	if s.config, err = engine.Watch(ctx, opts.Home, s.reloaded); err != nil {
 		return nil, err

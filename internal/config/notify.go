@@ -1,0 +1,89 @@
+package config
+
+import (
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/vaduno/vaduno-hook/internal/config/tomldoc"
+	"github.com/vaduno/vaduno-hook/internal/wire"
+)
+
+// The kinds of notice that a config can ask for.
+const (
+	OnApproval = "approval"
+	OnWarning  = "warning"
+	OnDenial   = "denial"
+	OnFrozen   = "frozen"
+)
+
+// Notify says where notices go. The zero value sends none.
+type Notify struct {
+	// URLs hold credentials, so no message may quote them.
+	URLs    []string `json:"urls,omitzero"`
+	Command []string `json:"command,omitzero"`
+	On      []string `json:"on,omitzero"`
+	// Dashboard is the address that notices link to, without a slash at its end.
+	Dashboard string `json:"dashboard,omitzero"`
+}
+
+// IsSet reports whether notices have anywhere to go.
+func (n Notify) IsSet() bool { return len(n.URLs) > 0 || len(n.Command) > 0 }
+
+// Wants reports whether notices of a kind are sent.
+func (n Notify) Wants(kind string) bool { return n.IsSet() && slices.Contains(n.On, kind) }
+
+// Notify gives the settings of notices. A nil config has none.
+func (c *Config) Notify() (n Notify) {
+	if c != nil && c.notify != "" {
+		_ = wire.DecodeRecord([]byte(c.notify), &n) // This build encoded it, and a snapshot has a checksum.
+	}
+	return n
+}
+
+func (c *Config) readNotify(table *node) {
+	kinds := []string{OnApproval, OnWarning, OnDenial, OnFrozen}
+	settings := Notify{On: kinds}
+	table.Read(tomldoc.Fields{
+		"urls": func(n *node) {
+			for _, item := range n.Items() {
+				if address := noticeURL(item); !slices.Contains(settings.URLs, address) {
+					settings.URLs = append(settings.URLs, address)
+				}
+			}
+		},
+		"command": func(n *node) {
+			settings.Command = n.Texts()
+			if isList := !slices.Contains(n.Items(), n); !isList || slices.Index(settings.Command, "") == 0 {
+				n.Fail(`must be a list of a program and its arguments, as in command = ["/usr/local/bin/tell-me", "--loud"]`)
+			}
+		},
+		"on": func(n *node) {
+			settings.On = nil
+			for _, item := range n.Items() {
+				settings.On = append(settings.On, item.OneOf(kinds...))
+			}
+		},
+		"dashboard": func(n *node) {
+			settings.Dashboard = strings.TrimRight(strings.TrimSpace(n.Text()), "/")
+			u, err := url.Parse(settings.Dashboard)
+			if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" || strings.ContainsAny(settings.Dashboard, "@?# <>") {
+				n.Fail(`must be a plain address such as "https://HOST:7420": every notice shows it, so leave out any token, password or query`)
+			}
+		},
+	})
+	encoded, err := wire.EncodeRecord(settings)
+	table.Check(err)
+	c.notify = string(encoded)
+}
+
+func noticeURL(n *node) string {
+	address := strings.TrimSpace(n.Text())
+	switch u, err := url.Parse(address); {
+	case err != nil || !strings.HasPrefix(address[len(u.Scheme):], "://"):
+		n.Fail(`a URL here looks like "ntfy://ntfy.sh/TOPIC" or "generic+https://HOST/PATH", with any special character of a password percent-encoded`)
+	case u.Scheme == "http" || u.Scheme == "https":
+		n.Fail(`a URL here starts with its service: for a plain webhook write "generic+%s://…", and for Slack "slack://hook:T…-B…-X…@webhook"`, u.Scheme)
+	}
+	return address
+}

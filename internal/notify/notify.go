@@ -1,0 +1,84 @@
+// Package notify decides what the owner should hear of, and hands it to a process that sends it.
+//
+// The hook links this package, so it sends nothing itself: see [Post]. The sending is in package deliver, which only
+// vaduno-server links.
+package notify
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/vaduno/vaduno-hook/guard"
+	"github.com/vaduno/vaduno-hook/guard/policy"
+	"github.com/vaduno/vaduno-hook/internal/config"
+	"github.com/vaduno/vaduno-hook/internal/report"
+)
+
+// Notice is one thing to tell the owner. It is what a command gets on its standard input.
+type Notice struct {
+	Kind string `json:"kind"`
+	// Message may quote what an agent wrote. It is made safe when it is sent.
+	Message  string      `json:"message"`
+	At       time.Time   `json:"at"`
+	Code     policy.Code `json:"code,omitzero"`
+	Approval string      `json:"approval,omitzero"`
+	Accounts []string    `json:"accounts,omitzero"`
+	// Link and Count are set when it is sent. Count is how many notices the message stands for.
+	Link  string `json:"link,omitzero"`
+	Count int    `json:"count,omitzero"`
+}
+
+func notice(kind, format string, args ...any) Notice {
+	return Notice{Kind: kind, Message: fmt.Sprintf(format, args...), At: time.Now().UTC()}
+}
+
+// OfDecision gives the notices of a call that was really made. A call that is repeated while its approval is
+// undecided, or after it was rejected, tells the owner nothing new.
+func OfDecision(d guard.Decision) []Notice {
+	notices := OfWarnings(d.Warnings...)
+	if d.Verdict != guard.Deny || d.Wait || d.Approval != "" && !d.Queued {
+		return notices
+	}
+	what := "a call"
+	if slices.ContainsFunc(d.Intents, policy.Intent.Money) || d.Queued {
+		what = report.Intents(d.Intents)
+	}
+	if who := slices.DeleteFunc(slices.Clone(d.Accounts), func(account string) bool { return account == policy.Root }); len(who) > 0 {
+		what += " (" + strings.Join(who, ", ") + ")"
+	}
+	n := notice(config.OnDenial, "Denied %s. %s", what, strings.TrimSpace(strings.TrimSuffix(report.Unsigned(d.Reason), d.Next)))
+	if d.Queued {
+		n = notice(config.OnApproval, "Approval needed for %s. To allow it once: vaduno-hook approve %s", what, d.Approval)
+	}
+	n.Code, n.Approval, n.Accounts = d.Code, d.Approval, d.Accounts
+	return append(notices, n)
+}
+
+// OfWarnings gives the notices of a guard's warnings, such as that a limit is nearly used up.
+func OfWarnings(warnings ...string) (notices []Notice) {
+	for _, warning := range warnings {
+		notices = append(notices, notice(config.OnWarning, "Warning: %s", report.Unsigned(warning)))
+	}
+	return notices
+}
+
+// OfFreeze gives the notice of a freeze.
+func OfFreeze(reason string) Notice {
+	return notice(config.OnFrozen, "All spending is frozen until 'vaduno-hook unfreeze': %s", cmp.Or(reason, "no reason was given"))
+}
+
+// OfTest gives the notice that proves a destination works. It is sent whatever kinds the config asks for.
+func OfTest() Notice {
+	return notice("test", "This is a test. Notices about your agents' spending will arrive here.")
+}
+
+// Result is what became of a test at one destination.
+type Result struct {
+	// To names the destination without its secret, as in "URL 1 (slack)".
+	To    string `json:"to"`
+	Sent  bool   `json:"sent"`
+	Error string `json:"error,omitzero"`
+}
