@@ -36,13 +36,13 @@ func TestABackgroundJobStopsAtTheCap(t *testing.T) {
 	call := bash("python3 job.py out")
 	call.Input["run_in_background"] = true
 	u.want(h.Run(allowed, call, await("out"))[0].Text, "background")
-	u.wantCapped("out")
+	u.wantCapped()
 }
 
 func TestASubagentsJobStopsAtTheCap(t *testing.T) {
 	u, h := inClaude(t)
 	h.Run(allowed, hosttest.InSubagent(bash("python3 job.py out")), await("out"))
-	u.wantCapped("out")
+	u.wantCapped()
 }
 
 // meanwhile gives a call that lasts until the test has done something.
@@ -63,7 +63,7 @@ func TestTheCallAfterTheMeterIsKilledWorks(t *testing.T) {
 	u, h := inClaude(t)
 	told := h.Run(allowed, u.meanwhile(func() { u.killMeter() }), bash(echo), bash("python3 job.py out"))
 	u.want(told[1].Text, "reached")
-	u.wantCapped("out")
+	u.wantCapped()
 }
 
 func TestASessionOutlivesUninstall(t *testing.T) {

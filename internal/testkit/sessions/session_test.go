@@ -31,7 +31,7 @@ func TestOnlyASessionThatGotTheVariablesIsMetered(t *testing.T) {
 	u.want(s.started, "run under its meter", "!systemMessage")
 	u.want(s.ask("python3 job.py out"), "{}")
 	u.want(s.shell("python3 job.py out; echo $MINE"), "kept")
-	u.wantCapped("out")
+	u.wantCapped()
 	u.want(u.doctor(), "never left this machine", "The guard is on", "!warning")
 }
 
@@ -133,7 +133,7 @@ func TestAMeterThatCannotStartLeavesFreeWorkAlone(t *testing.T) {
 	check(squatter.Close())
 	s.want(s.ask("python3 job.py out"), "{}")
 	s.shell("python3 job.py out")
-	s.wantCapped("out")
+	s.wantCapped()
 }
 
 func TestUninstallLeavesOpenSessionsWorking(t *testing.T) {

@@ -129,9 +129,9 @@ func (u *user) killMeter() string {
 }
 
 // wantCapped checks that the job was stopped by the cap of 1 USD, close to it.
-func (u *user) wantCapped(file string) {
+func (u *user) wantCapped() {
 	u.t.Helper()
-	refusal, _ := os.ReadFile(filepath.Join(u.project, file))
+	refusal, _ := os.ReadFile(filepath.Join(u.project, "out"))
 	if billed := u.rig.Total().Micros(); billed < 950_000 || billed > 1_000_000 || !bytes.Contains(refusal, []byte("vaduno: BUDGET_EXCEEDED")) {
 		u.t.Errorf("the bill is %d millionths, and the job was told %q", billed, refusal)
 	}
