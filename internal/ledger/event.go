@@ -79,11 +79,6 @@ type Entry struct {
 	ToolUseID string `json:"tool_use_id"`
 	Session   string `json:"session_id,omitzero"`
 	Tool      string `json:"tool,omitzero"`
-	// Host is the name of the agent's host, such as "claude", and Project is the folder that it worked in.
-	Host    string `json:"host,omitzero"`
-	Project string `json:"project,omitzero"`
-	// Reference is the first of the lines' references.
-	Reference string `json:"reference,omitzero"`
 	State     string `json:"state"`
 	// At is the time of reservation, from which the entry counts.
 	At        time.Time `json:"at"`
@@ -129,6 +124,12 @@ type Entry struct {
 	Lease time.Time `json:"lease,omitzero"`
 	// Metered says that a meter will also see the requests of the call.
 	Metered bool `json:"metered,omitzero"`
+
+	// Host is the name of the agent's host, such as "claude", and Project is the folder that it worked in.
+	Host    string `json:"host,omitzero"`
+	Project string `json:"project,omitzero"`
+	// Reference is the first of the lines' references.
+	Reference string `json:"reference,omitzero"`
 }
 
 // Intents gives the intents of the entry's lines.
