@@ -45,7 +45,6 @@ func addLiteLLM(t *table.Table, file, version string) error {
 			addRow(t.Provider(provider), name, entry)
 		}
 	}
-	fmt.Println(coverage(t))
 	return nil
 }
 

@@ -22,28 +22,29 @@ type Provider struct {
 	Dialect string
 }
 
-// builtIn gives the providers that need no config, by the patterns of their hosts.
-func builtIn() map[string]Provider {
-	return map[string]Provider{
-		"api.openai.com":                    {"openai", OpenAI},
-		"*.api.openai.com":                  {"openai", OpenAI},
-		"api.anthropic.com":                 {"anthropic", Anthropic},
-		"generativelanguage.googleapis.com": {"google", Gemini},
-		"openrouter.ai":                     {"openrouter", OpenAI},
-		"*.openrouter.ai":                   {"openrouter", OpenAI},
-		"*.openai.azure.com":                {"azure", OpenAI},
-		"*.cognitiveservices.azure.com":     {"azure", OpenAI},
-		"*.services.ai.azure.com":           {"azure", OpenAI},
-		"api.deepseek.com":                  {"deepseek", OpenAI},
-		"api.groq.com":                      {"groq", OpenAI},
-		"api.mistral.ai":                    {"mistral", OpenAI},
-		"codestral.mistral.ai":              {"mistral", OpenAI},
-		"*.api.x.ai":                        {"x-ai", OpenAI},
-		"api.x.ai":                          {"x-ai", OpenAI},
-		"api.together.xyz":                  {"together", OpenAI},
-		"api.together.ai":                   {"together", OpenAI},
-		"api.fireworks.ai":                  {"fireworks", OpenAI},
-	}
+// builtIn lists the providers that need no config. A pattern is a host, or a * and the end of one.
+var builtIn = [...]struct {
+	pattern string
+	Provider
+}{
+	{"api.openai.com", Provider{"openai", OpenAI}},
+	{"*.api.openai.com", Provider{"openai", OpenAI}},
+	{"api.anthropic.com", Provider{"anthropic", Anthropic}},
+	{"generativelanguage.googleapis.com", Provider{"google", Gemini}},
+	{"openrouter.ai", Provider{"openrouter", OpenAI}},
+	{"*.openrouter.ai", Provider{"openrouter", OpenAI}},
+	{"*.openai.azure.com", Provider{"azure", OpenAI}},
+	{"*.cognitiveservices.azure.com", Provider{"azure", OpenAI}},
+	{"*.services.ai.azure.com", Provider{"azure", OpenAI}},
+	{"api.deepseek.com", Provider{"deepseek", OpenAI}},
+	{"api.groq.com", Provider{"groq", OpenAI}},
+	{"api.mistral.ai", Provider{"mistral", OpenAI}},
+	{"codestral.mistral.ai", Provider{"mistral", OpenAI}},
+	{"*.api.x.ai", Provider{"x-ai", OpenAI}},
+	{"api.x.ai", Provider{"x-ai", OpenAI}},
+	{"api.together.xyz", Provider{"together", OpenAI}},
+	{"api.together.ai", Provider{"together", OpenAI}},
+	{"api.fireworks.ai", Provider{"fireworks", OpenAI}},
 }
 
 // Hosts is what one config says about hosts. In each pattern a * stands for any text.
@@ -73,9 +74,10 @@ func (h Hosts) Provider(host string) (p Provider, found bool) {
 	if anyMatches(h.Pass, host) {
 		return p, false
 	}
-	for pattern, known := range builtIn() {
-		if matches(pattern, host) {
-			p, found = known, true
+	for _, known := range &builtIn {
+		if host == known.pattern || known.pattern[0] == '*' && strings.HasSuffix(host, known.pattern[1:]) {
+			p, found = known.Provider, true
+			break
 		}
 	}
 	longest := ""
@@ -101,8 +103,8 @@ func (h Hosts) Opens(host string) bool {
 // Domains gives, in order, the domains and addresses that hold every host that is opened.
 func (h Hosts) Domains() (domains []string) {
 	patterns := slices.Clone(h.Ruled)
-	for pattern := range builtIn() {
-		patterns = append(patterns, pattern)
+	for _, known := range &builtIn {
+		patterns = append(patterns, known.pattern)
 	}
 	for pattern := range h.Extra {
 		patterns = append(patterns, pattern)

@@ -139,6 +139,9 @@ func (b *Book) listed(provider, name string) *Model {
 		return nil
 	}
 	m, _ := compile(lister.ID, row) // A row that cannot be used leaves the model unknown.
+	if m != nil && m.Free() && lister.ID != provider {
+		return nil
+	}
 	return m
 }
 

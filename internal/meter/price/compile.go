@@ -40,8 +40,8 @@ func compile(provider string, row *table.Model) (*Model, error) {
 		if p.rates == (rates{}) && len(listed.Prices) > 0 {
 			return nil, errNewUnit
 		}
-		if p.rates[WebSearches] == nil && row.Search > 0 {
-			p.rates[WebSearches] = &rate{base: Dollars(row.Search)}
+		if row.Search > 0 {
+			p.rates[ModelSearches] = &rate{base: Dollars(row.Search)}
 		}
 		for u, r := range p.rates {
 			for whole := range unitCount {
@@ -118,7 +118,7 @@ func ownModel(name string, own config.Price, listed *Model) *Model {
 	if listed != nil {
 		m.Window, m.Ceiling, m.FastPercent = listed.Window, cmp.Or(m.Ceiling, listed.Ceiling), listed.FastPercent
 		fees := listed.rates("", time.Now())
-		r[WebSearches], r[FileSearches] = fees[WebSearches], fees[FileSearches]
+		r[WebSearches], r[FileSearches], r[ModelSearches] = fees[WebSearches], fees[FileSearches], fees[ModelSearches]
 	}
 	return m
 }

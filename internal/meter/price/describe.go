@@ -44,7 +44,7 @@ var shown = []struct {
 	{InputAudio, "audio_input"}, {InputImage, "image_input"}, {InputVideo, "video_input"},
 	{CacheAudioRead, "cached_audio_input"}, {CacheImageRead, "cached_image_input"},
 	{OutputAudio, "audio_output"}, {OutputImage, "image_output"}, {OutputVideo, "video_output"}, {OutputReasoning, "reasoning"},
-	{WebSearches, "web_searches"}, {FileSearches, "file_searches"}, {AudioSeconds, "audio_seconds"},
+	{WebSearches, "web_searches"}, {FileSearches, "file_searches"}, {ModelSearches, "model_searches"}, {AudioSeconds, "audio_seconds"},
 	{Characters, "characters"}, {Images, "images"}, {requests, "requests"},
 }
 

@@ -1,6 +1,7 @@
 package price
 
 import (
+	"strings"
 	"time"
 )
 
@@ -141,6 +142,9 @@ func (m *Model) worst(limit *Usage, kinds Units, tier string, at time.Time) Cost
 			continue
 		}
 		_, price := r.at(limit[Input])
+		if Unit(i) == Input && kinds.has(CacheWrite1h) && !m.Own && strings.Contains(m.ID, "claude") {
+			price = price.Times(2) // An hour in Claude's cache costs this, but a reseller's row may not say so.
+		}
 		switch u := Unit(i); {
 		case (kinds | plainInput).has(u):
 			input = max(input, price)

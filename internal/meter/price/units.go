@@ -21,6 +21,8 @@ const (
 	Output
 	WebSearches
 	FileSearches
+	// ModelSearches are those that a search model makes without being given a tool.
+	ModelSearches
 	AudioSeconds
 	Characters
 	Images
@@ -70,6 +72,7 @@ var units = [unitCount]struct {
 	Output:          {"output_mtok", million, 0},
 	WebSearches:     {"web_searches_kcount", 1000, 0},
 	FileSearches:    {"storage_searches_kcount", 1000, 0},
+	ModelSearches:   {"search_kcount", 1000, 0},
 	AudioSeconds:    {"audio_hours", 3600, 0},
 	Characters:      {"input_mchars", million, 0},
 	Images:          {"images_kcount", 1000, 0},

@@ -40,13 +40,15 @@ func Update(ctx context.Context, home, file string) (note string, err error) {
 	if err != nil {
 		return "", err
 	}
-	if next.Date = cmp.Or(next.Date, max(time.Now().UTC().Format(time.DateOnly), built.Date)); next.Date < built.Date {
-		return "", fault.Hint(fmt.Errorf("that table is of %s, and the built-in one of %s is newer", next.Date, built.Date), "run 'vaduno-hook meter update' without a file")
+	current, err := load(home)
+	if err != nil {
+		current = built // A damaged table is replaced.
+	}
+	if err := setDate(next, current); err != nil {
+		return "", fault.Hint(err, "nothing has changed. Run 'vaduno-hook meter update' without a file, or with the data at %s", published)
 	}
 	all := func(*table.Model) bool { return true }
-	if current, err := load(home); err == nil { // A damaged table is replaced.
-		next.Keep(current, all)
-	}
+	next.Keep(current, all)
 	next.Keep(built, all)
 	if data, err = next.Encode(); err != nil {
 		return "", err
@@ -65,6 +67,25 @@ func Update(ctx context.Context, home, file string) (note string, err error) {
 		note += fmt.Sprintf(" Models that stay unpriced, because this version cannot count what they charge for: %d.", unusable)
 	}
 	return note, nil
+}
+
+// setDate dates a table, and refuses one that is older than the current one. genai-prices' data has no date, so it counts
+// as older if it lacks the current table's latest change of price.
+func setDate(next, current *table.Table) error {
+	now := time.Now().UTC()
+	if next.Date == "" {
+		next.Date = max(now.Format(time.DateOnly), current.Date)
+		if change := current.LastChange(current.Date); next.LastChange(next.Date) < change {
+			return fmt.Errorf("that table is older than the one in use, because it has no price that began on or after %s", change)
+		}
+	}
+	switch {
+	case next.Date < current.Date:
+		return fmt.Errorf("that table of %s is older than the one in use, of %s", next.Date, current.Date)
+	case next.Date > max(now.AddDate(0, 0, 1).Format(time.DateOnly), current.Date):
+		return fmt.Errorf("that table's date of %s is in the future, so no later table could replace it", next.Date)
+	}
+	return nil
 }
 
 var errTooLarge = fmt.Errorf("the table is larger than %d MB", maxTable>>20)

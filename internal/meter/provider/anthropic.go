@@ -23,14 +23,14 @@ func askMessages(r *request) error {
 		r.text += toolPreamble // Each adds a system prompt.
 	}
 	advisors := r.readAnthropicTools()
-	each(r.get("context_management").Get("edits"), func(edit gjson.Result) {
-		if strings.HasPrefix(edit.Get("type").Str, "compact") {
+	each(r.checked(r.get("context_management")).Get("edits"), func(edit gjson.Result) {
+		if strings.HasPrefix(r.checked(edit).Get("type").Str, "compact") {
 			r.compacts()
 		}
 	})
 	fallbacks := r.get("fallbacks")
 	if r.has("container") || fallbacks.Type == gjson.String {
-		return ErrUnpriced // A container is billed by the hour, and the default fallbacks are not named.
+		return unpriced("a container is billed by the hour, and default fallbacks name no model")
 	}
 	if err := r.settle(); err != nil {
 		return err
@@ -44,7 +44,7 @@ func askMessages(r *request) error {
 		r.fail(err)
 		r.Worst, r.asked.speed = r.Worst.Plus(worst.Times(calls)), speed
 	}
-	each(fallbacks, func(fallback gjson.Result) { add(fallback, limit, 1) })
+	each(fallbacks, func(fallback gjson.Result) { add(r.checked(fallback), limit, 1) })
 	for _, advisor := range advisors {
 		r.text += limit + times(r.loop.calls, r.loop.result)
 		r.loop = loop{}
@@ -68,7 +68,7 @@ func (r *request) readAnthropicTools() (advisors []gjson.Result) {
 	}
 	each(tools, func(tool gjson.Result) {
 		r.cache(tool.Get("cache_control"))
-		switch kind := tool.Get("type").Str; {
+		switch kind := r.checked(tool).Get("type").Str; {
 		case kind == "" || kind == "custom":
 			return
 		case startsWithAny(kind, "bash_", "text_editor_", "computer_", "browser_", "memory_", "mcp_toolset"):
@@ -84,7 +84,7 @@ func (r *request) readAnthropicTools() (advisors []gjson.Result) {
 			r.loop.add(r.uses(tool), searchResult)
 			advisors = append(advisors, tool)
 		default:
-			r.fail(ErrUnpriced) // Code execution is billed by the hour.
+			r.fail(errToolFee)
 		}
 		r.text += builtInTool
 	})

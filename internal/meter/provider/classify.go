@@ -29,6 +29,8 @@ type endpoint struct {
 	ask func(*request) error
 	// read takes in a whole response, or one event of a stream.
 	read func(*reading, string)
+	// lists is set if a stream may come as one JSON array.
+	lists bool
 	// embeds is set if the call writes no tokens.
 	embeds bool
 	// media is set for images and audio, which have a price only where the table has one.
@@ -41,7 +43,7 @@ var endpoints = []*endpoint{
 	{suffixes: []string{"/responses", "/responses/compact"}, ask: askResponses, read: readOpenAI},
 	{suffixes: []string{"/embeddings"}, ask: askEmbeddings, read: readOpenAI, embeds: true},
 	{suffixes: []string{"/v1/messages"}, ask: askMessages, read: readAnthropic},
-	{suffixes: []string{":generateContent", ":streamGenerateContent"}, ask: askGemini, read: readGemini},
+	{suffixes: []string{":generateContent", ":streamGenerateContent"}, ask: askGemini, read: readGemini, lists: true},
 	{suffixes: []string{":embedContent", ":batchEmbedContents"}, ask: askGeminiEmbeddings, read: readGemini, embeds: true},
 	{suffixes: []string{"/images/generations", "/images/edits", "/images/variations"}, ask: askImages, read: readImages, media: true},
 	{suffixes: []string{"/audio/speech"}, ask: askSpeech, media: true},
@@ -67,27 +69,32 @@ func endpointOf(path string) *endpoint {
 
 // Classify sorts a request to a provider, without reading its body.
 func Classify(p paid.Provider, r *http.Request) Class {
-	// Google's servers let a header or a parameter replace the method. HTTP/2 opens a WebSocket with CONNECT.
-	if r.Method == http.MethodConnect || strings.Contains(strings.ToLower(strings.Join(r.Header["Upgrade"], ",")), "websocket") ||
-		r.Header.Get("X-Http-Method-Override") != "" || r.URL.RawQuery != "" && r.URL.Query().Has("$httpMethod") {
-		if onSubscription(p, r) {
-			return Free
-		}
-		return Unpriced
-	}
-	switch r.Method {
-	case http.MethodGet, http.MethodHead, http.MethodOptions, http.MethodDelete:
-		return Free
-	}
 	switch path := path.Clean(r.URL.Path); {
 	case onSubscription(p, r):
 		return Free
+	case opensSocket(r) || replacesMethod(r):
+		return Unpriced
+	case r.Method == http.MethodGet || r.Method == http.MethodHead || r.Method == http.MethodOptions || r.Method == http.MethodDelete:
+		return Free
+	case strings.Contains(r.URL.Path, "/..") || strings.ContainsAny(path, ";?#%\\\x00"):
+		return Unpriced // Servers disagree about where such a path leads.
 	case r.Method == http.MethodPost && endpointOf(path) != nil:
 		return Priced
 	case costsNothing(p, path):
 		return Free
 	}
 	return Unpriced
+}
+
+// opensSocket reports whether a request opens a WebSocket. HTTP/2 does so with CONNECT.
+func opensSocket(r *http.Request) bool {
+	return r.Method == http.MethodConnect || strings.Contains(strings.ToLower(strings.Join(r.Header["Upgrade"], ",")), "websocket")
+}
+
+// replacesMethod reports whether a header or a parameter names another method, as Google's and Azure's servers allow.
+func replacesMethod(r *http.Request) bool {
+	return r.Header["X-Http-Method-Override"] != nil || r.Header["X-Http-Method"] != nil || r.Header["X-Method-Override"] != nil ||
+		strings.ContainsAny(r.URL.RawQuery, "$%") && r.URL.Query().Has("$httpMethod")
 }
 
 // onSubscription reports whether the only credential is the OAuth token of a Claude subscription. A gateway may pay

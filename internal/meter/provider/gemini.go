@@ -47,9 +47,9 @@ func askGemini(r *request) error {
 		case "serviceTier", "service_tier":
 			r.asked.tier = strings.Clone(strings.TrimPrefix(strings.ToLower(value.Str), "service_tier_"))
 		case "generationConfig", "generation_config":
-			r.setLimit(value.Get("maxOutputTokens"), value.Get("max_output_tokens"))
+			r.setLimit(r.checked(value).Get("maxOutputTokens"), value.Get("max_output_tokens"))
 			r.answers = max(r.answers, r.count(value.Get("candidateCount")), r.count(value.Get("candidate_count")))
-			thinking = max(thinking, r.count(either(either(value, "thinkingConfig", "thinking_config"), "thinkingBudget", "thinking_budget")))
+			thinking = max(thinking, r.count(either(r.checked(either(value, "thinkingConfig", "thinking_config")), "thinkingBudget", "thinking_budget")))
 		case "tools":
 			if r.text += toolPreamble; value.IsObject() {
 				r.readGeminiTool(value)
@@ -82,7 +82,7 @@ func (r *request) readGeminiTool(tool gjson.Result) {
 		case "urlcontext":
 			r.loop.add(1, maxCount)
 		default:
-			r.fail(ErrUnpriced)
+			r.fail(errToolFee)
 		}
 	}
 }
@@ -100,19 +100,9 @@ func askGeminiEmbeddings(r *request) error {
 	return r.settle()
 }
 
-// readGemini reads a response, one event, or the array in which a stream comes without alt=sse. Each usageMetadata is a
-// running total.
+// readGemini reads a response, or one chunk of a stream. Each usageMetadata is a running total.
 func readGemini(r *reading, data string) {
-	response := gjson.Parse(data)
-	if response.IsArray() {
-		each(response, r.readGeminiChunk)
-	} else {
-		r.readGeminiChunk(response)
-	}
-}
-
-func (r *reading) readGeminiChunk(chunk gjson.Result) {
-	chunk.ForEach(func(name, value gjson.Result) bool {
+	gjson.Parse(data).ForEach(func(name, value gjson.Result) bool {
 		switch name.Str {
 		case "modelVersion":
 			keep(&r.named, value)

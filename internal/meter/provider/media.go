@@ -58,6 +58,7 @@ func (r *request) parseForm(body []byte) error {
 		if !strings.HasSuffix(name, "[]") && name != "image" && name != "timestamp_granularities" && r.has(cmp.Or(name, "-")) {
 			return invalid("the request's form repeats a field")
 		}
+		r.checkName(name)
 		r.fields = append(r.fields, field{name, value})
 	}
 	return invalid("the request has more than %d fields", maxFields)

@@ -28,11 +28,11 @@ func (r *request) readGateway() error {
 	}
 	each(r.get("plugins"), func(plugin gjson.Result) {
 		if id := plugin.Get("id").Str; id != "response-healing" && id != "context-compression" && plugin.Get("enabled").Type != gjson.False {
-			r.fail(ErrUnpriced)
+			r.fail(unpriced("a plugin has its own fee"))
 		}
 	})
 	if search := r.get("search_parameters"); r.has("preset") || search.IsObject() && search.Get("mode").Str != "off" {
-		return ErrUnpriced
+		return unpriced("a preset or a live search has fees that the request does not show")
 	}
 	name := r.get("model").Str
 	if name == "" && len(r.instead) > 0 {
@@ -47,12 +47,12 @@ func askChat(r *request) error {
 	}
 	r.scan(r.get("messages"), 0)
 	r.setLimit(r.get("max_tokens"), r.get("max_completion_tokens"))
-	if r.provider == "deepseek" && !r.has("max_tokens") {
-		r.limit = 0 // DeepSeek documents only this spelling.
+	if (r.provider == "deepseek" || r.provider == "together") && !r.has("max_tokens") {
+		r.limit = 0 // These two may ignore the other spelling.
 	}
 	if r.limit > 0 {
 		// Rejected tokens of a prediction are billed as output. OpenRouter may let a budget for reasoning come on top.
-		r.limit += int64(len(r.get("prediction").Raw)) + r.count(r.get("reasoning").Get("max_tokens"))
+		r.limit += int64(len(r.get("prediction").Raw)) + r.count(r.checked(r.get("reasoning")).Get("max_tokens"))
 	}
 	r.answers = max(r.count(r.get("n")), 1)
 	if r.has("functions") {
@@ -62,11 +62,30 @@ func askChat(r *request) error {
 		r.hide()
 	}
 	r.readTools(r.get("tools"), defaultCalls)
-	if r.searches = r.has("web_search_options") || strings.Contains(r.model.ID, "-search"); r.searches {
-		r.loop.webSearches = max(r.loop.webSearches, 1)
-	}
+	r.searches = r.has("web_search_options") || strings.Contains(r.Model, "-search")
+	r.checkModalities()
 	r.askForUsage()
 	return r.settle()
+}
+
+// checkModalities refuses to price sound or drawn images as text, where the table has only a model's price for text.
+func (r *request) checkModalities() {
+	need := func(u price.Unit) {
+		if !r.model.Own && !r.model.Charges(u, r.at) {
+			r.fail(unpriced("only this model's price for text is known"))
+		}
+	}
+	each(r.get("modalities"), func(kind gjson.Result) {
+		switch strings.ToLower(kind.Str) {
+		case "audio":
+			need(price.OutputAudio)
+		case "image":
+			need(price.OutputImage)
+		}
+	})
+	if r.kinds&price.Media != 0 && strings.Contains(r.Model, "audio") {
+		need(price.InputAudio)
+	}
 }
 
 func askCompletions(r *request) error {
@@ -85,7 +104,7 @@ func askCompletions(r *request) error {
 
 func askResponses(r *request) error {
 	if r.has("prompt") {
-		return ErrUnpriced // A stored prompt brings its own tools.
+		return unpriced("a stored prompt brings its own tools")
 	}
 	if err := askOpenAI(r); err != nil {
 		return err
@@ -97,7 +116,7 @@ func askResponses(r *request) error {
 	r.setLimit(r.get("max_output_tokens"))
 	calls := r.count(r.get("max_tool_calls"))
 	if calls == 0 && strings.Contains(r.model.ID, "deep-research") {
-		return ErrUnpriced // It makes far more calls than the allowance.
+		return unpriced("deep research needs max_tool_calls")
 	}
 	r.readTools(r.get("tools"), cmp.Or(calls, defaultCalls))
 	if length(r.get("context_management")) > 0 {
@@ -131,11 +150,11 @@ func (r *request) readTools(tools gjson.Result, calls int64) {
 	var result int64
 	each(tools, func(tool gjson.Result) {
 		r.cache(tool.Get("cache_control"))
-		switch kind := tool.Get("type").Str; {
+		switch kind := r.checked(tool).Get("type").Str; {
 		case kind == "" || kind == "function" || kind == "custom" || kind == "namespace":
 			return
 		case kind == "apply_patch" || kind == "local_shell" || strings.HasPrefix(kind, "computer"):
-		case kind == "shell" && !strings.HasPrefix(tool.Get("environment.type").Str, "container"):
+		case kind == "shell" && !strings.HasPrefix(r.checked(tool.Get("environment")).Get("type").Str, "container"):
 		case kind == "tool_search":
 			r.loop.calls = max(r.loop.calls, 1)
 		case strings.HasPrefix(kind, "web_search"):
@@ -146,7 +165,7 @@ func (r *request) readTools(tools gjson.Result, calls int64) {
 		case kind == "mcp":
 			result = maxCount
 		default:
-			r.fail(ErrUnpriced) // Containers and generated images have fees that the response does not report.
+			r.fail(errToolFee)
 		}
 		r.text += builtInTool
 	})

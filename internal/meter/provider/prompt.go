@@ -32,8 +32,7 @@ func (p *prompt) scan(v gjson.Result, depth int) {
 		return
 	}
 	if depth > maxNesting {
-		p.hide()
-		p.kinds |= price.LongWrites
+		p.unreadable()
 		return
 	}
 	if v.IsArray() {
@@ -53,14 +52,20 @@ func (p *prompt) scan(v gjson.Result, depth int) {
 			hasID = true
 		case "encrypted_content", "role":
 			hasBody = true
-		case "content", "output", "parts", "source", "functionResponse", "function_response":
+		case "content", "output", "parts", "functionResponse", "function_response":
 			p.scan(value, depth+1)
+		case "source":
+			p.scan(value.Get("content"), depth+1)
 		case "cache_control":
 			p.cache(value)
 		case "inlineData", "inline_data":
 			p.inline(value)
 		case "audio", "fileData", "file_data":
 			p.hide()
+		default:
+			if respelled(key.Str) != "" {
+				p.unreadable()
+			}
 		}
 		return true
 	})
@@ -86,6 +91,12 @@ func (p *prompt) scan(v gjson.Result, depth int) {
 }
 
 func (p *prompt) hide() { p.hidden, p.kinds = true, p.kinds|price.Media }
+
+// unreadable assumes the worst of a part that the provider may read in another way than the meter does.
+func (p *prompt) unreadable() {
+	p.hide()
+	p.kinds |= price.LongWrites
+}
 
 // image counts an image, and takes its data out of the text.
 func (p *prompt) image(part gjson.Result) {
@@ -121,8 +132,10 @@ func (p *prompt) cache(control gjson.Result) {
 		return
 	}
 	p.kinds |= price.Writes
-	if ttl := control.Get("ttl").Str; ttl != "" && ttl != "5m" {
-		p.kinds |= price.LongWrites
+	for name, value := range control.ForEach {
+		if strings.EqualFold(name.Str, "ttl") && value.Type != gjson.Null && value.Str != "5m" {
+			p.kinds |= price.LongWrites
+		}
 	}
 }
 

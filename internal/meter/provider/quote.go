@@ -89,6 +89,9 @@ func unknown(format string, args ...any) error {
 	return &guard.Denial{Code: policy.PriceUnknown, Reason: fmt.Sprintf(format, args...)}
 }
 
+// unpriced gives [ErrUnpriced] with its cause.
+func unpriced(cause string) error { return fmt.Errorf("%w (%s)", ErrUnpriced, cause) }
+
 func validName(name string) bool {
 	return name != "" && len(name) <= price.MaxName && !strings.ContainsFunc(name, func(c rune) bool {
 		return !unicode.IsPrint(c) || c == unicode.ReplacementChar
@@ -105,7 +108,7 @@ func (q *Quote) find(name string) (*price.Model, error) {
 	case err != nil:
 		return nil, unknown("%s", fault.Line(err))
 	case q.endpoint.media && m == nil:
-		return nil, ErrUnpriced
+		return nil, unpriced("the table lacks this model, size or quality")
 	case !q.endpoint.media && (m == nil || !m.Free() && !m.Charges(price.Input, q.at)):
 		return nil, unknown("no price is known for the model %s. Add to %s: %s", text.TOML(name), config.FileName, price.Lines(name))
 	}
@@ -125,7 +128,7 @@ func (r *request) choose(name string) (err error) {
 		name = strings.TrimPrefix(name, "models/")
 	}
 	if strings.Contains(name, ":online") || strings.Contains(name, "@preset/") {
-		return ErrUnpriced // OpenRouter adds a search, or settings that the request does not show.
+		return unpriced("the model's name adds a search or stored settings")
 	}
 	r.Model = strings.Clone(name)
 	r.model, err = r.find(name)
@@ -158,6 +161,17 @@ func (q *Quote) cost(m *price.Model, usage *price.Usage, s surcharges) price.Cos
 	return cost
 }
 
+// addOwnSearch counts the search that a search model makes in every call.
+func (q *Quote) addOwnSearch(m *price.Model, usage *price.Usage) {
+	switch {
+	case !q.searches:
+	case m.Charges(price.ModelSearches, q.at):
+		usage[price.ModelSearches] = 1
+	default:
+		usage[price.WebSearches] = max(usage[price.WebSearches], 1)
+	}
+}
+
 // bill prices what a response said.
 func (q *Quote) bill(r *reading) Bill {
 	name, m := q.served(r.named)
@@ -166,10 +180,8 @@ func (q *Quote) bill(r *reading) Bill {
 		s.tier = q.asked.tier
 	}
 	s.speed, s.region = cmp.Or(s.speed, q.asked.speed), cmp.Or(s.region, q.asked.region)
-	if q.searches {
-		r.usage[price.WebSearches] = max(r.usage[price.WebSearches], 1)
-	}
-	cost, exact := q.cost(m, &r.usage, s), r.whole
+	q.addOwnSearch(m, &r.usage)
+	cost, exact := q.cost(m, &r.usage, s), r.whole && (!s.dearTier() || m.Own || m.HasTier(s.tier))
 	for i := range r.rounds {
 		_, m := q.served(cmp.Or(r.rounds[i].model, r.named))
 		cost = cost.Plus(q.cost(m, &r.rounds[i].usage, s))

@@ -81,6 +81,7 @@ func (r *request) parse() error {
 	}
 	// Parse notes where the object starts, so each value's Index is its place in the body.
 	gjson.Parse(r.json).ForEach(func(name, value gjson.Result) bool {
+		r.checkName(name.Str)
 		r.fields = append(r.fields, field{name.Str, value})
 		return len(r.fields) <= maxFields
 	})
@@ -88,7 +89,7 @@ func (r *request) parse() error {
 		return invalid("the request has more than %d fields", maxFields)
 	}
 	r.text = int64(len(body))
-	return nil
+	return r.fault
 }
 
 func decompress(coding string, body []byte) ([]byte, error) {
@@ -106,16 +107,14 @@ func (r *request) fail(err error) {
 	}
 }
 
-// get gives a top-level field. Some servers ignore the case of names and some do not, so another case is refused.
-func (r *request) get(name string) (value gjson.Result) {
+// get gives a top-level field.
+func (r *request) get(name string) gjson.Result {
 	for i := range r.fields {
-		if f := &r.fields[i]; f.name == name {
-			value = f.value
-		} else if len(f.name) >= len(name) && f.name[0]|0x20 == name[0] && strings.EqualFold(f.name, name) {
-			r.fail(invalid("the request must spell its field %s in exactly this way", name))
+		if r.fields[i].name == name {
+			return r.fields[i].value
 		}
 	}
-	return value
+	return gjson.Result{}
 }
 
 // has reports whether a top-level field is present and not null.

@@ -35,10 +35,10 @@ func (s surcharges) percent(m *price.Model) int64 {
 
 // A request that names no tier or region gets the one that its account has chosen, which may be the dearer one. So its
 // worst case includes the surcharge, until a response has shown that this credential pays standard rates for this model.
-// standard holds hashes of such pairs. One that is overwritten is only reserved for too highly again.
+// standardAccounts holds hashes of such pairs. One that is overwritten is only reserved for too highly again.
 var (
-	standard [1024]atomic.Uint64
-	seed     = maphash.MakeSeed()
+	standardAccounts [1024]atomic.Uint64
+	seed             = maphash.MakeSeed()
 )
 
 // mayPayMore reports whether the request's account may have chosen a surcharge.
@@ -51,11 +51,11 @@ func (r *request) mayPayMore() bool {
 			}
 		}
 	}
-	return standard[r.account%uint64(len(standard))].Load() != r.account
+	return standardAccounts[r.account%uint64(len(standardAccounts))].Load() != r.account
 }
 
 func (q *Quote) remember(s surcharges) {
-	switch slot := &standard[q.account%uint64(len(standard))]; {
+	switch slot := &standardAccounts[q.account%uint64(len(standardAccounts))]; {
 	case q.account == 0:
 	case s.dearTier() || s.region == "us":
 		slot.Store(0)
@@ -75,11 +75,11 @@ func (r *request) dearest(m *price.Model) (surcharges, error) {
 	case "default", "flex", "scale", "standard", "standard_only", "on_demand", "unspecified":
 	default:
 		if !m.HasTier(s.tier) && !m.Own {
-			return s, ErrUnpriced
+			return s, unpriced("the price of its service tier is not known")
 		}
 	}
 	if s.speed == "fast" && m.FastPercent == 0 {
-		return s, ErrUnpriced
+		return s, unpriced("the price of fast mode is not known")
 	}
 	if r.regional && s.region == "" && !m.Own && r.mayPayMore() {
 		s.region = "us"

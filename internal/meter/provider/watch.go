@@ -8,7 +8,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/tidwall/gjson"
+	"github.com/goccy/go-json/jsontext"
 	"github.com/tmaxmax/go-sse"
 )
 
@@ -59,6 +59,7 @@ type watcher struct {
 	// held is the body so far, or the start of an event. Its first searched bytes hold no end of an event.
 	held     []byte
 	searched int
+	list     listScanner
 	// blind is set once the response cannot be read any further.
 	blind bool
 }
@@ -139,7 +140,7 @@ func (w *watcher) see(data []byte, err error) {
 	}
 	if w.blind || w.done == nil && !w.filters {
 		w.pass(data)
-		data = nil
+		data, w.held, w.searched = nil, nil, 0
 	}
 	if len(w.held) > 0 {
 		w.held = append(w.held, data...)
@@ -147,6 +148,8 @@ func (w *watcher) see(data []byte, err error) {
 	}
 	if w.streamed {
 		data = w.events(data)
+	} else if w.list.open || w.endpoint.lists && bytes.HasPrefix(bytes.TrimSpace(data), []byte("[")) {
+		data = w.elements(data)
 	}
 	if err == nil {
 		w.hold(data)
@@ -154,7 +157,9 @@ func (w *watcher) see(data []byte, err error) {
 	}
 	if w.streamed {
 		w.event(data) // The last event may lack its blank line.
-	} else if w.done != nil && gjson.ValidBytes(data) {
+	} else if w.list.open {
+		w.counted = false // The array was cut short.
+	} else if w.done != nil && isJSON(data) {
 		w.endpoint.read(&w.reading, view(data))
 		w.ended = true
 	} else if w.done != nil {
@@ -204,7 +209,7 @@ func (w *watcher) event(raw []byte) {
 	if mayMatter(view(raw)) {
 		text := io.MultiReader(bytes.NewReader(raw), strings.NewReader("\n\n"))
 		for event, err := range sse.Read(text, &sse.ReadConfig{MaxEventSize: 2 * maxBody}) {
-			if err == nil && gjson.Valid(event.Data) {
+			if err == nil && isJSON([]byte(event.Data)) {
 				w.endpoint.read(&w.reading, event.Data)
 			}
 		}
@@ -218,12 +223,17 @@ func (w *watcher) event(raw []byte) {
 	}
 }
 
+// isJSON validates a response. It refuses nesting that is deep enough to exhaust the stack.
+func isJSON(data []byte) bool {
+	return jsontext.Value(data).IsValid(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
+}
+
 // mayMatter reports whether an event can hold usage or close a stream. Most hold only text, and are not parsed.
 func mayMatter(event string) bool {
 	for rest := event; ; {
 		var found bool
 		if _, rest, found = strings.Cut(rest, `"usage`); !found {
-			return strings.Contains(event, `"message_stop"`) || strings.Contains(event, "webSearchQueries")
+			return strings.Contains(event, `"message_stop"`) || strings.Contains(event, "webSearchQueries") || strings.Contains(event, `"error"`)
 		}
 		if !strings.HasPrefix(strings.TrimLeft(rest, `": `), "null") {
 			return true

@@ -21,6 +21,8 @@ const (
 	searchResult = 16_384
 )
 
+var errToolFee = unpriced("the fee for one of its tools is not known")
+
 // defaultCalls is the allowance for the calls of a server tool, where the request sets no limit.
 const defaultCalls = 10
 
@@ -78,9 +80,10 @@ func (r *request) worst(name string, m *price.Model) (price.Cost, error) {
 		return 0, err
 	}
 	limit := price.Usage{price.Input: r.input(m), price.WebSearches: r.loop.webSearches, price.FileSearches: r.loop.fileSearches}
+	r.addOwnSearch(m, &limit)
 	for _, fee := range [...]price.Unit{price.WebSearches, price.FileSearches} {
 		if limit[fee] > 0 && !m.Charges(fee, r.at) {
-			return 0, ErrUnpriced
+			return 0, errToolFee
 		}
 	}
 	if !r.endpoint.embeds {

@@ -55,7 +55,7 @@ type Extra struct {
 	MaxOutput int64 `json:"max_output,omitzero"`
 	// Fast multiplies the price in Anthropic's fast mode.
 	Fast float64 `json:"fast,omitzero"`
-	// Search is the price of a thousand web searches, for a row that has none.
+	// Search is the price of a thousand searches by a search model.
 	Search float64 `json:"search_kcount,omitzero"`
 }
 
@@ -135,6 +135,10 @@ var GenAIPrices = Source{
 
 // Decode reads a table that Encode wrote, or genai-prices' own data. The latter has no date.
 func Decode(data []byte) (*Table, error) {
+	if bytes.HasPrefix(data, []byte("\xff\xfe")) || bytes.HasPrefix(data, []byte("\xfe\xff")) {
+		return nil, errors.New("it is saved as UTF-16, and must be UTF-8")
+	}
+	data = bytes.TrimPrefix(data, []byte("\ufeff"))
 	t := &Table{}
 	if !bytes.HasPrefix(bytes.TrimSpace(data), []byte("[")) {
 		if err := json.Unmarshal(data, t); err != nil {
@@ -184,6 +188,20 @@ func (t *Table) Provider(id string) *Provider {
 		}
 	}
 	return nil
+}
+
+// LastChange gives the latest day, up to a limit, on which one of the table's prices began. It is empty if there is none.
+func (t *Table) LastChange(limit string) (day string) {
+	for _, p := range t.Providers {
+		for _, m := range p.Models {
+			for _, period := range slices.Concat(m.Prices, m.Variants) {
+				if start := period.Constraint.StartDate; start <= limit {
+					day = max(day, start)
+				}
+			}
+		}
+	}
+	return day
 }
 
 // Keep adds what an older table knows and t does not: extras, credits, and the rows for which keep is true.

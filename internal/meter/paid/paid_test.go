@@ -1,0 +1,43 @@
+package paid
+
+import (
+	"slices"
+	"strings"
+	"testing"
+)
+
+var hosts = Hosts{
+	Extra: map[string]string{"*.corp.example": OpenAI, "claude.corp.example": Anthropic, "*.com": OpenAI},
+	Pass:  []string{"api.together.xyz", "open.corp.example"},
+	Ruled: []string{"api.stripe.com", "*"},
+}
+
+func TestProvider(t *testing.T) {
+	for host, want := range map[string]Provider{
+		"API.OpenAI.com.": {"openai", OpenAI}, "eu.api.openai.com": {"openai", OpenAI}, "mine.openai.azure.com": {"azure", OpenAI},
+		"api.anthropic.com": {"anthropic", Anthropic}, "generativelanguage.googleapis.com": {"google", Gemini},
+		"a.b.corp.example": {"", OpenAI}, "claude.corp.example": {"", Anthropic},
+		"api.together.xyz": {}, "open.corp.example": {}, "notopenrouter.ai": {}, "api.openai.com.example": {}, "github.com": {},
+	} {
+		if got, found := hosts.Provider(Name(host)); got != want || found != (want != Provider{}) || hosts.Opens(Name(host)) != found {
+			t.Errorf("%s is %+v (found: %v), want %+v", host, got, found, want)
+		}
+	}
+}
+
+func TestDomainsHoldEveryOpenedHostAndNoTopLevelDomain(t *testing.T) {
+	domains := hosts.Domains()
+	opened := []string{"api.stripe.com", "a.corp.example"}
+	for _, known := range builtIn {
+		opened = append(opened, strings.Replace(known.pattern, "*", "a", 1))
+	}
+	for _, host := range opened {
+		held := slices.ContainsFunc(domains, func(domain string) bool { return strings.HasSuffix("."+host, "."+domain) })
+		if held != hosts.Opens(host) || !held && host != "api.together.xyz" {
+			t.Errorf("%s is in the domains: %v; it is opened: %v", host, held, hosts.Opens(host))
+		}
+	}
+	if slices.ContainsFunc(domains, func(domain string) bool { return !strings.Contains(domain, ".") }) {
+		t.Errorf("the domains are %v", domains)
+	}
+}
