@@ -119,7 +119,8 @@ func TestManualsPriceTables(t *testing.T) {
 		call Call
 		want string
 	}{
-		{Call{Tool: "mcp__x__TwilioApiV2010--CreateMessage"}, "ask unknown estimate 0.02 USD to twilio.com"},
+		{Call{Tool: "mcp__x__TwilioApiV2010--CreateMessage"}, "unknown estimate 0.02 USD to twilio.com"},
+		{Call{Tool: "mcp__x__TwilioApiV2010--CreateCall"}, "ask unknown estimate 0.50 USD to twilio.com"},
 		{bash("aws ec2 run-instances --instance-type t3.micro"), "0.24 USD to aws.amazon.com"},
 		{bash("aws ec2 run-instances --instance-type m5.large --count 2:10"), "24.00 USD to aws.amazon.com"},
 		{bash("aws ec2 run-instances --instance-type p5.48xlarge"), "ask unknown estimate 25.00 USD to aws.amazon.com"},
