@@ -81,6 +81,7 @@ type Guard struct {
 	inbox inbox.Inbox
 	opts  Options
 	actor func() actor.Actor
+	sight actor.Sight
 }
 
 // Create gives a home an empty ledger, and leaves a sound one as it is.
@@ -105,7 +106,7 @@ func over(store ledger.Store, home string, opts Options) *Guard {
 	if opts.Policies == nil {
 		opts.Policies = func() (policy.Set, error) { return policy.Set{}, errors.New("the guard was given no policies") }
 	}
-	return &Guard{store, inbox.Inbox(home), opts, sync.OnceValue(func() actor.Actor { return actor.OfProcess(home) })}
+	return &Guard{store: store, inbox: inbox.Inbox(home), opts: opts, actor: sync.OnceValue(func() actor.Actor { return actor.OfProcess(home) })}
 }
 
 // work is one transaction on the ledger, with the time and the policies that it goes by.
@@ -118,6 +119,9 @@ type work struct {
 	// by is the operator who is acting. It is empty while a tool call is judged or settled.
 	by       actor.Actor
 	warnings []string
+	// sight is whose spending the caller may be told of. moves remembers the answers of [work.movedAt].
+	sight actor.Sight
+	moves map[string]time.Time
 	// inTeam says that the ledger is a team's, whose members cannot approve their own payments.
 	inTeam bool
 	// consulted is the approval that this transaction queued, used or found undecided.
@@ -156,6 +160,9 @@ func (g *Guard) transact(ctx context.Context, commit bool, fn func(*work) error)
 		}
 		if w.set, w.invalid = fault.Recovering(g.opts.Policies); w.invalid == nil {
 			w.invalid = w.adoptPolicies()
+		}
+		if w.sight = w.sightOf(g.sight); w.sight.Confined {
+			w.warnings = nil // Those about an edit of the config may name any account.
 		}
 		kept, err := inbox.Read[Settlement](g.inbox)
 		if err != nil {

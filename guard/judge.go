@@ -37,7 +37,7 @@ func (t *trial) checkPolicies() {
 		if f.Threshold && t.lines[f.line].Envelope != "" {
 			continue
 		}
-		reason := grantLabel(f.grant) + ": " + f.Reason
+		reason := grantLabel(f.grant) + ": " + t.reasonOf(f)
 		if f.Limit != nil && !timed[f.Code] {
 			timed[f.Code] = true
 			reason += "; " + t.comesBack(f, findings)

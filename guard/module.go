@@ -20,7 +20,7 @@ func Over(store ledger.Store, home string, opts Options) *Guard { return over(st
 // Deprecated: As is not for use outside this module. A guard acts as the account of its process.
 func (g *Guard) As(a actor.Actor) *Guard {
 	as := *g
-	as.actor = func() actor.Actor { return a }
+	as.actor, as.sight = func() actor.Actor { return a }, a.Sight
 	return &as
 }
 

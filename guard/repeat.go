@@ -64,7 +64,11 @@ func (t *trial) checkKeys() {
 	for i, l := range t.lines {
 		if l.Key != "" {
 			for _, first := range t.EntriesOfKey(l.Merchant, l.Key) {
-				t.raise(repeated("the key "+l.Key, first))
+				o := repeated("the key "+l.Key, first)
+				if !t.sees(first) {
+					o = object(o.code, "the key %s was already used outside this workspace", l.Key)
+				}
+				t.raise(o)
 			}
 			if slices.ContainsFunc(t.lines[:i], func(m ledger.Line) bool { return m.Key == l.Key && m.Merchant == l.Merchant }) {
 				t.raise(object(policy.IntentUnresolved, "this call uses the key %s twice", l.Key))

@@ -110,7 +110,7 @@ type LimitStatus struct {
 	Dormant bool `json:"dormant,omitzero"`
 	// Stopped says that a grant among [Status.Stops] denies the account. Remaining is then zero.
 	Stopped bool `json:"stopped,omitzero"`
-	// Note says in words why the limit does not apply now, or cannot be measured.
+	// Note says in words why the limit does not apply now, cannot be measured, or has less left than Spent and Held explain.
 	Note string `json:"note,omitzero"`
 }
 
@@ -133,7 +133,7 @@ func (g *Guard) Status(ctx context.Context, q StatusQuery) (Status, error) {
 			// If they are not valid after all, nothing is adopted and the ledger's own are shown.
 			_ = w.adoptPolicies()
 		}
-		state, held := w.State(), w.HeldEntries(shownHolds)
+		state, held := w.State(), slices.DeleteFunc(w.HeldEntries(shownHolds), func(e Entry) bool { return !w.sees(e) })
 		counted, nearest := held, policy.Root
 		s := Status{At: w.now, Frozen: state.Frozen, Grants: w.InForce("")}
 		if w.invalid != nil {
@@ -190,6 +190,7 @@ func (g *Guard) Status(ctx context.Context, q StatusQuery) (Status, error) {
 		}
 		s.Models = w.spendByModel(nearest)
 		s.Circuits = slices.DeleteFunc(w.Circuits(), func(c Circuit) bool { return c.OpenUntil.IsZero() || w.set.Breaker == nil })
+		w.confine(&s, nearest)
 		return s, nil
 	})
 }
@@ -245,7 +246,7 @@ func (w *work) lostAccounts() (warnings []string) {
 func (w *work) newestSession() (session string) {
 	const lookBack = 64
 	w.Events(max(w.Head().Seq, lookBack)-lookBack+1, func(e Event) bool {
-		if e.Entry != nil && e.Entry.Tool != recordTool {
+		if e.Entry != nil && e.Entry.Tool != recordTool && w.sees(*e.Entry) {
 			session = e.Entry.Session
 		}
 		return true
@@ -270,8 +271,8 @@ func (w *work) limitsOf(g Grant, session string, held []Entry, stopped bool) (ro
 		if l.Each != "" {
 			buckets = slices.DeleteFunc(w.Buckets(a.Name, l.Each), func(bucket string) bool {
 				m.Bucket = bucket
-				used, err := l.Measure(w.Usage(scope, m), p.Currency, p.Rates)
-				return used == 0 && err == nil
+				_, own, err := w.usedInSight(p, l, scope, m)
+				return own == 0 && err == nil
 			})
 		}
 		for i := range max(len(buckets), 1) {
@@ -302,7 +303,7 @@ func (w *work) measure(row *LimitStatus, p policy.Policy, l policy.Limit, scope 
 	for _, e := range held {
 		onHold = onHold.Plus(e.Share(scope, m))
 	}
-	used, err := l.Measure(w.Usage(scope, m), p.Currency, p.Rates)
+	used, own, err := w.usedInSight(p, l, scope, m)
 	reserved, _ := l.Measure(onHold, p.Currency, p.Rates)
 	remaining := max(l.Max()-used, 0)
 	if err != nil {
@@ -320,7 +321,10 @@ func (w *work) measure(row *LimitStatus, p policy.Policy, l policy.Limit, scope 
 	default:
 		row.Unit = "calls"
 	}
-	row.Max, row.Spent, row.Held, row.Remaining = figure(l.Max()), figure(max(used-reserved, 0)), figure(reserved), figure(remaining)
+	row.Max, row.Spent, row.Held, row.Remaining = figure(l.Max()), figure(max(own-reserved, 0)), figure(reserved), figure(remaining)
+	if own < used {
+		row.Note = cmp.Or(row.Note, "others share it, and spent and held leave out their part")
+	}
 	less := func(t policy.Tally) bool { n, _ := l.Measure(t, p.Currency, p.Rates); return n < used }
 	if oldest, found := w.Blocker(scope.Account, m, less); found && used > 0 && !row.Stopped {
 		row.Returns = l.Frees(p.Timezone, oldest).UTC()

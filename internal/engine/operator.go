@@ -56,7 +56,7 @@ type Operator interface {
 // Operator gives the home's guard. In a team it gives the server, which is asked with an admin's or an owner's token.
 func (e *Engine) Operator(token string) Operator {
 	if team.Joined(e.Home) {
-		return team.Operator{Guard: e.Guard, Home: e.Home, Token: token}
+		return team.Operator{Home: e.Home, Token: token}
 	}
 	return owner{e.Guard, e}
 }

@@ -107,7 +107,7 @@ func (s *Server) oldestFirst(r *request, page *team.EventPage, after, before, li
 	before = min(before, after+1+maxScan)
 	for page.After = after; page.After+1 < before && uint64(len(page.Events)) < limit; {
 		until := min(before, page.After+1+team.MaxEvents)
-		batch, err := s.readEvents(r.Context(), page.After+1, until)
+		batch, err := s.readEvents(r, page.After+1, until)
 		if err != nil {
 			return err
 		}
@@ -129,10 +129,10 @@ func (s *Server) newestFirst(r *request, page *team.EventPage, after, before, li
 	for scanned := uint64(0); err == nil && before > after+1 && uint64(len(page.Events)) < limit && scanned < maxScan; {
 		from := before - min(before-after-1, max(limit, min(4*scanned, 2000)))
 		var batch []guard.Event
-		batch, err = s.readEvents(r.Context(), from, before)
+		batch, err = s.readEvents(r, from, before)
 		scanned, before = scanned+before-from, from
 		for _, e := range slices.Backward(batch) {
-			if e = r.trim(e); matches(e) {
+			if matches(e) {
 				if page.Events = append(page.Events, e); uint64(len(page.Events)) == limit {
 					before = e.Seq
 					break
@@ -147,11 +147,11 @@ func (s *Server) newestFirst(r *request, page *team.EventPage, after, before, li
 }
 
 // readEvents reads a range of the journal in one short transaction, so that a search never keeps a payment waiting.
-func (s *Server) readEvents(ctx context.Context, from, before uint64) ([]guard.Event, error) {
-	return ledger.View(ctx, s.store, func(tx *ledger.Tx) (batch []guard.Event, _ error) {
+func (s *Server) readEvents(r *request, from, before uint64) ([]guard.Event, error) {
+	return ledger.View(r.Context(), s.store, func(tx *ledger.Tx) (batch []guard.Event, _ error) {
 		tx.Events(from, func(e guard.Event) bool {
 			if e.Seq < before {
-				batch = append(batch, e)
+				batch = append(batch, r.trim(e))
 			}
 			return e.Seq+1 < before
 		})

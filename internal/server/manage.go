@@ -102,6 +102,9 @@ func (s *Server) setPool(r *request) (any, error) {
 }
 
 func (s *Server) endGrant(r *request) (any, error) {
+	if found, err := r.guard.FindGrants(r.Context(), r.PathValue("id")); err == nil && len(only(slices.Clone(found), r.seesGrant)) < len(found) {
+		return nil, forbidden("that grant is not in workspace %q", r.token.Workspace)
+	}
 	switch r.PathValue("act") {
 	case "revoke":
 		return r.guard.RevokeGrant(r.Context(), r.PathValue("id"))

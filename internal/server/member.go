@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/vaduno/vaduno-hook/guard"
+	"github.com/vaduno/vaduno-hook/guard/policy"
 	"github.com/vaduno/vaduno-hook/internal/ledger/inbox"
 	"github.com/vaduno/vaduno-hook/internal/ledger/postgres"
 	"github.com/vaduno/vaduno-hook/internal/notify"
@@ -112,25 +113,14 @@ func (s *Server) visibleStatus(r *request) (guard.Status, error) {
 		q.Caller = &caller
 	}
 	status, err := r.guard.Status(r.Context(), q)
+	status.Approvals = only(status.Approvals, func(a guard.Approval) bool { return r.sees(a.Accounts...) })
 	if r.token.Role == postgres.Admin {
 		status.Grants = only(status.Grants, r.seesGrant)
 		status.Stops = only(status.Stops, func(s guard.Stop) bool { return r.seesAccount(s.Account) })
-		status.Limits = only(status.Limits, func(l guard.LimitStatus) bool { return r.seesAccount(l.Account) })
+		status.Limits = only(status.Limits, func(l guard.LimitStatus) bool { return l.Account == policy.Root || r.owns(l.Account) })
 		status.Raises = only(status.Raises, func(raise guard.RaiseStatus) bool { return r.seesAccount(raise.Account) })
-		status.Approvals = only(status.Approvals, func(a guard.Approval) bool { return r.sees(a.Accounts...) })
 	}
 	return status, err
-}
-
-// ownAccounts gives an admin's workspace, then the agents in it.
-func (r *request) ownAccounts(grants []guard.Grant) []string {
-	accounts := []string{"workspace:" + r.token.Workspace}
-	for _, g := range grants {
-		if g.Policy.Workspace == r.token.Workspace && (guard.Status{Grants: grants}).WorkspaceOf(g.Account) == r.token.Workspace {
-			accounts = append(accounts, g.Account)
-		}
-	}
-	return accounts
 }
 
 func (s *Server) releasesRefused() bool {

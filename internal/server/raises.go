@@ -35,6 +35,15 @@ func (s *Server) addRaise(r *request) (any, error) {
 }
 
 func (s *Server) endRaise(r *request) (any, error) {
+	all, err := r.guard.Raises(r.Context())
+	if err != nil {
+		return nil, err
+	}
+	if slices.ContainsFunc(all, func(raise guard.RaiseStatus) bool {
+		return raise.ID == r.PathValue("id") && !r.seesAccount(raise.Account)
+	}) {
+		return nil, forbidden("that raise is not in workspace %q", r.token.Workspace)
+	}
 	return r.guard.EndRaise(r.Context(), r.PathValue("id"))
 }
 

@@ -15,7 +15,6 @@ import (
 
 // Operator acts on a team's server for an admin or an owner. Its methods do what those of [guard.Guard] do.
 type Operator struct {
-	*guard.Guard
 	Home  string
 	Token string
 }

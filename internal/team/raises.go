@@ -2,7 +2,6 @@ package team
 
 import (
 	"context"
-	"net/url"
 	"slices"
 
 	"github.com/vaduno/vaduno-hook/guard"
@@ -26,7 +25,7 @@ func (o Operator) AddRaise(ctx context.Context, req guard.RaiseRequest) (r guard
 
 // EndRaise ends a raise early.
 func (o Operator) EndRaise(ctx context.Context, id string) (r guard.RaiseStatus, err error) {
-	err = o.call(ctx, "/v1/raises/"+url.PathEscape(id)+"/end", struct{}{}, &r)
+	err = o.call(ctx, "/v1/raises/"+segment(id)+"/end", struct{}{}, &r)
 	return r, err
 }
 
