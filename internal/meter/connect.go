@@ -34,14 +34,18 @@ func newTunnel(who identity, scheme, hostPort string) *tunnel {
 	return t
 }
 
-type tunnelKey struct{}
+type (
+	tunnelKey struct{}
+	connKey   struct{}
+)
 
-// withTunnel tells the requests of an opened connection where they are going.
+// withTunnel tells the requests of an opened connection where they are going, and tells every request its connection.
 func withTunnel(ctx context.Context, c net.Conn) context.Context {
 	if opened, ok := c.(*tls.Conn); ok {
-		return context.WithValue(ctx, tunnelKey{}, opened.NetConn().(*clientConn).tunnel)
+		c = opened.NetConn()
+		ctx = context.WithValue(ctx, tunnelKey{}, c.(*clientConn).tunnel)
 	}
-	return ctx
+	return context.WithValue(ctx, connKey{}, c)
 }
 
 // clientConn is a connection with whatever was read past the end of its headers.

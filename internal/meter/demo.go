@@ -54,7 +54,7 @@ func Demo(ctx context.Context, out io.Writer) error {
 	if err != nil {
 		return err
 	}
-	m.sender = func() http.RoundTripper { return demoProvider{} }
+	m.sender = func(*request) http.RoundTripper { return demoProvider{} }
 	m.serve(listener)
 	var who identity
 	who.Job, _ = m.jobs.begin("", new(2*policy.Unit))

@@ -86,6 +86,22 @@ func TestAProvidersRefusalIsFree(t *testing.T) {
 	h.wantExact()
 }
 
+func TestAPaidRequestIsNeverSentTwice(t *testing.T) {
+	h := newHome(t, tenDollars+"[[rule]]\nname = \"lookup\"\nhttp = \"GET paid.example/lookup\"\namount = \"1\"\n")
+	h.Env = append(h.Env, "HTTP_PROXY="+h.URL)
+	h.Handle("paid.example", http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/lookup" {
+			panic(http.ErrAbortHandler)
+		}
+	}))
+	j := h.Start()
+	h.want(j.Send("http://paid.example/free", ""), "200 ")
+	h.want(j.Send("http://paid.example/lookup", ""), "502 ")
+	h.want(fmt.Sprint(h.Seen("paid.example").Requests, " ", j.End()), "2 vaduno: 1 paid request, 1.00 USD")
+	h.Handle("paid.example", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { fmt.Fprint(w, r.Proto) }))
+	h.want(h.Start().Send("https://paid.example/lookup?again", ""), "200 HTTP/2.0")
+}
+
 // paidAloneIsRefused brings a fault on a run that has a lease, and then mends it.
 func (h home) paidAloneIsRefused(cause string, fault func(*metered.Job) (mend func())) {
 	j := h.Start()

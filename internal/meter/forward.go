@@ -3,6 +3,7 @@ package meter
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
@@ -10,6 +11,7 @@ import (
 	"io"
 	"log"
 	"mime"
+	"net"
 	"net/http"
 	"net/http/httptrace"
 	"net/http/httputil"
@@ -85,7 +87,10 @@ func (m *Meter) forward(w http.ResponseWriter, in *http.Request, t *tunnel) {
 		refusal = new(guard.DeniedBy(policy.InternalError, err))
 	}
 	if refusal != nil {
-		r.fail(false)
+		if r.fail(false); in.Context().Err() != nil {
+			m.jobs.warn("vaduno: a request to " + t.host + " was given up before it could be sent. Near a cap, a request waits for those in flight.")
+			panic(http.ErrAbortHandler)
+		}
 		m.refused(r, *refusal)
 		_, _ = io.CopyN(io.Discard, in.Body, 1<<30) // A client that is still sending would not read the refusal.
 		reply(w, http.StatusPaymentRequired, refusal.Code, refusal.Reason)
@@ -180,11 +185,14 @@ func (m *Meter) send(w http.ResponseWriter, r *request) {
 	var connected atomic.Bool
 	defer r.fail(true) // This covers a panic. Every other path has settled by then.
 	in := r.Request
+	if in.Header.Get("Upgrade") != "" { // The server lets go of such a connection, so closing the server would not end it.
+		defer context.AfterFunc(m.ctx, func() { _ = r.Context().Value(connKey{}).(net.Conn).Close() })()
+	}
 	if r.charges != nil {
 		in = in.WithContext(httptrace.WithClientTrace(in.Context(), &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }}))
 	}
 	proxy := httputil.ReverseProxy{
-		Transport: m.sender(), BufferPool: buffers, ErrorLog: discardLog,
+		Transport: m.sender(r), BufferPool: buffers, ErrorLog: discardLog,
 		Rewrite: func(p *httputil.ProxyRequest) {
 			out := p.Out
 			// The tunnel's host is the one that was priced, whatever the request's own Host says.

@@ -26,7 +26,7 @@ type Meter struct {
 	settings  settingsCache
 	upstream  *upstream
 	// sender gives what sends opened requests.
-	sender func() http.RoundTripper
+	sender func(*request) http.RoundTripper
 	leases *lease.Pool
 	jobs   *jobs
 
@@ -48,7 +48,7 @@ func newMeter(home string, key []byte) (*Meter, error) {
 	m := &Meter{home: home, key: key, upstream: newUpstream(home), jobs: newJobs(), opened: newConnQueue()}
 	m.ctx, m.cancel = context.WithCancel(context.Background())
 	m.leases = lease.NewPool(func() lease.Ledger { return m.settings.get().engine.Gate() }, m.warn)
-	m.settings.home, m.sender = home, func() http.RoundTripper { return m.upstream.transport() }
+	m.settings.home, m.sender = home, m.upstream.sender
 	var err error
 	if m.authority, err = openAuthority(home, m.settings.get().hosts); err != nil {
 		return nil, err

@@ -152,7 +152,7 @@ func Session(home string, caller guard.Caller, session string) ([]link.Variable,
 	if err != nil {
 		return nil, err
 	}
-	return m.variables(recordedAddress(home), identity{Caller: caller, Session: session})
+	return m.variables(proxyURL(recordedAddress(home), m.key, identity{Caller: caller, Session: session}).String())
 }
 
 func orderResident(ctx context.Context, home, path string, answer any) error {

@@ -87,7 +87,7 @@ func Start(_ context.Context, home string, job Job, log io.Writer) (Started, err
 	var variables []link.Variable
 	if err == nil {
 		m.serve(listener)
-		variables, err = m.variables(listener.Addr().String(), who)
+		variables, err = m.variables(proxyURL(listener.Addr().String(), m.key, who).String())
 	}
 	if err != nil {
 		m.Close()
@@ -117,16 +117,16 @@ func (s *settings) knows(c guard.Caller) error {
 	return err
 }
 
-// variables gives what puts a process under the meter at an address.
-func (m *Meter) variables(address string, who identity) ([]link.Variable, error) {
-	proxy := proxyURL(address, m.key, who).String()
+// variables gives what puts a process under the meter at a URL.
+func (m *Meter) variables(proxy string) ([]link.Variable, error) {
 	variables, err := client.Variables(m.authority.dir, proxy, m.authority.pem(), m.settings.get().hosts, os.Getenv)
 	variables = append(variables, link.Variable{Name: link.AddressVariable, Value: proxy}, link.Variable{Name: link.HomeVariable, Value: m.home})
 	return append(variables, m.upstream.variables()...), err
 }
 
-// startWithin starts a job on the meter that this process already runs under.
-func startWithin(ctx context.Context, _ string, job Job, _ io.Writer) (Started, error) {
+// startWithin starts a job on the meter that this process already runs under. It sets every variable again, because
+// the shell may have changed some since it got them.
+func startWithin(ctx context.Context, home string, job Job, _ io.Writer) (Started, error) {
 	outer := os.Getenv(link.AddressVariable)
 	meter, err := url.Parse(outer)
 	var inner string
@@ -140,11 +140,21 @@ func startWithin(ctx context.Context, _ string, job Job, _ io.Writer) (Started, 
 		return Started{}, fault.Hint(fmt.Errorf("this shell is already under a meter, and the run cannot start there: %w", err),
 			"if that meter's run or session has ended, use a new shell")
 	}
-	environ := os.Environ()
+	files, err := newMeter(home, nil) // This one never serves.
+	if err != nil {
+		return Started{}, err
+	}
+	variables, err := files.variables(inner)
+	if err != nil {
+		files.Close()
+		return Started{}, err
+	}
+	environ := client.Apply(os.Environ(), variables)
 	for i := range environ {
 		environ[i] = strings.ReplaceAll(environ[i], outer, inner)
 	}
 	return Started{environ, func() (summary Summary, err error) {
+		defer files.Close()
 		err = order(ctx, meter, endPath, nil, &summary)
 		return summary, err
 	}}, nil

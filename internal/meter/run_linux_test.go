@@ -3,6 +3,7 @@ package meter_test
 import (
 	"bufio"
 	"fmt"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -10,8 +11,11 @@ import (
 	"sync"
 	"syscall"
 	"testing"
+	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/vaduno/vaduno-hook/internal/testkit/metered"
 )
 
 func TestRunPassesOnInputOutputAndExitStatus(t *testing.T) {
@@ -139,6 +143,41 @@ func TestNestedRunsCountOnceAgainstEveryBudget(t *testing.T) {
 	inside.fails("cannot leave", "run", "--agent", "ann", "--", "true")
 	h.want(outer.End(), "vaduno: 5 paid requests")
 	h.wantExact()
+}
+
+func TestARunIsMeteredThoughItsShellChangedTheVariables(t *testing.T) {
+	h := newHome(t, tenDollars)
+	inside := h.Inside(h.Start())
+	inside.Env = append(append(inside.Env, h.Rig.Env()...), "NO_PROXY=*")
+	j := inside.Start("--budget", "0.015")
+	h.want(j.Send(chatURL, chat(1)), "200 ")
+	h.want(j.Send(chatURL, chat(1)), "402 ", "--budget")
+	h.want(strings.Join(j.Env, "\n"), "", "NO_PROXY=localhost,")
+}
+
+func TestARunEndsThoughAnUpgradedConnectionIsStuck(t *testing.T) {
+	h := newHome(t, tenDollars)
+	h.Env = append(h.Env, "HTTP_PROXY="+h.URL)
+	stuck := make(chan struct{})
+	h.Handle("api.stripe.com", http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		defer close(stuck)
+		conn, _, err := http.NewResponseController(w).Hijack()
+		h.Must(err)
+		t.Cleanup(func() { _ = conn.Close() })
+		fmt.Fprint(conn, "HTTP/1.1 101 Switching Protocols\r\nConnection: Upgrade\r\nUpgrade: websocket\r\n\r\n")
+		for err == nil { // The client reads nothing, so every buffer on the way fills up.
+			_ = conn.SetWriteDeadline(time.Now().Add(time.Second))
+			_, err = conn.Write(make([]byte, 1<<16))
+		}
+	}))
+	j, req := h.Start(), metered.Request(t.Context(), "http://api.stripe.com/events", "")
+	req.Header.Set("Connection", "Upgrade")
+	req.Header.Set("Upgrade", "websocket")
+	res, err := j.RoundTrip(req)
+	h.Must(err)
+	defer func() { _ = res.Body.Close() }()
+	<-stuck
+	h.want(res.Status+j.End(), "101 ", "vaduno: 0 paid requests")
 }
 
 func TestARunEndsThoughAStreamIsStillOpen(t *testing.T) {

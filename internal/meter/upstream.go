@@ -35,7 +35,8 @@ type upstream struct {
 	proxyFor func(*url.URL) (*url.URL, error)
 	dialer   net.Dialer
 	// transport is made on first use, because reading the system's roots is slow.
-	transport func() *http.Transport
+	// unkept is the same, but uses each connection once.
+	transport, unkept func() *http.Transport
 }
 
 func newUpstream(home string) *upstream {
@@ -53,7 +54,21 @@ func newUpstream(home string) *upstream {
 			HTTP2: &http.HTTP2Config{SendPingTimeout: time.Minute},
 		}
 	})
+	u.unkept = sync.OnceValue(func() *http.Transport {
+		t := u.transport().Clone()
+		t.DisableKeepAlives = true
+		return t
+	})
 	return u
+}
+
+// sender gives the transport for a request. When a kept connection breaks, a transport sends a request without a body again,
+// although its host may have acted on it. So a paid one gets a connection of its own.
+func (u *upstream) sender(r *request) http.RoundTripper {
+	if len(r.charges) == 0 || len(r.body) > 0 || r.ContentLength != 0 {
+		return u.transport()
+	}
+	return u.unkept()
 }
 
 // roots gives the system's roots, with those that the user gave any of the clients.
