@@ -1,0 +1,40 @@
+//go:build unix
+
+package main
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+	"time"
+)
+
+func TestMeterPriceAndUpdate(t *testing.T) {
+	h := newHome(t, "[prices.\"My-Model\"]\ninput = \"1.00\"\noutput = \"4.00\"\n")
+	want := func(succeeds bool, pattern string, args ...string) {
+		t.Helper()
+		out, err := h.command("vaduno-hook", append([]string{"meter"}, args...)...).CombinedOutput()
+		if (err == nil) != succeeds || !regexp.MustCompile(pattern).Match(out) {
+			t.Errorf("meter %v ends with %v, and does not say %s:\n%s", args, err, pattern, out)
+		}
+	}
+	save := func(content string) string {
+		file := filepath.Join(t.TempDir(), "prices.json")
+		must(0, os.WriteFile(file, []byte(content), 0o600))
+		return file
+	}
+	want(true, `gpt-4o at openai, from the table of 20\S+\n +input +2.50 USD for a million\n +output +10.00 `, "price", "gpt-4o")
+	want(true, `My-Model, from vaduno.toml\n +input +1.00 `, "price", "My-Model")
+	want(false, `(?s)no price is known.*\[prices."brand-new"\]`, "price", "brand-new")
+
+	day := time.Now().UTC().Format(time.DateOnly)
+	table := `{"date":"` + day + `","providers":[{"id":"openai","models":[{"id":"brand-new","match":{"equals":"brand-new"},"prices":{"input_mtok":7,"output_mtok":9}}]}]}`
+	want(true, "now of "+day, "update", save("\ufeff"+table+"\r\n"))
+	want(false, "not a price table", "update", save(table[:50]))
+	want(false, "older than the one in use", "update", save(strings.Replace(table, day, "2025-01-01", 1)))
+	want(false, "no such file", "update", filepath.Join(h.dir, "missing.json"))
+	want(true, `"model":"brand-new".*"unit":"input","usd":"7.00".*"date":"`+day, "price", "brand-new", "--json")
+	want(true, `input +2.50 `, "price", "gpt-4o")
+}
