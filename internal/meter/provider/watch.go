@@ -155,14 +155,15 @@ func (w *watcher) see(data []byte, err error) {
 		w.hold(data)
 		return
 	}
-	if w.streamed {
+	switch {
+	case w.streamed:
 		w.event(data) // The last event may lack its blank line.
-	} else if w.list.open {
+	case w.list.open:
 		w.counted = false // The array was cut short.
-	} else if w.done != nil && isJSON(data) {
+	case w.done != nil && isJSON(data):
 		w.endpoint.read(&w.reading, view(data))
 		w.ended = true
-	} else if w.done != nil {
+	case w.done != nil:
 		w.streamed, w.searched = true, 0 // Some servers give a stream the wrong type.
 		w.event(w.events(data))
 	}

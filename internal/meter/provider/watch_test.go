@@ -1,3 +1,4 @@
+//nolint:bodyclose // The responses are strings in memory.
 package provider
 
 import (
