@@ -1,6 +1,7 @@
 package guard
 
 import (
+	"context"
 	"fmt"
 	"maps"
 	"slices"
@@ -17,6 +18,18 @@ const (
 	mostChanges  = 100
 	longestValue = 300
 )
+
+// JournalEdit writes an edit of the policies to the journal now, rather than with the next payment.
+// It writes nothing, and keeps no payment waiting, unless they have changed.
+func (g *Guard) JournalEdit(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, settleTimeout)
+	defer cancel()
+	edited, err := look(ctx, g, func(w *work) bool { return w.edited })
+	if edited {
+		err = g.transact(ctx, true, func(*work) error { return nil })
+	}
+	return err
+}
 
 // keys maps the dotted keys of a part of the config to their values in words.
 type keys map[string]string

@@ -72,6 +72,7 @@ func (w *work) adoptPolicies() error {
 	}
 	settings := keysOfSettings(w.set)
 	changes.compare("", state.Settings, settings)
+	w.edited = state.Revision != ""
 	state.Revision, state.Settings = revision, settings
 	w.record("config.adopted", changes.event(&state))
 	return nil

@@ -128,6 +128,8 @@ type work struct {
 	consulted *Approval
 	// home is the folder of the ledger. It is empty for a team's, and for a scratch one.
 	home string
+	// edited says that this transaction found the policies changed since the ledger last had them.
+	edited bool
 	// raises holds what [work.raisesOf] has read.
 	raises map[string][]Raise
 }

@@ -43,9 +43,7 @@ func setPool(ctx context.Context, c *cli.Context, g engine.Operator) (err error)
 	if err != nil {
 		return err
 	}
-	issued := shown(grant)
-	issued.Warnings = caveats(ctx, g, grant)
-	return printWarned(c, issued, issued.Warnings, "Issued %s: %s may spend %s.", grant.ID, report.Grant(grant), report.Limits(grant.Policy))
+	return printAct(ctx, c, g, grant, "Issued %s: %s may spend %s.", grant.ID, report.Grant(grant), report.Limits(grant.Policy))
 }
 
 func listPools(ctx context.Context, c *cli.Context, g engine.Operator) error {
@@ -100,11 +98,7 @@ func openEnvelope(ctx context.Context, c *cli.Context, g engine.Operator) error 
 	if err != nil {
 		return err
 	}
-	opened := struct {
-		guard.EnvelopeStatus
-		Warnings []string `json:"warnings,omitzero"`
-	}{e, caveats(ctx, g, e)}
-	return printWarned(c, opened, opened.Warnings, "Opened %s: %s for %s, until %s. Every cap still applies.", e.ID, e.Amount.In(e.Currency), report.Scope(e.Envelope), report.Clock(e.Expires))
+	return printAct(ctx, c, g, e, "Opened %s: %s for %s, until %s. Every cap still applies.", e.ID, e.Amount.In(e.Currency), report.Scope(e.Envelope), report.Clock(e.Expires))
 }
 
 func claimCommand() *cli.Command {

@@ -88,20 +88,19 @@ func issueGrant(ctx context.Context, c *cli.Context, g engine.Operator) error {
 	if err != nil {
 		return err
 	}
-	issued := shown(grant)
-	if s, err := g.Status(ctx, guard.StatusQuery{}); err != nil { // The grant is in force, so the command has not failed.
-		issued.Warnings = report.Unchecked(err)
-	} else if issued.Warnings = report.Caveats(grant, s); len(args) == 1 && len(accountsOfFlags(c)) == 0 {
-		issued.Warnings = slices.Insert(issued.Warnings, 0, report.OnRoot(grant, s))
+	s, err := g.Status(ctx, guard.StatusQuery{})
+	warnings := report.Caveats(grant, s, err)
+	if len(args) == 1 && len(accountsOfFlags(c)) == 0 {
+		warnings = slices.Insert(warnings, 0, report.OnRoot(grant, s))
 	}
 	if c.Bool("json") {
-		return wire.WriteLine(os.Stdout, issued)
+		return wire.WriteLine(os.Stdout, report.WithWarnings(grant, warnings))
 	}
 	say("Issued %s: %s", grant.ID, report.Grant(grant))
 	if limits := report.Limits(grant.Policy); limits != "" {
 		say("  %s", limits)
 	}
-	for _, warning := range issued.Warnings {
+	for _, warning := range warnings {
 		say("%s", warning)
 	}
 	return nil
@@ -110,8 +109,7 @@ func issueGrant(ctx context.Context, c *cli.Context, g engine.Operator) error {
 // shownGrant is a grant with what is true of it now. Its state stays "active" after it has expired, but its standing does not.
 type shownGrant struct {
 	guard.Grant
-	Standing string   `json:"standing"`
-	Warnings []string `json:"warnings,omitzero"`
+	Standing string `json:"standing"`
 }
 
 func shown(g guard.Grant) shownGrant {

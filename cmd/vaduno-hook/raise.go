@@ -49,29 +49,5 @@ func addRaise(ctx context.Context, c *cli.Context, g engine.Operator) error {
 	if err != nil {
 		return err
 	}
-	shown := struct {
-		guard.RaiseStatus
-		Warnings []string `json:"warnings,omitzero"`
-	}{r, caveats(ctx, g, r)}
-	return printWarned(c, shown, shown.Warnings, "Added %s: %s", r.ID, report.Raise(r.Raise))
-}
-
-// caveats says what still stands in the way after an act. The act is done, so a status that cannot be read is no failure.
-func caveats[T report.Act](ctx context.Context, g engine.Operator, act T) []string {
-	s, err := g.Status(ctx, guard.StatusQuery{})
-	if err != nil {
-		return report.Unchecked(err)
-	}
-	return report.Caveats(act, s)
-}
-
-// printWarned is [printResult] for a record that has warnings. Without --json they follow the sentence.
-func printWarned(c *cli.Context, record any, warnings []string, format string, args ...any) error {
-	err := printResult(c, record, format, args...)
-	if !c.Bool("json") {
-		for _, warning := range warnings {
-			say("%s", warning)
-		}
-	}
-	return err
+	return printAct(ctx, c, g, r, "Added %s: %s", r.ID, report.Raise(r.Raise))
 }

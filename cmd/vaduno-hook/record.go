@@ -48,11 +48,7 @@ func recordSpending(ctx context.Context, c *cli.Context, g engine.Operator) erro
 	if err != nil {
 		return err
 	}
-	shown := struct {
-		guard.Entry
-		Warnings []string `json:"warnings,omitzero"`
-	}{e, caveats(ctx, g, e)}
-	return printWarned(c, shown, shown.Warnings, "Recorded %s at %s: %s. 'vaduno-hook refund %[1]s' takes it back.", e.ID, report.Clock(e.At), report.Entry(e))
+	return printAct(ctx, c, g, e, "Recorded %s at %s: %s. 'vaduno-hook refund %[1]s' takes it back.", e.ID, report.Clock(e.At), report.Entry(e))
 }
 
 // timeOfPayment reads --at. A time without an offset is local, as every time that we print is.

@@ -1,10 +1,13 @@
 package main
 
 import (
+	"context"
 	"os"
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/vaduno/vaduno-hook/guard"
+	"github.com/vaduno/vaduno-hook/internal/engine"
 	"github.com/vaduno/vaduno-hook/internal/report"
 	"github.com/vaduno/vaduno-hook/internal/wire"
 )
@@ -18,6 +21,19 @@ func printResult(c *cli.Context, record any, format string, args ...any) error {
 		return wire.WriteLine(os.Stdout, record)
 	}
 	say(format, args...)
+	return nil
+}
+
+// printAct is [printResult] for an act that may unblock less than it seems to. It goes on to say what still stands in the way.
+func printAct[T report.Act](ctx context.Context, c *cli.Context, g engine.Operator, act T, format string, args ...any) error {
+	s, err := g.Status(ctx, guard.StatusQuery{})
+	caveats := report.Caveats(act, s, err)
+	if err := printResult(c, report.WithWarnings(act, caveats), format, args...); err != nil || c.Bool("json") {
+		return err
+	}
+	for _, caveat := range caveats {
+		say("%s", caveat)
+	}
 	return nil
 }
 

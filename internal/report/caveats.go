@@ -20,8 +20,12 @@ type Act interface {
 // mostNamed bounds how many limits, and how many caps, the caveats of one act name.
 const mostNamed = 3
 
-// Caveats lists what still stands in the way of spending after an act. The status is that of every account, read after the act.
-func Caveats[T Act](act T, s guard.Status) []string {
+// Caveats lists what still stands in the way of spending after an act. The status is that of every account, read after the act,
+// and err is the error of reading it. The act is done either way, so that error is only a caveat too.
+func Caveats[T Act](act T, s guard.Status, err error) []string {
+	if err != nil {
+		return []string{"It is done, but what is left to spend could not be read: " + fault.Line(err)}
+	}
 	c := &caveats{Status: withUnits(s)}
 	switch act := any(act).(type) {
 	case guard.Grant:
@@ -40,9 +44,33 @@ func Caveats[T Act](act T, s guard.Status) []string {
 	return c.notes
 }
 
-// Unchecked stands in for the caveats of an act that succeeded, when the status could not be read after it.
-func Unchecked(err error) []string {
-	return []string{"It is done, but what is left to spend could not be read: " + fault.Line(err)}
+// WithWarnings gives the result of an act as its JSON shows it: with its own fields, and its caveats as "warnings".
+func WithWarnings[T Act](act T, caveats []string) any {
+	type warned struct {
+		Warnings []string `json:"warnings,omitzero"`
+	}
+	switch act := any(act).(type) {
+	case guard.Grant:
+		return struct {
+			guard.Grant
+			Standing string `json:"standing"`
+			warned
+		}{act, Standing(act, act.IssuedAt), warned{caveats}}
+	case guard.RaiseStatus:
+		return struct {
+			guard.RaiseStatus
+			warned
+		}{act, warned{caveats}}
+	case guard.EnvelopeStatus:
+		return struct {
+			guard.EnvelopeStatus
+			warned
+		}{act, warned{caveats}}
+	}
+	return struct {
+		guard.Entry
+		warned
+	}{any(act).(guard.Entry), warned{caveats}}
 }
 
 type caveats struct {

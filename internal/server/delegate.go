@@ -40,7 +40,8 @@ func (s *Server) issueGrant(r *request) (any, error) {
 	if body.Account == "" || body.Name == "" {
 		return nil, invalid("a grant needs an account and a name")
 	}
-	return r.guard.IssueGrant(r.Context(), body.Account, body.Name, body.Policy)
+	grant, err := r.guard.IssueGrant(r.Context(), body.Account, body.Name, body.Policy)
+	return warned(s, r, grant, err)
 }
 
 func (s *Server) envelopes(r *request) (any, error) {
@@ -57,7 +58,8 @@ func (s *Server) openEnvelope(r *request) (any, error) {
 		return nil, fault.Hint(forbidden("an admin may open an envelope only on workspace %q or on one of its agents", r.token.Workspace),
 			"name the account, such as workspace:%s", r.token.Workspace)
 	}
-	return r.guard.OpenEnvelope(r.Context(), e)
+	opened, err := r.guard.OpenEnvelope(r.Context(), e)
+	return warned(s, r, opened, err)
 }
 
 func (s *Server) closeEnvelope(r *request) (any, error) {

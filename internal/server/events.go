@@ -59,6 +59,14 @@ func (b *broadcast) relay(ctx context.Context, from <-chan struct{}) {
 	}
 }
 
+// journalEdit puts an edit of the config in the journal before that is read. It does so once for each edit, so that two
+// servers whose configs differ for a while do not keep answering each other.
+func (s *Server) journalEdit(ctx context.Context) {
+	if set, invalid := s.config.Policies(); invalid == nil && s.journalled.Load() != set.Revision && s.guard.JournalEdit(ctx) == nil {
+		s.journalled.Store(set.Revision)
+	}
+}
+
 func (r *request) number(name string, fallback, most uint64) (uint64, error) {
 	if !r.URL.Query().Has(name) {
 		return fallback, nil
@@ -85,6 +93,7 @@ func (s *Server) events(r *request) (any, error) {
 	if !known {
 		return nil, invalid("order is newest or oldest")
 	}
+	s.journalEdit(r.Context())
 	changed := s.changes.wait()
 	page := team.EventPage{}
 	if page.Head, err = r.guard.Head(r.Context()); err == nil && page.Head <= after && r.URL.Query().Has("wait") {

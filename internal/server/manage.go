@@ -92,13 +92,7 @@ func (s *Server) setPool(r *request) (any, error) {
 		return nil, invalid("a pool needs a workspace and an amount")
 	}
 	grant, err := r.guard.SetPool(r.Context(), pool)
-	if err != nil {
-		return nil, err
-	}
-	return struct {
-		guard.Grant
-		Warnings []string `json:"warnings,omitzero"`
-	}{grant, caveats(s, r, grant)}, nil
+	return warned(s, r, grant, err)
 }
 
 func (s *Server) endGrant(r *request) (any, error) {

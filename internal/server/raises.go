@@ -25,13 +25,7 @@ func (s *Server) addRaise(r *request) (any, error) {
 		return nil, invalid(`a raise needs an amount, and how long it is for, as in {"amount":"50","for":"24h"}`)
 	}
 	raise, err := r.guard.AddRaise(r.Context(), req)
-	if err != nil {
-		return nil, err
-	}
-	return struct {
-		guard.RaiseStatus
-		Warnings []string `json:"warnings,omitzero"`
-	}{raise, caveats(s, r, raise)}, nil
+	return warned(s, r, raise, err)
 }
 
 func (s *Server) endRaise(r *request) (any, error) {
@@ -56,20 +50,14 @@ func (s *Server) record(r *request) (any, error) {
 		return nil, invalid("a record needs an amount above zero and a merchant")
 	}
 	e, err := r.guard.Record(r.Context(), spending)
+	return warned(s, r, e, err)
+}
+
+// warned answers with the result of an act, and with what still stands in the way among all that the token may see.
+func warned[T report.Act](s *Server, r *request, act T, err error) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return struct {
-		guard.Entry
-		Warnings []string `json:"warnings,omitzero"`
-	}{e, caveats(s, r, e)}, nil
-}
-
-// caveats says what still stands in the way after an act, among what the token may see.
-func caveats[T report.Act](s *Server, r *request, act T) []string {
 	status, err := s.visibleStatus(r)
-	if err != nil {
-		return report.Unchecked(err)
-	}
-	return report.Caveats(act, status)
+	return report.WithWarnings(act, report.Caveats(act, status, err)), nil
 }

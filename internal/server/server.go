@@ -15,6 +15,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/vaduno/vaduno-hook/guard"
@@ -61,7 +62,9 @@ type Server struct {
 	limits   limiters
 	metrics  *metrics
 	changes  broadcast
-	notices  *deliver.Dispatcher
+	// journalled is the revision of the policies that [Server.journalEdit] last saw to.
+	journalled atomic.Value
+	notices    *deliver.Dispatcher
 	// stopping is closed when the server is told to stop, which ends long polls.
 	stopping <-chan struct{}
 	mux      *http.ServeMux

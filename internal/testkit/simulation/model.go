@@ -17,6 +17,14 @@ type model struct {
 	grants map[string]*grant
 	frozen bool
 	calls  []*call
+	raises []*raise
+}
+
+type raise struct {
+	guard.RaiseRequest
+	id      string
+	expires time.Time
+	ended   bool
 }
 
 // grant is an extra grant that an operator has added. The model allows one for each account.
@@ -87,7 +95,28 @@ func (m *model) policies(account string) map[string]policy.Policy {
 	if g := m.grants[account]; g != nil {
 		all[extraGrant] = g.policy
 	}
+	for name, p := range all {
+		for _, r := range m.raises {
+			if r.Account == account && !r.ended && m.now.Before(r.expires) {
+				p = r.lift(p)
+			}
+		}
+		all[name] = p
+	}
 	return all
+}
+
+func (r *raise) lift(p policy.Policy) policy.Policy {
+	if p.PerTransaction != nil {
+		p.PerTransaction = new(max(*p.PerTransaction, r.PerTransaction))
+	}
+	p.Limits = slices.Clone(p.Limits)
+	for i, l := range p.Limits {
+		if l.Amount != nil {
+			p.Limits[i].Amount = new(*l.Amount + r.Amount)
+		}
+	}
+	return p
 }
 
 func (m *model) find(c guard.Call) *call {

@@ -77,12 +77,12 @@ type world struct {
 func (w *world) step(t *rapid.T) {
 	steps := map[string]func(*rapid.T){
 		"call": w.call, "settle": w.settle, "settle unheld": w.settleUnheld, "release": w.release, "refund": w.refund,
-		"reset": w.reset, "freeze": w.freeze, "grant": w.grant, "restart": w.restart,
+		"reset": w.reset, "freeze": w.freeze, "grant": w.grant, "restart": w.restart, "raise": w.raise, "record": w.record,
 		"edit": func(t *rapid.T) { w.set = aConfig(t) },
 		"jump": func(t *rapid.T) { w.now = w.now.Add(aJump(t)) },
 	}
 	steps[pick(t, "step", "call", "settle", "call", "jump", "call", "settle", "refund", "release", "call", "jump",
-		"reset", "edit", "settle", "restart", "refund", "grant", "freeze", "settle unheld", "call")](t)
+		"reset", "edit", "settle", "restart", "refund", "grant", "freeze", "settle unheld", "call", "raise", "record", "call")](t)
 }
 
 func (w *world) guardOver(store ledger.Store) *guard.Guard {
@@ -221,6 +221,36 @@ func (w *world) grant(t *rapid.T) {
 	issued, err := w.guard.IssueGrant(t.Context(), account, extraGrant, p)
 	must(t, err)
 	w.grants[account] = &grant{id: issued.ID, policy: p}
+}
+
+func (w *world) raise(t *rapid.T) {
+	if len(w.raises) > 0 && pick(t, "end", false, false, true) {
+		r := w.raises[len(w.raises)-1]
+		_, err := w.guard.EndRaise(t.Context(), r.id)
+		must(t, err)
+		r.ended = r.ended || w.now.Before(r.expires)
+		return
+	}
+	lasts := pick(t, "for", time.Hour, 90*time.Second, 24*time.Hour, 31*24*time.Hour)
+	req := guard.RaiseRequest{
+		Account: pick(t, "account", accountNames...), Amount: anAmount(t), PerTransaction: pick(t, "per_transaction", 0, 20*policy.Unit, policy.Unit), For: policy.Span(lasts),
+	}
+	added, err := w.guard.AddRaise(t.Context(), req)
+	must(t, err)
+	w.raises = append(w.raises, &raise{RaiseRequest: req, id: added.ID, expires: w.now.Add(lasts)})
+}
+
+func (w *world) record(t *rapid.T) {
+	s := guard.Spending{
+		Amount: anAmount(t), Currency: pick(t, "currency", "USD", "EUR"), Merchant: "a.example", Agent: pick(t, "agent", "ann", ""),
+		At: w.now.Add(-pick(t, "ago", 0, 90*time.Second, 24*time.Hour)),
+	}
+	e, err := w.guard.Record(t.Context(), s)
+	must(t, err)
+	w.calls = append(w.calls, &call{
+		Call: guard.Call{ID: e.ToolUseID}, entry: e.ID, state: "executed", at: s.At, accounts: w.accountsOf(guard.Caller{Agent: s.Agent}),
+		lines: []line{{Intent: policy.Intent{Rule: "record", Amount: s.Amount, Currency: s.Currency, Merchant: s.Merchant}}},
+	})
 }
 
 func (w *world) audit(t *rapid.T) { w.auditStatus(t, w.guard, sessions[w.requests%len(sessions)]) }
