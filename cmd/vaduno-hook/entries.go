@@ -75,9 +75,7 @@ func printLog(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	if local, ok := g.(*guard.Guard); ok {
-		_ = local.JournalEdit(c.Context) // A ledger that cannot be written can still be read.
-	}
+	_ = g.JournalEdit(c.Context) // A ledger that cannot be written can still be read.
 	ctx, read := c.Context, g.Events
 	if c.Bool("follow") {
 		following, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)

@@ -12,7 +12,8 @@ import (
 // paste runs the command that a denial names, in a shell, as its user would. It gives the output and the error.
 func paste(t *testing.T, denial string, env ...string) (string, error) {
 	t.Helper()
-	quoted := find(denial, "`vaduno-hook raise add [^`]*`|'vaduno-hook raise add [^']*'")
+	// The hook gives its reason as JSON, and then as plain text on the last line.
+	quoted := find(denial[strings.LastIndex(strings.TrimSpace(denial), "\n")+1:], "`vaduno-hook raise add [^`]*`|'vaduno-hook raise add [^']*'")
 	if quoted == "" {
 		t.Fatalf("no command is named in: %s", denial)
 	}
@@ -98,7 +99,7 @@ func TestAnAdminCannotUndoThePoolThatTheLeadSet(t *testing.T) {
 	s := tt.start()
 	owner := tt.token("--role", "owner", "--name", "lead")
 	lab, ops := tt.token("--role", "admin", "--workspace", "lab", "--name", "al"), tt.token("--role", "admin", "--workspace", "ops", "--name", "oz")
-	s.want(owner, "/v1/pools", `{"workspace":"lab","amount":"750"}`, "200 ", "still binds", "workspace:lab has 20.00 USD left of 20.00 USD in total")
+	s.want(owner, "/v1/pools", `{"workspace":"lab","amount":"750"}`, "200 ", "still binds", "workspace:lab has 20.00 USD left of 20.00 in total")
 	s.want(lab, "/v1/grants", `{"account":"agent:ann","name":"trip","policy":{"limits":[{"amount":"90","per":"day"}]}}`, "200 ", "still binds")
 	s.want(lab, "/v1/reset", `{"accounts":["workspace:lab"]}`, "403 ")
 	s.want(owner, "/v1/pools", `{"workspace":"ops","amount":"5","currency":"EUR"}`, "409 ", "CURRENCY_MISMATCH")
@@ -140,9 +141,11 @@ func TestAnEditIsJournalledAndOutlastsATypo(t *testing.T) {
 	lab, ops := tt.token("--role", "admin", "--workspace", "lab", "--name", "al"), tt.token("--role", "admin", "--workspace", "ops", "--name", "oz")
 	s.want(tt.token("--agent", "ann"), "/v1/authorize", authorization("a", "1"), "authorized")
 	tt.configure(config("30"))
-	s.want(lab, "/v1/events?kind=config", "", `{"account":"workspace:lab","key":"limits","from":"100.00 USD in total","to":"30.00 USD in total"}`)
-	if other := s.want(ops, "/v1/events?kind=config", "", "config.adopted"); strings.Contains(other, "30.00") {
-		t.Error(other)
+	s.want(lab, "/v1/events?kind=config", "", `{"account":"workspace:lab","key":"limits","from":"100.00 in total","to":"30.00 in total"}`)
+	for _, order := range []string{"newest", "oldest"} {
+		if other := s.want(ops, "/v1/events?kind=config&order="+order, "", "config.adopted"); strings.Contains(other, "lab") {
+			t.Error(other)
+		}
 	}
 	tt.configure(config("10"))
 	s.want(lab, "/v1/whoami", "", "200 ") // The server reads the file, and the ledger does not hear of it.

@@ -13,6 +13,7 @@ import (
 // Operator is what the operators' commands act on: a home's own [guard.Guard], or the server of its team.
 type Operator interface {
 	Status(context.Context, guard.StatusQuery) (guard.Status, error)
+	JournalEdit(context.Context) error
 	Events(ctx context.Context, after uint64) iter.Seq2[guard.Event, error]
 	Subscribe(ctx context.Context, after uint64) iter.Seq2[guard.Event, error]
 

@@ -122,7 +122,7 @@ func (s *Server) oldestFirst(r *request, page *team.EventPage, after, before, li
 		}
 		page.After = until - 1
 		for _, e := range batch {
-			if matches(e) {
+			if e = r.trim(e); matches(e) {
 				if page.Events = append(page.Events, e); uint64(len(page.Events)) == limit {
 					page.After = e.Seq
 					break

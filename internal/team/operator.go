@@ -117,3 +117,6 @@ func (o Operator) Reset(ctx context.Context, accounts ...string) ([]string, erro
 	answer, err := send[ResetRequest](ctx, o, "/v1/reset", ResetRequest{accounts, len(accounts) == 0})
 	return answer.Accounts, err
 }
+
+// JournalEdit does nothing, because the server journals an edit of its config before it gives out the journal.
+func (Operator) JournalEdit(context.Context) error { return nil }
