@@ -61,7 +61,7 @@ func Reside(ctx context.Context, home string, move bool, started io.WriteCloser)
 		own, _ := lock.Stat()
 		named, err := os.Stat(lock.Name())
 		if err != nil || !os.SameFile(own, named) {
-			return nil //nolint:nilerr // The home was deleted, which is no fault of the meter.
+			return nil // The home was deleted, which is no fault of the meter.
 		}
 		if m.busy.Load() == 0 && time.Since(named.ModTime()) > idleLife && time.Since(time.Unix(m.lastBusy.Load(), 0)) > idleLife {
 			return nil

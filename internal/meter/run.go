@@ -105,7 +105,7 @@ func (s *settings) knows(c guard.Caller) error {
 		return errors.New("in a team the token decides the agent and the workspace")
 	}
 	if s.engine.Invalid != nil {
-		return nil
+		return nil //nolint:nilerr // The run starts, and its paid requests are refused with that cause.
 	}
 	set, err := s.engine.Config.Policies()
 	if _, declared := set.Agents[c.Agent]; c.Agent != "" && !declared {
