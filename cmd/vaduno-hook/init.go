@@ -168,7 +168,11 @@ func sayNext(r host.Registration, registered, metered bool) {
 	}
 	fmt.Println("\nNext:")
 	say("  See what the packs cover:  vaduno-hook packs%s", homeFlag)
-	say("  Set your caps, and write a rule for any other tool that spends, in %s", filepath.Join(r.Home, config.FileName))
+	edit := "Set your caps, and write"
+	if team.Joined(r.Home) {
+		edit = "Write"
+	}
+	say("  %s a rule for any other tool that spends, in %s", edit, filepath.Join(r.Home, config.FileName))
 	switch {
 	case !registered:
 		say("  Register the hook:  run this again without --no-register")

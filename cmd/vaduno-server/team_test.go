@@ -114,13 +114,20 @@ func TestATokenDecidesTheAccountAndTheRole(t *testing.T) {
 	s.want(lab, entry+"/refund", "{}", "403 ", "not among the admins")
 }
 
-func TestHooksShareAPoolOverTLS(t *testing.T) {
-	tt := newTeam(t, teamConfig)
+// certificate writes the certificate of every TLS server of httptest, and its key.
+func certificate(t *testing.T) (cert, key string) {
 	source := httptest.NewTLSServer(nil)
 	source.Close()
-	cert, key := filepath.Join(tt.dir, "cert.pem"), filepath.Join(tt.dir, "key.pem")
+	dir := t.TempDir()
+	cert, key = filepath.Join(dir, "cert.pem"), filepath.Join(dir, "key.pem")
 	must(0, os.WriteFile(cert, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: source.Certificate().Raw}), 0o600))
 	must(0, os.WriteFile(key, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: must(x509.MarshalPKCS8PrivateKey(source.TLS.Certificates[0].PrivateKey))}), 0o600))
+	return cert, key
+}
+
+func TestHooksShareAPoolOverTLS(t *testing.T) {
+	tt := newTeam(t, teamConfig)
+	cert, key := certificate(t)
 	s := tt.start("--tls-cert", cert, "--tls-key", key)
 	newHome(t, "").refused("certificate", "vaduno-hook", "init", "--no-register", "--server", s.url, "--token", "x")
 

@@ -18,13 +18,7 @@ version = 1
 release_refused = true   # a call that you refuse at the prompt gives its budget back
 approval_lifetime = "24h"   # how long a queued payment waits for you
 
-# Built-in rules. See what they cover with: vaduno-hook packs
-packs = [
-  "stripe", "link", "paypal", "square", "coinbase", "bitroad", "vercel", "porkbun", "aws", "runpod", "twilio", "foundry",
-  "tripwire", "paid-scripts",   # these two ask about what only looks like spending
-]
-
-[policy]
+`+starterPacks+`[policy]
 currency = %[1]q
 per_transaction = "%[2]d"
 ask_above = "%[3]d"   # a larger payment waits for your yes
@@ -42,7 +36,27 @@ limits = [
 # [notify]
 # urls = ["ntfy://ntfy.sh/a-topic-that-only-you-know"]
 
-# A tool with no rule has no limit. A rule says which calls spend, and where the amount is.
+`+starterRules, currency, 50*scale, 20*scale, 100*scale, 500*scale, rate)
+}
+
+// MemberStarter gives the config that a team's member starts with. It has no caps, because the team's server keeps them.
+func MemberStarter() []byte {
+	return []byte(`# Which calls spend. This home belongs to a team, whose server sets the caps: 'vaduno-hook status' shows them.
+version = 1
+release_refused = true   # a call that you refuse at the prompt gives its budget back, if the server allows that too
+
+` + starterPacks + starterRules)
+}
+
+const starterPacks = `# Built-in rules. See what they cover with: vaduno-hook packs
+packs = [
+  "stripe", "link", "paypal", "square", "coinbase", "bitroad", "vercel", "porkbun", "aws", "runpod", "twilio", "foundry",
+  "tripwire", "paid-scripts",   # these two ask about what only looks like spending
+]
+
+`
+
+const starterRules = `# A tool with no rule has no limit. A rule says which calls spend, and where the amount is.
 # Try one with: vaduno-hook check 'paycli send --amount 5 --to example.com'
 #
 # [[rule]]
@@ -57,8 +71,7 @@ limits = [
 # tool = "mcp__*__buy_credits"
 # amount_minor = "${input.cents}"
 # merchant = "example.com"
-`, currency, 50*scale, 20*scale, 100*scale, 500*scale, rate)
-}
+`
 
 // magnitude scales the starter's caps: it is a round number of units that is worth about a dollar or less.
 // It is never used to convert money.

@@ -49,6 +49,8 @@ type Options struct {
 	// SignIn receives the secret of each new sign-in link. A server with Team makes no links.
 	SignIn func(secret string)
 	Log    *slog.Logger
+	// Now replaces the clock that payments are judged by.
+	Now func() time.Time
 }
 
 // Server is an [http.Handler].
@@ -97,7 +99,7 @@ func New(ctx context.Context, opts Options) (*Server, error) {
 		s.sessions = homeSessions{filepath.Join(opts.Home, browsersFolder), s.localOwner()}
 		s.SignIn(s.link.renew())
 	}
-	s.guard = guard.Over(s.store, inbox, guard.Options{Policies: s.config.Policies})
+	s.guard = guard.Over(s.store, inbox, guard.Options{Now: s.Now, Policies: s.config.Policies})
 	commits, err := s.store.Watch(ctx)
 	if err != nil {
 		return nil, err

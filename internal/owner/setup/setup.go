@@ -85,18 +85,27 @@ func (r *Result) prepare(ctx context.Context, p *Plan, scope string) (err error)
 }
 
 func (r *Result) makeHome(ctx context.Context, p Plan) error {
-	err := r.writeConfig(p)
-	switch {
+	var m membership
+	var err error
+	if p.Team != nil { // It comes first, so that a refused token leaves no config without caps behind.
+		if m, err = accept(ctx, *p.Team); err != nil {
+			return err
+		}
+	}
+	switch err = r.writeConfig(p); {
 	case err != nil:
 	case p.Team != nil:
-		err = r.join(ctx, p.Home, *p.Team)
+		err = r.join(p.Home, m)
 	case !team.Joined(p.Home):
 		err = guard.Create(p.Home, p.Fresh)
 	}
 	if err != nil {
 		return err
 	}
-	switch r.Invalid = r.load(p.Registration); {
+	if r.Invalid = r.load(p.Registration); team.Joined(p.Home) {
+		r.warnOfCaps(p.Home)
+	}
+	switch {
 	case !p.Meter:
 		return nil
 	case r.Invalid != nil:
@@ -117,7 +126,11 @@ func (r *Result) writeConfig(p Plan) error {
 	path := filepath.Join(p.Home, config.FileName)
 	switch _, err := os.Lstat(path); {
 	case errors.Is(err, fs.ErrNotExist):
-		if err := disk.Replace(path, config.Starter(p.Currency), 0o600); err != nil {
+		starter := config.Starter(p.Currency)
+		if p.Team != nil || team.Joined(p.Home) {
+			starter = config.MemberStarter()
+		}
+		if err := disk.Replace(path, starter, 0o600); err != nil {
 			return fault.Hint(fmt.Errorf("cannot write the config: %w", err), hint)
 		}
 		r.Notes.Add("Wrote %s.", path)
