@@ -73,7 +73,7 @@ func TestATeamsMonthRollsOverInItsTimeZone(t *testing.T) {
 	})))
 	t.Cleanup(s.Close)
 	ann, bo := tt.member(s.URL, "ann"), tt.member(s.URL, "bo")
-	ann.pay("january", "18", "{}")
+	ann.pay("january", "18", "has passed 80%")
 	bo.pay("early", "5", "enough comes back at 2031-01-31T15:00:00Z")
 
 	// A payment belongs to the month in which it was reserved, whenever it is settled or refunded.

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io/fs"
 	"net/http"
-	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
@@ -32,11 +31,14 @@ type sessions interface {
 	EndSession(ctx context.Context, secret string) error
 }
 
-func cookieName(r *http.Request) string { return "vaduno" + (&url.URL{Host: r.Host}).Port() }
+// cookieName names a cookie after the page's half, so that servers on one host keep their own, whatever address a proxy reports.
+func cookieName(pageHalf string) string {
+	return fmt.Sprintf("vaduno-%.4x", sha256.Sum256([]byte(pageHalf)))
+}
 
 // sessionSecret joins the two halves, or gives "" if the request has no cookie.
 func sessionSecret(r *http.Request) string {
-	cookie, err := r.Cookie(cookieName(r))
+	cookie, err := r.Cookie(cookieName(bearer(r)))
 	if err != nil {
 		return ""
 	}
@@ -44,37 +46,36 @@ func sessionSecret(r *http.Request) string {
 }
 
 // setCookie sets the cookie's half. A negative lifetime deletes it.
-func (r *request) setCookie(half string, lifetime time.Duration) {
+func (r *request) setCookie(pageHalf, half string, lifetime time.Duration) {
 	http.SetCookie(r.w, &http.Cookie{
-		Name: cookieName(r.Request), Value: half, Path: "/", MaxAge: int(lifetime.Seconds()), HttpOnly: true, SameSite: http.SameSiteStrictMode,
+		Name: cookieName(pageHalf), Value: half, Path: "/", MaxAge: int(lifetime.Seconds()), HttpOnly: true, SameSite: http.SameSiteStrictMode,
 		Secure: r.TLS != nil || strings.HasPrefix(r.Header.Get("Origin"), "https://"), // A tunnel may have ended the TLS.
 	})
 }
 
 // signIn trades a token for a browser session. A session that asks for another is replaced by it, so signing out ends all of it.
 func (s *Server) signIn(r *request) (any, error) {
-	ctx, old := r.Context(), sessionSecret(r.Request)
 	if s.link.spend(bearer(r.Request)) {
 		s.SignIn(s.link.renew())
 	} else if _, err := s.identify(r.Request); errors.Is(err, postgres.ErrNoToken) { // Another request has just spent the link.
 		return nil, errNoToken
 	}
 	header, cookie := rand.Text(), rand.Text()
-	if err := s.sessions.OpenSession(ctx, header+" "+cookie, r.token.ID, sessionLifetime); err != nil {
+	if err := s.sessions.OpenSession(r.Context(), header+" "+cookie, r.token.ID, sessionLifetime); err != nil {
 		return nil, err
 	}
-	if err := s.sessions.EndSession(ctx, old); err != nil {
-		return nil, err
-	}
-	r.setCookie(cookie, sessionLifetime)
-	return map[string]string{"token": header}, nil
+	r.setCookie(header, cookie, sessionLifetime)
+	_, err := s.signOut(r)
+	return map[string]string{"token": header}, err
 }
 
 func (s *Server) signOut(r *request) (any, error) {
-	if err := s.sessions.EndSession(r.Context(), sessionSecret(r.Request)); err != nil {
-		return nil, err
+	if secret := sessionSecret(r.Request); secret != "" {
+		if err := s.sessions.EndSession(r.Context(), secret); err != nil {
+			return nil, err
+		}
+		r.setCookie(bearer(r.Request), "", -time.Second)
 	}
-	r.setCookie("", -time.Second)
 	return map[string]bool{"signed_in": false}, nil
 }
 
