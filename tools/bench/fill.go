@@ -14,21 +14,25 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/ledger/bolt"
 )
 
-// fillLedger makes one real payment, then journals copies of it, held and then executed, evenly over the last 23 hours.
-func (b bench) fillLedger(home string) {
+// modelPayment makes one real payment, and gives its entry.
+func (b bench) modelPayment(home string) ledger.Entry {
 	b.time(home, refund.payload("PreToolUse", -1))
 	b.time(home, refund.payload("PostToolUse", -1))
-	ctx, store := context.Background(), bolt.New(home)
-	model := must(ledger.View(ctx, store, func(tx *ledger.Tx) (ledger.Entry, error) { return tx.Entries("", 1)[0], nil }))
-	const span, batch = 23 * time.Hour, 20_000
+	return must(ledger.View(context.Background(), bolt.New(home), func(tx *ledger.Tx) (ledger.Entry, error) { return tx.Entries("", 1)[0], nil }))
+}
+
+// fill journals copies of a payment, held and then executed, evenly over the last 23 hours. change may alter each copy first.
+func fill(store ledger.Store, model ledger.Entry, batch int, change func(i int, e *ledger.Entry)) {
+	const span = 23 * time.Hour
 	start := time.Now().UTC().Add(-span)
 	for done := 0; done < *payments; done += batch {
 		fmt.Fprintf(os.Stderr, "\rfilling the long ledger: %d", done)
-		must(ledger.Update(ctx, store, func(tx *ledger.Tx) (bool, error) {
+		must(ledger.Update(context.Background(), store, func(tx *ledger.Tx) (bool, error) {
 			for i := done; i < min(done+batch, *payments); i++ {
 				e := model
 				e.ID, e.ToolUseID, e.Session = tx.NextID("pay"), fmt.Sprint("earlier_", i), fmt.Sprint("session_", i/100)
 				e.At, e.Lines = start.Add(span/time.Duration(*payments)*time.Duration(i)), slices.Clone(e.Lines)
+				change(i, &e)
 				for _, e.State = range []string{ledger.Held, ledger.Executed} {
 					tx.Append(ledger.Event{At: e.At, Kind: "entry." + e.State, Entry: &e})
 				}
@@ -36,9 +40,16 @@ func (b bench) fillLedger(home string) {
 			return true, nil
 		}))
 	}
+	fmt.Fprintln(os.Stderr)
+}
+
+// fillLedger gives a home its long ledger.
+func (b bench) fillLedger(home string) {
+	ctx, store := context.Background(), bolt.New(home)
+	fill(store, b.modelPayment(home), 20_000, func(int, *ledger.Entry) {})
 	// Batches free far more pages than single payments do, and every commit rewrites the list of them.
 	// Rebuilding leaves the file as compact as a million single commits would.
-	fmt.Fprint(os.Stderr, "\rrebuilding the long ledger      ")
+	fmt.Fprint(os.Stderr, "rebuilding the long ledger")
 	must(store.Hydrate(ctx, time.Now(), nil))
 	fmt.Fprintln(os.Stderr)
 	syscall.Sync()

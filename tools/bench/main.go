@@ -5,6 +5,7 @@
 //	go run ./tools/bench         the hook, beside an empty program
 //	go run ./tools/bench -team   the server, beside pgbench
 //	go run ./tools/bench -meter  the meter, beside a bare proxy and Portkey's gateway
+//	go run ./tools/bench -report a report over a million payments, locally and on PostgreSQL
 package main
 
 import (
@@ -24,6 +25,7 @@ import (
 var (
 	team     = flag.Bool("team", false, "measure the server on PostgreSQL")
 	meter    = flag.Bool("meter", false, "measure the meter, with loopback as the only network")
+	reports  = flag.Bool("report", false, "measure reports over the long ledger, locally and on PostgreSQL")
 	portkey  = flag.String("portkey", "", "the `folder` in which 'npm install @portkey-ai/gateway' was run")
 	requests = flag.Int("requests", 1_000_000, "requests in the meter's long run")
 	isolated = flag.String("isolated", "", "set by the program itself: the folder of the programs, inside the network namespace")
@@ -50,6 +52,8 @@ func main() {
 	switch {
 	case *team:
 		b.measureTeam()
+	case *reports:
+		b.measureReport()
 	case *meter:
 		inside := exec.Command(must(os.Executable()), append(os.Args[1:], "-isolated", dir)...)
 		inside.Stdout, inside.Stderr = os.Stdout, os.Stderr
