@@ -50,7 +50,7 @@ func (s *Store) path(name string) string { return filepath.Join(s.home, name) }
 
 // Owns reports whether a file of this name in a home is, or may become, a part of its ledger.
 func Owns(name string) bool {
-	return strings.HasPrefix(name, ledgerFile) || name == headFile || name == lockFile || name == readingFile
+	return strings.HasPrefix(name, ledgerFile) || name == headFile || name == lockFile || name == lockFile+".pid" || name == readingFile
 }
 
 // Update implements [ledger.Store]. It commits, then writes the head, then returns.
