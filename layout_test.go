@@ -60,7 +60,7 @@ func TestImportsPointOneWay(t *testing.T) {
 		"internal/report":  "internal/engine",
 		"cmd/vaduno-hook":  "net/http crypto/tls runtime/cgo github.com/jackc/pgx/v5 internal/meter/price",
 	})
-	const oneHost = "claude internal/host/claude internal/host/claude/settings"
+	const oneHost = "claude internal/host/claude internal/host/claude/settings internal/host/gemini internal/host/copilot internal/host/codex internal/host/opencode"
 	wantNone(t, "Imports", map[string]string{
 		"cmd/": oneHost, "internal/engine": oneHost, "internal/protect": oneHost, "internal/owner/": oneHost, "internal/meter/": oneHost,
 		"internal/rules/": oneHost + " guard internal/ledger",
@@ -72,6 +72,10 @@ func TestAHostsNamesStayInItsFolder(t *testing.T) {
 	names := map[string]*regexp.Regexp{
 		"claude": regexp.MustCompile(`"(Bash|Monitor|Write|Edit|MultiEdit|NotebookEdit|Read|Glob|Grep|WebFetch|(Pre|Post)ToolUse\w*)"|` +
 			`[^\w.]\.claude\b|CLAUDE_[A-Z]|settings(\.local)?\.json`),
+		"gemini":   regexp.MustCompile(`"(run_shell_command|(Before|After)Tool)"|[^\w.]\.gemini\b|GEMINI_CLI_`),
+		"copilot":  regexp.MustCompile(`"(pre|post)ToolUse\w*"|[^\w.]\.copilot\b|COPILOT_[A-Z]`),
+		"codex":    regexp.MustCompile(`[^\w.]\.codex\b|CODEX_[A-Z]`),
+		"opencode": regexp.MustCompile(`tool\.execute\.|[^\w.]\.opencode\b|OPENCODE_[A-Z]`),
 	}
 	err := filepath.WalkDir(".", func(path string, entry fs.DirEntry, err error) error {
 		if err != nil {
@@ -86,7 +90,9 @@ func TestAHostsNamesStayInItsFolder(t *testing.T) {
 		}
 		source, err := os.ReadFile(path)
 		for host, pattern := range names {
-			if found := pattern.Find(source); found != nil && !strings.HasPrefix(path, host+"/") && !strings.HasPrefix(path, "internal/host/"+host+"/") {
+			// Other hosts have taken over many of Claude Code's names.
+			adapter, _, _ := strings.Cut(strings.TrimPrefix(path, "internal/host/"), "/")
+			if found := pattern.Find(source); found != nil && adapter != host && (host != "claude" || names[adapter] == nil) {
 				t.Errorf("%s names %s, which only the adapter of %s may know", path, found, host)
 			}
 		}

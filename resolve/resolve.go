@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/vaduno/vaduno-hook/guard/policy"
+	"github.com/vaduno/vaduno-hook/internal/host/claude/tool"
 	"github.com/vaduno/vaduno-hook/internal/rules"
 	"github.com/vaduno/vaduno-hook/internal/rules/exact"
 	"github.com/vaduno/vaduno-hook/internal/shell"
@@ -46,13 +47,20 @@ func (r *Rules) set() *rules.Set { return (*rules.Set)(r) }
 // A call that a rule refuses, or that matches a rule and cannot be priced, gives an intent with Deny set.
 // An error means that the call could not be read, or is past a limit on size; the caller must deny it.
 func (r *Rules) Resolve(c Call) ([]policy.Intent, error) {
-	res := resolution{call: c, rules: r.set(), whole: &subject{}, subjects: map[place]*subject{}, lines: map[source]*line{}}
-	for entry := range r.set().All() {
+	return r.newResolution(c).resolve()
+}
+
+func (r *Rules) newResolution(c Call) *resolution {
+	return &resolution{call: c, rules: r.set(), whole: &subject{}, subjects: map[place]*subject{}, lines: map[source]*line{}}
+}
+
+func (res *resolution) resolve() ([]policy.Intent, error) {
+	for entry := range res.rules.All() {
 		if err := res.try(entry); err != nil {
 			return nil, err
 		}
 	}
-	if c.Done {
+	if res.call.Done {
 		res.keepQuotes()
 	}
 	intents, err := res.intents()
@@ -152,6 +160,9 @@ func (res *resolution) selects(entry rules.Entry) (bool, error) {
 }
 
 func (res *resolution) isTool(glob string) bool {
+	if glob == tool.Shell && res.call.isShell() && res.call.Kind != "" {
+		return true // Rules know every host's shell by this name.
+	}
 	// Comparing the glob's literal suffix first rejects nearly every tool cheaply.
 	if !strings.HasSuffix(res.call.Tool, glob[strings.LastIndexAny(glob, "*?")+1:]) {
 		return false

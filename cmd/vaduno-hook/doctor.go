@@ -20,6 +20,7 @@ func doctorCommand() *cli.Command {
 		Usage: "prove that the hook is switched on for this folder, and say how to fix what is wrong",
 		Flags: []cli.Flag{
 			textFlag("settings", "one more settings `FILE`, as Claude Code's own --settings"),
+			textFlag("host", "examine only the host of this `NAME` (default: every host that has the hook)"),
 			managedFlag(), programFlag(), command.JSONFlag(),
 		},
 		Action: examine,
@@ -29,10 +30,11 @@ func doctorCommand() *cli.Command {
 func examine(c *cli.Context) error {
 	t, errTarget := targetOf(c)
 	home, errHome := command.Home(c)
-	if err := cmp.Or(errTarget, errHome); err != nil {
+	_, errHost := hostOf(c)
+	if err := cmp.Or(errHost, errTarget, errHome); err != nil {
 		return err
 	}
-	r := doctor.Examine(c.Context, doctor.Patient{Target: t, Home: home, HomeGiven: c.IsSet("home")})
+	r := doctor.Examine(c.Context, doctor.Patient{Target: t, Only: c.String("host"), Home: home, HomeGiven: c.IsSet("home")})
 	if c.Bool("json") {
 		if err := wire.WriteLine(os.Stdout, r); err != nil {
 			return err

@@ -23,15 +23,21 @@ func hookCommand() *cli.Command {
 	// A registration that is written wrongly must deny, and exit 1 would let the tool run.
 	answer := func(c *cli.Context, wrong error) error {
 		home, err := command.Home(c)
-		if wrong = cmp.Or(wrong, err); wrong != nil {
-			wrong = fault.Hint(fmt.Errorf("the hook's command line is wrong: %w", wrong), "register it again with 'vaduno-hook init'")
+		h, unknown := hostOf(c)
+		if wrong = cmp.Or(unknown, wrong, err); wrong != nil {
+			h, _ = hosts.Named(hostAmong(os.Args))
+			wrong = fault.Hint(fmt.Errorf("the hook's command line is wrong: %s", fault.Line(wrong)), "register it again with 'vaduno-hook init%s'", hosts.Flag(h))
 		}
-		return command.Exit(doorOf(c, hosts.Default()).Hook(c.Context, home, wrong))
+		door := doorOf(c, h)
+		if door.Events = hosts.Answering(h); unknown != nil {
+			door.Events = host.Unknown{Events: door.Events}
+		}
+		return command.Exit(door.Hook(c.Context, home, wrong))
 	}
 	return &cli.Command{
 		Name:         "hook",
-		Usage:        "answer one Claude Code event from standard input (the default command)",
-		Flags:        append(callerFlags(), viaFlag()),
+		Usage:        "answer one of a host's events from standard input (the default command)",
+		Flags:        append(callerFlags(), viaFlag(), hostFlag()),
 		OnUsageError: func(c *cli.Context, err error, _ bool) error { return answer(c, err) },
 		Before:       func(*cli.Context) error { return nil },
 		Action:       func(c *cli.Context) error { return answer(c, command.WantArgs(c, 0)) },
@@ -68,7 +74,7 @@ func checkCommand() *cli.Command {
 		Name:      "check",
 		Usage:     "say what would happen to a shell line, a tool's call or the payload on standard input, and change nothing",
 		ArgsUsage: "['SHELL LINE' | --tool NAME 'JSON']",
-		Flags:     append(callerFlags(), command.JSONFlag(), textFlag("tool", "try a call of the tool of this `NAME`, such as mcp__shop__buy, with the argument as its input")),
+		Flags:     append(callerFlags(), hostFlag(), command.JSONFlag(), textFlag("tool", "try a call of the tool of this `NAME`, such as mcp__shop__buy, with the argument as its input")),
 		Action:    check,
 		OnUsageError: func(c *cli.Context, err error, _ bool) error {
 			return fault.Hint(err, "put the whole shell line in quotes, or see '%s --help'", c.Command.HelpName)
@@ -83,12 +89,13 @@ func check(c *cli.Context) error {
 	case c.NArg() > 1 || c.NArg() == 0 && isTerminal(os.Stdin):
 		return command.UsageError(c, "give one shell line in quotes, or a payload on standard input")
 	}
+	door, errHost := trialDoor(c)
 	e, err := engineOf(c)
-	if err != nil {
+	if err = cmp.Or(errHost, err); err != nil {
 		return err
 	}
 	var d guard.Decision
-	switch door := doorOf(c, stream.Host()); {
+	switch {
 	case c.IsSet("tool"):
 		d = door.CheckCall(c.Context, e, resolve.Call{Tool: c.String("tool"), Input: []byte(c.Args().First())})
 	case c.NArg() == 1:

@@ -25,13 +25,13 @@ import (
 func initCommand() *cli.Command {
 	return &cli.Command{
 		Name:  "init",
-		Usage: "create the config and the ledger, and register the hook with Claude Code",
+		Usage: "create the config and the ledger, and register the hook with Claude Code or another host",
 		Flags: append(settingsFlags(),
 			textFlag("server", "join the team whose server is at `URL`"),
 			&cli.StringFlag{Name: "token", EnvVars: []string{"VADUNO_TOKEN"}, Usage: "the member `TOKEN` to join with"},
 			textFlag("ca-cert", "a PEM `FILE` of certificates to trust for that server, in place of the system's"),
 			programFlag(),
-			&cli.BoolFlag{Name: "no-register", Usage: "leave Claude Code's settings alone"},
+			&cli.BoolFlag{Name: "no-register", Usage: "leave the host's settings alone"},
 			&cli.BoolFlag{Name: "observe", Usage: "register the observer, which records calls and blocks none"},
 			&cli.BoolFlag{Name: "meter", Usage: "also cap what the scripts of new sessions spend on paid APIs"},
 			&cli.StringFlag{Name: "currency", Value: "USD", Usage: "the `CODE` of a new config's currency"},
@@ -51,6 +51,9 @@ func planOf(c *cli.Context) (p setup.Plan, err error) {
 	if p.Meter && p.Observe {
 		return p, command.UsageError(c, "--observe blocks nothing, and --meter refuses requests: give one")
 	}
+	if p.Host, err = hostOf(c); err != nil {
+		return p, err
+	}
 	if p.Home, err = command.Home(c); err != nil {
 		return p, err
 	}
@@ -68,8 +71,7 @@ func planOf(c *cli.Context) (p setup.Plan, err error) {
 			return p, command.UsageError(c, "--ca-cert needs a file")
 		}
 	}
-	if !c.Bool("no-register") {
-		p.Installer = hosts.Default().Installer
+	if p.NoRegister = c.Bool("no-register"); !p.NoRegister {
 		p.Target, err = targetOf(c)
 	}
 	return p, err
@@ -99,15 +101,24 @@ func initialize(c *cli.Context) error {
 	}
 	sayCovered(r.Config.RulesOn())
 	if r.Config.MeterSessions && !p.Observe {
-		sayMetered()
+		sayMetered(p.Host)
 	}
-	sayNext(p.Registration, p.Installer != nil, r.Config.MeterSessions)
+	sayNext(p, r.Config.MeterSessions)
+	if !c.IsSet("host") && !p.NoRegister {
+		for _, h := range setup.Unguarded(p) {
+			say("  Guard %s too, on the same budget:  vaduno-hook init%s%s", h.Title, hosts.Flag(h), homeFlag(p.Home))
+		}
+	}
 	return nil
 }
 
-func sayMetered() {
+func sayMetered(h host.Host) {
 	if _, err := link.Server(); err != nil {
 		say("Warning: sessions are not metered yet, because %s", fault.Line(err))
+		return
+	}
+	if !h.MetersSessions {
+		say("%s gives a hook no way to meter its shell commands. To meter them, start it with 'vaduno-hook run -- %s'.", h.Title, h.Name)
 		return
 	}
 	say("In new sessions, the meter also counts what shell commands spend on model APIs. Restart the sessions that are open.")
@@ -161,11 +172,16 @@ func sayCovered(packs []string, own int) {
 	say("A tool with no rule has no limit.")
 }
 
-func sayNext(r host.Registration, registered, metered bool) {
-	homeFlag := ""
-	if usual, err := command.FindHome(""); err != nil || usual != r.Home {
-		homeFlag = " --home " + text.Quote(r.Home)
+// homeFlag gives what a command needs after its name to use a home.
+func homeFlag(home string) string {
+	if usual, err := command.FindHome(""); err == nil && usual == home {
+		return ""
 	}
+	return " --home " + text.Quote(home)
+}
+
+func sayNext(r setup.Plan, metered bool) {
+	homeFlag := homeFlag(r.Home)
 	fmt.Println("\nNext:")
 	say("  See what the packs cover:  vaduno-hook packs%s", homeFlag)
 	edit := "Set your caps, and write"
@@ -174,17 +190,21 @@ func sayNext(r host.Registration, registered, metered bool) {
 	}
 	say("  %s a rule for any other tool that spends, in %s", edit, filepath.Join(r.Home, config.FileName))
 	switch {
-	case !registered:
+	case r.NoRegister:
 		say("  Register the hook:  run this again without --no-register")
 	case r.Observe:
-		say("  Use Claude Code, then see what the rules would have done:")
+		say("  Use %s, then see what the rules would have done:", r.Host.Title)
 		say("    vaduno-hook replay%s %s", homeFlag, text.Quote(filepath.Join(r.Home, observe.FileName)))
 		say("  Enforce them:  run this again without --observe")
 	default:
 		say("  Try it on a shell line:    vaduno-hook check%s 'LINE'", homeFlag)
 		say("  See what was spent:        vaduno-hook status%s", homeFlag)
 	}
-	if !metered && !r.Observe {
+	switch {
+	case metered || r.Observe:
+	case !r.Host.MetersSessions:
+		say("  Cap what scripts and SDKs spend too:  vaduno-hook run%s -- %s", homeFlag, r.Host.Name)
+	default:
 		say("  Cap what scripts and SDKs spend too:  vaduno-hook init --meter, with any flags that you gave now")
 	}
 }

@@ -20,6 +20,7 @@ func observeCommand() *cli.Command {
 		Usage: "record the payload on stdin, and never block",
 		Flags: []cli.Flag{
 			&cli.StringFlag{Name: "out", Usage: "append to `FILE` (default: " + observe.FileName + " in the home)"},
+			hostFlag(),
 			&cli.BoolFlag{Name: "raw", Usage: "do not mask secrets"},
 		},
 		// Every fault, a stray argument included, must end in no opinion.

@@ -13,7 +13,6 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/config"
 	"github.com/vaduno/vaduno-hook/internal/engine"
 	"github.com/vaduno/vaduno-hook/internal/host"
-	"github.com/vaduno/vaduno-hook/internal/host/stream"
 	"github.com/vaduno/vaduno-hook/internal/report"
 	"github.com/vaduno/vaduno-hook/internal/text"
 	"github.com/vaduno/vaduno-hook/internal/wire"
@@ -24,7 +23,7 @@ func replayCommand() *cli.Command {
 		Name:      "replay",
 		Usage:     "run observed or bare payloads against a scratch ledger ('-' is standard input)",
 		ArgsUsage: "FILE...",
-		Flags:     append(callerFlags(), command.JSONFlag(), &cli.StringFlag{Name: "config", Usage: "judge by this `FILE` instead of the home's config"}),
+		Flags:     append(callerFlags(), hostFlag(), command.JSONFlag(), &cli.StringFlag{Name: "config", Usage: "judge by this `FILE` instead of the home's config"}),
 		Action:    replay,
 	}
 }
@@ -59,7 +58,11 @@ func replayConfig(c *cli.Context) (*config.Config, error) {
 // play replays some recordings on one scratch ledger, and prints each answer and then the limits.
 func play(c *cli.Context, cfg *config.Config, names []string, open func(string) (io.ReadCloser, error)) error {
 	home, _ := command.Home(c) // Without a home there is none to protect.
-	r, err := engine.NewReplay(c.Context, doorOf(c, stream.Host()), cfg, home)
+	door, err := trialDoor(c)
+	if err != nil {
+		return err
+	}
+	r, err := engine.NewReplay(c.Context, door, cfg, home)
 	if err != nil {
 		return err
 	}

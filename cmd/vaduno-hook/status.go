@@ -63,7 +63,7 @@ func status(c *cli.Context) error {
 	if err != nil {
 		return errors.Join(report.Fault(s), err)
 	}
-	shown := shownStatus{&s, doctor.Off(home, callerOf(c).Project)}
+	shown := shownStatus{&s, doctor.Off(home, callerOf(c).Project, false)}
 	if c.Bool("json") {
 		err = wire.WriteLine(os.Stdout, shown)
 	} else {
@@ -99,7 +99,7 @@ func statusOfStack(c *cli.Context) error {
 	var faults []error
 	for _, home := range c.Args().Slice() {
 		s, err := statusOf(c, home)
-		row := homeStatus{Home: home, shownStatus: shownStatus{&s, doctor.Off(home, callerOf(c).Project)}, Error: s.Blocked}
+		row := homeStatus{Home: home, shownStatus: shownStatus{&s, doctor.Off(home, callerOf(c).Project, false)}, Error: s.Blocked}
 		if err != nil {
 			row = homeStatus{Home: home, Error: fault.Line(err)}
 		}
@@ -139,7 +139,7 @@ func statusLine(c *cli.Context) string {
 	if err != nil {
 		return report.StatusLine(guard.Status{}, err)
 	}
-	if doctor.Off(e.Home, caller.Project) {
+	if doctor.Off(e.Home, caller.Project, session != "") {
 		return "off"
 	}
 	return report.StatusLineWithModel(e.Glance(c.Context, guard.StatusQuery{Caller: &caller, Session: cmp.Or(c.String("session"), session)}))

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
 
@@ -16,19 +17,20 @@ import (
 func uninstallCommand() *cli.Command {
 	return &cli.Command{
 		Name:   "uninstall",
-		Usage:  "remove the hook from Claude Code's settings; the config and the ledger stay",
+		Usage:  "remove the hook from a host's settings; the config and the ledger stay",
 		Flags:  settingsFlags(),
 		Action: uninstall,
 	}
 }
 
 func uninstall(c *cli.Context) error {
+	h, errHost := hostOf(c)
 	t, err := targetOf(c)
-	if err != nil {
+	if err = cmp.Or(errHost, err); err != nil {
 		return err
 	}
 	home, _ := command.Home(c) // The hook can be removed even where no home can be found.
-	notes, err := setup.Uninstall(hosts.Default().Installer, t, home)
+	notes, err := setup.Uninstall(h, t, home)
 	sayAll(notes)
 	return err
 }
@@ -37,7 +39,7 @@ func settingsFlags() []cli.Flag {
 	return []cli.Flag{
 		&cli.StringFlag{Name: "scope", Value: host.User, Usage: "which settings: user, project (this folder) or managed"},
 		textFlag("settings", "edit this settings `FILE` in place of a scope's"),
-		managedFlag(),
+		managedFlag(), hostFlag(),
 	}
 }
 

@@ -127,14 +127,16 @@ func (c checker) Authorize(ctx context.Context, req guard.Request) guard.Decisio
 }
 
 // hooks joins the config's rules to the gate. A dry run changes neither the ledger nor what the rules remember.
-func (e *Engine) hooks(dryRun bool) hooks.Hooks {
+func (e *Engine) hooks(event host.Event) hooks.Hooks {
 	h := hooks.Hooks{Guard: e.gate, Resolver: hooks.ResolverFunc(func(resolve.Call) ([]policy.Intent, error) { return nil, nil })}
-	if dryRun {
+	if event.DryRun {
 		h.Guard = checker{e.gate}
+	} else if event.NoID {
+		h.Guard = &pairing{Guard: e.gate, notes: e.memory(), event: event}
 	}
 	if e.Config != nil {
 		rules := e.Config.Rules.WithMemory(e.memory().Dir)
-		if dryRun {
+		if event.DryRun {
 			rules = rules.DryRun()
 		}
 		h.Resolver = rules
@@ -145,7 +147,7 @@ func (e *Engine) hooks(dryRun bool) hooks.Hooks {
 // decide answers before a tool runs.
 func (e *Engine) decide(ctx context.Context, event host.Event) guard.Decision {
 	c := event.Call
-	if event.DryRun && c.ID == "" {
+	if (event.DryRun || c.Tool == host.ProbeTool) && c.ID == "" {
 		c.ID = "check-" + rand.Text()
 	}
 	if e.Config == nil && (c.Is(resolve.KindShell) || c.Is(resolve.KindMCP) || c.Is(resolve.KindCustom)) {
@@ -156,7 +158,7 @@ func (e *Engine) decide(ctx context.Context, event host.Event) guard.Decision {
 		return e.probe(ctx, c)
 	}
 	var warnings []string
-	h, resident := e.hooks(event.DryRun), e.usesResident(event)
+	h, resident := e.hooks(event), e.usesResident(event)
 	if c.Is(resolve.KindShell) {
 		c.Meter, warnings = e.meterCall(ctx, event, resident)
 	}
@@ -174,8 +176,8 @@ func (e *Engine) decide(ctx context.Context, event host.Event) guard.Decision {
 // settle records what became of a call.
 func (e *Engine) settle(ctx context.Context, event host.Event) (guard.Receipt, error) {
 	if event.Outcome == guard.NeverRan {
-		return e.hooks(false).Refused(ctx, event.Call)
+		return e.hooks(event).Refused(ctx, event.Call)
 	}
 	event.Failed = event.Outcome == guard.Failed
-	return e.hooks(false).Settled(ctx, event.Call)
+	return e.hooks(event).Settled(ctx, event.Call)
 }

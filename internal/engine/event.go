@@ -27,7 +27,7 @@ type Door struct {
 func (d Door) Read(data []byte) (host.Event, error) {
 	event, err := d.Decode(data)
 	event.Agent, event.Workspace, event.Via, event.DryRun = d.Agent, d.Workspace, d.Via, d.DryRun || event.DryRun
-	event.Host = d.Host
+	event.Host = cmp.Or(event.Host, d.Host)
 	if event.Project = cmp.Or(event.Project, event.Dir); event.Project == "" {
 		event.Project, _ = os.Getwd()
 	}
@@ -47,6 +47,9 @@ func (d Door) Here() host.Event {
 func (e *Engine) Answer(ctx context.Context, event host.Event, unreadable error) host.Answer {
 	if unreadable != nil {
 		return refuse(e.Home, event, guard.DeniedBy(policy.PayloadInvalid, unreadable))
+	}
+	if len(event.Readings) > 1 && e.Config != nil {
+		event.Tool = e.Config.Rules.WithMemory(e.memory().Dir).Strictest(event.Call.Call, event.Readings)
 	}
 	switch event.Phase {
 	case host.Before:

@@ -38,6 +38,10 @@ const (
 type Event struct {
 	Phase Phase
 	hooks.Call
+	// NoID says that the host gives its calls no id, so the engine pairs the events before and after a call itself.
+	NoID bool
+	// Readings are the names that an MCP tool may have, where the host does not say where its server's name ends.
+	Readings []string
 	// DryRun asks for a decision that reserves nothing.
 	DryRun bool
 	// Outcome is set in the phase After.

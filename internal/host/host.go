@@ -6,11 +6,16 @@ package host
 
 // Host is one adapter.
 type Host struct {
-	// Name is what users type to choose the host.
-	Name string
+	// Name is what users type to choose the host, and Title is what its makers call it.
+	Name, Title string
 	Events
 	// Installer is nil for a host that has no settings to register in.
 	Installer Installer
+	// MetersSessions says that its events have a [Shell]. Any other host is metered by starting it with 'vaduno-hook run'.
+	MetersSessions bool
+	// Borrows is set for a host that also runs the default host's registration. It reports whether an event that came
+	// through that registration is from this host. It runs for every event, so it must say no at once.
+	Borrows func(event []byte) bool
 }
 
 // ProbeTool is a tool that no host has, which doctor calls to prove that the hook runs. The call is always denied and

@@ -10,6 +10,8 @@ import (
 // Installer puts the hook into a host's settings, and knows the ways in which it could be taken out.
 // It prints nothing.
 type Installer interface {
+	// Found reports whether the host seems to be on this machine. It starts no process.
+	Found() bool
 	// Register writes a registration. It calls prepare only once it knows that the settings can be edited, so that bad
 	// settings leave nothing behind. The scope is empty for a file that is not one of the host's own.
 	Register(ctx context.Context, t Target, prepare func(scope string) (Registration, error)) (notes Notes, err error)

@@ -6,6 +6,8 @@ import "github.com/vaduno/vaduno-hook/internal/shell"
 type Session struct {
 	// Home is absolute. Via names the registration that delivered the call.
 	Home, Via string
+	// Host names the host that the call came from.
+	Host string
 	// Project is the folder that the session started in, and Transcript is the session's file.
 	Project, Transcript string
 	// Metered says that the session's shell may have been given the meter's variables.

@@ -14,6 +14,7 @@ import (
 
 	"github.com/vaduno/vaduno-hook/claude"
 	"github.com/vaduno/vaduno-hook/internal/host/claude/settings"
+	"github.com/vaduno/vaduno-hook/internal/host/hookfile"
 	"github.com/vaduno/vaduno-hook/internal/wire"
 )
 
@@ -54,7 +55,7 @@ func (installer) Runs(project, home string) (registered, live bool) {
 	for _, extra := range extras {
 		e := newExam(sourcesOf(host.Target{Project: project, File: extra}))
 		for _, r := range e.registrations() {
-			if its := homeOf(r.Hook); its == "" || disk.Same(its, home) {
+			if its := r.HomeDir(); its == "" || disk.Same(its, home) {
 				registered, live = true, live || e.runs(r)
 			}
 		}
@@ -68,18 +69,10 @@ func (e *exam) runs(r registration) bool {
 
 // A registration is one of our entries for PreToolUse, and the file that holds it.
 type registration struct {
-	settings.Hook
+	hookfile.Hook
 	file settings.View
 	// env is what the host adds to the command's environment.
 	env []string
-}
-
-// homeOf gives the home that an entry names, and "" if that is not an absolute path.
-func homeOf(h settings.Hook) string {
-	if home := filepath.FromSlash(h.Home); filepath.IsAbs(home) {
-		return filepath.Clean(home)
-	}
-	return ""
 }
 
 // command gives the init or uninstall command that acts on the registration's file.
@@ -88,8 +81,8 @@ func (r registration) command(verb string) string {
 		return map[string]string{"init": "install the plugin again", "uninstall": "claude plugin uninstall " + settings.PluginName}[verb]
 	}
 	line := "vaduno-hook " + verb
-	if verb == "init" && homeOf(r.Hook) != "" {
-		line += " --home " + text.Quote(homeOf(r.Hook))
+	if verb == "init" && r.HomeDir() != "" {
+		line += " --home " + text.Quote(r.HomeDir())
 	}
 	switch r.file.Scope {
 	case settings.User:
@@ -111,7 +104,7 @@ func (e *exam) registrations() (all []registration) {
 		return all
 	}
 	if i := slices.IndexFunc(e.stack, func(v settings.View) bool {
-		return slices.ContainsFunc(v.Hooks, func(h settings.Hook) bool { return h.Observer })
+		return slices.ContainsFunc(v.Hooks, func(h hookfile.Hook) bool { return h.Observer })
 	}); i >= 0 {
 		e.Add(host.Fault, "observer-only", registration{Hook: e.stack[i].Hooks[0], file: e.stack[i]}.command("init"),
 			"Only the observer is registered, in %s. It blocks nothing.", e.stack[i].Path)
@@ -136,7 +129,7 @@ func (e *exam) plugin(registered bool) []registration {
 		} `json:"plugins"`
 	}
 	dir := filepath.Join(e.UserDir, "plugins")
-	data, _ := settings.Content(filepath.Join(dir, "installed_plugins.json"))
+	data, _ := hookfile.Content(filepath.Join(dir, "installed_plugins.json"))
 	if wire.Decode(data, &installed) == nil && len(installed.Plugins[id]) > 0 {
 		root := installed.Plugins[id][0].Path
 		v := settings.Read(filepath.Join(root, "hooks", "hooks.json"))
@@ -157,7 +150,7 @@ func (e *exam) settingsFiles() {
 	for _, v := range e.stack {
 		if v.Void != nil {
 			level := host.Warning
-			if data, _ := settings.Content(v.Path); len(v.Hooks) > 0 || strings.Contains(string(data), "vaduno") {
+			if data, _ := hookfile.Content(v.Path); len(v.Hooks) > 0 || strings.Contains(string(data), "vaduno") {
 				level = host.Fault
 			}
 			e.Add(level, "settings-invalid", "correct the file", "Claude Code skips all of %s: %v.", v.Path, v.Void)
@@ -197,7 +190,7 @@ func (e *exam) hook(r registration) host.Hook {
 		"tool_name": host.ProbeTool, "tool_input": struct{}{}, "cwd": e.Project,
 	})
 	return host.Hook{
-		File: r.file.Path, Command: r.Command, Binary: r.Binary, Home: homeOf(r.Hook), Repair: r.command("init"),
+		File: r.file.Path, Command: r.Command, Binary: r.Binary, Home: r.HomeDir(), Repair: r.command("init"),
 		FromProject: r.file.Scope == settings.Project || r.file.Scope == settings.Local,
 		Env:         append(r.env, "CLAUDE_PROJECT_DIR="+e.Project), Probe: probe, Denial: denialIn,
 	}
@@ -238,14 +231,9 @@ func (e *exam) entries(r registration) {
 func (e *exam) doubles(all []registration) {
 	for i, second := range all {
 		for _, first := range all[:i] {
-			level, effect := host.Warning, "Each payment is held once, but every call is checked twice."
-			switch {
-			case first.Command == second.Command:
-				effect = "Claude Code runs the command once, with the fields of the later file."
-			case homeOf(first.Hook) != homeOf(second.Hook):
-				effect = "They have different homes, and a payment that one denies is still held by the other."
-			case first.Via == second.Via:
-				level, effect = host.Fault, "They share one --via, so the second denies every payment as a repeat."
+			level, effect := hookfile.Twice(first.Hook, second.Hook)
+			if first.Command == second.Command {
+				level, effect = host.Warning, "Claude Code runs the command once, with the fields of the later file."
 			}
 			e.Add(level, "double", second.command("uninstall"), "The hook is registered twice, in %s and %s. %s", first.file.Path, second.file.Path, effect)
 		}

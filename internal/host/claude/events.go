@@ -5,12 +5,10 @@ import (
 	"cmp"
 	"io"
 	"os"
-	"strings"
 
 	"github.com/vaduno/vaduno-hook/claude"
 	"github.com/vaduno/vaduno-hook/guard"
 	"github.com/vaduno/vaduno-hook/hooks"
-	"github.com/vaduno/vaduno-hook/internal/fault"
 	"github.com/vaduno/vaduno-hook/internal/host"
 	"github.com/vaduno/vaduno-hook/internal/text"
 	"github.com/vaduno/vaduno-hook/internal/wire"
@@ -18,7 +16,9 @@ import (
 )
 
 // Host gives the adapter.
-func Host() host.Host { return host.Host{Name: "claude", Events: events{}, Installer: installer{}} }
+func Host() host.Host {
+	return host.Host{Name: "claude", Title: "Claude Code", Events: events{}, Installer: installer{}, MetersSessions: true}
+}
 
 type events struct{}
 
@@ -66,10 +66,9 @@ func EventOf(p claude.Payload) host.Event {
 }
 
 func (events) Encode(e host.Event, a host.Answer, stdout, stderr io.Writer) int {
-	reply := claude.Reply{Message: a.Message, Context: a.Context}
-	var warnings []string
+	reply := claude.Reply{Message: a.Notice(), Context: a.Context}
 	if d := a.Decision; d != nil {
-		switch warnings = d.Warnings; d.Verdict {
+		switch d.Verdict {
 		case guard.None, guard.Authorized:
 		case guard.Ask:
 			reply.Ask = d.Reason
@@ -77,13 +76,6 @@ func (events) Encode(e host.Event, a host.Answer, stdout, stderr io.Writer) int 
 			reply.Deny = d.Reason
 		}
 	}
-	if a.Receipt != nil {
-		warnings = a.Receipt.Warnings
-	}
-	if a.Err != nil {
-		warnings = append(warnings, "vaduno: this call could not be settled, and whatever it held stays counted: "+text.Safe(fault.Line(a.Err)))
-	}
-	reply.Message = cmp.Or(reply.Message, strings.Join(warnings, "\n"))
 	return reply.Write(e.Ref, stdout, stderr)
 }
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
+	"os"
 	"os/exec"
 	"slices"
 	"time"
@@ -14,10 +15,13 @@ import (
 	"github.com/vaduno/vaduno-hook/claude"
 	"github.com/vaduno/vaduno-hook/internal/host"
 	"github.com/vaduno/vaduno-hook/internal/host/claude/settings"
+	"github.com/vaduno/vaduno-hook/internal/host/hookfile"
 )
 
 // installer is Claude Code's [host.Installer].
 type installer struct{}
+
+func (installer) Found() bool { return hookfile.Found("claude", settings.UserDir(os.Getenv)) }
 
 func sourcesOf(t host.Target) settings.Sources {
 	s := settings.SourcesFor(t.Project)
@@ -53,10 +57,10 @@ func (installer) Register(ctx context.Context, t host.Target, prepare func(strin
 	if r.Registration, err = prepare(scope); err != nil {
 		return nil, err
 	}
-	before, what := file.View(), "observer"
+	before := file.View()
 	var v version
 	if !r.Observe {
-		v, what = askVersion(ctx, t.Program), "hook"
+		v = askVersion(ctx, t.Program)
 		r.Skills = v.hasSkillEvent() || !v.known() && len(before.Enforcing(claude.PreSkillShellCommand)) > 0
 	}
 	if err := file.Register(r); err != nil {
@@ -67,18 +71,13 @@ func (installer) Register(ctx context.Context, t host.Target, prepare func(strin
 	if err := save(&n, file, before, r); err != nil {
 		return n, err
 	}
-	switch {
-	case !changed:
-		n.Add("The %s is already registered in %s.", what, file.Path)
-	case len(before.Hooks) > 0:
-		n.Add("Registered the %s in %s, in place of the earlier registration.", what, file.Path)
-	default:
-		n.Add("Registered the %s in %s.", what, file.Path)
-	}
+	common := hookfile.Registration{Registration: r.Registration}
+	common.Announce(&n, file.Path, changed, len(before.Hooks) > 0)
 	if !r.Observe && !r.Skills && !v.known() {
 		n.Add("No claude program answered, so the shell lines inside skills are not covered: run this again with --claude PROGRAM.")
 	}
-	caveats(&n, file.View(), r, what)
+	common.Caveats(&n, r.Via)
+	caveats(&n, file.View(), r, common.What())
 	return n, nil
 }
 
@@ -100,12 +99,6 @@ func save(n *host.Notes, file *settings.File, before settings.View, r settings.R
 }
 
 func caveats(n *host.Notes, v settings.View, r settings.Registration, what string) {
-	switch {
-	case r.Via == settings.Project:
-		n.Add("It names paths on this machine. On one that lacks them no tool can run, so think before you commit that file.")
-	case r.Via == settings.Managed && !r.Observe:
-		n.Add("It applies to every account on this machine. One that cannot use %s is denied every shell and MCP call.", r.Home)
-	}
 	if v.Void != nil {
 		n.Add("Warning: Claude Code skips that whole file, so the %s will not run until you fix %v.", what, v.Void)
 	}
@@ -137,7 +130,7 @@ func (installer) Unregister(t host.Target, home string) (homes []string, n host.
 		n.Add("Removed the hook from %s. The config and the ledger are kept.", file.Path)
 	}
 	for _, h := range before.Hooks {
-		homes = append(homes, cmp.Or(homeOf(h), home))
+		homes = append(homes, cmp.Or(h.HomeDir(), home))
 	}
 	if t.File == "" {
 		elsewhere(&n, settings.Sources{UserDir: sourcesOf(t).UserDir, Project: t.Project}.Read())

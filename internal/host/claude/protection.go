@@ -11,6 +11,7 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/disk"
 	"github.com/vaduno/vaduno-hook/internal/host"
 	"github.com/vaduno/vaduno-hook/internal/host/claude/settings"
+	"github.com/vaduno/vaduno-hook/internal/host/hookfile"
 	"github.com/vaduno/vaduno-hook/internal/shell"
 	"github.com/vaduno/vaduno-hook/internal/text"
 )
@@ -78,7 +79,7 @@ func (p protection) SettingsAt(path string, whole bool) []host.Place {
 	}
 	const longestOther = 256 << 10
 	if head, _ := disk.Head(path, longestOther); bytes.Contains(head, []byte(" hook --home ")) &&
-		slices.ContainsFunc(settings.Read(path).Hooks, func(h settings.Hook) bool { return homeOf(h) == p.Home }) {
+		slices.ContainsFunc(settings.Read(path).Hooks, func(h hookfile.Hook) bool { return h.HomeDir() == p.Home }) {
 		return []host.Place{settingsPlace(path)}
 	}
 	return nil
@@ -188,7 +189,7 @@ func lost(stack settings.Stack, r settings.Record) string {
 	}
 	for _, event := range []string{claude.PreToolUse, claude.PostToolUse, claude.PostToolUseFailure, claude.ConfigChange} {
 		hooks := v.Enforcing(event)
-		i := slices.IndexFunc(hooks, func(h settings.Hook) bool { return homeOf(h) == r.Home && len(h.Flaws) == 0 })
+		i := slices.IndexFunc(hooks, func(h hookfile.Hook) bool { return h.HomeDir() == r.Home && len(h.Flaws) == 0 })
 		if i < 0 {
 			return "the hook's " + event + " entry in " + r.File + " is gone or weakened"
 		}

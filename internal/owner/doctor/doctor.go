@@ -3,6 +3,7 @@
 package doctor
 
 import (
+	"cmp"
 	"context"
 	"path/filepath"
 	"slices"
@@ -22,7 +23,9 @@ type Report struct {
 
 // Patient is what to examine.
 type Patient struct {
-	// Target is for the default host. The others are given only its project.
+	// Only names the one host to examine. Left empty, every host that has the hook is examined.
+	Only string
+	// Target is for that host, or else the default one. The others are given only its project.
 	host.Target
 	// Home is examined if no registration names one. With HomeGiven, some registration must name it.
 	Home      string
@@ -48,7 +51,8 @@ func Examine(ctx context.Context, p Patient) Report {
 	if len(homes) == 0 {
 		homes = []string{e.Home}
 	} else if e.HomeGiven && !slices.ContainsFunc(homes, func(home string) bool { return disk.Same(home, e.Home) }) {
-		e.Add(host.Fault, "other-home", "vaduno-hook init --home "+text.Quote(e.Home), "The hook is registered with the home %s, not %s.", homes[0], e.Home)
+		chosen, _ := hosts.Named(e.Only)
+		e.Add(host.Fault, "other-home", "vaduno-hook init"+hosts.Flag(chosen)+" --home "+text.Quote(e.Home), "The hook is registered with the home %s, not %s.", homes[0], e.Home)
 	}
 	for _, home := range homes {
 		found := e.examine(ctx, home)
@@ -87,12 +91,14 @@ func broken(found host.Findings) bool {
 // If no host has it, the default host's diagnosis says so.
 func (e *exam) diagnose(ctx context.Context) (diagnoses []host.Diagnosis, homes []string) {
 	var fallback []host.Diagnosis
-	for i, h := range hosts.All() {
-		if h.Installer == nil {
+	var unguarded host.Findings
+	for _, h := range hosts.Installable() {
+		if e.Only != "" && h.Name != e.Only {
 			continue
 		}
 		t, registered := host.Target{Project: e.Project}, false
-		if i == 0 {
+		chosen := h.Name == cmp.Or(e.Only, hosts.Default().Name)
+		if chosen {
 			t = e.Target
 		}
 		d := h.Installer.Diagnose(ctx, t, func(hook host.Hook) host.Findings {
@@ -101,34 +107,43 @@ func (e *exam) diagnose(ctx context.Context) (diagnoses []host.Diagnosis, homes 
 			}
 			return e.probe(ctx, hook)
 		})
-		if registered {
+		// A file that names the hook and does not run it, as when it is broken or only observes, is a fault on any host.
+		switch {
+		case registered || len(d.Registered) > 0:
 			diagnoses = append(diagnoses, d)
-		} else if i == 0 {
+			continue
+		case chosen:
 			fallback = append(fallback, d)
+		}
+		if h.Installer.Found() {
+			unguarded.Add(host.Note, "other-host", "vaduno-hook init"+hosts.Flag(h), "%s is on this machine and does not run the hook, so no cap holds it.", h.Title)
 		}
 	}
 	if diagnoses == nil {
 		return fallback, nil
 	}
-	return diagnoses, homes
+	return append(diagnoses, host.Diagnosis{Unseen: unguarded}), homes
 }
 
 // Off reports whether a home is known not to guard a project. It only reads settings, so a status line can afford it.
 //
 // A home with no registration is not enough, because it may serve a framework, or settings that we cannot see.
 // Either the owner took the hook out, or a registration is there and switched off.
-func Off(home, project string) bool {
+//
+// A session's own status line speaks for the default host, which is the one that shows it. Any other speaks for all hosts.
+func Off(home, project string, inSession bool) bool {
 	project, _ = filepath.Abs(project)
-	off := setup.Withdrawn(home)
-	for _, h := range hosts.All() {
-		if h.Installer == nil {
-			continue
-		}
-		registered, live := h.Installer.Runs(project, home)
-		if live {
-			return false
-		}
-		off = off || registered
+	all := hosts.Installable()
+	if inSession {
+		all = all[:1]
 	}
-	return off
+	withdrawn, guarded := false, false
+	for _, h := range all {
+		registered, live := h.Installer.Runs(project, home)
+		if registered && !live {
+			return true
+		}
+		withdrawn, guarded = withdrawn || setup.Withdrawn(home, h), guarded || live
+	}
+	return withdrawn && !guarded
 }

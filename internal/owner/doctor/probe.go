@@ -15,6 +15,7 @@ import (
 
 	"github.com/vaduno/vaduno-hook/internal/disk"
 	"github.com/vaduno/vaduno-hook/internal/host"
+	"github.com/vaduno/vaduno-hook/internal/host/hookfile"
 	"github.com/vaduno/vaduno-hook/internal/report"
 	"github.com/vaduno/vaduno-hook/internal/text"
 )
@@ -60,7 +61,7 @@ func (e *exam) trusts(h host.Hook) bool {
 	project, _ := filepath.EvalSymlinks(e.Project)
 	installed := filepath.IsAbs(binary) && strings.TrimSuffix(filepath.Base(binary), ".exe") == "vaduno-hook" &&
 		!strings.HasPrefix(binary, project+string(filepath.Separator))
-	plain := strings.HasPrefix(h.Command, text.Quote(h.Binary)+" hook ") && !strings.ContainsAny(h.Command, "$`<>")
+	plain := strings.HasPrefix(h.Command, text.Quote(h.Binary)+" hook ") && !strings.ContainsAny(strings.TrimSuffix(h.Command, hookfile.Block), "$`<>")
 	return plain && (installed || disk.Same(h.Binary, self))
 }
 

@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/vaduno/vaduno-hook/guard"
 	"github.com/vaduno/vaduno-hook/guard/policy"
@@ -16,6 +17,7 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/disk"
 	"github.com/vaduno/vaduno-hook/internal/fault"
 	"github.com/vaduno/vaduno-hook/internal/host"
+	"github.com/vaduno/vaduno-hook/internal/host/hosts"
 	"github.com/vaduno/vaduno-hook/internal/team"
 )
 
@@ -24,9 +26,10 @@ type Plan struct {
 	// Registration has no Binary yet. HomeGiven says that the user chose its Home.
 	host.Registration
 	HomeGiven bool
-	// Installer is nil to make only the home.
-	Installer host.Installer
+	Host      host.Host
 	Target    host.Target
+	// NoRegister makes only the home.
+	NoRegister bool
 	// Currency is for a new config. CurrencyGiven says that the user chose it.
 	Currency      string
 	CurrencyGiven bool
@@ -50,18 +53,18 @@ type Result struct {
 // Init makes what the home lacks, and registers it last: a host takes up a registration within seconds,
 // and one without a working home stops all work.
 func Init(ctx context.Context, p Plan) (r Result, err error) {
-	if p.Installer == nil {
+	if p.NoRegister {
 		if err = r.makeHome(ctx, p); err == nil {
-			r.mark(p.Home, false)
+			r.mark(p.Home, p.Host, false)
 		}
 		return r, err
 	}
-	notes, err := p.Installer.Register(ctx, p.Target, func(scope string) (host.Registration, error) {
+	notes, err := p.Host.Installer.Register(ctx, p.Target, func(scope string) (host.Registration, error) {
 		err := r.prepare(ctx, &p, scope)
 		return p.Registration, err
 	})
 	if r.Notes = append(r.Notes, notes...); err == nil {
-		if r.mark(p.Home, p.Observe); p.Observe {
+		if r.mark(p.Home, p.Host, p.Observe); p.Observe && p.Host.MetersSessions && !metering(p.Target.Project, p.Home, p.Host.Name) {
 			r.releaseSessions(p.Home)
 		}
 	}
@@ -159,34 +162,62 @@ func (r *Result) load(reg host.Registration) (err error) {
 	return nil
 }
 
-// Uninstall removes the hook from one of a host's settings files. The home stays.
-func Uninstall(installer host.Installer, t host.Target, home string) (host.Notes, error) {
-	homes, notes, err := installer.Unregister(t, home)
+// Unguarded gives the other hosts that are on this machine and are not registered with the plan's home.
+func Unguarded(p Plan) []host.Host {
+	return slices.DeleteFunc(hosts.Installable(), func(h host.Host) bool {
+		registered, _ := h.Installer.Runs(p.Target.Project, p.Home)
+		return h.Name == p.Host.Name || registered || !h.Installer.Found()
+	})
+}
+
+// Uninstall removes the hook from one settings file of one host, and names the other hosts that keep it. The home stays.
+func Uninstall(h host.Host, t host.Target, home string) (host.Notes, error) {
+	homes, notes, err := h.Installer.Unregister(t, home)
 	r := Result{Notes: notes}
 	for _, home := range homes {
-		r.mark(home, true)
-		if _, live := installer.Runs(t.Project, home); !live && Withdrawn(home) {
+		if r.mark(home, h, true); h.MetersSessions && Withdrawn(home, h) && !metering(t.Project, home, "") {
 			r.releaseSessions(home)
+		}
+	}
+	for _, other := range hosts.Installable() {
+		if other.Name != h.Name && slices.ContainsFunc(homes, func(home string) bool {
+			registered, _ := other.Installer.Runs(t.Project, home)
+			return registered
+		}) {
+			r.Notes.Add("It is still registered with %s: remove it with 'vaduno-hook uninstall%s'.", other.Title, hosts.Flag(other))
 		}
 	}
 	return r.Notes, err
 }
 
-// withdrawnName is an empty file in the home.
-const withdrawnName = "withdrawn"
+// metering reports whether a host that meters its sessions, other than the named one, still runs a home's hook.
+func metering(project, home, except string) bool {
+	return slices.ContainsFunc(hosts.Installable(), func(h host.Host) bool {
+		_, live := h.Installer.Runs(project, home)
+		return live && h.MetersSessions && h.Name != except
+	})
+}
 
-// Withdrawn reports whether the owner's last step was to take the hook out, by uninstall or by init --observe.
-func Withdrawn(home string) bool {
-	_, err := os.Lstat(filepath.Join(home, withdrawnName))
+// withdrawnFile is an empty file in the home.
+func withdrawnFile(home string, h host.Host) string {
+	if h.Name == hosts.Default().Name {
+		return filepath.Join(home, "withdrawn")
+	}
+	return filepath.Join(home, "withdrawn-"+h.Name)
+}
+
+// Withdrawn reports whether the owner's last step on a host was to take the hook out, by uninstall or by init --observe.
+func Withdrawn(home string, h host.Host) bool {
+	_, err := os.Lstat(withdrawnFile(home, h))
 	return err == nil
 }
 
 // mark sets what Withdrawn reports. It writes only into a folder that is a home, since a project's settings can name any.
-func (r *Result) mark(home string, withdrawn bool) {
-	path := filepath.Join(home, withdrawnName)
+func (r *Result) mark(home string, h host.Host, withdrawn bool) {
+	path := withdrawnFile(home, h)
 	_, err := os.Lstat(filepath.Join(home, config.FileName))
 	switch {
-	case err != nil || !filepath.IsAbs(home) || withdrawn == Withdrawn(home):
+	case err != nil || !filepath.IsAbs(home) || withdrawn == Withdrawn(home, h):
 		return
 	case withdrawn:
 		err = disk.Replace(path, nil, 0o600)

@@ -16,7 +16,7 @@ func plan(t *testing.T) Plan {
 		t.Setenv(name, value)
 	}
 	return Plan{
-		Registration: host.Registration{Home: filepath.Join(dir, "home")}, Currency: "USD", Installer: hosts.Default().Installer,
+		Registration: host.Registration{Home: filepath.Join(dir, "home")}, Currency: "USD", Host: hosts.Default(),
 		Target: host.Target{Scope: host.Managed, ManagedFile: filepath.Join(dir, "managed.json"), Project: dir, Program: filepath.Join(dir, "absent")},
 	}
 }
@@ -35,21 +35,21 @@ func TestUnderSudoTheManagedScopeNeedsANamedHome(t *testing.T) {
 
 func TestAFailedInitLeavesTheHomeWithdrawn(t *testing.T) {
 	p := plan(t)
-	if _, err := Init(t.Context(), p); err != nil || Withdrawn(p.Home) {
+	if _, err := Init(t.Context(), p); err != nil || Withdrawn(p.Home, p.Host) {
 		t.Fatalf("a new home: %v", err)
 	}
-	if _, err := Uninstall(p.Installer, p.Target, ""); err != nil || !Withdrawn(p.Home) {
+	if _, err := Uninstall(p.Host, p.Target, ""); err != nil || !Withdrawn(p.Home, p.Host) {
 		t.Fatalf("uninstall did not mark the registered home: %v", err)
 	}
 	p.Agent = "undeclared"
-	if r, err := Init(t.Context(), p); err == nil || r.Invalid == nil || len(r.Notes) == 0 || !Withdrawn(p.Home) {
+	if r, err := Init(t.Context(), p); err == nil || r.Invalid == nil || len(r.Notes) == 0 || !Withdrawn(p.Home, p.Host) {
 		t.Fatalf("got %+v, %v", r, err)
 	}
 }
 
 func TestUninstallWritesIntoNoFolderButAHome(t *testing.T) {
 	p, folder := plan(t), t.TempDir()
-	if _, err := Uninstall(p.Installer, p.Target, folder); err != nil {
+	if _, err := Uninstall(p.Host, p.Target, folder); err != nil {
 		t.Fatal(err)
 	}
 	if files, _ := os.ReadDir(folder); len(files) > 0 {

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/vaduno/vaduno-hook/internal/disk"
+	"github.com/vaduno/vaduno-hook/internal/host/hookfile"
 	"github.com/vaduno/vaduno-hook/internal/wire"
 )
 
@@ -20,7 +21,7 @@ type Record struct {
 
 // Records gives the records of a home, without any that were copied from another home.
 func Records(home string) (records []Record) {
-	data, err := Content(filepath.Join(home, recordName))
+	data, err := hookfile.Content(filepath.Join(home, recordName))
 	if err != nil || wire.Decode(data, &records) != nil {
 		return nil
 	}

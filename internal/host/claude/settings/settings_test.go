@@ -10,6 +10,7 @@ import (
 
 	"github.com/vaduno/vaduno-hook/internal/fault"
 	"github.com/vaduno/vaduno-hook/internal/host"
+	"github.com/vaduno/vaduno-hook/internal/host/hookfile"
 )
 
 var enforcing = Registration{Registration: host.Registration{Binary: "/opt/renamed", Home: "/h"}, Via: User}
@@ -113,7 +114,7 @@ func TestOurs(t *testing.T) {
 		`"unclosed`:                                           false,
 		``:                                                    false,
 	} {
-		if ours(command) != want {
+		if hookfile.Ours(command) != want {
 			t.Errorf("%s: want %v", command, want)
 		}
 	}
@@ -124,9 +125,9 @@ func TestAwkwardPathsReachTheProgramUnchanged(t *testing.T) {
 	must(t, os.Mkdir(dir, 0o700))
 	r := Registration{Registration: host.Registration{Binary: filepath.Join(dir, "vh"), Home: dir, Agent: "a b", Workspace: "$w"}, Via: User}
 	must(t, os.WriteFile(r.Binary, []byte("#!/bin/sh\nprintf '%s|' \"$@\"\n"), 0o700))
-	command := r.command(event{gate: true})
+	command := r.command(hookfile.Event{Gate: true})
 	out, err := exec.Command("sh", "-c", command).Output()
-	if want := "hook|--home|" + dir + "|--via|user|--agent|a b|--workspace|$w|"; err != nil || string(out) != want || !ours(command) {
+	if want := "hook|--home|" + dir + "|--via|user|--agent|a b|--workspace|$w|"; err != nil || string(out) != want || !hookfile.Ours(command) {
 		t.Errorf("%s gave %q, %v", command, out, err)
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/vaduno/vaduno-hook/internal/fault"
+	"github.com/vaduno/vaduno-hook/internal/host/hookfile"
 )
 
 // Sources are the places from which one session of the host takes its settings. Any may be empty.
@@ -134,13 +135,13 @@ func (s Stack) Off(scope string) (off []Switch) {
 				off = append(off, Switch{name, v.Path})
 			}
 		}
-		decided = decided || v.root.member(disableAll) != nil
+		decided = decided || v.root.Member(disableAll) != nil
 	}
 	return off
 }
 
 // Shadow finds a flawed copy of a hook's command in a file of higher precedence. The host runs only the copy.
-func (s Stack) Shadow(path string, h Hook) (file string, flaws []string) {
+func (s Stack) Shadow(path string, h hookfile.Hook) (file string, flaws []string) {
 	for _, v := range slices.Backward(s) {
 		if v.Path == path {
 			break
@@ -157,9 +158,9 @@ func (s Stack) Shadow(path string, h Hook) (file string, flaws []string) {
 // Sandbox gives the file that switches the host's sandbox on, and "" if it is off.
 func (s Stack) Sandbox() string {
 	for _, v := range slices.Backward(s) {
-		switch enabled := v.root.member("sandbox").member("enabled"); {
+		switch enabled := v.root.Member("sandbox").Member("enabled"); {
 		case v.Void != nil || enabled == nil:
-		case enabled.is("t"):
+		case enabled.Is("t"):
 			return v.Path
 		default:
 			return ""

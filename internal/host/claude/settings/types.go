@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/vaduno/vaduno-hook/claude"
+	"github.com/vaduno/vaduno-hook/internal/host/jsondoc"
 )
 
-// The kinds of JSON value, as [node.is] takes them.
+// The kinds of JSON value, as [jsondoc.Node.Is] takes them.
 const (
 	aText    = `"`
 	aSwitch  = "tf"
@@ -65,73 +65,68 @@ func kindName(kinds string) string {
 }
 
 // mistyped gives a value for which the host skips the whole file, and what is wrong with it.
-func mistyped(root *node) (*node, string) {
-	check := func(key string, n *node) string {
-		if kinds := strictKinds(key); kinds != "" && !n.is(kinds) {
+func mistyped(root *jsondoc.Node) (*jsondoc.Node, string) {
+	check := func(key string, n *jsondoc.Node) string {
+		if kinds := strictKinds(key); kinds != "" && !n.Is(kinds) {
 			return fmt.Sprintf("%q must be %s", key, kindName(kinds))
 		}
 		return outOfRange(key, n)
 	}
-	for _, top := range root.children {
-		if strictKinds(top.name) == "" || root.member(top.name) != top {
+	for _, top := range root.Children {
+		if strictKinds(top.Name) == "" || root.Member(top.Name) != top {
 			continue
 		}
-		if problem := check(top.name, top); problem != "" {
+		if problem := check(top.Name, top); problem != "" {
 			return top, problem
 		}
-		for _, n := range top.of('{') {
-			if problem := check(top.name+"."+n.name, n); problem != "" {
+		for _, n := range top.Of('{') {
+			if problem := check(top.Name+"."+n.Name, n); problem != "" {
 				return n, problem
 			}
 		}
 	}
 	// A bad entry under any other event is only left out.
 	for _, name := range []string{claude.PreToolUse, claude.PreSkillShellCommand, "PermissionRequest"} {
-		if groups := root.member("hooks").member(name); groups != nil && !wellFormed(groups) {
+		if groups := root.Member("hooks").Member(name); groups != nil && !wellFormed(groups) {
 			return groups, fmt.Sprintf("an entry of %q lacks a field or has one of the wrong type", name)
 		}
 	}
 	return nil, ""
 }
 
-func outOfRange(key string, n *node) string {
+func outOfRange(key string, n *jsondoc.Node) string {
 	const modes = "acceptEdits auto bypassPermissions default dontAsk manual plan"
 	switch key {
 	case "cleanupPeriodDays":
-		if days := n.number(); days < 1 || days != float64(int64(days)) {
+		if days := n.Number(); days < 1 || days != float64(int64(days)) {
 			return `"cleanupPeriodDays" must be a whole number above zero`
 		}
 	case "permissions.defaultMode":
-		if !slices.Contains(strings.Fields(modes), n.text()) {
+		if !slices.Contains(strings.Fields(modes), n.Text()) {
 			return `"permissions.defaultMode" must be one of: ` + modes
 		}
 	case "statusLine":
-		if n.member("type").text() != "command" || n.member("command") == nil {
+		if n.Member("type").Text() != "command" || n.Member("command") == nil {
 			return `"statusLine" needs "type": "command" and a "command"`
 		}
 	}
 	return ""
 }
 
-func (n *node) number() float64 {
-	value, _ := strconv.ParseFloat(string(n.raw), 64)
-	return value
-}
-
-func wellFormed(groups *node) bool {
-	optional := func(n *node, kinds string) bool { return n == nil || n.is(kinds) }
-	for _, group := range groups.of('[') {
-		if !group.member("hooks").is(aList) || !optional(group.member("matcher"), aText) {
+func wellFormed(groups *jsondoc.Node) bool {
+	optional := func(n *jsondoc.Node, kinds string) bool { return n == nil || n.Is(kinds) }
+	for _, group := range groups.Of('[') {
+		if !group.Member("hooks").Is(aList) || !optional(group.Member("matcher"), aText) {
 			return false
 		}
-		for _, hook := range group.member("hooks").children {
-			kind, timeout := hook.member("type").text(), hook.member("timeout")
-			needs := cmp.Or(hook.member("command"), hook.member("prompt"), hook.member("url"), hook.member("tool"))
-			if !slices.Contains([]string{"command", "prompt", "agent", "http", "mcp_tool"}, kind) || !needs.is(aText) ||
-				timeout != nil && timeout.number() <= 0 || !optional(hook.member("async"), aSwitch) || !optional(hook.member("if"), aText) {
+		for _, hook := range group.Member("hooks").Children {
+			kind, timeout := hook.Member("type").Text(), hook.Member("timeout")
+			needs := cmp.Or(hook.Member("command"), hook.Member("prompt"), hook.Member("url"), hook.Member("tool"))
+			if !slices.Contains([]string{"command", "prompt", "agent", "http", "mcp_tool"}, kind) || !needs.Is(aText) ||
+				timeout != nil && timeout.Number() <= 0 || !optional(hook.Member("async"), aSwitch) || !optional(hook.Member("if"), aText) {
 				return false
 			}
 		}
 	}
-	return groups.is(aList)
+	return groups.Is(aList)
 }

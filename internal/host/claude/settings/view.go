@@ -1,7 +1,6 @@
 package settings
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -9,12 +8,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/vaduno/vaduno-hook/internal/shell"
-
-	"github.com/goccy/go-json/jsontext"
-
 	"github.com/vaduno/vaduno-hook/claude"
-	"github.com/vaduno/vaduno-hook/internal/disk"
+	"github.com/vaduno/vaduno-hook/internal/host/hookfile"
+	"github.com/vaduno/vaduno-hook/internal/host/jsondoc"
 )
 
 // View is one settings file as the host reads it.
@@ -23,113 +19,76 @@ type View struct {
 	// Void is why the host skips the whole file, if it does.
 	Void error
 	// Hooks are our entries, as far as the file can be read.
-	Hooks []Hook
+	Hooks []hookfile.Hook
 
-	root *node
+	root *jsondoc.Node
 }
 
 // Read reads a file as the host would. A missing file holds no settings.
 func Read(path string) View {
-	data, err := Content(path)
+	data, err := hookfile.Content(path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return View{Path: path, Void: err}
 	}
 	return ViewOf(path, data)
 }
 
-// Content gives the bytes of a settings file, and never waits for a pipe.
-func Content(path string) ([]byte, error) { return disk.Head(path, maxSize) }
-
 // ViewOf reads the content that a file has, or would have after an edit.
 func ViewOf(path string, data []byte) View {
 	v := View{Path: path}
-	text := bytes.TrimPrefix(data, []byte("\ufeff"))
-	if len(bytes.TrimSpace(text)) == 0 {
-		return v
-	}
-	root, err := parse(text, jsontext.AllowDuplicateNames(true))
+	doc, err := jsondoc.Read(data, false)
 	if err != nil {
 		v.Void = fmt.Errorf("line %w", err)
 		return v
 	}
-	v.root = root
-	if n, problem := mistyped(root); n != nil {
-		v.Void = fmt.Errorf("line %w", errorAt(text, n.start, errors.New(problem)))
+	v.root = doc.Root
+	if n, problem := mistyped(doc.Root); n != nil {
+		v.Void = fmt.Errorf("line %w", doc.ErrorAt(n, errors.New(problem)))
 	}
-	for _, e := range entriesOf(root, func(command string) bool { return ours(command) || ofPlugin(path, command) }) {
-		if hooks := root.member("hooks"); hooks.member(e.event.name) == e.event {
-			v.Hooks = append(v.Hooks, hookOf(e))
-		}
+	for _, e := range (hookfile.JSON{}).Entries(doc.Root, func(command string) bool { return hookfile.Ours(command) || ofPlugin(path, command) }) {
+		v.Hooks = append(v.Hooks, hookOf(e))
 	}
 	return v
 }
 
 // ofPlugin reports whether a command in a plugin's hooks.json starts our plugin's script.
 func ofPlugin(path, command string) bool {
-	words, _ := simpleCommand(command)
+	words, _ := hookfile.Words(command)
 	return filepath.Base(path) == "hooks.json" && len(words) > 0 && strings.HasPrefix(command, `/bin/sh "${CLAUDE_PLUGIN_ROOT}/vaduno-hook.sh"`)
 }
 
-// Hook is one of our entries.
-type Hook struct {
-	Event, Command string
-	// Binary, Home and Via are taken from the command, without any part that the shell would compute.
-	Binary, Home, Via string
-	Observer          bool
-	// Flaws are the ways in which a call could get past the entry.
-	Flaws []string
-}
-
-func hookOf(e entry) Hook {
-	h := Hook{Event: e.event.name, Command: e.hook.member("command").text()}
-	words, _ := simpleCommand(h.Command)
-	h.Binary, h.Observer = words[0], len(words) > 1 && words[1] == "observe"
-	args := make([]shell.Word, len(words))
-	for i, word := range words {
-		args[i].Text = word
-	}
-	for _, o := range shell.ReadArgs(args, "--home --via --agent --workspace").Options {
-		switch o.Name {
-		case "--home":
-			h.Home = o.Value.Text
-		case "--via":
-			h.Via = o.Value.Text
-		}
-	}
-	flaw := func(is bool, what string) {
-		if is {
-			h.Flaws = append(h.Flaws, what)
-		}
-	}
-	matcher := e.group.member("matcher")
-	flaw(matcher != nil && (!matcher.is(aText) || !slices.Contains([]string{"", "*", ".*"}, matcher.text())), `its matcher is not "*"`)
-	flaw(e.hook.member("type").text() != "command", `its type is not "command"`)
-	for _, field := range e.hook.children {
-		switch field.name {
+func hookOf(e hookfile.Entry) hookfile.Hook {
+	h := hookfile.HookOf(e.Event.Name, e.Hook.Member("command").Text())
+	flaw := h.Flaw
+	flaw(h.Host != "" && h.Host != "claude", "it answers for another host")
+	flaw(!e.MatchesAll(), `its matcher is not "*"`)
+	flaw(e.Hook.Member("type").Text() != "command", `its type is not "command"`)
+	for _, field := range e.Hook.Children {
+		switch field.Name {
 		case "type", "command", "onFailure", "statusMessage":
 		case "timeout":
-			flaw(field.number() < 5, "its timeout is shorter than the hook's own deadline of 5 s")
+			flaw(field.Number() < 5, "its timeout is shorter than the hook's own deadline of 5 s")
 		default:
-			flaw(!field.is("f"), fmt.Sprintf("it sets %q", field.name))
+			flaw(!field.Is("f"), fmt.Sprintf("it sets %q", field.Name))
 		}
 	}
 	if (claude.Payload{Event: h.Event}).Gates() && !h.Observer {
 		flaw(!strings.HasSuffix(strings.Join(strings.Fields(h.Command), ""), "||exit2"), `its command does not end in "|| exit 2"`)
-		flaw(e.hook.member("onFailure").text() != "block", `it lacks "onFailure": "block"`)
+		flaw(e.Hook.Member("onFailure").Text() != "block", `it lacks "onFailure": "block"`)
 	}
 	return h
 }
 
 // Enforcing gives the file's entries for an event that judge calls.
-func (v View) Enforcing(event string) []Hook {
-	return slices.DeleteFunc(slices.Clone(v.Hooks), func(h Hook) bool { return h.Event != event || h.Observer })
+func (v View) Enforcing(event string) []hookfile.Hook {
+	return slices.DeleteFunc(slices.Clone(v.Hooks), func(h hookfile.Hook) bool { return h.Event != event || h.Observer })
 }
 
 // MissingEvents lists the events that init registers and the file does not.
 func (v View) MissingEvents(skills bool) (missing []string) {
 	for _, e := range (Registration{Skills: skills}).events() {
-		if len(v.Enforcing(e.name)) == 0 {
-			missing = append(missing, e.name)
+		if len(v.Enforcing(e.Name)) == 0 {
+			missing = append(missing, e.Name)
 		}
 	}
 	return missing
@@ -137,11 +96,11 @@ func (v View) MissingEvents(skills bool) (missing []string) {
 
 // Env gives the value that the file sets for a variable.
 func (v View) Env(name string) (value string, set bool) {
-	n := v.root.member("env").member(name)
-	if n == nil || n.is(aText) {
-		return n.text(), n != nil
+	n := v.root.Member("env").Member(name)
+	if n == nil || n.Is(aText) {
+		return n.Text(), n != nil
 	}
-	return string(n.raw), true
+	return string(n.Raw), true
 }
 
 // DisablingVariables are the environment variables under which the host runs no hook of a user's, or runs it through
@@ -163,7 +122,7 @@ const (
 // Switches names the settings in the file that can turn hooks off.
 func (v View) Switches() (names []string) {
 	for _, name := range []string{disableAll, managedOnly} {
-		if v.root.member(name).is("t") {
+		if v.root.Member(name).Is("t") {
 			names = append(names, name)
 		}
 	}
@@ -180,9 +139,9 @@ const PluginName = "vaduno-hook"
 
 // plugin gives the id under which the file names our plugin, if it does, and whether it enables it.
 func (v View) plugin() (id string, enabled bool) {
-	for _, n := range v.root.member("enabledPlugins").of('{') {
-		if strings.HasPrefix(n.name, PluginName+"@") && (id == "" || id == n.name || !enabled) {
-			id, enabled = n.name, !n.is("f")
+	for _, n := range v.root.Member("enabledPlugins").Of('{') {
+		if strings.HasPrefix(n.Name, PluginName+"@") && (id == "" || id == n.Name || !enabled) {
+			id, enabled = n.Name, !n.Is("f")
 		}
 	}
 	return id, enabled
@@ -192,7 +151,7 @@ func (v View) plugin() (id string, enabled bool) {
 func Weakening(before, after View) string {
 	_, hadPlugin := before.plugin()
 	id, hasPlugin := after.plugin()
-	guarded := hadPlugin || slices.ContainsFunc(before.Hooks, func(h Hook) bool { return !h.Observer })
+	guarded := hadPlugin || slices.ContainsFunc(before.Hooks, func(h hookfile.Hook) bool { return !h.Observer })
 	if guarded && before.Void == nil && after.Void != nil {
 		return fmt.Sprintf("Claude Code would skip the whole file, and the hook with it (%v)", after.Void)
 	}
@@ -205,20 +164,5 @@ func Weakening(before, after View) string {
 	if wasID, _ := before.plugin(); !hasPlugin && (hadPlugin || id != wasID && id != "") {
 		return "it disables the " + PluginName + " plugin"
 	}
-	for _, h := range before.Hooks {
-		if !h.Observer && !slices.ContainsFunc(after.Hooks, func(now Hook) bool { return now.Event == h.Event && now.Command == h.Command }) {
-			return "it removes or changes the hook's " + h.Event + " entry"
-		}
-	}
-	for _, h := range after.Hooks {
-		for _, flaw := range h.Flaws {
-			had := func(old Hook) bool {
-				return old.Event == h.Event && old.Command == h.Command && slices.Contains(old.Flaws, flaw)
-			}
-			if !h.Observer && !slices.ContainsFunc(before.Hooks, had) {
-				return "it weakens or shadows the hook's " + h.Event + " entry: " + flaw
-			}
-		}
-	}
-	return ""
+	return hookfile.Weakening(before.Hooks, after.Hooks)
 }

@@ -1,0 +1,66 @@
+package hookfile
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/vaduno/vaduno-hook/internal/disk"
+	"github.com/vaduno/vaduno-hook/internal/fault"
+)
+
+const maxSize = 16 << 20
+
+// Content gives the bytes of a settings file, and never waits for a pipe.
+func Content(path string) ([]byte, error) { return disk.Head(path, maxSize) }
+
+// Load reads a settings file that is to be edited. A missing one is empty. Its errors name the host and its usual file.
+func Load(path, title, usual string) ([]byte, error) {
+	if info, err := os.Stat(path); err == nil && (!info.Mode().IsRegular() || info.Size() > maxSize) {
+		return nil, fault.Hint(fmt.Errorf("%s is not a regular file of at most %d MiB", path, maxSize>>20), "name a %s settings file, such as %s", title, usual)
+	}
+	data, err := os.ReadFile(path)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, fault.Hint(fmt.Errorf("cannot read %s's settings: %w", title, err), "check the path and its permissions")
+	}
+	return data, nil
+}
+
+// Save writes a file in one step, through any symbolic link. A file that exists keeps its mode;
+// a new one is private to its owner unless shared. With nil data, it removes the file.
+func Save(path string, data []byte, shared bool) (err error) {
+	target := linkTarget(path)
+	mode, dirMode := fs.FileMode(0o600), fs.FileMode(0o700)
+	if shared {
+		mode, dirMode = 0o644, 0o755
+	}
+	if info, err := os.Stat(target); err == nil {
+		mode = info.Mode().Perm()
+	}
+	if data == nil {
+		err = os.Remove(path)
+	} else if err = os.MkdirAll(filepath.Dir(target), dirMode); err == nil {
+		err = disk.Replace(target, data, mode)
+	}
+	if err != nil {
+		return fault.Hint(fmt.Errorf("cannot write %s: %w", target, err), "run this as an account that may write there, or name another file with --settings")
+	}
+	return nil
+}
+
+// linkTarget follows symbolic links, also to a file that does not exist yet.
+func linkTarget(path string) string {
+	for range 40 {
+		target, err := os.Readlink(path)
+		if err != nil {
+			break
+		}
+		if dir, err := filepath.EvalSymlinks(filepath.Dir(path)); err == nil && !filepath.IsAbs(target) {
+			target = filepath.Join(dir, target)
+		}
+		path = target
+	}
+	return path
+}
