@@ -122,8 +122,8 @@ func (c *caveats) begin(accounts ...string) {
 
 // below reports whether a limit has less left than an amount. A limit with nothing left is below anything, whatever its unit.
 func (c *caveats) below(l guard.LimitStatus, room policy.Amount, unit string) bool {
-	worth, comparable := worthIn(c.Status, room, unit, l.Unit)
-	return left(l) == 0 || comparable && isMoney(l) == (unit != "calls" && unit != "credits") && left(l) < worth
+	worth, rated := worthIn(c.Status, room, unit, l.Unit)
+	return left(l) == 0 || rated && isMoney(l) == (unit != "calls" && unit != "credits") && left(l) < worth
 }
 
 func isMoney(l guard.LimitStatus) bool { return l.Unit != "calls" && l.Unit != "credits" }
@@ -143,8 +143,8 @@ func (c *caveats) nameCaps(of func(account string) bool, payment policy.Amount, 
 	named := 0
 	for _, g := range c.Grants {
 		most := perPayment(c.Status, g)
-		worth, comparable := worthIn(c.Status, payment, currency, cmp.Or(g.Policy.Currency, currency))
-		if named < mostNamed && of(g.Account) && most != nil && comparable && *most < worth {
+		worth, rated := worthIn(c.Status, payment, currency, cmp.Or(g.Policy.Currency, currency))
+		if named < mostNamed && of(g.Account) && most != nil && rated && *most < worth {
 			named++
 			c.note("A tighter cap still binds: %s allows at most %s a payment.", grantName(g.Account, g.Name), most.In(g.Policy.Currency))
 		}

@@ -29,7 +29,7 @@ func Event(e guard.Event) string {
 	case e.Raise != nil:
 		what = e.Raise.ID + " " + Raise(*e.Raise)
 	case e.Changes != nil:
-		what = strings.Join(each(e.Changes, change), "; ")
+		what = strings.Join(each(*e.Changes, change), "; ")
 	case e.Claim != nil:
 		what = e.Claim.Name + " for " + e.Claim.Holder
 	case e.Circuit != nil:

@@ -107,7 +107,9 @@ func (v view) seesEvent(e guard.Event) bool {
 
 // trim takes out of an event the changes to the config that are not in view.
 func (v view) trim(e guard.Event) guard.Event {
-	e.Changes = only(e.Changes, func(c ledger.Change) bool { return c.Account == "" || v.seesAccount(c.Account) })
+	if e.Changes != nil {
+		e.Changes = new(only(*e.Changes, func(c ledger.Change) bool { return c.Account == "" || v.seesAccount(c.Account) }))
+	}
 	return e
 }
 
