@@ -184,11 +184,11 @@ func sayNext(r setup.Plan, metered bool) {
 	homeFlag := homeFlag(r.Home)
 	fmt.Println("\nNext:")
 	say("  See what the packs cover:  vaduno-hook packs%s", homeFlag)
-	edit := "Set your caps, and write"
+	edit := "Set your caps, and write a rule"
 	if team.Joined(r.Home) {
-		edit = "Write"
+		edit = "Write a rule"
 	}
-	say("  %s a rule for any other tool that spends, in %s", edit, filepath.Join(r.Home, config.FileName))
+	say("  %s for any other tool that spends, in %s", edit, filepath.Join(r.Home, config.FileName))
 	switch {
 	case r.NoRegister:
 		say("  Register the hook:  run this again without --no-register")
