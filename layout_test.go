@@ -58,6 +58,7 @@ func TestImportsPointOneWay(t *testing.T) {
 		"internal/ledger/": "guard",
 		"internal/host/":   "internal/engine",
 		"internal/report":  "internal/engine",
+		"internal/notify/": "internal/engine",
 		"cmd/vaduno-hook":  "net/http crypto/tls runtime/cgo github.com/jackc/pgx/v5 internal/meter/price",
 	})
 	const oneHost = "claude internal/host/claude internal/host/claude/settings internal/host/gemini internal/host/copilot internal/host/codex internal/host/opencode"

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -178,8 +179,15 @@ func (g *Guard) addCalls(ctx context.Context, all []Approval) error {
 			open = append(open, &all[i])
 		}
 	}
-	if len(open) == 0 {
+	if len(open) == 0 || g.calls() == calls.Folder("") {
 		return nil
 	}
-	return g.calls().FillCalls(ctx, open)
+	// A call is kept just after its approval is committed, and a reader whom that commit woke can come between the two.
+	coming := func(a *Approval) bool { return a.Call == nil && g.opts.Now().Sub(a.At) < 2*time.Second }
+	err := g.calls().FillCalls(ctx, open)
+	for tries := 0; err == nil && tries < 10 && slices.ContainsFunc(open, coming); tries++ {
+		time.Sleep(25 * time.Millisecond)
+		err = g.calls().FillCalls(ctx, open)
+	}
+	return err
 }

@@ -39,7 +39,7 @@ func notice(kind, format string, args ...any) Notice {
 // undecided, or after it was rejected, tells the owner nothing new.
 func OfDecision(d guard.Decision) []Notice {
 	notices := OfWarnings(d.Warnings...)
-	if d.Verdict != guard.Deny || d.Wait || d.Approval != "" && !d.Queued {
+	if d.Verdict != guard.Deny || d.Wait || d.Code == policy.ApprovalRequired && !d.Queued {
 		return notices
 	}
 	what := "a call"

@@ -12,14 +12,14 @@ import (
 
 func TestWhatADecisionTells(t *testing.T) {
 	intents := []policy.Intent{{Amount: 25 * policy.Unit, Currency: "USD", Merchant: "shop.example"}}
-	queued := guard.Decision{Verdict: guard.Deny, Approval: "apr_1", Queued: true, Intents: intents, Accounts: []string{"policy", "agent:ann"}}
+	queued := guard.Decision{Verdict: guard.Deny, Code: policy.ApprovalRequired, Approval: "apr_1", Queued: true, Intents: intents, Accounts: []string{"policy", "agent:ann"}}
 	for name, c := range map[string]struct {
 		guard.Decision
 		want string
 	}{
 		"allowed":             {guard.Decision{Verdict: guard.Authorized, Approval: "apr_1"}, ""},
 		"asked at the prompt": {guard.Decision{Verdict: guard.Ask}, ""},
-		"repeated":            {guard.Decision{Verdict: guard.Deny, Approval: "apr_1"}, ""},
+		"repeated":            {guard.Decision{Verdict: guard.Deny, Code: policy.ApprovalRequired, Approval: "apr_1"}, ""},
 		"a lease that waits":  {guard.Decision{Verdict: guard.Deny, Wait: true}, ""},
 		"near a cap":          {guard.Decision{Verdict: guard.Authorized, Warnings: []string{"vaduno: 80%."}}, "warning Warning: 80%."},
 		"undecided":           {guard.Denied(policy.LedgerUnavailable, "busy"), "denial Denied a call. LEDGER_UNAVAILABLE: busy."},
