@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -34,7 +35,8 @@ func observeCommand() *cli.Command {
 }
 
 func recordPayload(c *cli.Context) error {
-	if err := command.WantArgs(c, 0); err != nil {
+	_, unknown := hostOf(c)
+	if err := cmp.Or(unknown, command.WantArgs(c, 0)); err != nil {
 		return err
 	}
 	path := c.String("out")
@@ -45,7 +47,7 @@ func recordPayload(c *cli.Context) error {
 		}
 		path = filepath.Join(home, observe.FileName)
 	}
-	return observe.Append(path, os.Stdin, time.Now(), c.Bool("raw"))
+	return observe.Append(path, c.String("host"), os.Stdin, time.Now(), c.Bool("raw"))
 }
 
 func noOpinion(problem error) error {

@@ -80,7 +80,7 @@ type shownStatus struct {
 
 func (s shownStatus) print() {
 	if s.Off {
-		say("The guard is off: no host runs the hook here, so tool calls are not held to these limits. 'vaduno-hook doctor' says how to turn it on.")
+		say("The guard is off: a host does not run the hook here, so its tool calls are not held to these limits. 'vaduno-hook doctor' says how to turn it on.")
 	}
 	report.Status(os.Stdout, *s.Status)
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/vaduno/vaduno-hook/guard"
 	"github.com/vaduno/vaduno-hook/internal/config"
 	"github.com/vaduno/vaduno-hook/internal/host"
+	"github.com/vaduno/vaduno-hook/internal/host/hosts"
 	"github.com/vaduno/vaduno-hook/internal/host/observe"
 	"github.com/vaduno/vaduno-hook/internal/ledger"
 	"github.com/vaduno/vaduno-hook/internal/ledger/bolt"
@@ -60,7 +61,11 @@ func (r *Replay) Play(ctx context.Context, name string, recording io.Reader, sho
 		if !record.At.IsZero() {
 			r.now = record.At
 		}
-		event, unreadable := r.door.Read(record.Payload)
+		door := r.door
+		if h, err := hosts.Named(record.Host); err == nil {
+			door.Events, door.Host = h.Events, h.Name
+		}
+		event, unreadable := door.Read(record.Payload)
 		if event.At = r.now; unreadable != nil {
 			if unreadable = fmt.Errorf("%s:%d: %w", name, record.Line, unreadable); event.Phase == host.After {
 				return unreadable // Every later decision would rest on a ledger that lacks this result.

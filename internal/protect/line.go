@@ -28,7 +28,7 @@ func (c *check) line(source string) string {
 	}
 	return first(invocations, func(inv shell.Invocation) string {
 		r := run{c, inv}
-		why := cmp.Or(r.ourPrograms(), first(c.hosts(), r.startsHost), r.files(), r.evadesMeter())
+		why := cmp.Or(r.ourPrograms(), first(c.hosts(), r.startsHost), r.files(), r.appliesPatch(), r.evadesMeter())
 		if why != "" && inv.Origin != "" {
 			return "in " + inv.Origin + ", " + why
 		}

@@ -65,8 +65,7 @@ func (c *check) call(call resolve.Call) string {
 		line, _ := call.Shell()
 		return c.line(line)
 	case call.Is(resolve.KindWrite):
-		in := &input{raw: call.Input}
-		return c.touchNamed(in.paths(fileFields), in.write(call.Tool))
+		return c.written(call.Tool, &input{raw: call.Input})
 	case call.Is(resolve.KindMCP), call.Is(resolve.KindCustom):
 		return c.byVerbs(call.Tool, &input{raw: call.Input})
 	}

@@ -128,7 +128,7 @@ func (in *input) edited(before []byte) ([]byte, bool) {
 	for _, raw := range edits {
 		e := &input{raw: raw}
 		old, with, count := unix(e.texts(oldFields)...), unix(e.texts(newFields)...), 1
-		if e.field("replace_all").Kind() == 't' || e.field("replaceAll").Kind() == 't' {
+		if e.field("replace_all").Kind() == 't' || e.field("replaceAll").Kind() == 't' || e.field("allow_multiple").Kind() == 't' {
 			count = strings.Count(text, old)
 		}
 		if !strings.Contains(text, old) || old == "" && (text != "" || with == "") || len(text)+count*len(with) > maxSettings {

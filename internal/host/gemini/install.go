@@ -10,12 +10,16 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/host"
 	"github.com/vaduno/vaduno-hook/internal/host/hookfile"
 	"github.com/vaduno/vaduno-hook/internal/host/jsondoc"
+	"github.com/vaduno/vaduno-hook/internal/text"
 )
 
 const (
 	folder = ".gemini"
 	// entryName is what hooksConfig.disabled knows our entries by.
 	entryName = "vaduno-hook"
+
+	moves                      = "GEMINI_CLI_HOME GEMINI_CLI_SYSTEM_SETTINGS_PATH GEMINI_CLI_SYSTEM_DEFAULTS_PATH GEMINI_CLI_TRUSTED_FOLDERS_PATH"
+	restricted, trustWorkspace = "GEMINI_RESTRICTED_MODE", "GEMINI_CLI_TRUST_WORKSPACE"
 )
 
 var installer = hookfile.Installer{
@@ -25,7 +29,7 @@ var installer = hookfile.Installer{
 		Comments: true, PerSecond: 1000, Name: entryName,
 	},
 	Files: files, Folders: folder,
-	Moves: "GEMINI_CLI_HOME GEMINI_CLI_SYSTEM_SETTINGS_PATH GEMINI_CLI_SYSTEM_DEFAULTS_PATH GEMINI_CLI_TRUSTED_FOLDERS_PATH",
+	Moves: moves, JudgeStart: judgeStart,
 	Probe: probe, Denial: denial,
 	Gaps: []string{
 		"Gemini CLI runs no hook at all in a folder that you have not trusted.",
@@ -52,6 +56,12 @@ func files(t host.Target, getenv func(string) string) []hookfile.File {
 		{Scope: host.Project, Path: filepath.Join(t.Project, folder, "settings.json"), Switches: switches},
 		{Scope: host.Managed, Path: managed, Switches: switches},
 		{Scope: host.Managed, Path: cmp.Or(getenv("GEMINI_CLI_SYSTEM_DEFAULTS_PATH"), filepath.Join(filepath.Dir(managed), "system-defaults.json")), Switches: switches},
+		{Scope: host.User, Path: filepath.Join(userDir(getenv), ".env"), SwitchesOnly: true, Switches: variables},
+		{Scope: host.Project, Path: filepath.Join(t.Project, folder, ".env"), SwitchesOnly: true, Switches: variables},
+		{
+			Scope: host.User, Path: cmp.Or(getenv("GEMINI_CLI_TRUSTED_FOLDERS_PATH"), filepath.Join(userDir(getenv), "trustedFolders.json")),
+			SwitchesOnly: true, Switches: func(data []byte) []string { return distrust(data, t.Project) },
+		},
 	}
 }
 
@@ -69,6 +79,57 @@ func switches(data []byte) (names []string) {
 		names = append(names, "hooksConfig.disabled")
 	}
 	return names
+}
+
+// distrust gives the rule that marks a project as untrusted, in which the host runs no hook. The longest path decides.
+// Without any rule the host asks, or refuses to start.
+func distrust(data []byte, project string) (names []string) {
+	doc, err := jsondoc.Read(data, true)
+	if err != nil {
+		return nil
+	}
+	longest := 0
+	for _, rule := range doc.Root.Children {
+		dir := rule.Name
+		if rule.Text() == "TRUST_PARENT" {
+			dir = filepath.Dir(dir)
+		}
+		if below, err := filepath.Rel(dir, project); err != nil || !filepath.IsLocal(below) || len(rule.Name) < longest {
+			continue
+		}
+		if longest, names = len(rule.Name), nil; rule.Text() == "DO_NOT_TRUST" {
+			names = []string{"DO_NOT_TRUST for " + rule.Name}
+		}
+	}
+	return names
+}
+
+// distrusts reports whether a variable with this value makes the host take every folder for untrusted.
+func distrusts(name, value string) bool {
+	return name == restricted && value == "true" || name == trustWorkspace && value == "false"
+}
+
+// variables names those in an env file that move the host's settings or take its trust away.
+func variables(data []byte) (names []string) {
+	for line := range strings.Lines(string(data)) {
+		words := strings.FieldsFunc(line, func(r rune) bool { return strings.ContainsRune(" \t\r\n=:#\"'`", r) })
+		if len(words) > 0 && words[0] == "export" {
+			words = words[1:]
+		}
+		if len(words) > 1 && !strings.HasPrefix(strings.TrimSpace(line), "#") && (text.Among(words[0], moves) || distrusts(words[0], words[1])) {
+			names = append(names, words[0])
+		}
+	}
+	return names
+}
+
+func judgeStart(s host.Start) string {
+	for _, name := range []string{restricted, trustWorkspace} {
+		if distrusts(name, s.Env(name).Text) {
+			return name
+		}
+	}
+	return ""
 }
 
 func probe(project string) any {

@@ -55,6 +55,9 @@ func (in *Installer) view(data []byte) View {
 // obstacles finds what keeps the host from running the registration in a file.
 func (e exam) obstacles(f File, v View) (found host.Findings) {
 	for _, other := range e.read {
+		if f.Firm {
+			break
+		}
 		for _, name := range other.switches(other.data) {
 			found.Add(host.Fault, "switched-off", "remove "+name+" from "+other.Path, "%s in %s switches off the hook in %s.", name, other.Path, f.Path)
 		}

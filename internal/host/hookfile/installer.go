@@ -43,6 +43,8 @@ type File struct {
 	Scope, Path string
 	// SwitchesOnly marks a file that never holds the hook.
 	SwitchesOnly bool
+	// Firm marks a file whose registration no switch reaches.
+	Firm bool
 	// Switches, if set, names the settings in some content of the file that keep the hook from running.
 	Switches func(data []byte) []string
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/fault"
 	"github.com/vaduno/vaduno-hook/internal/host"
 	"github.com/vaduno/vaduno-hook/internal/host/claude"
+	"github.com/vaduno/vaduno-hook/internal/host/copilot"
 	"github.com/vaduno/vaduno-hook/internal/host/gemini"
 	"github.com/vaduno/vaduno-hook/internal/host/stream"
 )
@@ -20,6 +21,7 @@ func All() []host.Host {
 	return []host.Host{
 		claude.Host(),
 		gemini.Host(),
+		copilot.Host(),
 		stream.Host(),
 	}
 }

@@ -28,8 +28,9 @@ const (
 	maxText = 16 << 10 // characters kept of each string in a clipped payload
 )
 
-// Append adds the payload in r to a recording. Unless raw, it masks what looks like a secret.
-func Append(path string, r io.Reader, at time.Time, raw bool) error {
+// Append adds the payload in r to a recording. The host is empty for the default one.
+// Unless raw, it masks what looks like a secret.
+func Append(path, host string, r io.Reader, at time.Time, raw bool) error {
 	payload, err := wire.ReadEvent(r)
 	if err != nil {
 		return err
@@ -50,6 +51,9 @@ func Append(path string, r io.Reader, at time.Time, raw bool) error {
 		return err
 	}
 	line := fmt.Appendf(nil, `{"observed_at":%q,"payload":%s`, at.UTC().Format(time.RFC3339Nano), payload)
+	if host != "" {
+		line = wire.AppendString(append(line, `,"host":`...), host)
+	}
 	if c.clip {
 		line = append(line, `,"clipped":true`...)
 	}

@@ -30,7 +30,7 @@ func recorded(t *testing.T, path string) (payloads []string) {
 func record(t *testing.T, payload string) string {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "new", FileName)
-	if err := Append(path, strings.NewReader(payload), time.Now(), false); err != nil {
+	if err := Append(path, "", strings.NewReader(payload), time.Now(), false); err != nil {
 		t.Fatal(err)
 	}
 	return recorded(t, path)[0]
@@ -58,7 +58,7 @@ func TestAHugePayloadIsClippedAndStillParses(t *testing.T) {
 func TestAFullFileIsSetAside(t *testing.T) {
 	path := filepath.Join(t.TempDir(), FileName)
 	for range 3 {
-		if err := Append(path, strings.NewReader("{}"), time.Now(), true); err != nil || len(recorded(t, path)) != 1 {
+		if err := Append(path, "", strings.NewReader("{}"), time.Now(), true); err != nil || len(recorded(t, path)) != 1 {
 			t.Fatalf("no new file was started: %v", err)
 		}
 		if err := os.Truncate(path, maxFile+1); err != nil {
@@ -76,7 +76,7 @@ func TestConcurrentAppendsStayWhole(t *testing.T) {
 	for i := range 32 {
 		wg.Go(func() {
 			payload := fmt.Sprintf(`{"n":%d,"text":%q}`, i, strings.Repeat("x", 200<<10))
-			if err := Append(path, strings.NewReader(payload), time.Now(), true); err != nil {
+			if err := Append(path, "", strings.NewReader(payload), time.Now(), true); err != nil {
 				t.Error(err)
 			}
 		})

@@ -18,6 +18,7 @@ import (
 // Record is one payload of a recording.
 type Record struct {
 	At      time.Time // zero for a bare payload
+	Host    string    // empty for the default host, and for a bare payload
 	Payload []byte
 	Line    int // where it starts
 }
@@ -64,7 +65,7 @@ func unwrap(value wire.Raw) (Record, error) {
 	if fields["payload"] == nil || fields["hook_event_name"] != nil {
 		return Record{Payload: value}, nil // This is a bare payload, which the host's adapter will judge.
 	}
-	record := Record{Payload: fields["payload"]}
+	record := Record{Host: wire.Text(fields["host"]), Payload: fields["payload"]}
 	// RFC 3339 allows a space for the T.
 	if at := fields["observed_at"]; at != nil && wire.Decode(bytes.Replace(at, []byte(" "), []byte("T"), 1), &record.At) != nil {
 		return Record{}, errors.New("observed_at is not an RFC 3339 time, such as 2026-01-31T12:00:00Z")

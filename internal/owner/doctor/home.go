@@ -136,8 +136,7 @@ func (e *exam) modes(home string) {
 // observed checks that recorded payloads still have the shape that the hook relies on.
 func (e *exam) observed(path string) {
 	info, err := os.Stat(path)
-	recordings, readable := hosts.Default().Installer.(host.Recordings)
-	if err != nil || !info.Mode().IsRegular() || !readable {
+	if err != nil || !info.Mode().IsRegular() {
 		return
 	}
 	f, err := os.Open(path)
@@ -153,7 +152,7 @@ func (e *exam) observed(path string) {
 			e.Add(host.Warning, "observed", "delete the file, and record again", "The recording is damaged: %s.", problem)
 			return
 		}
-		if problem := recordings.Misshapen(record.Payload); problem != "" {
+		if problem := misshapen(record); problem != "" {
 			e.Add(host.Fault, "payload-shape", "update vaduno-hook, then delete the recording",
 				"The payload at %s:%d no longer has the shape that the hook relies on: %s.", path, record.Line, problem)
 			return
@@ -161,4 +160,16 @@ func (e *exam) observed(path string) {
 		count++
 	}
 	e.Add(host.OK, "payload-shape", "", "All %d observed payloads have the shape that the hook relies on.", count)
+}
+
+// misshapen says what an observed payload lacks, and "" if it lacks nothing.
+func misshapen(record observe.Record) string {
+	h, _ := hosts.Named(record.Host)
+	if recordings, ok := h.Installer.(host.Recordings); ok {
+		return recordings.Misshapen(record.Payload)
+	}
+	if _, err := h.Decode(record.Payload); err != nil {
+		return err.Error()
+	}
+	return ""
 }

@@ -110,6 +110,13 @@ func read(finder *suggest.Finder, name string, r io.Reader) error {
 		if err != nil {
 			return err
 		}
+		if h, err := hosts.Named(record.Host); err == nil && h.Name != hosts.Default().Name {
+			// A call with no id would be counted again after it has run.
+			if e, err := h.Decode(record.Payload); err == nil && e.Phase == host.Before {
+				finder.Add(e.Call.Call)
+			}
+			continue
+		}
 		for _, reader := range readers {
 			if calls := reader.Calls(record.Payload); calls != nil {
 				for _, call := range calls {
