@@ -119,8 +119,9 @@ func (s *Server) actorOf(t postgres.Token) actor.Actor {
 func (s *Server) whoami(r *request) (any, error) {
 	return struct {
 		postgres.Token
-		Team bool `json:"team"`
-	}{r.token, s.Team != nil}, nil
+		Team bool   `json:"team"`
+		Home string `json:"home,omitzero"`
+	}{r.token, s.Team != nil, s.homeFlag()}, nil
 }
 
 // limiters holds a rate limiter for each token, and for each address that sends requests without a valid token.

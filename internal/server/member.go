@@ -97,8 +97,6 @@ func (s *Server) ownHolds(r *request) (any, error) {
 	return own, err
 }
 
-func (s *Server) status(r *request) (any, error) { return s.visibleStatus(r) }
-
 // visibleStatus gives a member the status of its own accounts, whatever it names. The guard keeps to the token's sight.
 func (s *Server) visibleStatus(r *request) (guard.Status, error) {
 	query := r.URL.Query()

@@ -17,6 +17,9 @@ interface Entry {
   id: string;
   tool_use_id: string;
   tool?: string;
+  project?: string;
+  reference?: string;
+  note?: string;
   state: "held" | "executed" | "failed" | "released";
   at: string;
   amount: string;
@@ -30,8 +33,16 @@ interface Entry {
   lease?: string;
 }
 
+interface EntryPage {
+  entries: Entry[];
+  next?: string;
+}
+
 interface Approval {
   id: string;
+  state: string;
+  decided_by?: string;
+  call?: { tool: string; project: string; text: string };
   tool?: string;
   reason: string;
   intents: Intent[];
@@ -44,8 +55,35 @@ interface Grant {
   account: string;
   name: string;
   state: string;
-  policy: { currency?: string; per_transaction?: string; ask_above?: string };
+  issued_by?: string;
+  policy: {
+    currency?: string;
+    per_transaction?: string;
+    ask_above?: string;
+    valid_until?: string;
+    timezone?: string;
+    workspace?: string;
+    limits?: { amount?: string; per?: string }[];
+  };
   toml?: string;
+}
+
+interface Raise {
+  id: string;
+  account: string;
+  amount: string;
+  per_transaction?: string;
+  currency?: string;
+  reason?: string;
+  by?: string;
+  expires: string;
+}
+
+interface Change {
+  account?: string;
+  key: string;
+  from?: string;
+  to?: string;
 }
 
 interface JournalEvent {
@@ -55,9 +93,11 @@ interface JournalEvent {
   by?: string;
   note?: string;
   entry?: Entry;
-  denial?: { tool?: string; tool_use_id: string; code: string; reason: string; intents?: Intent[]; accounts?: string[]; grants?: string[] };
+  denial?: { tool?: string; tool_use_id: string; code: string; reason: string; hint?: string; intents?: Intent[]; accounts?: string[]; grants?: string[] };
   approval?: Approval;
   grant?: Grant;
+  raise?: Raise;
+  changes?: Change[];
   account?: { name: string };
   claim?: { name: string };
   circuit?: { service: string };
@@ -74,7 +114,13 @@ interface Limit {
   account: string;
   grant: string;
   label: string;
+  per: string;
+  each?: string;
   bucket?: string;
+  raised?: string;
+  shared?: boolean;
+  dormant?: boolean;
+  stopped?: boolean;
   max: string;
   spent: string;
   held: string;
@@ -83,12 +129,23 @@ interface Limit {
   note?: string;
 }
 
+interface Stop {
+  code: string;
+  account: string;
+  grant?: string;
+  reason: string;
+  line?: number;
+}
+
 interface Status {
   limits: Limit[];
   grants: Grant[];
   frozen?: string;
-  blocked?: string;
-  stops?: { account: string; grant?: string; reason: string }[];
+  off?: boolean;
+  last_valid?: boolean;
+  raises?: Raise[];
+  stops?: Stop[];
+  circuits?: { service: string; open_until: string }[];
   warnings?: string[];
 }
 
@@ -107,9 +164,42 @@ interface Spending {
   by_model: Share[];
 }
 
-interface Identity {
+interface Figures {
+  spent: string;
+  held: string;
+  refunded: string;
+  count: number;
+  unpriced: number;
+}
+
+type ReportKey = "merchant" | "agent" | "workspace" | "project" | "session" | "host" | "rule" | "category" | "model" | "day";
+
+type ReportRow = Figures & { currency: string } & Partial<Record<ReportKey, string>>;
+
+interface SpendReport {
+  rows: ReportRow[];
+  timezone: string;
+}
+
+interface Token {
+  id: string;
   name: string;
   role: string;
+  agent?: string;
   workspace?: string;
+  issued_at?: string;
+  revoked?: boolean;
+}
+
+interface Identity extends Token {
   team: boolean;
+  /** The home of a server without a team, unless it is the default one. */
+  home?: string;
+}
+
+/** What the page reads of the answer to any act. */
+interface Answer {
+  warnings?: string[];
+  token?: string;
+  role?: string;
 }

@@ -1,96 +1,111 @@
-// Signs in, then redraws the page whenever the ledger changes.
-import { refreshCharts } from "./charts.js";
-import { api, messageOf, SignedOut, signIn } from "./client.js";
-import { confirmAct } from "./dialog.js";
-import { byId, div, field, show } from "./dom.js";
-import { refreshJournal, search, showFeed } from "./journal.js";
+// Starts the page: signs in, follows the ledger, and shows the page that the address names.
+import { openLinkedApproval, showApprovals } from "./approvals.js";
+import { showBanner } from "./banner.js";
+import { api, isShutOut } from "./client.js";
+import { byId, field, say } from "./dom.js";
+import { showFreeze } from "./freeze.js";
+import { refreshHolds } from "./holds.js";
+import { refreshJournal, showFeed } from "./journal.js";
 import { showLimits } from "./limits.js";
-import { showApprovals, showHolds } from "./pending.js";
+import { follow, wake } from "./live.js";
+import { showPools } from "./pools.js";
+import { showRaises } from "./raises.js";
+import { refreshRecent } from "./recent.js";
+import "./record.js";
+import { refreshReport } from "./report.js";
+import { dropSession, hasSession, signIn, startOver, takeLink } from "./session.js";
+import { state } from "./state.js";
+import { refreshTokens } from "./tokens.js";
+import { refreshWelcome } from "./welcome.js";
 
-/** @param {Status} status */
-function showState({ frozen, blocked, stops = [], warnings = [] }) {
-  const lapsed = stops.filter((stop) => stop.grant).map((stop) => `Spending is denied for ${stop.account}: ${stop.reason}.`);
-  const faults = [frozen && `All spending is frozen: ${frozen}`, blocked, ...lapsed].filter(Boolean);
-  show("notices", [...faults.map((text) => div("notice bad", text)), ...warnings.map((text) => div("notice warn", text))]);
-  const act = frozen
-    ? { label: "Unfreeze", path: "unfreeze", subject: "All spending", effect: "Agents may spend again, within their limits." }
-    : { label: "Freeze", path: "freeze", subject: "All spending", effect: "Every payment is denied until you unfreeze. Those in flight still settle.",
-        input: { name: "reason", label: "Reason, which agents are told" } };
-  Object.assign(byId("freeze"), { textContent: act.label, onclick: () => confirmAct(act) });
+/** Each page reads what only it shows. @type {Record<string, {title: string, refresh: () => unknown}>} */
+const pages = {
+  overview: { title: "Overview", refresh: () => Promise.all([refreshHolds(), refreshRecent(), refreshWelcome()]) },
+  report: { title: "Report", refresh: () => void refreshReport() }, // It may be slow, and shows its own errors.
+  journal: { title: "Journal", refresh: refreshJournal },
+  team: { title: "Team", refresh: () => (showPools(), refreshTokens()) },
+};
+
+const linkedApproval = () => new URLSearchParams(location.hash.slice(1)).get("approval");
+
+function currentPage() {
+  const name = location.hash.slice(1);
+  return Object.hasOwn(pages, name) && (name !== "team" || state.who.team) ? name : "overview";
 }
 
-/** Redraws everything, and gives the number of the newest event that the page is known to show. */
+function showPage() {
+  for (const name of Object.keys(pages)) {
+    byId(`${name}-page`).hidden = name !== currentPage();
+    byId(`${name}-tab`).ariaCurrent = name === currentPage() ? "page" : null;
+  }
+  say("heading", pages[currentPage()].title);
+}
+
+/** @param {Identity} who */
+function enter(who) {
+  state.who = who;
+  say("who", who.team ? `${who.name}, ${who.role}${who.workspace ? ` of ${who.workspace}` : ""}` : "This machine");
+  byId("team-tab").hidden = !who.team;
+  byId("tabs").hidden = byId("board").hidden = false;
+  showFreeze();
+  showPage();
+}
+
 async function refresh() {
+  if (!state.who.role) enter(await api("whoami"));
   /** @type {EventPage} */
-  const newest = await api("events?limit=6");
-  /** @type {[Status, {approvals: Approval[]}, {entries: Entry[]}, void, void]} */
-  const [status, { approvals }, { entries }] = await Promise.all([
-    api("status"), api("approvals?state=pending"), api("entries?state=held"), refreshCharts(), refreshJournal(),
-  ]);
-  showState(status);
-  showLimits(status);
-  showApprovals(approvals);
-  showHolds(entries);
+  const newest = await api("events?limit=4"); // It is read first, so that the rest is at least as new as its head.
+  /** @type {[Status, {approvals: Approval[]}]} */
+  const [status, { approvals }] = await Promise.all([api("status"), api("approvals?state=pending")]);
+  Object.assign(state, { status, head: newest.head });
+  showFreeze();
+  showLimits();
+  showRaises();
+  showApprovals(approvals, linkedApproval());
   showFeed(newest.events);
-  return newest.head;
+  document.title = `${approvals.length ? `(${approvals.length}) ` : ""}${pages[currentPage()].title} · vaduno`;
+  await Promise.all([pages[currentPage()].refresh(), openLinkedApproval(linkedApproval())]);
+  showBanner();
 }
 
-/** @param {boolean} live */
-const showLive = (live) => Object.assign(byId("live"), { hidden: false, className: live ? "pill good" : "pill bad", textContent: live ? "Live" : "Stale" });
-
-/** @param {unknown} error */
-function showFault(error) {
-  showLive(false);
-  show("notices", [div("notice bad", `This page is out of date: ${messageOf(error)}`)]);
+/** Only a refusal ends the session. A server that is away is asked again until it is back. @param {unknown} error */
+function failed(error) {
+  if (!isShutOut(error)) showBanner(error);
+  else if (state.who.role) startOver();
+  else dropSession(error);
+  return !isShutOut(error);
 }
 
-/** Follows the ledger until the session ends. */
-async function follow() {
-  /** @type {Identity} */
-  const who = await api("whoami");
-  byId("who").textContent = who.team ? `${who.name}, ${who.role}${who.workspace ? ` of ${who.workspace}` : ""}` : "this machine";
-  [byId("freeze").hidden, byId("sign-in").hidden, byId("board").hidden] = [who.role !== "owner", true, false];
-  for (;;) {
-    const pause = new Promise((resume) => setTimeout(resume, 1000)); // A busy ledger is redrawn once a second.
-    try {
-      const head = await refresh();
-      showLive(true);
-      await api(`events?after=${head}&limit=0&wait`);
-    } catch (error) {
-      if (error instanceof SignedOut) throw error;
-      showFault(error);
-    }
-    await pause;
-  }
-}
+let following = false;
 
-/** @param {string | null} token */
+/** @param {string | null} token a link that is used up does no harm to a browser that is signed in */
 async function start(token) {
-  const expected = token || sessionStorage.getItem("session");
-  try {
-    if (token) await signIn(token);
-    if (expected) await follow();
-  } catch (error) {
-    byId("sign-in-error").textContent = messageOf(error);
+  const signedIn = token !== null && (await signIn(token));
+  if (following) return signedIn && startOver();
+  if (hasSession()) {
+    following = byId("sign-in").hidden = true;
+    await follow(refresh, failed);
+    if (state.who.role) return;
+    following = false;
+    showBanner();
   }
-  for (const id of ["board", "freeze", "live"]) byId(id).hidden = true;
+  byId("sign-in-for").hidden = !linkedApproval();
   byId("sign-in").hidden = false;
+  byId("token").focus();
 }
 
 byId("sign-in").onsubmit = (event) => {
   event.preventDefault();
-  start(field("token").value.trim());
-  field("token").value = "";
+  start(field("token").value);
 };
-let typing = 0;
-byId("search").oninput = byId("kind").onchange = () => {
-  clearTimeout(typing);
-  typing = setTimeout(() => search(false).catch(showFault), 200);
-};
-byId("older").onclick = () => search(true).catch(showFault);
-byId("range").onchange = byId("currency").onchange = () => refreshCharts().catch(showFault);
-onhashchange = () => location.reload();
 
-const link = new URLSearchParams(location.hash.slice(1)).get("token");
-history.replaceState(null, "", location.pathname);
-start(link);
+addEventListener("hashchange", ({ oldURL }) => {
+  const token = takeLink(new URL(oldURL).hash);
+  if (token || !following) return start(token);
+  showPage();
+  scrollTo(0, 0);
+  byId("heading").focus({ preventScroll: true });
+  wake();
+});
+
+start(takeLink(""));

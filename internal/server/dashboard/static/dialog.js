@@ -1,42 +1,79 @@
-// The page's only dialog. It shows a record or confirms an action, and keeps its content while the page redraws behind it.
-import { api, messageOf } from "./client.js";
-import { byId, div, el } from "./dom.js";
+// The page's only dialog. It shows a record or asks for an act, and keeps its content while the page redraws behind it.
+import { api, isAway, messageOf } from "./client.js";
+import { byId, div, el, p, toast } from "./dom.js";
+import { buildFields } from "./fields.js";
+import { wake } from "./live.js";
 
 const dialog = /** @type {HTMLDialogElement} */ (byId("dialog"));
 
-/** @param {string} title @param {Node[]} content @param {Node[]} [buttons] */
+dialog.onclose = () => dialog.open || dialog.replaceChildren(); // It may have held a new token.
+
+/** Puts the focus on the title, so that a stray Enter confirms nothing. @param {string} title @param {Child[]} content @param {Child[]} [buttons] */
 export function open(title, content, buttons = []) {
-  const close = el("button", { type: "button", onclick: () => dialog.close() }, "Close");
-  const form = el("form", {}, el("h2", { id: "dialog-title" }, title), ...content, div("actions", close, ...buttons));
+  const close = el("button", { type: "button", id: "close", onclick: () => dialog.close() }, "Close");
+  const heading = el("h2", { id: "dialog-title", tabIndex: -1 }, title);
+  const form = el("form", { noValidate: true }, heading, ...content, div("actions", close, ...buttons));
   dialog.replaceChildren(form);
   if (!dialog.open) dialog.showModal();
+  heading.focus();
   return form;
 }
 
-/**
- * Gives a button that asks before it posts.
- * @param {{label: string, path: string, subject: string, effect: string, input?: {name: string, label: string}}} act
- * @param {string} [className]
- */
+/** Gives a button that asks before it posts. @param {Act} act @param {string} [className] */
 export function actButton(act, className = "") {
-  return el("button", { type: "button", className, value: act.path, onclick: () => confirmAct(act) }, act.label);
+  const ariaLabel = act.subject ? `${act.label}: ${act.subject}` : null;
+  return el("button", { type: "button", className, ariaLabel, value: act.path, onclick: () => ask(act) }, act.label);
 }
 
-/** @param {Parameters<typeof actButton>[0]} act */
-export function confirmAct({ label, path, subject, effect, input }) {
-  const value = el("input", { autocomplete: "off" });
-  const error = el("p", { className: "error", role: "alert" });
-  const submit = el("button", { id: "confirm", className: "primary" }, label);
-  const content = [div("", el("strong", {}, subject)), div("muted", effect), div("", input && el("label", {}, input.label, value)), error];
-  open(`${label}?`, content, [submit]).onsubmit = async (event) => {
+/** Opens the form of an act. @param {Act} act */
+export function ask(act) {
+  const fields = buildFields(act.fields ?? []);
+  const problem = el("div", { className: "error lines", role: "alert" });
+  const submit = el("button", { id: "confirm", className: act.grave ? "primary danger" : "primary" }, act.label);
+  const lead = act.details ?? (act.subject && p("", el("strong", {}, act.subject)));
+  const form = open(act.title ?? `${act.label}?`, [lead, p("muted", act.effect), ...fields.nodes, problem], [submit]);
+  form.querySelector("input")?.focus();
+  form.onsubmit = (event) => {
     event.preventDefault();
-    submit.disabled = true;
-    try {
-      await api(path, input && value.value.trim() ? { [input.name]: value.value.trim() } : {});
-      dialog.close();
-    } catch (cause) {
-      error.textContent = messageOf(cause);
-      submit.disabled = false;
-    }
+    post(act, fields.read, submit, problem);
   };
+}
+
+/** After this many milliseconds without an answer, a form says so, and goes on waiting. */
+const slow = 3000;
+
+/**
+ * Posts an act, and says how it went.
+ * @param {Act} act @param {() => Values} read @param {HTMLButtonElement} button @param {HTMLElement} problem where a failure is shown
+ */
+export async function post(act, read, button, problem) {
+  if (button.ariaDisabled) return;
+  /** @param {Child[]} content */
+  const complain = (...content) => {
+    if (!problem.isConnected) open(act.title ?? act.label, [problem]); // The form was closed meanwhile, and the failure must not be missed.
+    problem.replaceChildren(div("lines", ...content));
+    problem.scrollIntoView({ block: "nearest" });
+  };
+  const doubt = act.unanswered ?? (() => [p("", "It may or may not have been done. Look in the journal before you try again.")]);
+  const waiting = setTimeout(() => complain(p("", "The server has not answered yet."), ...doubt()), slow);
+  button.ariaDisabled = "true";
+  problem.replaceChildren();
+  try {
+    const values = read();
+    /** @type {Answer} */
+    const answer = await api(act.path, act.body?.(values) ?? values);
+    const caveats = (answer.warnings ?? []).map((text) => p("note warn", text));
+    if (act.result) act.result(answer);
+    else if (caveats.length) open(act.done, caveats);
+    else {
+      if (problem.isConnected) dialog.close();
+      toast(act.done);
+    }
+    wake();
+  } catch (error) {
+    complain(p("", messageOf(error)), ...(isAway(error) ? doubt() : []));
+  } finally {
+    clearTimeout(waiting);
+    button.ariaDisabled = null;
+  }
 }

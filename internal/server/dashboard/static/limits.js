@@ -1,28 +1,48 @@
-import { div, el, meter, show, span } from "./dom.js";
-import { relative } from "./words.js";
+// Where each limit stands.
+import { meter } from "./charts.js";
+import { byId, div, dotted, el, p, show, span } from "./dom.js";
+import { minus, some, sum } from "./money.js";
+import { state } from "./state.js";
+import { accountTitle, moment, relative } from "./words.js";
 
-/** @param {Status} status */
-export function showLimits({ grants, limits }) {
+export function showLimits() {
+  const { grants, last_valid } = state.status;
   const nodes = grants.flatMap((grant) => {
-    const own = limits.filter((limit) => limit.account === grant.account && limit.grant === grant.name);
-    const { per_transaction, ask_above, currency = "" } = grant.policy;
-    const notes = [
+    const { per_transaction, ask_above, valid_until, currency = "" } = grant.policy;
+    const [rows, terms] = [limitRows(grant), dotted(
       grant.state !== "active" && grant.state,
       per_transaction && `${per_transaction} ${currency} a payment`,
       ask_above && `asks above ${ask_above}`,
-    ].filter(Boolean);
-    const name = grant.name === "config" ? grant.account : `${grant.account} (${grant.name})`;
-    return own.length || notes.length ? [el("h3", {}, name, span("muted", notes.join(" · "))), ...own.map(row)] : [];
+      valid_until && `valid until ${moment(valid_until)}`,
+    )];
+    const name = accountTitle(grant.account) + (grant.name === "config" ? "" : ` (${grant.name})`);
+    return rows.length || terms ? [div("account", el("h3", {}, name), terms && p("muted small", terms), ...rows)] : [];
   });
-  show("limits", nodes, "No limits yet. Add some under [policy] in vaduno.toml, and they appear here.");
+  byId("last-valid").hidden = !last_valid || !nodes.length;
+  show("limits", nodes, last_valid ? "The config is invalid, and no earlier caps are known." : "No limits yet. Add some under [policy] in vaduno.toml, and they appear here.");
+}
+
+/** A limit for each merchant, or the like, shows this many of its allowances. */
+const mostBuckets = 5;
+
+/** @param {Grant} grant */
+export function limitRows({ account, name }) {
+  const own = state.status.limits.filter((limit) => limit.account === account && limit.grant === name);
+  return [...new Set(own.map(({ label }) => label))].flatMap((label) => {
+    const buckets = own.filter((limit) => limit.label === label).sort((a, b) => Number(a.remaining) - Number(b.remaining));
+    const rest = buckets.length - mostBuckets;
+    return [...buckets.slice(0, mostBuckets).map(row), ...(rest > 0 ? [p("limit muted small", `And ${rest} more, with at least as much left.`)] : [])];
+  });
 }
 
 /** @param {Limit} limit */
-function row({ label, bucket, max, spent, held, remaining, returns, note }) {
-  const tone = Number(remaining) === 0 ? "bad" : Number(remaining) <= Number(max) / 5 ? "warn" : "";
+function row({ label, bucket, max, raised, spent, held, remaining, returns, note, shared, stopped }) {
+  const tone = !some(remaining) ? "bad" : Number(remaining) <= Number(max) / 5 ? "warn" : "";
+  const others = shared && !stopped ? minus(max, sum(spent, held, remaining)) : "0";
   return div("limit",
     div("between", span("", bucket ? `${label}: ${bucket}` : label), el("strong", { className: tone }, `${remaining} left`)),
-    meter(Number(max), { spent: Number(spent), held: Number(held) }),
-    div("muted small", [`${spent} spent`, `${held} held`, returns && `some returns ${relative(returns)}`, note].filter(Boolean).join(" · ")),
+    meter(Number(max), { spent: Number(spent), held: Number(held), others: Number(others) }),
+    div("key muted small", span("spent", `${spent} spent`), some(held) && span("held", `${held} held`), shared && span("others", "shared with others"),
+      raised && span("good", `raised by ${raised}`), returns && span("", `some returns ${relative(returns)}`), note && span("", note)),
   );
 }

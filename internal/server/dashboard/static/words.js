@@ -11,14 +11,17 @@ export function payment(intents = []) {
   }).join("; ");
 }
 
-/** @param {number} [calls] */
-export const requests = (calls = 1) => (calls > 1 ? `${calls.toLocaleString()} requests` : "1 request");
+/** @param {number} count @param {string} noun */
+export const counted = (count, noun) => `${count.toLocaleString()} ${noun}${count === 1 ? "" : "s"}`;
+
+/** @param {string} text */
+export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 
 /** Words an entry. A lease is its total, then each model; its line without a model is what is not spent yet. @param {Entry} entry */
 export function entryWords({ lease, state, amount, currency = "", intents }) {
   if (!lease) return payment(intents);
   const models = intents.filter(({ model }) => model)
-    .map((line) => `${line.model} ${line.amount ?? "0.00"} (${requests(line.calls)}${line.unknown ? ", estimate" : ""})`).join("; ");
+    .map((line) => `${line.model} ${line.amount ?? "0.00"} (${counted(line.calls || 1, "request")}${line.unknown ? ", estimate" : ""})`).join("; ");
   const merchant = intents[0]?.merchant ?? "an API";
   if (state === "executed") return `${amount} ${currency} to ${merchant}${models && `: ${models}`}`;
   return `A lease of ${amount} ${currency} for ${merchant}${models && `, spent so far: ${models}`}`;
@@ -30,8 +33,21 @@ export const isRunning = ({ state, lease = "" }) => state === "held" && Date.par
 /** @param {Entry} entry */
 export const accountsOf = (entry) => entry.accounts.map(({ account }) => account);
 
-/** Every call debits the root, so it is named only when it is alone. @param {string[]} [accounts] */
-export const spender = (accounts = []) => accounts.at(-1) ?? "";
+/** @param {string} account */
+export const accountWords = (account) => (account === "policy" ? "all spending" : account.replace(":", " "));
+
+/** @param {string} account */
+export const accountTitle = (account) => capital(accountWords(account));
+
+/** Names who spent, the nearest account first. Every call debits the root, so that is left out. @param {string[]} [accounts] */
+export const whose = (accounts = []) => accounts.filter((account) => account !== "policy").map(accountWords).reverse().join(", ");
+
+/** @param {Raise} raise */
+export function raiseWords({ account, amount, per_transaction, currency }) {
+  const unit = currency ? ` ${currency}` : "";
+  const terms = [Number(amount) > 0 && `${amount}${unit} more`, per_transaction && `up to ${per_transaction}${unit} a payment`];
+  return `${accountTitle(account)}: ${terms.filter(Boolean).join(", and ")}`;
+}
 
 /** @param {string | Date} at */
 export const moment = (at) => new Date(at).toLocaleString(undefined, { month: "short", day: "numeric", hour: "2-digit", minute: "2-digit" });
@@ -43,30 +59,4 @@ export function relative(at) {
   const format = new Intl.RelativeTimeFormat("en");
   if (Math.abs(minutes) < 90) return format.format(minutes, "minute");
   return Math.abs(minutes) < 48 * 60 ? format.format(Math.round(minutes / 60), "hour") : format.format(Math.round(minutes / 1440), "day");
-}
-
-/** @type {Record<string, string>} */
-const tones = {
-  "entry.executed": "good", "approval.approved": "good", "entry.held": "warn", "approval.requested": "warn",
-  "entry.failed": "bad", "call.denied": "bad", "approval.rejected": "bad", "ledger.frozen": "bad", "circuit.opened": "bad",
-};
-
-/** @type {Record<string, string>} */
-const leaseLabels = { "entry.held": "lease opened", "entry.trimmed": "lease trimmed", "entry.executed": "lease settled" };
-
-/** @param {JournalEvent} event */
-export function describe(event) {
-  const { entry, denial, approval, grant, envelope } = event;
-  const asked = denial ?? approval;
-  const label = (entry?.lease && leaseLabels[event.kind]) || event.kind.replace(/^(entry|call)\./, "").replace(/[._]/g, " ");
-  const parts = [
-    entry && entryWords(entry), asked && payment(asked.intents), denial?.code, entry?.refunded && `${entry.refunded} refunded`, ...(entry?.flags ?? []),
-    grant && `${grant.account} (${grant.name})`, envelope && `${envelope.amount} ${envelope.currency}`,
-    event.account?.name, event.claim?.name, event.circuit?.service, event.note, event.by && `by ${event.by}`,
-  ];
-  return {
-    label, verb: label.slice(label.lastIndexOf(" ") + 1), tone: tones[event.kind] ?? "",
-    what: parts.filter(Boolean).join(" · ") || label[0].toUpperCase() + label.slice(1),
-    accounts: entry ? accountsOf(entry) : asked?.accounts,
-  };
 }

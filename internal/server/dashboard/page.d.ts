@@ -1,0 +1,46 @@
+// The types that the page's modules share.
+
+/** A part of an element. One that is false or empty is left out. */
+type Child = Node | string | false | undefined;
+
+/** An option's value, then its label. */
+type Choice = [string, string];
+
+type Values = Record<string, string | undefined>;
+
+interface Field {
+  name: string;
+  label: string;
+  hint?: string;
+  value?: string;
+  required?: boolean;
+  /** A field is text, unless one of these three makes it a choice, an amount or a time. */
+  choices?: Choice[];
+  amount?: { zero?: boolean; most?: string };
+  time?: boolean;
+  /** Tells whether the field is in use, given what the others hold. */
+  when?: (typed: Values) => boolean;
+}
+
+/** Something that an operator can do: a form, and the request that it posts. */
+interface Act {
+  /** The text of its button. */
+  label: string;
+  title?: string;
+  path: string;
+  /** What it acts on: in a line, and in full if a line is not enough to decide by. */
+  subject?: string;
+  details?: Node;
+  /** What will happen, and then what has. */
+  effect: string;
+  done: string;
+  /** Marks an act that stops or takes away something. */
+  grave?: boolean;
+  fields?: Field[];
+  /** Makes the request's body, if that is not just the values. It may throw a sentence for the person. */
+  body?: (values: Values) => object;
+  /** Shows the answer, if there is more to it than its warnings. */
+  result?: (answer: Answer) => void;
+  /** Says what to do if the server does not answer. */
+  unanswered?: () => Child[];
+}

@@ -1,0 +1,44 @@
+// The overview's charts of recent spending.
+import { meter, plot } from "./charts.js";
+import { api } from "./client.js";
+import { byId, div, el, field, options, say, show, span } from "./dom.js";
+import { wake } from "./live.js";
+import { some } from "./money.js";
+import { counted, moment } from "./words.js";
+
+/** Reads and draws the chosen range, in one currency: currencies are never added together. */
+export async function refreshRecent() {
+  const [hours, steps] = field("range").value.split(" ").map(Number);
+  const until = new Date();
+  until.setHours(hours === 24 ? 24 : until.getHours() + 1, 0, 0, 0);
+  /** @type {Spending} */
+  const spending = await api(`spend?step=${hours}h&steps=${steps}&until=${until.toISOString()}`);
+
+  const currencies = Object.keys(spending.total.money).filter((code) => some(spending.total.money[code]));
+  const currency = currencies.includes(field("currency").value) ? field("currency").value : currencies[0];
+  show("currency", options(currencies.map((code) => [code, code])));
+  Object.assign(field("currency"), { value: currency, hidden: currencies.length < 2 });
+  say("total", currency ? `${spending.total.money[currency]} ${currency}` : "");
+
+  const columns = spending.steps.map(({ from = "", money }) => ({
+    label: hours === 24 ? new Date(from).toLocaleDateString(undefined, { month: "short", day: "numeric" }) : moment(from), amount: money[currency],
+  }));
+  show("over-time", [currency && plot(columns, currency)], "Nothing was spent in this range.");
+  show("by-merchant", ranking(spending.by_merchant, currency), "No merchant was paid in this range.");
+  show("by-agent", ranking(spending.by_agent, currency), "No named agent spent in this range.");
+  byId("models").hidden = !spending.by_model.length;
+  show("by-model", ranking(spending.by_model, currency, ({ calls }) => counted(calls, "request")), `No model was paid for in ${currency}.`);
+}
+
+/** @param {Share[]} shares @param {string} currency @param {(share: Share) => string} [detail] gives a line for under each bar */
+function ranking(shares, currency, detail) {
+  /** @param {Share} share */
+  const size = ({ money }) => Number(money[currency] ?? 0);
+  const ranked = shares.filter(size).sort((a, b) => size(b) - size(a));
+  const rows = ranked.slice(0, 6).map((share) =>
+    div("share", div("between", span("", share.name), el("strong", {}, share.money[currency])),
+      meter(size(ranked[0]), { spent: size(share) }), detail && div("muted small", detail(share))));
+  return ranked.length > 6 ? [...rows, div("share muted small", "These are the six largest. The report has them all.")] : rows;
+}
+
+byId("range").onchange = byId("currency").onchange = wake;
