@@ -11,6 +11,15 @@ import (
 	"github.com/chromedp/chromedp/kb"
 )
 
+// askFromShop has an agent ask for a payment in a project with a made-up folder, and gives the hook's answer.
+func (h home) askFromShop(id, amount, to, agent string) string {
+	cmd := h.command("vaduno-hook", "hook", "--agent", agent)
+	cmd.Stdin = strings.NewReader(fmt.Sprintf(`{"hook_event_name":"PreToolUse","session_id":"s","cwd":"/srv/shop","tool_use_id":%q,
+		"tool_name":"pay","tool_input":{"amount":%q,"to":%q}}`, id, amount, to))
+	out, _ := cmd.CombinedOutput()
+	return string(out)
+}
+
 func TestAnOwnersDayInChromium(t *testing.T) {
 	b, h, _ := localDashboard(t, "")
 	b.sees("#welcome", "Set a cap", "vaduno-hook init --home "+h.dir)
@@ -22,11 +31,11 @@ func TestAnOwnersDayInChromium(t *testing.T) {
 	h.configure(dashboardConfig)
 	b.sees("#limits", "300.00 left")
 	spendADay(h)
-	h.event("PreToolUse", "hold1", "12.5", "gpu.example", "--agent", "analyst")
-	h.event("PreToolUse", "hold2", "7.2", "search.example", "--agent", "deploy")
+	h.askFromShop("hold1", "12.5", "gpu.example", "analyst")
+	h.askFromShop("hold2", "7.2", "search.example", "deploy")
 	h.event("PreToolUse", "over", "250", "gpu.example", "--agent", "scout")
-	id := find(h.event("PreToolUse", "ask", "49", "domains.example", "--agent", "deploy"), `apr_\d+`)
-	b.sees("#approvals", "49.00 USD to domains.example", `"to":"domains.example"`, "agent deploy", id, "Expires")
+	id := find(h.askFromShop("ask", "49", "domains.example", "deploy"), `apr_\d+`)
+	b.sees("#approvals", "49.00 USD to domains.example", `"to":"domains.example"`, "agent deploy", "/srv/shop", id, "Expires")
 	b.sees("#holds", "agent analyst, workspace research")
 	b.sees("#feed", "250.00 USD to gpu.example · PER_TXN_LIMIT_EXCEEDED")
 	b.sees("#by-merchant", "api.models.example")
@@ -86,7 +95,7 @@ func TestRaisingALimitInChromium(t *testing.T) {
 agents.scout.limits = [{ amount = 10, per = "24h" }]
 `)
 	h.pay("a", "20", "")
-	h.pay("b", "5", "LIMIT_EXCEEDED")
+	h.pay("b", "5", "BUDGET_EXCEEDED")
 	b.sees("#notices", "Nothing is left of 20.00 USD per 24h")
 
 	b.click("#raise")

@@ -95,6 +95,7 @@ func TestASignInLastsInChromium(t *testing.T) {
 	b.lacks("#notices")
 
 	other.click("#sign-out")
+	other.submit()
 	for _, tab := range []browser{other, b} {
 		tab.forgot("first.example", "workspace research")
 	}

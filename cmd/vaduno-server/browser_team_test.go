@@ -62,7 +62,7 @@ agents = { ann = { workspace = "lab" }, bo = { workspace = "lab" }, cyrus = { wo
 	b.sees("dialog .error", "needs authority above it")
 	b.click("#close")
 	b.act(`[value="pools/agent:ann"]`, "amount", "5", "per", "week")
-	s.want(ann, "/v1/authorize", authorization("b", "8"), "LIMIT_EXCEEDED")
+	s.want(ann, "/v1/authorize", authorization("b", "8"), "BUDGET_EXCEEDED")
 	b.open("overview")
 	b.click("#raise")
 	b.until(`[...$("dialog [name=account]").options].map(o => o.value) == "agent:ann"`)

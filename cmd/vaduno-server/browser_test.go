@@ -163,7 +163,7 @@ const flaws = `[...document.querySelectorAll("body *")].filter(e => {
 		if (innerWidth == 320 && Math.min(box.width, box.height) < 44) return true;
 		if (!(e.ariaLabel || e.labels?.length || e.matches("a, button") && e.innerText)) return true;
 	}
-	if (e.matches(".event > *") && next?.width && box.right > next.left + 1 && box.bottom > next.top + 1) return true;
+	if (e.matches(".event > *, .card") && next?.width && Math.min(box.right - next.left, next.right - box.left, box.bottom - next.top) > 1) return true;
 	return box.right > innerWidth + 1 || !e.matches("input, #holds") && e.scrollWidth > e.clientWidth + 4;
 }).map(e => e.outerHTML.slice(0, 150)).join("\n")`
 

@@ -10,9 +10,10 @@ function details({ id, state, intents, accounts, call, tool, reason, expires }) 
     el("h3", {}, payment(intents)),
     call?.text && el("pre", {}, call.text),
     facts({
-      "Asked by": whose(accounts) || "no named agent", Project: call?.project, Tool: call?.tool || tool, Why: sentence(reason),
+      "Asked by": whose(accounts) || "no named agent", Project: call?.project, Tool: call?.tool || tool,
       Expires: state === "pending" && `${relative(expires)}, ${moment(expires)}`, Id: id,
-    }));
+    }),
+    p("muted small", sentence(reason)));
 }
 
 /** @param {Approval} approval @returns {[Act, Act]} */

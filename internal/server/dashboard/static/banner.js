@@ -1,5 +1,5 @@
 // Says what stops spending or checking, in a banner that stays in view.
-import { messageOf, sentence } from "./client.js";
+import { Failure, isAway, messageOf, sentence } from "./client.js";
 import { byId, div, el, p, say, show } from "./dom.js";
 import { some } from "./money.js";
 import { command, isOwner, state } from "./state.js";
@@ -27,9 +27,11 @@ let heard;
 
 /** @param {unknown} error */
 function staleNotice(error) {
-  const age = heard ? `This page is out of date since ${moment(heard)}.` : "The server is away. You are still signed in.";
-  const meanwhile = heard && !state.who.team && " Agents can still spend, within their limits.";
-  return notice("bad", age, messageOf(error), meanwhile, " This page recovers by itself.");
+  const headline = heard ? `This page has been out of date since ${moment(heard)}.`
+    : `${isAway(error) ? "The server is away" : "The page could not be loaded"}. You are still signed in.`;
+  const silent = error instanceof Failure && error.status === 0;
+  const meanwhile = silent && heard && (state.who.team ? " Members who cannot reach it are denied." : " Agents can still spend, within their limits.");
+  return notice("bad", headline, messageOf(error), meanwhile, " This page recovers by itself.");
 }
 
 /** @param {unknown} [error] why the page could not be refreshed */

@@ -38,6 +38,7 @@ export async function request(path, body, { token = localStorage.getItem(session
       method: body ? "POST" : "GET",
       headers: { Authorization: `Bearer ${token}` },
       body: body && JSON.stringify(body),
+      keepalive: Boolean(body), // An act is not lost because its tab is closed or reloaded.
       signal: AbortSignal.any([AbortSignal.timeout(patience), ...(signal ? [signal] : [])]),
     });
     answer = await response.text();

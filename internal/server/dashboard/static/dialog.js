@@ -32,7 +32,7 @@ export function ask(act) {
   const submit = el("button", { id: "confirm", className: act.grave ? "primary danger" : "primary" }, act.label);
   const lead = act.details ?? (act.subject && p("", el("strong", {}, act.subject)));
   const form = open(act.title ?? `${act.label}?`, [lead, p("muted", act.effect), ...fields.nodes, problem], [submit]);
-  form.querySelector("input")?.focus();
+  if (act.fields?.[0].required) form.querySelector("input")?.focus();
   form.onsubmit = (event) => {
     event.preventDefault();
     post(act, fields.read, submit, problem);

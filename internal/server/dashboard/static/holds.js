@@ -1,5 +1,5 @@
 // The entries that count without being known to be paid, and what an operator can do to any entry.
-import { api } from "./client.js";
+import { api, messageOf } from "./client.js";
 import { actButton } from "./dialog.js";
 import { dotted, item, p, show, span } from "./dom.js";
 import { paced } from "./live.js";
@@ -9,12 +9,17 @@ import { accountsOf, entryWords, isRunning, relative, whose } from "./words.js";
 /** @type {Record<"held" | "failed", EntryPage | undefined>} */
 const lists = { held: undefined, failed: undefined };
 
-/** Failed entries have no index of their own. If they cannot be read, the rest of the refresh fails too and says why. */
+let problem = "";
+
+/** Failed entries have no index of their own, so the rest of the page does not wait for them. */
 const refreshFailed = paced(async () => {
-  const page = await api("entries?state=failed&limit=50").catch(() => undefined);
-  lists.failed = page ?? lists.failed;
+  try {
+    [lists.failed, problem] = [await api("entries?state=failed&limit=50"), ""];
+  } catch (error) {
+    problem = `The failed payments could not be read. ${messageOf(error)}`;
+  }
   draw();
-  return Boolean(page);
+  return !problem;
 });
 
 export async function refreshHolds() {
@@ -28,12 +33,13 @@ function draw() {
   show("holds", [
     ...[held, failed].flatMap((page) => page?.entries ?? []).map(row),
     (held?.next || failed?.next) && p("empty", "Older ones are left out. 'vaduno-hook entries' lists them all."),
+    problem && p("empty bad", problem),
   ], held && failed && "Every payment has been settled.");
 }
 
 /** @param {Entry} entry */
 function row(entry) {
-  const who = dotted(whose(accountsOf(entry)), entry.project) || "no named agent";
+  const who = dotted(whose(accountsOf(entry)), entry.project?.split(/[\\/]/).at(-1)) || "no named agent";
   if (isRunning(entry)) return item(entryWords(entry), dotted(who, "the meter gives back what it does not spend"), [span("pill good", "Running")]);
   const source = entry.lease ? "its meter stopped reporting, so all of it counts" : entry.tool;
   const details = span("", entry.state === "failed" && span("bad", "Failed, and still counts · "), dotted(who, source, relative(entry.at)));

@@ -1,7 +1,7 @@
 // The report: what was spent in a month or a range, by any key.
 import { dateWords, dayOf, shift, stepsBetween } from "./calendar.js";
 import { meter, plot } from "./charts.js";
-import { api, messageOf, request } from "./client.js";
+import { api, isAway, messageOf, request } from "./client.js";
 import { byId, dotted, el, field, options, p, say, show, span } from "./dom.js";
 import { paced } from "./live.js";
 import { some, sum } from "./money.js";
@@ -15,6 +15,7 @@ const mostRows = 200;
 /** The values that the report is narrowed to. @type {Map<string, string>} */
 const filters = new Map();
 let reads = 0;
+let serverWasAway = false;
 
 function offerChoices() {
   const today = dayOf(new Date(), grantOf("policy", "config")?.policy.timezone ?? "UTC");
@@ -49,6 +50,7 @@ function chosen() {
 /** Reads and draws the report, and tells whether it could. */
 async function read() {
   const mine = ++reads;
+  serverWasAway = false;
   try {
     if (!field("period").value) offerChoices();
     const choice = chosen();
@@ -58,11 +60,14 @@ async function read() {
     return true;
   } catch (error) {
     if (mine === reads) showOutcome(messageOf(error));
+    serverWasAway ||= isAway(error);
     return false;
   }
 }
 
-export const refreshReport = paced(read);
+const readIfChanged = paced(read);
+
+export const refreshReport = () => (serverWasAway ? read() : readIfChanged());
 
 /** A failure hides the figures, which may answer an earlier question. @param {string} message is empty after a success */
 function showOutcome(message) {

@@ -1,6 +1,8 @@
 // Signs in and out. Whenever the viewer changes, the page is loaded again, so that nothing of the last one stays in it.
 import { api, Failure, messageOf, sessionKey } from "./client.js";
-import { byId, field, say } from "./dom.js";
+import { open } from "./dialog.js";
+import { byId, el, field, p, say } from "./dom.js";
+import { state } from "./state.js";
 
 export const hasSession = () => localStorage.getItem(sessionKey) !== null;
 
@@ -46,11 +48,15 @@ async function signOut() {
   const token = localStorage.getItem(sessionKey) ?? "";
   byId("board").hidden = true;
   localStorage.removeItem(sessionKey);
-  await api("session/end", {}, { token, signal: AbortSignal.timeout(3000) }).catch(() => {});
   history.replaceState(null, "", location.pathname);
+  await api("session/end", {}, { token, signal: AbortSignal.timeout(3000) }).catch(() => {});
   startOver();
 }
 
-byId("sign-out").onclick = signOut;
+/** Someone who is away from their machine has no way back in, so they are asked first. */
+const askToSignOut = () => open("Sign out?", [p("muted", "To sign in again, you will need the newest link that vaduno-server printed on its terminal.")],
+  [el("button", { type: "button", id: "confirm", className: "primary", onclick: signOut }, "Sign out")]);
+
+byId("sign-out").onclick = () => (state.who.team ? signOut() : askToSignOut());
 addEventListener("storage", ({ key }) => (key === sessionKey || key === null) && startOver());
 addEventListener("pageshow", ({ persisted }) => persisted && startOver());

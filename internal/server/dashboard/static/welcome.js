@@ -11,7 +11,7 @@ const step = (title, how, example, done) =>
 
 function steps() {
   const { who, status } = state;
-  const caps = '[policy]\ncurrency = "USD"\nlimits = [{ amount = "100", per = "24h" }]';
+  const caps = '[policy]\ncurrency = "USD"\nlimits = [{amount = 100, per = "24h"}]';
   const cap = step("Set a cap", `Caps are in ${who.team ? "the server's " : ""}vaduno.toml. An edit applies to the very next call.`, caps, status.limits.length > 0);
   return who.team ? [
     cap,
