@@ -15,7 +15,8 @@ export function open(title, content, buttons = []) {
   const form = el("form", { noValidate: true }, heading, ...content, div("actions", close, ...buttons));
   dialog.replaceChildren(form);
   if (!dialog.open) dialog.showModal();
-  heading.focus();
+  heading.focus({ preventScroll: true });
+  dialog.scrollTop = 0;
   return form;
 }
 

@@ -51,7 +51,7 @@ export async function inspect(event) {
   ]);
   const why = (denial ?? approval ?? raise)?.reason;
   const list = facts({
-    What: changes?.map(changeWords).join("\n") || what, When: new Date(event.at).toLocaleString(), Why: why && sentence(why), "To allow it": denial?.hint,
+    What: changes?.map(changeWords).join("\n") || what, When: new Date(event.at).toLocaleString(), Why: why && sentence(why), "Next step": denial?.hint,
     Entry: entry && `${entry.id}, now ${entry.state}`,
     Refunded: entry && some(entry.refunded) && `${entry.refunded}, which leaves ${minus(entry.amount, entry.refunded ?? "0")} ${entry.currency ?? ""}`,
     Approval: approval?.id, Ends: raise && moment(raise.expires), Whose: whose(accounts), Project: entry?.project, Reference: entry?.reference,
