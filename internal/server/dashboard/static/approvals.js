@@ -67,5 +67,5 @@ function present(approval) {
     button.onclick = () => post(act, () => ({}), button, problem);
     return button;
   });
-  return open("Approve this payment?", [details(approval), problem], buttons);
+  return open("Approve this payment?", [details(approval)], buttons, problem);
 }

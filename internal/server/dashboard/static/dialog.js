@@ -8,11 +8,14 @@ const dialog = /** @type {HTMLDialogElement} */ (byId("dialog"));
 
 dialog.onclose = () => dialog.open || dialog.replaceChildren(); // It may have held a new token.
 
-/** Puts the focus on the title, so that a stray Enter confirms nothing. @param {string} title @param {Child[]} content @param {Child[]} [buttons] */
-export function open(title, content, buttons = []) {
+/**
+ * Puts the focus on the title, so that a stray Enter confirms nothing.
+ * @param {string} title @param {Child[]} content @param {Child[]} [buttons] @param {Child} [problem] stays in view with the buttons
+ */
+export function open(title, content, buttons = [], problem) {
   const close = el("button", { type: "button", id: "close", onclick: () => dialog.close() }, "Close");
   const heading = el("h2", { id: "dialog-title", tabIndex: -1 }, title);
-  const form = el("form", { noValidate: true }, heading, ...content, div("actions", close, ...buttons));
+  const form = el("form", { noValidate: true }, heading, ...content, div("foot lines", problem, div("actions", close, ...buttons)));
   dialog.replaceChildren(form);
   if (!dialog.open) dialog.showModal();
   heading.focus({ preventScroll: true });
@@ -32,7 +35,7 @@ export function ask(act) {
   const problem = el("div", { className: "error lines", role: "alert" });
   const submit = el("button", { id: "confirm", className: act.grave ? "primary danger" : "primary" }, act.label);
   const lead = act.details ?? (act.subject && p("", el("strong", {}, act.subject)));
-  const form = open(act.title ?? `${act.label}?`, [lead, p("muted", act.effect), ...fields.nodes, problem], [submit]);
+  const form = open(act.title ?? `${act.label}?`, [lead, p("muted", act.effect), ...fields.nodes], [submit], problem);
   if (act.fields?.[0].required) form.querySelector("input")?.focus();
   form.onsubmit = (event) => {
     event.preventDefault();
@@ -51,9 +54,8 @@ export async function post(act, read, button, problem) {
   if (button.ariaDisabled) return;
   /** @param {Child[]} content */
   const complain = (...content) => {
-    if (!problem.isConnected) open(act.title ?? act.label, [problem]); // The form was closed meanwhile, and the failure must not be missed.
+    if (!problem.isConnected) open(act.title ?? act.label, [], [], problem); // The form was closed meanwhile, and the failure must not be missed.
     problem.replaceChildren(div("lines", ...content));
-    problem.scrollIntoView({ block: "nearest" });
   };
   const doubt = act.unanswered ?? (() => [p("", "It may or may not have been done. Look in the journal before you try again.")]);
   const waiting = setTimeout(() => complain(p("", "The server has not answered yet."), ...doubt()), slow);

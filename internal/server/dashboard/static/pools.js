@@ -32,9 +32,12 @@ function standing(account, workspace, noun) {
     label: "Remove", path: `grants/${pool.id}/remove`, subject: `The ${noun} of ${accountWords(account)}`, done: `The ${noun} is removed.`, grave: true,
     effect: "Only its other limits then apply, so it may be able to spend more.",
   });
-  const rows = state.status.grants.filter((grant) => grant.account === account).flatMap(limitRows);
-  const origin = pool ? `Its ${noun} was set by ${pool.issued_by ?? "an admin"}` : rows.length ? "Limited by the config" : `No ${noun} of its own`;
-  return [item(noun === "pool" ? "Shared by all its members" : accountTitle(account), origin, [remove, set]), ...rows];
+  const others = state.status.grants.filter((grant) => grant.account === account && grant !== pool).flatMap((grant) => {
+    const rows = limitRows(grant);
+    return rows.length ? [p("limit muted small", grant.name === "config" ? "From the config:" : `From the grant “${grant.name}”:`), ...rows] : [];
+  });
+  const origin = pool ? `Its ${noun} was set by ${pool.issued_by ?? "an admin"}` : `No ${noun} is set`;
+  return [item(noun === "pool" ? "All members together" : accountTitle(account), origin, [remove, set]), ...(pool ? limitRows(pool) : []), ...others];
 }
 
 export function showPools() {
