@@ -43,7 +43,7 @@ export function showBanner(error) {
   show("notices", [
     error !== undefined && staleNotice(error),
     frozen && notice("bad", "All spending is frozen.", `Reason: ${frozen}`, !isOwner() && " · An owner can unfreeze it."),
-    off && notice("bad", "The hook is not registered, or is switched off, so tool calls are not checked.",
+    off && notice("bad", "The hook is not registered with a host, or is switched off, so its tool calls are not checked.",
       "To see how to turn it on, run ", el("code", {}, command("doctor"))),
     ...stops.map(stopNotice),
     ...limits.filter(usedUp).slice(0, 1).map(({ label, returns, note }) =>
