@@ -4,7 +4,7 @@
 //go:debug updatemaxprocs=0
 //go:debug decoratemappings=0
 
-// Command vaduno-hook is a spend firewall for AI agents: Claude Code runs it before and after every tool call.
+// Command vaduno-hook is a spend firewall for AI agents: a host, such as Claude Code, runs it before and after every tool call.
 package main
 
 import (

@@ -23,7 +23,7 @@ const (
 	// acts are the owner's commands by name. Only these are refused where it is not certain that our program runs.
 	acts = "approve reject release settle refund record reset freeze unfreeze init uninstall hydrate import hook stream observe meter notify " + groups
 
-	ourOptions = "--home -home --settings -settings --managed-settings -managed-settings --out -out --reason -reason --scope --agent --workspace --via"
+	ourOptions = "--home -home --settings -settings --managed-settings -managed-settings --out -out --reason -reason --scope --host --agent --workspace --via"
 	goOptions  = "-o -C -p -tags -ldflags -gcflags -mod -modfile -exec -overlay"
 )
 

@@ -202,7 +202,7 @@ func (r run) code() string {
 		// Code may name a host's folder and its settings file apart, and join them.
 		if strings.HasPrefix(token, ".") && !strings.Contains(token, "/") {
 			for _, p := range r.otherSettings(separator+token, true) {
-				if strings.Contains(text, filepath.Base(p.Path)) {
+				if strings.Contains(text, filepath.Base(p.Path)) && judgeSettings(p, change{}) != "" {
 					return named(p.What)
 				}
 			}
@@ -213,7 +213,7 @@ func (r run) code() string {
 			paths = append(paths, r.absolute("", "~/"+start))
 		}
 		return first(paths, func(path string) string {
-			if p, ok := r.within(path); ok {
+			if p, ok := r.within(path); ok && (!isSettings(p) || judgeSettings(p, change{}) != "") {
 				return named(p.What)
 			}
 			return ""

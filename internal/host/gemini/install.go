@@ -75,7 +75,12 @@ func switches(data []byte) (names []string) {
 	if enabled := config.Member("enabled"); enabled != nil && !enabled.Is("t") {
 		names = append(names, "hooksConfig.enabled")
 	}
-	if slices.ContainsFunc(config.Member("disabled").Of('['), func(n *jsondoc.Node) bool { return n.Text() == entryName || strings.Contains(n.Text(), "$") }) {
+	// A file of higher precedence replaces all hooks with such a value.
+	if hooks := doc.Root.Member("hooks"); hooks != nil && !hooks.Is("{") {
+		names = append(names, `a "hooks" that is not an object`)
+	}
+	disabled := config.Member("disabled")
+	if slices.ContainsFunc(append(disabled.Of('['), disabled), func(n *jsondoc.Node) bool { return n.Text() == entryName || strings.Contains(n.Text(), "$") }) {
 		names = append(names, "hooksConfig.disabled")
 	}
 	return names

@@ -115,7 +115,7 @@ func (in *Installer) Diagnose(_ context.Context, t host.Target, probe func(host.
 		d.Unseen.Add(host.Note, "gap", "", "%s", gap)
 	}
 	if !in.MetersSessions {
-		d.Unmetered.Add(host.Warning, "meter", "start it with: vaduno-hook run -- "+in.Name, "%s gives a hook no way to meter its shell commands.", in.Title)
+		d.Unseen.Add(host.Note, "meter", "start it with: vaduno-hook run -- "+in.Name, "%s gives a hook no way to meter its shell commands, so no cap sees what their scripts spend.", in.Title)
 	}
 	return d
 }

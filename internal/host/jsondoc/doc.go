@@ -88,6 +88,11 @@ func splice(text []byte, from, to int, with string) []byte {
 // before gives the offset at which the white space before another offset starts. A comment is not white space.
 func (d *Doc) before(offset int) int { return len(bytes.TrimRight(d.text[:offset], space)) }
 
+// inComment reports whether text that was put at an offset would be part of a comment.
+func (d *Doc) inComment(offset int) bool {
+	return d.comments && withoutComments(append(d.text[:offset:offset], 'x'))[offset] == ' '
+}
+
 // Add puts a value last in a list, or in an object under a name that needs no escaping. It follows any comments there.
 func (d *Doc) Add(parent *Node, name string, value wire.Raw) error {
 	outer := d.margin(parent.start)
@@ -117,7 +122,7 @@ func (d *Doc) Remove(path ...*Node) error {
 	parent, n := path[len(path)-2], path[len(path)-1]
 	i, from := slices.Index(parent.Children, n), d.before(n.lead)
 	alone := from == parent.start+1 && d.before(parent.end-1) == n.end
-	if next := skip(d.text, n.end, " \t\r"); d.bare[from-1] == ' ' && d.text[next] != '\n' {
+	if next := skip(d.text, n.end, " \t\r"); d.inComment(from) && d.text[next] != '\n' {
 		from = n.lead // What follows must not end up inside the comment before it.
 	}
 	switch {

@@ -3,7 +3,6 @@
 package doctor
 
 import (
-	"cmp"
 	"context"
 	"path/filepath"
 	"slices"
@@ -32,10 +31,18 @@ type Patient struct {
 	HomeGiven bool
 }
 
+// chosen gives the host that the target is for.
+func (p Patient) chosen() host.Host {
+	h, _ := hosts.Named(p.Only)
+	return h
+}
+
 type exam struct {
 	Patient
 	host.Findings
 	homes map[string]host.Findings
+	// metering says that a host which is examined can meter its sessions.
+	metering bool
 }
 
 // Examine runs every check.
@@ -51,12 +58,11 @@ func Examine(ctx context.Context, p Patient) Report {
 	if len(homes) == 0 {
 		homes = []string{e.Home}
 	} else if e.HomeGiven && !slices.ContainsFunc(homes, func(home string) bool { return disk.Same(home, e.Home) }) {
-		chosen, _ := hosts.Named(e.Only)
-		e.Add(host.Fault, "other-home", "vaduno-hook init"+hosts.Flag(chosen)+" --home "+text.Quote(e.Home), "The hook is registered with the home %s, not %s.", homes[0], e.Home)
+		e.Add(host.Fault, "other-home", "vaduno-hook init"+hosts.Flag(e.chosen())+" --home "+text.Quote(e.Home), "The hook is registered with the home %s, not %s.", homes[0], e.Home)
 	}
 	for _, home := range homes {
 		found := e.examine(ctx, home)
-		if e.Findings = append(e.Findings, found...); !broken(found) {
+		if e.Findings = append(e.Findings, found...); !broken(found) && e.metering {
 			e.meter(ctx, home, diagnoses)
 		}
 	}
@@ -97,7 +103,7 @@ func (e *exam) diagnose(ctx context.Context) (diagnoses []host.Diagnosis, homes 
 			continue
 		}
 		t, registered := host.Target{Project: e.Project}, false
-		chosen := h.Name == cmp.Or(e.Only, hosts.Default().Name)
+		chosen := h.Name == e.chosen().Name
 		if chosen {
 			t = e.Target
 		}
@@ -110,7 +116,7 @@ func (e *exam) diagnose(ctx context.Context) (diagnoses []host.Diagnosis, homes 
 		// A file that names the hook and does not run it, as when it is broken or only observes, is a fault on any host.
 		switch {
 		case registered || len(d.Registered) > 0:
-			diagnoses = append(diagnoses, d)
+			diagnoses, e.metering = append(diagnoses, d), e.metering || h.MetersSessions
 			continue
 		case chosen:
 			fallback = append(fallback, d)
@@ -120,6 +126,7 @@ func (e *exam) diagnose(ctx context.Context) (diagnoses []host.Diagnosis, homes 
 		}
 	}
 	if diagnoses == nil {
+		e.metering = e.chosen().MetersSessions
 		return fallback, nil
 	}
 	return append(diagnoses, host.Diagnosis{Unseen: unguarded}), homes
