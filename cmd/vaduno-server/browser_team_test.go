@@ -75,7 +75,7 @@ agents = { ann = { workspace = "lab" }, bo = { workspace = "lab" }, cyrus = { wo
 	b.click(`dialog [value$="/approve"]`)
 	b.sees("#approvals", "Nothing is waiting")
 	s.want(ann, "/v1/authorize", authorization("e", "60"), "pay_")
-	b.sees("#limits", "shared with others")
+	b.sees("#limits", "898.67 left", "others share it")
 	b.looks("admin")
 	b.open("report")
 	b.set("#period", "all")

@@ -118,7 +118,6 @@ interface Limit {
   each?: string;
   bucket?: string;
   raised?: string;
-  shared?: boolean;
   dormant?: boolean;
   stopped?: boolean;
   max: string;

@@ -46,8 +46,8 @@ export function showBanner(error) {
     off && notice("bad", "The hook is not registered with a host, or is switched off, so its tool calls are not checked.",
       "To see how to turn it on, run ", el("code", {}, command("doctor"))),
     ...stops.map(stopNotice),
-    ...limits.filter(usedUp).slice(0, 1).map(({ label, returns, note }) =>
-      notice("warn", `Nothing is left of ${label}.`, note ? sentence(note) : "Payments that count in it are denied.", returns && ` Some returns ${relative(returns)}.`)),
+    ...limits.filter(usedUp).slice(0, 1).map(({ label, returns }) =>
+      notice("warn", `Nothing is left of ${label}.`, "Payments that count in it are denied.", returns && ` Some returns ${relative(returns)}.`)),
     ...circuits.map(({ service, open_until }) =>
       notice("warn", `Payments to ${service} are paused, because several failed.`, `One may be tried from ${moment(open_until)}.`)),
   ]);

@@ -1,7 +1,7 @@
 // Where each limit stands.
 import { meter } from "./charts.js";
 import { byId, div, dotted, el, p, show, span } from "./dom.js";
-import { minus, some, sum } from "./money.js";
+import { some } from "./money.js";
 import { state } from "./state.js";
 import { accountTitle, moment, relative } from "./words.js";
 
@@ -36,13 +36,12 @@ export function limitRows({ account, name }) {
 }
 
 /** @param {Limit} limit */
-function row({ label, bucket, max, raised, spent, held, remaining, returns, note, shared, stopped }) {
+function row({ label, bucket, max, raised, spent, held, remaining, returns, note }) {
   const tone = !some(remaining) ? "bad" : Number(remaining) <= Number(max) / 5 ? "warn" : "";
-  const others = shared && !stopped ? minus(max, sum(spent, held, remaining)) : "0";
   return div("limit",
     div("between", span("", bucket ? `${label}: ${bucket}` : label), el("strong", { className: tone }, `${remaining} left`)),
-    meter(Number(max), { spent: Number(spent), held: Number(held), others: Number(others) }),
-    div("key muted small", span("spent", `${spent} spent`), some(held) && span("held", `${held} held`), shared && span("others", "shared with others"),
+    meter(Number(max), { spent: Number(spent), held: Number(held) }),
+    div("key muted small", span("spent", `${spent} spent`), some(held) && span("held", `${held} held`),
       raised && span("good", `raised by ${raised}`), returns && span("", `some returns ${relative(returns)}`), note && span("", note)),
   );
 }
