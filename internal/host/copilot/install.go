@@ -20,9 +20,10 @@ var installer = hookfile.Installer{
 			{Name: "postToolUseFailure", Observed: true}, {Name: "sessionStart"},
 		},
 		Flat: true, CommandKey: "bash", TimeoutKey: "timeoutSec", Own: "{\n  \"version\": 1\n}\n",
+		Block: `{ echo '{"permissionDecision":"deny","permissionDecisionReason":"` + hookfile.Broken + `"}'; exit 2; }`,
 	},
 	Files: files, Folders: ".github", Moves: "COPILOT_HOME", Flags: "--config-dir",
-	Obstacles: obstacles, Probe: probe, Denial: denial,
+	PowerShell: true, Obstacles: obstacles, Probe: probe, Denial: denial,
 	Gaps: []string{
 		"Copilot CLI runs the tool if the hook's process is stopped for 10 minutes. A hook that crashes or is missing blocks it.",
 		"On Copilot CLI, a payment that needs a person waits in 'vaduno-hook approvals'. One that you decline at the host's own prompt stays counted until you release it.",
@@ -43,6 +44,9 @@ func files(t host.Target, getenv func(string) string) []hookfile.File {
 		{Scope: host.User, Path: filepath.Join(user, "config.json"), SwitchesOnly: true, Switches: switches},
 		{Scope: host.Project, Path: filepath.Join(project, "copilot", "settings.json"), SwitchesOnly: true, Switches: switches},
 		{Scope: host.Project, Path: filepath.Join(project, "copilot", "settings.local.json"), SwitchesOnly: true, Switches: switches},
+		// The switch in a project's settings for Claude Code reaches Copilot's own hooks too.
+		{Scope: host.Project, Path: filepath.Join(t.Project, ".claude", "settings.json"), SwitchesOnly: true, Switches: switches},
+		{Scope: host.Project, Path: filepath.Join(t.Project, ".claude", "settings.local.json"), SwitchesOnly: true, Switches: switches},
 	}
 }
 

@@ -30,7 +30,7 @@ var installer = hookfile.Installer{
 	},
 	Files: files, Folders: folder,
 	Moves: moves, JudgeStart: judgeStart,
-	Probe: probe, Denial: denial,
+	PowerShell: true, Probe: probe, Denial: denial,
 	Gaps: []string{
 		"Gemini CLI runs no hook at all in a folder that you have not trusted.",
 		"Gemini CLI runs the tool if the hook's process is stopped for 10 minutes. A hook that crashes or is missing blocks it.",

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -61,6 +62,9 @@ func (e exam) obstacles(f File, v View) (found host.Findings) {
 		for _, name := range other.switches(other.data) {
 			found.Add(host.Fault, "switched-off", "remove "+name+" from "+other.Path, "%s in %s switches off the hook in %s.", name, other.Path, f.Path)
 		}
+	}
+	if e.PowerShell && runtime.GOOS == "windows" {
+		found.Add(host.Fault, "switched-off", "run it and vaduno-hook under WSL", "On Windows, %s runs hooks in PowerShell, which cannot run the command in %s.", e.Title, f.Path)
 	}
 	if e.Obstacles != nil {
 		found = append(found, e.Obstacles(e.target, f, v)...)

@@ -73,6 +73,8 @@ type Installer struct {
 	// Obstacles, if set, finds what else keeps the host from running a registration in a file, such as trust that the user
 	// has not given. Init shows each finding and its fix. A fault counts as the hook being off.
 	Obstacles func(t host.Target, f File, v View) host.Findings
+	// PowerShell says that on Windows the host runs its hooks there, where our command line does not work.
+	PowerShell bool
 	// Probe gives an event that calls [host.ProbeTool], to be encoded as JSON. Denial is as in [host.Hook].
 	Probe  func(project string) any
 	Denial func(stdout []byte) string
