@@ -106,7 +106,7 @@ func TestAHostsNamesStayInItsFolder(t *testing.T) {
 
 func TestEveryPackageWithLogicHasTests(t *testing.T) {
 	// These only list names or embed files.
-	declarative := []string{"internal/host/hosts", "internal/host/claude/tool", "internal/server/dashboard"}
+	declarative := []string{"internal/host/claude/tool", "internal/server/dashboard"}
 	for pkg, tests := range goList(t, `{{join .TestGoFiles " "}} {{join .XTestGoFiles " "}}`) {
 		rig := strings.HasPrefix(pkg, "tools/") || strings.HasPrefix(pkg, "examples/") || strings.HasPrefix(pkg, "internal/testkit")
 		if len(tests) == 0 && !rig && !slices.Contains(declarative, pkg) {

@@ -2,6 +2,8 @@ package protect
 
 import (
 	"cmp"
+	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -62,17 +64,19 @@ func (c *check) walk(path string, hops *int) string {
 	parent := c.walk(dir, hops)
 	resolved := filepath.Join(parent, name)
 	link, made := c.links[resolved]
-	if !made {
-		link, _ = os.Readlink(resolved)
+	if c.resolved == nil {
+		c.resolved, c.missing = map[string]string{}, map[string]bool{}
+	}
+	if c.missing[resolved] = name != ".." && c.missing[parent]; !made && !c.missing[resolved] {
+		var err error
+		link, err = os.Readlink(resolved)
+		c.missing[resolved] = errors.Is(err, fs.ErrNotExist)
 	}
 	if link != "" && *hops < 40 {
 		if *hops++; !filepath.IsAbs(link) {
 			link = parent + separator + link
 		}
 		resolved = c.walk(link, hops)
-	}
-	if c.resolved == nil {
-		c.resolved = map[string]string{}
 	}
 	c.resolved[path] = resolved
 	return resolved

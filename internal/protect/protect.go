@@ -48,6 +48,7 @@ type check struct {
 	protections []host.Protection
 	places      []host.Place
 	resolved    map[string]string // paths with their links followed
+	missing     map[string]bool   // paths that do not exist, below which no link need be looked for
 	links       map[string]string // the links that the line itself makes
 	// changed says that an earlier part of the line may have changed files, so that what is on disk now proves nothing.
 	changed    bool
