@@ -185,7 +185,7 @@ func merge(matches []match) (policy.Intent, bool) {
 // effects returns the match without its price and names. It is for a pricing rule that comes after the one that set the money.
 func (m match) effects() match {
 	r := *m.Rule
-	r.OnUnknown, r.Estimate, r.Values = "", "", map[string]string{}
+	r.OnUnknown, r.Estimate, r.Unpriced, r.Values = "", "", "", map[string]string{}
 	c := &compiled{Rule: &r, order: m.order, templates: map[string]exact.Template{}}
 	for _, key := range []string{"operation", "claim", "restricted", "seller", "seller_action", "product"} {
 		if m.Has(key) {
@@ -229,7 +229,7 @@ func describe(in *policy.Intent, other policy.Intent, given func(key string) boo
 // join merges an intent for the whole call into the call's first payment, so that the payment is not counted as two calls.
 // An intent with money or names of its own is appended instead.
 func join(intents []policy.Intent, in policy.Intent) []policy.Intent {
-	if len(intents) == 0 || in.Money() || in.Merchant+in.Category+in.Rail+in.Service+in.Key+in.SellerAction != "" {
+	if len(intents) == 0 || in.Money() || in.Unpriced || in.Merchant+in.Category+in.Rail+in.Service+in.Key+in.SellerAction != "" {
 		return append(intents, in)
 	}
 	add(&intents[max(0, slices.IndexFunc(intents, policy.Intent.Money))], in)

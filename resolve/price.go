@@ -60,6 +60,13 @@ func (d *draft) price() {
 		d.Unknown = d.Deny != "" && d.Amount == 0
 		return
 	}
+	if d.match.Unpriced != "" && !d.Has(key) {
+		why = d.match.Unpriced + parenthesis(cmp.Or(d.doubt, d.repeats))
+	}
+	if d.match.Unpriced != "" && d.match.Estimate == "" && d.Amount == 0 {
+		d.unpriced(why)
+		return
+	}
 	d.Unknown = true
 	if !d.Reserves() {
 		d.deny(policy.IntentResolveFailed, "%s. %s", why, next)
@@ -78,6 +85,21 @@ func (d *draft) price() {
 	if mustAsk || d.OnUnknown == "ask" {
 		d.ask("%s", why)
 	}
+}
+
+// unpriced records a bill of unknown size. It reserves nothing, since an invented sum would use up the caps.
+func (d *draft) unpriced(why string) {
+	d.Intent.Unpriced, d.Currency, d.Minor = true, "", false
+	if d.OnUnknown == "ask" {
+		d.ask("%s. Its price is unknown, so no cap counts it", why)
+	}
+}
+
+func parenthesis(remark string) string {
+	if remark == "" {
+		return ""
+	}
+	return " (" + remark + ")"
 }
 
 // quoting is the advice on variables in a shell line. The two forms differ because curl does not take --name=value.
@@ -116,7 +138,13 @@ func dearer(a policy.Intent, m match) policy.Intent {
 		}
 	}
 	a.Key, a.Unknown = cmp.Or(a.Key, b.Key), a.Unknown || b.Unknown
-	if a.Currency == b.Currency && a.Minor == b.Minor {
+	if a.Unpriced && b.Money() {
+		a.Currency, a.Minor = b.Currency, b.Minor
+	}
+	if a.Unpriced != b.Unpriced { // The call is priced, but may cost more than that.
+		a.Unpriced, a.Unknown = false, true
+	}
+	if b.Unpriced || a.Currency == b.Currency && a.Minor == b.Minor {
 		a.Amount, a.Estimate = max(a.Amount, b.Amount), max(a.Estimate, b.Estimate)
 	} else if a.Unknown = true; a.Deny == "" {
 		a.Deny = policy.IntentResolveFailed

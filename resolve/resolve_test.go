@@ -54,6 +54,7 @@ func answer(intents []policy.Intent) string {
 			}
 		}
 		say(in.Ask != "", "ask")
+		say(in.Unpriced, "unpriced")
 		say(in.Unknown, "unknown")
 		say(in.Unknown && in.Amount != 0, "from")
 		say(in.Amount != 0, in.Amount.In(in.Currency))

@@ -186,7 +186,7 @@ func (e *evaluation) limit(l Limit, m Meter) {
 }
 
 func (e *evaluation) purchase(worth Amount, priced bool) {
-	if e.in.Money() {
+	if e.in.Money() || e.in.Unpriced {
 		e.list(checkCategory, "category", e.p.Categories, e.in.Category, sameName, CategoryBlocked, CategoryNotAllowed)
 		e.list(checkMerchant, "merchant", e.p.Merchants, e.in.Merchant, coversMerchant, MerchantBlocked, MerchantNotAllowed)
 		e.list(checkRail, "rail", e.p.Rails, e.in.Rail, sameName, RailBlocked, RailNotAllowed)

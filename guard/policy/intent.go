@@ -23,6 +23,9 @@ type Intent struct {
 	// reserves Estimate, or else the lowest per-transaction cap, and never less than Amount.
 	Unknown  bool   `json:"unknown,omitzero"`
 	Estimate Amount `json:"estimate,omitzero"`
+	// Unpriced says that the call creates a bill for which nothing is reserved, because nobody knows its size. Reports
+	// count such calls, and the lists of merchants, categories and rails apply to them.
+	Unpriced bool `json:"unpriced,omitzero"`
 	// Charged is what the tool's response says was charged, in Currency. It may raise what was held,
 	// and lowers it only with TrustCharged.
 	Charged      Amount `json:"charged,omitzero"`

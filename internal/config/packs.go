@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/vaduno/vaduno-hook/internal/config/tomldoc"
 	"github.com/vaduno/vaduno-hook/internal/fault"
 	"github.com/vaduno/vaduno-hook/internal/rules"
 	"github.com/vaduno/vaduno-hook/internal/text"
@@ -56,6 +57,15 @@ func (c *Config) Packs(names ...string) (found []Pack, err error) {
 		found = append(found, p)
 	}
 	return found, nil
+}
+
+// PacksOff gives the packs of the default set that the config neither has on nor leaves out by name.
+func (c *Config) PacksOff() []string {
+	on, _ := c.RulesOn()
+	if root, err := tomldoc.Parse(FileName, []byte(c.source)); err == nil && root.Get("packs") != nil {
+		on = append(on, root.Get("packs").Texts()...)
+	}
+	return slices.DeleteFunc(packs.Default(), func(name string) bool { return slices.Contains(on, name) || slices.Contains(on, "-"+name) })
 }
 
 // RulesOn gives the packs that a config has on, in order, and the number of the owner's own rules.

@@ -49,10 +49,7 @@ release_refused = true   # a call that you refuse at the prompt gives its budget
 }
 
 const starterPacks = `# Built-in rules. See what they cover with: vaduno-hook packs
-packs = [
-  "stripe", "link", "paypal", "square", "coinbase", "bitroad", "vercel", "porkbun", "aws", "runpod", "twilio", "foundry",
-  "tripwire", "paid-scripts",   # these two ask about what only looks like spending
-]
+packs = ["default"]   # follows each new version. To leave one out: ["default", "-aws"]
 
 `
 

@@ -20,7 +20,7 @@ type Figures struct {
 	Refunded policy.Amount `json:"refunded"`
 	// Count is the number of payments. Each metered request is one.
 	Count int64 `json:"count"`
-	// Unpriced is the number of calls that ran after a person was asked, and for which no amount is known.
+	// Unpriced is the number of calls that ran, that may have cost money, and for which no amount is known.
 	Unpriced int64 `json:"unpriced"`
 }
 

@@ -67,7 +67,7 @@ func summarize(states []*Entry) []byte {
 			if !e.Lease.IsZero() && l.Model == "" && e.State == Held { // The unspent part of a lease stands for no request.
 				f.calls = 0
 			}
-			f.unpriced = l.Amount == 0 && (l.Unknown || l.Ask != "" && l.Currency == "")
+			f.unpriced = l.Amount == 0 && (l.Unknown || l.Unpriced || l.Ask != "" && l.Currency == "")
 			for i, text := range [textsOfLine]string{e.State, accounts, e.Project, e.Session, e.Host, l.Merchant, l.Rule, l.Category, l.Model, l.Currency} {
 				place, listed := places[text]
 				if !listed {

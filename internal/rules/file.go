@@ -106,14 +106,8 @@ func (f *File) Compile(root *node) (*Set, error) {
 		}
 		named[r.Name] = r
 	}
-	var on []string
-	for _, n := range f.packs {
-		name := n.OneOf(packs.Names()...)
-		source, ok := packs.Source(name)
-		if !ok || slices.Contains(on, name) {
-			continue
-		}
-		on = append(on, name)
+	for _, name := range f.packNames() {
+		source, _ := packs.Source(name)
 		pack, _, err := readFile("pack "+name, source)
 		if err != nil {
 			return nil, err
@@ -141,6 +135,30 @@ func (f *File) Compile(root *node) (*Set, error) {
 		r.addValued(f.valued)
 	}
 	return encode(rules)
+}
+
+// packNames gives the packs that the file has on, in order. "default" stands for the built-in set, and "-NAME" leaves one out.
+func (f *File) packNames() (on []string) {
+	var off []string
+	for _, n := range f.packs {
+		name, minus := strings.CutPrefix(n.Text(), "-")
+		names := []string{name}
+		switch _, exists := packs.Source(name); {
+		case n.Text() == "default":
+			names = packs.Default()
+		case !exists:
+			n.OneOf(append(packs.Names(), "default")...)
+			continue
+		case minus:
+			off = append(off, name)
+		}
+		for _, name := range names {
+			if !slices.Contains(on, name) {
+				on = append(on, name)
+			}
+		}
+	}
+	return slices.DeleteFunc(on, func(name string) bool { return slices.Contains(off, name) })
 }
 
 // readEstimate applies the rule's entry in [estimates]: an amount, or a table with amount and ask.

@@ -2,6 +2,7 @@
 package rules
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -41,6 +42,7 @@ type Rule struct {
 	Values    map[string]string `json:",omitzero"`
 	OnUnknown string            `json:",omitzero"`
 	Estimate  string            `json:",omitzero"`
+	Unpriced  string            `json:",omitzero"`
 	Ask       string            `json:",omitzero"`
 	Deny      string            `json:",omitzero"`
 	Free      bool              `json:",omitzero"`
@@ -119,6 +121,7 @@ func read(n *node) *Rule {
 		"when":       func(n *node) { r.When = filled(n) },
 		"on_unknown": func(n *node) { r.OnUnknown = n.OneOf("deny", "ask", "estimate") },
 		"estimate":   func(n *node) { r.Estimate = positive(n).String() },
+		"unpriced":   func(n *node) { r.Unpriced, r.OnUnknown = reason(n), cmp.Or(r.OnUnknown, "ask") },
 		"free":       &r.Free,
 		"fallback":   &r.Fallback,
 		"ask": func(n *node) {
@@ -255,6 +258,7 @@ func (r *Rule) checkKeys(n *node) {
 	refuse(r.Has("amount"), "amount_minor", "a rule has amount or amount_minor, not both")
 	refuse(!r.Prices(), "currency", "has no effect without an amount: add amount, amount_minor or on_unknown")
 	refuse(r.OnUnknown == "deny", "estimate", `is never used with on_unknown = "deny": write "ask" or "estimate" there`)
+	refuse(r.OnUnknown == "deny" || r.Deny != "", "unpriced", "a rule that denies lets nothing be billed: keep one of the two")
 	refuse(r.Deny != "", "ask", "a rule that denies never asks: keep one of the two")
 	refuse(r.Free && (len(r.Values) > 0 || r.Prices() || r.Ask != "" || r.Deny != ""), "free",
 		"a free rule only exempts calls: move the other effects to a rule after it")

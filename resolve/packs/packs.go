@@ -3,6 +3,7 @@ package packs
 
 import (
 	"embed"
+	"slices"
 	"strings"
 )
 
@@ -17,6 +18,12 @@ func Names() []string {
 		names[i] = strings.TrimSuffix(entry.Name(), ".toml")
 	}
 	return names
+}
+
+// Default lists the packs that a new home has on: all that look for spending. Those that only suspect it come last.
+func Default() []string {
+	last := []string{"tripwire", "paid-scripts"}
+	return append(slices.DeleteFunc(Names(), func(name string) bool { return name == "operations" || slices.Contains(last, name) }), last...)
 }
 
 // Source gives the TOML text of a pack, and reports whether there is one of that name.

@@ -45,9 +45,19 @@ func (e *exam) home(ctx context.Context, home string) {
 	if eng.Invalid == nil && !eng.Config.RequireHydration {
 		e.Add(host.Warning, "unprotected", "remove require_hydration = false from "+path, "Deleting the ledger would reset every cap.")
 	}
+	if eng.Invalid == nil {
+		e.packs(eng.Config.PacksOff(), path)
+	}
 	e.ledger(ctx, eng)
 	e.modes(home)
 	e.observed(filepath.Join(home, observe.FileName))
+}
+
+func (e *exam) packs(off []string, path string) {
+	if len(off) > 0 {
+		e.Add(host.Warning, "packs", `write packs = ["default"] in `+path+`, and add "-NAME" for each that you do not want`,
+			"These packs are off, so the spending that they know goes unseen: %s.", strings.Join(off, ", "))
+	}
 }
 
 // split gives an error's text on one line, and its hint.

@@ -44,9 +44,12 @@ func TestStaleHoldsAndKeptSettlementsAreFound(t *testing.T) {
 		}
 	}
 	want("stale-holds", false)
+	want("packs", false)
 	holdSince("old", 2*staleAfter)
 	want("stale-holds", true)
 	want("kept-settlements", false)
 	must(inbox.Inbox(home).Keep(map[string]any{}, time.Now()))
 	want("kept-settlements", true)
+	must(os.WriteFile(filepath.Join(home, config.FileName), []byte("version = 1\npacks = ['stripe']"), 0o600))
+	want("packs", true)
 }
