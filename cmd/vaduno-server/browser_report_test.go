@@ -87,4 +87,12 @@ agents.scout = {}
 	b.sees("#report-total", "3060.30 USD")
 	h.pay("live", "4", "")
 	b.sees("#report-detail", "3060.30 spent and 4.00 held")
+
+	// Currencies are never added together.
+	h.run("vaduno-hook", "record", "--amount", "7", "--currency", "EUR", "--merchant", "euro.example")
+	b.sees("#report-detail", "also 7.00 EUR")
+	b.sees("#report-total", "3064.30 USD")
+	b.set("#report-currency", "EUR")
+	b.sees("#report-total", "7.00 EUR")
+	b.counts("#report-rows .row", 1)
 }

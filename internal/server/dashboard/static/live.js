@@ -1,5 +1,5 @@
 // Decides when the page reads the server again.
-import { api } from "./client.js";
+import { api, Failure } from "./client.js";
 import { state } from "./state.js";
 
 let resting = new AbortController();
@@ -14,6 +14,17 @@ const sleep = (milliseconds, signal) => new Promise((resume) => {
   setTimeout(resume, milliseconds);
 });
 
+let watchdog = 0;
+
+/** What to do if the next refresh is late. @type {(() => void) | undefined} */
+let late;
+
+/** Sets a deadline for the next refresh. The timeout of a request is not enough, since waking starts a new request. @param {number} milliseconds */
+function expectRefreshWithin(milliseconds) {
+  clearTimeout(watchdog);
+  watchdog = setTimeout(() => document.hidden || late?.(), milliseconds);
+}
+
 /**
  * Refreshes whenever the ledger or the config changes, and at least every few seconds.
  * @param {() => Promise<void>} refresh @param {(error: unknown) => boolean} failed tells whether to go on trying
@@ -25,10 +36,13 @@ export async function follow(refresh, failed) {
     const pause = sleep(1000, signal); // A busy ledger is redrawn once a second.
     try {
       await refresh();
+      late = () => failed(new Failure(0, "The server does not answer."));
+      expectRefreshWithin(13_000);
       // A browser has only six connections to a server, so a tab in the background keeps none waiting.
       if (document.hidden) await sleep(10_000, signal);
       else await api(`events?after=${state.head}&limit=0&wait`, undefined, { signal }).catch((error) => signal.aborted || Promise.reject(error));
     } catch (error) {
+      late = undefined;
       if (!failed(error)) return;
     }
     await pause;
@@ -54,5 +68,9 @@ export function paced(read) {
   };
 }
 
-document.addEventListener("visibilitychange", () => document.hidden || wake());
+document.addEventListener("visibilitychange", () => {
+  if (document.hidden) return;
+  expectRefreshWithin(4000); // A phone that wakes up may be showing a page from hours ago.
+  wake();
+});
 addEventListener("online", wake);
