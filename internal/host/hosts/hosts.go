@@ -11,8 +11,10 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/fault"
 	"github.com/vaduno/vaduno-hook/internal/host"
 	"github.com/vaduno/vaduno-hook/internal/host/claude"
+	"github.com/vaduno/vaduno-hook/internal/host/codex"
 	"github.com/vaduno/vaduno-hook/internal/host/copilot"
 	"github.com/vaduno/vaduno-hook/internal/host/gemini"
+	"github.com/vaduno/vaduno-hook/internal/host/opencode"
 	"github.com/vaduno/vaduno-hook/internal/host/stream"
 )
 
@@ -20,7 +22,9 @@ import (
 func All() []host.Host {
 	return []host.Host{
 		claude.Host(),
+		codex.Host(),
 		gemini.Host(),
+		opencode.Host(),
 		copilot.Host(),
 		stream.Host(),
 	}

@@ -1,0 +1,140 @@
+package codex
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/vaduno/vaduno-hook/internal/host"
+	"github.com/vaduno/vaduno-hook/internal/host/hookfile"
+	"github.com/vaduno/vaduno-hook/internal/host/jsondoc"
+	"github.com/vaduno/vaduno-hook/internal/text"
+	"github.com/vaduno/vaduno-hook/internal/wire"
+)
+
+const review = "start codex, type /hooks, and trust the entries that run vaduno-hook"
+
+// identity is how the host knows one of our entries. It runs the entry only while the user's config has the hash under
+// the key, in hooks.state. The key holds the entry's position, so moving an entry loses its trust as changing it does.
+type identity struct{ event, key, hash string }
+
+func identities(path string, data []byte) (found []identity) {
+	doc, err := jsondoc.Read(data, false)
+	if err != nil {
+		return nil
+	}
+	for _, e := range layout.Entries(doc.Root, hookfile.Ours) {
+		label := strings.Join(text.Words(e.Event.Name), "_")
+		key := fmt.Sprintf("%s:%s:%d:%d", path, label, slices.Index(e.Event.Children, e.Group), slices.Index(e.Group.Member("hooks").Children, e.Hook))
+		found = append(found, identity{e.Event.Name, key, hash(label, e)})
+	}
+	return found
+}
+
+// hash is over the entry as compact JSON, with its defaults filled in and its keys in order.
+func hash(label string, e hookfile.Entry) string {
+	optional := func(name string, value *jsondoc.Node) string {
+		if !value.Is(`"`) {
+			return ""
+		}
+		return string(wire.AppendString([]byte(`,"`+name+`":`), value.Text()))
+	}
+	seconds := 600
+	if timeout := e.Hook.Member("timeout"); timeout != nil {
+		seconds = max(int(timeout.Number()), 1)
+	}
+	return fmt.Sprintf("sha256:%x", sha256.Sum256(fmt.Appendf(nil, `{"event_name":"%s","hooks":[{"async":%t%s%s,"timeout":%d,"type":"command"}]%s}`,
+		label, e.Hook.Member("async").Is("t"), optional("command", e.Hook.Member("command")), optional("statusMessage", e.Hook.Member("statusMessage")),
+		seconds, optional("matcher", e.Group.Member("matcher")))))
+}
+
+// standing is what a user's config says about an entry.
+type standing int
+
+const (
+	trusted standing = iota
+	untrusted
+	stale
+	disabled
+)
+
+func (id identity) standing(config setting) standing {
+	switch state := config.at("hooks", "state", id.key); {
+	case state.at("enabled").is(false):
+		return disabled
+	case !state.at("trusted_hash").exists():
+		return untrusted
+	case state.at("trusted_hash").text() != id.hash:
+		return stale
+	}
+	return trusted
+}
+
+// registered gives our entries in a file on disk. The host follows the links in $CODEX_HOME before it makes a key.
+func registered(path string) []identity {
+	data, _ := hookfile.Content(path) // A missing file has none.
+	if dir := os.Getenv(homeVariable); dir != "" && filepath.Dir(path) == filepath.Clean(dir) {
+		if dir, err := filepath.EvalSymlinks(dir); err == nil {
+			path = filepath.Join(dir, filepath.Base(path))
+		}
+	}
+	return identities(path, data)
+}
+
+// trustsProject reports whether the host reads a project's own files. The nearest folder with a setting decides,
+// up to the top of the repository.
+func trustsProject(config setting, dir string) bool {
+	for ; ; dir = filepath.Dir(dir) {
+		if level := config.at("projects", dir, "trust_level"); level.exists() {
+			return level.text() == "trusted"
+		}
+		if _, err := os.Lstat(filepath.Join(dir, ".git")); err == nil || dir == filepath.Dir(dir) {
+			return false
+		}
+	}
+}
+
+func obstacles(t host.Target, f hookfile.File, _ hookfile.View) (found host.Findings) {
+	profiles, _ := os.ReadDir(userDir(os.Getenv))
+	for _, profile := range profiles {
+		if name, is := strings.CutSuffix(profile.Name(), profileSuffix); is {
+			path := filepath.Join(userDir(os.Getenv), profile.Name())
+			if data, _ := hookfile.Content(path); switches(data) != nil {
+				found.Add(host.Warning, "switched-off", "remove "+switches(data)[0]+" from "+path, "Codex runs no hook when it is started with --profile %s.", name)
+			}
+		}
+	}
+	if f.Scope == host.Managed { // The host trusts an administrator's hooks.
+		return found
+	}
+	if load(requirements(t)).at("allow_managed_hooks_only").is(true) {
+		found.Add(host.Fault, "switched-off", "have an administrator run: vaduno-hook init --host codex --scope managed",
+			"allow_managed_hooks_only in %s makes Codex skip %s.", requirements(t), f.Path)
+	}
+	config := load(userConfig())
+	if f.Scope == host.Project && !trustsProject(config, t.Project) {
+		found.Add(host.Fault, "trust", "start codex in that folder, and trust it when asked", "Codex silently skips %s, because you have not trusted the folder %s.", f.Path, t.Project)
+	}
+	var events [disabled + 1][]string
+	for _, id := range registered(f.Path) {
+		s := id.standing(config)
+		events[s] = append(events[s], id.event)
+	}
+	for s, why := range [...]string{untrusted: "you have not trusted it yet", stale: "it has changed or moved since you trusted it", disabled: "it is disabled in " + userConfig()} {
+		if why == "" || events[s] == nil {
+			continue
+		}
+		level, fix := host.Fault, review
+		if slices.Equal(events[s], []string{sessionStart}) {
+			level = host.Warning
+		}
+		if standing(s) == disabled {
+			fix = "start codex, type /hooks, and enable the entries that run vaduno-hook"
+		}
+		found.Add(level, "trust", fix, "Codex silently skips the hook in %s (%s), because %s.", f.Path, strings.Join(events[s], ", "), why)
+	}
+	return found
+}

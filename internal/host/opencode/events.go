@@ -1,0 +1,155 @@
+// Package opencode is the adapter for OpenCode. That host runs no commands as hooks, so plugin.js sends the events:
+//
+//	{"event": NAME, "directory": PROJECT, "session": ID, "input": …, "output": …}
+//
+// where input and output are the arguments of the host's callback. The plugin lets a tool run only on {"decision": "pass"}.
+package opencode
+
+import (
+	"cmp"
+	"errors"
+	"io"
+	"path/filepath"
+	"strings"
+
+	"github.com/vaduno/vaduno-hook/guard"
+	"github.com/vaduno/vaduno-hook/internal/host"
+	"github.com/vaduno/vaduno-hook/internal/meter/link"
+	"github.com/vaduno/vaduno-hook/internal/wire"
+	"github.com/vaduno/vaduno-hook/resolve"
+)
+
+const (
+	before, after = "tool.execute.before", "tool.execute.after"
+	// The plugin makes these two up, for a tool that throws and for a session's first use.
+	failure, sessionStart = "tool.execute.error", "session.start"
+)
+
+// Host gives the adapter.
+func Host() host.Host { return installer.Host(events{}) }
+
+type events struct{}
+
+func (events) Decode(data []byte) (host.Event, error) {
+	var e host.Event
+	e.Unattended = true // A plugin has no way to ask.
+	var input, output []byte
+	var session string
+	err := host.Fields(data, map[string]any{"event": &e.Ref, "directory": &e.Dir, "session": &session, "input": &input, "output": &output})
+	err = cmp.Or(err, members(input, map[string]any{"tool": &e.Tool, "sessionID": &e.Session, "callID": &e.ID, "args": &e.Input}))
+	if e.Project = e.Dir; session != "" && session != e.Session {
+		e.Session, e.ID = session, e.Session+"/"+e.ID // Some models number their calls anew for each subagent.
+	}
+	if e.Ref == "" && err == nil { // These are a callback's bare arguments. Only after a tool are the tool's own in the input.
+		if e.Ref = before; e.Input != nil {
+			e.Ref = after
+		}
+	}
+	switch e.Ref {
+	case before:
+		err = cmp.Or(err, members(output, map[string]any{"args": &e.Input}))
+	case after:
+		e.Phase, e.Outcome = host.After, guard.Executed
+	case failure:
+		e.Phase, e.Outcome = host.After, guard.Failed
+		err = cmp.Or(err, members(output, map[string]any{"args": &e.Input}))
+	case sessionStart:
+		e.Phase, e.SessionShell = host.SessionStart, new(sessionShell)
+		return e, err
+	default:
+		err = cmp.Or(err, errors.New("the payload has no event of OpenCode's plugin"))
+	}
+	if e.Tool == "" {
+		return e, cmp.Or(err, errors.New("the payload has no input.tool"))
+	}
+	if err = cmp.Or(err, classify(&e)); e.Ref == after {
+		readResult(&e, output)
+	}
+	return e, err
+}
+
+// members is [host.Fields] for an object that may be missing.
+func members(object []byte, targets map[string]any) error {
+	if object == nil {
+		return nil
+	}
+	return host.Fields(object, targets)
+}
+
+func classify(e *host.Event) error {
+	switch e.Tool {
+	case "bash", "shell":
+		var dir string
+		e.Kind, e.SessionShell = resolve.KindShell, new(sessionShell)
+		if err := members(e.Input, map[string]any{"command": &e.Line, "workdir": &dir}); err != nil || e.Line == "" {
+			return cmp.Or(err, errors.New("a shell call needs its line in args.command"))
+		}
+		if e.Dir = filepath.Join(e.Dir, dir); filepath.IsAbs(dir) {
+			e.Dir = dir
+		}
+	case "write", "edit", "multiedit", "patch", "apply_patch":
+		e.Kind = resolve.KindWrite
+	case "read", "glob", "grep", "list", "lsp", "webfetch", "websearch", "codesearch", "list_mcp_resources", "list_mcp_resource_templates", "read_mcp_resource":
+		e.Kind = resolve.KindRead
+	case "task", "batch", "execute", // The calls that these three make have events of their own.
+		"todowrite", "todoread", "skill", "question", "plan_enter", "plan_exit", "invalid", host.ProbeTool:
+		e.Kind = resolve.KindOther
+	default:
+		name := e.Tool
+		if !strings.Contains(name, "_") {
+			return host.Classify(&e.Call.Call, "", resolve.KindCustom)
+		}
+		e.NameMCP(name, "_")
+		e.Readings = append(e.Readings, name) // Nothing tells an MCP tool from one of the user's own.
+	}
+	return nil
+}
+
+// readResult takes the tool's own output. An MCP tool's is its result as the server gave it.
+func readResult(e *host.Event, output []byte) {
+	var metadata, exit, isError []byte
+	_ = members(output, map[string]any{"output": &e.Response, "metadata": &metadata, "isError": &isError}) // The call has run, whatever it answered.
+	_ = members(metadata, map[string]any{"exit": &exit})
+	if e.Response == nil {
+		e.Response = output
+	}
+	if string(isError) == "true" || e.Kind == resolve.KindShell && string(exit) != "0" { // A command that was stopped has no code.
+		e.Outcome = guard.Failed
+	}
+}
+
+// sessionShell keeps a session's variables for the reply. The plugin then sets them for each command.
+type sessionShell struct{ layers []layer }
+
+type layer struct {
+	While     string          `json:"while"`
+	Variables []link.Variable `json:"variables"`
+}
+
+func (s *sessionShell) Export(layers ...host.Layer) error {
+	s.layers = nil
+	for _, l := range layers {
+		s.layers = append(s.layers, layer(l))
+	}
+	return nil
+}
+
+func (*sessionShell) Sandbox() string { return "" }
+
+func (events) Encode(e host.Event, a host.Answer, stdout, _ io.Writer) int {
+	var reply host.Reply
+	notice := a.Notice()
+	if why := a.Refusal(); why != "" && e.Phase == host.Before {
+		reply = reply.Text("decision", "deny").Text("reason", why)
+	} else {
+		reply, notice = reply.Text("decision", "pass"), cmp.Or(notice, why)
+	}
+	if s, _ := e.SessionShell.(*sessionShell); s != nil && s.layers != nil {
+		layers, _ := wire.Encode(s.layers) // They hold only strings.
+		reply = append(append(reply, `,"layers":`...), layers...)
+	}
+	return reply.Text("context", a.Context).Text("message", notice).Write(stdout)
+}
+
+// NeverRan proves nothing, because the host's events name no transcript.
+func (events) NeverRan(string, []string) []string { return nil }
