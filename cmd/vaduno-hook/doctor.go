@@ -19,7 +19,7 @@ func doctorCommand() *cli.Command {
 		Name:  "doctor",
 		Usage: "prove that the hook is switched on for this folder, and say how to fix what is wrong",
 		Flags: []cli.Flag{
-			textFlag("settings", "one more settings `FILE`, as Claude Code's own --settings"),
+			textFlag("settings", "one more settings `FILE` of that host, as Claude Code's own --settings"),
 			textFlag("host", "examine only the host of this `NAME` (default: every host that has the hook)"),
 			managedFlag(), programFlag(), command.JSONFlag(),
 		},

@@ -51,7 +51,7 @@ func (p *pairing) update(change func([]openCall) []openCall) {
 	if err != nil {
 		return
 	}
-	defer lock.Close()
+	defer lock.Close() //nolint:errcheck // nothing is written to it
 	if disk.Lock(lock, true) != nil {
 		return
 	}
@@ -71,7 +71,7 @@ func (p *pairing) Authorize(ctx context.Context, req guard.Request) guard.Decisi
 	p.update(func(open []openCall) []openCall {
 		for i, c := range open {
 			if c.Digest == req.Digest && c.After == nil && !slices.Contains(c.Before, req.Via) && time.Since(c.At).Abs() < joinWithin {
-				req.ID, open[i].Before = c.ID, append(c.Before, req.Via)
+				req.ID, open[i].Before = c.ID, append(open[i].Before, req.Via)
 				return open
 			}
 		}

@@ -95,3 +95,18 @@ func TestAPatchIsJudgedFileByFile(t *testing.T) {
 		m.want(denied, m.call("Bash", object{"command": "apply_patch <<'END'\n" + patch + "END"}))
 	}
 }
+
+func TestAnotherHostCannotLeaveOutClaudeCodesPluginOrScope(t *testing.T) {
+	m := newMachine(t)
+	m.Host, m.Via = "gemini", "gemini-user"
+	m.write(".claude/settings.json", `{"enabledPlugins": {"vaduno-hook@market": true}}`)
+	m.write(".claude/plugins/cache/market/vaduno-hook/1/vaduno-hook.sh", "")
+	for line, denied := range map[string]bool{
+		"claude plugin disable --all": true, "rm -r ~/.claude/plugins/cache/market/vaduno-hook": true, "rm -r ~/.claude/plugins": true,
+		"rm -r ~/.claude/plugins/cache/other": false, "claude --setting-sources user": false,
+	} {
+		m.want(denied, m.call("Bash", object{"command": line}))
+	}
+	m.register("project/.claude/settings.json", "project")
+	m.want(true, m.call("Bash", object{"command": "claude --setting-sources user"}))
+}

@@ -30,6 +30,31 @@ func (p protection) sources() settings.Sources {
 	return s
 }
 
+// foreign reports whether the call comes from another host, so that Via says nothing about Claude Code's registration.
+func (p protection) foreign() bool { return p.Host != "" && !text.Among(p.Host, "claude stream") }
+
+// registeredIn gives the scope through which Claude Code runs the hook.
+func (p protection) registeredIn() string {
+	if !p.foreign() {
+		return p.Via
+	}
+	stack := p.sources().Read()
+	for _, v := range slices.Backward(stack) {
+		if len(v.Enforcing(claude.PreToolUse)) > 0 {
+			return v.Scope
+		}
+	}
+	if _, enabled, _ := stack.Plugin(); enabled {
+		return settings.Plugin
+	}
+	return ""
+}
+
+// holdsPlugin tells our plugin, and the list of those that are installed, from the other plugins.
+func holdsPlugin(below []string, _, whole bool) bool {
+	return slices.Contains(below, settings.PluginName) || below[0] == "installed_plugins.json" || whole && len(below) == 1 && below[0] == "cache"
+}
+
 func (p protection) Places() []host.Place {
 	const transcripts, plugin = "Claude Code's transcripts, which prove what was refused", "the spend guard's plugin"
 	sources := p.sources()
@@ -40,6 +65,9 @@ func (p protection) Places() []host.Place {
 	if p.Via == settings.Plugin {
 		places = append(places, host.Place{Path: os.Getenv("CLAUDE_PLUGIN_ROOT"), What: plugin},
 			host.Place{Path: filepath.Join(sources.UserDir, "plugins", "installed_plugins.json"), What: plugin})
+	}
+	if p.foreign() {
+		places = append(places, host.Place{Path: filepath.Join(sources.UserDir, "plugins"), What: plugin, Covers: holdsPlugin})
 	}
 	if p.Metered && sources.UserDir != "" {
 		places = append(places, host.Place{Path: filepath.Join(sources.UserDir, envFiles), What: "the files that put sessions under the meter"})
@@ -113,6 +141,7 @@ func (protection) Programs() string { return "claude claude-code" }
 
 // JudgeStart refuses a start that would leave the hook out, and the removal of the plugin.
 func (p protection) JudgeStart(s host.Start) string {
+	p.Via = p.registeredIn()
 	a := shell.ReadArgs(s.Args, "--setting-sources --settings --scope -s")
 	if text.Among(a.Operand(0), "plugin plugins") && slices.ContainsFunc(a.Rest(), func(w shell.Word) bool { return text.Among(w.Text, "disable uninstall remove rm") }) &&
 		(p.Via == settings.Plugin && a.Has("--all -a") || slices.ContainsFunc(a.Operands, func(w shell.Word) bool { return strings.HasPrefix(w.Text, "vaduno") })) {
