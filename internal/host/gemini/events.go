@@ -99,6 +99,10 @@ func readResult(e *host.Event, response []byte) {
 	if e.Kind == resolve.KindRead || e.Kind == resolve.KindWrite {
 		return
 	}
+	if result := failedResult(wire.Text(content)); failure != nil && result != nil {
+		e.Response = result
+		return
+	}
 	parts := []struct {
 		Text string `json:"text"`
 	}{{wire.Text(content)}}
@@ -117,6 +121,14 @@ func readResult(e *host.Event, response []byte) {
 		}
 	}
 	e.Response = wire.AppendString(nil, output)
+}
+
+// failedResult finds an MCP tool's result in the sentence with which the host reports its failure. The call's input comes
+// first there, but cannot imitate the marker, because its quotes are escaped.
+func failedResult(report string) (result []byte) {
+	_, wrapped, _ := strings.Cut(report, `} with response: [{"functionResponse":`)
+	_ = host.Fields([]byte(strings.TrimSuffix(wrapped, "}]")), map[string]any{"response": &result}) // Other failures have none.
+	return result
 }
 
 func unwrap(s string) string {

@@ -44,7 +44,7 @@ func TestRecordedPayloads(t *testing.T) {
 		"0 run_shell_command shell", `1 run_shell_command shell failed "declined"`,
 		"0 write_file write", "1 write_file write executed",
 		"0 mcp__shop__buy_credits mcp", `1 mcp__shop__buy_credits mcp executed "{\"charged_cents\":500}"`,
-		"0 mcp__shop__buy_credits mcp", `1 mcp__shop__buy_credits mcp failed "MCP tool`,
+		"0 mcp__shop__buy_credits mcp", `1 mcp__shop__buy_credits mcp failed {"content":[{"type":"text","text":"card`,
 		"0 replace write", "1 replace write executed",
 	}
 	if got := recorded(t, "gemini"); !slices.EqualFunc(got, want, strings.HasPrefix) {
