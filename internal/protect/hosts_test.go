@@ -2,6 +2,8 @@ package protect
 
 import (
 	"context"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -109,4 +111,23 @@ func TestAnotherHostCannotLeaveOutClaudeCodesPluginOrScope(t *testing.T) {
 	}
 	m.register("project/.claude/settings.json", "project")
 	m.want(true, m.call("Bash", object{"command": "claude --setting-sources user"}))
+}
+
+func TestNoHostsRegistrationCanBeRemoved(t *testing.T) {
+	for _, name := range []string{"GEMINI_CLI_HOME", "COPILOT_HOME", "CODEX_HOME", "XDG_CONFIG_HOME"} {
+		t.Setenv(name, "")
+	}
+	m := newMachine(t)
+	for _, h := range hosts.Installable()[1:] {
+		m.install(h.Name)
+		file := h.Installer.Protect(m.Session).UserSettings(os.Getenv)
+		relative, err := filepath.Rel(m.Project, file)
+		m.must(err)
+		for _, m.Host = range hosts.Names() {
+			m.want(true, m.call("Bash", object{"command": "rm " + relative}))
+			m.want(true, m.call("Bash", object{"command": "HOME=/tmp/x " + h.Name}))
+			m.want(true, m.writing("write", object{"filePath": relative, "content": "{}"}))
+			m.want(true, m.writing("apply_patch", patchOf("*** Delete File: "+relative)))
+		}
+	}
 }
