@@ -41,6 +41,7 @@ func outlineOf(text string, invocations []shell.Invocation) (o outline) {
 		}
 		o.loose = o.loose || inv.Code != nil || len(inv.Args) > manyArguments || !inv.Path.Known()
 		add(inv.Program, inv.Path.Guess())
+		add(inv.Suspects()...)
 		for _, w := range inv.Args {
 			add(w.Text, w.Guess())
 			o.loose = o.loose || !w.Known()

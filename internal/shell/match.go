@@ -129,7 +129,7 @@ func (c Command) matchTail(inv Invocation) (Match, bool) {
 	for i, w := range inv.tail[:inv.starts] {
 		args := inv.tail[i+1:]
 		lastGuessed := w.guess[strings.LastIndexByte(w.guess, ' ')+1:]
-		if !c.isProgram(packageName(w.Text)) && !c.isProgram(packageName(lastGuessed)) {
+		if !c.standsFor(w.Text) && !c.standsFor(lastGuessed) {
 			if _, named := c.namedIn(w.assigned()); w.Splits && named {
 				return c.suspect(args, inv.Repeats, behind(inv.Program)), true
 			}

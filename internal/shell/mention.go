@@ -55,7 +55,7 @@ const (
 // namedIn reports whether text that is run, but that we cannot parse, may hold the command. It also returns the
 // words that follow the program's name, in which amounts may be written.
 func (c Command) namedIn(text string) (args []Word, named bool) {
-	if !strings.ContainsAny(c.Words[0], "*?") && !strings.Contains(strings.ToLower(text), strings.ToLower(c.Words[0])) {
+	if !strings.ContainsAny(c.Words[0], "*?") && !occursIn(strings.ToLower(text), strings.ToLower(c.Words[0])) {
 		return nil, false
 	}
 	tokens := tokenize(text)
@@ -64,7 +64,7 @@ func (c Command) namedIn(text string) (args []Word, named bool) {
 	})
 	mentions := 0
 	for i, t := range tokens {
-		if !c.isProgram(packageName(strings.TrimLeft(t.text, "@-"))) {
+		if !c.standsFor(strings.TrimLeft(t.text, "-")) && !c.standsFor(strings.TrimLeft(t.text, "@-")) {
 			continue
 		}
 		after := tokens[i+1 : min(i+1+maxLookahead, len(tokens))]

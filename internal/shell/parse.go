@@ -98,7 +98,9 @@ func (a *analyzer) script(code Word, s scope) {
 	s.text = endComments(asBashReads(code.Text))
 	if code.computed() {
 		s = s.doubted("the shell text is computed")
-		s.holes = code.Guess()
+		if s.holes = ""; !s.guessed {
+			s.holes = code.Guess()
+		}
 	}
 	stmts, ok := a.parse(s.text)
 	s.bound = s.bound && !strings.Contains(s.text, "shift") && !strings.Contains(s.text, "set --")

@@ -18,10 +18,11 @@ type wrapper struct {
 	packaged bool   // the command is a package, perhaps with a version
 }
 
-const npxOptions = "-p --package -c --call -w --workspace --registry --cache --prefix --userconfig --node-options --loglevel"
+const npxOptions = "-p --package -c --call -w --workspace --registry --cache --prefix --userconfig --node-options --loglevel --cwd"
 
 const uvOptions = "--from --with -w --with-editable --with-requirements -p --python --project --directory --package " +
-	"--extra --group --env-file --index --index-url --spec"
+	"--extra --group --env-file --index --index-url --spec --cache-dir --config-file --color --default-index --extra-index-url " +
+	"--only-group --no-group --no-extra --exclude-newer --prerelease --resolution --link-mode --pip-args"
 
 func wrapperFor(name string) (wrapper, bool) {
 	switch name {
@@ -54,17 +55,41 @@ func wrapperFor(name string) (wrapper, bool) {
 	case "stdbuf":
 		return wrapper{valued: "-i -o -e --input --output --error"}, true
 	case "npx", "pnpx", "bunx", "npm exec", "npm x", "bun x":
-		return wrapper{valued: npxOptions, script: "-c --call", packaged: true}, true
+		return wrapper{valued: npxOptions, script: "-c --call", chdir: "--cwd", packaged: true}, true
 	case "pnpm dlx", "pnpm exec", "yarn dlx", "yarn exec":
-		return wrapper{valued: "-p --package -c --shell-mode", script: "-c --shell-mode", packaged: true}, true
-	case "uvx", "pipx run":
-		return wrapper{valued: uvOptions, packaged: true}, true
+		return wrapper{
+			valued: "-p --package -c --shell-mode -C --dir --cwd -F --filter", script: "-c --shell-mode", chdir: "-C --dir --cwd", packaged: true,
+		}, true
+	case "uvx", "uv tool run", "pipx run":
+		return wrapper{valued: uvOptions, chdir: "--directory", packaged: true}, true
 	case "uv run":
 		return wrapper{valued: uvOptions, chdir: "--directory"}, true
-	case "poetry run", "pipenv run", "pdm run", "bundle exec":
-		return wrapper{}, true
+	case "poetry run":
+		return wrapper{valued: "-C --directory -P --project", chdir: "-C --directory"}, true
+	case "conda run", "mamba run", "micromamba run":
+		return wrapper{valued: "-n --name -p --prefix -r --root-prefix --cwd", chdir: "--cwd"}, true
+	case "pipenv run", "pdm run", "bundle exec":
+		return wrapper{valued: "-p --project"}, true
 	}
 	return wrapper{}, false
+}
+
+// launcherFor finds a wrapper that is a subcommand, as in `uv --directory app run`. It gives the arguments without the
+// subcommand's words, because such programs take the same options before and after them.
+func launcherFor(name string, args []Word) (w wrapper, rest []Word, ok bool) {
+	if !text.Among(name, "npm pnpm yarn bun uv pipx poetry pipenv pdm bundle conda mamba micromamba") {
+		return wrapper{}, nil, false
+	}
+	for _, verb := range [...]string{"run", "exec", "x", "dlx", "tool run"} {
+		if w, ok = wrapperFor(name + " " + verb); !ok {
+			continue
+		}
+		after, n := skipOptions(args, w.valued), strings.Count(verb, " ")+1
+		if len(after) >= n && join(after[:n], " ").Text == verb {
+			return w, slices.Concat(args[:len(args)-len(after)], after[n:]), true
+		}
+	}
+	return wrapper{}, nil, false
 }
 
 func isShell(name string) bool {
@@ -84,7 +109,7 @@ func interpreterFor(name string) (interpreter, bool) {
 		return interpreter{"python", "-c", "-m -W -X"}, true
 	case "node", "nodejs", "tsx", "ts-node", "bun", "deno", "zx":
 		return interpreter{"javascript", "-e -p -pe --eval --print",
-			"-r --require --import --loader --env-file --input-type --tsconfig --project --config"}, true
+			"-r --require --import --loader --env-file --input-type --tsconfig --project --config --cwd"}, true
 	case "ruby":
 		return interpreter{"ruby", "-e", "-r -I -C"}, true
 	case "perl":

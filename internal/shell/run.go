@@ -29,11 +29,9 @@ func (a *analyzer) run(words []Word, s scope) {
 		a.peel(inv, w, args, s)
 		return
 	}
-	if len(args) > 0 && len(args[0].Text) <= len("exec") {
-		if w, ok := wrapperFor(name + " " + args[0].Text); ok {
-			a.peel(inv, w, args[1:], s)
-			return
-		}
+	if w, rest, ok := launcherFor(name, args); ok {
+		a.peel(inv, w, rest, s)
+		return
 	}
 	if isMeteredRun(name, args) {
 		a.meter(inv, s)
@@ -107,7 +105,9 @@ func (a *analyzer) peel(inv Invocation, w wrapper, args []Word, s scope) {
 	case len(rest) == 0:
 		a.emit(inv, s)
 		return
-	case inv.Program == "uv" && strings.HasSuffix(rest[0].Text, ".py"):
+	case inv.Program == "uv" && opts.Has("-m --module"):
+		rest = append([]Word{{Text: "python"}, {Text: "-m"}}, rest...)
+	case text.Among(inv.Program, "uv pipx pdm") && (strings.HasSuffix(rest[0].Text, ".py") || opts.Has("-s --script")):
 		rest = append([]Word{{Text: "python"}}, rest...)
 	case w.packaged && !strings.HasPrefix(rest[0].Text, ".") && !rest[0].Splits:
 		rest = append([]Word{{Text: packageName(rest[0].Text), guess: rest[0].guess}}, rest[1:]...)

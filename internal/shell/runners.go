@@ -55,6 +55,8 @@ func (a *analyzer) runner(inv Invocation, s scope) bool {
 			break
 		}
 		return false
+	case "docker", "podman", "nerdctl", "finch":
+		return a.container(inv, s)
 	case "git":
 		a.emit(inv, s)
 		a.subshell(func() { a.git(args, many()) })

@@ -29,6 +29,7 @@ func (a *analyzer) unquote(text string, s scope) {
 	text = strings.TrimPrefix(strings.TrimSpace(strings.TrimPrefix(text, "/dev/fd/")), substituted)
 	text = strings.NewReplacer("\necho -e ", "\n", "\necho ", "\n", "\nprintf %s ", "\n", "\nprintf ", "\n").Replace("\n" + text)
 	start := len(a.out)
+	s.guessed = true
 	a.once("quoted "+text, func() { a.subshell(func() { a.script(Word{Text: text}, s) }) })
 	hidden := slices.DeleteFunc(a.out[start:], func(inv Invocation) bool {
 		spelled := join(append([]Word{inv.Path}, inv.Args[:min(len(inv.Args), 1)]...), " ").Text
@@ -182,7 +183,22 @@ func (a *analyzer) interpret(inv Invocation, in interpreter, s scope) {
 	}
 	opts := readUntil(rest, in.inline+" "+in.valued, module)
 	code, rest = append(code, opts.Values(in.inline)...), opts.Operands
-	if name, ok := opts.last(module); ok {
+	if dir, ok := opts.last(map[string]string{"ruby": "-C", "bun": "--cwd"}[inv.Program]); ok {
+		defer func(before Word) { a.dir = before }(a.dir)
+		if a.chdir(dir); len(rest) > 1 && rest[0].Text == "run" {
+			rest = rest[1:]
+		}
+	}
+	name, isModule := opts.last(module)
+	if inv.Program == "deno" && len(rest) > 0 && strings.HasPrefix(rest[0].Text, "npm:") {
+		name, rest, isModule = rest[0], rest[1:], true
+	}
+	if program, ok := knownAs(name.Text); ok {
+		a.emit(inv, s) // The module may also be a file of the project's own.
+		a.run(append([]Word{{Text: program}}, rest...), s.under(inv.Program))
+		return
+	}
+	if isModule {
 		a.stranger(inv, append([]Word{name}, rest...), s)
 		return
 	}

@@ -11,16 +11,8 @@ import (
 // Sources gives the files that may hold the code which an interpreter or `go run` runs, and their language.
 // A name may hold Hole, and need not exist.
 func (inv Invocation) Sources() (language string, files []string) {
-	if inv.Program == "go" && len(inv.Args) > 0 && inv.Args[0].Text == "run" {
-		rest := skipOptions(inv.Args[1:], "-tags -ldflags -gcflags -exec -mod")
-		for i, w := range rest {
-			if strings.HasSuffix(w.Text, ".go") {
-				files = append(files, w.Text)
-			} else if i == 0 {
-				return "go", []string{path.Join(w.Text, "main.go")}
-			}
-		}
-		return "go", files
+	if inv.Program == "go" {
+		return goSources(inv.Args)
 	}
 	in, ok := interpreterFor(inv.Program)
 	if !ok {
@@ -60,6 +52,26 @@ func (inv Invocation) Sources() (language string, files []string) {
 		files = []string{script}
 	}
 	return in.language, files
+}
+
+func goSources(args []Word) (language string, files []string) {
+	before := readLeading(args, "-C")
+	if before.Operand(0) != "run" {
+		return "", nil
+	}
+	run := readLeading(before.Rest(), "-C -tags -ldflags -gcflags -exec -mod")
+	dir, _ := Args{Options: append(before.Options, run.Options...)}.last("-C")
+	for i, w := range run.Operands {
+		if !path.IsAbs(w.Text) {
+			w.Text = path.Join(dir.Text, w.Text)
+		}
+		if strings.HasSuffix(w.Text, ".go") {
+			files = append(files, w.Text)
+		} else if i == 0 {
+			return "go", []string{path.Join(w.Text, "main.go")}
+		}
+	}
+	return "go", files
 }
 
 // OnlyMentions reports whether the program is an everyday one that never runs its arguments, such as grep or mkdir.

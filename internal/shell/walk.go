@@ -36,6 +36,7 @@ type scope struct {
 
 	text     string // the shell text being walked
 	holes    string // the guess for holes in that text
+	guessed  bool   // the text is itself a guess, which says nothing of its own holes
 	stdin    *Word
 	piped    bool // stdin is another command's output
 	wrappers []string

@@ -95,18 +95,6 @@ func programName(path string) string {
 	return name
 }
 
-// packageName is the program that a package such as @scope/tool@1.2 or tool==1.2, an image or a script stands for.
-func packageName(spec string) string {
-	name := programName(spec)
-	if i := strings.IndexAny(name, "@=:["); i > 0 {
-		name = name[:i]
-	}
-	if dot := strings.LastIndexByte(name, '.'); dot > 0 && text.Among(name[dot:], ".js .mjs .cjs .ts .py .rb .sh .jar") {
-		return name[:dot]
-	}
-	return name
-}
-
 // is reports whether text is certain to fit a pattern with * and ?, whatever its holes hold.
 func is(pattern, text string) bool { return fits(pattern, text, false) }
 
