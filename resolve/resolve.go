@@ -148,7 +148,7 @@ func (res *resolution) selects(entry rules.Entry) (bool, error) {
 		if err != nil {
 			return false, errors.New(`the input of a shell call must be an object with one "command", which is text`)
 		}
-		if res.lines[source{}], err = analyze(text, res.call.Dir, res.rules.Has(rules.ByCode)); err != nil {
+		if res.lines[source{}], err = analyze(shell.LineOf(res.call.Tool, text), res.call.Dir, res.rules.Has(rules.ByCode)); err != nil {
 			return false, err
 		}
 	}

@@ -47,7 +47,7 @@ func (c *check) variables(line string) (assignments string) {
 		known = append(known, h.Variables()...)
 	}
 	for _, v := range known {
-		if (strings.Contains(line, "$"+v[0]) || strings.Contains(line, "${"+v[0])) && !strings.Contains(line, v[0]+"=") {
+		if (strings.Contains(line, "$"+v[0]) || strings.Contains(line, "${"+v[0]) || strings.Contains(line, "env:"+v[0])) && !strings.Contains(line, v[0]+"=") {
 			assignments += v[0] + "=" + text.Quote(v[1]) + "\n"
 		}
 	}

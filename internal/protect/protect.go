@@ -14,6 +14,7 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/host"
 	"github.com/vaduno/vaduno-hook/internal/host/hosts"
 	"github.com/vaduno/vaduno-hook/internal/meter/sight"
+	"github.com/vaduno/vaduno-hook/internal/shell"
 	"github.com/vaduno/vaduno-hook/resolve"
 )
 
@@ -64,7 +65,7 @@ func (c *check) call(call resolve.Call) string {
 	switch {
 	case call.Is(resolve.KindShell):
 		line, _ := call.Shell()
-		return c.line(line)
+		return c.line(shell.LineOf(call.Tool, line))
 	case call.Is(resolve.KindWrite):
 		return c.written(call.Tool, &input{raw: call.Input})
 	case call.Is(resolve.KindMCP), call.Is(resolve.KindCustom):

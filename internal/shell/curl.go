@@ -8,17 +8,6 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/text"
 )
 
-const curlValued = "-A -b -c -C -d -D -e -E -F -H -K -m -o -P -Q -r -t -T -u -U -w -x -X -y -Y -z " +
-	"--data --data-ascii --data-binary --data-raw --data-urlencode --json --form --form-string --header --request " +
-	"--request-target --url --url-query --user --upload-file --config --retry --retry-delay --retry-max-time " +
-	"--output --output-dir --write-out --dump-header --user-agent --referer --cookie --cookie-jar --max-time " +
-	"--connect-timeout --max-redirs --max-filesize --limit-rate --rate --range --continue-at --time-cond " +
-	"--proxy --proxy-user --proxy-header --noproxy --preproxy --socks4 --socks5 --socks5-hostname --resolve --connect-to " +
-	"--interface --unix-socket --abstract-unix-socket --dns-servers --doh-url --cacert --capath --cert --cert-type " +
-	"--key --key-type --pass --ciphers --pinnedpubkey --tls-max --proto --proto-default --proto-redir --netrc-file " +
-	"--oauth2-bearer --aws-sigv4 --trace --trace-ascii --stderr --speed-limit --speed-time --keepalive-time " +
-	"--parallel-max --etag-save --etag-compare --variable --expand-url --expand-data --expand-json --expand-header"
-
 // maxURLs bounds the requests of one transfer. Any further ones are represented by one that may go anywhere.
 const maxURLs = 256
 
@@ -32,9 +21,11 @@ type transfer struct {
 // A config file and a computed option may hold any option, and are not among those named.
 func (inv Invocation) Reroutes() string {
 	const options = "-x --proxy --proxy1.0 --noproxy --preproxy --socks4 --socks4a --socks5 --socks5-hostname --unix-socket --abstract-unix-socket --connect-to"
-	for _, o := range ReadArgs(inv.Args, curlValued).Options {
-		if text.Among(o.Name, options) {
-			return o.Name
+	for _, t := range readCurl(inv.Args) {
+		for _, o := range t.opts.Options {
+			if text.Among(o.Name, options) {
+				return o.Name
+			}
 		}
 	}
 	return ""
@@ -46,36 +37,18 @@ func (inv Invocation) Requests() []Request {
 		return nil
 	}
 	var out []Request
-	var t transfer
-	for args := inv.Args; len(args) > 0; {
-		if !isOption(args[0]) {
-			t.urls, args = append(t.urls, args[0]), args[1:]
-			continue
-		}
-		n := len(t.opts.Options)
-		args = t.opts.readOption(args, curlValued)
-		if (Args{Options: t.opts.Options[n:]}).Has("--next -:") {
-			out, t = t.requests(out, inv), transfer{}
-		}
+	for _, t := range readCurl(inv.Args) {
+		out = t.requests(out, inv)
 	}
-	if len(out) == 0 && len(t.urls) == 0 && t.opts.Has("-h --help -V --version") {
-		return nil
-	}
-	return t.requests(out, inv)
+	return out
 }
 
 func (t transfer) requests(out []Request, inv Invocation) []Request {
 	base := Request{Repeats: inv.Repeats, Doubt: inv.Doubt}
 	var data []string
-	var method, implied string
+	var method string
 	hidden := false // there may be options that we cannot see
 	for _, o := range t.opts.Options {
-		if name, ok := strings.CutPrefix(o.Name, "--expand-"); ok {
-			o.Name = "--" + name
-			if before, _, ok := strings.Cut(o.Value.Text, "{{"); ok {
-				o.Value.Text = before + Hole
-			}
-		}
 		arg := o.Value.Text
 		// An unquoted variable may split into more options. `-u $KEY:` is exempt, because vendors' manuals write it
 		// that way and a credential is one word in practice.
@@ -85,21 +58,20 @@ func (t transfer) requests(out []Request, inv Invocation) []Request {
 		switch o.Name {
 		case "-X", "--request":
 			method = strings.ToUpper(arg)
-		case "-I", "--head":
-			implied = "HEAD"
 		case "-T", "--upload-file":
-			implied, base.Body.Open = "PUT", true
+			base.Body.Open = true
 		case "-d", "--data", "--data-ascii", "--data-binary", "--json", "--data-raw":
-			implied = "POST"
 			if o.Name != "--data-raw" && strings.HasPrefix(arg, "@") {
 				arg = Hole
 				if isStdin(o.Value.From(1)) && inv.Stdin != nil {
 					arg = strings.TrimSpace(inv.Stdin.Text)
 				}
 			}
+			if o.Name != "--json" && len(data) > 0 {
+				data = append(data, "&")
+			}
 			data = append(data, arg)
 		case "--data-urlencode", "-F", "--form", "--form-string":
-			implied = "POST"
 			base.Body.encoded(o)
 		case "--url-query":
 			base.Query.encoded(o)
@@ -119,17 +91,26 @@ func (t transfer) requests(out []Request, inv Invocation) []Request {
 				t.urls = append(t.urls, unknown(""))
 			}
 		default:
-			// Older versions of curl accept any unambiguous prefix of a long option.
-			hidden = hidden || strings.Contains(o.Name, Hole) || strings.HasPrefix(o.Name, "--data") || strings.HasPrefix(o.Name, "--req") && o.Name != "--request-target"
+			hidden = hidden || strings.Contains(o.Name, Hole)
 		}
 	}
+	base.Headers = t.bearer(base.Headers)
 	if len(data) > 0 {
-		base.Body.data(strings.Join(data, "&"))
+		base.Body.data(strings.Join(data, ""))
 	}
-	if t.opts.Has("-G --get") && implied == "POST" {
-		implied = "GET"
+	implied, hasData := "", len(data) > 0 || t.opts.Has("--data-urlencode")
+	inQuery := hasData && t.on("-G", "--get")
+	if inQuery {
 		base.Query.addAll(base.Body)
-		base.Body = Fields{}
+		base.Body = Fields{Open: t.opts.Has("-F --form --form-string -T --upload-file")}
+	}
+	switch {
+	case t.opts.Has("-T --upload-file"):
+		implied = "PUT"
+	case t.opts.Has("-F --form --form-string"), hasData && !inQuery: // -G moves only data, never a form.
+		implied = "POST"
+	case t.on("-I", "--head"):
+		implied = "HEAD"
 	}
 	// If an address is written out, a wholly computed word more likely holds options than a second address.
 	if slices.ContainsFunc(t.urls, func(w Word) bool { return !strings.HasPrefix(w.Text, Hole) }) {
@@ -159,7 +140,7 @@ func (t transfer) requests(out []Request, inv Invocation) []Request {
 }
 
 func (t transfer) request(r Request, url Word) Request {
-	if !t.opts.Has("-g --globoff") {
+	if !t.on("-g", "--globoff") {
 		if text := withoutSets(url.Text); text != url.Text {
 			url = Word{Text: text, guess: url.guess}
 			r.Repeats = cmp.Or(r.Repeats, "curl expands the address into several")

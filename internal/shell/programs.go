@@ -122,8 +122,6 @@ func interpreterFor(name string) (interpreter, bool) {
 		return interpreter{name, "-e", ""}, true
 	case "expect":
 		return interpreter{name, "-c", ""}, true
-	case "pwsh", "powershell":
-		return interpreter{"powershell", "-c -Command -command", "-ExecutionPolicy"}, true
 	}
 	return interpreter{}, false
 }

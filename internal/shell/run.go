@@ -42,6 +42,10 @@ func (a *analyzer) run(words []Word, s scope) {
 		a.subshell(func() { a.shell(inv, s) })
 		return
 	}
+	if isPowerShell(name) {
+		a.subshell(func() { a.pwsh(inv, s) })
+		return
+	}
 	if a.runner(inv, s) {
 		return
 	}
@@ -169,7 +173,7 @@ func (a *analyzer) nestedRunner(args []Word) int {
 		program := programName(w.Text)
 		_, interprets := interpreterFor(program)
 		script := strings.HasPrefix(w.Text, "./") && (len(a.files[program]) > 0 || i > 0 && args[i-1].Text == "--")
-		if script || interprets || isShell(program) || text.Among(program, "curl ssh su eval xargs parallel watch") ||
+		if script || interprets || isShell(program) || isPowerShell(program) || text.Among(program, "curl ssh su eval xargs parallel watch") ||
 			isMeteredRun(program, args[i+1:min(len(args), i+16)]) {
 			return i
 		}

@@ -105,7 +105,13 @@ func (a *analyzer) runScript(inv Invocation, file Word, args []Word, s scope) {
 // If the file is executed directly, its first line decides the language.
 func (a *analyzer) scriptFile(file Word, args []Word, executed bool, s scope) {
 	analyse := func(code Word, s scope) {
-		if language := shebang(code.Text); executed && language != "shell" {
+		language := shebang(code.Text)
+		if isPowerShellFile(file.Text) || language == "powershell" || !executed && s.wrappers[len(s.wrappers)-1] == "pwsh" {
+			a.assign("ARGS", join(args, " "))
+			a.powerShell(code, s)
+			return
+		}
+		if executed && language != "shell" {
 			a.emit(Invocation{Script: file, Args: args, Code: &Code{Language: language, Text: code.Guess()}}, s)
 			return
 		}
@@ -160,6 +166,9 @@ func shebang(text string) string {
 	for field := range strings.FieldsSeq(line[2:]) {
 		if in, ok := interpreterFor(programName(field)); ok {
 			return in.language
+		}
+		if isPowerShell(programName(field)) {
+			return "powershell"
 		}
 		if field == "uv" {
 			return "python"

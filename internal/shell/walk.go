@@ -127,6 +127,13 @@ func (a *analyzer) emit(inv Invocation, s scope) {
 	a.out = append(a.out, inv)
 }
 
+// doubtFrom marks the invocations from a.out[start] on as doubtful.
+func (a *analyzer) doubtFrom(start int, why string) {
+	for i := start; i < len(a.out); i++ {
+		a.out[i].Doubt = cmp.Or(a.out[i].Doubt, why)
+	}
+}
+
 // subshell calls run, and then undoes any change of folder or environment that it made.
 func (a *analyzer) subshell(run func()) {
 	dir, steps := a.dir, a.steps

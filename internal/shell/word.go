@@ -89,7 +89,7 @@ func join(words []Word, sep string) Word {
 // programName drops the folder and a Windows extension.
 func programName(path string) string {
 	name := path[strings.LastIndexAny(path, `/\`)+1:]
-	if dot := len(name) - len(".exe"); dot > 0 && text.Among(strings.ToLower(name[dot:]), ".exe .cmd .bat") {
+	if dot := len(name) - len(".exe"); dot > 0 && text.Among(strings.ToLower(name[dot:]), ".exe .cmd .bat .ps1") {
 		return name[:dot]
 	}
 	return name

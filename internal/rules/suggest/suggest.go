@@ -85,7 +85,7 @@ func (f *Finder) Add(c resolve.Call) {
 		}
 		return
 	}
-	invocations, _ := shell.Analyze(line, shell.Options{}) // A line that is past the limits suggests nothing.
+	invocations, _ := shell.Analyze(shell.LineOf(c.Tool, line), shell.Options{}) // A line that is past the limits suggests nothing.
 	for _, inv := range invocations {
 		for _, request := range inv.Requests() {
 			f.addRequest(inv, request)

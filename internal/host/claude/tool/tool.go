@@ -8,7 +8,7 @@ const Shell = "Bash"
 // Kind gives the resolve.Kind of one of Claude Code's own tools, and "" for any other name.
 func Kind(name string) string {
 	switch name {
-	case Shell, "Monitor":
+	case Shell, "PowerShell", "Monitor":
 		return "shell"
 	case "Write", "Edit", "MultiEdit", "NotebookEdit":
 		return "write"
