@@ -25,17 +25,22 @@ const (
 
 // A builder gathers the parts of one word.
 type builder struct {
-	text, guess  strings.Builder
+	text, guess  strings.Builder // guess starts at the first hole
 	splits, glob bool
 	bracket      bool // an unquoted [ is open
 }
 
 func (b *builder) literal(text string) {
 	b.text.WriteString(text)
-	b.guess.WriteString(text)
+	if b.guess.Len() > 0 {
+		b.guess.WriteString(text)
+	}
 }
 
 func (b *builder) hole(guess string, splits bool) {
+	if b.guess.Len() == 0 {
+		b.guess.WriteString(b.text.String())
+	}
 	b.text.WriteString(Hole)
 	b.guess.WriteString(cmp.Or(guess, Hole))
 	b.splits = b.splits || splits
@@ -44,7 +49,7 @@ func (b *builder) hole(guess string, splits bool) {
 func (a *analyzer) finish(b *builder, s scope) Word {
 	w := Word{Text: b.text.String(), Splits: b.splits, Glob: b.glob}
 	if w.computed() {
-		w.guess = b.guess.String()
+		w.guess = cmp.Or(b.guess.String(), w.Text)
 		if s.holes != "" && strings.Contains(w.guess, Hole) && a.charge(len(s.holes)) {
 			w.guess += "\n" + s.holes
 		}
@@ -59,6 +64,11 @@ func (a *analyzer) words(list []*syntax.Word, s scope) []Word {
 	for _, w := range list {
 		if s.bound && isAllParams(w) && a.charge(wordWork*len(s.params)) {
 			out = append(out, s.params...)
+			continue
+		}
+		if lit, ok := w.Parts[0].(*syntax.Lit); ok && len(w.Parts) == 1 && !strings.ContainsAny(lit.Value, `\{*?[`) && !strings.Contains(lit.Value, Hole) {
+			a.charge(wordWork + len(lit.Value))
+			out = append(out, Word{Text: lit.Value}) // Most words are this plain.
 			continue
 		}
 		variants, ok := braces(w)

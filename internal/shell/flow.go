@@ -235,11 +235,20 @@ func (a *analyzer) remember(inv Invocation, s scope) {
 	}
 }
 
+// maxDescent is how many folders deep a run of cd commands is followed, since each one lengthens the path of every later command.
+// Past it, some of them have probably failed.
+const maxDescent = 32
+
 func (a *analyzer) chdir(to Word) {
 	if !strings.HasPrefix(to.Text, "/") && !strings.HasPrefix(to.Text, "~") && !strings.HasPrefix(to.Text, Hole) {
 		glob := to.Glob || a.dir.Glob
 		to = join([]Word{a.dir, to}, "/")
 		to.Glob = glob
+		if strings.Count(a.dir.Guess(), "/") > strings.Count(a.anchor, "/")+maxDescent {
+			to = unknown(a.anchor)
+		}
+	} else {
+		a.anchor = to.Guess()
 	}
 	// Cleaning "~/.." or a computed part followed by ".." would lose where the path starts.
 	if !strings.Contains(to.Text, "..") || !to.computed() && !strings.HasPrefix(to.Text, "~") {

@@ -2,20 +2,25 @@ package shell
 
 import (
 	"runtime"
+	"slices"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// Bounds on one analysis. Passing any of them is ErrTooComplex.
+// Bounds on one analysis. What lies past any of them is only searched for names.
 const (
 	maxDepth       = 200      // nested statements, expansions and wrappers
 	maxFrames      = 4000     // stack frames while parsing
+	maxWaiting     = 1 << 18  // statements parsed but not yet analysed
 	maxWork        = 64 << 20 // in bytes of text built; the constants below give the cost of other steps
 	wordWork       = 32
 	invocationWork = 160
 	parseWork      = 4              // for each byte parsed
 	readWork       = maxWork / 1024 // for each script asked of ReadScript
+	// Each statement of the line itself earns work by its length, so a costly one does not hide those after it.
+	creditPerByte = 256
+	maxCredit     = 4 * maxWork
 )
 
 // shallowReader stops the parser, which recurses without limit, once its stack is deep.
@@ -36,22 +41,58 @@ func (r *shallowReader) Read(p []byte) (int, error) {
 	return r.text.Read(p)
 }
 
-// parse returns the statements before the first syntax error, since a shell would run those. ok is false if there is an error.
-func (a *analyzer) parse(text string) (stmts []*syntax.Stmt, ok bool) {
-	if !a.charge(parseWork * len(text)) {
-		return nil, false
+// parse analyses the statements before the first syntax error, since a shell would run those. It reports whether there is none.
+// Each statement is analysed as soon as it is whole, so that the tree of a long line is never in memory at once.
+func (a *analyzer) parse(s scope) (ok bool) {
+	outermost := a.depth == 0
+	if !outermost && !a.charge(parseWork*len(s.text)) {
+		return false
 	}
-	r := &shallowReader{text: strings.NewReader(text)}
+	r := &shallowReader{text: strings.NewReader(s.text)}
+	analyse := func(stmt *syntax.Stmt) {
+		if outermost {
+			a.earn(stmt, len(s.text))
+		}
+		if a.stmt(stmt, s); a.spent() && (!outermost || a.credit == 0) {
+			r.text.Reset("")
+		}
+	}
+	// A heredoc's body may come after later statements, so from the first one on they wait for the end.
+	heredoc := strings.Index(s.text, "<<")
+	var waiting []*syntax.Stmt
 	ok = true
 	for stmt, err := range syntax.NewParser().StmtsSeq(r) {
-		if ok = ok && err == nil; ok {
-			stmts = append(stmts, stmt)
+		switch ok = ok && err == nil; {
+		case !ok:
+		case waiting != nil || heredoc >= 0 && int(stmt.End().Offset()) > heredoc:
+			if waiting = append(waiting, stmt); len(waiting) > maxWaiting {
+				r.tooDeep = true
+				r.text.Reset("")
+			}
+		default:
+			analyse(stmt)
 		}
+	}
+	for i, stmt := range waiting {
+		analyse(stmt)
+		waiting[i] = nil
 	}
 	if r.tooDeep {
 		a.charge(maxWork)
 	}
-	return stmts, ok
+	return ok
+}
+
+// earn gives back the work that a statement's length is worth, in a line of that size.
+func (a *analyzer) earn(stmt *syntax.Stmt, size int) {
+	end := int(stmt.End().Offset())
+	earned := max(0, min(creditPerByte*(end-int(stmt.Pos().Offset())), a.work, a.credit))
+	a.cutShort = a.cutShort || a.spent()
+	a.work, a.credit = a.work-earned, a.credit-earned
+	// Growing a long list in small steps would copy it many times, so make room for as much as the line so far suggests.
+	if n := len(a.out); n >= 1024 && cap(a.out)-n < 16 && end > 0 {
+		a.out = slices.Grow(a.out, min(int(int64(n)*int64(size-end)/int64(end))+n/4, maxWaiting))
+	}
 }
 
 // asBashReads removes what the parser and bash read differently. To bash, a carriage return neither separates words
@@ -102,13 +143,9 @@ func (a *analyzer) script(code Word, s scope) {
 			s.holes = code.Guess()
 		}
 	}
-	stmts, ok := a.parse(s.text)
 	s.bound = s.bound && !strings.Contains(s.text, "shift") && !strings.Contains(s.text, "set --")
-	if !ok {
-		s = s.doubted("the shell text does not parse")
-	}
-	a.stmts(stmts, s)
-	if !ok {
+	if start := len(a.out); !a.parse(s) {
 		a.emit(Invocation{Code: &Code{Language: "shell", Text: code.Guess()}}, s)
+		a.doubtFrom(start, "the shell text does not parse")
 	}
 }

@@ -142,7 +142,7 @@ func (a *analyzer) scriptFile(file Word, args []Word, executed bool, s scope) {
 	}
 }
 
-// read returns a script's text, or nothing for one that is missing, too long or a binary.
+// read returns a script's text, or nothing for one that is missing or a binary.
 func (a *analyzer) read(file string) string {
 	key := [2]string{a.dir.Text, file}
 	text, seen := a.scripts[key]
@@ -150,7 +150,7 @@ func (a *analyzer) read(file string) string {
 		return text
 	}
 	text, ok := a.opts.ReadScript(a.dir.Text, file)
-	if !ok || len(text) > MaxLine || strings.Contains(text, "\x00") {
+	if !ok || strings.Contains(text, "\x00") {
 		text = ""
 	}
 	put(&a.scripts, key, text)

@@ -7,16 +7,16 @@ package shell
 import (
 	"cmp"
 	"errors"
+	"maps"
+	"slices"
+	"strings"
 )
 
-// MaxLine is the size in bytes of the longest line that Analyze reads.
+// MaxLine is the size in bytes of the longest text that is followed through a variable, or read as a request's body.
 const MaxLine = 1 << 20
 
-// The only errors of Analyze.
-var (
-	ErrTooLong    = errors.New("the shell line is longer than 1 MiB")
-	ErrTooComplex = errors.New("the shell line is nested too deeply or expands too far")
-)
+// ErrTooComplex is the only error of Analyze.
+var ErrTooComplex = errors.New("the shell line is nested too deeply or expands too far, and spells words with escapes")
 
 // Options tell Analyze about the world outside the line.
 type Options struct {
@@ -76,16 +76,44 @@ type Code struct {
 }
 
 // Analyze returns every program that line may run, in the order of the text.
-// A line that does not parse gives an invocation with Code, and no error.
+// A line that does not parse, or that is past the bounds on the work, also gives an invocation with its text as Code.
+// That is an error only if a search of the text could not see its words.
 func Analyze(line string, opts Options) ([]Invocation, error) {
-	if len(line) > MaxLine {
-		return nil, ErrTooLong
-	}
-	a := analyzer{opts: opts, line: &source{text: line}, dir: Word{Text: cmp.Or(opts.Dir, ".")}}
+	a := analyzer{opts: opts, line: &source{text: line}, dir: Word{Text: cmp.Or(opts.Dir, ".")}, credit: maxCredit}
+	a.anchor = a.dir.Text
 	a.script(Word{Text: line}, scope{})
 	a.uncalled()
-	if a.spent() {
+	if !a.spent() && !a.cutShort {
+		return a.out, nil
+	}
+	if spellsWithEscapes(line) {
 		return nil, ErrTooComplex
 	}
+	a.dir = Word{Text: cmp.Or(opts.Dir, ".")}
+	a.unread(line, "")
+	for _, key := range slices.SortedFunc(maps.Keys(a.scripts), func(x, y [2]string) int { return slices.Compare(x[:], y[:]) }) {
+		a.unread(a.scripts[key], key[1])
+	}
 	return a.out, nil
+}
+
+// spellsWithEscapes reports whether a line may write a letter by its number, as in $'\x70'.
+func spellsWithEscapes(line string) bool {
+	for _, quoted := range strings.Split(line, "$'")[1:] {
+		quoted, _, _ = strings.Cut(quoted, "'")
+		if slices.ContainsFunc([]string{`\x`, `\u`, `\U`, `\1`}, func(escape string) bool { return strings.Contains(quoted, escape) }) {
+			return true
+		}
+	}
+	return false
+}
+
+// unread leaves text to be searched for names, both as it is and without the quoting that may split one.
+func (a *analyzer) unread(text, origin string) {
+	if plain := strings.NewReplacer("\\\n", "", `\`, "", `'`, "", `"`, "").Replace(text); len(plain) < len(text) {
+		text += "\n" + plain
+	}
+	if text != "" {
+		a.out = append(a.out, Invocation{Code: &Code{Language: "shell", Text: text}, Origin: origin, Dir: a.dir, line: a.line})
+	}
 }

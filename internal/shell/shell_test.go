@@ -78,28 +78,34 @@ func TestReadScript(t *testing.T) {
 	}
 }
 
-// filled repeats unit until the line is nearly as long as one may be.
+// filled repeats unit until the line is nearly 1 MiB long.
 func filled(head, unit, tail string) string {
 	return head + strings.Repeat(unit, (shell.MaxLine-100)/len(unit)) + tail
 }
 
-func TestLimits(t *testing.T) {
-	if _, err := shell.Analyze(strings.Repeat("a", shell.MaxLine+1), shell.Options{}); !errors.Is(err, shell.ErrTooLong) {
-		t.Errorf("a long line: %v", err)
-	}
+func TestPastTheLimitsALineIsSearched(t *testing.T) {
 	lines := []string{strings.Repeat("$(", 300) + strings.Repeat(")", 300)}
 	for _, unit := range []string{"(", "( ", "$(", "{ ", "${a:-", `"$(`, "if ", "eval ", "sudo ", "f() ", "<(", "$((", "time "} {
-		lines = append(lines, filled("", unit, "x"))
+		lines = append(lines, strings.Repeat(unit, 5000)+"x")
 	}
-	lines = append(lines, filled("echo $((1", "+1", "))"), filled("", "cd a;", ""))
+	lines = append(lines, "echo $((1"+strings.Repeat("+1", 5000)+"))")
 	doubling := "f0() { :; };"
 	for i := range 60 {
 		doubling += fmt.Sprintf("f%d() { f%d; f%d; };", i+1, i, i)
 	}
 	for _, line := range append(lines, doubling+"f60") {
-		if _, err := shell.Analyze(line, shell.Options{}); !errors.Is(err, shell.ErrTooComplex) {
-			t.Errorf("%.20q: %v", line, err)
+		if got := verdict(matches(t, line, shell.Options{}, "paycli send")); got != "none" {
+			t.Errorf("%.20q: got %s", line, got)
 		}
+		if got := verdict(matches(t, line+` pay\cli 's'end -a 5`, shell.Options{}, "paycli send")); got != "unknown" {
+			t.Errorf("%.20q with a payment: got %s", line, got)
+		}
+	}
+	if _, err := shell.Analyze(lines[0]+`; $'\x70'aycli send`, shell.Options{}); !errors.Is(err, shell.ErrTooComplex) {
+		t.Errorf("a name that no search would see: %v", err)
+	}
+	if got := verdict(matches(t, doubling+"f60; a=pay; ${a}cli send -a 5", shell.Options{}, "paycli send")); got != "unknown" {
+		t.Errorf("a costly statement hides the next: got %s", got)
 	}
 }
 
@@ -107,6 +113,8 @@ func TestLongLinesAreRead(t *testing.T) {
 	const pay = "\npaycli send -a 5"
 	for _, line := range []string{
 		filled("", "echo hello; ", pay),
+		filled("", "cd x; rm y\n", pay),
+		"cat >f <<EOF\n" + strings.Repeat("paycli send -a 50\n", shell.MaxLine/6) + "EOF" + pay,
 		filled("", "echo hello && ", pay),
 		filled("", "echo hello >> notes.txt\n", pay),
 		filled("", "x=$((x+1)); name=value\n", pay),

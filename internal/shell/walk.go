@@ -26,7 +26,11 @@ type analyzer struct {
 	steps      *trail // what the commands so far have done to this shell's environment
 	stepsTaken int
 
+	anchor string // the last folder that was not reached from the one before
+
 	depth, work int
+	credit      int  // the work that the line may still earn
+	cutShort    bool // the work ran out in some statement
 	recursive   bool // a script was seen to run itself
 }
 

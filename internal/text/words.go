@@ -31,9 +31,17 @@ func IsQuantity(s string) bool {
 
 // Among reports whether word is in a list separated by spaces.
 func Among(word, list string) bool {
-	for item := range strings.SplitSeq(list, " ") {
-		if item == word {
-			return word != ""
+	if word == "" || strings.Contains(word, " ") {
+		return false
+	}
+	for start := 0; start < len(list); start++ {
+		i := strings.Index(list[start:], word)
+		if i < 0 {
+			break
+		}
+		start += i
+		if end := start + len(word); (start == 0 || list[start-1] == ' ') && (end == len(list) || list[end] == ' ') {
+			return true
 		}
 	}
 	return false

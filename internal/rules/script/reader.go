@@ -2,7 +2,6 @@ package script
 
 import (
 	"bytes"
-	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -12,10 +11,10 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/shell"
 )
 
-// Bounds on what is read for one line.
+// Bounds on what is read for one line. A script past any of them is reported as unread.
 const (
-	maxFile  = shell.MaxLine
-	maxTotal = 4 * maxFile
+	maxFile  = 16 << 20
+	maxTotal = 2 * maxFile
 	maxFiles = 256
 	sniff    = 4 << 10
 )
@@ -39,22 +38,17 @@ type Reader struct {
 	// Dir is the folder in which the line starts.
 	Dir string
 
-	texts map[string]string // by path
-	shell []File
-	total int
+	texts        map[string]string // by path
+	shell        []File
+	total, files int
+	// Unread lists the scripts that were too large to read whole.
+	Unread []File
 }
 
 // Analyze is [shell.Analyze] with the line's shell scripts read from disk. It also gives the other code that runs.
 func (r *Reader) Analyze(line string) ([]shell.Invocation, []Code, error) {
 	r.texts = map[string]string{}
 	invocations, err := shell.Analyze(line, shell.Options{Dir: r.Dir, ReadScript: r.readScript})
-	if errors.Is(err, shell.ErrTooComplex) && r.shell != nil {
-		// A huge generated script must not get its line denied, so it is treated like text that does not parse.
-		invocations, err = shell.Analyze(line, shell.Options{Dir: r.Dir})
-		for _, file := range r.shell {
-			invocations = append(invocations, shell.Invocation{Code: &shell.Code{Language: "shell", Text: r.texts[file.Path]}, Origin: file.Name})
-		}
-	}
 	var codes []Code
 	for i := range invocations {
 		inv := &invocations[i]
@@ -91,7 +85,7 @@ func (r *Reader) Origin(inv *shell.Invocation) (file File, text string) {
 
 func (r *Reader) readScript(dir, name string) (string, bool) {
 	file := File{name, locate(dir, name)}
-	text := r.read(file.Path)
+	text := r.read(file)
 	if text != "" && !slices.Contains(r.shell, file) {
 		r.shell = append(r.shell, file)
 	}
@@ -119,27 +113,41 @@ func locate(dir, name string) string {
 	return path
 }
 
-// read gives the whole lines at the start of a text file, and nothing for any other file.
-func (r *Reader) read(path string) string {
-	text, seen := r.texts[path]
-	if seen || path == "" || len(r.texts) >= maxFiles || r.total >= maxTotal {
+// read gives the text of a script, and nothing for any other file.
+func (r *Reader) read(file File) string {
+	text, seen := r.texts[file.Path]
+	if seen || file.Path == "" {
 		return text
 	}
-	data, _ := disk.Head(path, sniff)
-	if len(data) == sniff && bytes.IndexByte(data, 0) < 0 {
-		data, _ = disk.Head(path, maxFile)
+	// isText tells a script from a binary. An installer is a script with an archive after it.
+	const utf16Mark = "\xff\xfe"
+	isText := func(data []byte) bool {
+		return bytes.IndexByte(data, 0) < 0 || bytes.HasPrefix(data, []byte(utf16Mark))
 	}
-	if end := bytes.LastIndexByte(data, '\n'); len(data) == maxFile && end > 0 {
-		data = data[:end]
+	data, _ := disk.Head(file.Path, sniff)
+	limit := max(min(maxFile, maxTotal-r.total), sniff)
+	if len(data) == sniff && isText(data) {
+		data, _ = disk.Head(file.Path, int64(limit)+1)
 	}
-	if end := bytes.IndexByte(data, 0); end >= 0 {
-		// An installer is a script with an archive after it.
-		if data = data[:end]; !bytes.HasPrefix(data, []byte("#!")) {
-			data = nil
-		}
+	switch {
+	case !isText(data) && bytes.HasPrefix(data, []byte("#!")):
+		text = string(data[:bytes.IndexByte(data, 0)])
+	case !isText(data) || len(data) == 0:
+	case r.files >= maxFiles:
+		r.Unread = append(r.Unread, file)
+	case bytes.HasPrefix(data, []byte(utf16Mark)):
+		text = shell.FromUTF16(data)
+	default:
+		text = string(data)
 	}
-	r.texts[path], r.total = string(bytes.TrimPrefix(data, []byte("\ufeff"))), r.total+len(data)
-	return r.texts[path]
+	if text != "" {
+		r.files++
+	}
+	if isText(data) && text != "" && len(data) > limit {
+		r.Unread, text = append(r.Unread, file), text[:strings.LastIndexByte(text, '\n')+1]
+	}
+	r.texts[file.Path], r.total = strings.TrimPrefix(text, "\ufeff"), r.total+len(text)
+	return r.texts[file.Path]
 }
 
 func (r *Reader) codeOf(inv *shell.Invocation) (codes []Code) {
@@ -177,7 +185,7 @@ func (r *Reader) find(inv *shell.Invocation, name string) (File, string) {
 	}
 	for _, dir := range dirs {
 		file := File{rest, locate(dir, rest)}
-		if text := r.read(file.Path); text != "" {
+		if text := r.read(file); text != "" {
 			return file, text
 		}
 	}
