@@ -223,7 +223,7 @@ func TestIntentsHoldNoSecrets(t *testing.T) {
 func TestLimits(t *testing.T) {
 	rules := parse(t, paycli)
 	for name, call := range map[string]Call{
-		"long line":      bash(strings.Repeat("x", 1<<20+1)),
+		"hidden words":   bash(strings.Repeat("$(", 300) + `$'\x70'aycli` + strings.Repeat(")", 300)),
 		"many payments":  bash(strings.Repeat("paycli send -a 1\n", maxIntents+1)),
 		"command twice":  {Tool: "Bash", Input: []byte(`{"command":"paycli send -a 9","command":"ls"}`)},
 		"command a list": {Tool: "Bash", Input: []byte(`{"command":["paycli","send"]}`)},

@@ -16,6 +16,9 @@ import (
 // maxFindings bounds the findings that one question names. The others are not remembered, so they ask the next time.
 const maxFindings = 12
 
+// anyAPI stands for what a script that is too large to read may call.
+const anyAPI = "a paid API"
+
 // finding is a call to an API that bills by use, which the meter will not see.
 type finding struct {
 	script.Call
@@ -53,6 +56,10 @@ func (res *resolution) tryCode(r *compiled, l *line) {
 		if f.rule = r.Name; f.file.Path == "" || !res.rules.Memory().Get(consent{f.file.Path, f.API}.key(), new(bool)) {
 			res.findings = append(res.findings, f)
 		}
+	}
+	for _, file := range l.reader.Unread {
+		runs := slices.IndexFunc(l.invocations, func(inv shell.Invocation) bool { return inv.Script.Text == file.Name })
+		note(max(runs, 0), finding{Call: script.Call{API: anyAPI}, file: file})
 	}
 	found := map[[2]string][]script.Call{} // A loop in a shell script may run one file many times.
 	for _, code := range l.codes {
@@ -104,6 +111,8 @@ func lineNaming(source string, api script.API) int {
 func (f finding) String() string {
 	who := text.Safe(text.Clip(f.file.Name, maxName))
 	switch {
+	case f.API == anyAPI:
+		return who + " is too large to read, and may call " + anyAPI
 	case f.inline && who != "":
 		who = "inline code in " + who
 	case f.inline:

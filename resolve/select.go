@@ -107,7 +107,7 @@ func (l *line) mayCall(entry rules.Entry) bool {
 		}
 		searched[code.Text] = true
 	}
-	return l.spells("curl") && hasAny(l.words, entry) &&
+	return l.reader != nil && l.reader.Unread != nil || l.spells("curl") && hasAny(l.words, entry) &&
 		slices.ContainsFunc(l.invocations, func(inv shell.Invocation) bool { return inv.Origin != "" || inv.Repeats != "" })
 }
 

@@ -206,12 +206,13 @@ func (p *psReader) web(args []psWord, s scope) {
 			continue
 		case named:
 			value = attached
+		case w.splat:
 		default:
 			name = pending
 		}
 		switch pending = ""; name {
 		case "", "uri":
-			if addressed = true; name == "" && value.Splits { // Splatting may give any parameter.
+			if addressed = true; w.splat { // Splatting may give any parameter.
 				method = unknown("")
 				add("-d", unknown(""))
 				if addresses := addressesIn(value.Guess()); len(addresses) > 0 {

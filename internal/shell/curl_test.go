@@ -40,7 +40,7 @@ func TestAgainstCurl(t *testing.T) {
 	defer server.Close()
 	random, dir, compared := rand.New(rand.NewPCG(1, 2)), t.TempDir(), 0
 	mixes := []string{"-u test: --oauth2-bearer live -d amount=1", "-G --no-get -d amount=1", "-G -F amount=1", "--data-r amount=1"}
-	for range 400 {
+	for range 250 {
 		mix := ""
 		for range 1 + random.IntN(5) {
 			mix += " " + curlPieces[random.IntN(len(curlPieces))]

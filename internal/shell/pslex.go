@@ -13,6 +13,7 @@ import (
 type psWord struct {
 	parts  []psPart
 	bare   bool // it starts with neither a quote, a variable nor a bracket
+	splat  bool // it passes a variable's content as arguments, as in @options
 	listed bool // a comma joins it to the word before
 }
 
@@ -129,7 +130,7 @@ func (l *psLexer) statements(open string, each func(psStatement)) {
 		case redirected:
 			st.redirects, redirected = append(st.redirects, l.word(false)), false
 		default:
-			w := l.word(expression || len(st.words) == 0 && strings.Contains(`$['"`, l.rest[:1]))
+			w := l.word(expression || len(st.words) == 0 && strings.Contains(`$['"-+!0123456789`, l.rest[:1]))
 			w.listed, listed = listed, false
 			st.words = append(st.words, w)
 		}
@@ -160,7 +161,7 @@ func (l *psLexer) word(expression bool) (w psWord) {
 	case w.parts != nil:
 	case l.hereString(&w), l.quoted(&w):
 	case len(l.rest) > 1 && l.rest[0] == '@' && isNameRune(rune(l.rest[1])):
-		l.rest = l.rest[1:] // Splatting passes a variable's content as arguments.
+		l.rest, w.splat = l.rest[1:], true
 		w.parts = append(w.parts, l.variable())
 	default:
 		w.bare = l.rest[0] != '$'

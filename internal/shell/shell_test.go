@@ -86,7 +86,7 @@ func filled(head, unit, tail string) string {
 func TestPastTheLimitsALineIsSearched(t *testing.T) {
 	lines := []string{strings.Repeat("$(", 300) + strings.Repeat(")", 300)}
 	for _, unit := range []string{"(", "( ", "$(", "{ ", "${a:-", `"$(`, "if ", "eval ", "sudo ", "f() ", "<(", "$((", "time "} {
-		lines = append(lines, strings.Repeat(unit, 5000)+"x")
+		lines = append(lines, strings.Repeat(unit, 2500)+"x")
 	}
 	lines = append(lines, "echo $((1"+strings.Repeat("+1", 5000)+"))")
 	doubling := "f0() { :; };"

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"runtime"
 	"slices"
 	"time"
 
@@ -53,7 +54,7 @@ func (installer) Register(ctx context.Context, t host.Target, prepare func(strin
 	if err != nil {
 		return nil, err
 	}
-	r := settings.Registration{Via: cmp.Or(scope, fmt.Sprintf("file-%.4x", sha256.Sum256([]byte(file.Path))))}
+	r := settings.Registration{Via: cmp.Or(scope, fmt.Sprintf("file-%.4x", sha256.Sum256([]byte(file.Path)))), Direct: runtime.GOOS == "windows"}
 	if r.Registration, err = prepare(scope); err != nil {
 		return nil, err
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/vaduno/vaduno-hook/internal/fault"
 	"github.com/vaduno/vaduno-hook/internal/host/jsondoc"
+	"github.com/vaduno/vaduno-hook/internal/text"
 	"github.com/vaduno/vaduno-hook/internal/wire"
 )
 
@@ -43,6 +44,19 @@ const (
 )
 
 func (j JSON) commandKey() string { return cmp.Or(j.CommandKey, "command") }
+
+// Command gives an entry's command line. For one with "args", which runs without a shell, it is the line that does the same.
+func (j JSON) Command(hook *jsondoc.Node) string {
+	command, args := hook.Member(j.commandKey()).Text(), hook.Member("args")
+	if !args.Is("[") {
+		return command
+	}
+	words := []string{text.Quote(command)}
+	for _, arg := range args.Children {
+		words = append(words, text.Quote(arg.Text()))
+	}
+	return strings.Join(words, " ")
+}
 func (j JSON) timeoutKey() string { return cmp.Or(j.TimeoutKey, "timeout") }
 
 // Entry is one hook in a file. In a flat file, Group is the Hook itself.
@@ -64,7 +78,7 @@ func (j JSON) Entries(root *jsondoc.Node, wanted func(command string) bool) (fou
 				hooks = []*jsondoc.Node{group}
 			}
 			for _, hook := range hooks {
-				if wanted(hook.Member(j.commandKey()).Text()) && events.Member(event.Name) == event {
+				if wanted(j.Command(hook)) && events.Member(event.Name) == event {
 					found = append(found, Entry{event, group, hook})
 				}
 			}
@@ -223,7 +237,7 @@ func (j JSON) Read(data []byte) (v View) {
 }
 
 func (j JSON) hookOf(e Entry) Hook {
-	h := HookOf(e.Event.Name, e.Hook.Member(j.commandKey()).Text())
+	h := HookOf(e.Event.Name, j.Command(e.Hook))
 	h.Flaw(!e.MatchesAll(), `its matcher is not "*"`)
 	h.Flaw(e.Hook.Member("type").Text() != "command", `its type is not "command"`)
 	h.Flaw(j.Name != "" && e.Hook.Member("name").Text() != j.Name, fmt.Sprintf("its name is not %q", j.Name))

@@ -75,6 +75,9 @@ func (e *exam) run(ctx context.Context, h host.Hook) (reply []byte, output strin
 	}
 	var stdout, stderr bytes.Buffer
 	cmd := exec.CommandContext(ctx, sh, "-c", h.Command)
+	if words, fallback := hookfile.Words(h.Command); runtime.GOOS == "windows" && len(words) > 0 && !fallback {
+		cmd = exec.CommandContext(ctx, words[0], words[1:]...) // Windows may have no sh, and this form needs none.
+	}
 	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = bytes.NewReader(h.Probe), &stdout, &stderr, time.Second
 	cmd.Dir, cmd.Env = e.Project, append(os.Environ(), h.Env...)
 	err := cmd.Run()

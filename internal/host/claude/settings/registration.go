@@ -36,6 +36,9 @@ type Registration struct {
 	Via string
 	// Skills adds the hookfile.Event for the shell lines inside skills. Older hosts warn about that event.
 	Skills bool
+	// Direct has the host start the program without a shell. That is for Windows, where the shell may be PowerShell,
+	// which cannot parse our line. Only "onFailure" then blocks a tool when the program is missing.
+	Direct bool
 }
 
 func (r Registration) command(e hookfile.Event) string {
@@ -44,11 +47,16 @@ func (r Registration) command(e hookfile.Event) string {
 
 func (r Registration) entry(e hookfile.Event) (wire.Raw, error) {
 	entry := struct {
-		Type      string `json:"type"`
-		Command   string `json:"command"`
-		Timeout   int    `json:"timeout"`
-		OnFailure string `json:"onFailure,omitzero"`
+		Type      string   `json:"type"`
+		Command   string   `json:"command"`
+		Args      []string `json:"args,omitzero"`
+		Timeout   int      `json:"timeout"`
+		OnFailure string   `json:"onFailure,omitzero"`
 	}{Type: "command", Command: r.command(e), Timeout: timeout}
+	if r.Direct {
+		words := hookfile.Registration{Registration: r.Registration, Via: r.Via}.Args()
+		entry.Command, entry.Args = words[0], words[1:]
+	}
 	if e.Gate && !r.Observe {
 		entry.OnFailure = "block"
 	}

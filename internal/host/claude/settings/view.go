@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -58,7 +59,9 @@ func ofPlugin(path, command string) bool {
 }
 
 func hookOf(e hookfile.Entry) hookfile.Hook {
-	h := hookfile.HookOf(e.Event.Name, e.Hook.Member("command").Text())
+	h := hookfile.HookOf(e.Event.Name, hookfile.JSON{}.Command(e.Hook))
+	// Elsewhere a shell is always there, and its "|| exit 2" also blocks on hosts that do not know "onFailure".
+	direct := runtime.GOOS == "windows" && e.Hook.Member("args").Is("[")
 	flaw := h.Flaw
 	flaw(h.Host != "" && h.Host != "claude", "it answers for another host")
 	flaw(!e.MatchesAll(), `its matcher is not "*"`)
@@ -66,6 +69,8 @@ func hookOf(e hookfile.Entry) hookfile.Hook {
 	for _, field := range e.Hook.Children {
 		switch field.Name {
 		case "type", "command", "onFailure", "statusMessage":
+		case "args":
+			flaw(!direct, `it sets "args"`)
 		case "timeout":
 			flaw(field.Number() < 5, "its timeout is shorter than the hook's own deadline of 5 s")
 		default:
@@ -73,7 +78,7 @@ func hookOf(e hookfile.Entry) hookfile.Hook {
 		}
 	}
 	if (claude.Payload{Event: h.Event}).Gates() && !h.Observer {
-		flaw(!strings.HasSuffix(strings.Join(strings.Fields(h.Command), ""), "||exit2"), `its command does not end in "|| exit 2"`)
+		flaw(!direct && !strings.HasSuffix(strings.Join(strings.Fields(h.Command), ""), "||exit2"), `its command does not end in "|| exit 2"`)
 		flaw(e.Hook.Member("onFailure").Text() != "block", `it lacks "onFailure": "block"`)
 	}
 	return h

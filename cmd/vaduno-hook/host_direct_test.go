@@ -1,0 +1,38 @@
+package main
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+
+	"github.com/vaduno/vaduno-hook/internal/host"
+	"github.com/vaduno/vaduno-hook/internal/host/claude/settings"
+	"github.com/vaduno/vaduno-hook/internal/testkit/hosttest"
+)
+
+// This is the registration that init writes on Windows.
+func TestRealHostRunsTheHookWithoutAShell(t *testing.T) {
+	hosttest.New(t) // Skips before anything is built.
+	bin := t.TempDir()
+	if out, err := exec.Command("go", "build", "-o", bin, ".").CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, out)
+	}
+	s := newShopper(t, bin)
+	s.install("--no-register")
+	file, err := settings.Open(filepath.Join(s.Home, ".claude", "settings.json"))
+	s.must(err)
+	s.must(file.Register(settings.Registration{Registration: host.Registration{Binary: s.binary, Home: s.home}, Via: settings.User, Direct: true}))
+	s.must(file.Save(false))
+	ran := func(name, line string) bool {
+		s.Run([]string{"--allowedTools", "Bash"}, hosttest.Call{Tool: "Bash", Input: map[string]any{"command": "touch " + name + line}})
+		_, err := os.Stat(filepath.Join(s.Project, name))
+		return err == nil
+	}
+	if !ran("free", "") || ran("protected", "; vaduno-hook unfreeze") {
+		t.Error("the hook is not deciding")
+	}
+	s.must(os.Rename(s.binary, s.binary+".gone"))
+	if ran("missing", "") {
+		t.Error("a tool ran although the hook's program is missing")
+	}
+}
