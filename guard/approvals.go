@@ -23,7 +23,7 @@ const defaultApprovalLifetime = policy.Span(time.Hour)
 func (t *trial) queue(reason string) (id string, denial *objection) {
 	intents := ledger.Intents(t.lines)
 	for i := range intents {
-		if intents[i].Ask = ""; t.Tool == MeterTool {
+		if intents[i].Ask, intents[i].Fingerprint = "", ""; t.Tool == MeterTool {
 			intents[i].Key = "" // An SDK makes up a new idempotency key each time that a script runs.
 		}
 	}

@@ -157,6 +157,7 @@ func (w *work) authorize(req Request) Decision {
 	}
 	t.checkRules()
 	t.checkKeys()
+	t.checkRepeats()
 	t.checkPolicies()
 	t.checkCircuits()
 	t.checkClaims()

@@ -11,6 +11,9 @@ import (
 // duplicateWindow is how long after a failed payment an identical one is suspect.
 const duplicateWindow = 10 * time.Minute
 
+// repeatWindow is how long after a payment with a fingerprint an identical one asks.
+const repeatWindow = 24 * time.Hour
+
 // isSameCall reports whether the request is a held call arriving through another registration, or one that is sent again
 // because its answer was lost.
 func (t *trial) isSameCall(first Entry) bool {
@@ -79,5 +82,26 @@ func (t *trial) checkKeys() {
 				t.raise(&objection{policy.PossibleDuplicate, reason, true})
 			}
 		}
+	}
+}
+
+// checkRepeats asks about a payment that is identical to a recent one, unless that one is known never to have run.
+func (t *trial) checkRepeats() {
+	for i, l := range t.lines {
+		if l.Fingerprint == "" {
+			continue
+		}
+		reason := ""
+		switch first, found := t.PaymentSince(l.Fingerprint, t.now.Add(-repeatWindow)); {
+		case found && !t.sees(first):
+			reason = "an identical payment was made outside this workspace in the last 24 hours"
+		case found:
+			reason = "an identical payment (" + first.ID + ", " + first.State + ") was made at " + first.At.UTC().Format(time.RFC3339)
+		case slices.ContainsFunc(t.lines[:i], func(m ledger.Line) bool { return m.Fingerprint == l.Fingerprint }):
+			reason = "this call makes an identical payment twice"
+		default:
+			continue
+		}
+		t.raise(&objection{policy.PossibleDuplicate, reason, true})
 	}
 }

@@ -55,6 +55,8 @@ type Call struct {
 	At time.Time
 	// Meter is how a shell call stands to the meter. Only vaduno-hook itself sets it; left nil, no meter sees the call.
 	Meter *sight.Meter
+
+	project string
 }
 
 // ShellCall gives a call that runs a shell line, under the name that rules have always known a shell by.

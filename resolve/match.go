@@ -49,7 +49,7 @@ type match struct {
 func (m match) sure() bool { return !m.undecided && m.doubt == "" }
 
 // knows reports whether the match stops fallback rules from applying.
-func (m match) knows() bool { return !m.Fallback && !m.Classifies() }
+func (m match) knows() bool { return !m.Fallback && !m.Classifies() && m.Once == nil }
 
 func (s *subject) add(m match) {
 	if m.When != "" {

@@ -18,10 +18,17 @@ type Request struct {
 	Response []byte
 }
 
+// sentRequest is a [Request] as the rules read it.
+type sentRequest struct {
+	shell.Request
+	body []byte
+}
+
 // ResolveRequest is [Rules.Resolve] for a request. Only the http rules apply.
 func (r *Rules) ResolveRequest(req Request) ([]policy.Intent, error) {
 	sent := shell.Sent(req.Method, req.URL, req.Header, req.Body)
 	res := resolution{call: Call{Kind: KindOther, Done: req.Response != nil, Response: req.Response}, whole: &subject{}, subjects: map[place]*subject{}}
+	res.sent = &sentRequest{sent, req.Body}
 	covers := func(pattern string) bool {
 		_, pattern, _ = strings.Cut(pattern, " ")
 		endpoint, _ := shell.ParseEndpoint(pattern) // It was validated.

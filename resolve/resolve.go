@@ -97,6 +97,7 @@ type resolution struct {
 	names    *fieldNames
 	findings []finding
 	answer   *response
+	sent     *sentRequest
 	whole    *subject
 	subjects map[place]*subject
 	lines    map[source]*line
@@ -255,9 +256,10 @@ func (res *resolution) intents() ([]policy.Intent, error) {
 	known := false
 	exempt := res.whole.exemption()
 	for _, s := range sorted(res.subjects) {
-		matches := s.applicable(exempt, false)
+		matches := res.takeOnce(s, s.applicable(exempt, false))
 		known = known || slices.ContainsFunc(matches, match.knows)
 		if in, ok := merge(classes.take(matches)); ok {
+			in.Fingerprint = res.fingerprint(s, matches, in.Key)
 			intents = append(intents, in)
 			notePayment(matches)
 		}
@@ -267,6 +269,7 @@ func (res *resolution) intents() ([]policy.Intent, error) {
 	}
 	matches := res.whole.applicable(exempt, known)
 	if in, ok := merge(classes.take(matches)); ok {
+		in.Fingerprint = res.fingerprint(res.whole, matches, in.Key)
 		intents = join(intents, in)
 		notePayment(matches)
 	}

@@ -25,10 +25,12 @@ type finding struct {
 	rule   string
 	file   script.File
 	inline bool
-	meter  sight.Verdict
+	// tool says that API names a program or a host that the line itself uses. The file is then the project's folder.
+	tool  bool
+	meter sight.Verdict
 }
 
-// consent is a script and an API that it may call.
+// consent is a script and an API that it may call, or a project and a paid tool that may run in it.
 type consent struct{ Path, API string }
 
 func (c consent) key() rules.Key { return rules.Key{"scripts", c.Path, c.API} }
@@ -38,23 +40,26 @@ func (res *resolution) askedKey() rules.Key {
 	return rules.Key{"asked", res.call.Session, res.call.ID, res.lines[source{}].text}
 }
 
+// note keeps a finding for the call's question, unless the meter will see it or a person has agreed to it before.
+func (res *resolution) note(f finding) {
+	same := func(g finding) bool { return g.API == f.API && g.file == f.file }
+	switch {
+	case f.meter.Sight == sight.Seen:
+	case res.call.Meter.Refusal(f.meter, f.API) != "":
+		res.findings = []finding{f} // No earlier consent covers this, and nothing else needs to be asked.
+	case len(res.findings) > maxFindings || slices.ContainsFunc(res.findings, same):
+	case f.file.Path == "" || !res.rules.Memory().Get(consent{f.file.Path, f.API}.key(), new(bool)):
+		res.findings = append(res.findings, f)
+	}
+}
+
 // tryCode finds the calls that a line's code makes to the APIs of a rule.
 func (res *resolution) tryCode(r *compiled, l *line) {
 	note := func(invocation int, f finding) {
 		s := res.subjects[place{invocation: invocation}]
-		exempt := res.whole.exemption() < r.order || s != nil && s.exemption() < r.order
-		same := func(g finding) bool { return g.API == f.API && g.file == f.file }
-		switch {
-		case exempt || f.meter.Sight == sight.Seen:
-			return
-		case res.call.Meter.Refusal(f.meter, f.API) != "":
-			res.findings = []finding{f} // No earlier consent covers this, and nothing else needs to be asked.
-			return
-		case len(res.findings) > maxFindings || slices.ContainsFunc(res.findings, same):
-			return
-		}
-		if f.rule = r.Name; f.file.Path == "" || !res.rules.Memory().Get(consent{f.file.Path, f.API}.key(), new(bool)) {
-			res.findings = append(res.findings, f)
+		if exempt := res.whole.exemption() < r.order || s != nil && s.exemption() < r.order; !exempt {
+			f.rule = r.Name
+			res.note(f)
 		}
 	}
 	for _, file := range l.reader.Unread {
@@ -113,6 +118,8 @@ func (f finding) String() string {
 	switch {
 	case f.API == anyAPI:
 		return who + " is too large to read, and may call " + anyAPI
+	case f.tool:
+		return "this uses " + f.API + " (a yes holds for this project)"
 	case f.inline && who != "":
 		who = "inline code in " + who
 	case f.inline:
@@ -175,6 +182,8 @@ func (res *resolution) askAboutCode(intents []policy.Intent) []policy.Intent {
 	question := fmt.Sprintf("rule %q: %s. That is billed by use, and no cap sees what it costs", res.findings[0].rule, strings.Join(words, ", and "))
 	if slices.ContainsFunc(res.findings, func(f finding) bool { return f.meter.Sight == sight.Unmetered }) {
 		question += ". To cap it, use 'vaduno-hook run --budget AMOUNT -- COMMAND', or 'vaduno-hook init --meter' for every new session"
+	} else if res.findings[0].tool {
+		question += ". The meter may not see it, even under 'vaduno-hook run --budget', so set a limit with the provider"
 	}
 	if asked != nil && res.call.ID != "" {
 		// With an id that is used twice, nobody can tell which of the two questions was answered.

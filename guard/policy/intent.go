@@ -37,6 +37,8 @@ type Intent struct {
 	Rail     string `json:"rail,omitzero"`
 	// Key is the payment's own id, such as an order number. It is usable once for each merchant.
 	Key string `json:"key,omitzero"`
+	// Fingerprint, if set, is the same for an identical payment. A person is asked about a second one within a day.
+	Fingerprint string `json:"fingerprint,omitzero"`
 	// Reference is the vendor's own id for the payment, as the tool's response gave it. No policy reads it.
 	Reference string `json:"reference,omitzero"`
 	// Restricted is "age" or "other" for restricted goods.

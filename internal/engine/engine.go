@@ -147,6 +147,7 @@ func (e *Engine) hooks(event host.Event) hooks.Hooks {
 // decide answers before a tool runs.
 func (e *Engine) decide(ctx context.Context, event host.Event) guard.Decision {
 	c := event.Call
+	c.Call = c.InProject(event.Project)
 	if (event.DryRun || c.Tool == host.ProbeTool) && c.ID == "" {
 		c.ID = "check-" + rand.Text()
 	}

@@ -3,6 +3,7 @@ package ledger
 import (
 	"crypto/sha256"
 	"encoding/binary"
+	"slices"
 	"time"
 )
 
@@ -29,6 +30,7 @@ const (
 	keyHold       = "h" // + number, newest first: a Hold
 	keyOrder      = "k" // + merchant and key + entry number
 	keyFailure    = "l" // + rule and input + time + entry number
+	keyRepeat     = "m" // + fingerprint + time + entry number
 	keyRecent     = "i" // + account: its postings that are not yet in its series
 	keySummary    = "r" // + block, newest first: a summary of its entries
 	keySession    = "s" // + session + series: a usage node
@@ -127,7 +129,11 @@ func (e *Entry) indexRows() []indexRow {
 	if e.State == Held {
 		rows = append(rows, indexRow{keyHold + ordered(^number(e.ID)), pack(e.Session, e.ToolUseID, e.Transcript)})
 	}
-	for _, l := range e.Lines {
+	for i, l := range e.Lines {
+		same := func(m Line) bool { return m.Fingerprint == l.Fingerprint }
+		if l.Fingerprint != "" && e.State != Released && !slices.ContainsFunc(e.Lines[:i], same) {
+			rows = append(rows, indexRow{keyRepeat + name(l.Fingerprint) + ordered(instantOf(e.At)) + string(n), n})
+		}
 		switch {
 		case l.Key != "" && e.State != Released:
 			rows = append(rows, indexRow{keyOrder + name(l.Merchant, l.Key) + string(n), n})

@@ -87,6 +87,17 @@ func (tx *Tx) FailuresSince(rule, digest string, since time.Time) []Entry {
 	return tx.entries(keyFailure+name(rule, digest), ordered(instantOf(since)))
 }
 
+// PaymentSince finds the first entry since a time that has a payment with this fingerprint, and was not released.
+func (tx *Tx) PaymentSince(fingerprint string, since time.Time) (e Entry, found bool) {
+	tx.scan(keyRepeat+name(fingerprint), ordered(instantOf(since)), func(_ string, n []byte) bool {
+		if e, found = tx.entry(string(n)); !found {
+			tx.fail(Damaged("an index names an entry that is missing"))
+		}
+		return false
+	})
+	return e, found
+}
+
 // WasDenied reports whether a call with this id was ever refused.
 func (tx *Tx) WasDenied(session, toolUseID string) bool {
 	return tx.get(callKey(keyDenied, session, toolUseID)) != nil

@@ -48,7 +48,9 @@ type Rule struct {
 	Free      bool              `json:",omitzero"`
 	Fallback  bool              `json:",omitzero"`
 
-	TrustCharged bool `json:",omitzero"`
+	TrustCharged bool  `json:",omitzero"`
+	AskRepeats   bool  `json:",omitzero"`
+	Once         *Once `json:",omitzero"`
 }
 
 const templateKeys = "amount amount_minor currency merchant category rail key operation service claim restricted seller seller_action product"
@@ -140,6 +142,8 @@ func read(n *node) *Rule {
 			}
 		},
 		"trust_charged": &r.TrustCharged,
+		"ask_repeats":   &r.AskRepeats,
+		"ask_once":      func(n *node) { r.Once = readOnce(n) },
 		"reference":     func(n *node) { r.Values["reference"] = filled(n) },
 	}
 	for key := range strings.FieldsSeq(templateKeys) {
@@ -151,6 +155,7 @@ func read(n *node) *Rule {
 	if n.Err() == nil {
 		r.checkSigns(n)
 		r.checkKeys(n)
+		r.checkQuestions(n)
 		r.checkResponseKeys(n)
 		r.checkOptions(n)
 		r.checkExpressions(n)

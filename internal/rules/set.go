@@ -79,9 +79,12 @@ func encode(rules []*Rule) (*Set, error) {
 // Then gives the rules of s followed by those of next.
 func (s *Set) Then(next *Set) *Set { return &Set{s.encoded + next.encoded, s.memory} }
 
-// Endpoints gives the patterns of the http rules.
+// Endpoints gives the patterns of the http rules that the meter applies. One that asks once is for the hook alone.
 func (s *Set) Endpoints() (all []shell.Endpoint) {
 	for entry := range s.All() {
+		if r, err := entry.Rule(); err == nil && r.Once != nil {
+			continue
+		}
 		for pattern := range strings.SplitSeq(entry.patterns, "\t") {
 			if _, pattern, _ = strings.Cut(pattern, " "); entry.Trigger == ByEndpoint {
 				endpoint, _ := shell.ParseEndpoint(pattern) // It was validated.

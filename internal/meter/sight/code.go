@@ -24,8 +24,7 @@ func (m *Meter) Code(inv *shell.Invocation, code script.Code, call script.Call) 
 		if call.Import > 0 && script.Redirects(call.API, name, value) {
 			c.hosts = append(slices.Clip(c.hosts), script.Host(value))
 		}
-		// Such a switch sends a provider's own library to a cloud that resells its models.
-		if value != "" && holdsAny(name, "_USE_VERTEX _USE_BEDROCK _USE_FOUNDRY") && text.Among(call.API, "Anthropic Gemini") {
+		if resells(name, value) && text.Among(call.API, "Anthropic Gemini") {
 			caught = false
 		}
 	}

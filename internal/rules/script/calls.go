@@ -50,7 +50,8 @@ func splitAddress(address string) (host, path string) {
 	return strings.ToLower(strings.Trim(host, "[]")), path
 }
 
-func isLocal(address string) bool {
+// IsLocal reports whether an address is on this machine.
+func IsLocal(address string) bool {
 	host, _ := splitAddress(address)
 	ip, err := netip.ParseAddr(host)
 	return host == "localhost" || strings.HasSuffix(host, ".localhost") || host == "host.docker.internal" ||
@@ -114,7 +115,7 @@ func (p *program) hosts(api API, library bool, addresses []token) (hosts []strin
 		}
 	}
 	for _, address := range all {
-		if host := Host(address); !isLocal(address) && !slices.Contains(hosts, host) {
+		if host := Host(address); !IsLocal(address) && !slices.Contains(hosts, host) {
 			hosts = append(hosts, host)
 		}
 	}
@@ -129,7 +130,7 @@ func Host(address string) string {
 
 // Redirects reports whether a variable sends the client libraries of an API to an address that is not local.
 func Redirects(api, variable, address string) bool {
-	return address != "" && isBase(variable) && strings.Contains(strings.ToLower(variable), strings.ToLower(api)) && !isLocal(address)
+	return address != "" && isBase(variable) && strings.Contains(strings.ToLower(variable), strings.ToLower(api)) && !IsLocal(address)
 }
 
 func (p *program) findConstants() {
@@ -202,7 +203,7 @@ func isBase(name string) bool {
 
 // elsewhere reports whether an address is known not to bill for this API: it is local, or another API's.
 func (p *program) elsewhere(api API, address string) bool {
-	return isLocal(address) || !api.Serves(address) && slices.ContainsFunc(p.apis, func(other API) bool { return other.Serves(address) })
+	return IsLocal(address) || !api.Serves(address) && slices.ContainsFunc(p.apis, func(other API) bool { return other.Serves(address) })
 }
 
 // base reports whether the token at i sets a client's base address. The address is empty if the code computes it.
