@@ -90,7 +90,7 @@ func TestWhatTakesThePlaceOfAskingOnce(t *testing.T) {
 func TestQuestionKeysAreChecked(t *testing.T) {
 	for _, rule := range []string{
 		`tool = "mcp__a__b", ask_once = true`, `command = "a", ask_once = true, amount = 1`, `command = "a", ask_once = { client = "node" }`,
-		`command = "a", ask_once = { client = "node", hosts = "https://a.example" }`, `command = "a", ask_repeats = true`,
+		`command = "a", ask_once = { hosts = "a.example" }`, `command = "a", ask_repeats = true`,
 	} {
 		if _, err := Parse("rules", []byte(`rule = [{ name = "a", `+rule+` }]`)); err == nil || !strings.Contains(err.Error(), "ask_") {
 			t.Errorf("%s: %v", rule, err)

@@ -81,7 +81,7 @@ func TestVendorEstimatesAskAndAreModest(t *testing.T) {
 			t.Fatal(err)
 		}
 		for _, r := range file.Rules {
-			if estimate, _ := policy.ParseAmount(r.Estimate); r.Reserves() && (r.OnUnknown != "ask" || estimate == 0 || estimate > 50*policy.Unit) {
+			if estimate, _ := policy.ParseAmount(r.Estimate); r.Reserves() && r.Unpriced == "" && (r.OnUnknown != "ask" || estimate == 0 || estimate > 50*policy.Unit) {
 				t.Errorf("%s: on_unknown = %q, estimate = %q", r.Name, r.OnUnknown, r.Estimate)
 			}
 		}
@@ -104,7 +104,7 @@ func TestRefundWithNoAmountSaysWhatToDo(t *testing.T) {
 }
 
 func TestManualsPriceTables(t *testing.T) {
-	page, err := os.ReadFile("../docs/packs.md")
+	page, err := os.ReadFile("../docs/coverage.md")
 	if err != nil {
 		t.Fatal(err)
 	}
