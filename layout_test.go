@@ -89,6 +89,9 @@ func TestAHostsNamesStayInItsFolder(t *testing.T) {
 		if ext := filepath.Ext(path); ext != ".go" && ext != ".toml" && ext != ".js" || strings.HasSuffix(path, "_test.go") {
 			return nil
 		}
+		if path == "resolve/packs/ai-tools.toml" {
+			return nil // It knows some hosts as paid programs that an agent may run.
+		}
 		source, err := os.ReadFile(path)
 		for host, pattern := range names {
 			// Other hosts have taken over many of Claude Code's names.
