@@ -89,7 +89,8 @@ func TestScriptsAreRead(t *testing.T) {
 		"new.py calls Anthropic on line 2 (imported on line 1)":   {"cat > new.py <<E\n" + anthropic + "E\npython new.py"},
 		"post.sh calls OpenAI on line 2":                          {"sh post.sh"},
 		"5.00 USD to a.example":                                   {"./pay.sh 5", "bash pay.sh 5", "cd sub; . ../pay.sh 5"},
-		"deny INTENT_RESOLVE_FAILED; deny INTENT_RESOLVE_FAILED":                              {"sh loop.sh", "sh env.sh", "./pay.sh $N", "sh hidden.sh"},
+		"deny INTENT_RESOLVE_FAILED":                              {"sh loop.sh", "sh env.sh", "./pay.sh $N"},
+		"deny INTENT_RESOLVE_FAILED; deny INTENT_RESOLVE_FAILED":  {"sh hidden.sh"},
 		"none": {
 			"python plain.py", "cat job.py", "git add job.py", "python missing.py", "python sub", "cd sub; python job.py", "python -m py_compile job.py",
 			"node --check app.js", "bash -n pay.sh", "./binary", "sh curl.sh", "sh nested.sh", "python3 mine.py", "ssh host python job.py",
