@@ -1,8 +1,11 @@
 package resolve
 
 import (
+	"path"
 	"slices"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/vaduno/vaduno-hook/guard/policy"
 	"github.com/vaduno/vaduno-hook/internal/rules"
@@ -57,4 +60,41 @@ func (r *Rules) strictness(c Call) []policy.Amount {
 		step = counted
 	}
 	return []policy.Amount{step, price}
+}
+
+// Spellings gives the names that a tool may have had before its host turned their punctuation into "_", as far as the rules
+// spell them. The name as it is comes last.
+func (r *Rules) Spellings(tool string) []string {
+	fold := func(s string) string {
+		return strings.Map(func(c rune) rune {
+			if c == '*' || c == '?' || c < utf8.RuneSelf && (unicode.IsLetter(c) || unicode.IsDigit(c)) {
+				return c
+			}
+			return '_'
+		}, s)
+	}
+	names := []string{tool}
+	respell := func(glob string) bool {
+		if folded := fold(glob); folded != glob {
+			if matches, _ := path.Match(folded, tool); !matches {
+				return false
+			}
+			for _, name := range names[:min(len(names), 16)] { // One rule may spell the server, and another the tool.
+				for part := range strings.FieldsFuncSeq(glob, func(c rune) bool { return c == '*' || c == '?' }) {
+					name = strings.Replace(name, fold(part), part, 1)
+				}
+				if !slices.Contains(names, name) {
+					names = append(names, name)
+				}
+			}
+		}
+		return false
+	}
+	for entry := range r.set().All() {
+		if entry.Trigger == rules.ByTool {
+			entry.Any(respell)
+		}
+	}
+	slices.Reverse(names) // Of readings that are as strict, the first is judged, and the last made is spelled as most rules have it.
+	return names
 }

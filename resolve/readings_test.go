@@ -1,6 +1,9 @@
 package resolve
 
-import "testing"
+import (
+	"strings"
+	"testing"
+)
 
 func TestTheStrictestReadingIsChosen(t *testing.T) {
 	r, err := Parse("rules", []byte(`
@@ -31,6 +34,30 @@ free = true
 			if got := r.Strictest(Call{Input: []byte(`{"amount":5}`)}, names); got != c.want {
 				t.Errorf("of %v it chose %s", names, got)
 			}
+		}
+	}
+}
+
+func TestAFoldedNameIsSpelledAsTheRulesSpellIt(t *testing.T) {
+	rules, err := Parse("rules", []byte(`
+[[rule]]
+name = "server"
+tool = "mcp__my-big_shop__*"
+deny = "no"
+[[rule]]
+name = "tool"
+tool = ["mcp__*__buy.now", "mcp__other-shop__buy_now"]
+deny = "no"`))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for tool, want := range map[string]string{
+		"mcp__my_big_shop__buy_now": "mcp__my-big_shop__buy.now mcp__my_big_shop__buy.now mcp__my-big_shop__buy_now mcp__my_big_shop__buy_now",
+		"mcp__my_big_shop__list":    "mcp__my-big_shop__list mcp__my_big_shop__list",
+		"mcp__other_shop__list":     "mcp__other_shop__list",
+	} {
+		if got := strings.Join(rules.Spellings(tool), " "); got != want {
+			t.Errorf("%s: %s", tool, got)
 		}
 	}
 }

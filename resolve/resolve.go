@@ -67,7 +67,7 @@ func (res *resolution) resolve() ([]policy.Intent, error) {
 	if err != nil {
 		return nil, err
 	}
-	return res.askAboutCode(intents), nil
+	return res.askAboutTyping(res.askAboutCode(intents))
 }
 
 // source identifies one shell line of a call by the input field and list item that hold it.

@@ -69,7 +69,7 @@ func (a *analyzer) redirects(list []*syntax.Redirect, s scope) ([]Redirect, scop
 		case syntax.RdrIn:
 			target := a.word(r.Word, s)
 			out = append(out, Redirect{Target: target})
-			input = unknown(a.contents(target))
+			input, inner.typed = unknown(a.contents(target)), target.Text == "/dev/tty" || isStdin(target) && s.stdin == nil
 		default:
 			target := a.word(r.Word, s)
 			if r.Op != syntax.DplIn && (r.Op != syntax.DplOut || strings.Trim(target.Text, "0123456789-") != "") {

@@ -147,14 +147,15 @@ func (a *analyzer) findActions(args []Word, s scope) {
 	}
 }
 
+const sshOptions = "-B -b -c -D -E -e -F -I -i -J -L -l -m -O -o -p -Q -R -S -W -w"
+
 func (a *analyzer) ssh(args []Word, s scope) {
-	const valued = "-B -b -c -D -E -e -F -I -i -J -L -l -m -O -o -p -Q -R -S -W -w"
-	if args = skipOptions(args, valued); len(args) == 0 {
+	if args = skipOptions(args, sshOptions); len(args) == 0 {
 		return
 	}
 	a.dir = unknown("")
 	s.bound, s.loopVars = false, nil
-	if command := skipOptions(args[1:], valued); len(command) > 0 {
+	if command := skipOptions(args[1:], sshOptions); len(command) > 0 {
 		a.runText(join(command, " "), s)
 	} else {
 		a.runInput(s)

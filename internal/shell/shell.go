@@ -50,6 +50,7 @@ type Invocation struct {
 
 	tail   []Word  // the arguments of an unknown program, which may hold a command that it runs
 	starts int     // that command starts in tail[:starts]
+	fed    bool    // a pipe or a redirection gives it its standard input
 	line   *source // shared by the invocations of one line
 
 	earlier, around *trail // the steps of earlier commands, and those of its own prefixes and wrappers

@@ -43,6 +43,7 @@ type scope struct {
 	guessed  bool   // the text is itself a guess, which says nothing of its own holes
 	stdin    *Word
 	piped    bool // stdin is another command's output
+	typed    bool // stdin is redirected from the terminal
 	wrappers []string
 	env      []Assignment
 	steps    *trail
@@ -124,7 +125,7 @@ func (a *analyzer) emit(inv Invocation, s scope) {
 	}
 	inv.Wrappers, inv.Env, inv.Dir, inv.line = s.wrappers, s.env, a.dir, a.line
 	inv.Repeats, inv.Doubt, inv.Origin = s.repeats, s.doubt, s.origin
-	inv.earlier, inv.around = a.steps, s.steps
+	inv.earlier, inv.around, inv.fed = a.steps, s.steps, s.stdin != nil && !s.typed
 	if s.stdin != nil && s.stdin.Text != Hole {
 		inv.Stdin = s.stdin
 	}
