@@ -81,6 +81,7 @@ func (d Door) CheckCall(ctx context.Context, e *Engine, call resolve.Call) guard
 	d.DryRun = true
 	event := d.Here()
 	unreadable := host.Classify(&call, call.Kind, resolve.KindCustom)
+	call.UnseenInput = event.UnseenInput
 	event.Call.Call = call
 	event.Dir, _ = os.Getwd()
 	return *e.Answer(ctx, event, unreadable).Decision

@@ -48,6 +48,9 @@ func (e *Engine) Answer(ctx context.Context, event host.Event, unreadable error)
 	if unreadable != nil {
 		return refuse(e.Home, event, guard.DeniedBy(policy.PayloadInvalid, unreadable))
 	}
+	if event.Folded && e.Config != nil {
+		event.Readings = e.Config.Rules.Spellings(event.Tool)
+	}
 	if len(event.Readings) > 1 && e.Config != nil {
 		event.Tool = e.Config.Rules.WithMemory(e.memory().Dir).Strictest(event.Call.Call, event.Readings)
 	}

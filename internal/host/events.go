@@ -42,6 +42,8 @@ type Event struct {
 	NoID bool
 	// Readings are the names that an MCP tool may have, where the host does not say where its server's name ends.
 	Readings []string
+	// Folded says that the host has turned the punctuation in an MCP tool's name into "_".
+	Folded bool
 	// DryRun asks for a decision that reserves nothing.
 	DryRun bool
 	// Outcome is set in the phase After.

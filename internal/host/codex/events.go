@@ -12,6 +12,7 @@ import (
 	"github.com/vaduno/vaduno-hook/guard"
 	"github.com/vaduno/vaduno-hook/internal/disk"
 	"github.com/vaduno/vaduno-hook/internal/host"
+	"github.com/vaduno/vaduno-hook/internal/text"
 	"github.com/vaduno/vaduno-hook/internal/wire"
 	"github.com/vaduno/vaduno-hook/resolve"
 )
@@ -20,6 +21,7 @@ const (
 	preToolUse   = "PreToolUse"
 	postToolUse  = "PostToolUse"
 	sessionStart = "SessionStart"
+	otherEvents  = "PermissionRequest UserPromptSubmit PreCompact PostCompact SubagentStart SubagentStop Stop Interrupt SessionEnd"
 )
 
 // Host gives the adapter.
@@ -29,7 +31,8 @@ type events struct{}
 
 func (events) Decode(data []byte) (host.Event, error) {
 	var e host.Event
-	e.Unattended = true // The host runs the tool when a hook answers "ask".
+	e.Unattended = true  // The host runs the tool when a hook answers "ask".
+	e.UnseenInput = true // It sends no event for write_stdin.
 	var transcript string
 	var response []byte
 	err := host.Fields(data, map[string]any{
@@ -45,10 +48,11 @@ func (events) Decode(data []byte) (host.Event, error) {
 	case sessionStart:
 		e.Phase, e.SessionShell = host.SessionStart, shellIn(e.Project)
 		return e, err
-	case "PermissionRequest", "UserPromptSubmit", "PreCompact", "PostCompact", "SubagentStart", "SubagentStop", "Stop", "Interrupt", "SessionEnd":
-		e.Phase = host.Ignored
-		return e, err
 	default:
+		if text.Among(e.Ref, otherEvents) {
+			e.Phase = host.Ignored
+			return e, err
+		}
 		err = cmp.Or(err, errors.New("the payload has no hook_event_name of Codex"))
 	}
 	if e.Tool == "" {
@@ -88,7 +92,7 @@ func classify(e *host.Event) error {
 			return cmp.Or(err, errors.New("a patch must be text in tool_input.command"))
 		}
 	case strings.HasPrefix(e.Tool, "mcp__"):
-		e.Kind = resolve.KindMCP
+		e.Kind, e.Folded = resolve.KindMCP, true
 	default:
 		return host.Classify(&e.Call.Call, "", resolve.KindOther)
 	}

@@ -15,14 +15,10 @@ const (
 	hooksFile, configFile = "hooks.json", "config.toml"
 )
 
-var layout = hookfile.JSON{
-	Events: []hookfile.Event{{Name: preToolUse, Gate: true, Observed: true}, {Name: postToolUse, Observed: true}, {Name: sessionStart}},
-}
-
 var installer = hookfile.Installer{
 	Name: "codex", Title: "Codex", Programs: "codex",
-	Format: &layout, Files: files, Folders: folder,
-	Moves: homeVariable, Flags: "--ignore-user-config", JudgeStart: judgeStart,
+	Format: format{}, Files: files, Folders: folder,
+	PowerShell: true, Moves: homeVariable, Flags: "--ignore-user-config", JudgeStart: judgeStart,
 	Obstacles: obstacles, Probe: probe, Denial: denial,
 	Gaps: []string{
 		"Codex does not report what the model types into a program that is already running. A line that opens a bare shell or interpreter needs a person, but other programs can take commands too.",
@@ -53,14 +49,17 @@ func requirements(t host.Target) string {
 func files(t host.Target, getenv func(string) string) []hookfile.File {
 	user, project, system := userDir(getenv), filepath.Join(t.Project, folder), filepath.Dir(managedHooks(t))
 	return []hookfile.File{
-		{Scope: host.User, Path: filepath.Join(user, hooksFile)},
-		{Scope: host.Project, Path: filepath.Join(project, hooksFile)},
+		{Scope: host.User, Path: filepath.Join(user, hooksFile), Judge: judgeHooks},
+		{Scope: host.Project, Path: filepath.Join(project, hooksFile), Judge: judgeHooks},
 		{Scope: host.Managed, Path: managedHooks(t)},
-		{Scope: host.User, Path: filepath.Join(user, configFile), SwitchesOnly: true, Switches: switches},
+		{
+			Scope: host.User, Path: filepath.Join(user, configFile), SwitchesOnly: true, Switches: switches,
+			Judge: func(e host.Edit) string { return judgeConfig(t, e) },
+		},
 		{Scope: host.Project, Path: filepath.Join(project, configFile), SwitchesOnly: true, Switches: switches},
 		{Scope: host.Managed, Path: filepath.Join(system, configFile), SwitchesOnly: true, Switches: switches},
 		{Scope: host.Managed, Path: filepath.Join(system, "managed_config.toml"), SwitchesOnly: true, Switches: switches},
-		{Scope: host.Managed, Path: requirements(t), SwitchesOnly: true, Switches: switches},
+		{Scope: host.Managed, Path: requirements(t), SwitchesOnly: true, Switches: switches, Judge: judgeRequirements},
 	}
 }
 

@@ -8,11 +8,12 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/goccy/go-json/jsontext"
+
 	"github.com/vaduno/vaduno-hook/internal/host"
 	"github.com/vaduno/vaduno-hook/internal/host/hookfile"
 	"github.com/vaduno/vaduno-hook/internal/host/jsondoc"
 	"github.com/vaduno/vaduno-hook/internal/text"
-	"github.com/vaduno/vaduno-hook/internal/wire"
 )
 
 const review = "start codex, type /hooks, and trust the entries that run vaduno-hook"
@@ -40,7 +41,8 @@ func hash(label string, e hookfile.Entry) string {
 		if !value.Is(`"`) {
 			return ""
 		}
-		return string(wire.AppendString([]byte(`,"`+name+`":`), value.Text()))
+		member, _ := jsontext.AppendQuote([]byte(`,"`+name+`":`), value.Text()) // The host escapes as little as this does.
+		return string(member)
 	}
 	seconds := 600
 	if timeout := e.Hook.Member("timeout"); timeout != nil {
@@ -110,7 +112,7 @@ func obstacles(t host.Target, f hookfile.File, _ hookfile.View) (found host.Find
 	if f.Scope == host.Managed { // The host trusts an administrator's hooks.
 		return found
 	}
-	if load(requirements(t)).at("allow_managed_hooks_only").is(true) {
+	if managedOnly(load(requirements(t))) {
 		found.Add(host.Fault, "switched-off", "have an administrator run: vaduno-hook init --host codex --scope managed",
 			"allow_managed_hooks_only in %s makes Codex skip %s.", requirements(t), f.Path)
 	}
@@ -137,4 +139,45 @@ func obstacles(t host.Target, f hookfile.File, _ hookfile.View) (found host.Find
 		found.Add(level, "trust", fix, "Codex silently skips the hook in %s (%s), because %s.", f.Path, strings.Join(events[s], ", "), why)
 	}
 	return found
+}
+
+// judgeConfig refuses an edit of the user's config that gives or takes the trust in one of our entries. Only the user may.
+func judgeConfig(t host.Target, e host.Edit) string {
+	before, after := parse(e.Before), parse(e.After)
+	project := registered(filepath.Join(t.Project, folder, hooksFile))
+	for _, id := range slices.Concat(registered(filepath.Join(userDir(os.Getenv), hooksFile)), project) {
+		switch {
+		case id.standing(before) == id.standing(after):
+		case e.MayAppend:
+			return "it may overwrite or add to Codex's trust in the hook. A patch may change any other setting"
+		default:
+			return "it changes whether Codex trusts the hook's " + id.event + " entry"
+		}
+	}
+	if project != nil && trustsProject(before, t.Project) && !trustsProject(after, t.Project) {
+		return "it takes Codex's trust from " + t.Project + ", which holds the hook"
+	}
+	return ""
+}
+
+// judgeHooks refuses an edit of a file of hooks after which the host would no longer know our entries.
+func judgeHooks(e host.Edit) string {
+	now := identities("", e.After)
+	for _, id := range identities("", e.Before) {
+		if !slices.Contains(now, id) {
+			return "it moves or changes the hook's " + id.event + " entry, which Codex then no longer trusts. Add other hooks after it"
+		}
+	}
+	return ""
+}
+
+func managedOnly(requirements setting) bool {
+	return requirements.at("allow_managed_hooks_only").is(true)
+}
+
+func judgeRequirements(e host.Edit) string {
+	if managedOnly(parse(e.After)) && !managedOnly(parse(e.Before)) {
+		return "it sets allow_managed_hooks_only"
+	}
+	return ""
 }

@@ -47,6 +47,8 @@ type File struct {
 	Firm bool
 	// Switches, if set, names the settings in some content of the file that keep the hook from running.
 	Switches func(data []byte) []string
+	// Judge, if set, says in what other way an edit with a known result would keep the hook from running.
+	Judge func(host.Edit) string
 }
 
 func (f File) switches(data []byte) []string {

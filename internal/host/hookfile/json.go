@@ -28,6 +28,8 @@ type JSON struct {
 	// the timeout make a second, if not one.
 	CommandKey, TimeoutKey string
 	PerSecond              int
+	// GateSeconds, if set, is the timeout of a gate, for a host that accepts a longer one than usual.
+	GateSeconds int
 	// Name, if set, is each entry's "name".
 	Name string
 	// Block ends the command line of a gate, if not [Block].
@@ -195,7 +197,7 @@ func (j JSON) Edit(path string, data []byte, r *Registration) ([]byte, error) {
 	err = j.Set(path, doc, events, func(e Event) (wire.Raw, error) {
 		seconds := otherSeconds
 		if e.Gate && !r.Observe {
-			seconds = gateSeconds
+			seconds = cmp.Or(j.GateSeconds, gateSeconds)
 		}
 		entry := map[string]any{"type": "command", j.commandKey(): r.Line(e, cmp.Or(j.Block, Block)), j.timeoutKey(): seconds * max(j.PerSecond, 1)}
 		if j.Name != "" {

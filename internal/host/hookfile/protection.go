@@ -77,6 +77,9 @@ func (p protection) judgeEdit(f File, e host.Edit) string {
 	if i := slices.IndexFunc(has, func(name string) bool { return !slices.Contains(had, name) }); i >= 0 {
 		why = "it sets " + has[i] + ", which switches hooks off"
 	}
+	if why == "" && f.Judge != nil {
+		why = f.Judge(e)
+	}
 	if why != "" {
 		return "it would switch the spend guard off in " + e.Path + ": " + why
 	}
