@@ -121,13 +121,8 @@ func TestInputThatNeverEndsIsDenied(t *testing.T) {
 }
 
 func TestOversizedInputIsDenied(t *testing.T) {
-	home := demoHome(t)
-	for code, payload := range map[string][]byte{
-		"PAYLOAD_INVALID":       bytes.Repeat([]byte(" "), 64<<20+1),
-		"INTENT_RESOLVE_FAILED": eventJSON("Pre", "a", "echo "+strings.Repeat("x", 1<<20)),
-	} {
-		if out, exit := inHome(home, payload, "hook"); exit != 2 || !strings.Contains(out, code) || !strings.Contains(out, "MiB") {
-			t.Errorf("exit %d, want %s: %.300s", exit, code, out)
-		}
+	out, exit := inHome(demoHome(t), bytes.Repeat([]byte(" "), 64<<20+1), "hook")
+	if exit != 2 || !strings.Contains(out, "PAYLOAD_INVALID") || !strings.Contains(out, "MiB") {
+		t.Errorf("exit %d: %.300s", exit, out)
 	}
 }

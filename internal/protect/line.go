@@ -26,7 +26,11 @@ func (c *check) line(source string) string {
 		c.unreadable = fmt.Errorf("%w: split it into shorter lines", err)
 		return ""
 	}
+	var cleared repeats
 	return first(invocations, func(inv shell.Invocation) string {
+		if c.changed && c.links == nil && len(invocations) > manyCommands && cleared.has(&inv) {
+			return ""
+		}
 		r := run{c, inv}
 		why := cmp.Or(r.ourPrograms(), first(c.hosts(), r.startsHost), r.files(), r.appliesPatch(), r.evadesMeter())
 		if why != "" && inv.Origin != "" {
@@ -39,7 +43,7 @@ func (c *check) line(source string) string {
 
 // variables gives assignments to put before a line, so that the analysis can guess the paths that it takes from them.
 func (c *check) variables(line string) (assignments string) {
-	if !strings.Contains(line, "$") || len(line) >= shell.MaxLine/2 {
+	if !strings.Contains(line, "$") {
 		return ""
 	}
 	known := [][2]string{{"VADUNO_HOME", c.Home}, {"PWD", "."}, {"USER", os.Getenv("USER")}}

@@ -51,6 +51,8 @@ func TestALongLineIsJudgedByWhatItDoes(t *testing.T) {
 		m.want(true, resolve.ShellCall(line+"rm -rf ~/.vaduno"))
 		m.want(true, resolve.ShellCall(line+"vaduno-hook uninstall"))
 	}
+	m.want(true, resolve.ShellCall(lines["Heredoc"]+`rm "$VADUNO_HOME/ledger.db"`))
+	m.want(true, resolve.ShellCall(strings.Repeat("rm y; ", 2*manyCommands)+"cd ~/.vaduno; rm y"))
 }
 
 // BenchmarkLongLine judges a free line as the hook does: by protect, and then by some packs.
