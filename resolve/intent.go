@@ -122,7 +122,9 @@ func (m match) intent() policy.Intent {
 	case restricted != "" || unknown:
 		d.Restricted = "age" // the strictest
 	}
-	if m.Prices() {
+	if m.Cloud != "" {
+		d.priceMachines()
+	} else if m.Prices() {
 		d.price()
 	} else if why := cmp.Or(m.repeats, m.doubt); why != "" && m.Ask == "" && m.Deny == "" {
 		d.count(why)
@@ -185,7 +187,7 @@ func merge(matches []match) (policy.Intent, bool) {
 // effects returns the match without its price and names. It is for a pricing rule that comes after the one that set the money.
 func (m match) effects() match {
 	r := *m.Rule
-	r.OnUnknown, r.Estimate, r.Unpriced, r.Values = "", "", "", map[string]string{}
+	r.OnUnknown, r.Estimate, r.Unpriced, r.Cloud, r.Values = "", "", "", "", map[string]string{}
 	c := &compiled{Rule: &r, order: m.order, templates: map[string]exact.Template{}}
 	for _, key := range []string{"operation", "claim", "restricted", "seller", "seller_action", "product"} {
 		if m.Has(key) {

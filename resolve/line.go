@@ -69,7 +69,10 @@ func (r *compiled) commands() []shell.Command {
 	maps.Copy(flags, r.Flags)
 	commands := make([]shell.Command, len(r.Commands))
 	for i, command := range r.Commands {
-		commands[i] = shell.Command{Words: strings.Fields(command), Flags: flags, Switches: r.Switches, Valued: r.ValuedFor(command), Help: r.Help}
+		commands[i] = shell.Command{
+			Words: strings.Fields(command), Flags: flags, Switches: r.Switches, Valued: r.ValuedFor(command), Help: r.Help,
+			Verbs: r.Verbs, Except: r.Except, FreeWith: r.FreeWith,
+		}
 	}
 	return commands
 }

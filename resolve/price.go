@@ -63,7 +63,13 @@ func (d *draft) price() {
 	if d.match.Unpriced != "" && !d.Has(key) {
 		why = d.match.Unpriced + parenthesis(cmp.Or(d.doubt, d.repeats))
 	}
-	if d.match.Unpriced != "" && d.match.Estimate == "" && d.Amount == 0 {
+	d.unknown(why, next, mustAsk)
+}
+
+// unknown handles an amount that the call does not fix. d.Amount is the least that it may be.
+func (d *draft) unknown(why, next string, mustAsk bool) {
+	onlyFloor := d.match.Unpriced != "" && d.match.Estimate == ""
+	if onlyFloor && d.Amount == 0 {
 		d.unpriced(why)
 		return
 	}
@@ -82,16 +88,20 @@ func (d *draft) price() {
 			d.Currency = ""
 		}
 	}
+	if onlyFloor {
+		d.Estimate = d.Priced("").Amount // With no estimate, a guard would reserve its cap for one payment.
+	}
 	if mustAsk || d.OnUnknown == "ask" {
 		d.ask("%s", why)
 	}
 }
 
 // unpriced records a bill of unknown size. It reserves nothing, since an invented sum would use up the caps.
+// A machine always asks here: whoever silenced its rule counted on a price.
 func (d *draft) unpriced(why string) {
 	d.Intent.Unpriced, d.Currency, d.Minor = true, "", false
-	if d.OnUnknown == "ask" {
-		d.ask("%s. Its price is unknown, so no cap counts it", why)
+	if d.OnUnknown == "ask" || d.Cloud != "" {
+		d.ask("%s. The price is unknown, so no cap counts it", why)
 	}
 }
 
@@ -138,13 +148,12 @@ func dearer(a policy.Intent, m match) policy.Intent {
 		}
 	}
 	a.Key, a.Unknown = cmp.Or(a.Key, b.Key), a.Unknown || b.Unknown
-	if a.Unpriced && b.Money() {
-		a.Currency, a.Minor = b.Currency, b.Minor
-	}
-	if a.Unpriced != b.Unpriced { // The call is priced, but may cost more than that.
-		a.Unpriced, a.Unknown = false, true
-	}
-	if b.Unpriced || a.Currency == b.Currency && a.Minor == b.Minor {
+	if a.Unpriced != b.Unpriced { // The one price is the least that the call may cost.
+		if a.Unpriced {
+			a.Amount, a.Estimate, a.Currency, a.Minor, a.Ask = b.Amount, b.Estimate, b.Currency, b.Minor, cmp.Or(b.Ask, a.Ask)
+		}
+		a.Unpriced, a.Unknown, a.Estimate = false, true, cmp.Or(a.Estimate, a.Priced("").Amount)
+	} else if a.Currency == b.Currency && a.Minor == b.Minor {
 		a.Amount, a.Estimate = max(a.Amount, b.Amount), max(a.Estimate, b.Estimate)
 	} else if a.Unknown = true; a.Deny == "" {
 		a.Deny = policy.IntentResolveFailed

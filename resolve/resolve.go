@@ -22,7 +22,7 @@ var errTooMany = errors.New("the call holds more than 1000 payments or counted c
 // Rules is a validated list of rules. It is safe for concurrent use.
 type Rules rules.Set
 
-// Parse reads TOML that holds [[rule]] tables, and optionally packs, [estimates] and [takes_value], as vaduno.toml
+// Parse reads TOML that holds [[rule]] tables, and optionally packs, [estimates], [assume] and [takes_value], as vaduno.toml
 // writes them. An error starts with the name and the line at fault.
 func Parse(name string, data []byte) (*Rules, error) {
 	_, set, err := rules.ParseFile(name, data)

@@ -26,6 +26,7 @@ type File struct {
 	places           []*node
 	packs, estimates []*node
 	valued           map[string][]string
+	hours            string
 }
 
 // Example is a call with the answer that a rule file's author expects.
@@ -50,6 +51,7 @@ func (f *File) AddFields(fields tomldoc.Fields) {
 	fields["version"] = CheckVersion
 	fields["packs"] = func(n *node) { f.packs = n.Items() }
 	fields["estimates"] = func(n *node) { f.estimates = n.Entries() }
+	fields["assume"] = f.readAssume
 	fields["takes_value"] = func(n *node) {
 		f.valued = options(n)
 		for _, entry := range n.Entries() {
@@ -58,7 +60,7 @@ func (f *File) AddFields(fields tomldoc.Fields) {
 	}
 	fields["rule"] = func(n *node) {
 		for _, table := range n.Tables() {
-			f.Rules, f.places = append(f.Rules, read(table)), append(f.places, table)
+			f.Rules, f.places = append(f.Rules, read(table, f.Rules)), append(f.places, table)
 		}
 	}
 }
@@ -132,7 +134,9 @@ func (f *File) Compile(root *node) (*Set, error) {
 		return nil, err
 	}
 	for _, r := range rules {
-		r.addValued(f.valued)
+		if r.addValued(f.valued); r.Cloud != "" && f.hours != "" {
+			r.Hours = f.hours
+		}
 	}
 	return encode(rules)
 }

@@ -31,6 +31,9 @@ type Rule struct {
 	Switches map[string][]string `json:",omitzero"`
 	Fields   []string            `json:",omitzero"`
 	Help     []string            `json:",omitzero"`
+	Verbs    []string            `json:",omitzero"`
+	Except   []string            `json:",omitzero"`
+	FreeWith []string            `json:",omitzero"`
 	Words    []string            `json:",omitzero"`
 	Numbers  []string            `json:",omitzero"`
 	APIs     []script.API        `json:",omitzero"`
@@ -47,6 +50,9 @@ type Rule struct {
 	Deny      string            `json:",omitzero"`
 	Free      bool              `json:",omitzero"`
 	Fallback  bool              `json:",omitzero"`
+	// Cloud names the prices of a rule that starts machines, and Hours is how long they are assumed to run.
+	Cloud string `json:",omitzero"`
+	Hours string `json:",omitzero"`
 
 	TrustCharged bool  `json:",omitzero"`
 	AskRepeats   bool  `json:",omitzero"`
@@ -68,7 +74,7 @@ func (r *Rule) Has(key string) bool { return r.Values[key] != "" }
 
 // Prices reports whether the rule says that money moves.
 func (r *Rule) Prices() bool {
-	return r.Has("amount") || r.Has("amount_minor") || r.PaysQuote() || r.OnUnknown != "" || r.Estimate != ""
+	return r.Has("amount") || r.Has("amount_minor") || r.PaysQuote() || r.Cloud != "" || r.OnUnknown != "" || r.Estimate != ""
 }
 
 // Reserves reports whether an unknown amount gets an estimate rather than a denial.
@@ -103,8 +109,8 @@ func (r *Rule) Scope() exact.Scope {
 	return scope
 }
 
-func read(n *node) *Rule {
-	r := &Rule{Values: map[string]string{}, Valued: map[string][]string{}}
+func read(n *node, earlier []*Rule) *Rule {
+	r := start(n, earlier)
 	var asks bool
 	fields := tomldoc.Fields{
 		"name":       func(n *node) { r.Name = filled(n) },
@@ -120,6 +126,11 @@ func read(n *node) *Rule {
 		"numbers":    func(n *node) { r.Numbers = phrases(n) },
 		"api":        func(n *node) { r.APIs = readAPIs(n) },
 		"help":       &r.Help,
+		"like":       func(*node) {}, // start has read it.
+		"verbs":      func(n *node) { r.Verbs = patterns(n, checkVerb) },
+		"except":     func(n *node) { r.Except = patterns(n, checkVerb) },
+		"free_with":  func(n *node) { r.FreeWith = patterns(n, checkFreeOption) },
+		"machine":    r.readMachine,
 		"when":       func(n *node) { r.When = filled(n) },
 		"on_unknown": func(n *node) { r.OnUnknown = n.OneOf("deny", "ask", "estimate") },
 		"estimate":   func(n *node) { r.Estimate = positive(n).String() },
@@ -154,6 +165,8 @@ func read(n *node) *Rule {
 	}
 	if n.Err() == nil {
 		r.checkSigns(n)
+		r.checkVerbs(n)
+		r.checkMachine(n)
 		r.checkKeys(n)
 		r.checkQuestions(n)
 		r.checkResponseKeys(n)
@@ -304,19 +317,19 @@ func (r *Rule) checkExpressions(n *node) {
 	scope := r.Scope()
 	if r.When != "" {
 		_, err := exact.ParseCondition(r.When, scope)
-		n.Get("when").Check(err)
+		n.Nearest("when").Check(err)
 	}
 	if r.Shell != "" {
 		_, err := r.Lines()
-		n.Get("shell").Check(err)
+		n.Nearest("shell").Check(err)
 	}
-	for key := range strings.FieldsSeq(templateKeys + " " + responseKeys) {
+	for key := range strings.FieldsSeq(templateKeys + " " + machineKeys + " " + responseKeys) {
 		if !r.Has(key) {
 			continue
 		}
 		path := strings.Split(key, ".")
 		// The keys that may read the response come last. The id of a quote being paid may not, as the call has yet to run.
-		if key == "reference" || len(path) > 1 && (key != "quote.id" || r.KeepsQuote()) {
+		if key == "reference" || len(path) > 1 && path[0] != "machine" && (key != "quote.id" || r.KeepsQuote()) {
 			scope["response"] = nil
 		}
 		source, at := r.Values[key], n.Nearest(path...)

@@ -68,7 +68,7 @@ func (v *Value) add(w Word) {
 func (v *Value) open() { v.State, v.Text, v.Open = Unknown, "", true }
 
 func (c Command) read(args []Word, subcommand []int, repeats, doubt string) (Match, bool) {
-	if c.onlyHelp(args) {
+	if c.onlyHelp(args) || c.isFree(args) {
 		return Match{}, false
 	}
 	m := c.values(args, subcommand, doubt != "")

@@ -20,6 +20,10 @@ type Command struct {
 	Valued []string
 	// Help lists the options that make the program only print its usage. Nil stands for "--help".
 	Help []string
+	// Verbs, if set, lists phrases of which one must follow the subcommand, after any nouns. Except lists those that must not.
+	Verbs, Except []string
+	// FreeWith lists the options with which an invocation is not this command.
+	FreeWith []string
 }
 
 // State says how much the text tells of a value.
@@ -150,7 +154,7 @@ func (c Command) matchTail(inv Invocation) (Match, bool) {
 func (c Command) subcommand(args []Word) (at []int, sure, ok bool) {
 	want := c.Words[1:]
 	if len(want) == 0 {
-		return nil, true, true
+		return nil, true, c.hasVerb(args)
 	}
 	gaveUp := false
 	type state struct{ arg, word int }
@@ -158,7 +162,7 @@ func (c Command) subcommand(args []Word) (at []int, sure, ok bool) {
 	var from func(i, j int, literal bool) bool
 	from = func(i, j int, literal bool) bool {
 		if j == len(want) {
-			return true
+			return c.hasVerb(args[i:])
 		}
 		if i >= len(args) || failed[state{i, j}] {
 			return false

@@ -83,10 +83,10 @@ func (c Command) namedIn(text string) (args []Word, named bool) {
 func (c Command) follows(tokens []token, scattered bool) bool {
 	want := c.Words[1:]
 	afterOption := false
-	for _, t := range tokens {
+	for i, t := range tokens {
 		switch quotes := strings.Count(t.gap, `"`) + strings.Count(t.gap, "'"); {
 		case len(want) == 0:
-			return true
+			return c.tokensHaveVerb(tokens[i:])
 		case strings.ContainsAny(t.gap, ")];\n|&") && !afterOption:
 			return scattered
 		case is(want[0], t.text):
@@ -102,5 +102,5 @@ func (c Command) follows(tokens []token, scattered bool) bool {
 			return scattered && quotes == 1
 		}
 	}
-	return len(want) == 0 || scattered
+	return c.Verbs == nil && (len(want) == 0 || scattered)
 }
