@@ -34,6 +34,9 @@ func (r *Rules) ResolveRequest(req Request) ([]policy.Intent, error) {
 		endpoint, _ := shell.ParseEndpoint(pattern) // It was validated.
 		return endpoint.Covers(sent)
 	}
+	if err := r.set().Err(); err != nil {
+		return nil, err
+	}
 	for entry := range r.set().All() {
 		if entry.Trigger != rules.ByEndpoint || !entry.Any(covers) {
 			continue

@@ -55,6 +55,9 @@ func (r *Rules) newResolution(c Call) *resolution {
 }
 
 func (res *resolution) resolve() ([]policy.Intent, error) {
+	if needed, err := res.needsRules(); !needed || err != nil {
+		return nil, err
+	}
 	for entry := range res.rules.All() {
 		if err := res.try(entry); err != nil {
 			return nil, err
@@ -68,6 +71,21 @@ func (res *resolution) resolve() ([]policy.Intent, error) {
 		return nil, err
 	}
 	return res.askAboutTyping(res.askAboutCode(intents))
+}
+
+// needsRules reports whether the index selects the call. If it does, the rules are loaded.
+func (res *resolution) needsRules() (bool, error) {
+	for entry := range res.rules.Index() {
+		selected, err := res.selects(entry)
+		if err != nil {
+			return false, err
+		}
+		// A computed program is known by its subcommand, which the index lacks.
+		if l := res.lines[source{}]; selected || entry.Trigger == rules.ByProgram && l != nil && (l.computed || l.computedInScript) {
+			return true, res.rules.Err()
+		}
+	}
+	return false, nil
 }
 
 // source identifies one shell line of a call by the input field and list item that hold it.

@@ -172,6 +172,7 @@ func TestIndexHidesNoMatch(t *testing.T) {
 	lines := []string{
 		`pay"cli" send -a 5`, `PayCLI.exe send -a 5`, `p\aycli send -a 5`, `$'\x70aycli' send -a 5`, `"$BIN" send -a 5`, `pay{cli,} send -a 5`,
 		`wrap pay''cli "$VERB" -a 5`, `A=pay; wrap ${A}cli send -a 5`, `./payc?i send -a 5`, `npx @acme/paycli send -a 5`, `echo pay''cli send -a 5 | sh`,
+		`python -c 'os.system("ls\npaycli send")'`, `$MYPAYCLI $VERB -a 5`, `wrap paycli2 send`, `$DIR/pay$X send`,
 		`paycli se''nd`, `paycli s?nd`, "paycli" + strings.Repeat(" -v", 200), `python -c 'subprocess.run(["paycli", verb])'`,
 		`curl api.%73hop.example/v1/pay -d a=1`, `U=https://api.%73hop.example; curl "$U/v1/pay" -d a=1`, `c''url API.SH''OP.example./v1/pay -d a=1`,
 		`curl 'https://a.{oth,x}er.example'`, `C=curl; $C a.other.example`, `curl localhost:80/pay`, `python -c 'os.system("curl a.other.example")'`,
@@ -196,6 +197,9 @@ func TestIndexHidesNoMatch(t *testing.T) {
 			res := resolution{subjects: map[place]*subject{}}
 			if err := res.tryLine(&compiled{Rule: r}, source{}, l.invocations); err != nil || len(res.subjects) > 0 && !l.selects(entry) {
 				t.Errorf("%s matches, but is not selected (%v)", text, err)
+			}
+			if needed, err := rules.newResolution(bash(text)).needsRules(); err != nil || len(res.subjects) > 0 && !needed {
+				t.Errorf("%s matches, but the rules are not loaded (%v)", text, err)
 			}
 		}
 	}

@@ -1,6 +1,7 @@
 package resolve
 
 import (
+	"path"
 	"slices"
 	"strings"
 
@@ -17,6 +18,10 @@ type outline struct {
 	words string
 	// computed says that the line does not fix some program's name, and computedInScript that a script does not.
 	computed, computedInScript bool
+	// partly says that the line fixes only a part of some program's name.
+	partly bool
+	// names has a bit for the first two bytes of each name in words. It spares most programs a search of words.
+	names [namePairs / 64]uint64
 	// loose says that some subcommand may not be written out.
 	loose bool
 }
@@ -38,6 +43,7 @@ func outlineOf(text string, invocations []shell.Invocation) (o outline) {
 		inv := &invocations[i]
 		if inv.Program == "" && inv.Path.Text != "" {
 			o.computed, o.computedInScript = o.computed || inv.Origin == "", o.computedInScript || inv.Origin != ""
+			o.partly = o.partly || inv.Origin == "" && strings.Trim(path.Base(inv.Path.Text), shell.Hole) != ""
 		}
 		o.loose = o.loose || inv.Code != nil || len(inv.Args) > manyArguments || !inv.Path.Known()
 		add(inv.Program, inv.Path.Guess())
@@ -54,11 +60,52 @@ func outlineOf(text string, invocations []shell.Invocation) (o outline) {
 		}
 	}
 	o.words = strings.ToLower(words.String())
+	for i := range len(o.words) - 1 {
+		if o.startsName(i) {
+			o.names[pair(o.words[i:])/64] |= 1 << (pair(o.words[i:]) % 64)
+		}
+	}
 	return o
 }
 
+const namePairs = 32 * 32
+
+// pair gives a number for the first two bytes of text, whatever their case.
+func pair(text string) int { return int(text[0]%32)*32 + int(text[1]%32) }
+
+func isLetter(c byte) bool { return 'a' <= c && c <= 'z' }
+
+// startsName reports whether no letter stands before a position in words, other than that of an escape such as \n.
+func (o *outline) startsName(at int) bool {
+	return at == 0 || !isLetter(o.words[at-1]) || at > 1 && o.words[at-2] == '\\'
+}
+
+// namesProgram is spells for a program, whose name does not count inside a longer word: "lazy" does not name az.
+func (o *outline) namesProgram(pattern string) bool {
+	if len(pattern) < 2 || !isLetter(pattern[0]) || !isLetter(pattern[1]) {
+		return o.spells(pattern)
+	}
+	if o.names[pair(pattern)/64]&(1<<(pair(pattern)%64)) == 0 {
+		return false
+	}
+	name, whole := strings.ToLower(pattern), true
+	if end := strings.IndexAny(name, "*?.@"); end >= 0 {
+		name, whole = name[:end], false
+	}
+	for at := 0; ; at++ {
+		skipped := strings.Index(o.words[at:], name)
+		if skipped < 0 {
+			return false
+		}
+		// words ends in a space, so a byte follows the name.
+		if at += skipped; o.startsName(at) && (!whole || !isLetter(o.words[at+len(name)])) {
+			return true
+		}
+	}
+}
+
 // spells reports whether the fixed start of each word of a pattern is somewhere in the line.
-func (o outline) spells(pattern string) bool {
+func (o *outline) spells(pattern string) bool {
 	for word := range strings.SplitSeq(pattern, " ") {
 		if end := strings.IndexAny(word, "*?.@"); end >= 0 {
 			word = word[:end]
@@ -78,12 +125,12 @@ func (l *line) selects(entry rules.Entry) bool {
 	case len(l.invocations) == 0:
 		return false
 	case entry.Trigger == rules.ByProgram:
-		return l.computed || entry.Any(func(command string) bool {
+		return l.partly || entry.Any(func(command string) bool {
 			program, subcommand, _ := strings.Cut(command, " ")
-			if l.spells(program) {
+			if l.namesProgram(program) || l.computed && l.spells(program) {
 				return l.loose || l.spells(subcommand)
 			}
-			return l.computedInScript && subcommand != "" && l.spells(subcommand)
+			return (l.computed || l.computedInScript) && subcommand != "" && l.spells(subcommand)
 		})
 	case entry.Trigger == rules.ByCode:
 		return l.mayCall(entry)

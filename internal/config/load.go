@@ -77,26 +77,37 @@ func lastValid(home string, compiled *Config) *Config {
 	return compiled
 }
 
-// read gives the content of a regular file, and when it was modified. It opens without blocking, because a pipe would never answer.
+// read gives the content of a regular file, and when it was modified.
 func read(path string, limit int64) (data []byte, modified string, err error) {
-	f, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, "", fmt.Errorf("%s: %w: run `vaduno-hook init` to create it", path, fs.ErrNotExist)
-	}
+	f, info, err := open(path, limit)
 	if err != nil {
 		return nil, "", err
 	}
 	defer func() { _ = f.Close() }()
-	info, err := f.Stat()
-	switch {
-	case err != nil:
-		return nil, "", err
-	case !info.Mode().IsRegular():
-		return nil, "", fmt.Errorf("%s: not a regular file: replace it with one", path)
-	case info.Size() > limit:
-		return nil, "", fmt.Errorf("%s: the file is larger than %d MiB: shorten it", path, limit>>20)
-	}
 	content := bytes.NewBuffer(make([]byte, 0, info.Size()+bytes.MinRead))
 	_, err = content.ReadFrom(io.LimitReader(f, limit+1))
 	return content.Bytes(), strconv.FormatInt(info.ModTime().UnixNano(), 10), err
+}
+
+// open opens a regular file of at most limit bytes. It does not block, because a pipe would never answer.
+func open(path string, limit int64) (*os.File, fs.FileInfo, error) {
+	f, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil, fmt.Errorf("%s: %w: run `vaduno-hook init` to create it", path, fs.ErrNotExist)
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	info, err := f.Stat()
+	switch {
+	case err != nil:
+	case !info.Mode().IsRegular():
+		err = fmt.Errorf("%s: not a regular file: replace it with one", path)
+	case info.Size() > limit:
+		err = fmt.Errorf("%s: the file is larger than %d MiB: shorten it", path, limit>>20)
+	default:
+		return f, info, nil
+	}
+	_ = f.Close()
+	return nil, nil, err
 }

@@ -6,7 +6,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -90,7 +89,10 @@ func TestDamagedSnapshotIsNeverUsed(t *testing.T) {
 	whole := string(content)
 	for i := range len(whole) {
 		for _, damaged := range []string{whole[:i], whole[:i] + string([]byte{whole[i] ^ 1}) + whole[i+1:]} {
-			if write(t, home, snapshotName(stamp()), damaged); openSnapshot(home) != nil {
+			write(t, home, snapshotName(stamp()), damaged)
+			// Damage to the rules shows only when they are needed. They are then compiled again, and the file is removed.
+			c := openSnapshot(home)
+			if c != nil && (price(t, c) != "1.00" || openSnapshot(home) != nil) {
 				t.Fatalf("damage at byte %d went unseen", i)
 			}
 		}
@@ -98,6 +100,19 @@ func TestDamagedSnapshotIsNeverUsed(t *testing.T) {
 	if expect(t, home, "1.00", true); openSnapshot(home) == nil {
 		t.Error("the snapshot was not rebuilt")
 	}
+}
+
+func TestALoadedConfigKeepsItsRulesAfterAnEdit(t *testing.T) {
+	home := t.TempDir()
+	write(t, home, FileName, priced("1"))
+	expect(t, home, "1.00", true)
+	old := openSnapshot(home)
+	write(t, home, FileName, priced("2"))
+	expect(t, home, "2.00", true)
+	if got := price(t, old); got != "1.00" {
+		t.Errorf("the earlier config now gives %s", got)
+	}
+	expect(t, home, "2.00", true)
 }
 
 func TestWorksWhenNothingCanBeKept(t *testing.T) {
@@ -175,33 +190,38 @@ func TestRacingLoads(t *testing.T) {
 	}
 }
 
-// BenchmarkFreeCall is Load and Resolve for calls that spend nothing, under 120 rules.
+// BenchmarkFreeCall is Load and Resolve for calls that spend nothing, with more and more packs.
 func BenchmarkFreeCall(b *testing.B) {
-	home := b.TempDir()
-	var source strings.Builder
-	source.Write(Starter("USD"))
-	for i := range 40 {
-		for j, trigger := range []string{"tool = 'mcp__*__buy%d'", "command = 'pay%d send'", "http = 'POST api%d.example.com/v1/pay'"} {
-			fmt.Fprintf(&source, "[[rule]]\nname = 'r%d-%d'\n"+trigger+"\namount = '${input.amount}'\nmerchant = 'example.com'\n", i, j, i)
-		}
-	}
-	write(b, home, FileName, source.String())
-	for name, call := range map[string]resolve.Call{
-		"tool":  {Tool: "Read", Input: []byte(`{"file_path":"a.go"}`)},
-		"shell": {Tool: "Bash", Input: []byte(`{"command":"cd app && go test ./... 2>&1 | tail -20"}`)},
-		"curl":  {Tool: "Bash", Input: []byte(`{"command":"curl -s https://example.org/a -d x=1"}`)},
+	for _, packs := range [][2]string{
+		{"none", `rule = [{ name = "pay", command = "pay send" }]`}, // With no rule at all, a line is not even parsed.
+		{"first", `packs = ["stripe", "link", "paypal", "square", "coinbase", "bitroad", "vercel", "porkbun", "aws", "runpod", "twilio", "foundry", "tripwire", "paid-scripts"]`},
+		{"all", `packs = ["default"]`},
 	} {
-		b.Run(name, func(b *testing.B) {
-			b.ReportAllocs()
-			for b.Loop() {
-				c, err := Load(home)
-				if err != nil {
-					b.Fatal(err)
+		home := b.TempDir()
+		write(b, home, FileName, "version = 1\n"+packs[1])
+		if _, err := Load(home); err != nil {
+			b.Fatal(err)
+		}
+		for _, c := range [][3]string{
+			{"tool", "Read", `{"file_path":"a.go"}`},
+			{"mcp", "mcp__github__get_issue", `{"owner":"a","repo":"b"}`},
+			{"shell", "Bash", `{"command":"cd app && go test ./... 2>&1 | tail -20"}`},
+			{"curl", "Bash", `{"command":"curl -s https://example.org/a -d x=1"}`},
+			{"computed", "Bash", `{"command":"\"$EDITOR\" notes.txt"}`},
+			{"vendor", "Bash", `{"command":"aws s3 ls \"$BUCKET\""}`},
+		} {
+			b.Run(c[0]+"/"+packs[0], func(b *testing.B) {
+				b.ReportAllocs()
+				for b.Loop() {
+					loaded, err := Load(home)
+					if err != nil {
+						b.Fatal(err)
+					}
+					if intents, err := loaded.Rules.Resolve(resolve.Call{Tool: c[1], Input: []byte(c[2])}); err != nil || intents != nil {
+						b.Fatal(intents, err)
+					}
 				}
-				if intents, err := c.Rules.Resolve(call); err != nil || intents != nil {
-					b.Fatal(intents, err)
-				}
-			}
-		})
+			})
+		}
 	}
 }

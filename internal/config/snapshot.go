@@ -2,13 +2,16 @@ package config
 
 import (
 	"bytes"
+	"fmt"
 	"hash/crc32"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"unsafe"
 
 	"github.com/vaduno/vaduno-hook/internal/config/tomldoc"
@@ -17,8 +20,10 @@ import (
 	"github.com/vaduno/vaduno-hook/resolve"
 )
 
-// A snapshot is a compiled config, kept in the home: a checksum and these parts, joined by NUL, which valid TOML and
-// JSON never contain. Only the binary that wrote a snapshot reads it, so the format may change freely.
+// A snapshot is a compiled config, kept in the home. Its head is its own length, a checksum and these parts, joined by
+// NUL, which valid TOML and JSON never contain. The rules follow the head. They are read only for a call that their
+// index selects, so other calls cost the same however many rules there are.
+// Only the binary that wrote a snapshot reads it, so the format may change freely.
 const (
 	partStamp = iota
 	partSwitches
@@ -27,7 +32,8 @@ const (
 	partPolicies
 	partMeter
 	partNotify
-	partRules
+	partIndex
+	partRulesSum
 	parts
 )
 
@@ -36,7 +42,9 @@ const (
 	snapshotNames = "rules-*.cache"
 	// keptSnapshots bounds what upgrades leave behind in a home.
 	keptSnapshots = 8
-	maxSnapshot   = 16 * tomldoc.MaxSize
+	// lengthDigits is the width of the head's length, which is in decimal.
+	lengthDigits = 8
+	maxSnapshot  = 16 * tomldoc.MaxSize
 )
 
 // stamp identifies what a compiled config depends on besides its source: the binary, with its packs, and the meaning
@@ -69,10 +77,13 @@ func (c *Config) saveSnapshot(home string) {
 		part[partSwitches] += strconv.FormatBool(*on)[:1]
 	}
 	part[partStamp], part[partModified], part[partSource], part[partPolicies] = stamp(), c.modified, c.source, c.policies
-	part[partMeter], part[partRules] = c.meter, (*rules.Set)(c.Rules).Encoded()
-	part[partNotify] = c.notify
-	name, body := snapshotName(part[partStamp]), strings.Join(part[:], "\x00")
-	if part[partStamp] != "" && disk.Replace(filepath.Join(home, name), []byte(checksum([]byte(body))+"\x00"+body), 0o600) == nil {
+	set := (*rules.Set)(c.Rules)
+	part[partMeter], part[partNotify] = c.meter, c.notify
+	part[partIndex], part[partRulesSum] = set.EncodedIndex(), checksum([]byte(set.Encoded()))
+	name, head := snapshotName(part[partStamp]), strings.Join(part[:], "\x00")
+	head = checksum([]byte(head)) + "\x00" + head
+	content := fmt.Appendf(nil, "%0*d%s%s", lengthDigits, len(head), head, set.Encoded())
+	if part[partStamp] != "" && disk.Replace(filepath.Join(home, name), content, 0o600) == nil {
 		pruneSnapshots(home, name)
 	}
 }
@@ -94,16 +105,33 @@ func pruneSnapshots(home, own string) {
 	}
 }
 
-// openSnapshot gives this binary's snapshot, or nil if it is missing or damaged.
+// openSnapshot gives this binary's snapshot, or nil if it is missing or its head is damaged.
 func openSnapshot(home string) *Config {
 	own := stamp()
-	content, _, err := read(filepath.Join(home, snapshotName(own)), maxSnapshot)
-	sum, body, _ := bytes.Cut(content, []byte{0})
-	part := strings.SplitN(unsafe.String(unsafe.SliceData(body), len(body)), "\x00", parts) // Nothing writes to body again.
+	path := filepath.Join(home, snapshotName(own))
+	head, err := readHead(path)
+	sum, body, _ := bytes.Cut(head, []byte{0})
+	part := strings.SplitN(asString(body), "\x00", parts)
 	if err != nil || len(part) != parts || string(sum) != checksum(body) {
 		return nil
 	}
-	c := &Config{modified: part[partModified], source: part[partSource], policies: part[partPolicies], meter: part[partMeter], notify: part[partNotify], Rules: (*resolve.Rules)(rules.Open(part[partRules]))}
+	load := func() (string, error) {
+		content, _, _ := read(path, maxSnapshot)
+		if encoded := content[min(lengthDigits+len(head), len(content)):]; checksum(encoded) == part[partRulesSum] {
+			return asString(encoded), nil
+		}
+		// The file is damaged, or has been replaced since its head was read. The next Load writes it again.
+		_ = os.Remove(path)
+		again, err := Parse(FileName, []byte(part[partSource]))
+		if err != nil {
+			return "", err
+		}
+		return (*rules.Set)(again.Rules).Encoded(), nil
+	}
+	c := &Config{
+		modified: part[partModified], source: part[partSource], policies: part[partPolicies], meter: part[partMeter], notify: part[partNotify],
+		Rules: (*resolve.Rules)(rules.OpenIndex(part[partIndex], sync.OnceValues(load))),
+	}
 	if part[partStamp] != own || len(part[partSwitches]) != len(c.switches()) {
 		return nil
 	}
@@ -112,6 +140,28 @@ func openSnapshot(home string) *Config {
 	}
 	return c
 }
+
+func readHead(path string) ([]byte, error) {
+	f, info, err := open(path, maxSnapshot)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = f.Close() }()
+	var digits [lengthDigits]byte
+	if _, err := io.ReadFull(f, digits[:]); err != nil {
+		return nil, err
+	}
+	length, err := strconv.ParseUint(string(digits[:]), 10, 32)
+	if err != nil || int64(length) > info.Size() {
+		return nil, io.ErrUnexpectedEOF
+	}
+	head := make([]byte, length)
+	_, err = io.ReadFull(f, head)
+	return head, err
+}
+
+// asString does not copy, so nothing may write to data again.
+func asString(data []byte) string { return unsafe.String(unsafe.SliceData(data), len(data)) }
 
 func checksum(body []byte) string {
 	return strconv.FormatUint(uint64(crc32.ChecksumIEEE(body)), 16)

@@ -11,10 +11,12 @@ import (
 
 // Set is an ordered list of rules, encoded as text so that opening it needs no parsing. Each rule is one line with three
 // parts, separated by vertical tabs: a [Trigger] with its patterns, the rule's words and numbers, and the rule as JSON.
-// A call is first compared with the first two parts, and only the rules that they select are decoded.
+// A call is first compared with the set's [Set.Index], then with the first two parts, and only the rules that they
+// select are decoded.
 type Set struct {
-	encoded string
-	memory  Memory
+	index  string
+	load   func() (encoded string, err error)
+	memory Memory
 }
 
 // Trigger says what a rule's patterns are compared with.
@@ -35,17 +37,23 @@ type Entry struct {
 	patterns, signs, body string
 }
 
-// Open gives the set whose [Set.Encoded] form is given.
-func Open(encoded string) *Set { return &Set{encoded: encoded} }
-
 // Memory holds what the rules have learnt from earlier calls.
 func (s *Set) Memory() Memory { return s.memory }
 
 // With gives the same rules with another memory.
-func (s *Set) With(m Memory) *Set { return &Set{s.encoded, m} }
+func (s *Set) With(m Memory) *Set { return &Set{s.index, s.load, m} }
 
-// Encoded gives the set as text, which only the same build can open.
-func (s *Set) Encoded() string { return s.encoded }
+// Encoded gives the set as text, which only the same build can open. It is empty if [Set.Err] is set.
+func (s *Set) Encoded() string {
+	encoded, _ := s.load()
+	return encoded
+}
+
+// Err loads the rules of a set that was opened by its index, and says why that failed. Whoever judges a call must check it.
+func (s *Set) Err() error {
+	_, err := s.load()
+	return err
+}
 
 func encode(rules []*Rule) (*Set, error) {
 	var out strings.Builder
@@ -77,7 +85,7 @@ func encode(rules []*Rule) (*Set, error) {
 }
 
 // Then gives the rules of s followed by those of next.
-func (s *Set) Then(next *Set) *Set { return &Set{s.encoded + next.encoded, s.memory} }
+func (s *Set) Then(next *Set) *Set { return Open(s.Encoded() + next.Encoded()).With(s.memory) }
 
 // Endpoints gives the patterns of the http rules that the meter applies. One that asks once is for the hook alone.
 func (s *Set) Endpoints() (all []shell.Endpoint) {
@@ -97,7 +105,7 @@ func (s *Set) Endpoints() (all []shell.Endpoint) {
 
 // Has reports whether some rule has the trigger.
 func (s *Set) Has(trigger Trigger) bool {
-	for line := range strings.Lines(s.encoded) {
+	for line := range strings.Lines(s.index) {
 		if Trigger(line[0]) == trigger {
 			return true
 		}
@@ -106,17 +114,7 @@ func (s *Set) Has(trigger Trigger) bool {
 }
 
 // All gives the rules in order.
-func (s *Set) All() iter.Seq[Entry] {
-	return func(yield func(Entry) bool) {
-		for line := range strings.Lines(s.encoded) {
-			patterns, rest, _ := strings.Cut(line[1:], "\v")
-			signs, body, _ := strings.Cut(rest, "\v")
-			if !yield(Entry{Trigger(line[0]), patterns, signs, body}) {
-				return
-			}
-		}
-	}
-}
+func (s *Set) All() iter.Seq[Entry] { return entries(s.Encoded()) }
 
 // Any reports whether one of the entry's patterns passes the test.
 func (e Entry) Any(test func(pattern string) bool) bool {
