@@ -45,6 +45,9 @@ func (r *Rules) ResolveRequest(req Request) ([]policy.Intent, error) {
 		if err != nil {
 			return nil, err
 		}
+		if definition.Unmetered {
+			continue
+		}
 		res.order++
 		rule, err := compile(definition, res.order)
 		if err != nil {

@@ -59,22 +59,34 @@ ask = "it\tpays"
 
 func TestInvalidRules(t *testing.T) {
 	for keys, want := range map[string]string{
-		"":                                              "matches nothing",
-		"tol = 't'":                                     `did you mean "tool"`,
-		"tool = []":                                     "is empty",
-		"tool = 'a|b'":                                  "would match no tool",
-		"kind = 'wirte'":                                `did you mean "write"`,
-		"tool = 't'\nkind = 'mcp'":                      "f.toml:4: kind: a rule has tool or kind",
-		"kind = 'shell'\ncommand = 'pay'":               "only when shell names the field",
-		"kind = 'shell'\nquote = '${input.id}'":         "only with an MCP tool",
-		"command = '/bin/pay'":                          "without its folder",
-		"command = 'pay --now'":                         "options go under flags",
-		"command = 'pay'\nhttp = 'a.example'":           "not both",
-		"http = 'POST a.example/pay?x=1'":               "without a query",
-		"http = 'a%0ab.example'":                        "not a method and an address",
-		"tool = 't'\nflags = { a = '-a' }":              "goes only with command",
-		"command = 'p'\nflags = { a = 'amount' }":       "is not an option",
-		"command = 'p'\nflags = { a = '-a', b = '-a' }": "declared twice",
+		"":                                                       "matches nothing",
+		"tol = 't'":                                              `did you mean "tool"`,
+		"tool = 't'\nverbs = 'create'":                           "goes only with command",
+		"command = 'c'\nexcept = 'iam'":                          "goes only with verbs",
+		"command = 'c'\nverbs = 'create --now'":                  "write only subcommand words",
+		"command = 'c'\nfree_with = 'dry'":                       "is not an option",
+		"command = 'c'\nmeter = false":                           "goes only with http",
+		"command = 'c'\nlike = 'other'":                          "no rule above this one",
+		"command = 'c'\nunpriced = true":                         "needs a reason",
+		"command = 'c'\nunpriced = 'x'\non_unknown = 'deny'":     "keep one of the two",
+		"command = 'c'\nmachine = { cloud = 'aws' }":             "needs a cloud and a type",
+		"command = 'c'\nmachine = { cloud = 'asw', type = 'a' }": `did you mean "aws"`,
+		"command = 'c'\nmachine = { cloud = 'aws', type = '${response.a}' }":   "no variable",
+		"command = 'c'\namount = '1'\nmachine = { cloud = 'aws', type = 'a' }": "comes from the built-in table",
+		"tool = []":                                                  "is empty",
+		"tool = 'a|b'":                                               "would match no tool",
+		"kind = 'wirte'":                                             `did you mean "write"`,
+		"tool = 't'\nkind = 'mcp'":                                   "f.toml:4: kind: a rule has tool or kind",
+		"kind = 'shell'\ncommand = 'pay'":                            "only when shell names the field",
+		"kind = 'shell'\nquote = '${input.id}'":                      "only with an MCP tool",
+		"command = '/bin/pay'":                                       "without its folder",
+		"command = 'pay --now'":                                      "options go under flags",
+		"command = 'pay'\nhttp = 'a.example'":                        "not both",
+		"http = 'POST a.example/pay?x=1'":                            "without a query",
+		"http = 'a%0ab.example'":                                     "not a method and an address",
+		"tool = 't'\nflags = { a = '-a' }":                           "goes only with command",
+		"command = 'p'\nflags = { a = 'amount' }":                    "is not an option",
+		"command = 'p'\nflags = { a = '-a', b = '-a' }":              "declared twice",
 		"command = 'p'\nflags = { a = '-a' }\namount = '${flags.b}'": "not declared",
 		"tool = 't'\namount = 'input.price'":                         "is plain text",
 		"tool = 't'\namount = '0'":                                   "zero or negative",
@@ -114,6 +126,13 @@ rule = [{ name = "stripe-cli", command = "stripe refunds create", free = true }]
 	}
 	if order = slices.Compact(order); !slices.Equal(order, []string{"", "twilio", "stripe"}) {
 		t.Errorf("the order is %q", order)
+	}
+}
+
+func TestTheMeterGetsNoEndpointOfAnUnmeteredRule(t *testing.T) {
+	_, set := compile(t, `rule = [{ name = "a", http = "a.example/pay" }, { name = "b", http = "b.example/pay", meter = false }]`)
+	if all := set.Endpoints(); len(all) != 1 || all[0].Host() != "a.example" {
+		t.Errorf("the endpoints are %v", all)
 	}
 }
 

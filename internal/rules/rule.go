@@ -50,6 +50,8 @@ type Rule struct {
 	Deny      string            `json:",omitzero"`
 	Free      bool              `json:",omitzero"`
 	Fallback  bool              `json:",omitzero"`
+	// Unmetered keeps the meter from opening the hosts of an http rule.
+	Unmetered bool `json:",omitzero"`
 	// Cloud names the prices of a rule that starts machines, and Hours is how long they are assumed to run.
 	Cloud string `json:",omitzero"`
 	Hours string `json:",omitzero"`
@@ -130,6 +132,7 @@ func read(n *node, earlier []*Rule) *Rule {
 		"verbs":      func(n *node) { r.Verbs = patterns(n, checkVerb) },
 		"except":     func(n *node) { r.Except = patterns(n, checkVerb) },
 		"free_with":  func(n *node) { r.FreeWith = patterns(n, checkFreeOption) },
+		"meter":      func(n *node) { r.Unmetered = !n.Bool() },
 		"machine":    r.readMachine,
 		"when":       func(n *node) { r.When = filled(n) },
 		"on_unknown": func(n *node) { r.OnUnknown = n.OneOf("deny", "ask", "estimate") },
@@ -273,6 +276,7 @@ func (r *Rule) checkKeys(n *node) {
 	for _, key := range []string{"flags", "switches", "fields", "help"} {
 		refuse(r.Commands == nil, key, "goes only with command")
 	}
+	refuse(r.HTTP == nil, "meter", "goes only with http")
 	refuse(r.Has("amount"), "amount_minor", "a rule has amount or amount_minor, not both")
 	refuse(!r.Prices(), "currency", "has no effect without an amount: add amount, amount_minor or on_unknown")
 	refuse(r.OnUnknown == "deny", "estimate", `is never used with on_unknown = "deny": write "ask" or "estimate" there`)

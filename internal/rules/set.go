@@ -90,7 +90,7 @@ func (s *Set) Then(next *Set) *Set { return Open(s.Encoded() + next.Encoded()).W
 // Endpoints gives the patterns of the http rules that the meter applies. One that asks once is for the hook alone.
 func (s *Set) Endpoints() (all []shell.Endpoint) {
 	for entry := range s.All() {
-		if r, err := entry.Rule(); err == nil && r.Once != nil {
+		if r, err := entry.Rule(); err == nil && (r.Once != nil || r.Unmetered) {
 			continue
 		}
 		for pattern := range strings.SplitSeq(entry.patterns, "\t") {

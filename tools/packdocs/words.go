@@ -12,6 +12,9 @@ import (
 
 // prices reports whether a rule can work out a call's whole amount. One that only knows a least amount cannot.
 func prices(r *rules.Rule) bool {
+	if r.Cloud != "" {
+		return !strings.HasPrefix(r.Values["machine.count"], "${atLeast(")
+	}
 	amount := r.Values["amount"] + r.Values["amount_minor"]
 	return amount != "" && !strings.Contains(amount, "atLeast(") || r.PaysQuote()
 }
@@ -19,7 +22,7 @@ func prices(r *rules.Rule) bool {
 func asks(r *rules.Rule) bool { return r.Ask != "" || r.OnUnknown == "ask" || r.APIs != nil }
 
 func meters(r *rules.Rule) bool {
-	return r.HTTP != nil && !r.Free || r.APIs != nil || r.Once != nil && r.Once.Hosts != nil
+	return r.HTTP != nil && !r.Free && !r.Unmetered || r.APIs != nil || r.Once != nil && r.Once.Hosts != nil
 }
 
 // wording joins the words whose condition holds.
@@ -54,7 +57,7 @@ func effects(r *rules.Rule) string {
 		w.add(true, "asks once for each project, unless it is metered")
 	case r.Once != nil:
 		w.add(true, "asks once for each project")
-	case r.Ask == "" && prices(r):
+	case r.Ask == "" && r.Cloud == "" && prices(r):
 		w.add(asks(r), "asks if the price is unknown")
 	default:
 		w.add(asks(r), "asks")
@@ -79,6 +82,9 @@ func matches(r *rules.Rule) string {
 	words := "`" + strings.Join(patterns[:min(len(patterns), shown)], "`, `") + "`"
 	if len(patterns) > shown {
 		words += fmt.Sprintf(" and %d more", len(patterns)-shown)
+	}
+	if r.Verbs != nil {
+		words += ", with a verb such as `" + strings.Join(r.Verbs[:min(len(r.Verbs), 3)], "`, `") + "`"
 	}
 	if r.When != "" || r.Words != nil || r.Numbers != nil {
 		words += " (some calls)"
