@@ -74,25 +74,27 @@ func (r *Rules) Spellings(tool string) []string {
 		}, s)
 	}
 	names := []string{tool}
-	respell := func(glob string) bool {
-		if folded := fold(glob); folded != glob {
-			if matches, _ := path.Match(folded, tool); !matches {
-				return false
+	respell := func(glob string) {
+		if matches, _ := path.Match(fold(glob), tool); !matches {
+			return
+		}
+		for _, name := range names[:min(len(names), 16)] { // One rule may spell the server, and another the tool.
+			for part := range strings.FieldsFuncSeq(glob, func(c rune) bool { return c == '*' || c == '?' }) {
+				name = strings.Replace(name, fold(part), part, 1)
 			}
-			for _, name := range names[:min(len(names), 16)] { // One rule may spell the server, and another the tool.
-				for part := range strings.FieldsFuncSeq(glob, func(c rune) bool { return c == '*' || c == '?' }) {
-					name = strings.Replace(name, fold(part), part, 1)
-				}
-				if !slices.Contains(names, name) {
-					names = append(names, name)
-				}
+			if !slices.Contains(names, name) {
+				names = append(names, name)
 			}
 		}
-		return false
 	}
 	for entry := range r.set().All() {
 		if entry.Trigger == rules.ByTool {
-			entry.Any(respell)
+			entry.Any(func(glob string) bool {
+				if fold(glob) != glob {
+					respell(glob)
+				}
+				return false // Every glob is visited.
+			})
 		}
 	}
 	slices.Reverse(names) // Of readings that are as strict, the first is judged, and the last made is spelled as most rules have it.
