@@ -90,12 +90,12 @@ func (c Command) isFree(args []Word) (free bool) {
 		name, value, attached := w.cut()
 		negated := attached && value.Text != "true" || i+1 < len(args) && text.Among(args[i+1].Text, "false no 0")
 		switch listed := slices.Contains(c.FreeWith, name); {
-		case i+1 < len(args) && slices.Contains(c.FreeWith, w.Text+"="+args[i+1].Text):
+		case !attached && i+1 < len(args) && c.isFreeValue(name, args[i+1]):
 			free, i = true, i+1
-		case attached && slices.Contains(c.FreeWith, w.Text), listed && !negated:
+		case attached && c.isFreeValue(name, value), listed && !negated:
 			free = true
-		case free && slices.ContainsFunc(c.FreeWith, func(option string) bool { return strings.HasPrefix(option, name+"=") }):
-			return false // The option is given again, with another value.
+		case free && c.revalues(name):
+			return false
 		case c.takesValue(w.Text):
 			i++
 		case listed, c.undoes(name), free && w.Splits && (!c.mayTakeValue(args[i-1]) || slices.Contains(c.FreeWith, args[i-1].Text)):
@@ -103,6 +103,21 @@ func (c Command) isFree(args []Word) (free bool) {
 		}
 	}
 	return free
+}
+
+// isFreeValue reports whether FreeWith lists an option with this value. The listed value may hold * and ?.
+func (c Command) isFreeValue(option string, value Word) bool {
+	return value.Known() && slices.ContainsFunc(c.FreeWith, func(listed string) bool {
+		pattern, ok := strings.CutPrefix(listed, option+"=")
+		return ok && is(pattern, value.Text)
+	})
+}
+
+// revalues reports whether an option, in full or cut short, is one that FreeWith lists with a value.
+func (c Command) revalues(option string) bool {
+	return len(option) > len("--") && slices.ContainsFunc(c.FreeWith, func(listed string) bool {
+		return strings.HasPrefix(listed, option) && strings.Contains(listed, "=")
+	})
 }
 
 // undoes reports whether an option is the --no- form of one in FreeWith, in full or cut short.
