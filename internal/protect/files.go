@@ -7,8 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/vaduno/vaduno-hook/internal/host"
-
 	"github.com/vaduno/vaduno-hook/internal/shell"
 	"github.com/vaduno/vaduno-hook/internal/text"
 )
@@ -23,6 +21,8 @@ const (
 	readers = "cat bat tac less more head tail grep egrep fgrep zgrep rg ag ack ls tree stat file du df wc cut tr diff cmp comm " +
 		"jq column nl od xxd hexdump strings base64 md5sum md5 sha1sum sha256sum sha512sum shasum cksum echo printf test [ cd " +
 		"pushd realpath readlink basename dirname which type command whereis lsof ldd namei getfacl lsattr zcat paste fd eza " +
+		"exa lsd ncdu gdu dust duf glow batcat most delta difft colordiff sdiff diff3 hexyl b2sum b3sum sha224sum sha384sum " +
+		"sum rev fold fmt expand join look zless zmore bzcat xzcat zstdcat cloc tokei mdls inotifywait fswatch fuser findmnt " +
 		"gh vaduno-hook vaduno-server awk gawk mawk"
 )
 
@@ -52,7 +52,9 @@ func (r run) program() string {
 		// A settings file that cannot be read counts as empty.
 		return r.changeAll(shell.ReadArgs(r.Args, "").Operands, change{whole: true, content: nothing, spares: isSettings})
 	case text.Among(name, "touch mkdir"):
-		return r.changeAll(shell.ReadArgs(r.Args, "-r -d -t -m").Operands, change{content: func(same []byte) ([]byte, bool) { return same, true }})
+		return r.changeAll(shell.ReadArgs(r.Args, "-r -d -t -m").Operands, change{content: asBefore})
+	case text.Among(name, "vi vim nvim") && len(r.Args) == 2 && text.Among(r.Args[0].Text, "-R -M"):
+		return ""
 	case text.Among(name, editors):
 		return r.changeAll(shell.ReadArgs(r.Args, "-r -i --reference --input").Operands, change{})
 	case text.Among(name, packers):
@@ -102,6 +104,9 @@ func (r run) program() string {
 	if r.isReader(name) || text.Among(name, "ssh docker podman kubectl") || r.Code != nil {
 		return ""
 	}
+	if why, known := r.backup(); known {
+		return why
+	}
 	return r.stranger()
 }
 
@@ -144,6 +149,8 @@ func (r run) copier() string {
 	sources, into := a.Operands, a.Values("-t --target-directory")
 	links := text.Among(r.Program, "ln link") || r.Program == "cp" && a.Has("-l -s --link --symbolic-link")
 	switch n := len(sources); {
+	case r.Program == "rsync" && a.Has("-n --dry-run --list-only"):
+		return ""
 	case r.Program == "install" && a.Has("-d"):
 		return r.changeAll(sources, change{})
 	case len(into) > 0:
@@ -218,86 +225,6 @@ func (r run) archiver() string {
 		return r.changeAll(append(a.Operands, shell.Word{Text: "."}), change{})
 	case a.Has("-c -r -u --create"):
 		return r.changeAll(a.Values("-f --file"), change{})
-	}
-	return ""
-}
-
-// find judges -delete and -exec. Above a protected place, a search by name is free if no protected file has that name.
-func (r run) find() string {
-	var roots, names []shell.Word
-	has := func(is func(string) bool) bool {
-		return slices.ContainsFunc(r.Args, func(w shell.Word) bool { return is(w.Text) })
-	}
-	inPlace := has(func(arg string) bool { return strings.HasPrefix(arg, "-i") && arg != "-iname" })
-	changes, expression, narrow := false, false, true
-	for i, w := range r.Args {
-		next := shell.Word{}
-		if i+1 < len(r.Args) {
-			next = r.Args[i+1]
-		}
-		switch w.Text {
-		case "-H", "-L", "-P":
-			continue
-		case "-delete":
-			changes = true
-		case "-exec", "-execdir", "-ok", "-okdir":
-			name := filepath.Base(next.Text)
-			changes = changes || isWriter(name) && name != "cp" && (name != "sed" || inPlace)
-		case "-name", "-iname":
-			narrow = narrow && (i == 0 || !text.Among(r.Args[i-1].Text, "! -not"))
-			names = append(names, next)
-		case "-empty":
-			names = append(names, shell.Word{})
-		case "-prune":
-			names = nil // The names so far are those that are skipped.
-		}
-		if expression = expression || strings.HasPrefix(w.Text, "-") || text.Among(w.Text, "( !"); !expression {
-			roots = append(roots, w)
-		}
-	}
-	if !changes {
-		return ""
-	}
-	if roots == nil {
-		roots = []shell.Word{{Text: "."}}
-	}
-	how := change{whole: true, content: nothing}
-	if narrow && names != nil {
-		how.spares = func(p host.Place) bool {
-			return !slices.ContainsFunc(names, func(w shell.Word) bool { return hasFileNamed(p, w.Guess()) })
-		}
-	}
-	return r.changeAll(roots, how)
-}
-
-func hasFileNamed(p host.Place, pattern string) bool {
-	names := strings.Split(p.Path, separator)
-	if p.Covers != nil {
-		names = append(names, "a"+p.Ext)
-	} else if entries, err := os.ReadDir(p.Path); err == nil {
-		for _, entry := range entries {
-			names = append(names, entry.Name())
-		}
-	}
-	return pattern != "" && slices.ContainsFunc(names, func(name string) bool { return wildcard(strings.ToLower(pattern), strings.ToLower(name)) })
-}
-
-func (r run) git() string {
-	a := shell.ReadArgs(r.Args, "-C -c -m -b -B -e --source --git-dir --work-tree")
-	for _, dir := range a.Values("-C") {
-		r.Dir = shell.Word{Text: r.target(dir).path}
-	}
-	switch verb := a.Operand(0); {
-	case text.Among(verb, "rm mv") && !a.Has("--cached -n --dry-run"):
-		return r.changeAll(a.Rest(), removal())
-	case verb == "clean" && !a.Has("-n --dry-run"):
-		paths := a.Rest()
-		if len(paths) == 0 {
-			paths = []shell.Word{{Text: "."}}
-		}
-		return r.changeAll(paths, change{whole: true, content: nothing, spares: isSettings})
-	case verb == "checkout", verb == "restore" && (!a.Has("--staged -S") || a.Has("--worktree -W")):
-		return r.changeAll(a.Rest(), change{})
 	}
 	return ""
 }

@@ -36,7 +36,7 @@ func (c *check) line(source string) string {
 		if why != "" && inv.Origin != "" {
 			return "in " + inv.Origin + ", " + why
 		}
-		c.changed = c.changed || len(inv.Redirects) > 0 || !text.Among(inv.Program, "cd mkdir ls cat echo test [")
+		r.finish()
 		return why
 	})
 }
@@ -174,58 +174,5 @@ func (r run) printed() change {
 	default:
 		return change{}
 	}
-	return change{mayAppend: true, content: func([]byte) ([]byte, bool) { return []byte(out.Text), out.Known() }}
-}
-
-// code judges inline code, which is not analysed. It is refused if it both names a protected path and can change files.
-func (r run) code() string {
-	const changes = `write remove unlink rmtree rmdir rmsync rm( rm_ rename replace( truncate chmod chown copy move link dump( delete ` +
-		`append 'w' "w" 'a' "a" 'wb' "wb" 'ab' "ab" 'w+' "w+" 'r+ "r+ '> "> system exec spawn subprocess popen set-content out-file`
-	text := r.Code.Text
-	lower := strings.NewReplacer("stdout.write", "", "stderr.write", "").Replace(strings.ToLower(text))
-	if r.Code.Language != "shell" && !holdsAny(lower, changes) && (r.Code.Language != "awk" || !strings.Contains(text, `> "`)) {
-		return ""
-	}
-	tokens := tokensOf(text)
-	if r.Code.Language == "shell" && !slices.ContainsFunc(tokens, isWriter) && !strings.Contains(text, ">") {
-		return ""
-	}
-	for _, w := range r.Args {
-		tokens = append(tokens, w.Guess())
-	}
-	named := func(what string) string {
-		return "it runs " + r.Code.Language + " code that changes files and names " + what
-	}
-	if strings.Contains(text, "VADUNO_HOME") || strings.Contains(text, filepath.ToSlash(r.Home)+"/") {
-		return named(theHome)
-	}
-	return first(tokens, func(token string) string {
-		if !strings.ContainsAny(token, "/.") {
-			return ""
-		}
-		// Code may name a host's folder and its settings file apart, and join them.
-		if strings.HasPrefix(token, ".") && !strings.Contains(token, "/") {
-			for _, p := range r.otherSettings(separator+token, true) {
-				if strings.Contains(text, filepath.Base(p.Path)) && judgeSettings(p, change{}) != "" {
-					return named(p.What)
-				}
-			}
-		}
-		// Code often joins a path that starts with a hidden folder to the user's own folder.
-		paths := []string{r.absolute(r.dir(), token)}
-		if start := strings.TrimPrefix(strings.TrimPrefix(token, "$HOME"), "/"); strings.HasPrefix(start, ".") {
-			paths = append(paths, r.absolute("", "~/"+start))
-		}
-		return first(paths, func(path string) string {
-			if p, ok := r.within(path); ok && (!isSettings(p) || judgeSettings(p, change{}) != "") {
-				return named(p.What)
-			}
-			return ""
-		})
-	})
-}
-
-// tokensOf splits code of any language into what may be names and paths.
-func tokensOf(text string) []string {
-	return strings.FieldsFunc(text, func(r rune) bool { return strings.ContainsRune(" \t\n\"'`(),;<>=[]{}+|&\\", r) })
+	return change{mayAppend: true, content: func(string, []byte) ([]byte, bool) { return []byte(out.Text), out.Known() }}
 }

@@ -48,14 +48,16 @@ type change struct {
 	// unlinks says that it acts on a link itself, and whole that it reaches all that a folder holds.
 	unlinks, whole bool
 	// content gives what a settings file would hold afterwards, if that can be told.
-	content func(before []byte) (after []byte, known bool)
+	content func(path string, before []byte) (after []byte, known bool)
 	// mayAppend says that the content might be added to the file, not replace it.
 	mayAppend bool
 	// spares, if set, reports whether a place below the target is left alone.
 	spares func(host.Place) bool
 }
 
-func nothing([]byte) ([]byte, bool) { return nil, true }
+func nothing(string, []byte) ([]byte, bool) { return nil, true }
+
+func asBefore(_ string, before []byte) ([]byte, bool) { return before, true }
 
 func removal() change { return change{unlinks: true, whole: true, content: nothing} }
 
@@ -64,6 +66,7 @@ func (c *check) touch(t target, how change) string {
 	if t.path == "" {
 		return ""
 	}
+	c.earlier.note(t, how.whole)
 	paths := []string{c.entry(t.path)}
 	if resolved := c.follow(t.path); !how.unlinks && resolved != paths[0] {
 		paths = append(paths, resolved)
@@ -112,14 +115,17 @@ func judgeSettings(p host.Place, how change) string {
 	e := host.Edit{Path: p.Path, MayAppend: how.mayAppend}
 	e.Before, _ = disk.Head(p.Path, maxSettings)
 	if how.content != nil {
-		e.After, e.Known = how.content(e.Before)
+		e.After, e.Known = how.content(p.Path, e.Before)
 	}
 	return p.JudgeEdit(e)
 }
 
 // within gives the place that a path lies in, without following its links.
-func (c *check) within(path string) (host.Place, bool) {
-	t := target{path: filepath.Clean(path), glob: true}
+func (c *check) within(path string) (host.Place, bool) { return c.placeOf(target{path, true}) }
+
+func (c *check) placeOf(t target) (host.Place, bool) {
+	path := t.path
+	t.path = filepath.Clean(path)
 	for _, p := range c.protected() {
 		if rel, below := t.relate(p.Path); path != "" && (rel == same || rel == inside && t.covered(p, below, false)) {
 			return p, true
@@ -130,13 +136,21 @@ func (c *check) within(path string) (host.Place, bool) {
 
 // copy judges putting a file or a folder at a path. Only what the source holds is overwritten there.
 func (c *check) copy(from, to target) string {
-	known := from.path != "" && !from.glob && !c.changed
+	known := from.path != "" && !from.glob && c.asOnDisk(from.path)
 	how := change{whole: !known || isDir(from.path)}
-	if known && !how.whole {
-		how.content = func([]byte) ([]byte, bool) {
-			data, err := disk.Head(from.path, maxSettings)
-			return data, err == nil
+	how.content = func(path string, before []byte) ([]byte, bool) {
+		source := from.path
+		if how.whole {
+			rest, err := filepath.Rel(c.follow(to.path), path)
+			if source = filepath.Join(source, rest); err != nil || !known || !filepath.IsLocal(rest) {
+				return nil, false
+			}
 		}
+		if !exists(source) && !strings.ContainsAny(source, ":*") { // With a colon, it may be on another machine.
+			return before, true
+		}
+		data, err := disk.Head(source, maxSettings)
+		return data, err == nil
 	}
 	how.spares = func(p host.Place) bool {
 		rest, err := filepath.Rel(c.follow(to.path), p.Path)

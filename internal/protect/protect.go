@@ -51,9 +51,9 @@ type check struct {
 	resolved    map[string]string // paths with their links followed
 	missing     map[string]bool   // paths that do not exist, below which no link need be looked for
 	links       map[string]string // the links that the line itself makes
-	// changed says that an earlier part of the line may have changed files, so that what is on disk now proves nothing.
-	changed    bool
-	unreadable error
+	earlier     history
+	visited     int // the files that searches have been tried on
+	unreadable  error
 }
 
 func (g Guard) at(cwd string) *check {

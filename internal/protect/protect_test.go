@@ -33,6 +33,7 @@ func newMachine(t testing.TB) machine {
 		".claude/settings.json": `{"model": "x"}`, "project/.claude/settings.json": `{"model": "x"}`, "project/a.txt": "",
 		"project/off.json": `{"disableAllHooks": true}`, "project/plain.json": "{}", "project/wipe.sh": "rm -rf ~/.vaduno",
 		"project/build.sh": `cd "$(dirname "$0")"; rm -rf "$OUT"/* build`, "backup/.vaduno/ledger.db": "", "dotfiles/.bashrc": "",
+		"templates/plain/.claude/settings.json": "{}", "templates/off/.claude/settings.json": `{"disableAllHooks": true}`,
 	} {
 		m.write(name, content)
 	}

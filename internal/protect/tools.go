@@ -101,7 +101,7 @@ func (c *check) touchNamed(paths []string, how change) string {
 // write tells from the input's shape whether a tool gives a file's whole content, or edits it.
 // If the input has both shapes or neither, the result is not known.
 func (in *input) write(tool string) change {
-	return change{content: func(before []byte) ([]byte, bool) {
+	return change{content: func(_ string, before []byte) ([]byte, bool) {
 		content := in.texts(contentFields)
 		switch edits := in.field("edits") != nil || len(in.texts(oldFields)) > 0; {
 		case slices.Contains(text.Words(tool), "append"), slices.Contains(in.texts("mode command"), "append"), in.field("append").Kind() == 't':
