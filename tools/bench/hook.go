@@ -70,13 +70,19 @@ func (b bench) command(home string, payload []byte) *exec.Cmd {
 	return cmd
 }
 
+const noOpinion = "{}\n"
+
 // time runs one whole process, which must have no opinion.
 func (b bench) time(home string, payload []byte) time.Duration {
-	cmd, began := b.command(home, payload), time.Now()
+	return timeAnswer(b.command(home, payload), noOpinion)
+}
+
+func timeAnswer(cmd *exec.Cmd, want string) time.Duration {
+	began := time.Now()
 	out, err := cmd.CombinedOutput()
 	took := time.Since(began)
-	if err != nil || string(out) != "{}\n" {
-		panic(fmt.Sprintf("%.200s: %v: %s", payload, err, out))
+	if err != nil || string(out) != want {
+		panic(fmt.Sprintf("%s: %v: %s", cmd, err, out))
 	}
 	return took
 }

@@ -2,7 +2,8 @@
 
 // Command bench prints the tables of docs/performance.md:
 //
-//	go run ./tools/bench         the hook, beside an empty program
+//	go run ./tools/bench         the hook, beside an empty program, and then the table of -hosts
+//	go run ./tools/bench -hosts  a free call on each host, beside Claude Code's
 //	go run ./tools/bench -team   the server, beside pgbench
 //	go run ./tools/bench -meter  the meter, beside a bare proxy and Portkey's gateway
 //	go run ./tools/bench -report a report over a million payments, locally and on PostgreSQL
@@ -23,6 +24,7 @@ import (
 )
 
 var (
+	onHosts  = flag.Bool("hosts", false, "measure only a free call on each host")
 	team     = flag.Bool("team", false, "measure the server on PostgreSQL")
 	meter    = flag.Bool("meter", false, "measure the meter, with loopback as the only network")
 	reports  = flag.Bool("report", false, "measure reports over the long ledger, locally and on PostgreSQL")
@@ -50,6 +52,8 @@ func main() {
 	b := bench(dir)
 	check(build.Into(dir, runtime.GOOS, runtime.GOARCH, "bench", append(build.Programs(), build.Module+"/tools/bench/floor", build.Module+"/tools/bench/bare")...))
 	switch {
+	case *onHosts:
+		b.measureHosts()
 	case *team:
 		b.measureTeam()
 	case *reports:
@@ -61,6 +65,8 @@ func main() {
 		check(inside.Wait())
 	default:
 		b.measureHook()
+		fmt.Println()
+		b.measureHosts()
 	}
 }
 
