@@ -1,6 +1,7 @@
-// Package hosttest drives the real Claude Code against a scripted model on loopback.
+// Package hosttest drives the real hosts against a scripted model on loopback. [New] gives Claude Code, which plays a
+// list of calls with [Host.Run]. [Machine.Install] gives any of [Names], whose [Session] takes one call at a time.
 //
-// The host gets a scratch HOME, a made-up key and nothing of the caller's environment, so no test can reach
+// A host gets a scratch HOME, a made-up key and nothing of the caller's environment, so no test can reach
 // anyone's settings, transcripts or account.
 package hosttest
 
@@ -13,48 +14,58 @@ import (
 	"slices"
 	"testing"
 	"time"
-
-	"github.com/vaduno/vaduno-hook/internal/host/claude/settings"
-	"github.com/vaduno/vaduno-hook/internal/testkit"
 )
+
+// Machine is one user's scratch folders and environment.
+type Machine struct {
+	Home    string // the user's HOME
+	Project string // the working directory
+	// Env is the whole environment of what Exec runs. A host gets its own settings besides.
+	Env []string
+
+	t testing.TB
+}
+
+// NewMachine gives a machine on which nothing is installed.
+func NewMachine(t testing.TB) *Machine {
+	t.Helper()
+	root := t.TempDir()
+	m := &Machine{Home: filepath.Join(root, "home"), Project: filepath.Join(root, "project"), t: t}
+	tmp := filepath.Join(root, "tmp")
+	for _, dir := range []string{m.Home, m.Project, tmp} {
+		m.must(os.Mkdir(dir, 0o700))
+	}
+	m.Env = []string{"HOME=" + m.Home, "TMPDIR=" + tmp, "CLAUDE_CODE_TMPDIR=" + tmp, "XDG_RUNTIME_DIR=" + tmp, "PATH=/usr/bin:/bin", "SHELL=/bin/bash", "LANG=C.UTF-8"}
+	return m
+}
+
+func (m *Machine) must(err error) {
+	m.t.Helper()
+	if err != nil {
+		m.t.Fatal(err)
+	}
+}
+
+// Write makes a file, and the folders above it.
+func (m *Machine) Write(path, content string) {
+	m.t.Helper()
+	m.must(os.MkdirAll(filepath.Dir(path), 0o700))
+	m.must(os.WriteFile(path, []byte(content), 0o600))
+}
 
 // Host is one scratch installation of Claude Code. Its sessions share their folders.
 type Host struct {
-	Home    string // its HOME
-	Project string // its working directory
-	// Env is the whole environment of the host, and of what Exec runs.
-	Env []string
+	*Machine
 
-	t      testing.TB
 	binary string
 	calls  int
 }
 
-// New prepares a host from the binary that VADUNO_TEST_CLAUDE names, or skips the test. PATH is never searched:
-// the claude there is someone's own.
+// New prepares a host from the binary that VADUNO_TEST_CLAUDE names, or skips the test.
 func New(t testing.TB) *Host {
 	t.Helper()
-	binary := testkit.Need(t, "VADUNO_TEST_CLAUDE", "the absolute path of a claude binary installed from npm, as .ci/run does")
-	if !filepath.IsAbs(binary) {
-		t.Fatalf("VADUNO_TEST_CLAUDE must be an absolute path, not %q", binary)
-	}
-	managed := filepath.Dir(settings.SourcesFor("").Managed)
-	if _, err := os.Stat(managed); err == nil {
-		testkit.Skip(t, "the host would obey this machine's managed settings in %s", managed)
-	}
-	root := t.TempDir()
-	h := &Host{Home: filepath.Join(root, "home"), Project: filepath.Join(root, "project"), t: t, binary: binary}
-	tmp := filepath.Join(root, "tmp")
-	for _, dir := range []string{h.Home, h.Project, tmp} {
-		if err := os.Mkdir(dir, 0o700); err != nil {
-			t.Fatal(err)
-		}
-	}
-	h.Env = []string{
-		"HOME=" + h.Home, "TMPDIR=" + tmp, "CLAUDE_CODE_TMPDIR=" + tmp, "XDG_RUNTIME_DIR=" + tmp,
-		"PATH=/usr/bin:/bin", "SHELL=/bin/bash", "LANG=C.UTF-8",
-		"ANTHROPIC_API_KEY=made-up-key", "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1", "ENABLE_TOOL_SEARCH=false",
-	}
+	h := &Host{binary: launchers["claude"].find(t), Machine: NewMachine(t)}
+	h.Env = append(h.Env, claudeEnv...)
 	return h
 }
 
@@ -64,6 +75,8 @@ type Call struct {
 	Input map[string]any
 	// inner, if set, is made by the subagent that this call starts.
 	inner *Call
+	// In the Responses API, text is the input of a tool that takes no JSON, and namespace is that of an MCP server.
+	text, namespace string
 }
 
 // InSubagent gives a call that has a subagent make another. A session may have one of these.
@@ -75,7 +88,7 @@ func InSubagent(inner Call) Call {
 type Result struct {
 	ID      string // the tool_use_id, unique within a Host
 	Text    string
-	IsError bool
+	IsError bool // OpenAI's APIs never say so
 }
 
 // Run plays one non-interactive session, with extra flags, in which the model makes the calls one after another.
@@ -104,20 +117,25 @@ func (h *Host) Drive(calls []Call, program string, args ...string) ([]Result, st
 }
 
 // Exec runs a program as the host's user would, in the project, and gives its output. It must succeed.
-func (h *Host) Exec(program string, args ...string) string {
-	h.t.Helper()
-	return h.exec(nil, program, args)
+func (m *Machine) Exec(program string, args ...string) string {
+	m.t.Helper()
+	return m.exec(nil, program, args)
 }
 
-func (h *Host) exec(env []string, program string, args []string) string {
-	h.t.Helper()
-	ctx, cancel := context.WithTimeout(h.t.Context(), 2*time.Minute)
+func (m *Machine) exec(env []string, program string, args []string) string {
+	m.t.Helper()
+	ctx, cancel := context.WithTimeout(context.Background(), patience) // The test's own context ends before its clean-up.
 	defer cancel()
-	cmd := exec.CommandContext(ctx, program, args...)
-	cmd.Dir, cmd.Env, cmd.WaitDelay = h.Project, slices.Concat(env, h.Env), 5*time.Second
+	cmd := m.command(ctx, env, program, args...)
 	out, err := cmd.CombinedOutput()
 	if err != nil {
-		h.t.Fatalf("%s: %v\n%s", cmd, err, out)
+		m.t.Fatalf("%s: %v\n%s", cmd, err, out)
 	}
 	return string(out)
+}
+
+func (m *Machine) command(ctx context.Context, env []string, program string, args ...string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, program, args...)
+	cmd.Dir, cmd.Env, cmd.WaitDelay = m.Project, slices.Concat(env, m.Env), 5*time.Second
+	return cmd
 }
