@@ -3,6 +3,8 @@ package main
 import (
 	"os"
 	"os/signal"
+	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -41,7 +43,7 @@ func meterCommands() []*cli.Command {
 	runCommand, meterCommand := command.MeterCommands(action)
 	text := func(name string) cli.Flag { return &cli.StringFlag{Name: name} }
 	for name, flags := range map[string][]cli.Flag{
-		"start": nil, "demo": nil, "probe": nil, "serve": {&cli.BoolFlag{Name: "move"}}, "session": {text("agent"), text("workspace"), text("project"), text("session")},
+		"start": nil, "demo": nil, "probe": nil, "serve": {&cli.BoolFlag{Name: "move"}}, "session": {text("agent"), text("workspace"), text("project"), text("session"), text("host")},
 	} {
 		meterCommand.Subcommands = append(meterCommand.Subcommands, &cli.Command{Name: name, Hidden: true, Flags: flags, Action: action(name)})
 	}
@@ -57,6 +59,9 @@ func run(c *cli.Context, home string) error {
 	}
 	door := engine.Door{Events: hosts.Default().Events, Agent: c.String("agent"), Workspace: c.String("workspace")}
 	job := meter.Job{Caller: door.Here().Caller}
+	if program := filepath.Base(c.Args().First()); slices.Contains(hosts.Names(), program) {
+		job.Host = program
+	}
 	if c.IsSet("budget") {
 		budget, err := policy.ParseAmount(c.String("budget"))
 		if err != nil {
@@ -89,7 +94,7 @@ func startSession(c *cli.Context, home string) error {
 	if err := launch(home, "--move"); err != nil {
 		return err
 	}
-	variables, err := meter.Session(home, guard.Caller{Agent: c.String("agent"), Workspace: c.String("workspace"), Project: c.String("project")}, c.String("session"))
+	variables, err := meter.Session(home, guard.Caller{Agent: c.String("agent"), Workspace: c.String("workspace"), Project: c.String("project")}, c.String("host"), c.String("session"))
 	if err != nil {
 		return err
 	}

@@ -67,7 +67,7 @@ func (e *Engine) exportMeter(ctx context.Context, event host.Event) error {
 	if event.Session == "" {
 		return errors.New("the host did not name the session")
 	}
-	args := []string{"meter", "session", "--home", e.Home, "--project", event.Project, "--session", event.Session}
+	args := []string{"meter", "session", "--home", e.Home, "--project", event.Project, "--session", event.Session, "--host", event.Host}
 	if event.Agent != "" {
 		args = append(args, "--agent", event.Agent)
 	}

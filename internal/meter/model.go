@@ -37,7 +37,7 @@ func (m *Meter) reserveModel(r *request, q *provider.Quote) *guard.Decision {
 	share, refusal := m.jobs.reserve(r, "USD", q.Worst)
 	var hold *lease.Hold
 	if refusal == nil {
-		key := lease.Key{Caller: r.who.Caller, Session: r.who.Session, Merchant: r.host}
+		key := lease.Key{Caller: r.who.Caller, Session: r.who.Session, Host: r.who.Host, Merchant: r.host}
 		if hold, refusal = m.leases.Reserve(r.Context(), key, lease.Request{Model: q.Model, Worst: q.Worst, Most: share.left, Digest: r.digest, Shown: r.shown}); refusal != nil {
 			share.settle(0, nil)
 		}

@@ -17,6 +17,7 @@ import (
 type identity struct {
 	guard.Caller
 	Session string `json:"session,omitzero"`
+	Host    string `json:"host,omitzero"`
 	// Job names the run whose budget applies.
 	Job string `json:"job,omitzero"`
 	// Owner may look at the meter and stop it. Its requests are only probes, and never leave the machine.

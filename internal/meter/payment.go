@@ -39,7 +39,7 @@ func pricesOrAsks(intents []policy.Intent) bool {
 func (m *Meter) reservePayment(r *request, intents []policy.Intent) *guard.Decision {
 	gate, ctx := r.settings.engine.Gate(), context.WithoutCancel(r.Context())
 	ask := guard.Request{
-		Call:    guard.Call{ID: "request-" + rand.Text(), Session: r.who.Session, Tool: guard.MeterTool, Digest: r.digest(), Caller: r.who.Caller},
+		Call:    guard.Call{ID: "request-" + rand.Text(), Session: r.who.Session, Host: r.who.Host, Tool: guard.MeterTool, Digest: r.digest(), Caller: r.who.Caller},
 		Intents: intents, Unattended: true, Shown: r.shown(),
 		MayBeHeld: len(intents) == 1 && strings.HasPrefix(r.UserAgent(), "curl/"), // The hook reads the requests of no other program.
 	}

@@ -147,12 +147,12 @@ func Launch(home string, serve []string) error {
 }
 
 // Session gives the variables that put a session's shell under the home's resident meter, which must be running.
-func Session(home string, caller guard.Caller, session string) ([]link.Variable, error) {
+func Session(home string, caller guard.Caller, host, session string) ([]link.Variable, error) {
 	m, err := ownerOf(home)
 	if err != nil {
 		return nil, err
 	}
-	return m.variables(proxyURL(recordedAddress(home), m.key, identity{Caller: caller, Session: session}).String())
+	return m.variables(proxyURL(recordedAddress(home), m.key, identity{Caller: caller, Host: host, Session: session}).String())
 }
 
 func orderResident(ctx context.Context, home, path string, answer any) error {

@@ -24,6 +24,8 @@ import (
 // Job says who a run spends as, and how much.
 type Job struct {
 	guard.Caller
+	// Host is recorded for a run whose command is an agent's host. A run inside another keeps the outer one's.
+	Host string `json:"-"`
 	// Budget, if set, caps the run in addition to the policies. It is in the root policy's currency.
 	Budget *policy.Amount `json:"budget,omitzero"`
 }
@@ -81,7 +83,7 @@ func Start(_ context.Context, home string, job Job, log io.Writer) (Started, err
 	if invalid := s.engine.Invalid; invalid != nil {
 		report.Line(log, "vaduno: every paid request will be refused until this is fixed: %s", fault.Line(invalid))
 	}
-	who := identity{Caller: job.Caller, Session: "run-" + rand.Text()[:12]}
+	who := identity{Caller: job.Caller, Host: job.Host, Session: "run-" + rand.Text()[:12]}
 	who.Job, _ = m.jobs.begin("", job.Budget) // The meter's own job never ends.
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	var variables []link.Variable

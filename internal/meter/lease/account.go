@@ -167,7 +167,7 @@ func (a *account) close(s *slice) {
 // a script which retries in a loop cannot fill the journal.
 func (a *account) lease(req Request, need policy.Amount, waited bool) (*Hold, guard.Decision) {
 	ask := guard.Request{
-		Call:       guard.Call{ID: "lease-" + rand.Text(), Session: a.key.Session, Tool: guard.MeterTool, Digest: req.Digest(), Caller: a.key.Caller},
+		Call:       guard.Call{ID: "lease-" + rand.Text(), Session: a.key.Session, Host: a.key.Host, Tool: guard.MeterTool, Digest: req.Digest(), Caller: a.key.Caller},
 		Intents:    []policy.Intent{{Rule: guard.MeterTool, Amount: need, Currency: "USD", Merchant: a.key.Merchant, Category: "llm", Model: req.Model}},
 		Unattended: true, Slice: a.size(need, req.Most),
 	}

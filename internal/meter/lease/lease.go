@@ -26,7 +26,7 @@ type Ledger interface {
 // Key says who pays whom. Requests with one key share their slices.
 type Key struct {
 	guard.Caller
-	Session, Merchant string
+	Session, Host, Merchant string
 }
 
 // Request is one request that is about to be sent.
