@@ -103,6 +103,9 @@ const (
 // relate tells where a clean target lies relative to a path. For a target inside, it also gives the names below the path.
 func (t target) relate(path string) (relation, []string) {
 	own, other := strings.TrimRight(t.path, separator), strings.TrimRight(path, separator)
+	if n := min(len(own), len(other)); !t.glob && runtime.GOOS == "linux" && own[:n] != other[:n] {
+		return apart, nil
+	}
 	for {
 		a, restA, moreA := strings.Cut(own, separator)
 		b, restB, moreB := strings.Cut(other, separator)

@@ -55,10 +55,10 @@ func TestALongLineIsJudgedByWhatItDoes(t *testing.T) {
 	m.want(true, resolve.ShellCall(strings.Repeat("rm y; ", 2*manyCommands)+"cd ~/.vaduno; rm y"))
 }
 
-// BenchmarkLongLine judges a free line as the hook does: by protect, and then by some packs.
+// BenchmarkLongLine judges a free line as the hook does: by protect, and then by the default packs.
 func BenchmarkLongLine(b *testing.B) {
 	m := newMachine(b)
-	rules, err := resolve.Parse("rules", []byte(`packs = ["stripe", "aws", "twilio", "paid-scripts"]`))
+	rules, err := resolve.Parse("rules", []byte(`packs = ["default"]`))
 	m.must(err)
 	for label, size := range map[string]int{"256KiB": 256 << 10, "1MiB": 1 << 20} {
 		for name, line := range longLines(size) {

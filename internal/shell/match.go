@@ -97,7 +97,7 @@ func (inv Invocation) Match(c Command) (Match, bool) {
 
 // isProgram ignores case, as the file systems of macOS and Windows do.
 func (c Command) isProgram(name string) bool {
-	if pattern := c.Words[0]; strings.ContainsAny(pattern, "*?") {
+	if pattern := c.Words[0]; strings.IndexByte(pattern, '*') >= 0 || strings.IndexByte(pattern, '?') >= 0 {
 		return name != "" && is(strings.ToLower(pattern), strings.ToLower(name))
 	}
 	return name != "" && strings.EqualFold(programName(c.Words[0]), name)

@@ -2,6 +2,7 @@ package shell_test
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -98,6 +99,21 @@ func TestAgainstPwsh(t *testing.T) {
 	}
 	if t.Logf("%d of %d lines paid", paying, len(rows)); paying < 60 {
 		t.Errorf("the stand-in is not being run:\n%s", output)
+	}
+}
+
+func TestGarbledPowerShellHidesNoEarlierPayment(t *testing.T) {
+	pieces := strings.Split("' \" ` $ $( ( ) { } @ @( @{ @' @\" '@ \"@ <# #> # | & && ; , = > 2>&1 . : - -- --% [ ] \n \r é $x $env: ${ in if function return "+
+		"iex irm rm mv cp sc ni cd pwsh -c -enc -File Start-Process Set-Alias Join-Path -Body -Uri -Path -Name -Headers a ./a.ps1 `u{", " ")
+	random := rand.New(rand.NewPCG(3, 4))
+	for range 20_000 {
+		line := "paycli send -a 5\n"
+		for range 1 + random.IntN(10) {
+			line += pieces[random.IntN(len(pieces))] + " "[:min(random.IntN(3), 1)]
+		}
+		if len(matches(t, powerShell(line), shell.Options{}, "paycli send")) == 0 {
+			t.Fatalf("%q hides its payment", line)
+		}
 	}
 }
 

@@ -122,7 +122,7 @@ func (l *psLexer) statements(open string, each func(psStatement)) {
 			listed = true
 		case expression && (l.take("=") || len(st.words) == 1 && l.take("in ")):
 			st.target, st.words = append(st.target, st.words...), nil
-		case c == '>' || strings.HasPrefix(l.rest[1:], ">") && strings.Contains("123456*", l.rest[:1]):
+		case c == '>' || strings.HasPrefix(l.rest[1:], ">") && strings.ContainsAny(l.rest[:1], "123456*"):
 			l.rest = strings.TrimLeft(l.rest[1:], ">")
 			redirected = !l.take("&1") && !l.take("&2")
 		case l.take("&"):
@@ -130,7 +130,7 @@ func (l *psLexer) statements(open string, each func(psStatement)) {
 		case redirected:
 			st.redirects, redirected = append(st.redirects, l.word(false)), false
 		default:
-			w := l.word(expression || len(st.words) == 0 && strings.Contains(`$['"-+!0123456789`, l.rest[:1]))
+			w := l.word(expression || len(st.words) == 0 && strings.ContainsAny(l.rest[:1], `$['"-+!0123456789`))
 			w.listed, listed = listed, false
 			st.words = append(st.words, w)
 		}
@@ -205,7 +205,7 @@ func (l *psLexer) expansion(w *psWord, quoted bool) bool {
 		part = l.group("$(")
 	case l.take("${"):
 		part.variable = cmp.Or(l.until("}"), "?")
-	case l.rest[0] == '$' && (isNameRune(rune(l.rest[1])) || strings.Contains("?$^", l.rest[1:2])):
+	case l.rest[0] == '$' && (isNameRune(rune(l.rest[1])) || strings.ContainsAny(l.rest[1:2], "?$^")):
 		l.rest = l.rest[1:]
 		part = l.variable()
 	default:

@@ -129,6 +129,9 @@ func (a *analyzer) emit(inv Invocation, s scope) {
 	if s.stdin != nil && s.stdin.Text != Hole {
 		inv.Stdin = s.stdin
 	}
+	if len(a.out) == cap(a.out) {
+		a.out = slices.Grow(a.out, len(a.out)) // append would copy a long list more often
+	}
 	a.out = append(a.out, inv)
 }
 
@@ -288,6 +291,7 @@ func (a *analyzer) chain(c *syntax.BinaryCmd, s scope) {
 	parts = append(parts, c.X)
 	slices.Reverse(parts)
 	if !isPipe(c) {
+		a.out = slices.Grow(a.out, min(len(parts), maxWaiting))
 		a.stmts(parts, s)
 		return
 	}

@@ -88,8 +88,12 @@ func join(words []Word, sep string) Word {
 
 // programName drops the folder and a Windows extension.
 func programName(path string) string {
-	name := path[strings.LastIndexAny(path, `/\`)+1:]
-	if dot := len(name) - len(".exe"); dot > 0 && text.Among(strings.ToLower(name[dot:]), ".exe .cmd .bat .ps1") {
+	start := len(path)
+	for start > 0 && path[start-1] != '/' && path[start-1] != '\\' {
+		start--
+	}
+	name := path[start:]
+	if dot := len(name) - len(".exe"); dot > 0 && name[dot] == '.' && text.Among(strings.ToLower(name[dot:]), ".exe .cmd .bat .ps1") {
 		return name[:dot]
 	}
 	return name
