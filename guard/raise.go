@@ -64,8 +64,9 @@ func (g *Guard) AddRaise(ctx context.Context, req RaiseRequest) (RaiseStatus, er
 			return s, fmt.Errorf("a reason may be at most %d bytes long", maxNote)
 		}
 		r := Raise{
-			ID: w.NextID("raise"), Account: name, Amount: req.Amount, PerTransaction: req.PerTransaction, Currency: w.account(name).currency(),
-			Reason: req.Reason, At: w.now, By: w.by.Name, Expires: w.now.Add(time.Duration(req.For)),
+			ID: w.NextID("raise"), Account: name, Amount: req.Amount, PerTransaction: req.PerTransaction,
+			Currency: cmp.Or(w.account(name).currency(), w.account(policy.Root).currency()),
+			Reason:   req.Reason, At: w.now, By: w.by.Name, Expires: w.now.Add(time.Duration(req.For)),
 		}
 		w.record("raise.added", Event{Raise: &r})
 		return w.raiseStatus(r), nil

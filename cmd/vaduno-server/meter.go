@@ -57,6 +57,10 @@ func run(c *cli.Context, home string) error {
 	if c.NArg() == 0 {
 		return command.UsageError(c, "give the command to run, as in: vaduno-hook run --budget 5 -- python job.py")
 	}
+	isBudget := func(arg string) bool { return arg == "--budget" || strings.HasPrefix(arg, "--budget=") }
+	if marked := os.Args[len(os.Args)-c.NArg()-1] == "--"; !marked && slices.ContainsFunc(c.Args().Slice(), isBudget) {
+		return command.UsageError(c, "put --budget before the command. If it is the command's own flag, put -- before the command")
+	}
 	door := engine.Door{Events: hosts.Default().Events, Agent: c.String("agent"), Workspace: c.String("workspace")}
 	job := meter.Job{Caller: door.Here().Caller}
 	if program := filepath.Base(c.Args().First()); slices.Contains(hosts.Names(), program) {

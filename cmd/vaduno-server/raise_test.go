@@ -5,6 +5,7 @@ package main
 import (
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -18,7 +19,7 @@ func paste(t *testing.T, denial string, env ...string) (string, error) {
 		t.Fatalf("no command is named in: %s", denial)
 	}
 	cmd := exec.CommandContext(t.Context(), "/bin/sh", "-c", quoted[1:len(quoted)-1])
-	cmd.Dir, cmd.Env = t.TempDir(), append(env, "PATH="+bin, "HOME="+t.TempDir())
+	cmd.Dir, cmd.Env = t.TempDir(), slices.Concat(env, []string{"PATH=" + bin, "HOME=" + t.TempDir()})
 	out, err := cmd.CombinedOutput()
 	return string(out), err
 }

@@ -138,7 +138,7 @@ func (m *Meter) reserve(r *request) *guard.Decision {
 	}
 	if class == provider.Unpriced && !pricesOrAsks(intents) {
 		intents = append(intents, policy.Intent{
-			Rule: guard.MeterTool, Merchant: r.host, Category: "llm",
+			Rule: "unpriced-request", Merchant: r.host, Category: "llm",
 			Ask: text.Clip(fmt.Sprintf("%s %s: %v, so no cap will count it", r.Method, text.Clip(r.URL.Path, 100), unpriced), 400),
 		})
 	}

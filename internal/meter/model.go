@@ -2,11 +2,11 @@ package meter
 
 import (
 	"errors"
-	"fmt"
 	"net/http"
 
 	"github.com/vaduno/vaduno-hook/guard"
 	"github.com/vaduno/vaduno-hook/guard/policy"
+	"github.com/vaduno/vaduno-hook/internal/fault"
 	"github.com/vaduno/vaduno-hook/internal/meter/lease"
 	"github.com/vaduno/vaduno-hook/internal/meter/paid"
 	"github.com/vaduno/vaduno-hook/internal/meter/provider"
@@ -27,7 +27,11 @@ func (r *request) cannotPrice(err error) *guard.Decision {
 		return new(guard.DeniedBy(policy.ConfigInvalid, invalid))
 	}
 	if denial, ok := errors.AsType[*guard.Denial](err); ok {
-		return new(guard.DeniedBy(denial.Code, err))
+		d := guard.Denied(denial.Code, denial.Reason)
+		if d.Hint = fault.HintOf(err); d.Hint != "" {
+			d.Reason += "\n" + d.Hint
+		}
+		return &d
 	}
 	return new(guard.DeniedBy(policy.PriceUnknown, err))
 }
@@ -44,7 +48,7 @@ func (m *Meter) reserveModel(r *request, q *provider.Quote) *guard.Decision {
 	}
 	if refusal != nil {
 		if refusal.Code == policy.BudgetExceeded || refusal.Code == policy.PerTxnLimitExceeded || refusal.Code == policy.ApprovalRequired {
-			refusal.Reason += text.Safe(fmt.Sprintf(" That amount is the most that this request to %s could cost; a lower limit on its output makes it less.", q.Model))
+			refusal.Reason += " " + text.Safe(q.Explain())
 		}
 		return refusal
 	}

@@ -18,7 +18,7 @@ func TestTheOwnerHearsOfRefusalsAndSeesTheQueuedRequest(t *testing.T) {
 	h.want(j.Send(chatURL+"?key="+metered.Key, chat(6)), "402 ", "APPROVAL_REQUIRED", "vaduno-hook wait")
 	h.want(j.Send(chatURL, strings.Replace(chat(1), "gpt-4o", "unheard-of", 1)), "402 ", "PRICE_UNKNOWN")
 	j.End() // The notices outlive the run.
-	h.want(h.Run("approvals", "--json"), "{", `"call":{"tool":"meter"`, `"text":"POST `+chatURL+`"`)
+	h.want(h.Run("approvals", "--json"), "{", `"call":{"tool":"meter"`, `"text":"POST `+chatURL+` model=gpt-4o"`)
 	h.Eventually("both notices have come", func() bool {
 		notices, _ := os.ReadFile(told)
 		return strings.Contains(string(notices), `"kind":"approval"`) && strings.Contains(string(notices), `"code":"PRICE_UNKNOWN"`)

@@ -7,13 +7,17 @@ import (
 	"crypto/rand"
 	"io"
 	"net/http"
+	"net/url"
 	"slices"
 	"strings"
+
+	"github.com/tidwall/gjson"
 
 	"github.com/vaduno/vaduno-hook/guard"
 	"github.com/vaduno/vaduno-hook/guard/policy"
 	"github.com/vaduno/vaduno-hook/internal/fault"
 	"github.com/vaduno/vaduno-hook/internal/meter/price"
+	"github.com/vaduno/vaduno-hook/internal/text"
 	"github.com/vaduno/vaduno-hook/resolve"
 )
 
@@ -24,10 +28,27 @@ func (r *request) forRules(response []byte) resolve.Request {
 	return resolve.Request{Method: r.Method, URL: r.url(), Header: r.Header, Body: r.body, Response: response}
 }
 
+// telling are the fields that tell one payment or job from another. None of them holds a prompt or a key.
+const telling = "model training_file input_file_id endpoint amount currency charge payment_intent customer destination To"
+
 // shown is what a person who must approve the request sees of it. The query is left out, because many APIs take their key there.
 func (r *request) shown() guard.ApprovalCall {
 	address, _, _ := strings.Cut(r.url(), "?")
-	return guard.ApprovalCall{Project: r.who.Project, Text: r.Method + " " + address}
+	shown, isJSON := r.Method+" "+address, gjson.ValidBytes(r.body)
+	var form url.Values
+	if !isJSON && strings.HasPrefix(r.Header.Get("Content-Type"), "application/x-www-form-urlencoded") {
+		form, _ = url.ParseQuery(string(r.body)) // It gives the fields that it could read.
+	}
+	for name := range strings.FieldsSeq(telling) {
+		value := strings.Join(form[name], ",")
+		if isJSON {
+			value = gjson.GetBytes(r.body, name).String()
+		}
+		if value != "" {
+			shown += " " + name + "=" + text.Clip(value, 100)
+		}
+	}
+	return guard.ApprovalCall{Project: r.who.Project, Text: shown}
 }
 
 // pricesOrAsks reports whether the owner's rules have dealt with the cost of a request.

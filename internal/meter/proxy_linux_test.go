@@ -178,6 +178,7 @@ func TestAnUnpricedRequestNeedsAPersonEachTime(t *testing.T) {
 	j := h.Start()
 	refusal := j.Send(tune, job)
 	h.want(refusal, "402 ", "APPROVAL_REQUIRED", "vaduno-hook approve")
+	h.want(h.Run("approvals"), "", tune+" training_file=file-1")
 	h.Run("approve", regexp.MustCompile(`apr_\d+`).FindString(refusal))
 	j = h.Start()
 	h.want(j.Send(tune, `{"training_file":"file-2"}`), "402 ", "APPROVAL_REQUIRED")

@@ -18,6 +18,7 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/fault"
 	"github.com/vaduno/vaduno-hook/internal/meter/client"
 	"github.com/vaduno/vaduno-hook/internal/meter/link"
+	"github.com/vaduno/vaduno-hook/internal/meter/paid"
 	"github.com/vaduno/vaduno-hook/internal/report"
 )
 
@@ -82,6 +83,13 @@ func Start(_ context.Context, home string, job Job, log io.Writer) (Started, err
 	}
 	if invalid := s.engine.Invalid; invalid != nil {
 		report.Line(log, "vaduno: every paid request will be refused until this is fixed: %s", fault.Line(invalid))
+		report.Line(log, "vaduno: a host or a rule that was added since the config was last valid is not known, so its requests are neither refused nor counted.")
+	}
+	for _, entry := range os.Environ() {
+		name, value, _ := strings.Cut(entry, "=")
+		if u, err := url.Parse(value); err == nil && u.Scheme == "http" && namesAnAPI(name) && s.hosts.Opens(paid.Name(u.Hostname())) {
+			report.Line(log, "vaduno: $%s is a plain http:// address, so requests to it are not counted. The meter sees only https://.", name)
+		}
 	}
 	who := identity{Caller: job.Caller, Host: job.Host, Session: "run-" + rand.Text()[:12]}
 	who.Job, _ = m.jobs.begin("", job.Budget) // The meter's own job never ends.
@@ -99,6 +107,11 @@ func Start(_ context.Context, home string, job Job, log io.Writer) (Started, err
 		m.Close()
 		return m.jobs.end(""), nil
 	}}, nil
+}
+
+// namesAnAPI reports whether a variable tells an SDK where its API is.
+func namesAnAPI(name string) bool {
+	return strings.HasSuffix(name, "_BASE_URL") || strings.HasSuffix(name, "_API_BASE") || strings.HasSuffix(name, "_ENDPOINT")
 }
 
 // knows refuses a caller that could never spend, before its command starts.

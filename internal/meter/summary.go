@@ -5,6 +5,7 @@ import (
 	"io"
 	"slices"
 	"strconv"
+	"strings"
 	"text/tabwriter"
 
 	"github.com/vaduno/vaduno-hook/guard"
@@ -39,7 +40,7 @@ type item struct {
 	cost price.Cost
 }
 
-// refusal is the requests that were refused with one code. Reason is that of the last.
+// refusal is the requests that were refused with one code, or for want of one model's price. Reason is that of the last.
 type refusal struct {
 	Code     policy.Code `json:"code"`
 	Requests int64       `json:"requests"`
@@ -66,7 +67,8 @@ func (s *Summary) add(one item, cost price.Cost) {
 }
 
 func (s *Summary) refused(d guard.Decision) {
-	i := slices.IndexFunc(s.Refusals, func(r refusal) bool { return r.Code == d.Code })
+	apart := d.Code == policy.PriceUnknown && len(s.Refusals) < mostItems
+	i := slices.IndexFunc(s.Refusals, func(r refusal) bool { return r.Code == d.Code && (!apart || r.Reason == d.Reason) })
 	if i < 0 {
 		i, s.Refusals = len(s.Refusals), append(s.Refusals, refusal{Code: d.Code})
 	}
@@ -120,7 +122,9 @@ func (s Summary) Print(w io.Writer) {
 	}
 	_ = table.Flush()
 	for _, r := range s.Refusals {
-		report.Line(w, "  refused %s: %s", requests(r.Requests, ""), report.Unsigned(r.Reason))
+		for line := range strings.SplitSeq("  refused "+requests(r.Requests, "")+": "+report.Unsigned(r.Reason), "\n") {
+			report.Line(w, "%s", line)
+		}
 	}
 	for _, warning := range s.Warnings {
 		report.Line(w, "  warning: %s", report.Unsigned(warning))

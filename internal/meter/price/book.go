@@ -145,7 +145,10 @@ func (b *Book) listed(provider, name string) *Model {
 	return m
 }
 
-// Lines gives, on one line, the config that prices a model.
+// Lines gives the config that prices a model. Its figures are high, so that they hold too much if they are left as they are.
 func Lines(name string) string {
-	return fmt.Sprintf(`[prices.%s] with input = "1.00" and output = "4.00" (its own prices, in USD for a million tokens) and max_output = 8192 (its longest answer)`, text.TOML(name))
+	return "[prices." + text.TOML(name) + `]
+input = "15.00"      # put its own prices here, in USD for a million tokens
+output = "75.00"
+max_output = 32000   # and its longest answer`
 }

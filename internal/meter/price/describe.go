@@ -63,8 +63,8 @@ func (b *Book) Describe(model string) (rows []Row, err error) {
 	}
 	if len(rows) == 0 {
 		model = text.Clip(model, MaxName)
-		return nil, fault.Hint(fmt.Errorf("no price is known for the model %s", text.TOML(model)),
-			"run 'vaduno-hook meter update', or add to %s: %s", config.FileName, Lines(model))
+		return nil, fault.Hint(fmt.Errorf("no price is known for the model %s. To give it one, add to %s:\n%s", text.TOML(model), config.FileName, Lines(model)),
+			"if the name is right and the model is new, 'vaduno-hook meter update' may find its price")
 	}
 	return rows, nil
 }

@@ -123,7 +123,7 @@ func TestABadTableChangesNothing(t *testing.T) {
 		"<html>":               "not a price table",
 		"\xff\xfe[\x00]\x00":   "UTF-16",
 		"[]":                   "prices no model",
-		`{"gpt-4o":{"max":1}}`: "no date",
+		`{"gpt-4o":{"max":1}}`: "nor a table",
 		dated("2024-01-01"):    "older than the one in use",
 		dated("2999-01-01"):    "in the future",
 		strings.Replace(good, must(builtIn()).Date, "2025-01-01", 1):     "older than the one in use",

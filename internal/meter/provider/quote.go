@@ -49,6 +49,20 @@ type Quote struct {
 	dropUsage bool
 	// searches is set if every call makes one web search, which the response does not report.
 	searches bool
+	// unlimited is set if the request has no limit on its output, and surcharged if Worst is at a rate that it did not ask for.
+	unlimited, surcharged bool
+}
+
+// Explain says, in whole sentences, why the worst case is as large as it is.
+func (q *Quote) Explain() string {
+	why := "That amount is the most that this request to " + q.Model + " could cost"
+	if q.surcharged {
+		why += ", at the provider's dearer tier or region until an answer shows that this key pays standard rates"
+	}
+	if q.unlimited {
+		return why + ". It sets no limit on its output: set one, such as max_tokens."
+	}
+	return why + ". A shorter prompt, or a lower limit on its output, makes it less."
 }
 
 // Bill is what a request cost.
@@ -60,6 +74,7 @@ type Bill struct {
 }
 
 // NewQuote gives the worst case of a request that is [Priced]. Its error is a [*guard.Denial] or [ErrUnpriced].
+// The hint of an error, if it has one, is lines to add to the config.
 func NewQuote(b *price.Book, p paid.Provider, r *http.Request, body []byte) (*Quote, error) {
 	path := path.Clean(r.URL.Path)
 	q := &Quote{Body: body, book: b, provider: p.ID, endpoint: endpointOf(path), at: time.Now()}
@@ -110,7 +125,8 @@ func (q *Quote) find(name string) (*price.Model, error) {
 	case q.endpoint.media && m == nil:
 		return nil, unpriced("the table lacks this model, size or quality")
 	case !q.endpoint.media && (m == nil || !m.Free() && !m.Charges(price.Input, q.at)):
-		return nil, unknown("no price is known for the model %s. Add to %s: %s", text.TOML(name), config.FileName, price.Lines(name))
+		return nil, fault.Hint(unknown("no price is known for the model %s. If that name is right, run 'vaduno-hook meter update', or add the lines below to %s",
+			text.TOML(name), config.FileName), "%s", price.Lines(name))
 	}
 	return m, nil
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/vaduno/vaduno-hook/internal/fault"
 	"github.com/vaduno/vaduno-hook/internal/meter/price"
 )
 
@@ -104,7 +105,7 @@ func TestRefusals(t *testing.T) {
 			}
 		}
 	}
-	if _, err := quote(chat, ask("gpt-9.9", "")); err == nil || !strings.Contains(err.Error(), `[prices."gpt-9.9"]`) {
+	if _, err := quote(chat, ask("gpt-9.9", "")); err == nil || !strings.HasPrefix(fault.HintOf(err), `[prices."gpt-9.9"]`) {
 		t.Errorf("the refusal lacks the lines to add: %v", err)
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/vaduno/vaduno-hook/internal/config"
+	"github.com/vaduno/vaduno-hook/internal/fault"
 	"github.com/vaduno/vaduno-hook/internal/meter/price"
 	"github.com/vaduno/vaduno-hook/internal/text"
 )
@@ -79,6 +80,7 @@ func (r *request) worst(name string, m *price.Model) (price.Cost, error) {
 	if err != nil {
 		return 0, err
 	}
+	r.unlimited, r.surcharged = r.limit == 0 && !r.endpoint.embeds, r.surcharged || s != r.asked
 	limit := price.Usage{price.Input: r.input(m), price.WebSearches: r.loop.webSearches, price.FileSearches: r.loop.fileSearches}
 	r.addOwnSearch(m, &limit)
 	for _, fee := range [...]price.Unit{price.WebSearches, price.FileSearches} {
@@ -139,10 +141,9 @@ func reasonsPastLimit(model string) bool {
 }
 
 func noCeiling(name string, m *price.Model) error {
-	lines := price.Lines(name)
+	const problem = "nothing limits the output of the model %s. Set a limit such as max_tokens in the request, or add "
 	if m.Own {
-		lines = "max_output = 8192 (its longest answer) under [prices." + text.TOML(name) + "]"
+		return unknown(problem+"max_output, its longest answer, under [prices.%[1]s] in %s", text.TOML(name), config.FileName)
 	}
-	return unknown("nothing limits the output of the model %s. Set a limit such as max_tokens in the request, or add to %s: %s",
-		text.TOML(name), config.FileName, lines)
+	return fault.Hint(unknown(problem+"the lines below to %s", text.TOML(name), config.FileName), "%s", price.Lines(name))
 }

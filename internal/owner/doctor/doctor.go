@@ -135,7 +135,7 @@ func (e *exam) diagnose(ctx context.Context) (diagnoses []host.Diagnosis, homes 
 // Off reports whether a home is known not to guard a project. It only reads settings, so a status line can afford it.
 //
 // A home with no registration is not enough, because it may serve a framework, or settings that we cannot see.
-// Either the owner took the hook out, or a registration is there and switched off.
+// Either a registration was taken out, or it is there and switched off.
 //
 // A session's own status line speaks for the default host, which is the one that shows it. Any other speaks for all hosts.
 func Off(home, project string, inSession bool) bool {
@@ -144,13 +144,13 @@ func Off(home, project string, inSession bool) bool {
 	if inSession {
 		all = all[:1]
 	}
-	withdrawn, guarded := false, false
+	tracked, guarded := false, false
 	for _, h := range all {
 		registered, live := h.Installer.Runs(project, home)
 		if registered && !live {
 			return true
 		}
-		withdrawn, guarded = withdrawn || setup.Withdrawn(home, h), guarded || live
+		tracked, guarded = tracked || setup.Tracked(home, h), guarded || live
 	}
-	return withdrawn && !guarded
+	return tracked && !guarded
 }

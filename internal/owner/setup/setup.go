@@ -59,12 +59,14 @@ func Init(ctx context.Context, p Plan) (r Result, err error) {
 		}
 		return r, err
 	}
+	everywhere := false
 	notes, err := p.Host.Installer.Register(ctx, p.Target, func(scope string) (host.Registration, error) {
+		everywhere = scope == host.User
 		err := r.prepare(ctx, &p, scope)
 		return p.Registration, err
 	})
 	if r.Notes = append(r.Notes, notes...); err == nil {
-		if r.mark(p.Home, p.Host, p.Observe); p.Observe && p.Host.MetersSessions && !metering(p.Target.Project, p.Home, p.Host.Name) {
+		if r.mark(p.Home, p.Host, p.Observe || everywhere); p.Observe && p.Host.MetersSessions && !metering(p.Target.Project, p.Home, p.Host.Name) {
 			r.releaseSessions(p.Home)
 		}
 	}
@@ -175,7 +177,7 @@ func Uninstall(h host.Host, t host.Target, home string) (host.Notes, error) {
 	homes, notes, err := h.Installer.Unregister(t, home)
 	r := Result{Notes: notes}
 	for _, home := range homes {
-		if r.mark(home, h, true); h.MetersSessions && Withdrawn(home, h) && !metering(t.Project, home, "") {
+		if r.mark(home, h, true); h.MetersSessions && Tracked(home, h) && !metering(t.Project, home, "") {
 			r.releaseSessions(home)
 		}
 	}
@@ -198,28 +200,29 @@ func metering(project, home, except string) bool {
 	})
 }
 
-// withdrawnFile is an empty file in the home.
-func withdrawnFile(home string, h host.Host) string {
+// trackedFile is an empty file in the home.
+func trackedFile(home string, h host.Host) string {
 	if h.Name == hosts.Default().Name {
-		return filepath.Join(home, "withdrawn")
+		return filepath.Join(home, "tracked")
 	}
-	return filepath.Join(home, "withdrawn-"+h.Name)
+	return filepath.Join(home, "tracked-"+h.Name)
 }
 
-// Withdrawn reports whether the owner's last step on a host was to take the hook out, by uninstall or by init --observe.
-func Withdrawn(home string, h host.Host) bool {
-	_, err := os.Lstat(withdrawnFile(home, h))
+// Tracked reports whether a host's settings show if the guard is on. They do when the owner's last step on that host was to
+// register the hook for every project, or to take it out.
+func Tracked(home string, h host.Host) bool {
+	_, err := os.Lstat(trackedFile(home, h))
 	return err == nil
 }
 
-// mark sets what Withdrawn reports. It writes only into a folder that is a home, since a project's settings can name any.
-func (r *Result) mark(home string, h host.Host, withdrawn bool) {
-	path := withdrawnFile(home, h)
+// mark sets what Tracked reports. It writes only into a folder that is a home, since a project's settings can name any.
+func (r *Result) mark(home string, h host.Host, tracked bool) {
+	path := trackedFile(home, h)
 	_, err := os.Lstat(filepath.Join(home, config.FileName))
 	switch {
-	case err != nil || !filepath.IsAbs(home) || withdrawn == Withdrawn(home, h):
+	case err != nil || !filepath.IsAbs(home) || tracked == Tracked(home, h):
 		return
-	case withdrawn:
+	case tracked:
 		err = disk.Replace(path, nil, 0o600)
 	default:
 		err = os.Remove(path)

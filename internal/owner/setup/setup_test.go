@@ -33,16 +33,16 @@ func TestUnderSudoTheManagedScopeNeedsANamedHome(t *testing.T) {
 	}
 }
 
-func TestAFailedInitLeavesTheHomeWithdrawn(t *testing.T) {
+func TestAFailedInitLeavesTheHomeTracked(t *testing.T) {
 	p := plan(t)
-	if _, err := Init(t.Context(), p); err != nil || Withdrawn(p.Home, p.Host) {
+	if _, err := Init(t.Context(), p); err != nil || Tracked(p.Home, p.Host) {
 		t.Fatalf("a new home: %v", err)
 	}
-	if _, err := Uninstall(p.Host, p.Target, ""); err != nil || !Withdrawn(p.Home, p.Host) {
+	if _, err := Uninstall(p.Host, p.Target, ""); err != nil || !Tracked(p.Home, p.Host) {
 		t.Fatalf("uninstall did not mark the registered home: %v", err)
 	}
 	p.Agent = "undeclared"
-	if r, err := Init(t.Context(), p); err == nil || r.Invalid == nil || len(r.Notes) == 0 || !Withdrawn(p.Home, p.Host) {
+	if r, err := Init(t.Context(), p); err == nil || r.Invalid == nil || len(r.Notes) == 0 || !Tracked(p.Home, p.Host) {
 		t.Fatalf("got %+v, %v", r, err)
 	}
 }

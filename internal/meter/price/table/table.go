@@ -145,7 +145,7 @@ func Decode(data []byte) (*Table, error) {
 			return nil, err
 		}
 		if _, err := time.Parse(time.DateOnly, t.Date); err != nil {
-			return nil, errors.New("it has no date in the form 2026-12-31")
+			return nil, errors.New("it is neither genai-prices' list of providers nor a table with a date such as 2026-12-31")
 		}
 		return t, nil
 	}
