@@ -28,7 +28,7 @@ func (c *check) line(source string) string {
 	}
 	var cleared repeats
 	return first(invocations, func(inv shell.Invocation) string {
-		if c.changed && c.links == nil && len(invocations) > manyCommands && cleared.has(&inv) {
+		if c.earlier.anything && c.links == nil && inv.Program != "git" && len(invocations) > manyCommands && cleared.has(&inv) {
 			return ""
 		}
 		r := run{c, inv}

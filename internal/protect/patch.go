@@ -33,10 +33,11 @@ func (r run) appliesPatch() string {
 	}
 	return first(words, func(w shell.Word) string {
 		return r.patch(w.Text, func(paths []string, how change) string {
-			if r.changed || !w.Known() {
+			path := r.absolute(r.dir(), paths[0])
+			if !r.asOnDisk(path) || !w.Known() {
 				how.content = nil
 			}
-			return r.touch(target{path: r.absolute(r.dir(), paths[0])}, how)
+			return r.touch(target{path: path}, how)
 		})
 	})
 }
@@ -82,7 +83,7 @@ func (c *check) patch(patch string, touch func(paths []string, how change) strin
 
 // apply gives a file's content after the section. It is known only if each hunk fits exactly one place, because a tool
 // may accept a close match.
-func (s section) apply(before []byte) ([]byte, bool) {
+func (s section) apply(_ string, before []byte) ([]byte, bool) {
 	content := "\n" + strings.TrimSuffix(string(before), "\n") + "\n"
 	old, with := "\n", "\n"
 	for _, line := range append(slices.Clip(s.lines), "@@") {
