@@ -68,7 +68,7 @@ func (res *resolution) tryCode(r *compiled, l *line) {
 	}
 	found := map[[2]string][]script.Call{} // A loop in a shell script may run one file many times.
 	for _, code := range l.codes {
-		key := [2]string{fmt.Sprint(code.Language, code.Env), code.Text}
+		key := [2]string{fmt.Sprint(code.Language, code.Help, code.Env), code.Text}
 		calls, seen := found[key]
 		if !seen {
 			calls = code.Calls(r.APIs)

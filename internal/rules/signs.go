@@ -35,6 +35,7 @@ func readAPIs(n *node) (apis []script.API) {
 			"hosts":   func(n *node) { api.Hosts = strings.Fields(strings.ToLower(strings.Join(patterns(n, bare), " "))) },
 			"modules": func(n *node) { api.Modules = patterns(n, bare) },
 			"calls":   func(n *node) { api.Calls = patterns(n, bare) },
+			"free":    func(n *node) { api.Free = patterns(n, func(n *node, pattern string) { bare(n, strings.TrimPrefix(pattern, "/")) }) },
 		})
 		if api.Name == "" || api.Hosts == nil && api.Modules == nil {
 			table.Fail("needs a name, and hosts or modules")

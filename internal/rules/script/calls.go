@@ -21,6 +21,8 @@ type API struct {
 	// Modules are its client libraries, and Calls those of their functions that are billed.
 	Modules []string `json:",omitzero"`
 	Calls   []string `json:",omitzero"`
+	// Free are the functions that cost nothing, as in "models.list", and the ends of such addresses, as in "/v1/models".
+	Free []string `json:",omitzero"`
 }
 
 // Serves reports whether an address, with or without its scheme, is the API's.
@@ -79,10 +81,15 @@ type program struct {
 func (c Code) Calls(apis []API) (calls []Call) {
 	p := program{tokens: lex(c.Language, c.Text), apis: apis, env: c.Env}
 	p.findConstants()
-	imports, addresses := p.imports(c.Language), p.addresses()
+	imports := p.imports(c.Language)
+	if p.printsUsage(c.Help, imports) {
+		return nil
+	}
+	addresses := p.addresses()
 	for _, api := range apis {
 		call := Call{API: api.Name}
-		if names, line := namesOf(imports, api.Modules); line > 0 {
+		names, line := namesOf(imports, api.Modules)
+		if line > 0 && !p.onlyFreeCalls(api, names) {
 			if call.Line = p.libraryCall(api, names); call.Line > 0 {
 				call.Import = line
 			}
@@ -90,7 +97,7 @@ func (c Code) Calls(apis []API) (calls []Call) {
 		if i := slices.IndexFunc(addresses, func(t token) bool { return api.Serves(t.text) }); i >= 0 {
 			call.Line = cmp.Or(call.Line, addresses[i].line)
 		}
-		if call.Line > 0 {
+		if call.Line > 0 && !p.mocks(api, names) {
 			call.Hosts = p.hosts(api, call.Import > 0, addresses)
 			calls = append(calls, call)
 		}
@@ -168,6 +175,7 @@ func (p *program) addresses() (all []token) {
 			for word := range strings.FieldsSeq(t.text) {
 				all = append(all, token{quoted, t.line, strings.Trim(word, `\'"`)})
 			}
+		case slices.ContainsFunc(p.apis, func(api API) bool { return p.freeAddress(api, i) && api.Serves(t.text) }):
 		case !prints(p.at(i-1)) && (!p.at(i-1).is("(") || !prints(p.at(i-2))) && !p.at(i+1).is("in"):
 			all = append(all, t)
 		}
@@ -265,15 +273,10 @@ func (p *program) callee(i int) (at int, called bool) {
 
 // baseArgument finds the address among the arguments of the function at i.
 func (p *program) baseArgument(i int) (address string, set bool) {
-	for j, depth := i+1, 0; j < i+maxStatement && !set; j++ {
-		if p.at(j).is("(") {
-			depth++
-		} else if p.at(j).is(")") {
-			depth--
-		}
-		if depth == 0 {
-			break
-		}
+	if !p.at(i + 1).is("(") {
+		return "", false
+	}
+	for j, end := i+1, p.closer(i+1); j < end && !set; j++ {
 		address, set = p.base(j)
 	}
 	return address, set
@@ -318,8 +321,8 @@ func (p *program) libraryCall(api API, names map[string]bool) int {
 	switch {
 	case len(uses) > 0:
 		return cmp.Or(billed, uses[0].line)
-	case harmless != nil || redirected:
-		return 0
+	case harmless != nil || redirected, slices.ContainsFunc(p.tokens, makesMock) && slices.ContainsFunc(p.tokens, marksTest):
+		return 0 // A test that makes no real client calls its stand-in.
 	}
 	return billed
 }

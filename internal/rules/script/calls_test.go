@@ -3,15 +3,17 @@ package script
 import (
 	"fmt"
 	"math/rand/v2"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 )
 
 func testAPIs() []API {
 	return []API{
-		{"OpenAI", []string{"api.openai.com"}, []string{"openai", "@ai-sdk/openai", "github.com/sashabaranov/go-openai"}, []string{"create"}},
-		{"Gemini", nil, []string{"google.genai", "google.generativeai"}, []string{"generate_content"}},
-		{"OpenRouter", []string{"openrouter.ai/api"}, nil, nil},
+		{"OpenAI", []string{"api.openai.com"}, []string{"openai", "@ai-sdk/openai", "github.com/sashabaranov/go-openai"}, []string{"create"}, []string{"models.list", "/v1/models"}},
+		{"Gemini", nil, []string{"google.genai", "google.generativeai"}, []string{"generate_content"}, []string{"configure", "count_tokens"}},
+		{"OpenRouter", []string{"openrouter.ai/api"}, nil, nil, nil},
 	}
 }
 
@@ -48,6 +50,32 @@ python | | import requests¶print("https://api.openai.com/v1")¶x = "see https:/
 python | | import requests¶requests.get("https://openrouter.ai/docs", "https://api.openai.com.example.com")
 python | | BLOCKED = ["api.openai.com"]
 python | | import openai_helpers¶from .openai import x¶from google import protobuf¶x(); db.create()
+python | | from openai import OpenAI¶c = OpenAI()¶for m in c.models.list(): print(m.id)
+python | | import openai¶print(openai.OpenAI(api_key=key()).models.list())
+python | | from openai import OpenAI¶with OpenAI() as c:¶  c.models.list()
+python | | import google.generativeai as g¶g.configure(api_key=k)¶m = g.GenerativeModel("x")¶m.count_tokens("a")
+python | | import requests¶requests.get("https://api.openai.com/v1/models", headers=h)
+python | OpenAI:2 | import requests¶B = "https://api.openai.com/v1/models"¶requests.post(B + rest)
+python | OpenAI:2 | from openai import OpenAI¶c = OpenAI()¶c.models.list()¶evaluate(c)
+python | OpenAI:2 | from openai import OpenAI¶c = OpenAI()¶c.models.list()¶c.responses.parse()
+python | OpenAI:2 | from openai import OpenAI¶OpenAI().models.list()¶Agent(client=OpenAI()).go()
+python | OpenAI:4 | from openai import OpenAI¶c = OpenAI()¶c.models.list()¶c.responses.create()
+python | | import openai¶@patch("openai.OpenAI")¶def test_a(m):¶  openai.OpenAI().responses.create()
+python | | from openai import OpenAI¶c = OpenAI()¶def test_a():¶  with patch.object(c.responses, "create"):¶    c.responses.create()
+python | | from openai import OpenAI¶c = MagicMock(spec=OpenAI)¶assert c.responses.create()
+python | | from openai import OpenAI¶c = OpenAI(api_key="x")¶c.responses.create = Mock()¶assert c.responses.create()
+python | | from openai import OpenAI¶@pytest.fixture¶def f(mocker): mocker.patch("app.OpenAI")¶def test_a(f): OpenAI()
+python | | from openai import OpenAI¶def test_a():¶  OpenAI(http_client=httpx.Client(transport=httpx.MockTransport(h)))
+python | | import requests¶@patch("requests.post")¶def test_a(m): requests.post("https://api.openai.com/v1/responses")
+python | OpenAI:3 | from openai import OpenAI¶@patch("app.OpenAI")¶def test_a(m): OpenAI()¶def test_live(): OpenAI()
+python | OpenAI:2 | from openai import OpenAI¶def test_live(): OpenAI()¶@patch("app.OpenAI")¶def test_a(m): pass
+python | OpenAI:3 | from openai import OpenAI¶@patch("time.sleep")¶def test_a(m): OpenAI().responses.create()
+python | OpenAI:3 | from openai import OpenAI¶if dry: patch("openai.OpenAI").start()¶OpenAI().responses.create()
+python | OpenAI:2 | import requests¶assert requests.patch("https://api.openai.com/v1/x")
+javascript | | import OpenAI from "openai"¶const c = new OpenAI()¶console.log(await c.models.list())
+javascript | | import OpenAI from "openai"¶vi.mock("openai")¶expect(new OpenAI().responses.create())
+javascript | | nock("https://api.openai.com").post("/v1/responses")¶assert(await fetch("https://api.openai.com/v1/responses"))
+javascript | OpenAI:3 | import OpenAI from "openai"¶vi.mock("node:fs")¶expect(new OpenAI().responses.create())
 javascript | OpenAI:3 | import OpenAI from "openai"¶const c = new OpenAI()¶await c.responses.create({})
 javascript | OpenAI:2 | const { OpenAI: A } = require('openai');¶new A
 javascript | OpenAI:2 | import { openai as m } from "npm:@ai-sdk/openai@1";¶generateText({ model: m("x") })
@@ -73,6 +101,38 @@ func TestCalls(t *testing.T) {
 			}
 			if strings.Join(got, " ") != strings.TrimSpace(part[1]) {
 				t.Errorf("%s got %v", line, got)
+			}
+		}
+	}
+}
+
+func TestHelpIsFreeOnlyWhereTheCodeAnswersIt(t *testing.T) {
+	const pays = "\nimport openai\nopenai.OpenAI().responses.create()"
+	const parser = "import argparse\np = argparse.ArgumentParser()\np.parse_args()"
+	for _, c := range []struct {
+		args, code string
+		free       bool
+	}{
+		{"--help", parser, true},
+		{"train --model=a -h", parser, true},
+		{"--help", "import click\n@click.command()\ndef main(): pass", true},
+		{"--help", `if "--help" in sys.argv: sys.exit(usage)`, true},
+		{"", parser, false},
+		{"--help", "", false},
+		{"--help", "import argparse", false},
+		{"--prompt --help", parser, false},
+		{"-- --help", parser, false},
+		{"-h", "import click\n@click.command()\ndef main(): pass", false},
+		{"--help", "import argparse\nargparse.ArgumentParser(add_help=False).parse_known_args()", false},
+	} {
+		dir := t.TempDir()
+		if err := os.WriteFile(filepath.Join(dir, "job.py"), []byte("#!/usr/bin/env python\n"+c.code+pays), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		for _, start := range []string{"python -u job.py ", "./job.py ", "uv run job.py "} {
+			_, codes, err := (&Reader{Dir: dir}).Analyze(start + c.args)
+			if err != nil || len(codes) != 1 || (codes[0].Calls(testAPIs()) == nil) != c.free {
+				t.Errorf("%s%s with %q: want free=%v, got %+v, %v", start, c.args, c.code, c.free, codes, err)
 			}
 		}
 	}

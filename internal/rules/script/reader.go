@@ -28,6 +28,8 @@ type Code struct {
 	File           File
 	// Inline says that the code is part of a command, as with python -c. File is then the shell script that holds the command, if any.
 	Inline bool
+	// Help is the option with which the line asks the code for its usage, if it does.
+	Help string
 }
 
 // A File is a script: its name as written, and its absolute path if that is known.
@@ -53,7 +55,7 @@ func (r *Reader) Analyze(line string) ([]shell.Invocation, []Code, error) {
 	for i := range invocations {
 		inv := &invocations[i]
 		for _, code := range r.codeOf(inv) {
-			code.Invocation, code.Env = i, inv.Env
+			code.Invocation, code.Env, code.Help = i, inv.Env, helpOption(inv.Args)
 			codes = append(codes, code)
 		}
 		if executed(inv) {
