@@ -51,17 +51,14 @@ func NeverRan(transcript string, toolUseIDs []string) []string {
 	if err != nil || !info.Mode().IsRegular() || info.Size() > maxTranscript {
 		return nil
 	}
-	calls := make([]call, len(toolUseIDs))
-	for i, id := range toolUseIDs {
-		calls[i].id = []byte(id)
-	}
+	calls := indexCalls(toolUseIDs)
 	if !scanRows(io.LimitReader(f, info.Size()), int(min(info.Size()+1, maxRow)), calls) {
 		return nil
 	}
 	var refused []string
-	for _, c := range calls {
-		if len(c.id) > 0 && !c.mayHaveRun && c.refusals >= max(c.uses, 1) {
-			refused = append(refused, string(c.id))
+	for _, id := range toolUseIDs {
+		if c := calls.byID[id]; c != nil && !c.mayHaveRun && c.refusals >= max(c.uses, 1) {
+			refused = append(refused, id)
 		}
 	}
 	return refused
@@ -69,13 +66,53 @@ func NeverRan(transcript string, toolUseIDs []string) []string {
 
 // call is what a transcript says of one id.
 type call struct {
-	id             []byte
+	id             string
 	uses, refusals int
 	mayHaveRun     bool
 }
 
+// callIndex finds many ids in one pass over a row. A host's ids start alike, so only that start is searched for.
+type callIndex struct {
+	byID    map[string]*call
+	starts  []string
+	lengths []int
+}
+
+func indexCalls(ids []string) callIndex {
+	x := callIndex{byID: map[string]*call{}}
+	for _, id := range ids {
+		if id != "" {
+			x.byID[id] = &call{id: id}
+			x.starts, x.lengths = append(x.starts, id[:min(len(id), len("toolu_"))]), append(x.lengths, len(id))
+		}
+	}
+	slices.Sort(x.starts)
+	slices.Sort(x.lengths)
+	x.starts, x.lengths = slices.Compact(x.starts), slices.Compact(x.lengths)
+	return x
+}
+
+// appendNamed adds the calls whose ids stand in text, each once.
+func (x callIndex) appendNamed(named []*call, text []byte) []*call {
+	for _, start := range x.starts {
+		for rest := text; ; rest = rest[1:] {
+			at := bytes.Index(rest, []byte(start))
+			if at < 0 {
+				break
+			}
+			rest = rest[at:]
+			for _, n := range x.lengths {
+				if c := x.byID[string(rest[:min(n, len(rest))])]; c != nil && !slices.Contains(named, c) {
+					named = append(named, c)
+				}
+			}
+		}
+	}
+	return named
+}
+
 // scanRows notes every row that names a call, and reports whether it reached the end.
-func scanRows(r io.Reader, bufferSize int, calls []call) bool {
+func scanRows(r io.Reader, bufferSize int, calls callIndex) bool {
 	deadline := time.Now().Add(maxScanTime)
 	rows := bufio.NewReaderSize(r, bufferSize)
 	var seam []byte // the end of the last piece of a row too long to parse, where an id may begin
@@ -87,11 +124,7 @@ func scanRows(r io.Reader, bufferSize int, calls []call) bool {
 			seam = append(seam, line[:min(len(line), 1024)]...)
 		}
 		var parsed *row
-		for i := range calls {
-			c := &calls[i]
-			if !bytes.Contains(line, c.id) && !bytes.Contains(seam, c.id) {
-				continue
-			}
+		for _, c := range calls.appendNamed(calls.appendNamed(nil, line), seam) {
 			if whole && parsed == nil {
 				parsed = new(row)
 				whole = wire.Decode(line, parsed) == nil
@@ -141,11 +174,11 @@ func (c *call) note(r *row) {
 	results, ours := 0, false
 	for _, b := range blocks {
 		switch {
-		case b.Type == "tool_use" && b.ID == string(c.id):
+		case b.Type == "tool_use" && b.ID == c.id:
 			c.uses++
 		case b.Type == "tool_result":
 			results++
-			ours = ours || b.ToolUseID == string(c.id)
+			ours = ours || b.ToolUseID == c.id
 		}
 	}
 	switch {

@@ -89,3 +89,27 @@ func TestTranscript(t *testing.T) {
 		}
 	}
 }
+
+// BenchmarkNeverRan reads a 50 MB transcript. The time should not grow with the number of open holds.
+func BenchmarkNeverRan(b *testing.B) {
+	var rows strings.Builder
+	for i := 0; rows.Len() < 50<<20; i++ {
+		fmt.Fprintf(&rows, `{"type":"user","message":{"content":[{"type":"tool_result","tool_use_id":"toolu_%024d","content":"%s"}]}}`+"\n",
+			i, strings.Repeat("some output of a tool ", 200))
+	}
+	path := filepath.Join(b.TempDir(), "transcript.jsonl")
+	if err := os.WriteFile(path, []byte(rows.String()), 0o600); err != nil {
+		b.Fatal(err)
+	}
+	for _, holds := range []int{1, 100} {
+		var ids []string
+		for i := range holds {
+			ids = append(ids, fmt.Sprintf("toolu_%024d", i))
+		}
+		b.Run(fmt.Sprint(holds, " holds"), func(b *testing.B) {
+			for b.Loop() {
+				NeverRan(path, ids)
+			}
+		})
+	}
+}
