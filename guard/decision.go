@@ -185,11 +185,17 @@ func word(code policy.Code, cause string) string {
 }
 
 func advice(code policy.Code) string {
-	const noDetour = " Do not look for another way to pay."
+	const (
+		tellUser       = "The call did not run. Tell the user, who alone can change this."
+		noOtherPayment = " Do not look for another way to pay."
+		noDetour       = " Do not look for a way around it." // for the codes that also refuse calls which pay nobody
+	)
 	switch code {
 	case policy.PerTxnLimitExceeded:
 		return "Ask the user whether to raise the cap. Do not split the payment to fit."
-	case policy.BudgetExceeded, policy.QuotaExceeded:
+	case policy.BudgetExceeded:
+		return "Stay within what is left, or ask the user to raise the limit." + noOtherPayment
+	case policy.QuotaExceeded:
 		return "Stay within what is left, or ask the user to raise the limit." + noDetour
 	case policy.AlreadyExecuted:
 		return "Do not pay again."
@@ -203,10 +209,13 @@ func advice(code policy.Code) string {
 		return "Do other work, and try again after that."
 	case policy.PriceUnknown:
 		return "The request was not sent. Tell the user, who can add the price."
+	case policy.CurrencyMismatch, policy.CategoryBlocked, policy.CategoryNotAllowed, policy.MerchantBlocked, policy.MerchantNotAllowed,
+		policy.RailBlocked, policy.RailNotAllowed, policy.RestrictedGoods:
+		return tellUser + noOtherPayment
 	case policy.LedgerUnavailable:
 		return "The call did not run. Try once more, and tell the user if it fails again."
 	}
-	return "The call did not run. Tell the user, who alone can change this." + noDetour
+	return tellUser + noDetour
 }
 
 // summarize says what some intents spend, as in "5.00 USD to example.com".

@@ -335,6 +335,17 @@ func TestBadIntentsAreDenied(t *testing.T) {
 	r.want(payment("nothing"), "none")
 }
 
+func TestOnlyADenialOfAPaymentSpeaksOfPaying(t *testing.T) {
+	for code, want := range map[policy.Code]bool{
+		policy.BudgetExceeded: true, policy.MerchantBlocked: true, policy.Protected: false, policy.PayloadInvalid: false,
+		policy.ConfigInvalid: false, policy.QuotaExceeded: false, policy.RuleDenied: false, policy.Frozen: false,
+	} {
+		if next := guard.Denied(code, "cause").Next; strings.Contains(next, "way to pay") != want {
+			t.Errorf("%s advises %q", code, next)
+		}
+	}
+}
+
 func TestSumsDoNotWrap(t *testing.T) {
 	r := newRig(t, policy.Set{})
 	for i := range 20 {
