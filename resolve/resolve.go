@@ -55,8 +55,11 @@ func (r *Rules) newResolution(c Call) *resolution {
 }
 
 func (res *resolution) resolve() ([]policy.Intent, error) {
-	if needed, err := res.needsRules(); !needed || err != nil {
+	switch needed, err := res.needsRules(); {
+	case err != nil:
 		return nil, err
+	case !needed:
+		return res.askAboutTyping(nil)
 	}
 	for entry := range res.rules.All() {
 		if err := res.try(entry); err != nil {
