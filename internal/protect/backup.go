@@ -105,7 +105,7 @@ func (r run) restoresBackup() string {
 		return ""
 	}
 	if len(only) == 0 {
-		return r.change(into, change{whole: true})
+		return r.change(into, change{whole: true, content: nothing})
 	}
 	return cmp.Or(r.change(into, change{}), first(only, func(w shell.Word) string {
 		path := w.Guess()

@@ -155,10 +155,12 @@ func (s *search) single() test {
 	case "-type", "-xtype":
 		return s.typeTest(word, s.next())
 	case "-empty":
-		return sizeTest("0c", no)
+		return sizeTest("0c")
 	case "-size":
-		return sizeTest(s.next().Text, maybe)
-	case "-regex", "-iregex", "-lname", "-ilname", "-printf", "-perm", "-mtime", "-mmin", "-atime", "-amin", "-ctime", "-cmin":
+		return sizeTest(s.next().Text)
+	case "-perm":
+		return permTest(s.next().Text)
+	case "-regex", "-iregex", "-lname", "-ilname", "-printf", "-mtime", "-mmin", "-atime", "-amin", "-ctime", "-cmin":
 		s.next()
 	}
 	return always(maybe)
@@ -230,23 +232,41 @@ func (s *search) typeTest(option string, letters shell.Word) test {
 	}
 }
 
-// sizeTest reads a size such as +100M. Anything but a regular file gets the answer otherwise.
-func sizeTest(size string, otherwise truth) test {
+// infoTest is a test of what the file system says of a file. A link may stand for any other file.
+func infoTest(holds func(fs.FileInfo) bool) test {
+	return func(f *found, reached truth) truth {
+		if reached == no {
+			return no
+		}
+		info, err := os.Lstat(f.path)
+		if err != nil || f.kind == fs.ModeSymlink {
+			return maybe
+		}
+		return truthOf(holds(info))
+	}
+}
+
+// sizeTest reads a size such as +100M.
+func sizeTest(size string) test {
 	digits := strings.TrimRight(size, "ckMG")
 	unit := map[string]int64{"": 512, "c": 1, "k": 1 << 10, "M": 1 << 20, "G": 1 << 30}[size[len(digits):]]
 	n, err := strconv.ParseInt(strings.TrimLeft(digits, "+-"), 10, 64)
 	if err != nil || unit == 0 {
 		return always(maybe)
 	}
-	return func(f *found, reached truth) truth {
-		if reached == no || f.kind != 0 {
-			return otherwise
-		}
-		info, err := os.Lstat(f.path)
-		if err != nil {
-			return maybe
-		}
+	return infoTest(func(info fs.FileInfo) bool {
 		units := (info.Size() + unit - 1) / unit
-		return truthOf(size[0] == '+' && units > n || size[0] == '-' && units < n || size[0] > '-' && units == n)
+		return size[0] == '+' && units > n || size[0] == '-' && units < n || size[0] > '-' && units == n
+	})
+}
+
+// permTest reads an exact mode such as 777.
+func permTest(mode string) test {
+	bits, err := strconv.ParseUint(mode, 8, 9)
+	if err != nil {
+		return always(maybe)
 	}
+	return infoTest(func(info fs.FileInfo) bool {
+		return info.Mode()&(fs.ModePerm|fs.ModeSticky|fs.ModeSetuid|fs.ModeSetgid) == fs.FileMode(bits)
+	})
 }
