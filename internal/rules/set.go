@@ -15,8 +15,15 @@ import (
 // select are decoded.
 type Set struct {
 	index  string
-	load   func() (encoded string, err error)
+	loader *func() (encoded string, err error) // A pointer keeps the exported rules comparable.
 	memory Memory
+}
+
+func (s *Set) load() (string, error) {
+	if s.loader == nil {
+		return "", nil
+	}
+	return (*s.loader)()
 }
 
 // Trigger says what a rule's patterns are compared with.
@@ -41,7 +48,7 @@ type Entry struct {
 func (s *Set) Memory() Memory { return s.memory }
 
 // With gives the same rules with another memory.
-func (s *Set) With(m Memory) *Set { return &Set{s.index, s.load, m} }
+func (s *Set) With(m Memory) *Set { return &Set{s.index, s.loader, m} }
 
 // Encoded gives the set as text, which only the same build can open. It is empty if [Set.Err] is set.
 func (s *Set) Encoded() string {
