@@ -108,7 +108,7 @@ agents.scout.limits = [{ amount = 10, per = "24h" }]
 	b.submit("account", "agent:scout", "for", "8h", "reason", "night job")
 	b.sees("dialog", "The limit is raised", "A tighter limit still binds")
 	b.click("#close")
-	b.sees("#raises", "Agent scout: 50.00 more", "Ends in 8 hours", "night job")
+	b.sees("#raises", "Agent scout: 50.00 USD more", "Ends in 8 hours", "night job")
 	b.act(`#raises [value$="/end"]`)
 	b.counts("#raises .item", 0)
 

@@ -18,7 +18,12 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/ledger/bolt"
 )
 
-var writeFormat = flag.Bool("write-format", false, "make the test data of the present format again; never once it is released")
+var writeFormat = flag.Bool("write-format", false, "make the test data that is missing; released data is never made again")
+
+func mustWrite(name string) bool {
+	_, err := os.Stat(formatOne + name)
+	return *writeFormat && err != nil
+}
 
 const formatOne = "testdata/format1/"
 
@@ -122,7 +127,7 @@ func (h *home) everyFigure() string {
 }
 
 func TestFormatOneStillOpens(t *testing.T) {
-	if *writeFormat && ledger.Format == 1 {
+	if mustWrite("export.jsonl") {
 		h, export := configuredHome(t), &bytes.Buffer{}
 		h.liveThroughEverything()
 		must(ledger.Export(t.Context(), h.store, export, nil))
@@ -146,10 +151,32 @@ func TestFormatOneStillOpens(t *testing.T) {
 			t.Errorf("%s:\n%s\nwant\n%s", name, got, formatOneFigures)
 		}
 	}
-	export := string(must(os.ReadFile(formatOne + "export.jsonl")))
+}
+
+func TestFormatOneKeepsRaisesAndConfigEdits(t *testing.T) {
+	if mustWrite("raised.jsonl") {
+		h, export := configuredHome(t), &bytes.Buffer{}
+		check(h.store.Create(t.Context(), bolt.IfNew, now))
+		earlier := func() (policy.Set, error) { return policy.Set{Root: policy.Policy{Currency: "USD"}}, nil }
+		first := guard.Open(h.dir, guard.Options{Policies: earlier, Now: func() time.Time { return now }})
+		first.Authorize(t.Context(), payment("before-a", "", "", 3))
+		must(h.AddRaise(t.Context(), guard.RaiseRequest{Amount: 70 * policy.Unit, For: policy.Span(time.Hour), Reason: "for posterity"}))
+		must(ledger.Export(t.Context(), h.store, export, nil))
+		check(os.WriteFile(formatOne+"raised.jsonl", export.Bytes(), 0o600))
+	}
+	h := configuredHome(t)
+	must(h.store.Import(t.Context(), bytes.NewReader(must(os.ReadFile(formatOne+"raised.jsonl"))), now, nil))
+	check(h.verify())
+	if raises := must(h.Raises(t.Context())); len(raises) != 1 || raises[0].Amount != 70*policy.Unit || raises[0].State != "active" {
+		t.Errorf("got the raises %+v", raises)
+	}
+}
+
+func TestFormatOneDataHoldsEveryKindOfRecord(t *testing.T) {
+	export := string(must(os.ReadFile(formatOne+"export.jsonl"))) + string(must(os.ReadFile(formatOne+"raised.jsonl")))
 	for field := range reflect.TypeFor[ledger.Event]().Fields() {
 		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
-		if field.Type.Kind() == reflect.Pointer && !strings.Contains(export, `"`+name+`":{`) {
+		if field.Type.Kind() == reflect.Pointer && !strings.Contains(export, `"`+name+`":{`) && !strings.Contains(export, `"`+name+`":[{`) {
 			t.Errorf("the test data holds no %s", name)
 		}
 	}
