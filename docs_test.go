@@ -35,7 +35,7 @@ func TestEveryConfigInTheDocsLoads(t *testing.T) {
 		for _, block := range regexp.MustCompile("(?s)```toml\n(.*?)```").FindAllStringSubmatch(page, -1) {
 			source := block[1]
 			if !strings.HasPrefix(source, "version") {
-				source = "version = 1\n" + source
+				source = "version = 1\npacks = ['default']\n" + source
 			}
 			if _, err := config.Parse(path, []byte(source)); err != nil {
 				t.Errorf("%v in:\n%s", err, source)

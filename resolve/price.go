@@ -99,7 +99,7 @@ func (d *draft) unknown(why, next string, mustAsk bool) {
 // unpriced records a bill of unknown size. It reserves nothing, since an invented sum would use up the caps.
 // A machine always asks here: whoever silenced its rule counted on a price.
 func (d *draft) unpriced(why string) {
-	d.Intent.Unpriced, d.Currency, d.Minor = true, "", false
+	d.Unpriced, d.Currency, d.Minor = true, "", false
 	if d.OnUnknown == "ask" || d.Cloud != "" {
 		d.ask("%s. The price is unknown, so no cap counts it", why)
 	}

@@ -111,7 +111,7 @@ func TestManualsPriceTables(t *testing.T) {
 	_, section, _ := strings.Cut(string(page), "## Estimates and price tables")
 	config := ""
 	for _, block := range regexp.MustCompile("(?s)```toml\n(.*?)```").FindAllStringSubmatch(section, -1) {
-		config += strings.TrimPrefix(block[1], `packs = ["twilio"]`)
+		config += block[1]
 	}
 	rules := withPacks(t, vendors(), config)
 	pod := func(input string) Call { return Call{Tool: "mcp__x__create-pod", Input: []byte(input)} }

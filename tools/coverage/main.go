@@ -40,7 +40,7 @@ func run(ctx context.Context, paths []string, quiet bool) error {
 	if err != nil {
 		return err
 	}
-	defer os.RemoveAll(scratch)
+	defer func() { _ = os.RemoveAll(scratch) }()
 	// The rules read the environment, so the result would otherwise depend on who measures.
 	path := os.Getenv("PATH")
 	os.Clearenv()

@@ -62,7 +62,7 @@ func newReader(t *testing.T) *reader {
 	r.env = []string{"PATH=" + r.dir + "/bin:" + loopback.Programs(t) + ":/usr/bin:/bin", "CURL_CA_BUNDLE=cert.pem"}
 	r.moveTo("first")
 	// Other tests run the real ones of these programs.
-	r.run("mkdir -p bin ~/src/shop ~/src/blog; for name in python claude codex gemini opencode copilot go; do ln -s /bin/true bin/$name; done")
+	r.run("mkdir -p bin ~/src/shop ~/src/blog; for name in python promptfoo claude codex gemini opencode copilot go; do ln -s /bin/true bin/$name; done")
 
 	webhook := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
 	t.Cleanup(webhook.Close)

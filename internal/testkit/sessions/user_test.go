@@ -26,7 +26,7 @@ import (
 func TestMain(m *testing.M) { loopback.Main(m) }
 
 const config = `version = 1
-packs = ["stripe", "paid-scripts"]
+packs = ["default"]
 [policy]
 currency = "USD"
 limits = [{ amount = "1", per = "24h" }]

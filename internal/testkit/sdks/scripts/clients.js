@@ -74,11 +74,11 @@ const clients = {
     }
   },
 
-  // Refunds 12.50 until it is refused.
+  // Refunds 12.50 of one charge after another, until it is refused.
   async refunds() {
     const client = new (await import("stripe")).default("sk_live_made_up");
     try {
-      for (;;) console.log((await client.refunds.create({ charge: "ch_1", amount: 1250 })).status);
+      for (let n = 1; ; n++) console.log((await client.refunds.create({ charge: `ch_${n}`, amount: 1250 })).status);
     } catch (error) {
       console.log(error instanceof Error && error.message);
     }

@@ -70,13 +70,13 @@ def stripe() -> None:
 
 
 def refunds() -> None:
-    """Refunds 12.50 until it is refused."""
+    """Refunds 12.50 of one charge after another, until it is refused."""
     import stripe
 
     stripe.api_key = "sk_live_made_up"
     try:
-        while True:
-            print(stripe.Refund.create(charge="ch_1", amount=1250).status)
+        for n in range(1000):
+            print(stripe.Refund.create(charge=f"ch_{n}", amount=1250).status)
     except stripe.StripeError as error:
         print(error.user_message)
 
