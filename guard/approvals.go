@@ -133,7 +133,11 @@ func (g *Guard) decideApproval(ctx context.Context, id, state string) (Approval,
 			return a, err
 		}
 		if a.State != ledger.Pending {
-			return a, fmt.Errorf("%s is already %s, and only a pending approval can be decided", id, a.State)
+			err := fmt.Errorf("%s is already %s, and only a pending approval can be decided", id, a.State)
+			if a.State == ledger.Rejected && state == ledger.Approved {
+				err = fault.Hint(err, "to let the payment through after all, cover it with 'vaduno-hook envelope open --amount AMOUNT'")
+			}
+			return a, err
 		}
 		a.State, a.DecidedBy = state, w.by.Name
 		w.record("approval."+state, Event{Approval: &a})

@@ -220,10 +220,17 @@ func (t *trial) conclude() Decision {
 }
 
 func (t *trial) deny(o objection) Decision {
-	d := Denied(o.code, o.reason)
-	if d.Hint = t.remedy(); d.Hint != "" {
-		d.Reason = word(o.code, o.reason) + " " + d.Hint + " " + d.Next
+	cause := o.reason
+	asks := slices.IndexFunc(t.lines, func(l ledger.Line) bool { return l.Ask != "" })
+	if asks >= 0 && (o.code == policy.PerTxnLimitExceeded || o.code == policy.BudgetExceeded) {
+		cause += ". The amount comes from " + t.lines[asks].Ask // A rule's question says how it reached its sum.
 	}
+	d := Denied(o.code, cause)
+	if t.consulted != nil && t.consulted.State == ledger.Rejected {
+		d.Next = "Do not make this payment, or look for another way to pay."
+	}
+	d.Hint = t.remedy()
+	d.Reason = strings.Join(slices.DeleteFunc([]string{word(o.code, cause), d.Hint, d.Next}, func(s string) bool { return s == "" }), " ")
 	t.record("call.denied", Event{Denial: &ledger.Denial{
 		ToolUseID: t.ID, Session: t.Session, Tool: t.Tool, Code: o.code, Reason: o.reason, Hint: d.Hint,
 		Intents: ledger.Intents(t.lines), Accounts: t.accounts.names(), Grants: t.accounts.grantIDs(),

@@ -212,6 +212,8 @@ func advice(code policy.Code) string {
 	case policy.CurrencyMismatch, policy.CategoryBlocked, policy.CategoryNotAllowed, policy.MerchantBlocked, policy.MerchantNotAllowed,
 		policy.RailBlocked, policy.RailNotAllowed, policy.RestrictedGoods:
 		return tellUser + noOtherPayment
+	case policy.Protected:
+		return "The call did not run. Tell the user if the guard itself must be changed, since only they may do that."
 	case policy.LedgerUnavailable:
 		return "The call did not run. Try once more, and tell the user if it fails again."
 	}

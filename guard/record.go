@@ -21,7 +21,8 @@ type Spending struct {
 	At       time.Time `json:"at,omitzero"`
 	Category string    `json:"category,omitzero"`
 	Note     string    `json:"note,omitzero"`
-	// Agent and Workspace pick the accounts to debit beside the root, as those of a [Caller] do.
+	// Agent, Project and Workspace pick the accounts to debit beside the root, as those of a [Caller] do.
+	Project   string `json:"project,omitzero"`
 	Agent     string `json:"agent,omitzero"`
 	Workspace string `json:"workspace,omitzero"`
 }
@@ -35,7 +36,7 @@ const clockSlack = time.Minute
 // Record books spending as an executed entry. The money has gone already, so no policy, freeze or invalid config refuses it.
 func (g *Guard) Record(ctx context.Context, s Spending) (Entry, error) {
 	return act(ctx, g, func(w *work) (Entry, error) {
-		all, err := w.accountsToRecord(Caller{Agent: s.Agent, Workspace: s.Workspace})
+		all, err := w.accountsToRecord(Caller{Agent: s.Agent, Project: s.Project, Workspace: s.Workspace})
 		if err != nil {
 			return Entry{}, err
 		}
@@ -48,12 +49,12 @@ func (g *Guard) Record(ctx context.Context, s Spending) (Entry, error) {
 			return Entry{}, errors.New(in.DenyReason)
 		case in.Merchant == "":
 			return Entry{}, fault.Hint(errors.New("a record needs a merchant"), "name who was paid, such as example.com")
-		case max(len(s.Note), len(s.Merchant), len(s.Category)) > maxNote:
-			return Entry{}, fmt.Errorf("a note, a merchant or a category may be at most %d bytes long", maxNote)
+		case max(len(s.Note), len(s.Merchant), len(s.Category), len(s.Project)) > maxNote:
+			return Entry{}, fmt.Errorf("a note, a merchant, a category or a project may be at most %d bytes long", maxNote)
 		case at.After(w.now.Add(clockSlack)) || at.Before(time.Unix(0, 0)):
 			return Entry{}, fault.Hint(fmt.Errorf("%s is not between 1970 and now", at.Format(time.RFC3339)), "give the time at which the money was spent")
 		}
-		e := w.newEntry(Call{ID: w.NextID(recordTool), Tool: recordTool}, all, []ledger.Line{{Intent: in}}, at)
+		e := w.newEntry(Call{ID: w.NextID(recordTool), Tool: recordTool, Caller: Caller{Project: s.Project}}, all, []ledger.Line{{Intent: in}}, at)
 		e.State, e.SettledAt, e.Note, e.Grants, e.Raises = ledger.Executed, w.now, s.Note, nil, nil // Nothing judged it.
 		w.recordEntry("entry.recorded", &e, "")
 		w.pin(all, e.Currency)

@@ -20,7 +20,7 @@ func (d *draft) priceMachines() {
 	machine, _ := exact.Text(name)
 	price, listed := machines.Find(d.Cloud, machine)
 	if !listed {
-		d.unknown("the built-in prices lack this type of machine, or the line does not name one. "+billingGoesOn, askTheUser, d.doubt != "" || d.repeats != "")
+		d.unknown("the built-in prices lack this type of machine, or the line does not name one. "+billingGoesOn, askTheUser, true)
 		return
 	}
 	number, isNumber := exact.Number(count)

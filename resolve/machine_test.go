@@ -20,7 +20,7 @@ func TestMachinesFollowTheOwnersSettings(t *testing.T) {
 		{silent, "while true; do " + micro + "; done", "ask unknown from 0.4992 USD estimate 10.00 USD to aws.amazon.com"},
 		{silent, micro + " $MORE", "ask unknown from 0.4992 USD estimate 10.00 USD to aws.amazon.com"},
 		{silent, micro + "x", "ask unknown from 0.2496 USD estimate 10.00 USD to aws.amazon.com"},
-		{silent, "aws ec2 run-instances --instance-type z9.huge", "unknown estimate 10.00 USD to aws.amazon.com"},
+		{silent, "aws ec2 run-instances --instance-type z9.huge", "ask unknown estimate 10.00 USD to aws.amazon.com"},
 		{silent, "gcloud compute instances create a --machine-type e2-medium", "0.804144 USD to cloud.google.com"},
 		{silent, "gcloud compute instances create a --machine-type z9-huge", "ask unpriced to cloud.google.com"},
 	} {

@@ -97,7 +97,7 @@ func (d *draft) unknown(why, next string, mustAsk bool) {
 }
 
 // unpriced records a bill of unknown size. It reserves nothing, since an invented sum would use up the caps.
-// A machine always asks here: whoever silenced its rule counted on a price.
+// A machine always asks: whoever silenced its rule counted on a price.
 func (d *draft) unpriced(why string) {
 	d.Unpriced, d.Currency, d.Minor = true, "", false
 	if d.OnUnknown == "ask" || d.Cloud != "" {

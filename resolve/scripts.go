@@ -87,7 +87,7 @@ func (res *resolution) tryCode(r *compiled, l *line) {
 				continue
 			}
 			for _, api := range r.APIs {
-				if api.Serves(request.URL.Guess()) {
+				if api.Only == nil && api.Serves(request.URL.Guess()) {
 					file, source := l.reader.Origin(inv)
 					note(i, finding{Call: script.Call{API: api.Name, Line: lineNaming(source, api)}, file: file, meter: res.call.Meter.Unruled(inv, request)})
 				}

@@ -33,7 +33,13 @@ func approvalCall(call *guard.ApprovalCall) string {
 }
 
 func approveCommand() *cli.Command {
-	return guardCommand("approve", "ID", "let a queued payment pass once", change(engine.Operator.Approve, approvalState))
+	return guardCommand("approve", "ID", "let a queued payment pass once", func(ctx context.Context, c *cli.Context, g engine.Operator) error {
+		a, err := g.Approve(ctx, c.Args().First())
+		if err != nil {
+			return err
+		}
+		return printAct(ctx, c, g, a, "%s", approvalState(a))
+	})
 }
 
 func rejectCommand() *cli.Command {

@@ -43,7 +43,11 @@ func setPool(ctx context.Context, c *cli.Context, g engine.Operator) (err error)
 	if err != nil {
 		return err
 	}
-	return printAct(ctx, c, g, grant, "Issued %s: %s may spend %s.", grant.ID, report.Grant(grant), report.Limits(grant.Policy))
+	renewal := ""
+	if pool.Per == "" && grant.Policy.Limits[0].Per == "total" {
+		renewal = " It never renews; for a monthly pool, give --per month."
+	}
+	return printAct(ctx, c, g, grant, "Issued %s: %s may spend %s.%s", grant.ID, report.Grant(grant), report.Limits(grant.Policy), renewal)
 }
 
 func listPools(ctx context.Context, c *cli.Context, g engine.Operator) error {

@@ -21,7 +21,7 @@ import (
 func entriesCommand() *cli.Command {
 	return &cli.Command{
 		Name:  "entries",
-		Usage: "list payments, oldest first",
+		Usage: "list payments, in the order in which they were entered",
 		Flags: append([]cli.Flag{
 			command.JSONFlag(),
 			&cli.BoolFlag{Name: "csv", Usage: "print CSV for a spreadsheet, a row for each payment of an entry"},

@@ -61,7 +61,7 @@ func planOf(c *cli.Context) (p setup.Plan, err error) {
 		return p, command.UsageError(c, "--currency: "+err.Error())
 	}
 	if c.IsSet("server") {
-		p.Team = &setup.Invitation{URL: c.String("server"), Token: strings.TrimSpace(c.String("token")), CAFile: c.String("ca-cert")}
+		p.Team = &team.Access{URL: c.String("server"), Token: strings.TrimSpace(c.String("token")), CAFile: c.String("ca-cert")}
 		switch {
 		case p.Team.Token == "":
 			return p, command.UsageError(c, "--server needs a member token, in $VADUNO_TOKEN or --token")

@@ -2,7 +2,6 @@ package main
 
 import (
 	"cmp"
-	"os"
 	"slices"
 
 	"github.com/urfave/cli/v2"
@@ -22,7 +21,7 @@ func testNotices(c *cli.Context) error {
 	if err = cmp.Or(command.WantArgs(c, 0), err); err != nil {
 		return err
 	}
-	results, err := e.TestNotices(c.Context, os.Getenv("VADUNO_TOKEN"))
+	results, err := e.TestNotices(c.Context, accessFor(e))
 	if err != nil {
 		return err
 	}

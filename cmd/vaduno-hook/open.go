@@ -12,6 +12,8 @@ import (
 	"github.com/vaduno/vaduno-hook/guard/policy"
 	"github.com/vaduno/vaduno-hook/internal/command"
 	"github.com/vaduno/vaduno-hook/internal/engine"
+	"github.com/vaduno/vaduno-hook/internal/report"
+	"github.com/vaduno/vaduno-hook/internal/team"
 )
 
 // actTimeout bounds a command's wait for the ledger.
@@ -30,11 +32,17 @@ func operatorOf(c *cli.Context) (engine.Operator, error) {
 	if err != nil {
 		return nil, err
 	}
-	return e.Operator(operatorToken()), nil
+	return e.Operator(accessFor(e)), nil
 }
 
-// operatorToken is what a joined home's commands show the team's server.
-func operatorToken() string { return strings.TrimSpace(os.Getenv("VADUNO_TOKEN")) }
+// accessFor reads how an operator reaches a team's server. It warns a user who seems to mean a team, but would reach none.
+func accessFor(e *engine.Engine) team.Access {
+	a := team.Access{URL: os.Getenv("VADUNO_SERVER"), Token: strings.TrimSpace(os.Getenv("VADUNO_TOKEN")), CAFile: os.Getenv("VADUNO_CA_CERT")}
+	if !e.InTeam(a) && (a.Token != "" || os.Getenv("VADUNO_POSTGRES") != "") {
+		report.Line(os.Stderr, "Warning: this acts only on the ledger in %s, and not on any team. To reach a team, set $VADUNO_SERVER to its address.", e.Home)
+	}
+	return a
+}
 
 // guardAction is a command that does one thing with the home's guard.
 type guardAction func(ctx context.Context, c *cli.Context, g engine.Operator) error

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"path/filepath"
 	"time"
 
 	"github.com/urfave/cli/v2"
@@ -23,6 +24,7 @@ func recordCommand() *cli.Command {
 		textFlag("note", "a `NOTE` to keep with the entry"),
 		textFlag("currency", "the amount's `CODE` (default: the policy's)"),
 		textFlag("category", "its `CATEGORY`"),
+		textFlag("project", "count it for the project in this `FOLDER`, and for that project's agent"),
 		textFlag("agent", "count it for the agent `NAME`, and for that agent's workspace"),
 		textFlag("workspace", "count it for the workspace `NAME`"),
 	)
@@ -31,7 +33,8 @@ func recordCommand() *cli.Command {
 func recordSpending(ctx context.Context, c *cli.Context, g engine.Operator) error {
 	amount, amountErr := optional(c, "amount", aboveZero)
 	currency, currencyErr := optional(c, "currency", policy.ParseCurrency)
-	if err := cmp.Or(amountErr, currencyErr); err != nil {
+	project, projectErr := optional(c, "project", filepath.Abs)
+	if err := cmp.Or(amountErr, currencyErr, projectErr); err != nil {
 		return err
 	}
 	if amount == 0 || c.String("merchant") == "" {
@@ -43,7 +46,7 @@ func recordSpending(ctx context.Context, c *cli.Context, g engine.Operator) erro
 	}
 	e, err := g.Record(ctx, guard.Spending{
 		Amount: amount, Currency: currency, Merchant: c.String("merchant"), Category: c.String("category"), At: at,
-		Note: c.String("note"), Agent: c.String("agent"), Workspace: c.String("workspace"),
+		Note: c.String("note"), Project: project, Agent: c.String("agent"), Workspace: c.String("workspace"),
 	})
 	if err != nil {
 		return err

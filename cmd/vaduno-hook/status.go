@@ -51,7 +51,8 @@ func statusOf(c *cli.Context, home string) (guard.Status, error) {
 	}
 	ctx, cancel := context.WithTimeout(c.Context, actTimeout)
 	defer cancel()
-	return engine.Open(home).StatusAs(ctx, operatorToken(), q)
+	e := engine.Open(home)
+	return e.StatusAs(ctx, accessFor(e), q)
 }
 
 func status(c *cli.Context) error {

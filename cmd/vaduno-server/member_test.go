@@ -36,6 +36,40 @@ func TestJoiningWritesNoCapsAndWarnsOfThoseThatAreThere(t *testing.T) {
 	desk{capped, ""}.try("init --no-register", "are ignored")
 }
 
+func TestALeadReachesTheTeamFromAnyHome(t *testing.T) {
+	tt := newTeam(t, teamConfig)
+	cert, key := certificate(t)
+	s := tt.start("--tls-cert", cert, "--tls-key", key)
+	ann := tt.member(s.url, "ann", "--ca-cert", cert)
+	desk{ann, tt.token("--agent", "ann")}.try("init --no-register --server "+s.url, "Joined") // The certificate is remembered.
+
+	lead := desk{newHome(t, ""), tt.token("--role", "owner", "--name", "boss")}
+	lead.try("init --no-register")
+	lead.try("freeze", "not on any team", "$VADUNO_SERVER")
+	ann.pay("a", "1", "{}")
+	run := func(line string, env ...string) string {
+		cmd := lead.start(line)
+		cmd.Env = append(append(cmd.Env, "VADUNO_SERVER="+s.url), env...)
+		out, _ := cmd.CombinedOutput()
+		return string(out)
+	}
+	wantText(t, run("freeze"), "cannot be reached", "$VADUNO_CA_CERT")
+	wantText(t, run("status", "VADUNO_CA_CERT="+cert), "agent:ann", "1.00 held")
+	wantText(t, run("freeze", "VADUNO_CA_CERT="+cert), "All spending is frozen")
+	ann.pay("b", "1", "FROZEN")
+}
+
+func TestAMemberMayQueueItsOwnQuestions(t *testing.T) {
+	tt := newTeam(t, strings.Replace(teamConfig, "ask_above = 50", "ask_above = 8", 1))
+	ann := tt.member(tt.start().url, "ann")
+	ann.pay("a", "9", `"ask"`)
+	path := filepath.Join(ann.dir, "vaduno.toml")
+	if err := os.WriteFile(path, append([]byte("approvals = 'queue'\n"), must(os.ReadFile(path))...), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	ann.pay("b", "9", "It is queued as")
+}
+
 func TestARevokedMemberIsToldSoAndItsSettlementCountsOnce(t *testing.T) {
 	tt := newTeam(t, strings.Replace(teamConfig, "amount = 20", "amount = 100", 1))
 	s := tt.start()

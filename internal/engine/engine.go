@@ -53,7 +53,7 @@ func Open(home string) *Engine {
 	e.Config, e.Invalid = config.Load(home)
 	opts := e.options()
 	if team.Joined(home) {
-		e.Guard, e.gate = guard.Over(team.NoLedger{}, home, opts), team.Guard{Home: home, Invalid: e.Invalid, NeverRan: opts.NeverRan}
+		e.Guard, e.gate = guard.Over(team.NoLedger{}, home, opts), team.Guard{Home: home, Invalid: e.Invalid, NeverRan: opts.NeverRan, Policies: e.policies}
 	} else {
 		e.Guard = guard.Open(home, opts)
 		e.gate = e.Guard
@@ -97,14 +97,16 @@ func (e *Engine) Gate() Gate { return e.gate }
 // Status reports the limits of the home's own ledger, or its team's. An invalid config is in the status even along
 // with an error, and even though a team's server knows nothing of it.
 func (e *Engine) Status(ctx context.Context, q guard.StatusQuery) (guard.Status, error) {
-	return e.StatusAs(ctx, "", q)
+	return e.StatusAs(ctx, team.Access{}, q)
 }
 
 // StatusAs is [Engine.Status], but in a team it shows what an operator's token may see, if one is given.
-func (e *Engine) StatusAs(ctx context.Context, token string, q guard.StatusQuery) (guard.Status, error) {
+func (e *Engine) StatusAs(ctx context.Context, a team.Access, q guard.StatusQuery) (guard.Status, error) {
 	read := e.gate.Status
-	if token != "" {
-		read = e.Operator(token).Status
+	if a.URL != "" {
+		return e.Operator(a).Status(ctx, q)
+	} else if a.Token != "" {
+		read = e.Operator(a).Status
 	}
 	s, err := read(ctx, q)
 	if neverSetUp := err != nil && errors.Is(e.Invalid, fs.ErrNotExist); e.Invalid != nil && !s.LastValid && !neverSetUp {

@@ -54,10 +54,10 @@ func (o owner) Freeze(ctx context.Context, reason string) error {
 }
 
 // TestNotices sends a test to the home's destinations. In a team, an owner's token sends it to the server's instead.
-func (e *Engine) TestNotices(ctx context.Context, token string) ([]notify.Result, error) {
-	switch settings, joined := e.Config.Notify(), team.Joined(e.Home); {
-	case joined && token != "":
-		return team.Operator{Home: e.Home, Token: token}.TestNotices(ctx)
+func (e *Engine) TestNotices(ctx context.Context, a team.Access) ([]notify.Result, error) {
+	switch settings, joined := e.Config.Notify(), e.InTeam(a); {
+	case joined && a.Token != "":
+		return team.Operator{Home: e.Home, Access: a}.TestNotices(ctx)
 	case e.Invalid != nil:
 		return nil, e.Invalid
 	case joined && !settings.IsSet():

@@ -54,10 +54,13 @@ type Operator interface {
 	DropClaim(ctx context.Context, name string) (guard.Claim, error)
 }
 
-// Operator gives the home's guard. In a team it gives the server, which is asked with an admin's or an owner's token.
-func (e *Engine) Operator(token string) Operator {
-	if team.Joined(e.Home) {
-		return team.Operator{Home: e.Home, Token: token}
+// Operator gives the home's guard, or the server that the home has joined or that the access names.
+func (e *Engine) Operator(a team.Access) Operator {
+	if e.InTeam(a) {
+		return team.Operator{Home: e.Home, Access: a}
 	}
 	return owner{e.Guard, e}
 }
+
+// InTeam reports whether an operator with this access acts on a team's server.
+func (e *Engine) InTeam(a team.Access) bool { return a.URL != "" || team.Joined(e.Home) }

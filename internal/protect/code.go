@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/vaduno/vaduno-hook/internal/host"
 	"github.com/vaduno/vaduno-hook/internal/text"
 )
 
@@ -27,6 +28,12 @@ func (r run) code() string {
 	}
 	named := func(what string) string {
 		return "it runs " + r.Code.Language + " code that changes files and names " + what
+	}
+	objection := func(p host.Place) string {
+		if isSettings(p) {
+			return judgeSettings(p, change{})
+		}
+		return named(p.What)
 	}
 	if strings.Contains(source, "VADUNO_HOME") || strings.Contains(source, filepath.ToSlash(r.Home)+"/") {
 		return named(theHome)
@@ -52,8 +59,8 @@ func (r run) code() string {
 		// Code may name a host's folder and its settings file apart, and join them.
 		if strings.HasPrefix(token, ".") && !strings.Contains(token, "/") {
 			for _, p := range r.otherSettings(separator+token, true) {
-				if strings.Contains(source, filepath.Base(p.Path)) && judgeSettings(p, change{}) != "" {
-					return named(p.What)
+				if why := objection(p); why != "" && strings.Contains(source, filepath.Base(p.Path)) {
+					return why
 				}
 			}
 		}
@@ -65,8 +72,8 @@ func (r run) code() string {
 			paths = append(paths, target{r.absolute("", "~/"+start), !nameless || bare[token] && findsUser})
 		}
 		return first(paths, func(t target) string {
-			if p, ok := r.placeOf(t); ok && (!isSettings(p) || judgeSettings(p, change{}) != "") {
-				return named(p.What)
+			if p, ok := r.placeOf(t); ok {
+				return objection(p)
 			}
 			return ""
 		})

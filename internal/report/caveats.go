@@ -14,7 +14,7 @@ import (
 
 // Act is the result of a command after which less may be spent than its user expects. An entry is one that was recorded by hand.
 type Act interface {
-	guard.Grant | guard.RaiseStatus | guard.EnvelopeStatus | guard.Entry
+	guard.Grant | guard.RaiseStatus | guard.EnvelopeStatus | guard.Entry | guard.Approval
 }
 
 // mostNamed bounds how many limits, and how many caps, the caveats of one act name.
@@ -37,6 +37,9 @@ func Caveats[T Act](act T, s guard.Status, err error) []string {
 	case guard.EnvelopeStatus:
 		c.begin(act.Account)
 		c.ofEnvelope(act.Envelope)
+	case guard.Approval:
+		c.begin(act.Accounts...)
+		c.ofApproval(act)
 	case guard.Entry:
 		c.begin(each(act.Accounts, func(d ledger.Debit) string { return d.Account })...)
 		c.nameLimits(func(l guard.LimitStatus) bool { return c.applies(l.Account) && left(l) == 0 }, "Nothing is left under a limit")
@@ -59,6 +62,11 @@ func WithWarnings[T Act](act T, caveats []string) any {
 	case guard.RaiseStatus:
 		return struct {
 			guard.RaiseStatus
+			warned
+		}{act, warned{caveats}}
+	case guard.Approval:
+		return struct {
+			guard.Approval
 			warned
 		}{act, warned{caveats}}
 	case guard.EnvelopeStatus:
@@ -198,6 +206,18 @@ func (c *caveats) ofEnvelope(e guard.Envelope) {
 		return c.applies(l.Account) && !elsewhere && c.below(l, e.Amount, e.Currency)
 	}, stillBinds+", because an envelope only spares the question")
 	c.nameCaps(c.applies, e.Amount, e.Currency)
+}
+
+func (c *caveats) ofApproval(a guard.Approval) {
+	for _, in := range a.Intents[:min(len(a.Intents), mostNamed)] {
+		if in.Amount > 0 {
+			c.nameLimits(func(l guard.LimitStatus) bool {
+				mayCount := l.Each == "" && l.Per != "session" || l.Each == "merchant" && l.Bucket == in.Merchant
+				return c.applies(l.Account) && mayCount && c.below(l, in.Amount, in.Currency)
+			}, stillBinds+", so the payment will be denied")
+			c.nameCaps(c.applies, in.Amount, in.Currency)
+		}
+	}
 }
 
 // allowance words a limit, with the merchant or the like that the row is about.

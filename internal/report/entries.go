@@ -52,7 +52,7 @@ func Entries(w io.Writer, entries iter.Seq2[guard.Entry, error]) error {
 // Each payment of an entry has its own row, so that no cell adds up two currencies or merchants.
 func EntriesCSV(w io.Writer, entries iter.Seq2[guard.Entry, error]) error {
 	sheet := csv.NewWriter(w)
-	rows := [][]string{strings.Fields("id reserved_at state amount refunded currency credits merchant category rule key tool tool_use_id session_id accounts flags model calls project host reference")}
+	rows := [][]string{strings.Fields("id reserved_at state amount refunded currency credits merchant category rule key tool tool_use_id session_id accounts flags model calls project host reference note")}
 	for e, err := range entries {
 		if err != nil {
 			return err
@@ -65,7 +65,7 @@ func EntriesCSV(w io.Writer, entries iter.Seq2[guard.Entry, error]) error {
 			rows = append(rows, each([]string{
 				e.ID, e.At.UTC().Format(time.RFC3339), e.State, l.Amount.String(), l.Refunded.String(), l.Currency, strconv.FormatInt(l.Credits, 10),
 				l.Merchant, l.Category, l.Rule, l.Key, e.Tool, e.ToolUseID, e.Session, strings.Join(e.AccountNames(), " "), strings.Join(e.Flags, " "),
-				l.Model, calls, e.Project, e.Host, l.Reference,
+				l.Model, calls, e.Project, e.Host, l.Reference, e.Note,
 			}, text.Cell))
 		}
 		if err := sheet.WriteAll(rows); err != nil {

@@ -28,6 +28,7 @@ func readAPIs(n *node) (apis []script.API) {
 			n.Fail(`%q must be a plain name, with no scheme, space or wildcard, such as "api.example.com"`, pattern)
 		}
 	}
+	nameOrPath := func(n *node, pattern string) { bare(n, strings.TrimPrefix(pattern, "/")) }
 	for _, table := range n.Tables() {
 		var api script.API
 		table.Read(tomldoc.Fields{
@@ -35,7 +36,8 @@ func readAPIs(n *node) (apis []script.API) {
 			"hosts":   func(n *node) { api.Hosts = strings.Fields(strings.ToLower(strings.Join(patterns(n, bare), " "))) },
 			"modules": func(n *node) { api.Modules = patterns(n, bare) },
 			"calls":   func(n *node) { api.Calls = patterns(n, bare) },
-			"free":    func(n *node) { api.Free = patterns(n, func(n *node, pattern string) { bare(n, strings.TrimPrefix(pattern, "/")) }) },
+			"free":    func(n *node) { api.Free = patterns(n, nameOrPath) },
+			"only":    func(n *node) { api.Only = patterns(n, nameOrPath) },
 		})
 		if api.Name == "" || api.Hosts == nil && api.Modules == nil {
 			table.Fail("needs a name, and hosts or modules")

@@ -74,7 +74,8 @@ func (s *Server) decideApproval(r *request) (any, error) {
 	case !r.sees(a.Accounts...):
 		return nil, forbidden("that approval is not in workspace %q", r.token.Workspace)
 	case r.PathValue("act") == "approve":
-		return r.guard.Approve(r.Context(), id)
+		a, err = r.guard.Approve(r.Context(), id)
+		return warned(s, r, a, err)
 	case r.PathValue("act") == "reject":
 		return r.guard.Reject(r.Context(), id)
 	}

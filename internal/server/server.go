@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"log/slog"
 	"net/http"
 	"path/filepath"
@@ -21,6 +22,7 @@ import (
 	"github.com/vaduno/vaduno-hook/guard"
 	"github.com/vaduno/vaduno-hook/guard/policy"
 	"github.com/vaduno/vaduno-hook/internal/actor"
+	"github.com/vaduno/vaduno-hook/internal/config"
 	"github.com/vaduno/vaduno-hook/internal/engine"
 	"github.com/vaduno/vaduno-hook/internal/fault"
 	"github.com/vaduno/vaduno-hook/internal/ledger"
@@ -84,7 +86,9 @@ func New(ctx context.Context, opts Options) (*Server, error) {
 	if s.config, err = engine.Watch(ctx, opts.Home, s.reloaded); err != nil {
 		return nil, err
 	}
-	if e := s.config.Engine(); e.Config == nil {
+	if e := s.config.Engine(); e.Config == nil && opts.Team != nil && errors.Is(e.Invalid, fs.ErrNotExist) {
+		return nil, fault.Hint(fmt.Errorf("%s does not exist", filepath.Join(opts.Home, config.FileName)), "write the team's policies there, starting with the line: version = 1")
+	} else if e.Config == nil {
 		return nil, e.Invalid
 	}
 	inbox := ""

@@ -76,7 +76,7 @@ func (given psParameters) take(names string, n int) (values []Word) {
 
 // cmdlet analyses one of PowerShell's own commands, and reports whether name is one.
 func (p *psReader) cmdlet(name string, args []psArgument, s scope) (output Word, ok bool) {
-	given := readParameters(args, psPaths+" destination newname name value target itemtype childpath argumentlist args command inputobject")
+	given := readParameters(args, psPaths+" destination destinationpath newname name value target itemtype childpath argumentlist args command inputobject")
 	words := make([]Word, len(args))
 	for i, arg := range args {
 		words[i] = arg.Word
@@ -118,6 +118,9 @@ func (p *psReader) cmdlet(name string, args []psArgument, s scope) (output Word,
 		as("mv", paths(psPaths, len(given[""])-1+min(len(given["destination"])+len(given["newname"]), 1)), paths("destination newname", 1))
 	case text.Among(name, "copy-item cpi cp copy"):
 		as("cp", []Word{{Text: "-r"}}, paths(psPaths, len(given[""])-1+min(len(given["destination"]), 1)), paths("destination", 1))
+	case name == "compress-archive":
+		sources := paths(psPaths, 1)
+		as("zip", paths("destinationpath", 1), sources)
 	case text.Among(name, "mkdir md"), text.Among(name, "new-item ni") && abbreviates("-"+join(given["itemtype"], "").Text, "directory"):
 		as("mkdir", paths(psPaths+" name", len(args)))
 	case text.Among(name, "set-content sc add-content ac clear-content clc out-file tee-object tee new-item ni export-csv export-clixml set-acl set-itemproperty"):

@@ -22,7 +22,7 @@ func (o Operator) Approvals(ctx context.Context) ([]guard.Approval, error) {
 // Approval finds an approval. Without an operator's token it asks as the member, who sees its own.
 func (o Operator) Approval(ctx context.Context, id string) (a guard.Approval, err error) {
 	call := o.call
-	if o.Token == "" {
+	if o.Token == "" && o.URL == "" {
 		call = Guard{Home: o.Home}.call
 	}
 	err = call(ctx, approvalPath(id), nil, &a)

@@ -46,7 +46,7 @@ func (r *refusal) Error() string {
 	if r.status == 404 && r.Message != "" || r.status == 409 { // The guard's own words, as a home without a team would say them.
 		return r.Message
 	}
-	return fmt.Sprintf("the server answered %d %s: %s", r.status, r.Code, r.Message)
+	return fmt.Sprintf("the server answered %d %s: %s", r.status, r.Code, strings.TrimPrefix(r.Message, r.Code+": "))
 }
 
 // Call sends one request to the server's API and decodes its answer. A nil body makes it a GET.
@@ -75,7 +75,11 @@ func (m Membership) Call(ctx context.Context, path string, body, answer any) (er
 	case ctx.Err() != nil && err != nil:
 		return fmt.Errorf("the team's server at %s did not answer in time", m.URL)
 	case err != nil && stderr.Len() > 0:
-		return fmt.Errorf("the team's server cannot be reached: %s", strings.TrimPrefix(strings.TrimSpace(stderr.String()), "vaduno-server: "))
+		err = fmt.Errorf("the team's server cannot be reached: %s", strings.TrimPrefix(strings.TrimSpace(stderr.String()), "vaduno-server: "))
+		if strings.Contains(stderr.String(), "unknown authority") {
+			return fault.Hint(err, "name the server's certificate: with --ca-cert FILE for 'init --server', or in $VADUNO_CA_CERT beside $VADUNO_SERVER")
+		}
+		return err
 	case err != nil:
 		return fmt.Errorf("the program that reaches the team's server did not run: %w", err)
 	}

@@ -32,6 +32,8 @@ type Guard struct {
 	Invalid error
 	// NeverRan is as in [guard.Options]. The server's config must set release_refused too.
 	NeverRan func(transcript string, toolUseIDs []string) []string
+	// Policies, if set, gives those of the home's config. The only one that counts in a team is the wish to queue every question.
+	Policies func() (policy.Set, error)
 }
 
 func (g Guard) inbox() inbox.Inbox { return inbox.Inbox(g.Home) }
@@ -112,6 +114,10 @@ func (g Guard) Authorize(ctx context.Context, req guard.Request) guard.Decision 
 func (g Guard) ask(ctx context.Context, path string, req guard.Request) (d guard.Decision, err error) {
 	if g.Invalid != nil {
 		return guard.DeniedBy(policy.ConfigInvalid, g.Invalid), nil //nolint:nilerr // A denial is an answer, and must not be retried.
+	}
+	if g.Policies != nil {
+		set, _ := g.Policies()
+		req.Unattended = req.Unattended || set.Queue
 	}
 	err = g.call(ctx, path, req, &d)
 	if err == nil && !slices.Contains([]guard.Verdict{guard.Authorized, guard.Ask, guard.Deny}, d.Verdict) {

@@ -16,6 +16,7 @@ import (
 
 	"github.com/vaduno/vaduno-hook/internal/disk"
 	"github.com/vaduno/vaduno-hook/internal/fault"
+	"github.com/vaduno/vaduno-hook/internal/meter/link"
 	"github.com/vaduno/vaduno-hook/internal/wire"
 )
 
@@ -48,6 +49,26 @@ func Load(home string) (m Membership, err error) {
 		return m, fault.Hint(fmt.Errorf("%s cannot be read (%w)", FileName, err), "join again with 'vaduno-hook init --server URL'")
 	}
 	return m, nil
+}
+
+// Access is what a person gives to reach a team's server. CAFile may name certificates to trust in place of the system's.
+type Access struct{ URL, Token, CAFile string }
+
+// Membership checks the address, and finds the files that a request needs.
+func (a Access) Membership() (m Membership, err error) {
+	m.URL, m.Token = strings.TrimRight(a.URL, "/"), strings.TrimSpace(a.Token)
+	if err := CheckURL(m.URL); err != nil {
+		return m, err
+	}
+	if a.CAFile != "" {
+		pem, err := os.ReadFile(a.CAFile)
+		if err != nil {
+			return m, err
+		}
+		m.CA = string(pem)
+	}
+	m.Helper, err = link.Server()
+	return m, err
 }
 
 // Save makes a home a member.

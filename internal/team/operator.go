@@ -15,11 +15,12 @@ import (
 
 // Operator acts on a team's server for an admin or an owner. Its methods do what those of [guard.Guard] do.
 type Operator struct {
-	Home  string
-	Token string
+	Home string
+	// Access has the operator's token. Without a URL, the server is the one that the home has joined.
+	Access
 }
 
-var errNoToken = fault.Hint(errors.New("this home belongs to a team, so this command acts on the team's server"),
+var errNoToken = fault.Hint(errors.New("this home belongs to a team, or $VADUNO_SERVER is set, so this command acts on the team's server"),
 	"put an admin's or an owner's token in $VADUNO_TOKEN")
 
 // call sends one request with the operator's token in place of the member's. It waits out the server's rate limit,
@@ -32,6 +33,9 @@ func (o Operator) call(ctx context.Context, path string, body, answer any) error
 		return errors.New("the id is empty")
 	}
 	m, err := Load(o.Home)
+	if o.URL != "" {
+		m, err = o.Membership()
+	}
 	if err != nil {
 		return err
 	}

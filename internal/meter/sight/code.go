@@ -31,6 +31,9 @@ func (m *Meter) Code(inv *shell.Invocation, code script.Code, call script.Call) 
 	if !caught || len(c.hosts) == 0 || slices.ContainsFunc(c.hosts, func(host string) bool { return !m.opens(host) }) {
 		return Verdict{}
 	}
+	if call.Listed { // The rules that open such a host know these very calls.
+		return m.follow(inv, c)
+	}
 	return m.priced(m.follow(inv, c), c.hosts...)
 }
 

@@ -81,6 +81,7 @@ func linkOf(settings config.Notify, n notify.Notice) string {
 // or a command may pass the text on to any of them, so their characters are replaced by ones that look alike.
 func plain(s string) string {
 	line := []rune(strings.NewReplacer(
+		" && ", " && ", // It starts no entity, and it joins the commands of a hint that a person will paste.
 		"<", "‹", ">", "›", "&", "＆", "@", "＠", "#", "＃", "*", "∗", "`", "ˋ", "~", "∼", "|", "¦", "[", "［", "]", "］", "://", "∶//",
 	).Replace(text.Safe(s)))
 	inWord := func(i int) bool {

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/vaduno/vaduno-hook/internal/report"
+	"github.com/vaduno/vaduno-hook/internal/team"
 
 	"github.com/vaduno/vaduno-hook/guard/policy"
 	"github.com/vaduno/vaduno-hook/internal/host"
@@ -72,6 +73,9 @@ func (e *exam) ledger(ctx context.Context, eng *engine.Engine) {
 	switch {
 	case err != nil:
 		problem, fix := split(err)
+		if team.Joined(eng.Home) {
+			fix = cmp.Or(fix, "check the network, or tell whoever runs the team's server")
+		}
 		e.Add(host.Fault, "ledger", cmp.Or(fix, "remove the cause, then run 'vaduno-hook verify'"), "The ledger cannot be used, so all spending is denied: %s", problem)
 		return
 	case s.Blocked == "" && eng.Invalid == nil:

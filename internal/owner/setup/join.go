@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"os"
 	"path/filepath"
 	"reflect"
 	"slices"
@@ -13,35 +12,23 @@ import (
 
 	"github.com/vaduno/vaduno-hook/internal/config"
 	"github.com/vaduno/vaduno-hook/internal/fault"
-	"github.com/vaduno/vaduno-hook/internal/meter/link"
 	"github.com/vaduno/vaduno-hook/internal/team"
 )
 
-// Invitation is what a member needs to join a team. CAFile may name certificates to trust in place of the system's.
-type Invitation struct{ URL, Token, CAFile string }
-
-// membership is an invitation that the server has accepted, with the name and the role of its token.
+// membership is an access that the server has accepted, with the name and the role of its token.
 type membership struct {
 	team.Membership `json:"-"`
 	Name            string `json:"name"`
 	Role            string `json:"role"`
 }
 
-// accept asks the team's server whether the invitation is a member's.
-func accept(ctx context.Context, in Invitation) (m membership, err error) {
-	m.URL, m.Token = strings.TrimRight(in.URL, "/"), strings.TrimSpace(in.Token)
-	if err := team.CheckURL(m.URL); err != nil {
+// accept asks the team's server whether the token is a member's.
+func accept(ctx context.Context, home string, in team.Access) (m membership, err error) {
+	if m.Membership, err = in.Membership(); err != nil {
 		return m, err
 	}
-	if in.CAFile != "" {
-		pem, err := os.ReadFile(in.CAFile)
-		if err != nil {
-			return m, err
-		}
-		m.CA = string(pem)
-	}
-	if m.Helper, err = link.Server(); err != nil {
-		return m, err
+	if old, err := team.Load(home); err == nil && old.URL == m.URL && in.CAFile == "" {
+		m.CA = old.CA // Only the token is being replaced.
 	}
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
@@ -49,7 +36,7 @@ func accept(ctx context.Context, in Invitation) (m membership, err error) {
 		return m, fault.Hint(err, "%s", cmp.Or(fault.HintOf(err), "check the address and the token with your admin"))
 	}
 	if m.Role != "member" {
-		return m, fault.Hint(fmt.Errorf("that token has the role %s, which an agent must never hold", m.Role), "join with a member's token")
+		return m, fault.Hint(fmt.Errorf("that token has the role %s, which an agent must never hold", m.Role), "join with a member's token. To run operators' commands with this one, set $VADUNO_SERVER beside it")
 	}
 	return m, nil
 }

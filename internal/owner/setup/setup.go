@@ -38,7 +38,7 @@ type Plan struct {
 	// Meter switches the meter on for new sessions.
 	Meter bool
 	// Team is set to join one.
-	Team *Invitation
+	Team *team.Access
 }
 
 // Result is what init did, and the config that it found.
@@ -93,7 +93,7 @@ func (r *Result) makeHome(ctx context.Context, p Plan) error {
 	var m membership
 	var err error
 	if p.Team != nil { // It comes first, so that a refused token leaves no config without caps behind.
-		if m, err = accept(ctx, *p.Team); err != nil {
+		if m, err = accept(ctx, p.Home, *p.Team); err != nil {
 			return err
 		}
 	}

@@ -23,6 +23,8 @@ type API struct {
 	Calls   []string `json:",omitzero"`
 	// Free are the functions that cost nothing, as in "models.list", and the ends of such addresses, as in "/v1/models".
 	Free []string `json:",omitzero"`
+	// Only, if set, names in the same way all that spends. It is for an API whose other calls are free.
+	Only []string `json:",omitzero"`
 }
 
 // Serves reports whether an address, with or without its scheme, is the API's.
@@ -66,6 +68,8 @@ type Call struct {
 	Line, Import int
 	// Hosts are those that the call may go to, apart from local ones. An empty one is computed.
 	Hosts []string
+	// Listed says that the call is one of the API's Only, and not just any use of it.
+	Listed bool
 }
 
 // program is code that is being searched.
@@ -87,14 +91,20 @@ func (c Code) Calls(apis []API) (calls []Call) {
 	}
 	addresses := p.addresses()
 	for _, api := range apis {
-		call := Call{API: api.Name}
+		call := Call{API: api.Name, Listed: api.Only != nil}
 		names, line := namesOf(imports, api.Modules)
-		if line > 0 && !p.onlyFreeCalls(api, names) {
-			if call.Line = p.libraryCall(api, names); call.Line > 0 {
-				call.Import = line
-			}
+		switch {
+		case line == 0:
+		case api.Only != nil:
+			call.Line = p.listedCall(api.Only)
+		case !p.onlyFreeCalls(api, names):
+			call.Line = p.libraryCall(api, names)
 		}
-		if i := slices.IndexFunc(addresses, func(t token) bool { return api.Serves(t.text) }); i >= 0 {
+		if call.Line > 0 {
+			call.Import = line
+		}
+		spends := func(t token) bool { return api.Serves(t.text) && (api.Only == nil || endsAs(api.Only, t.text)) }
+		if i := slices.IndexFunc(addresses, spends); i >= 0 {
 			call.Line = cmp.Or(call.Line, addresses[i].line)
 		}
 		if call.Line > 0 && !p.mocks(api, names) {
@@ -325,4 +335,28 @@ func (p *program) libraryCall(api API, names map[string]bool) int {
 		return 0 // A test that makes no real client calls its stand-in.
 	}
 	return billed
+}
+
+// listedCall gives the first line that calls one of the listed functions, or 0.
+func (p *program) listedCall(list []string) int {
+	for i, t := range p.tokens {
+		if t.kind == name && p.at(i+1).is("(") && !p.at(i-1).is("def", "function") && p.isListed(list, i) {
+			return t.line
+		}
+	}
+	return 0
+}
+
+// isListed reports whether the name at i is in a list of functions, each written as "create" or "refunds.create".
+func (p *program) isListed(list []string, i int) bool {
+	return slices.ContainsFunc(list, func(listed string) bool {
+		owner, function, two := strings.Cut(listed, ".")
+		return p.at(i).is(listed) || two && p.at(i).is(function) && p.at(i-2).is(owner)
+	})
+}
+
+// endsAs reports whether an address, without its query, has one of the ends in a list.
+func endsAs(list []string, address string) bool {
+	address, _, _ = strings.Cut(address, "?")
+	return slices.ContainsFunc(list, func(end string) bool { return strings.ContainsAny(end[:1], "/:") && strings.HasSuffix(address, end) })
 }

@@ -11,9 +11,13 @@ import (
 
 func testAPIs() []API {
 	return []API{
-		{"OpenAI", []string{"api.openai.com"}, []string{"openai", "@ai-sdk/openai", "github.com/sashabaranov/go-openai"}, []string{"create"}, []string{"models.list", "/v1/models"}},
-		{"Gemini", nil, []string{"google.genai", "google.generativeai"}, []string{"generate_content"}, []string{"configure", "count_tokens"}},
-		{"OpenRouter", []string{"openrouter.ai/api"}, nil, nil, nil},
+		{
+			Name: "OpenAI", Hosts: []string{"api.openai.com"}, Modules: []string{"openai", "@ai-sdk/openai", "github.com/sashabaranov/go-openai"},
+			Calls: []string{"create"}, Free: []string{"models.list", "/v1/models"},
+		},
+		{Name: "Gemini", Modules: []string{"google.genai", "google.generativeai"}, Calls: []string{"generate_content"}, Free: []string{"configure", "count_tokens"}},
+		{Name: "OpenRouter", Hosts: []string{"openrouter.ai/api"}},
+		{Name: "Stripe", Hosts: []string{"api.stripe.com"}, Modules: []string{"stripe"}, Only: []string{"Refund.create", "/v1/payouts"}},
 	}
 }
 
@@ -72,6 +76,11 @@ python | OpenAI:2 | from openai import OpenAI¶def test_live(): OpenAI()¶@patch
 python | OpenAI:3 | from openai import OpenAI¶@patch("time.sleep")¶def test_a(m): OpenAI().responses.create()
 python | OpenAI:3 | from openai import OpenAI¶if dry: patch("openai.OpenAI").start()¶OpenAI().responses.create()
 python | OpenAI:2 | import requests¶assert requests.patch("https://api.openai.com/v1/x")
+python | Stripe:2 | import stripe¶stripe.Refund.create(charge="ch_1")
+python | Stripe:2 | import requests¶requests.post("https://api.stripe.com/v1/payouts", data=d)
+python | | import stripe, requests¶stripe.Customer.create(); stripe.Refund.list()¶requests.post("https://api.stripe.com/v1/customers")
+python | | import stripe¶@patch("stripe.Refund.create")¶def test_a(m): stripe.Refund.create()
+python | | from models import Refund¶Refund.create()
 javascript | | import OpenAI from "openai"¶const c = new OpenAI()¶console.log(await c.models.list())
 javascript | | import OpenAI from "openai"¶vi.mock("openai")¶expect(new OpenAI().responses.create())
 javascript | | nock("https://api.openai.com").post("/v1/responses")¶assert(await fetch("https://api.openai.com/v1/responses"))

@@ -87,7 +87,7 @@ func (p *program) mocks(api API, names map[string]bool) bool {
 }
 
 func marksTest(t token) bool {
-	return t.kind == name && (strings.HasPrefix(t.text, "assert") || strings.HasPrefix(t.text, "test_") || t.is("expect", "describe", "pytest"))
+	return t.kind == name && (strings.HasPrefix(t.text, "assert") || strings.HasPrefix(t.text, "test_") || t.is("expect", "describe", "test", "it", "pytest"))
 }
 
 func makesMock(t token) bool {
@@ -142,10 +142,7 @@ func (p *program) closer(i int) int {
 // freeCall reports whether the names that follow from i, as in client.models.list(, end in one of the API's free functions.
 func (p *program) freeCall(api API, i int) bool {
 	at, called := p.callee(i)
-	return called && slices.ContainsFunc(api.Free, func(free string) bool {
-		owner, function, two := strings.Cut(free, ".")
-		return p.at(at).is(free) || two && p.at(at).is(function) && p.at(at-2).is(owner)
-	})
+	return called && p.isListed(api.Free, at)
 }
 
 // onlyFreeCalls reports whether the code calls free functions of the library, and does nothing else with any client that it makes.
@@ -195,7 +192,5 @@ func (p *program) onlyFreeCalls(api API, names map[string]bool) (found bool) {
 
 // freeAddress reports whether the string at i is the whole address of a free route, and not the start of a longer one.
 func (p *program) freeAddress(api API, i int) bool {
-	address, _, _ := strings.Cut(p.at(i).text, "?")
-	return p.at(i-1).is("(", ",") && p.at(i+1).is(",", ")") &&
-		slices.ContainsFunc(api.Free, func(free string) bool { return strings.ContainsAny(free[:1], "/:") && strings.HasSuffix(address, free) })
+	return p.at(i-1).is("(", ",") && p.at(i+1).is(",", ")") && endsAs(api.Free, p.at(i).text)
 }
