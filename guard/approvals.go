@@ -42,6 +42,7 @@ func (t *trial) queue(reason string) (id string, denial *objection) {
 		t.consulted = &a
 		return a.ID, nil
 	case state == ledger.Rejected && t.now.Before(a.Expires):
+		t.consulted = &a
 		return a.ID, object(policy.ApprovalRequired, "a person has rejected this payment (%s), and cannot be asked again until that lapses %s", a.ID, t.when(a.Expires))
 	case state != ledger.Pending:
 		a = Approval{

@@ -30,6 +30,9 @@ func (g *Guard) Authorize(ctx context.Context, req Request) Decision {
 // Check gives the decision that [Guard.Authorize] would give now, and changes nothing.
 func (g *Guard) Check(ctx context.Context, req Request) Decision {
 	d := g.decide(ctx, req, false)
+	if d.Queued { // Nothing was queued, so no approval has this id.
+		d.Reason = strings.ReplaceAll(d.Reason, d.Approval, "ID")
+	}
 	d.Entry, d.Approval, d.Queued = "", "", false
 	return d
 }
@@ -227,7 +230,7 @@ func (t *trial) deny(o objection) Decision {
 	}
 	d := Denied(o.code, cause)
 	if t.consulted != nil && t.consulted.State == ledger.Rejected {
-		d.Next = "Do not make this payment, or look for another way to pay."
+		d.Next = "Do not make this payment, and do not look for another way to pay."
 	}
 	d.Hint = t.remedy()
 	d.Reason = strings.Join(slices.DeleteFunc([]string{word(o.code, cause), d.Hint, d.Next}, func(s string) bool { return s == "" }), " ")

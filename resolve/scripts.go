@@ -181,7 +181,11 @@ func (res *resolution) askAboutCode(intents []policy.Intent) []policy.Intent {
 	}
 	question := fmt.Sprintf("rule %q: %s. That is billed by use, and no cap sees what it costs", res.findings[0].rule, strings.Join(words, ", and "))
 	if slices.ContainsFunc(res.findings, func(f finding) bool { return f.meter.Sight == sight.Unmetered }) {
-		question += ". To cap it, use 'vaduno-hook run --budget AMOUNT -- COMMAND', or 'vaduno-hook init --meter' for every new session"
+		session := "'vaduno-hook init --meter' for every new session"
+		if host := res.call.Meter.Unmeterable; host != "" {
+			session = "'vaduno-hook run -- " + host + "' for a whole session"
+		}
+		question += ". To cap it, use 'vaduno-hook run --budget AMOUNT -- COMMAND', or " + session
 	} else if res.findings[0].tool {
 		question += ". The meter may not see it, even under 'vaduno-hook run --budget', so set a limit with the provider"
 	}

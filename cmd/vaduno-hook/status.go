@@ -64,7 +64,7 @@ func status(c *cli.Context) error {
 	if err != nil {
 		return errors.Join(report.Fault(s), err)
 	}
-	shown := shownStatus{&s, doctor.Off(home, callerOf(c).Project, false)}
+	shown := show(c, home, &s)
 	if c.Bool("json") {
 		err = wire.WriteLine(os.Stdout, shown)
 	} else {
@@ -76,12 +76,18 @@ func status(c *cli.Context) error {
 // shownStatus is a home's status, and whether its hook is known to be off in this project.
 type shownStatus struct {
 	*guard.Status
-	Off bool `json:"off,omitzero"`
+	Off   bool `json:"off,omitzero"`
+	offOn string
+}
+
+func show(c *cli.Context, home string, s *guard.Status) shownStatus {
+	host := doctor.Off(home, callerOf(c).Project, false)
+	return shownStatus{s, host != "", host}
 }
 
 func (s shownStatus) print() {
 	if s.Off {
-		say("The guard is off: a host does not run the hook here, so its tool calls are not held to these limits. 'vaduno-hook doctor' says how to turn it on.")
+		say("The guard is off: %s does not run the hook here, so its tool calls are not held to these limits. 'vaduno-hook doctor' says how to turn it on.", s.offOn)
 	}
 	report.Status(os.Stdout, *s.Status)
 }
@@ -100,7 +106,7 @@ func statusOfStack(c *cli.Context) error {
 	var faults []error
 	for _, home := range c.Args().Slice() {
 		s, err := statusOf(c, home)
-		row := homeStatus{Home: home, shownStatus: shownStatus{&s, doctor.Off(home, callerOf(c).Project, false)}, Error: s.Blocked}
+		row := homeStatus{Home: home, shownStatus: show(c, home, &s), Error: s.Blocked}
 		if err != nil {
 			row = homeStatus{Home: home, Error: fault.Line(err)}
 		}
@@ -140,7 +146,7 @@ func statusLine(c *cli.Context) string {
 	if err != nil {
 		return report.StatusLine(guard.Status{}, err)
 	}
-	if doctor.Off(e.Home, caller.Project, session != "") {
+	if doctor.Off(e.Home, caller.Project, session != "") != "" {
 		return "off"
 	}
 	return report.StatusLineWithModel(e.Glance(c.Context, guard.StatusQuery{Caller: &caller, Session: cmp.Or(c.String("session"), session)}))

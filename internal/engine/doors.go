@@ -8,6 +8,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -84,6 +85,13 @@ func (d Door) CheckCall(ctx context.Context, e *Engine, call resolve.Call) guard
 	call.UnseenInput = event.UnseenInput
 	event.Call.Call = call
 	event.Dir, _ = os.Getwd()
+	// The tool may be named as the rules name it, or as the host does.
+	if c, ok := d.Events.(host.Classifier); ok && !call.Is(resolve.KindShell) {
+		named := event
+		if c.Classify(&named) == nil && (named.Folded || !strings.HasPrefix(call.Tool, "mcp__")) && !named.Is(resolve.KindOther) {
+			event = named
+		}
+	}
 	return *e.Answer(ctx, event, unreadable).Decision
 }
 

@@ -43,17 +43,20 @@ func (d Door) Here() host.Event {
 	return event
 }
 
+// toolOf gives the name under which an event's tool is judged.
+func (e *Engine) toolOf(event host.Event) string {
+	if e.Config == nil {
+		return event.Tool
+	}
+	return event.Name(e.Config.Rules.WithMemory(e.memory().Dir))
+}
+
 // Answer is the one path from an event to its answer, for every door. unreadable is the error of [Door.Read].
 func (e *Engine) Answer(ctx context.Context, event host.Event, unreadable error) host.Answer {
 	if unreadable != nil {
 		return refuse(e.Home, event, guard.DeniedBy(policy.PayloadInvalid, unreadable))
 	}
-	if event.Folded && e.Config != nil {
-		event.Readings = e.Config.Rules.Spellings(event.Tool)
-	}
-	if len(event.Readings) > 1 && e.Config != nil {
-		event.Tool = e.Config.Rules.WithMemory(e.memory().Dir).Strictest(event.Call.Call, event.Readings)
-	}
+	event.Tool = e.toolOf(event)
 	switch event.Phase {
 	case host.Before:
 		d := e.decide(ctx, event)

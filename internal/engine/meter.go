@@ -10,6 +10,7 @@ import (
 
 	"github.com/vaduno/vaduno-hook/internal/fault"
 	"github.com/vaduno/vaduno-hook/internal/host"
+	"github.com/vaduno/vaduno-hook/internal/host/hosts"
 	"github.com/vaduno/vaduno-hook/internal/meter/link"
 	"github.com/vaduno/vaduno-hook/internal/meter/paid"
 	"github.com/vaduno/vaduno-hook/internal/meter/sight"
@@ -133,8 +134,12 @@ func (e *Engine) meterCall(ctx context.Context, event host.Event, resident bool)
 				text.Safe(fault.Line(err))}
 		}
 	}
+	unmeterable := ""
+	if h, err := hosts.Named(event.Host); err == nil && h.Installer != nil && !h.MetersSessions {
+		unmeterable = h.Name
+	}
 	return &sight.Meter{
-		Home: e.protected, Agent: event.Agent, Workspace: event.Workspace, Protected: e.protects(),
+		Unmeterable: unmeterable, Home: e.protected, Agent: event.Agent, Workspace: event.Workspace, Protected: e.protects(),
 		On: sync.OnceValue(func() bool {
 			on := resident && supposed // A dry run with no known session speaks for a new one.
 			if resident && e.memory().Get(sessionKey(event.Session), &on) {

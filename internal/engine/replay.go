@@ -73,7 +73,9 @@ func (r *Replay) Play(ctx context.Context, name string, recording io.Reader, sho
 		} else if event.Phase != host.Before && event.Phase != host.After {
 			continue
 		}
-		if err := show(event, r.Answer(ctx, event, unreadable)); err != nil {
+		shown := event
+		shown.Tool = r.toolOf(event)
+		if err := show(shown, r.Answer(ctx, event, unreadable)); err != nil {
 			return err
 		}
 	}

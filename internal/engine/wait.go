@@ -44,7 +44,7 @@ func Wait(ctx context.Context, o Operator, id string, patience time.Duration) (g
 	case ledger.Approved:
 		return a, nil
 	case ledger.Rejected:
-		return a, fault.Hint(fmt.Errorf("%s was rejected by %s", id, a.DecidedBy), "do not make this payment, or look for another way to pay")
+		return a, fault.Hint(fmt.Errorf("%s was rejected by %s", id, a.DecidedBy), "do not make this payment, and do not look for another way to pay")
 	case ledger.Used:
 		return a, fault.Hint(fmt.Errorf("%s was approved and is already used", id), "its payment has been let through, so do not repeat it")
 	case ledger.Expired:

@@ -63,6 +63,18 @@ func (e *Event) NameMCP(joined, separator string) {
 	e.Tool = e.Readings[0]
 }
 
+// Name gives the reading of the event's tool that the rules judge.
+func (e *Event) Name(rules *resolve.Rules) string {
+	readings := e.Readings
+	if e.Folded {
+		readings = rules.Spellings(e.Tool)
+	}
+	if len(readings) < 2 {
+		return e.Tool
+	}
+	return rules.Strictest(e.Call.Call, readings)
+}
+
 // MCPTool gives the name by which rules know a server's tool.
 func MCPTool(server, tool string) string { return "mcp__" + server + "__" + tool }
 

@@ -18,6 +18,12 @@ type Events interface {
 	NeverRan(transcript string, ids []string) []string
 }
 
+// Classifier is implemented by the events of a host that has names of its own for tools.
+type Classifier interface {
+	// Classify reads an event's Tool and Input as the host wrote them.
+	Classify(e *Event) error
+}
+
 // Phase says what an event asks of the engine.
 type Phase int
 

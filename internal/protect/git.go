@@ -35,11 +35,49 @@ func (r run) git() string {
 		if len(paths) == 0 {
 			paths = []shell.Word{{Text: "."}}
 		}
-		return r.changeAll(paths, change{whole: true, content: nothing, spares: isSettings})
+		return r.changeAll(paths, change{whole: true, spares: mayGo, content: func(path string, before []byte) ([]byte, bool) {
+			return r.withoutUntracked(path, before, a.Has("-x -X")), true
+		}})
+	case verb == "stash" && !text.Among(a.Operand(1), "list show pop apply drop clear branch create store"), verb == "reset" && a.Has("--hard"):
+		return r.rollBack(a)
 	case verb == "checkout", verb == "restore" && (!a.Has("--staged -S") || a.Has("--worktree -W")):
 		return r.restore(shell.ReadArgs(r.Args, gitOptions+" -s"))
 	}
 	return ""
+}
+
+// mayGo reports whether a place is a settings file that the guard can do without.
+func mayGo(p host.Place) bool { return isSettings(p) && judgeSettings(p, removal()) == "" }
+
+// withoutUntracked gives what a file holds once git has removed those that it does not track.
+func (r run) withoutUntracked(path string, before []byte, evenIgnored bool) []byte {
+	args := []string{"ls-files", "--others", "--exclude-standard", "--", path}
+	if evenIgnored {
+		args = slices.Delete(args, 2, 3)
+	}
+	if untracked, ok := r.askGit(args...); !ok || len(untracked) > 0 {
+		return nil
+	}
+	return before
+}
+
+// rollBack judges 'git stash' and 'git reset --hard', which take the hook out of a project if it was never committed.
+func (r run) rollBack(a shell.Args) string {
+	stash, commit := a.Operand(0) == "stash", "HEAD"
+	paths := []shell.Word{{Text: "."}, {Text: r.Project}}
+	if dashes := slices.IndexFunc(r.Args, func(w shell.Word) bool { return w.Text == "--" }); stash && dashes >= 0 {
+		paths = r.Args[dashes+1:]
+	} else if !stash && len(a.Rest()) > 0 && a.Rest()[0].Known() {
+		commit = a.Operand(1)
+	}
+	how := change{whole: true, spares: func(p host.Place) bool { return !isSettings(p) || mayGo(p) }}
+	how.content = func(path string, before []byte) ([]byte, bool) {
+		if stash && a.Has("-u --include-untracked -a --all") && r.withoutUntracked(path, before, a.Has("-a --all")) == nil {
+			return nil, true
+		}
+		return r.fromCommit(commit, path, before, false)
+	}
+	return r.changeAll(paths, how)
 }
 
 // restore judges 'git checkout' and 'git restore'. A settings file is judged by the version that git would put there.
@@ -66,21 +104,26 @@ func (r run) restore(a shell.Args) string {
 		if len(sources) == 0 {
 			return r.fromIndex(a, path, before)
 		}
-		// An entry reads "MODE blob ID\tPATH".
-		entry, ok := r.askGit("ls-tree", "--end-of-options", sources[0].Text, path)
-		if fields := strings.Fields(string(entry)); len(fields) > 2 {
-			return r.blob(fields[0], fields[2])
-		}
-		if a.Operand(0) == "checkout" && !a.Has("--no-overlay") {
-			return before, ok
-		}
-		tracked, listed := r.askGit("ls-files", "--", path)
-		if len(tracked) > 0 {
-			return nil, ok // A tracked file that the source lacks is removed.
-		}
-		return before, ok && listed
+		return r.fromCommit(sources[0].Text, path, before, a.Operand(0) == "checkout" && !a.Has("--no-overlay"))
 	}
 	return r.changeAll(paths, how)
+}
+
+// fromCommit gives what a file holds once it is restored from a commit. With overlay, one that the commit lacks is kept.
+func (r run) fromCommit(commit, path string, before []byte, overlay bool) ([]byte, bool) {
+	// An entry reads "MODE blob ID\tPATH".
+	entry, ok := r.askGit("ls-tree", "--end-of-options", commit, path)
+	if fields := strings.Fields(string(entry)); len(fields) > 2 {
+		return r.blob(fields[0], fields[2])
+	}
+	if overlay {
+		return before, ok
+	}
+	tracked, listed := r.askGit("ls-files", "--", path)
+	if len(tracked) > 0 {
+		return nil, ok
+	}
+	return before, ok && listed
 }
 
 // fromIndex gives what a file holds once it is restored from git's index.

@@ -49,7 +49,18 @@ func TestARestoreIsJudgedByWhatGitHolds(t *testing.T) {
 
 	m.register(file, settings.Project)
 	want(true, "git restore .claude/settings.json", "git checkout .", "git restore -s empty .claude/settings.json")
+	want(true, "git stash", "git reset --hard", "cd /tmp && git -C "+m.Project+" stash push -m wip")
+	want(false, "git stash list", "git stash push -- a.txt", "git reset HEAD~1", "git clean -fd")
+	git("rm", "--cached", "-q", "--force", ".claude/settings.json")
+	want(true, "git clean -fd", "git stash -u")
+	want(false, "git clean -nd", "git clean -fd build")
+	m.write("project/.gitignore", ".claude")
+	want(false, "git clean -fd")
+	want(true, "git clean -fdx")
+	m.write("project/.gitignore", "")
 	commit("ours")
+	want(false, "git stash -u", "git fetch && git reset --hard ours", "git clean -fdx")
+	want(true, "git reset --hard plain")
 	want(false, "git restore .claude/settings.json", "git checkout ours .", "git checkout empty -- .")
 
 	// The repository's config must not get a program run.

@@ -84,7 +84,7 @@ func (c *check) patch(patch string, touch func(paths []string, how change) strin
 // apply gives a file's content after the section. It is known only if each hunk fits exactly one place, because a tool
 // may accept a close match.
 func (s section) apply(_ string, before []byte) ([]byte, bool) {
-	content := "\n" + strings.TrimSuffix(string(before), "\n") + "\n"
+	content := "\n" + strings.TrimSuffix(strings.ReplaceAll(string(before), "\r\n", "\n"), "\n") + "\n"
 	old, with := "\n", "\n"
 	for _, line := range append(slices.Clip(s.lines), "@@") {
 		switch mark, rest := line[:min(len(line), 1)], line[min(len(line), 1):]+"\n"; mark {

@@ -17,7 +17,7 @@ func (s *Server) status(r *request) (any, error) {
 	return struct {
 		*guard.Status
 		Off bool `json:"off,omitzero"`
-	}{&status, s.Team == nil && doctor.Off(s.Home, ".", false)}, err
+	}{&status, s.Team == nil && doctor.Off(s.Home, ".", false) != ""}, err
 }
 
 // homeFlag gives the folder that a command on this machine needs as --home, or "" if it needs none.

@@ -58,7 +58,7 @@ func (events) Decode(data []byte) (host.Event, error) {
 	if e.Tool == "" {
 		return e, cmp.Or(err, errors.New("the payload has no tool_name"))
 	}
-	return e, cmp.Or(err, classify(&e))
+	return e, cmp.Or(err, events{}.Classify(&e))
 }
 
 // startedIn gives the folder that a session started in, from the first row of its transcript.
@@ -78,7 +78,7 @@ func startedIn(transcript string) (dir string) {
 	return dir
 }
 
-func classify(e *host.Event) error {
+func (events) Classify(e *host.Event) error {
 	switch {
 	case e.Tool == "Bash":
 		e.Kind, e.SessionShell = resolve.KindShell, shellIn(e.Project)

@@ -17,7 +17,7 @@ const (
 
 var installer = hookfile.Installer{
 	Name: "codex", Title: "Codex", Programs: "codex",
-	Format: format{}, Files: files, Folders: folder,
+	Format: format{}, Files: files, Folders: folder, Climbs: true,
 	PowerShell: true, Moves: homeVariable, Flags: "--ignore-user-config", JudgeStart: judgeStart,
 	Obstacles: obstacles, Probe: probe, Denial: denial,
 	Gaps: []string{

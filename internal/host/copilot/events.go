@@ -64,7 +64,7 @@ func (events) Decode(data []byte) (host.Event, error) {
 	if inner := wire.Raw(wire.Text(e.Input)); inner.Kind() == '{' && inner.IsValid() {
 		e.Input = inner // Some versions pass the arguments on as a string of JSON.
 	}
-	if err = cmp.Or(err, classify(&e)); e.Phase == host.After {
+	if err = cmp.Or(err, (events{}).Classify(&e)); e.Phase == host.After {
 		readResult(&e, result)
 	}
 	return e, err
@@ -88,7 +88,7 @@ func ownName(tool string) string {
 	return tool
 }
 
-func classify(e *host.Event) error {
+func (events) Classify(e *host.Event) error {
 	switch e.Tool = ownName(e.Tool); e.Tool {
 	case "bash", "powershell":
 		e.Kind = resolve.KindShell

@@ -57,6 +57,8 @@ func (events) Decode(data []byte) (host.Event, error) {
 	return e, err
 }
 
+func (events) Classify(e *host.Event) error { return classify(e, nil) }
+
 func classify(e *host.Event, mcp []byte) error {
 	switch e.Tool {
 	case "run_shell_command":

@@ -30,7 +30,7 @@ var installer = hookfile.Installer{
 	},
 	Files: files, Folders: folder,
 	Moves: moves, JudgeStart: judgeStart,
-	PowerShell: true, Probe: probe, Denial: denial,
+	PowerShell: true, Obstacles: obstacles, Probe: probe, Denial: denial,
 	Gaps: []string{
 		"Gemini CLI runs no hook at all in a folder that you have not trusted.",
 		"Gemini CLI runs the tool if the hook's process is stopped for 10 minutes. A hook that crashes or is missing blocks it.",
@@ -126,6 +126,13 @@ func variables(data []byte) (names []string) {
 		}
 	}
 	return names
+}
+
+func obstacles(_ host.Target, f hookfile.File, _ hookfile.View) (found host.Findings) {
+	if f.Scope == host.Project {
+		found.Add(host.Warning, "subfolder", "register with 'vaduno-hook init --host gemini'", "Gemini CLI does not read %s when it is started in a subfolder.", f.Path)
+	}
+	return found
 }
 
 func judgeStart(s host.Start) string {

@@ -2,10 +2,12 @@ package hookfile
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
@@ -29,6 +31,7 @@ type readFile struct {
 }
 
 func (in *Installer) examine(t host.Target) exam {
+	t.Project = in.configuredFolder(t.Project)
 	e := exam{Installer: in, target: t}
 	for _, f := range in.files(t, os.Getenv) {
 		switch data, err := Content(f.Path); {
@@ -42,6 +45,20 @@ func (in *Installer) examine(t host.Target) exam {
 		}
 	}
 	return e
+}
+
+// configuredFolder gives the nearest folder whose registration a session in dir would read, and else dir itself.
+func (in *Installer) configuredFolder(dir string) string {
+	found := ""
+	for at := dir; in.Climbs && filepath.IsAbs(at) && at != filepath.Dir(at); at = filepath.Dir(at) {
+		if f, err := in.chosen(host.Target{Scope: host.Project, Project: at}, os.Getenv); err == nil && exists(f.Path) {
+			found = cmp.Or(found, at)
+		}
+		if exists(filepath.Join(at, ".git")) {
+			return cmp.Or(found, dir)
+		}
+	}
+	return dir
 }
 
 // view reads a file, and counts it as a flaw if an entry would answer in another host's dialect.

@@ -68,6 +68,8 @@ type Installer struct {
 	Files func(t host.Target, getenv func(string) string) []File
 	// Folders has the names of the folders in which a project keeps its files, with spaces between them.
 	Folders string
+	// Climbs says that a session also reads those of the folders above its own, up to the top of the repository.
+	Climbs bool
 	// Moves has the variables that point the host at other settings, and Flags the options that leave the hook out.
 	// JudgeStart, if set, names anything else in a start of the host that would.
 	Moves, Flags string

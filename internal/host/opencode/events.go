@@ -62,7 +62,7 @@ func (events) Decode(data []byte) (host.Event, error) {
 	if e.Tool == "" {
 		return e, cmp.Or(err, errors.New("the payload has no input.tool"))
 	}
-	if err = cmp.Or(err, classify(&e)); e.Ref == after {
+	if err = cmp.Or(err, (events{}).Classify(&e)); e.Ref == after {
 		readResult(&e, output)
 	}
 	return e, err
@@ -76,7 +76,7 @@ func members(object []byte, targets map[string]any) error {
 	return host.Fields(object, targets)
 }
 
-func classify(e *host.Event) error {
+func (events) Classify(e *host.Event) error {
 	switch e.Tool {
 	case "bash", "shell":
 		var dir string

@@ -26,7 +26,7 @@ const (
 
 var installer = hookfile.Installer{
 	Name: "opencode", Title: "OpenCode", Programs: "opencode opencode-ai",
-	Format: plugin{}, Files: files, Folders: folder,
+	Format: plugin{}, Files: files, Folders: folder, Climbs: true,
 	Moves: "XDG_CONFIG_HOME", Flags: "--pure", JudgeStart: judgeStart,
 	Obstacles: obstacles, Probe: probe, Denial: denial, MetersSessions: true,
 	Gaps: []string{
@@ -111,7 +111,9 @@ func (plugin) Read(data []byte) (v hookfile.View) {
 		return hookfile.View{Void: errors.New("it is not the plugin that 'vaduno-hook init --host opencode' writes")}
 	}
 	for i := range words {
-		words[i] = text.Quote(words[i])
+		if i != 1 { // The command's name stays bare, as in every other registration.
+			words[i] = text.Quote(words[i])
+		}
 	}
 	h := hookfile.HookOf(before, strings.Join(words, " "))
 	// The checksum makes each further edit a new flaw, which an agent may not add.

@@ -31,6 +31,8 @@ type Meter struct {
 	Hosts     func() paid.Hosts
 	// Protected says that a line may not take a paid call out from under the meter.
 	Protected bool
+	// Unmeterable names the call's host if its sessions cannot be metered, except by starting it under a run.
+	Unmeterable string
 
 	// SeesPayments is set by the rules if the meter will also see every payment that they found.
 	SeesPayments bool

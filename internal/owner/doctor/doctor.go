@@ -121,7 +121,10 @@ func (e *exam) diagnose(ctx context.Context) (diagnoses []host.Diagnosis, homes 
 		case chosen:
 			fallback = append(fallback, d)
 		}
-		if h.Installer.Found() {
+		if setup.WishFor(e.Home, h) == setup.Everywhere {
+			unguarded.Add(host.Fault, "not-registered", "vaduno-hook init"+hosts.Flag(h)+", or to leave it so: vaduno-hook uninstall"+hosts.Flag(h),
+				"The hook was registered with %s, and is gone from its settings.", h.Title)
+		} else if h.Installer.Found() {
 			unguarded.Add(host.Note, "other-host", "vaduno-hook init"+hosts.Flag(h), "%s is on this machine and does not run the hook, so no cap holds it.", h.Title)
 		}
 	}
@@ -132,25 +135,31 @@ func (e *exam) diagnose(ctx context.Context) (diagnoses []host.Diagnosis, homes 
 	return append(diagnoses, host.Diagnosis{Unseen: unguarded}), homes
 }
 
-// Off reports whether a home is known not to guard a project. It only reads settings, so a status line can afford it.
+// Off names a host on which a home is known not to guard a project, and is empty if there is none. It only reads settings, so a status line can afford it.
 //
 // A home with no registration is not enough, because it may serve a framework, or settings that we cannot see.
 // Either a registration was taken out, or it is there and switched off.
 //
 // A session's own status line speaks for the default host, which is the one that shows it. Any other speaks for all hosts.
-func Off(home, project string, inSession bool) bool {
+func Off(home, project string, inSession bool) (title string) {
 	project, _ = filepath.Abs(project)
 	all := hosts.Installable()
 	if inSession {
 		all = all[:1]
 	}
-	tracked, guarded := false, false
+	guarded := false
 	for _, h := range all {
 		registered, live := h.Installer.Runs(project, home)
-		if registered && !live {
-			return true
+		wish := setup.WishFor(home, h)
+		if !live && (registered || wish == setup.Everywhere) {
+			return h.Title
 		}
-		tracked, guarded = tracked || setup.Tracked(home, h), guarded || live
+		if guarded = guarded || live; wish == setup.Withdrawn {
+			title = h.Title
+		}
 	}
-	return tracked && !guarded
+	if guarded {
+		return ""
+	}
+	return title
 }

@@ -113,6 +113,7 @@ func read(finder *suggest.Finder, name string, r io.Reader) error {
 		if h, err := hosts.Named(record.Host); err == nil && h.Name != hosts.Default().Name {
 			// A call with no id would be counted again after it has run.
 			if e, err := h.Decode(record.Payload); err == nil && e.Phase == host.Before {
+				e.Tool = e.Name(finder.Rules())
 				finder.Add(e.Call.Call)
 			}
 			continue

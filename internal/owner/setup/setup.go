@@ -55,7 +55,7 @@ type Result struct {
 func Init(ctx context.Context, p Plan) (r Result, err error) {
 	if p.NoRegister {
 		if err = r.makeHome(ctx, p); err == nil {
-			r.mark(p.Home, p.Host, false)
+			r.mark(p.Home, p.Host, Untracked)
 		}
 		return r, err
 	}
@@ -66,7 +66,13 @@ func Init(ctx context.Context, p Plan) (r Result, err error) {
 		return p.Registration, err
 	})
 	if r.Notes = append(r.Notes, notes...); err == nil {
-		if r.mark(p.Home, p.Host, p.Observe || everywhere); p.Observe && p.Host.MetersSessions && !metering(p.Target.Project, p.Home, p.Host.Name) {
+		wish := Untracked
+		if p.Observe {
+			wish = Withdrawn
+		} else if everywhere {
+			wish = Everywhere
+		}
+		if r.mark(p.Home, p.Host, wish); p.Observe && p.Host.MetersSessions && !metering(p.Target.Project, p.Home, p.Host.Name) {
 			r.releaseSessions(p.Home)
 		}
 	}
@@ -177,7 +183,7 @@ func Uninstall(h host.Host, t host.Target, home string) (host.Notes, error) {
 	homes, notes, err := h.Installer.Unregister(t, home)
 	r := Result{Notes: notes}
 	for _, home := range homes {
-		if r.mark(home, h, true); h.MetersSessions && Tracked(home, h) && !metering(t.Project, home, "") {
+		if r.mark(home, h, Withdrawn); h.MetersSessions && WishFor(home, h) == Withdrawn && !metering(t.Project, home, "") {
 			r.releaseSessions(home)
 		}
 	}
@@ -186,7 +192,7 @@ func Uninstall(h host.Host, t host.Target, home string) (host.Notes, error) {
 			registered, _ := other.Installer.Runs(t.Project, home)
 			return registered
 		}) {
-			r.Notes.Add("It is still registered with %s: remove it with 'vaduno-hook uninstall%s'.", other.Title, hosts.Flag(other))
+			r.Notes.Add("It is still registered with %s: remove it with 'vaduno-hook uninstall%s', and the --scope that init had.", other.Title, hosts.Flag(other))
 		}
 	}
 	return r.Notes, err
@@ -198,36 +204,4 @@ func metering(project, home, except string) bool {
 		_, live := h.Installer.Runs(project, home)
 		return live && h.MetersSessions && h.Name != except
 	})
-}
-
-// trackedFile is an empty file in the home.
-func trackedFile(home string, h host.Host) string {
-	if h.Name == hosts.Default().Name {
-		return filepath.Join(home, "tracked")
-	}
-	return filepath.Join(home, "tracked-"+h.Name)
-}
-
-// Tracked reports whether a host's settings show if the guard is on. They do when the owner's last step on that host was to
-// register the hook for every project, or to take it out.
-func Tracked(home string, h host.Host) bool {
-	_, err := os.Lstat(trackedFile(home, h))
-	return err == nil
-}
-
-// mark sets what Tracked reports. It writes only into a folder that is a home, since a project's settings can name any.
-func (r *Result) mark(home string, h host.Host, tracked bool) {
-	path := trackedFile(home, h)
-	_, err := os.Lstat(filepath.Join(home, config.FileName))
-	switch {
-	case err != nil || !filepath.IsAbs(home) || tracked == Tracked(home, h):
-		return
-	case tracked:
-		err = disk.Replace(path, nil, 0o600)
-	default:
-		err = os.Remove(path)
-	}
-	if err != nil {
-		r.Notes.Add("Warning: 'vaduno-hook status --line' may not show this change (%v).", err)
-	}
 }

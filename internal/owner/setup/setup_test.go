@@ -35,14 +35,14 @@ func TestUnderSudoTheManagedScopeNeedsANamedHome(t *testing.T) {
 
 func TestAFailedInitLeavesTheHomeTracked(t *testing.T) {
 	p := plan(t)
-	if _, err := Init(t.Context(), p); err != nil || Tracked(p.Home, p.Host) {
+	if _, err := Init(t.Context(), p); err != nil || WishFor(p.Home, p.Host) != Untracked {
 		t.Fatalf("a new home: %v", err)
 	}
-	if _, err := Uninstall(p.Host, p.Target, ""); err != nil || !Tracked(p.Home, p.Host) {
+	if _, err := Uninstall(p.Host, p.Target, ""); err != nil || WishFor(p.Home, p.Host) != Withdrawn {
 		t.Fatalf("uninstall did not mark the registered home: %v", err)
 	}
 	p.Agent = "undeclared"
-	if r, err := Init(t.Context(), p); err == nil || r.Invalid == nil || len(r.Notes) == 0 || !Tracked(p.Home, p.Host) {
+	if r, err := Init(t.Context(), p); err == nil || r.Invalid == nil || len(r.Notes) == 0 || WishFor(p.Home, p.Host) != Withdrawn {
 		t.Fatalf("got %+v, %v", r, err)
 	}
 }

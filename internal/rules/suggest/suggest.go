@@ -37,6 +37,7 @@ type Finder struct {
 
 	tripwire, probed *resolve.Rules
 	// amounts are the words that name an amount, the likeliest first.
+	own     *resolve.Rules
 	amounts []string
 	taken   map[string]bool // the names of rules
 	seen    map[[sha256.Size]byte]bool
@@ -66,9 +67,13 @@ func New(existing *resolve.Rules) (*Finder, error) {
 		}
 		f.taken[r.Name] = true
 	}
+	f.own = (*resolve.Rules)(own)
 	f.probed = (*resolve.Rules)(own.Then(probed)).DryRun()
 	return f, nil
 }
+
+// Rules gives the rules that exist already.
+func (f *Finder) Rules() *resolve.Rules { return f.own }
 
 // Add looks at a call. One that comes again, as its later events do, counts once.
 func (f *Finder) Add(c resolve.Call) {
