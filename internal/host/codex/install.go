@@ -67,12 +67,8 @@ func probe(project string) any {
 	return map[string]any{"hook_event_name": preToolUse, "session_id": "doctor", "cwd": project, "tool_name": host.ProbeTool, "tool_input": struct{}{}}
 }
 
-func denial(stdout []byte) (reason string) {
+func denial(stdout []byte) string {
 	var specific []byte
-	var decision string
-	if host.Fields(stdout, map[string]any{"hookSpecificOutput": &specific}) != nil ||
-		host.Fields(specific, map[string]any{"permissionDecision": &decision, "permissionDecisionReason": &reason}) != nil || decision != "deny" {
-		return ""
-	}
-	return reason
+	_ = host.Fields(stdout, map[string]any{"hookSpecificOutput": &specific}) // Without it there is no denial.
+	return hookfile.DenialIn("permissionDecision", "permissionDecisionReason")(specific)
 }

@@ -23,7 +23,7 @@ var installer = hookfile.Installer{
 		Block: `{ echo '{"permissionDecision":"deny","permissionDecisionReason":"` + hookfile.Broken + `"}'; exit 2; }`,
 	},
 	Files: files, Folders: ".github", Moves: "COPILOT_HOME", Flags: "--config-dir",
-	PowerShell: true, Obstacles: obstacles, Probe: probe, Denial: denial,
+	PowerShell: true, Obstacles: obstacles, Probe: probe, Denial: hookfile.DenialIn("permissionDecision", "permissionDecisionReason"),
 	Gaps: []string{
 		"Copilot CLI runs the tool if the hook's process is stopped for 10 minutes. A hook that crashes or is missing blocks it.",
 		"On Copilot CLI, a payment that needs a person waits in 'vaduno-hook approvals'. One that you decline at the host's own prompt stays counted until you release it.",
@@ -67,12 +67,4 @@ func obstacles(_ host.Target, f hookfile.File, _ hookfile.View) (found host.Find
 
 func probe(project string) any {
 	return map[string]any{"sessionId": "doctor", "cwd": project, "toolName": host.ProbeTool, "toolArgs": struct{}{}}
-}
-
-func denial(stdout []byte) (reason string) {
-	var decision string
-	if host.Fields(stdout, map[string]any{"permissionDecision": &decision, "permissionDecisionReason": &reason}) != nil || decision != "deny" {
-		return ""
-	}
-	return reason
 }

@@ -30,7 +30,7 @@ var installer = hookfile.Installer{
 	},
 	Files: files, Folders: folder,
 	Moves: moves, JudgeStart: judgeStart,
-	PowerShell: true, Obstacles: obstacles, Probe: probe, Denial: denial,
+	PowerShell: true, Obstacles: obstacles, Probe: probe, Denial: hookfile.DenialIn("decision", "reason"),
 	Gaps: []string{
 		"Gemini CLI runs no hook at all in a folder that you have not trusted.",
 		"Gemini CLI runs the tool if the hook's process is stopped for 10 minutes. A hook that crashes or is missing blocks it.",
@@ -146,12 +146,4 @@ func judgeStart(s host.Start) string {
 
 func probe(project string) any {
 	return map[string]any{"hook_event_name": beforeTool, "session_id": "doctor", "cwd": project, "tool_name": host.ProbeTool, "tool_input": struct{}{}}
-}
-
-func denial(stdout []byte) (reason string) {
-	var decision string
-	if host.Fields(stdout, map[string]any{"decision": &decision, "reason": &reason}) != nil || decision != "deny" {
-		return ""
-	}
-	return reason
 }

@@ -180,3 +180,14 @@ func (e exam) hook(f readFile) host.Hook {
 		FromProject: f.Scope == host.Project, Probe: probe, Denial: e.Denial,
 	}
 }
+
+// DenialIn gives an [Installer.Denial] for a host whose reply has its decision and the reason under these names.
+func DenialIn(decisionKey, reasonKey string) func(stdout []byte) string {
+	return func(stdout []byte) (reason string) {
+		var decision string
+		if host.Fields(stdout, map[string]any{decisionKey: &decision, reasonKey: &reason}) != nil || decision != "deny" {
+			return ""
+		}
+		return reason
+	}
+}

@@ -28,7 +28,7 @@ var installer = hookfile.Installer{
 	Name: "opencode", Title: "OpenCode", Programs: "opencode opencode-ai",
 	Format: plugin{}, Files: files, Folders: folder, Climbs: true,
 	Moves: "XDG_CONFIG_HOME", Flags: "--pure", JudgeStart: judgeStart,
-	Obstacles: obstacles, Probe: probe, Denial: denial, MetersSessions: true,
+	Obstacles: obstacles, Probe: probe, Denial: hookfile.DenialIn("decision", "reason"), MetersSessions: true,
 	Gaps: []string{
 		"OpenCode loads no plugin when it is started with --pure. Another plugin runs in the same process, and can change a call after the hook has judged it.",
 		"On OpenCode, a payment that needs a person waits in 'vaduno-hook approvals'. One that fails, or that you decline at the host's own prompt, stays counted until you release it.",
@@ -65,14 +65,6 @@ func obstacles(_ host.Target, f hookfile.File, _ hookfile.View) (found host.Find
 
 func probe(project string) any {
 	return map[string]any{"event": before, "directory": project, "input": map[string]string{"tool": host.ProbeTool, "sessionID": "doctor"}}
-}
-
-func denial(stdout []byte) (reason string) {
-	var decision string
-	if host.Fields(stdout, map[string]any{"decision": &decision, "reason": &reason}) != nil || decision != "deny" {
-		return ""
-	}
-	return reason
 }
 
 //go:embed plugin.js
