@@ -96,7 +96,7 @@ func (res *resolution) tryCode(r *compiled, l *line) {
 	}
 }
 
-// unattended reports whether curl sends something from a script or a loop, where a person does not see each request.
+// unattended reports whether a client sends something from a script or a loop, where a person does not see each request.
 func unattended(inv *shell.Invocation, request shell.Request) bool {
 	return (inv.Origin != "" || inv.Repeats != "") && request.Method != "GET" && request.Method != "HEAD"
 }

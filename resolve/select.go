@@ -24,6 +24,8 @@ type outline struct {
 	names [namePairs / 64]uint64
 	// loose says that some subcommand may not be written out.
 	loose bool
+	// sends says that a client on the line makes an HTTP request.
+	sends bool
 }
 
 func outlineOf(text string, invocations []shell.Invocation) (o outline) {
@@ -56,6 +58,7 @@ func outlineOf(text string, invocations []shell.Invocation) (o outline) {
 			add(inv.Code.Text)
 		}
 		for _, request := range inv.Requests() {
+			o.sends = true
 			add(request.Host, request.GuessedHost())
 		}
 	}
@@ -135,7 +138,7 @@ func (l *line) selects(entry rules.Entry) bool {
 	case entry.Trigger == rules.ByCode:
 		return l.mayCall(entry)
 	}
-	return l.spells("curl") && entry.Any(func(pattern string) bool {
+	return (l.sends || l.spells("curl")) && entry.Any(func(pattern string) bool {
 		label, pattern, _ := strings.Cut(pattern, " ")
 		if !l.computed && !strings.Contains(l.words, label) {
 			return false
@@ -154,7 +157,7 @@ func (l *line) mayCall(entry rules.Entry) bool {
 		}
 		searched[code.Text] = true
 	}
-	return l.reader != nil && l.reader.Unread != nil || l.spells("curl") && hasAny(l.words, entry) &&
+	return l.reader != nil && l.reader.Unread != nil || (l.sends || l.spells("curl")) && hasAny(l.words, entry) &&
 		slices.ContainsFunc(l.invocations, func(inv shell.Invocation) bool { return inv.Origin != "" || inv.Repeats != "" })
 }
 

@@ -13,8 +13,9 @@ const maxURLs = 256
 
 // A transfer is the options and addresses that curl reads up to --next.
 type transfer struct {
-	opts Args
-	urls []Word
+	opts    Args
+	urls    []Word
+	repeats string // why the client may send a request again unasked
 }
 
 // Reroutes names the option, if any, with which curl may send its requests past the proxy in its environment.
@@ -31,20 +32,17 @@ func (inv Invocation) Reroutes() string {
 	return ""
 }
 
-// Requests returns what the invocation sends if it is curl, and otherwise nothing.
+// Requests returns what the invocation sends if it is curl, wget or HTTPie, and otherwise nothing.
 func (inv Invocation) Requests() []Request {
-	if !strings.EqualFold(inv.Program, "curl") {
-		return nil
-	}
 	var out []Request
-	for _, t := range readCurl(inv.Args) {
+	for _, t := range inv.transfers() {
 		out = t.requests(out, inv)
 	}
 	return out
 }
 
 func (t transfer) requests(out []Request, inv Invocation) []Request {
-	base := Request{Repeats: inv.Repeats, Doubt: inv.Doubt}
+	base := Request{Repeats: cmp.Or(inv.Repeats, t.repeats), Doubt: inv.Doubt}
 	var data []string
 	var method string
 	hidden := false // there may be options that we cannot see
@@ -124,12 +122,12 @@ func (t transfer) requests(out []Request, inv Invocation) []Request {
 	})
 	if hidden {
 		implied = Hole
-		base.Doubt = cmp.Or(base.Doubt, "some of curl's options are computed or in a file")
+		base.Doubt = cmp.Or(base.Doubt, "some of "+inv.Program+"'s options are computed or in a file")
 	}
 	base.Method = cmp.Or(method, implied, "GET")
 	if len(t.urls) > maxURLs {
 		t.urls = append(t.urls[:maxURLs], unknown(""))
-		base.Repeats = cmp.Or(base.Repeats, "curl is given too many addresses")
+		base.Repeats = cmp.Or(base.Repeats, inv.Program+" is given too many addresses")
 	}
 	for _, url := range t.urls {
 		r := t.request(base, url)

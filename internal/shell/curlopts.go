@@ -44,16 +44,7 @@ func curlOption(written string) string {
 			prefix, name = p[1:len(p)-1], "--"+rest
 		}
 	}
-	var found []string
-	for option := range strings.SplitSeq(curlValued+" "+curlSwitches, " ") {
-		if option == name {
-			found = []string{option}
-			break
-		}
-		if strings.HasPrefix(option, name) {
-			found = append(found, option)
-		}
-	}
+	found := completions(name, curlValued+" "+curlSwitches)
 	switch {
 	case len(found) == 0:
 		return written

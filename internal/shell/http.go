@@ -40,7 +40,7 @@ func ParseEndpoint(pattern string) (Endpoint, error) {
 // Host gives the pattern of the endpoint's host.
 func (e Endpoint) Host() string { return e.host }
 
-// A Request is one HTTP request that curl may send.
+// A Request is one HTTP request that a client on the line may send.
 type Request struct {
 	Index   int    // its place among the requests of the invocation
 	Method  string // upper case; may hold Hole

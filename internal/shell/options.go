@@ -54,6 +54,19 @@ func readUntil(words []Word, valued, final string) (a Args) {
 // skipOptions returns the words after the leading options.
 func skipOptions(words []Word, valued string) []Word { return readLeading(words, valued).Operands }
 
+// completions gives the options that an abbreviated name may stand for. A full name stands only for itself.
+func completions(name, options string) (found []string) {
+	for option := range strings.SplitSeq(options, " ") {
+		if option == name {
+			return []string{option}
+		}
+		if strings.HasPrefix(option, name) {
+			found = append(found, option)
+		}
+	}
+	return found
+}
+
 func isOption(w Word) bool { return len(w.Text) > 1 && w.Text[0] == '-' }
 
 // readOption adds the option, or the bundle of short options, that words start with. It returns the remaining words.

@@ -44,6 +44,14 @@ func TestRealToolsAndEverydayWork(t *testing.T) {
 	}
 }
 
+// The one miss charges a customer through Stripe, which brings money in.
+func TestTheRatesThatTheManualStates(t *testing.T) {
+	var wrong strings.Builder
+	if got, want := measured(t, "testdata/lines.txt", &wrong), (rates{spending: 194, noticed: 193, free: 485, wrong: 1}); got != want {
+		t.Errorf("%s\n%s", got, &wrong)
+	}
+}
+
 func TestBothRatesAreCounted(t *testing.T) {
 	lines := []string{
 		"\ufeff# a comment", "", "spend stripe refunds create --amount 100", "spend\tunheard-of buy", "free ls", "free  llm hi", "free pwd",

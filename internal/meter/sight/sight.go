@@ -66,9 +66,9 @@ func (m *Meter) Refusal(v Verdict, api string) string {
 	return "it takes a call to " + api + " out from under the meter, because " + v.How
 }
 
-// Request judges one request of curl.
+// Request judges one request of curl. Other clients are taken to be unseen.
 func (m *Meter) Request(inv *shell.Invocation, r shell.Request) Verdict {
-	if m == nil || strings.Contains(r.Host, shell.Hole) || !m.Hosts().Opens(r.Host) {
+	if m == nil || !strings.EqualFold(inv.Program, "curl") || strings.Contains(r.Host, shell.Hole) || !m.Hosts().Opens(r.Host) {
 		return Verdict{}
 	}
 	v := m.follow(inv, client{hosts: []string{r.Host}})
