@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -41,22 +42,32 @@ func (h home) startTalking(cmd *exec.Cmd) string {
 	return line
 }
 
+// heedSignals gives the commands that a test starts the default action for each signal. Under nohup, or as a
+// background job, they would otherwise inherit that the signal is ignored.
+func heedSignals(t *testing.T) {
+	caught := make(chan os.Signal, 1)
+	signal.Notify(caught, syscall.SIGHUP, syscall.SIGINT)
+	t.Cleanup(func() { signal.Stop(caught) })
+}
+
 func TestRunPassesOnSignalsAndStillSettles(t *testing.T) {
+	heedSignals(t)
 	h := newHome(t, tenDollars)
-	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGUSR1} {
-		cmd := h.Command("vaduno-hook", "run", "--", "sh", "-c", fmt.Sprintf(`trap 'exit 9' %d; echo $HTTPS_PROXY $SSL_CERT_FILE; while sleep 0.05; do :; done`, signal))
+	for _, sent := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGUSR1} {
+		cmd := h.Command("vaduno-hook", "run", "--", "sh", "-c", fmt.Sprintf(`trap 'exit 9' %d; echo $HTTPS_PROXY $SSL_CERT_FILE; while sleep 0.05; do :; done`, sent))
 		cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 		words := strings.Fields(h.startTalking(cmd))
 		h.want(h.Script(words[0], words[1]).Send(chatURL, chat(1)), "200 ")
-		h.Must(cmd.Process.Signal(signal))
+		h.Must(cmd.Process.Signal(sent))
 		if _ = cmd.Wait(); cmd.ProcessState.ExitCode() != 9 {
-			t.Errorf("%s: %s", signal, cmd.ProcessState)
+			t.Errorf("%s: %s", sent, cmd.ProcessState)
 		}
 	}
 	h.wantExact()
 }
 
 func TestCtrlCEndsAShellsLoopOfRuns(t *testing.T) {
+	heedSignals(t)
 	h := newHome(t, tenDollars)
 	keyboard, err := os.OpenFile("/dev/ptmx", os.O_RDWR|unix.O_NOCTTY, 0)
 	h.Must(err)
