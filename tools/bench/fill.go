@@ -4,6 +4,7 @@ package main
 
 import (
 	"context"
+	"crypto/sha256"
 	"fmt"
 	"os"
 	"slices"
@@ -32,6 +33,7 @@ func fill(store ledger.Store, model ledger.Entry, batch int, change func(i int, 
 				e := model
 				e.ID, e.ToolUseID, e.Session = tx.NextID("pay"), fmt.Sprint("earlier_", i), fmt.Sprint("session_", i/100)
 				e.At, e.Lines = start.Add(span/time.Duration(*payments)*time.Duration(i)), slices.Clone(e.Lines)
+				e.Lines[0].Fingerprint = fmt.Sprintf("%x", sha256.Sum256([]byte(e.ID)))[:len(model.Lines[0].Fingerprint)]
 				change(i, &e)
 				for _, e.State = range []string{ledger.Held, ledger.Executed} {
 					tx.Append(ledger.Event{At: e.At, Kind: "entry." + e.State, Entry: &e})

@@ -29,10 +29,11 @@ var (
 	read   = toolCall{"Read", map[string]any{"file_path": "/home/user/project/main.go"}}
 	line   = toolCall{"Bash", map[string]any{"command": "git status --short && go test ./... 2>&1 | tail -20"}}
 	mcp    = toolCall{"mcp__github__list_issues", map[string]any{"owner": "example", "repo": "example", "state": "open"}}
-	refund = toolCall{"mcp__stripe__create_refund", map[string]any{"payment_intent": "pi_1", "amount": 100}}
-	curl   = toolCall{"Bash", map[string]any{"command": "curl https://api.stripe.com/v1/refunds -u sk_live_x: -d charge=ch_1 -d amount=100"}}
+	refund = toolCall{"mcp__stripe__create_refund", map[string]any{"payment_intent": "pi_NUMBER", "amount": 100}}
+	curl   = toolCall{"Bash", map[string]any{"command": "curl https://api.stripe.com/v1/refunds -u sk_live_x: -d charge=ch_NUMBER -d amount=100"}}
 )
 
+// payload puts the id in place of NUMBER, since a refund that repeats another would ask.
 func (c toolCall) payload(event string, id int) []byte {
 	p := map[string]any{
 		"hook_event_name": event, "session_id": "bench", "transcript_path": "/nonexistent/bench.jsonl", "cwd": "/tmp",
@@ -41,7 +42,7 @@ func (c toolCall) payload(event string, id int) []byte {
 	if event == "PostToolUse" {
 		p["tool_response"] = []any{map[string]string{"type": "text", "text": `{"id":"re_1","amount":100,"currency":"usd"}`}}
 	}
-	return must(wire.Encode(p))
+	return bytes.Replace(must(wire.Encode(p)), []byte("NUMBER"), []byte(strconv.Itoa(id)), 1)
 }
 
 // newHome makes a home with the starter config, in which every limit is set to the given amount.
