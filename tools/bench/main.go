@@ -28,7 +28,7 @@ var (
 	team     = flag.Bool("team", false, "measure the server on PostgreSQL")
 	meter    = flag.Bool("meter", false, "measure the meter, with loopback as the only network")
 	reports  = flag.Bool("report", false, "measure reports over the long ledger, locally and on PostgreSQL")
-	portkey  = flag.String("portkey", "", "the `folder` in which 'npm install @portkey-ai/gateway' was run")
+	portkey  = flag.String("portkey", "", "the `folder` in which npm installed Portkey's gateway, as docs/performance.md shows")
 	requests = flag.Int("requests", 1_000_000, "requests in the meter's long run")
 	isolated = flag.String("isolated", "", "set by the program itself: the folder of the programs, inside the network namespace")
 	runs     = flag.Int("runs", 400, "runs of each case of the hook")
