@@ -24,7 +24,7 @@ type outline struct {
 	names [namePairs / 64]uint64
 	// loose says that some subcommand may not be written out.
 	loose bool
-	// sends says that a client on the line makes an HTTP request.
+	// sends says that the line may run an HTTP client.
 	sends bool
 }
 
@@ -57,8 +57,8 @@ func outlineOf(text string, invocations []shell.Invocation) (o outline) {
 		if inv.Code != nil {
 			add(inv.Code.Text)
 		}
+		o.sends = o.sends || inv.MaySend()
 		for _, request := range inv.Requests() {
-			o.sends = true
 			add(request.Host, request.GuessedHost())
 		}
 	}
@@ -138,7 +138,7 @@ func (l *line) selects(entry rules.Entry) bool {
 	case entry.Trigger == rules.ByCode:
 		return l.mayCall(entry)
 	}
-	return (l.sends || l.spells("curl")) && entry.Any(func(pattern string) bool {
+	return l.sends && entry.Any(func(pattern string) bool {
 		label, pattern, _ := strings.Cut(pattern, " ")
 		if !l.computed && !strings.Contains(l.words, label) {
 			return false
@@ -148,7 +148,7 @@ func (l *line) selects(entry rules.Entry) bool {
 	})
 }
 
-// mayCall reports whether the line's code, or a curl that runs unattended, names one of a rule's APIs.
+// mayCall reports whether the line's code, or a client that runs unattended, names one of a rule's APIs.
 func (l *line) mayCall(entry rules.Entry) bool {
 	searched := map[string]bool{}
 	for _, code := range l.codes {
@@ -157,7 +157,7 @@ func (l *line) mayCall(entry rules.Entry) bool {
 		}
 		searched[code.Text] = true
 	}
-	return l.reader != nil && l.reader.Unread != nil || (l.sends || l.spells("curl")) && hasAny(l.words, entry) &&
+	return l.reader != nil && l.reader.Unread != nil || l.sends && hasAny(l.words, entry) &&
 		slices.ContainsFunc(l.invocations, func(inv shell.Invocation) bool { return inv.Origin != "" || inv.Repeats != "" })
 }
 

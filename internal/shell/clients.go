@@ -10,21 +10,89 @@ import (
 
 // This file reports wget and HTTPie as the curl options that send the same request, so that rules need know only one client.
 
+const (
+	// httpies are the names of HTTPie and of xh. Unlike the other clients' names, they are also parts of everyday words and addresses.
+	httpies = "http https xh xhs"
+	clients = "curl wget " + httpies
+)
+
 // transfers gives what the invocation sends, if its program is an HTTP client.
 func (inv Invocation) transfers() []transfer {
-	switch strings.ToLower(inv.Program) {
-	case "curl":
+	switch name := strings.ToLower(inv.Program); {
+	case name == "curl":
 		return readCurl(inv.Args)
-	case "wget":
+	case name == "wget":
 		return []transfer{readWget(inv.Args)}
-	case "http", "https", "xh", "xhs":
-		return []transfer{readHTTPie(inv)}
+	case text.Among(name, httpies):
+		return readHTTPie(inv)
 	}
 	return nil
 }
 
+// MaySend reports whether the invocation is an HTTP client or may run one. If not, [Invocation.MatchHTTP] finds nothing.
+func (inv Invocation) MaySend() bool {
+	return len(inv.asClients()) > 0 || inv.Code != nil && namesClient(strings.ToLower(inv.Code.Text))
+}
+
+// asClients gives the invocation itself if it is a client. Otherwise it gives, in doubt, each client that a computed
+// program may be, or that an unknown program has among its arguments.
+func (inv Invocation) asClients() (all []Invocation) {
+	if text.Among(strings.ToLower(inv.Program), clients) {
+		return []Invocation{inv}
+	}
+	suspect := func(name string, args []Word, why string) {
+		if !slices.ContainsFunc(all, func(other Invocation) bool { return other.Program == name }) {
+			client := inv
+			client.Program, client.Args, client.Doubt = name, args, why
+			all = append(all, client)
+		}
+	}
+	end := inv.starts
+	if end+1 < len(inv.tail) && inv.tail[end].Text == "--" {
+		end += 2 // The program after "--" runs no other, but it may be wget.
+	}
+	for i, w := range inv.tail[:end] {
+		if name := programName(w.Text); text.Among(name, clients) {
+			suspect(name, inv.tail[i+1:], behind(inv.Program))
+		}
+	}
+	if inv.Program == "" && inv.Path.Text != "" {
+		guessed := strings.Fields(inv.Path.Guess())
+		for name := range strings.FieldsSeq(clients) {
+			if !text.Among(name, httpies) && inv.line.contains(name) ||
+				slices.ContainsFunc(guessed, func(word string) bool { return programName(word) == name }) {
+				suspect(name, inv.Args, "the program's name is computed")
+			}
+		}
+	}
+	return all
+}
+
+// namesClient reports whether code in lower case names a client. One of the httpies counts only as the first word of a quoted line.
+func namesClient(code string) bool {
+	for name := range strings.FieldsSeq(clients) {
+		if !text.Among(name, httpies) && strings.Contains(code, name) ||
+			slices.ContainsFunc([]string{`"`, "'", "`"}, func(quote string) bool { return strings.Contains(code, quote+name+" ") }) {
+			return true
+		}
+	}
+	return false
+}
+
 func (t *transfer) add(option string, value Word) {
 	t.opts.Options = append(t.opts.Options, Option{option, value})
+}
+
+// addComputed carries over the options whose name is computed, and the values that may split into more options.
+// A login is taken to be one word, as it is for curl.
+func (t *transfer) addComputed(a Args, logins string) {
+	for _, o := range a.Options {
+		if strings.Contains(o.Name, Hole) {
+			t.add(Hole, Word{})
+		} else if o.Value.Splits && !text.Among(o.Name, logins) {
+			t.add("-o", o.Value)
+		}
+	}
 }
 
 // wgetValued lists the common options of wget that take a value. The value of any other is read as one more address.
@@ -45,12 +113,9 @@ func readWget(args []Word) transfer {
 	a := ReadArgs(args, wgetValued)
 	t := transfer{urls: a.Operands}
 	t.add("-g", Word{})
-	for _, o := range a.Options {
-		if o.Name == "--header" {
-			t.add("-H", o.Value)
-		} else if strings.Contains(o.Name, Hole) {
-			t.add(Hole, Word{})
-		}
+	t.addComputed(a, "--user --http-user --password --http-password")
+	for _, header := range a.Values("--header") {
+		t.add("-H", header)
 	}
 	if data, ok := a.last("--post-data --body-data"); ok {
 		t.add("--data-raw", data)
@@ -77,10 +142,10 @@ func readWget(args []Word) transfer {
 	return t
 }
 
-// setsRequest reports whether a command of a wgetrc file may change a request's method, body or login.
+// setsRequest reports whether a command of a wgetrc file may change a request's method, body, login or number of tries.
 func setsRequest(command Word) bool {
 	name, _, _ := strings.Cut(strings.ToLower(command.Text), "=")
-	return slices.ContainsFunc([]string{"post", "body", "method", "header", "user", "input", Hole}, func(part string) bool {
+	return slices.ContainsFunc([]string{"post", "body", "method", "header", "user", "input", "tries", Hole}, func(part string) bool {
 		return strings.Contains(name, part)
 	})
 }
@@ -89,20 +154,42 @@ const httpieValued = "-a -A -o -p -P -s --auth --auth-type --output --print --hi
 	"--session --session-read-only --proxy --verify --cert --cert-key --cert-key-pass --ssl --ciphers --timeout --max-redirects " +
 	"--max-headers --format-options --response-charset --response-mime --default-scheme"
 
+const httpieSwitches = "-b -c -d -f -F -h -I -j -m -q -S -v -x --json --form --multipart --compress --unsorted --sorted --headers --meta " +
+	"--body --verbose --all --stream --download --continue --quiet --ignore-netrc --offline --follow --check-status --path-as-is " +
+	"--chunked --ignore-stdin --help --manual --version --traceback --debug"
+
 // readHTTPie reads the arguments of HTTPie, and of xh, which copies them: [METHOD] URL [ITEM...].
-func readHTTPie(inv Invocation) (t transfer) {
+//
+// An option that is not listed may be abbreviated, take a value or undo another, and a computed word may hold options.
+// Either can shift the operands, so a second transfer then goes to each later operand that may be the address.
+func readHTTPie(inv Invocation) []transfer {
 	a := ReadArgs(inv.Args, httpieValued)
+	unlisted := slices.ContainsFunc(a.Options, func(o Option) bool { return !text.Among(o.Name, httpieValued+" "+httpieSwitches) })
 	words := a.Operands
-	if len(words) == 0 || a.Has("--offline --help --version") {
-		return t
+	if len(words) == 0 || !unlisted && a.Has("--offline --help --version") {
+		return nil
 	}
+	var t, shifted transfer
 	t.add("-g", Word{})
+	t.addComputed(a, "-a --auth")
 	if len(words) > 1 && isMethod(words[0], words[1]) {
 		t.add("-X", words[0])
 		words = words[1:]
 	}
-	t.urls = []Word{words[0]}
-	for _, item := range words[1:] {
+	if unlisted {
+		t.add("-X", unknown(""))
+		t.add(Hole, Word{})
+	}
+	url, items := words[0], words[1:]
+	t.urls = []Word{url}
+	if url.Text == Hole && url.Splits {
+		t.add("-d", unknown(""))
+	}
+	if unlisted || a.Operand(0) == Hole || url.Text == Hole {
+		shifted.add(Hole, Word{})
+		shifted.urls = slices.DeleteFunc(slices.Clone(items), func(w Word) bool { return !strings.Contains(w.Guess(), "/") })
+	}
+	for _, item := range items {
 		t.addItem(item, a.Has("-f --form --multipart"))
 	}
 	if login, ok := a.last("-a --auth"); ok {
@@ -122,7 +209,7 @@ func readHTTPie(inv Invocation) (t transfer) {
 	case !t.opts.Has("--data-urlencode -d"):
 		t.add("-d", unknown("")) // Without a terminal, as under an agent, HTTPie posts whatever its input holds.
 	}
-	return t
+	return []transfer{t, shifted}
 }
 
 // isMethod reports whether HTTPie takes its first operand for a method. A computed one is a method if an address follows it.

@@ -35,12 +35,47 @@ func TestAgainstWget(t *testing.T) {
 	compare(t, "wget -t 1 OPTIONS URL", mixed(pieces, 120))
 }
 
-func TestAgainstHTTPie(t *testing.T) {
-	compare(t, "http --form OPTIONS", []string{
-		"URL", "-I URL", "-I POST URL amount=1", "-I URL amount=2", "-I put URL amount==3", "-I URL amount:=4 Authorization:own",
-		"-I GET URL amount==5", "-I -a test: URL amount=6", "-I -A bearer -a live URL amount=7", "-I --raw amount=8 URL", "-I -p b URL to=a:b amount=9",
-		"-I URL amount=@/dev/null", "--offline -I URL amount=1",
-	})
+var httpieMixes = []string{
+	"URL", "-I URL", "-I POST URL amount=1", "-I URL amount=2", "-I put URL amount==3", "-I URL amount:=4 Authorization:own",
+	"-I GET URL amount==5", "-I -a test: URL amount=6", "-I -A bearer -a live URL amount=7", "-I --raw amount=8 URL", "-I -p b URL to=a:b amount=9",
+	"-I URL amount=@/dev/null", "--offline -I URL amount=1",
+	"-I --offline --no-offline URL amount=1", "-I --time 5 URL amount=1", "-I --ra GET URL", "-I --no-ignore-stdin URL", "-I --http-version 1.1 URL amount=1",
+}
+
+func TestAgainstHTTPie(t *testing.T) { compare(t, "http --form OPTIONS", httpieMixes) }
+
+func TestAgainstXh(t *testing.T) { compare(t, "xh --form OPTIONS", httpieMixes) }
+
+func TestOtherClientsAreSuspectedWhereCurlIs(t *testing.T) {
+	for line, want := range map[string]string{
+		"doppler run -- wget -t1 ADDR --post-data amount=5":            "?5 doubt",
+		"docker run alpine wget -t1 ADDR --post-data amount=5":         "?5 doubt",
+		"doppler run -- http -f ADDR amount=5":                         "?5 doubt",
+		"W=wget; $W -t1 ADDR --post-data amount=5":                     "?5 doubt",
+		"$(which http) -f ADDR amount=5":                               "?5 doubt",
+		`python3 -c 'import os; os.system("wget ADDR --post-data a")'`: "? doubt repeats",
+		`python3 -c 'import os; os.system("http ADDR amount=5")'`:      "? doubt repeats",
+		"wget ADDR --post-data amount=5 'unclosed":                     "? doubt repeats",
+		"python -m httpie -f ADDR amount=5":                            "=5",
+		"wget -t1 ADDR --post-data amount=5 -O $OUT":                   "?5",
+		"wget -t1 ADDR --post-data amount=5 -e tries=9":                "?5 doubt",
+		"http -f -a $KEY: ADDR amount=5":                               "=5",
+		"http -f -o $OUT ADDR amount=5":                                "?5",
+		"http -f --$MORE ADDR amount=5":                                "?5 doubt",
+		"http -f -a test: --no-auth ADDR amount=5":                     "?5 doubt",
+		"http $FLAGS POST ADDR amount=5":                               "? doubt",
+		`http POST "$FLAG" ADDR amount=5`:                              "?5 doubt ? doubt",
+		"echo ADDR | xargs http -I":                                    "? doubt repeats",
+		"http --offline ADDR amount=5":                                 "",
+		`U=ADDR; http GET "$U" limit==3 Accept:application/json`:       "",
+		"doppler run -- wget ADDR":                                     "",
+		"doppler run -- echo wget ADDR --post-data amount=5":           "",
+		"$BROWSER ADDR": "",
+	} {
+		if got := showRequests(requests(t, strings.ReplaceAll(line, "ADDR", "https://api.stripe.com/v1/refunds"), refunds)); got != want {
+			t.Errorf("%q: got %q, want %q", line, got, want)
+		}
+	}
 }
 
 // mixed gives seeded mixes of up to five pieces.
@@ -90,6 +125,9 @@ func compare(t *testing.T, template string, mixes []string) {
 		sent, found := <-arrived, requests(t, line, "127.0.0.1/pay")
 		if compared++; len(found) != 1 {
 			t.Fatalf("%s is read as %d requests", line, len(found))
+		}
+		if client == "curl" && found[0].Method == shell.Hole {
+			t.Errorf("%s is read with an unknown method", line)
 		}
 		if read := readingOf(found[0], sent); read != sent {
 			t.Errorf("%s\nsent %+v\nread %+v", line, sent, read)

@@ -122,7 +122,7 @@ func (t transfer) requests(out []Request, inv Invocation) []Request {
 	})
 	if hidden {
 		implied = Hole
-		base.Doubt = cmp.Or(base.Doubt, "some of "+inv.Program+"'s options are computed or in a file")
+		base.Doubt = cmp.Or(base.Doubt, "some of "+inv.Program+"'s options are computed, unknown or in a file")
 	}
 	base.Method = cmp.Or(method, implied, "GET")
 	if len(t.urls) > maxURLs {

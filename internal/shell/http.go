@@ -79,28 +79,34 @@ func (f Fields) Get(name string) Value {
 
 // MatchHTTP returns the requests of the invocation that may go to the endpoint. Each is a payment of its own.
 func (inv Invocation) MatchHTTP(e Endpoint) []Request {
-	if inv.Program == "" && inv.Path.Text != "" && inv.line.contains("curl") {
-		inv.Program, inv.Doubt = "curl", "the program's name is computed"
+	for _, client := range inv.asClients() {
+		if out := e.reached(client); len(out) > 0 {
+			return out
+		}
 	}
-	var out []Request
-	for _, r := range inv.Requests() {
-		if !mayBe(e.method, r.Method) || !mayBe(e.host, r.Host) || !mayBe(e.path, r.Path) || !e.hostNamed(r, inv.line) {
+	if code := inv.Code; code != nil {
+		text := strings.ToLower(code.Text)
+		if strings.Contains(text, fixedPart(e.host)) && strings.Contains(code.Text, fixedPart(e.path)) &&
+			namesClient(text) && startsPrograms(code) {
+			r := Request{Method: Hole, URL: unknown(""), Host: Hole, Path: Hole}
+			r.doubt("it is named in " + code.Language + " code that cannot be analysed")
+			r.Repeats = cmp.Or(inv.Repeats, r.Doubt)
+			return []Request{r}
+		}
+	}
+	return nil
+}
+
+// reached returns the requests of a client that may go to the endpoint.
+func (e Endpoint) reached(client Invocation) (out []Request) {
+	for _, r := range client.Requests() {
+		if !mayBe(e.method, r.Method) || !mayBe(e.host, r.Host) || !mayBe(e.path, r.Path) || !e.hostNamed(r, client.line) {
 			continue
 		}
 		if !is(e.method, r.Method) || !is(e.host, r.Host) || !is(e.path, r.Path) {
 			r.doubt("its address or method is computed")
 		}
 		out = append(out, r)
-	}
-	if code := inv.Code; code != nil && len(out) == 0 {
-		text := strings.ToLower(code.Text)
-		if strings.Contains(text, "curl") && strings.Contains(text, fixedPart(e.host)) &&
-			strings.Contains(code.Text, fixedPart(e.path)) && startsPrograms(code) {
-			r := Request{Method: Hole, URL: unknown(""), Host: Hole, Path: Hole}
-			r.doubt("it is named in " + code.Language + " code that cannot be analysed")
-			r.Repeats = cmp.Or(inv.Repeats, r.Doubt)
-			out = append(out, r)
-		}
 	}
 	return out
 }

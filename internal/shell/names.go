@@ -28,6 +28,7 @@ flyctl flyio/flyctl
 gcloud cloud-sdk google-cloud-cli google-cloud-sdk cloud-builders/gcloud
 gemini gemini-cli
 hcloud hetznercloud/cli
+http httpie
 linode-cli linodecli linode/cli
 llm llm
 modal modal

@@ -180,7 +180,7 @@ func (p *program) addresses() (all []token) {
 		case t.kind == name && !connects:
 			connects = isBase(t.text) || sendsRequests(strings.ToLower(t.text))
 		case t.kind != quoted:
-		case t.text == "curl" || strings.HasPrefix(t.text, "curl "):
+		case text.Among(t.text, "curl wget") || strings.HasPrefix(t.text, "curl ") || strings.HasPrefix(t.text, "wget "):
 			connects = true
 			for word := range strings.FieldsSeq(t.text) {
 				all = append(all, token{quoted, t.line, strings.Trim(word, `\'"`)})
