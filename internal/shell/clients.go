@@ -14,6 +14,8 @@ const (
 	// httpies are the names of HTTPie and of xh. Unlike the other clients' names, they are also parts of everyday words and addresses.
 	httpies = "http https xh xhs"
 	clients = "curl wget " + httpies
+	// maxSuspects is how many of a wrapper's arguments are each read as a client. Every reading takes the rest of the line.
+	maxSuspects = 8
 )
 
 // transfers gives what the invocation sends, if its program is an HTTP client.
@@ -41,20 +43,25 @@ func (inv Invocation) asClients() (all []Invocation) {
 		return []Invocation{inv}
 	}
 	suspect := func(name string, args []Word, why string) {
-		if !slices.ContainsFunc(all, func(other Invocation) bool { return other.Program == name }) {
-			client := inv
-			client.Program, client.Args, client.Doubt = name, args, why
-			all = append(all, client)
-		}
+		client := inv
+		client.Program, client.Args, client.Doubt = name, args, why
+		all = append(all, client)
 	}
 	end := inv.starts
 	if end+1 < len(inv.tail) && inv.tail[end].Text == "--" {
 		end += 2 // The program after "--" runs no other, but it may be wget.
 	}
 	for i, w := range inv.tail[:end] {
-		if name := programName(w.Text); text.Among(name, clients) {
-			suspect(name, inv.tail[i+1:], behind(inv.Program))
+		name := programName(w.Text)
+		if !text.Among(name, clients) {
+			continue
 		}
+		if len(all) == maxSuspects {
+			// The rest is not read once for each name. As curl with a computed option, it may send anything to any address in it.
+			suspect("curl", slices.Concat([]Word{{Text: "--" + Hole + "="}}, inv.tail[i+1:]), behind(inv.Program))
+			break
+		}
+		suspect(name, inv.tail[i+1:], behind(inv.Program))
 	}
 	if inv.Program == "" && inv.Path.Text != "" {
 		guessed := strings.Fields(inv.Path.Guess())
