@@ -25,6 +25,7 @@ type finding struct {
 	rule   string
 	file   script.File
 	inline bool
+	client string // the HTTP client that makes the call, if no code does
 	// tool says that API names a program or a host that the line itself uses. The file is then the project's folder.
 	tool  bool
 	meter sight.Verdict
@@ -89,7 +90,8 @@ func (res *resolution) tryCode(r *compiled, l *line) {
 			for _, api := range r.APIs {
 				if api.Only == nil && api.Serves(request.URL.Guess()) {
 					file, source := l.reader.Origin(inv)
-					note(i, finding{Call: script.Call{API: api.Name, Line: lineNaming(source, api)}, file: file, meter: res.call.Meter.Unruled(inv, request)})
+					call := script.Call{API: api.Name, Line: lineNaming(source, api)}
+					note(i, finding{Call: call, file: file, client: inv.Program, meter: res.call.Meter.Unruled(inv, request)})
 				}
 			}
 		}
@@ -125,7 +127,7 @@ func (f finding) String() string {
 	case f.inline:
 		who = "inline code"
 	case who == "":
-		who = "curl, any number of times,"
+		who = f.client + ", any number of times,"
 	}
 	words := who + " calls " + f.API
 	if f.Line > 0 {

@@ -88,6 +88,8 @@ func TestScriptsAreRead(t *testing.T) {
 		"inline code calls OpenAI on line 3 (imported on line 1)": {"python - <<'E'\n" + openAI + "E", `python -c "` + openAI + `"`},
 		"new.py calls Anthropic on line 2 (imported on line 1)":   {"cat > new.py <<E\n" + anthropic + "E\npython new.py"},
 		"post.sh calls OpenAI on line 2":                          {"sh post.sh"},
+		"curl, any number of times, calls OpenAI":                 {"for i in $X; do curl -d @x https://api.openai.com/v1/responses; done"},
+		"wget, any number of times, calls OpenAI":                 {"for i in $X; do wget --post-file x https://api.openai.com/v1/responses; done"},
 		"5.00 USD to a.example":                                   {"./pay.sh 5", "bash pay.sh 5", "cd sub; . ../pay.sh 5"},
 		"deny INTENT_RESOLVE_FAILED":                              {"sh loop.sh", "sh env.sh", "./pay.sh $N"},
 		"deny INTENT_RESOLVE_FAILED; deny INTENT_RESOLVE_FAILED":  {"sh hidden.sh"},
