@@ -176,11 +176,11 @@ func (p *program) literal(i int) string {
 func (p *program) addresses() (all []token) {
 	connects := false
 	for i, t := range p.tokens {
-		switch {
+		switch first, _, _ := strings.Cut(t.text, " "); {
 		case t.kind == name && !connects:
 			connects = isBase(t.text) || sendsRequests(strings.ToLower(t.text))
 		case t.kind != quoted:
-		case text.Among(t.text, "curl wget") || strings.HasPrefix(t.text, "curl ") || strings.HasPrefix(t.text, "wget "):
+		case text.Among(first, "curl wget"):
 			connects = true
 			for word := range strings.FieldsSeq(t.text) {
 				all = append(all, token{quoted, t.line, strings.Trim(word, `\'"`)})
