@@ -56,6 +56,8 @@ type Intent struct {
 	// Model is the language model that was paid for. Calls is how many requests the intent stands for, if more than one.
 	Model string `json:"model,omitzero"`
 	Calls int64  `json:"calls,omitzero"`
+	// Tokens is what those requests used of the model. No policy reads it.
+	Tokens *Tokens `json:"tokens,omitzero"`
 
 	Seller       string `json:"seller,omitzero"`
 	SellerAction string `json:"seller_action,omitzero"`
@@ -66,6 +68,25 @@ type Intent struct {
 	// Deny, when set, refuses the call whatever the policies say, for the reason in DenyReason.
 	Deny       Code   `json:"deny,omitzero"`
 	DenyReason string `json:"deny_reason,omitzero"`
+}
+
+// Tokens counts what some requests used of one language model.
+type Tokens struct {
+	// Input includes Cached, the tokens that were read from the provider's cache.
+	Input  int64 `json:"input,omitzero"`
+	Cached int64 `json:"cached,omitzero"`
+	Output int64 `json:"output,omitzero"`
+	// Guessed says that the provider did not report these counts, so no price can make their cost exact.
+	Guessed bool `json:"guessed,omitzero"`
+
+	// The other fields are set only on an estimate, and hold what is needed to price it again.
+	Provider string `json:"provider,omitzero"`
+	Tier     string `json:"tier,omitzero"`
+	Region   string `json:"region,omitzero"`
+	// Prompt is the input of the longest request.
+	Prompt int64 `json:"prompt,omitzero"`
+	// Other counts the remaining units, such as cache writes and searches, by name.
+	Other map[string]int64 `json:"other,omitzero"`
 }
 
 // Money reports whether the intent moves money.
