@@ -1,4 +1,4 @@
-// Package price knows what models cost. [Book.Find] gives a model's price, and [Model.Cost] prices a call with it.
+// Package price knows what models cost. [Book.Price] gives a model's price, and [Model.Cost] prices a call with it.
 package price
 
 import (
@@ -65,6 +65,7 @@ type Book struct {
 
 	mu      sync.Mutex
 	table   *table.Table
+	err     error     // why the home's table cannot be read
 	checked time.Time // when the home's table was last looked at
 	changed time.Time // that file's modification time, or zero if there was no file
 	found   map[query]*Model
@@ -78,9 +79,9 @@ func Open(home string, own map[string]config.Price) (*Book, error) {
 }
 
 // refresh makes b.table current. The caller holds b.mu.
-func (b *Book) refresh() (err error) {
-	if b.table != nil && time.Since(b.checked) < time.Second {
-		return nil
+func (b *Book) refresh() {
+	if b.table != nil && b.err == nil && time.Since(b.checked) < time.Second {
+		return
 	}
 	var changed time.Time
 	if info, err := os.Stat(tableFile(b.home)); err == nil {
@@ -88,26 +89,54 @@ func (b *Book) refresh() (err error) {
 	}
 	if b.table == nil || !changed.Equal(b.changed) {
 		clear(b.found)
-		b.table, err = load(b.home)
+		b.table, b.err = load(b.home)
+		if b.err != nil {
+			b.table, _ = builtIn()
+		}
 	}
 	b.checked, b.changed = time.Now(), changed
-	return err
 }
 
-// Find gives the price of a model at a provider, or nil if none is known. With no provider, it gives the price at the
-// model's maker. An error means that the table cannot be read.
-func (b *Book) Find(provider, name string) (*Model, error) {
+// Err says why the home's table cannot be read, or is nil. Check it before admitting a request: while it is set, the
+// other methods go by the built-in table, whose prices may be too low.
+func (b *Book) Err() error {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.refresh()
+	return b.err
+}
+
+// Price gives the price of a model at a provider. It is never nil: if the model is not known, it is a guess.
+func (b *Book) Price(provider, name string) *Model {
+	if m := b.Find(provider, name); m != nil {
+		return m
+	}
+	m := &Model{ID: text.Clip(strings.Clone(name), MaxName), Guessed: true, periods: make([]period, 1)}
+	m.periods[0].rates[Input], m.periods[0].rates[Output] = &rate{base: 10 * dollar}, &rate{base: 50 * dollar}
+	return m
+}
+
+// Notice tells the user that the model's price is a guess, and how to make it exact. It is empty if it is not a guess.
+func (m *Model) Notice() string {
+	if !m.Guessed {
+		return ""
+	}
+	return fmt.Sprintf("The price of %[1]s is a guess: run 'vaduno-hook meter update', or set it under [prices.%[1]s] in %s.",
+		text.TOML(m.ID), config.FileName)
+}
+
+// Find gives the price of a model at a provider, or nil if neither the config nor the table has it. With no provider,
+// it gives the price at the model's maker.
+func (b *Book) Find(provider, name string) *Model {
 	if len(name) > MaxName {
-		return nil, nil
+		return nil
 	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if err := b.refresh(); err != nil {
-		return nil, err
-	}
+	b.refresh()
 	m, cached := b.found[query{provider, name}]
 	if cached {
-		return m, nil
+		return m
 	}
 	name = strings.Clone(name) // It may be a slice of a large request.
 	m = b.listed(provider, name)
@@ -121,7 +150,7 @@ func (b *Book) Find(provider, name string) (*Model, error) {
 		clear(b.found)
 	}
 	b.found[query{provider, name}] = m
-	return m, nil
+	return m
 }
 
 func (b *Book) listed(provider, name string) *Model {

@@ -20,7 +20,7 @@ var errNewUnit = errors.New("it charges for a kind of token that this version ca
 func compile(provider string, row *table.Model) (*Model, error) {
 	m := &Model{
 		ID: row.ID, provider: provider, Window: max(row.Window, row.MaxInput), Ceiling: row.MaxOutput,
-		FastPercent: int64(Dollars(row.Fast) / (dollar / 100)),
+		fast: int64(Dollars(row.Fast) / (dollar / 100)),
 	}
 	if row.ID == "" || len(row.Prices) == 0 {
 		return nil, errors.New("it needs an id and prices")
@@ -108,7 +108,7 @@ func timeOfDay(t time.Time) time.Duration { return t.Sub(t.Truncate(24 * time.Ho
 
 // ownModel converts one of the owner's prices. It borrows what the config cannot say from the table's row, if there is one.
 func ownModel(name string, own config.Price, listed *Model) *Model {
-	m := &Model{ID: name, Own: true, Ceiling: own.MaxOutput, FastPercent: 100, periods: make([]period, 1)}
+	m := &Model{ID: name, Own: true, Ceiling: own.MaxOutput, periods: make([]period, 1)}
 	r := &m.periods[0].rates
 	for u, amount := range map[Unit]*policy.Amount{Input: &own.Input, Output: &own.Output, CacheRead: own.CachedInput, CacheWrite: own.CacheWrite} {
 		if amount != nil {
@@ -116,7 +116,7 @@ func ownModel(name string, own config.Price, listed *Model) *Model {
 		}
 	}
 	if listed != nil {
-		m.Window, m.Ceiling, m.FastPercent = listed.Window, cmp.Or(m.Ceiling, listed.Ceiling), listed.FastPercent
+		m.Window, m.Ceiling, m.fast = listed.Window, cmp.Or(m.Ceiling, listed.Ceiling), listed.fast
 		fees := listed.rates("", time.Now())
 		r[WebSearches], r[FileSearches], r[ModelSearches] = fees[WebSearches], fees[FileSearches], fees[ModelSearches]
 	}

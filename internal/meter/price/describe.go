@@ -50,11 +50,12 @@ var shown = []struct {
 
 // Describe gives the owner's price for a model, or else its price at each provider that lists it.
 func (b *Book) Describe(model string) (rows []Row, err error) {
+	if err := b.Err(); err != nil {
+		return nil, err
+	}
 	for _, seller := range table.Sellers {
-		m, err := b.Find(seller, model)
+		m := b.Find(seller, model)
 		switch {
-		case err != nil:
-			return nil, err
 		case m != nil && m.Own:
 			return []Row{m.row("config", "")}, nil
 		case m != nil && m.provider == seller:

@@ -9,6 +9,8 @@ import (
 type rate struct {
 	base  Cost
 	steps []step // in rising order
+	// guessed is set if no source gives this price.
+	guessed bool
 }
 
 type step struct {
@@ -60,10 +62,12 @@ type Model struct {
 	Own bool
 	// Window is the context window and Ceiling the longest answer, in tokens. Each is zero if it is not known.
 	Window, Ceiling int64
-	// FastPercent is the price of Anthropic's fast mode, as a percentage of the standard price. It is zero if it is not known.
-	FastPercent int64
+	// Guessed is set if the table lacks the model. Like then names the relative that the guess goes by, if it has one.
+	Guessed bool
+	Like    string
 
 	provider string
+	fast     int64    // the price of Anthropic's fast mode, in percent
 	periods  []period // The last one that holds wins.
 	tiers    []period // The first one that holds wins, unit by unit.
 }
@@ -93,8 +97,7 @@ func (m *Model) Charges(u Unit, at time.Time) bool { return m.rates("", at)[u] !
 // Free reports whether the table says that the model costs nothing.
 func (m *Model) Free() bool { return len(m.periods) == 1 && m.periods[0].rates == rates{} }
 
-// HasTier reports whether the price of a service tier is known.
-func (m *Model) HasTier(tier string) bool {
+func (m *Model) hasTier(tier string) bool {
 	for i := range m.tiers {
 		if m.tiers[i].tier == tier {
 			return true
@@ -103,15 +106,53 @@ func (m *Model) HasTier(tier string) bool {
 	return false
 }
 
-// Cost prices one call. A unit that has no rate of its own is charged as the unit that it is a part of.
-func (m *Model) Cost(usage *Usage, tier string, at time.Time) (sum Cost) {
+// HasMode reports whether the model is known to have a price of its own in a mode.
+func (m *Model) HasMode(mode Mode) bool {
+	_, known := m.percent(mode)
+	return known
+}
+
+// percent gives what a mode multiplies the rates of tokens by.
+func (m *Model) percent(mode Mode) (percent int64, known bool) {
+	switch {
+	case mode.Tier == "" || m.hasTier(mode.Tier):
+		percent, known = 100, true
+	case mode.Tier == "fast" && m.fast > 0:
+		percent, known = m.fast, true
+	case mode.Tier == "flex":
+		percent = 100
+	case mode.Tier == "ultrafast":
+		percent = 600
+	default:
+		percent = 200
+	}
+	if mode.Region != "" {
+		percent = percent * 110 / 100
+	}
+	return percent, known
+}
+
+// Cost prices one call. A unit that has no rate of its own is charged as the unit that it is a part of. The cost is
+// an estimate, and not exact, if the price of the model, of the mode or of a fee that was used is not known.
+func (m *Model) Cost(usage *Usage, mode Mode, at time.Time) (cost Cost, exact bool) {
+	return m.cost(usage, usage[Input], mode, at)
+}
+
+func (m *Model) cost(usage *Usage, prompt int64, mode Mode, at time.Time) (sum Cost, exact bool) {
+	percent, known := m.percent(mode)
+	exact = known && !m.Guessed
 	left := *usage
-	left[requests] = 1
-	for u, r := range m.rates(tier, at) {
+	left[requests] = max(left[requests], 1)
+	for u, r := range m.rates(mode.Tier, at) {
+		r = orUsual(r, Unit(u))
 		if r == nil || left[u] <= 0 {
 			continue
 		}
-		price, _ := r.at(usage[Input])
+		price, _ := r.at(prompt)
+		if Unit(u) <= Output {
+			price = price.Share(percent, 100)
+		}
+		exact = exact && !r.guessed
 		sum = sum.Plus(price.Share(left[u], units[u].per))
 		for whole := Unit(u) + 1; whole <= Output; whole++ {
 			if units[u].partOf.has(whole) {
@@ -119,29 +160,44 @@ func (m *Model) Cost(usage *Usage, tier string, at time.Time) (sum Cost) {
 			}
 		}
 	}
-	return sum
+	return sum, exact
+}
+
+var usualFee = &rate{base: 30 * dollar, guessed: true}
+
+func orUsual(r *rate, u Unit) *rate {
+	if r == nil && u >= WebSearches && u <= ModelSearches {
+		return usualFee
+	}
+	return r
 }
 
 // Worst gives the most that a call can cost if it stays within the counts of limit. Its input may be plain text or any
 // of kinds, and its output may be of any kind. It may be served at the standard tier or the given one, within an hour.
-func (m *Model) Worst(limit *Usage, kinds Units, tier string, at time.Time) Cost {
-	worst := m.worst(limit, kinds, "", at)
-	if tier != "" {
-		worst = max(worst, m.worst(limit, kinds, tier, at))
+func (m *Model) Worst(limit *Usage, kinds Units, mode Mode, at time.Time) Cost {
+	standard := Mode{Region: mode.Region}
+	worst := m.worst(limit, kinds, standard, at)
+	if mode != standard {
+		worst = max(worst, m.worst(limit, kinds, mode, at))
 	}
 	if later := at.Add(time.Hour); len(m.periods) > 1 {
-		worst = max(worst, m.worst(limit, kinds, "", later), m.worst(limit, kinds, tier, later))
+		worst = max(worst, m.worst(limit, kinds, standard, later), m.worst(limit, kinds, mode, later))
 	}
 	return worst
 }
 
-func (m *Model) worst(limit *Usage, kinds Units, tier string, at time.Time) Cost {
+func (m *Model) worst(limit *Usage, kinds Units, mode Mode, at time.Time) Cost {
 	var input, output, fees Cost
-	for i, r := range m.rates(tier, at) {
+	percent, _ := m.percent(mode)
+	for i, r := range m.rates(mode.Tier, at) {
+		r = orUsual(r, Unit(i))
 		if r == nil {
 			continue
 		}
 		_, price := r.at(limit[Input])
+		if Unit(i) <= Output {
+			price = price.Share(percent, 100)
+		}
 		if Unit(i) == Input && kinds.has(CacheWrite1h) && !m.Own && strings.Contains(m.ID, "claude") {
 			price = price.Times(2) // An hour in Claude's cache costs this, but a reseller's row may not say so.
 		}

@@ -100,7 +100,7 @@ func TestEveryModelCostsWhatGenAIPricesSays(t *testing.T) {
 				c := call{Provider: p.ID, Name: spellings[i%len(spellings)], usage: generate(r)}
 				c.At = day.Add(time.Duration(r.IntN(24*60)-r.IntN(2)*r.IntN(600)*24*60) * time.Minute)
 				c.Tier = []string{"", "default", "flex", "priority", "fast"}[r.IntN(5)]
-				c.Usage, c.model = theirUsage(&c.usage), must(book.Find(p.ID, c.Name))
+				c.Usage, c.model = theirUsage(&c.usage), book.Find(p.ID, c.Name)
 				if c.model != nil && c.model.provider != p.ID {
 					c.Tier = "" // The meter applies a maker's tiers at a reseller too.
 				}
@@ -120,7 +120,16 @@ func TestEveryModelCostsWhatGenAIPricesSays(t *testing.T) {
 	for i, c := range calls {
 		id, usd := "", 0.0
 		if c.model != nil {
-			id, usd = c.model.ID, float64(c.model.Cost(&c.usage, c.Tier, c.At))/float64(dollar)
+			if !c.model.hasTier(c.Tier) {
+				c.Tier = ""
+			}
+			for _, fee := range []Unit{WebSearches, FileSearches} {
+				if !c.model.Charges(fee, c.At) {
+					c.usage[fee] = 0
+				}
+			}
+			cost, _ := c.model.Cost(&c.usage, Mode{Tier: c.Tier}, c.At)
+			id, usd = c.model.ID, float64(cost)/float64(dollar)
 		}
 		if want := answers[i]; id != want.ID || math.Abs(usd-want.USD) > 1e-9 {
 			t.Errorf("%s at %s, tier %q, on %v: row %q costs %v, want %+v; usage %v", c.Name, c.Provider, c.Tier, c.At, id, usd, want, c.usage)
@@ -139,8 +148,8 @@ func TestNoUsageCostsMoreThanItsWorstCase(t *testing.T) {
 				limit := usage
 				limit[Input] += r.Int64N(2) * r.Int64N(300_000)
 				at := today.Add(time.Duration(r.IntN(24*60)) * time.Minute)
-				cost := m.Cost(&usage, tier, at.Add(time.Duration(r.IntN(60))*time.Minute))
-				if worst := m.Worst(&limit, LongWrites|Media, tier, at); cost > worst {
+				cost, _ := m.Cost(&usage, Mode{Tier: tier}, at.Add(time.Duration(r.IntN(60))*time.Minute))
+				if worst := m.Worst(&limit, LongWrites|Media, Mode{Tier: tier}, at); cost > worst {
 					t.Errorf("%s at %s: %v costs %v, over the worst case of %v", row.ID, p.ID, usage, cost, worst)
 				}
 			}

@@ -28,11 +28,12 @@ func open(home string) *Book { return must(Open(home, nil)) }
 
 // inputPrice gives the price of a million input tokens, or "unknown".
 func inputPrice(b *Book, provider, name string) string {
-	m := must(b.Find(provider, name))
+	m := b.Find(provider, name)
 	if m == nil {
 		return "unknown"
 	}
-	return m.Cost(&Usage{Input: 1000}, "", time.Now()).Times(1000).String()
+	cost, _ := m.Cost(&Usage{Input: 1000}, Mode{}, time.Now())
+	return cost.Times(1000).String()
 }
 
 func TestFind(t *testing.T) {
@@ -54,10 +55,10 @@ func TestFind(t *testing.T) {
 			t.Errorf("%s at %q costs %s, want %s", c[1], c[0], got, c[2])
 		}
 	}
-	if m := must(b.Find("openai", "gpt-4o-mini")); m.Ceiling != 16384 {
+	if m := b.Find("openai", "gpt-4o-mini"); m.Ceiling != 16384 {
 		t.Errorf("an own price has the ceiling %d, want the table's", m.Ceiling)
 	}
-	if m := must(b.Find("openrouter", "openai/gpt-4o")); m.Ceiling != 16384 {
+	if m := b.Find("openrouter", "openai/gpt-4o"); m.Ceiling != 16384 {
 		t.Errorf("a resold model has the ceiling %d, want its maker's", m.Ceiling)
 	}
 }
@@ -107,7 +108,7 @@ func TestUpdateKeepsWhatTheNewTableLacks(t *testing.T) {
 	note := must(update(t, home, "\ufeff"+strings.ReplaceAll(newData(), "\n", "\r\n")))
 	b.checked = time.Time{}
 	got := []string{before, inputPrice(b, "openai", "gpt-4o"), inputPrice(b, "anthropic", "claude-haiku-4-5"), inputPrice(b, "openai", "novel")}
-	if strings.Join(got, " ") != "2.5 3 1 unknown" || must(b.Find("openai", "gpt-4o")).Ceiling != 16384 || !strings.Contains(note, "stay unpriced") {
+	if strings.Join(got, " ") != "2.5 3 1 unknown" || b.Find("openai", "gpt-4o").Ceiling != 16384 || !strings.Contains(note, "stay unpriced") {
 		t.Errorf("the prices are %v after %q", got, note)
 	}
 }
@@ -149,7 +150,7 @@ func TestADamagedTableIsAnErrorUntilItIsReplaced(t *testing.T) {
 	}
 	b := open(home)
 	for range 2 {
-		if _, err := b.Find("openai", "gpt-4o"); !strings.Contains(fault.HintOf(err), "meter update") {
+		if err := b.Err(); !strings.Contains(fault.HintOf(err), "meter update") {
 			t.Fatalf("the error is %v", err)
 		}
 	}

@@ -20,7 +20,15 @@ const (
 	OutputReasoning
 	Output
 	WebSearches
+	// PreviewSearches are those of OpenAI's web_search_preview tool.
+	PreviewSearches
 	FileSearches
+	// MapSearches are Gemini's queries to Google Maps.
+	MapSearches
+	// CodeSessions are the containers that a provider starts to run code in.
+	CodeSessions
+	// OtherTools are the calls of any other tool that the provider runs and may charge for.
+	OtherTools
 	// ModelSearches are those that a search model makes without being given a tool.
 	ModelSearches
 	AudioSeconds
@@ -50,31 +58,35 @@ func (s Units) has(u Unit) bool { return s&(1<<u) != 0 }
 
 const million = 1_000_000
 
-// units gives each unit's key in the table, how many of it a rate pays for, and the units that it is a part of.
+// units gives each unit's name, its key in the table, how many of it a rate pays for, and the units that it is a part of.
 var units = [unitCount]struct {
-	key    string
-	per    uint64
-	partOf Units
+	name, key string
+	per       uint64
+	partOf    Units
 }{
-	CacheAudioRead:  {"cache_audio_read_mtok", million, 1<<Input | 1<<CacheRead | 1<<InputAudio},
-	CacheImageRead:  {"cache_image_read_mtok", million, 1<<Input | 1<<CacheRead | 1<<InputImage},
-	CacheWrite1h:    {"cache_write_1h_mtok", million, 1<<Input | 1<<CacheWrite},
-	CacheRead:       {"cache_read_mtok", million, 1 << Input},
-	CacheWrite:      {"cache_write_mtok", million, 1 << Input},
-	InputAudio:      {"input_audio_mtok", million, 1 << Input},
-	InputImage:      {"input_image_mtok", million, 1 << Input},
-	InputVideo:      {"input_video_mtok", million, 1 << Input},
-	Input:           {"input_mtok", million, 0},
-	OutputAudio:     {"output_audio_mtok", million, 1 << Output},
-	OutputImage:     {"output_image_mtok", million, 1 << Output},
-	OutputVideo:     {"output_video_mtok", million, 1 << Output},
-	OutputReasoning: {"output_reasoning_mtok", million, 1 << Output},
-	Output:          {"output_mtok", million, 0},
-	WebSearches:     {"web_searches_kcount", 1000, 0},
-	FileSearches:    {"storage_searches_kcount", 1000, 0},
-	ModelSearches:   {"search_kcount", 1000, 0},
-	AudioSeconds:    {"audio_hours", 3600, 0},
-	Characters:      {"input_mchars", million, 0},
-	Images:          {"images_kcount", 1000, 0},
-	requests:        {"requests_kcount", 1000, 0},
+	CacheAudioRead:  {"cached_audio_input", "cache_audio_read_mtok", million, 1<<Input | 1<<CacheRead | 1<<InputAudio},
+	CacheImageRead:  {"cached_image_input", "cache_image_read_mtok", million, 1<<Input | 1<<CacheRead | 1<<InputImage},
+	CacheWrite1h:    {"cache_write_1h", "cache_write_1h_mtok", million, 1<<Input | 1<<CacheWrite},
+	CacheRead:       {"cached_input", "cache_read_mtok", million, 1 << Input},
+	CacheWrite:      {"cache_write", "cache_write_mtok", million, 1 << Input},
+	InputAudio:      {"audio_input", "input_audio_mtok", million, 1 << Input},
+	InputImage:      {"image_input", "input_image_mtok", million, 1 << Input},
+	InputVideo:      {"video_input", "input_video_mtok", million, 1 << Input},
+	Input:           {"input", "input_mtok", million, 0},
+	OutputAudio:     {"audio_output", "output_audio_mtok", million, 1 << Output},
+	OutputImage:     {"image_output", "output_image_mtok", million, 1 << Output},
+	OutputVideo:     {"video_output", "output_video_mtok", million, 1 << Output},
+	OutputReasoning: {"reasoning", "output_reasoning_mtok", million, 1 << Output},
+	Output:          {"output", "output_mtok", million, 0},
+	WebSearches:     {"web_searches", "web_searches_kcount", 1000, 0},
+	FileSearches:    {"file_searches", "storage_searches_kcount", 1000, 0},
+	ModelSearches:   {"model_searches", "search_kcount", 1000, 0},
+	AudioSeconds:    {"audio_seconds", "audio_hours", 3600, 0},
+	Characters:      {"characters", "input_mchars", million, 0},
+	Images:          {"images", "images_kcount", 1000, 0},
+	PreviewSearches: {"preview_searches", "preview_searches_kcount", 1000, 0},
+	MapSearches:     {"map_searches", "map_searches_kcount", 1000, 0},
+	CodeSessions:    {"code_sessions", "code_sessions_kcount", 1000, 0},
+	OtherTools:      {"other_tools", "other_tools_kcount", 1000, 0},
+	requests:        {"requests", "requests_kcount", 1000, 0},
 }

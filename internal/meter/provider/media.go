@@ -103,7 +103,7 @@ func askImages(r *request) error {
 		r.images++
 	}
 	limit := price.Usage{price.Input: r.text + framing + times(r.images, imageTokens(r.model.ID)), price.Output: times(each, n)}
-	r.Worst = r.model.Worst(&limit, price.Media, "", r.at)
+	r.Worst = r.model.Worst(&limit, price.Media, price.Mode{}, r.at)
 	return nil
 }
 
@@ -116,7 +116,7 @@ func askDallE(r *request, n int64) (err error) {
 	if r.model, err = r.find(row); err != nil {
 		return err
 	}
-	r.Worst, r.fixed = r.model.Cost(&price.Usage{price.Images: n}, "", r.at), true
+	r.Worst, r.fixed = r.model.Cost(&price.Usage{price.Images: n}, price.Mode{}, r.at)
 	return nil
 }
 
@@ -140,7 +140,7 @@ func askSpeech(r *request) error {
 		return err
 	}
 	usage := price.Usage{price.Characters: int64(len([]rune(r.get("input").Str)))}
-	r.Worst, r.fixed = r.model.Cost(&usage, "", r.at), true
+	r.Worst, r.fixed = r.model.Cost(&usage, price.Mode{}, r.at)
 	return nil
 }
 
@@ -155,7 +155,7 @@ func askTranscript(r *request) error {
 	}
 	length := max(int64(file.Num), shortestAudio)
 	limit := price.Usage{price.AudioSeconds: length, price.Input: r.text + framing + length*tokensPerSecond, price.Output: length * tokensPerSecond}
-	r.Worst = r.model.Worst(&limit, price.Media, "", r.at)
+	r.Worst = r.model.Worst(&limit, price.Media, price.Mode{}, r.at)
 	return nil
 }
 

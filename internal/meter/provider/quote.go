@@ -118,7 +118,7 @@ func (q *Quote) find(name string) (*price.Model, error) {
 	if !validName(name) {
 		return nil, invalid("the request must name a model, in at most %d printable bytes", price.MaxName)
 	}
-	m, err := q.book.Find(q.provider, name)
+	m, err := q.book.Find(q.provider, name), q.book.Err()
 	switch {
 	case err != nil:
 		return nil, unknown("%s", fault.Line(err))
@@ -135,7 +135,7 @@ func (q *Quote) find(name string) (*price.Model, error) {
 func (r *request) choose(name string) (err error) {
 	if _, rest, found := strings.Cut(r.path, "/openai/deployments/"); found {
 		deployment, _, _ := strings.Cut(rest, "/")
-		if m, _ := r.book.Find(r.provider, name); m != nil && name != deployment {
+		if m := r.book.Find(r.provider, name); m != nil && name != deployment {
 			r.instead = append(r.instead, name)
 		}
 		name = deployment
@@ -157,7 +157,7 @@ func (q *Quote) served(name string) (string, *price.Model) {
 	if name == q.Model || q.model.Own || !validName(name) {
 		return q.Model, q.model
 	}
-	m, _ := q.book.Find(q.provider, name)
+	m := q.book.Find(q.provider, name)
 	if m == nil || m.ID == q.model.ID || !m.Charges(price.Input, q.at) {
 		return q.Model, q.model
 	}
@@ -166,13 +166,10 @@ func (q *Quote) served(name string) (string, *price.Model) {
 
 // cost prices usage at the rates of the call's start or of its end, whichever are higher.
 func (q *Quote) cost(m *price.Model, usage *price.Usage, s surcharges) price.Cost {
-	cost := m.Cost(usage, s.tier, q.at)
+	cost, _ := m.Cost(usage, s.mode(), q.at)
 	if now := time.Now(); now.Unix()/60 != q.at.Unix()/60 {
-		cost = max(cost, m.Cost(usage, s.tier, now))
-	}
-	if percent := s.percent(m); percent != 100 {
-		fees := m.Cost(&price.Usage{price.WebSearches: usage[price.WebSearches]}, s.tier, q.at)
-		cost = (max(cost, fees) - fees).Share(percent, 100).Plus(fees)
+		later, _ := m.Cost(usage, s.mode(), now)
+		cost = max(cost, later)
 	}
 	return cost
 }
@@ -197,7 +194,7 @@ func (q *Quote) bill(r *reading) Bill {
 	}
 	s.speed, s.region = cmp.Or(s.speed, q.asked.speed), cmp.Or(s.region, q.asked.region)
 	q.addOwnSearch(m, &r.usage)
-	cost, exact := q.cost(m, &r.usage, s), r.whole && (!s.dearTier() || m.Own || m.HasTier(s.tier))
+	cost, exact := q.cost(m, &r.usage, s), r.whole && (!s.dearTier() || m.Own || m.HasMode(price.Mode{Tier: s.tier}))
 	for i := range r.rounds {
 		_, m := q.served(cmp.Or(r.rounds[i].model, r.named))
 		cost = cost.Plus(q.cost(m, &r.rounds[i].usage, s))

@@ -16,21 +16,10 @@ type surcharges struct {
 	speed, region string
 }
 
-// usPercent is what Anthropic charges for inference in the US only. It is from LiteLLM's table.
-const usPercent = 110
-
 func (s surcharges) dearTier() bool { return s.tier == "priority" || s.tier == "fast" }
 
-// percent gives the price of tokens as a percentage of the table's.
-func (s surcharges) percent(m *price.Model) int64 {
-	percent := int64(100)
-	if s.speed == "fast" {
-		percent = cmp.Or(m.FastPercent, percent)
-	}
-	if s.region == "us" && !m.Own {
-		percent = (percent*usPercent + 99) / 100
-	}
-	return percent
+func (s surcharges) mode() price.Mode {
+	return price.Mode{Tier: cmp.Or(price.TierOf(s.speed), price.TierOf(s.tier)), Region: price.RegionOf("", s.region)}
 }
 
 // A request that names no tier or region gets the one that its account has chosen, which may be the dearer one. So its
@@ -69,16 +58,16 @@ func (r *request) dearest(m *price.Model) (surcharges, error) {
 	s := r.asked
 	switch s.tier {
 	case "", "auto":
-		if m.HasTier("priority") && r.mayPayMore() {
+		if m.HasMode(price.Mode{Tier: "priority"}) && r.mayPayMore() {
 			s.tier = "priority"
 		}
 	case "default", "flex", "scale", "standard", "standard_only", "on_demand", "unspecified":
 	default:
-		if !m.HasTier(s.tier) && !m.Own {
+		if !m.HasMode(price.Mode{Tier: s.tier}) && !m.Own {
 			return s, unpriced("the price of its service tier is not known")
 		}
 	}
-	if s.speed == "fast" && m.FastPercent == 0 {
+	if s.speed == "fast" && !m.HasMode(price.Mode{Tier: "fast"}) {
 		return s, unpriced("the price of fast mode is not known")
 	}
 	if r.regional && s.region == "" && !m.Own && r.mayPayMore() {

@@ -99,7 +99,7 @@ func (r *request) worst(name string, m *price.Model) (price.Cost, error) {
 	if !strings.Contains(m.ID, "claude") {
 		kinds |= price.Writes // Only Claude writes to its cache on request alone.
 	}
-	return m.Worst(&limit, kinds, s.tier, r.at).Share(s.percent(m), 100), nil
+	return m.Worst(&limit, kinds, s.mode(), r.at), nil
 }
 
 func (r *request) input(m *price.Model) int64 {
