@@ -54,6 +54,7 @@ func TestImportsPointOneWay(t *testing.T) {
 		"guard":            "claude resolve hooks" + shell + toml,
 		"guard/policy":     "guard internal/ledger internal/wire" + bolt,
 		"internal/shell":   "guard/policy",
+		"internal/request": "internal/shell guard/policy",
 		"internal/config/": "internal/ledger",
 		"internal/ledger/": "guard",
 		"internal/host/":   "internal/engine",
@@ -66,6 +67,7 @@ func TestImportsPointOneWay(t *testing.T) {
 		"cmd/": oneHost, "internal/engine": oneHost, "internal/protect": oneHost, "internal/owner/": oneHost, "internal/meter/": oneHost,
 		"internal/rules/": oneHost + " guard internal/ledger",
 		"internal/host/":  "internal/rules internal/ledger",
+		"internal/meter":  "internal/shell",
 	})
 }
 

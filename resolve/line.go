@@ -5,6 +5,7 @@ import (
 	"maps"
 	"strings"
 
+	"github.com/vaduno/vaduno-hook/internal/request"
 	"github.com/vaduno/vaduno-hook/internal/rules/script"
 	"github.com/vaduno/vaduno-hook/internal/shell"
 )
@@ -37,10 +38,10 @@ func analyze(text, dir string, readScripts bool) (l *line, err error) {
 }
 
 func (res *resolution) tryLine(r *compiled, at source, invocations []shell.Invocation) error {
-	endpoints := make([]shell.Endpoint, len(r.HTTP))
+	endpoints := make([]request.Endpoint, len(r.HTTP))
 	for i, pattern := range r.HTTP {
 		var err error
-		if endpoints[i], err = shell.ParseEndpoint(pattern); err != nil {
+		if endpoints[i], err = request.ParseEndpoint(pattern); err != nil {
 			return err
 		}
 	}
@@ -52,11 +53,11 @@ func (res *resolution) tryLine(r *compiled, at source, invocations []shell.Invoc
 		}
 		seen := map[int]bool{}
 		for _, endpoint := range endpoints {
-			for _, request := range inv.MatchHTTP(endpoint) {
-				if !seen[request.Index] {
-					seen[request.Index] = true
-					res.record(place{at, i, request.Index},
-						match{compiled: r, env: res.requestVariables(inv, request), repeats: request.Repeats, doubt: request.Doubt})
+			for _, req := range inv.MatchHTTP(endpoint) {
+				if !seen[req.Index] {
+					seen[req.Index] = true
+					res.record(place{at, i, req.Index},
+						match{compiled: r, env: res.requestVariables(inv, req), repeats: req.Repeats, doubt: req.Doubt})
 				}
 			}
 		}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/vaduno/vaduno-hook/internal/request"
 	"github.com/vaduno/vaduno-hook/internal/shell"
 )
 
@@ -55,9 +56,9 @@ func commandParts(inv *shell.Invocation) []string {
 }
 
 // requestParts lists what a request says. Of its headers, only those that choose an account make it another payment.
-func requestParts(r shell.Request) []string {
+func requestParts(r request.Request) []string {
 	parts := []string{r.Method + " " + r.Host + r.Path}
-	for _, fields := range []shell.Fields{r.Query, r.Body} {
+	for _, fields := range []request.Fields{r.Query, r.Body} {
 		for name, v := range fields.Values {
 			for _, w := range v.Words {
 				parts = append(parts, name+"="+w.Text)

@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/vaduno/vaduno-hook/guard/policy"
+	"github.com/vaduno/vaduno-hook/internal/request"
 	"github.com/vaduno/vaduno-hook/internal/rules"
 	"github.com/vaduno/vaduno-hook/internal/shell"
 )
@@ -20,18 +21,18 @@ type Request struct {
 
 // sentRequest is a [Request] as the rules read it.
 type sentRequest struct {
-	shell.Request
+	request.Request
 	body []byte
 }
 
 // ResolveRequest is [Rules.Resolve] for a request. Only the http rules apply.
 func (r *Rules) ResolveRequest(req Request) ([]policy.Intent, error) {
-	sent := shell.Sent(req.Method, req.URL, req.Header, req.Body)
+	sent := request.Sent(req.Method, req.URL, req.Header, req.Body)
 	res := resolution{call: Call{Kind: KindOther, Done: req.Response != nil, Response: req.Response}, whole: &subject{}, subjects: map[place]*subject{}}
 	res.sent = &sentRequest{sent, req.Body}
 	covers := func(pattern string) bool {
 		_, pattern, _ = strings.Cut(pattern, " ")
-		endpoint, _ := shell.ParseEndpoint(pattern) // It was validated.
+		endpoint, _ := request.ParseEndpoint(pattern) // It was validated.
 		return endpoint.Covers(sent)
 	}
 	if err := r.set().Err(); err != nil {

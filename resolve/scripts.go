@@ -7,6 +7,7 @@ import (
 
 	"github.com/vaduno/vaduno-hook/guard/policy"
 	"github.com/vaduno/vaduno-hook/internal/meter/sight"
+	"github.com/vaduno/vaduno-hook/internal/request"
 	"github.com/vaduno/vaduno-hook/internal/rules"
 	"github.com/vaduno/vaduno-hook/internal/rules/script"
 	"github.com/vaduno/vaduno-hook/internal/shell"
@@ -82,16 +83,16 @@ func (res *resolution) tryCode(r *compiled, l *line) {
 	}
 	for i := range l.invocations {
 		inv := &l.invocations[i]
-		for _, request := range inv.Requests() {
-			s := res.subjects[place{invocation: i, request: request.Index}]
-			if !unattended(inv, request) || s != nil && slices.ContainsFunc(s.matches, match.knows) {
+		for _, req := range inv.Requests() {
+			s := res.subjects[place{invocation: i, request: req.Index}]
+			if !unattended(inv, req) || s != nil && slices.ContainsFunc(s.matches, match.knows) {
 				continue
 			}
 			for _, api := range r.APIs {
-				if api.Only == nil && api.Serves(request.URL.Guess()) {
+				if api.Only == nil && api.Serves(req.URL.Guess()) {
 					file, source := l.reader.Origin(inv)
 					call := script.Call{API: api.Name, Line: lineNaming(source, api)}
-					note(i, finding{Call: call, file: file, client: inv.Program, meter: res.call.Meter.Unruled(inv, request)})
+					note(i, finding{Call: call, file: file, client: inv.Program, meter: res.call.Meter.Unruled(inv, req)})
 				}
 			}
 		}
@@ -99,8 +100,8 @@ func (res *resolution) tryCode(r *compiled, l *line) {
 }
 
 // unattended reports whether a client sends something from a script or a loop, where a person does not see each request.
-func unattended(inv *shell.Invocation, request shell.Request) bool {
-	return (inv.Origin != "" || inv.Repeats != "") && request.Method != "GET" && request.Method != "HEAD"
+func unattended(inv *shell.Invocation, req request.Request) bool {
+	return (inv.Origin != "" || inv.Repeats != "") && req.Method != "GET" && req.Method != "HEAD"
 }
 
 // lineNaming gives the first line of a shell script that has one of the API's hosts outside a comment, or 0.

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/vaduno/vaduno-hook/internal/request"
 	"github.com/vaduno/vaduno-hook/internal/rules"
 	"github.com/vaduno/vaduno-hook/internal/shell"
 )
@@ -143,7 +144,7 @@ func (l *line) selects(entry rules.Entry) bool {
 		if !l.computed && !strings.Contains(l.words, label) {
 			return false
 		}
-		endpoint, err := shell.ParseEndpoint(pattern)
+		endpoint, err := request.ParseEndpoint(pattern)
 		return err != nil || slices.ContainsFunc(l.invocations, func(inv shell.Invocation) bool { return len(inv.MatchHTTP(endpoint)) > 0 })
 	})
 }

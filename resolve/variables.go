@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/vaduno/vaduno-hook/internal/request"
 	"github.com/vaduno/vaduno-hook/internal/rules/exact"
 	"github.com/vaduno/vaduno-hook/internal/shell"
 )
@@ -68,28 +69,28 @@ func (res *resolution) commandVariables(r *compiled, l *line, inv *shell.Invocat
 	})
 }
 
-func (res *resolution) requestVariables(inv *shell.Invocation, request shell.Request) exact.Env {
+func (res *resolution) requestVariables(inv *shell.Invocation, req request.Request) exact.Env {
 	return remember(func(name string) any {
 		switch name {
 		case "body":
-			return nest(formValue(request.Body))
+			return nest(formValue(req.Body))
 		case "query":
-			return nest(formValue(request.Query))
+			return nest(formValue(req.Query))
 		case "headers":
-			return pairs(request.Headers, ":", false, request.Doubt != "")
+			return pairs(req.Headers, ":", false, req.Doubt != "")
 		case "url":
-			return wordValue(request.URL)
+			return wordValue(req.URL)
 		case "method":
-			return wordValue(shell.Word{Text: request.Method})
+			return wordValue(shell.Word{Text: req.Method})
 		case "host":
-			return wordValue(shell.Word{Text: request.Host})
+			return wordValue(shell.Word{Text: req.Host})
 		case "path":
-			return wordValue(shell.Word{Text: request.Path})
+			return wordValue(shell.Word{Text: req.Path})
 		case "user":
-			if request.User.Text == "" && request.Doubt == "" {
+			if req.User.Text == "" && req.Doubt == "" {
 				return nil
 			}
-			return wordValue(request.User)
+			return wordValue(req.User)
 		}
 		return res.invocationVariable(inv, name)
 	})
@@ -150,7 +151,7 @@ func arguments(m shell.Match) any {
 	return args
 }
 
-func formValue(form shell.Fields) exact.Object {
+func formValue(form request.Fields) exact.Object {
 	object := exact.Object{Fields: map[string]any{}, Open: form.Open}
 	for name := range form.Values {
 		object.Fields[name] = optionValue(form.Get(name))

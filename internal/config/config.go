@@ -85,8 +85,8 @@ func Parse(name string, data []byte) (*Config, error) {
 		return nil, err
 	}
 	for _, endpoint := range compiled.Endpoints() {
-		if !slices.Contains(meter.Ruled, endpoint.Host()) {
-			meter.Ruled = append(meter.Ruled, endpoint.Host())
+		if !slices.Contains(meter.Ruled, endpoint.Host) {
+			meter.Ruled = append(meter.Ruled, endpoint.Host)
 		}
 	}
 	policies, policiesErr := wire.EncodeRecord(set)

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/goccy/go-json/jsontext"
 	"github.com/tidwall/gjson"
 
 	"github.com/vaduno/vaduno-hook/guard"
@@ -34,7 +35,7 @@ const telling = "model training_file input_file_id endpoint amount currency char
 // shown is what a person who must approve the request sees of it. The query is left out, because many APIs take their key there.
 func (r *request) shown() guard.ApprovalCall {
 	address, _, _ := strings.Cut(r.url(), "?")
-	shown, isJSON := r.Method+" "+address, gjson.ValidBytes(r.body)
+	shown, isJSON := r.Method+" "+address, jsontext.Value(r.body).IsValid(jsontext.AllowDuplicateNames(true))
 	var form url.Values
 	if !isJSON && strings.HasPrefix(r.Header.Get("Content-Type"), "application/x-www-form-urlencoded") {
 		form, _ = url.ParseQuery(string(r.body)) // It gives the fields that it could read.

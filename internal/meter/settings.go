@@ -13,8 +13,8 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/meter/link"
 	"github.com/vaduno/vaduno-hook/internal/meter/paid"
 	"github.com/vaduno/vaduno-hook/internal/meter/price"
+	sent "github.com/vaduno/vaduno-hook/internal/request"
 	"github.com/vaduno/vaduno-hook/internal/rules"
-	"github.com/vaduno/vaduno-hook/internal/shell"
 	"github.com/vaduno/vaduno-hook/internal/team"
 	"github.com/vaduno/vaduno-hook/resolve"
 )
@@ -25,7 +25,7 @@ type settings struct {
 	joined    bool
 	hosts     paid.Hosts
 	rules     *resolve.Rules
-	endpoints []shell.Endpoint
+	endpoints []sent.Endpoint
 	prices    func() (*price.Book, error)
 	// table is when a file in the meter's folder was last replaced, as a new price table is.
 	table time.Time
@@ -94,6 +94,6 @@ func (s *settings) hasRule(method, host, url string) bool {
 	if !s.hosts.HasRules(host) {
 		return false
 	}
-	request := shell.Sent(method, url, nil, nil)
-	return slices.ContainsFunc(s.endpoints, func(e shell.Endpoint) bool { return e.Covers(request) })
+	req := sent.Sent(method, url, nil, nil)
+	return slices.ContainsFunc(s.endpoints, func(e sent.Endpoint) bool { return e.Covers(req) })
 }

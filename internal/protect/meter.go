@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"github.com/vaduno/vaduno-hook/internal/meter/sight"
+	"github.com/vaduno/vaduno-hook/internal/request"
 	"github.com/vaduno/vaduno-hook/internal/shell"
 	"github.com/vaduno/vaduno-hook/internal/text"
 )
@@ -14,11 +15,11 @@ func (r run) evadesMeter() string {
 		return ""
 	}
 	inv := r.Invocation
-	return first(inv.Requests(), func(request shell.Request) string {
-		if text.Among(request.Method, "GET HEAD") {
+	return first(inv.Requests(), func(req request.Request) string {
+		if text.Among(req.Method, "GET HEAD") {
 			return ""
 		}
-		return r.meter.Refusal(r.meter.Request(&inv, request), request.Host)
+		return r.meter.Refusal(r.meter.Request(&inv, req), req.Host)
 	})
 }
 

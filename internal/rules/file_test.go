@@ -131,7 +131,7 @@ rule = [{ name = "stripe-cli", command = "stripe refunds create", free = true }]
 
 func TestTheMeterGetsNoEndpointOfAnUnmeteredRule(t *testing.T) {
 	_, set := compile(t, `rule = [{ name = "a", http = "a.example/pay" }, { name = "b", http = "b.example/pay", meter = false }]`)
-	if all := set.Endpoints(); len(all) != 1 || all[0].Host() != "a.example" {
+	if all := set.Endpoints(); len(all) != 1 || all[0].Host != "a.example" {
 		t.Errorf("the endpoints are %v", all)
 	}
 }

@@ -10,9 +10,9 @@ import (
 
 	"github.com/vaduno/vaduno-hook/guard/policy"
 	"github.com/vaduno/vaduno-hook/internal/config/tomldoc"
+	"github.com/vaduno/vaduno-hook/internal/request"
 	"github.com/vaduno/vaduno-hook/internal/rules/exact"
 	"github.com/vaduno/vaduno-hook/internal/rules/script"
-	"github.com/vaduno/vaduno-hook/internal/shell"
 	"github.com/vaduno/vaduno-hook/internal/text"
 )
 
@@ -230,7 +230,7 @@ func checkCommand(n *node, command string) {
 }
 
 func checkEndpoint(n *node, pattern string) {
-	_, err := shell.ParseEndpoint(pattern)
+	_, err := request.ParseEndpoint(pattern)
 	n.Check(err)
 }
 

@@ -5,7 +5,7 @@ import (
 	"iter"
 	"strings"
 
-	"github.com/vaduno/vaduno-hook/internal/shell"
+	"github.com/vaduno/vaduno-hook/internal/request"
 	"github.com/vaduno/vaduno-hook/internal/wire"
 )
 
@@ -73,7 +73,7 @@ func encode(rules []*Rule) (*Set, error) {
 		case r.HTTP != nil:
 			trigger = ByEndpoint
 			for _, pattern := range r.HTTP {
-				endpoint, _ := shell.ParseEndpoint(pattern) // It was validated.
+				endpoint, _ := request.ParseEndpoint(pattern) // It was validated.
 				patterns = append(patterns, endpoint.Label()+" "+pattern)
 			}
 		case r.APIs != nil:
@@ -95,14 +95,14 @@ func encode(rules []*Rule) (*Set, error) {
 func (s *Set) Then(next *Set) *Set { return Open(s.Encoded() + next.Encoded()).With(s.memory) }
 
 // Endpoints gives the patterns of the http rules that the meter applies. One that asks once is for the hook alone.
-func (s *Set) Endpoints() (all []shell.Endpoint) {
+func (s *Set) Endpoints() (all []request.Endpoint) {
 	for entry := range s.All() {
 		if r, err := entry.Rule(); err == nil && (r.Once != nil || r.Unmetered) {
 			continue
 		}
 		for pattern := range strings.SplitSeq(entry.patterns, "\t") {
 			if _, pattern, _ = strings.Cut(pattern, " "); entry.Trigger == ByEndpoint {
-				endpoint, _ := shell.ParseEndpoint(pattern) // It was validated.
+				endpoint, _ := request.ParseEndpoint(pattern) // It was validated.
 				all = append(all, endpoint)
 			}
 		}

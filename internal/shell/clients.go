@@ -111,7 +111,7 @@ const wgetValued = "-a -A -B -D -e -i -I -l -o -O -P -Q -R -t -T -U -w -X --post
 func readWget(args []Word) transfer {
 	args = slices.Clone(args)
 	for i, w := range args {
-		if written, _, _ := w.cut(); strings.HasPrefix(written, "--") && len(written) > len("--") {
+		if written, _, _ := w.Cut(); strings.HasPrefix(written, "--") && len(written) > len("--") {
 			if names := completions(written, wgetValued); len(names) == 1 {
 				args[i].Text = names[0] + w.Text[len(written):]
 			}

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/vaduno/vaduno-hook/internal/request"
 	"github.com/vaduno/vaduno-hook/internal/shell"
 	"github.com/vaduno/vaduno-hook/internal/testkit"
 )
@@ -143,8 +144,8 @@ func compare(t *testing.T, template string, mixes []string) {
 }
 
 // readingOf takes from sent each part that is read as unknown.
-func readingOf(r shell.Request, sent reading) reading {
-	field := func(f shell.Fields, sent string) string {
+func readingOf(r request.Request, sent reading) reading {
+	field := func(f request.Fields, sent string) string {
 		if v := f.Get("amount"); v.State != shell.Unknown {
 			return v.Text
 		}

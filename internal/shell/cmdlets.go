@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/vaduno/vaduno-hook/internal/text"
+	"github.com/vaduno/vaduno-hook/internal/word"
 )
 
 // This file reports PowerShell's own commands as the POSIX programs that do the same, so that rules and protect need know only those.
@@ -162,7 +163,7 @@ func (p *psReader) cmdlet(name string, args []psArgument, s scope) (output Word,
 	case text.Among(name, "get-childitem gci dir ls get-item gi resolve-path get-content gc cat type"):
 		found := paths(psPaths, len(args))
 		as("ls", found)
-		return unknown(substituted + join(append(found, unknown(p.contents(join(found, " ")))), " ").Guess()), true
+		return unknown(word.Substituted + join(append(found, unknown(p.contents(join(found, " ")))), " ").Guess()), true
 	case verb != name && text.Among(verb, "get select where sort format measure test write out convertto convertfrom compare group split foreach") &&
 		!strings.Contains(name, "."), text.Among(name, "sls select where ? % foreach ft fl gcm measure"):
 		as("echo", words)

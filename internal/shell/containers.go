@@ -41,7 +41,7 @@ func (a *analyzer) container(inv Invocation, s scope) bool {
 	inner := a.enter(s.under(inv.Program), Step{Kind: Leaves, Name: inv.Program})
 	inner.env = nil
 	for _, setting := range opts.Values("-e --env") {
-		if name, value, ok := setting.cut(); ok {
+		if name, value, ok := setting.Cut(); ok {
 			inner.env = append(inner.env, Assignment{name, value})
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/vaduno/vaduno-hook/internal/request"
 	"github.com/vaduno/vaduno-hook/internal/text"
 )
 
@@ -33,16 +34,16 @@ func (inv Invocation) Reroutes() string {
 }
 
 // Requests returns what the invocation sends if it is curl, wget or HTTPie, and otherwise nothing.
-func (inv Invocation) Requests() []Request {
-	var out []Request
+func (inv Invocation) Requests() []request.Request {
+	var out []request.Request
 	for _, t := range inv.transfers() {
 		out = t.requests(out, inv)
 	}
 	return out
 }
 
-func (t transfer) requests(out []Request, inv Invocation) []Request {
-	base := Request{Repeats: cmp.Or(inv.Repeats, t.repeats), Doubt: inv.Doubt}
+func (t transfer) requests(out []request.Request, inv Invocation) []request.Request {
+	base := request.Request{Repeats: cmp.Or(inv.Repeats, t.repeats), Doubt: inv.Doubt}
 	var data []string
 	var method string
 	hidden := false // there may be options that we cannot see
@@ -50,7 +51,7 @@ func (t transfer) requests(out []Request, inv Invocation) []Request {
 		arg := o.Value.Text
 		// An unquoted variable may split into more options. `-u $KEY:` is exempt, because vendors' manuals write it
 		// that way and a credential is one word in practice.
-		if o.Value.Splits && (!text.Among(o.Name, "-u --user") || strings.Contains(o.Value.guess, " -")) {
+		if o.Value.Splits && (!text.Among(o.Name, "-u --user") || strings.Contains(o.Value.Hint, " -")) {
 			base.Body.Open, base.Query.Open = true, true
 		}
 		switch o.Name {
@@ -70,9 +71,9 @@ func (t transfer) requests(out []Request, inv Invocation) []Request {
 			}
 			data = append(data, arg)
 		case "--data-urlencode", "-F", "--form", "--form-string":
-			base.Body.encoded(o)
+			addEncoded(&base.Body, o)
 		case "--url-query":
-			base.Query.encoded(o)
+			addEncoded(&base.Query, o)
 		case "-H", "--header":
 			base.Headers = append(base.Headers, o.Value)
 		case "-u", "--user":
@@ -85,7 +86,7 @@ func (t transfer) requests(out []Request, inv Invocation) []Request {
 			}
 		case "-K", "--config":
 			hidden = true
-			if inv.Stdin != nil || o.Value.guess != "" || len(t.urls) == 0 {
+			if inv.Stdin != nil || o.Value.Hint != "" || len(t.urls) == 0 {
 				t.urls = append(t.urls, unknown(""))
 			}
 		default:
@@ -94,13 +95,13 @@ func (t transfer) requests(out []Request, inv Invocation) []Request {
 	}
 	base.Headers = t.bearer(base.Headers)
 	if len(data) > 0 {
-		base.Body.data(strings.Join(data, ""))
+		base.Body.AddBody(strings.Join(data, ""))
 	}
 	implied, hasData := "", len(data) > 0 || t.opts.Has("--data-urlencode")
 	inQuery := hasData && t.on("-G", "--get")
 	if inQuery {
-		base.Query.addAll(base.Body)
-		base.Body = Fields{Open: t.opts.Has("-F --form --form-string -T --upload-file")}
+		base.Query.AddAll(base.Body)
+		base.Body = request.Fields{Open: t.opts.Has("-F --form --form-string -T --upload-file")}
 	}
 	switch {
 	case t.opts.Has("-T --upload-file"):
@@ -114,11 +115,11 @@ func (t transfer) requests(out []Request, inv Invocation) []Request {
 	if slices.ContainsFunc(t.urls, func(w Word) bool { return !strings.HasPrefix(w.Text, Hole) }) {
 		t.urls = slices.DeleteFunc(t.urls, func(w Word) bool {
 			hidden = hidden || w.Text == Hole
-			return w.Text == Hole && !strings.Contains(w.guess, "://")
+			return w.Text == Hole && !strings.Contains(w.Hint, "://")
 		})
 	}
 	hidden = hidden || slices.ContainsFunc(t.urls, func(w Word) bool {
-		return w.Text == Hole && (w.Splits && len(t.urls) > 1 || strings.Contains(" "+w.guess, " -"))
+		return w.Text == Hole && (w.Splits && len(t.urls) > 1 || strings.Contains(" "+w.Hint, " -"))
 	})
 	if hidden {
 		implied = Hole
@@ -137,26 +138,26 @@ func (t transfer) requests(out []Request, inv Invocation) []Request {
 	return out
 }
 
-func (t transfer) request(r Request, url Word) Request {
+func (t transfer) request(r request.Request, url Word) request.Request {
 	if !t.on("-g", "--globoff") {
 		if text := withoutSets(url.Text); text != url.Text {
-			url = Word{Text: text, guess: url.guess}
+			url = Word{Text: text, Hint: url.Hint}
 			r.Repeats = cmp.Or(r.Repeats, "curl expands the address into several")
 		}
 	}
-	u := splitURL(url.Text)
+	u := request.SplitURL(url.Text)
 	if target, ok := t.opts.last("--request-target"); ok {
-		other := splitURL("host/" + target.Text)
-		u.path, u.query = other.path, other.query
+		other := request.SplitURL("host/" + target.Text)
+		u.Path, u.Query = other.Path, other.Query
 	}
-	r.URL, r.Host, r.Path = Word{Text: u.clean, Splits: url.Splits, guess: url.guess}, u.host, u.path
-	r.User.Text = cmp.Or(r.User.Text, u.user)
-	var query Fields
-	query.form(u.query)
-	query.addAll(r.Query)
+	r.URL, r.Host, r.Path = Word{Text: u.Clean, Splits: url.Splits, Hint: url.Hint}, u.Host, u.Path
+	r.User.Text = cmp.Or(r.User.Text, u.User)
+	var query request.Fields
+	query.AddForm(u.Query)
+	query.AddAll(r.Query)
 	r.Query = query
 	if r.Doubt != "" {
-		r.doubt(r.Doubt)
+		r.Suspect(r.Doubt)
 	}
 	return r
 }
@@ -183,8 +184,8 @@ func withoutSets(url string) string {
 	return b.String() + url
 }
 
-// encoded adds a field whose value curl encodes, so that a computed value cannot become another field.
-func (f *Fields) encoded(o Option) {
+// addEncoded adds a field whose value curl encodes, so that a computed value cannot become another field.
+func addEncoded(f *request.Fields, o Option) {
 	arg := o.Value.Text
 	i := strings.IndexByte(arg, '=')
 	if i < 0 {
@@ -205,5 +206,5 @@ func (f *Fields) encoded(o Option) {
 	}
 	// The name is sent as it is written.
 	f.Open = f.Open || strings.Contains(arg[:i], "&")
-	f.add(percentDecode(arg[:i]), Word{Text: value})
+	f.Add(request.PercentDecode(arg[:i]), Word{Text: value})
 }

@@ -70,7 +70,7 @@ func readCurl(args []Word) []transfer {
 			continue
 		}
 		next := slices.Clone(args[:min(len(args), 2)])
-		written, _, _ := next[0].cut()
+		written, _, _ := next[0].Cut()
 		if strings.HasPrefix(written, "--") {
 			next[0].Text = curlOption(written) + next[0].Text[len(written):]
 		}

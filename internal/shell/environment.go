@@ -73,7 +73,7 @@ func (a *analyzer) extend(t *trail, step Step) *trail {
 
 // assignment gives the step for NAME=value, where source is the text that the value is written in.
 func assignment(name string, value Word, source string) Step {
-	if value.computed() && (strings.Contains(source, "$"+name) || strings.Contains(source, "${"+name)) {
+	if value.Computed() && (strings.Contains(source, "$"+name) || strings.Contains(source, "${"+name)) {
 		return Step{Kind: Extends, Name: name, Value: value}
 	}
 	return Step{Kind: Sets, Name: name, Value: value}

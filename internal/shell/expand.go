@@ -10,6 +10,7 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/vaduno/vaduno-hook/internal/text"
+	"github.com/vaduno/vaduno-hook/internal/word"
 )
 
 // maxBraces bounds the braces in a word, and the words that they expand to. Past it, the word counts as computed.
@@ -48,10 +49,10 @@ func (b *builder) hole(guess string, splits bool) {
 
 func (a *analyzer) finish(b *builder, s scope) Word {
 	w := Word{Text: b.text.String(), Splits: b.splits, Glob: b.glob}
-	if w.computed() {
-		w.guess = cmp.Or(b.guess.String(), w.Text)
-		if s.holes != "" && strings.Contains(w.guess, Hole) && a.charge(len(s.holes)) {
-			w.guess += "\n" + s.holes
+	if w.Computed() {
+		w.Hint = cmp.Or(b.guess.String(), w.Text)
+		if s.holes != "" && strings.Contains(w.Hint, Hole) && a.charge(len(s.holes)) {
+			w.Hint += "\n" + s.holes
 		}
 	}
 	a.charge(wordWork + len(w.Text))
@@ -75,7 +76,7 @@ func (a *analyzer) words(list []*syntax.Word, s scope) []Word {
 		if !ok {
 			many := a.word(w, s.repeated("it is in a brace expansion"))
 			prefix, _, _ := strings.Cut(many.Text, "{")
-			out = append(out, Word{Text: prefix + Hole, Splits: true, guess: many.Guess()})
+			out = append(out, Word{Text: prefix + Hole, Splits: true, Hint: many.Guess()})
 		}
 		for _, parts := range variants {
 			word := a.word(&syntax.Word{Parts: parts}, s)
@@ -229,7 +230,7 @@ func (a *analyzer) substitute(stmts []*syntax.Stmt, s scope) string {
 	a.subshell(func() { a.stmts(stmts, s) })
 	output := a.output(start, s)
 	if output.Text == Hole {
-		return substituted + output.Guess()
+		return word.Substituted + output.Guess()
 	}
 	return output.Guess()
 }

@@ -26,7 +26,7 @@ func (c Command) takesValue(option string) bool {
 
 // declares reports whether w is one of the command's Flags.
 func (c Command) declares(w Word) bool {
-	name, _, _ := w.cut()
+	name, _, _ := w.Cut()
 	return spelled(c.Flags, name)
 }
 
@@ -50,22 +50,6 @@ func (c Command) onlyHelp(args []Word) bool {
 	}
 	return false
 }
-
-// add records one more value as written.
-func (v *Value) add(w Word) {
-	v.Words = append(v.Words, w)
-	if w.Known() {
-		v.Written = append(v.Written, w.Text)
-	}
-	if w.Known() && (v.State == Absent || v.State == Known && v.Text == w.Text) {
-		v.State, v.Text = Known, w.Text
-		return
-	}
-	v.State, v.Text = Unknown, ""
-}
-
-// open records that there may be values besides those written.
-func (v *Value) open() { v.State, v.Text, v.Open = Unknown, "", true }
 
 func (c Command) read(args []Word, subcommand []int, repeats, doubt string) (Match, bool) {
 	if c.onlyHelp(args) || c.isFree(args) {
@@ -101,14 +85,14 @@ func (c Command) values(args []Word, subcommand []int, open bool) Match {
 		case i > last && (ended || !isOption(w)):
 			m.Args = append(m.Args, w)
 		}
-		name, _, _ := strings.Cut(w.shape(), "=")
+		name, _, _ := strings.Cut(w.Shape(), "=")
 		mayBeOption := strings.HasPrefix(name, Hole) || isOption(w) && strings.Contains(name, Hole)
 		// A computed word may be an option that gives any value again, unless it is known to be an option's value.
 		open = open || w.Splits || mayBeOption && !ended && (w.Glob || !isValue)
 	}
 	set := func(name string, v Value) {
 		if open {
-			v.open()
+			v.Widen()
 		}
 		m.Flags[name] = v
 	}
@@ -126,7 +110,7 @@ func (c Command) flag(args []Word, subcommand int, spellings []string) (v Value)
 	ended := false
 	for i, w := range args {
 		ended = ended || w.Text == "--" && i > subcommand
-		name, value, attached := w.cut()
+		name, value, attached := w.Cut()
 		exact := slices.Contains(spellings, name)
 		if !exact && (!isOption(w) || c.takesValue(name) || spelled(c.Switches, name)) {
 			continue
@@ -156,9 +140,9 @@ func (c Command) flag(args []Word, subcommand int, spellings []string) (v Value)
 			}
 		}
 		if found {
-			v.add(value)
+			v.Add(value)
 			if !exact || ended || i > 0 && c.takesValue(args[i-1].Text) {
-				v.open()
+				v.Widen()
 			}
 		}
 	}
@@ -170,20 +154,20 @@ func (c Command) toggle(args []Word, spellings []string) (v Value) {
 	ended := false
 	for i, w := range args {
 		ended = ended || w.Text == "--"
-		name, value, attached := w.cut()
+		name, value, attached := w.Cut()
 		switch {
 		case strings.HasPrefix(name, "--no-") && slices.Contains(spellings, "--"+name[len("--no-"):]):
-			v.add(Word{Text: "false"})
+			v.Add(Word{Text: "false"})
 		case !slices.Contains(spellings, name):
 			continue
 		case attached:
-			v.add(value)
+			v.Add(value)
 		default:
-			v.add(Word{Text: "true"})
+			v.Add(Word{Text: "true"})
 		}
 		negated := i+1 < len(args) && text.Among(args[i+1].Text, "false no 0")
 		if ended || negated || i > 0 && c.mayTakeValue(args[i-1]) {
-			v.open()
+			v.Widen()
 		}
 	}
 	return v

@@ -9,6 +9,7 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/vaduno/vaduno-hook/internal/text"
+	"github.com/vaduno/vaduno-hook/internal/word"
 )
 
 // This file follows text through variables, pipes and files, because a later command may run that text.
@@ -115,7 +116,7 @@ func (a *analyzer) written(name Word) (content Word, ok bool) {
 	parts := a.files[key]
 	if len(parts) == 0 && !name.Known() && a.charge(wordWork*len(a.files)) {
 		for _, other := range slices.Sorted(maps.Keys(a.files)) {
-			if a.charge(len(key)*len(other)) && mayBe(strings.ReplaceAll(key, Hole, "*"), other) {
+			if a.charge(len(key)*len(other)) && word.MayBe(strings.ReplaceAll(key, Hole, "*"), other) {
 				parts = append(parts, a.files[other]...)
 			}
 		}
@@ -130,7 +131,7 @@ func (a *analyzer) written(name Word) (content Word, ok bool) {
 // contents is the guess for what reading a file gives.
 func (a *analyzer) contents(name Word) string {
 	content, _ := a.written(name)
-	return name.guess + " " + content.Guess()
+	return name.Hint + " " + content.Guess()
 }
 
 // output returns what the invocations from a.out[start] on may print. For a single echo or cat that is the text itself.
@@ -200,7 +201,7 @@ func (a *analyzer) remember(inv Invocation, s scope) {
 		a.unset(args)
 	case "alias":
 		for _, arg := range args {
-			if name, value, ok := arg.cut(); ok {
+			if name, value, ok := arg.Cut(); ok {
 				put(&a.aliases, name, value)
 			}
 		}
@@ -251,7 +252,7 @@ func (a *analyzer) chdir(to Word) {
 		a.anchor = to.Guess()
 	}
 	// Cleaning "~/.." or a computed part followed by ".." would lose where the path starts.
-	if !strings.Contains(to.Text, "..") || !to.computed() && !strings.HasPrefix(to.Text, "~") {
+	if !strings.Contains(to.Text, "..") || !to.Computed() && !strings.HasPrefix(to.Text, "~") {
 		to.Text = path.Clean(to.Text)
 	}
 	a.charge(4 * len(to.Guess()))

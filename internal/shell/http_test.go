@@ -4,14 +4,15 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/vaduno/vaduno-hook/internal/request"
 	"github.com/vaduno/vaduno-hook/internal/shell"
 )
 
 const refunds = "POST api.stripe.com/v1/refunds"
 
-func requests(t testing.TB, line, pattern string) (out []shell.Request) {
+func requests(t testing.TB, line, pattern string) (out []request.Request) {
 	t.Helper()
-	endpoint, err := shell.ParseEndpoint(pattern)
+	endpoint, err := request.ParseEndpoint(pattern)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -25,7 +26,7 @@ func requests(t testing.TB, line, pattern string) (out []shell.Request) {
 	return out
 }
 
-func showRequests(found []shell.Request) string {
+func showRequests(found []request.Request) string {
 	var out []string
 	for _, r := range found {
 		out = append(out, show(r.Body.Get("amount")))
@@ -122,13 +123,5 @@ func TestRequestParts(t *testing.T) {
 	got := strings.Join([]string{r.Method, r.URL.String(), r.Host, r.User.Text, r.Headers[0].Text, show(r.Query.Get("a")), show(r.Query.Get("b")), r.Doubt}, "|")
 	if want := "POST|https://Shop.example/v1/…/pay?a=1|shop.example|k:|Key: 7|=1|=2|"; got != want {
 		t.Errorf("got %s, want %s", got, want)
-	}
-}
-
-func TestBadEndpoints(t *testing.T) {
-	for _, pattern := range []string{"", "POST", "POST /v1/refunds", "POST a.example b.example", "POST a.example/x?y=1"} {
-		if _, err := shell.ParseEndpoint(pattern); err == nil {
-			t.Errorf("%q is accepted", pattern)
-		}
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/vaduno/vaduno-hook/internal/text"
+	"github.com/vaduno/vaduno-hook/internal/word"
 )
 
 // A Command describes the invocations that a rule is about.
@@ -24,25 +25,6 @@ type Command struct {
 	Verbs, Except []string
 	// FreeWith lists the options with which an invocation is not this command.
 	FreeWith []string
-}
-
-// State says how much the text tells of a value.
-type State int
-
-// The states of a Value.
-const (
-	Absent  State = iota // provably not given
-	Known                // given, and fixed by the text
-	Unknown              // computed, given twice differently, or possibly supplied by a computed word
-)
-
-// A Value is what a line gives for one option or field.
-type Value struct {
-	State   State
-	Text    string   // when Known
-	Written []string // every literal value written for it, in order, whatever the State
-	Words   []Word   // every value written for it, computed ones too
-	Open    bool     // a computed word may supply values beyond Words
 }
 
 // A Match is an invocation read as a Command.
@@ -98,7 +80,7 @@ func (inv Invocation) Match(c Command) (Match, bool) {
 // isProgram ignores case, as the file systems of macOS and Windows do.
 func (c Command) isProgram(name string) bool {
 	if pattern := c.Words[0]; strings.IndexByte(pattern, '*') >= 0 || strings.IndexByte(pattern, '?') >= 0 {
-		return name != "" && is(strings.ToLower(pattern), strings.ToLower(name))
+		return name != "" && word.Is(strings.ToLower(pattern), strings.ToLower(name))
 	}
 	return name != "" && strings.EqualFold(programName(c.Words[0]), name)
 }
@@ -107,8 +89,8 @@ func (c Command) isProgram(name string) bool {
 // since otherwise `$EDITOR file` would match every rule.
 func (c Command) matchComputed(inv Invocation) (Match, bool) {
 	const why = "the program's name is computed"
-	name := programName(inv.Path.shape())
-	if mayBe(strings.ToLower(c.Words[0]), strings.ToLower(name)) {
+	name := programName(inv.Path.Shape())
+	if word.MayBe(strings.ToLower(c.Words[0]), strings.ToLower(name)) {
 		at, sure, ok := c.subcommand(inv.Args)
 		partly := strings.ReplaceAll(name, Hole, "") != ""
 		written := sure && len(at) > 0
@@ -118,7 +100,7 @@ func (c Command) matchComputed(inv Invocation) (Match, bool) {
 			return c.read(inv.Args, at, inv.Repeats, why)
 		}
 	}
-	if guess := inv.Path.guess; guess != "" {
+	if guess := inv.Path.Hint; guess != "" {
 		if args, ok := c.namedIn(guess + " " + join(inv.Args, " ").Guess()); ok && !c.onlyHelp(inv.Args) {
 			return c.suspect(args, inv.Repeats, why), true
 		}
@@ -132,9 +114,9 @@ func (c Command) matchTail(inv Invocation) (Match, bool) {
 	mentions := 0
 	for i, w := range inv.tail[:inv.starts] {
 		args := inv.tail[i+1:]
-		lastGuessed := w.guess[strings.LastIndexByte(w.guess, ' ')+1:]
+		lastGuessed := w.Hint[strings.LastIndexByte(w.Hint, ' ')+1:]
 		if !c.standsFor(w.Text) && !c.standsFor(lastGuessed) {
-			if _, named := c.namedIn(w.assigned()); w.Splits && named {
+			if _, named := c.namedIn(w.Assigned()); w.Splits && named {
 				return c.suspect(args, inv.Repeats, behind(inv.Program)), true
 			}
 			continue
@@ -180,9 +162,9 @@ func (c Command) subcommand(args []Word) (at []int, sure, ok bool) {
 			return true
 		}
 		maybeValue := i > 0 && c.mayTakeValue(args[i-1])
-		guessed := !literal && w.guess != "" && slices.ContainsFunc(tokenize(w.assigned()), func(t token) bool { return is(want[j], t.text) })
+		guessed := !literal && w.Hint != "" && slices.ContainsFunc(tokenize(w.Assigned()), func(t token) bool { return word.Is(want[j], t.text) })
 		switch {
-		case is(want[j], w.shape()) && !w.Splits && take(1):
+		case word.Is(want[j], w.Shape()) && !w.Splits && take(1):
 			return true
 		case isOption(w):
 			if flag := spelled(c.Flags, w.Text); flag && from(i+2, j, literal) || !flag && from(i+1, j, literal) {
@@ -190,7 +172,7 @@ func (c Command) subcommand(args []Word) (at []int, sure, ok bool) {
 			}
 		case (maybeValue || w.Splits && !literal) && from(i+1, j, literal):
 			return true
-		case literal || w.Known() || !mayBe(want[j], w.shape()) && !guessed:
+		case literal || w.Known() || !word.MayBe(want[j], w.Shape()) && !guessed:
 		case maybeValue && !guessed && !slices.ContainsFunc(args[i:min(len(args), i+maxLookahead)], c.declares):
 			// In `tool --token "$T"` the computed word is the option's value.
 		case take(1):

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/vaduno/vaduno-hook/internal/word"
 )
 
 // A source is the text of a line.
@@ -60,7 +62,7 @@ func (c Command) namedIn(text string) (args []Word, named bool) {
 	}
 	tokens := tokenize(text)
 	scattered := !slices.ContainsFunc(c.Words[1:], func(pattern string) bool {
-		return !slices.ContainsFunc(tokens, func(t token) bool { return is(pattern, t.text) })
+		return !slices.ContainsFunc(tokens, func(t token) bool { return word.Is(pattern, t.text) })
 	})
 	mentions := 0
 	for i, t := range tokens {
@@ -89,7 +91,7 @@ func (c Command) follows(tokens []token, scattered bool) bool {
 			return c.tokensHaveVerb(tokens[i:])
 		case strings.ContainsAny(t.gap, ")];\n|&") && !afterOption:
 			return scattered
-		case is(want[0], t.text):
+		case word.Is(want[0], t.text):
 			want, afterOption = want[1:], false
 		case t.text[0] == '-':
 			afterOption = true

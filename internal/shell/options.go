@@ -82,7 +82,7 @@ func (a *Args) readOption(words []Word, valued string) []Word {
 		}
 		return add(name, rest[0])[1:]
 	}
-	name, value, attached := w.cut()
+	name, value, attached := w.Cut()
 	switch long := strings.HasPrefix(name, "--"); {
 	case text.Among(w.Text, valued):
 		return takeNext(w.Text)

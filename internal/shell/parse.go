@@ -137,7 +137,7 @@ func (a *analyzer) script(code Word, s scope) {
 		return
 	}
 	s.text = endComments(asBashReads(code.Text))
-	if code.computed() {
+	if code.Computed() {
 		s = s.doubted("the shell text is computed")
 		if s.holes = ""; !s.guessed {
 			s.holes = code.Guess()

@@ -10,6 +10,7 @@ import (
 	"unicode/utf16"
 
 	"github.com/vaduno/vaduno-hook/internal/text"
+	"github.com/vaduno/vaduno-hook/internal/word"
 )
 
 // LineOf gives what [Analyze] must be given for the line of a host's shell tool. A line in PowerShell is handed to pwsh.
@@ -118,8 +119,8 @@ func (a *analyzer) powerShell(code Word, s scope) {
 	if !a.descend() || !a.charge(parseWork*len(code.Guess())) {
 		return
 	}
-	p := psReader{analyzer: a, source: code.Guess(), dynamic: code.computed()}
-	if code.computed() {
+	p := psReader{analyzer: a, source: code.Guess(), dynamic: code.Computed()}
+	if code.Computed() {
 		s = s.doubted("the shell text is computed")
 	}
 	lexer, input, start := newPSLexer(p.source), Word{}, len(a.out)
@@ -301,7 +302,7 @@ func (p *psReader) command(words []psWord, s scope) Word {
 		switch {
 		case arg.listed && len(all) > 1: // Whether a list is one argument or several depends on its spaces.
 			if p.charge(len(last.Guess())) {
-				*last = Word{Text: Hole, Splits: true, guess: last.Guess() + " " + arg.Guess()}
+				*last = Word{Text: Hole, Splits: true, Hint: last.Guess() + " " + arg.Guess()}
 			}
 			continue
 		case arg.bare && arg.Text == "--%":
@@ -316,11 +317,11 @@ func (p *psReader) command(words []psWord, s scope) Word {
 		all = append(all, arg.Word)
 	}
 	p.call(all, s)
-	return unknown(substituted + cmp.Or(join(all, " ").Guess(), Hole))
+	return unknown(word.Substituted + cmp.Or(join(all, " ").Guess(), Hole))
 }
 
 // slashed gives a path with the separator that every system knows.
 func slashed(w Word) Word {
-	w.Text, w.guess = strings.ReplaceAll(w.Text, `\`, "/"), strings.ReplaceAll(w.guess, `\`, "/")
+	w.Text, w.Hint = strings.ReplaceAll(w.Text, `\`, "/"), strings.ReplaceAll(w.Hint, `\`, "/")
 	return w
 }

@@ -11,7 +11,7 @@ import (
 
 func invocation(words []Word) Invocation {
 	inv := Invocation{Path: words[0], Args: words[1:]}
-	if name := programName(words[0].shape()); !strings.Contains(name, Hole) {
+	if name := programName(words[0].Shape()); !strings.Contains(name, Hole) {
 		inv.Program = name
 	}
 	return inv
@@ -91,7 +91,7 @@ func (a *analyzer) peel(inv Invocation, w wrapper, args []Word, s scope) {
 	rest = rest[min(w.operands, len(rest)):]
 	inner.env = slices.Clip(inner.env)
 	for len(rest) > 0 {
-		name, value, assigns := rest[0].cut()
+		name, value, assigns := rest[0].Cut()
 		if assigns && !w.packaged && syntax.ValidName(name) {
 			inner.env = append(inner.env, Assignment{name, value})
 			inner = a.enter(inner, assignment(name, value, s.text[:min(len(s.text), 4<<10)]))
@@ -114,7 +114,7 @@ func (a *analyzer) peel(inv Invocation, w wrapper, args []Word, s scope) {
 	case text.Among(inv.Program, "uv pipx pdm") && (strings.HasSuffix(rest[0].Text, ".py") || opts.Has("-s --script")):
 		rest = append([]Word{{Text: "python"}}, rest...)
 	case w.packaged && !strings.HasPrefix(rest[0].Text, ".") && !rest[0].Splits:
-		rest = append([]Word{{Text: packageName(rest[0].Text), guess: rest[0].guess}}, rest[1:]...)
+		rest = append([]Word{{Text: packageName(rest[0].Text), Hint: rest[0].Hint}}, rest[1:]...)
 	}
 	if dir, ok := opts.last(w.chdir); ok {
 		a.subshell(func() {
@@ -144,7 +144,7 @@ func (a *analyzer) stranger(inv Invocation, args []Word, s scope) {
 	a.emit(inv, s)
 	a.subshell(func() {
 		for i, w := range args[:end] {
-			option, value, attached := w.cut()
+			option, value, attached := w.Cut()
 			const carriers = "-c -lc -ic -qc -qec --command --cmd --run --exec --shell"
 			switch {
 			case attached && text.Among(option, carriers):

@@ -80,7 +80,7 @@ func (a *analyzer) fill(words []Word, placeholder, guess string) []Word {
 	for i, w := range out {
 		if n := strings.Count(w.Guess(), placeholder); n > 0 && a.charge(n*len(guess)) {
 			out[i].Text = strings.ReplaceAll(w.Text, placeholder, Hole)
-			out[i].guess = strings.ReplaceAll(w.Guess(), placeholder, cmp.Or(guess, Hole))
+			out[i].Hint = strings.ReplaceAll(w.Guess(), placeholder, cmp.Or(guess, Hole))
 		}
 	}
 	return out
@@ -102,7 +102,7 @@ func (a *analyzer) xargs(inv Invocation, s scope) {
 		a.run(a.fill(rest, cmp.Or(placeholder.Text, "{}"), input), s)
 		return
 	}
-	a.run(append(slices.Clip(rest), Word{Text: Hole, Splits: true, guess: input}), s)
+	a.run(append(slices.Clip(rest), Word{Text: Hole, Splits: true, Hint: input}), s)
 }
 
 func (a *analyzer) parallel(args []Word, s scope) {
@@ -125,7 +125,7 @@ func (a *analyzer) parallel(args []Word, s scope) {
 		command = a.fill(command, p, input)
 	}
 	if slices.Equal(command, rest[:end]) {
-		command = append(command, Word{Text: Hole, Splits: true, guess: input})
+		command = append(command, Word{Text: Hole, Splits: true, Hint: input})
 	}
 	if opts.Has("-q --quote") {
 		a.run(command, s)

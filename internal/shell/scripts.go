@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/vaduno/vaduno-hook/internal/text"
+	"github.com/vaduno/vaduno-hook/internal/word"
 )
 
 // runText analyses text that a shell is given to run.
@@ -16,7 +17,7 @@ func (a *analyzer) runText(code Word, s scope) {
 	}
 	s = s.doubted("the shell text is computed").repeated("the shell text is computed")
 	a.emit(Invocation{Code: &Code{Language: "shell", Text: code.Guess()}}, s)
-	a.unquote(code.guess, s)
+	a.unquote(code.Hint, s)
 }
 
 // unquote parses guessed text, and adds the invocations that a plain search would miss because of quoting,
@@ -26,7 +27,7 @@ func (a *analyzer) unquote(text string, s scope) {
 		return
 	}
 	// The guess for what a command prints is that command's own words.
-	text = strings.TrimPrefix(strings.TrimSpace(strings.TrimPrefix(text, "/dev/fd/")), substituted)
+	text = strings.TrimPrefix(strings.TrimSpace(strings.TrimPrefix(text, "/dev/fd/")), word.Substituted)
 	text = strings.NewReplacer("\necho -e ", "\n", "\necho ", "\n", "\nprintf %s ", "\n", "\nprintf ", "\n").Replace("\n" + text)
 	start := len(a.out)
 	s.guessed = true
@@ -95,8 +96,8 @@ func (a *analyzer) runScript(inv Invocation, file Word, args []Word, s scope) {
 	}
 	inv.Script = file
 	a.stranger(inv, inv.Args, s)
-	if strings.HasPrefix(file.Text, "/dev/fd/") && file.computed() {
-		a.runText(unknown(file.guess), s)
+	if strings.HasPrefix(file.Text, "/dev/fd/") && file.Computed() {
+		a.runText(unknown(file.Hint), s)
 	}
 	a.scriptFile(file, args, false, s.under(inv.Program))
 }

@@ -12,7 +12,7 @@ import (
 	"strings"
 )
 
-// MaxLine is the size in bytes of the longest text that is followed through a variable, or read as a request's body.
+// MaxLine is the size in bytes of the longest text that is followed through a variable.
 const MaxLine = 1 << 20
 
 // ErrTooComplex is the only error of Analyze.

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/vaduno/vaduno-hook/internal/request"
 	"github.com/vaduno/vaduno-hook/internal/shell"
 )
 
@@ -134,7 +135,7 @@ func FuzzAnalyze(f *testing.F) {
 		f.Add(c.line)
 	}
 	f.Add(`curl -sXPOST 'https://k@api.stripe.com/v1/{refunds,x}?a=%41' -d '{"a":1}' -F a=@b --next -K -`)
-	endpoint, _ := shell.ParseEndpoint(refunds)
+	endpoint, _ := request.ParseEndpoint(refunds)
 	f.Fuzz(func(t *testing.T, line string) {
 		invocations, err := shell.Analyze(line, shell.Options{})
 		if err != nil {

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/vaduno/vaduno-hook/internal/text"
+	"github.com/vaduno/vaduno-hook/internal/word"
 )
 
 // This file matches programs whose subcommands are nouns that lead to a verb, as in `gcloud sql instances create`.
@@ -29,7 +30,7 @@ func (c Command) nouns(args []Word, bare bool) (words []Word) {
 		switch w := args[i]; {
 		case c.takesValue(w.Text):
 			i++
-		case isOption(w), !w.Known() && w.guess == "":
+		case isOption(w), !w.Known() && w.Hint == "":
 		case i == 0 || !c.mayTakeValue(args[i-1]):
 			words, started = append(words, w), true
 		case bare && !started:
@@ -57,8 +58,8 @@ next:
 	for _, phrase := range phrases {
 		n := 0
 		for pattern := range strings.SplitSeq(phrase, " ") {
-			fits := func(text string) bool { return is(pattern, text) }
-			if n == len(words) || !fits(words[n].shape()) && (!guess || !slices.ContainsFunc(strings.Fields(words[n].assigned()), fits)) {
+			fits := func(text string) bool { return word.Is(pattern, text) }
+			if n == len(words) || !fits(words[n].Shape()) && (!guess || !slices.ContainsFunc(strings.Fields(words[n].Assigned()), fits)) {
 				continue next
 			}
 			n++
@@ -87,7 +88,7 @@ func (c Command) isFree(args []Word) (free bool) {
 	}
 	for i := 0; i < len(args) && args[i].Text != "--"; i++ {
 		w := args[i]
-		name, value, attached := w.cut()
+		name, value, attached := w.Cut()
 		negated := attached && value.Text != "true" || i+1 < len(args) && text.Among(args[i+1].Text, "false no 0")
 		switch listed := slices.Contains(c.FreeWith, name); {
 		case !attached && i+1 < len(args) && c.isFreeValue(name, args[i+1]):
@@ -109,7 +110,7 @@ func (c Command) isFree(args []Word) (free bool) {
 func (c Command) isFreeValue(option string, value Word) bool {
 	return value.Known() && slices.ContainsFunc(c.FreeWith, func(listed string) bool {
 		pattern, ok := strings.CutPrefix(listed, option+"=")
-		return ok && is(pattern, value.Text)
+		return ok && word.Is(pattern, value.Text)
 	})
 }
 

@@ -15,6 +15,7 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/disk"
 	"github.com/vaduno/vaduno-hook/internal/meter/link"
 	"github.com/vaduno/vaduno-hook/internal/meter/paid"
+	"github.com/vaduno/vaduno-hook/internal/request"
 	"github.com/vaduno/vaduno-hook/internal/shell"
 	"github.com/vaduno/vaduno-hook/internal/text"
 )
@@ -67,7 +68,7 @@ func (m *Meter) Refusal(v Verdict, api string) string {
 }
 
 // Request judges one request of curl. Other clients are taken to be unseen.
-func (m *Meter) Request(inv *shell.Invocation, r shell.Request) Verdict {
+func (m *Meter) Request(inv *shell.Invocation, r request.Request) Verdict {
 	if m == nil || !strings.EqualFold(inv.Program, "curl") || strings.Contains(r.Host, shell.Hole) || !m.Hosts().Opens(r.Host) {
 		return Verdict{}
 	}
@@ -84,7 +85,7 @@ func (m *Meter) Request(inv *shell.Invocation, r shell.Request) Verdict {
 }
 
 // Unruled is [Meter.Request] for a request that no rule knows.
-func (m *Meter) Unruled(inv *shell.Invocation, r shell.Request) Verdict {
+func (m *Meter) Unruled(inv *shell.Invocation, r request.Request) Verdict {
 	return m.priced(m.Request(inv, r), r.Host)
 }
 

@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/vaduno/vaduno-hook/guard/policy"
+	"github.com/vaduno/vaduno-hook/internal/request"
 	"github.com/vaduno/vaduno-hook/internal/rules"
 	"github.com/vaduno/vaduno-hook/internal/shell"
 	"github.com/vaduno/vaduno-hook/internal/text"
@@ -169,7 +170,7 @@ func (f *Finder) addCommand(inv shell.Invocation) {
 	}
 }
 
-func (f *Finder) addRequest(inv shell.Invocation, r shell.Request) {
+func (f *Finder) addRequest(inv shell.Invocation, r request.Request) {
 	if !text.Among(r.Method, "POST PUT PATCH") || r.Host == "" || glob(r.Host) != r.Host {
 		return
 	}
