@@ -1,52 +1,37 @@
 package providers
 
 import (
-	"crypto/rand"
+	"cmp"
 	"fmt"
 	"strings"
 )
 
 func chat(c *Call) {
+	head := fmt.Sprintf(`"id":"chatcmpl-%d","created":1,"model":%q,"service_tier":%q`, c.number, c.Model, cmp.Or(c.Tier, "default"))
 	usage := fmt.Sprintf(`{"prompt_tokens":%d,"completion_tokens":%d,"total_tokens":%d}`, c.Input, c.Output, c.Input+c.Output)
+	finish := c.ending("stop", "length")
 	if !c.Stream {
-		c.reply(`{"id":"chatcmpl-1","object":"chat.completion","created":1,"model":%q,"choices":[{"index":0,`+
-			`"message":{"role":"assistant","content":%q},"finish_reason":"stop"}],"usage":%s}`, c.Model, Text, usage)
+		c.reply(`{%s,"object":"chat.completion","choices":[{"index":0,"message":{"role":"assistant","content":%q},`+
+			`"finish_reason":%q}],"usage":%s}`, head, Text, finish, usage)
 		return
 	}
-	const chunk = `{"id":"chatcmpl-1","object":"chat.completion.chunk","created":1,"model":%q,"choices":[%s]%s}`
+	const chunk = `{%s,"object":"chat.completion.chunk","choices":[%s]%s}`
 	noUsage := ""
 	if c.wantsUsage {
 		noUsage = `,"usage":null`
 	}
-	for range c.Chunks {
-		c.event("", chunk, c.Model, `{"index":0,"delta":{"role":"assistant","content":"`+Text+`"},"finish_reason":null}`, noUsage)
-	}
-	c.event("", chunk, c.Model, `{"index":0,"delta":{},"finish_reason":"stop"}`, noUsage)
-	if c.wantsUsage {
-		c.event("", chunk, c.Model, "", `,"usage":`+usage)
-	}
-	c.event("", "[DONE]")
-}
-
-func responses(c *Call) {
-	const response = `{"id":"resp_1","object":"response","created_at":1,"model":%q,"status":%q,"output":[%s],"usage":%s}`
-	text := Text
-	if c.Stream {
-		text = strings.Repeat(Text, c.Chunks)
-	}
-	done := fmt.Sprintf(response, c.Model, "completed",
-		`{"id":"msg_1","type":"message","role":"assistant","status":"completed","content":[{"type":"output_text","text":"`+text+`","annotations":[]}]}`,
-		fmt.Sprintf(`{"input_tokens":%d,"input_tokens_details":{"cached_tokens":0},"output_tokens":%d,`+
-			`"output_tokens_details":{"reasoning_tokens":0},"total_tokens":%d}`, c.Input, c.Output, c.Input+c.Output))
-	if !c.Stream {
-		c.reply("%s", done)
+	c.write(func(int64, bool) {
+		c.event("", chunk, head, `{"index":0,"delta":{"role":"assistant","content":"`+Text+`"},"finish_reason":null}`, noUsage)
+	})
+	if c.Fail {
+		c.event("", `{"error":{"type":"server_error","message":"the provider failed"}}`)
 		return
 	}
-	c.event("response.created", `,"response":`+response, c.Model, "in_progress", "", "null")
-	for range c.Chunks {
-		c.event("response.output_text.delta", `,"item_id":"msg_1","output_index":0,"content_index":0,"delta":%q`, Text)
+	c.event("", chunk, head, `{"index":0,"delta":{},"finish_reason":"`+finish+`"}`, noUsage)
+	if c.wantsUsage {
+		c.event("", chunk, head, "", `,"usage":`+usage)
 	}
-	c.event("response.completed", `,"response":%s`, done)
+	c.event("", "[DONE]")
 }
 
 func embeddings(c *Call) {
@@ -59,22 +44,33 @@ func embeddings(c *Call) {
 }
 
 func messages(c *Call) {
-	const message = `{"id":"msg_1","type":"message","role":"assistant","model":%q,"content":[%s],"stop_reason":%s,` +
-		`"usage":{"input_tokens":%d,"cache_creation_input_tokens":0,"cache_read_input_tokens":0,"output_tokens":%d}}`
+	message := func(content, stop string, output int64) string {
+		return fmt.Sprintf(`{"id":"msg_%d","type":"message","role":"assistant","model":%q,"content":[%s],"stop_reason":%s,`+
+			`"usage":{"input_tokens":%d,"cache_creation_input_tokens":0,"cache_read_input_tokens":0,"output_tokens":%d,`+
+			`"service_tier":"standard","inference_geo":%q,"speed":%q}}`,
+			c.number, c.Model, content, stop, c.Input, output, cmp.Or(c.Region, "global"), cmp.Or(c.Speed, "standard"))
+	}
+	stop := c.ending("end_turn", "max_tokens")
 	if !c.Stream {
-		c.reply(message, c.Model, `{"type":"text","text":"`+Text+`"}`, `"end_turn"`, c.Input, c.Output)
+		c.reply("%s", message(`{"type":"text","text":"`+Text+`"}`, `"`+stop+`"`, c.Output))
 		return
 	}
-	c.event("message_start", `,"message":`+message, c.Model, "", "null", c.Input, 1)
-	c.event("content_block_start", `,"index":0,"content_block":{"type":"text","text":""}`)
-	for range c.Chunks {
+	if c.Chunks > 0 || !c.Fail {
+		c.event("message_start", `,"message":%s`, message("", "null", 1))
+		c.event("content_block_start", `,"index":0,"content_block":{"type":"text","text":""}`)
+	}
+	c.write(func(int64, bool) {
 		c.event("content_block_delta", `,"index":0,"delta":{"type":"text_delta","text":%q}`, Text)
+	})
+	if c.Fail {
+		c.event("error", `,"error":{"type":"overloaded_error","message":"the provider failed"}`)
+		return
 	}
 	c.event("content_block_stop", `,"index":0`)
-	stop := "end_turn"
-	if c.Tool != "" {
+	if c.Tool != "" && !c.cut {
 		stop = "tool_use"
-		c.event("content_block_start", `,"index":1,"content_block":{"type":"tool_use","id":"toolu_%s","name":%q,"input":{}}`, rand.Text(), c.Tool)
+		c.event("content_block_start", `,"index":1,"content_block":{"type":"tool_use","id":"toolu_%d","name":%q,"input":{}}`,
+			c.number, c.Tool)
 		c.event("content_block_delta", `,"index":1,"delta":{"type":"input_json_delta","partial_json":%q}`, c.ToolInput)
 		c.event("content_block_stop", `,"index":1`)
 	}
@@ -83,16 +79,21 @@ func messages(c *Call) {
 }
 
 func gemini(c *Call) {
-	const answer = `{"candidates":[{"content":{"role":"model","parts":[{"text":%q}]}%s}],` +
-		`"usageMetadata":{"promptTokenCount":%d,"candidatesTokenCount":%d,"totalTokenCount":%d},"modelVersion":%q}`
-	const last = `,"finishReason":"STOP"`
+	answer := func(written int64, last bool) string {
+		finish := ""
+		if last {
+			finish = fmt.Sprintf(`,"finishReason":%q`, c.ending("STOP", "MAX_TOKENS"))
+		}
+		return fmt.Sprintf(`{"candidates":[{"content":{"role":"model","parts":[{"text":%q}]}%s}],"usageMetadata":`+
+			`{"promptTokenCount":%d,"candidatesTokenCount":%d,"totalTokenCount":%d,"serviceTier":%q},"modelVersion":%q,"responseId":"r%d"}`,
+			Text, finish, c.Input, written, c.Input+written, cmp.Or(c.Tier, "standard"), c.Model, c.number)
+	}
 	if !c.Stream {
-		c.reply(answer, Text, last, c.Input, c.Output, c.Input+c.Output, c.Model)
+		c.reply("%s", answer(c.Output, true))
 		return
 	}
-	for n := 1; n < c.Chunks; n++ {
-		soFar := c.Output * int64(n) / int64(c.Chunks)
-		c.event("", answer, Text, "", c.Input, soFar, c.Input+soFar, c.Model)
+	c.write(func(written int64, last bool) { c.event("", "%s", answer(written, last && !c.Fail)) })
+	if c.Fail {
+		c.event("", `{"error":{"code":503,"message":"the provider failed","status":"UNAVAILABLE"}}`)
 	}
-	c.event("", answer, Text, last, c.Input, c.Output, c.Input+c.Output, c.Model)
 }

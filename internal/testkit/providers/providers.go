@@ -31,11 +31,13 @@ type Rig struct {
 	server  *http.Server
 	tunnels *tunnels
 	hook    atomic.Pointer[func(*Call)]
+	calls   atomic.Int64
 
-	mu    sync.Mutex
-	bill  map[string]Charge
-	seen  map[string]Traffic
-	hosts map[string]http.Handler
+	mu        sync.Mutex
+	bill      map[string]Charge
+	seen      map[string]Traffic
+	hosts     map[string]http.Handler
+	responses map[string]*stored
 }
 
 // Traffic is what one host has been sent, whether or not it was billed.
@@ -54,6 +56,7 @@ func Start(dir string) (*Rig, error) {
 	r := &Rig{
 		CAFile: filepath.Join(dir, "providers-ca.pem"), ca: ca, apis: http.NewServeMux(),
 		bill: map[string]Charge{}, seen: map[string]Traffic{}, hosts: map[string]http.Handler{EchoHost: echo()},
+		responses: map[string]*stored{},
 	}
 	if err := os.WriteFile(r.CAFile, ca.pem, 0o600); err != nil {
 		return nil, err
