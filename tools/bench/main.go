@@ -7,6 +7,8 @@
 //	go run ./tools/bench -team   the server, beside pgbench
 //	go run ./tools/bench -meter  the meter, beside a bare proxy and Portkey's gateway
 //	go run ./tools/bench -report a report over a million payments, locally and on PostgreSQL
+//
+// For a quick look at the meter, add flags such as -parts times,rates -runs 100 -seconds 3.
 package main
 
 import (
@@ -29,9 +31,12 @@ var (
 	meter    = flag.Bool("meter", false, "measure the meter, with loopback as the only network")
 	reports  = flag.Bool("report", false, "measure reports over the long ledger, locally and on PostgreSQL")
 	portkey  = flag.String("portkey", "", "the `folder` in which npm installed Portkey's gateway, as docs/performance.md shows")
+	parts    = flag.String("parts", "times,rates,memory,endurance,start", "the parts of the meter's table to measure")
+	api      = flag.String("api", "messages", "the API of the agent's request: messages, responses or chat")
+	burst    = flag.Int("burst", agentEvents, "how many events the provider sends at once, after a stream's first")
 	requests = flag.Int("requests", 1_000_000, "requests in the meter's long run")
 	isolated = flag.String("isolated", "", "set by the program itself: the folder of the programs, inside the network namespace")
-	runs     = flag.Int("runs", 400, "runs of each case of the hook")
+	runs     = flag.Int("runs", 400, "runs of each case of the hook, and of the meter's times")
 	payments = flag.Int("payments", 1_000_000, "payments in the long ledger")
 	seconds  = flag.Int("seconds", 15, "the length of each run of the server, and of each proxy under load")
 	keep     = flag.Bool("keep", false, "keep the programs and homes, for profiling")

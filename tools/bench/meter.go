@@ -9,6 +9,8 @@ import (
 	"os"
 	"os/exec"
 	"slices"
+	"strconv"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -26,78 +28,121 @@ func printRow(figure, measured, target string) {
 }
 
 func (b bench) measureMeter() {
+	fmt.Print("| Figure | Measured | Target |\n|---|---|---|\n")
+	for part := range strings.SplitSeq(*parts, ",") {
+		switch part {
+		case "times":
+			b.compare(compareTimes)
+		case "rates":
+			b.compare(compareRates)
+		case "memory":
+			b.measureMemory()
+		case "endurance":
+			b.measureEndurance()
+		case "start":
+			b.measureStart()
+		default:
+			panic("-parts has no " + part)
+		}
+	}
+}
+
+// compare measures each exchange through the meter, the bare proxy and perhaps Portkey's gateway, in that order.
+func (b bench) compare(measure func(all []*proxy, e exchange)) {
 	rig := must(providers.Start(string(b)))
 	defer rig.Close()
-	all := []*proxy{b.startMeter(rig, b.newHome("speed", unbounded)), b.startBare(rig)}
+	exchanges := []exchange{smallChat(false), smallChat(true), agentTurn(*api, false), agentTurn(*api, true)}
+	answerCheaply(rig, exchanges...)
+	home := b.newHome("speed", unbounded)
+	defer func() { check(os.RemoveAll(home)) }()
+	all := []*proxy{b.startMeter(rig, home), b.startBare(rig)}
 	if *portkey != "" {
 		all = append(all, b.startPortkey(rig, *portkey))
 	}
-	fmt.Print("| Figure | Measured | Target |\n|---|---|---|\n")
-	compareLatency(all)
-	compareRates(all)
+	for _, e := range exchanges {
+		if e.url == chatURL {
+			measure(all, e)
+		} else {
+			measure(all[:2], e) // The gateway is set up only for chat.
+		}
+	}
 	for _, p := range all {
 		p.stop()
 	}
-	b.measureEndurance()
-	b.measureStart()
 }
 
-func compareLatency(all []*proxy) {
-	for i, figure := range []string{"median time of a small request", "median time to a stream's first chunk"} {
-		stream, s := i == 1, samples{}
-		var steps []func(int)
-		for _, p := range all[:2] {
-			steps = append(steps, func(int) {
-				began := time.Now()
-				body := p.open(stream)
-				took := time.Since(began)
-				if finish(body); !stream {
-					took = time.Since(began)
-				}
-				s[p.name] = append(s[p.name], took)
-			})
-		}
-		interleave(10**runs, steps...)
+func compareTimes(all []*proxy, e exchange) {
+	first, whole := samples{}, samples{}
+	var steps []func(int)
+	for _, p := range all[:2] {
+		steps = append(steps, func(int) {
+			began := time.Now()
+			body := p.open(e)
+			first[p.name] = append(first[p.name], time.Since(began))
+			finish(body)
+			whole[p.name] = append(whole[p.name], time.Since(began))
+		})
+	}
+	rounds := *runs
+	if len(e.body) < agentBytes {
+		rounds *= 10
+	}
+	interleave(rounds, steps...)
+	printMedian := func(figure string, s samples) {
 		own, bare := quantile(s[all[0].name], 0.5), quantile(s[all[1].name], 0.5)
-		printRow(figure, fmt.Sprintf("%d µs, %.2f × the bare proxy's %d µs", own.Microseconds(), float64(own)/float64(bare), bare.Microseconds()), "at most 1.25 ×")
+		printRow(figure+", "+e.name, fmt.Sprintf("%d µs, %.2f × the bare proxy's %d µs",
+			own.Microseconds(), float64(own)/float64(bare), bare.Microseconds()), "at most 1.15 ×")
+	}
+	printMedian("median time", whole)
+	if strings.HasSuffix(e.name, "streamed") {
+		printMedian("median time to the first chunk", first)
 	}
 }
 
-// load sends requests from 64 clients for as long as more says so, and gives their number.
-func load(p *proxy, stream bool, more func(sent int64) bool) int64 {
+// load sends requests from several clients for as long as more says so, and gives their number.
+func load(p *proxy, e exchange, clients int, more func(sent int64) bool) int64 {
 	var started, done atomic.Int64
-	var clients sync.WaitGroup
-	for range 64 {
-		clients.Go(func() {
+	var sending sync.WaitGroup
+	for range clients {
+		sending.Go(func() {
 			for more(started.Add(1)) {
-				finish(p.open(stream))
+				finish(p.open(e))
 				done.Add(1)
 			}
 		})
 	}
-	clients.Wait()
+	sending.Wait()
 	return done.Load()
 }
 
-func compareRates(all []*proxy) {
-	for i, kind := range []string{"plain", "streamed"} {
-		rates := make([][]float64, len(all))
-		var steps []func(int)
-		for n, p := range all {
-			steps = append(steps, func(int) {
-				began := time.Now()
-				sent := load(p, i == 1, func(int64) bool { return time.Since(began) < time.Second })
-				rates[n] = append(rates[n], float64(sent)/time.Since(began).Seconds())
-			})
-		}
-		interleave(*seconds, steps...)
-		median := func(n int) float64 { slices.Sort(rates[n]); return rates[n][len(rates[n])/2] }
-		measured := fmt.Sprintf("%.0f, %.0f%% of the bare proxy's %.0f", median(0), 100*median(0)/median(1), median(1))
-		if len(all) > 2 {
-			measured += fmt.Sprintf(", %.1f × Portkey's %.0f", median(0)/median(2), median(2))
-		}
-		printRow("requests a second, 64 clients, "+kind, measured, "at least 70%, and 5 ×")
+// compareRates also gives each proxy's own CPU time, which other work on the machine disturbs less than a rate.
+func compareRates(all []*proxy, e exchange) {
+	rates, cpu := make([][]float64, len(all)), samples{}
+	var steps []func(int)
+	for n, p := range all {
+		steps = append(steps, func(int) {
+			began, used := time.Now(), cpuTime(p.pid)
+			sent := load(p, e, 64, func(sent int64) bool { return sent == 1 || time.Since(began) < time.Second })
+			rates[n] = append(rates[n], float64(sent)/time.Since(began).Seconds())
+			cpu[p.name] = append(cpu[p.name], (cpuTime(p.pid)-used)/time.Duration(sent))
+		})
 	}
+	interleave(*seconds, steps...)
+	median := func(n int) float64 { return slices.Sorted(slices.Values(rates[n]))[len(rates[n])/2] }
+	measured := fmt.Sprintf("%.0f, %.0f%% of the bare proxy's %.0f", median(0), 100*median(0)/median(1), median(1))
+	if len(all) > 2 {
+		measured += fmt.Sprintf(", %.1f × Portkey's %.0f", median(0)/median(2), median(2))
+	}
+	measured += fmt.Sprintf("; %d µs of CPU time for each, against %d",
+		quantile(cpu[all[0].name], 0.5).Microseconds(), quantile(cpu[all[1].name], 0.5).Microseconds())
+	printRow("requests a second, 64 clients, "+e.name, measured, "at least 85%")
+}
+
+// cpuTime gives a process's user and system time so far. Linux tells them in hundredths of a second.
+func cpuTime(pid int) time.Duration {
+	_, stat, _ := strings.Cut(string(must(os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid)))), ") ")
+	fields := strings.Fields(stat)
+	return time.Duration(must(strconv.Atoi(fields[11]))+must(strconv.Atoi(fields[12]))) * 10 * time.Millisecond
 }
 
 // measureEndurance gives a new meter a long run of requests, and then a thousand streams at once.
@@ -107,8 +152,8 @@ func (b bench) measureEndurance() {
 	meter := b.startMeter(rig, home)
 	var memory []string
 	for part := range 4 {
-		load(meter, part%2 == 1, func(sent int64) bool { return sent <= int64(*requests/4) })
-		memory = append(memory, fmt.Sprintf("%.0f", memoryMB(meter.cmd.Process.Pid, "VmRSS")))
+		load(meter, smallChat(part%2 == 1), 64, func(sent int64) bool { return sent <= int64(*requests/4) })
+		memory = append(memory, fmt.Sprintf("%.0f", memoryMB(meter.pid, "VmRSS")))
 	}
 	printRow(fmt.Sprintf("memory after each quarter of %d requests", *requests), fmt.Sprintf("%s, %s, %s and %s MB", memory[0], memory[1], memory[2], memory[3]), "flat")
 	printRow("journal rows for those requests", fmt.Sprint(bytes.Count(b.hook(home, "log", "--json"), []byte("\n"))), "fewer than 5,000")
@@ -123,9 +168,9 @@ func (b bench) measureEndurance() {
 	})
 	streams := make([]io.ReadCloser, 1000)
 	for i := range streams {
-		streams[i] = meter.open(true)
+		streams[i] = meter.open(smallChat(true))
 	}
-	printRow("memory with 1,000 open streams", fmt.Sprintf("%.0f MB", memoryMB(meter.cmd.Process.Pid, "VmRSS")), "at most 150 MB")
+	printRow("memory with 1,000 open streams", fmt.Sprintf("%.0f MB", memoryMB(meter.pid, "VmRSS")), "at most 150 MB")
 	close(release)
 	for _, body := range streams {
 		finish(body)

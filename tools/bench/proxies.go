@@ -3,7 +3,6 @@
 package main
 
 import (
-	"bufio"
 	"crypto/ecdsa"
 	"crypto/elliptic"
 	"crypto/rand"
@@ -17,7 +16,6 @@ import (
 	"net/url"
 	"os"
 	"os/exec"
-	"strings"
 	"syscall"
 	"time"
 
@@ -26,31 +24,37 @@ import (
 
 // proxy is a running program that stands between the clients and the provider.
 type proxy struct {
-	name   string
-	cmd    *exec.Cmd
-	url    string
-	header http.Header
+	name string
+	cmd  *exec.Cmd
+	// pid is the process that does the work. For the meter, that is the parent of the run's command.
+	pid    int
 	client *http.Client
+	// redirect, if set, addresses a request to a gateway.
+	redirect func(*http.Request)
 }
-
-const chatURL = "https://api.openai.com/v1/chat/completions"
 
 func endsWithUs() *syscall.SysProcAttr { return &syscall.SysProcAttr{Pdeathsig: syscall.SIGTERM} }
 
-// startProxy starts a program that prints its address as a proxy.
+// startProxy starts a program that prints the id of the proxy's process, and its address.
 func (b bench) startProxy(name string, rig *providers.Rig, program string, args ...string) *proxy {
 	cmd := exec.Command(b.path(program), args...)
 	cmd.Env, cmd.SysProcAttr = append(rig.Env(), "HOME="+string(b), "PATH=/usr/bin:/bin"), endsWithUs()
 	out := must(cmd.StdoutPipe())
 	check(cmd.Start())
-	address := must(url.Parse(strings.TrimSpace(must(bufio.NewReader(out).ReadString('\n')))))
+	var pid int
+	var address string
+	must(fmt.Fscanln(out, &pid, &address))
 	// Each client keeps one connection, so certificates play no part in the figures.
-	transport := &http.Transport{Proxy: http.ProxyURL(address), TLSClientConfig: &tls.Config{InsecureSkipVerify: true}, MaxIdleConnsPerHost: 64, DisableCompression: true}
-	return &proxy{name, cmd, chatURL, http.Header{}, &http.Client{Transport: transport}}
+	transport := &http.Transport{
+		Proxy: http.ProxyURL(must(url.Parse(address))), TLSClientConfig: &tls.Config{InsecureSkipVerify: true},
+		MaxIdleConnsPerHost: 64, DisableCompression: true,
+	}
+	return &proxy{name: name, cmd: cmd, pid: pid, client: &http.Client{Transport: transport}}
 }
 
 func (b bench) startMeter(rig *providers.Rig, home string) *proxy {
-	return b.startProxy("the meter", rig, "vaduno-hook", "run", "--home", home, "--", "sh", "-c", `echo "$HTTPS_PROXY"; exec sleep 100000`)
+	return b.startProxy("the meter", rig, "vaduno-hook", "run", "--home", home, "--",
+		"sh", "-c", `echo "$PPID $HTTPS_PROXY"; exec sleep 100000`)
 }
 
 func (b bench) startBare(rig *providers.Rig) *proxy {
@@ -74,8 +78,14 @@ func (b bench) startPortkey(rig *providers.Rig, folder string) *proxy {
 			panic(fmt.Sprint("Portkey's gateway did not start: ", err))
 		}
 	}
-	header := http.Header{"X-Portkey-Provider": {"openai"}, "X-Portkey-Custom-Host": {rig.URL + "/v1"}}
-	return &proxy{"Portkey", cmd, "http://127.0.0.1:8787/v1/chat/completions", header, &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 64, DisableCompression: true}}}
+	gateway := must(url.Parse("http://127.0.0.1:8787/v1/chat/completions"))
+	redirect := func(req *http.Request) {
+		req.URL, req.Host = gateway, ""
+		req.Header.Set("X-Portkey-Provider", "openai")
+		req.Header.Set("X-Portkey-Custom-Host", rig.URL+"/v1")
+	}
+	client := &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 64, DisableCompression: true}}
+	return &proxy{"Portkey", cmd, cmd.Process.Pid, client, redirect}
 }
 
 func (p *proxy) stop() {
@@ -83,13 +93,12 @@ func (p *proxy) stop() {
 	_ = p.cmd.Wait() // It ends by that signal.
 }
 
-// open sends a small chat request, and returns once the first byte of the answer's body has come.
-func (p *proxy) open(stream bool) io.ReadCloser {
-	const chat = `{"model":"gpt-4o-mini","max_tokens":20,"stream":%v,"messages":[{"role":"user","content":"Name three rivers of Europe, and the sea that each flows into."}]}`
-	req := must(http.NewRequest(http.MethodPost, p.url, strings.NewReader(fmt.Sprintf(chat, stream))))
-	req.Header = p.header.Clone()
-	req.Header.Set("Content-Type", "application/json")
-	req.Header.Set("Authorization", "Bearer made-up-key")
+// open sends a request, and returns once the first byte of the answer's body has come.
+func (p *proxy) open(e exchange) io.ReadCloser {
+	req := e.request()
+	if p.redirect != nil {
+		p.redirect(req)
+	}
 	res := must(p.client.Do(req)) //nolint:bodyclose // finish closes it.
 	if res.StatusCode != http.StatusOK {
 		panic(fmt.Sprintf("%s answered %s: %s", p.name, res.Status, must(io.ReadAll(res.Body))))

@@ -1,5 +1,5 @@
 // Command bare is what the meter is measured against: a proxy that opens TLS, forwards each request, and prices nothing.
-// It takes a PEM file with a certificate and its key, and prints its address.
+// It takes a PEM file with a certificate and its key, and prints its process's id and its address.
 package main
 
 import (
@@ -35,7 +35,7 @@ func main() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	fmt.Printf("http://%s\n", listener.Addr())
+	fmt.Printf("%d http://%s\n", os.Getpid(), listener.Addr())
 	opened, config := queue{listener, make(chan net.Conn)}, &tls.Config{Certificates: []tls.Certificate{cert}}
 	go func() {
 		log.Fatal(http.Serve(opened, &httputil.ReverseProxy{
