@@ -20,31 +20,38 @@ type Provider struct {
 	// ID names the provider in the price table. It is empty for a host that only the config names.
 	ID      string
 	Dialect string
+	// Regional is set if the host keeps each call within one region, which costs more.
+	Regional bool
+	// Shared is set if the host also serves APIs that are not models.
+	Shared bool
 }
 
-// builtIn lists the providers that need no config. A pattern is a host, or a * and the end of one.
+// builtIn lists the providers that need no config. A pattern is a host, or a * and the end of one. The first row that
+// matches wins.
 var builtIn = [...]struct {
 	pattern string
 	Provider
 }{
-	{"api.openai.com", Provider{"openai", OpenAI}},
-	{"*.api.openai.com", Provider{"openai", OpenAI}},
-	{"api.anthropic.com", Provider{"anthropic", Anthropic}},
-	{"generativelanguage.googleapis.com", Provider{"google", Gemini}},
-	{"openrouter.ai", Provider{"openrouter", OpenAI}},
-	{"*.openrouter.ai", Provider{"openrouter", OpenAI}},
-	{"*.openai.azure.com", Provider{"azure", OpenAI}},
-	{"*.cognitiveservices.azure.com", Provider{"azure", OpenAI}},
-	{"*.services.ai.azure.com", Provider{"azure", OpenAI}},
-	{"api.deepseek.com", Provider{"deepseek", OpenAI}},
-	{"api.groq.com", Provider{"groq", OpenAI}},
-	{"api.mistral.ai", Provider{"mistral", OpenAI}},
-	{"codestral.mistral.ai", Provider{"mistral", OpenAI}},
-	{"*.api.x.ai", Provider{"x-ai", OpenAI}},
-	{"api.x.ai", Provider{"x-ai", OpenAI}},
-	{"api.together.xyz", Provider{"together", OpenAI}},
-	{"api.together.ai", Provider{"together", OpenAI}},
-	{"api.fireworks.ai", Provider{"fireworks", OpenAI}},
+	{"api.openai.com", Provider{ID: "openai", Dialect: OpenAI}},
+	{"mtls.api.openai.com", Provider{ID: "openai", Dialect: OpenAI}},
+	{"*.api.openai.com", Provider{ID: "openai", Dialect: OpenAI, Regional: true}},
+	{"api.anthropic.com", Provider{ID: "anthropic", Dialect: Anthropic}},
+	{"generativelanguage.googleapis.com", Provider{ID: "google", Dialect: Gemini}},
+	{"openrouter.ai", Provider{ID: "openrouter", Dialect: OpenAI}},
+	{"*.openrouter.ai", Provider{ID: "openrouter", Dialect: OpenAI}},
+	{"*.openai.azure.com", Provider{ID: "azure", Dialect: OpenAI}},
+	{"*.cognitiveservices.azure.com", Provider{ID: "azure", Dialect: OpenAI, Shared: true}},
+	{"*.services.ai.azure.com", Provider{ID: "azure", Dialect: OpenAI}},
+	{"api.deepseek.com", Provider{ID: "deepseek", Dialect: OpenAI}},
+	{"api.groq.com", Provider{ID: "groq", Dialect: OpenAI}},
+	{"api.mistral.ai", Provider{ID: "mistral", Dialect: OpenAI}},
+	{"codestral.mistral.ai", Provider{ID: "mistral", Dialect: OpenAI}},
+	{"api.x.ai", Provider{ID: "x-ai", Dialect: OpenAI}},
+	{"us.api.x.ai", Provider{ID: "x-ai", Dialect: OpenAI, Regional: true}},
+	{"*.api.x.ai", Provider{ID: "x-ai", Dialect: OpenAI}},
+	{"api.together.xyz", Provider{ID: "together", Dialect: OpenAI}},
+	{"api.together.ai", Provider{ID: "together", Dialect: OpenAI}},
+	{"api.fireworks.ai", Provider{ID: "fireworks", Dialect: OpenAI}},
 }
 
 // Hosts is what one config says about hosts. In each pattern a * stands for any text.

@@ -14,9 +14,17 @@ var hosts = Hosts{
 
 func TestProvider(t *testing.T) {
 	for host, want := range map[string]Provider{
-		"API.OpenAI.com.": {"openai", OpenAI}, "eu.api.openai.com": {"openai", OpenAI}, "mine.openai.azure.com": {"azure", OpenAI},
-		"api.anthropic.com": {"anthropic", Anthropic}, "generativelanguage.googleapis.com": {"google", Gemini},
-		"a.b.corp.example": {"", OpenAI}, "claude.corp.example": {"", Anthropic},
+		"API.OpenAI.com.":                   {ID: "openai", Dialect: OpenAI},
+		"eu.api.openai.com":                 {ID: "openai", Dialect: OpenAI, Regional: true},
+		"us.api.x.ai":                       {ID: "x-ai", Dialect: OpenAI, Regional: true},
+		"eu-west-1.api.x.ai":                {ID: "x-ai", Dialect: OpenAI},
+		"mine.openai.azure.com":             {ID: "azure", Dialect: OpenAI},
+		"mine.cognitiveservices.azure.com":  {ID: "azure", Dialect: OpenAI, Shared: true},
+		"api.anthropic.com":                 {ID: "anthropic", Dialect: Anthropic},
+		"generativelanguage.googleapis.com": {ID: "google", Dialect: Gemini},
+		"a.b.corp.example":                  {Dialect: OpenAI},
+		"claude.corp.example":               {Dialect: Anthropic},
+
 		"api.together.xyz": {}, "open.corp.example": {}, "notopenrouter.ai": {}, "api.openai.com.example": {}, "github.com": {},
 	} {
 		if got, found := hosts.Provider(Name(host)); got != want || found != (want != Provider{}) || hosts.Opens(Name(host)) != found {

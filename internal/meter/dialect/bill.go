@@ -1,0 +1,209 @@
+package dialect
+
+import (
+	"cmp"
+	"math"
+	"time"
+
+	"github.com/vaduno/vaduno-hook/internal/meter/price"
+)
+
+// TokensPerSecond is how fast a model is taken to write, when an answer does not give its usage.
+const TokensPerSecond = 500
+
+// Bill is what a request cost. If other models worked on it too, their tokens and their cost are included.
+type Bill struct {
+	price.Item
+	// Deferred is the vendor's id of a background response. From [Quote.Watch] it means that the response is still
+	// running, and that Cost is the amount to hold. From [Pricer.WatchResult] it names the hold that this bill settles.
+	Deferred string
+	// Limited is set if the answer stopped at its output limit.
+	Limited bool
+	// Prepaid is set if a subscription paid for the answer. Cost is then zero.
+	Prepaid bool
+	// Notice is a sentence for the user, if the price of the model that answered is a guess.
+	Notice string
+}
+
+// Unanswered gives the estimate for a request that was sent, when no answer came.
+func (q *Quote) Unanswered() Bill {
+	if q.Prepaid {
+		return q.nothing()
+	}
+	r := q.newReading()
+	return q.bill(&r)
+}
+
+// nothing gives the bill of a request that was not served.
+func (q *Quote) nothing() Bill {
+	return Bill{Item: price.Item{Provider: q.seller.ID, Model: q.Model, Exact: true}}
+}
+
+// bill prices what an answer said, and estimates what it did not.
+func (q *Quote) bill(r *reading) Bill {
+	reported := r.counted && r.whole
+	if r.failed && !r.wrote && !reported {
+		return q.nothing()
+	}
+	name, model := q.served(r.model)
+	if r.model == "" {
+		name, model = q.likelyModel()
+	}
+	bill := Bill{Limited: r.limited, Item: price.Item{Provider: q.seller.ID, Model: name, Exact: true}}
+	bill.Mode = q.modeOf(r)
+	own := round{usage: r.usage}
+	switch {
+	case !reported:
+		own = round{usage: q.guess(r), guessed: true}
+	case r.itemized || r.isFreeRefusal(&own):
+		own = round{}
+	}
+	for u := range own.usage {
+		own.usage[u] = max(own.usage[u], r.fees[u], q.unreported[u])
+	}
+	q.addRound(&bill, model, &own)
+	for i := range r.rounds {
+		if next := &r.rounds[i]; !r.isFreeRefusal(next) {
+			q.addRound(&bill, q.modelOf(next, name, model), next)
+		}
+	}
+
+	switch {
+	case r.charged && reported && (q.habits.statesCost || r.charge >= bill.Cost || !bill.Exact && r.charge > 0):
+		bill.Cost, bill.Exact, bill.Guessed = r.charge, true, false
+	case r.charged:
+		bill.Cost = max(bill.Cost, r.charge)
+	}
+	if !bill.Exact && reported {
+		bill.Notice = model.Notice()
+	}
+	if r.running && q.Background {
+		bill.Cost, bill.Deferred = q.Need().Worst, r.id
+	}
+	return bill
+}
+
+// isFreeRefusal reports whether a round was declined before any output, in a way that is not billed.
+func (r *reading) isFreeRefusal(declined *round) bool {
+	return r.refused && !r.refusalBilled && declined.usage[price.Output] == 0
+}
+
+// served gives the model that an answer names. The owner's price for the requested name wins. A name that the table
+// lacks changes nothing, unless the request named only a deployment.
+func (q *Quote) served(name string) (string, *price.Model) {
+	if name == q.Model || q.model.Own || q.fixed || !validName(name) {
+		return q.Model, q.model
+	}
+	m := q.book.Price(q.seller.ID, name)
+	if m.ID == q.model.ID && !q.habits.deployments || m.Guessed && !q.habits.deployments {
+		return q.Model, q.model
+	}
+	if !m.Charges(price.Input, q.at) {
+		return q.Model, q.model
+	}
+	return name, m
+}
+
+// modelOf gives the model of a round, where the answer as a whole came from another.
+func (q *Quote) modelOf(r *round, name string, model *price.Model) *price.Model {
+	if r.model == name || !validName(r.model) {
+		return model
+	}
+	return q.book.Price(q.seller.ID, r.model)
+}
+
+// modeOf gives the mode that an answer was served in. A discount counts only if the answer confirms it.
+func (q *Quote) modeOf(r *reading) price.Mode {
+	mode := q.likelyMode()
+	switch {
+	case r.tier != "" && r.tier != "auto":
+		mode.Tier = price.TierOf(r.tier)
+	case mode.Tier == "flex":
+		mode.Tier = ""
+	}
+	if r.geo != "" && !q.seller.Regional {
+		mode.Region = regionOf(r.geo)
+	}
+	return mode
+}
+
+// standIns names the model whose price stands in for sound or images, where the table has only a price for text.
+var standIns = map[price.Unit]string{price.OutputAudio: "gpt-audio", price.OutputImage: defaultPainter}
+
+// addRound prices one round, and adds it to a bill.
+func (q *Quote) addRound(bill *Bill, m *price.Model, r *round) {
+	if r.usage == (price.Usage{}) {
+		return
+	}
+	cost, exact := m.Cost(&r.usage, bill.Mode, q.at)
+	// The rates of the call's start or of its end hold, whichever are higher.
+	if now := time.Now(); now.Unix()/60 != q.at.Unix()/60 {
+		later, _ := m.Cost(&r.usage, bill.Mode, now)
+		cost = max(cost, later)
+	}
+	guessed := r.guessed
+	for u, name := range standIns {
+		if r.usage[u] > 0 && !m.Own && !m.Free() && !m.Charges(u, q.at) && q.isOpen() {
+			like, _ := q.book.Price("", name).Cost(&r.usage, price.Mode{}, q.at)
+			cost, guessed = max(cost, like), true
+		}
+	}
+	// The bill has one model's name, so the tokens of a second model cannot be priced again from it.
+	guessed = guessed || r.model != "" && r.model != bill.Model && !(exact && bill.Exact)
+	bill.Cost, bill.Exact, bill.Guessed = bill.Cost.Plus(cost), bill.Exact && exact && !guessed, bill.Guessed || guessed
+	bill.Prompt = max(bill.Prompt, r.usage[price.Input])
+	add(&bill.Usage, &r.usage)
+}
+
+// guess gives the usage of a request whose answer did not give it whole: the input, and what the model could write in
+// the time that the request was open. It is never less than what the answer showed.
+func (q *Quote) guess(r *reading) price.Usage {
+	u := r.usage
+	if u[price.Input] == 0 {
+		u[price.Input] = q.input() + q.unseenInput()
+		if q.kinds&price.Writes != 0 {
+			u[price.CacheWrite] = u[price.Input]
+		}
+		if q.kinds&price.LongWrites == price.LongWrites {
+			u[price.CacheWrite1h] = u[price.Input]
+		}
+	}
+	most := times(q.output(), q.answers)
+	open := int64(math.Ceil(time.Since(q.at).Seconds()))
+	written := max(times(max(open, 1)*TokensPerSecond, q.answers), r.seen)
+	if q.atOnce {
+		written, u[price.AudioSeconds] = most, q.fees[price.AudioSeconds]
+	}
+	if q.atOnce && q.model.Charges(price.OutputImage, q.at) {
+		u[price.OutputImage] = most
+	}
+	if !q.team {
+		written = min(written, most)
+	}
+	u[price.Output] = max(u[price.Output], written)
+	for _, t := range q.tools {
+		u[t.fee] = max(u[t.fee], min(q.fees[t.fee], t.calls, 1))
+	}
+	return u
+}
+
+// learn remembers what an answer that came to its end shows about later requests.
+func (q *Quote) learn(r *reading, bill *Bill) {
+	p := q.pricer
+	if q.isOpen() && (bill.Cost > 0 || !r.failed && !r.refused) {
+		p.kinds.update(q.kind, func(seen kind) kind { return kind{max(seen.most, bill.Cost), cmp.Or(r.model, seen.model)} })
+	}
+	if !r.counted {
+		return
+	}
+	if q.tierLeft || q.regionLeft {
+		p.modes.set(accountModel{q.account, q.Model}, bill.Mode)
+	}
+	past := conversation{r.usage[price.Input] + r.usage[price.Output], q.kinds, q.tools}
+	if q.stores && r.id != "" {
+		p.stored.set(vendorID{q.host, r.id}, past)
+	}
+	if q.conversation != "" {
+		p.stored.set(vendorID{q.host, q.conversation}, past)
+	}
+}

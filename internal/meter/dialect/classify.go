@@ -1,0 +1,94 @@
+// Package dialect prices requests to the sellers of models. [Classify] says whether a request has a price, and
+// [Pricer.Quote] reads one that has. [Quote.Need] then says what to reserve, [Quote.Fit] gives the body to send, and
+// [Quote.Watch] reads the bill from the answer as it passes.
+//
+// Each API has a file that reads its requests and its answers. Routes, tools and the habits of sellers are tables.
+package dialect
+
+import (
+	"net/http"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/vaduno/vaduno-hook/internal/meter/paid"
+)
+
+// Class says how the meter treats a request.
+type Class int
+
+const (
+	// Free is a request that is not billed by use.
+	Free Class = iota
+	// Priced is a request for [Pricer.Quote].
+	Priced
+	// Unpriced is a request that may cost money, and needs a person.
+	Unpriced
+	// Socket is a WebSocket that the meter cannot read, to an API that also works over plain requests.
+	Socket
+	// Result is a free request whose answer goes to [Pricer.WatchResult].
+	Result
+)
+
+// Classify sorts a request to a provider. On the few routes where the body decides, it reads a short body and puts it back.
+func Classify(seller paid.Provider, r *http.Request) Class {
+	clean := path.Clean(r.URL.Path)
+	unclear := strings.Contains(r.URL.Path, "/..") || strings.ContainsAny(clean, ";?#%\\\x00")
+	route := routeOf(r.Method, clean)
+	switch {
+	case seller.Shared && route == nil && !unclear && !startsWithAny(strings.ToLower(clean), modelFolders...):
+		return Free
+	case opensSocket(r) && strings.HasSuffix(clean, "/responses"):
+		return Socket
+	case opensSocket(r) || replacesMethod(r):
+		return Unpriced
+	case route == nil && slices.Contains(freeMethods, r.Method):
+		return Free
+	case unclear: // Servers disagree about where such a path leads.
+		return Unpriced
+	case route != nil && route.unless != "" && mayMention(r, route.unless):
+		return Unpriced
+	case route != nil:
+		return route.class
+	case startsWithAny(clean, habitsOf[seller.ID].freeFolders...):
+		return Free
+	}
+	return Unpriced
+}
+
+var freeMethods = []string{http.MethodGet, http.MethodHead, http.MethodOptions, http.MethodDelete}
+
+// modelFolders hold the APIs for models on a host that other services share.
+var modelFolders = []string{"/openai", "/anthropic", "/models", "/providers", "/voice-live"}
+
+// opensSocket reports whether a request opens a WebSocket. HTTP/2 does so with CONNECT.
+func opensSocket(r *http.Request) bool {
+	upgrade := strings.ToLower(strings.Join(r.Header["Upgrade"], ","))
+	return r.Method == http.MethodConnect || strings.Contains(upgrade, "websocket")
+}
+
+// replacesMethod reports whether a header or a parameter names another method, as Google's and Azure's servers allow.
+func replacesMethod(r *http.Request) bool {
+	for _, name := range [...]string{"X-Http-Method-Override", "X-Http-Method", "X-Method-Override"} {
+		if r.Header[name] != nil {
+			return true
+		}
+	}
+	return strings.ContainsAny(r.URL.RawQuery, "$%") && r.URL.Query().Has("$httpMethod")
+}
+
+// mayMention reports whether a request's body may give a field a value that is not empty.
+func mayMention(r *http.Request, name string) bool {
+	if r.Body == nil {
+		return false
+	}
+	body := value{raw: strings.TrimSpace(string(peek(&r.Body, 4<<20)))}
+	var reader request
+	given := reader.member(body, name)
+	empty := !given.given() || given.isList() && len(given.elements()) == 0
+	return body.given() && (!body.isObject() || reader.fault != nil || !empty)
+}
+
+func startsWithAny(s string, prefixes ...string) bool {
+	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(s, prefix) })
+}

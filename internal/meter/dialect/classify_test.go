@@ -1,0 +1,80 @@
+package dialect
+
+import (
+	"io"
+	"net/http"
+	"strings"
+	"testing"
+)
+
+func TestClassify(t *testing.T) {
+	const (
+		oauth  = " Authorization Bearer_sk-ant-oat01-x"
+		socket = " Upgrade WebSocket"
+		google = "https://generativelanguage.googleapis.com"
+		shared = "https://a.cognitiveservices.azure.com"
+	)
+	for want, requests := range map[Class][]string{
+		Free: {
+			"GET " + openAI + "/models", "DELETE " + openAI + "/files/f", "DELETE " + responses + "/r",
+			"POST " + openAI + "/files", "POST " + openAI + "/moderations", "POST " + openAI + "/uploads/u/parts",
+			"POST " + openAI + "/batches/b/cancel", "POST " + responses + "/input_tokens", "GET " + responses + "/r/input_items",
+			"POST " + openAI + "/conversations", "POST " + openAI + "/conversations/c", "POST " + openAI + "/threads",
+			"POST " + openAI + "/threads/t/messages", "POST " + openAI + "/skills", "POST " + openAI + "/skills/s/versions",
+			"POST " + openAI + "/vector_stores", "POST " + messages + "/count_tokens?beta=true",
+			"POST " + gemini + "gemini-2.5-flash:countTokens", "POST " + google + "/upload/v1beta/files?upload_id=1",
+			"POST " + google + "/v1beta/files:register", "POST " + google + "/v1beta/fileSearchStores",
+			"POST https://api.anthropic.com/api/event_logging/batch",
+			"POST " + shared + "/language/:analyze-text", "POST " + shared + "/documentintelligence/documentModels/m:analyze",
+			"GET " + shared + "/stt/speech/universal/v2" + socket,
+		},
+		Priced: {
+			"POST " + chat, "POST " + chat + "/", "POST " + openAI + "//chat/%63ompletions", "POST " + chat + "?x=/cancel",
+			"POST " + responses, "POST " + messages + "?beta=true", "POST " + messages + oauth,
+			"POST " + gemini + "gemini-2.5-flash%3AstreamGenerateContent?alt=sse",
+			"POST " + shared + "/openai/deployments/d/chat/completions",
+		},
+		Result: {"GET " + responses + "/r?stream=true", "POST " + responses + "/r/cancel", "POST " + openAI + "/conversations/c/items"},
+		Socket: {"GET " + responses + socket, "GET " + shared + "/openai/v1/responses" + socket},
+		Unpriced: {
+			"POST " + openAI + "/fine_tuning/jobs", "POST " + openAI + "/batches", "POST " + openAI + "/videos",
+			"POST " + messages + "/batches", "POST " + messages + "/batches" + oauth, "POST " + openAI + "/vector_stores/v/files",
+			"POST " + openAI + "/threads/runs", "POST " + openAI + "/threads/t/runs", "POST " + gemini + "veo:predictLongRunning",
+			"POST " + google + "/v1beta/skills/s:run", "POST " + shared + "/openai/batches", "POST " + shared + "/x/../OpenAI/batches",
+			"PUT " + chat, "POST " + openAI + "/CHAT/Completions", "GET " + openAI + "/realtime" + socket,
+			"GET " + flash + " X-HTTP-Method-Override POST", "GET " + flash + "?%24httpMethod=POST",
+			"POST " + chat + ";/cancel", "POST " + chat + "%3F/cancel", "POST " + chat + "%23/cancel",
+			"POST " + chat + "%2F..%2F..%2Fmoderations",
+			"POST " + gemini + "gemini-2.5-pro:generateContent/%2e%2e/gemini-2.5-flash:generateContent",
+		},
+	} {
+		for _, line := range requests {
+			words := strings.Fields(line)
+			for i := 2; i < len(words); i++ {
+				words[i] = strings.Replace(words[i], "_", " ", 1)
+			}
+			if got := Classify(newRequest(words[0], words[1], words[2:]...)); got != want {
+				t.Errorf("%s is of class %d, want %d", line, got, want)
+			}
+		}
+	}
+}
+
+func TestSomeRoutesAreFreeOnlyWhileEmpty(t *testing.T) {
+	const stores, mistral = openAI + "/vector_stores", "https://api.mistral.ai/v1/conversations"
+	for _, c := range []struct {
+		url, body string
+		want      Class
+	}{
+		{stores, `{"name":"file_ids"}`, Free}, {stores, `{"file_ids": [ ]}`, Free}, {stores, `{"file_ids":["f"]}`, Unpriced},
+		{stores, `{"file\u005fids":["f"]}`, Unpriced}, {stores, `{"file_ids":[],"file_ids":["f"]}`, Unpriced},
+		{stores, "\x1f\x8b", Unpriced}, {stores, `{"name":`, Unpriced},
+		{openAI + "/conversations", `{"items":[{}]}`, Free}, {mistral, `{"model":"m","inputs":"hi"}`, Unpriced},
+	} {
+		seller, r := newRequest(http.MethodPost, c.url)
+		r.Body = io.NopCloser(strings.NewReader(c.body))
+		if got := Classify(seller, r); got != c.want || string(must(io.ReadAll(r.Body))) != c.body {
+			t.Errorf("%q is of class %d, want %d and the same body", c.body, got, c.want)
+		}
+	}
+}

@@ -1,0 +1,238 @@
+package dialect
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/vaduno/vaduno-hook/internal/meter/price"
+)
+
+// The output limits that a request is fitted to, in tokens.
+const (
+	// FloorTokens is what a fitted request gets if waiting for other requests can make room for it.
+	FloorTokens = 32_000
+	// LeastTokens is what a fitted request always gets.
+	LeastTokens = 1024
+)
+
+// These make the estimate of an open-ended request realistic.
+const (
+	bytesPerToken = 3
+	// usualOutput is the length of an answer, and teamOutput that of several agents together.
+	usualOutput, teamOutput = 4096, 32_768
+	// usualUnseen is the size of stored context, and also of all that the provider's tools return.
+	usualUnseen = 32_768
+)
+
+const noLimit = -1
+
+// demand is what a request asks of a model.
+type demand struct {
+	// text is a number of tokens. It starts as the length of the body: a token is at least one byte, and the JSON around
+	// each message is longer than the tokens that frame it.
+	text int64
+	// known is the tokens of stored context, sound and documents. pictures is those of images.
+	known, pictures int64
+	// hasUnseen is set if there is more input, of unknown size.
+	hasUnseen bool
+	// kinds holds the dearer kinds of input that there may be.
+	kinds price.Units
+	// window is the most tokens of one prompt, or zero if that is not known.
+	window int64
+	// limit is the most tokens of one answer, or noLimit. beyond is the tokens that can be billed on top of a limit.
+	limit, beyond int64
+	// prompts and answers say how many of each there are.
+	prompts, answers int64
+
+	tools []*tool
+	// fees holds the units other than tokens that are reserved. unreported holds those that count though the answer
+	// does not mention them.
+	fees, unreported price.Usage
+	// others are more models that may work on the request, and team is set if several agents do.
+	others []*price.Model
+	team   bool
+	// atOnce is set if the output is billed whole, however soon the connection ends.
+	atOnce bool
+	// fixed is set if a successful call costs exactly its unreported units.
+	fixed bool
+
+	// reasons say why the request is open-ended, and kind names the requests that are like it. Both are empty for a
+	// bounded one.
+	reasons []string
+	kind    string
+
+	// stores is set if a later request can continue from this one's answer. conversation is the id of a stored
+	// conversation that the answer is added to.
+	stores       bool
+	conversation string
+}
+
+// conversation is what the meter has seen of one that a provider stores.
+type conversation struct {
+	tokens int64
+	kinds  price.Units
+	tools  []*tool
+}
+
+// kind is what the meter has seen of one kind of open-ended request.
+type kind struct {
+	most price.Cost
+	// model is the name that its last answer gave.
+	model string
+}
+
+// Need is what a request must reserve.
+type Need struct {
+	// Worst is the worst case of the request as it is, or the estimate of an open-ended one.
+	Worst price.Cost
+	// Floor and Least are the worst case at [FloorTokens] and at [LeastTokens] of output. Each is Worst if the request
+	// cannot be fitted, or asks for less.
+	Floor, Least price.Cost
+	// Input is the part that no output limit can lower.
+	Input price.Cost
+	// Alone names the request's kind if nothing is known of that kind yet, so that the first goes alone.
+	Alone string
+	// Open is set if the request has no true bound.
+	Open bool
+}
+
+// Need says what the request must reserve now. It changes as other requests are answered.
+func (q *Quote) Need() Need {
+	if q.Prepaid {
+		return Need{Open: q.isOpen()}
+	}
+	if q.isOpen() {
+		return q.estimate()
+	}
+	mode := q.dearestMode()
+	need := Need{Worst: q.worst(q.output(), mode), Input: q.worst(0, mode)}
+	need.Floor, need.Least = need.Worst, need.Worst
+	if q.fittable {
+		need.Floor = min(need.Worst, q.worst(FloorTokens+q.beyond, mode))
+		need.Least = min(need.Worst, q.worst(q.leastLimit()+q.beyond, mode))
+	}
+	return need
+}
+
+// Explain says, in whole sentences, why the request needs what it does.
+func (q *Quote) Explain() string {
+	if q.isOpen() {
+		need := "an estimate"
+		if seen, _ := q.pricer.kinds.get(q.kind); seen.most.Times(2) == q.estimate().Worst {
+			need = "twice the most that such a request has cost"
+		}
+		return fmt.Sprintf("This request to %s needs %s. Its cost has no upper bound, because %s.",
+			q.Model, need, strings.Join(q.reasons, ", and "))
+	}
+	why := fmt.Sprintf("This request to %s needs enough for its worst case, with up to %d tokens of input",
+		q.Model, q.input())
+	if q.dearestMode() != q.likelyMode() {
+		why += ", at the dearer tier or region until an answer shows what this key pays"
+	}
+	return why + ". A shorter prompt or a cheaper model needs less."
+}
+
+func (q *Quote) isOpen() bool { return len(q.reasons) > 0 }
+
+// input gives the most tokens of the input that the request shows.
+func (q *Quote) input() int64 { return q.inWindow(q.text + q.known) }
+
+// inWindow bounds an input by the context window. Images come on top, because some models bill more tokens for them
+// than they take of the window.
+func (q *Quote) inWindow(tokens int64) int64 {
+	if q.window > 0 {
+		tokens = min(tokens, times(q.window, q.prompts))
+	}
+	return tokens + q.pictures
+}
+
+// output gives the most tokens of one answer, or maxCount if nothing bounds them.
+func (q *Quote) output() int64 {
+	switch {
+	case q.limit == noLimit && q.model.Ceiling > 0:
+		return q.model.Ceiling
+	case q.limit == noLimit:
+		return maxCount
+	case q.window > 0: // The ceiling does not lower a limit, because a beta may have raised it.
+		return min(q.limit+q.beyond, max(q.window, q.model.Ceiling))
+	}
+	return q.limit + q.beyond
+}
+
+// worst gives the most that a bounded request can cost if each answer has at most so many tokens.
+func (q *Quote) worst(output int64, mode price.Mode) price.Cost {
+	usage := q.fees
+	usage[price.Input], usage[price.Output] = q.input(), times(output, q.answers)
+	return q.model.Worst(&usage, q.kinds, mode, q.at)
+}
+
+// likelyMode gives the mode that the request asks for, or else the one that its account was last given.
+func (q *Quote) likelyMode() price.Mode {
+	last, _ := q.pricer.modes.get(accountModel{q.account, q.Model})
+	return q.withDefaults(last)
+}
+
+// dearestMode is like likelyMode, but expects the worst of an account that has not been seen.
+func (q *Quote) dearestMode() price.Mode {
+	last, seen := q.pricer.modes.get(accountModel{q.account, q.Model})
+	if !seen && !q.model.Own {
+		last.Region = price.Regional
+		if q.model.HasMode(price.Mode{Tier: "priority"}) {
+			last.Tier = "priority"
+		}
+	}
+	return q.withDefaults(last)
+}
+
+func (q *Quote) withDefaults(defaults price.Mode) price.Mode {
+	mode := q.asked
+	if q.tierLeft {
+		mode.Tier = defaults.Tier
+	}
+	if q.regionLeft {
+		mode.Region = defaults.Region
+	}
+	return mode
+}
+
+// unseenInput gives the usual size of the input that an open-ended request does not show.
+func (q *Quote) unseenInput() (tokens int64) {
+	if q.hasUnseen {
+		tokens += usualUnseen
+	}
+	if len(q.tools) > 0 || q.team {
+		tokens += usualUnseen
+	}
+	return tokens
+}
+
+// likelyModel gives the model that answered the last request of this kind, or else the one that the request names.
+func (q *Quote) likelyModel() (string, *price.Model) {
+	seen, _ := q.pricer.kinds.get(q.kind)
+	return q.served(seen.model)
+}
+
+// estimate gives the need of an open-ended request.
+func (q *Quote) estimate() Need {
+	output := min(q.output(), usualOutput)
+	if q.team {
+		output = teamOutput
+	}
+	_, model := q.likelyModel()
+	mode, usage := q.likelyMode(), q.fees
+	usage[price.Input] = q.inWindow(q.text/bytesPerToken + q.known + q.unseenInput())
+	need := Need{Open: true, Input: model.Worst(&usage, q.kinds, mode, q.at)}
+	usage[price.Output] = times(output, q.answers)
+	need.Worst = model.Worst(&usage, q.kinds, mode, q.at)
+	tokens := price.Usage{price.Input: usage[price.Input], price.Output: usage[price.Output]}
+	for _, other := range q.others {
+		need.Worst = need.Worst.Plus(other.Worst(&tokens, q.kinds, mode, q.at))
+	}
+	seen, known := q.pricer.kinds.get(q.kind)
+	need.Worst = max(need.Worst, seen.most.Times(2))
+	need.Floor, need.Least = need.Worst, need.Worst
+	if !known && need.Worst > 0 {
+		need.Alone = q.kind
+	}
+	return need
+}

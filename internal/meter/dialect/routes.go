@@ -1,0 +1,101 @@
+package dialect
+
+import (
+	"net/http"
+	"strings"
+)
+
+// api is how one kind of priced call is read.
+type api struct {
+	// prompts names the request's fields that hold messages.
+	prompts []string
+	// tool reads one entry of a list of tools.
+	tool func(*request, int)
+	// ask reads the request's other fields.
+	ask func(*request)
+	// read takes in a whole answer, or one event of a stream.
+	read func(*reading, string)
+	// onlyText reports, cheaply, whether an event says nothing about the bill. It may err towards false.
+	onlyText func(event string) bool
+	// runningTotals is set if events with only text still carry the usage so far, so that the last one must be read.
+	runningTotals bool
+	// cut gives the events that end a stream in an error.
+	cut func(r *reading, message string) []byte
+	// forms is set if the request may be a multipart form.
+	forms bool
+}
+
+// route is a kind of request. It is known by its path and not by its host, because most sellers also speak another's
+// dialect.
+type route struct {
+	// method is POST if it is empty.
+	method string
+	// paths are the ends of the route's paths. A * stands for one name.
+	paths []string
+	class Class
+	api   *api
+	// unless names a field that gives a free route a cost.
+	unless string
+}
+
+// routes lists every route that is not treated by its method alone. The first that matches wins.
+var routes = []route{
+	{class: Priced, api: &chatAPI, paths: []string{"/chat/completions"}},
+	{class: Priced, api: &messagesAPI, paths: []string{"/v1/messages"}},
+	{class: Priced, api: &responsesAPI, paths: []string{"/responses", "/responses/compact"}},
+	{class: Priced, api: &geminiAPI, paths: []string{":generateContent", ":streamGenerateContent"}},
+	{class: Priced, api: &completionsAPI, paths: []string{"/completions"}},
+	{class: Priced, api: &embeddingsAPI, paths: []string{"/embeddings"}},
+	{class: Priced, api: &geminiEmbeddingsAPI, paths: []string{":embedContent", ":batchEmbedContents"}},
+	{class: Priced, api: &imagesAPI, paths: []string{"/images/generations", "/images/edits", "/images/variations"}},
+	{class: Priced, api: &speechAPI, paths: []string{"/audio/speech"}},
+	{class: Priced, api: &transcriptAPI, paths: []string{"/audio/transcriptions", "/audio/translations"}},
+
+	{class: Result, api: &responsesAPI, paths: []string{"/responses/*"}, method: http.MethodGet},
+	{class: Result, api: &responsesAPI, paths: []string{"/responses/*/cancel"}},
+	{class: Result, paths: []string{"/conversations/*/items"}},
+
+	// These start paid work, though they look like the free routes below.
+	{class: Unpriced, paths: []string{"/threads/runs"}},
+
+	{class: Free, paths: []string{"/vector_stores"}, unless: "file_ids"},
+	// At Mistral, a conversation with inputs runs a model.
+	{class: Free, paths: []string{"/v1/conversations", "/v1/conversations/*"}, unless: "inputs"},
+	{class: Free, paths: []string{
+		"/cancel", ":cancel", "/pause", "/hangup", "/reject", "/moderations",
+		"/count_tokens", "/responses/input_tokens", "/tokenize", "/tokenize-text",
+		":countTokens", ":countTextTokens", ":countMessageTokens",
+		"/v1/files", "/v1beta/files", "/v1alpha/files", "/openai/files", "/v1/files/upload", "/files:register",
+		"/uploads", "/uploads/*/parts", "/uploads/*/complete",
+		"/threads", "/threads/*", "/threads/*/messages", "/threads/*/messages/*", "/assistants", "/assistants/*",
+		"/skills", "/skills/*", "/skills/*/versions",
+		"/vector_stores/*", "/fileSearchStores",
+		"/v1/traces/ingest", "/v1/oauth/token",
+	}},
+}
+
+func routeOf(method, path string) *route {
+	if method == http.MethodPost {
+		method = ""
+	}
+	for i := range routes {
+		for _, pattern := range routes[i].paths {
+			if routes[i].method == method && endsIn(path, pattern) {
+				return &routes[i]
+			}
+		}
+	}
+	return nil
+}
+
+// endsIn reports whether a path ends in a pattern. A name with a colon in it is an action, so a * does not stand for it.
+func endsIn(path, pattern string) bool {
+	for {
+		star := strings.LastIndexByte(pattern, '*')
+		rest, found := strings.CutSuffix(path, pattern[star+1:])
+		if !found || star < 0 {
+			return found
+		}
+		path, pattern = rest[:strings.LastIndexAny(rest, "/:")+1], pattern[:star]
+	}
+}

@@ -1,0 +1,118 @@
+package dialect
+
+import (
+	"bytes"
+	"io"
+	"net/http"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/vaduno/vaduno-hook/internal/meter/framing"
+	"github.com/vaduno/vaduno-hook/internal/meter/paid"
+	"github.com/vaduno/vaduno-hook/internal/meter/price"
+)
+
+// unbilledFaults are the statuses above 499 that providers do not bill.
+var unbilledFaults = []int{http.StatusInternalServerError, http.StatusServiceUnavailable, 529}
+
+// Watch reads the bill from an answer while the client reads it. It calls done exactly once: before the end of the answer
+// is handed on, and at the latest when the body is closed. Closing a plain answer first reads the rest of it. The body
+// must not be closed during a Read.
+//
+// If the answer stopped at the limit that Fit set, Watch calls done and then cut, which gives the whole message for the
+// client. A plain answer then becomes a 402, for which Watch reads it before it returns. A stream ends in an error.
+func (q *Quote) Watch(res *http.Response, cut func() string, done func(Bill)) {
+	switch status := res.StatusCode; {
+	case status/100 == 2:
+		q.watchAnswer(res, cut, done)
+	case status == http.StatusBadRequest && q.habits.billsErrors && isFiltered(res):
+		q.limit, q.beyond = 0, 0
+		done(q.Unanswered())
+	case status == http.StatusRequestTimeout && q.habits.billsErrors:
+		done(q.Unanswered())
+	case status < 500 || slices.Contains(unbilledFaults, status):
+		done(q.nothing())
+	default:
+		done(q.Unanswered())
+	}
+}
+
+// isFiltered reports whether an error is a content filter's. It leaves the body as it was.
+func isFiltered(res *http.Response) bool {
+	const longest = 64 << 10
+	head := peek(&res.Body, longest)
+	plain, err := framing.NewDecoder(framing.Coding(res.Header), bytes.NewReader(head))
+	if err != nil {
+		return false
+	}
+	text := peek(&plain, longest)
+	_ = plain.Close()
+	return bytes.Contains(text, []byte(`"content_filter"`)) || bytes.Contains(text, []byte("ResponsibleAIPolicyViolation"))
+}
+
+// peek gives the first bytes of a body, and puts them back.
+func peek(body *io.ReadCloser, n int64) []byte {
+	head, _ := io.ReadAll(io.LimitReader(*body, n))
+	*body = struct {
+		io.Reader
+		io.Closer
+	}{io.MultiReader(bytes.NewReader(head), *body), *body}
+	return head
+}
+
+func (q *Quote) watchAnswer(res *http.Response, cut func() string, done func(Bill)) {
+	if q.fixed {
+		done(q.bill(&reading{quote: q, counted: true, whole: true}))
+		return
+	}
+	prepaid := q.token != "" && coveredByPlan(res.Header)
+	if q.token != "" {
+		q.pricer.subscriptions.note(q.account, q.token, prepaid)
+	}
+	relay(res, q, q.lowered, func(r *reading) string {
+		bill := q.bill(r)
+		switch {
+		case bill.Deferred != "":
+			q.pricer.pending.set(bill.Deferred, q)
+		case r.whole:
+			q.learn(r, &bill)
+		}
+		if prepaid {
+			bill.Cost, bill.Exact, bill.Prepaid, bill.Notice = 0, true, true, ""
+		}
+		done(bill)
+		if r.limited && q.lowered {
+			return cut()
+		}
+		return ""
+	})
+}
+
+// WatchResult reads the answer to a request of the class [Result]. If that shows a background response that has finished,
+// it calls done, at most once and in the way that [Quote.Watch] does. Each later poll calls its done too. If done gives
+// a message, the client gets that as an error in place of the answer.
+func (p *Pricer) WatchResult(book *price.Book, seller paid.Provider, res *http.Response, done func(Bill) (cut string)) {
+	host, address := paid.Name(res.Request.URL.Hostname()), path.Clean(res.Request.URL.Path)
+	if conversation, adds := strings.CutSuffix(address, "/items"); adds {
+		p.stored.forget(vendorID{host, path.Base(conversation)}) // Its size is no longer known.
+		return
+	}
+	if res.StatusCode/100 != 2 {
+		return
+	}
+	q, sent := p.pending.get(path.Base(strings.TrimSuffix(address, "/cancel")))
+	if !sent { // Another meter sent it, so the answer must tell everything.
+		q = p.newQuote(book, seller, host, &responsesAPI)
+		q.model, q.habits.deployments = book.Price(seller.ID, ""), true
+	}
+	relay(res, q, true, func(r *reading) string {
+		if !r.ended || r.foreground || r.id == "" || !sent && !r.counted && !r.failed {
+			return ""
+		}
+		bill := q.bill(r)
+		bill.Deferred = r.id
+		q.learn(r, &bill)
+		return done(bill)
+	})
+}
