@@ -31,9 +31,12 @@ func (a account) currency() string {
 
 type accounts []account
 
+// names leaves out the runs, so that an approval or a raise serves whichever run sends the call again.
 func (all accounts) names() (names []string) {
 	for _, a := range all {
-		names = append(names, a.Name)
+		if !isRun(a.Name) {
+			names = append(names, a.Name)
+		}
 	}
 	return names
 }
@@ -48,7 +51,9 @@ func (all accounts) debits() (debits []ledger.Debit) {
 func (all accounts) grantIDs() (ids []string) {
 	for _, a := range all {
 		for _, g := range a.grants {
-			ids = append(ids, g.ID)
+			if !isRun(a.Name) {
+				ids = append(ids, g.ID)
+			}
 		}
 	}
 	return ids

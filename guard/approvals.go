@@ -27,10 +27,14 @@ func (t *trial) queue(reason string) (id string, denial *objection) {
 			intents[i].Key = "" // An SDK makes up a new idempotency key each time that a script runs.
 		}
 	}
+	identity := slices.Clone(intents)
+	if t.Slice != nil { // A meter fits a request to the budget, so the same request may come back with another amount.
+		identity[0].Amount = 0
+	}
 	payment, err := fingerprint(struct {
 		Call    []string
 		Intents []policy.Intent
-	}{append(t.accounts.names(), t.Tool, t.Digest), intents})
+	}{append(t.accounts.names(), t.Tool, t.Digest), identity})
 	if err != nil {
 		return "", object(policy.InternalError, "%v", err)
 	}
@@ -40,6 +44,7 @@ func (t *trial) queue(reason string) (id string, denial *objection) {
 		a.State = ledger.Used
 		t.record("approval.used", Event{Approval: &a})
 		t.consulted = &a
+		t.lines[0].Amount = min(t.lines[0].Amount, a.Intents[0].Amount)
 		return a.ID, nil
 	case state == ledger.Rejected && t.now.Before(a.Expires):
 		t.consulted = &a
@@ -53,6 +58,9 @@ func (t *trial) queue(reason string) (id string, denial *objection) {
 		t.queued = true
 	}
 	t.consulted = &a
+	if t.Run != nil { // A person reads the refusals of a run, and [trial.remedy] tells them how to approve.
+		return a.ID, object(policy.ApprovalRequired, "%s", reason)
+	}
 	// The reason is clipped here, so that a long one never crowds out the next steps.
 	return a.ID, object(policy.ApprovalRequired, "%s. %s until it expires %s. You may run 'vaduno-hook wait %s', which succeeds once it is approved",
 		text.Clip(reason, 1400), t.whoApproves(a), t.when(a.Expires), a.ID)

@@ -78,7 +78,7 @@ func (g *Guard) reserve(ctx context.Context, req Request, commit bool) (Decision
 		for _, h := range refused {
 			w.settle(Settlement{Call: Call{ID: h.ToolUseID, Session: h.Session, Transcript: h.Transcript}, Outcome: NeverRan}, w.now)
 		}
-		d := w.authorize(req)
+		d := w.authorize(req, !commit)
 		d.Warnings, consulted = w.warnings, w.consulted
 		if commit && d.Verdict != Deny && req.Tool != MeterTool {
 			return d, g.inbox.Await(req.Session, req.ID)
@@ -129,10 +129,10 @@ func (t *trial) raise(objections ...*objection) {
 	}
 }
 
-func (w *work) authorize(req Request) Decision {
+func (w *work) authorize(req Request, onlyCheck bool) Decision {
 	t := &trial{work: w, Request: req}
 	var unknown *objection
-	t.accounts, unknown = w.accountsOf(req.Caller)
+	t.accounts, unknown = w.accountsOfCall(req.Call)
 	for _, in := range req.Intents {
 		in.Charged, in.TrustCharged = 0, false
 		t.lines = append(t.lines, ledger.Line{Intent: w.price(in, t.accounts, t.accounts.currency())})
@@ -164,7 +164,13 @@ func (w *work) authorize(req Request) Decision {
 	t.checkPolicies()
 	t.checkCircuits()
 	t.checkClaims()
-	return t.conclude()
+	var room *Room
+	if onlyCheck && req.Slice != nil {
+		room = t.room()
+	}
+	d := t.conclude()
+	d.Room = room
+	return d
 }
 
 func (t *trial) checkRules() {
@@ -211,7 +217,7 @@ func (t *trial) conclude() Decision {
 		if d = answer(e); t.Slice != nil {
 			d.Slice = t.sliceOf(e)
 		}
-	case t.Slice != nil && approval == "" && t.mustWait():
+	case (t.Slice != nil || t.Tool == MeterTool) && approval == "" && t.mustWait():
 		d = Denied(denial.code, denial.reason)
 		d.Wait = true
 	default:
@@ -246,8 +252,8 @@ func (t *trial) hold(question *ledger.Question, approval string) Entry {
 	e.State, e.Asked, e.Approval, e.Via = ledger.Held, question, approval, []string{t.Via}
 	e.Attempts = t.attempts(nil)
 	if t.Slice != nil {
-		t.enlarge(approval != "" || question != nil)
-		e.Lease = t.now.Add(leaseSilence)
+		t.enlarge(&e, approval != "" || question != nil)
+		t.nearCap = nil // A lease warns when it is settled, by what it has spent.
 	}
 	if !t.WasDenied(t.Session, t.ID) {
 		e.Transcript = t.Transcript

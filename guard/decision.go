@@ -30,6 +30,8 @@ type Call struct {
 	Transcript string `json:"transcript,omitzero"`
 	// Metered says that the call runs under a meter, which will see its requests too.
 	Metered bool `json:"metered,omitzero"`
+	// Run is the command under a meter that made the call.
+	Run *Run `json:"run,omitzero"`
 
 	Caller
 }
@@ -102,7 +104,9 @@ type Decision struct {
 
 	// Slice is the lease that was granted.
 	Slice *Slice `json:"slice,omitzero"`
-	// Wait marks the denial of a lease that may fit once other leases have been settled. It is not journalled.
+	// Room comes with [Guard.Check]'s answer to a request for a lease.
+	Room *Room `json:"room,omitzero"`
+	// Wait marks the denial of a meter's request that may fit once leases have been settled. It is not journalled.
 	Wait bool `json:"wait,omitzero"`
 	// AlreadyHeld says that Entry is another call's, which will settle it. See [Request.MayBeHeld].
 	AlreadyHeld bool `json:"already_held,omitzero"`

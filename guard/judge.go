@@ -37,6 +37,10 @@ func (t *trial) checkPolicies() {
 		if f.Threshold && t.lines[f.line].Envelope != "" {
 			continue
 		}
+		if f.overRun() {
+			t.raise(object(f.Code, "%s", t.runReason(f)))
+			continue
+		}
 		reason := grantLabel(f.grant) + ": " + t.reasonOf(f)
 		if f.Limit != nil && !timed[f.Code] {
 			timed[f.Code] = true
@@ -65,14 +69,23 @@ func (t *trial) evaluate(a *account, g Grant) (findings []finding) {
 		for _, f := range policy.Evaluate(p, l.Intent, usage, t.now) {
 			findings = append(findings, finding{f, i, a, g, drawn[f.Meter]})
 		}
-		for _, warning := range policy.NearCap(p, l.Intent, usage, t.now) {
-			t.nearCap = append(t.nearCap, "vaduno: "+grantLabel(g)+" "+warning+".")
-		}
+		t.nearCap = append(t.nearCap, nearCap(g, p, l.Intent, usage, t.now)...)
 		for _, m := range meters {
 			usage.Used[m] = usage.Used[m].Plus(l.Tally())
 		}
 	}
 	return findings
+}
+
+// nearCap gives a warning for each limit of a grant that an intent takes past 80%. A run's budget is meant to be used up.
+func nearCap(g Grant, p policy.Policy, in policy.Intent, usage policy.Usage, now time.Time) (warnings []string) {
+	if isRun(g.Account) {
+		return nil
+	}
+	for _, warning := range policy.NearCap(p, in, usage, now) {
+		warnings = append(warnings, "vaduno: "+grantLabel(g)+" "+warning+".")
+	}
+	return warnings
 }
 
 // checkSellerGranted refuses a seller action that no policy grants. Only an invalid policy is reported ahead of that.
@@ -88,10 +101,21 @@ func (t *trial) checkSellerGranted(findings []finding) {
 }
 
 func grantLabel(g Grant) string {
-	if g.Name == ConfigGrant {
+	switch {
+	case isRun(g.Account):
+		return runLabel
+	case g.Name == ConfigGrant:
 		return g.Account
 	}
 	return fmt.Sprintf("%s (grant %s)", g.Account, g.Name)
+}
+
+// limitLabel names a limit with its owner, as in "policy's 100.00 USD per 24h".
+func limitLabel(g Grant, l policy.Limit, currency string) string {
+	if isRun(g.Account) {
+		return runLabel + " of " + l.Amount.In(currency)
+	}
+	return g.Account + "'s " + l.Describe(currency)
 }
 
 // comesBack says when a call will fit the limit that refused it. It also names any limit that will refuse it for longer.
@@ -103,7 +127,7 @@ func (t *trial) comesBack(f finding, all []finding) string {
 	text := "enough comes back " + t.when(at)
 	var longest *finding
 	for _, other := range all[:min(len(all), 32)] {
-		if other.Limit == nil || other.Limit == f.Limit {
+		if other.Limit == nil || other.Limit == f.Limit || other.overRun() {
 			continue
 		}
 		later, why := t.fitsAt(other)
@@ -121,7 +145,7 @@ func (t *trial) comesBack(f finding, all []finding) string {
 }
 
 func (f finding) label() string {
-	return f.account.Name + "'s " + f.Limit.Describe(cmp.Or(f.grant.Policy.Currency, f.account.Pinned))
+	return limitLabel(f.grant, *f.Limit, cmp.Or(f.grant.Policy.Currency, f.account.Pinned))
 }
 
 // fitsAt gives the first moment at which the call fits a limit, or else why there is none.

@@ -53,6 +53,8 @@ func refused(in policy.Intent, code policy.Code, reason string) policy.Intent {
 
 func perTransaction(p policy.Policy) *policy.Amount { return p.PerTransaction }
 
+func askAbove(p policy.Policy) *policy.Amount { return p.AskAbove }
+
 // tightest gives the lowest value in a currency that any policy gives a cap, or 0 if none sets it.
 // A cap of zero gives the smallest amount there is, which that cap then refuses.
 func (w *work) tightest(all accounts, currency string, capOf func(policy.Policy) *policy.Amount) (tightest policy.Amount) {

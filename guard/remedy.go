@@ -2,6 +2,7 @@ package guard
 
 import (
 	"cmp"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -9,6 +10,7 @@ import (
 	"time"
 
 	"github.com/vaduno/vaduno-hook/guard/policy"
+	"github.com/vaduno/vaduno-hook/internal/ledger"
 	"github.com/vaduno/vaduno-hook/internal/text"
 )
 
@@ -25,7 +27,7 @@ func (t *trial) neededRaises() (needed []RaiseRequest) {
 	for _, a := range t.accounts {
 		req := RaiseRequest{Account: a.Name}
 		for _, f := range t.findings {
-			if f.Short == 0 || f.account.Name != a.Name {
+			if f.Short == 0 || f.account.Name != a.Name || f.overRun() {
 				continue
 			}
 			p, least, field := t.policyOf(f.grant), f.Short, &req.Amount
@@ -48,8 +50,23 @@ func (t *trial) neededRaises() (needed []RaiseRequest) {
 	return needed
 }
 
-// remedy says which command lets a denied call through, or is empty if no raise would.
+// remedy says how a person can let a denied call through, or is empty if no larger limit would.
 func (t *trial) remedy() string {
+	if a := t.consulted; t.Run != nil && a != nil && a.State == ledger.Pending {
+		if t.inTeam {
+			return text.Safe(fmt.Sprintf("Have it approved, and send it again. %s until it expires %s.", t.whoApproves(*a), t.when(a.Expires)))
+		}
+		return text.Safe(fmt.Sprintf("Allow it once with 'vaduno-hook approve %s%s', and send it again.", a.ID, t.homeFlag()))
+	}
+	raise := t.raiseRemedy()
+	if slices.ContainsFunc(t.findings, finding.overRun) {
+		return strings.TrimSpace(raise + " Give the run a larger --budget.")
+	}
+	return raise
+}
+
+// raiseRemedy names the commands that raise the limits which denied a call.
+func (t *trial) raiseRemedy() string {
 	var commands []string
 	for _, r := range t.neededRaises() {
 		command := "vaduno-hook raise add " + r.Amount.String() + " --for " + r.For.String()
@@ -69,8 +86,11 @@ func (t *trial) remedy() string {
 		mark = "`"
 	}
 	who := "The user, and not the agent, can let it through with "
-	if t.inTeam {
+	switch {
+	case t.inTeam:
 		who = "The team's owner, or an admin above that account, can let it through with "
+	case t.Run != nil: // A person reads the refusals of a run.
+		who = "Let it through with "
 	}
 	if line = mark + line + mark; slices.ContainsFunc(t.objections, func(o objection) bool { return o.ask }) {
 		line += ", after which it still needs a person's approval"

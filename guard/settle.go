@@ -25,6 +25,12 @@ const (
 	NeverRan Outcome = "never_ran"
 	// Running is a lease that still has requests in flight. It goes only with [Settlement.Lease].
 	Running Outcome = "running"
+	// Deferred is a lease of one request whose cost a later response will tell. It stays held under its intent's Key, which
+	// is the vendor's id for the request. The intent's Estimate is the cost of the input. It goes only with [Settlement.Lease].
+	Deferred Outcome = "deferred"
+	// Resolved gives the cost of the [Deferred] request that has the intent's Merchant and Key, whatever the call's id.
+	// It has no effect if there is none, or if its cost is known already. It goes only with [Settlement.Lease].
+	Resolved Outcome = "resolved"
 )
 
 // Valid reports whether the outcome is [Executed], [Failed] or [NeverRan].
@@ -41,14 +47,22 @@ type Settlement struct {
 	Attempt string `json:"attempt,omitzero"`
 	// Lease says that Intents replace what a lease holds, even if they are less. It has no effect on any other entry.
 	// While the lease is [Running], an intent without a Model stands for what is not spent yet.
+	// A lease that is [Failed] with no intents has lost its holder, and all that it holds becomes an estimate.
 	Lease bool `json:"lease,omitzero"`
+	// Last is how long after a lease began its last request started.
+	Last policy.Span `json:"last,omitzero"`
+	// Fitted says that the meter lowered the output limit of a [Deferred] request. The entry gets [FlagFitted].
+	Fitted bool `json:"fitted,omitzero"`
 }
 
 // Validate refuses a settlement that no ledger would take.
 func (s Settlement) Validate() error {
+	keyed := s.Outcome == Deferred || s.Outcome == Resolved
 	switch {
-	case !s.Outcome.Valid() && (!s.Lease || s.Outcome != Running):
+	case !s.Outcome.Valid() && (!s.Lease || s.Outcome != Running && !keyed):
 		return fmt.Errorf("%q is not an outcome: give %q, %q or %q", s.Outcome, Executed, Failed, NeverRan)
+	case keyed && (len(s.Intents) != 1 || s.Intents[0].Key == ""):
+		return fmt.Errorf("the outcome %q needs one intent, with a key", s.Outcome)
 	case s.ID == "":
 		return errors.New("a settlement needs the call's tool_use_id")
 	case len(s.Intents) > maxIntents:
@@ -64,6 +78,8 @@ type Receipt struct {
 	// Kept says that the ledger could not be written now. The settlement is applied before the next authorization.
 	Kept     bool     `json:"kept,omitzero"`
 	Warnings []string `json:"warnings,omitzero"`
+	// Resolved says that this very settlement gave a [Deferred] request its cost.
+	Resolved bool `json:"resolved,omitzero"`
 }
 
 // The flags of an entry.
@@ -72,6 +88,9 @@ const (
 	flagMoreThanHeld = "more_than_held"
 	flagInputChanged = "input_changed"
 	flagRecounted    = "ran_after_release"
+	flagDeferred     = "deferred"
+	// FlagFitted marks a deferred request whose output limit is the meter's, and not its client's.
+	FlagFitted = "fitted"
 )
 
 // Awaits reports, without waiting for the ledger, whether a call was reserved and has not been settled.
@@ -108,9 +127,12 @@ func (g *Guard) refusedHolds(ctx context.Context) ([]Hold, error) {
 }
 
 func (w *work) settle(s Settlement, at time.Time) (r Receipt) {
+	if s.Outcome == Resolved {
+		return w.settleDeferred(s, at)
+	}
 	e, found := w.EntryOfCall(s.Session, s.ID)
 	switch {
-	case s.Lease && found && e.Lease.IsZero(), s.Outcome == Running && !found:
+	case s.Lease && found && e.Lease.IsZero(), !s.Outcome.Valid() && !found:
 	case s.Lease && found && s.Outcome != NeverRan:
 		r.Warnings = w.settleLease(&e, s, at)
 	case s.Outcome == NeverRan:
@@ -132,7 +154,7 @@ func (w *work) settle(s Settlement, at time.Time) (r Receipt) {
 }
 
 func (w *work) settleUnheld(s Settlement, at time.Time) Entry {
-	all, _ := w.accountsOf(s.Caller)
+	all, _ := w.accountsOfCall(s.Call)
 	lines, _ := w.linesAsRun(s, all, all.currency())
 	e := w.newEntry(s.Call, all, lines, at)
 	e.Flags, e.SelfReported, e.Reported = []string{flagNeverHeld}, true, string(s.Outcome)

@@ -32,7 +32,7 @@ func main() {
 
 // commands lists every command. The first group is what an owner needs from day to day.
 func commands() []command.Group {
-	run, meter := command.MeterCommands(func(string) cli.ActionFunc { return handOver })
+	run, meter := command.MeterCommands(handOver)
 	group := func(purpose string, commands ...*cli.Command) command.Group {
 		return command.Group{Purpose: purpose, Commands: commands}
 	}
@@ -60,7 +60,13 @@ func commands() []command.Group {
 }
 
 // handOver leaves a command to vaduno-server, which links what the hook must not.
-func handOver(*cli.Context) error {
-	status, err := link.HandOver()
-	return cmp.Or[error](err, command.Exit(status))
+func handOver(name string) cli.ActionFunc {
+	start := link.HandOver
+	if name == "run" {
+		start = link.StandInFront
+	}
+	return func(*cli.Context) error {
+		status, err := start()
+		return cmp.Or[error](err, command.Exit(status))
+	}
 }

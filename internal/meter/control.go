@@ -17,6 +17,7 @@ import (
 
 	"github.com/vaduno/vaduno-hook/guard"
 	"github.com/vaduno/vaduno-hook/guard/policy"
+	"github.com/vaduno/vaduno-hook/internal/meter/proxy"
 	"github.com/vaduno/vaduno-hook/internal/wire"
 )
 
@@ -38,69 +39,133 @@ type Status struct {
 	Summary
 }
 
-func (m *Meter) control(w http.ResponseWriter, r *http.Request, who identity) {
-	var answer any
-	var err error
-	switch path := r.URL.Path; {
-	case path == beginPath && !who.Owner:
-		var order Job
+var errNoSuchOrder = errors.New("this is the meter's own address, and it takes no such order")
+
+// begun is the answer to an order to begin a run.
+type begun struct {
+	// Proxy is the meter's address with the run's password.
+	Proxy string `json:"proxy"`
+	// Note is what the run's owner should know before it starts.
+	Note string `json:"note,omitzero"`
+}
+
+// Order begins a run inside the spender's own run or session, or ends its own.
+func (s *spender) Order(w http.ResponseWriter, r *http.Request) {
+	switch {
+	case r.URL.Path == beginPath:
+		var job Job
 		body, _ := io.ReadAll(io.LimitReader(r.Body, 1<<16))
-		if err = wire.Decode(body, &order); err == nil {
-			who, err = m.beginWithin(r.Context(), who, order)
+		err := wire.Decode(body, &job)
+		inner := s.who
+		if err == nil {
+			inner, err = s.within(r.Context(), job.Caller)
 		}
-		answer = proxyURL(r.Host, m.key, who).String()
-	case path == endPath && who.Job != "":
-		m.leases.Settle() // The ledger is exact by the time that the run reports.
-		answer = m.jobs.end(who.Job)
-	case path == statusPath && who.Owner:
-		answer = Status{Running: true, Address: r.Host, PID: os.Getpid(), Summary: m.jobs.end("")}
-	case path == stopPath && who.Owner && m.stop != nil:
-		defer m.stop()
+		if err != nil {
+			answer(w, nil, err)
+			return
+		}
+		answer(w, s.begin(r.Context(), r.Host, inner, job.Budget), nil)
+	case r.URL.Path == endPath && s.who.Run != nil:
+		s.budget.Flush() // The ledger is exact by the time that the run reports.
+		if summary, known := s.tallies.end(s.who.Run); known {
+			answer(w, summary, nil)
+		} else {
+			answer(w, nil, errors.New("the meter was restarted during the run. 'vaduno-hook report' has what it spent"))
+		}
 	default:
-		err = errors.New("this is the meter's own address, and it takes no such order")
+		answer(w, nil, errNoSuchOrder)
 	}
+}
+
+func answer(w http.ResponseWriter, value any, err error) {
 	if err != nil {
 		http.Error(w, err.Error(), http.StatusBadRequest)
 		return
 	}
-	body, _ := wire.Encode(answer) // It holds nothing that cannot be encoded.
+	body, _ := wire.Encode(value) // It holds nothing that cannot be encoded.
 	w.Header().Set("Content-Length", fmt.Sprint(len(body)))
 	_, _ = w.Write(body)
 	_ = http.NewResponseController(w).Flush()
 }
 
-// beginWithin starts a run inside another, or inside a session. It may add an agent or a workspace, but not leave one.
-func (m *Meter) beginWithin(ctx context.Context, outer identity, order Job) (inner identity, err error) {
-	inner = outer
-	inner.Agent, inner.Workspace = cmp.Or(order.Agent, outer.Agent), cmp.Or(order.Workspace, outer.Workspace)
-	if inner.Caller != outer.Caller {
-		before, after := m.check(ctx, outer, ""), m.check(ctx, inner, "")
-		if after.Accounts == nil || after.Code == policy.UnknownAgent || after.Code == policy.UnknownWorkspace {
-			return inner, errors.New(strings.TrimSuffix(after.Reason, " "+after.Next))
-		}
-		if i := slices.IndexFunc(before.Accounts, func(account string) bool { return !slices.Contains(after.Accounts, account) }); i >= 0 {
-			return inner, fmt.Errorf("this run is inside one that spends as %s, and cannot leave that account", before.Accounts[i])
+// within gives the identity of a run inside the spender. It may add an agent or a workspace, but not leave one.
+func (s *spender) within(ctx context.Context, added guard.Caller) (identity, error) {
+	inner := s.who
+	inner.Agent, inner.Workspace = cmp.Or(added.Agent, inner.Agent), cmp.Or(added.Workspace, inner.Workspace)
+	if inner.Caller == s.who.Caller {
+		return inner, nil
+	}
+	before, after := s.check(ctx, s.who, policy.Intent{}), s.check(ctx, inner, policy.Intent{})
+	if after.Accounts == nil || after.Code == policy.UnknownAgent || after.Code == policy.UnknownWorkspace {
+		return inner, errors.New(string(after.Code) + ": " + causeOf(after))
+	}
+	for _, account := range before.Accounts {
+		if !slices.Contains(after.Accounts, account) {
+			return inner, fmt.Errorf("this run is inside one that spends as %s, and cannot leave that account", account)
 		}
 	}
-	inner.Job, err = m.jobs.begin(outer.Job, order.Budget)
-	return inner, err
+	return inner, nil
 }
 
-// check asks the guard about the smallest request that there could be, and changes nothing.
-func (m *Meter) check(ctx context.Context, who identity, host string) guard.Decision {
+// begin starts a run for an identity, on the meter's address.
+func (m *Meter) begin(ctx context.Context, address string, who identity, budget *policy.Amount) begun {
+	var note string
+	if budget != nil {
+		ctx, cancel := context.WithTimeout(ctx, time.Second) // A ledger that does not answer must not hold up free work.
+		defer cancel()
+		if d := m.check(ctx, who, policy.Intent{}); d.Room != nil && d.Room.Soon < *budget {
+			currency := d.Intents[0].Currency
+			note = fmt.Sprintf("this run can spend %s, and not its --budget of %s, because the limit that binds first is %s.",
+				d.Room.Soon.In(currency), budget.In(currency), d.Room.Limit)
+		}
+	}
+	who.Run = &guard.Run{ID: rand.Text()[:12], Budget: budget, Within: who.Run}
+	who.Session = cmp.Or(who.Session, "run-"+who.Run.ID)
+	m.tallies.begin(who.Run)
+	return begun{proxyURL(address, m.key, who).String(), note}
+}
+
+// check asks the guard about the smallest request like an intent, and changes nothing.
+func (m *Meter) check(ctx context.Context, who identity, in policy.Intent) guard.Decision {
+	in.Rule, in.Amount, in.Category = guard.MeterTool, 1, "llm"
 	return m.settings.get().engine.Gate().Check(ctx, guard.Request{
-		Call:    guard.Call{ID: "probe-" + rand.Text(), Session: who.Session, Tool: guard.MeterTool, Caller: who.Caller},
-		Intents: []policy.Intent{{Rule: guard.MeterTool, Amount: 1, Currency: "USD", Merchant: host, Category: "llm"}}, Slice: &guard.Slice{},
+		Call: guard.Call{
+			ID: "probe-" + rand.Text(), Session: who.Session, Tool: guard.MeterTool, Caller: who.Caller, Run: who.Run,
+		},
+		Intents: []policy.Intent{in}, Slice: &guard.Slice{},
 	})
 }
 
-// answerProbe stands in for a provider, and tells whether a request to it could have been judged.
-func (m *Meter) answerProbe(w http.ResponseWriter, r *request) {
-	d := m.check(r.Context(), r.who, r.host)
-	if _, err := r.settings.prices(); err != nil {
+// owner is the person whose home it is, by way of the commands that look at a resident meter.
+type owner struct{ *Meter }
+
+// Opens implements [proxy.Client].
+func (owner) Opens(string) bool { return true }
+
+// Request stands in for a provider, and tells whether a request to it could have been judged.
+func (o owner) Request(w http.ResponseWriter, r *http.Request, to proxy.Target) {
+	d := o.check(r.Context(), identity{}, policy.Intent{Merchant: to.Host, Currency: "USD"})
+	book, err := o.settings.get().prices()
+	if err == nil {
+		err = book.Err()
+	}
+	if err != nil {
 		d = guard.DeniedBy(policy.PriceUnknown, err)
 	}
-	_ = wire.WriteLine(w, d)
+	answer(w, d, nil)
+}
+
+// Order gives the meter's status, or stops it.
+func (o owner) Order(w http.ResponseWriter, r *http.Request) {
+	switch {
+	case r.URL.Path == statusPath:
+		answer(w, Status{Running: true, Address: r.Host, PID: os.Getpid(), Summary: o.tallies.whole()}, nil)
+	case r.URL.Path == stopPath && o.stop != nil:
+		answer(w, nil, nil)
+		o.stop()
+	default:
+		answer(w, nil, errNoSuchOrder)
+	}
 }
 
 // order sends one order to the meter that a URL names.
@@ -115,7 +180,7 @@ func order(ctx context.Context, meter *url.URL, path string, body, answer any) e
 	if err != nil {
 		return err
 	}
-	req.Header = proxyAuthorization(meter)
+	req.Header = proxy.Authorization(meter)
 	return exchange(&http.Transport{DisableKeepAlives: true}, req, answer)
 }
 

@@ -10,6 +10,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
@@ -54,19 +55,22 @@ func Demo(ctx context.Context, out io.Writer) error {
 	if err != nil {
 		return err
 	}
-	m.sender = func(*request) http.RoundTripper { return demoProvider{} }
-	m.serve(listener)
-	var who identity
-	who.Job, _ = m.jobs.begin("", new(2*policy.Unit))
+	m.Upstream.Played = demoProvider{}
+	m.Serve(listener)
+	address, err := url.Parse(m.begin(ctx, listener.Addr().String(), identity{}, new(2*policy.Unit)).Proxy)
+	if err != nil {
+		return err
+	}
 	trusted := x509.NewCertPool()
-	trusted.AppendCertsFromPEM(m.authority.pem())
-	script := &http.Transport{Proxy: http.ProxyURL(proxyURL(listener.Addr().String(), m.key, who)), TLSClientConfig: &tls.Config{RootCAs: trusted}}
+	trusted.AppendCertsFromPEM(m.Authority.PEM())
+	script := &http.Transport{Proxy: http.ProxyURL(address), TLSClientConfig: &tls.Config{RootCAs: trusted}}
 
 	fmt.Fprint(out, "Now a script asks a model to improve an answer, in a loop that never ends. The provider is only played, offline.\n\n",
 		"$ vaduno-hook run --budget 2 -- python improve.py\n")
 	err = demoLoop(ctx, script, out)
-	if m.Close(); err == nil {
-		summary := m.jobs.end("")
+	m.end()
+	if err == nil {
+		summary := m.tallies.whole()
 		summary.Refusals = nil // The script has just printed its one refusal.
 		summary.Print(out)
 	}

@@ -2,70 +2,169 @@ package meter
 
 import (
 	"errors"
+	"fmt"
 	"net/http"
+	"slices"
 
 	"github.com/vaduno/vaduno-hook/guard"
 	"github.com/vaduno/vaduno-hook/guard/policy"
 	"github.com/vaduno/vaduno-hook/internal/fault"
-	"github.com/vaduno/vaduno-hook/internal/meter/lease"
-	"github.com/vaduno/vaduno-hook/internal/meter/paid"
-	"github.com/vaduno/vaduno-hook/internal/meter/provider"
+	"github.com/vaduno/vaduno-hook/internal/meter/dialect"
+	"github.com/vaduno/vaduno-hook/internal/meter/price"
+	"github.com/vaduno/vaduno-hook/internal/meter/reserve"
 	"github.com/vaduno/vaduno-hook/internal/text"
 )
 
-func (r *request) quote(seller paid.Provider) (*provider.Quote, error) {
-	book, err := r.settings.prices()
+func (r *request) quote() (*dialect.Quote, error) {
+	book, err := r.config.prices()
 	if err != nil {
 		return nil, err
 	}
-	return provider.NewQuote(book, seller, r.Request, r.body)
+	return r.pricer.Quote(book, r.seller, r.to.Host, r.Request, r.plain.Bytes)
 }
 
 // cannotPrice gives the refusal of a request that has no quote. An invalid config comes first, since it may hold the price.
 func (r *request) cannotPrice(err error) *guard.Decision {
-	if invalid := r.settings.engine.Invalid; invalid != nil {
+	if invalid := r.config.engine.Invalid; invalid != nil {
 		return new(guard.DeniedBy(policy.ConfigInvalid, invalid))
 	}
 	if denial, ok := errors.AsType[*guard.Denial](err); ok {
 		d := guard.Denied(denial.Code, denial.Reason)
-		if d.Hint = fault.HintOf(err); d.Hint != "" {
-			d.Reason += "\n" + d.Hint
-		}
+		d.Hint = fault.HintOf(err)
 		return &d
 	}
 	return new(guard.DeniedBy(policy.PriceUnknown, err))
 }
 
-// reserveModel holds the worst case of a call to a model, first in the budgets of its runs and then in a lease.
-func (m *Meter) reserveModel(r *request, q *provider.Quote) *guard.Decision {
-	share, refusal := m.jobs.reserve(r, "USD", q.Worst)
-	var hold *lease.Hold
-	if refusal == nil {
-		key := lease.Key{Caller: r.who.Caller, Session: r.who.Session, Host: r.who.Host, Merchant: r.host}
-		if hold, refusal = m.leases.Reserve(r.Context(), key, lease.Request{Model: q.Model, Worst: q.Worst, Most: share.left, Digest: r.digest, Shown: r.shown}); refusal != nil {
-			share.settle(0, nil)
+// modelCall is a request to a model, from its reservation to its bill.
+type modelCall struct {
+	*request
+	quote       *dialect.Quote
+	reservation *reserve.Reservation
+	// need is as it last stood, and hold is what was granted.
+	need dialect.Need
+	hold reserve.Hold
+}
+
+// reserveModel holds what a call to a model may cost, and fits the call to that.
+func (r *request) reserveModel(q *dialect.Quote) *guard.Decision {
+	c := &modelCall{request: r, quote: q, reservation: r.budget.Open(r.payer())}
+	r.onEnd(func(res *http.Response) { q.Watch(res, c.cut, c.settle) }, c.failed)
+	most := price.Most
+	if !q.Prepaid {
+		if refusal := c.reserve(); refusal != nil {
+			return refusal
 		}
+		most = price.Of(c.hold.Amount)
 	}
-	if refusal != nil {
-		if refusal.Code == policy.BudgetExceeded || refusal.Code == policy.PerTxnLimitExceeded || refusal.Code == policy.ApprovalRequired {
-			refusal.Reason += " " + text.Safe(q.Explain())
-		}
-		return refusal
+	if body, changed := q.Fit(most); changed {
+		r.exchange.Body = body
+		r.Header.Del("Content-Encoding")
+	} else if r.plain != r.body && !r.keepsBody {
+		r.plain.Release()
 	}
-	settle := func(b provider.Bill) {
-		hold.Settle(b.Model, b.Cost, b.Exact)
-		share.settle(b.Cost, &item{Name: b.Model, Currency: "USD", Estimated: !b.Exact})
+	if !r.keepsBody {
+		r.exchange.Sent = r.dropBody
 	}
-	r.body, q.Body = q.Body, nil
-	r.charges = append(r.charges, charge{
-		answered: func(res *http.Response) { q.Watch(res, settle) },
-		failed: func(sent bool) {
-			if sent {
-				settle(provider.Bill{Model: q.Model, Cost: q.Worst})
-			} else {
-				settle(provider.Bill{Model: q.Model, Exact: true})
-			}
+	// The provider bills a plain request whether or not anyone reads the answer, which alone says how much.
+	r.exchange.Outlast = !q.Streams && !q.Prepaid
+	c.await(+1)
+	return nil
+}
+
+func (c *modelCall) reserve() (refusal *guard.Decision) {
+	c.hold, refusal = c.reservation.Extend(c.Context(), reserve.Request{
+		Model: c.quote.Model, Deferrable: c.quote.Background, Describe: c.describe,
+		Need: func() reserve.Need {
+			n := c.quote.Need()
+			c.need = n
+			return reserve.Need{Worst: n.Worst.Amount(), Floor: n.Floor.Amount(), Least: n.Least.Amount(), Alone: n.Alone}
+		},
+		Waits: func() {
+			c.tallies.warn(c.who.Run, "Some requests waited for others, because the budget could not hold the worst cases "+
+				"of them all. More run at once with a larger budget, or with a lower output limit such as max_tokens.")
 		},
 	})
-	return nil
+	aboutSize := []policy.Code{policy.BudgetExceeded, policy.PerTxnLimitExceeded, policy.ApprovalRequired}
+	if refusal != nil && slices.Contains(aboutSize, refusal.Code) {
+		c.detail = text.Safe(c.quote.Explain())
+	}
+	return refusal
+}
+
+func (c *modelCall) failed(sent bool) {
+	if sent {
+		c.settle(c.quote.Unanswered())
+		return
+	}
+	c.await(-1)
+	c.reservation.Release()
+}
+
+// await counts the answers that a run's end does not cut off.
+func (c *modelCall) await(change int64) {
+	if c.exchange.Outlast {
+		c.tallies.await(c.who.Run, change)
+	}
+}
+
+func (c *modelCall) settle(bill dialect.Bill) {
+	c.await(-1)
+	switch {
+	case bill.Prepaid, c.quote.Prepaid && bill.Cost == 0:
+		c.reservation.Release()
+		return
+	case c.quote.Prepaid:
+		c.budget.Book(c.payer(), bill.Item)
+	case bill.Deferred != "":
+		c.reservation.Defer(bill.Deferred, c.need.Input, c.hold.Bound != "")
+		c.tallies.deferred(c.who.Run, bill.Deferred, c.hold.Amount)
+		return
+	default:
+		c.reservation.Settle(bill.Item)
+	}
+	c.count(bill)
+}
+
+// count adds a model's answer to the summaries, and says so there if its price is a guess.
+func (r *request) count(bill dialect.Bill) {
+	r.tallies.add(r.who.Run, item{Name: bill.Model, Currency: "USD", Estimated: !bill.Exact && bill.Cost > 0}, bill.Cost)
+	if bill.Notice != "" {
+		r.tallies.warn(r.who.Run, bill.Notice)
+	}
+}
+
+// cut gives the refusal that takes the place of an answer which stopped at the meter's limit.
+func (c *modelCall) cut() string {
+	return c.withhold(fmt.Sprintf("the %s that %s left room for", c.hold.Amount.In("USD"), c.hold.Bound))
+}
+
+func (r *request) withhold(room string) string {
+	d := guard.Denied(policy.BudgetExceeded, "the answer reached "+room+", so it is cut short and withheld. Its cost is counted")
+	d.Hint = "Allow a larger budget, send fewer requests at once, or ask for a shorter answer."
+	return r.refuse(d)
+}
+
+// awaitResult has a poll's answer settle the deferred request that it is about.
+func (r *request) awaitResult() {
+	book, err := r.config.prices()
+	if err != nil {
+		return // A poll is free, so it goes on. The request that it is about stays held.
+	}
+	r.exchange.Answered = func(res *http.Response) {
+		r.pricer.WatchResult(book, r.seller, res, func(bill dialect.Bill) (cut string) {
+			receipt := r.budget.Resolve(r.payer(), bill.Deferred, bill.Item)
+			if receipt.Resolved {
+				if bill.Guessed { // The ledger has added the input, which only the request showed.
+					bill.Cost = price.Of(receipt.Entry.Amount)
+				}
+				r.tallies.resolved(r.who.Run, bill.Deferred)
+				r.count(bill)
+			}
+			if bill.Limited && receipt.Entry != nil && slices.Contains(receipt.Entry.Flags, guard.FlagFitted) {
+				return r.withhold("the output limit that the budget left room for")
+			}
+			return ""
+		})
+	}
 }

@@ -4,22 +4,21 @@ import (
 	"crypto/hmac"
 	"crypto/sha256"
 	"encoding/base64"
-	"net/http"
 	"net/url"
 	"strings"
 
 	"github.com/vaduno/vaduno-hook/guard"
+	"github.com/vaduno/vaduno-hook/internal/meter/proxy"
 	"github.com/vaduno/vaduno-hook/internal/wire"
 )
 
 // identity is what a password says about its holder. The password carries it, signed, so that a resident meter which
-// was started again still knows its sessions.
+// was started again still knows its sessions, and the budgets of their runs.
 type identity struct {
 	guard.Caller
-	Session string `json:"session,omitzero"`
-	Host    string `json:"host,omitzero"`
-	// Job names the run whose budget applies.
-	Job string `json:"job,omitzero"`
+	Session string     `json:"session,omitzero"`
+	Host    string     `json:"host,omitzero"`
+	Run     *guard.Run `json:"run,omitzero"`
 	// Owner may look at the meter and stop it. Its requests are only probes, and never leave the machine.
 	Owner bool `json:"owner,omitzero"`
 }
@@ -32,24 +31,21 @@ func sign(key []byte, claim string) string {
 
 // proxyURL gives the address of a meter with the password of an identity.
 func proxyURL(address string, key []byte, who identity) *url.URL {
-	encoded, _ := wire.EncodeRecord(who) // It holds only text.
+	encoded, _ := wire.EncodeRecord(who) // It holds only text and amounts.
 	claim := base64.RawURLEncoding.EncodeToString(encoded)
 	return &url.URL{Scheme: "http", Host: address, User: url.UserPassword("vaduno", claim+"."+sign(key, claim))}
 }
 
-func (m *Meter) identify(r *http.Request) (who identity, ok bool) {
-	_, password, _ := (&http.Request{Header: http.Header{"Authorization": r.Header["Proxy-Authorization"]}}).BasicAuth()
+// admit gives the client that a password stands for, or nil if the meter did not sign it.
+func (m *Meter) admit(password string) proxy.Client {
+	var who identity
 	claim, signature, _ := strings.Cut(password, ".")
 	encoded, err := base64.RawURLEncoding.DecodeString(claim)
-	ok = err == nil && hmac.Equal([]byte(signature), []byte(sign(m.key, claim))) && wire.DecodeRecord(encoded, &who) == nil
-	return who, ok
-}
-
-// proxyAuthorization gives the header by which a proxy's URL signs in. It is empty if the URL has no user.
-func proxyAuthorization(proxy *url.URL) http.Header {
-	if proxy.User == nil {
-		return http.Header{}
+	switch {
+	case err != nil, !hmac.Equal([]byte(signature), []byte(sign(m.key, claim))), wire.DecodeRecord(encoded, &who) != nil:
+		return nil
+	case who.Owner:
+		return owner{m}
 	}
-	password, _ := proxy.User.Password()
-	return http.Header{"Proxy-Authorization": {"Basic " + base64.StdEncoding.EncodeToString([]byte(proxy.User.Username()+":"+password))}}
+	return &spender{m, who}
 }

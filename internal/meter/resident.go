@@ -23,7 +23,6 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/disk"
 	"github.com/vaduno/vaduno-hook/internal/fault"
 	"github.com/vaduno/vaduno-hook/internal/meter/link"
-	"github.com/vaduno/vaduno-hook/internal/report"
 )
 
 // idleLife is how long a resident meter stays with no connection and no shell call.
@@ -51,7 +50,7 @@ func Reside(ctx context.Context, home string, move bool, started io.WriteCloser)
 	}
 	fmt.Fprint(started, ready)
 	_ = started.Close()
-	defer func() { m.Close(); _ = lock.Close() }()
+	defer func() { m.end(); _ = lock.Close() }()
 	for {
 		select {
 		case <-ctx.Done():
@@ -63,7 +62,7 @@ func Reside(ctx context.Context, home string, move bool, started io.WriteCloser)
 		if err != nil || !os.SameFile(own, named) {
 			return nil // The home was deleted, which is no fault of the meter.
 		}
-		if m.busy.Load() == 0 && time.Since(named.ModTime()) > idleLife && time.Since(time.Unix(m.lastBusy.Load(), 0)) > idleLife {
+		if m.Idle() > idleLife && time.Since(named.ModTime()) > idleLife {
 			return nil
 		}
 	}
@@ -86,16 +85,15 @@ func settleIn(home string, move bool, stop func()) (*Meter, *os.File, error) {
 		return nil, nil, errors.Join(err, listener.Close())
 	}
 	m.stop = stop
-	m.lastBusy.Store(time.Now().Unix())
-	m.serve(listener)
+	m.Serve(listener)
 	return m, lock, nil
 }
 
 // ownerOf gives a meter that does not serve yet, and whose passwords the home's resident meter accepts.
 func ownerOf(home string) (*Meter, error) {
 	m, err := newMeter(home, nil)
-	if err == nil && m.authority.temporary {
-		m.Close()
+	if err == nil && m.Authority.Temporary {
+		m.end()
 		return nil, fault.Hint(fmt.Errorf("the meter cannot write in %s", link.Dir(home)), "run 'vaduno-hook init', or check the folder's permissions and the free space")
 	}
 	return m, err
@@ -197,14 +195,14 @@ func Probe(ctx context.Context, home string) error {
 	if err != nil {
 		return err
 	}
-	defer m.Close()
+	defer m.end()
 	address := recordedAddress(home)
 	if !link.Running(home) {
 		listener, err := net.Listen("tcp", "127.0.0.1:0")
 		if err != nil {
 			return err
 		}
-		m.serve(listener)
+		m.Serve(listener)
 		address = listener.Addr().String()
 	}
 	hosts := m.settings.get().hosts
@@ -214,7 +212,7 @@ func Probe(ctx context.Context, home string) error {
 		return errors.New("the config's [meter] passes every paid host, so nothing is counted")
 	}
 	trusted := x509.NewCertPool()
-	trusted.AppendCertsFromPEM(m.authority.pem())
+	trusted.AppendCertsFromPEM(m.Authority.PEM())
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
 	req, err := http.NewRequestWithContext(ctx, http.MethodPost, "https://"+candidates[i]+"/", nil)
@@ -227,7 +225,7 @@ func Probe(ctx context.Context, home string) error {
 		return err
 	}
 	if d.Verdict == guard.Deny && (d.Gates == nil || d.Code == policy.ConfigInvalid || d.Code == policy.CurrencyMismatch) {
-		return errors.New("every paid request would be refused: " + report.Unsigned(strings.TrimSuffix(d.Reason, " "+d.Next)))
+		return errors.New("every paid request would be refused: " + string(d.Code) + ": " + causeOf(d))
 	}
 	return nil
 }

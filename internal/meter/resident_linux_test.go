@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/vaduno/vaduno-hook/internal/meter"
-	"github.com/vaduno/vaduno-hook/internal/meter/client"
+	"github.com/vaduno/vaduno-hook/internal/meter/launch"
 	"github.com/vaduno/vaduno-hook/internal/meter/link"
 	"github.com/vaduno/vaduno-hook/internal/testkit/metered"
 	"github.com/vaduno/vaduno-hook/internal/wire"
@@ -26,7 +26,7 @@ func (h home) session(id string) (metered.Script, home) {
 	for _, v := range variables {
 		values[v.Name] = v.Value
 	}
-	return h.Script(values["HTTPS_PROXY"], values["SSL_CERT_FILE"]), home{h.Inside(&metered.Job{Env: client.Apply(h.Env, variables)})}
+	return h.Script(values["HTTPS_PROXY"], values["SSL_CERT_FILE"]), home{h.Inside(&metered.Job{Env: launch.Apply(h.Env, variables)})}
 }
 
 func (h home) resident() (s meter.Status) {

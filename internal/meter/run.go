@@ -12,11 +12,12 @@ import (
 	"os"
 	"os/exec"
 	"strings"
+	"time"
 
 	"github.com/vaduno/vaduno-hook/guard"
 	"github.com/vaduno/vaduno-hook/guard/policy"
 	"github.com/vaduno/vaduno-hook/internal/fault"
-	"github.com/vaduno/vaduno-hook/internal/meter/client"
+	"github.com/vaduno/vaduno-hook/internal/meter/launch"
 	"github.com/vaduno/vaduno-hook/internal/meter/link"
 	"github.com/vaduno/vaduno-hook/internal/meter/paid"
 	"github.com/vaduno/vaduno-hook/internal/report"
@@ -34,7 +35,8 @@ type Job struct {
 // Run runs a command under a meter, prints a summary to log, and gives the command's exit status.
 // Inside another run or a metered session of the same home, it uses the meter that is already there.
 func Run(ctx context.Context, home string, job Job, argv []string, log io.Writer) (int, error) {
-	start := Start
+	front := link.FindFront()
+	start := startOwn
 	if link.Inside(home) {
 		start = startWithin
 	}
@@ -42,71 +44,105 @@ func Run(ctx context.Context, home string, job Job, argv []string, log io.Writer
 	if err != nil {
 		return 0, err
 	}
+	if r.note != "" {
+		report.Line(log, "vaduno: %s", r.note)
+	}
 	cmd := exec.Command(argv[0], argv[1:]...)
-	cmd.Env, cmd.Stdin, cmd.Stdout, cmd.Stderr = r.Environ, os.Stdin, os.Stdout, os.Stderr
-	status, err := link.Foreground(cmd)
-	summary, endErr := r.End()
+	cmd.Env, cmd.Stdin, cmd.Stdout, cmd.Stderr = r.environ, os.Stdin, os.Stdout, os.Stderr
+	ending, err := front.Run(cmd)
+	summary, endErr := r.end()
 	switch {
 	case errors.Is(err, exec.ErrNotFound), errors.Is(err, fs.ErrNotExist):
 		report.Line(log, "vaduno: %s: command not found", argv[0])
-		return 127, nil
+		ending.Status = 127
 	case err != nil:
 		report.Line(log, "vaduno: %v", err)
-		return 126, nil
+		ending.Status = 126
 	case endErr != nil:
 		report.Line(log, "vaduno: there is no summary, because %v", endErr)
 	default:
 		summary.Print(log)
 	}
-	link.EndLike(cmd)
-	return status, nil
+	if summary.Unanswered > 0 && r.linger != nil {
+		r.linger(front.Dismiss(ending))
+	}
+	r.close()
+	return ending.Finish(), nil
 }
 
-// Started is a job whose meter is ready.
-type Started struct {
-	// Environ is this process's environment, changed so that a program which is given it runs under the meter.
-	Environ []string
-	// End settles the job, and gives its summary.
-	End func() (Summary, error)
+// started is a run whose meter is ready.
+type started struct {
+	// environ is this process's environment, changed so that a program which is given it runs under the meter.
+	environ []string
+	note    string
+	// end settles what has ended, and gives the run's summary.
+	end func() (Summary, error)
+	// linger, if set, waits for the answers that outlast the run, or until a channel gives a signal.
+	linger func(<-chan os.Signal)
+	close  func()
 }
 
-// Start starts a meter in this process for one job. It tells log if the job will not be able to spend.
-func Start(_ context.Context, home string, job Job, log io.Writer) (Started, error) {
+// settleTime is how long a run that has ended waits for its requests to be settled, before it sums them up.
+const settleTime = 300 * time.Millisecond
+
+// startOwn starts a meter in this process for one job. It tells log if the job will not be able to spend.
+func startOwn(ctx context.Context, home string, job Job, log io.Writer) (started, error) {
 	m, err := newMeter(home, []byte(rand.Text()))
 	if err != nil {
-		return Started{}, err
+		return started{}, err
 	}
 	s := m.settings.get()
 	if err := s.knows(job.Caller); err != nil {
-		m.Close()
-		return Started{}, err
+		m.end()
+		return started{}, err
 	}
+	s.tellWhatIsMissed(log)
+	var run begun
+	var variables []link.Variable
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err == nil {
+		m.Serve(listener)
+		run = m.begin(ctx, listener.Addr().String(), identity{Caller: job.Caller, Host: job.Host}, job.Budget)
+		variables, err = m.variables(run.Proxy)
+	}
+	if err != nil {
+		m.end()
+		return started{}, fmt.Errorf("the meter cannot start: %w", err)
+	}
+	return started{
+		environ: launch.Apply(os.Environ(), variables), note: run.Note, close: m.end,
+		end: func() (Summary, error) {
+			select {
+			case <-m.Close():
+			case <-time.After(settleTime):
+			}
+			m.budget.Flush()
+			return m.tallies.whole(), nil
+		},
+		linger: func(stop <-chan os.Signal) {
+			select {
+			case <-m.Close():
+			case <-stop:
+			}
+		},
+	}, nil
+}
+
+// tellWhatIsMissed says what a run will not be able to count.
+func (s *settings) tellWhatIsMissed(log io.Writer) {
 	if invalid := s.engine.Invalid; invalid != nil {
 		report.Line(log, "vaduno: every paid request will be refused until this is fixed: %s", fault.Line(invalid))
-		report.Line(log, "vaduno: a host or a rule that was added since the config was last valid is not known, so its requests are neither refused nor counted.")
+		report.Line(log, "vaduno: a host or a rule that was added since the config was last valid is not known, "+
+			"so its requests are neither refused nor counted.")
 	}
 	for _, entry := range os.Environ() {
 		name, value, _ := strings.Cut(entry, "=")
-		if u, err := url.Parse(value); err == nil && u.Scheme == "http" && namesAnAPI(name) && s.hosts.Opens(paid.Name(u.Hostname())) {
-			report.Line(log, "vaduno: $%s is a plain http:// address, so requests to it are not counted. The meter sees only https://.", name)
+		u, err := url.Parse(value)
+		if err == nil && u.Scheme == "http" && namesAnAPI(name) && s.hosts.Opens(paid.Name(u.Hostname())) {
+			report.Line(log, "vaduno: $%s is a plain http:// address, so requests to it are not counted. "+
+				"The meter sees only https://.", name)
 		}
 	}
-	who := identity{Caller: job.Caller, Host: job.Host, Session: "run-" + rand.Text()[:12]}
-	who.Job, _ = m.jobs.begin("", job.Budget) // The meter's own job never ends.
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	var variables []link.Variable
-	if err == nil {
-		m.serve(listener)
-		variables, err = m.variables(proxyURL(listener.Addr().String(), m.key, who).String())
-	}
-	if err != nil {
-		m.Close()
-		return Started{}, fmt.Errorf("the meter cannot start: %w", err)
-	}
-	return Started{client.Apply(os.Environ(), variables), func() (Summary, error) {
-		m.Close()
-		return m.jobs.end(""), nil
-	}}, nil
 }
 
 // namesAnAPI reports whether a variable tells an SDK where its API is.
@@ -134,42 +170,41 @@ func (s *settings) knows(c guard.Caller) error {
 
 // variables gives what puts a process under the meter at a URL.
 func (m *Meter) variables(proxy string) ([]link.Variable, error) {
-	variables, err := client.Variables(m.authority.dir, proxy, m.authority.pem(), m.settings.get().hosts, os.Getenv)
+	variables, err := launch.Variables(m.Authority.Dir, proxy, m.Authority.PEM(), m.settings.get().hosts, os.Getenv)
 	variables = append(variables, link.Variable{Name: link.AddressVariable, Value: proxy}, link.Variable{Name: link.HomeVariable, Value: m.home})
-	return append(variables, m.upstream.variables()...), err
+	return append(variables, m.Upstream.Variables()...), err
 }
 
 // startWithin starts a job on the meter that this process already runs under. It sets every variable again, because
 // the shell may have changed some since it got them.
-func startWithin(ctx context.Context, home string, job Job, _ io.Writer) (Started, error) {
+func startWithin(ctx context.Context, home string, job Job, _ io.Writer) (started, error) {
 	outer := os.Getenv(link.AddressVariable)
 	meter, err := url.Parse(outer)
-	var inner string
+	var inner begun
 	if err == nil {
 		err = order(ctx, meter, beginPath, job, &inner)
 	}
 	if err == nil {
-		meter, err = url.Parse(inner)
+		meter, err = url.Parse(inner.Proxy)
 	}
 	if err != nil {
-		return Started{}, fault.Hint(fmt.Errorf("this shell is already under a meter, and the run cannot start there: %w", err),
+		return started{}, fault.Hint(fmt.Errorf("this shell is already under a meter, and the run cannot start there: %w", err),
 			"if that meter's run or session has ended, use a new shell")
 	}
 	files, err := newMeter(home, nil) // This one never serves.
 	if err != nil {
-		return Started{}, err
+		return started{}, err
 	}
-	variables, err := files.variables(inner)
+	variables, err := files.variables(inner.Proxy)
 	if err != nil {
-		files.Close()
-		return Started{}, err
+		files.end()
+		return started{}, err
 	}
-	environ := client.Apply(os.Environ(), variables)
+	environ := launch.Apply(os.Environ(), variables)
 	for i := range environ {
-		environ[i] = strings.ReplaceAll(environ[i], outer, inner)
+		environ[i] = strings.ReplaceAll(environ[i], outer, inner.Proxy)
 	}
-	return Started{environ, func() (summary Summary, err error) {
-		defer files.Close()
+	return started{environ: environ, note: inner.Note, close: files.end, end: func() (summary Summary, err error) {
 		err = order(ctx, meter, endPath, nil, &summary)
 		return summary, err
 	}}, nil

@@ -3,12 +3,13 @@ package meter
 import (
 	"cmp"
 	"io"
+	"maps"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"text/tabwriter"
 
-	"github.com/vaduno/vaduno-hook/guard"
 	"github.com/vaduno/vaduno-hook/guard/policy"
 	"github.com/vaduno/vaduno-hook/internal/meter/price"
 	"github.com/vaduno/vaduno-hook/internal/report"
@@ -18,7 +19,8 @@ import (
 // These bound a summary, whose meter may run for weeks.
 const (
 	mostItems    = 100
-	mostWarnings = 10
+	mostWarnings = 20
+	mostDeferred = 10_000
 )
 
 // Summary is what a run, or a whole meter, has seen of paid requests.
@@ -26,6 +28,10 @@ type Summary struct {
 	Items    []item    `json:"spent"`
 	Refusals []refusal `json:"refused"`
 	Warnings []string  `json:"warnings,omitzero"`
+	// Deferred is what each background request holds, by the vendor's id, until a response tells its cost.
+	Deferred map[string]policy.Amount `json:"deferred,omitzero"`
+	// Unanswered counts the plain requests whose answers have yet to come.
+	Unanswered int64 `json:"unanswered,omitzero"`
 }
 
 // item is the requests to one model, or the payments to one merchant.
@@ -34,17 +40,19 @@ type item struct {
 	Requests int64         `json:"requests"`
 	Amount   policy.Amount `json:"amount"`
 	Currency string        `json:"currency,omitzero"`
-	// Estimated says that the real cost never became known, so the most that it could be was counted.
+	// Estimated says that the amount is a guess, because the usage or its price is not known.
 	Estimated bool `json:"estimated,omitzero"`
 
 	cost price.Cost
 }
 
-// refusal is the requests that were refused with one code, or for want of one model's price. Reason is that of the last.
+// refusal is the requests that were refused for one cause. Reason is that of the last.
 type refusal struct {
 	Code     policy.Code `json:"code"`
 	Requests int64       `json:"requests"`
 	Reason   string      `json:"reason"`
+
+	cause string
 }
 
 func (s *Summary) add(one item, cost price.Cost) {
@@ -66,24 +74,47 @@ func (s *Summary) add(one item, cost price.Cost) {
 	it.Amount = it.cost.Amount()
 }
 
-func (s *Summary) refused(d guard.Decision) {
-	apart := d.Code == policy.PriceUnknown && len(s.Refusals) < mostItems
-	i := slices.IndexFunc(s.Refusals, func(r refusal) bool { return r.Code == d.Code && (!apart || r.Reason == d.Reason) })
+func (s *Summary) hold(id string, amount policy.Amount) {
+	if s.Deferred == nil {
+		s.Deferred = map[string]policy.Amount{}
+	}
+	if len(s.Deferred) < mostDeferred {
+		s.Deferred[id] = amount
+	}
+}
+
+// figure is a time, an amount, a count or an entry's id. The digits in a model's name or in a limit's window are none.
+var figure = regexp.MustCompile(` \d{4}-\S+ \(in \w+\)| \d[\d,.]*\b| pay_\d+`)
+
+// withoutFigures is equal for messages that say the same of different sums.
+func withoutFigures(message string) string { return figure.ReplaceAllString(message, "") }
+
+func (s *Summary) refused(code policy.Code, message string) {
+	cause := withoutFigures(message)
+	i := slices.IndexFunc(s.Refusals, func(r refusal) bool {
+		return r.cause == cause || r.Code == code && len(s.Refusals) >= mostItems
+	})
 	if i < 0 {
-		i, s.Refusals = len(s.Refusals), append(s.Refusals, refusal{Code: d.Code})
+		i, s.Refusals = len(s.Refusals), append(s.Refusals, refusal{Code: code, cause: cause})
 	}
 	s.Refusals[i].Requests++
-	s.Refusals[i].Reason = d.Reason
+	s.Refusals[i].Reason = message
 }
 
 func (s *Summary) warn(warning string) {
-	if !slices.Contains(s.Warnings, warning) {
+	if warning == "" || slices.Contains(s.Warnings, warning) {
+		return
+	}
+	gist := withoutFigures(warning)
+	if !slices.ContainsFunc(s.Warnings, func(given string) bool { return withoutFigures(given) == gist }) {
 		s.Warnings = append(s.Warnings[max(len(s.Warnings)-mostWarnings+1, 0):], warning)
 	}
 }
 
 func (s Summary) clone() Summary {
-	return Summary{slices.Clone(s.Items), slices.Clone(s.Refusals), slices.Clone(s.Warnings)}
+	s.Items, s.Refusals, s.Warnings = slices.Clone(s.Items), slices.Clone(s.Refusals), slices.Clone(s.Warnings)
+	s.Deferred = maps.Clone(s.Deferred)
+	return s
 }
 
 func requests(n int64, kind string) string {
@@ -93,38 +124,60 @@ func requests(n int64, kind string) string {
 	return strconv.FormatInt(n, 10) + " " + kind + "requests"
 }
 
-// Print writes the summary for a person, with the dearest item first.
-func (s Summary) Print(w io.Writer) {
-	var sent int64
-	var totals []item
+// headline gives the number of requests, and the sum of those whose cost has been counted.
+func (s Summary) headline() string {
+	sent := int64(len(s.Deferred)) + s.Unanswered
+	var currencies []string
+	totals, estimated := map[string]policy.Amount{}, map[string]policy.Amount{}
 	for _, it := range s.Items {
-		sent += it.Requests
-		if i := slices.IndexFunc(totals, func(total item) bool { return total.Currency == it.Currency }); i >= 0 {
-			totals[i].Amount = totals[i].Amount.Plus(it.Amount)
-		} else if it.Currency != "" {
-			totals = append(totals, it)
+		sent, totals[it.Currency] = sent+it.Requests, totals[it.Currency].Plus(it.Amount)
+		if it.Estimated {
+			estimated[it.Currency] = estimated[it.Currency].Plus(it.Amount)
+		}
+		if it.Currency != "" && !slices.Contains(currencies, it.Currency) {
+			currencies = append(currencies, it.Currency)
 		}
 	}
-	headline := requests(sent, "paid ")
-	for _, total := range totals {
-		headline += ", " + total.Amount.In(total.Currency)
+	parts := []string{requests(sent, "paid ")}
+	for _, currency := range currencies {
+		part := totals[currency].In(currency)
+		if guess := estimated[currency]; guess > 0 {
+			part += " (" + guess.String() + " of it estimated)"
+		}
+		parts = append(parts, part)
 	}
-	report.Line(w, "vaduno: %s", headline)
+	return strings.Join(parts, ", ")
+}
+
+// Print writes the summary for a person, with the dearest item first.
+func (s Summary) Print(w io.Writer) {
+	report.Line(w, "vaduno: %s", s.headline())
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	for _, it := range slices.SortedStableFunc(slices.Values(s.Items), func(a, b item) int { return cmp.Compare(b.Amount, a.Amount) }) {
+	dearestFirst := func(a, b item) int { return cmp.Compare(b.Amount, a.Amount) }
+	for _, it := range slices.SortedStableFunc(slices.Values(s.Items), dearestFirst) {
 		amount := it.Amount.In(it.Currency)
 		if it.Currency == "" {
 			amount = "no price"
 		} else if it.Estimated {
-			amount += " at most; the real cost is not known"
+			amount += ", estimated"
 		}
 		_, _ = io.WriteString(table, "  "+text.Safe(it.Name)+"\t"+requests(it.Requests, "")+"\t"+amount+"\n")
 	}
 	_ = table.Flush()
-	for _, r := range s.Refusals {
-		for line := range strings.SplitSeq("  refused "+requests(r.Requests, "")+": "+report.Unsigned(r.Reason), "\n") {
-			report.Line(w, "%s", line)
+	if s.Unanswered > 0 {
+		report.Line(w, "  not yet counted: %s still being answered. The meter waits for each answer, and counts it then.",
+			requests(s.Unanswered, ""))
+	}
+	if len(s.Deferred) > 0 {
+		var held policy.Amount
+		for _, amount := range s.Deferred {
+			held = held.Plus(amount)
 		}
+		report.Line(w, "  not yet counted: %s. %s stays held until a program under the meter fetches the results.",
+			requests(int64(len(s.Deferred)), "background "), held.In("USD"))
+	}
+	for _, r := range s.Refusals {
+		report.Line(w, "  refused %s: %s", requests(r.Requests, ""), report.Unsigned(r.Reason))
 	}
 	for _, warning := range s.Warnings {
 		report.Line(w, "  warning: %s", report.Unsigned(warning))

@@ -12,11 +12,14 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/notify"
 )
 
-// own ties a call to the token. The token picks the accounts, and prefixes the session so that no other token can name it.
-// The caller may still name a subagent, since that only adds a policy.
+// own ties a call to the token. The token picks the accounts, and prefixes the session and the runs so that no other
+// token can name them. The caller may still name a subagent, since that only adds a policy.
 func (r *request) own(c guard.Call) guard.Call {
 	c.Session = r.session(c.Session)
 	c.Caller = guard.Caller{Agent: r.token.Agent, Workspace: r.token.Workspace, Subagent: c.Subagent, Project: c.Project}
+	for run := c.Run; run != nil; run = run.Within {
+		run.ID = r.session(run.ID)
+	}
 	return c
 }
 

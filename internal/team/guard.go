@@ -63,6 +63,11 @@ func (g Guard) Check(ctx context.Context, req guard.Request) guard.Decision {
 	ctx, cancel := context.WithTimeout(ctx, decideTimeout)
 	defer cancel()
 	req.Shown = guard.ApprovalCall{}
+	if req.Slice != nil { // A meter fits its request to the answer, so the server must know what was given back.
+		if _, err := g.deliverKept(ctx); err != nil {
+			return undecided(err)
+		}
+	}
 	d, err := g.ask(ctx, "/v1/check", req)
 	if err != nil {
 		return undecided(err)
@@ -126,8 +131,8 @@ func (g Guard) ask(ctx context.Context, path string, req guard.Request) (d guard
 	return d, err
 }
 
-// catchUp sends the server the kept settlements, and the holds that transcripts prove were refused.
-func (g Guard) catchUp(ctx context.Context) (warnings []string, err error) {
+// deliverKept sends the server the settlements that are kept.
+func (g Guard) deliverKept(ctx context.Context) (warnings []string, err error) {
 	kept, err := inbox.Read[guard.Settlement](g.inbox())
 	if err != nil {
 		return nil, err
@@ -139,6 +144,14 @@ func (g Guard) catchUp(ctx context.Context) (warnings []string, err error) {
 		}
 		k.Drop()
 		warnings = append(warnings, receipt.Warnings...)
+	}
+	return warnings, nil
+}
+
+// catchUp sends the server the kept settlements, and the holds that transcripts prove were refused.
+func (g Guard) catchUp(ctx context.Context) (warnings []string, err error) {
+	if warnings, err = g.deliverKept(ctx); err != nil {
+		return nil, err
 	}
 	refused, err := g.inbox().Refused(func() (own inbox.OpenHolds, err error) {
 		err = g.call(ctx, "/v1/holds", nil, &own)
@@ -185,6 +198,7 @@ func (g Guard) Settle(ctx context.Context, s guard.Settlement) (guard.Receipt, e
 
 // Status gives the limits that apply to this member.
 func (g Guard) Status(ctx context.Context, q guard.StatusQuery) (status guard.Status, err error) {
+	_, _ = g.deliverKept(ctx) // What cannot be delivered stays held, and the status says so.
 	err = g.call(ctx, "/v1/status?session="+url.QueryEscape(q.Session), nil, &status)
 	return status, err
 }

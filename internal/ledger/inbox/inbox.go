@@ -2,7 +2,7 @@
 //
 //	awaited/  one marker for each call that holds budget
 //	denied/   one marker for each call whose denial never reached the ledger
-//	kept/     settlements that could not be written yet
+//	kept/     settlements that could not be written yet, and the wills of running meters
 //
 // A local guard and a team's member both settle through it.
 package inbox

@@ -88,3 +88,21 @@ func TestADenialThatCannotBeNotedStillKeepsTheHold(t *testing.T) {
 		t.Fatal(refused, err)
 	}
 }
+
+func TestAWillAppliesOnlyOnceItsMakerIsDead(t *testing.T) {
+	in := Inbox(t.TempDir())
+	revoke, err := in.Will(settlement{"alive"})
+	check(t, err)
+	// No process locks these two, and a crash has left the second torn.
+	dir := filepath.Join(string(in), keptDir)
+	check(t, os.WriteFile(filepath.Join(dir, "1-dead.will"), []byte(`{"id":"dead"}`), 0o600),
+		os.WriteFile(filepath.Join(dir, "2-torn.will"), []byte(`{"id`), 0o600), in.Keep(settlement{"kept"}, time.Now()))
+	for range 2 {
+		kept, err := Read[settlement](in)
+		check(t, err)
+		if len(kept) != 2 || kept[0].Settlement.ID != "kept" || kept[1].Settlement.ID != "dead" {
+			t.Errorf("the inbox gives %+v", kept)
+		}
+		revoke()
+	}
+}

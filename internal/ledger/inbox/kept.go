@@ -52,7 +52,8 @@ type Kept[T any] struct {
 // Drop deletes a settlement that has been written.
 func (k Kept[T]) Drop() { _ = os.Remove(k.path) }
 
-// Read gives the kept settlements, oldest first. One that cannot be read is an error, since it may have raised a charge.
+// Read gives the kept settlements, oldest first, and then the wills of processes that have died.
+// One that cannot be read is an error, since it may have raised a charge.
 func Read[T any](in Inbox) (all []Kept[T], err error) {
 	if in == "" {
 		return nil, nil
@@ -62,18 +63,22 @@ func Read[T any](in Inbox) (all []Kept[T], err error) {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
+	var wills []Kept[T]
 	for _, file := range files {
+		k := Kept[T]{path: filepath.Join(dir, file.Name())}
+		if strings.HasSuffix(file.Name(), willSuffix) && k.readWill() {
+			wills = append(wills, k)
+		}
 		if !strings.HasSuffix(file.Name(), ".json") || strings.HasPrefix(file.Name(), ".") {
 			continue
 		}
-		k := Kept[T]{path: filepath.Join(dir, file.Name())}
 		if err := k.read(); err == nil {
 			all = append(all, k)
 		} else if !errors.Is(err, fs.ErrNotExist) { // Otherwise another process has just written and dropped it.
 			return nil, fmt.Errorf("the kept settlement %s cannot be read (%w): settle its call by hand, then delete the file", k.path, err)
 		}
 	}
-	return all, nil
+	return append(all, wills...), nil
 }
 
 func (k *Kept[T]) read() error {
@@ -87,7 +92,7 @@ func (k *Kept[T]) read() error {
 	if err := errors.Join(wire.Decode(data, &k.Settlement), wire.Decode(data, &reported)); err != nil {
 		return err
 	}
-	if k.At = reported.At; k.At.IsZero() { // The first release of a team's hook wrote the time only in the file's name.
+	if k.At = reported.At; k.At.IsZero() { // A will, and what the first release of a team's hook kept, has the time only in its name.
 		digits, _, _ := strings.Cut(filepath.Base(k.path), "-")
 		k.At = time.Now().UTC()
 		if nanos, err := strconv.ParseInt(digits, 10, 64); err == nil {

@@ -86,6 +86,14 @@ func Ask(ctx context.Context, args ...string) ([]byte, error) {
 	return out, err
 }
 
+// Ending is how a command ended.
+type Ending struct {
+	// Status is as a shell would give it.
+	Status int
+	// interrupted says that Ctrl-C ended it.
+	interrupted bool
+}
+
 // Variable is one setting that puts a process under the meter.
 type Variable struct {
 	Name  string `json:"name"`

@@ -16,6 +16,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -179,7 +180,8 @@ func (s Script) Send(address, body string) string {
 // Job is a run that lasts until it is ended.
 type Job struct {
 	Script
-	Process *os.Process
+	// Process is the one that the user started, and Meter is the parent of the command.
+	Process, Meter *os.Process
 	// Env is the environment of the run's command.
 	Env []string
 
@@ -191,7 +193,7 @@ type Job struct {
 // Start starts a run with some flags.
 func (h *Home) Start(flags ...string) *Job {
 	h.T.Helper()
-	j := &Job{cmd: h.Command("vaduno-hook", append(append([]string{"run"}, flags...), "--", "sh", "-c", "env; echo; cat")...)}
+	j := &Job{cmd: h.Command("vaduno-hook", append(append([]string{"run"}, flags...), "--", "sh", "-c", "env; echo PARENT=$PPID; echo; cat")...)}
 	j.cmd.Stderr = &j.stderr
 	stdout, err := j.cmd.StdoutPipe()
 	h.Must(err)
@@ -207,6 +209,10 @@ func (h *Home) Start(flags ...string) *Job {
 	if j.Env == nil {
 		h.T.Fatalf("the run did not start: %s", j.End())
 	}
+	parent, err := strconv.Atoi(values["PARENT"])
+	h.Must(err)
+	j.Meter, err = os.FindProcess(parent)
+	h.Must(err)
 	j.Process, j.Script = j.cmd.Process, h.Script(values["HTTPS_PROXY"], values["SSL_CERT_FILE"])
 	return j
 }
@@ -227,6 +233,6 @@ func (j *Job) End() string {
 
 // Kill ends the run's meter without warning.
 func (j *Job) Kill() {
-	_ = j.Process.Kill()
+	_ = j.Meter.Kill()
 	j.End()
 }

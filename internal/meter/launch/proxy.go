@@ -1,0 +1,67 @@
+package launch
+
+import (
+	"cmp"
+	"net"
+	"net/netip"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/vaduno/vaduno-hook/internal/meter/link"
+	"github.com/vaduno/vaduno-hook/internal/meter/paid"
+)
+
+func proxyVariables(proxyURL string, hosts paid.Hosts, getenv func(string) string) []link.Variable {
+	domains := hosts.Domains()
+	direct := func(list string) string { return bypass(list, domains) }
+	upper, lower := getenv("NO_PROXY"), getenv("no_proxy")
+	vars := []link.Variable{
+		{Name: "HTTPS_PROXY", Value: proxyURL},
+		{Name: "https_proxy", Value: proxyURL},
+		{Name: "NO_PROXY", Value: direct(cmp.Or(upper, lower))},
+		{Name: "no_proxy", Value: direct(cmp.Or(lower, upper))},
+	}
+	// In axios, gRPC and global-agent these win over the four above, if they are set. ALL_PROXY never does.
+	for _, name := range []string{"npm_config_https_proxy", "NPM_CONFIG_HTTPS_PROXY", "grpc_proxy", "GLOBAL_AGENT_HTTPS_PROXY"} {
+		if getenv(name) != "" {
+			vars = append(vars, link.Variable{Name: name, Value: proxyURL})
+		}
+	}
+	for _, name := range []string{"npm_config_no_proxy", "NPM_CONFIG_NO_PROXY", "no_grpc_proxy", "GLOBAL_AGENT_NO_PROXY"} {
+		if list := getenv(name); list != "" {
+			vars = append(vars, link.Variable{Name: name, Value: direct(list)})
+		}
+	}
+	return vars
+}
+
+// bypass gives a NO_PROXY list with loopback added, and without the entries that would lead past the meter.
+func bypass(list string, domains []string) string {
+	entries := strings.FieldsFunc(list, func(r rune) bool { return r == ',' || unicode.IsSpace(r) })
+	var kept []string
+	for _, entry := range append(entries, "localhost", "127.0.0.1", "::1") {
+		opened := slices.ContainsFunc(domains, func(domain string) bool { return covers(entry, domain) })
+		if !opened && !slices.Contains(kept, entry) {
+			kept = append(kept, entry)
+		}
+	}
+	return strings.Join(kept, ",")
+}
+
+// covers reports whether any client could take a NO_PROXY entry to mean a host in domain. Some compare the ends of the
+// names as plain text, so that "ai.com" covers api.openai.com.
+func covers(entry, domain string) bool {
+	if prefix, err := netip.ParsePrefix(entry); err == nil {
+		addr, err := netip.ParseAddr(domain)
+		return err == nil && prefix.Contains(addr)
+	}
+	if _, rest, found := strings.Cut(entry, "://"); found {
+		entry = strings.TrimSuffix(rest, "/")
+	}
+	if host, _, err := net.SplitHostPort(entry); err == nil {
+		entry = host
+	}
+	entry = paid.Name(strings.Trim(strings.TrimLeft(entry, "*."), "[]"))
+	return strings.HasSuffix(domain, entry) || strings.HasSuffix(entry, "."+domain)
+}

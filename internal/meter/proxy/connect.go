@@ -1,0 +1,158 @@
+package proxy
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"crypto/tls"
+	"io"
+	"net"
+	"net/http"
+	"sync"
+	"time"
+)
+
+// connect answers a CONNECT.
+func (s *Server) connect(w http.ResponseWriter, r *http.Request, client Client, to Target) {
+	take, err := s.route(r.Context(), client, to)
+	if err != nil {
+		s.unreachable(w, to, err)
+		return
+	}
+	conn, buffered, err := http.NewResponseController(w).Hijack()
+	if err != nil {
+		return
+	}
+	_, _ = io.WriteString(conn, "HTTP/1.1 200 Connection established\r\n\r\n") // A client that has gone fails the next read.
+	take(withEarly(conn, buffered.Reader))
+}
+
+// route gives what takes over a client's connection to a target, however it came in. A host that the client's meter
+// counts is opened, and any other is tunnelled untouched.
+func (s *Server) route(ctx context.Context, client Client, to Target) (take func(*earlyConn), err error) {
+	if !client.Opens(to.Host) {
+		far, err := s.Upstream.dial(ctx, to.hostPort)
+		if err != nil {
+			return nil, err
+		}
+		context.AfterFunc(ctx, func() { _ = far.Close() })
+		return func(near *earlyConn) { s.tunnel(near, far) }, nil
+	}
+	if err := s.Authority.follow(s.Domains()); err != nil {
+		s.Warn("vaduno: the meter's certificate could not be renewed, so a host that was just added will not be trusted: " +
+			err.Error())
+	}
+	config, err := s.Authority.configFor(to.Host)
+	return func(near *earlyConn) { s.open(&openedConn{near, client, to}, config) }, err
+}
+
+func (s *Server) tunnel(near, far *earlyConn) {
+	defer context.AfterFunc(s.serving, func() { _ = cmp.Or(far.Close(), near.Close()) })()
+	splice(near, far)
+}
+
+// open plays the host in a TLS handshake, and hands the connection to the HTTP server.
+func (s *Server) open(near *openedConn, config *tls.Config) {
+	opened := tls.Server(near, config)
+	ctx, cancel := context.WithTimeout(s.serving, time.Minute)
+	defer cancel()
+	if opened.HandshakeContext(ctx) == nil {
+		s.opened.push(opened)
+		return
+	}
+	_ = near.Close()
+	if s.serving.Err() == nil {
+		s.Warn("vaduno: a client broke off its connection to " + near.to.Host + " before it sent a request. If it reported " +
+			"a certificate error, it uses a list of certificates of its own: point it at the file in $SSL_CERT_FILE.")
+	}
+}
+
+// openedConn is a client's connection whose TLS ends at the proxy.
+type openedConn struct {
+	net.Conn
+	client Client
+	to     Target
+}
+
+type connKey struct{}
+
+// withConn tells each request its connection, from under any TLS.
+func withConn(ctx context.Context, c net.Conn) context.Context {
+	if opened, ok := c.(*tls.Conn); ok {
+		c = opened.NetConn()
+	}
+	return context.WithValue(ctx, connKey{}, c)
+}
+
+// earlyConn is a connection with whatever was read past the end of its headers.
+type earlyConn struct {
+	net.Conn
+	early []byte
+}
+
+func withEarly(c net.Conn, r *bufio.Reader) *earlyConn {
+	early := make([]byte, r.Buffered())
+	_, _ = io.ReadFull(r, early)
+	return &earlyConn{c, early}
+}
+
+func (c *earlyConn) Read(p []byte) (int, error) {
+	if len(c.early) == 0 {
+		return c.Conn.Read(p)
+	}
+	n := copy(p, c.early)
+	c.early = c.early[n:]
+	return n, nil
+}
+
+// splice copies both ways until both sides are done. Each side learns when the other has stopped sending.
+func splice(a, b *earlyConn) {
+	var both sync.WaitGroup
+	for _, way := range [][2]*earlyConn{{a, b}, {b, a}} {
+		both.Go(func() {
+			to, from := way[0].Conn, way[1]
+			_, err := to.Write(from.early)
+			if err == nil {
+				_, err = io.Copy(to, from.Conn)
+			}
+			if half, ok := to.(interface{ CloseWrite() error }); !ok || err != nil || half.CloseWrite() != nil {
+				_ = to.Close()
+			}
+		})
+	}
+	both.Wait()
+	_ = a.Close()
+}
+
+// connQueue is a listener whose connections come from [connQueue.push].
+type connQueue struct {
+	conns  chan net.Conn
+	closed chan struct{}
+	close  func()
+}
+
+func newConnQueue() *connQueue {
+	q := &connQueue{conns: make(chan net.Conn), closed: make(chan struct{})}
+	q.close = sync.OnceFunc(func() { close(q.closed) })
+	return q
+}
+
+func (q *connQueue) push(c net.Conn) {
+	select {
+	case q.conns <- c:
+	case <-q.closed:
+		_ = c.Close()
+	}
+}
+
+func (q *connQueue) Accept() (net.Conn, error) {
+	select {
+	case c := <-q.conns:
+		return c, nil
+	case <-q.closed:
+		return nil, net.ErrClosed
+	}
+}
+
+func (q *connQueue) Close() error   { q.close(); return nil }
+func (q *connQueue) Addr() net.Addr { return &net.TCPAddr{} }

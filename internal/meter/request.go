@@ -1,0 +1,231 @@
+package meter
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"mime"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"github.com/goccy/go-json/jsontext"
+	"github.com/tidwall/gjson"
+
+	"github.com/vaduno/vaduno-hook/guard"
+	"github.com/vaduno/vaduno-hook/guard/policy"
+	"github.com/vaduno/vaduno-hook/internal/fault"
+	"github.com/vaduno/vaduno-hook/internal/meter/dialect"
+	"github.com/vaduno/vaduno-hook/internal/meter/framing"
+	"github.com/vaduno/vaduno-hook/internal/meter/paid"
+	"github.com/vaduno/vaduno-hook/internal/meter/proxy"
+	"github.com/vaduno/vaduno-hook/internal/meter/reserve"
+	"github.com/vaduno/vaduno-hook/internal/text"
+)
+
+// spender is a program under the meter.
+type spender struct {
+	*Meter
+	who identity
+}
+
+// Opens implements [proxy.Client].
+func (s *spender) Opens(host string) bool { return s.settings.get().hosts.Opens(host) }
+
+// request is one opened request on its way out.
+type request struct {
+	*spender
+	*http.Request
+	to     proxy.Target
+	config *settings
+	seller paid.Provider
+	// body is as it arrived, and plain is the same without its compression. Both are nil unless the request may be paid.
+	body, plain *proxy.Body
+	// keepsBody says that a rule reads the body again when the answer comes.
+	keepsBody bool
+	exchange  proxy.Exchange
+	// detail is added to the reason of a refusal.
+	detail string
+}
+
+// Request reserves what a request may cost, sends it, and settles it by the response.
+func (s *spender) Request(w http.ResponseWriter, in *http.Request, to proxy.Target) {
+	r := &request{spender: s, Request: in, to: to, config: s.settings.get()}
+	defer r.dropBody()
+	class := dialect.Free
+	if seller, known := r.config.hosts.Provider(to.Host); known {
+		r.seller, class = seller, dialect.Classify(seller, in)
+	}
+	if class == dialect.Socket {
+		reply(w, http.StatusUpgradeRequired, "UPGRADE_REQUIRED",
+			"vaduno: UPGRADE_REQUIRED: Send this request over HTTPS. The meter cannot count a WebSocket.")
+		return
+	}
+	refusal, err := fault.Recovering(func() (*guard.Decision, error) { return r.reserve(class), nil })
+	if err != nil {
+		refusal = new(guard.DeniedBy(policy.InternalError, err))
+	}
+	gone := in.Context().Err() != nil
+	if refusal == nil && !gone {
+		s.Forward(w, in, to, r.exchange)
+		return
+	}
+	if r.exchange.Failed != nil {
+		r.exchange.Failed(false)
+	}
+	if gone {
+		panic(http.ErrAbortHandler)
+	}
+	r.dropBody()
+	_, _ = io.CopyN(io.Discard, in.Body, 1<<30) // A client that is still sending would not read the refusal.
+	reply(w, http.StatusPaymentRequired, refusal.Code, r.refuse(*refusal))
+}
+
+// reserve holds budget for all that a request may cost, or says why it must not be sent.
+func (r *request) reserve(class dialect.Class) *guard.Decision {
+	costs := class == dialect.Priced || class == dialect.Unpriced
+	ruled := r.config.hasRule(r.Method, r.to.Host, r.url())
+	if class == dialect.Result {
+		r.awaitResult()
+	}
+	if !costs && !ruled {
+		return nil
+	}
+	if err := r.readBody(class, ruled); err != nil && (costs || !errors.Is(err, proxy.ErrTooLarge)) {
+		return new(guard.DeniedBy(policy.PayloadInvalid, err))
+	}
+	var intents []policy.Intent
+	var err error
+	if ruled {
+		intents, err = r.config.rules.ResolveRequest(r.forRules(nil))
+		if err != nil {
+			return new(guard.DeniedBy(policy.IntentResolveFailed, err))
+		}
+	}
+	var quote *dialect.Quote
+	switch class {
+	case dialect.Priced:
+		quote, err = r.quote()
+	case dialect.Unpriced:
+		err = dialect.ErrUnpriced
+	}
+	if errors.Is(err, dialect.ErrUnpriced) {
+		intents = r.askPerson(intents, err)
+	} else if err != nil {
+		return r.cannotPrice(err)
+	}
+	if len(intents) > 0 {
+		if refusal := r.reservePayment(intents); refusal != nil {
+			return refusal
+		}
+	}
+	if quote != nil {
+		return r.reserveModel(quote)
+	}
+	return nil
+}
+
+// onEnd adds a charge to those that hear how the request ended.
+func (r *request) onEnd(answered func(*http.Response), failed func(sent bool)) {
+	r.exchange.Answered, r.exchange.Failed = both(r.exchange.Answered, answered), both(r.exchange.Failed, failed)
+}
+
+func both[T any](first, second func(T)) func(T) {
+	if first == nil {
+		return second
+	}
+	return func(v T) {
+		first(v)
+		second(v)
+	}
+}
+
+func (r *request) url() string { return r.to.Scheme + "://" + r.to.Address + r.URL.RequestURI() }
+
+func (r *request) payer() reserve.Payer {
+	who := r.who
+	return reserve.Payer{Caller: who.Caller, Session: who.Session, Host: who.Host, Run: who.Run, Merchant: r.to.Host}
+}
+
+// readBody reads the body into memory. One that is too large can still be sent, unread.
+func (r *request) readBody(class dialect.Class, ruled bool) error {
+	body, err := r.received.Read(r.Context(), r.Body, r.ContentLength)
+	r.body, r.plain = body, body
+	if errors.Is(err, proxy.ErrTooLarge) {
+		r.Body, r.plain = io.NopCloser(io.MultiReader(body.Reader(), r.Body)), nil
+		return err
+	} else if err != nil {
+		return fmt.Errorf("the request's body did not arrive: %w", err)
+	}
+	r.exchange.Body = [][]byte{body.Bytes}
+	if coding := framing.Coding(r.Header); coding != "" && class == dialect.Priced {
+		decoder, err := framing.NewDecoder(coding, body.Reader())
+		if err == nil {
+			r.plain, err = r.decoded.Read(r.Context(), decoder, -1)
+			_ = decoder.Close()
+		}
+		if err != nil {
+			return fmt.Errorf("the request's body cannot be decompressed: %w", err)
+		}
+	}
+	if (ruled || class != dialect.Priced) && framing.TooDeep(r.plain.Bytes) { // A dialect checks this as it reads.
+		return fmt.Errorf("the request's body cannot be read: %w", framing.ErrTooDeep)
+	}
+	return nil
+}
+
+func (r *request) dropBody() {
+	r.body.Release()
+	r.plain.Release()
+}
+
+// content gives the body as rules and people see it. That is nothing if it was too large.
+func (r *request) content() []byte {
+	if r.plain == nil {
+		return nil
+	}
+	return r.plain.Bytes
+}
+
+// describe gives a hash that binds an approval to the request, and what a person who must approve it is shown.
+func (r *request) describe() (string, guard.ApprovalCall) {
+	sum := sha256.New()
+	fmt.Fprintf(sum, "%s %s\n", r.Method, r.url())
+	_, params, _ := mime.ParseMediaType(r.Header.Get("Content-Type"))
+	if boundary := params["boundary"]; boundary == "" {
+		sum.Write(r.content())
+	} else {
+		for part := range bytes.SplitSeq(r.content(), []byte(boundary)) { // The boundary is random, so it is left out.
+			sum.Write(part)
+		}
+	}
+	return hex.EncodeToString(sum.Sum(nil)), guard.ApprovalCall{Project: r.who.Project, Text: r.shown()}
+}
+
+// telling are the fields that tell one payment or job from another. None of them holds a prompt or a key.
+var telling = strings.Fields(
+	"model training_file input_file_id endpoint amount currency charge payment_intent customer destination To")
+
+// shown leaves the query out, because many APIs take their key there.
+func (r *request) shown() string {
+	address, _, _ := strings.Cut(r.url(), "?")
+	shown, body := r.Method+" "+address, r.content()
+	isJSON := jsontext.Value(body).IsValid(jsontext.AllowDuplicateNames(true))
+	var form url.Values
+	if !isJSON && strings.HasPrefix(r.Header.Get("Content-Type"), "application/x-www-form-urlencoded") {
+		form, _ = url.ParseQuery(framing.View(body)) // It gives the fields that it could read.
+	}
+	for _, name := range telling {
+		value := strings.Join(form[name], ",")
+		if isJSON {
+			value = gjson.Get(framing.View(body), name).String()
+		}
+		if value != "" {
+			shown += " " + name + "=" + text.Clip(value, 100)
+		}
+	}
+	return shown
+}

@@ -1,0 +1,240 @@
+package reserve
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/vaduno/vaduno-hook/guard"
+	"github.com/vaduno/vaduno-hook/guard/policy"
+	"github.com/vaduno/vaduno-hook/internal/meter/price"
+)
+
+const (
+	tick = 200 * time.Millisecond
+	// A slice that is in use is confirmed every confirmEvery. No request starts on a confirmation older than trustFor,
+	// so a freeze, a lowered cap or a lost ledger stops spending within a second.
+	confirmEvery = 400 * time.Millisecond
+	trustFor     = 900 * time.Millisecond
+	// A slice that is not in use is confirmed every idleAfter, by which it learns that others need its budget.
+	// It ends after that long without a request, or after three times the longest pause that it has seen.
+	idleAfter = 5 * time.Second
+	// A closed slice whose requests go on is cut down to what they hold, at most every trimEvery. It is reported every
+	// heartbeat in any case, or other meters would take this one for dead and stop waiting for it.
+	trimEvery = 2 * time.Second
+	heartbeat = 20 * time.Second
+	// A first slice has room for firstRequests like its first, but for at most firstSpare more than that one.
+	// Later slices follow the rate of spending.
+	firstRequests = 8
+	firstSpare    = policy.Unit
+	firstCalls    = 256
+)
+
+// account holds the slices of one payer.
+type account struct {
+	pool  *Pool
+	payer Payer
+	// asked is when a request last came. The pool's mutex guards it.
+	asked time.Time
+	// turn is held by the one request that talks to the ledger. The others queue for it, in order.
+	turn    chan struct{}
+	denials denials
+	// reporting keeps settlements in order.
+	reporting sync.Mutex
+
+	mu sync.Mutex
+	// open is the slice that takes new requests, if any. slices holds it and every other that is not settled.
+	open   *slice
+	slices []*slice
+	worst  crowd
+	// lastUsed is when a request last began or ended.
+	lastUsed time.Time
+	// spare is what the next slice should have room for, going by the last.
+	spare guard.Slice
+	// credit is what rounding up has booked beyond the cost of each line.
+	credit map[line]price.Cost
+	tended bool
+}
+
+func newAccount(pool *Pool, payer Payer) *account {
+	return &account{
+		pool: pool, payer: payer, turn: make(chan struct{}, 1), credit: map[line]price.Cost{},
+		denials: denials{journalled: map[policy.Code]time.Time{}},
+	}
+}
+
+// queue changes the sum of the worst cases that wait.
+func (a *account) queue(worst policy.Amount) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.worst.waiting += worst
+}
+
+// take holds an amount of the open slice, if that has room and was confirmed lately.
+func (a *account) take(amount, worst policy.Amount) (part, bool) {
+	now := time.Now()
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	s := a.open
+	if s == nil || !s.serves(amount, now) || now.Sub(s.confirmed) > trustFor {
+		return part{}, false
+	}
+	return a.start(part{s, Hold{Amount: amount}, worst}, now), true
+}
+
+// unconfirmed gives the open slice if a confirmation is all that it lacks to hold an amount.
+func (a *account) unconfirmed(amount policy.Amount) *slice {
+	now := time.Now()
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if s := a.open; s != nil && s.serves(amount, now) && now.Sub(s.confirmed) > confirmEvery {
+		return s
+	}
+	return nil
+}
+
+// begin adds a new slice, and holds an amount of it for its first request.
+func (a *account) begin(s *slice, amount, worst policy.Amount) part {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.slices = append(a.slices, s)
+	if s.Calls > 1 {
+		a.open = s
+	}
+	if !a.tended {
+		a.tended = true
+		go a.tend()
+	}
+	return a.start(part{s, Hold{Amount: amount}, worst}, s.granted)
+}
+
+// start counts a part as in flight. The caller holds the mutex.
+func (a *account) start(p part, now time.Time) part {
+	s := p.slice
+	s.committed, s.reserved = s.committed+p.Amount, s.reserved+p.Amount
+	s.started, s.inFlight, s.lastStarted = s.started+1, s.inFlight+1, now
+	if pause := now.Sub(a.lastUsed); pause < time.Duration(s.For)/4 {
+		s.patience = max(s.patience, 3*pause)
+	}
+	a.worst.inFlight, a.lastUsed = a.worst.inFlight+p.worst, now
+	return p
+}
+
+// finish gives back some parts, and books their outcome in the slice of the first.
+// It reports whether that slice has now cost more than the ledger counts.
+func (a *account) finish(parts []part, book func(*slice)) (overrun bool) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	for _, p := range parts {
+		s := p.slice
+		s.committed, s.reserved, s.inFlight = s.committed-p.Amount, s.reserved-p.Amount, s.inFlight-1
+		a.worst.inFlight -= p.worst
+	}
+	s := parts[0].slice
+	book(s)
+	a.lastUsed, overrun = time.Now(), s.committed > s.counted
+	if a.open == s && (overrun || len(s.spent) >= mostLines) {
+		a.open = nil
+	}
+	return overrun
+}
+
+// confirm asks the ledger whether a slice still stands, and closes it if not.
+func (a *account) confirm(s *slice) guard.Decision {
+	asked := time.Now()
+	d := a.pool.ledger().Check(context.Background(), s.request)
+	if d.Verdict != guard.Authorized || d.Slice == nil {
+		a.close(s)
+		return d
+	}
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	s.confirmed, s.For = asked, min(s.For, d.Slice.For)
+	return d
+}
+
+// close ends new requests on a slice, or on whichever is open for nil.
+func (a *account) close(s *slice) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if s == nil || s == a.open {
+		a.open = nil
+	}
+}
+
+// size gives the slice to ask for, whose first request holds an amount. It is four times the open slice if that ran out
+// early, and otherwise shrinks toward what is being used, because all of a slice stays counted if the process is killed.
+func (a *account) size(amount policy.Amount) guard.Slice {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if s := a.open; s != nil && !s.expired(time.Now()) {
+		a.spare = guard.Slice{Amount: 4 * s.committed, Calls: 4 * s.started}
+	}
+	spare := max(a.spare.Amount, min((firstRequests-1)*amount, firstSpare))
+	return guard.Slice{Amount: max(amount, a.worst.waiting).Plus(spare), Calls: max(a.spare.Calls, firstCalls)}
+}
+
+// tend closes, confirms and settles the account's slices until it has none.
+func (a *account) tend() {
+	for {
+		time.Sleep(tick)
+		due, more := a.review(time.Now())
+		if !more {
+			return
+		}
+		if due != nil {
+			a.confirm(due)
+		}
+		a.report(false)
+	}
+}
+
+// review closes the open slice if its time has come, and gives it if it is to be confirmed.
+// It reports whether any slice is left to tend.
+func (a *account) review(now time.Time) (due *slice, more bool) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	switch s := a.open; {
+	case s == nil:
+	case s.inFlight == 0 && now.Sub(a.lastUsed) > s.patience:
+		a.open, a.spare = nil, guard.Slice{}
+	case s.expired(now):
+		a.open, a.spare = nil, guard.Slice{Amount: 2 * s.committed, Calls: 2 * s.started}
+	case a.lastUsed.After(s.confirmed) && now.Sub(s.confirmed) >= confirmEvery, now.Sub(s.confirmed) >= idleAfter:
+		due = s
+	}
+	a.tended = len(a.slices) > 0
+	return due, a.tended
+}
+
+// report tells the ledger of the closed slices that are due, and reports whether there were any.
+// If someone is waiting for budget, every change is due.
+func (a *account) report(waiting bool) (reported bool) {
+	a.reporting.Lock()
+	defer a.reporting.Unlock()
+	a.mu.Lock()
+	closed := slices.DeleteFunc(slices.Clone(a.slices), func(s *slice) bool { return s == a.open })
+	a.mu.Unlock()
+	for _, s := range closed {
+		a.mu.Lock()
+		if !s.due(waiting) {
+			a.mu.Unlock()
+			continue
+		}
+		settlement, counted := s.settlement(a.payer, a.credit), s.committed
+		a.mu.Unlock()
+		if _, ok := a.pool.settle(settlement); !ok {
+			return reported
+		}
+		reported = true
+		a.mu.Lock()
+		s.reported, s.counted = time.Now(), counted
+		if settlement.Outcome != guard.Running {
+			a.slices = slices.DeleteFunc(a.slices, func(other *slice) bool { return other == s })
+			s.revoke()
+		}
+		a.mu.Unlock()
+	}
+	return reported
+}

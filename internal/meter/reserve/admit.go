@@ -1,0 +1,203 @@
+package reserve
+
+import (
+	"context"
+	"maps"
+	"time"
+
+	"github.com/vaduno/vaduno-hook/guard"
+	"github.com/vaduno/vaduno-hook/guard/policy"
+)
+
+// admit holds budget for a request. One that the open slice cannot serve joins a queue, whose head talks to the ledger.
+func (a *account) admit(ctx context.Context, req Request, need Need, mayWait bool) (part, *guard.Decision) {
+	if !req.Deferrable {
+		if p, ok := a.take(need.Worst, need.Worst); ok {
+			return p, nil
+		}
+	}
+	queued := need.Worst
+	a.queue(queued)
+	defer a.queue(-queued)
+	select {
+	case a.turn <- struct{}{}:
+		defer func() { <-a.turn }()
+	case <-ctx.Done():
+		return part{}, givenUp(ctx)
+	}
+	for {
+		ended := a.pool.nextEnd()
+		p, refusal := attempt{a, req, req.Need(), queued, mayWait}.run()
+		if refusal == nil || !refusal.Wait || !mayWait {
+			return p, refusal
+		}
+		if req.Waits != nil {
+			req.Waits()
+		}
+		if !pause(ctx, ended) {
+			return part{}, givenUp(ctx)
+		}
+	}
+}
+
+// attempt is one try by the head of an account's queue.
+type attempt struct {
+	*account
+	req  Request
+	need Need
+	// queued is what the request adds to the account's waiting worst cases.
+	queued  policy.Amount
+	mayWait bool
+}
+
+// run holds budget for the request, or gives a denial, which may only say to wait.
+func (t attempt) run() (part, *guard.Decision) {
+	if d := t.denials.repeat(t.need.Least); d != nil {
+		return part{}, d
+	}
+	p, refusal := t.reuse(t.need.Worst)
+	if p.slice != nil || refusal != nil {
+		return p, refusal
+	}
+	for flushed := false; ; flushed = true {
+		d := t.pool.ledger().Check(context.Background(), t.ask(t.need.Least, guard.Slice{}))
+		if d.Room == nil || d.Verdict == guard.Deny && !d.Wait && d.Code != policy.ApprovalRequired {
+			return t.refuse(d)
+		}
+		most := t.need.most(*d.Room)
+		if most < t.need.Worst {
+			p, refusal = t.reuse(most)
+		}
+		amount, ready := t.fit(*d.Room)
+		switch crowded := d.Wait || amount < most; {
+		case p.slice != nil || refusal != nil:
+		case crowded && !flushed && t.pool.Flush(): // Our own slices may have been in the way.
+			continue
+		case d.Wait, !ready:
+			d.Wait = true
+			return part{}, &d
+		case crowded, t.req.Deferrable:
+			p, refusal = t.lease(amount, guard.Slice{})
+		default:
+			p, refusal = t.lease(amount, t.size(amount))
+		}
+		p.Bound = t.need.bound(*d.Room, p.Amount)
+		return p, refusal
+	}
+}
+
+// fit is [Need.fit] among the account's other requests.
+func (t attempt) fit(room guard.Room) (policy.Amount, bool) {
+	t.mu.Lock()
+	others := crowd{t.worst.waiting - t.queued, t.worst.inFlight}
+	t.mu.Unlock()
+	if !t.mayWait {
+		room.Soon = room.Free
+	}
+	amount, ready := t.need.fit(room, others)
+	if t.req.Deferrable && amount < t.need.most(room) { // Its hold may last for hours, so it takes no more than it must.
+		amount = min(amount, t.need.Floor)
+	}
+	return amount, ready
+}
+
+// reuse takes from the open slice if that has room, after confirming it if need be. It may give neither a part nor a denial.
+func (t attempt) reuse(amount policy.Amount) (part, *guard.Decision) {
+	if t.req.Deferrable {
+		return part{}, nil
+	}
+	if s := t.unconfirmed(amount); s != nil {
+		d := t.confirm(s)
+		if d.Code == policy.LedgerUnavailable {
+			return t.refuse(d)
+		}
+	}
+	p, _ := t.take(amount, t.need.Worst)
+	return p, nil
+}
+
+// ask gives the ledger's request for a slice of a size, whose first request holds an amount.
+func (t attempt) ask(amount policy.Amount, size guard.Slice) guard.Request {
+	in := t.payer.intent(t.req.Model, amount)
+	in.Unpriced = amount == 0 // A free model passes a used-up cap, but not the policies' lists.
+	return guard.Request{Call: t.payer.call("lease"), Intents: []policy.Intent{in}, Unattended: true, Slice: &size}
+}
+
+// refuse passes on a denial that was only checked. The ledger is asked in earnest, and so journals it, unless it has
+// done so lately: a script that retries in a loop must not fill the journal.
+func (t attempt) refuse(d guard.Decision) (part, *guard.Decision) {
+	if d.Gates != nil && t.denials.due(d.Code) {
+		return t.lease(t.need.Least, guard.Slice{})
+	}
+	t.denials.note(d, t.need.Least)
+	return part{}, &d
+}
+
+// lease takes a new slice, with the request as its first.
+func (t attempt) lease(amount policy.Amount, size guard.Slice) (part, *guard.Decision) {
+	ask := t.ask(amount, size)
+	ask.Digest, ask.Shown = t.req.Describe()
+	revoke, err := t.pool.wills.Will(guard.Settlement{Call: ask.Call, Outcome: guard.Failed, Lease: true})
+	if err != nil { // Without a will, the lease of a meter that is killed stays held, which is just as safe.
+		revoke = func() {}
+	}
+	asked := time.Now()
+	d := t.pool.authorize(ask)
+	if d.Verdict == guard.Authorized && d.Slice != nil {
+		ask.Shown = guard.ApprovalCall{}
+		// A person may have approved the same request for less than it asks now.
+		return t.begin(newSlice(*d.Slice, ask, asked, revoke), min(amount, d.Slice.Amount), t.need.Worst), nil
+	}
+	revoke()
+	switch {
+	case d.Verdict != guard.Deny:
+		d = guard.Denied(policy.LedgerUnavailable, "the ledger granted no lease")
+	case d.Code == policy.BudgetExceeded && amount > t.need.Least: // Someone else has just spent, so it must be fitted anew.
+		d.Wait = true
+	}
+	t.denials.note(d, t.need.Least)
+	return part{}, &d
+}
+
+const (
+	// A denial answers equal requests for denialLife, and each code is journalled once in journalEvery.
+	denialLife   = 500 * time.Millisecond
+	journalEvery = time.Minute
+)
+
+// denials is what an account remembers of being denied. Only the head of its queue uses it.
+type denials struct {
+	last       guard.Decision
+	least      policy.Amount
+	at         time.Time
+	journalled map[policy.Code]time.Time
+}
+
+// note keeps a denial for the requests that would get the same one. An approval is for one request alone.
+func (m *denials) note(d guard.Decision, least policy.Amount) {
+	if d.Wait || d.Code == policy.ApprovalRequired {
+		return
+	}
+	if d.Code == policy.LedgerUnavailable { // Otherwise each smaller request in the queue would wait for the ledger too.
+		least = 0
+	}
+	m.last, m.least, m.at = d, least, time.Now()
+}
+
+// repeat gives the denial that a request would surely get, if there is one.
+func (m *denials) repeat(least policy.Amount) *guard.Decision {
+	if time.Since(m.at) < denialLife && least >= m.least {
+		return new(m.last)
+	}
+	return nil
+}
+
+// due reports whether a denial with a code is to be journalled, and assumes that it will be.
+func (m *denials) due(code policy.Code) bool {
+	maps.DeleteFunc(m.journalled, func(_ policy.Code, at time.Time) bool { return time.Since(at) >= journalEvery })
+	_, recent := m.journalled[code]
+	if !recent {
+		m.journalled[code] = time.Now()
+	}
+	return !recent
+}

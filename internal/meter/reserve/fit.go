@@ -1,0 +1,56 @@
+package reserve
+
+import (
+	"github.com/vaduno/vaduno-hook/guard"
+	"github.com/vaduno/vaduno-hook/guard/policy"
+)
+
+// Need is what a request may cost. The three amounts are equal for one that cannot be fitted.
+type Need struct {
+	// Worst is the most that the request can cost as it is, or the estimate for one that has no true bound.
+	Worst policy.Amount
+	// Floor is the same with an output limit that is ample for ordinary work, and Least with the lowest that is of any use.
+	Floor, Least policy.Amount
+	// Alone names the request's kind while nothing is known of what that kind costs. The first of a kind goes alone.
+	Alone string
+}
+
+// most gives what the request may hold under the caps on one payment. Rather than go below its floor, it asks a person.
+func (n Need) most(room guard.Room) policy.Amount {
+	most := min(n.Worst, room.Each)
+	if n.Floor <= room.Unasked {
+		most = min(most, room.Unasked)
+	}
+	return most
+}
+
+// bound names the limit that keeps the request to an amount.
+func (n Need) bound(room guard.Room, amount policy.Amount) string {
+	switch amount {
+	case n.Worst:
+		return ""
+	case room.Each:
+		return "per_transaction"
+	case room.Unasked:
+		return "ask_above"
+	}
+	return room.Limit
+}
+
+// crowd is the worst cases of an account's other requests.
+type crowd struct{ waiting, inFlight policy.Amount }
+
+// fit gives what the request is to hold, and reports false if it must first wait for others.
+// Where not all fit, each gets a share in proportion to its worst case, so that as many as possible run at once.
+func (n Need) fit(room guard.Room, others crowd) (policy.Amount, bool) {
+	most := n.most(room)
+	floor := min(n.Floor, most)
+	switch {
+	case most.Plus(others.waiting) <= room.Free:
+		return most, true
+	case floor > room.Free:
+		return room.Free, room.Soon <= room.Free
+	}
+	portion := float64(most) / float64(max(most.Plus(others.waiting).Plus(others.inFlight), 1))
+	return min(max(policy.Amount(portion*float64(room.Soon)), floor), most, room.Free), true
+}

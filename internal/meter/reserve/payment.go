@@ -1,0 +1,46 @@
+package reserve
+
+import (
+	"context"
+
+	"github.com/vaduno/vaduno-hook/guard"
+	"github.com/vaduno/vaduno-hook/guard/policy"
+)
+
+// Payment is a request that a rule priced, or that a person approved. It is an entry of its own, because the checks on
+// repeated payments must see each one.
+type Payment struct {
+	// Intent is the first of its intents, as the guard priced it.
+	Intent policy.Intent
+
+	pool *Pool
+	call guard.Call
+	// hooked says that a hook holds the payment, and will settle it.
+	hooked bool
+}
+
+// Pay holds a request's intents, or gives the denial. The request's call comes from the payer, but for its digest.
+// While only the requests in flight are in the way, it waits for them until the context ends.
+func (p *Pool) Pay(ctx context.Context, payer Payer, ask guard.Request) (*Payment, *guard.Decision) {
+	call := payer.call("request")
+	call.Digest = ask.Digest
+	ask.Call, ask.Unattended = call, true
+	for {
+		ended := p.nextEnd()
+		switch d := p.authorize(ask); {
+		case d.Verdict == guard.Authorized:
+			return &Payment{Intent: d.Intents[0], pool: p, call: call, hooked: d.AlreadyHeld}, nil
+		case !d.Wait:
+			return nil, &d
+		case !p.Flush() && !pause(ctx, ended):
+			return nil, givenUp(ctx)
+		}
+	}
+}
+
+// Settle records what became of the payment. ran, if given, is what the response says that it spent.
+func (p *Payment) Settle(outcome guard.Outcome, ran []policy.Intent) {
+	if !p.hooked {
+		p.pool.settle(guard.Settlement{Call: p.call, Outcome: outcome, Intents: ran})
+	}
+}

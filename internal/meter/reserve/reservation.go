@@ -1,0 +1,162 @@
+package reserve
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/vaduno/vaduno-hook/guard"
+	"github.com/vaduno/vaduno-hook/guard/policy"
+	"github.com/vaduno/vaduno-hook/internal/meter/price"
+)
+
+// Request is a call to a model that is about to be sent.
+type Request struct {
+	Model string
+	// Need is called again after each wait, since the requests that have ended may have changed it.
+	Need func() Need
+	// Deferrable gives the request an entry of its own, which [Reservation.Defer] needs.
+	Deferrable bool
+	// Describe gives a hash of the request, to which a person's approval is bound, and what that person is shown.
+	Describe func() (digest string, shown guard.ApprovalCall)
+	// Waits, if set, is called whenever the request must wait for budget that others hold.
+	Waits func()
+}
+
+// Reservation is the budget that one exchange holds. It ends with one call of [Reservation.Settle],
+// [Reservation.Defer] or [Reservation.Release], after which those do nothing. It is not safe for concurrent use.
+type Reservation struct {
+	account *account
+	parts   []part
+	// leads is the kind of request of which this is the first, if it is.
+	leads string
+	model string
+}
+
+// part is what one extension holds of a slice.
+type part struct {
+	slice *slice
+	Hold
+	// worst is what its request would have held if it had not been fitted.
+	worst policy.Amount
+}
+
+// Hold is what a request was granted.
+type Hold struct {
+	// Amount is the most that the request may cost.
+	Amount policy.Amount
+	// Bound names the limit that kept Amount below the request's worst case, if one did.
+	Bound string
+}
+
+// Open gives a reservation that holds nothing yet.
+func (p *Pool) Open(payer Payer) *Reservation { return &Reservation{account: p.accountOf(payer)} }
+
+// Extend holds more budget, and gives the amount to which the request must be fitted, or else the denial.
+// While only others in flight are in the way, it waits for them until the context ends. A reservation that holds budget
+// already does not wait, because it could be waiting for itself.
+func (r *Reservation) Extend(ctx context.Context, req Request) (Hold, *guard.Decision) {
+	first, need := len(r.parts) == 0, req.Need()
+	for first && need.Alone != "" && r.leads == "" {
+		if !r.lead(ctx, need.Alone) {
+			return Hold{}, givenUp(ctx)
+		}
+		need = req.Need()
+	}
+	p, refusal := r.account.admit(ctx, req, need, first)
+	if refusal != nil {
+		if first {
+			r.Release()
+		}
+		return Hold{}, refusal
+	}
+	r.parts, r.model = append(r.parts, p), req.Model
+	return p.Hold, nil
+}
+
+func givenUp(ctx context.Context) *guard.Decision {
+	return new(guard.DeniedBy(policy.InternalError, context.Cause(ctx)))
+}
+
+// lead makes the reservation the first of its kind, or else waits until the one that is has ended.
+// It reports false if the context ends first.
+func (r *Reservation) lead(ctx context.Context, kind string) bool {
+	pool := r.account.pool
+	pool.mu.Lock()
+	ended, taken := pool.alone[kind]
+	if !taken {
+		pool.alone[kind], r.leads = make(chan struct{}), kind
+	}
+	pool.mu.Unlock()
+	if taken {
+		select {
+		case <-ended:
+		case <-ctx.Done():
+		}
+	}
+	return ctx.Err() == nil || !taken
+}
+
+// Settle replaces all that is held with what an answer cost. A cost above what was held is in the ledger when it returns.
+func (r *Reservation) Settle(item price.Item) {
+	item.Model = cmp.Or(item.Model, r.model, "unknown")
+	r.end(func(s *slice) { s.spend(item) })
+}
+
+// Defer leaves the budget held in the ledger under the vendor's id for the request, until [Pool.Resolve] prices it.
+// input is what the request's input costs, and fitted says that its output limit is the meter's.
+func (r *Reservation) Defer(id string, input price.Cost, fitted bool) {
+	r.end(func(s *slice) {
+		in := r.account.payer.intent(cmp.Or(r.model, "unknown"), s.Amount)
+		in.Key, in.Estimate = id, input.Amount()
+		s.final = &guard.Settlement{
+			Call: s.request.Call, Outcome: guard.Deferred, Lease: true, Intents: []policy.Intent{in}, Fitted: fitted,
+		}
+	})
+	r.account.report(false) // The client must not learn the id before the ledger does.
+}
+
+// Release gives back all that is held, for a request that was never sent.
+func (r *Reservation) Release() { r.end(func(*slice) {}) }
+
+// end gives back every part, and books the outcome in the slice of the first.
+func (r *Reservation) end(book func(*slice)) {
+	a, pool := r.account, r.account.pool
+	if len(r.parts) > 0 && a.finish(r.parts, book) {
+		a.report(false)
+	}
+	if r.leads != "" {
+		pool.mu.Lock()
+		close(pool.alone[r.leads])
+		delete(pool.alone, r.leads)
+		pool.mu.Unlock()
+	}
+	r.parts, r.leads = nil, ""
+	pool.wake()
+}
+
+// Resolve gives a deferred request its cost, whichever meter reserved it. The receipt has no entry if none did.
+func (p *Pool) Resolve(payer Payer, id string, item price.Item) guard.Receipt {
+	in := payer.spent(item, item.Cost.Amount(), 1)
+	in.Key = id
+	receipt, _ := p.settle(guard.Settlement{
+		Call: payer.call("result"), Outcome: guard.Resolved, Lease: true, Intents: []policy.Intent{in},
+	})
+	p.wake()
+	return receipt
+}
+
+// Book counts a cost for which nothing was reserved, because the request was thought to be paid for already.
+func (p *Pool) Book(payer Payer, item price.Item) {
+	in := payer.spent(item, item.Cost.Amount(), 1)
+	p.settle(guard.Settlement{Call: payer.call("request"), Outcome: guard.Executed, Intents: []policy.Intent{in}})
+}
+
+// spent gives the ledger's line for some requests, whose usage an item sums up.
+func (p Payer) spent(item price.Item, amount policy.Amount, calls int64) policy.Intent {
+	in := p.intent(item.Model, amount)
+	in.Calls, in.Tokens = calls, item.Tokens()
+	if !item.Exact && amount > 0 {
+		in.Unknown, in.Estimate = true, amount
+	}
+	return in
+}

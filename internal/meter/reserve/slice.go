@@ -1,0 +1,131 @@
+package reserve
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/vaduno/vaduno-hook/guard"
+	"github.com/vaduno/vaduno-hook/guard/policy"
+	"github.com/vaduno/vaduno-hook/internal/meter/price"
+)
+
+// mostLines ends a slice before its entry has more lines than a ledger takes.
+const mostLines = 100
+
+// line says which requests are summed into one line of a settled entry. Exact ones go by their model alone.
+// Estimates are kept apart by all that decides their price, so that they can be priced again.
+type line struct {
+	model, provider string
+	exact, guessed  bool
+	mode            price.Mode
+	// band parts long prompts, for which many models have higher rates, by their length.
+	band int64
+}
+
+func lineOf(item *price.Item) line {
+	if item.Exact {
+		return line{model: item.Model, exact: true}
+	}
+	const shortPrompt, step = 128_000, 8_000 // The rates change at multiples of step.
+	band := (max(item.Prompt, shortPrompt) - 1) / step
+	return line{model: item.Model, provider: item.Provider, guessed: item.Guessed, mode: item.Mode, band: band}
+}
+
+// total is the sum of the requests of one line.
+type total struct {
+	line
+	sum   price.Item
+	calls int64
+}
+
+// slice is one lease. Its account's mutex guards it.
+type slice struct {
+	guard.Slice
+	// request is what took the lease. Checking it again tells whether the lease still stands.
+	request guard.Request
+	// revoke ends the will by which the lease becomes an estimate if this process is killed.
+	revoke func()
+
+	spent []total
+	// committed is the spent lines, each rounded up, plus reserved. started counts every request.
+	committed, reserved policy.Amount
+	started, inFlight   int64
+
+	granted, confirmed, lastStarted time.Time
+	// patience is how long the slice stays open without a request.
+	patience time.Duration
+	// reported is when the ledger last heard of the slice, and counted is what it then counted.
+	reported time.Time
+	counted  policy.Amount
+	// final is the last settlement, once it has been worked out.
+	final *guard.Settlement
+}
+
+func newSlice(terms guard.Slice, request guard.Request, asked time.Time, revoke func()) *slice {
+	return &slice{
+		Slice: terms, request: request, revoke: revoke, patience: idleAfter,
+		granted: asked, confirmed: asked, reported: asked, counted: terms.Amount,
+	}
+}
+
+// serves reports whether a request that holds an amount may start on the slice.
+func (s *slice) serves(amount policy.Amount, now time.Time) bool {
+	return amount <= s.Each && s.committed.Plus(amount) <= s.Amount && s.started < s.Calls && !s.expired(now)
+}
+
+func (s *slice) expired(now time.Time) bool { return now.Sub(s.granted) >= time.Duration(s.For) }
+
+func (s *slice) spend(item price.Item) {
+	item.Prompt = cmp.Or(item.Prompt, item.Usage[price.Input])
+	l := lineOf(&item)
+	i := slices.IndexFunc(s.spent, func(t total) bool { return t.line == l })
+	if i < 0 {
+		s.spent = append(s.spent, total{l, item, 1})
+		s.committed = s.committed.Plus(item.Cost.Amount())
+		return
+	}
+	t := &s.spent[i]
+	before := t.sum.Cost.Amount()
+	for unit, n := range item.Usage {
+		t.sum.Usage[unit] += n
+	}
+	t.sum.Cost, t.sum.Prompt, t.calls = t.sum.Cost.Plus(item.Cost), max(t.sum.Prompt, item.Prompt), t.calls+1
+	s.committed = (s.committed - before).Plus(t.sum.Cost.Amount())
+}
+
+// due reports whether the ledger must hear of a closed slice now.
+func (s *slice) due(waiting bool) bool {
+	quiet := time.Since(s.reported)
+	shrunk := s.committed < s.counted
+	return s.inFlight == 0 || s.committed > s.counted || quiet > heartbeat || shrunk && (waiting || quiet > trimEvery)
+}
+
+// settlement gives the slice's totals by line. The last one rounds each line up, less the credit that earlier slices
+// left by rounding up, so that a whole job is rounded only once.
+func (s *slice) settlement(payer Payer, credit map[line]price.Cost) guard.Settlement {
+	if s.final != nil {
+		return *s.final
+	}
+	settlement := guard.Settlement{Call: s.request.Call, Outcome: guard.Running, Lease: true}
+	for _, t := range s.spent {
+		amount := t.sum.Cost.Amount()
+		if s.inFlight == 0 {
+			amount = max(t.sum.Cost-credit[t.line], 0).Amount()
+			credit[t.line] += price.Of(amount) - t.sum.Cost
+		}
+		settlement.Intents = append(settlement.Intents, payer.spent(t.sum, amount, t.calls))
+	}
+	if s.inFlight > 0 {
+		rest := payer.intent("", s.reserved)
+		rest.Calls = s.inFlight
+		settlement.Intents = append(settlement.Intents, rest)
+		return settlement
+	}
+	settlement.Outcome, settlement.Last = guard.Executed, policy.Span(s.lastStarted.Sub(s.granted))
+	if len(s.spent) == 0 {
+		settlement.Outcome = guard.NeverRan
+	}
+	s.final = &settlement
+	return settlement
+}

@@ -1,0 +1,89 @@
+package meter
+
+import (
+	"sync"
+
+	"github.com/vaduno/vaduno-hook/guard"
+	"github.com/vaduno/vaduno-hook/guard/policy"
+	"github.com/vaduno/vaduno-hook/internal/meter/price"
+)
+
+// tallies keeps the summary of a whole meter, and one for each run that has begun in it and not ended.
+// They only inform: every budget is in the ledger.
+type tallies struct {
+	mu    sync.Mutex
+	all   Summary
+	byRun map[string]*Summary
+}
+
+func newTallies() *tallies { return &tallies{byRun: map[string]*Summary{}} }
+
+func (t *tallies) begin(run *guard.Run) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.byRun[run.ID] = &Summary{}
+}
+
+// end gives a run's summary and forgets it. It reports false if the run did not begin in this meter.
+func (t *tallies) end(run *guard.Run) (Summary, bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	s, known := t.byRun[run.ID]
+	if !known {
+		return Summary{}, false
+	}
+	delete(t.byRun, run.ID)
+	return *s, true
+}
+
+func (t *tallies) whole() Summary {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.all.clone()
+}
+
+// note changes the meter's summary, and those of a run and of the runs around it.
+func (t *tallies) note(run *guard.Run, change func(*Summary)) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	change(&t.all)
+	for ; run != nil; run = run.Within {
+		if s := t.byRun[run.ID]; s != nil {
+			change(s)
+		}
+	}
+}
+
+func (t *tallies) add(run *guard.Run, one item, cost price.Cost) {
+	t.note(run, func(s *Summary) { s.add(one, cost) })
+}
+
+func (t *tallies) await(run *guard.Run, change int64) {
+	t.note(run, func(s *Summary) { s.Unanswered += change })
+}
+
+func (t *tallies) deferred(run *guard.Run, id string, held policy.Amount) {
+	t.note(run, func(s *Summary) { s.hold(id, held) })
+}
+
+func (t *tallies) resolved(run *guard.Run, id string) {
+	t.note(run, func(s *Summary) { delete(s.Deferred, id) })
+}
+
+func (t *tallies) refused(run *guard.Run, code policy.Code, message string) {
+	t.note(run, func(s *Summary) { s.refused(code, message) })
+}
+
+func (t *tallies) warn(run *guard.Run, warning string) {
+	t.note(run, func(s *Summary) { s.warn(warning) })
+}
+
+// warnAll notes something that concerns every run.
+func (t *tallies) warnAll(warning string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.all.warn(warning)
+	for _, s := range t.byRun {
+		s.warn(warning)
+	}
+}
