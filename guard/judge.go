@@ -103,7 +103,7 @@ func (t *trial) checkSellerGranted(findings []finding) {
 func grantLabel(g Grant) string {
 	switch {
 	case isRun(g.Account):
-		return runLabel
+		return g.Name
 	case g.Name == ConfigGrant:
 		return g.Account
 	}
@@ -113,7 +113,7 @@ func grantLabel(g Grant) string {
 // limitLabel names a limit with its owner, as in "policy's 100.00 USD per 24h".
 func limitLabel(g Grant, l policy.Limit, currency string) string {
 	if isRun(g.Account) {
-		return runLabel + " of " + l.Amount.In(currency)
+		return g.Name + " of " + l.Amount.In(currency)
 	}
 	return g.Account + "'s " + l.Describe(currency)
 }

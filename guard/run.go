@@ -40,14 +40,16 @@ func (w *work) accountsOfCall(c Call) (accounts, *objection) {
 				Currency: cmp.Or(w.set.Root.Currency, "USD"),
 				Limits:   []policy.Limit{{Amount: new(clamp(*run.Budget)), Per: "total"}},
 			}
-			a.grants = []Grant{{Account: a.Name, State: ledger.Active, Policy: budget}}
+			name := "the run's --budget"
+			if depth > 1 {
+				name = "the outer run's --budget"
+			}
+			a.grants = []Grant{{Account: a.Name, Name: name, State: ledger.Active, Policy: budget}}
 		}
 		all = append(all, a)
 	}
 	return all, unknown
 }
-
-const runLabel = "the run's --budget"
 
 // overRun reports whether the finding is that a run's budget is too small.
 func (f finding) overRun() bool { return f.Limit != nil && isRun(f.account.Name) }
@@ -59,5 +61,5 @@ func (t *trial) runReason(f finding) string {
 	need := policy.Amount(worth)
 	used := budget + f.Short - need
 	return fmt.Sprintf("this needs %s, but %s of %s has %s used and %s left",
-		need.In(currency), runLabel, budget.In(currency), used.In(currency), max(budget-used, 0).In(currency))
+		need.In(currency), f.grant.Name, budget.In(currency), used.In(currency), max(budget-used, 0).In(currency))
 }

@@ -3,25 +3,63 @@ package meter_test
 import (
 	"strings"
 	"testing"
+
+	"github.com/vaduno/vaduno-hook/internal/testkit/providers"
 )
 
-func TestTheLinesInARefusalPriceTheModel(t *testing.T) {
+func TestAGuessedPriceIsToldOnceAndCanBeMadeExact(t *testing.T) {
 	h := newHome(t, tenDollars)
-	j, ask := h.Start(), func(model string) string { return strings.Replace(chat(1), "gpt-4o", model, 1) }
-	h.want(j.Send(chatURL, ask("other-model")), "402 ", "PRICE_UNKNOWN", "meter update")
-	h.want(j.Send(chatURL, ask("my-model")), "402 ", "PRICE_UNKNOWN")
+	h.Hook(func(c *providers.Call) {
+		c.Garble = []byte(`{"model":"my-model","choices":[],"usage":{"prompt_tokens":1000,"completion_tokens":100}}`)
+		c.Model = "gpt-4o"
+	})
+	j := h.Start()
+	for range 2 {
+		h.want(j.Send(chatURL, strings.Replace(chat(1), "gpt-4o", "my-model", 1)), "200 ")
+	}
 	summary := j.End()
-	h.want(summary, "vaduno: 0 paid", `[prices."other-model"]`, `[prices."my-model"]`)
-	_, lines, _ := strings.Cut(summary, `[prices."my-model"]`)
-	h.Configure(tenDollars + `[prices."my-model"]` + lines)
-	h.want(h.Run("meter", "price", "my-model"), "my-model", "75")
+	h.want(summary, "vaduno: 2 paid requests, 0.03 USD (0.03 of it estimated)", "meter update")
+	if strings.Count(summary, "[prices.") != 1 {
+		t.Errorf("the summary is: %s", summary)
+	}
+	h.Configure(tenDollars + "[prices.my-model]\ninput = \"1\"\noutput = \"2\"\n")
+	h.Run("settle", "--estimates")
+	h.want(h.Run("status", "--json"), "{", `"spent":"0.0024"`)
 }
 
-func TestARefusalExplainsTheWorstCase(t *testing.T) {
+func TestARefusalLeadsWithWhatItsReaderCanDo(t *testing.T) {
+	h := newHome(t, strings.Replace(tenDollars, "10.00", "0.005", 1))
+	h.want(h.Start("--budget", "0").Send(refundURL, "charge=ch_1&amount=1"), "402 ", "BUDGET_EXCEEDED: Let it through with 'vaduno-hook raise add",
+		"Give the run a larger --budget.")
+	j := h.Start()
+	h.want(j.Send(chatURL, chat(1)), "402 ", "BUDGET_EXCEEDED: Let it through with 'vaduno-hook raise add", "A shorter prompt")
+	h.Run("freeze")
+	h.Eventually("the freeze is met", func() bool {
+		return strings.Contains(j.Send(chatURL, chat(1)), "FROZEN: End the freeze with 'vaduno-hook unfreeze'.")
+	})
+	if summary := j.End(); strings.Contains(summary, "user") {
+		t.Errorf("a person is told of the user: %s", summary)
+	}
+	h.Run("unfreeze")
+	session, _ := h.session("one")
+	h.want(session.Send(chatURL, chat(1)), "402 ", "BUDGET_EXCEEDED: Stay within what is left, or ask the user")
+}
+
+func TestASummaryKeepsDifferentRefusalsApart(t *testing.T) {
 	h := newHome(t, tenDollars)
-	j := h.Start("--budget", "0")
-	h.want(j.Send(chatURL, `{"model":"gpt-4o","messages":[]}`), "402 ", "dearer tier", "such as max_tokens")
-	h.want(j.Send(chatURL, `{"model":"gpt-4o","service_tier":"default","max_tokens":9,"messages":[]}`), "402 ", "could cost. A shorter prompt")
+	j := h.Start("--budget", "3")
+	for _, cents := range []string{"400", "500", "1100", "1200", "1300"} {
+		h.want(j.Send(refundURL, "charge=ch_1&amount="+cents), "402 ")
+	}
+	h.want(j.End(), "vaduno: 0 paid", "refused 2 requests: BUDGET_EXCEEDED: Give the run", "refused 3 requests: BUDGET_EXCEEDED: Let it")
+}
+
+func TestRunSaysWhenACapBindsBeforeItsBudget(t *testing.T) {
+	h := newHome(t, tenDollars)
+	h.want(h.Run("run", "--budget", "300", "--", "true"), "vaduno: this run can spend 10.00 USD", "300.00 USD", "10.00 USD per 24h")
+	h.want(h.Run("run", "--budget", "10", "--", "true"), "vaduno: 0 paid requests")
+	inside := h.Inside(h.Start("--budget", "2"))
+	h.want(inside.Run("run", "--budget", "3", "--", "true"), "vaduno: this run can spend 2.00 USD")
 }
 
 func TestRunSaysWhatItWillNotCap(t *testing.T) {

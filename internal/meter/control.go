@@ -110,6 +110,8 @@ func (s *spender) within(ctx context.Context, added guard.Caller) (identity, err
 // begin starts a run for an identity, on the meter's address.
 func (m *Meter) begin(ctx context.Context, address string, who identity, budget *policy.Amount) begun {
 	var note string
+	who.Run = &guard.Run{ID: rand.Text()[:12], Within: who.Run}
+	who.Session = cmp.Or(who.Session, "run-"+who.Run.ID)
 	if budget != nil {
 		ctx, cancel := context.WithTimeout(ctx, time.Second) // A ledger that does not answer must not hold up free work.
 		defer cancel()
@@ -119,8 +121,7 @@ func (m *Meter) begin(ctx context.Context, address string, who identity, budget 
 				d.Room.Soon.In(currency), budget.In(currency), d.Room.Limit)
 		}
 	}
-	who.Run = &guard.Run{ID: rand.Text()[:12], Budget: budget, Within: who.Run}
-	who.Session = cmp.Or(who.Session, "run-"+who.Run.ID)
+	who.Run = &guard.Run{ID: who.Run.ID, Budget: budget, Within: who.Run.Within} // A check that timed out may still read the first.
 	m.tallies.begin(who.Run)
 	return begun{proxyURL(address, m.key, who).String(), note}
 }

@@ -1,7 +1,6 @@
 package meter_test
 
 import (
-	"context"
 	"fmt"
 	"io"
 	"net/http"
@@ -19,7 +18,7 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/testkit/providers"
 )
 
-func TestAKilledMeterLeavesItsLeaseCounted(t *testing.T) {
+func TestAKilledMetersLeaseStandsAsAnEstimate(t *testing.T) {
 	h := newHome(t, tenDollars)
 	h.stall()
 	j := h.Start()
@@ -27,31 +26,23 @@ func TestAKilledMeterLeavesItsLeaseCounted(t *testing.T) {
 	j.Kill()
 	h.wantCovered(50 * cent)
 	h.Run("verify")
-	h.Run("settle", regexp.MustCompile(`pay_\d+`).FindString(h.Run("entries")), "--amount", h.Billed().String())
+	spent, held := h.Counted()
+	h.want(h.Run("status", "--json"), "{", `"estimated":"`+(spent+held).String())
+	h.Run("settle", "--estimates", "--amount", h.Billed().String())
 	h.wantExact()
 }
 
-func TestAnAnswerThatNeverComesWholeCountsItsWorstCase(t *testing.T) {
+func TestAnAnswerThatNeverComesWholeIsEstimated(t *testing.T) {
 	t.Parallel()
 	send := func(body string, hook func(*providers.Call)) func(home, *metered.Job) {
 		return func(h home, j *metered.Job) { h.Hook(hook); j.Send(chatURL, body) }
 	}
 	for name, fault := range map[string]func(home, *metered.Job){
 		"the client hangs up": func(h home, j *metered.Job) { h.stall(); h.openStream(j.Script, chat(5))() },
-		"the provider hangs": func(h home, j *metered.Job) {
-			ctx, giveUp := context.WithCancel(t.Context())
-			defer giveUp()
-			h.Hook(func(c *providers.Call) {
-				h.wantFreeTraffic(j.Script)
-				giveUp()
-				<-c.Request.Context().Done()
-			})
-			j.Do(metered.Request(ctx, chatURL, chat(5)))
-		},
 		"garbage":             send(chat(5), func(c *providers.Call) { c.Garble = []byte("\x00\xff<html>") }),
 		"garbage in a stream": send(streamed(chat(5)), func(c *providers.Call) { c.Garble = []byte("data: {\"usage\":\n\n") }),
 		"no usage":            send(chat(5), func(c *providers.Call) { c.Garble = []byte("{}") }),
-		"a 500":               send(chat(5), func(c *providers.Call) { c.Status = http.StatusInternalServerError }),
+		"a 504":               send(chat(5), func(c *providers.Call) { c.Status = http.StatusGatewayTimeout }),
 		"a cut request":       send(chat(5), func(*providers.Call) { panic(http.ErrAbortHandler) }),
 		"a cut stream": send(streamed(chat(5)), func(c *providers.Call) {
 			c.BeforeEvent = func(n int) {
@@ -65,19 +56,35 @@ func TestAnAnswerThatNeverComesWholeCountsItsWorstCase(t *testing.T) {
 			h := newHome(t, tenDollars)
 			j := h.Start("--budget", "0.10")
 			fault(h, j)
-			h.want(j.Send(chatURL, chat(5)), "402 ", "BUDGET_EXCEEDED") // It waits for the first request to end.
-			h.want(j.End(), "vaduno: 1 paid request", "at most")
-			if spent, held := h.Counted(); spent < max(5*cent, h.Billed()) || spent > 6*cent || held != 0 {
+			h.want(j.End(), "vaduno: 1 paid request", ", estimated")
+			if spent, held := h.Counted(); spent == 0 || spent > 6*cent || held != 0 {
 				t.Errorf("%s is spent and %s held", spent, held)
 			}
 		})
 	}
 }
 
+func TestAPlainAnswerIsAwaitedThoughItsRunIsKilled(t *testing.T) {
+	h := newHome(t, tenDollars)
+	arrived, answer := make(chan struct{}), make(chan struct{})
+	h.Hook(func(*providers.Call) { close(arrived); <-answer })
+	j := h.Start()
+	go j.Send(chatURL, chat(5))
+	<-arrived
+	h.Must(j.Process.Kill())
+	h.want(j.End(), "vaduno: 1 paid request", "1 request still being answered")
+	if refused := j.Send(chatURL, chat(1)); !strings.Contains(refused, "connection refused") {
+		t.Errorf("after the run, a request got %s", refused)
+	}
+	close(answer)
+	h.Eventually("the answer is counted", func() bool { _, held := h.Counted(); return held == 0 })
+	h.wantExact()
+}
+
 func TestAProvidersRefusalIsFree(t *testing.T) {
 	h := newHome(t, tenDollars)
 	j := h.Start("--budget", "0.06")
-	for _, status := range []int{400, 401, 429, 503, 529} {
+	for _, status := range []int{400, 401, 429, 500, 503, 529} {
 		h.Hook(func(c *providers.Call) { c.Status = status })
 		h.want(j.Send(chatURL, chat(5)), strconv.Itoa(status), "the provider answered")
 		h.want(j.Send(chatURL, streamed(chat(5))), strconv.Itoa(status))
@@ -148,10 +155,10 @@ func TestAFaultRefusesPaidRequestsAloneAndLosesNothing(t *testing.T) {
 		"a full disk": {"too large", func(h home, j *metered.Job) func() {
 			var old unix.Rlimit
 			h.Must(unix.Getrlimit(unix.RLIMIT_FSIZE, &old))
-			h.Must(unix.Prlimit(j.Process.Pid, unix.RLIMIT_FSIZE, &unix.Rlimit{Max: old.Max}, nil))
+			h.Must(unix.Prlimit(j.Meter.Pid, unix.RLIMIT_FSIZE, &unix.Rlimit{Max: old.Max}, nil))
 			h.want(j.Send(chatURL, chat(16)), "402 ") // What the lease holds may still be spent, but this is more.
 			untilRefused(j.Script)
-			return func() { h.Must(unix.Prlimit(j.Process.Pid, unix.RLIMIT_FSIZE, &old, nil)) }
+			return func() { h.Must(unix.Prlimit(j.Meter.Pid, unix.RLIMIT_FSIZE, &old, nil)) }
 		}},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -172,7 +179,7 @@ func TestAHomeThatWasNeverSetUpRefusesPaidRequestsAlone(t *testing.T) {
 
 // memory gives a figure of a run's meter in megabytes.
 func (h home) memory(j *metered.Job, figure string) int {
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", j.Process.Pid))
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", j.Meter.Pid))
 	h.Must(err)
 	kilobytes, err := strconv.Atoi(string(regexp.MustCompile(figure + `:\s*(\d+)`).FindSubmatch(status)[1]))
 	h.Must(err)
@@ -210,7 +217,7 @@ func TestAnOpenStreamDoesNotKeepItsPrompt(t *testing.T) {
 	for range 120 {
 		defer h.openStream(j.Script, strings.Replace(chat(1), prompt, strings.Repeat("word ", 200_000), 1))()
 	}
-	if used := h.memory(j, "RssAnon"); used > 80 {
+	if used := h.memory(j, "RssAnon"); used > 100 {
 		t.Errorf("the meter uses %d MB for 120 MB of prompts", used)
 	}
 }

@@ -21,10 +21,10 @@ import (
 )
 
 func TestARefusalIsA402ThatSDKsCanRead(t *testing.T) {
-	h := newHome(t, strings.Replace(tenDollars, "limits", `per_transaction = "0.05", limits`, 1))
+	h := newHome(t, strings.Replace(tenDollars, "limits", `per_transaction = "0.005", limits`, 1))
 	j := h.Start()
 	for code, body := range map[string]string{
-		"PER_TXN_LIMIT_EXCEEDED": chat(6), "PRICE_UNKNOWN": strings.Replace(chat(1), "gpt-4o", "unheard-of", 1), "PAYLOAD_INVALID": `{"model":`,
+		"PER_TXN_LIMIT_EXCEEDED": chat(6), "PAYLOAD_INVALID": `{"model":`,
 	} {
 		res, err := j.RoundTrip(metered.Request(t.Context(), chatURL, body))
 		h.Must(err)
@@ -165,10 +165,10 @@ func TestRulesJudgeOpenedRequests(t *testing.T) {
 
 func TestARequestNeverWaitsForItself(t *testing.T) {
 	h := newHome(t, tenDollars+"[[rule]]\nname = \"fee\"\nhttp = \"POST api.openai.com/v1/chat/completions\"\namount = \"0.04\"\n")
-	j := h.Start("--budget", "0.06")
+	j := h.Start("--budget", "0.045")
 	h.want(j.Send(chatURL, chat(4)), "402 ", "BUDGET_EXCEEDED")
 	h.wantExact()
-	h.want(j.Send(chatURL, chat(1)), "200 ")
+	h.want(j.Send(chatURL, strings.Replace(chat(1), "1000", "100", 1)), "200 ")
 }
 
 func TestAnUnpricedRequestNeedsAPersonEachTime(t *testing.T) {

@@ -59,7 +59,7 @@ func TestTheResidentMeterServesSessionsUntilItIsStopped(t *testing.T) {
 func TestAKilledResidentMeterComesBackOnItsAddress(t *testing.T) {
 	h := newHome(t, tenDollars)
 	s, shell := h.session("one")
-	run := shell.Start("--budget", "1")
+	run := shell.Start("--budget", "0.085")
 	h.want(run.Send(chatURL, chat(1)), "200 ")
 	h.killResident()
 	var all sync.WaitGroup
@@ -73,7 +73,7 @@ func TestAKilledResidentMeterComesBackOnItsAddress(t *testing.T) {
 	all.Wait()
 	h.want(s.Send(chatURL, chat(1)), "200 ")
 	h.wantFreeTraffic(s)
-	h.want(run.Send(chatURL, chat(1)), "402 ", "no longer knows its budget")
+	h.want(untilRefused(run.Script), "402 ", "--budget of 0.085 USD") // The ledger knows what it has used.
 	h.wantFreeTraffic(run.Script)
 	h.Run("meter", "stop")
 	h.wantCovered(10 * cent)

@@ -32,6 +32,18 @@ func TestRunPassesOnInputOutputAndExitStatus(t *testing.T) {
 	}
 }
 
+func TestRunKeepsTheFilesThatItsShellOpened(t *testing.T) {
+	h := newHome(t, tenDollars)
+	see := func(wrapper string) string {
+		cmd := exec.Command("sh", "-c", wrapper+` sh -c 'echo third >&3; env | grep -c RUN_FRONT; ls /proc/$$/fd' 3>&1`)
+		cmd.Env = h.Env
+		out, err := cmd.Output()
+		h.Must(err)
+		return string(out) + "."
+	}
+	h.want(see("vaduno-hook run --"), see(""), "third\n0\n")
+}
+
 // startTalking starts a command, and waits for its first line.
 func (h home) startTalking(cmd *exec.Cmd) string {
 	stdout, err := cmd.StdoutPipe()
@@ -103,7 +115,7 @@ func TestABudgetIsNearlyAllUsedAndNeverPassed(t *testing.T) {
 func TestABudgetOnlyNarrows(t *testing.T) {
 	h := newHome(t, strings.Replace(tenDollars, "10.00", "0.05", 1))
 	h.want(h.Start("--budget", "0").Send(chatURL, chat(1)), "402 ", "--budget")
-	h.want(untilRefused(h.Start("--budget", "1000").Script), "402 ", "BUDGET_EXCEEDED: policy")
+	h.want(untilRefused(h.Start("--budget", "1000").Script), "402 ", "Reason: policy")
 	if h.Total().Requests != 4 {
 		t.Errorf("the bill is %+v", h.Total())
 	}
@@ -122,7 +134,7 @@ func TestABudgetIsInThePolicysCurrency(t *testing.T) {
 	h.want(j.Send(refundURL, "currency=usd&amount=20000"), "402 ", "this needs 3200000.00 IDR")
 	h.want(j.Send(refundURL, "currency=usd&amount=12499"), "200 ")
 	h.want(j.Send(chatURL, chat(1)), "402 ", "160.00 IDR left")
-	h.want(h.Start("--budget", "20000000").Send(refundURL, "currency=usd&amount=200000"), "402 ", "nine million")
+	h.want(h.Start("--budget", "20000000").Send(refundURL, "currency=usd&amount=200000"), "402 ", "this needs 32000000.00 IDR")
 }
 
 const twoAgents = tenDollars + `workspaces.lab = { limits = [{ amount = "0.055", per = "total" }] }
@@ -148,9 +160,9 @@ func TestNestedRunsCountOnceAgainstEveryBudget(t *testing.T) {
 	h.want(untilRefused(narrow.Script), "402 ", "--budget of 0.025 USD")
 	h.want(narrow.End(), "vaduno: 2 paid requests")
 	h.wantExact()
-	h.want(narrow.Send(chatURL, chat(1)), "402 ", "has ended")
+	h.want(narrow.Send(chatURL, chat(1)), "402 ", "--budget of 0.025 USD") // What a run left behind keeps its budget.
 	h.want(untilRefused(wide.Script), "402 ", "--budget of 0.055 USD")
-	h.want(wide.End(), "vaduno: 3 paid requests")
+	h.want(wide.End(), "vaduno: this run can spend 0.055 USD", "the outer run's --budget", "vaduno: 3 paid requests")
 	inside.fails("cannot leave", "run", "--agent", "ann", "--", "true")
 	h.want(outer.End(), "vaduno: 5 paid requests")
 	h.wantExact()
@@ -196,6 +208,8 @@ func TestARunEndsThoughAStreamIsStillOpen(t *testing.T) {
 	h.stall()
 	j := h.Start()
 	defer h.openStream(j.Script, chat(5))()
-	h.want(j.End(), "vaduno: 1 paid request", "at most")
-	h.wantCovered(6 * cent)
+	h.want(j.End(), "vaduno: 1 paid request", ", estimated")
+	if spent, held := h.Counted(); spent == 0 || held != 0 {
+		t.Errorf("%s is spent and %s held", spent, held)
+	}
 }

@@ -82,6 +82,30 @@ func TestOnlyItsHolderSettlesALeaseLower(t *testing.T) {
 	h.want(h.Run("status", "--json"), "{", `"held":"2.00"`)
 }
 
+func TestOnlyItsSenderGivesABackgroundRequestItsCost(t *testing.T) {
+	tt := newTeam(t, "10.00")
+	h, _ := tt.member("ann")
+	_, bo := tt.member("bo")
+	const responses = "https://api.openai.com/v1/responses"
+	first := h.Start("--budget", "5")
+	id := regexp.MustCompile(`resp_\w+`).FindString(first.Send(responses, `{"model":"gpt-5","input":"hi","background":true}`))
+	h.want(first.End(), "vaduno: 1 paid request", "1 background request")
+	const free = `{"tool_use_id":"x","outcome":"resolved","lease":true,"intents":[{"merchant":"api.openai.com","key":%q}]}`
+	tt.want(tt.post(bo, "/v1/settle", fmt.Sprintf(free, id)), "200 {}")
+	h.want(h.Start().Send(responses+"/"+id, ""), "200 ", "completed")
+	h.wantExact()
+}
+
+func TestAKilledMembersLeaseStandsAsAnEstimate(t *testing.T) {
+	h, _ := newTeam(t, "10.00").member("ann")
+	j := h.Start()
+	h.want(j.Send(chatURL, chat(1)), "200 ")
+	j.Kill()
+	if spent, held := h.Counted(); spent < h.Billed() || held != 0 {
+		t.Errorf("%s is spent and %s held", spent, held)
+	}
+}
+
 func TestATeamsServerThatIsGoneRefusesPaidRequestsAlone(t *testing.T) {
 	tt := newTeam(t, "10.00")
 	h, _ := tt.member("ann")

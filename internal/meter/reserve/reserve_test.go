@@ -20,7 +20,7 @@ const cent = policy.Unit / 100
 // rig is a real ledger under the clock of [synctest], so every duration in these tests is exact.
 type rig struct {
 	*guard.Guard
-	t *testing.T
+	t    *testing.T
 	home string
 	// turn keeps the pools off the ledger's file lock, for which the clock would not wait.
 	turn   chan struct{}
@@ -244,7 +244,7 @@ func TestARequestWaitsForThoseInFlight(t *testing.T) {
 				}
 				h, _ := r.reserve(first, price.Of(70*cent))
 				began := time.Now()
-				time.AfterFunc(2*time.Minute, func() { h.Settle(exactly(price.Of(10*cent))) })
+				time.AfterFunc(2*time.Minute, func() { h.Settle(exactly(price.Of(10 * cent))) })
 				if r.want(second, 70*cent, ""); time.Since(began) < 2*time.Minute {
 					r.t.Error("the request did not wait")
 				}

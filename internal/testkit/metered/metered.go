@@ -18,6 +18,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -200,7 +201,7 @@ func (h *Home) Start(flags ...string) *Job {
 	j.stdin, err = j.cmd.StdinPipe()
 	h.Must(err)
 	h.Must(j.cmd.Start())
-	h.T.Cleanup(func() { j.End() })
+	h.T.Cleanup(func() { j.End(); j.stopMeter() })
 	values := map[string]string{}
 	for lines := bufio.NewScanner(stdout); lines.Scan() && lines.Text() != ""; {
 		name, value, _ := strings.Cut(lines.Text(), "=")
@@ -235,4 +236,12 @@ func (j *Job) End() string {
 func (j *Job) Kill() {
 	_ = j.Meter.Kill()
 	j.End()
+}
+
+// stopMeter ends a meter that has outlived its run, so that it writes nothing while the home is being removed.
+func (j *Job) stopMeter() {
+	if j.Meter == nil || j.Meter.Signal(syscall.SIGKILL) != nil {
+		return
+	}
+	time.Sleep(50 * time.Millisecond) // It is no child of the test, which so cannot wait for it.
 }
