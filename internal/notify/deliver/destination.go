@@ -60,6 +60,7 @@ func (to destination) send(dir string, n notify.Notice) error {
 		case err != nil:
 			return struct{}{}, errors.New("the service does not accept the URL as it is written, or its sign-in failed")
 		}
+		useProxy(service)
 		return struct{}{}, service.Send(n.Message, nil)
 	})
 	switch {

@@ -1,0 +1,45 @@
+package deliver
+
+import (
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"os/exec"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/vaduno/vaduno-hook/internal/config"
+)
+
+var proxied = []string{
+	"ntfy://ntfy.invalid/topic",
+	"ntfy://plain-ntfy.invalid/topic?scheme=http",
+	"gotify://gotify.invalid/Aaa.bbb.ccc.ddd",
+	"mattermost://mattermost.invalid/token",
+	"generic://generic.invalid/hook",
+	"rocketchat://rocketchat.invalid/tokenA/tokenB",
+}
+
+func TestEveryServiceUsesTheProxyOfItsProcess(t *testing.T) {
+	if os.Getenv("VADUNO_TEST_SEND") != "" { // A process reads its proxy variables only once, so the sender is a new one.
+		Test("", config.Notify{URLs: proxied})
+		return
+	}
+	var asked sync.Map
+	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		asked.Store(r.URL.Hostname(), true)
+		w.WriteHeader(http.StatusForbidden)
+	}))
+	defer proxy.Close()
+	sender := exec.CommandContext(t.Context(), os.Args[0], "-test.run", t.Name())
+	sender.Env = []string{"VADUNO_TEST_SEND=1", "HTTPS_PROXY=" + proxy.URL, "HTTP_PROXY=" + proxy.URL}
+	if out, err := sender.CombinedOutput(); err != nil {
+		t.Fatalf("%v: %s", err, out)
+	}
+	for _, address := range proxied {
+		if _, seen := asked.Load(strings.Split(address, "/")[2]); !seen {
+			t.Errorf("%s went round the proxy", address)
+		}
+	}
+}
