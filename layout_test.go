@@ -71,6 +71,17 @@ func TestImportsPointOneWay(t *testing.T) {
 	})
 }
 
+// gjson recurses without a limit, so its input must first pass the meter's check of its depth.
+// Everything else reads JSON with a decoder that stops at 10,000 levels.
+func TestOnlyTheMeterReadsJSONWithGjson(t *testing.T) {
+	for pkg, imports := range goList(t, `{{join .Imports " "}}`) {
+		exempt := strings.HasPrefix(pkg, "internal/meter") || strings.HasPrefix(pkg, "internal/testkit") || strings.HasPrefix(pkg, "tools/")
+		if !exempt && slices.Contains(imports, "github.com/tidwall/gjson") {
+			t.Errorf("%s imports gjson: use internal/wire", pkg)
+		}
+	}
+}
+
 func TestAHostsNamesStayInItsFolder(t *testing.T) {
 	names := map[string]*regexp.Regexp{
 		"claude": regexp.MustCompile(`"(Bash|Monitor|Write|Edit|MultiEdit|NotebookEdit|Read|Glob|Grep|WebFetch|(Pre|Post)ToolUse\w*)"|` +
