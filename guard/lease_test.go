@@ -66,11 +66,14 @@ func TestPerTransactionAndAskAboveJudgeARequestAndNotASlice(t *testing.T) {
 
 func TestASliceEndsBeforeItsWindowOrItsPolicy(t *testing.T) {
 	for want, change := range map[time.Duration]func(*rig){
-		5 * time.Minute:  func(*rig) {},
-		10 * time.Second: func(r *rig) { r.want(payment("near the cap", "8"), "authorized"); r.want(payment("nearer", "1"), "authorized") },
-		3 * time.Second:  func(r *rig) { r.set.Root.Limits[0].Per = "1m" },
-		2 * time.Second:  func(r *rig) { r.set.Root.Limits[0].Per, r.now = "day", r.now.Add(12*time.Hour-2*time.Second) },
-		time.Second:      func(r *rig) { r.set.Root.ValidUntil = r.now.Add(time.Second) },
+		5 * time.Minute: func(*rig) {},
+		10 * time.Second: func(r *rig) {
+			r.want(payment("near the cap", "8"), "authorized")
+			r.want(payment("nearer", "1"), "authorized")
+		},
+		3 * time.Second: func(r *rig) { r.set.Root.Limits[0].Per = "1m" },
+		2 * time.Second: func(r *rig) { r.set.Root.Limits[0].Per, r.now = "day", r.now.Add(12*time.Hour-2*time.Second) },
+		time.Second:     func(r *rig) { r.set.Root.ValidUntil = r.now.Add(time.Second) },
 	} {
 		r := newRig(t, cardPolicy())
 		change(r)

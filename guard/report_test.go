@@ -1,6 +1,7 @@
 package guard_test
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -27,7 +28,7 @@ type forgetful struct {
 func (f forgetful) Update(ctx context.Context, decide func(ledger.Reader) (ledger.Changes, error)) error {
 	return f.Store.Update(ctx, func(r ledger.Reader) (ledger.Changes, error) {
 		changes, err := decide(r)
-		maps.DeleteFunc(changes.Index, func(key string, _ []byte) bool { return key[0] == 'r' && f.drop() })
+		maps.DeleteFunc(changes.Index, func(key string, _ []byte) bool { return (key[0] == 't' || key[0] == 'j') && f.drop() })
 		return changes, err
 	})
 }
@@ -41,6 +42,8 @@ type history struct {
 	zone  *time.Location
 	set   policy.Set
 	calls []guard.Request
+	// estimates adds up the estimated figures that were compared.
+	estimates policy.Amount
 }
 
 func (h *history) oneOf(values ...string) string { return values[h.IntN(len(values))] }
@@ -54,6 +57,9 @@ func (h *history) intent() policy.Intent {
 		in.Operations = []string{"read"}
 	default:
 		in.Amount, in.Currency = policy.Amount(1+h.Int64N(9_000_000)), h.oneOf("USD", "USD", "EUR", "JPY")
+		if h.IntN(3) == 0 {
+			in.Amount, in.Unknown, in.Estimate = 0, true, in.Amount
+		}
 	}
 	return in
 }
@@ -83,6 +89,9 @@ func (h *history) act() {
 	case n < 14 && req.Slice != nil:
 		settlement.Lease, settlement.Outcome = true, guard.Outcome(h.oneOf("executed", "running"))
 		settlement.Intents = []policy.Intent{{Merchant: "llm.example", Model: h.oneOf("small", "large"), Amount: 700, Calls: 1 + h.Int64N(9)}}
+		guess := policy.Intent{Merchant: "llm.example", Model: "new", Unknown: true, Estimate: 900}
+		guess.Tokens = &policy.Tokens{Input: 1 + h.Int64N(99), Cached: h.Int64N(2), Output: h.Int64N(99)}
+		settlement.Intents = append(settlement.Intents, guess)
 		if settlement.Outcome == guard.Running {
 			settlement.Intents = append(settlement.Intents, policy.Intent{Merchant: "llm.example", Amount: 5000, Calls: 30})
 		}
@@ -97,6 +106,12 @@ func (h *history) act() {
 		_, _ = h.Confirm(ctx, req.ID, policy.Amount(h.Int64N(2)*4*int64(policy.Unit)))
 	case n == 18 && h.IntN(8) == 0:
 		_, _ = h.Reset(ctx)
+	case n == 18:
+		e, err := h.Entry(ctx, req.ID)
+		for i := 0; err == nil && i < len(e.Lines); i++ {
+			to := policy.Amount(h.Int64N(3) * 500)
+			_ = h.Correct(ctx, []guard.Correction{{Entry: e.ID, Line: i, From: e.Estimated(e.Lines[i]), To: to, Estimate: h.IntN(3) == 0}})
+		}
 	case n == 19 && h.IntN(4) == 0: // Ann moves, and Bo comes or goes.
 		h.set.Agents = map[string]policy.Policy{"ann": {Workspace: h.oneOf("lab", "ops")}, h.oneOf("bo", "bo", "cy"): {}}
 	}
@@ -127,7 +142,8 @@ func (h *history) recompute(entries []guard.Entry, q guard.Query) (sums map[stri
 			for key, want := range q.Where {
 				chosen = chosen && labels[key] == want
 			}
-			if !chosen {
+			guessed := l.Unknown && l.Amount > l.Refunded && (e.State == "executed" || e.State == "failed")
+			if !chosen || q.Estimated && !guessed {
 				continue
 			}
 			if !slices.Contains(ids, e.ID) {
@@ -144,7 +160,7 @@ func (h *history) recompute(entries []guard.Entry, q guard.Query) (sums map[stri
 				continue
 			case l.Currency == "" && l.Ask != "" && e.State != "held" && !counted:
 				f.Unpriced, counted = f.Unpriced+1, true
-			case l.Amount == 0:
+			case l.Amount == 0 && l.Tokens == nil:
 				continue
 			case e.State == "held":
 				if f.Held += l.Amount; e.Lease.IsZero() || l.Model != "" {
@@ -152,6 +168,14 @@ func (h *history) recompute(entries []guard.Entry, q guard.Query) (sums map[stri
 				}
 			default:
 				f.Spent, f.Refunded, f.Count = f.Spent+l.Amount-l.Refunded, f.Refunded+l.Refunded, f.Count+max(l.Calls, 1)
+			}
+			if guessed {
+				f.Estimated += l.Amount - l.Refunded
+			}
+			if l.Tokens != nil {
+				f.InputTokens += l.Tokens.Input
+				f.CachedTokens += l.Tokens.Cached
+				f.OutputTokens += l.Tokens.Output
 			}
 			f.Currency = l.Currency
 			sums[group] = f
@@ -163,7 +187,7 @@ func (h *history) recompute(entries []guard.Entry, q guard.Query) (sums map[stri
 func (h *history) query(entries []guard.Entry) guard.Query {
 	e := entries[h.IntN(len(entries))]
 	labels := h.labels(e, e.Lines[0])
-	q := guard.Query{Where: map[string]string{}, State: h.oneOf("", "", "", "held", "failed")}
+	q := guard.Query{Where: map[string]string{}, State: h.oneOf("", "", "", "held", "failed"), Estimated: h.IntN(4) == 0}
 	for _, i := range h.Perm(len(reportKeys))[:h.IntN(len(reportKeys)+1)] {
 		q.By = append(q.By, reportKeys[i])
 	}
@@ -182,6 +206,34 @@ func (h *history) query(entries []guard.Entry) guard.Query {
 	return q
 }
 
+// compareStatus checks the estimated part of each of Lab's limits, which are in dollars at a rate of one to one.
+func (h *history) compareStatus(entries []guard.Entry) {
+	var epoch uint64
+	for event := range h.Events(h.t.Context(), 0) {
+		if event.Account != nil && event.Account.Name == "workspace:lab" {
+			epoch = event.Account.Epoch
+		}
+	}
+	for _, limit := range must(h.Status(h.t.Context(), guard.StatusQuery{Session: "s1"})).Limits {
+		var want policy.Amount
+		for _, e := range entries {
+			i := slices.Index(e.AccountNames(), limit.Account)
+			counts := i >= 0 && map[string]bool{
+				"total": e.Accounts[max(i, 0)].Epoch == epoch, "session": e.Session == "s1", "7d": h.now.Sub(e.At) < 7*24*time.Hour,
+			}[limit.Per]
+			for _, l := range e.Lines {
+				if counts && (limit.Each == "" || cmp.Or(l.Merchant, "unknown") == limit.Bucket) {
+					want += e.Estimated(l)
+				}
+			}
+		}
+		h.estimates += want
+		if limit.Estimated != want.String() {
+			h.t.Fatalf("%+v: want %s estimated", limit, want)
+		}
+	}
+}
+
 func (h *history) compare() {
 	var entries []guard.Entry
 	for event, err := range h.Events(h.t.Context(), 0) {
@@ -194,6 +246,7 @@ func (h *history) compare() {
 			entries = append(entries, *event.Entry)
 		}
 	}
+	h.compareStatus(entries)
 	for range 12 {
 		q := h.query(entries)
 		sums, ids := h.recompute(entries, q)
@@ -228,6 +281,12 @@ func TestReportsEqualARecomputationFromTheJournal(t *testing.T) {
 			zone, date, _ := strings.Cut(start, " ")
 			h := &history{Rand: rand.New(rand.NewPCG(uint64(seed), 1)), t: t, now: must(time.Parse(time.DateOnly, date)), zone: must(time.LoadLocation(zone))}
 			h.set = policy.Set{Root: policy.Policy{Timezone: zone}, Workspaces: map[string]policy.Policy{"lab": {}, "ops": {}}, Agents: map[string]policy.Policy{"ann": {}, "bo": {}}}
+			most := new(1_000_000 * policy.Unit)
+			h.set.Root.Currency, h.set.Rates = "USD", map[string]string{"EUR": "1", "JPY": "1"}
+			h.set.Workspaces["lab"] = policy.Policy{Currency: "USD", Limits: []policy.Limit{
+				{Amount: most, Per: "total"}, {Amount: most, Per: "session"}, {Amount: most, Per: "7d", Each: "merchant"},
+			}}
+			h.set.Agents["ann"] = policy.Policy{Workspace: "lab"}
 			draft := must(bolt.NewDraft(t.TempDir()))
 			defer draft.Discard()
 			store := forgetful{draft, func() bool { return seed%2 == 1 && h.IntN(2) == 0 }}
@@ -239,6 +298,9 @@ func TestReportsEqualARecomputationFromTheJournal(t *testing.T) {
 				}
 			}
 			h.compare()
+			if h.estimates == 0 {
+				t.Error("no limit ever had an estimate")
+			}
 			if head := must(bolt.Verify(t.Context(), store, nil)); head.Seq < 3*128 {
 				t.Errorf("the journal has only %d rows, too few for several summaries", head.Seq)
 			}

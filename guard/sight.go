@@ -28,14 +28,8 @@ func (w *work) sightOf(s actor.Sight) actor.Sight {
 	return s
 }
 
-// sees reports whether an entry is in sight. Here a member sees its whole workspace, whose limits it shares.
-func (w *work) sees(e Entry) bool {
-	accounts := make([]string, len(e.Accounts))
-	for i, d := range e.Accounts {
-		accounts[i] = d.Account
-	}
-	return w.sight.Sees(accounts...) || w.sight.Workspace != "" && slices.Contains(accounts, "workspace:"+w.sight.Workspace)
-}
+// sees reports whether an entry is in sight.
+func (w *work) sees(e Entry) bool { return w.sight.Shares(e.AccountNames()...) }
 
 // ownPart gives the usage of a meter that is in sight, and reports whether that may be less than all of it.
 func (w *work) ownPart(scope ledger.Scope, m policy.Meter) (own policy.Tally, shared bool) {

@@ -14,6 +14,8 @@ import (
 	"time"
 
 	"github.com/vaduno/vaduno-hook/guard/policy"
+	"github.com/vaduno/vaduno-hook/internal/actor"
+	"github.com/vaduno/vaduno-hook/internal/fault"
 	"github.com/vaduno/vaduno-hook/internal/ledger"
 	"github.com/vaduno/vaduno-hook/internal/text"
 )
@@ -112,6 +114,8 @@ type LimitStatus struct {
 	Stopped bool `json:"stopped,omitzero"`
 	// Note says in words why the limit does not apply now, cannot be measured, or has less left than Spent and Held explain.
 	Note string `json:"note,omitzero"`
+	// Estimated is the part of Spent that is a guess. It is empty if the estimates were not read.
+	Estimated string `json:"estimated,omitzero"`
 }
 
 // StatusQuery narrows a [Status]. The zero value is every account.
@@ -120,6 +124,8 @@ type StatusQuery struct {
 	Caller *Caller
 	// Session is the session to show "session" limits for. It defaults to that of the newest entry.
 	Session string
+	// SkipEstimates leaves out [LimitStatus.Estimated], which takes longer to read as the journal grows.
+	SkipEstimates bool
 }
 
 // shownHolds bounds the holds that a status reads, so that it does not hold up payments. Older holds are reported as spent.
@@ -127,72 +133,104 @@ const shownHolds = 10_000
 
 // Status reports every limit, and changes nothing.
 func (g *Guard) Status(ctx context.Context, q StatusQuery) (Status, error) {
-	return transact(ctx, g, false, func(w *work) (Status, error) {
-		if w.invalid != nil && !reflect.ValueOf(w.set).IsZero() {
-			// The ledger has the policies of the last payment, and the last valid ones may be newer.
-			// If they are not valid after all, nothing is adopted and the ledger's own are shown.
-			_ = w.adoptPolicies()
+	r, err := transact(ctx, g, false, func(w *work) (reading, error) { return w.status(q, g.actor) })
+	if err == nil && !q.SkipEstimates {
+		r.addEstimates(ctx, g.store)
+	}
+	return r.Status, err
+}
+
+// reading is a status that lacks its estimates, with what is needed to add them after its transaction has ended.
+type reading struct {
+	Status
+	moment ledger.Moment
+	sight  actor.Sight
+	// estimators has a function for each of the limits, which gives its [LimitStatus.Estimated].
+	estimators []func(ledger.Estimates) string
+}
+
+func (r *reading) addEstimates(ctx context.Context, store ledger.Store) {
+	ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
+	defer cancel()
+	estimates, err := ledger.ReadEstimates(ctx, store, r.moment, r.sight.Shares)
+	switch {
+	case err == nil:
+		for i, estimator := range r.estimators {
+			r.Limits[i].Estimated = estimator(estimates)
 		}
-		state, held := w.State(), slices.DeleteFunc(w.HeldEntries(shownHolds), func(e Entry) bool { return !w.sees(e) })
-		counted, nearest := held, policy.Root
-		s := Status{At: w.now, Frozen: state.Frozen, Grants: w.InForce("")}
-		if w.invalid != nil {
-			s.BlockBy(policy.ConfigInvalid, w.invalid)
+	case ctx.Err() != nil: // The journal of an older build has no summaries of estimates until something has read it.
+		r.Warnings = append(r.Warnings, "vaduno: estimates are not shown, because the journal has not all been read yet. "+
+			"Run 'vaduno-hook report' once to finish that.")
+	default:
+		r.Warnings = append(r.Warnings, "vaduno: estimates are not shown, because "+fault.Line(err))
+	}
+}
+
+func (w *work) status(q StatusQuery, asker func() actor.Actor) (reading, error) {
+	if w.invalid != nil && !reflect.ValueOf(w.set).IsZero() {
+		// The ledger has the policies of the last payment, and the last valid ones may be newer.
+		// If they are not valid after all, nothing is adopted and the ledger's own are shown.
+		_ = w.adoptPolicies()
+	}
+	state, held := w.State(), slices.DeleteFunc(w.HeldEntries(shownHolds), func(e Entry) bool { return !w.sees(e) })
+	counted, nearest := held, policy.Root
+	s := reading{Status: Status{At: w.now, Frozen: state.Frozen, Grants: w.InForce("")}, moment: w.Moment(), sight: w.sight}
+	if w.invalid != nil {
+		s.BlockBy(policy.ConfigInvalid, w.invalid)
+	}
+	if state.Doubt != "" {
+		s.Block(policy.HydrationRequired, state.Doubt)
+	}
+	if q.Caller != nil {
+		own, unknown := w.accountsOf(*q.Caller)
+		if unknown != nil && w.invalid == nil { // The invalid config may be the one that declares the name.
+			return s, refuse(unknown.code, "%s", unknown.reason)
 		}
-		if state.Doubt != "" {
-			s.Block(policy.HydrationRequired, state.Doubt)
-		}
-		if q.Caller != nil {
-			own, unknown := w.accountsOf(*q.Caller)
-			if unknown != nil && w.invalid == nil { // The invalid config may be the one that declares the name.
-				return s, refuse(unknown.code, "%s", unknown.reason)
-			}
-			s.Grants = slices.DeleteFunc(s.Grants, func(g Grant) bool { return !slices.Contains(own.names(), g.Account) })
-			nearest = own[len(own)-1].Name
-			counted = slices.DeleteFunc(slices.Clone(held), func(e Entry) bool {
-				return !slices.ContainsFunc(e.Accounts, func(d ledger.Debit) bool { return d.Account == nearest })
-			})
-		} else {
-			s.Warnings = w.lostAccounts()
-			if by := g.actor(); !by.Owner && len(by.Workspaces) > 0 { // A team's admin sees the models of one workspace.
-				nearest = "workspace:" + by.Workspaces[0]
-			}
-		}
-		slices.SortStableFunc(s.Grants, func(a, b Grant) int {
-			return cmp.Or(cmp.Compare(depth(a.Account), depth(b.Account)), cmp.Compare(a.Account, b.Account))
+		s.Grants = slices.DeleteFunc(s.Grants, func(g Grant) bool { return !slices.Contains(own.names(), g.Account) })
+		nearest = own[len(own)-1].Name
+		counted = slices.DeleteFunc(slices.Clone(held), func(e Entry) bool {
+			return !slices.ContainsFunc(e.Accounts, func(d ledger.Debit) bool { return d.Account == nearest })
 		})
-		if !w.inTeam { // The folders in a team's config are on its members' machines.
-			s.Warnings = append(s.Warnings, missingProjects(s.Grants)...)
+	} else {
+		s.Warnings = w.lostAccounts()
+		if by := asker(); !by.Owner && len(by.Workspaces) > 0 { // A team's admin sees the models of one workspace.
+			nearest = "workspace:" + by.Workspaces[0]
 		}
-		lapsed := w.lapsed(s.Grants)
-		s.Stops = append(s.Stops, lapsed...)
-		session := cmp.Or(q.Session, w.newestSession())
-		s.Approvals = slices.DeleteFunc(w.PendingApprovals(w.now), func(a Approval) bool { return q.Caller != nil && !slices.Contains(a.Accounts, nearest) })
-		for i, grant := range s.Grants {
-			if i == 0 || grant.Account != s.Grants[i-1].Account {
-				for _, r := range w.raisesOf(grant.Account) {
-					s.Raises = append(s.Raises, w.raiseStatus(r))
-				}
-			}
-			// A caller debits all of its accounts at once, so one stop closes them all.
-			stopped := slices.ContainsFunc(lapsed, func(stop Stop) bool {
-				return q.Caller != nil || slices.Contains(w.lineage(grant.Account), stop.Account)
-			})
-			s.Limits = append(s.Limits, w.limitsOf(grant, session, held, stopped)...)
-		}
-		if s.Holds = len(counted); s.Holds > 0 {
-			s.OldestHold = counted[len(counted)-1].At
-		}
-		for _, e := range counted {
-			if w.now.Before(e.Lease) {
-				s.Leases++
-			}
-		}
-		s.Models = w.spendByModel(nearest)
-		s.Circuits = slices.DeleteFunc(w.Circuits(), func(c Circuit) bool { return c.OpenUntil.IsZero() || w.set.Breaker == nil })
-		w.confine(&s, nearest)
-		return s, nil
+	}
+	slices.SortStableFunc(s.Grants, func(a, b Grant) int {
+		return cmp.Or(cmp.Compare(depth(a.Account), depth(b.Account)), cmp.Compare(a.Account, b.Account))
 	})
+	if !w.inTeam { // The folders in a team's config are on its members' machines.
+		s.Warnings = append(s.Warnings, missingProjects(s.Grants)...)
+	}
+	lapsed := w.lapsed(s.Grants)
+	s.Stops = append(s.Stops, lapsed...)
+	session := cmp.Or(q.Session, w.newestSession())
+	s.Approvals = slices.DeleteFunc(w.PendingApprovals(w.now), func(a Approval) bool { return q.Caller != nil && !slices.Contains(a.Accounts, nearest) })
+	for i, grant := range s.Grants {
+		if i == 0 || grant.Account != s.Grants[i-1].Account {
+			for _, r := range w.raisesOf(grant.Account) {
+				s.Raises = append(s.Raises, w.raiseStatus(r))
+			}
+		}
+		// A caller debits all of its accounts at once, so one stop closes them all.
+		stopped := slices.ContainsFunc(lapsed, func(stop Stop) bool {
+			return q.Caller != nil || slices.Contains(w.lineage(grant.Account), stop.Account)
+		})
+		w.addLimits(&s, grant, session, held, stopped)
+	}
+	if s.Holds = len(counted); s.Holds > 0 {
+		s.OldestHold = counted[len(counted)-1].At
+	}
+	for _, e := range counted {
+		if w.now.Before(e.Lease) {
+			s.Leases++
+		}
+	}
+	s.Models = w.spendByModel(nearest)
+	s.Circuits = slices.DeleteFunc(w.Circuits(), func(c Circuit) bool { return c.OpenUntil.IsZero() || w.set.Breaker == nil })
+	w.confine(&s.Status, nearest)
+	return s, nil
 }
 
 // lapsed asks the evaluator which grants deny whatever is asked of them now.
@@ -254,7 +292,7 @@ func (w *work) newestSession() (session string) {
 	return session
 }
 
-func (w *work) limitsOf(g Grant, session string, held []Entry, stopped bool) (rows []LimitStatus) {
+func (w *work) addLimits(s *reading, g Grant, session string, held []Entry, stopped bool) {
 	p, a := w.policyOf(g), w.Account(g.Account)
 	scope := ledger.Scope{Debit: ledger.Debit{Account: a.Name, Epoch: a.Epoch}, Session: session}
 	named := cmp.Or(p.Currency, a.Pinned)
@@ -289,16 +327,19 @@ func (w *work) limitsOf(g Grant, session string, held []Entry, stopped bool) (ro
 			if !applies {
 				row.Note = "does not apply now"
 			}
-			if w.measure(&row, p, l, scope, m, held); named == "" && l.Amount != nil {
+			s.estimators = append(s.estimators, w.measure(&row, p, l, scope, m, held))
+			if named == "" && l.Amount != nil {
 				row.Unit, row.ExpectedUnit = "", row.Unit
 			}
-			rows = append(rows, row)
+			s.Limits = append(s.Limits, row)
 		}
 	}
-	return rows
 }
 
-func (w *work) measure(row *LimitStatus, p policy.Policy, l policy.Limit, scope ledger.Scope, m policy.Meter, held []Entry) {
+// measure fills in the figures of a row, and gives the function that works out its estimated part.
+func (w *work) measure(
+	row *LimitStatus, p policy.Policy, l policy.Limit, scope ledger.Scope, m policy.Meter, held []Entry,
+) func(ledger.Estimates) string {
 	var onHold policy.Tally
 	for _, e := range held {
 		onHold = onHold.Plus(e.Share(scope, m))
@@ -321,13 +362,18 @@ func (w *work) measure(row *LimitStatus, p policy.Policy, l policy.Limit, scope 
 	default:
 		row.Unit = "calls"
 	}
-	row.Max, row.Spent, row.Held, row.Remaining = figure(l.Max()), figure(max(own-reserved, 0)), figure(reserved), figure(remaining)
+	spent := max(own-reserved, 0)
+	row.Max, row.Spent, row.Held, row.Remaining = figure(l.Max()), figure(spent), figure(reserved), figure(remaining)
 	if own < used {
 		row.Note = cmp.Or(row.Note, "others share it, and spent and held leave out their part")
 	}
 	less := func(t policy.Tally) bool { n, _ := l.Measure(t, p.Currency, p.Rates); return n < used }
 	if oldest, found := w.Blocker(scope.Account, m, less); found && used > 0 && !row.Stopped {
 		row.Returns = l.Frees(p.Timezone, oldest).UTC()
+	}
+	return func(estimates ledger.Estimates) string {
+		guessed, _ := l.Measure(policy.Tally{Money: estimates.Usage(scope, m).Money}, p.Currency, p.Rates)
+		return figure(min(guessed, spent))
 	}
 }
 

@@ -26,6 +26,7 @@ func entriesCommand() *cli.Command {
 			command.JSONFlag(),
 			&cli.BoolFlag{Name: "csv", Usage: "print CSV for a spreadsheet, a row for each payment of an entry"},
 			&cli.StringFlag{Name: "state", Usage: "only those in this `STATE`: held, executed, failed or released"},
+			&cli.BoolFlag{Name: "estimates", Usage: "only those whose cost is partly or wholly a guess"},
 		}, filterFlags()...),
 		Action: listEntries,
 	}
@@ -36,7 +37,7 @@ func listEntries(c *cli.Context) error {
 	if !slices.Contains([]string{"", "held", "executed", "failed", "released"}, state) {
 		return command.UsageError(c, "--state is one of held, executed, failed and released")
 	}
-	q, err := queryOf(c, guard.Query{State: state})
+	q, err := queryOf(c, guard.Query{State: state, Estimated: c.Bool("estimates")})
 	if err != nil {
 		return err
 	}

@@ -19,10 +19,6 @@ func releaseCommand() *cli.Command {
 		})
 }
 
-func settleCommand() *cli.Command {
-	return entryCommand("settle", "mark a payment executed", "the `AMOUNT` that was really charged", engine.Operator.Confirm)
-}
-
 func refundCommand() *cli.Command {
 	return entryCommand("refund", "record that money of an executed payment came back", "the `AMOUNT` that came back (default: all that is left)", engine.Operator.Refund)
 }

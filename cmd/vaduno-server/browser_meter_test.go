@@ -58,4 +58,11 @@ func TestMeteredSpendInChromium(t *testing.T) {
 	report(live, guard.Executed, used("chat-large", "0.06", 4))
 	b.sees("#holds", "Every payment has been settled")
 	b.sees("#by-model", "0.47275")
+
+	guess := used("chat-next", "0.07", 1)
+	guess.Unknown, guess.Estimate, guess.Tokens = true, guess.Amount, &policy.Tokens{Input: 900, Output: 40}
+	report(lease("guessed", 0), guard.Executed, guess)
+	b.sees("#limits", "0.07 of it estimated")
+	b.open("report")
+	b.sees("#report-detail", "0.07 estimated", "900 tokens in and 40 out")
 }

@@ -23,6 +23,6 @@ func main() {
 	os.Exit(command.Run(&cli.App{
 		Name:     name,
 		Usage:    "a dashboard for vaduno-hook, and team budgets on PostgreSQL",
-		Commands: append(meterCommands(), serveCommand(), tokenCommand(), importCommand(), exportCommand(), verifyCommand(), request, sendCommand()),
+		Commands: append(meterCommands(), serveCommand(), tokenCommand(), importCommand(), exportCommand(), verifyCommand(), request, sendCommand(), repriceCommand()),
 	}, "serve", os.Args[1:]))
 }

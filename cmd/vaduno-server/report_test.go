@@ -35,11 +35,11 @@ func TestReportsInATeam(t *testing.T) {
 			t.Errorf("got:\n%s\nwant:\n%s", got, want)
 		}
 	}
-	const header = "currency,spent,held,refunded,count,unpriced\n"
+	const header = "currency,spent,held,refunded,count,unpriced,estimated,input_tokens,cached_tokens,output_tokens\n"
 	same(as(owner, "report", "--by", "workspace,host", "--csv"),
-		"workspace,host,"+header+"ops,claude,USD,0.00,7.00,0.00,1,0\nlab,claude,USD,5.00,0.00,0.00,2,0\nops,,USD,0.00,1.00,0.00,1,0\n")
-	same(as(owner, "report", "--project", "/ci", "--by", "agent", "--csv"), "agent,"+header+",USD,0.00,1.00,0.00,1,0\n")
-	ofLab := "merchant," + header + "'=lab.example,USD,3.00,0.00,0.00,1,0\nlab.example,USD,2.00,0.00,0.00,1,0\n"
+		"workspace,host,"+header+"ops,claude,USD,0.00,7.00,0.00,1,0,0.00,0,0,0\nlab,claude,USD,5.00,0.00,0.00,2,0,0.00,0,0,0\nops,,USD,0.00,1.00,0.00,1,0,0.00,0,0,0\n")
+	same(as(owner, "report", "--project", "/ci", "--by", "agent", "--csv"), "agent,"+header+",USD,0.00,1.00,0.00,1,0,0.00,0,0,0\n")
+	ofLab := "merchant," + header + "'=lab.example,USD,3.00,0.00,0.00,1,0,0.00,0,0,0\nlab.example,USD,2.00,0.00,0.00,1,0,0.00,0,0,0\n"
 	same(as(admin, "report", "--csv", "--session", "s"), ofLab)
 	same(s.send(owner, "/v1/report?by=merchant&workspace=lab&format=csv", ""), "200 "+ofLab)
 	wantText(t, as(admin, "report", "--workspace", "ops"), "403", `only workspace "lab"`)

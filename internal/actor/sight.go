@@ -38,3 +38,8 @@ func (s Sight) Sees(accounts ...string) bool {
 	}
 	return has("workspace:", s.Workspace)
 }
+
+// Shares is [Sight.Sees] for the figures of a limit. There a member sees its whole workspace, whose limits it shares.
+func (s Sight) Shares(accounts ...string) bool {
+	return s.Sees(accounts...) || s.Workspace != "" && slices.Contains(accounts, "workspace:"+s.Workspace)
+}

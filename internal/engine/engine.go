@@ -118,6 +118,7 @@ func (e *Engine) StatusAs(ctx context.Context, a team.Access, q guard.StatusQuer
 // Glance is [Engine.Status] for a session's start or a status line, which must not wait for a busy ledger.
 // After half a second it gives [fault.ErrLate].
 func (e *Engine) Glance(ctx context.Context, q guard.StatusQuery) (guard.Status, error) {
+	q.SkipEstimates = true
 	return fault.Within(ctx, 500*time.Millisecond, func(ctx context.Context) (guard.Status, error) { return e.Status(ctx, q) })
 }
 

@@ -28,6 +28,7 @@ type Operator interface {
 	Release(ctx context.Context, id string) (guard.Entry, error)
 	Confirm(ctx context.Context, id string, amount policy.Amount) (guard.Entry, error)
 	Refund(ctx context.Context, id string, amount policy.Amount) (guard.Entry, error)
+	Correct(context.Context, []guard.Correction) error
 
 	Freeze(ctx context.Context, reason string) error
 	Unfreeze(context.Context) error

@@ -167,6 +167,9 @@ type Debit struct {
 	Epoch   uint64 `json:"epoch,omitzero"`
 }
 
+// IsRun reports whether an account is the budget of one run. Those are many and short-lived, and name no payer.
+func IsRun(account string) bool { return strings.HasPrefix(account, "run:") }
+
 // Question is why a person is asked.
 type Question struct {
 	Code   policy.Code `json:"code"`

@@ -32,7 +32,9 @@ const (
 	keyFailure    = "l" // + rule and input + time + entry number
 	keyRepeat     = "m" // + fingerprint + time + entry number
 	keyRecent     = "i" // + account: its postings that are not yet in its series
-	keySummary    = "r" // + block, newest first: a summary of its entries
+	keyEstimates  = "j" // + block, newest first: a summary of its estimates
+	keyRetired    = "r" // + block: a summary in an older form, which nothing reads
+	keySummary    = "t" // + block, newest first: a summary of its entries
 	keySession    = "s" // + session + series: a usage node
 	keyUsage      = "u" // + series + place: a usage node
 )

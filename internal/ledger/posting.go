@@ -60,7 +60,7 @@ func (e *Entry) post(postings []posting, sign int64) []posting {
 		}
 		for _, d := range debits {
 			add(source{d, at, session, l.Currency, l.Merchant, l.Category, l.Rule, string(pack(l.Operations...))}, c)
-			if l.Model != "" && d.Account != l.Envelope {
+			if l.Model != "" && d.Account != l.Envelope && !IsRun(d.Account) {
 				add(source{Debit: Debit{Account: modelsOf + d.Account}, at: at, currency: l.Currency, merchant: l.Model}, c)
 			}
 		}
@@ -126,6 +126,19 @@ func (p posting) encode(out []byte) []byte {
 	return out
 }
 
+// posting reads what [posting.encode] wrote.
+func (d *decoder) posting(account string) posting {
+	p := posting{source: source{at: d.number(), Debit: Debit{account, d.number()}}}
+	numbers, texts := p.fields()
+	for _, n := range numbers {
+		*n = int64(d.number())
+	}
+	for _, text := range texts {
+		*text = d.text()
+	}
+	return p
+}
+
 // recent gives the postings of an account that are not yet in its series.
 func (tx *Tx) recent(account string) []posting {
 	postings, read := tx.postings[account]
@@ -134,35 +147,33 @@ func (tx *Tx) recent(account string) []posting {
 	}
 	postings = make([]posting, 0, maxRecent)
 	for d := (decoder{data: tx.get(keyRecent + name(account))}); len(d.data) > 0; {
-		p := posting{source: source{at: d.number(), Debit: Debit{account, d.number()}}}
-		numbers, texts := p.fields()
-		for _, n := range numbers {
-			*n = int64(d.number())
-		}
-		for _, text := range texts {
-			*text = d.text()
-		}
+		postings = append(postings, d.posting(account))
 		if d.broken {
 			tx.fail(errUsage)
 			return nil
 		}
-		postings = append(postings, p)
 	}
 	tx.postings[account] = postings
 	return postings
 }
 
 // Share gives the part of a meter's usage that is this entry's.
-func (e *Entry) Share(s Scope, m policy.Meter) policy.Tally {
-	at := instantOf(e.At)
-	if m.Session && e.Session != s.Session || at < instant(m.From) || at >= instant(m.Until) {
-		return policy.Tally{}
+func (e *Entry) Share(s Scope, m policy.Meter) policy.Tally { return share(e.post(nil, +1), s, m) }
+
+// share adds up the postings that a meter counts.
+func share(postings []posting, s Scope, m policy.Meter) policy.Tally {
+	var sum node
+	session := ""
+	if m.Session {
+		session = name(s.Session)
 	}
-	var cells []cell
-	for _, p := range e.post(nil, +1) {
-		if p.Account == s.Account && slices.Contains(p.buckets(m.Each), m.Bucket) && (!m.SinceReset || p.Epoch == s.Epoch) {
-			cells = append(cells, cell{currency: p.currency, counts: p.counts})
+	for _, p := range postings {
+		switch {
+		case p.Account != s.Account, p.at < instant(m.From), p.at >= instant(m.Until):
+		case m.Session && p.session != session, m.SinceReset && p.Epoch != s.Epoch:
+		case slices.Contains(p.buckets(m.Each), m.Bucket):
+			sum.add(0, p.currency, p.counts)
 		}
 	}
-	return tally(cells)
+	return tally(sum.cells)
 }

@@ -22,12 +22,22 @@ type Figures struct {
 	Count int64 `json:"count"`
 	// Unpriced is the number of calls that ran, that may have cost money, and for which no amount is known.
 	Unpriced int64 `json:"unpriced"`
+	// Estimated is the part of Spent that is a guess.
+	Estimated policy.Amount `json:"estimated"`
+	// The tokens are those of metered requests. InputTokens includes CachedTokens.
+	InputTokens  int64 `json:"input_tokens"`
+	CachedTokens int64 `json:"cached_tokens"`
+	OutputTokens int64 `json:"output_tokens"`
 }
 
 // Add adds other figures of the same currency.
 func (f *Figures) Add(more Figures) {
 	f.Spent, f.Held, f.Refunded = f.Spent.Plus(more.Spent), f.Held.Plus(more.Held), f.Refunded.Plus(more.Refunded)
 	f.Count, f.Unpriced = f.Count+more.Count, f.Unpriced+more.Unpriced
+	f.Estimated = f.Estimated.Plus(more.Estimated)
+	f.InputTokens += more.InputTokens
+	f.CachedTokens += more.CachedTokens
+	f.OutputTokens += more.OutputTokens
 }
 
 // Group is the figures of the lines that have the same values.
@@ -56,11 +66,14 @@ func Sum(ctx context.Context, store Store, m Moment, filter Filter, by []string,
 			return
 		case f.unpriced && state != held && f.entry != lastUnpriced:
 			figures, lastUnpriced = Figures{Unpriced: 1}, f.entry
-		case f.amount == 0:
+		case f.amount == 0 && f.tokens == [3]int64{}:
 			return
+		case f.estimated:
+			figures.Estimated = figures.Spent
 		case state == held:
 			figures.Spent, figures.Held = 0, figures.Spent
 		}
+		figures.InputTokens, figures.CachedTokens, figures.OutputTokens = f.tokens[0], f.tokens[1], f.tokens[2]
 		id := identity{len(Keys) + 1: f.texts[ofCurrency]}
 		for i, key := range keys {
 			if key < 0 {

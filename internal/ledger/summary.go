@@ -1,129 +1,45 @@
 package ledger
 
 import (
-	"encoding/binary"
+	"cmp"
+	"context"
+	"maps"
 	"slices"
-
-	"github.com/vaduno/vaduno-hook/guard/policy"
 )
 
-// A report cannot decode a million events in time. So the journal is cut into blocks of blockRows rows, and the last row of a
-// block also writes a summary of the block's entries, in a few bytes for each. A summary depends only on its own rows and
-// never changes. One that is absent, as in a ledger that an older build wrote, is made from the rows when it is needed.
+// A report cannot decode a million events in time. So the journal is cut into blocks of blockRows rows, and the last
+// row of a block also writes two summaries: one of the block's entries, and a much smaller one of its estimates.
+// A summary depends only on its own rows and never changes. One that is absent, as in a ledger that an older build
+// wrote, is made from the rows when it is needed.
 const blockRows = 128
 
 // blockOf gives the block of a row. Rows and blocks are both numbered from 1.
 func blockOf(seq uint64) uint64 { return (seq + blockRows - 1) / blockRows }
 
+// summarizers has an encoder for each kind of summary, by the first byte of its key. An encoder takes the states of
+// entries in a run of rows, oldest first, and the number of the first row.
+var summarizers = map[string]func(states []*Entry, first uint64) []byte{
+	keySummary:   summarizeEntries,
+	keyEstimates: summarizeEstimates,
+}
+
 // summaryKey sorts the newest block first.
-func summaryKey(block uint64) string { return keySummary + ordered(^block) }
+func summaryKey(kind string, block uint64) string { return kind + ordered(^block) }
 
-// The texts of a line, in the order in which a summary stores them.
-const (
-	ofState = iota
-	ofAccounts
-	ofProject
-	ofSession
-	ofHost
-	ofMerchant
-	ofRule
-	ofCategory
-	ofModel
-	ofCurrency
-	textsOfLine
-)
+var errSummary = Damaged("a summary of its journal cannot be read")
 
-// fact is one line of an entry, as a summary holds it. Its texts are places in a list of texts.
-type fact struct {
-	entry            uint64
-	at               int64
-	texts            [textsOfLine]uint32
-	amount, refunded policy.Amount
-	calls            int64
-	// unpriced says that the line holds no money because nobody knows its price.
-	unpriced bool
-}
-
-// summarize encodes states of entries, given oldest first. It keeps the newest state of each, and lists the newest entry first.
-// The result has the number of texts, each text, and then the facts.
-func summarize(states []*Entry) []byte {
-	newest, numbers := map[uint64]*Entry{}, []uint64(nil)
+// newestOf keeps the newest state of each entry, and lists the newest entry first.
+func newestOf(states []*Entry) []*Entry {
+	newest := map[string]*Entry{}
 	for _, e := range states {
-		n := number(e.ID)
-		if newest[n] == nil {
-			numbers = append(numbers, n)
-		}
-		newest[n] = e
+		newest[e.ID] = e
 	}
-	slices.Sort(numbers)
-	var texts, facts []byte
-	var last fact
-	places := map[string]uint32{}
-	for _, n := range slices.Backward(numbers) {
-		e := newest[n]
-		accounts := string(pack(e.AccountNames()...))
-		for _, l := range e.Lines {
-			f := fact{entry: n, at: e.At.UnixNano(), amount: l.Amount, refunded: l.Refunded, calls: max(l.Calls, 1)}
-			if !e.Lease.IsZero() && l.Model == "" && e.State == Held { // The unspent part of a lease stands for no request.
-				f.calls = 0
-			}
-			f.unpriced = l.Amount == 0 && (l.Unknown || l.Unpriced || l.Ask != "" && l.Currency == "")
-			for i, text := range [textsOfLine]string{e.State, accounts, e.Project, e.Session, e.Host, l.Merchant, l.Rule, l.Category, l.Model, l.Currency} {
-				place, listed := places[text]
-				if !listed {
-					place = uint32(len(places))
-					places[text], texts = place, append(binary.AppendUvarint(texts, uint64(len(text))), text...)
-				}
-				f.texts[i] = place
-			}
-			facts, last = f.encode(facts, last), f
-		}
-	}
-	return slices.Concat(binary.AppendUvarint(nil, uint64(len(places))), texts, facts)
+	return slices.SortedFunc(maps.Values(newest), func(a, b *Entry) int { return cmp.Compare(number(b.ID), number(a.ID)) })
 }
 
-// encode appends the fact as its difference from the one before. A mask has a bit for each text that differs, and one for unpriced.
-func (f fact) encode(out []byte, last fact) []byte {
-	var mask uint64
-	var changed []byte
-	for i, place := range f.texts {
-		if place != last.texts[i] {
-			mask, changed = mask|1<<i, binary.AppendUvarint(changed, uint64(place))
-		}
-	}
-	if f.unpriced {
-		mask |= 1 << textsOfLine
-	}
-	out = append(binary.AppendUvarint(out, mask), changed...)
-	for _, n := range [...]int64{int64(f.entry - last.entry), f.at - last.at, int64(f.amount), int64(f.refunded), f.calls} {
-		out = binary.AppendVarint(out, n)
-	}
-	return out
-}
-
-// decode turns the fact into the next one. texts is how many texts the summary lists.
-func (f *fact) decode(d *decoder, texts int) {
-	mask := d.number()
-	for i := range f.texts {
-		if mask&(1<<i) != 0 {
-			f.texts[i] = uint32(d.number())
-		}
-		d.broken = d.broken || int(f.texts[i]) >= texts
-	}
-	f.unpriced = mask&(1<<textsOfLine) != 0
-	f.entry, f.at = f.entry+uint64(d.signed()), f.at+d.signed()
-	f.amount, f.refunded, f.calls = policy.Amount(d.signed()), policy.Amount(d.signed()), d.signed()
-}
-
-func (d *decoder) signed() int64 {
-	n := d.number()
-	return int64(n>>1) ^ -int64(n&1)
-}
-
-// summaryOf summarizes the rows of a block up to a row, this transaction's included.
-func (tx *Tx) summaryOf(block, upTo uint64) []byte {
+// statesOf gives the states of entries in a block up to a row, this transaction's included, and the block's first row.
+func (tx *Tx) statesOf(block, upTo uint64) (states []*Entry, first uint64) {
 	first, last := (block-1)*blockRows+1, min(block*blockRows, upTo)
-	var states []*Entry
 	take := func(e *Event) {
 		if e.Entry != nil && first <= e.Seq && e.Seq <= last {
 			states = append(states, e.Entry)
@@ -135,12 +51,108 @@ func (tx *Tx) summaryOf(block, upTo uint64) []byte {
 	for _, row := range tx.rows[max(len(tx.rows)-blockRows, 0):] {
 		take(tx.decoded[row.Seq])
 	}
-	return summarize(states)
+	return states, first
 }
 
-// closeBlock writes a summary if the newest row is the last of its block.
+// summarize puts every summary of a whole block into an index.
+func (tx *Tx) summarize(block uint64, index map[string][]byte) {
+	states, first := tx.statesOf(block, block*blockRows)
+	for kind, encode := range summarizers {
+		index[summaryKey(kind, block)] = encode(states, first)
+	}
+}
+
+// closeBlock writes the summaries if the newest row is the last of its block.
 func (tx *Tx) closeBlock() {
 	if seq := tx.head.Seq; seq%blockRows == 0 {
-		tx.index[summaryKey(blockOf(seq))] = tx.summaryOf(blockOf(seq), seq)
+		tx.summarize(blockOf(seq), tx.index)
 	}
+}
+
+// Moment is a state of the ledger whose summaries can be read after its transaction has ended.
+type Moment struct {
+	// The journal is read up to the row committed. later has the states of entries after it, up to the row newest.
+	committed, newest uint64
+	later             []*Entry
+}
+
+// Moment gives the state that the transaction sees.
+func (tx *Tx) Moment() Moment {
+	m := Moment{committed: tx.r.Head().Seq, newest: tx.head.Seq}
+	for _, row := range tx.rows {
+		if e := tx.decoded[row.Seq].Entry; e != nil {
+			m.later = append(m.later, e)
+		}
+	}
+	return m
+}
+
+// MomentOfHolds is [Tx.Moment] for a survey that wants only held entries. While they are few, it needs no other reading.
+func (tx *Tx) MomentOfHolds() Moment {
+	const few = 500
+	if len(tx.Holds(few)) == few {
+		return tx.Moment()
+	}
+	m := Moment{newest: tx.head.Seq}
+	for _, e := range tx.HeldEntries(few) {
+		m.later = append(m.later, &e)
+	}
+	return m
+}
+
+// readSummaries passes the summaries of one kind to read, from the newest to the oldest, so the first state that read
+// meets of an entry is the present one. It works in short transactions. Before each it asks enough, with a row above
+// which it has met every entry.
+func (m Moment) readSummaries(
+	ctx context.Context, store Store, kind string, read func([]byte) error, enough func(row uint64) bool,
+) error {
+	err := read(summarizers[kind](m.later, m.committed+1))
+	for block := blockOf(m.committed); err == nil && block > 0 && !enough(block*blockRows); {
+		var summaries [][]byte
+		summaries, err = fetchSummaries(ctx, store, kind, block, m.committed)
+		for _, summary := range summaries {
+			if block--; err == nil {
+				err = read(summary)
+			}
+		}
+	}
+	return err
+}
+
+// SummaryKeeper is a [Store] that can keep the summaries that a reader had to make, so that the next one finds them.
+type SummaryKeeper interface {
+	KeepSummaries(ctx context.Context, byKey map[string][]byte) error
+}
+
+// fetchSummaries gives the summaries of some blocks, from one block backwards, as they were when upTo was the newest row.
+func fetchSummaries(ctx context.Context, store Store, kind string, from, upTo uint64) ([][]byte, error) {
+	const mostRead, mostMade = 1024, 8
+	type batch struct {
+		summaries [][]byte
+		made      map[string][]byte
+	}
+	b, err := View(ctx, store, func(tx *Tx) (batch, error) {
+		var summaries [][]byte
+		block, made := from, map[string][]byte{}
+		if block*blockRows > upTo {
+			summaries = append(summaries, summarizers[kind](tx.statesOf(block, upTo)))
+			block--
+		}
+		tx.scan(kind, ordered(^block), func(key string, summary []byte) bool {
+			if key != summaryKey(kind, block) {
+				return false
+			}
+			summaries, block = append(summaries, slices.Clone(summary)), block-1
+			return len(summaries) < mostRead
+		})
+		for ; block > 0 && len(summaries) < mostMade && tx.err == nil; block-- {
+			tx.summarize(block, made)
+			summaries = append(summaries, made[summaryKey(kind, block)])
+		}
+		return batch{summaries, made}, nil
+	})
+	if keeper, keeps := store.(SummaryKeeper); keeps && err == nil && len(b.made) > 0 {
+		_ = keeper.KeepSummaries(ctx, b.made) // A ledger that cannot be written can still be read.
+	}
+	return b.summaries, err
 }

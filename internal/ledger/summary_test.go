@@ -31,7 +31,7 @@ func TestASumIsOfOneMomentThoughPaymentsGoOn(t *testing.T) {
 }
 
 func TestASummaryMayBeAbsentButNotWrong(t *testing.T) {
-	const first = "r\xff\xff\xff\xff\xff\xff\xff\xfe"
+	const first = "t\xff\xff\xff\xff\xff\xff\xff\xfe"
 	for _, summary := range [][]byte{nil, {9, 9}} {
 		s := withHolds(t, 300)
 		must(0, s.Update(t.Context(), func(r ledger.Reader) (ledger.Changes, error) {

@@ -37,6 +37,8 @@ type Filter struct {
 	// Where gives the value that each of some [Keys] must have.
 	Where map[string]string
 	State string
+	// Estimated chooses only the lines whose cost is a guess.
+	Estimated bool
 	// Visible, if set, must accept the accounts that were debited.
 	Visible func(accounts ...string) bool
 }
@@ -57,38 +59,7 @@ func (f Filter) admits(place int, text string) bool {
 	return place != ofAccounts || f.Visible == nil || f.Visible(unpack([]byte(text))...)
 }
 
-// Moment is a state of the ledger that can be surveyed after its transaction has ended.
-type Moment struct {
-	// The survey reads the journal up to the row committed. later is a summary of the entries after it, up to the row newest.
-	committed, newest uint64
-	later             []byte
-}
-
-// Moment gives the state that the transaction sees.
-func (tx *Tx) Moment() Moment {
-	var states []*Entry
-	for _, row := range tx.rows {
-		if e := tx.decoded[row.Seq].Entry; e != nil {
-			states = append(states, e)
-		}
-	}
-	return Moment{tx.r.Head().Seq, tx.head.Seq, summarize(states)}
-}
-
-// MomentOfHolds is [Tx.Moment] for a survey that wants only held entries. While they are few, it needs no other reading.
-func (tx *Tx) MomentOfHolds() Moment {
-	const few = 500
-	if len(tx.Holds(few)) == few {
-		return tx.Moment()
-	}
-	var states []*Entry
-	for _, e := range tx.HeldEntries(few) {
-		states = append(states, &e)
-	}
-	return Moment{newest: tx.head.Seq, later: summarize(states)}
-}
-
-// survey reads summaries from the newest to the oldest, so the first state that it meets of an entry is the present one.
+// survey reads the summaries of entries, and visits the lines that its filter chooses.
 type survey struct {
 	Filter
 	first, last int64
@@ -136,8 +107,6 @@ func (s *survey) chooses(f *fact) bool {
 	return true
 }
 
-var errSummary = Damaged("a summary of its journal cannot be read")
-
 func (s *survey) read(summary []byte) error {
 	d := decoder{data: summary}
 	places := make([]uint32, min(d.number(), uint64(len(summary))))
@@ -155,7 +124,7 @@ func (s *survey) read(summary []byte) error {
 			superseded = *word&bit != 0
 			*word |= bit
 		}
-		if superseded || stored.at < s.first || stored.at > s.last {
+		if superseded || stored.at < s.first || stored.at > s.last || s.Estimated && !stored.estimated {
 			continue
 		}
 		f := stored
@@ -172,55 +141,8 @@ func (s *survey) read(summary []byte) error {
 	return nil
 }
 
-// run visits the chosen lines, in short transactions. Before each it asks enough, with a row above which it has met every entry.
+// run visits the chosen lines. It asks enough as [Moment.readSummaries] does.
 func (s *survey) run(ctx context.Context, store Store, m Moment, enough func(row uint64) bool) error {
 	s.seen = make([]uint64, m.newest/64+1)
-	err := s.read(m.later)
-	for block := blockOf(m.committed); err == nil && block > 0 && !enough(block*blockRows); {
-		var summaries [][]byte
-		summaries, err = readSummaries(ctx, store, block, m.committed)
-		for _, summary := range summaries {
-			if block--; err == nil {
-				err = s.read(summary)
-			}
-		}
-	}
-	return err
-}
-
-// SummaryKeeper is a [Store] that can keep the summaries that a survey had to make, so that the next one finds them.
-type SummaryKeeper interface {
-	KeepSummaries(ctx context.Context, byKey map[string][]byte) error
-}
-
-// readSummaries gives the summaries of some blocks, from one block backwards, as they were when upTo was the newest row.
-func readSummaries(ctx context.Context, store Store, from, upTo uint64) ([][]byte, error) {
-	const mostRead, mostMade = 1024, 8
-	type batch struct {
-		summaries [][]byte
-		made      map[string][]byte
-	}
-	b, err := View(ctx, store, func(tx *Tx) (batch, error) {
-		var summaries [][]byte
-		block, made := from, map[string][]byte{}
-		if block*blockRows > upTo {
-			summaries, block = append(summaries, tx.summaryOf(block, upTo)), block-1
-		}
-		tx.scan(keySummary, ordered(^block), func(key string, summary []byte) bool {
-			if key != summaryKey(block) {
-				return false
-			}
-			summaries, block = append(summaries, slices.Clone(summary)), block-1
-			return len(summaries) < mostRead
-		})
-		for ; block > 0 && len(summaries) < mostMade && tx.err == nil; block-- {
-			made[summaryKey(block)] = tx.summaryOf(block, upTo)
-			summaries = append(summaries, made[summaryKey(block)])
-		}
-		return batch{summaries, made}, nil
-	})
-	if keeper, keeps := store.(SummaryKeeper); keeps && err == nil && len(b.made) > 0 {
-		err = keeper.KeepSummaries(ctx, b.made)
-	}
-	return b.summaries, err
+	return m.readSummaries(ctx, store, keySummary, s.read, enough)
 }

@@ -59,11 +59,14 @@ func compareIndexes(stored, derived Reader, from string) (next string, err error
 	wrong := ""
 	// A summary may be absent, but not wrong.
 	skipSummaries := func(before string) {
-		for len(want) > 0 && want[0].key < before && strings.HasPrefix(want[0].key, keySummary) {
+		for len(want) > 0 && want[0].key < before && summarizers[want[0].key[:1]] != nil {
 			want = want[1:]
 		}
 	}
 	err = stored.Scan(from, to, func(key string, value []byte) bool {
+		if strings.HasPrefix(key, keyRetired) {
+			return true
+		}
 		skipSummaries(key)
 		if len(want) == 0 || key != want[0].key || !bytes.Equal(value, want[0].value) {
 			wrong = key

@@ -13,6 +13,7 @@ import (
 
 	"github.com/vaduno/vaduno-hook/guard"
 	"github.com/vaduno/vaduno-hook/guard/policy"
+	"github.com/vaduno/vaduno-hook/internal/ledger"
 	"github.com/vaduno/vaduno-hook/internal/config"
 	"github.com/vaduno/vaduno-hook/internal/report"
 )
@@ -46,7 +47,8 @@ func OfDecision(d guard.Decision) []Notice {
 	if slices.ContainsFunc(d.Intents, policy.Intent.Money) || d.Queued {
 		what = report.Intents(d.Intents)
 	}
-	if who := slices.DeleteFunc(slices.Clone(d.Accounts), func(account string) bool { return account == policy.Root }); len(who) > 0 {
+	who := slices.DeleteFunc(slices.Clone(d.Accounts), func(name string) bool { return name == policy.Root || ledger.IsRun(name) })
+	if len(who) > 0 {
 		what += " (" + strings.Join(who, ", ") + ")"
 	}
 	n := notice(config.OnDenial, "Denied %s. %s", what, strings.TrimSpace(strings.TrimSuffix(report.Unsigned(d.Reason), d.Next)))

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"encoding/csv"
 	"errors"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 	"time"
 
 	"github.com/vaduno/vaduno-hook/guard"
+	"github.com/vaduno/vaduno-hook/guard/policy"
 	"github.com/vaduno/vaduno-hook/internal/text"
 )
 
@@ -52,7 +54,8 @@ func Entries(w io.Writer, entries iter.Seq2[guard.Entry, error]) error {
 // Each payment of an entry has its own row, so that no cell adds up two currencies or merchants.
 func EntriesCSV(w io.Writer, entries iter.Seq2[guard.Entry, error]) error {
 	sheet := csv.NewWriter(w)
-	rows := [][]string{strings.Fields("id reserved_at state amount refunded currency credits merchant category rule key tool tool_use_id session_id accounts flags model calls project host reference note")}
+	rows := [][]string{strings.Fields("id reserved_at state amount refunded currency credits merchant category rule key tool tool_use_id session_id accounts flags model calls project host reference note " +
+		"estimated input_tokens cached_tokens output_tokens")}
 	for e, err := range entries {
 		if err != nil {
 			return err
@@ -62,10 +65,12 @@ func EntriesCSV(w io.Writer, entries iter.Seq2[guard.Entry, error]) error {
 			if !e.Lease.IsZero() && l.Model == "" { // The unspent part of a lease stands for no request.
 				calls = ""
 			}
+			tokens := cmp.Or(l.Tokens, &policy.Tokens{})
 			rows = append(rows, each([]string{
 				e.ID, e.At.UTC().Format(time.RFC3339), e.State, l.Amount.String(), l.Refunded.String(), l.Currency, strconv.FormatInt(l.Credits, 10),
 				l.Merchant, l.Category, l.Rule, l.Key, e.Tool, e.ToolUseID, e.Session, strings.Join(e.AccountNames(), " "), strings.Join(e.Flags, " "),
 				l.Model, calls, e.Project, e.Host, l.Reference, e.Note,
+				e.Estimated(l).String(), whole(tokens.Input), whole(tokens.Cached), whole(tokens.Output),
 			}, text.Cell))
 		}
 		if err := sheet.WriteAll(rows); err != nil {

@@ -81,7 +81,11 @@ func lease(e guard.Entry) string {
 	var merchant string
 	var models []string
 	for _, l := range e.Lines {
-		if merchant = l.Merchant; l.Model == "" { // This line is the part of the lease that is not spent yet.
+		merchant = l.Merchant
+		if l.Model == "" { // This line is the part of the lease that its meter has not accounted for.
+			if e.Estimated(l) > 0 {
+				models = append(models, fmt.Sprintf("not reported %s (estimate)", l.Amount))
+			}
 			continue
 		}
 		count := requests(l.Calls)

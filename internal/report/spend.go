@@ -28,13 +28,44 @@ func SplitKeys(lists []string) []string {
 
 // SpendCSV writes a report for a spreadsheet, which will evaluate none of its text.
 func SpendCSV(w io.Writer, r guard.Report, by []string) error {
-	rows := [][]string{slices.Concat(by, strings.Fields("currency spent held refunded count unpriced"))}
+	const columns = "currency spent held refunded count unpriced estimated input_tokens cached_tokens output_tokens"
+	rows := [][]string{slices.Concat(by, strings.Fields(columns))}
 	for _, row := range r.Rows {
 		rows = append(rows, append(each(append(row.Values(by), row.Currency), text.Cell),
-			row.Spent.String(), row.Held.String(), row.Refunded.String(), strconv.FormatInt(row.Count, 10), strconv.FormatInt(row.Unpriced, 10)))
+			row.Spent.String(), row.Held.String(), row.Refunded.String(), whole(row.Count), whole(row.Unpriced),
+			row.Estimated.String(), whole(row.InputTokens), whole(row.CachedTokens), whole(row.OutputTokens)))
 	}
 	return csv.NewWriter(w).WriteAll(rows)
 }
+
+func whole(n int64) string { return strconv.FormatInt(n, 10) }
+
+// column is one figure in the table of a report.
+type column struct {
+	title string
+	cell  func(f ledger.Figures, currency string) string
+}
+
+// columnsOf leaves out the estimates and the tokens if no row has any.
+func columnsOf(rows []guard.ReportRow) []column {
+	columns := []column{{"SPENT", func(f ledger.Figures, in string) string { return f.Spent.In(in) }}}
+	if slices.ContainsFunc(rows, isEstimated) {
+		columns = append(columns, column{"ESTIMATED", func(f ledger.Figures, in string) string { return f.Estimated.In(in) }})
+	}
+	columns = append(columns,
+		column{"HELD", func(f ledger.Figures, in string) string { return f.Held.In(in) }},
+		column{"REFUNDED", func(f ledger.Figures, in string) string { return f.Refunded.In(in) }})
+	if slices.ContainsFunc(rows, func(r guard.ReportRow) bool { return r.InputTokens+r.OutputTokens > 0 }) {
+		columns = append(columns,
+			column{"TOKENS IN", func(f ledger.Figures, _ string) string { return whole(f.InputTokens) }},
+			column{"TOKENS OUT", func(f ledger.Figures, _ string) string { return whole(f.OutputTokens) }})
+	}
+	return append(columns, column{"COUNT", func(f ledger.Figures, _ string) string { return whole(f.Count) }})
+}
+
+func isEstimated(r guard.ReportRow) bool { return r.Estimated > 0 }
+
+const aboutEstimates = "What is estimated is a guess, and counts as spent. 'vaduno-hook settle --estimates' corrects it."
 
 // Spend writes a report as a table with a bar for each row, and a total for each currency.
 func Spend(w io.Writer, r guard.Report, by []string) error {
@@ -49,7 +80,7 @@ func Spend(w io.Writer, r guard.Report, by []string) error {
 			rows = append(rows, row)
 		}
 	}
-	t := NewTable(w)
+	t, columns, estimates := NewTable(w), columnsOf(rows), slices.ContainsFunc(rows, isEstimated)
 	if len(rows) == 0 {
 		t.Row("Nothing was spent " + period(r) + ".")
 	} else {
@@ -57,10 +88,10 @@ func Spend(w io.Writer, r guard.Report, by []string) error {
 		if len(by) == 0 {
 			by, rows = []string{""}, nil
 		}
-		t.Row(append(each(by, strings.ToUpper), "SPENT", "HELD", "REFUNDED", "COUNT")...)
+		t.Row(append(each(by, strings.ToUpper), each(columns, func(c column) string { return c.title })...)...)
 	}
 	cells := func(labels []string, f ledger.Figures, currency string) []string {
-		return append(labels, f.Spent.In(currency), f.Held.In(currency), f.Refunded.In(currency), strconv.FormatInt(f.Count, 10))
+		return append(labels, each(columns, func(c column) string { return c.cell(f, currency) })...)
 	}
 	for _, row := range rows {
 		labels := each(row.Values(by), func(value string) string { return cmp.Or(value, "(none)") })
@@ -68,6 +99,9 @@ func Spend(w io.Writer, r guard.Report, by []string) error {
 	}
 	for _, currency := range slices.Sorted(maps.Keys(totals)) {
 		t.Row(cells(append([]string{"Total"}, make([]string, len(by)-1)...), totals[currency], currency)...)
+	}
+	if estimates {
+		t.Row(aboutEstimates)
 	}
 	if unpriced == 1 {
 		t.Row("1 unpriced call ran. What it cost is not in these sums.")

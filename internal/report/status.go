@@ -36,6 +36,9 @@ func Status(w io.Writer, s guard.Status) {
 	if len(s.Limits) == 0 && s.Blocked == "" && len(s.Stops) == 0 {
 		Line(w, "No limits are set: add some under [policy] in vaduno.toml.")
 	}
+	if slices.ContainsFunc(s.Limits, hasEstimate) {
+		Line(w, aboutEstimates)
+	}
 	raises(w, s)
 	spendByModel(w, s.Models)
 	pending(w, s.Approvals)
@@ -109,16 +112,22 @@ func limit(w io.Writer, s guard.Status, l guard.LimitStatus) {
 		l.Label += " (raised by " + l.Raised + ")"
 	}
 	Line(w, "  %s", join(": ", l.Label, l.Bucket, l.Session, l.Note))
+	spent := l.Spent + " spent"
+	if hasEstimate(l) {
+		spent += " (" + l.Estimated + " of it estimated)"
+	}
 	if l.Stopped {
-		Line(w, "    %s spent, %s held, nothing available", l.Spent, l.Held)
+		Line(w, "    %s, %s held, nothing available", spent, l.Held)
 		return
 	}
 	returns := ""
 	if !l.Returns.IsZero() {
 		returns = fmt.Sprintf("; some returns in %s (%s)", roughly(l.Returns.Sub(s.At)), Clock(l.Returns))
 	}
-	Line(w, "    %s  %s spent, %s held, %s remaining%s", bar(l, 24), l.Spent, l.Held, l.Remaining, returns)
+	Line(w, "    %s  %s, %s held, %s remaining%s", bar(l, 24), spent, l.Held, l.Remaining, returns)
 }
+
+func hasEstimate(l guard.LimitStatus) bool { return strings.ContainsAny(l.Estimated, "123456789") }
 
 // Grant names a grant, with its state and the caps that are not limits over time.
 func Grant(g guard.Grant) string {

@@ -51,6 +51,21 @@ func (s *Server) reconcile(r *request) (any, error) {
 	return nil, notFound(r.URL.Path)
 }
 
+// mostCorrections keeps one request from holding up the team's payments.
+const mostCorrections = 500
+
+func (s *Server) correct(r *request) (any, error) {
+	var body team.Corrections
+	if err := r.decode(&body); err != nil {
+		return nil, err
+	}
+	n := len(body.Corrections)
+	if n == 0 || n > mostCorrections {
+		return nil, invalid("give from 1 to %d corrections", mostCorrections)
+	}
+	return map[string]int{"corrected": n}, r.guard.Correct(r.Context(), body.Corrections)
+}
+
 func (s *Server) approvals(r *request) (any, error) {
 	state := r.URL.Query().Get("state")
 	all, err := r.guard.Approvals(r.Context())

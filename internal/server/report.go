@@ -19,6 +19,7 @@ func (r *request) query() (guard.Query, error) {
 	q := guard.Query{
 		Since: values.Get("since"), Until: values.Get("until"), Month: values.Get("month"), Where: map[string]string{}, Visible: r.sees,
 		By: report.SplitKeys(values["by"]), State: values.Get("state"), After: values.Get("after"), NewestFirst: values.Get("order") != "oldest",
+		Estimated: values.Has("estimated"),
 	}
 	for _, key := range report.Keys() {
 		if values.Has(key) {
@@ -33,6 +34,8 @@ func (r *request) query() (guard.Query, error) {
 		return q, invalid("%v", err)
 	case !slices.Contains([]string{"", "newest", "oldest"}, values.Get("order")):
 		return q, invalid("order must be newest or oldest")
+	case q.Estimated && values.Get("estimated") != "true":
+		return q, invalid("estimated must be true, or be left out")
 	case !slices.Contains([]string{"", "json", "csv"}, values.Get("format")):
 		return q, invalid("format must be json or csv")
 	}

@@ -37,10 +37,11 @@ func (s *Server) routes() []route {
 
 		{"GET /v1/spend", admins, "step steps until", s.spend},
 		{"GET /v1/report", admins, filters + " by format", s.report},
-		{"GET /v1/entries", admins, filters + " state limit after order", s.entries},
+		{"GET /v1/entries", admins, filters + " state estimated limit after order", s.entries},
 
 		{"GET /v1/entries/{id}", admins, "", s.entry},
 		{"POST /v1/entries/{id}/{act}", admins, "", s.reconcile},
+		{"POST /v1/corrections", admins, "", s.correct},
 		{"GET /v1/events", admins, "q kind after before limit order wait", s.events},
 
 		{"GET /v1/approvals", admins, "state", s.approvals},

@@ -48,6 +48,7 @@ var visits = map[string][]string{
 	"GET /v1/entries":               {"/v1/entries?state=held", "/v1/entries?order=oldest"},
 	"GET /v1/entries/{id}":          {"/v1/entries/$pay"},
 	"POST /v1/entries/{id}/{act}":   {"/v1/entries/$pay/release", `/v1/entries/$pay/settle {"amount":"1"}`, "/v1/entries/$pay/refund"},
+	"POST /v1/corrections":          {`/v1/corrections {"corrections":[{"entry":"$pay","line":0,"from":"1","to":"0"}]}`},
 	"GET /v1/events":                {"/v1/events?limit=500", "/v1/events?limit=500&order=oldest"},
 	"GET /v1/approvals":             {"/v1/approvals"},
 	"GET /v1/approvals/{id}":        {"/v1/approvals/$apr"},

@@ -99,6 +99,16 @@ func (o Operator) reconcile(ctx context.Context, id, act string, amount policy.A
 	}{amount})
 }
 
+// Corrections is the body of POST /v1/corrections.
+type Corrections struct {
+	Corrections []guard.Correction `json:"corrections"`
+}
+
+// Correct gives estimates their new costs.
+func (o Operator) Correct(ctx context.Context, corrections []guard.Correction) error {
+	return o.call(ctx, "/v1/corrections", Corrections{corrections}, &nothing{})
+}
+
 // Freeze denies all of the team's spending.
 func (o Operator) Freeze(ctx context.Context, reason string) error {
 	return o.call(ctx, "/v1/freeze", map[string]string{"reason": reason}, &nothing{})

@@ -48,6 +48,9 @@ func (o Operator) Search(ctx context.Context, q guard.Query) iter.Seq2[guard.Ent
 		if !q.NewestFirst {
 			more["order"] = "oldest"
 		}
+		if q.Estimated {
+			more["estimated"] = "true"
+		}
 		for given := 0; ; {
 			var page EntryPage
 			if err := o.call(ctx, "/v1/entries?"+parameters(q, more), nil, &page); err != nil {

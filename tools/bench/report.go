@@ -77,7 +77,7 @@ func (b bench) timeReport(home, token, by string) (median time.Duration, rows in
 		times = append(times, time.Since(began))
 		sheet, count := must(csv.NewReader(bytes.NewReader(out)).ReadAll())[1:], 0
 		for _, row := range sheet {
-			count += must(strconv.Atoi(row[len(row)-2]))
+			count += must(strconv.Atoi(row[strings.Count(by, ",")+5]))
 		}
 		if rows = len(sheet); count < *payments || count > *payments+1 { // The local ledger also has the model payment.
 			panic(fmt.Sprint("the report counts ", count, " payments"))

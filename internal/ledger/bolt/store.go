@@ -63,7 +63,7 @@ func (s *Store) Update(ctx context.Context, decide func(ledger.Reader) (ledger.C
 		}
 		defer t.close()
 		changes, err := decide(t)
-		if err != nil || len(changes.Rows) == 0 && t.head == w.Head {
+		if err != nil || len(changes.Rows)+len(changes.Index) == 0 && t.head == w.Head {
 			return err
 		}
 		// Open the head before the commit. If it were found unwritable afterwards, the call would be denied and its hold would stay.
@@ -73,8 +73,10 @@ func (s *Store) Update(ctx context.Context, decide func(ledger.Reader) (ledger.C
 		}
 		reached, after := t.head, t.snapshot
 		if n := len(changes.Rows); n > 0 {
+			reached = changes.Rows[n-1].Head
+		}
+		if len(changes.Rows)+len(changes.Index) > 0 {
 			if err = s.write(ctx, t, changes); err == nil {
-				reached = changes.Rows[n-1].Head
 				after, err = readSnapshot(t.file)
 			}
 		}
@@ -84,6 +86,13 @@ func (s *Store) Update(ctx context.Context, decide func(ledger.Reader) (ledger.C
 		}
 		return errors.Join(err, head.Close())
 	})
+}
+
+// KeepSummaries implements [ledger.SummaryKeeper]. It gives up soon if the ledger is busy, since a reader is waiting.
+func (s *Store) KeepSummaries(ctx context.Context, byKey map[string][]byte) error {
+	ctx, cancel := context.WithTimeout(ctx, 250*time.Millisecond)
+	defer cancel()
+	return s.Update(ctx, func(ledger.Reader) (ledger.Changes, error) { return ledger.Changes{Index: byKey}, nil })
 }
 
 // Watch implements [ledger.Store].

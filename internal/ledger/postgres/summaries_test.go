@@ -38,7 +38,7 @@ func TestAReportMakesAndKeepsTheSummariesThatAnOlderServerLeftOut(t *testing.T) 
 		return true, nil
 	})
 	check(err)
-	check(pgtest.Exec(url, "DELETE FROM vaduno_index WHERE key >= 'r' AND key < 's'"))
+	check(pgtest.Exec(url, "DELETE FROM vaduno_index WHERE key >= 't' AND key < 'u'"))
 
 	report, err := guard.Over(store, "", guard.Options{Policies: guard.Fixed(policy.Set{})}).Report(t.Context(), guard.Query{})
 	if err != nil || len(report.Rows) != 1 || report.Rows[0].Spent != payments*policy.Unit {
@@ -46,7 +46,7 @@ func TestAReportMakesAndKeepsTheSummariesThatAnOlderServerLeftOut(t *testing.T) 
 	}
 	kept := 0
 	check(store.View(t.Context(), func(r ledger.Reader) error {
-		return r.Scan("r", "s", func(string, []byte) bool { kept++; return true })
+		return r.Scan("t", "u", func(string, []byte) bool { kept++; return true })
 	}))
 	if kept != payments/128 {
 		t.Errorf("%d summaries were kept, want %d", kept, payments/128)

@@ -122,6 +122,7 @@ interface Limit {
   stopped?: boolean;
   max: string;
   spent: string;
+  estimated?: string;
   held: string;
   remaining: string;
   returns?: string;
@@ -165,6 +166,9 @@ interface Spending {
 
 interface Figures {
   spent: string;
+  estimated: string;
+  input_tokens: number;
+  output_tokens: number;
   held: string;
   refunded: string;
   count: number;

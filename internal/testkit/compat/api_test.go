@@ -122,7 +122,7 @@ func breaks(old, now api) (found []string) {
 
 func TestTheReleasedGoAPIStillHolds(t *testing.T) {
 	t.Parallel()
-	for _, change := range breaks(loadAPI(t, releasedSource(t), nil), loadAPI(t, currentSource(), nil)) {
+	for _, change := range breaks(loadAPI(t, firstRelease.source(t), nil), loadAPI(t, currentSource(), nil)) {
 		t.Error(change)
 	}
 }
@@ -130,7 +130,7 @@ func TestTheReleasedGoAPIStillHolds(t *testing.T) {
 // The release is given more API than it had, so going from that to the real release takes API away.
 func TestABreakInTheGoAPIIsCaught(t *testing.T) {
 	t.Parallel()
-	source, overlay := releasedSource(t), map[string][]byte{}
+	source, overlay := firstRelease.source(t), map[string][]byte{}
 	edit := func(file string, oldAndNew ...string) {
 		overlay[filepath.Join(source, file)] = []byte(strings.NewReplacer(oldAndNew...).Replace(readFile(source, file)))
 	}

@@ -89,14 +89,30 @@ var currentSource = sync.OnceValue(func() string {
 // currentPrograms gives the folder of the programs that the checkout builds.
 var currentPrograms = sync.OnceValue(func() string { return build(currentSource(), filepath.Join(scratch, "bin")) })
 
-// unpackRelease takes the release's source from git's history. It stays in the user's cache,
+// edition is the source and the programs of one released commit. Each is made when it is first needed.
+type edition struct {
+	commit string
+	unpack func() (string, error)
+	build  func() string
+}
+
+func editionOf(commit string) edition {
+	e := edition{commit: commit, unpack: sync.OnceValues(func() (string, error) { return unpack(commit) })}
+	e.build = sync.OnceValue(func() string { // It does no work when the cached programs are up to date.
+		source := must(e.unpack())
+		return build(source, filepath.Join(source, "bin"))
+	})
+	return e
+}
+
+// unpack takes a commit's source from git's history. It stays in the user's cache,
 // since Go reuses what it has compiled only for source at the same path.
-var unpackRelease = sync.OnceValues(func() (string, error) {
-	source := filepath.Join(must(os.UserCacheDir()), "vaduno-hook-tools", "release-"+release)
+func unpack(commit string) (string, error) {
+	source := filepath.Join(must(os.UserCacheDir()), "vaduno-hook-tools", "release-"+commit)
 	if _, err := os.Stat(source); err == nil {
 		return source, nil
 	}
-	archive, err := tool(checkout, nil, "git", "-c", "safe.directory=*", "archive", release)
+	archive, err := tool(checkout, nil, "git", "-c", "safe.directory=*", "archive", commit)
 	if err != nil {
 		return "", err
 	}
@@ -108,26 +124,22 @@ var unpackRelease = sync.OnceValues(func() (string, error) {
 		check(err)
 	}
 	return source, nil
-})
+}
 
-func releasedSource(t *testing.T) string {
+func (e edition) source(t *testing.T) string {
 	t.Helper()
-	source, err := unpackRelease()
+	source, err := e.unpack()
 	if err != nil {
-		testkit.Skip(t, "needs a git clone whose history has commit %s: %v", release, err)
+		testkit.Skip(t, "needs a git clone whose history has commit %s: %v", e.commit, err)
 	}
 	return source
 }
 
-// buildRelease does no work when the cached programs are up to date.
-var buildRelease = sync.OnceValue(func() string {
-	source := must(unpackRelease())
-	return build(source, filepath.Join(source, "bin"))
-})
-
-// releasedPrograms gives the folder of the released programs.
-func releasedPrograms(t *testing.T) string {
+// programs gives the folder of the edition's programs.
+func (e edition) programs(t *testing.T) string {
 	t.Helper()
-	releasedSource(t)
-	return buildRelease()
+	e.source(t)
+	return e.build()
 }
+
+var firstRelease = editionOf(release)

@@ -40,7 +40,7 @@ func join(u user, url, token string) user {
 // A member's machine is upgraded later than the server. Its hook sends each request through its own, old, vaduno-server.
 func TestAReleasedHookWorksWithTheCurrentServer(t *testing.T) {
 	t.Parallel()
-	old := releasedPrograms(t)
+	old := firstRelease.programs(t)
 	u, _, _ := newTeam(t, currentPrograms())
 	owner, api := u.issueToken("--role owner --name lead"), u.serve()
 	network := newNetwork(t, api)

@@ -64,7 +64,7 @@ func viewFile(view string) string { return filepath.Join(storedHome, strings.Fie
 
 func recordHome(t *testing.T) {
 	check(os.RemoveAll(storedHome))
-	u := newUser(t, releasedPrograms(t))
+	u := newUser(t, firstRelease.programs(t))
 	fillLedger(u, surface{})
 	for _, view := range views {
 		writeFile(viewFile(view), u.run("vaduno-hook "+view+" --json"))
@@ -163,7 +163,7 @@ var teamViews = map[string]string{"status": "GET /v1/status", "events": "GET /v1
 
 func recordTeam(t *testing.T) {
 	check(os.RemoveAll(storedTeam))
-	u, postgres, database := newTeam(t, releasedPrograms(t))
+	u, postgres, database := newTeam(t, firstRelease.programs(t))
 	owner, revoked := u.issueToken("--role owner --name lead"), u.run("vaduno-server token issue --json --agent scout --name revoked")
 	u.run("vaduno-server token revoke " + find(t, `tok_\w+`, revoked))
 	writeFile(storedTeam+"/owner.token", owner)
@@ -186,9 +186,13 @@ func recordTeam(t *testing.T) {
 	for name, route := range teamViews {
 		writeFile(filepath.Join(storedTeam, name+".json"), api.expect(200, owner, route, ""))
 	}
-	dump := must(exec.Command(filepath.Join(postgres.Bin, "pg_dump"), "--inserts", "--no-owner", "--no-privileges", database).Output())
-	// Without comments and psql's own commands, it is plain SQL that any client can run.
-	writeFile(storedTeam+"/dump.sql", regexp.MustCompile(`(?m)^(--.*|\\.*|)\n`).ReplaceAllString(string(dump), ""))
+	writeFile(storedTeam+"/dump.sql", dump(postgres, database))
+}
+
+// dump gives a database as plain SQL that any client can run, without comments and psql's own commands.
+func dump(postgres *pgtest.Server, database string) string {
+	sql := must(exec.Command(filepath.Join(postgres.Bin, "pg_dump"), "--inserts", "--no-owner", "--no-privileges", database).Output())
+	return regexp.MustCompile(`(?m)^(--.*|\\.*|)\n`).ReplaceAllString(string(sql), "")
 }
 
 func TestAReleasedDatabaseAndItsMemberOpenWhole(t *testing.T) {

@@ -24,7 +24,7 @@ func pin(t *testing.T, list string, survey func(t *testing.T, bin string, s surf
 	path := filepath.Join(recorded, list)
 	if *record {
 		s := surface{}
-		survey(t, releasedPrograms(t), s)
+		survey(t, firstRelease.programs(t), s)
 		writeFile(path, strings.Join(slices.Sorted(maps.Keys(s)), "\n")+"\n")
 	}
 	s := surface{}

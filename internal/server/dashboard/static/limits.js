@@ -36,12 +36,13 @@ export function limitRows({ account, name }) {
 }
 
 /** @param {Limit} limit */
-function row({ label, bucket, max, raised, spent, held, remaining, returns, note }) {
+function row({ label, bucket, max, raised, spent, estimated, held, remaining, returns, note }) {
   const tone = !some(remaining) ? "bad" : Number(remaining) <= Number(max) / 5 ? "warn" : "";
   return div("limit",
     div("between", span("", bucket ? `${label}: ${bucket}` : label), el("strong", { className: tone }, `${remaining} left`)),
     meter(Number(max), { spent: Number(spent), held: Number(held) }),
-    div("key muted small", span("spent", `${spent} spent`), some(held) && span("held", `${held} held`),
+    div("key muted small", span("spent", `${spent} spent`), some(estimated) && span("warn", `${estimated} of it estimated`),
+      some(held) && span("held", `${held} held`),
       raised && span("good", `raised by ${raised}`), returns && span("", `some returns ${relative(returns)}`), note && span("", note)),
   );
 }

@@ -82,11 +82,14 @@ const cost = ({ spent, held }) => sum(spent, held);
 /** @param {Figures[]} rows @returns {Figures} */
 const total = (rows) => rows.reduce((a, b) => ({
   spent: sum(a.spent, b.spent), held: sum(a.held, b.held), refunded: sum(a.refunded, b.refunded), count: a.count + b.count, unpriced: a.unpriced + b.unpriced,
-}), { spent: "0.00", held: "0.00", refunded: "0.00", count: 0, unpriced: 0 });
+  estimated: sum(a.estimated, b.estimated), input_tokens: a.input_tokens + b.input_tokens, output_tokens: a.output_tokens + b.output_tokens,
+}), { spent: "0.00", held: "0.00", refunded: "0.00", count: 0, unpriced: 0, estimated: "0.00", input_tokens: 0, output_tokens: 0 });
 
 /** @param {Figures} figures */
-const detail = ({ spent, held, refunded, count, unpriced }) => dotted(
-  counted(count, "payment"), some(held) && `${spent} spent and ${held} held`, some(refunded) && `${refunded} refunded`, unpriced > 0 && `${unpriced} of unknown cost`);
+const detail = ({ spent, held, refunded, count, unpriced, estimated, input_tokens, output_tokens }) => dotted(
+  counted(count, "payment"), some(held) && `${spent} spent and ${held} held`, some(estimated) && `${estimated} estimated`,
+  some(refunded) && `${refunded} refunded`, unpriced > 0 && `${unpriced} of unknown cost`,
+  input_tokens + output_tokens > 0 && `${input_tokens.toLocaleString()} tokens in and ${output_tokens.toLocaleString()} out`);
 
 /** Draws one currency, since currencies are never added together. @param {ReturnType<typeof chosen>} choice @param {SpendReport} report @param {ReportRow[]} daily */
 function draw({ by, first, last, title }, report, daily) {

@@ -17,11 +17,12 @@ export const counted = (count, noun) => `${count.toLocaleString()} ${noun}${coun
 /** @param {string} text */
 export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 
-/** Words an entry. A lease is its total, then each model; its line without a model is what is not spent yet. @param {Entry} entry */
+/** Words an entry. A lease is its total, then each model; its line without a model is what its meter has not accounted for. @param {Entry} entry */
 export function entryWords({ lease, state, amount, currency = "", intents }) {
   if (!lease) return payment(intents);
-  const models = intents.filter(({ model }) => model)
-    .map((line) => `${line.model} ${line.amount ?? "0.00"} (${counted(line.calls || 1, "request")}${line.unknown ? ", estimate" : ""})`).join("; ");
+  const models = intents.filter(({ model, unknown }) => model || unknown && state === "executed").map((line) => (line.model
+    ? `${line.model} ${line.amount ?? "0.00"} (${counted(line.calls || 1, "request")}${line.unknown ? ", estimate" : ""})`
+    : `not reported ${line.amount} (estimate)`)).join("; ");
   const merchant = intents[0]?.merchant ?? "an API";
   if (state === "executed") return `${amount} ${currency} to ${merchant}${models && `: ${models}`}`;
   return `A lease of ${amount} ${currency} for ${merchant}${models && `, spent so far: ${models}`}`;
@@ -39,8 +40,8 @@ export const accountWords = (account) => (account === "policy" ? "all spending" 
 /** @param {string} account */
 export const accountTitle = (account) => capital(accountWords(account));
 
-/** Names who spent, the nearest account first. Every call debits the root, so that is left out. @param {string[]} [accounts] */
-export const whose = (accounts = []) => accounts.filter((account) => account !== "policy").map(accountWords).reverse().join(", ");
+/** Names who spent, the nearest account first. It leaves out the root, which every call debits, and runs. @param {string[]} [accounts] */
+export const whose = (accounts = []) => accounts.filter((account) => account !== "policy" && !account.startsWith("run:")).map(accountWords).reverse().join(", ");
 
 /** @param {Raise} raise */
 export function raiseWords({ account, amount, per_transaction, currency }) {

@@ -1,0 +1,161 @@
+// Package estimate works out corrections for the payments whose cost is a guess, and has a ledger make them.
+package estimate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"math/big"
+	"slices"
+	"time"
+
+	"github.com/vaduno/vaduno-hook/guard"
+	"github.com/vaduno/vaduno-hook/guard/policy"
+	"github.com/vaduno/vaduno-hook/internal/fault"
+)
+
+// Ledger is a home's guard, or a team's server.
+type Ledger interface {
+	Search(context.Context, guard.Query) iter.Seq2[guard.Entry, error]
+	Correct(context.Context, []guard.Correction) error
+}
+
+// Usage is a payment and the time whose prices apply to it.
+type Usage struct {
+	Intent policy.Intent `json:"intent"`
+	At     time.Time     `json:"at"`
+}
+
+// Line is one estimated payment, and what is to become of it.
+type Line struct {
+	Usage
+	guard.Correction
+	refunded policy.Amount
+}
+
+// Changes reports whether the line is to be anything but the estimate that it is.
+func (l Line) Changes() bool { return l.To != l.From || !l.Estimate }
+
+// Find gives the estimates that a query chooses, oldest first, each to be left as it is.
+func Find(ctx context.Context, from Ledger, q guard.Query) (lines []Line, err error) {
+	q.Estimated = true
+	for e, err := range from.Search(ctx, q) {
+		if err != nil {
+			return nil, err
+		}
+		for i, l := range e.Lines {
+			amount := e.Estimated(l)
+			if amount > 0 && chooses(q.Where, l.Intent) {
+				same := guard.Correction{Entry: e.ID, Line: i, From: amount, To: amount, Estimate: true}
+				lines = append(lines, Line{Usage{l.Intent, e.At}, same, l.Refunded})
+			}
+		}
+	}
+	return lines, nil
+}
+
+// chooses applies the keys in which the lines of one entry can differ. The search has applied the others.
+func chooses(where map[string]string, in policy.Intent) bool {
+	want := policy.Intent{Merchant: where["merchant"], Category: where["category"]}.Priced("")
+	for key, same := range map[string]bool{
+		"merchant": in.Merchant == want.Merchant,
+		"category": in.Category == want.Category,
+		"rule":     in.Rule == where["rule"],
+		"model":    in.Model == where["model"],
+	} {
+		if _, given := where[key]; given && !same {
+			return false
+		}
+	}
+	return true
+}
+
+// Reprice sets the lines that have tokens to the cost that price gives them. It answers an intent for each usage.
+func Reprice(lines []Line, price func([]Usage) ([]policy.Intent, error)) error {
+	var metered []*Line
+	var usages []Usage
+	for i, l := range lines {
+		if l.Intent.Tokens != nil && l.Intent.Currency == "USD" { // Every price of a model is in dollars.
+			metered, usages = append(metered, &lines[i]), append(usages, l.Usage)
+		}
+	}
+	if len(usages) == 0 {
+		return nil
+	}
+	priced, err := price(usages)
+	if err != nil {
+		return err
+	}
+	if len(priced) != len(usages) {
+		return fmt.Errorf("%d estimates were to be priced, and %d prices came back", len(usages), len(priced))
+	}
+	for i, in := range priced {
+		if in.Unknown {
+			in.Amount = max(in.Amount, in.Estimate)
+		}
+		l := metered[i]
+		l.To = max(in.Amount-l.refunded, 0)
+		l.Estimate = in.Unknown && l.To > 0
+	}
+	return nil
+}
+
+// Share makes the lines exact, and divides a total among them in proportion to their estimates.
+func Share(lines []Line, total policy.Amount) error {
+	if len(lines) == 0 && total > 0 {
+		return fault.Hint(errors.New("no estimate was chosen, so the amount would not be counted"),
+			"'vaduno-hook record' adds spending that the ledger lacks")
+	}
+	whole := new(big.Int)
+	for _, l := range lines {
+		if first := lines[0].Intent.Currency; l.Intent.Currency != first {
+			return fault.Hint(fmt.Errorf("the estimates are in %s and in %s, so they have no one total", first, l.Intent.Currency),
+				"choose those of one currency, with --merchant or --rule")
+		}
+		whole.Add(whole, big.NewInt(int64(l.From)))
+	}
+	// Only the running total is rounded, so the shares add up exactly.
+	upTo, given := new(big.Int), policy.Amount(0)
+	for i, l := range lines {
+		upTo.Add(upTo, big.NewInt(int64(l.From)))
+		due := new(big.Int).Mul(upTo, big.NewInt(int64(total)))
+		lines[i].To = policy.Amount(due.Quo(due, whole).Int64()) - given
+		lines[i].Estimate = false
+		given += lines[i].To
+	}
+	return nil
+}
+
+const (
+	// batch is how many corrections one transaction takes, so that payments go on between them.
+	batch        = 200
+	batchTimeout = 10 * time.Second
+)
+
+// Apply makes the corrections of the lines that change. After an error, it says how far it came.
+func Apply(ctx context.Context, to Ledger, lines []Line) error {
+	var corrections []guard.Correction
+	for _, l := range lines {
+		if l.Changes() {
+			corrections = append(corrections, l.Correction)
+		}
+	}
+	done, cost := 0, policy.Amount(0)
+	for some := range slices.Chunk(corrections, batch) {
+		ctx, cancel := context.WithTimeout(ctx, batchTimeout)
+		err := to.Correct(ctx, some)
+		cancel()
+		if err != nil && done > 0 {
+			return fault.Hint(fmt.Errorf("only %d of %d estimates were corrected, to %s in all: %w", done, len(corrections), cost, err),
+				"run the command again for the rest, and take %s off any --amount", cost)
+		}
+		if err != nil {
+			return err
+		}
+		for _, c := range some {
+			done, cost = done+1, cost.Plus(c.To)
+		}
+	}
+	return nil
+}
