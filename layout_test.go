@@ -48,19 +48,23 @@ func wantNone(t *testing.T, field string, forbidden map[string]string) {
 func TestImportsPointOneWay(t *testing.T) {
 	const bolt, toml, shell = " go.etcd.io/bbolt", " github.com/pelletier/go-toml/v2", " mvdan.cc/sh/v3/syntax"
 	wantNone(t, "Deps", map[string]string{
-		"claude":           "resolve guard hooks" + bolt,
-		"hooks":            "claude",
-		"resolve":          "guard claude internal/ledger" + bolt,
-		"guard":            "claude resolve hooks" + shell + toml,
-		"guard/policy":     "guard internal/ledger internal/wire" + bolt,
-		"internal/shell":   "guard/policy",
-		"internal/request": "internal/shell guard/policy",
-		"internal/config/": "internal/ledger",
-		"internal/ledger/": "guard",
-		"internal/host/":   "internal/engine",
-		"internal/report":  "internal/engine",
-		"internal/notify/": "internal/engine",
-		"cmd/vaduno-hook":  "net/http crypto/tls runtime/cgo github.com/jackc/pgx/v5 internal/meter/price",
+		"claude":                 "resolve guard hooks" + bolt,
+		"hooks":                  "claude",
+		"resolve":                "guard claude internal/ledger" + bolt,
+		"guard":                  "claude resolve hooks" + shell + toml,
+		"guard/policy":           "guard internal/ledger internal/wire" + bolt,
+		"internal/shell":         "guard/policy",
+		"internal/request":       "internal/shell guard/policy",
+		"internal/config/":       "internal/ledger",
+		"internal/ledger/":       "guard",
+		"internal/host/":         "internal/engine",
+		"internal/meter/proxy":   "guard internal/meter/price internal/meter/dialect",
+		"internal/meter/framing": "guard/policy internal/meter/price",
+		"internal/meter/dialect": "internal/meter/proxy internal/meter/reserve",
+		"internal/meter/reserve": "internal/meter/proxy internal/meter/dialect",
+		"internal/report":        "internal/engine",
+		"internal/notify/":       "internal/engine",
+		"cmd/vaduno-hook":        "net/http crypto/tls runtime/cgo github.com/jackc/pgx/v5 internal/meter/price",
 	})
 	const oneHost = "claude internal/host/claude internal/host/claude/settings internal/host/gemini internal/host/copilot internal/host/codex internal/host/opencode"
 	wantNone(t, "Imports", map[string]string{
