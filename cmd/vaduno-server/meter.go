@@ -29,6 +29,7 @@ func meterCommands() []*cli.Command {
 		"start":   func(_ *cli.Context, home string) error { return launch(home) },
 		"session": startSession, "serve": reside,
 		"demo":  func(c *cli.Context, _ string) error { return meter.Demo(c.Context, os.Stdout) },
+		"dates": showPriceDates,
 		"probe": func(c *cli.Context, home string) error { return meter.Probe(c.Context, home) },
 	}
 	action := func(name string) cli.ActionFunc {
@@ -43,7 +44,7 @@ func meterCommands() []*cli.Command {
 	runCommand, meterCommand := command.MeterCommands(action)
 	text := func(name string) cli.Flag { return &cli.StringFlag{Name: name} }
 	for name, flags := range map[string][]cli.Flag{
-		"start": nil, "demo": nil, "probe": nil, "serve": {&cli.BoolFlag{Name: "move"}}, "session": {text("agent"), text("workspace"), text("project"), text("session"), text("host")},
+		"start": nil, "demo": nil, "probe": nil, "dates": nil, "serve": {&cli.BoolFlag{Name: "move"}}, "session": {text("agent"), text("workspace"), text("project"), text("session"), text("host")},
 	} {
 		meterCommand.Subcommands = append(meterCommand.Subcommands, &cli.Command{Name: name, Hidden: true, Flags: flags, Action: action(name)})
 	}
@@ -172,12 +173,23 @@ func showPrice(c *cli.Context, home string) error {
 	return err
 }
 
+// showPriceDates gives doctor the dates of the table's two lists.
+func showPriceDates(_ *cli.Context, home string) error {
+	book, err := price.Open(home, nil)
+	if err != nil {
+		return err
+	}
+	prices, catalog := book.Dates()
+	say("%s %s", prices, catalog)
+	return book.Err()
+}
+
 func updatePrices(c *cli.Context, home string) error {
 	if c.NArg() > 1 {
 		return command.WantArgs(c, 1)
 	}
-	note, err := price.Update(c.Context, home, c.Args().First())
-	if err == nil {
+	notes, err := price.Update(c.Context, home, c.Args().First())
+	for _, note := range notes {
 		say("%s", note)
 	}
 	return err

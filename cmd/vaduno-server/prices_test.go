@@ -27,7 +27,9 @@ func TestMeterPriceAndUpdate(t *testing.T) {
 	}
 	want(true, `gpt-4o at openai, from the table of 20\S+\n +input +2.50 USD for a million\n +output +10.00 `, "price", "gpt-4o")
 	want(true, `My-Model, from vaduno.toml\n +input +1.00 `, "price", "My-Model")
-	want(false, `(?s)no price is known.*\[prices."brand-new"\]`, "price", "brand-new")
+	want(true, `(?s)a guess\n +input +10.00 .*\[prices."brand-new"\]`, "price", "brand-new")
+	want(true, `(?s)input +8.00 .*web_searches +10.00 .*fast +2 times.*twice the price of claude-opus-5-5`, "price", "claude-opus-5-6")
+	want(true, `"guessed":true,"like":"claude-opus-5-5"`, "price", "claude-opus-5-6", "--json")
 
 	day := time.Now().UTC().Format(time.DateOnly)
 	table := `{"date":"` + day + `","providers":[{"id":"openai","models":[{"id":"brand-new","match":{"equals":"brand-new"},"prices":{"input_mtok":7,"output_mtok":9}}]}]}`
@@ -37,4 +39,20 @@ func TestMeterPriceAndUpdate(t *testing.T) {
 	want(false, "no such file", "update", filepath.Join(h.dir, "missing.json"))
 	want(true, `"model":"brand-new".*"unit":"input","usd":"7.00".*"date":"`+day, "price", "brand-new", "--json")
 	want(true, `input +2.50 `, "price", "gpt-4o")
+}
+
+func TestDoctorGivesTheAgeOfThePriceTable(t *testing.T) {
+	h := newHome(t, "")
+	want := func(pattern string) {
+		t.Helper()
+		// The scratch home has no hook registered, so doctor fails for that reason.
+		out, _ := h.command("vaduno-hook", "doctor", "--managed-settings", filepath.Join(h.dir, "managed.json")).CombinedOutput()
+		if !regexp.MustCompile(pattern).Match(out) {
+			t.Errorf("doctor does not say %s:\n%s", pattern, out)
+		}
+	}
+	want(`The price table is of 20\S+ Its age in days is \d+`)
+	must(0, os.MkdirAll(filepath.Join(h.dir, "meter"), 0o700))
+	must(0, os.WriteFile(filepath.Join(h.dir, "meter", "prices.json"), []byte("{"), 0o600))
+	want(`(?s)The price table failed its check: .*meter update`)
 }

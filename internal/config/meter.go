@@ -18,10 +18,10 @@ type Meter struct {
 	Prices map[string]Price `json:"prices,omitzero"`
 }
 
-// Price is a model's rates, in USD for a million tokens.
+// Price is a model's rates, in USD for a million tokens. Each is nil if the owner left it out.
 type Price struct {
-	Input       policy.Amount  `json:"input"`
-	Output      policy.Amount  `json:"output"`
+	Input       *policy.Amount `json:"input,omitzero"`
+	Output      *policy.Amount `json:"output,omitzero"`
 	CachedInput *policy.Amount `json:"cached_input,omitzero"`
 	CacheWrite  *policy.Amount `json:"cache_write,omitzero"`
 	// MaxOutput is the most tokens that the model writes in one answer, or zero if it is not known.
@@ -81,8 +81,8 @@ func readPrice(n *node) (p Price) {
 		n.Fail(`a model's name with a dot needs quotes, as in [prices."gpt-4.1"]`)
 	}
 	n.Read(tomldoc.Fields{
-		"input":        func(n *node) { p.Input = *amount(n) },
-		"output":       func(n *node) { p.Output = *amount(n) },
+		"input":        func(n *node) { p.Input = amount(n) },
+		"output":       func(n *node) { p.Output = amount(n) },
 		"cached_input": func(n *node) { p.CachedInput = amount(n) },
 		"cache_write":  func(n *node) { p.CacheWrite = amount(n) },
 		"max_output": func(n *node) {
@@ -91,8 +91,8 @@ func readPrice(n *node) (p Price) {
 			}
 		},
 	})
-	if n.Get("input") == nil || n.Get("output") == nil {
-		n.Fail(`needs input and output, in USD for a million tokens, as in input = "1.00"`)
+	if len(n.Entries()) == 0 {
+		n.Fail(`is empty: give a price in USD for a million tokens, as in input = "1.00"`)
 	}
 	return p
 }

@@ -3,12 +3,11 @@ package shell_test
 import (
 	"bytes"
 	"fmt"
+	"math/big"
 	"os"
 	"slices"
 	"strings"
 	"testing"
-
-	"github.com/shopspring/decimal"
 
 	"github.com/vaduno/vaduno-hook/internal/shell"
 	"github.com/vaduno/vaduno-hook/internal/wire"
@@ -44,15 +43,15 @@ func verdict(found []shell.Match) string {
 	if len(found) == 0 {
 		return "none"
 	}
-	total := decimal.Zero
+	total := new(big.Rat)
 	for _, m := range found {
-		amount, err := decimal.NewFromString(m.Flags["amount"].Text)
-		if err != nil || m.Repeats != "" || m.Doubt != "" {
+		amount, ok := new(big.Rat).SetString(m.Flags["amount"].Text)
+		if !ok || m.Repeats != "" || m.Doubt != "" {
 			return "unknown"
 		}
-		total = total.Add(amount)
+		total.Add(total, amount)
 	}
-	return total.String()
+	return total.RatString()
 }
 
 func readFile(t testing.TB, name string) []byte {
@@ -76,7 +75,8 @@ func TestLabelledLines(t *testing.T) {
 		}
 		for i, label := range c.Accept {
 			if amount, ok := strings.CutPrefix(label, "spend:"); ok {
-				c.Accept[i] = decimal.RequireFromString(amount).String()
+				exact, _ := new(big.Rat).SetString(amount)
+				c.Accept[i] = exact.RatString()
 			}
 		}
 		if got := verdict(matches(t, c.Command, shell.Options{}, "paycli send")); !slices.Contains(c.Accept, got) {

@@ -16,6 +16,7 @@ import (
 	"github.com/klauspost/compress/zstd"
 
 	"github.com/vaduno/vaduno-hook/guard"
+	"github.com/vaduno/vaduno-hook/guard/policy"
 	"github.com/vaduno/vaduno-hook/internal/config"
 	"github.com/vaduno/vaduno-hook/internal/meter/paid"
 	"github.com/vaduno/vaduno-hook/internal/meter/price"
@@ -35,7 +36,7 @@ const (
 
 var (
 	hosts = paid.Hosts{Extra: map[string]string{"llm.corp.example": paid.OpenAI}}
-	book  = must(price.Open("no-such-home", map[string]config.Price{"mine": {Input: 1_000_000, Output: 4_000_000}}))
+	book  = must(price.Open("no-such-home", map[string]config.Price{"mine": {Input: new(policy.Unit), Output: new(4 * policy.Unit)}}))
 )
 
 func must[T any](value T, err error) T {

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -31,31 +32,31 @@ const (
 //go:embed prices.json
 var builtInData string
 
-var builtIn = sync.OnceValues(func() (*table.Table, error) { return table.Decode([]byte(builtInData)) })
+var builtIn = sync.OnceValue(func() *table.Table {
+	t, _, err := table.Decode([]byte(builtInData))
+	if err != nil {
+		panic(err) // Every test of this package reads the table, so no release can get here.
+	}
+	return t
+})
 
 func tableFile(home string) string { return filepath.Join(link.Dir(home), "prices.json") }
 
-// load gives the home's table, unless it has none or the built-in one is newer.
+// load gives the built-in table merged with the home's. With an error, it gives the built-in one alone.
 func load(home string) (*table.Table, error) {
-	built, err := builtIn()
-	if err != nil {
-		return nil, err
-	}
 	data, err := disk.Head(tableFile(home), maxTable)
 	if errors.Is(err, fs.ErrNotExist) {
-		return built, nil
+		return builtIn(), nil
 	}
 	var updated *table.Table
 	if err == nil {
-		updated, err = table.Decode(data)
+		updated, _, err = table.Decode(data)
 	}
 	if err != nil {
-		return nil, fault.Hint(fmt.Errorf("cannot read the price table %s: %w", tableFile(home), err), "run 'vaduno-hook meter update' to replace it")
+		err = fmt.Errorf("cannot read the price table %s: %w", tableFile(home), err)
+		return builtIn(), fault.Hint(err, "run 'vaduno-hook meter update' to replace it")
 	}
-	if updated.Date < built.Date {
-		return built, nil
-	}
-	return updated, nil
+	return table.Merge(builtIn(), updated), nil
 }
 
 // Book finds prices: the owner's own first, and then the table's. It is safe for concurrent use.
@@ -90,9 +91,6 @@ func (b *Book) refresh() {
 	if b.table == nil || !changed.Equal(b.changed) {
 		clear(b.found)
 		b.table, b.err = load(b.home)
-		if b.err != nil {
-			b.table, _ = builtIn()
-		}
 	}
 	b.checked, b.changed = time.Now(), changed
 }
@@ -106,45 +104,30 @@ func (b *Book) Err() error {
 	return b.err
 }
 
-// Price gives the price of a model at a provider. It is never nil: if the model is not known, it is a guess.
+// Price gives the price of a model at a provider. With no provider, it gives the price at the model's maker. It is
+// never nil: if neither the config nor the table has the model, it is a guess.
 func (b *Book) Price(provider, name string) *Model {
-	if m := b.Find(provider, name); m != nil {
-		return m
-	}
-	m := &Model{ID: text.Clip(strings.Clone(name), MaxName), Guessed: true, periods: make([]period, 1)}
-	m.periods[0].rates[Input], m.periods[0].rates[Output] = &rate{base: 10 * dollar}, &rate{base: 50 * dollar}
-	return m
-}
-
-// Notice tells the user that the model's price is a guess, and how to make it exact. It is empty if it is not a guess.
-func (m *Model) Notice() string {
-	if !m.Guessed {
-		return ""
-	}
-	return fmt.Sprintf("The price of %[1]s is a guess: run 'vaduno-hook meter update', or set it under [prices.%[1]s] in %s.",
-		text.TOML(m.ID), config.FileName)
-}
-
-// Find gives the price of a model at a provider, or nil if neither the config nor the table has it. With no provider,
-// it gives the price at the model's maker.
-func (b *Book) Find(provider, name string) *Model {
-	if len(name) > MaxName {
-		return nil
-	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.refresh()
+	if len(name) > MaxName {
+		name = "a model with too long a name"
+	}
 	m, cached := b.found[query{provider, name}]
 	if cached {
 		return m
 	}
 	name = strings.Clone(name) // It may be a slice of a large request.
-	m = b.listed(provider, name)
-	if own, ok := b.own[strings.ToLower(name)]; ok {
-		if m == nil {
-			m = b.listed("", name)
-		}
-		m = ownModel(name, own, m)
+	m = listed(b.table, provider, name)
+	own, configured := b.own[strings.ToLower(name)]
+	if m == nil && configured {
+		m = listed(b.table, "", name)
+	}
+	if m == nil {
+		m = guessFor(b.table, provider, name)
+	}
+	if configured {
+		m = m.with(name, own)
 	}
 	if len(b.found) >= maxCached {
 		clear(b.found)
@@ -153,25 +136,55 @@ func (b *Book) Find(provider, name string) *Model {
 	return m
 }
 
-func (b *Book) listed(provider, name string) *Model {
+// Find is like [Book.Price], but gives nil in place of a guess.
+func (b *Book) Find(provider, name string) *Model {
+	if m := b.Price(provider, name); !m.Guessed {
+		return m
+	}
+	return nil
+}
+
+// listed gives the table's price of a model, or nil.
+func listed(t *table.Table, provider, name string) *Model {
 	if provider == "" {
 		for _, seller := range table.Sellers {
 			// That one seller gives a model away says nothing about another.
-			if m := b.listed(seller, name); m != nil && !m.Free() {
+			if m := listed(t, seller, name); m != nil && !m.Free() {
 				return m
 			}
 		}
 		return nil
 	}
-	lister, row := b.table.Find(provider, name)
-	if row == nil {
+	name = strings.ToLower(strings.TrimSpace(name))
+	if strings.HasPrefix(name, "ft:") {
+		name = "ft:" + bareName(name) // Its owner chose the rest of the name.
+	}
+	free := isFree(provider, name)
+	for _, e := range t.Find(provider, name) {
+		m, err := compile(e)
+		if err != nil || free && e.Row.ID != name || m.Free() && e.Lister != provider {
+			continue
+		}
+		m.date = t.Date
+		if slices.Contains(e.Catalog, e.Row) {
+			m.date = t.Catalog.Date
+		}
+		return m
+	}
+	if !free {
 		return nil
 	}
-	m, _ := compile(lister.ID, row) // A row that cannot be used leaves the model unknown.
-	if m != nil && m.Free() && lister.ID != provider {
-		return nil
-	}
+	m := &Model{ID: name, provider: provider, date: t.Date, periods: []period{{rates: rates{Input: {}, Output: {}}}}}
+	m.complete(traits{provider: provider})
 	return m
+}
+
+// Dates gives the days on which the table in use got the data of genai-prices and of models.dev.
+func (b *Book) Dates() (prices, catalog string) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.refresh()
+	return b.table.Date, b.table.Catalog.Date
 }
 
 // Lines gives the config that prices a model. Its figures are high, so that they hold too much if they are left as they are.

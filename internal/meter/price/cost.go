@@ -1,10 +1,10 @@
 package price
 
 import (
+	"fmt"
 	"math"
 	"math/bits"
-
-	"github.com/shopspring/decimal"
+	"strings"
 
 	"github.com/vaduno/vaduno-hook/guard/policy"
 )
@@ -57,7 +57,9 @@ func (c Cost) Times(n int64) Cost {
 }
 
 // String gives the exact number of USD.
-func (c Cost) String() string { return decimal.New(int64(c), -12).String() }
+func (c Cost) String() string {
+	return strings.TrimSuffix(strings.TrimRight(fmt.Sprintf("%d.%012d", c/dollar, c%dollar), "0"), ".")
+}
 
 // Share gives n/per of the cost, rounded up. A count below zero is taken as zero.
 func (c Cost) Share(n int64, per uint64) Cost {

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/vaduno/vaduno-hook/internal/config"
-	"github.com/vaduno/vaduno-hook/internal/fault"
 	"github.com/vaduno/vaduno-hook/internal/meter/price/table"
 	"github.com/vaduno/vaduno-hook/internal/text"
 )
@@ -14,9 +13,15 @@ import (
 // Row is what one provider charges for a model now.
 type Row struct {
 	Model string `json:"model"`
-	// Provider is "config" for one of the owner's prices, which holds at every provider.
+	// Provider is "config" for one of the owner's prices, which holds at every provider, and "guess" for a guess.
 	Provider string `json:"provider"`
-	Rates    []Rate `json:"rates"`
+	// Guessed, Like and Notice are as a [Model] gives them.
+	Guessed bool   `json:"guessed,omitzero"`
+	Like    string `json:"like,omitzero"`
+	Notice  string `json:"notice,omitzero"`
+	Rates   []Rate `json:"rates"`
+	// Factors says what the modes that have no rates of their own multiply the rates of tokens by.
+	Factors []table.Factor `json:"factors,omitzero"`
 	// MaxOutput and ContextWindow are in tokens.
 	MaxOutput     int64 `json:"max_output,omitzero"`
 	ContextWindow int64 `json:"context_window,omitzero"`
@@ -35,64 +40,77 @@ type Rate struct {
 	Tier string `json:"tier,omitzero"`
 }
 
-// shown gives the units in the order and the words in which people read them.
-var shown = []struct {
-	unit Unit
-	name string
-}{
-	{Input, "input"}, {Output, "output"}, {CacheRead, "cached_input"}, {CacheWrite, "cache_write"}, {CacheWrite1h, "cache_write_1h"},
-	{InputAudio, "audio_input"}, {InputImage, "image_input"}, {InputVideo, "video_input"},
-	{CacheAudioRead, "cached_audio_input"}, {CacheImageRead, "cached_image_input"},
-	{OutputAudio, "audio_output"}, {OutputImage, "image_output"}, {OutputVideo, "video_output"}, {OutputReasoning, "reasoning"},
-	{WebSearches, "web_searches"}, {FileSearches, "file_searches"}, {ModelSearches, "model_searches"}, {AudioSeconds, "audio_seconds"},
-	{Characters, "characters"}, {Images, "images"}, {requests, "requests"},
-}
+// The units and the modes, in the order in which people read them.
+var (
+	shownUnits = []Unit{
+		Input, Output, CacheRead, CacheWrite, CacheWrite1h, InputAudio, InputImage, InputVideo,
+		CacheAudioRead, CacheImageRead, OutputAudio, OutputImage, OutputVideo, OutputReasoning,
+		AudioSeconds, Characters, Images, requests,
+		WebSearches, PreviewSearches, FileSearches, MapSearches, CodeSessions, OtherTools, ModelSearches,
+	}
+	shownModes = []Mode{
+		{}, {Tier: "flex"}, {Tier: "priority"}, {Tier: "fast"}, {Tier: "ultrafast"}, {Region: Regional},
+	}
+)
 
-// Describe gives the owner's price for a model, or else its price at each provider that lists it.
-func (b *Book) Describe(model string) (rows []Row, err error) {
+// Describe gives the owner's price for a model, or else its price at each provider that lists it, or else the guess.
+func (b *Book) Describe(name string) (rows []Row, err error) {
 	if err := b.Err(); err != nil {
 		return nil, err
 	}
+	name = strings.TrimSpace(name)
+	if name == "" || len(name) > MaxName {
+		return nil, fmt.Errorf("a model's name has from 1 to %d bytes", MaxName)
+	}
+	anywhere := b.Price("", name)
+	if anywhere.configured && !anywhere.Guessed {
+		return []Row{anywhere.row("config", "")}, nil
+	}
 	for _, seller := range table.Sellers {
-		m := b.Find(seller, model)
-		switch {
-		case m != nil && m.Own:
-			return []Row{m.row("config", "")}, nil
-		case m != nil && m.provider == seller:
-			rows = append(rows, m.row(seller, b.date()))
+		if m := b.Find(seller, name); m != nil && m.provider == seller {
+			rows = append(rows, m.row(seller, m.date))
 		}
 	}
 	if len(rows) == 0 {
-		model = text.Clip(model, MaxName)
-		return nil, fault.Hint(fmt.Errorf("no price is known for the model %s. To give it one, add to %s:\n%s", text.TOML(model), config.FileName, Lines(model)),
-			"if the name is right and the model is new, 'vaduno-hook meter update' may find its price")
+		rows = append(rows, anywhere.row("guess", ""))
 	}
 	return rows, nil
 }
 
-func (b *Book) date() string {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if b.table == nil {
-		return ""
-	}
-	return b.table.Date
-}
-
+// row lists the prices that are known, and leaves out the estimates that stand in for the others.
 func (m *Model) row(provider, date string) Row {
-	row := Row{Model: m.ID, Provider: provider, Rates: []Rate{}, MaxOutput: m.Ceiling, ContextWindow: m.Window, Date: date}
+	row := Row{
+		Model: m.ID, Provider: provider, Guessed: m.Guessed, Like: m.Like, Notice: m.Notice(),
+		Rates: []Rate{}, MaxOutput: m.Ceiling, ContextWindow: m.Window, Date: date,
+	}
+	if m.Free() {
+		return row
+	}
 	now := time.Now()
-	standard := m.rates("", now)
-	for _, tier := range []string{"", "flex", "priority"} {
-		rates := m.rates(tier, now)
-		for _, s := range shown {
-			r := rates[s.unit]
-			if r == nil || tier != "" && r == standard[s.unit] {
+	var standard rates
+	for _, mode := range shownModes {
+		t := m.tariff(mode, now)
+		// Where a model has both, fast is another name for priority.
+		if t.guessed() || mode.Tier == "fast" && m.HasMode(Mode{Tier: "priority"}) {
+			continue
+		}
+		for _, f := range []*factor{t.tier, t.region} {
+			if f.tokens != million {
+				shown := table.Factor{Mode: f.mode, Tokens: float64(f.tokens) / million, Cached: float64(f.cached) / million}
+				row.Factors = append(row.Factors, shown)
+			}
+		}
+		for _, u := range shownUnits {
+			r := t.rates[u]
+			if r == nil || r.guessed || r == standard[u] {
 				continue
 			}
-			for _, step := range append([]step{{price: r.base}}, r.steps...) {
-				row.Rates = append(row.Rates, Rate{s.name, step.price.Amount().String(), units[s.unit].per, step.start, tier})
+			for _, s := range append([]step{{price: r.base}}, r.steps...) {
+				row.Rates = append(row.Rates, Rate{units[u].name, s.price.Amount().String(), units[u].per, s.start, mode.Tier})
 			}
+		}
+		if mode == (Mode{}) {
+			standard = t.rates
 		}
 	}
 	return row
@@ -101,9 +119,13 @@ func (m *Model) row(provider, date string) Row {
 // String gives the row as lines for a terminal, without a final newline.
 func (r Row) String() string {
 	var b strings.Builder
-	if b.WriteString(text.Safe(r.Model)); r.Date == "" {
+	b.WriteString(text.Safe(r.Model))
+	switch {
+	case r.Guessed:
+		b.WriteString(", a guess")
+	case r.Date == "":
 		fmt.Fprintf(&b, ", from %s", config.FileName)
-	} else {
+	default:
 		fmt.Fprintf(&b, " at %s, from the table of %s", r.Provider, r.Date)
 	}
 	if len(r.Rates) == 0 {
@@ -122,11 +144,20 @@ func (r Row) String() string {
 			fmt.Fprintf(&b, ", if the prompt has over %d tokens", rate.Above)
 		}
 	}
+	for _, f := range r.Factors {
+		fmt.Fprintf(&b, "\n  %-18s %8.4g times the price of tokens", f.Mode, f.Tokens)
+		if f.Cached != f.Tokens {
+			fmt.Fprintf(&b, ", and %.4g times that of cached ones", f.Cached)
+		}
+	}
 	if r.MaxOutput > 0 {
 		fmt.Fprintf(&b, "\n  %-18s %8d tokens", "max_output", r.MaxOutput)
 	}
 	if r.ContextWindow > 0 {
 		fmt.Fprintf(&b, "\n  %-18s %8d tokens", "context_window", r.ContextWindow)
+	}
+	if r.Guessed {
+		b.WriteString("\n" + r.Notice)
 	}
 	return b.String()
 }

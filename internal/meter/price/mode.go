@@ -3,6 +3,8 @@ package price
 import (
 	"regexp"
 	"strings"
+
+	"github.com/vaduno/vaduno-hook/internal/meter/price/table"
 )
 
 // Mode is a way of serving a call that changes its price. The zero Mode is the standard one.
@@ -14,12 +16,13 @@ type Mode struct {
 }
 
 // Regional is the region of a call that is kept within one part of the world.
-const Regional = "regional"
+const Regional = table.Regional
 
 // tierNames gives the one spelling of each tier that providers name.
 var tierNames = map[string]string{
 	"": "", "auto": "", "default": "", "standard": "", "standard_only": "", "on_demand": "", "scale": "",
-	"unspecified": "", "priority": "priority", "flex": "flex", "fast": "fast", "ultrafast": "ultrafast",
+	"provisioned": "", "unspecified": "",
+	"priority": "priority", "flex": "flex", "fast": "fast", "ultrafast": "ultrafast",
 }
 
 var plainName = regexp.MustCompile(`^[a-z_]{1,32}$`)
@@ -38,14 +41,11 @@ func TierOf(name string) string {
 	return "other"
 }
 
-// regionalHosts are the endings of the hosts that keep a call within one region.
-var regionalHosts = [...]string{".api.openai.com", ".api.x.ai"}
-
 // RegionOf gives the region of a call to a host. The geo is Anthropic's inference_geo, or empty.
 func RegionOf(host, geo string) string {
-	for _, ending := range regionalHosts {
-		if strings.HasSuffix(host, ending) {
-			return Regional
+	for _, row := range &regionalHosts {
+		if fits(row.pattern, host) {
+			return row.region
 		}
 	}
 	if geo == "" || geo == "global" || geo == "not_available" {

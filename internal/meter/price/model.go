@@ -1,7 +1,9 @@
 package price
 
 import (
-	"strings"
+	"cmp"
+	"math"
+	"slices"
 	"time"
 )
 
@@ -29,6 +31,18 @@ func (r *rate) at(prompt int64) (price, highest Cost) {
 	return price, highest
 }
 
+// times gives n/per of a rate, or nil if there is no rate.
+func (r *rate) times(n int64, per uint64) *rate {
+	if r == nil {
+		return nil
+	}
+	scaled := &rate{base: r.base.Share(n, per), guessed: r.guessed}
+	for _, s := range r.steps {
+		scaled.steps = append(scaled.steps, step{s.start, s.price.Share(n, per)})
+	}
+	return scaled
+}
+
 // rates holds nil for a unit that has no price of its own.
 type rates [unitCount]*rate
 
@@ -54,11 +68,37 @@ func (p *period) holds(at time.Time) bool {
 	return clock >= p.from && clock < p.until
 }
 
+// factor is what a mode multiplies the rates of tokens by, in millionths.
+type factor struct {
+	mode           string
+	tokens, cached int64
+	// since and until are zero if the factor has no first or no last day.
+	since, until time.Time
+	guessed      bool
+}
+
+var standardRates = factor{tokens: million, cached: million}
+
+func (f factor) times(tokens, cached float64) factor {
+	f.tokens, f.cached = int64(Dollars(tokens)/millionth), int64(Dollars(cmp.Or(cached, tokens))/millionth)
+	return f
+}
+
+func (f *factor) apply(u Unit, price Cost) Cost {
+	switch {
+	case u > Output || f == &standardRates:
+		return price
+	case cacheReads.has(u):
+		return price.Share(f.cached, million)
+	}
+	return price.Share(f.tokens, million)
+}
+
 // Model is the price of one model at one provider. It does not change.
 type Model struct {
 	// ID names the row. Several of a model's names lead to one row.
 	ID string
-	// Own is set if the price comes from the owner's config.
+	// Own is set if the owner's config gives its price of input or of output.
 	Own bool
 	// Window is the context window and Ceiling the longest answer, in tokens. Each is zero if it is not known.
 	Window, Ceiling int64
@@ -67,69 +107,79 @@ type Model struct {
 	Like    string
 
 	provider string
-	fast     int64    // the price of Anthropic's fast mode, in percent
-	periods  []period // The last one that holds wins.
-	tiers    []period // The first one that holds wins, unit by unit.
+	// configured is set if the config says anything about the model.
+	configured bool
+	date       string   // the date of the list that the rates are from
+	periods    []period // The last one that holds wins.
+	tiers      []period // The first one that holds wins, unit by unit.
+	factors    []factor // The first one that holds wins.
 }
 
-func (m *Model) rates(tier string, at time.Time) rates {
-	found := m.periods[0].rates
+// tariff is the prices of one mode at one time.
+type tariff struct {
+	rates        rates
+	tier, region *factor
+}
+
+func (t *tariff) apply(u Unit, price Cost) Cost { return t.region.apply(u, t.tier.apply(u, price)) }
+
+func (t *tariff) guessed() bool { return t.tier.guessed || t.region.guessed }
+
+func (m *Model) tariff(mode Mode, at time.Time) tariff {
+	t := tariff{m.periods[0].rates, m.factor(mode.Tier, at), m.factor(mode.Region, at)}
 	for i := 1; i < len(m.periods); i++ {
 		if m.periods[i].holds(at) {
-			found = m.periods[i].rates
+			t.rates = m.periods[i].rates
 		}
 	}
 	for i := len(m.tiers) - 1; i >= 0; i-- {
-		if p := &m.tiers[i]; p.tier == tier && p.holds(at) {
+		if p := &m.tiers[i]; p.tier == mode.Tier && p.holds(at) {
+			t.tier = &standardRates // The tier has rates of its own.
 			for u, r := range &p.rates {
-				if r != nil {
-					found[u] = r
-				}
+				t.rates[u] = cmp.Or(r, t.rates[u])
 			}
 		}
 	}
-	return found
+	return t
 }
 
-// Charges reports whether the model has a price for a unit.
-func (m *Model) Charges(u Unit, at time.Time) bool { return m.rates("", at)[u] != nil }
-
-// Free reports whether the table says that the model costs nothing.
-func (m *Model) Free() bool { return len(m.periods) == 1 && m.periods[0].rates == rates{} }
-
-func (m *Model) hasTier(tier string) bool {
-	for i := range m.tiers {
-		if m.tiers[i].tier == tier {
-			return true
+func (m *Model) factor(mode string, at time.Time) *factor {
+	if mode == "" {
+		return &standardRates
+	}
+	for i := range m.factors {
+		if f := &m.factors[i]; f.mode == mode && !at.Before(f.since) && (f.until.IsZero() || at.Before(f.until)) {
+			return f
 		}
 	}
-	return false
+	return &otherTier
 }
 
-// HasMode reports whether the model is known to have a price of its own in a mode.
+// Charges reports whether the model has a price of its own for a unit.
+func (m *Model) Charges(u Unit, at time.Time) bool {
+	r := m.tariff(Mode{}, at).rates[u]
+	return r != nil && !r.guessed
+}
+
+// Free reports whether the model costs nothing, apart from the fees of tools.
+func (m *Model) Free() bool {
+	for i := range m.periods {
+		for u, r := range &m.periods[i].rates {
+			if r == nil || toolFees.has(Unit(u)) {
+				continue
+			}
+			if _, highest := r.at(math.MaxInt64); highest > 0 {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+// HasMode reports whether the model's price in a mode is known.
 func (m *Model) HasMode(mode Mode) bool {
-	_, known := m.percent(mode)
-	return known
-}
-
-// percent gives what a mode multiplies the rates of tokens by.
-func (m *Model) percent(mode Mode) (percent int64, known bool) {
-	switch {
-	case mode.Tier == "" || m.hasTier(mode.Tier):
-		percent, known = 100, true
-	case mode.Tier == "fast" && m.fast > 0:
-		percent, known = m.fast, true
-	case mode.Tier == "flex":
-		percent = 100
-	case mode.Tier == "ultrafast":
-		percent = 600
-	default:
-		percent = 200
-	}
-	if mode.Region != "" {
-		percent = percent * 110 / 100
-	}
-	return percent, known
+	t := m.tariff(mode, time.Now())
+	return !t.guessed()
 }
 
 // Cost prices one call. A unit that has no rate of its own is charged as the unit that it is a part of. The cost is
@@ -138,80 +188,75 @@ func (m *Model) Cost(usage *Usage, mode Mode, at time.Time) (cost Cost, exact bo
 	return m.cost(usage, usage[Input], mode, at)
 }
 
+// cost prices the sum of some calls at the rates for one length of prompt.
 func (m *Model) cost(usage *Usage, prompt int64, mode Mode, at time.Time) (sum Cost, exact bool) {
-	percent, known := m.percent(mode)
-	exact = known && !m.Guessed
+	t := m.tariff(mode, at)
+	guessed := m.Guessed || t.guessed()
 	left := *usage
 	left[requests] = max(left[requests], 1)
-	for u, r := range m.rates(mode.Tier, at) {
-		r = orUsual(r, Unit(u))
+	for u, r := range &t.rates {
 		if r == nil || left[u] <= 0 {
 			continue
 		}
 		price, _ := r.at(prompt)
-		if Unit(u) <= Output {
-			price = price.Share(percent, 100)
-		}
-		exact = exact && !r.guessed
-		sum = sum.Plus(price.Share(left[u], units[u].per))
+		sum = sum.Plus(t.apply(Unit(u), price).Share(left[u], units[u].per))
+		guessed = guessed || r.guessed
 		for whole := Unit(u) + 1; whole <= Output; whole++ {
 			if units[u].partOf.has(whole) {
 				left[whole] = max(left[whole], left[u]) - left[u]
 			}
 		}
 	}
-	return sum, exact
-}
-
-var usualFee = &rate{base: 30 * dollar, guessed: true}
-
-func orUsual(r *rate, u Unit) *rate {
-	if r == nil && u >= WebSearches && u <= ModelSearches {
-		return usualFee
-	}
-	return r
+	return sum, !guessed || sum == 0 && !m.Guessed
 }
 
 // Worst gives the most that a call can cost if it stays within the counts of limit. Its input may be plain text or any
 // of kinds, and its output may be of any kind. It may be served at the standard tier or the given one, within an hour.
 func (m *Model) Worst(limit *Usage, kinds Units, mode Mode, at time.Time) Cost {
-	standard := Mode{Region: mode.Region}
-	worst := m.worst(limit, kinds, standard, at)
-	if mode != standard {
-		worst = max(worst, m.worst(limit, kinds, mode, at))
+	worst := m.worst(limit, kinds, mode, at)
+	if mode.Tier != "" {
+		worst = max(worst, m.Worst(limit, kinds, Mode{Region: mode.Region}, at))
 	}
-	if later := at.Add(time.Hour); len(m.periods) > 1 {
-		worst = max(worst, m.worst(limit, kinds, standard, later), m.worst(limit, kinds, mode, later))
+	if len(m.periods) > 1 || mode != (Mode{}) {
+		worst = max(worst, m.worst(limit, kinds, mode, at.Add(time.Hour)))
 	}
 	return worst
 }
 
 func (m *Model) worst(limit *Usage, kinds Units, mode Mode, at time.Time) Cost {
 	var input, output, fees Cost
-	percent, _ := m.percent(mode)
-	for i, r := range m.rates(mode.Tier, at) {
-		r = orUsual(r, Unit(i))
+	t := m.tariff(mode, at)
+	for i, r := range &t.rates {
 		if r == nil {
 			continue
 		}
+		u := Unit(i)
 		_, price := r.at(limit[Input])
-		if Unit(i) <= Output {
-			price = price.Share(percent, 100)
-		}
-		if Unit(i) == Input && kinds.has(CacheWrite1h) && !m.Own && strings.Contains(m.ID, "claude") {
-			price = price.Times(2) // An hour in Claude's cache costs this, but a reseller's row may not say so.
-		}
-		switch u := Unit(i); {
+		switch {
 		case (kinds | plainInput).has(u):
-			input = max(input, price)
+			input = max(input, t.apply(u, price))
 		case anyOutput.has(u):
-			output = max(output, price)
+			output = max(output, t.apply(u, price))
 		case u == requests:
 			fees = fees.Plus(price.Share(1, units[u].per))
-		case u > Output:
+		case u > Output && limit[u] > 0:
 			fees = fees.Plus(price.Share(limit[u], units[u].per))
 		}
 	}
 	// Rounding each token up covers the rounding of each unit in Cost.
 	return fees.Plus(input.Share(1, million).Times(limit[Input])).Plus(output.Share(1, million).Times(limit[Output]))
+}
+
+// scaled gives a copy of the model in which each rate is what change makes of it.
+func (m *Model) scaled(change func(Unit, *rate) *rate) *Model {
+	copied := *m
+	copied.periods, copied.tiers = slices.Clone(m.periods), slices.Clone(m.tiers)
+	for _, periods := range [][]period{copied.periods, copied.tiers} {
+		for i := range periods {
+			for u, r := range &periods[i].rates {
+				periods[i].rates[u] = change(Unit(u), r)
+			}
+		}
+	}
+	return &copied
 }

@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -79,7 +80,7 @@ func TestEveryModelCostsWhatGenAIPricesSays(t *testing.T) {
 	}
 	var calls []call
 	book, r := open(t.TempDir()), rand.New(rand.NewPCG(1, 2))
-	built := must(builtIn())
+	built := builtIn()
 	day := must(time.Parse(time.DateOnly, built.Date))
 	rows, unusable := 0, 0
 	for _, p := range built.Providers {
@@ -87,7 +88,7 @@ func TestEveryModelCostsWhatGenAIPricesSays(t *testing.T) {
 			if row.Source != "" {
 				continue
 			}
-			if _, err := compile(p.ID, &row); err != nil {
+			if _, err := compile(table.Entry{Lister: p.ID, Row: &row}); err != nil {
 				unusable++
 				if !strings.Contains(row.ID, "-ocr-") { // These are billed by the page, on a route that the meter does not price.
 					t.Errorf("%s at %s: %v", row.ID, p.ID, err)
@@ -95,15 +96,36 @@ func TestEveryModelCostsWhatGenAIPricesSays(t *testing.T) {
 				continue
 			}
 			rows++
+			standard, tiers, _ := row.Periods()
 			spellings := append(names(row.Match), row.ID)
-			for i := range len(spellings) + 1 + 6*(len(row.Prices)-1+len(row.Variants)) {
+			for i := range len(spellings) + 1 + 6*(len(standard)-1+len(tiers)) {
 				c := call{Provider: p.ID, Name: spellings[i%len(spellings)], usage: generate(r)}
 				c.At = day.Add(time.Duration(r.IntN(24*60)-r.IntN(2)*r.IntN(600)*24*60) * time.Minute)
-				c.Tier = []string{"", "default", "flex", "priority", "fast"}[r.IntN(5)]
-				c.Usage, c.model = theirUsage(&c.usage), book.Find(p.ID, c.Name)
-				if c.model != nil && c.model.provider != p.ID {
-					c.Tier = "" // The meter applies a maker's tiers at a reseller too.
+				entries := built.Find(p.ID, c.Name)
+				if len(entries) == 0 || entries[0].Row.Match.Check() != nil || isFree(p.ID, strings.ToLower(c.Name)) {
+					continue
 				}
+				var bare Model
+				if bare.addPeriods(entries[0].Row) != nil {
+					continue
+				}
+				// Ask only about what genai-prices has a rate for. The catalog and the terms price the rest.
+				tier := []string{"", "flex", "priority", "fast"}[r.IntN(4)]
+				if t := bare.tariff(Mode{Tier: tier}, c.At); !t.guessed() && entries[0].Lister == p.ID {
+					c.Tier = tier
+				}
+				if !bare.Charges(CacheWrite, c.At) {
+					c.usage[CacheWrite] = 0
+				}
+				for _, u := range []Unit{CacheWrite1h, WebSearches, FileSearches} {
+					if !bare.Charges(u, c.At) {
+						c.usage[u] = 0
+					}
+				}
+				if !bare.Charges(Output, c.At) {
+					clear(c.usage[OutputAudio : Output+1])
+				}
+				c.Usage, c.model = theirUsage(&c.usage), book.Find(p.ID, c.Name)
 				calls = append(calls, c)
 			}
 		}
@@ -114,20 +136,12 @@ func TestEveryModelCostsWhatGenAIPricesSays(t *testing.T) {
 		ID  string
 		USD float64
 	}
-	if err := json.Unmarshal(must(node.Output()), &answers); err != nil || len(answers) != len(calls) || rows < 1000 {
+	if err := json.Unmarshal(must(node.Output()), &answers); err != nil || len(answers) != len(calls) || len(calls) < 2000 {
 		t.Fatalf("%d answers to %d calls for %d rows: %v", len(answers), len(calls), rows, err)
 	}
 	for i, c := range calls {
 		id, usd := "", 0.0
 		if c.model != nil {
-			if !c.model.hasTier(c.Tier) {
-				c.Tier = ""
-			}
-			for _, fee := range []Unit{WebSearches, FileSearches} {
-				if !c.model.Charges(fee, c.At) {
-					c.usage[fee] = 0
-				}
-			}
 			cost, _ := c.model.Cost(&c.usage, Mode{Tier: c.Tier}, c.At)
 			id, usd = c.model.ID, float64(cost)/float64(dollar)
 		}
@@ -140,16 +154,18 @@ func TestEveryModelCostsWhatGenAIPricesSays(t *testing.T) {
 
 func TestNoUsageCostsMoreThanItsWorstCase(t *testing.T) {
 	r := rand.New(rand.NewPCG(3, 4))
-	for _, p := range must(builtIn()).Providers {
+	tiers := []string{"", "flex", "priority", "fast", "ultrafast", "other"}
+	for _, p := range slices.Concat(builtIn().Providers, builtIn().Catalog.Providers) {
 		for _, row := range p.Models {
-			m, err := compile(p.ID, &row)
+			m, err := compile(builtIn().Entry(p.ID, &row))
 			for i := 0; err == nil && i < 10; i++ {
-				usage, tier := generate(r), []string{"", "flex", "priority"}[r.IntN(3)]
+				usage, mode := generate(r), Mode{tiers[r.IntN(len(tiers))], []string{"", Regional}[r.IntN(2)]}
+				usage[WebSearches+Unit(r.IntN(7))] = r.Int64N(9)
 				limit := usage
 				limit[Input] += r.Int64N(2) * r.Int64N(300_000)
-				at := today.Add(time.Duration(r.IntN(24*60)) * time.Minute)
-				cost, _ := m.Cost(&usage, Mode{Tier: tier}, at.Add(time.Duration(r.IntN(60))*time.Minute))
-				if worst := m.Worst(&limit, LongWrites|Media, Mode{Tier: tier}, at); cost > worst {
+				at := today.Add(time.Duration(r.IntN(24*60)-60) * time.Minute)
+				cost, _ := m.Cost(&usage, mode, at.Add(time.Duration(r.IntN(60))*time.Minute))
+				if worst := m.Worst(&limit, LongWrites|Media, mode, at); cost > worst {
 					t.Errorf("%s at %s: %v costs %v, over the worst case of %v", row.ID, p.ID, usage, cost, worst)
 				}
 			}

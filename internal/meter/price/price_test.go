@@ -1,17 +1,12 @@
 package price
 
 import (
-	"bytes"
-	"net/http"
-	"net/http/httptest"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/vaduno/vaduno-hook/guard/policy"
 	"github.com/vaduno/vaduno-hook/internal/config"
-	"github.com/vaduno/vaduno-hook/internal/fault"
 	"github.com/vaduno/vaduno-hook/internal/meter/price/table"
 )
 
@@ -37,7 +32,8 @@ func inputPrice(b *Book, provider, name string) string {
 }
 
 func TestFind(t *testing.T) {
-	b := must(Open(t.TempDir(), map[string]config.Price{"gpt-4o-mini": {Input: 7_000_000}, "mine": {Input: 1_000_000}}))
+	own := map[string]config.Price{"gpt-4o-mini": {Input: usd("7")}, "mine": {Input: usd("1"), Output: usd("4")}}
+	b := must(Open(t.TempDir(), own))
 	for _, c := range [][3]string{
 		{"openai", "gpt-4o", "2.5"},
 		{"openai", "GPT-4o-20240806", "2.5"},
@@ -48,6 +44,16 @@ func TestFind(t *testing.T) {
 		{"groq", "Mine", "1"},
 		{"openai", "", "unknown"},
 		{"openai", "omni-moderation-latest", "0"},
+		{"openrouter", "acme/brand-new:free", "0"},
+		{"openrouter", "deepseek/deepseek-r1:free", "0"},
+		{"google", "gemma-3-27b-it", "0"},
+		{"anthropic", "claude-fable-5-2", "8"}, // Only the catalog has this one.
+		{"anthropic", "claude-fable-5-2-20261109", "8"},
+		{"anthropic", "claude-fable-5-2-20270101", "unknown"},
+		{"openai", "ft:gpt-4o-mini-2024-07-18:acme::x", "0.3"},
+		{"openai", "ft:gpt-4.1:acme:moderation:x", "unknown"},
+		{"openai", "gpt-7-moderation", "unknown"},
+		{"groq", "acme/brand-new:free", "unknown"},
 		{"azure", "my-moderation", "unknown"}, // A deployment may have any name.
 		{"", "deepseek-chat:free-of-charge" + strings.Repeat("x", MaxName), "unknown"},
 	} {
@@ -75,115 +81,207 @@ func TestCostsRoundUpAndNeverWrap(t *testing.T) {
 }
 
 func TestTheTableCarriesItsCredits(t *testing.T) {
-	sources := must(builtIn()).Sources
+	sources := builtIn().Sources
 	for _, s := range sources {
 		if s.Licence != "MIT" || s.Copyright == "" || s.Version == "" {
 			t.Errorf("incomplete credit: %+v", s)
 		}
 	}
-	if len(sources) != 2 {
+	if len(sources) != 3 {
 		t.Errorf("the sources are %+v", sources)
 	}
 }
 
-// newData is in the form that genai-prices publishes.
-func newData() string {
-	return `[{"id":"openai","name":"OpenAI","models":[{"id":"gpt-4o","match":{"equals":"gpt-4o"},"prices":[{"prices":{"input_mtok":1}},
-		{"constraint":{"start_date":"` + must(builtIn()).Date + `"},"prices":{"input_mtok":3,"output_mtok":9}}]},
-		{"id":"novel","match":{"equals":"novel"},"prices":{"input_mtok":1,"input_smell_mtok":50}}]}]`
-}
+func usd(amount string) *policy.Amount { return new(must(policy.ParseAmount(amount))) }
 
-func update(t *testing.T, home, content string) (string, error) {
-	file := filepath.Join(t.TempDir(), "data.json")
-	if err := os.WriteFile(file, []byte(content), 0o600); err != nil {
-		t.Fatal(err)
+// show gives a cost in USD, with a ~ before it if it is an estimate.
+func show(cost Cost, exact bool) string {
+	if exact {
+		return cost.String()
 	}
-	return Update(t.Context(), home, file)
+	return "~" + cost.String()
 }
 
-func TestUpdateKeepsWhatTheNewTableLacks(t *testing.T) {
-	home := t.TempDir()
-	b := open(home)
-	before := inputPrice(b, "openai", "gpt-4o")
-	note := must(update(t, home, "\ufeff"+strings.ReplaceAll(newData(), "\n", "\r\n")))
-	b.checked = time.Time{}
-	got := []string{before, inputPrice(b, "openai", "gpt-4o"), inputPrice(b, "anthropic", "claude-haiku-4-5"), inputPrice(b, "openai", "novel")}
-	if strings.Join(got, " ") != "2.5 3 1 unknown" || b.Find("openai", "gpt-4o").Ceiling != 16384 || !strings.Contains(note, "stay unpriced") {
-		t.Errorf("the prices are %v after %q", got, note)
-	}
-}
+// chat is a call's usage.
+var chat = Usage{Input: 10_000, Output: 1000}
 
-func TestABadTableChangesNothing(t *testing.T) {
-	home, good := t.TempDir(), newData()
-	must(update(t, home, good))
-	before := must(os.ReadFile(tableFile(home)))
-	dated := func(day string) string { return `{"date":"` + day + `","providers":` + good + `}` }
-	for content, want := range map[string]string{
-		"":                     "unexpected end",
-		good[:len(good)/2]:     "unexpected end",
-		"<html>":               "not a price table",
-		"\xff\xfe[\x00]\x00":   "UTF-16",
-		"[]":                   "prices no model",
-		`{"gpt-4o":{"max":1}}`: "nor a table",
-		dated("2024-01-01"):    "older than the one in use",
-		dated("2999-01-01"):    "in the future",
-		strings.Replace(good, must(builtIn()).Date, "2025-01-01", 1):     "older than the one in use",
-		strings.Replace(good, ":9", ":-9", 1):                            "negative",
-		strings.Replace(good, ":9", `:{"tiers":[]}`, 1):                  "missing",
-		strings.Replace(good, `"equals":"gpt-4o"`, `"regex":"("`, 1):     `"gpt-4o"`,
-		strings.Replace(good, `"equals":"gpt-4o"`, `"sounds":"like"`, 1): "unknown kind",
+func TestModesAndFees(t *testing.T) {
+	b := open(t.TempDir())
+	regional, cached := Mode{Region: Regional}, Usage{Input: 100_000, CacheRead: 100_000}
+	for _, c := range []struct {
+		provider, model string
+		mode            Mode
+		usage           Usage
+		want            string
+	}{
+		{"anthropic", "claude-opus-5-5", Mode{}, chat, "0.06"},
+		{"anthropic", "claude-opus-5-5", Mode{Tier: "fast"}, chat, "0.12"},
+		{"anthropic", "claude-opus-5", Mode{Tier: "fast"}, chat, "0.15"},
+		{"anthropic", "claude-fable-5-2", Mode{Tier: "fast"}, chat, "0.24"},
+		{"anthropic", "claude-opus-4-6", Mode{Tier: "fast"}, chat, "0.45"},
+		{"anthropic", "claude-sonnet-5", Mode{Tier: "fast"}, chat, "~0.06"},
+		{"anthropic", "claude-opus-5-5", regional, chat, "0.066"},
+		{"anthropic", "claude-opus-5-5", Mode{"fast", Regional}, Usage{Input: 10_000, WebSearches: 1}, "0.098"},
+		{"anthropic", "claude-opus-5-5", Mode{}, Usage{Input: 3000, CacheWrite: 2000, CacheWrite1h: 1000}, "0.017"},
+		{"openrouter", "anthropic/claude-sonnet-4", Mode{}, Usage{Input: 1000, CacheWrite: 1000, CacheWrite1h: 1000}, "0.006"},
+		{"anthropic", "claude-haiku-4-5", Mode{}, Usage{Input: 1000, CodeSessions: 1}, "~0.051"},
+		{"openai", "gpt-6-astra", Mode{Tier: "ultrafast"}, chat, "0.9"},
+		{"openai", "gpt-5.5", Mode{Tier: "ultrafast"}, chat, "0.48"},
+		{"openai", "gpt-6.2-astra", Mode{Tier: "ultrafast"}, chat, "0.36"},
+		{"openai", "gpt-6.1-terra", Mode{Tier: "fast"}, chat, "0.03"},
+		{"openai", "gpt-5.5", Mode{Tier: "priority"}, chat, "0.2"},
+		{"openai", "gpt-5.5", Mode{Tier: "unheard_of"}, chat, "~0.16"},
+		{"openai", "gpt-5.4", regional, chat, "0.044"},
+		{"openai", "gpt-5.4", Mode{"priority", Regional}, chat, "0.088"},
+		{"openai", "gpt-5.2", regional, chat, "0.0315"},
+		{"x-ai", "grok-4.7", regional, chat, "0.0286"},
+		{"x-ai", "grok-4.7", Mode{}, Usage{WebSearches: 2}, "0.01"},
+		{"google", "gemini-3-flash-preview", Mode{Tier: "priority"}, chat, "0.0144"},
+		{"google", "gemini-3-flash-preview", Mode{Tier: "flex"}, chat, "0.004"},
+		{"google", "gemini-3-flash-preview", Mode{Tier: "flex"}, cached, "0.005"},
+		{"google", "gemini-3.5-flash", Mode{Tier: "priority"}, chat, "~0.048"},
+		{"google", "gemini-4-carbon", Mode{}, chat, "0.06"}, // Its first price ended the day before.
+		{"openai", "gpt-4o", Mode{}, Usage{WebSearches: 1}, "0.01"},
+		{"openai", "gpt-4-turbo", Mode{}, Usage{WebSearches: 1}, "0.01"},
+		{"openai", "gpt-4o", Mode{}, Usage{PreviewSearches: 1}, "0.025"},
+		{"openai", "gpt-5.5", Mode{}, Usage{PreviewSearches: 1}, "0.01"},
+		{"groq", "llama-3.3-70b-versatile", Mode{}, Usage{OtherTools: 1}, "~0.025"},
+		{"openai", "text-embedding-3-small", Mode{}, Usage{Input: 1_000_000}, "0.02"},
+		{"openai", "text-embedding-3-small", Mode{}, Usage{Output: 1000}, "~0.05"},
+		{"openrouter", "acme/any:free", Mode{Tier: "priority"}, chat, "0"},
 	} {
-		if _, err := update(t, home, content); err == nil || !strings.Contains(err.Error(), want) || fault.HintOf(err) == "" {
-			t.Errorf("%.60q gives %v, want %q and a hint", content, err, want)
+		if got := show(b.Price(c.provider, c.model).Cost(&c.usage, c.mode, today)); got != c.want {
+			t.Errorf("%s, %+v, %v: got %s, want %s", c.model, c.mode, c.usage, got, c.want)
 		}
 	}
-	if !bytes.Equal(before, must(os.ReadFile(tableFile(home)))) {
-		t.Error("the table has changed")
+	later := time.Date(2027, 3, 1, 0, 0, 0, 0, time.UTC)
+	if got := show(b.Price("openai", "gpt-6.2-astra").Cost(&chat, Mode{Tier: "ultrafast"}, later)); got != "0.72" {
+		t.Errorf("after its offer has ended, ultrafast costs %s", got)
 	}
 }
 
-func TestADamagedTableIsAnErrorUntilItIsReplaced(t *testing.T) {
-	home := t.TempDir()
-	must(update(t, home, newData()))
-	if err := os.Truncate(tableFile(home), 100); err != nil {
-		t.Fatal(err)
-	}
-	b := open(home)
-	for range 2 {
-		if err := b.Err(); !strings.Contains(fault.HintOf(err), "meter update") {
-			t.Fatalf("the error is %v", err)
+func TestSpellingsOfModes(t *testing.T) {
+	for i, c := range [][2]string{
+		{TierOf("default"), ""}, {TierOf("SERVICE_TIER_PRIORITY"), "priority"}, {TierOf("turbo"), "turbo"},
+		{TierOf("\x1b[31m"), "other"},
+		{RegionOf("eu.api.openai.com", ""), Regional}, {RegionOf("mtls.api.openai.com", ""), ""},
+		{RegionOf("api.openai.com", ""), ""}, {RegionOf("us.api.x.ai", ""), Regional}, {RegionOf("api.x.ai", ""), ""},
+		{RegionOf("api.anthropic.com", "us"), Regional}, {RegionOf("api.anthropic.com", "not_available"), ""},
+	} {
+		if c[0] != c[1] {
+			t.Errorf("case %d gives %q, want %q", i, c[0], c[1])
 		}
-	}
-	must(update(t, home, newData()))
-	if got := inputPrice(b, "openai", "gpt-4o"); got != "3" {
-		t.Errorf("the price is %s", got)
 	}
 }
 
-func TestUpdateDownloads(t *testing.T) {
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.URL.Path != "/data.json" {
-			http.NotFound(w, r)
-			return
-		}
-		_, _ = w.Write([]byte(newData()))
+func TestOwnPricesKeepTheUsualProportions(t *testing.T) {
+	b := must(Open(t.TempDir(), map[string]config.Price{
+		"claude-opus-5-6":  {Input: usd("6"), Output: usd("30")},
+		"claude-haiku-4-5": {CacheWrite: usd("2.50")},
+		"gpt-5.5":          {Output: usd("15")},
+		"gpt-4o":           {MaxOutput: 99},
+		"gpt-6.3-astra":    {Input: usd("1")},
+		"mine":             {Input: usd("1"), Output: usd("4")},
+		"llama-3.3-70b":    {Input: usd("0"), Output: usd("0")},
+		"whisper-2":        {Input: usd("1"), Output: usd("4")},
 	}))
-	defer server.Close()
-	defer func(was string) { published = was }(published)
-	home := t.TempDir()
-	published = server.URL + "/gone"
-	if _, err := Update(t.Context(), home, ""); err == nil || !strings.Contains(fault.Line(err), "status 404") || !strings.Contains(fault.HintOf(err), "FILE") {
-		t.Errorf("the error is %v", err)
+	writes := Usage{Input: 2000, CacheWrite: 2000, CacheWrite1h: 1000}
+	for _, c := range []struct {
+		provider, model, tier string
+		usage                 Usage
+		want                  string
+	}{
+		{"anthropic", "claude-opus-5-6", "", chat, "0.09"},
+		{"anthropic", "claude-opus-5-6", "fast", chat, "0.18"},
+		{"anthropic", "claude-opus-5-6", "", writes, "0.0195"},
+		{"anthropic", "claude-opus-5-6", "", Usage{Input: 10_000, CacheRead: 10_000, WebSearches: 1}, "0.013"},
+		{"anthropic", "claude-haiku-4-5", "", chat, "0.015"},
+		{"anthropic", "claude-haiku-4-5", "", writes, "0.0065"},
+		{"openai", "gpt-5.5", "", chat, "0.065"},
+		{"openai", "gpt-5.5", "priority", chat, "0.1625"},
+		{"openai", "gpt-5.5", "", Usage{Input: 300_000, Output: 1000}, "3.0225"},
+		{"openai", "gpt-4o", "", chat, "0.035"},
+		{"openai", "gpt-6.3-astra", "", chat, "~0.09"},
+		{"", "mine", "", writes, "0.00325"},
+		{"", "mine", "", Usage{Input: 1000, CacheRead: 1000}, "0.001"},
+		{"openai", "mine", "ultrafast", chat, "0.084"},
+		{"openai", "mine", "", Usage{WebSearches: 1}, "0.01"},
+		{"", "llama-3.3-70b", "priority", writes, "0"},
+		{"openai", "whisper-2", "", Usage{Input: 1000, AudioSeconds: 60}, "0.001"},
+	} {
+		if got := show(b.Price(c.provider, c.model).Cost(&c.usage, Mode{Tier: c.tier}, today)); got != c.want {
+			t.Errorf("%s, %q, %v: got %s, want %s", c.model, c.tier, c.usage, got, c.want)
+		}
 	}
-	published = server.URL + "/data.json"
-	must(Update(t.Context(), home, ""))
-	if got := inputPrice(open(home), "openai", "gpt-4o"); got != "3" {
-		t.Errorf("the price is %s", got)
+	if m := b.Price("openai", "gpt-4o"); m.Ceiling != 99 || m.Own {
+		t.Errorf("a ceiling alone gives %+v", m)
+	}
+}
+
+func TestAnEstimateIsPricedAgainFromItsTokens(t *testing.T) {
+	exact := must(Open(t.TempDir(), map[string]config.Price{"claude-opus-5-6": {Input: usd("4"), Output: usd("20")}}))
+	usage := Usage{Input: 12_000, CacheRead: 1000, CacheWrite: 1000, Output: 1000, WebSearches: 1}
+	fast := Item{Provider: "anthropic", Model: "claude-opus-5-6", Mode: Mode{Tier: "fast"}, Usage: usage}
+	cut := fast
+	cut.Guessed = true
+	short := Item{Provider: "openai", Model: "gpt-5.5", Usage: Usage{Input: 400_000}, Prompt: 200_000}
+	long := short
+	long.Prompt = 300_000
+	for i, c := range []struct {
+		book  *Book
+		item  Item
+		calls int64
+		want  string
+	}{
+		{exact, fast, 1, "0.1404"}, {open(t.TempDir()), fast, 1, "~0.2708"}, {exact, cut, 1, "~0.1404"},
+		{exact, short, 2, "2"}, {exact, long, 2, "~4"},
+	} {
+		line := policy.Intent{Model: c.item.Model, Calls: c.calls, Tokens: c.item.Tokens(), Unknown: true, Estimate: 9}
+		got := c.book.Reprice(line, today)
+		if shown := show(Of(got.Amount+got.Estimate), !got.Unknown); shown != c.want || got.Tokens.Input != line.Tokens.Input {
+			t.Errorf("case %d gives %s, want %s: %+v", i, shown, c.want, got)
+		}
+	}
+	killed := policy.Intent{Unknown: true, Estimate: 9}
+	if got := exact.Reprice(killed, today); !got.Unknown || got.Estimate != 9 {
+		t.Errorf("a line with no tokens became %+v", got)
+	}
+}
+
+func TestPricingAllocatesNothing(t *testing.T) {
+	b := open(t.TempDir())
+	for _, name := range []string{"gpt-5.5", "gpt-6.3-astra"} {
+		allocations := testing.AllocsPerRun(100, func() {
+			m, mode := b.Price("openai", name), Mode{TierOf("priority"), RegionOf("eu.api.openai.com", "")}
+			if cost, _ := m.Cost(&chat, mode, today); cost > m.Worst(&chat, Writes, mode, today) || !m.HasMode(mode) {
+				t.Errorf("%s costs %v", name, cost)
+			}
+		})
+		if allocations > 0 {
+			t.Errorf("pricing %s allocates %v times", name, allocations)
+		}
 	}
 }
 
 func BenchmarkLoadTheTable(b *testing.B) {
 	for b.Loop() {
-		must(table.Decode([]byte(builtInData)))
+		if _, _, err := table.Decode([]byte(builtInData)); err != nil {
+			b.Fatal(err)
+		}
+	}
+}
+
+func BenchmarkGuess(b *testing.B) {
+	for b.Loop() {
+		guessFor(builtIn(), "anthropic", "claude-opus-5-6")
+	}
+}
+
+func BenchmarkPriceACall(b *testing.B) {
+	book := open(b.TempDir())
+	for b.Loop() {
+		m := book.Price("openai", "gpt-5.5")
+		m.Worst(&chat, Writes, Mode{}, today)
+		m.Cost(&chat, Mode{}, today)
 	}
 }

@@ -51,6 +51,8 @@ const (
 	Media      Units = 1<<InputAudio | 1<<InputImage | 1<<InputVideo | 1<<CacheAudioRead | 1<<CacheImageRead
 
 	plainInput Units = 1<<Input | 1<<CacheRead
+	cacheReads Units = 1<<CacheRead | 1<<CacheAudioRead | 1<<CacheImageRead
+	toolFees   Units = 1<<AudioSeconds - 1<<WebSearches
 	anyOutput  Units = 1<<Output | 1<<OutputAudio | 1<<OutputImage | 1<<OutputVideo | 1<<OutputReasoning
 )
 

@@ -8,6 +8,7 @@ import (
 	"io"
 	"net/http"
 	"os"
+	"strings"
 	"time"
 
 	"github.com/vaduno/vaduno-hook/internal/disk"
@@ -17,109 +18,95 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/text"
 )
 
-// published is where genai-prices publishes its data.
-var published = "https://raw.githubusercontent.com/pydantic/genai-prices/main/prices/new_data/v2/data.json"
+// published lists where each source publishes its data. A later address is tried if an earlier one fails.
+var published = [][]string{
+	{"https://raw.githubusercontent.com/pydantic/genai-prices/main/prices/new_data/v2/data.json"},
+	{"https://models.dev/experimental/v2.0/api.json", "https://models.dev/api/v2.json"},
+}
 
-// Update stores a newer table in the home. The file holds genai-prices' data or a table of ours. Without a file, Update
-// downloads genai-prices' data. Models and output ceilings that the new table lacks are kept. A bad table changes nothing.
-func Update(ctx context.Context, home, file string) (note string, err error) {
-	var data []byte
-	if file != "" {
-		data, err = disk.Head(file, maxTable+1)
-	} else if data, err = download(ctx); err != nil {
-		err = fault.Hint(err, "fetch %s in another way, and run 'vaduno-hook meter update FILE'", published)
+// Update stores a newer table in the home, and says in lines what changed and what did not. The file holds what
+// [Refresh] takes. Without a file, Update downloads both sources, and fails only if it can use neither.
+func Update(ctx context.Context, home, file string) (notes []string, err error) {
+	t, _ := load(home) // A damaged table is replaced.
+	today := time.Now().UTC().Format(time.DateOnly)
+	if file == "" {
+		t, notes, err = fromSources(ctx, t, today)
+	} else {
+		t, notes, err = fromFile(t, file, today)
 	}
 	if err != nil {
-		return "", err
+		return nil, err
 	}
-	next, usable, unusable, err := check(data)
+	data, err := t.Encode()
 	if err != nil {
-		return "", fault.Hint(fmt.Errorf("%s is not a price table: %w", text.Safe(cmp.Or(file, published)), err), "use the data that genai-prices publishes at %s", published)
-	}
-	built, err := builtIn()
-	if err != nil {
-		return "", err
-	}
-	current, err := load(home)
-	if err != nil {
-		current = built // A damaged table is replaced.
-	}
-	if err := setDate(next, current); err != nil {
-		return "", fault.Hint(err, "nothing has changed. Run 'vaduno-hook meter update' without a file, or with the data at %s", published)
-	}
-	all := func(*table.Model) bool { return true }
-	next.Keep(current, all)
-	next.Keep(built, all)
-	if data, err = next.Encode(); err != nil {
-		return "", err
+		return nil, err
 	}
 	if len(data) > maxTable {
-		return "", errTooLarge
+		return nil, errTooLarge
 	}
 	if err := os.MkdirAll(link.Dir(home), 0o700); err != nil {
-		return "", err
+		return nil, err
 	}
 	if err := disk.Replace(tableFile(home), data, 0o600); err != nil {
-		return "", err
+		return nil, err
 	}
-	note = fmt.Sprintf("The price table is now of %s. Models updated: %d.", next.Date, usable)
-	if unusable > 0 {
-		note += fmt.Sprintf(" Models that stay unpriced, because this version cannot count what they charge for: %d.", unusable)
-	}
-	return note, nil
+	return notes, nil
 }
 
-// setDate dates a table, and refuses one that is older than the current one. genai-prices' data has no date, so it counts
-// as older if it lacks the current table's latest change of price.
-func setDate(next, current *table.Table) error {
-	now := time.Now().UTC()
-	if next.Date == "" {
-		next.Date = max(now.Format(time.DateOnly), current.Date)
-		if change := current.LastChange(current.Date); next.LastChange(next.Date) < change {
-			return fmt.Errorf("that table is older than the one in use, because it has no price that began on or after %s", change)
+func fromFile(current *table.Table, file, today string) (*table.Table, []string, error) {
+	data, err := disk.Head(file, maxTable+1)
+	if err != nil {
+		return nil, nil, err
+	}
+	next, notes, err := Refresh(current, data, today)
+	if err != nil {
+		return nil, nil, fault.Hint(fmt.Errorf("%s: %w", text.Safe(file), err),
+			"nothing has changed. Run 'vaduno-hook meter update' without a file, or with the data at %s or %s",
+			published[0][0], published[1][0])
+	}
+	return next, notes, nil
+}
+
+func fromSources(ctx context.Context, t *table.Table, today string) (_ *table.Table, notes []string, err error) {
+	const cure = "fetch it in another way, and run 'vaduno-hook meter update FILE'"
+	var failures []string
+	for _, addresses := range published {
+		next, said, err := fromSource(ctx, t, addresses, today)
+		if err != nil {
+			failures = append(failures, err.Error())
+			notes = append(notes, fmt.Sprintf("Not updated: %v. You can %s.", err, cure))
+			continue
 		}
+		t, notes = next, append(notes, said...)
 	}
-	switch {
-	case next.Date < current.Date:
-		return fmt.Errorf("that table of %s is older than the one in use, of %s", next.Date, current.Date)
-	case next.Date > max(now.AddDate(0, 0, 1).Format(time.DateOnly), current.Date):
-		return fmt.Errorf("that table's date of %s is in the future, so no later table could replace it", next.Date)
+	if len(failures) == len(published) {
+		return nil, nil, fault.Hint(errors.New(strings.Join(failures, "; ")), "nothing has changed. For each address, %s", cure)
 	}
-	return nil
+	return t, notes, nil
 }
 
-var errTooLarge = fmt.Errorf("the table is larger than %d MB", maxTable>>20)
-
-func check(data []byte) (t *table.Table, usable, unusable int, err error) {
-	if len(data) > maxTable {
-		return nil, 0, 0, errTooLarge
-	}
-	if t, err = table.Decode(data); err != nil {
-		return nil, 0, 0, err
-	}
-	for _, p := range t.Providers {
-		for _, row := range p.Models {
-			_, err := compile(p.ID, &row)
-			switch err = cmp.Or(row.Match.Check(), err); {
-			case errors.Is(err, errNewUnit):
-				unusable++
-			case err != nil:
-				return nil, 0, 0, fmt.Errorf("the model %s: %w", text.TOML(text.Clip(row.ID, MaxName)), err)
-			default:
-				usable++
-			}
+// fromSource refreshes a table from the first address that works. Its error is that of the first address.
+func fromSource(ctx context.Context, t *table.Table, addresses []string, today string) (*table.Table, []string, error) {
+	var first error
+	for _, address := range addresses {
+		data, err := download(ctx, address)
+		if err != nil {
+			first = cmp.Or(first, err)
+			continue
 		}
+		next, notes, err := Refresh(t, data, today)
+		if err == nil {
+			return next, notes, nil
+		}
+		first = cmp.Or(first, fmt.Errorf("%s: %w", address, err))
 	}
-	if usable == 0 {
-		return nil, 0, 0, errors.New("it prices no model of a provider that the meter knows")
-	}
-	return t, usable, unusable, nil
+	return nil, nil, first
 }
 
-func download(ctx context.Context) ([]byte, error) {
+func download(ctx context.Context, address string) ([]byte, error) {
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
-	req, err := http.NewRequestWithContext(ctx, http.MethodGet, published, nil)
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -129,7 +116,7 @@ func download(ctx context.Context) ([]byte, error) {
 	}
 	defer func() { _ = res.Body.Close() }()
 	if res.StatusCode != http.StatusOK {
-		return nil, fmt.Errorf("%s answered with status %d", published, res.StatusCode)
+		return nil, fmt.Errorf("%s answered with status %d", address, res.StatusCode)
 	}
 	return io.ReadAll(io.LimitReader(res.Body, maxTable+1))
 }

@@ -65,6 +65,9 @@ func Examine(ctx context.Context, p Patient) Report {
 		if e.Findings = append(e.Findings, found...); !broken(found) && e.metering {
 			e.meter(ctx, home, diagnoses)
 		}
+		if !broken(found) {
+			e.prices(ctx, home)
+		}
 	}
 	for _, d := range diagnoses {
 		e.Findings = append(e.Findings, d.Unseen...)

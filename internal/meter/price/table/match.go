@@ -1,6 +1,7 @@
 package table
 
 import (
+	"cmp"
 	"errors"
 	"regexp"
 	"slices"
@@ -64,9 +65,11 @@ func (m *Match) has(name string) bool {
 		return strings.HasSuffix(name, strings.ToLower(m.EndsWith))
 	case m.Contains != "":
 		return strings.Contains(name, strings.ToLower(m.Contains))
+	case m.Regex == "":
+		return false
 	}
 	re, err := compile(m.Regex)
-	if err != nil || m.Regex == "" {
+	if err != nil {
 		return false
 	}
 	found, _ := re.MatchString(name)
@@ -75,13 +78,23 @@ func (m *Match) has(name string) bool {
 
 var compactDate = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`-20\d{6}\b`) })
 
-// Find gives the row that prices a model at a provider, and the provider that lists it. As in genai-prices, it tries
-// the provider, then its fallbacks, and then both again with a date such as 20260131 spelled 2026-01-31.
-func (t *Table) Find(provider, name string) (*Provider, *Model) {
+// Entry is all that the table says about one model.
+type Entry struct {
+	// Lister is the provider that lists the model, which may be a fallback of the one that was asked for.
+	Lister string
+	// Row has the model's rates.
+	Row *Model
+	// Catalog holds the catalog's rows for each of the model's names.
+	Catalog []*Model
+}
+
+// Find gives the entries that may price a model at a provider, the best first. As in genai-prices, it tries the
+// provider, then its fallbacks, and then both again with a date such as 20260131 spelled 2026-01-31. The catalog is last.
+func (t *Table) Find(provider, name string) (found []Entry) {
 	name = strings.ToLower(strings.TrimSpace(name))
-	first := t.Provider(provider)
-	if first == nil {
-		return nil, nil
+	listers := []string{provider}
+	if p := t.Provider(provider); p != nil {
+		listers = append(listers, p.Fallbacks...)
 	}
 	dashed := compactDate().ReplaceAllStringFunc(name, func(date string) string {
 		if day, err := time.Parse("-20060102", date); err == nil {
@@ -90,13 +103,50 @@ func (t *Table) Find(provider, name string) (*Provider, *Model) {
 		return date
 	})
 	for _, name := range slices.Compact([]string{name, dashed}) {
-		for _, id := range append([]string{provider}, first.Fallbacks...) {
-			for p, i := t.Provider(id), 0; p != nil && i < len(p.Models); i++ {
-				if p.Models[i].Match.has(name) {
-					return p, &p.Models[i]
-				}
+		for _, lister := range listers {
+			if row := t.match(lister, name); row != nil {
+				found = append(found, t.Entry(lister, row))
 			}
 		}
 	}
-	return nil, nil
+	for _, lister := range listers {
+		if row := cmp.Or(t.Catalog.Row(lister, name), t.Catalog.snapshot(lister, dashed)); row != nil {
+			found = append(found, t.Entry(lister, row))
+		}
+	}
+	return found
+}
+
+// Entry gives the entry of a row of either list.
+func (t *Table) Entry(lister string, row *Model) Entry {
+	e := Entry{Lister: lister, Row: row}
+	rows := t.Catalog.Models(lister)
+	for i := range rows {
+		if &rows[i] == row || row.Match.has(rows[i].ID) && t.match(lister, rows[i].ID) == row {
+			e.Catalog = append(e.Catalog, &rows[i])
+		}
+	}
+	return e
+}
+
+func (l *List) match(provider, name string) *Model {
+	rows := l.Models(provider)
+	for i := range rows {
+		if rows[i].Match.has(name) {
+			return &rows[i]
+		}
+	}
+	return nil
+}
+
+// snapshot finds the row for a name that ends in a date. A date after the model's release is another model's.
+func (l *List) snapshot(provider, name string) *Model {
+	const layout = "-2006-01-02"
+	end := max(len(name)-len(layout), 0)
+	day, err := time.Parse(layout, name[end:])
+	row := l.Row(provider, name[:end])
+	if err != nil || row == nil || day.Format(time.DateOnly) > row.Released {
+		return nil
+	}
+	return row
 }

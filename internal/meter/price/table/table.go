@@ -1,9 +1,10 @@
-// Package table is the file format of the price table: the part of genai-prices' schema that the meter uses, with a
-// date, credits, and the facts that genai-prices lacks.
+// Package table is the file format of the price table. It holds two lists: the prices of genai-prices, and the catalog
+// of models.dev. [Decode] reads the table itself and the data that either source publishes.
 package table
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -14,9 +15,18 @@ import (
 
 // Table is a price table.
 type Table struct {
-	// Date is the day on which the prices were published or fetched.
+	// List is from genai-prices. Its rows match names by pattern, and decide the rates of the models that they match.
+	List
+	// Catalog is from models.dev. It has a row for each name, which adds limits, factors and fees to a row of List, or
+	// prices a model that List lacks.
+	Catalog List     `json:"catalog,omitzero"`
+	Sources []Source `json:"sources"`
+}
+
+// List is what one source says.
+type List struct {
+	// Date is the day on which the list was published or fetched.
 	Date      string     `json:"date"`
-	Sources   []Source   `json:"sources"`
 	Providers []Provider `json:"providers"`
 }
 
@@ -39,136 +49,116 @@ type Provider struct {
 
 // Model is one row.
 type Model struct {
-	ID       string   `json:"id"`
-	Match    Match    `json:"match"`
-	Window   int64    `json:"context_window,omitzero"`
-	Prices   Periods  `json:"prices"`
-	Variants []Period `json:"price_variants,omitzero"`
-	// Source names where the row is from, if not from genai-prices.
+	ID     string `json:"id"`
+	Match  Match  `json:"match,omitzero"`
+	Window int64  `json:"context_window,omitzero"`
+	// Prices and Variants are decoded only by [Model.Periods], so that the table loads quickly.
+	Prices   json.RawMessage `json:"prices,omitzero"`
+	Variants json.RawMessage `json:"price_variants,omitzero"`
+	// Source names where a row of the first list is from, if not from genai-prices.
 	Source string `json:"source,omitzero"`
 	Extra
+
+	// The other fields are only in the catalog. Released is a day, and Reasons says that the model can reason.
+	Released string   `json:"released,omitzero"`
+	Reasons  bool     `json:"reasons,omitzero"`
+	Factors  []Factor `json:"factors,omitzero"`
 }
 
-// Extra is what LiteLLM's table adds to a row.
+// Extra is what genai-prices does not say about a model.
 type Extra struct {
 	MaxInput  int64 `json:"max_input,omitzero"`
 	MaxOutput int64 `json:"max_output,omitzero"`
-	// Fast multiplies the price in Anthropic's fast mode.
-	Fast float64 `json:"fast,omitzero"`
 	// Search is the price of a thousand searches by a search model.
 	Search float64 `json:"search_kcount,omitzero"`
 }
 
-// Period is a set of prices with the conditions under which it holds.
-type Period struct {
-	When       map[string]string `json:"when,omitzero"`
-	Constraint Constraint        `json:"constraint,omitzero"`
-	Prices     map[string]*Rate  `json:"prices"`
-}
+// Regional is the mode of a call that is kept within one region.
+const Regional = "regional"
 
-// Constraint is a first day, or a part of each day.
-type Constraint struct {
-	StartDate string `json:"start_date,omitzero"`
-	StartTime string `json:"start_time,omitzero"`
-	EndTime   string `json:"end_time,omitzero"`
-}
-
-// Periods is written as a list, or as the prices alone if they always hold.
-type Periods []Period
-
-// UnmarshalJSON implements [json.Unmarshaler].
-func (p *Periods) UnmarshalJSON(data []byte) error {
-	if data[0] == '[' {
-		return json.Unmarshal(data, (*[]Period)(p))
-	}
-	*p = make(Periods, 1)
-	return json.Unmarshal(data, &(*p)[0].Prices)
-}
-
-// MarshalJSON implements [json.Marshaler].
-func (p Periods) MarshalJSON() ([]byte, error) {
-	if len(p) == 1 {
-		return json.Marshal(p[0].Prices)
-	}
-	return json.Marshal([]Period(p))
-}
-
-// Rate is a price in USD. It is written as a number unless it has tiers.
-type Rate struct {
-	Base  float64 `json:"base"`
-	Tiers []Tier  `json:"tiers"`
-}
-
-// Tier is the price for a request whose prompt has more than Start tokens.
-type Tier struct {
-	Start int64   `json:"start"`
-	Price float64 `json:"price"`
-}
-
-type tieredRate Rate
-
-// UnmarshalJSON implements [json.Unmarshaler].
-func (r *Rate) UnmarshalJSON(data []byte) error {
-	if data[0] != '{' {
-		return json.Unmarshal(data, &r.Base)
-	}
-	r.Base = -1 // A missing base must not read as free.
-	return json.Unmarshal(data, (*tieredRate)(r))
-}
-
-// MarshalJSON implements [json.Marshaler].
-func (r *Rate) MarshalJSON() ([]byte, error) {
-	if len(r.Tiers) == 0 {
-		return json.Marshal(r.Base)
-	}
-	return json.Marshal((*tieredRate)(r))
+// Factor is what a mode multiplies the rates of tokens by.
+type Factor struct {
+	// Mode is a service tier or [Regional].
+	Mode   string  `json:"mode"`
+	Tokens float64 `json:"tokens"`
+	// Cached holds for reads from the cache, if it is not zero.
+	Cached float64 `json:"cached,omitzero"`
+	// The factor holds from the day Since and before the day Until. Either may be empty.
+	Since string `json:"since,omitzero"`
+	Until string `json:"until,omitzero"`
 }
 
 // Sellers are the providers that the table keeps. The makers of models come first.
-var Sellers = []string{"openai", "anthropic", "google", "deepseek", "x-ai", "mistral", "moonshotai", "fireworks", "groq", "together", "azure", "openrouter"}
-
-// GenAIPrices credits the source of the prices.
-var GenAIPrices = Source{
-	Name: "genai-prices", URL: "https://github.com/pydantic/genai-prices", Licence: "MIT",
-	Copyright: "Copyright (c) Pydantic Services Inc. 2025 to present",
+var Sellers = []string{
+	"openai", "anthropic", "google", "deepseek", "x-ai", "mistral", "moonshotai",
+	"fireworks", "groq", "together", "azure", "openrouter",
 }
 
-// Decode reads a table that Encode wrote, or genai-prices' own data. The latter has no date.
-func Decode(data []byte) (*Table, error) {
+// The credits of the two sources.
+var (
+	genAIPrices = Source{
+		Name: "genai-prices", URL: "https://github.com/pydantic/genai-prices", Licence: "MIT",
+		Copyright: "Copyright (c) Pydantic Services Inc. 2025 to present",
+	}
+	modelsDev = Source{
+		Name: "models.dev", URL: "https://github.com/anomalyco/models.dev", Licence: "MIT",
+		Copyright: "Copyright (c) 2025 models.dev",
+	}
+)
+
+// Decode reads a table that Encode wrote, or the data of genai-prices or of models.dev, which has no date. It also
+// gives the providers that it left out because they are not among the [Sellers].
+func Decode(data []byte) (t *Table, others []string, err error) {
 	if bytes.HasPrefix(data, []byte("\xff\xfe")) || bytes.HasPrefix(data, []byte("\xfe\xff")) {
-		return nil, errors.New("it is saved as UTF-16, and must be UTF-8")
+		return nil, nil, errors.New("it is saved as UTF-16, and must be UTF-8")
 	}
-	data = bytes.TrimPrefix(data, []byte("\ufeff"))
-	t := &Table{}
-	if !bytes.HasPrefix(bytes.TrimSpace(data), []byte("[")) {
-		if err := json.Unmarshal(data, t); err != nil {
-			return nil, err
-		}
-		if _, err := time.Parse(time.DateOnly, t.Date); err != nil {
-			return nil, errors.New("it is neither genai-prices' list of providers nor a table with a date such as 2026-12-31")
-		}
-		return t, nil
+	data = bytes.TrimSpace(bytes.TrimPrefix(data, []byte("\ufeff")))
+	t = &Table{}
+	if bytes.HasPrefix(data, []byte("[")) {
+		t.Sources = []Source{genAIPrices}
+		err = json.Unmarshal(data, &t.Providers)
+	} else if err = json.Unmarshal(data, t); err == nil && t.Date == "" {
+		t = &Table{Sources: []Source{modelsDev}}
+		t.Catalog.Providers, err = readModelsDev(data)
 	}
-	t.Sources = []Source{GenAIPrices}
-	if err := json.Unmarshal(data, &t.Providers); err != nil {
-		return nil, err
+	if err != nil {
+		return nil, nil, err
 	}
-	t.Providers = slices.DeleteFunc(t.Providers, func(p Provider) bool { return !slices.Contains(Sellers, p.ID) })
-	for i := range t.Providers {
-		p := &t.Providers[i]
-		// OpenRouter's rows are also empty for models that it charges for by another unit than tokens.
-		p.Models = slices.DeleteFunc(p.Models, func(m Model) bool {
-			return p.ID == "openrouter" && len(m.Prices) == 1 && len(m.Prices[0].Prices) == 0 && !strings.HasSuffix(m.ID, "free")
-		})
-		for j := range p.Models {
-			m := &p.Models[j]
-			m.Variants = slices.DeleteFunc(m.Variants, func(v Period) bool { return len(v.When) != 1 || v.When["service_tier"] == "" })
-			if len(m.Variants) == 0 {
-				m.Variants = nil
-			}
+	for _, day := range []string{t.Date, t.Catalog.Date} {
+		if _, err := time.Parse(time.DateOnly, day); err != nil && day != "" {
+			return nil, nil, fmt.Errorf("its date %.20q is not a day such as 2026-12-31", day)
 		}
 	}
-	return t, nil
+	return t, append(t.keepSellers(), t.Catalog.keepSellers()...), nil
+}
+
+// keepSellers leaves each seller in the list once, under the one spelling of its id, and names the other providers.
+func (l *List) keepSellers() (others []string) {
+	given := l.Providers
+	l.Providers = nil
+	for _, p := range given {
+		p.ID = sellerID(p.ID)
+		for i, id := range p.Fallbacks {
+			p.Fallbacks[i] = sellerID(id)
+		}
+		switch first := l.Provider(p.ID); {
+		case first != nil:
+			first.Models = append(first.Models, p.Models...)
+		case slices.Contains(Sellers, p.ID):
+			l.Providers = append(l.Providers, p)
+		default:
+			others = append(others, p.ID)
+		}
+	}
+	return others
+}
+
+// spellings gives the table's id for the sellers that models.dev calls otherwise.
+var spellings = map[string]string{"xai": "x-ai", "fireworks-ai": "fireworks", "togetherai": "together"}
+
+func sellerID(id string) string {
+	id = strings.ToLower(strings.TrimSpace(id))
+	return cmp.Or(spellings[id], id)
 }
 
 // Encode writes the table with one model on each line, so that a change of prices is easy to review.
@@ -181,48 +171,30 @@ func (t *Table) Encode() ([]byte, error) {
 }
 
 // Provider finds a provider, or gives nil.
-func (t *Table) Provider(id string) *Provider {
-	for i := range t.Providers {
-		if t.Providers[i].ID == id {
-			return &t.Providers[i]
+func (l *List) Provider(id string) *Provider {
+	for i := range l.Providers {
+		if l.Providers[i].ID == id {
+			return &l.Providers[i]
 		}
 	}
 	return nil
 }
 
-// LastChange gives the latest day, up to a limit, on which one of the table's prices began. It is empty if there is none.
-func (t *Table) LastChange(limit string) (day string) {
-	for _, p := range t.Providers {
-		for _, m := range p.Models {
-			for _, period := range slices.Concat(m.Prices, m.Variants) {
-				if start := period.Constraint.StartDate; start <= limit {
-					day = max(day, start)
-				}
-			}
-		}
+// Models gives a provider's rows.
+func (l *List) Models(provider string) []Model {
+	if p := l.Provider(provider); p != nil {
+		return p.Models
 	}
-	return day
+	return nil
 }
 
-// Keep adds what an older table knows and t does not: extras, credits, and the rows for which keep is true.
-func (t *Table) Keep(old *Table, keep func(*Model) bool) {
-	for _, source := range old.Sources {
-		if !slices.ContainsFunc(t.Sources, func(s Source) bool { return s.Name == source.Name }) {
-			t.Sources = append(t.Sources, source)
+// Row finds a provider's row by its id, or gives nil.
+func (l *List) Row(provider, id string) *Model {
+	rows := l.Models(provider)
+	for i := range rows {
+		if len(rows[i].ID) == len(id) && strings.EqualFold(rows[i].ID, id) {
+			return &rows[i]
 		}
 	}
-	for _, was := range old.Providers {
-		if t.Provider(was.ID) == nil {
-			t.Providers = append(t.Providers, Provider{ID: was.ID, Fallbacks: was.Fallbacks})
-		}
-		p := t.Provider(was.ID)
-		for _, m := range was.Models {
-			switch i := slices.IndexFunc(p.Models, func(n Model) bool { return n.ID == m.ID }); {
-			case i < 0 && keep(&m):
-				p.Models = append(p.Models, m)
-			case i >= 0 && p.Models[i].Extra == Extra{}:
-				p.Models[i].Extra = m.Extra
-			}
-		}
-	}
+	return nil
 }

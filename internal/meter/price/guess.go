@@ -1,0 +1,176 @@
+package price
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/vaduno/vaduno-hook/internal/config"
+	"github.com/vaduno/vaduno-hook/internal/meter/price/table"
+	"github.com/vaduno/vaduno-hook/internal/text"
+)
+
+// guessFor prices a model that the table lacks at twice its nearest relative, or else at the usual rates.
+func guessFor(t *table.Table, provider, name string) *Model {
+	m := &Model{periods: make([]period, 1)}
+	if like := relative(t, provider, strings.ToLower(name)); like != nil {
+		m = like.scaled(func(u Unit, r *rate) *rate {
+			if toolFees.has(u) {
+				return r
+			}
+			return r.times(2, 1)
+		})
+		m.Like = like.ID
+		// A price that is due to end is an offer for the relative alone.
+		m.factors = slices.DeleteFunc(m.factors, func(f factor) bool { return !f.until.IsZero() })
+	} else {
+		r := &m.periods[0].rates
+		r[Input], r[Output] = &rate{base: tokenTerms[Input]}, &rate{base: tokenTerms[Output]}
+		r.addWrites()
+		m.complete(traits{provider: provider})
+	}
+	for i := range m.periods {
+		m.periods[i].rates.addTokens() // The relative may be charged by the second or the character.
+	}
+	m.ID, m.Guessed, m.provider = name, true, provider
+	m.Window, m.Ceiling = 0, 0 // A newer model may read and write more than its relative.
+	return m
+}
+
+// Notice tells the user that the model's price is a guess, and how to make it exact. It is empty if it is not a guess.
+func (m *Model) Notice() string {
+	if !m.Guessed {
+		return ""
+	}
+	how := fmt.Sprintf("%v and %v USD for a million tokens in and out", tokenTerms[Input], tokenTerms[Output])
+	if m.Like != "" {
+		how = "twice the price of " + text.Safe(m.Like)
+	}
+	return fmt.Sprintf("The price table lacks %[1]s, so it is estimated at %[2]s; to make it exact, run "+
+		"'vaduno-hook meter update', or set its input and output under [prices.%[1]s] in %[3]s.",
+		text.TOML(m.ID), how, config.FileName)
+}
+
+// relative gives the paid model that is nearest to a name, or nil. That is the model that the name is a variant of, or
+// else the nearest version of its family. If the name has a word that no family has, such as "turbo", it may be dearer
+// than it sounds, so the dearest family wins of those that it has all the words of.
+func relative(t *table.Table, provider, name string) *Model {
+	if m := listed(t, provider, bareName(name)); m != nil && !m.Free() {
+		return m
+	}
+	want := parseName(name)
+	var dearest *Model
+	for _, family := range families(t, provider, want) {
+		m := nearest(t, family, want)
+		switch {
+		case m == nil:
+		case len(family[0].words) == len(want.words):
+			return m
+		case dearest == nil || m.typicalCost() > dearest.typicalCost():
+			dearest = m
+		}
+	}
+	return dearest
+}
+
+func (m *Model) typicalCost() Cost {
+	cost, _ := m.Cost(&Usage{Input: 1000, Output: 1000}, Mode{}, time.Now())
+	return cost
+}
+
+// kin is a row of the table that may be a relative.
+type kin struct {
+	modelName
+	seller string
+	row    *table.Model
+}
+
+// families groups the rows that begin with a name's first word and have only its words. The provider's own come first.
+func families(t *table.Table, provider string, want modelName) (found [][]kin) {
+	for _, seller := range append([]string{provider}, table.Sellers...) {
+		for _, rows := range [][]table.Model{t.Models(seller), t.Catalog.Models(seller)} {
+			for i := range rows {
+				// A colon marks a variant with a price of its own, such as a fine-tuned or a discounted one.
+				id := strings.ToLower(rows[i].ID)
+				if want.first == "" || !strings.Contains(id, want.first) || strings.Contains(id, ":") {
+					continue
+				}
+				k := kin{parseName(id), seller, &rows[i]}
+				if !want.covers(k.modelName) {
+					continue
+				}
+				at := slices.IndexFunc(found, func(family []kin) bool { return slices.Equal(family[0].words, k.words) })
+				if at < 0 {
+					at, found = len(found), append(found, nil)
+				}
+				found[at] = append(found[at], k)
+			}
+		}
+	}
+	return found
+}
+
+// nearest gives a family's latest paid version that is not after the wanted one, or else its earliest. A name with no
+// version stands for the latest.
+func nearest(t *table.Table, family []kin, want modelName) *Model {
+	later := func(k kin) bool { return len(want.version) > 0 && slices.Compare(k.version, want.version) > 0 }
+	slices.SortStableFunc(family, func(a, b kin) int {
+		if later(a) || later(b) {
+			return slices.Compare(a.version, b.version)
+		}
+		return slices.Compare(b.version, a.version)
+	})
+	for _, k := range family {
+		if m, err := compile(t.Entry(k.seller, k.row)); err == nil && !m.Free() {
+			return m
+		}
+	}
+	return nil
+}
+
+// modelName is a model's name taken apart: claude-opus-5-6 has the words claude and opus, and the version 5, 6.
+type modelName struct {
+	first   string
+	words   []string // sorted, and with first among them
+	version []int
+}
+
+func (n modelName) covers(other modelName) bool {
+	return n.first == other.first &&
+		!slices.ContainsFunc(other.words, func(word string) bool { return !slices.Contains(n.words, word) })
+}
+
+var namePatterns = sync.OnceValue(func() (p struct{ around, dates, parts *regexp.Regexp }) {
+	// These are a fine-tuned model's mark, a path, Bedrock's region and maker, and what follows the name.
+	p.around = regexp.MustCompile(`^ft:|^[^:]*/([a-z]+\.)*|^([a-z]+\.)+|(-v\d+:\d+$|[:@]|\.ft-).*`)
+	p.dates = regexp.MustCompile(`-(\d{4}-\d\d-\d\d|\d\d-\d{4}|\d{4,8}|latest|preview)\b`)
+	// A size such as 70b or a3b is one word. Any other run of letters is a word, and any other number a version.
+	p.parts = regexp.MustCompile(`\ba?[\d.x]*\d[bkmt]\b|[a-z]+|\d+`)
+	return p
+})
+
+// bareName gives a name without its prefixes and suffixes: gpt-4.1 for ft:gpt-4.1:acme::abc, and for openai/gpt-4.1.
+func bareName(name string) string {
+	return namePatterns().around.ReplaceAllString(strings.TrimSpace(name), "")
+}
+
+func parseName(name string) (n modelName) {
+	p := namePatterns()
+	name = p.dates.ReplaceAllString(bareName(name), "")
+	name = strings.Replace(name, "grok-4.20", "grok-4.2", 1) // It came before 4.3.
+	for _, part := range p.parts.FindAllString(name, -1) {
+		if number, err := strconv.Atoi(part); err == nil {
+			n.version = append(n.version, number)
+		} else {
+			n.first, n.words = cmp.Or(n.first, part), append(n.words, part)
+		}
+	}
+	slices.Sort(n.words)
+	n.words = slices.Compact(n.words)
+	return n
+}

@@ -1,0 +1,161 @@
+package price
+
+import (
+	"slices"
+	"strings"
+)
+
+// The rows in this file are the providers' terms that the table does not hold for every model. They fill only what a
+// model's own row leaves open, and the first row that fits wins. A row that is a guess makes a cost an estimate.
+
+// traits are what the terms go by.
+type traits struct {
+	provider, id string
+	// released is a day. It is empty if the catalog lacks the model, and reasons then tells nothing.
+	released string
+	reasons  bool
+}
+
+// scope says which models a row is for. An empty field stands for any.
+type scope struct {
+	provider string
+	// model is a part of the model's id.
+	model string
+	// since and before are days of release.
+	since, before string
+	// reasoning and plain are for the models that are known to reason, and known not to.
+	reasoning, plain bool
+}
+
+func (s scope) has(t traits) bool {
+	if t.released == "" && (s.since != "" || s.before != "" || s.reasoning || s.plain) {
+		return false
+	}
+	return (s.provider == "" || s.provider == t.provider) && strings.Contains(t.id, s.model) &&
+		t.released >= s.since && (s.before == "" || t.released < s.before) &&
+		(!s.reasoning || t.reasons) && (!s.plain || !t.reasons)
+}
+
+const (
+	known = false
+	guess = true
+)
+
+// modeTerms say what a mode multiplies the rates of tokens by. A cached factor of zero is the same as the other one.
+var modeTerms = []struct {
+	scope
+	mode           string
+	tokens, cached float64
+	guessed        bool
+}{
+	{scope{provider: "openai", since: "2026-03-05"}, Regional, 1.1, 0, known},
+	{scope{provider: "openai", before: "2026-03-05"}, Regional, 1, 0, known},
+	{scope{provider: "anthropic"}, Regional, 1.1, 0, known},
+	{scope{provider: "x-ai"}, Regional, 1.1, 0, known},
+	{scope{}, Regional, 1.1, 0, guess},
+	{scope{provider: "anthropic", model: "claude-opus-4-6"}, "fast", 6, 0, known},
+	{scope{provider: "anthropic"}, "priority", 1, 0, guess}, // It is capacity that a contract prices.
+	{scope{provider: "openai"}, "ultrafast", 6, 0, known},
+	{scope{}, "ultrafast", 6, 0, guess},
+	{scope{provider: "openai"}, "flex", 0.5, 1, guess},
+	{scope{provider: "google"}, "flex", 0.5, 1, guess},
+	{scope{}, "flex", 1, 0, guess},
+}
+
+// otherTier holds for a tier that nothing prices. Most of the dearer ones cost this much.
+var otherTier = factor{tokens: 2 * million, cached: 2 * million, guessed: true}
+
+// feeTerms give the price in USD of a thousand uses of a tool.
+var feeTerms = []struct {
+	scope
+	unit    Unit
+	usd     float64
+	guessed bool
+}{
+	{scope{provider: "openai"}, WebSearches, 10, known},
+	{scope{provider: "anthropic"}, WebSearches, 10, known},
+	{scope{provider: "google"}, WebSearches, 35, guess},
+	{scope{}, WebSearches, 25, guess},
+	{scope{provider: "openai", reasoning: true}, PreviewSearches, 10, known},
+	{scope{provider: "openai", plain: true}, PreviewSearches, 25, known},
+	{scope{}, PreviewSearches, 25, guess},
+	{scope{provider: "openai"}, FileSearches, 2.5, known},
+	{scope{}, FileSearches, 2.5, guess},
+	{scope{}, MapSearches, 25, guess},
+	{scope{provider: "openai"}, CodeSessions, 30, guess}, // A container with more memory costs more.
+	{scope{}, CodeSessions, 50, guess},
+	{scope{}, OtherTools, 25, guess},
+	{scope{}, ModelSearches, 25, guess},
+}
+
+// writeTerms give the price of writing to the cache, in percent of the price of input. They hold for Claude, and for a
+// model that has no relative in the table.
+var writeTerms = map[Unit]int64{CacheWrite: 125, CacheWrite1h: 200}
+
+// tokenTerms give the price of a million tokens where nothing better is known.
+var tokenTerms = map[Unit]Cost{Input: 10 * dollar, Output: 50 * dollar}
+
+// freeModels cost nothing. A * at either end stands for any text. The table's own way to say so, a row with no rates,
+// is not trusted, because a damaged row looks the same.
+var freeModels = map[string][]string{
+	"openrouter": {"*:free", "openrouter/free"},
+	"openai":     {"omni-moderation-*", "text-moderation-*"},
+	"google":     {"gemma-3", "gemma-3-*", "gemma-3n*", "gemma-4-26b-a4b-it", "gemma-4-31b-it"},
+}
+
+func isFree(provider, name string) bool {
+	return slices.ContainsFunc(freeModels[provider], func(pattern string) bool { return fits(pattern, name) })
+}
+
+// regionalHosts say whether a host keeps calls within one region. The first row that fits wins.
+var regionalHosts = [...]struct{ pattern, region string }{
+	{"mtls.api.openai.com", ""},
+	{"*.api.openai.com", Regional},
+	{"us.api.x.ai", Regional},
+}
+
+// fits reports whether a name fits a pattern, which may begin or end with a *.
+func fits(pattern, name string) bool {
+	start, end, wild := strings.Cut(pattern, "*")
+	return name == pattern || wild && strings.HasPrefix(name, start) && strings.HasSuffix(name, end)
+}
+
+// complete fills in what a model's row leaves open, so that nothing that it may charge for is free.
+func (m *Model) complete(t traits) {
+	for _, term := range modeTerms {
+		if term.has(t) {
+			f := factor{mode: term.mode, guessed: term.guessed}
+			m.factors = append(m.factors, f.times(term.tokens, term.cached))
+		}
+	}
+	for i := range m.periods {
+		r := &m.periods[i].rates
+		for _, term := range feeTerms {
+			if r[term.unit] == nil && term.has(t) {
+				r[term.unit] = &rate{base: Dollars(term.usd), guessed: term.guessed}
+			}
+		}
+		if r[AudioSeconds] == nil && r[Characters] == nil && r[Images] == nil {
+			r.addTokens()
+		}
+		if strings.Contains(t.id, "claude") {
+			r.addWrites()
+		}
+	}
+}
+
+func (r *rates) addTokens() {
+	for u, cost := range tokenTerms {
+		if r[u] == nil {
+			r[u] = &rate{base: cost, guessed: true}
+		}
+	}
+}
+
+func (r *rates) addWrites() {
+	for u, percent := range writeTerms {
+		if r[u] == nil {
+			r[u] = r[Input].times(percent, 100)
+		}
+	}
+}
