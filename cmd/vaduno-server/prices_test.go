@@ -43,6 +43,7 @@ func TestMeterPriceAndUpdate(t *testing.T) {
 
 func TestDoctorGivesTheAgeOfThePriceTable(t *testing.T) {
 	h := newHome(t, "")
+	h.run("vaduno-hook", "init", "--no-register")
 	want := func(pattern string) {
 		t.Helper()
 		// The scratch home has no hook registered, so doctor fails for that reason.

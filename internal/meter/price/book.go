@@ -160,7 +160,7 @@ func listed(t *table.Table, provider, name string) *Model {
 		name = "ft:" + bareName(name) // Its owner chose the rest of the name.
 	}
 	free := isFree(provider, name)
-	for _, e := range t.Find(provider, name) {
+	for e := range t.Find(provider, name) {
 		m, err := compile(e)
 		if err != nil || free && e.Row.ID != name || m.Free() && e.Lister != provider {
 			continue

@@ -101,7 +101,7 @@ func TestEveryModelCostsWhatGenAIPricesSays(t *testing.T) {
 			for i := range len(spellings) + 1 + 6*(len(standard)-1+len(tiers)) {
 				c := call{Provider: p.ID, Name: spellings[i%len(spellings)], usage: generate(r)}
 				c.At = day.Add(time.Duration(r.IntN(24*60)-r.IntN(2)*r.IntN(600)*24*60) * time.Minute)
-				entries := built.Find(p.ID, c.Name)
+				entries := slices.Collect(built.Find(p.ID, c.Name))
 				if len(entries) == 0 || entries[0].Row.Match.Check() != nil || isFree(p.ID, strings.ToLower(c.Name)) {
 					continue
 				}

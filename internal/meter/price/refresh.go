@@ -106,6 +106,7 @@ func (u *listUpdate) sift() error {
 			was := u.priced(p.ID, row.ID)
 			switch {
 			case m != nil && (was == nil || !m.lacksRateOf(was)):
+				row.Tidy()
 				rows = append(rows, row)
 				u.used++
 			case was != nil:

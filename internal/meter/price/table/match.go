@@ -3,6 +3,7 @@ package table
 import (
 	"cmp"
 	"errors"
+	"iter"
 	"regexp"
 	"slices"
 	"strings"
@@ -89,8 +90,9 @@ type Entry struct {
 }
 
 // Find gives the entries that may price a model at a provider, the best first. As in genai-prices, it tries the
-// provider, then its fallbacks, and then both again with a date such as 20260131 spelled 2026-01-31. The catalog is last.
-func (t *Table) Find(provider, name string) (found []Entry) {
+// provider, then its fallbacks, and then both again with a date such as 20260131 spelled 2026-01-31. The catalog
+// comes last.
+func (t *Table) Find(provider, name string) iter.Seq[Entry] {
 	name = strings.ToLower(strings.TrimSpace(name))
 	listers := []string{provider}
 	if p := t.Provider(provider); p != nil {
@@ -102,19 +104,21 @@ func (t *Table) Find(provider, name string) (found []Entry) {
 		}
 		return date
 	})
-	for _, name := range slices.Compact([]string{name, dashed}) {
+	return func(yield func(Entry) bool) {
+		for _, name := range slices.Compact([]string{name, dashed}) {
+			for _, lister := range listers {
+				if row := t.match(lister, name); row != nil && !yield(t.Entry(lister, row)) {
+					return
+				}
+			}
+		}
 		for _, lister := range listers {
-			if row := t.match(lister, name); row != nil {
-				found = append(found, t.Entry(lister, row))
+			row := cmp.Or(t.Catalog.Row(lister, name), t.Catalog.snapshot(lister, dashed))
+			if row != nil && !yield(t.Entry(lister, row)) {
+				return
 			}
 		}
 	}
-	for _, lister := range listers {
-		if row := cmp.Or(t.Catalog.Row(lister, name), t.Catalog.snapshot(lister, dashed)); row != nil {
-			found = append(found, t.Entry(lister, row))
-		}
-	}
-	return found
 }
 
 // Entry gives the entry of a row of either list.

@@ -44,6 +44,16 @@ func (m *Model) Periods() (standard, tiers []Period, err error) {
 	return standard, slices.DeleteFunc(tiers, func(p Period) bool { return p.Tier() == "" || len(p.Prices) == 0 }), err
 }
 
+// Tidy drops the prices that [Model.Periods] does not give, such as those for batches, so that they are not stored.
+func (m *Model) Tidy() {
+	if _, tiers, err := m.Periods(); err == nil {
+		m.Variants = nil
+		if len(tiers) > 0 {
+			m.Variants, _ = json.Marshal(tiers) // They were just read from JSON.
+		}
+	}
+}
+
 // Rate is a price in USD. It is written as a number unless it has tiers. A price that is left out reads as -1.
 type Rate struct {
 	Base  float64 `json:"base"`

@@ -2,6 +2,7 @@ package table
 
 import (
 	"reflect"
+	"slices"
 	"testing"
 )
 
@@ -32,7 +33,7 @@ func TestFind(t *testing.T) {
 		{"unheard-of", "a", ""},
 	} {
 		got := ""
-		if found := table.Find(c[0], c[1]); len(found) > 0 {
+		if found := slices.Collect(table.Find(c[0], c[1])); len(found) > 0 {
 			got = found[0].Row.ID
 		}
 		if got != c[2] {
