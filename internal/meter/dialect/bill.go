@@ -95,10 +95,7 @@ func (q *Quote) served(name string) (string, *price.Model) {
 		return q.Model, q.model
 	}
 	m := q.book.Price(q.seller.ID, name)
-	if m.ID == q.model.ID && !q.habits.deployments || m.Guessed && !q.habits.deployments {
-		return q.Model, q.model
-	}
-	if !m.Charges(price.Input, q.at) {
+	if !q.habits.deployments && (m.ID == q.model.ID || m.Guessed) || !q.billsTokens(m) {
 		return q.Model, q.model
 	}
 	return name, m

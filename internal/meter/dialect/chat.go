@@ -86,10 +86,9 @@ func (r *request) askForUsage() {
 	r.edits, r.dropUsage = append(r.edits, e), true
 }
 
+// isChatText looks for finish_reason and usage by their ends, which start with rare bytes and so are found sooner.
 func isChatText(event string) bool {
-	// Each name is cut to start with a rare letter, which makes the search faster.
-	return len(event) > len("data: [DONE]\r\n\r\n") &&
-		!hasValue(event, `usage"`) && !hasValue(event, `h_reason"`) && !hasValue(event, `rror"`)
+	return len(event) > len("data: [DONE]\r\n\r\n") && !hasValue(event, `_reason"`) && !hasValue(event, `ge"`)
 }
 
 // readChat reads a completion, whole or as one chunk.

@@ -13,7 +13,8 @@ import (
 
 const (
 	// maxHeld is the most bytes of one frame that wait for its end. A longer one is handed on as it arrives.
-	maxHeld = 4 << 20
+	maxHeld     = 4 << 20
+	scratchSize = 8 << 10
 	// eventEnvelope is the bytes of an event that are taken to be no text.
 	eventEnvelope = 320
 )
@@ -87,7 +88,7 @@ func relay(res *http.Response, q *Quote, mayCut bool, finish func(*reading) stri
 	if !mayCut || !w.edits || events {
 		return
 	}
-	w.fill(make([]byte, 8<<10))
+	w.fill(make([]byte, scratchSize))
 	if w.message != "" && !w.started {
 		refusal := Refusal(budgetCode, w.message)
 		w.out = *bytes.NewBuffer(refusal)
@@ -142,6 +143,9 @@ func (w *relayed) decode(p []byte) (int, error) {
 
 // see takes in the next plain bytes. An error means that they are the last.
 func (w *relayed) see(p []byte, err error) {
+	if w.edits {
+		w.out.Grow(len(p))
+	}
 	for len(p) > 0 && w.message == "" {
 		n, text, ended := w.split.Next(p)
 		if w.split.Kind == framing.Document {
@@ -229,7 +233,10 @@ func (w *relayed) release(tail []byte) {
 		w.started = true
 	}
 	w.torn = w.torn && cut
-	w.held = nil
+	w.held = w.held[:0]
+	if cap(w.held) > scratchSize {
+		w.held = nil
+	}
 }
 
 // settle reports what was read, unless that has been done. finished says that the answer came to its proper end.
@@ -263,7 +270,7 @@ func (w *relayed) Close() error {
 	}
 	for scratch := []byte(nil); w.finish != nil; {
 		if scratch == nil {
-			scratch = make([]byte, 8<<10)
+			scratch = make([]byte, scratchSize)
 		}
 		n, err := w.decode(scratch)
 		w.see(scratch[:n], err)

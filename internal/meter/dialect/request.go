@@ -113,9 +113,14 @@ func (r *request) choose(name string) {
 // chooseText finds a model that is billed by its tokens.
 func (r *request) chooseText(name string) {
 	r.choose(name)
-	if !r.model.Free() && !r.model.Charges(price.Input, r.at) {
+	if !r.model.Free() && !r.billsTokens(r.model) {
 		r.fail(unpriced("this model is not billed by its tokens"))
 	}
+}
+
+func (q *Quote) billsTokens(m *price.Model) bool {
+	cost, _ := m.Cost(&price.Usage{price.Input: 1, price.Output: 1}, price.Mode{}, q.at)
+	return cost > 0
 }
 
 // alsoUses notes another model that may work on the request.
@@ -153,7 +158,7 @@ func (r *request) finish() {
 	if r.habits.hides != "" && !(r.habits.deployments && m.Own) {
 		r.openEnded(r.habits.hides)
 	}
-	if r.limit == noLimit && (m.Ceiling == 0 || m.Guessed) {
+	if r.limit == noLimit && m.Ceiling == 0 {
 		r.openEnded("it sets no output limit, and the model's longest answer is not known")
 	}
 	if r.habits.reasonsPastLimit && r.limit != 0 && reasons(m.ID) {

@@ -71,7 +71,7 @@ func (c *Cursor) Peek() byte {
 func (c *Cursor) Members() iter.Seq[string] {
 	return func(yield func(string) bool) {
 		for more := c.Peek() == '{' && c.enter(); more; more = c.next() {
-			name := Unquote(c.name())
+			name := c.name()
 			c.Peek()
 			start := c.at
 			if !yield(name) {
@@ -183,28 +183,42 @@ func (c *Cursor) next() bool {
 	return false
 }
 
-// name moves past a member's name and colon, and gives the name with its quotes.
+// name moves past a member's name and colon, and gives the name.
 func (c *Cursor) name() string {
 	if c.Peek() == '"' {
 		start := c.at
-		c.skipString()
-		end := c.at
+		plain := c.skipString()
+		quoted := c.text[start:c.at]
 		if c.Peek() == ':' {
 			c.at++
-			return c.text[start:end]
+			if plain {
+				return quoted[1 : len(quoted)-1]
+			}
+			return Unquote(quoted)
 		}
 	}
 	c.fail(errSyntax)
 	return ""
 }
 
-func (c *Cursor) skipString() {
-	length := stringEnd(c.text[c.at+1:])
-	if length < 0 {
-		c.fail(errSyntax)
-		return
+// skipString moves past a string, and reports whether it is short and has no escapes. For such a string, as most names
+// are, a loop is faster than a search.
+func (c *Cursor) skipString() (plain bool) {
+	const short = 16
+	rest, n := c.text[c.at+1:], 0
+	for head := rest[:min(len(rest), short)]; n < len(head) && head[n] != '\\'; n++ {
+		if head[n] == '"' {
+			c.at += n + 2
+			return true
+		}
 	}
-	c.at += length + 2
+	end := stringEnd(rest[n:])
+	if end < 0 {
+		c.fail(errSyntax)
+		return false
+	}
+	c.at += n + end + 2
+	return false
 }
 
 // stringEnd gives the place of the first quote that is not escaped, or -1.
