@@ -16,6 +16,7 @@ type Bill struct {
 	price.Item
 	// Deferred is the vendor's id of a background response. From [Quote.Watch] it means that the response is still
 	// running, and that Cost is the amount to hold. From [Pricer.WatchResult] it names the hold that this bill settles.
+	// If a poll gives no usage, its bill leaves the input out, and the hold's [Need.Input] must be added.
 	Deferred string
 	// Limited is set if the answer stopped at its output limit.
 	Limited bool
@@ -74,7 +75,7 @@ func (q *Quote) bill(r *reading) Bill {
 	case r.charged:
 		bill.Cost = max(bill.Cost, r.charge)
 	}
-	if !bill.Exact && reported {
+	if !bill.Exact {
 		bill.Notice = model.Notice()
 	}
 	if r.running && q.Background {
@@ -124,9 +125,6 @@ func (q *Quote) modeOf(r *reading) price.Mode {
 	return mode
 }
 
-// standIns names the model whose price stands in for sound or images, where the table has only a price for text.
-var standIns = map[price.Unit]string{price.OutputAudio: "gpt-audio", price.OutputImage: defaultPainter}
-
 // addRound prices one round, and adds it to a bill.
 func (q *Quote) addRound(bill *Bill, m *price.Model, r *round) {
 	if r.usage == (price.Usage{}) {
@@ -139,11 +137,9 @@ func (q *Quote) addRound(bill *Bill, m *price.Model, r *round) {
 		cost = max(cost, later)
 	}
 	guessed := r.guessed
-	for u, name := range standIns {
-		if r.usage[u] > 0 && !m.Own && !m.Free() && !m.Charges(u, q.at) && q.isOpen() {
-			like, _ := q.book.Price("", name).Cost(&r.usage, price.Mode{}, q.at)
-			cost, guessed = max(cost, like), true
-		}
+	if q.standIn != nil {
+		like, _ := q.standIn.Cost(&r.usage, price.Mode{}, q.at)
+		cost, guessed = max(cost, like), true
 	}
 	// The bill has one model's name, so the tokens of a second model cannot be priced again from it.
 	guessed = guessed || r.model != "" && r.model != bill.Model && !(exact && bill.Exact)
@@ -156,41 +152,42 @@ func (q *Quote) addRound(bill *Bill, m *price.Model, r *round) {
 // the time that the request was open. It is never less than what the answer showed.
 func (q *Quote) guess(r *reading) price.Usage {
 	u := r.usage
-	if u[price.Input] == 0 {
+	if u[price.Input] == 0 && !r.polled {
 		u[price.Input] = q.input() + q.unseenInput()
+		u[price.InputAudio] = min(q.sound, u[price.Input])
 		if q.kinds&price.Writes != 0 {
-			u[price.CacheWrite] = u[price.Input]
+			u[price.CacheWrite] = u[price.Input] - u[price.InputAudio]
 		}
 		if q.kinds&price.LongWrites == price.LongWrites {
-			u[price.CacheWrite1h] = u[price.Input]
+			u[price.CacheWrite1h] = u[price.CacheWrite]
 		}
 	}
+	for _, t := range q.tools {
+		u[t.fee] = max(u[t.fee], min(q.fees[t.fee], 1))
+	}
+
 	most := times(q.output(), q.answers)
-	open := int64(math.Ceil(time.Since(q.at).Seconds()))
-	written := max(times(max(open, 1)*TokensPerSecond, q.answers), r.seen)
-	if q.atOnce {
+	seconds := max(int64(math.Ceil(time.Since(q.at).Seconds())), 1)
+	written := max(times(seconds*TokensPerSecond, q.answers), r.seen)
+	switch {
+	case q.atOnce && q.sound > 0:
 		written, u[price.AudioSeconds] = most, q.fees[price.AudioSeconds]
-	}
-	if q.atOnce && q.model.Charges(price.OutputImage, q.at) {
-		u[price.OutputImage] = most
-	}
-	if !q.team {
+	case q.atOnce:
+		written, u[price.OutputImage] = most, most
+	case !q.team:
 		written = min(written, most)
 	}
 	u[price.Output] = max(u[price.Output], written)
-	for _, t := range q.tools {
-		u[t.fee] = max(u[t.fee], min(q.fees[t.fee], t.calls, 1))
-	}
 	return u
 }
 
-// learn remembers what an answer that came to its end shows about later requests.
+// learn remembers what an answer shows about later requests.
 func (q *Quote) learn(r *reading, bill *Bill) {
 	p := q.pricer
-	if q.isOpen() && (bill.Cost > 0 || !r.failed && !r.refused) {
+	if q.isOpen() && bill.Cost > 0 && (r.whole || r.wrote) {
 		p.kinds.update(q.kind, func(seen kind) kind { return kind{max(seen.most, bill.Cost), cmp.Or(r.model, seen.model)} })
 	}
-	if !r.counted {
+	if !r.counted || !r.whole {
 		return
 	}
 	if q.tierLeft || q.regionLeft {

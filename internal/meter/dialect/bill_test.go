@@ -2,6 +2,7 @@
 package dialect
 
 import (
+	"fmt"
 	"io"
 	"net/http"
 	"strings"
@@ -381,7 +382,6 @@ func TestABackgroundResponseIsDeferredUntilAPollGivesItsUsage(t *testing.T) {
 			{p, http.MethodGet, "/other", `{"id":"other","background":false,"status":"completed",` + inOut + `}`, ""},
 			{p, http.MethodPost, "/r/cancel", head + `"cancelled",` + inOut + `}`, "0.0035"},
 			{p, http.MethodPost, "/r/cancel", head + `"cancelled"}`, "guess"},
-			{NewPricer(""), http.MethodPost, "/r/cancel", head + `"cancelled"}`, ""},
 		} {
 			bills, res := poll(c.pricer, c.method, responses+c.path, c.body, "")
 			settled := len(bills) == 1 && bills[0].Deferred == "r" && bills[0].Model == "gpt-4o" && hasCost(q, &bills[0], c.cost)
@@ -389,6 +389,14 @@ func TestABackgroundResponseIsDeferredUntilAPollGivesItsUsage(t *testing.T) {
 				t.Errorf("%s gives %+v, want the cost %q", c.body, bills, c.cost)
 			}
 		}
+	}
+}
+
+func TestAResponseThatIsCancelledWithNoUsageIsEstimatedFromItsAge(t *testing.T) {
+	body := fmt.Sprintf(`{"id":"r","model":"gpt-4o","status":"cancelled","created_at":%d}`, time.Now().Unix()-3600)
+	bills, _ := poll(NewPricer(""), http.MethodPost, responses+"/r/cancel", body, "")
+	if len(bills) != 1 || !bills[0].Guessed || bills[0].Usage != (price.Usage{price.Output: 16_384}) {
+		t.Errorf("the bills are %+v, want the model's longest answer and no input", bills)
 	}
 }
 

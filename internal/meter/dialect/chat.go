@@ -42,9 +42,15 @@ func askChat(r *request) {
 		r.use(unknownTool)
 	}
 	for _, kind := range r.get("modalities").elements() {
-		if name := strings.ToLower(kind.text()); name != "text" && !r.model.Own {
-			r.needsRate(map[string]price.Unit{"audio": price.OutputAudio, "image": price.OutputImage}[name])
+		switch strings.ToLower(kind.text()) {
+		case "audio":
+			r.needsRate(price.OutputAudio, "gpt-audio")
+		case "image":
+			r.needsRate(price.OutputImage, defaultPainter)
 		}
+	}
+	if r.sound > 0 && strings.Contains(r.Model, "audio") {
+		r.needsRate(price.InputAudio, "gpt-audio")
 	}
 }
 
@@ -58,11 +64,11 @@ func (r *request) searchesAlways() {
 	r.openEnded("the model searches the web")
 }
 
-// needsRate makes a request open-ended if the model has no price for a kind of output that it asks for.
-func (r *request) needsRate(u price.Unit) {
-	if name, dearer := standIns[u]; dearer && !r.model.Charges(u, r.at) {
-		r.others = append(r.others[:len(r.others):len(r.others)], r.book.Price("", name))
-		r.openEnded("only the model's price for text is known")
+// needsRate lets another model's price stand in, if the request's model has none for a dearer unit that it will use.
+func (r *request) needsRate(u price.Unit, standIn string) {
+	if !r.model.Own && !r.model.Free() && !r.model.Charges(u, r.at) {
+		r.alsoUses(standIn, "only the model's price for text is known")
+		r.standIn = r.book.Price("", standIn)
 	}
 }
 

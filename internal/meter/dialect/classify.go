@@ -34,7 +34,7 @@ const (
 func Classify(seller paid.Provider, r *http.Request) Class {
 	clean := path.Clean(r.URL.Path)
 	unclear := strings.Contains(r.URL.Path, "/..") || strings.ContainsAny(clean, ";?#%\\\x00")
-	route := routeOf(r.Method, clean)
+	route := routeOf(seller.ID, r.Method, clean)
 	switch {
 	case seller.Shared && route == nil && !unclear && !startsWithAny(strings.ToLower(clean), modelFolders...):
 		return Free
@@ -42,7 +42,7 @@ func Classify(seller paid.Provider, r *http.Request) Class {
 		return Socket
 	case opensSocket(r) || replacesMethod(r):
 		return Unpriced
-	case route == nil && slices.Contains(freeMethods, r.Method):
+	case (route == nil || unclear) && slices.Contains(freeMethods, r.Method):
 		return Free
 	case unclear: // Servers disagree about where such a path leads.
 		return Unpriced
@@ -82,7 +82,7 @@ func mayMention(r *http.Request, name string) bool {
 	if r.Body == nil {
 		return false
 	}
-	body := value{raw: strings.TrimSpace(string(peek(&r.Body, 4<<20)))}
+	body := value{raw: strings.TrimSpace(string(peek(&r.Body, shortBody)))}
 	var reader request
 	given := reader.member(body, name)
 	empty := !given.given() || given.isList() && len(given.elements()) == 0

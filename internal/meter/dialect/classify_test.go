@@ -41,6 +41,7 @@ func TestClassify(t *testing.T) {
 			"POST " + messages + "/batches", "POST " + messages + "/batches" + oauth, "POST " + openAI + "/vector_stores/v/files",
 			"POST " + openAI + "/threads/runs", "POST " + openAI + "/threads/t/runs", "POST " + gemini + "veo:predictLongRunning",
 			"POST " + google + "/v1beta/skills/s:run", "POST " + shared + "/openai/batches", "POST " + shared + "/x/../OpenAI/batches",
+			"POST https://api.mistral.ai/v1/conversations",
 			"PUT " + chat, "POST " + openAI + "/CHAT/Completions", "GET " + openAI + "/realtime" + socket,
 			"GET " + flash + " X-HTTP-Method-Override POST", "GET " + flash + "?%24httpMethod=POST",
 			"POST " + chat + ";/cancel", "POST " + chat + "%3F/cancel", "POST " + chat + "%23/cancel",
@@ -60,21 +61,16 @@ func TestClassify(t *testing.T) {
 	}
 }
 
-func TestSomeRoutesAreFreeOnlyWhileEmpty(t *testing.T) {
-	const stores, mistral = openAI + "/vector_stores", "https://api.mistral.ai/v1/conversations"
-	for _, c := range []struct {
-		url, body string
-		want      Class
-	}{
-		{stores, `{"name":"file_ids"}`, Free}, {stores, `{"file_ids": [ ]}`, Free}, {stores, `{"file_ids":["f"]}`, Unpriced},
-		{stores, `{"file\u005fids":["f"]}`, Unpriced}, {stores, `{"file_ids":[],"file_ids":["f"]}`, Unpriced},
-		{stores, "\x1f\x8b", Unpriced}, {stores, `{"name":`, Unpriced},
-		{openAI + "/conversations", `{"items":[{}]}`, Free}, {mistral, `{"model":"m","inputs":"hi"}`, Unpriced},
+func TestAVectorStoreIsFreeOnlyWhileEmpty(t *testing.T) {
+	for body, want := range map[string]Class{
+		`{"name":"file_ids"}`: Free, `{"file_ids": [ ]}`: Free,
+		`{"file_ids":["f"]}`: Unpriced, `{"file\u005fids":["f"]}`: Unpriced, `{"file_ids":[],"file_ids":["f"]}`: Unpriced,
+		"\x1f\x8b": Unpriced, `{"name":"` + words + `"}`: Unpriced,
 	} {
-		seller, r := newRequest(http.MethodPost, c.url)
-		r.Body = io.NopCloser(strings.NewReader(c.body))
-		if got := Classify(seller, r); got != c.want || string(must(io.ReadAll(r.Body))) != c.body {
-			t.Errorf("%q is of class %d, want %d and the same body", c.body, got, c.want)
+		seller, r := newRequest(http.MethodPost, openAI+"/vector_stores")
+		r.Body = io.NopCloser(strings.NewReader(body))
+		if got := Classify(seller, r); got != want || string(must(io.ReadAll(r.Body))) != body {
+			t.Errorf("%.50q is of class %d, want %d and the same body", body, got, want)
 		}
 	}
 }

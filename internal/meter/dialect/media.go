@@ -152,7 +152,7 @@ func askTranscript(r *request) {
 		r.fees[price.AudioSeconds] = length
 	}
 	// A long recording is read in pieces, so neither the window nor the ceiling bounds it.
-	r.known, r.limit, r.prompts, r.answers = times(length, speechTokens), speechTokens, length, length
+	r.sound, r.limit, r.prompts, r.answers = times(length, speechTokens), speechTokens, length, length
 	r.kinds |= price.Media
 	r.atOnce = true
 }

@@ -31,8 +31,8 @@ type demand struct {
 	// text is a number of tokens. It starts as the length of the body: a token is at least one byte, and the JSON around
 	// each message is longer than the tokens that frame it.
 	text int64
-	// known is the tokens of stored context, sound and documents. pictures is those of images.
-	known, pictures int64
+	// known is the tokens of stored context and documents. sound and pictures are those of recordings and images.
+	known, sound, pictures int64
 	// hasUnseen is set if there is more input, of unknown size.
 	hasUnseen bool
 	// kinds holds the dearer kinds of input that there may be.
@@ -51,6 +51,8 @@ type demand struct {
 	// others are more models that may work on the request, and team is set if several agents do.
 	others []*price.Model
 	team   bool
+	// standIn is a model whose price is used where the request's own is too low, or nil.
+	standIn *price.Model
 	// atOnce is set if the output is billed whole, however soon the connection ends.
 	atOnce bool
 	// fixed is set if a successful call costs exactly its unreported units.
@@ -135,7 +137,7 @@ func (q *Quote) Explain() string {
 func (q *Quote) isOpen() bool { return len(q.reasons) > 0 }
 
 // input gives the most tokens of the input that the request shows.
-func (q *Quote) input() int64 { return q.inWindow(q.text + q.known) }
+func (q *Quote) input() int64 { return q.inWindow(q.text + q.known + q.sound) }
 
 // inWindow bounds an input by the context window. Images come on top, because some models bill more tokens for them
 // than they take of the window.
@@ -220,7 +222,7 @@ func (q *Quote) estimate() Need {
 	}
 	_, model := q.likelyModel()
 	mode, usage := q.likelyMode(), q.fees
-	usage[price.Input] = q.inWindow(q.text/bytesPerToken + q.known + q.unseenInput())
+	usage[price.Input] = q.inWindow(q.text/bytesPerToken + q.known + q.sound + q.unseenInput())
 	need := Need{Open: true, Input: model.Worst(&usage, q.kinds, mode, q.at)}
 	usage[price.Output] = times(output, q.answers)
 	need.Worst = model.Worst(&usage, q.kinds, mode, q.at)

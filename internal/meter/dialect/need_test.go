@@ -266,10 +266,10 @@ func TestAFreeModelNeedsNothing(t *testing.T) {
 }
 
 func TestAModelThatTheTableLacksRunsWithANotice(t *testing.T) {
-	q := send(NewPricer(""), chat, ask("nobody", ""))
-	bill, _ := deliver(t, q, answer(`{"model":"nobody-1",`+thousand+`}`))
-	if !strings.Contains(q.Notice, "[prices.") || bill.Exact || bill.Guessed || bill.Model != "nobody" || bill.Cost.String() != "0.015" {
-		t.Errorf("the notice is %q, and the bill %+v", q.Notice, bill)
+	bill, _ := deliver(t, send(NewPricer(""), chat, ask("nobody", "")), answer(`{"model":"nobody-1",`+thousand+`}`))
+	estimated := !bill.Exact && !bill.Guessed && bill.Cost.String() == "0.015"
+	if !estimated || !strings.Contains(bill.Notice, "[prices.") || bill.Model != "nobody" {
+		t.Errorf("the bill is %+v", bill)
 	}
 }
 

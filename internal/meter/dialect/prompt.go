@@ -152,11 +152,14 @@ func (r *request) audio(data value) {
 		r.unseen()
 	}
 	r.notText(len(data.raw))
-	r.known += int64(len(data.raw) / audioBytesPerToken)
+	r.sound += int64(len(data.raw) / audioBytesPerToken)
 }
 
-// document counts a file. Only a PDF that is in the body shows its size.
+// document counts a file. Only text, or a PDF that is in the body, shows its size.
 func (r *request) document(data value) {
+	if strings.HasPrefix(data.raw, `"data:text/`) {
+		return
+	}
 	pages := countPages(data.text())
 	if pages == 0 {
 		r.unseen()
@@ -209,6 +212,8 @@ func pictureTokens(model string) (image, page int64) {
 		image = 85 + 8*170
 	case strings.Contains(model, "claude"):
 		image = 5000
+	case strings.Contains(model, "gemini"):
+		return 16_384, 2048 // It bills a page only as a picture.
 	default:
 		image = 16_384
 	}

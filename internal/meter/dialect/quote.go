@@ -56,8 +56,6 @@ type Quote struct {
 	Streams, Background bool
 	// Prepaid is set if the provider has shown that the credential is a subscription's. Such a request needs nothing.
 	Prepaid bool
-	// Notice is a sentence for the user, if the model's price is a guess.
-	Notice string
 
 	pricer *Pricer
 	book   *price.Book
@@ -86,7 +84,7 @@ func (p *Pricer) Quote(
 	book *price.Book, seller paid.Provider, host string, r *http.Request, body []byte,
 ) (*Quote, error) {
 	clean := path.Clean(r.URL.Path)
-	route := routeOf(r.Method, clean)
+	route := routeOf(seller.ID, r.Method, clean)
 	if route == nil || route.class != Priced {
 		return nil, ErrUnpriced
 	}

@@ -41,6 +41,9 @@ type reading struct {
 	refused, refusalBilled bool
 	// running is set while a response is not finished, and foreground if it says that it is not a background one.
 	running, foreground bool
+	// polled is set if the answer is about an earlier request. created is when that was made, in Unix time.
+	polled  bool
+	created int64
 
 	// Each of these is kept between events by one dialect.
 	totals   totals

@@ -137,10 +137,16 @@ func (r *request) askTier(name string) {
 	r.asked.Tier, r.tierLeft = price.TierOf(name), name == "" || name == "auto"
 }
 
+// guessedWindow is the window of a model that the table lacks. Its doubled price covers a window of twice this size.
+const guessedWindow = 1 << 20
+
 // finish works out what follows from the model, once every field has been read.
 func (r *request) finish() {
 	m := r.model
 	r.window = m.Window
+	if m.Guessed {
+		r.window = cmp.Or(r.window, guessedWindow)
+	}
 	if r.window > 0 && strings.Contains(strings.Join(r.header["Anthropic-Beta"], ","), "context-1m") {
 		r.window = max(r.window, 1_000_000)
 	}
@@ -163,9 +169,6 @@ func (r *request) finish() {
 	}
 	if r.habits.reasonsPastLimit && r.limit != 0 && reasons(m.ID) {
 		r.openEnded("its output limit does not bound the model's reasoning")
-	}
-	if r.habits.hides == "" { // Otherwise the answer may still give the price.
-		r.Notice = m.Notice()
 	}
 	if r.isOpen() {
 		slices.Sort(r.reasons)

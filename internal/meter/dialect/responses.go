@@ -21,7 +21,7 @@ func askResponses(r *request) {
 		r.openEnded("a stored prompt may bring its own tools")
 		if !r.get("model").given() { // The stored prompt names it.
 			r.habits.hides, r.habits.deployments = "only the answer names its model", true
-			r.fields = append(slices.DeleteFunc(r.fields, isModel), field{"model", value{raw: `"stored-prompt"`}})
+			r.fields = append(slices.DeleteFunc(r.fields, isModel), field{"model", value{raw: `"` + unnamed + `"`}})
 		}
 	}
 	askOpenAI(r)
@@ -47,6 +47,9 @@ func askResponses(r *request) {
 		r.openEnded("several agents work on it")
 	}
 }
+
+// unnamed is the model of a request that names none, until an answer does.
+const unnamed = "unknown"
 
 const compacts = "the provider may summarize the conversation"
 
@@ -77,6 +80,7 @@ func readResponse(r *reading, data string) {
 	keep(&r.id, response.Get("id"))
 	keep(&r.model, response.Get("model"))
 	keep(&r.tier, response.Get("service_tier"))
+	r.created = response.Get("created_at").Int()
 	r.foreground = response.Get("background").Type == gjson.False
 	r.running = status == "created" || status == "queued" || status == "in_progress"
 	if r.running {

@@ -1,7 +1,9 @@
 package dialect
 
 import (
+	"cmp"
 	"net/http"
+	"slices"
 	"strings"
 )
 
@@ -28,6 +30,8 @@ type api struct {
 // route is a kind of request. It is known by its path and not by its host, because most sellers also speak another's
 // dialect.
 type route struct {
+	// seller is the id of the only seller that has the route, or empty.
+	seller string
 	// method is POST if it is empty.
 	method string
 	// paths are the ends of the route's paths. A * stands for one name.
@@ -57,16 +61,16 @@ var routes = []route{
 
 	// These start paid work, though they look like the free routes below.
 	{class: Unpriced, paths: []string{"/threads/runs"}},
+	{class: Unpriced, paths: []string{"/conversations", "/conversations/*"}, seller: "mistral"},
 
 	{class: Free, paths: []string{"/vector_stores"}, unless: "file_ids"},
-	// At Mistral, a conversation with inputs runs a model.
-	{class: Free, paths: []string{"/v1/conversations", "/v1/conversations/*"}, unless: "inputs"},
 	{class: Free, paths: []string{
 		"/cancel", ":cancel", "/pause", "/hangup", "/reject", "/moderations",
 		"/count_tokens", "/responses/input_tokens", "/tokenize", "/tokenize-text",
 		":countTokens", ":countTextTokens", ":countMessageTokens",
 		"/v1/files", "/v1beta/files", "/v1alpha/files", "/openai/files", "/v1/files/upload", "/files:register",
 		"/uploads", "/uploads/*/parts", "/uploads/*/complete",
+		"/conversations", "/conversations/*",
 		"/threads", "/threads/*", "/threads/*/messages", "/threads/*/messages/*", "/assistants", "/assistants/*",
 		"/skills", "/skills/*", "/skills/*/versions",
 		"/vector_stores/*", "/fileSearchStores",
@@ -74,15 +78,14 @@ var routes = []route{
 	}},
 }
 
-func routeOf(method, path string) *route {
-	if method == http.MethodPost {
-		method = ""
-	}
+func routeOf(seller, method, path string) *route {
 	for i := range routes {
-		for _, pattern := range routes[i].paths {
-			if routes[i].method == method && endsIn(path, pattern) {
-				return &routes[i]
-			}
+		r := &routes[i]
+		if method != cmp.Or(r.method, http.MethodPost) || seller != cmp.Or(r.seller, seller) {
+			continue
+		}
+		if slices.ContainsFunc(r.paths, func(pattern string) bool { return endsIn(path, pattern) }) {
+			return r
 		}
 	}
 	return nil

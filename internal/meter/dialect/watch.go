@@ -7,6 +7,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/vaduno/vaduno-hook/internal/meter/framing"
 	"github.com/vaduno/vaduno-hook/internal/meter/paid"
@@ -40,16 +41,18 @@ func (q *Quote) Watch(res *http.Response, cut func() string, done func(Bill)) {
 
 // isFiltered reports whether an error is a content filter's. It leaves the body as it was.
 func isFiltered(res *http.Response) bool {
-	const longest = 64 << 10
-	head := peek(&res.Body, longest)
+	head := peek(&res.Body, shortBody)
 	plain, err := framing.NewDecoder(framing.Coding(res.Header), bytes.NewReader(head))
 	if err != nil {
 		return false
 	}
-	text := peek(&plain, longest)
+	text := peek(&plain, shortBody)
 	_ = plain.Close()
 	return bytes.Contains(text, []byte(`"content_filter"`)) || bytes.Contains(text, []byte("ResponsibleAIPolicyViolation"))
 }
+
+// shortBody is the most bytes that are read of a body that is not priced.
+const shortBody = 64 << 10
 
 // peek gives the first bytes of a body, and puts them back.
 func peek(body *io.ReadCloser, n int64) []byte {
@@ -63,7 +66,10 @@ func peek(body *io.ReadCloser, n int64) []byte {
 
 func (q *Quote) watchAnswer(res *http.Response, cut func() string, done func(Bill)) {
 	if q.fixed {
-		done(q.bill(&reading{quote: q, counted: true, whole: true}))
+		r := &reading{quote: q, counted: true, whole: true}
+		bill := q.bill(r)
+		q.learn(r, &bill)
+		done(bill)
 		return
 	}
 	prepaid := q.token != "" && coveredByPlan(res.Header)
@@ -72,11 +78,10 @@ func (q *Quote) watchAnswer(res *http.Response, cut func() string, done func(Bil
 	}
 	relay(res, q, q.lowered, func(r *reading) string {
 		bill := q.bill(r)
-		switch {
-		case bill.Deferred != "":
-			q.pricer.pending.set(bill.Deferred, q)
-		case r.whole:
+		if bill.Deferred == "" {
 			q.learn(r, &bill)
+		} else {
+			q.pricer.pending.set(bill.Deferred, q)
 		}
 		if prepaid {
 			bill.Cost, bill.Exact, bill.Prepaid, bill.Notice = 0, true, true, ""
@@ -104,12 +109,20 @@ func (p *Pricer) WatchResult(book *price.Book, seller paid.Provider, res *http.R
 	q, sent := p.pending.get(path.Base(strings.TrimSuffix(address, "/cancel")))
 	if !sent { // Another meter sent it, so the answer must tell everything.
 		q = p.newQuote(book, seller, host, &responsesAPI)
-		q.model, q.habits.deployments = book.Price(seller.ID, ""), true
+		q.Model, q.habits.deployments = unnamed, true
+		q.model = book.Price(seller.ID, unnamed)
 	}
 	relay(res, q, true, func(r *reading) string {
-		if !r.ended || r.foreground || r.id == "" || !sent && !r.counted && !r.failed {
+		if !r.ended || r.foreground || r.id == "" {
 			return ""
 		}
+		if !sent {
+			q.Model, q.model = q.served(r.model)
+		}
+		if !sent && !r.counted {
+			q.at = time.Unix(r.created, 0)
+		}
+		r.polled = true
 		bill := q.bill(r)
 		bill.Deferred = r.id
 		q.learn(r, &bill)
