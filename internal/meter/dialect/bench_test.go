@@ -11,11 +11,12 @@ import (
 
 // agentTurns gives, for each dialect, a coding agent's request of 400 KB and an answer of 1,000 events.
 func agentTurns() []billCase {
-	const line = `\tif err := store.Save(ctx, order); err != nil {\n\t\treturn fmt.Errorf(\"saving the order of %s: %w\", ` +
-		`order.Customer, err)\n\t}\n`
+	const line = `\tif err := store.Save(ctx, order); err != nil {\n` +
+		`\t\treturn fmt.Errorf(\"saving the order of %s: %w\", order.Customer, err)\n\t}\n`
 	file := `"` + strings.Repeat(line, 15) + `"`
 	history := func(turn string) string { return "[" + strings.Repeat(turn+",", 400_000/len(turn)) + turn + "]" }
-	const chunk = `{"id":"chatcmpl-1","object":"chat.completion.chunk","created":1,"model":"gpt-4o-2024-08-06","choices":[`
+	const chunk = `{"id":"chatcmpl-1","object":"chat.completion.chunk","created":1,` +
+		`"model":"gpt-4o-2024-08-06","choices":[`
 	return []billCase{
 		{
 			name: "messages", url: messages,
@@ -30,12 +31,15 @@ func agentTurns() []billCase {
 			request: `{"model":"gpt-5.5","stream":true,"input":` + history(
 				`{"type":"function_call","call_id":"t","name":"read","arguments":"{\"path\":\"a.go\"}"},`+
 					`{"type":"function_call_output","call_id":"t","output":`+file+`}`) + `}`,
-			answer: strings.Repeat(events(responseText), 1000) + events(`{"type":"response.completed","response":{`+inOut+`}}`),
+			answer: strings.Repeat(events(responseText),
+				1000) + events(`{"type":"response.completed","response":{`+inOut+`}}`),
 		},
 		{
 			name: "chat", url: chat,
-			request: `{"model":"gpt-4o","stream":true,"messages":` + history(`{"role":"tool","tool_call_id":"t","content":`+file+`}`) + `}`,
-			answer: strings.Repeat(events(chunk+`{"index":0,"delta":{"content":"Hello"},"finish_reason":null}],"usage":null}`), 1000) +
+			request: `{"model":"gpt-4o","stream":true,"messages":` +
+				history(`{"role":"tool","tool_call_id":"t","content":`+file+`}`) + `}`,
+			answer: strings.Repeat(events(chunk+
+				`{"index":0,"delta":{"content":"Hello"},"finish_reason":null}],"usage":null}`), 1000) +
 				events(chunk+`],`+thousand+`}`, "[DONE]"),
 		},
 		{

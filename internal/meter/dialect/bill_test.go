@@ -43,11 +43,13 @@ func checkBills(t *testing.T, cases []billCase) {
 		t.Run(c.name, func(t *testing.T) {
 			for _, coding := range []string{"", "gzip", "deflate", "br", "zstd"} {
 				sent := compress(coding, c.answer)
-				for _, body := range []io.Reader{strings.NewReader(sent), iotest.OneByteReader(strings.NewReader(sent))} {
+				for _, body := range []io.Reader{strings.NewReader(sent),
+					iotest.OneByteReader(strings.NewReader(sent))} {
 					q := send(NewPricer(""), c.url, c.request)
 					bill, got := deliver(t, q, response(strings.HasPrefix(c.answer, "data:"), coding, body))
 					if !hasCost(q, &bill, c.cost) || got != sent {
-						t.Fatalf("with coding %q the bill is %+v, want %s; the client got %.200q", coding, bill, c.cost, got)
+						t.Fatalf("with coding %q the bill is %+v, want %s; the client got %.200q", coding, bill, c.cost,
+							got)
 					}
 				}
 			}
@@ -71,7 +73,10 @@ func TestBillsOfChats(t *testing.T) {
 	const counts, path = `{"usage":{"prompt_tokens":1000,"completion_tokens":100,`, "/v1/chat/completions"
 	checkBills(t, []billCase{
 		{"a chat", chat, gpt, `{"model":"gpt-4o-2024-08-06",` + thousand + `}`, "0.0035"},
-		{"a stream", chat, ask("gpt-4o", streaming), events(textChunk, `{"choices":[],`+thousand+`}`, "[DONE]"), "0.0035"},
+		{
+			"a stream", chat, ask("gpt-4o", streaming), events(textChunk, `{"choices":[],`+thousand+`}`, "[DONE]"),
+			"0.0035",
+		},
 		{
 			"CRLF, a comment and two lines of data", chat, gpt,
 			"data: " + textChunk + "\r\n\r\n: ping\r\n\r\ndata:{\r\ndata:" + thousand + "}\r\n\r\n", "0.0035",
@@ -81,11 +86,13 @@ func TestBillsOfChats(t *testing.T) {
 		{"a dearer model answered", chat, ask("gpt-4o-mini", ""), `{"model":"gpt-4o",` + thousand + `}`, "0.0035"},
 		{
 			"cached and reasoning tokens are inside the totals", chat, gpt,
-			counts + `"prompt_tokens_details":{"cached_tokens":800},"completion_tokens_details":{"reasoning_tokens":60}}}`, "0.0025",
+			counts + `"prompt_tokens_details":{"cached_tokens":800},` +
+				`"completion_tokens_details":{"reasoning_tokens":60}}}`, "0.0025",
 		},
 		{
 			"audio tokens", chat, ask("gpt-audio", ""),
-			counts + `"prompt_tokens_details":{"audio_tokens":1000},"completion_tokens_details":{"audio_tokens":100}}}`, "0.0384",
+			counts + `"prompt_tokens_details":{"audio_tokens":1000},"completion_tokens_details":{"audio_tokens":100}}}`,
+			"0.0384",
 		},
 		{
 			"audio from a model with only a price for text", chat, ask("gpt-4o", `,"modalities":["text","audio"]`),
@@ -96,13 +103,19 @@ func TestBillsOfChats(t *testing.T) {
 			"priority that was downgraded", chat, ask("gpt-4o", `,"service_tier":"priority"`),
 			`{"service_tier":"default",` + thousand + `}`, "0.0035",
 		},
-		{"served at flex", chat, ask("gpt-5", `,"service_tier":"flex"`), `{"service_tier":"flex",` + thousand + `}`, "0.001125"},
+		{
+			"served at flex", chat, ask("gpt-5", `,"service_tier":"flex"`), `{"service_tier":"flex",` + thousand + `}`,
+			"0.001125",
+		},
 		{"flex that was not confirmed", chat, ask("gpt-5", `,"service_tier":"flex"`), `{` + thousand + `}`, "0.00225"},
 		{"a tier without a price", chat, gpt, `{"service_tier":"platinum",` + thousand + `}`, "over 0.0035"},
 		{"a regional host", "https://eu.api.openai.com" + path, ask("gpt-5.5", ""), `{` + thousand + `}`, "0.0088"},
 		{"a search model", chat, ask("gpt-4o-search-preview", ""), `{` + thousand + `}`, "0.0535"},
 
-		{"OpenRouter's cost", router, routed, counts + `"cost":0.5,"cost_details":{"upstream_inference_cost":0.5}}}`, "0.5"},
+		{
+			"OpenRouter's cost", router, routed, counts + `"cost":0.5,"cost_details":{"upstream_inference_cost":0.5}}}`,
+			"0.5",
+		},
 		{"for a model that the table lacks", router, ask("a/b:online", ""), counts + `"cost":0.001}}`, "0.001"},
 		{
 			"with the user's own key", router, routed,
@@ -122,7 +135,10 @@ func TestBillsOfChats(t *testing.T) {
 		{"xAI's own cost", "https://api.x.ai" + path, ask("grok-3", ""), counts + `"cost_in_usd_ticks":1e9}}`, "0.1"},
 		{"an own price wins", corporate, ask("mine", ""), `{"model":"gpt-4o",` + thousand + `}`, "0.0014"},
 
-		{"an error before any output", chat, gpt, events(`{"choices":[{"delta":{"role":"a","content":""}}]}`, `{"error":{}}`), "0"},
+		{
+			"an error before any output", chat, gpt,
+			events(`{"choices":[{"delta":{"role":"a","content":""}}]}`, `{"error":{}}`), "0",
+		},
 		{"an error in a successful answer", router, routed, `{"error":{"code":502}}`, "0"},
 		{"an error after some text", chat, gpt, events(textChunk, `{"error":{}}`), "guess"},
 		{"no usage", chat, gpt, `{"choices":[]}`, "guess"},
@@ -141,27 +157,44 @@ func TestBillsOfResponses(t *testing.T) {
 	const created = `{"type":"response.created","response":{"status":"in_progress","service_tier":"auto","usage":null}}`
 	ran := func(items string) string { return `{"output":[` + items + `],` + inOut + `}` }
 	checkBills(t, []billCase{
-		{"completed", responses, gpt, events(created, responseText, `{"type":"response.completed","response":{`+inOut+`}}`), "0.0035"},
-		{"failed with usage", responses, gpt, events(`{"type":"response.failed","response":{` + inOut + `}}`), "0.0035"},
-		{"failed before any output", responses, gpt, events(created, `{"type":"response.failed","response":{"usage":null}}`), "0"},
+		{
+			"completed", responses, gpt,
+			events(created, responseText, `{"type":"response.completed","response":{`+inOut+`}}`), "0.0035",
+		},
+		{
+			"failed with usage", responses, gpt, events(`{"type":"response.failed","response":{` + inOut + `}}`),
+			"0.0035",
+		},
+		{
+			"failed before any output", responses, gpt,
+			events(created, `{"type":"response.failed","response":{"usage":null}}`), "0",
+		},
 		{"an error before any output", responses, gpt, events(created, `{"type":"error","code":"server_error"}`), "0"},
 		{"an error after some text", responses, gpt, events(created, responseText, `{"type":"error"}`), "guess"},
 		{
 			"fees for the searches that ran", responses, gpt,
-			ran(`{"type":"web_search_call"},{"type":"web_search_call","action":{"type":"open_page"}},{"type":"file_search_call"}`), "0.016",
+			ran(`{"type":"web_search_call"},{"type":"web_search_call","action":{"type":"open_page"}},` +
+				`{"type":"file_search_call"}`), "0.016",
 		},
-		{"no fee for a search that did not run", responses, respond(`,"tools":[{"type":"web_search"}]`), ran(""), "0.0035"},
+		{
+			"no fee for a search that did not run", responses, respond(`,"tools":[{"type":"web_search"}]`), ran(""),
+			"0.0035",
+		},
 		{
 			"the preview's fee", responses, respond(`,"tools":[{"type":"web_search_preview"}]`),
 			ran(`{"type":"web_search_call"}`), "0.0285",
 		},
-		{"no fee for the client's tools", responses, gpt, ran(`{"type":"function_call"},{"type":"shell_call"}`), "0.0035"},
+		{
+			"no fee for the client's tools", responses, gpt, ran(`{"type":"function_call"},{"type":"shell_call"}`),
+			"0.0035",
+		},
 		{"a container", responses, gpt, ran(`{"type":"code_interpreter_call"}`), "over 0.03"},
 		{"a call that the meter does not know", responses, gpt, ran(`{"type":"oracle_call"}`), "over 0.0035"},
 		{"an image with no usage", responses, gpt, ran(`{"type":"image_generation_call"}`), "over 0.25"},
 		{
 			"an image with its usage", responses, gpt,
-			`{"output":[{"type":"image_generation_call"}],"tool_usage":{"image_gen":{"input_tokens":1000,"output_tokens":100}},` +
+			`{"output":[{"type":"image_generation_call"}],` +
+				`"tool_usage":{"image_gen":{"input_tokens":1000,"output_tokens":100}},` +
 				inOut + `}`, "0.0125",
 		},
 	})
@@ -184,7 +217,8 @@ func TestBillsOfEmbeddingsAndMedia(t *testing.T) {
 // For a million tokens, Sonnet 4.5 costs 3 in, 0.30 cached, 3.75 and 6 to write, and 15 out.
 func TestBillsOfMessages(t *testing.T) {
 	claude := ask(sonnet, "")
-	const counts, round = `{"usage":{"input_tokens":1000,"output_tokens":100,`, `"input_tokens":1000,"output_tokens":100}`
+	const counts, round = `{"usage":{"input_tokens":1000,"output_tokens":100,`,
+		`"input_tokens":1000,"output_tokens":100}`
 	const ranCode = `{"container":{"id":"c"},` + inOut + `}`
 	refusal := func(category, output string) string {
 		return `{"stop_reason":"refusal","stop_details":{"category":` + category + `},` +
@@ -193,9 +227,13 @@ func TestBillsOfMessages(t *testing.T) {
 	checkBills(t, []billCase{
 		{
 			"message_delta is a running total", messages, claude,
-			events(start, delta(`"output_tokens":40`), delta(`"input_tokens":1000,"output_tokens":100`), stop), "0.0045",
+			events(start, delta(`"output_tokens":40`), delta(`"input_tokens":1000,"output_tokens":100`), stop),
+			"0.0045",
 		},
-		{"cached tokens are beside the input", messages, claude, counts + `"cache_read_input_tokens":10000}}`, "0.0075"},
+		{
+			"cached tokens are beside the input", messages, claude, counts + `"cache_read_input_tokens":10000}}`,
+			"0.0075",
+		},
 		{
 			"cache writes", messages, claude,
 			counts + `"cache_creation_input_tokens":3000,` +
@@ -207,23 +245,37 @@ func TestBillsOfMessages(t *testing.T) {
 		},
 		{
 			"an advisor on another model", messages, claude,
-			counts + `"iterations":[{"type":"message",` + round + `,{"type":"advisor_message","model":"claude-opus-4-7",` + round + `]}}`,
+			counts + `"iterations":[{"type":"message",` + round +
+				`,{"type":"advisor_message","model":"claude-opus-4-7",` + round + `]}}`,
 			"0.012",
 		},
-		{"at the edge of long context", messages, claude, `{"usage":{"input_tokens":200000,"output_tokens":1000}}`, "0.615"},
+		{
+			"at the edge of long context", messages, claude, `{"usage":{"input_tokens":200000,"output_tokens":1000}}`,
+			"0.615",
+		},
 		{"past it, counting the cache", messages, claude, counts + `"cache_read_input_tokens":200000}}`, "0.12825"},
 		{
 			"searches", messages, claude,
 			events(start, delta(`"output_tokens":100,"server_tool_use":{"web_search_requests":2}`), stop), "0.0245",
 		},
 		{"inference in the US", messages, claude, counts + `"inference_geo":"us"}}`, "0.00495"},
-		{"fast mode that was not given", messages, ask("claude-opus-4-6", `,"speed":"fast"`), counts + `"speed":"standard"}}`, "0.0075"},
-		{"running code", messages, ask(sonnet, `,"tools":[{"type":"code_execution_20260120"}]`), ranCode, "over 0.0045"},
+		{
+			"fast mode that was not given", messages, ask("claude-opus-4-6", `,"speed":"fast"`),
+			counts + `"speed":"standard"}}`, "0.0075",
+		},
+		{
+			"running code", messages, ask(sonnet, `,"tools":[{"type":"code_execution_20260120"}]`), ranCode,
+			"over 0.0045",
+		},
 		{
 			"running code beside a search", messages,
-			ask(sonnet, `,"tools":[{"type":"code_execution_20260120"},{"type":"web_search_20260209"}]`), ranCode, "0.0045",
+			ask(sonnet, `,"tools":[{"type":"code_execution_20260120"},{"type":"web_search_20260209"}]`), ranCode,
+			"0.0045",
 		},
-		{"a tool that the meter does not know", messages, ask(sonnet, `,"tools":[{"type":"oracle"}]`), `{` + inOut + `}`, "over 0.0045"},
+		{
+			"a tool that the meter does not know", messages, ask(sonnet, `,"tools":[{"type":"oracle"}]`),
+			`{` + inOut + `}`, "over 0.0045",
+		},
 
 		{"a refusal before any output", messages, claude, refusal("null", "0"), "0"},
 		{"one in a category that is billed", messages, claude, refusal(`"bio"`, "0"), "0.003"},
@@ -235,7 +287,10 @@ func TestBillsOfMessages(t *testing.T) {
 				`{"type":"fallback_message","model":"claude-haiku-4-5",` + round + `]}}`, "0.0015",
 		},
 		{"an error before any output", messages, claude, events(start, `{"type":"ping"}`, `{"type":"error"}`), "0"},
-		{"an error after some text", messages, withPart(sonnet, `"`+words+`"`), events(start, messageText, `{"type":"error"}`), "guess"},
+		{
+			"an error after some text", messages, withPart(sonnet, `"`+words+`"`),
+			events(start, messageText, `{"type":"error"}`), "guess",
+		},
 	})
 }
 
@@ -247,23 +302,39 @@ func TestBillsOfGemini(t *testing.T) {
 	}
 	long := withPart("", `"`+words+`"`)
 	checkBills(t, []billCase{
-		{"usageMetadata is a running total", flash, "{}", events(geminiChunk("4"), geminiChunk("40"), geminiChunk("100")), "0.00055"},
-		{"a stream as an array", flash, "{}", " [" + geminiChunk("40") + ",\r\n" + geminiChunk("100") + "]\n", "0.00055"},
+		{
+			"usageMetadata is a running total", flash, "{}",
+			events(geminiChunk("4"), geminiChunk("40"), geminiChunk("100")), "0.00055",
+		},
+		{
+			"a stream as an array", flash, "{}", " [" + geminiChunk("40") + ",\r\n" + geminiChunk("100") + "]\n",
+			"0.00055",
+		},
 		{"an array that is cut short", flash, long, "[" + geminiChunk("40") + ",", "guess"},
 		{"an error after some text", flash, long, events(geminiChunk("40"), `{"error":{"code":500}}`), "guess"},
 		{"an error before any", flash, "{}", events(`{"error":{"code":500}}`), "0"},
 		{
 			"thoughts are extra output", flash, "{}",
-			`{` + counts + `,"cachedContentTokenCount":500,"candidatesTokenCount":100,"thoughtsTokenCount":900}}`, "0.002665",
+			`{` + counts + `,"cachedContentTokenCount":500,"candidatesTokenCount":100,"thoughtsTokenCount":900}}`,
+			"0.002665",
 		},
-		{"audio", flash, "{}", `{` + counts + `,"promptTokensDetails":[{"modality":"AUDIO","tokenCount":1000}]}}`, "0.001"},
+		{
+			"audio", flash, "{}", `{` + counts + `,"promptTokensDetails":[{"modality":"AUDIO","tokenCount":1000}]}}`,
+			"0.001",
+		},
 		{"one fee for a prompt that searches", flash, "{}", searched(`"webSearchQueries":["a","b"]`), "0.0353"},
-		{"one for each distinct query", three, "{}", searched(`"webSearchQueries":["","a","a"],"imageSearchQueries":["b"]`), "0.0285"},
+		{
+			"one for each distinct query", three, "{}",
+			searched(`"webSearchQueries":["","a","a"],"imageSearchQueries":["b"]`), "0.0285",
+		},
 		{
 			"a query that is repeated in a stream", three, "{}",
 			events(searched(`"webSearchQueries":["a"]`), searched(`"webSearchQueries":["a","b"]`)), "0.0285",
 		},
-		{"priority that was not given", flash, `{"serviceTier":"priority"}`, `{` + counts + `,"serviceTier":"standard"}}`, "0.0003"},
+		{
+			"priority that was not given", flash, `{"serviceTier":"priority"}`,
+			`{` + counts + `,"serviceTier":"standard"}}`, "0.0003",
+		},
 	})
 }
 
@@ -271,7 +342,8 @@ func TestBillsOfGemini(t *testing.T) {
 func TestDeepSeeksCacheHits(t *testing.T) {
 	cost := func(hits string) price.Cost {
 		q := send(NewPricer(""), "https://api.deepseek.com/chat/completions", ask("deepseek-chat", ""))
-		bill, _ := deliver(t, q, answer(`{"usage":{"prompt_tokens":1000,"completion_tokens":0,"prompt_cache_hit_tokens":`+hits+`}}`))
+		bill, _ := deliver(t, q,
+			answer(`{"usage":{"prompt_tokens":1000,"completion_tokens":0,"prompt_cache_hit_tokens":`+hits+`}}`))
 		return bill.Cost
 	}
 	if hit, miss := cost("1000"), cost("0"); hit == 0 || hit >= miss {
@@ -298,7 +370,8 @@ func TestStatuses(t *testing.T) {
 			res.StatusCode = status
 			bill, got := deliver(t, send(NewPricer(""), c.url, ask("gpt-4o", "")), res)
 			free := bill.Cost == 0 && bill.Exact
-			if free != (c.output < 0) || bill.Usage[price.Output] != max(c.output, 0) || got != compress("gzip", c.body) {
+			if free != (c.output < 0) || bill.Usage[price.Output] != max(c.output, 0) ||
+				got != compress("gzip", c.body) {
 				t.Errorf("status %d from %s gives %+v", status, c.url, bill)
 			}
 		}
@@ -307,11 +380,13 @@ func TestStatuses(t *testing.T) {
 
 func TestAnEstimateGoesByTheTimeThatTheRequestWasOpen(t *testing.T) {
 	const request = `{"model":"gpt-4o","max_tokens":16000,"n":2}`
-	for open, want := range map[time.Duration]int64{9100 * time.Millisecond: 2 * 10 * TokensPerSecond, time.Hour: 32_000} {
+	for open, want := range map[time.Duration]int64{9100 * time.Millisecond: 2 * 10 * TokensPerSecond,
+		time.Hour: 32_000} {
 		q := send(NewPricer(""), chat, request)
 		q.at = time.Now().Add(-open)
 		bill := q.Unanswered()
-		if bill.Usage[price.Output] != want || bill.Usage[price.Input] < int64(len(request)) || bill.Cost > q.Need().Worst {
+		if bill.Usage[price.Output] != want || bill.Usage[price.Input] < int64(len(request)) ||
+			bill.Cost > q.Need().Worst {
 			t.Errorf("after %v the bill is %+v, want %d tokens of output", open, bill, want)
 		}
 	}
@@ -325,7 +400,10 @@ func TestACutStreamCountsAtLeastWhatWasSeen(t *testing.T) {
 	}{
 		{chat, "gpt-4o", strings.Repeat(events(textChunk), 9001), price.Usage{price.Output: 9000}},
 		{messages, haiku, events(cached, messageText), price.Usage{price.Input: 90_009, price.CacheRead: 90_000}},
-		{flashStream, "", events(geminiChunk("1"), geminiChunk("9000")), price.Usage{price.Input: 1000, price.Output: 9000}},
+		{
+			flashStream, "", events(geminiChunk("1"), geminiChunk("9000")),
+			price.Usage{price.Input: 1000, price.Output: 9000},
+		},
 	} {
 		request := `{"model":"` + c.model + `","stream":true}`
 		broken := io.MultiReader(strings.NewReader(c.part), iotest.ErrReader(io.ErrUnexpectedEOF))
@@ -366,7 +444,8 @@ func TestABackgroundResponseIsDeferredUntilAPollGivesItsUsage(t *testing.T) {
 	for _, first := range []string{queued, events(`{"type":"response.created","response":`+queued+`}`, responseText)} {
 		p := NewPricer("")
 		q := send(p, responses, respond(`,"background":true`))
-		if bill, _ := deliver(t, q, answer(first)); bill.Deferred != "r" || bill.Cost != q.Need().Worst || !q.Background {
+		if bill, _ := deliver(t, q, answer(first)); bill.Deferred != "r" || bill.Cost != q.Need().Worst ||
+			!q.Background {
 			t.Errorf("%s gives %+v", first, bill)
 		}
 		for _, c := range []struct {
@@ -376,7 +455,10 @@ func TestABackgroundResponseIsDeferredUntilAPollGivesItsUsage(t *testing.T) {
 			{p, http.MethodGet, "/r", queued, ""},
 			{p, http.MethodGet, "/r", completed, "0.0035"},
 			{NewPricer(""), http.MethodGet, "/r", completed, "0.0035"},
-			{p, http.MethodGet, "/r?stream=true", events(responseText, `{"type":"response.completed","response":`+completed+`}`), "0.0035"},
+			{
+				p, http.MethodGet, "/r?stream=true",
+				events(responseText, `{"type":"response.completed","response":`+completed+`}`), "0.0035",
+			},
 			{p, http.MethodGet, "/r?stream=true", events(responseText), ""},
 			{p, http.MethodGet, "/r", head + `"failed","error":{}}`, "0"},
 			{p, http.MethodGet, "/other", `{"id":"other","background":false,"status":"completed",` + inOut + `}`, ""},
@@ -384,8 +466,10 @@ func TestABackgroundResponseIsDeferredUntilAPollGivesItsUsage(t *testing.T) {
 			{p, http.MethodPost, "/r/cancel", head + `"cancelled"}`, "guess"},
 		} {
 			bills, res := poll(c.pricer, c.method, responses+c.path, c.body, "")
-			settled := len(bills) == 1 && bills[0].Deferred == "r" && bills[0].Model == "gpt-4o" && hasCost(q, &bills[0], c.cost)
-			if c.cost == "" && bills != nil || c.cost != "" && !settled || string(must(io.ReadAll(res.Body))) != c.body {
+			settled := len(bills) == 1 && bills[0].Deferred == "r" && bills[0].Model == "gpt-4o" &&
+				hasCost(q, &bills[0], c.cost)
+			if c.cost == "" && bills != nil || c.cost != "" && !settled ||
+				string(must(io.ReadAll(res.Body))) != c.body {
 				t.Errorf("%s gives %+v, want the cost %q", c.body, bills, c.cost)
 			}
 		}
@@ -401,9 +485,11 @@ func TestAResponseThatIsCancelledWithNoUsageIsEstimatedFromItsAge(t *testing.T) 
 }
 
 func TestAPollCanBeCut(t *testing.T) {
-	bills, res := poll(NewPricer(""), http.MethodGet, responses+"/r", `{"id":"r","model":"gpt-4o",`+incomplete[1:], cutMessageText)
+	bills, res := poll(NewPricer(""), http.MethodGet, responses+"/r", `{"id":"r","model":"gpt-4o",`+incomplete[1:],
+		cutMessageText)
 	got := string(must(io.ReadAll(res.Body)))
-	if len(bills) != 1 || !bills[0].Limited || res.StatusCode != http.StatusPaymentRequired || !strings.Contains(got, cutMessageText) {
+	if len(bills) != 1 || !bills[0].Limited || res.StatusCode != http.StatusPaymentRequired ||
+		!strings.Contains(got, cutMessageText) {
 		t.Errorf("the bills are %+v, and the client gets %d %s", bills, res.StatusCode, got)
 	}
 }

@@ -30,7 +30,8 @@ const (
 	Result
 )
 
-// Classify sorts a request to a provider. On the few routes where the body decides, it reads a short body and puts it back.
+// Classify sorts a request to a provider. On the few routes where the body decides, it reads a short body and puts it
+// back.
 func Classify(seller paid.Provider, r *http.Request) Class {
 	clean := path.Clean(r.URL.Path)
 	unclear := strings.Contains(r.URL.Path, "/..") || strings.ContainsAny(clean, ";?#%\\\x00")

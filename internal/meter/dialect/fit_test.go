@@ -28,8 +28,14 @@ func TestFit(t *testing.T) {
 		{chat, 0.02, gpt + `,"max_tokens": 9000 } `, gpt + `,"max_tokens": N } `},
 		{chat, 0.02, gpt + `,"max\u005ftokens":"9e3"}`, gpt + `,"max\u005ftokens":N}`},
 		{chat, 0.02, gpt + `,"max_completion_tokens":null}`, gpt + `,"max_completion_tokens":N}`},
-		{chat, 0.02, gpt + `,"max_tokens":0,"max_completion_tokens":9000}`, gpt + `,"max_tokens":N,"max_completion_tokens":N}`},
-		{chat, 0.02, gpt + `,"max_tokens":5,"max_completion_tokens":9000}`, gpt + `,"max_tokens":5,"max_completion_tokens":N}`},
+		{
+			chat, 0.02, gpt + `,"max_tokens":0,"max_completion_tokens":9000}`,
+			gpt + `,"max_tokens":N,"max_completion_tokens":N}`,
+		},
+		{
+			chat, 0.02, gpt + `,"max_tokens":5,"max_completion_tokens":9000}`,
+			gpt + `,"max_tokens":5,"max_completion_tokens":N}`,
+		},
 		{chat, 0.08, gpt + `,"n":4}`, gpt + `,"n":4,"max_completion_tokens":N}`},
 		{
 			chat, 0.02, gpt + `,"stream":true}`,
@@ -49,8 +55,14 @@ func TestFit(t *testing.T) {
 		{flash, 0.005, `{ }`, `{ "generationConfig":{"maxOutputTokens":N}}`},
 		{flash, 0.005, `{"generationConfig":null}`, `{"generationConfig":{"maxOutputTokens":N}}`},
 		{flash, 0.005, `{"generation_config":{}}`, `{"generation_config":{"maxOutputTokens":N}}`},
-		{flash, 0.005, `{"generationConfig":{"max_output_tokens":9000}}`, `{"generationConfig":{"max_output_tokens":N}}`},
-		{flash, 0.01, `{"generationConfig":{"candidateCount":2}}`, `{"generationConfig":{"candidateCount":2,"maxOutputTokens":N}}`},
+		{
+			flash, 0.005, `{"generationConfig":{"max_output_tokens":9000}}`,
+			`{"generationConfig":{"max_output_tokens":N}}`,
+		},
+		{
+			flash, 0.01, `{"generationConfig":{"candidateCount":2}}`,
+			`{"generationConfig":{"candidateCount":2,"maxOutputTokens":N}}`,
+		},
 	} {
 		got := fit(must(quote(c.url, c.body)), c.dollars)
 		if before, _, found := strings.Cut(c.want, "N"); found && len(got) > len(before)+4 {
@@ -63,7 +75,8 @@ func TestFit(t *testing.T) {
 }
 
 func TestEachNeedPaysForItsLimit(t *testing.T) {
-	const request = `{"model":"claude-opus-5-5","max_tokens":128000,"thinking":{"type":"enabled","budget_tokens":100000}}`
+	const request = `{"model":"claude-opus-5-5","max_tokens":128000,` +
+		`"thinking":{"type":"enabled","budget_tokens":100000}}`
 	need := must(quote(messages, request)).Need()
 	for most, want := range map[price.Cost][2]int64{
 		need.Worst: {128_000, 100_000}, need.Floor: {32_000, 24_000}, need.Least: {1025, 1024},
@@ -88,7 +101,8 @@ func TestASellerWithTheOldSpellingGetsIt(t *testing.T) {
 var limitedAnswers = []struct{ url, model, answer, kept, last, cost string }{
 	{chat, "gpt-4o", `{"choices":[{"finish_reason":"length"}],` + thousand + `}`, "", "", "0.0035"},
 	{
-		chat, "gpt-4o", events(textChunk, `{"choices":[{"finish_reason":"length"}]}`, `{"choices":[],`+thousand+`}`, "[DONE]"),
+		chat, "gpt-4o",
+		events(textChunk, `{"choices":[{"finish_reason":"length"}]}`, `{"choices":[],`+thousand+`}`, "[DONE]"),
 		events(textChunk), "data: ", "0.0035",
 	},
 	{responses, "gpt-4o", incomplete, "", "", "0.0035"},
@@ -98,12 +112,19 @@ var limitedAnswers = []struct{ url, model, answer, kept, last, cost string }{
 	},
 	{messages, haiku, `{"stop_reason":"max_tokens",` + inOut + `}`, "", "", "0.0015"},
 	{
-		messages, haiku, events(start, messageText, `{"type":"message_delta","delta":{"stop_reason":"max_tokens"},`+inOut+`}`, stop),
+		messages, haiku,
+		events(start, messageText, `{"type":"message_delta","delta":{"stop_reason":"max_tokens"},`+inOut+`}`, stop),
 		events(start, messageText), "event: error\n", "0.0015",
 	},
 	{flash, "", geminiLimited, "", "", "0.00055"},
-	{flashStream, "", events(geminiChunk("40"), geminiLimited), events(geminiChunk("40")), `data: {"error":{"code":402`, "0.00055"},
-	{flashStream, "", "[" + geminiChunk("40") + ",\n" + geminiLimited + "]", "[" + geminiChunk("40"), `,{"error":`, "0.00055"},
+	{
+		flashStream, "", events(geminiChunk("40"), geminiLimited), events(geminiChunk("40")),
+		`data: {"error":{"code":402`, "0.00055",
+	},
+	{
+		flashStream, "", "[" + geminiChunk("40") + ",\n" + geminiLimited + "]", "[" + geminiChunk("40"), `,{"error":`,
+		"0.00055",
+	},
 }
 
 const (
@@ -125,7 +146,8 @@ func TestAnAnswerAtTheMetersLimitIsNeverPassedOffAsWhole(t *testing.T) {
 				t.Errorf("%s gives the bill %+v", c.answer, bill)
 			}
 			rest, kept := strings.CutPrefix(got, c.kept+c.last)
-			whole := strings.Contains(rest, "[DONE]") || strings.Contains(rest, "message_stop") || strings.Contains(rest, "usage")
+			whole := strings.Contains(rest, "[DONE]") || strings.Contains(rest, "message_stop") ||
+				strings.Contains(rest, "usage")
 			if !kept || whole || !strings.Contains(rest, cutMessageText) || res.Header.Get("Content-Encoding") != "" {
 				t.Errorf("%s reaches the client as %s", c.answer, got)
 			}
@@ -153,7 +175,8 @@ func TestAFittedAnswerThatEndsByItselfIsUntouched(t *testing.T) {
 		q := must(quote(c.url, `{"model":"`+c.model+`"}`))
 		fit(q, 0)
 		whole := strings.NewReplacer(
-			"length", "stop", "max_tokens", "end_turn", "MAX_TOKENS", "STOP", "incomplete", "completed").Replace(c.answer) + "\n"
+			"length", "stop", "max_tokens", "end_turn", "MAX_TOKENS", "STOP", "incomplete",
+			"completed").Replace(c.answer) + "\n"
 		if bill, got := deliver(t, q, answer(whole)); got != whole || bill.Cost.String() != c.cost {
 			t.Errorf("%s reaches the client as %s, with the bill %+v", whole, got, bill)
 		}
@@ -163,7 +186,8 @@ func TestAFittedAnswerThatEndsByItselfIsUntouched(t *testing.T) {
 func TestACutAnswerThatIsTooLongToHoldBreaksTheConnection(t *testing.T) {
 	q := must(quote(chat, `{"model":"gpt-4o"}`))
 	fit(q, 0)
-	body := `{"choices":[{"message":{"content":"` + strings.Repeat(words, 50) + `"},"finish_reason":"length"}],` + thousand + `}`
+	body := `{"choices":[{"message":{"content":"` + strings.Repeat(words,
+		50) + `"},"finish_reason":"length"}],` + thousand + `}`
 	res := answer(body)
 	var bill Bill
 	q.Watch(res, cutText, func(b Bill) { bill = b })

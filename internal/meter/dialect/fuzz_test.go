@@ -19,7 +19,8 @@ var fuzzedURLs = []string{
 
 // addMutations seeds a fuzz test with damaged copies of a sample, for each route.
 func addMutations(f *testing.F, sample string) {
-	pieces := []string{"", "", "{", "}", "[", "]", `"`, ",", ":", `\`, "\n", " ", "9", "-", "null", "1e99", `"a":0,`, "A"}
+	pieces := []string{"", "", "{", "}", "[", "]", `"`, ",", ":", `\`, "\n", " ", "9", "-", "null", "1e99", `"a":0,`,
+		"A"}
 	random := rand.New(rand.NewPCG(1, uint64(len(sample))))
 	for route := range fuzzedURLs {
 		f.Add(uint8(route), sample)
@@ -85,7 +86,8 @@ func FuzzAnswer(f *testing.F) {
 				source = iotest.OneByteReader(source)
 			}
 			bill, got := deliver(t, q, response(strings.HasPrefix(body, "data:"), "", source))
-			if cut := strings.Contains(got, cutMessageText); bill.Cost < 0 || cut != (bill.Limited && q.lowered) || !cut && got != body {
+			if cut := strings.Contains(got, cutMessageText); bill.Cost < 0 || cut != (bill.Limited && q.lowered) ||
+				!cut && got != body {
 				t.Fatalf("with %v USD the bill is %+v, and the client gets %q", dollars, bill, got)
 			}
 		}
@@ -93,7 +95,8 @@ func FuzzAnswer(f *testing.F) {
 }
 
 func FuzzPDF(f *testing.F) {
-	addMutations(f, "<</Type/Pages/Count 2>><</Type/Page>><</Type/ObjStm>>stream\n"+compress("deflate", "<</Type/Page>>"))
+	addMutations(f,
+		"<</Type/Pages/Count 2>><</Type/Page>><</Type/ObjStm>>stream\n"+compress("deflate", "<</Type/Page>>"))
 	f.Fuzz(func(t *testing.T, _ uint8, text string) {
 		pages := countPages(base64.StdEncoding.EncodeToString([]byte("%PDF-" + text)))
 		if pages != 0 && pages < int64(strings.Count(text, "/Type/Page>>")) {

@@ -165,8 +165,10 @@ func readTranscript(r *reading, data string) {
 	if r.quote.fees[price.AudioSeconds] == 0 {
 		return
 	}
-	length := max(usage.Get("seconds").Float(), usage.Get("prompt_audio_seconds").Float(), transcript.Get("duration").Float())
-	if r.counted = length > 0; r.counted {
+	length := max(usage.Get("seconds").Float(), usage.Get("prompt_audio_seconds").Float())
+	length = max(length, transcript.Get("duration").Float())
+	r.counted = length > 0
+	if r.counted {
 		r.fees[price.AudioSeconds] = max(int64(math.Ceil(min(length, maxCount))), r.quote.habits.shortestAudio)
 	}
 }

@@ -28,8 +28,8 @@ const noLimit = -1
 
 // demand is what a request asks of a model.
 type demand struct {
-	// text is a number of tokens. It starts as the length of the body: a token is at least one byte, and the JSON around
-	// each message is longer than the tokens that frame it.
+	// text is a number of tokens. It starts as the length of the body: a token is at least one byte, and the JSON
+	// around each message is longer than the tokens that frame it.
 	text int64
 	// known is the tokens of stored context and documents. sound and pictures are those of recordings and images.
 	known, sound, pictures int64

@@ -63,7 +63,10 @@ func TestWorstCases(t *testing.T) {
 			"prompts and best_of", openAI + "/completions",
 			`{"model":"gpt-3.5-turbo-instruct","prompt":["a","b"],"best_of":5,"max_tokens":100}`, 0.002, 0.0023,
 		},
-		{"an image by URL", chat, withPart("gpt-4o-mini", `{"type":"image_url","image_url":{"url":"u"}}`), 0.0072, 0.013},
+		{
+			"an image by URL", chat, withPart("gpt-4o-mini", `{"type":"image_url","image_url":{"url":"u"}}`),
+			0.0072, 0.013,
+		},
 		{"an image's bytes", messages, withPart(haiku, `{"type":"image","source":{"data":"`+words+`"}}`), 0.002, 0.007},
 		{
 			"padding hides no text", messages,
@@ -72,7 +75,8 @@ func TestWorstCases(t *testing.T) {
 		{"audio", chat, withPart("gpt-audio", `{"type":"input_audio","input_audio":{"data":"`+words+`"}}`), 0.06, 0.25},
 		{
 			"an image in a tool's result", messages,
-			withPart(haiku, `{"type":"tool_result","content":[{"type":"image","source":{"type":"url"}}]}`), 0.002, 0.007,
+			withPart(haiku, `{"type":"tool_result","content":[{"type":"image","source":{"type":"url"}}]}`),
+			0.002, 0.007,
 		},
 		{
 			"a tool's arguments mean nothing", messages,
@@ -84,11 +88,13 @@ func TestWorstCases(t *testing.T) {
 		},
 		{
 			"a packed PDF of ten pages", responses,
-			respond(`,"input":[{"content":[{"type":"input_file","file_data":"data:a;base64,` + pdf(10, true) + `"}]}]`), 0.1, 0.15,
+			respond(`,"input":[{"content":[{"type":"input_file","file_data":"data:a;base64,` + pdf(10, true) + `"}]}]`),
+			0.1, 0.15,
 		},
 		{
 			"a PDF of one page", flash,
-			`{"contents":[{"parts":[{"inlineData":{"mimeType":"application/pdf","data":"` + pdf(1, true) + `"}}]}],` + short + `}`,
+			`{"contents":[{"parts":[{"inlineData":{"mimeType":"application/pdf","data":"` +
+				pdf(1, true) + `"}}]}],` + short + `}`,
 			0.0004, 0.01,
 		},
 		{"a cache write", messages, withPart(haiku, text+`,"cache_control":{"type":"ephemeral"}}`), 0.125, 0.14},
@@ -101,10 +107,14 @@ func TestWorstCases(t *testing.T) {
 			"a thinking budget", flash,
 			`{"generationConfig":{"maxOutputTokens":100,"thinkingConfig":{"thinkingBudget":900}}}`, 0.0025, 0.0026,
 		},
-		{"a function's answer", flash, `{"contents":[{"parts":[{"functionResponse":{"id":"a"}}]}],` + short + `}`, 0.00025, 0.0003},
+		{
+			"a function's answer", flash, `{"contents":[{"parts":[{"functionResponse":{"id":"a"}}]}],` + short + `}`,
+			0.00025, 0.0003,
+		},
 		{
 			"Claude Code's own tools", messages,
-			ask(haiku, `,"tools":[{"name":"Bash"}],"context_management":{"edits":[{"type":"clear_thinking_20251015"}]}`), 0.0005, 0.002,
+			ask(haiku, `,"tools":[{"name":"Bash"}],`+
+				`"context_management":{"edits":[{"type":"clear_thinking_20251015"}]}`), 0.0005, 0.002,
 		},
 		{
 			"Codex's own tools", responses,
@@ -115,7 +125,8 @@ func TestWorstCases(t *testing.T) {
 		{"a deployment with an own price", azure + "mine/chat/completions", ask("gpt-4o", ""), 0.0004, 0.0006},
 		{
 			"embeddings", openAI + "/embeddings",
-			`{"model":"text-embedding-3-small","input":["` + words[:5000] + `","` + words[:5000] + `"]}`, 0.0002, 0.00021,
+			`{"model":"text-embedding-3-small","input":["` + words[:5000] + `","` + words[:5000] + `"]}`,
+			0.0002, 0.00021,
 		},
 		{"generated images", openAI + "/images/generations", `{"model":"gpt-image-1","prompt":"a","n":2}`, 0.499, 0.66},
 	} {
@@ -130,43 +141,50 @@ func TestWorstCases(t *testing.T) {
 
 // An open-ended request goes alone, is never changed, and reserves more than a small request and less than a theory.
 func TestOpenEndedRequests(t *testing.T) {
-	for name, c := range map[string][2]string{
-		"a file by id":            {chat, withPart("gpt-4o", `{"type":"file","file":{"file_id":"f"}}`)},
-		"a PDF by URL":            {messages, withPart(sonnet, `{"type":"document","source":{"type":"url","url":"u"}}`)},
-		"a file that is no PDF":   {chat, withPart("gpt-4o", `{"type":"file","file":{"file_data":"UEsDBA=="}}`)},
-		"an image at full size":   {chat, withPart("gpt-4o", `{"type":"image_url","image_url":{"detail":"original"}}`)},
-		"a part nested deeply":    {chat, withPart("gpt-4o", strings.Repeat("[", 20)+strings.Repeat("]", 20))},
-		"an earlier response":     {responses, respond(`,"previous_response_id":"r"`)},
-		"a conversation":          {responses, respond(`,"conversation":{"id":"c"}`)},
-		"a stored item":           {responses, respond(`,"input":[{"id":"msg_1"}]`)},
-		"a stored prompt":         {responses, `{"prompt":{"id":"p"}}`},
-		"web search":              {responses, respond(`,"tools":[{"type":"web_search"}]`)},
-		"a tool among the input":  {responses, respond(`,"input":[{"type":"additional_tools","tools":[{"type":"web_search"}]}]`)},
-		"a code interpreter":      {responses, respond(`,"tools":[{"type":"code_interpreter"}]`)},
-		"a hosted shell":          {responses, respond(`,"tools":[{"type":"shell","environment":{"type":"container_auto"}}]`)},
-		"a new tool":              {responses, respond(`,"tools":[{"type":"oracle"}]`)},
-		"sub-agents":              {responses, respond(`,"multi_agent":{"enabled":true}`)},
-		"pro mode":                {responses, respond(`,"reasoning":{"mode":"pro"}`)},
-		"compaction":              {responses + "/compact", `{"model":"gpt-4o"}`},
-		"a search model":          {chat, ask("gpt-4o-mini-search-preview", "")},
-		"no known ceiling":        {chat, `{"model":"nobody"}`},
-		"a thread":                {messages, ask(haiku, `,"thread":{"type":"continue","previous_message_id":"m"}`)},
-		"Anthropic's web search":  {messages, ask(haiku, `,"tools":[{"type":"web_search_20250305","max_uses":2}]`)},
-		"an added tool":           {messages, withPart(haiku, `{"type":"tool_addition","tool":{"definition":{"type":"web_fetch_20250910"}}}`)},
-		"an advisor":              {messages, ask(haiku, `,"tools":[{"type":"advisor_20260301","model":"claude-opus-4-7"}]`)},
-		"a fallback":              {messages, ask(haiku, `,"fallbacks":[{"model":"claude-opus-5-5"}]`)},
-		"a video by URI":          {flash, `{"contents":[{"parts":[{"file_data":{"file_uri":"u"}}]}],` + short + `}`},
-		"cached content":          {flash, `{"cachedContent":"c",` + short + `}`},
-		"a continuation":          {flash, `{"continuationToken":"c",` + short + `}`},
-		"grounding":               {flash, `{"tools":[{"google_search":{}}],` + short + `}`},
-		"maps":                    {flash, `{"tools":{"googleMaps":{}}}`},
-		"OpenRouter":              {router, `{"model":"openai/gpt-4o"}`},
-		"a plugin":                {router, ask("openai/gpt-4o", `,"plugins":[{"id":"web"}]`)},
-		"a deployment":            {azure + "gpt-4o/chat/completions", `{}`},
-		"a deployment in a body":  {"https://a.openai.azure.com/openai/v1/responses", `{"model":"prod"}`},
-		"reasoning with no bound": {"https://api.x.ai/v1/chat/completions", `{"model":"grok-4","max_tokens":9000}`},
+	for _, c := range [][3]string{
+		{"a file by id", chat, withPart("gpt-4o", `{"type":"file","file":{"file_id":"f"}}`)},
+		{"a PDF by URL", messages, withPart(sonnet, `{"type":"document","source":{"type":"url","url":"u"}}`)},
+		{"a file that is no PDF", chat, withPart("gpt-4o", `{"type":"file","file":{"file_data":"UEsDBA=="}}`)},
+		{"an image at full size", chat, withPart("gpt-4o", `{"type":"image_url","image_url":{"detail":"original"}}`)},
+		{"a part nested deeply", chat, withPart("gpt-4o", strings.Repeat("[", 20)+strings.Repeat("]", 20))},
+		{"an earlier response", responses, respond(`,"previous_response_id":"r"`)},
+		{"a conversation", responses, respond(`,"conversation":{"id":"c"}`)},
+		{"a stored item", responses, respond(`,"input":[{"id":"msg_1"}]`)},
+		{"a stored prompt", responses, `{"prompt":{"id":"p"}}`},
+		{"web search", responses, respond(`,"tools":[{"type":"web_search"}]`)},
+		{
+			"a tool among the input", responses,
+			respond(`,"input":[{"type":"additional_tools","tools":[{"type":"web_search"}]}]`),
+		},
+		{"a code interpreter", responses, respond(`,"tools":[{"type":"code_interpreter"}]`)},
+		{"a hosted shell", responses, respond(`,"tools":[{"type":"shell","environment":{"type":"container_auto"}}]`)},
+		{"a new tool", responses, respond(`,"tools":[{"type":"oracle"}]`)},
+		{"sub-agents", responses, respond(`,"multi_agent":{"enabled":true}`)},
+		{"pro mode", responses, respond(`,"reasoning":{"mode":"pro"}`)},
+		{"compaction", responses + "/compact", `{"model":"gpt-4o"}`},
+		{"a search model", chat, ask("gpt-4o-mini-search-preview", "")},
+		{"no known ceiling", chat, `{"model":"nobody"}`},
+		{"a thread", messages, ask(haiku, `,"thread":{"type":"continue","previous_message_id":"m"}`)},
+		{"Anthropic's web search", messages, ask(haiku, `,"tools":[{"type":"web_search_20250305","max_uses":2}]`)},
+		{
+			"an added tool", messages,
+			withPart(haiku, `{"type":"tool_addition","tool":{"definition":{"type":"web_fetch_20250910"}}}`),
+		},
+		{"an advisor", messages, ask(haiku, `,"tools":[{"type":"advisor_20260301","model":"claude-opus-4-7"}]`)},
+		{"a fallback", messages, ask(haiku, `,"fallbacks":[{"model":"claude-opus-5-5"}]`)},
+		{"a video by URI", flash, `{"contents":[{"parts":[{"file_data":{"file_uri":"u"}}]}],` + short + `}`},
+		{"cached content", flash, `{"cachedContent":"c",` + short + `}`},
+		{"a continuation", flash, `{"continuationToken":"c",` + short + `}`},
+		{"grounding", flash, `{"tools":[{"google_search":{}}],` + short + `}`},
+		{"maps", flash, `{"tools":{"googleMaps":{}}}`},
+		{"OpenRouter", router, `{"model":"openai/gpt-4o"}`},
+		{"a plugin", router, ask("openai/gpt-4o", `,"plugins":[{"id":"web"}]`)},
+		{"a deployment", azure + "gpt-4o/chat/completions", `{}`},
+		{"a deployment in a body", "https://a.openai.azure.com/openai/v1/responses", `{"model":"prod"}`},
+		{"reasoning with no bound", "https://api.x.ai/v1/chat/completions", `{"model":"grok-4","max_tokens":9000}`},
 	} {
-		q, err := quote(c[0], c[1])
+		name, body := c[0], c[2]
+		q, err := quote(c[1], body)
 		if err != nil {
 			t.Errorf("%s: %v", name, err)
 			continue
@@ -175,7 +193,7 @@ func TestOpenEndedRequests(t *testing.T) {
 		if !need.Open || need.Alone == "" || need.Least != need.Worst || !within(need.Worst, 0.002, 0.7) {
 			t.Errorf("%s needs %+v", name, need)
 		}
-		if !strings.Contains(q.Explain(), "no upper bound, because") || fit(q, 0) != c[1] {
+		if !strings.Contains(q.Explain(), "no upper bound, because") || fit(q, 0) != body {
 			t.Errorf("%s is changed, or explained as %q", name, q.Explain())
 		}
 	}
@@ -184,14 +202,16 @@ func TestOpenEndedRequests(t *testing.T) {
 func TestAKindReservesTwiceItsMost(t *testing.T) {
 	p, search := NewPricer(""), respond(`,"tools":[{"type":"web_search"}]`)
 	waiting := must(quoteWith(p, responses, search))
-	deliver(t, send(p, responses, search), &http.Response{StatusCode: http.StatusInternalServerError, Body: http.NoBody})
+	deliver(t, send(p, responses, search),
+		&http.Response{StatusCode: http.StatusInternalServerError, Body: http.NoBody})
 	if waiting.Need().Alone == "" {
 		t.Error("an outage taught the meter about the kind")
 	}
 	for _, tokens := range []string{"400000", "1000"} {
 		deliver(t, send(p, responses, search), answer(`{"usage":{"input_tokens":`+tokens+`,"output_tokens":0}}`))
 	}
-	if need := waiting.Need(); need.Alone != "" || need.Worst.String() != "2" || !strings.Contains(waiting.Explain(), "twice") {
+	if need := waiting.Need(); need.Alone != "" || need.Worst.String() != "2" ||
+		!strings.Contains(waiting.Explain(), "twice") {
 		t.Errorf("after a bill of 1 USD it needs %+v: %s", need, waiting.Explain())
 	}
 	if must(quoteWith(p, responses, respond(`,"tools":[{"type":"file_search"}]`))).Need().Alone == "" {
@@ -324,7 +344,9 @@ func TestTranscription(t *testing.T) {
 	must(must(form.CreateFormFile("file", "a.mp3")).Write(make([]byte, 300_000)))
 	must(0, form.Close())
 	url, p := openAI+"/audio/transcriptions", NewPricer("")
-	for reply, want := range map[string]string{`{"usage":{"type":"duration","seconds":60}}`: "0.006", "plain text": "0.06"} {
+	for reply, want := range map[string]string{
+		`{"usage":{"type":"duration","seconds":60}}`: "0.006", "plain text": "0.06",
+	} {
 		q := send(p, url, body.String(), "Content-Type", form.FormDataContentType())
 		bill, _ := deliver(t, q, answer(reply))
 		if q.Need().Worst.String() != "0.06" || bill.Cost.String() != want || bill.Exact != (want == "0.006") {

@@ -10,8 +10,11 @@ import (
 	"strings"
 )
 
-// maxPDF is the most bytes of a PDF that are decoded, and the most that are then decompressed.
-const maxPDF = 16 << 20
+const (
+	// maxPDF is the most bytes of a PDF that are decoded, and the most that are then decompressed.
+	maxPDF           = 16 << 20
+	maxObjectStreams = 4096
+)
 
 var (
 	pageObject   = regexp.MustCompile(`/Type\s*/Page\b`)
@@ -57,7 +60,8 @@ func unpackObjects(pdf []byte) (objects []byte, ok bool) {
 	ok = true
 	eachMatch(objectStream, pdf, func(_, rest []byte) {
 		streams++
-		if ok = ok && streams <= 4096; !ok {
+		ok = ok && streams <= maxObjectStreams
+		if !ok {
 			return
 		}
 		stream, err := zlib.NewReader(bytes.NewReader(rest))

@@ -78,8 +78,8 @@ type Quote struct {
 	rewrite
 }
 
-// Quote reads a request that is [Priced], whose body has been decompressed. It refuses a body that is nested too deeply,
-// so the caller need not check. Its error is a [*guard.Denial] or wraps [ErrUnpriced].
+// Quote reads a request that is [Priced], whose body has been decompressed. It refuses a body that is nested too
+// deeply, so the caller need not check. Its error is a [*guard.Denial] or wraps [ErrUnpriced].
 func (p *Pricer) Quote(
 	book *price.Book, seller paid.Provider, host string, r *http.Request, body []byte,
 ) (*Quote, error) {
@@ -107,7 +107,8 @@ func (p *Pricer) Quote(
 }
 
 func (p *Pricer) newQuote(book *price.Book, seller paid.Provider, host string, api *api) *Quote {
-	q := &Quote{pricer: p, book: book, seller: seller, habits: habitsOf[seller.ID], host: host, api: api, at: time.Now()}
+	q := &Quote{pricer: p, book: book, seller: seller, host: host, api: api, at: time.Now()}
+	q.habits = habitsOf[seller.ID]
 	q.answers, q.prompts, q.limit = 1, 1, noLimit
 	if seller.Regional {
 		q.asked.Region = price.Regional

@@ -19,7 +19,8 @@ const (
 	eventEnvelope = 320
 )
 
-// relayed is an answer's body on its way to the client. It works only inside the client's calls, so it needs no goroutine.
+// relayed is an answer's body on its way to the client. It works only inside the client's calls, so it needs no
+// goroutine.
 type relayed struct {
 	reading
 	// finish is called once, with all that was read. It gives the message of an error to end the answer in, or "".
@@ -33,9 +34,11 @@ type relayed struct {
 	// last is the latest event that was skipped, if it may hold a running total.
 	last []byte
 
-	// edits is set if the client gets whole frames, some of which may be left out. Otherwise it gets the source's bytes.
+	// edits is set if the client gets whole frames, some of which may be left out. Otherwise it gets the source's
+	// bytes.
 	edits bool
-	// held is the part of the current frame that the client has not been given. torn is set if it has been given a part.
+	// held is the part of the current frame that the client has not been given. torn is set if it has been given a
+	// part.
 	held []byte
 	torn bool
 	// started is set once the client has been given anything.

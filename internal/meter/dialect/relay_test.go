@@ -68,7 +68,8 @@ func TestAnEventIsHandedOnWithoutWaitingForTheNext(t *testing.T) {
 				}
 				got := make([]byte, 4096)
 				if n, err := res.Body.Read(got); string(got[:n]) != want || err != nil || source.waited {
-					t.Fatalf("with %s and coding %q, event %d is %q (%v); waited: %v", options, coding, i, got[:n], err, source.waited)
+					t.Fatalf("with %s and coding %q, event %d is %q (%v); waited: %v", options, coding, i, got[:n], err,
+						source.waited)
 				}
 			}
 		}
@@ -101,7 +102,8 @@ func TestAPlainAnswerIsCountedThoughItsClientLeaves(t *testing.T) {
 
 func TestAnAnswerThatCannotBeDecodedPassesAsItIs(t *testing.T) {
 	for _, coding := range []string{"gzip", "compress"} {
-		bill, got := deliver(t, send(NewPricer(""), chat, ask("gpt-4o", "")), response(false, coding, strings.NewReader(words)))
+		bill, got := deliver(t, send(NewPricer(""), chat, ask("gpt-4o", "")),
+			response(false, coding, strings.NewReader(words)))
 		if got != words || !bill.Guessed {
 			t.Errorf("with coding %q the client got %d bytes, and the bill is %+v", coding, len(got), bill)
 		}
@@ -123,12 +125,18 @@ func allocated(q *Quote, body string) (uint64, Bill) {
 func TestReadingAnAnswerTakesLittleMemory(t *testing.T) {
 	image := strings.Repeat(words, 100)
 	cases := []billCase{
-		{url: openAI + "/images/generations", request: `{"model":"gpt-image-1"}`, answer: `{"data":[{"b64_json":"` + image + `"}],` + inOut + `}`},
+		{
+			url: openAI + "/images/generations", request: `{"model":"gpt-image-1"}`,
+			answer: `{"data":[{"b64_json":"` + image + `"}],` + inOut + `}`,
+		},
 		{
 			url: openAI + "/embeddings", request: `{"model":"text-embedding-3-small"}`,
 			answer: `{"data":[{"embedding":[` + strings.Repeat("0.1234,", 1<<20) + `1]}],` + thousand + `}`,
 		},
-		{url: responses, request: respond(""), answer: events(`{"type":"response.completed","response":{"a":"` + image + `",` + inOut + `}}`)},
+		{
+			url: responses, request: respond(""),
+			answer: events(`{"type":"response.completed","response":{"a":"` + image + `",` + inOut + `}}`),
+		},
 	}
 	for _, c := range append(cases, agentTurns()...) {
 		if bytes, bill := allocated(send(NewPricer(""), c.url, c.request), c.answer); bytes > 64<<10 || !bill.Exact {

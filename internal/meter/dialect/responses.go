@@ -127,7 +127,8 @@ func (r *reading) readToolCalls(response gjson.Result) {
 		case "code_interpreter_call":
 			calls[price.CodeSessions] = 1
 		case "shell_call":
-			if strings.HasPrefix(item.Get("environment.type").Str, "container") || r.quote.fees[price.CodeSessions] > 0 {
+			hosted := strings.HasPrefix(item.Get("environment.type").Str, "container")
+			if hosted || r.quote.fees[price.CodeSessions] > 0 {
 				calls[price.CodeSessions] = 1
 			}
 		case "image_generation_call":

@@ -91,7 +91,8 @@ func routeOf(seller, method, path string) *route {
 	return nil
 }
 
-// endsIn reports whether a path ends in a pattern. A name with a colon in it is an action, so a * does not stand for it.
+// endsIn reports whether a path ends in a pattern. A name with a colon in it is an action, so a * does not stand for
+// it.
 func endsIn(path, pattern string) bool {
 	for {
 		star := strings.LastIndexByte(pattern, '*')

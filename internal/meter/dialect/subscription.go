@@ -20,8 +20,8 @@ const (
 	keptTokens = 32
 )
 
-// subscriptions knows which tokens the provider has shown to be a subscription's. Its file has a salt on the first line,
-// and a hash of each such token on the others.
+// subscriptions knows which tokens the provider has shown to be a subscription's. Its file has a salt on the first
+// line, and a hash of each such token on the others.
 type subscriptions struct {
 	dir string
 	// known is keyed by the account. It wins over the file, so a file that cannot be written keeps no token prepaid.

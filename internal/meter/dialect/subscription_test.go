@@ -49,15 +49,18 @@ func TestEvidenceOfASubscriptionLastsUntilAnAnswerEndsIt(t *testing.T) {
 			t.Fatal("a token is prepaid by its prefix")
 		}
 		first := billWith(t, p, messages, http.StatusOK, onPlan)
-		if first.Cost != 0 || !first.Prepaid || !isPrepaid(NewPricer(dir), token) || isPrepaid(NewPricer(dir), token+"2") {
+		if first.Cost != 0 || !first.Prepaid || !isPrepaid(NewPricer(dir), token) ||
+			isPrepaid(NewPricer(dir), token+"2") {
 			t.Fatalf("the first bill is %+v, or the next meter does not know just this token", first)
 		}
 		if file := string(must(os.ReadFile(filepath.Join(dir, "subscriptions")))); strings.Contains(file, "made-up") {
 			t.Errorf("the file holds the token: %s", file)
 		}
 		bill := billWith(t, p, messages, c.status, c.fields)
-		if bill.Cost.String() != c.cost || isPrepaid(p, token) != c.prepaid || isPrepaid(NewPricer(dir), token) != c.prepaid {
-			t.Errorf("%d with %q costs %v, and leaves the token prepaid: %v", c.status, c.fields, bill.Cost, isPrepaid(p, token))
+		if bill.Cost.String() != c.cost || isPrepaid(p, token) != c.prepaid ||
+			isPrepaid(NewPricer(dir), token) != c.prepaid {
+			t.Errorf("%d with %q costs %v, and leaves the token prepaid: %v", c.status, c.fields, bill.Cost,
+				isPrepaid(p, token))
 		}
 	}
 }

@@ -20,7 +20,8 @@ const (
 type tool struct {
 	// prefix is the start of the tool's type. Gemini's tools are in lower case, with no underscores.
 	prefix string
-	// fee is the unit of its fee, and calls the number of them that a request reserves. A tool with no fee has no calls.
+	// fee is the unit of its fee, and calls the number of them that a request reserves. A tool with no fee has no
+	// calls.
 	fee   price.Unit
 	calls int64
 }

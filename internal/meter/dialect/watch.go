@@ -17,9 +17,9 @@ import (
 // unbilledFaults are the statuses above 499 that providers do not bill.
 var unbilledFaults = []int{http.StatusInternalServerError, http.StatusServiceUnavailable, 529}
 
-// Watch reads the bill from an answer while the client reads it. It calls done exactly once: before the end of the answer
-// is handed on, and at the latest when the body is closed. Closing a plain answer first reads the rest of it. The body
-// must not be closed during a Read.
+// Watch reads the bill from an answer while the client reads it. It calls done exactly once: before the end of the
+// answer is handed on, and at the latest when the body is closed. Closing a plain answer first reads the rest of it.
+// The body must not be closed during a Read.
 //
 // If the answer stopped at the limit that Fit set, Watch calls done and then cut, which gives the whole message for the
 // client. A plain answer then becomes a 402, for which Watch reads it before it returns. A stream ends in an error.
@@ -48,7 +48,8 @@ func isFiltered(res *http.Response) bool {
 	}
 	text := peek(&plain, shortBody)
 	_ = plain.Close()
-	return bytes.Contains(text, []byte(`"content_filter"`)) || bytes.Contains(text, []byte("ResponsibleAIPolicyViolation"))
+	return bytes.Contains(text, []byte(`"content_filter"`)) ||
+		bytes.Contains(text, []byte("ResponsibleAIPolicyViolation"))
 }
 
 // shortBody is the most bytes that are read of a body that is not priced.
@@ -94,9 +95,9 @@ func (q *Quote) watchAnswer(res *http.Response, cut func() string, done func(Bil
 	})
 }
 
-// WatchResult reads the answer to a request of the class [Result]. If that shows a background response that has finished,
-// it calls done, at most once and in the way that [Quote.Watch] does. Each later poll calls its done too. If done gives
-// a message, the client gets that as an error in place of the answer.
+// WatchResult reads the answer to a request of the class [Result]. If that shows a background response that has
+// finished, it calls done, at most once and in the way that [Quote.Watch] does. Each later poll calls its done too. If
+// done gives a message, the client gets that as an error in place of the answer.
 func (p *Pricer) WatchResult(book *price.Book, seller paid.Provider, res *http.Response, done func(Bill) (cut string)) {
 	host, address := paid.Name(res.Request.URL.Hostname()), path.Clean(res.Request.URL.Path)
 	if conversation, adds := strings.CutSuffix(address, "/items"); adds {

@@ -11,8 +11,8 @@ const (
 	maxDigest = 4 << 20
 )
 
-// digest collects JSON that arrives in pieces, and leaves out its bulk: the ends of long strings, arrays of numbers, and
-// deep levels. What remains of an answer with images or embeddings is small, and is still JSON.
+// digest collects JSON that arrives in pieces, and leaves out its bulk: the ends of long strings, arrays of numbers,
+// and deep levels. What remains of an answer with images or embeddings is small, and is still JSON.
 type digest struct {
 	text  []byte
 	depth int

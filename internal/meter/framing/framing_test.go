@@ -74,7 +74,8 @@ func FuzzCursor(f *testing.F) {
 
 func TestTheCursorRefusesWhatOnlyALenientParserReads(t *testing.T) {
 	for _, text := range []string{
-		``, `{`, `{"a":1,}`, `[1,]`, `{a:1}`, `{"a":['"'],"n":8,"b":['"']}`, `{"a":1/*"*/}`, `{"a":1}{}`, `{"a" 1}`, `[1}`,
+		``, `{`, `{"a":1,}`, `[1,]`, `{a:1}`, `{"a":['"'],"n":8,"b":['"']}`, `{"a":1/*"*/}`, `{"a":1}{}`, `{"a" 1}`,
+		`[1}`,
 		`{"a":"\"}`, "{}\x00", `[1 2]`,
 	} {
 		c := NewCursor(text)

@@ -20,8 +20,8 @@ const (
 	Events
 )
 
-// Splitter cuts a body into frames as it arrives. A frame is the bytes that carry one document. The Splitter's memory is
-// bounded, so the text that it gives for a frame may lack the ends of strings over 512 bytes, arrays of numbers, and
+// Splitter cuts a body into frames as it arrives. A frame is the bytes that carry one document. The Splitter's memory
+// is bounded, so the text that it gives for a frame may lack the ends of strings over 512 bytes, arrays of numbers, and
 // whatever is more than five levels deep. The zero Splitter is ready to use.
 type Splitter struct {
 	Kind Kind
@@ -33,8 +33,8 @@ type Splitter struct {
 	inLine bool
 }
 
-// Next takes bytes from p, up to the end of the current frame, and gives their number. If the frame ends there, it gives
-// the frame's text too, which is valid until the next call or until p changes.
+// Next takes bytes from p, up to the end of the current frame, and gives their number. If the frame ends there, it
+// gives the frame's text too, which is valid until the next call or until p changes.
 func (s *Splitter) Next(p []byte) (n int, text string, ended bool) {
 	if s.Kind == Unknown {
 		s.Kind = kindOf(p)

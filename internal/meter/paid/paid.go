@@ -89,7 +89,8 @@ func (h Hosts) Provider(host string) (p Provider, found bool) {
 	}
 	longest := ""
 	for pattern, dialect := range h.Extra {
-		if matches(pattern, host) && (len(pattern) > len(longest) || len(pattern) == len(longest) && pattern < longest) {
+		if matches(pattern, host) &&
+			(len(pattern) > len(longest) || len(pattern) == len(longest) && pattern < longest) {
 			p.Dialect, found, longest = dialect, true, pattern
 		}
 	}
@@ -137,7 +138,8 @@ func Domain(pattern string) string {
 			return ""
 		}
 	}
-	if strings.Trim(pattern, "abcdefghijklmnopqrstuvwxyz0123456789-_.*") != "" || slices.Contains(strings.Split(domain, "."), "") {
+	if strings.Trim(pattern, "abcdefghijklmnopqrstuvwxyz0123456789-_.*") != "" ||
+		slices.Contains(strings.Split(domain, "."), "") {
 		return ""
 	}
 	return domain

@@ -25,9 +25,11 @@ func TestProvider(t *testing.T) {
 		"a.b.corp.example":                  {Dialect: OpenAI},
 		"claude.corp.example":               {Dialect: Anthropic},
 
-		"api.together.xyz": {}, "open.corp.example": {}, "notopenrouter.ai": {}, "api.openai.com.example": {}, "github.com": {},
+		"api.together.xyz": {}, "open.corp.example": {}, "notopenrouter.ai": {}, "api.openai.com.example": {},
+		"github.com": {},
 	} {
-		if got, found := hosts.Provider(Name(host)); got != want || found != (want != Provider{}) || hosts.Opens(Name(host)) != found {
+		if got, found := hosts.Provider(Name(host)); got != want || found != (want != Provider{}) ||
+			hosts.Opens(Name(host)) != found {
 			t.Errorf("%s is %+v (found: %v), want %+v", host, got, found, want)
 		}
 	}
@@ -40,7 +42,8 @@ func TestDomainsHoldEveryOpenedHostAndNoTopLevelDomain(t *testing.T) {
 		opened = append(opened, strings.Replace(known.pattern, "*", "a", 1))
 	}
 	for _, host := range opened {
-		held := slices.ContainsFunc(domains, func(domain string) bool { return strings.HasSuffix("."+host, "."+domain) })
+		held := slices.ContainsFunc(domains,
+			func(domain string) bool { return strings.HasSuffix("."+host, "."+domain) })
 		if held != hosts.Opens(host) || !held && host != "api.together.xyz" {
 			t.Errorf("%s is in the domains: %v; it is opened: %v", host, held, hosts.Opens(host))
 		}
