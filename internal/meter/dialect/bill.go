@@ -63,11 +63,18 @@ func (q *Quote) bill(r *reading) Bill {
 		own.usage[u] = max(own.usage[u], r.fees[u], q.unreported[u])
 	}
 	q.addRound(&bill, model, &own)
+	mixed := false
 	for i := range r.rounds {
-		if next := &r.rounds[i]; !r.isFreeRefusal(next) {
-			q.addRound(&bill, q.modelOf(next, name, model), next)
+		next, other := &r.rounds[i], model
+		if next.model != name && validName(next.model) {
+			other, mixed = q.book.Price(q.seller.ID, next.model), true
+		}
+		if !r.isFreeRefusal(next) {
+			q.addRound(&bill, other, next)
 		}
 	}
+	// A bill has one model's name, so an estimate for several cannot be priced again from its tokens.
+	bill.Guessed = bill.Guessed || mixed && !bill.Exact
 
 	switch {
 	case r.charged && reported && (q.habits.statesCost || r.charge >= bill.Cost || !bill.Exact && r.charge > 0):
@@ -102,14 +109,6 @@ func (q *Quote) served(name string) (string, *price.Model) {
 	return name, m
 }
 
-// modelOf gives the model of a round, where the answer as a whole came from another.
-func (q *Quote) modelOf(r *round, name string, model *price.Model) *price.Model {
-	if r.model == name || !validName(r.model) {
-		return model
-	}
-	return q.book.Price(q.seller.ID, r.model)
-}
-
 // modeOf gives the mode that an answer was served in. A discount counts only if the answer confirms it.
 func (q *Quote) modeOf(r *reading) price.Mode {
 	mode := q.likelyMode()
@@ -141,9 +140,9 @@ func (q *Quote) addRound(bill *Bill, m *price.Model, r *round) {
 		like, _ := q.standIn.Cost(&r.usage, price.Mode{}, q.at)
 		cost, guessed = max(cost, like), true
 	}
-	// The bill has one model's name, so the tokens of a second model cannot be priced again from it.
-	guessed = guessed || r.model != "" && r.model != bill.Model && !(exact && bill.Exact)
-	bill.Cost, bill.Exact, bill.Guessed = bill.Cost.Plus(cost), bill.Exact && exact && !guessed, bill.Guessed || guessed
+	bill.Exact = bill.Exact && exact && !guessed
+	bill.Guessed = bill.Guessed || guessed
+	bill.Cost = bill.Cost.Plus(cost)
 	bill.Prompt = max(bill.Prompt, r.usage[price.Input])
 	add(&bill.Usage, &r.usage)
 }

@@ -105,7 +105,12 @@ func askDallE(r *request) {
 	if r.Model != "dall-e-2" {
 		row = cmp.Or(r.get("quality").text(), "standard") + "/" + row
 	}
-	r.model = cmp.Or(r.book.Find(r.seller.ID, row), r.model)
+	listed := r.book.Find(r.seller.ID, row)
+	if listed == nil {
+		r.fail(errNoMediaRate)
+		return
+	}
+	r.model = listed
 	r.costsExactly(price.Images, r.answers)
 }
 

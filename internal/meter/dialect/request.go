@@ -161,7 +161,8 @@ func (r *request) finish() {
 		r.fees[price.CodeSessions] = 0
 	}
 
-	if r.habits.hides != "" && !(r.habits.deployments && m.Own) {
+	ownerKnows := r.habits.deployments && m.Own
+	if r.habits.hides != "" && !ownerKnows {
 		r.openEnded(r.habits.hides)
 	}
 	if r.limit == noLimit && m.Ceiling == 0 {
