@@ -1,6 +1,8 @@
 package main
 
 import (
+	"errors"
+	"io/fs"
 	"os"
 	"os/signal"
 	"path/filepath"
@@ -152,9 +154,13 @@ func showPrice(c *cli.Context, home string) error {
 	var own config.Meter
 	cfg, invalid := config.Load(home)
 	if cfg != nil {
-		if own, _ = cfg.Meter(); invalid != nil {
-			report.Line(os.Stderr, "warning: the config is invalid, so this goes by the last valid one: %v", invalid)
-		}
+		own, _ = cfg.Meter()
+	}
+	switch {
+	case cfg != nil && invalid != nil:
+		report.Line(os.Stderr, "warning: the config is invalid, so this goes by the last valid one: %v", invalid)
+	case invalid != nil && !errors.Is(invalid, fs.ErrNotExist):
+		report.Line(os.Stderr, "warning: the config is invalid, so this leaves out its prices: %v", invalid)
 	}
 	book, err := price.Open(home, own.Prices)
 	if err != nil {

@@ -41,6 +41,16 @@ func TestMeterPriceAndUpdate(t *testing.T) {
 	want(true, `input +2.50 `, "price", "gpt-4o")
 }
 
+func TestAnOwnPriceThatIsEmptyIsReported(t *testing.T) {
+	for _, keys := range []string{"", `input = ""`, `output = "-1"`, `inptu = "1"`} {
+		h := newHome(t, "[prices.gpt-4o]\n"+keys+"\n")
+		out := must(h.command("vaduno-hook", "meter", "price", "gpt-4o").CombinedOutput())
+		if !regexp.MustCompile(`(?s)the config is invalid.*input +2.50 `).Match(out) {
+			t.Errorf("with %q, it says:\n%s", keys, out)
+		}
+	}
+}
+
 func TestDoctorGivesTheAgeOfThePriceTable(t *testing.T) {
 	h := newHome(t, "")
 	h.run("vaduno-hook", "init", "--no-register")

@@ -18,7 +18,6 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/fault"
 	"github.com/vaduno/vaduno-hook/internal/meter/link"
 	"github.com/vaduno/vaduno-hook/internal/meter/price/table"
-	"github.com/vaduno/vaduno-hook/internal/text"
 )
 
 // MaxName is the length, in bytes, of the longest name that a model may have.
@@ -185,12 +184,4 @@ func (b *Book) Dates() (prices, catalog string) {
 	defer b.mu.Unlock()
 	b.refresh()
 	return b.table.Date, b.table.Catalog.Date
-}
-
-// Lines gives the config that prices a model. Its figures are high, so that they hold too much if they are left as they are.
-func Lines(name string) string {
-	return "[prices." + text.TOML(name) + `]
-input = "15.00"      # put its own prices here, in USD for a million tokens
-output = "75.00"
-max_output = 32000   # and its longest answer`
 }
