@@ -28,7 +28,8 @@ func TestMeterPriceAndUpdate(t *testing.T) {
 	want(true, `gpt-4o at openai, from the table of 20\S+\n +input +2.50 USD for a million\n +output +10.00 `, "price", "gpt-4o")
 	want(true, `My-Model, from vaduno.toml\n +input +1.00 `, "price", "My-Model")
 	want(true, `(?s)a guess\n +input +10.00 .*\[prices."brand-new"\]`, "price", "brand-new")
-	want(true, `(?s)input +8.00 .*web_searches +10.00 .*fast +2 times.*twice the price of claude-opus-5-5`, "price", "claude-opus-5-6")
+	want(true, `(?s)input +8.00 .*web_searches +10.00 .*fast +2 times.*twice the price of claude-opus-5-5`,
+		"price", "claude-opus-5-6")
 	want(true, `"guessed":true,"like":"claude-opus-5-5"`, "price", "claude-opus-5-6", "--json")
 
 	day := time.Now().UTC().Format(time.DateOnly)
@@ -57,7 +58,8 @@ func TestDoctorGivesTheAgeOfThePriceTable(t *testing.T) {
 	want := func(pattern string) {
 		t.Helper()
 		// The scratch home has no hook registered, so doctor fails for that reason.
-		out, _ := h.command("vaduno-hook", "doctor", "--managed-settings", filepath.Join(h.dir, "managed.json")).CombinedOutput()
+		managed := filepath.Join(h.dir, "managed.json")
+		out, _ := h.command("vaduno-hook", "doctor", "--managed-settings", managed).CombinedOutput()
 		if !regexp.MustCompile(pattern).Match(out) {
 			t.Errorf("doctor does not say %s:\n%s", pattern, out)
 		}

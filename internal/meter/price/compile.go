@@ -43,7 +43,8 @@ func compile(e table.Entry) (*Model, error) {
 			r[ModelSearches] = &rate{base: Dollars(e.Row.Search)}
 		}
 		// A price for prompts longer than the window shows that the window can be widened, as Claude's is to a million.
-		if in := r[Input]; in != nil && len(in.steps) > 0 && m.Window > 0 && in.steps[len(in.steps)-1].start >= m.Window {
+		pastWindow := func(s step) bool { return s.start >= m.Window }
+		if r[Input] != nil && m.Window > 0 && slices.ContainsFunc(r[Input].steps, pastWindow) {
 			m.Window = max(m.Window, million)
 		}
 	}

@@ -96,8 +96,8 @@ func (m *Model) row(provider, date string) Row {
 		}
 		for _, f := range []*factor{t.tier, t.region} {
 			if f.tokens != million {
-				shown := table.Factor{Mode: f.mode, Tokens: float64(f.tokens) / million, Cached: float64(f.cached) / million}
-				row.Factors = append(row.Factors, shown)
+				tokens, cached := float64(f.tokens)/million, float64(f.cached)/million
+				row.Factors = append(row.Factors, table.Factor{Mode: f.mode, Tokens: tokens, Cached: cached})
 			}
 		}
 		for _, u := range shownUnits {
@@ -106,7 +106,8 @@ func (m *Model) row(provider, date string) Row {
 				continue
 			}
 			for _, s := range append([]step{{price: r.base}}, r.steps...) {
-				row.Rates = append(row.Rates, Rate{units[u].name, s.price.Amount().String(), units[u].per, s.start, mode.Tier})
+				usd := s.price.Amount().String()
+				row.Rates = append(row.Rates, Rate{units[u].name, usd, units[u].per, s.start, mode.Tier})
 			}
 		}
 		if mode == (Mode{}) {

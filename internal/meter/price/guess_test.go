@@ -74,7 +74,8 @@ func TestWhatAGuessCosts(t *testing.T) {
 
 func TestNoGuessIsFree(t *testing.T) {
 	b, r := open(t.TempDir()), rand.New(rand.NewPCG(5, 6))
-	parts := strings.Fields("ft: gpt claude gemma llama tts omni moderation free embedding nano 3 4o 70b - - - . : / @ é 99999999999999999999")
+	parts := strings.Fields("ft: gpt claude gemma llama tts omni moderation free embedding nano " +
+		"3 4o 70b - - - . : / @ é 99999999999999999999")
 	for range 300 {
 		name := ""
 		for range 1 + r.IntN(7) {

@@ -7,7 +7,8 @@ import (
 	"time"
 )
 
-// rate is the price of one unit. With steps, a prompt that is longer than a step's start pays that step's price for all of it.
+// rate is the price of one unit. With steps, a prompt that is longer than a step's start pays that step's price
+// for all of it.
 type rate struct {
 	base  Cost
 	steps []step // in rising order

@@ -26,7 +26,8 @@ func generate(r *rand.Rand) (u Usage) {
 	share := u[Input] / 8
 	u[CacheAudioRead], u[CacheImageRead], u[CacheWrite1h] = part(share), part(share), part(share)
 	u[CacheRead], u[CacheWrite] = u[CacheAudioRead]+u[CacheImageRead]+part(share), u[CacheWrite1h]+part(share)
-	u[InputAudio], u[InputImage], u[InputVideo] = u[CacheAudioRead]+part(share), u[CacheImageRead]+part(share), part(share)
+	u[InputAudio], u[InputImage] = u[CacheAudioRead]+part(share), u[CacheImageRead]+part(share)
+	u[InputVideo] = part(share)
 	for _, unit := range []Unit{OutputAudio, OutputImage, OutputVideo, OutputReasoning} {
 		u[unit] = part(u[Output] / 4)
 	}
@@ -44,7 +45,8 @@ func theirUsage(u *Usage) map[string]int64 {
 		theirs[strings.TrimSuffix(units[unit].key, "mtok")+"tokens"] = u[unit]
 	}
 	for _, kind := range []string{"audio", "image", "video"} {
-		theirs["cache_"+kind+"_write_tokens"], theirs["cache_"+kind+"_write_1h_tokens"], theirs["output_"+kind+"_reasoning_tokens"] = 0, 0, 0
+		theirs["cache_"+kind+"_write_tokens"], theirs["cache_"+kind+"_write_1h_tokens"] = 0, 0
+		theirs["output_"+kind+"_reasoning_tokens"] = 0
 	}
 	theirs["cache_video_read_tokens"] = 0
 	return theirs
@@ -65,7 +67,8 @@ const calculator = `
 const { calcPrice } = require("@pydantic/genai-prices");
 console.warn = () => {};
 console.log(JSON.stringify(JSON.parse(require("fs").readFileSync(0)).map(c => {
-  const found = calcPrice(c.Usage, c.Name, { providerId: c.Provider, timestamp: new Date(c.At), priceContext: c.Tier ? { service_tier: c.Tier } : undefined });
+  const priceContext = c.Tier ? { service_tier: c.Tier } : undefined;
+  const found = calcPrice(c.Usage, c.Name, { providerId: c.Provider, timestamp: new Date(c.At), priceContext });
   return found ? { ID: found.model.id, USD: found.total_price } : {};
 })));`
 
@@ -90,7 +93,7 @@ func TestEveryModelCostsWhatGenAIPricesSays(t *testing.T) {
 			}
 			if _, err := compile(table.Entry{Lister: p.ID, Row: &row}); err != nil {
 				unusable++
-				if !strings.Contains(row.ID, "-ocr-") { // These are billed by the page, on a route that the meter does not price.
+				if !strings.Contains(row.ID, "-ocr-") { // These are billed by the page.
 					t.Errorf("%s at %s: %v", row.ID, p.ID, err)
 				}
 				continue
@@ -136,7 +139,8 @@ func TestEveryModelCostsWhatGenAIPricesSays(t *testing.T) {
 		ID  string
 		USD float64
 	}
-	if err := json.Unmarshal(must(node.Output()), &answers); err != nil || len(answers) != len(calls) || len(calls) < 2000 {
+	err := json.Unmarshal(must(node.Output()), &answers)
+	if err != nil || len(answers) != len(calls) || len(calls) < 2000 {
 		t.Fatalf("%d answers to %d calls for %d rows: %v", len(answers), len(calls), rows, err)
 	}
 	for i, c := range calls {
@@ -146,7 +150,8 @@ func TestEveryModelCostsWhatGenAIPricesSays(t *testing.T) {
 			id, usd = c.model.ID, float64(cost)/float64(dollar)
 		}
 		if want := answers[i]; id != want.ID || math.Abs(usd-want.USD) > 1e-9 {
-			t.Errorf("%s at %s, tier %q, on %v: row %q costs %v, want %+v; usage %v", c.Name, c.Provider, c.Tier, c.At, id, usd, want, c.usage)
+			t.Errorf("%s at %s, tier %q, on %v: row %q costs %v, want %+v; usage %v",
+				c.Name, c.Provider, c.Tier, c.At, id, usd, want, c.usage)
 		}
 	}
 	t.Logf("%d calls to %d rows agree; %d rows are not usable", len(calls), rows, unusable)
@@ -156,8 +161,8 @@ func TestNoUsageCostsMoreThanItsWorstCase(t *testing.T) {
 	r := rand.New(rand.NewPCG(3, 4))
 	tiers := []string{"", "flex", "priority", "fast", "ultrafast", "other"}
 	for _, p := range slices.Concat(builtIn().Providers, builtIn().Catalog.Providers) {
-		for _, row := range p.Models {
-			m, err := compile(builtIn().Entry(p.ID, &row))
+		for n, row := range p.Models {
+			m, err := compile(builtIn().Entry(p.ID, &p.Models[n]))
 			for i := 0; err == nil && i < 10; i++ {
 				usage, mode := generate(r), Mode{tiers[r.IntN(len(tiers))], []string{"", Regional}[r.IntN(2)]}
 				usage[WebSearches+Unit(r.IntN(7))] = r.Int64N(9)

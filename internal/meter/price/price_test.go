@@ -71,8 +71,9 @@ func TestFind(t *testing.T) {
 
 func TestCostsRoundUpAndNeverWrap(t *testing.T) {
 	for i, c := range [][2]Cost{
-		{Most.Plus(1), Most}, {Most.Times(2), Most}, {dollar.Times(-1), 0}, {Cost(1).Share(1, 3), 1}, {Most.Share(1<<62, 2), Most},
-		{Dollars(1e30), Most}, {Dollars(-1), 0}, {Of(Cost(1).Amount()), millionth}, {Of(millionth.Amount()), millionth},
+		{Most.Plus(1), Most}, {Most.Times(2), Most}, {dollar.Times(-1), 0}, {Cost(1).Share(1, 3), 1},
+		{Most.Share(1<<62, 2), Most}, {Dollars(1e30), Most}, {Dollars(-1), 0},
+		{Of(Cost(1).Amount()), millionth}, {Of(millionth.Amount()), millionth},
 	} {
 		if c[0] != c[1] {
 			t.Errorf("case %d gives %d, want %d", i, c[0], c[1])
@@ -108,6 +109,7 @@ var chat = Usage{Input: 10_000, Output: 1000}
 func TestModesAndFees(t *testing.T) {
 	b := open(t.TempDir())
 	regional, cached := Mode{Region: Regional}, Usage{Input: 100_000, CacheRead: 100_000}
+	anHour := Usage{Input: 1000, CacheWrite: 1000, CacheWrite1h: 1000}
 	for _, c := range []struct {
 		provider, model string
 		mode            Mode
@@ -123,7 +125,7 @@ func TestModesAndFees(t *testing.T) {
 		{"anthropic", "claude-opus-5-5", regional, chat, "0.066"},
 		{"anthropic", "claude-opus-5-5", Mode{"fast", Regional}, Usage{Input: 10_000, WebSearches: 1}, "0.098"},
 		{"anthropic", "claude-opus-5-5", Mode{}, Usage{Input: 3000, CacheWrite: 2000, CacheWrite1h: 1000}, "0.017"},
-		{"openrouter", "anthropic/claude-sonnet-4", Mode{}, Usage{Input: 1000, CacheWrite: 1000, CacheWrite1h: 1000}, "0.006"},
+		{"openrouter", "anthropic/claude-sonnet-4", Mode{}, anHour, "0.006"},
 		{"anthropic", "claude-haiku-4-5", Mode{}, Usage{Input: 1000, CodeSessions: 1}, "~0.051"},
 		{"openai", "gpt-6-astra", Mode{Tier: "ultrafast"}, chat, "0.9"},
 		{"openai", "gpt-5.5", Mode{Tier: "ultrafast"}, chat, "0.48"},
@@ -238,7 +240,8 @@ func TestAnEstimateIsPricedAgainFromItsTokens(t *testing.T) {
 	} {
 		line := policy.Intent{Model: c.item.Model, Calls: c.calls, Tokens: c.item.Tokens(), Unknown: true, Estimate: 9}
 		got := c.book.Reprice(line, today)
-		if shown := show(Of(got.Amount+got.Estimate), !got.Unknown); shown != c.want || got.Tokens.Input != line.Tokens.Input {
+		shown := show(Of(got.Amount+got.Estimate), !got.Unknown)
+		if shown != c.want || got.Tokens.Input != line.Tokens.Input {
 			t.Errorf("case %d gives %s, want %s: %+v", i, shown, c.want, got)
 		}
 	}

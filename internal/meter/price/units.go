@@ -38,7 +38,8 @@ const (
 	unitCount
 )
 
-// Usage counts the units of one call. A count includes its parts: Input holds CacheRead, and Output holds OutputReasoning.
+// Usage counts the units of one call. A count includes its parts: Input holds CacheRead, and Output holds
+// OutputReasoning.
 type Usage [unitCount]int64
 
 // Units is a set of units.
@@ -60,7 +61,8 @@ func (s Units) has(u Unit) bool { return s&(1<<u) != 0 }
 
 const million = 1_000_000
 
-// units gives each unit's name, its key in the table, how many of it a rate pays for, and the units that it is a part of.
+// units gives each unit's name, its key in the table, how many of it a rate pays for, and the units that it is a
+// part of.
 var units = [unitCount]struct {
 	name, key string
 	per       uint64

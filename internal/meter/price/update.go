@@ -80,7 +80,8 @@ func fromSources(ctx context.Context, t *table.Table, today string) (_ *table.Ta
 		t, notes = next, append(notes, said...)
 	}
 	if len(failures) == len(published) {
-		return nil, nil, fault.Hint(errors.New(strings.Join(failures, "; ")), "nothing has changed. For each address, %s", cure)
+		err = errors.New(strings.Join(failures, "; "))
+		return nil, nil, fault.Hint(err, "nothing has changed. For each address, %s", cure)
 	}
 	return t, notes, nil
 }

@@ -16,7 +16,8 @@ import (
 
 // newData is in the form that genai-prices publishes.
 func newData() string {
-	return `[{"id":"openai","name":"OpenAI","models":[{"id":"gpt-4o","match":{"equals":"gpt-4o"},"prices":[{"prices":{"input_mtok":1}},
+	return `[{"id":"openai","name":"OpenAI","models":[{"id":"gpt-4o","match":{"equals":"gpt-4o"},"prices":[
+		{"prices":{"input_mtok":1}},
 		{"constraint":{"start_date":"` + builtIn().Date + `"},"prices":{"input_mtok":3,"output_mtok":9}}]},
 		{"id":"novel","match":{"equals":"novel"},"prices":{"input_mtok":1,"input_smell_mtok":50}}]}]`
 }
@@ -36,8 +37,11 @@ func TestUpdateKeepsWhatTheNewTableLacks(t *testing.T) {
 	before := inputPrice(b, "openai", "gpt-4o")
 	note := must(update(t, home, "\ufeff"+strings.ReplaceAll(newData(), "\n", "\r\n")))
 	b.checked = time.Time{}
-	got := []string{before, inputPrice(b, "openai", "gpt-4o"), inputPrice(b, "anthropic", "claude-haiku-4-5"), inputPrice(b, "openai", "novel")}
-	if strings.Join(got, " ") != "2.5 3 1 unknown" || b.Find("openai", "gpt-4o").Ceiling != 16384 || !strings.Contains(note, "stay unpriced") {
+	got := []string{
+		before, inputPrice(b, "openai", "gpt-4o"), inputPrice(b, "anthropic", "claude-haiku-4-5"),
+		inputPrice(b, "openai", "novel"), fmt.Sprint(b.Find("openai", "gpt-4o").Ceiling),
+	}
+	if strings.Join(got, " ") != "2.5 3 1 unknown 16384" || !strings.Contains(note, "stay unpriced") {
 		t.Errorf("the prices are %v after %q", got, note)
 	}
 }
@@ -75,7 +79,8 @@ func TestABadTableChangesNothing(t *testing.T) {
 		strings.Replace(good, `"equals":"gpt-4o"`, `"regex":"("`, 1):     `"gpt-4o"`,
 		strings.Replace(good, `"equals":"gpt-4o"`, `"sounds":"like"`, 1): "unknown kind",
 	} {
-		if _, err := update(t, home, content); err == nil || !strings.Contains(err.Error(), want) || fault.HintOf(err) == "" {
+		_, err := update(t, home, content)
+		if err == nil || !strings.Contains(err.Error(), want) || fault.HintOf(err) == "" {
 			t.Errorf("%.60q gives %v, want %q and a hint", content, err, want)
 		}
 	}
@@ -103,7 +108,8 @@ func TestADamagedTableIsAnErrorUntilItIsReplaced(t *testing.T) {
 }
 
 func TestARowThatLacksARateKeepsItsOldPrice(t *testing.T) {
-	const row = `{"id":"gpt-5.5","match":{"equals":"gpt-5.5"}%s},{"id":"fresh","match":{"equals":"fresh"}%[1]s},{"id":"novel"`
+	const row = `{"id":"gpt-5.5","match":{"equals":"gpt-5.5"}%s},
+		{"id":"fresh","match":{"equals":"fresh"}%[1]s},{"id":"novel"`
 	for _, prices := range []string{
 		``, `,"prices":null`, `,"prices":{}`, `,"prices":[]`, `,"prices":[{}]`, `,"prices":{"input_mtok":1}`,
 		`,"prices":{"output_mtok":1}`, `,"prices":{"web_searches_kcount":1}`, `,"prices":{"input_mtok":1,"output":2}`,
@@ -113,7 +119,7 @@ func TestARowThatLacksARateKeepsItsOldPrice(t *testing.T) {
 		old := show(open(home).Price("openai", "gpt-5.5").Cost(&chat, Mode{}, today))
 		fresh, exact := open(home).Price("openai", "fresh").Cost(&chat, Mode{}, today)
 		if old != "0.08" || !strings.Contains(note, `"gpt-5.5"`) || exact || fresh < Dollars(0.05) {
-			t.Errorf("with %q, the known model costs %s and the new one %s, after %q", prices, old, show(fresh, exact), note)
+			t.Errorf("with %q, the models cost %s and %s, after %q", prices, old, show(fresh, exact), note)
 		}
 	}
 }
@@ -131,8 +137,8 @@ func TestAProvidersIDMayBeInAnyCase(t *testing.T) {
 
 // newCatalog is in the form that models.dev publishes.
 func newCatalog() string {
-	return `{"XAI":{"models":{"grok-9":{"type":"chat","release_date":"` + builtIn().Catalog.Date + `","limit":{"output":77},
-		"cost":{"text":{"input":{"price":5},"output":{"price":7}},"web_search":{"price":40}}}}},
+	return `{"XAI":{"models":{"grok-9":{"type":"chat","release_date":"` + builtIn().Catalog.Date + `",
+		"limit":{"output":77},"cost":{"text":{"input":{"price":5},"output":{"price":7}},"web_search":{"price":40}}}}},
 		"anthropic":{"models":{
 			"claude-fable-5-2":{"cost":{"text":{"input":{"price":0},"output":{"price":0}}}},
 			"claude-sonnet-5":{"limit":{"output":256000},"cost":{"text":{"input":{"price":1},"output":{"price":1}},
@@ -145,7 +151,8 @@ func TestUpdateRefreshesCeilingsTiersAndFees(t *testing.T) {
 	b := open(home)
 	grok, sonnet := b.Price("x-ai", "grok-9"), b.Price("anthropic", "claude-sonnet-5")
 	got := fmt.Sprintln(grok.Ceiling, show(grok.Cost(&Usage{Input: 1000, WebSearches: 1}, Mode{}, today)),
-		sonnet.Ceiling, show(sonnet.Cost(&chat, Mode{Tier: "fast"}, today)), inputPrice(b, "anthropic", "claude-fable-5-2"))
+		sonnet.Ceiling, show(sonnet.Cost(&chat, Mode{Tier: "fast"}, today)),
+		inputPrice(b, "anthropic", "claude-fable-5-2"))
 	if got != "77 0.045 256000 0.09 8\n" || !strings.Contains(note, `"claude-fable-5-2"`) {
 		t.Errorf("got %s after %q", got, note)
 	}
@@ -153,7 +160,7 @@ func TestUpdateRefreshesCeilingsTiersAndFees(t *testing.T) {
 
 func TestATableWithNoCatalogHidesNothingNewer(t *testing.T) {
 	const stored = `{"date":"%s","sources":[],"providers":[{"id":"anthropic","models":[
-		{"id":"claude-opus-5-5","match":{"equals":"claude-opus-5-5"},"prices":{"input_mtok":9,"output_mtok":9},"fast":6},
+		{"id":"claude-opus-5-5","match":{"equals":"claude-opus-5-5"},"prices":{"input_mtok":9},"fast":6},
 		{"id":"claude-sonnet-5","match":{"equals":"claude-sonnet-5"},"prices":{"input_mtok":null}},
 		{"id":"claude-haiku-4-5","match":{"equals":"claude-haiku-4-5"},"prices":{}},
 		{"id":"theirs","match":{"equals":"theirs"},"prices":{"input_mtok":6,"output_mtok":6},"max_output":66}]}]}`
@@ -162,7 +169,7 @@ func TestATableWithNoCatalogHidesNothingNewer(t *testing.T) {
 		must(0, os.MkdirAll(filepath.Dir(tableFile(home)), 0o700))
 		must(0, os.WriteFile(tableFile(home), fmt.Appendf(nil, stored, day), 0o600))
 		b, got := open(home), ""
-		for _, name := range []string{"claude-opus-5-5", "theirs", "claude-fable-5-2", "claude-sonnet-5", "claude-haiku-4-5"} {
+		for name := range strings.FieldsSeq("claude-opus-5-5 theirs claude-fable-5-2 claude-sonnet-5 claude-haiku-4-5") {
 			got += inputPrice(b, "anthropic", name) + " "
 		}
 		if got += fmt.Sprint(b.Price("anthropic", "claude-opus-5-5").Ceiling); got != want || b.Err() != nil {
@@ -191,7 +198,8 @@ func TestUpdateDownloadsWhatItCan(t *testing.T) {
 		published = [][]string{{server.URL + c.prices}, {server.URL + "/page", server.URL + c.catalog}}
 		notes, err := Update(t.Context(), home, "")
 		got := inputPrice(open(home), "openai", "gpt-4o") + " " + inputPrice(open(home), "x-ai", "grok-9")
-		if got != c.want || !strings.Contains(fmt.Sprint(notes, err), c.says) || (err != nil) != (c.prices == c.catalog) {
+		said := fmt.Sprint(notes, err)
+		if got != c.want || !strings.Contains(said, c.says) || (err != nil) != (c.prices == c.catalog) {
 			t.Errorf("%+v gives %s, after %q and %v", c, got, notes, err)
 		}
 	}

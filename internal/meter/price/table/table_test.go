@@ -82,7 +82,8 @@ func TestReadingModelsDev(t *testing.T) {
 		// The table cannot say these, so it must not price them at all.
 		{multiplier(`"service_tier":{"equals":"flex"},"thinking":true`, `0.5`), plain, Factor{}},
 		{multiplier(`"utc_hours":{"gte":"01:00"}`, `2`), "", Factor{}},
-		{`"text":{"input":{"price":2,"overrides":[{"when":{"thinking":true},"price":4}]},"output":{"price":8}}`, "", Factor{}},
+		{`"text":{"input":{"price":2,"overrides":[{"when":{"thinking":true},"price":4}]},"output":{"price":8}}`,
+			"", Factor{}},
 		{text + `,"image":{"input":{"price":0.01,"unit":"image"}}`, "", Factor{}},
 		{`"text":{"input":{"price":2}}`, "", Factor{}},
 	} {
