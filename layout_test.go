@@ -79,7 +79,7 @@ func TestImportsPointOneWay(t *testing.T) {
 // Everything else reads JSON with a decoder that stops at 10,000 levels.
 func TestOnlyTheMeterReadsJSONWithGjson(t *testing.T) {
 	for pkg, imports := range goList(t, `{{join .Imports " "}}`) {
-		exempt := strings.HasPrefix(pkg, "internal/meter") || strings.HasPrefix(pkg, "internal/testkit") || strings.HasPrefix(pkg, "tools/")
+		exempt := regexp.MustCompile(`^(internal/meter|internal/testkit|tools/)`).MatchString(pkg)
 		if !exempt && slices.Contains(imports, "github.com/tidwall/gjson") {
 			t.Errorf("%s imports gjson: use internal/wire", pkg)
 		}

@@ -28,7 +28,9 @@ type forgetful struct {
 func (f forgetful) Update(ctx context.Context, decide func(ledger.Reader) (ledger.Changes, error)) error {
 	return f.Store.Update(ctx, func(r ledger.Reader) (ledger.Changes, error) {
 		changes, err := decide(r)
-		maps.DeleteFunc(changes.Index, func(key string, _ []byte) bool { return (key[0] == 't' || key[0] == 'j') && f.drop() })
+		maps.DeleteFunc(changes.Index, func(key string, _ []byte) bool {
+			return (key[0] == 't' || key[0] == 'j') && f.drop()
+		})
 		return changes, err
 	})
 }
@@ -109,8 +111,9 @@ func (h *history) act() {
 	case n == 18:
 		e, err := h.Entry(ctx, req.ID)
 		for i := 0; err == nil && i < len(e.Lines); i++ {
-			to := policy.Amount(h.Int64N(3) * 500)
-			_ = h.Correct(ctx, []guard.Correction{{Entry: e.ID, Line: i, From: e.Estimated(e.Lines[i]), To: to, Estimate: h.IntN(3) == 0}})
+			c := guard.Correction{Entry: e.ID, Line: i, From: e.Estimated(e.Lines[i])}
+			c.To, c.Estimate = policy.Amount(h.Int64N(3)*500), h.IntN(3) == 0
+			_ = h.Correct(ctx, []guard.Correction{c})
 		}
 	case n == 19 && h.IntN(4) == 0: // Ann moves, and Bo comes or goes.
 		h.set.Agents = map[string]policy.Policy{"ann": {Workspace: h.oneOf("lab", "ops")}, h.oneOf("bo", "bo", "cy"): {}}
@@ -209,7 +212,8 @@ func (h *history) query(entries []guard.Entry) guard.Query {
 // compareStatus checks the estimated part of each of Lab's limits, which are in dollars at a rate of one to one.
 func (h *history) compareStatus(entries []guard.Entry) {
 	var epoch uint64
-	for event := range h.Events(h.t.Context(), 0) {
+	for event, err := range h.Events(h.t.Context(), 0) {
+		must(0, err)
 		if event.Account != nil && event.Account.Name == "workspace:lab" {
 			epoch = event.Account.Epoch
 		}
@@ -219,7 +223,9 @@ func (h *history) compareStatus(entries []guard.Entry) {
 		for _, e := range entries {
 			i := slices.Index(e.AccountNames(), limit.Account)
 			counts := i >= 0 && map[string]bool{
-				"total": e.Accounts[max(i, 0)].Epoch == epoch, "session": e.Session == "s1", "7d": h.now.Sub(e.At) < 7*24*time.Hour,
+				"total":   e.Accounts[max(i, 0)].Epoch == epoch,
+				"session": e.Session == "s1",
+				"7d":      h.now.Sub(e.At) < 7*24*time.Hour,
 			}[limit.Per]
 			for _, l := range e.Lines {
 				if counts && (limit.Each == "" || cmp.Or(l.Merchant, "unknown") == limit.Bucket) {
@@ -284,7 +290,8 @@ func TestReportsEqualARecomputationFromTheJournal(t *testing.T) {
 			most := new(1_000_000 * policy.Unit)
 			h.set.Root.Currency, h.set.Rates = "USD", map[string]string{"EUR": "1", "JPY": "1"}
 			h.set.Workspaces["lab"] = policy.Policy{Currency: "USD", Limits: []policy.Limit{
-				{Amount: most, Per: "total"}, {Amount: most, Per: "session"}, {Amount: most, Per: "7d", Each: "merchant"},
+				{Amount: most, Per: "total"}, {Amount: most, Per: "session"},
+				{Amount: most, Per: "7d", Each: "merchant"},
 			}}
 			h.set.Agents["ann"] = policy.Policy{Workspace: "lab"}
 			draft := must(bolt.NewDraft(t.TempDir()))

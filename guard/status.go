@@ -159,8 +159,8 @@ func (r *reading) addEstimates(ctx context.Context, store ledger.Store) {
 			r.Limits[i].Estimated = estimator(estimates)
 		}
 	case ctx.Err() != nil: // The journal of an older build has no summaries of estimates until something has read it.
-		r.Warnings = append(r.Warnings, "vaduno: estimates are not shown, because the journal has not all been read yet. "+
-			"Run 'vaduno-hook report' once to finish that.")
+		r.Warnings = append(r.Warnings, "vaduno: estimates are not shown, because the journal has not all been "+
+			"read yet. Run 'vaduno-hook report' once to finish that.")
 	default:
 		r.Warnings = append(r.Warnings, "vaduno: estimates are not shown, because "+fault.Line(err))
 	}
@@ -174,7 +174,8 @@ func (w *work) status(q StatusQuery, asker func() actor.Actor) (reading, error) 
 	}
 	state, held := w.State(), slices.DeleteFunc(w.HeldEntries(shownHolds), func(e Entry) bool { return !w.sees(e) })
 	counted, nearest := held, policy.Root
-	s := reading{Status: Status{At: w.now, Frozen: state.Frozen, Grants: w.InForce("")}, moment: w.Moment(), sight: w.sight}
+	s := reading{moment: w.Moment(), sight: w.sight}
+	s.Status = Status{At: w.now, Frozen: state.Frozen, Grants: w.InForce("")}
 	if w.invalid != nil {
 		s.BlockBy(policy.ConfigInvalid, w.invalid)
 	}
@@ -206,7 +207,9 @@ func (w *work) status(q StatusQuery, asker func() actor.Actor) (reading, error) 
 	lapsed := w.lapsed(s.Grants)
 	s.Stops = append(s.Stops, lapsed...)
 	session := cmp.Or(q.Session, w.newestSession())
-	s.Approvals = slices.DeleteFunc(w.PendingApprovals(w.now), func(a Approval) bool { return q.Caller != nil && !slices.Contains(a.Accounts, nearest) })
+	s.Approvals = slices.DeleteFunc(w.PendingApprovals(w.now), func(a Approval) bool {
+		return q.Caller != nil && !slices.Contains(a.Accounts, nearest)
+	})
 	for i, grant := range s.Grants {
 		if i == 0 || grant.Account != s.Grants[i-1].Account {
 			for _, r := range w.raisesOf(grant.Account) {
@@ -228,7 +231,9 @@ func (w *work) status(q StatusQuery, asker func() actor.Actor) (reading, error) 
 		}
 	}
 	s.Models = w.spendByModel(nearest)
-	s.Circuits = slices.DeleteFunc(w.Circuits(), func(c Circuit) bool { return c.OpenUntil.IsZero() || w.set.Breaker == nil })
+	s.Circuits = slices.DeleteFunc(w.Circuits(), func(c Circuit) bool {
+		return c.OpenUntil.IsZero() || w.set.Breaker == nil
+	})
 	w.confine(&s.Status, nearest)
 	return s, nil
 }

@@ -21,9 +21,9 @@ import (
 func settleCommand() *cli.Command {
 	cmd := entryCommand("settle", "mark a payment executed, or correct estimates",
 		"the `AMOUNT` that was really charged; with --estimates, their total", engine.Operator.Confirm)
-	cmd.Description += "\nWith --estimates there is no ID. The filters choose among the estimates, as they do for 'report'."
+	cmd.Description += "\nWith --estimates there is no ID. The filters choose payments as they do for 'report'."
 	filters, settleOne := filterFlags(), cmd.Action
-	estimates := &cli.BoolFlag{Name: "estimates", Usage: "price the estimates again from their tokens, or set their total"}
+	estimates := &cli.BoolFlag{Name: "estimates", Usage: "price estimates again from their tokens, or set their total"}
 	cmd.Flags = slices.Concat(cmd.Flags, []cli.Flag{estimates}, filters)
 	cmd.Action = func(c *cli.Context) error {
 		if c.Bool("estimates") {
@@ -62,7 +62,7 @@ func settleEstimates(c *cli.Context) error {
 	if c.IsSet("amount") {
 		err = estimate.Share(lines, total)
 	} else {
-		err = estimate.Reprice(lines, func(usages []estimate.Usage) ([]policy.Intent, error) { return askPrices(c, usages) })
+		err = estimate.Reprice(lines, func(all []estimate.Usage) ([]policy.Intent, error) { return askPrices(c, all) })
 	}
 	if err != nil {
 		return err

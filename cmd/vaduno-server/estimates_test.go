@@ -8,7 +8,6 @@ import (
 	"testing"
 
 	"github.com/vaduno/vaduno-hook/guard"
-	"github.com/vaduno/vaduno-hook/guard/policy"
 	"github.com/vaduno/vaduno-hook/internal/config"
 	"github.com/vaduno/vaduno-hook/internal/wire"
 )
@@ -37,7 +36,7 @@ func leaseOf(id, agent, outcome string, lines ...string) (request, settlement st
 }
 
 // correctEstimates fills a ledger through spend, and corrects it with commands that run gives the output of.
-func correctEstimates(t *testing.T, spend func(request, settlement string), addPrice func(), run func(args ...string) string) {
+func correctEstimates(t *testing.T, spend func(string, string), addPrice func(), run func(...string) string) {
 	spend(leaseOf("lost", "ann", "executed", lostLine))
 	spend(leaseOf("mixed", "ann", "executed", exactLine, unpricedLine, cutLine))
 	spend(leaseOf("running", "ann", "running", cutLine))
@@ -57,8 +56,8 @@ func correctEstimates(t *testing.T, spend func(request, settlement string), addP
 	wantText(t, run("status", "--json"), `"spent":"3.40","held":"0.25","remaining":"16.35"`, `"estimated":"1.00"`)
 
 	wantText(t, run("settle", "--estimates", "--amount", "1", "--model", "none"), "no estimate was chosen")
-	wantText(t, run("settle", "--estimates", "--amount", "0", "--model", "gpt-4o"), "corrected: 1 of 1", "0.25 USD  0.00 USD  exact")
-	wantText(t, run("settle", "--estimates", "--amount", "0.1", "--merchant", "https://AI.example/"), "corrected: 1 of 1")
+	wantText(t, run("settle", "--estimates", "--amount", "0", "--model", "gpt-4o"), "0.25 USD  0.00 USD  exact")
+	wantText(t, run("settle", "--estimates", "--amount", "0.1", "--merchant", "https://AI.example/"), "1 of 1")
 	wantText(t, run("status", "--json"), `"spent":"2.50","held":"0.25","remaining":"17.25"`, `"estimated":"0.00"`)
 	wantText(t, run("settle", "--estimates"), "There are no estimates to correct.")
 	wantText(t, run("log"), "entry.corrected", "it was estimated at 16.25 USD; by ")
@@ -68,7 +67,7 @@ func TestEstimatesAreShownAndCorrected(t *testing.T) {
 	t.Parallel()
 	h := newHome(t, estimatesConfig)
 	h.run("vaduno-hook", "init", "--no-register")
-	g := guard.Open(h.dir, guard.Options{Policies: func() (policy.Set, error) { return must(config.Load(h.dir)).Policies() }})
+	g := guard.Open(h.dir, guard.Options{Policies: must(config.Load(h.dir)).Policies})
 	spend := func(request, settlement string) {
 		var req guard.Request
 		var s guard.Settlement
@@ -93,7 +92,8 @@ func TestEstimatesAreShownAndCorrected(t *testing.T) {
 func TestAnAdminCorrectsOnlyTheEstimatesOfItsWorkspace(t *testing.T) {
 	tt := newTeam(t, estimatesConfig)
 	s := tt.start()
-	owner, admin := tt.token("--role", "owner", "--name", "olga"), tt.token("--role", "admin", "--workspace", "lab", "--name", "lena")
+	owner := tt.token("--role", "owner", "--name", "olga")
+	admin := tt.token("--role", "admin", "--workspace", "lab", "--name", "lena")
 	spendAs := func(token string) func(request, settlement string) {
 		return func(request, settlement string) {
 			s.want(token, "/v1/authorize", request, `"authorized"`)

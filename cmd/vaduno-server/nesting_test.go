@@ -53,7 +53,8 @@ func TestDeeplyNestedJSONCrashesNothing(t *testing.T) {
 
 		// The next payment reads the transcript for this hold, and a response may hold JSON inside a string.
 		hook("PreToolUse", id, "buy", `{"amount":"1"}`, "0")
-		must(0, os.WriteFile(transcript, fmt.Appendf(nil, `{"tool_use_id":%q,"is_error":true,"message":%s`+"\n", id, deep), 0o600))
+		row := fmt.Appendf(nil, `{"tool_use_id":%q,"is_error":true,"message":%s`+"\n", id, deep)
+		must(0, os.WriteFile(transcript, row, 0o600))
 		hook("PreToolUse", "next"+id, "buy", `{"amount":"1"}`, "0")
 		hook("PostToolUse", id, "buy", `{"amount":"1"}`, strconv.Quote(deep))
 		wantText(t, run("", "entries", "--state", "executed", "--json"), `"tool_use_id":"`+id+`"`)
@@ -61,8 +62,8 @@ func TestDeeplyNestedJSONCrashesNothing(t *testing.T) {
 		must(0, os.WriteFile(settings, []byte(`{"a":`+deep), 0o600))
 		wantText(t, run("", "status"), "spent")
 		run("", "doctor", "--managed-settings", filepath.Join(h.dir, "managed.json"))
-		for _, args := range [][]string{{"stream"}, {"check"}, {"import", "-"}, {"replay", transcript}, {"status", "--line"}} {
-			run(`{"a":`+deep+"\n", args...)
+		for _, line := range []string{"stream", "check", "import -", "replay transcript", "status --line"} {
+			run(`{"a":`+deep+"\n", strings.Fields(line)...)
 		}
 		s.want(s.token, "/v1/grants", `{"policy":`+deep[:1<<19], "400 ")
 	}

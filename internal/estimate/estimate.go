@@ -110,8 +110,8 @@ func Share(lines []Line, total policy.Amount) error {
 	whole := new(big.Int)
 	for _, l := range lines {
 		if first := lines[0].Intent.Currency; l.Intent.Currency != first {
-			return fault.Hint(fmt.Errorf("the estimates are in %s and in %s, so they have no one total", first, l.Intent.Currency),
-				"choose those of one currency, with --merchant or --rule")
+			err := fmt.Errorf("the estimates are in %s and in %s, so they have no one total", first, l.Intent.Currency)
+			return fault.Hint(err, "choose those of one currency, with --merchant or --rule")
 		}
 		whole.Add(whole, big.NewInt(int64(l.From)))
 	}
@@ -147,8 +147,8 @@ func Apply(ctx context.Context, to Ledger, lines []Line) error {
 		err := to.Correct(ctx, some)
 		cancel()
 		if err != nil && done > 0 {
-			return fault.Hint(fmt.Errorf("only %d of %d estimates were corrected, to %s in all: %w", done, len(corrections), cost, err),
-				"run the command again for the rest, and take %s off any --amount", cost)
+			err = fmt.Errorf("only %d of %d estimates were corrected, to %s: %w", done, len(corrections), cost, err)
+			return fault.Hint(err, "run the command again for the rest, and take %s off any --amount", cost)
 		}
 		if err != nil {
 			return err

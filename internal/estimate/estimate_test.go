@@ -80,7 +80,8 @@ func TestAFailureHalfwaySaysWhatWasCorrected(t *testing.T) {
 		lines[i].To = policy.Unit
 	}
 	err := estimate.Apply(t.Context(), &fading{}, lines)
-	if err == nil || !strings.Contains(err.Error(), "only 200 of 300") || !strings.Contains(fault.HintOf(err), "take 200.00 off") {
-		t.Errorf("got %v, with the hint %q", err, fault.HintOf(err))
+	said := fmt.Sprint(err, "; ", fault.HintOf(err))
+	if !strings.Contains(said, "only 200 of 300") || !strings.Contains(said, "take 200.00 off") {
+		t.Error(said)
 	}
 }

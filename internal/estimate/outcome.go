@@ -81,10 +81,10 @@ func (o Outcome) Print(w io.Writer) error {
 			r.From.In(r.Currency), r.To.In(r.Currency), state)
 	}
 	if slices.ContainsFunc(o.Rows, func(r Row) bool { return r.Estimated == priceUnknown }) {
-		t.Row("For a missing price, run 'vaduno-hook meter update' or add it under [prices] in the config, and run this again.")
+		t.Row("For a missing price, run 'vaduno-hook meter update' or add it under [prices], and run this again.")
 	}
 	if o.Rows[len(o.Rows)-1].Estimated != "" {
-		t.Row("If you have the bill, 'vaduno-hook settle --estimates --amount N' sets the total of what is still estimated.")
+		t.Row("If you have the bill, 'vaduno-hook settle --estimates --amount N' sets the total of the rest.")
 	}
 	return t.Flush()
 }

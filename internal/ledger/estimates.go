@@ -32,7 +32,7 @@ func summarizeEstimates(states []*Entry, first uint64) []byte {
 		if len(estimates.Lines) == 0 && number(e.ID) >= first {
 			continue
 		}
-		postings := estimates.post(nil, +1)
+		postings := slices.DeleteFunc(estimates.post(nil, +1), func(p posting) bool { return IsRun(p.Account) })
 		out := binary.AppendUvarint(binary.AppendUvarint(nil, number(e.ID)), uint64(len(postings)))
 		for _, p := range postings {
 			out = p.encode(append(out, pack(p.Account)...))
@@ -42,7 +42,7 @@ func summarizeEstimates(states []*Entry, first uint64) []byte {
 	return append(binary.AppendUvarint(nil, uint64(len(listed))), slices.Concat(listed...)...)
 }
 
-// Estimates holds the postings of estimated lines, by account.
+// Estimates holds the postings of estimated lines, by account. It leaves out runs, which no status shows.
 type Estimates map[string][]posting
 
 // Usage gives the part of a meter's usage that is estimated.
@@ -51,12 +51,13 @@ func (all Estimates) Usage(s Scope, m policy.Meter) policy.Tally { return share(
 // ReadEstimates gives the estimates of the entries whose accounts visible accepts.
 func ReadEstimates(ctx context.Context, store Store, m Moment, visible func(...string) bool) (Estimates, error) {
 	all, seen := Estimates{}, map[uint64]bool{}
+	var postings []posting
+	var accounts []string
 	read := func(summary []byte) error {
 		d := decoder{data: summary}
 		for entries := d.number(); entries > 0 && !d.broken; entries-- {
 			entry := d.number()
-			var postings []posting
-			var accounts []string
+			postings, accounts = postings[:0], accounts[:0]
 			for left := d.number(); left > 0 && !d.broken; left-- {
 				p := d.posting(d.text())
 				postings, accounts = append(postings, p), append(accounts, p.Account)

@@ -34,7 +34,8 @@ func newestOf(states []*Entry) []*Entry {
 	for _, e := range states {
 		newest[e.ID] = e
 	}
-	return slices.SortedFunc(maps.Values(newest), func(a, b *Entry) int { return cmp.Compare(number(b.ID), number(a.ID)) })
+	newestFirst := func(a, b *Entry) int { return cmp.Compare(number(b.ID), number(a.ID)) }
+	return slices.SortedFunc(maps.Values(newest), newestFirst)
 }
 
 // statesOf gives the states of entries in a block up to a row, this transaction's included, and the block's first row.
@@ -87,7 +88,7 @@ func (tx *Tx) Moment() Moment {
 	return m
 }
 
-// MomentOfHolds is [Tx.Moment] for a survey that wants only held entries. While they are few, it needs no other reading.
+// MomentOfHolds is [Tx.Moment] for a survey that wants only held entries. While they are few, it reads no summary.
 func (tx *Tx) MomentOfHolds() Moment {
 	const few = 500
 	if len(tx.Holds(few)) == few {
@@ -124,7 +125,7 @@ type SummaryKeeper interface {
 	KeepSummaries(ctx context.Context, byKey map[string][]byte) error
 }
 
-// fetchSummaries gives the summaries of some blocks, from one block backwards, as they were when upTo was the newest row.
+// fetchSummaries gives the summaries of some blocks, from one block backwards, for the journal up to a row.
 func fetchSummaries(ctx context.Context, store Store, kind string, from, upTo uint64) ([][]byte, error) {
 	const mostRead, mostMade = 1024, 8
 	type batch struct {

@@ -13,8 +13,8 @@ import (
 
 	"github.com/vaduno/vaduno-hook/guard"
 	"github.com/vaduno/vaduno-hook/guard/policy"
-	"github.com/vaduno/vaduno-hook/internal/ledger"
 	"github.com/vaduno/vaduno-hook/internal/config"
+	"github.com/vaduno/vaduno-hook/internal/ledger"
 	"github.com/vaduno/vaduno-hook/internal/report"
 )
 
@@ -47,7 +47,9 @@ func OfDecision(d guard.Decision) []Notice {
 	if slices.ContainsFunc(d.Intents, policy.Intent.Money) || d.Queued {
 		what = report.Intents(d.Intents)
 	}
-	who := slices.DeleteFunc(slices.Clone(d.Accounts), func(name string) bool { return name == policy.Root || ledger.IsRun(name) })
+	who := slices.DeleteFunc(slices.Clone(d.Accounts), func(name string) bool {
+		return name == policy.Root || ledger.IsRun(name)
+	})
 	if len(who) > 0 {
 		what += " (" + strings.Join(who, ", ") + ")"
 	}

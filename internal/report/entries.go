@@ -54,8 +54,9 @@ func Entries(w io.Writer, entries iter.Seq2[guard.Entry, error]) error {
 // Each payment of an entry has its own row, so that no cell adds up two currencies or merchants.
 func EntriesCSV(w io.Writer, entries iter.Seq2[guard.Entry, error]) error {
 	sheet := csv.NewWriter(w)
-	rows := [][]string{strings.Fields("id reserved_at state amount refunded currency credits merchant category rule key tool tool_use_id session_id accounts flags model calls project host reference note " +
-		"estimated input_tokens cached_tokens output_tokens")}
+	rows := [][]string{strings.Fields(`id reserved_at state amount refunded currency credits merchant category rule key
+		tool tool_use_id session_id accounts flags model calls project host reference note
+		estimated input_tokens cached_tokens output_tokens`)}
 	for e, err := range entries {
 		if err != nil {
 			return err

@@ -50,7 +50,8 @@ type column struct {
 func columnsOf(rows []guard.ReportRow) []column {
 	columns := []column{{"SPENT", func(f ledger.Figures, in string) string { return f.Spent.In(in) }}}
 	if slices.ContainsFunc(rows, isEstimated) {
-		columns = append(columns, column{"ESTIMATED", func(f ledger.Figures, in string) string { return f.Estimated.In(in) }})
+		columns = append(columns,
+			column{"ESTIMATED", func(f ledger.Figures, in string) string { return f.Estimated.In(in) }})
 	}
 	columns = append(columns,
 		column{"HELD", func(f ledger.Figures, in string) string { return f.Held.In(in) }},
@@ -65,7 +66,7 @@ func columnsOf(rows []guard.ReportRow) []column {
 
 func isEstimated(r guard.ReportRow) bool { return r.Estimated > 0 }
 
-const aboutEstimates = "What is estimated is a guess, and counts as spent. 'vaduno-hook settle --estimates' corrects it."
+const aboutEstimates = "Estimates are guesses that count as spent. 'vaduno-hook settle --estimates' corrects them."
 
 // Spend writes a report as a table with a bar for each row, and a total for each currency.
 func Spend(w io.Writer, r guard.Report, by []string) error {

@@ -68,10 +68,13 @@ func (s *Server) scrape(r *request) (any, error) {
 	if status.Frozen != "" {
 		frozen.Set(1)
 	}
-	limits := add.NewGaugeVec(prometheus.GaugeOpts{Name: "vaduno_limit", Help: "Each limit's max, spent, estimated, held and remaining, in its unit."},
-		[]string{"account", "grant", "limit", "bucket", "unit", "figure"})
+	limits := add.NewGaugeVec(prometheus.GaugeOpts{
+		Name: "vaduno_limit", Help: "Each limit's max, spent, estimated, held and remaining, in its unit.",
+	}, []string{"account", "grant", "limit", "bucket", "unit", "figure"})
 	for _, l := range status.Limits {
-		figures := map[string]string{"max": l.Max, "spent": l.Spent, "estimated": l.Estimated, "held": l.Held, "remaining": l.Remaining}
+		figures := map[string]string{
+			"max": l.Max, "spent": l.Spent, "estimated": l.Estimated, "held": l.Held, "remaining": l.Remaining,
+		}
 		for figure, decimal := range figures {
 			if value, err := strconv.ParseFloat(decimal, 64); err == nil {
 				limits.WithLabelValues(labels(l.Account, l.Grant, l.Label, l.Bucket, l.Unit, figure)...).Set(value)

@@ -22,7 +22,8 @@ var proxied = []string{
 }
 
 func TestEveryServiceUsesTheProxyOfItsProcess(t *testing.T) {
-	if os.Getenv("VADUNO_TEST_SEND") != "" { // A process reads its proxy variables only once, so the sender is a new one.
+	// A process reads its proxy variables only once, so the sender is a new one.
+	if os.Getenv("VADUNO_TEST_SEND") != "" {
 		Test("", config.Notify{URLs: proxied})
 		return
 	}

@@ -26,7 +26,8 @@ func recordMetering(t *testing.T) {
 		call := fmt.Sprintf(`{"tool_use_id":%q,"tool":"meter",`, id)
 		wantText(t, api.expect(200, member, "POST /v1/authorize",
 			call+`"intents":[{"amount":"0.01","merchant":"ai.example"}],"slice":{"amount":"9","calls":9}}`), `"slice"`)
-		api.expect(200, member, "POST /v1/settle", call+fmt.Sprintf(`"lease":true,"outcome":%q,"intents":[%s]}`, outcome, lines))
+		api.expect(200, member, "POST /v1/settle",
+			call+fmt.Sprintf(`"lease":true,"outcome":%q,"intents":[%s]}`, outcome, lines))
 	}
 	const exact = `{"merchant":"ai.example","model":"chat","amount":"1.5","calls":3}`
 	const guess = `{"merchant":"ai.example","model":"chat","amount":"4","unknown":true,"estimate":"4"}`
@@ -41,7 +42,8 @@ func recordMetering(t *testing.T) {
 	api.expect(200, owner, "POST /v1/entries/"+confirmed+"/settle", `{"amount":"0.5"}`)
 	lease("late", "executed", guess)
 	api.expect(200, owner, "POST /v1/records", `{"amount":"2","merchant":"shop.example"}`)
-	api.expect(200, member, "POST /v1/authorize", `{"tool_use_id":"queued","intents":[{"amount":"21"}],"shown":{"tool":"pay","text":"pay 21"}}`)
+	api.expect(200, member, "POST /v1/authorize",
+		`{"tool_use_id":"queued","intents":[{"amount":"21"}],"shown":{"tool":"pay","text":"pay 21"}}`)
 
 	writeFile(storedMetering+"/owner.token", owner)
 	writeFile(storedMetering+"/dump.sql", dump(postgres, database))

@@ -191,7 +191,8 @@ func recordTeam(t *testing.T) {
 
 // dump gives a database as plain SQL that any client can run, without comments and psql's own commands.
 func dump(postgres *pgtest.Server, database string) string {
-	sql := must(exec.Command(filepath.Join(postgres.Bin, "pg_dump"), "--inserts", "--no-owner", "--no-privileges", database).Output())
+	program := filepath.Join(postgres.Bin, "pg_dump")
+	sql := must(exec.Command(program, "--inserts", "--no-owner", "--no-privileges", database).Output())
 	return regexp.MustCompile(`(?m)^(--.*|\\.*|)\n`).ReplaceAllString(string(sql), "")
 }
 
