@@ -69,6 +69,9 @@ func (t attempt) run() (part, *guard.Decision) {
 			p, refusal = t.reuse(most)
 		}
 		amount, ready := t.fit(*d.Room)
+		if p.slice == nil && amount > max(t.need.Floor, d.Room.Free/4) && t.gather() {
+			amount, ready = t.fit(*d.Room)
+		}
 		switch crowded := d.Wait || amount < most; {
 		case p.slice != nil || refusal != nil:
 		case crowded && !flushed && t.pool.Flush(): // Our own slices may have been in the way.
@@ -99,6 +102,29 @@ func (t attempt) fit(room guard.Room) (policy.Amount, bool) {
 		amount = min(amount, t.need.Floor)
 	}
 	return amount, ready
+}
+
+const (
+	// A gathering goes on while each gatherStep brings another request, for at most gatherSteps.
+	gatherStep  = 150 * time.Millisecond
+	gatherSteps = 4
+)
+
+// gather lets the rest of a burst arrive before its first request takes much of the budget, which would make them all
+// wait for it. It reports false at once unless the account has been idle, since only then can a burst be starting.
+func (t attempt) gather() bool {
+	look := func() (waiting policy.Amount, idle bool) {
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		return t.worst.waiting, t.worst.inFlight == 0 && time.Since(t.lastUsed) > idleAfter
+	}
+	waiting, idle := look()
+	for step, before := 0, policy.Amount(0); idle && waiting > before && step < gatherSteps; step++ {
+		time.Sleep(gatherStep)
+		before = waiting
+		waiting, _ = look()
+	}
+	return idle
 }
 
 // reuse takes from the open slice if that has room, after confirming it if need be. It may give neither a part nor a denial.

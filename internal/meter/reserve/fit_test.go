@@ -90,15 +90,25 @@ func TestParallelRequestsShareABudget(t *testing.T) {
 	withRig(t, starter(), func(r *rig) {
 		p, who, began := r.pool(), runOf("r", 5*policy.Unit), time.Now()
 		var all sync.WaitGroup
+		var answered atomic.Bool
+		req := request(open)
+		req.Need = func() Need {
+			if answered.Load() {
+				return open
+			}
+			// Until an answer shows the account's tier, a request reserves the dearest.
+			return Need{Worst: 2 * open.Worst, Floor: 2 * open.Floor, Least: 2 * open.Least}
+		}
 		for range 32 {
-			time.Sleep(time.Millisecond)
+			time.Sleep(20 * time.Millisecond)
 			all.Go(func() {
-				reservation, hold, code := r.extend(p, who, request(open))
+				reservation, hold, code := r.extend(p, who, req)
 				if code != "" || hold.Amount < open.Floor {
 					r.t.Errorf("got %+v and %q", hold, code)
 					return
 				}
 				time.Sleep(time.Minute)
+				answered.Store(true)
 				reservation.Settle(exactly(price.Of(cent)))
 			})
 		}
