@@ -43,7 +43,7 @@ func TestAGuessGoesByTheNearestRelative(t *testing.T) {
 		{"openai", "gpt-5-nano" + strings.Repeat("-1", MaxName), ""},
 	} {
 		m := b.Price(c[0], c[1])
-		if !m.Guessed || m.Like != c[2] || !strings.Contains(m.Notice(), "meter update") || m.Ceiling+m.Window > 0 {
+		if !m.Guessed || m.Like != c[2] || !strings.Contains(m.Notice(), "meter update") || m.Window > 0 {
 			t.Errorf("%.50s at %q is guessed (%t) by %q, want %q", c[1], c[0], m.Guessed, m.Like, c[2])
 		}
 	}
@@ -86,5 +86,12 @@ func TestNoGuessIsFree(t *testing.T) {
 		if out, _ := m.Cost(&Usage{Output: 1000}, Mode{}, today); m.Guessed && (in == 0 || out == 0 || exact) {
 			t.Errorf("%q, like %q, costs %v and %v", name, m.Like, in, out)
 		}
+	}
+}
+
+func TestAGuessHasItsRelativesCeiling(t *testing.T) {
+	b, _ := Open(t.TempDir(), nil)
+	if got := b.Price("openai", "gpt-6.9-astra").Ceiling; got == 0 || got != b.Price("openai", "gpt-6.2-astra").Ceiling {
+		t.Errorf("the ceiling is %d", got)
 	}
 }
