@@ -34,7 +34,7 @@ type accounts []account
 // names leaves out the runs, so that an approval or a raise serves whichever run sends the call again.
 func (all accounts) names() (names []string) {
 	for _, a := range all {
-		if !isRun(a.Name) {
+		if !ledger.IsRun(a.Name) {
 			names = append(names, a.Name)
 		}
 	}
@@ -51,7 +51,7 @@ func (all accounts) debits() (debits []ledger.Debit) {
 func (all accounts) grantIDs() (ids []string) {
 	for _, a := range all {
 		for _, g := range a.grants {
-			if !isRun(a.Name) {
+			if !ledger.IsRun(a.Name) {
 				ids = append(ids, g.ID)
 			}
 		}

@@ -36,7 +36,7 @@ func (t *trial) addRuns(e *Entry) bool {
 			continue
 		}
 		refuses := func(g Grant) bool { return len(t.evaluate(&t.accounts[i], g)) > 0 }
-		if !isRun(a.Name) || slices.ContainsFunc(a.grants, refuses) {
+		if !ledger.IsRun(a.Name) || slices.ContainsFunc(a.grants, refuses) {
 			return false
 		}
 		e.Accounts = append(e.Accounts, a.debit())

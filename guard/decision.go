@@ -212,7 +212,7 @@ func advice(code policy.Code) string {
 	case policy.CircuitOpen, policy.ClaimHeld:
 		return "Do other work, and try again after that."
 	case policy.PriceUnknown:
-		return "The request was not sent. Tell the user, who can add the price."
+		return "The request was not sent. Tell the user, who can mend the price table."
 	case policy.CurrencyMismatch, policy.CategoryBlocked, policy.CategoryNotAllowed, policy.MerchantBlocked, policy.MerchantNotAllowed,
 		policy.RailBlocked, policy.RailNotAllowed, policy.RestrictedGoods:
 		return tellUser + noOtherPayment

@@ -79,7 +79,7 @@ func (t *trial) evaluate(a *account, g Grant) (findings []finding) {
 
 // nearCap gives a warning for each limit of a grant that an intent takes past 80%. A run's budget is meant to be used up.
 func nearCap(g Grant, p policy.Policy, in policy.Intent, usage policy.Usage, now time.Time) (warnings []string) {
-	if isRun(g.Account) {
+	if ledger.IsRun(g.Account) {
 		return nil
 	}
 	for _, warning := range policy.NearCap(p, in, usage, now) {
@@ -102,7 +102,7 @@ func (t *trial) checkSellerGranted(findings []finding) {
 
 func grantLabel(g Grant) string {
 	switch {
-	case isRun(g.Account):
+	case ledger.IsRun(g.Account):
 		return g.Name
 	case g.Name == ConfigGrant:
 		return g.Account
@@ -112,7 +112,7 @@ func grantLabel(g Grant) string {
 
 // limitLabel names a limit with its owner, as in "policy's 100.00 USD per 24h".
 func limitLabel(g Grant, l policy.Limit, currency string) string {
-	if isRun(g.Account) {
+	if ledger.IsRun(g.Account) {
 		return g.Name + " of " + l.Amount.In(currency)
 	}
 	return g.Account + "'s " + l.Describe(currency)

@@ -55,7 +55,7 @@ func (t *trial) enlarge(e *Entry, approved bool) {
 // lifeOf gives the long life to a slice that could stand in the way of no single payment, and that is small beside what
 // is left. A run's budget is no concern, since only the slice's own meter draws on it.
 func (t *trial) lifeOf(slice ledger.Line, uncounted bool) time.Duration {
-	shared := slices.DeleteFunc(slices.Clone(t.accounts), func(a account) bool { return isRun(a.Name) })
+	shared := slices.DeleteFunc(slices.Clone(t.accounts), func(a account) bool { return ledger.IsRun(a.Name) })
 	left := t.headroom(shared, nil)
 	if uncounted {
 		left.money, left.calls = left.money-slice.Amount, left.calls-slice.Calls

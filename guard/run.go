@@ -3,7 +3,6 @@ package guard
 import (
 	"cmp"
 	"fmt"
-	"strings"
 
 	"github.com/vaduno/vaduno-hook/guard/policy"
 	"github.com/vaduno/vaduno-hook/internal/ledger"
@@ -19,13 +18,8 @@ type Run struct {
 	Within *Run `json:"within,omitzero"`
 }
 
-const (
-	runPrefix = "run:"
-	// mostRuns is how deep runs may be nested.
-	mostRuns = 32
-)
-
-func isRun(account string) bool { return strings.HasPrefix(account, runPrefix) }
+// mostRuns is how deep runs may be nested.
+const mostRuns = 32
 
 // accountsOfCall gives the accounts of a call's caller, and then those of its runs, from the innermost outwards.
 func (w *work) accountsOfCall(c Call) (accounts, *objection) {
@@ -34,7 +28,7 @@ func (w *work) accountsOfCall(c Call) (accounts, *objection) {
 		if depth > mostRuns {
 			return all, object(policy.PayloadInvalid, "runs may be nested at most %d deep", mostRuns)
 		}
-		a := account{Account: ledger.Account{Name: runPrefix + run.ID}}
+		a := account{Account: ledger.Account{Name: ledger.RunPrefix + run.ID}}
 		if run.Budget != nil {
 			budget := policy.Policy{
 				Currency: cmp.Or(w.set.Root.Currency, "USD"),
@@ -52,7 +46,7 @@ func (w *work) accountsOfCall(c Call) (accounts, *objection) {
 }
 
 // overRun reports whether the finding is that a run's budget is too small.
-func (f finding) overRun() bool { return f.Limit != nil && isRun(f.account.Name) }
+func (f finding) overRun() bool { return f.Limit != nil && ledger.IsRun(f.account.Name) }
 
 // runReason words a finding for which [finding.overRun] is true.
 func (t *trial) runReason(f finding) string {

@@ -88,7 +88,6 @@ const (
 	flagMoreThanHeld = "more_than_held"
 	flagInputChanged = "input_changed"
 	flagRecounted    = "ran_after_release"
-	flagDeferred     = "deferred"
 	// FlagFitted marks a deferred request whose output limit is the meter's, and not its client's.
 	FlagFitted = "fitted"
 )

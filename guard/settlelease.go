@@ -53,7 +53,7 @@ func (w *work) settleLease(e *Entry, s Settlement, at time.Time) (warnings []str
 		w.keepHeld(e, "entry.trimmed", "its holder still has requests in flight")
 	case Deferred:
 		e.Lease = time.Time{}
-		flag(e, flagDeferred)
+		flag(e, ledger.FlagDeferred)
 		if s.Fitted {
 			flag(e, FlagFitted)
 		}
@@ -87,6 +87,7 @@ func (w *work) abandon(e *Entry, at time.Time) {
 		}
 	}
 	e.SelfReported = true
+	flag(e, ledger.FlagLost)
 	w.move(e, ledger.Executed, at, "its meter ended without settling it, so all of it counts as an estimate")
 }
 
@@ -124,7 +125,7 @@ func (w *work) settleDeferred(s Settlement, at time.Time) (r Receipt) {
 	lines, _ := w.linesAsRun(s, all, all.currency())
 	l := lines[0]
 	for _, e := range w.EntriesOfKey(l.Merchant, l.Key) {
-		if !slices.Contains(e.Flags, flagDeferred) || w.inTeam && !sameMember(e, s.Call) {
+		if !slices.Contains(e.Flags, ledger.FlagDeferred) || w.inTeam && !sameMember(e, s.Call) {
 			continue
 		}
 		r.Entry = &e

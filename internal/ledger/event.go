@@ -167,8 +167,19 @@ type Debit struct {
 	Epoch   uint64 `json:"epoch,omitzero"`
 }
 
+// The flags that say what became of a lease.
+const (
+	// FlagLost marks a lease whose meter was killed.
+	FlagLost = "meter_lost"
+	// FlagDeferred marks a background request, whose cost a later response tells.
+	FlagDeferred = "deferred"
+)
+
+// RunPrefix starts the name of a run's account.
+const RunPrefix = "run:"
+
 // IsRun reports whether an account is the budget of one run. Those are many and short-lived, and name no payer.
-func IsRun(account string) bool { return strings.HasPrefix(account, "run:") }
+func IsRun(account string) bool { return strings.HasPrefix(account, RunPrefix) }
 
 // Question is why a person is asked.
 type Question struct {

@@ -45,7 +45,8 @@ const (
 
 func factOf(e *Entry, l Line) fact {
 	f := fact{entry: number(e.ID), at: e.At.UnixNano(), amount: l.Amount, refunded: l.Refunded, calls: max(l.Calls, 1)}
-	if !e.Lease.IsZero() && l.Model == "" && e.State == Held { // The unspent part of a lease stands for no request.
+	// The part of a lease that its meter has not accounted for stands for no known request.
+	if !e.Lease.IsZero() && l.Model == "" && (e.State == Held || slices.Contains(e.Flags, FlagLost)) {
 		f.calls = 0
 	}
 	if l.Tokens != nil {

@@ -101,9 +101,11 @@ func lease(e guard.Entry) string {
 	return join(", spent so far: ", join(" for ", "a lease of "+amount, merchant), spent)
 }
 
-// leaseNote says whether a lease that is still held will be settled by its meter. It is empty for any other entry.
+// leaseNote says what will settle an entry that the meter still holds. It is empty for any other entry.
 func leaseNote(e guard.Entry, now time.Time) string {
 	switch {
+	case e.State == ledger.Held && slices.Contains(e.Flags, ledger.FlagDeferred):
+		return "it is held until a program under the meter fetches the finished response " + e.Lines[0].Key
 	case e.Lease.IsZero() || e.State != ledger.Held:
 		return ""
 	case now.Before(e.Lease):
