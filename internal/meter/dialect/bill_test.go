@@ -139,6 +139,7 @@ func TestBillsOfChats(t *testing.T) {
 			"an error before any output", chat, gpt,
 			events(`{"choices":[{"delta":{"role":"a","content":""}}]}`, `{"error":{}}`), "0",
 		},
+		{"an error of another shape", chat, gpt, events(`{"object":"error","message":"busy"}`), "0"},
 		{"an error in a successful answer", router, routed, `{"error":{"code":502}}`, "0"},
 		{"an error after some text", chat, gpt, events(textChunk, `{"error":{}}`), "guess"},
 		{"no usage", chat, gpt, `{"choices":[]}`, "guess"},

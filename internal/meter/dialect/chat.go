@@ -109,6 +109,8 @@ func readChat(r *reading, data string) {
 			keep(&r.tier, value)
 		case "error":
 			r.failed = r.failed || value.Type != gjson.Null
+		case "type", "object":
+			r.failed = r.failed || value.Str == "error"
 		case "usage":
 			if value.IsObject() {
 				usage = value

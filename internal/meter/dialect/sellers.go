@@ -40,7 +40,7 @@ var habitsOf = map[string]habits{
 	"":           {regionByAccount: true},
 	"anthropic":  {regionByAccount: true, subscriptions: true, freeFolders: []string{"/api/"}},
 	"azure":      {hides: "a deployment's name does not tell its model", deployments: true, billsErrors: true},
-	"openrouter": {template: hostTemplate, hides: "OpenRouter chooses the seller", statesCost: true, oldLimit: true},
+	"openrouter": {template: hostTemplate, hides: "OpenRouter chooses the seller", statesCost: true},
 	"deepseek":   {template: hostTemplate, oldLimit: true},
 	"fireworks":  {template: hostTemplate, oldLimit: true},
 	"groq":       {template: hostTemplate, shortestAudio: 10},
