@@ -339,6 +339,16 @@ func TestBillsOfGemini(t *testing.T) {
 	})
 }
 
+// Embedding a million tokens costs 0.15 USD.
+func TestIndexingAFileIsEstimatedFromItsSize(t *testing.T) {
+	const url = "https://generativelanguage.googleapis.com/upload/v1beta/fileSearchStores/s:uploadToFileSearchStore"
+	q := send(NewPricer(""), url, strings.Repeat(words, 30))
+	bill, _ := deliver(t, q, answer(`{"name":"operation"}`))
+	if !bill.Guessed || !within(bill.Cost, 0.15, 0.16) || bill.Cost > q.Need().Worst {
+		t.Errorf("a file of 3 MB needs %+v, and costs %+v", q.Need(), bill)
+	}
+}
+
 // DeepSeek's rates change with the hour, so this compares two bills.
 func TestDeepSeeksCacheHits(t *testing.T) {
 	cost := func(hits string) price.Cost {

@@ -16,6 +16,7 @@ var (
 		read: readGemini, onlyText: isGeminiText, runningTotals: true, cut: cutGemini,
 	}
 	geminiEmbeddingsAPI = api{prompts: []string{"content", "requests"}, ask: askGeminiEmbeddings, read: readGemini}
+	geminiIndexAPI      = api{upload: true, ask: askGeminiIndex, read: readGemini}
 )
 
 // chooseFromPath takes the model from a path such as /v1beta/models/NAME:generateContent.
@@ -61,6 +62,14 @@ func scanGeminiTool(r *request, _ int) {
 func askGeminiEmbeddings(r *request) {
 	r.chooseFromPath()
 	r.limit, r.prompts = 0, countPrompts(r.get("requests"))
+}
+
+// askGeminiIndex reads an upload to a store for file search. Google bills it as embeddings of the file's text, and
+// reports no usage, so the bill is always an estimate from the file's size.
+func askGeminiIndex(r *request) {
+	r.chooseText("gemini-embedding-001")
+	r.limit, r.known = 0, int64(len(r.body)/bytesPerToken)
+	r.prompts += r.known / max(r.model.Window, 1) // The file is embedded in pieces.
 }
 
 func isGeminiText(event string) bool {

@@ -37,6 +37,9 @@ func (r *request) fail(err error) {
 
 // parse makes the one pass over the body. It reads the prompt and the tools, and notes where the other fields are.
 func (r *request) parse() {
+	if r.api.upload {
+		return
+	}
 	if r.api.forms && strings.HasPrefix(r.header.Get("Content-Type"), "multipart/") {
 		r.parseForm()
 		return

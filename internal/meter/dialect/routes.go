@@ -25,6 +25,8 @@ type api struct {
 	cut func(r *reading, message string) []byte
 	// forms is set if the request may be a multipart form.
 	forms bool
+	// upload is set if the request's body is a file, which is not read.
+	upload bool
 }
 
 // route is a kind of request. It is known by its path and not by its host, because most sellers also speak another's
@@ -51,6 +53,7 @@ var routes = []route{
 	{class: Priced, api: &completionsAPI, paths: []string{"/completions"}},
 	{class: Priced, api: &embeddingsAPI, paths: []string{"/embeddings"}},
 	{class: Priced, api: &geminiEmbeddingsAPI, paths: []string{":embedContent", ":batchEmbedContents"}},
+	{class: Priced, api: &geminiIndexAPI, paths: []string{":uploadToFileSearchStore"}},
 	{class: Priced, api: &imagesAPI, paths: []string{"/images/generations", "/images/edits", "/images/variations"}},
 	{class: Priced, api: &speechAPI, paths: []string{"/audio/speech"}},
 	{class: Priced, api: &transcriptAPI, paths: []string{"/audio/transcriptions", "/audio/translations"}},
