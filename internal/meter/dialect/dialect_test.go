@@ -35,7 +35,8 @@ const (
 
 var (
 	hosts = paid.Hosts{Extra: map[string]string{"llm.corp.example": paid.OpenAI}}
-	book  = must(price.Open("no-such-home", map[string]config.Price{"mine": {Input: new(policy.Unit), Output: new(4 * policy.Unit)}}))
+	book  = must(price.Open("no-such-home",
+		map[string]config.Price{"mine": {Input: new(policy.Unit), Output: new(4 * policy.Unit)}}))
 )
 
 func must[T any](value T, err error) T {

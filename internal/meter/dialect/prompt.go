@@ -68,13 +68,13 @@ func (r *request) scanPart(depth int) {
 			}
 		}
 	}
-	switch kind.text() {
+	switch name := kind.text(); name {
 	case "", "reasoning", "compaction", "image_generation_call":
 		if depth == 1 && hasID && !hasBody {
 			r.unseen() // The id stands for an item that the provider has stored.
 		}
 	default:
-		r.attachment(kind.text(), r.since(start))
+		r.attachment(name, r.since(start))
 	}
 }
 

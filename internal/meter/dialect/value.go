@@ -74,13 +74,12 @@ func (r *request) member(object value, spellings ...string) (found value) {
 func (r *request) match(found *value, f field, spellings []string) {
 	for _, spelling := range spellings {
 		switch {
-		case !strings.EqualFold(f.name, spelling):
-		case f.name != spelling:
-			r.fail(invalid("the request must spell its field %s in exactly this way", spelling))
-		case found.raw != "":
-			r.fail(repeated(spelling))
-		default:
+		case f.name == spelling && found.raw == "":
 			*found = f.value
+		case f.name == spelling:
+			r.fail(repeated(spelling))
+		case strings.EqualFold(f.name, spelling):
+			r.fail(invalid("the request must spell its field %s in exactly this way", spelling))
 		}
 	}
 }

@@ -102,8 +102,12 @@ func (c *Cursor) Elements() func(func() bool) {
 
 // Skip moves past the value at the cursor, and gives its text.
 func (c *Cursor) Skip() string {
-	c.Peek()
+	first := c.Peek()
 	start, outside := c.at, c.depth
+	if first == '"' {
+		c.skipString()
+		return c.text[start:c.at]
+	}
 	for {
 		entered := false
 		switch c.Peek() {
