@@ -34,6 +34,12 @@ type launcher struct {
 // Names gives the hosts that can be installed, by their names for --host.
 func Names() []string { return []string{"claude", "codex", "gemini", "opencode", "copilot"} }
 
+// Program gives the path of one of [Names], for a test that starts it on its own defaults, or skips the test.
+func Program(t testing.TB, name string) string {
+	t.Helper()
+	return launchers[name].find(t)
+}
+
 // find gives the host's program, or skips the test. PATH is never searched: a host there is someone's own.
 func (l launcher) find(t testing.TB) (program string) {
 	t.Helper()

@@ -4,38 +4,70 @@ package sdks
 
 import (
 	"encoding/json"
-	"os"
 	"regexp"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
-	"github.com/vaduno/vaduno-hook/internal/testkit/hosttest"
 	"github.com/vaduno/vaduno-hook/internal/testkit/providers"
 )
 
+const overBudget = "vaduno: BUDGET_EXCEEDED"
+
 func TestARunawayScriptStopsAtItsBudget(t *testing.T) {
-	const threads, budget = 16, 1_000_000
+	const threads, budget, tokens = 16, 5_000_000, 3_000
 	u := newUser(t)
-	out, log := u.exec(append([]string{u.hook, "run", "--budget", "1", "--"}, u.script("python", "runaway")...)...)
+	var whole atomic.Int64
+	u.rig.Hook(func(c *providers.Call) {
+		c.Want(tokens)
+		if c.Output == tokens {
+			whole.Add(1)
+		}
+	})
+	out, log := u.exec(append([]string{u.hook, "run", "--budget", "5", "--"}, u.script("python", "runaway")...)...)
 	var script struct {
-		Sent     int64
-		Refusals []string
+		Sent              int
+		Endings, Refusals []string
 	}
 	check(json.Unmarshal([]byte(out), &script))
-	if len(script.Refusals) != threads {
+	// Each thread's last request failed, and the SDK did not send it again.
+	if len(script.Refusals) != threads || script.Sent != len(script.Endings)+threads {
 		t.Errorf("the script printed %s", out)
 	}
+	if !slices.Equal(script.Endings, slices.Repeat([]string{"stop"}, int(whole.Load()))) {
+		t.Errorf("the model wrote %d whole answers, and the script got %q", whole.Load(), script.Endings)
+	}
 	for _, refusal := range script.Refusals {
-		if !strings.Contains(refusal, "vaduno: BUDGET_EXCEEDED") {
+		if !strings.Contains(refusal, overBudget) {
 			t.Errorf("a thread stopped with %s", refusal)
 		}
 	}
-	if spent := u.rig.Total().Micros(); spent < budget*95/100 || spent > budget {
-		t.Errorf("the script spent %d of %d\n%s", spent, budget, log)
+	bill := u.rig.Total()
+	if bill.Micros() < budget*9/10 || bill.Micros() > budget {
+		t.Errorf("the script spent %d of %d", bill.Micros(), budget)
 	}
-	t.Logf("the bill is %+v\n%s", u.rig.Total(), log)
-	u.wantBill(script.Sent - threads) // Each thread's last request was refused, and the SDK did not send it again.
+	t.Logf("the bill is %+v\n%s", bill, log)
+	u.wantBill(bill.Requests)
+}
+
+func TestAnAnswerThatStopsAtTheMetersLimitRaisesAnError(t *testing.T) {
+	for _, runtime := range []string{"python", "node24"} {
+		for _, api := range []string{"chat", "responses", "messages", "gemini"} {
+			for _, call := range []string{api, api + "-stream"} {
+				t.Run(runtime+"/"+call, func(t *testing.T) {
+					u := newUser(t)
+					u.rig.Hook(func(c *providers.Call) { c.Want(60_000) })
+					run := []string{u.hook, "run", "--budget", "0.10", "--"}
+					out, log := u.exec(slices.Concat(run, u.script(runtime, "cut"), []string{call})...)
+					if !strings.Contains(out, overBudget) || strings.Contains(log, "refused 2") {
+						t.Errorf("the script printed %s%s", out, log)
+					}
+					u.wantBill(1)
+				})
+			}
+		}
+	}
 }
 
 func TestRefundsStopAtTheDailyCap(t *testing.T) {
@@ -85,24 +117,4 @@ func TestAnUnpricedRequestGoesOutOnceForEachApproval(t *testing.T) {
 			})
 		}
 	}
-}
-
-// The model calls a tool in every turn, so only the budget ends the session.
-func TestTheRealHostIsCountedAndStopped(t *testing.T) {
-	const budget = 1_000_000
-	u := newUser(t)
-	u.env = slices.Concat(hosttest.New(t).Env, u.env)
-	u.rig.Hook(func(c *providers.Call) {
-		c.Output, c.Tool, c.ToolInput = min(c.Output, 30_000), "Bash", `{"command":"true"}`
-	})
-	out, log, err := u.try(u.hook, "run", "--budget", "1", "--", os.Getenv("VADUNO_TEST_CLAUDE"), "-p", "Go on.", "--model", "claude-haiku-4-5", "--allowedTools", "Bash")
-	if err == nil || !strings.Contains(out, "vaduno: BUDGET_EXCEEDED") || !strings.Contains(log, "refused 1 request") {
-		t.Errorf("it ended with %v, and printed\n%s%s", err, out, log)
-	}
-	bill := u.rig.Total()
-	if bill.Requests < 3 || bill.Micros() > budget {
-		t.Errorf("the bill is %+v", bill)
-	}
-	t.Logf("the bill is %+v\n%s%s", bill, out, log)
-	u.wantBill(bill.Requests)
 }

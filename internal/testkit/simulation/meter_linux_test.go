@@ -1,129 +1,96 @@
 package simulation_test
 
 import (
-	"context"
 	"flag"
 	"fmt"
 	"math/rand/v2"
-	"net/http"
-	"strconv"
-	"strings"
 	"sync"
 	"testing"
 	"time"
 
+	"github.com/vaduno/vaduno-hook/guard"
 	"github.com/vaduno/vaduno-hook/guard/policy"
 	"github.com/vaduno/vaduno-hook/internal/testkit/loopback"
 	"github.com/vaduno/vaduno-hook/internal/testkit/metered"
-	"github.com/vaduno/vaduno-hook/internal/testkit/providers"
+	"github.com/vaduno/vaduno-hook/internal/wire"
 )
 
 func TestMain(m *testing.M) { loopback.Main(m) }
 
 var meterSeeds = flag.Uint64("meter.seeds", 3, "how many histories TestMeterSimulation plays")
 
-// fateHeader tells the providers what to do to a request, so that the seed decides it.
-const fateHeader = "X-Fate"
-
-func meetFate(c *providers.Call) {
-	switch fate := c.Request.Header.Get(fateHeader); fate {
-	case "short":
-		c.Output /= 7
-	case "garble":
-		c.Garble = []byte(`{"usage":`)
-	case "cut":
-		c.BeforeEvent = func(n int) {
-			if n == 2 {
-				panic(http.ErrAbortHandler)
-			}
-		}
-	case "slow", "hang up":
-		c.BeforeEvent = func(int) { time.Sleep(5 * time.Millisecond) }
-	default:
-		c.Status, _ = strconv.Atoi(fate)
-	}
-}
-
-// randomRequest gives a function that sends one request.
-func randomRequest(r *rand.Rand) func(metered.Script) {
-	pick := func(from ...string) string { return from[r.IntN(len(from))] }
-	limit, stream, text := 1+r.IntN(1500), r.IntN(2) == 0, strings.Repeat("word ", 1+r.IntN(500))
-	chat := func(model string) string {
-		return fmt.Sprintf(`{"model":%q,"stream":%t,"max_tokens":%d,"messages":[{"role":"user","content":%q}]}`, model, stream, limit, text)
-	}
-	call := [][2]string{
-		{"api.openai.com/v1/chat/completions", chat(pick("gpt-4o", "gpt-4o-mini"))},
-		{"api.anthropic.com/v1/messages", chat(pick("claude-haiku-4-5", "claude-sonnet-4-5"))},
-		{"api.openai.com/v1/responses", fmt.Sprintf(`{"model":"gpt-4o","stream":%t,"max_output_tokens":%d,"input":%q}`, stream, limit, text)},
-		{
-			"generativelanguage.googleapis.com/v1beta/models/gemini-2.5-flash:" + pick("generateContent", "streamGenerateContent?alt=sse"),
-			fmt.Sprintf(`{"contents":[{"parts":[{"text":%q}]}],"generationConfig":{"maxOutputTokens":%d}}`, text, limit),
-		},
-		{"api.stripe.com/v1/refunds", fmt.Sprintf("charge=ch_%d&amount=1", r.Int())},
-	}[r.IntN(5)]
-	fate := pick("", "", "", "", "short", "short", "slow", "slow", "garble", "cut", "hang up", "429", "500", "529")
-	return func(s metered.Script) {
-		// A request may wait half a minute for the lease of a meter that was killed, and this client gives up first.
-		patience := 500 * time.Millisecond
-		if fate == "hang up" {
-			patience = 10 * time.Millisecond
-		}
-		ctx, cancel := context.WithTimeout(context.Background(), patience)
-		defer cancel()
-		req := metered.Request(ctx, "https://"+call[0], call[1])
-		req.Header.Set(fateHeader, fate)
-		s.Do(req)
-	}
-}
-
-// Three runs share one cap while requests fail, meters are killed, and spending is frozen. The seed fixes what is done,
-// and the machine fixes the order. In any order the providers' bill is within the ledger, and the ledger within the cap.
+// Three runs share one cap while models write up to their limits, providers fail, clients hang up, costs are deferred,
+// meters are killed, and spending is frozen. The seed fixes what is done, and the machine fixes the order.
+// The promises of [world.audit] hold in any order.
 func TestMeterSimulation(t *testing.T) {
 	for seed := range *meterSeeds {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			t.Parallel()
 			r := rand.New(rand.NewPCG(seed, 0))
-			most := policy.Amount(1+r.IntN(4)) * policy.Unit / 2
-			h := metered.New(t, fmt.Sprintf("packs = [\"stripe\"]\npolicy = { currency = \"USD\", limits = [{ amount = %q, per = \"total\" }] }\n", most))
-			h.Hook(meetFate)
-			audit := func() {
-				bill := h.Billed() // It is read first, because it only grows.
-				if spent, held := h.Counted(); bill > spent+held || spent+held > most {
-					t.Fatalf("the bill is %s and the cap %s, but %s is spent and %s held", bill, most, spent, held)
-				}
-			}
-			jobs := []*metered.Job{h.Start(), h.Start(), h.Start()}
-			var flying sync.WaitGroup
+			w := newWorld(t, policy.Amount(5+r.IntN(25))*policy.Unit)
+			jobs := []*metered.Job{w.Start(), w.Start(), w.Start()}
 			for range 25 {
-				flying.Wait()
+				var flying sync.WaitGroup
+				outage := r.IntN(8) == 0
 				for range 16 {
-					send, script := randomRequest(r), jobs[r.IntN(len(jobs))].Script
-					flying.Go(func() { send(script) })
+					req, script := randomRequest(r, outage), jobs[r.IntN(len(jobs))].Script
+					flying.Go(func() { w.send(script, req) })
 				}
 				time.Sleep(time.Duration(r.IntN(30)) * time.Millisecond)
-				switch i := r.IntN(len(jobs)); r.IntN(10) {
+				switch i := r.IntN(len(jobs)); r.IntN(12) {
 				case 0:
 					jobs[i].Kill()
-					jobs[i] = h.Start()
+					jobs[i] = w.Start()
 				case 1, 2:
+					flying.Wait() // The provider may still have plain requests whose clients have hung up.
 					jobs[i].End()
-					jobs[i] = h.Start("--budget", (most / 4).String())
+					jobs[i] = w.Start("--budget", (w.most / 4).String())
 				case 3:
-					h.Run("freeze")
-					h.Run("unfreeze")
+					w.Run("freeze")
+					w.Run("unfreeze")
 				}
-				audit()
+				w.audit()
+				flying.Wait()
 			}
-			flying.Wait()
 			for _, j := range jobs {
 				j.End()
 			}
-			audit()
-			h.Run("verify")
-			spent, held := h.Counted()
-			if t.Logf("the cap is %s and the bill %s; %s is spent and %s held", most, h.Billed(), spent, held); h.Billed() == 0 {
+			t.Log(w.audit())
+			w.Run("verify")
+			if w.Billed() == 0 {
 				t.Error("nothing was billed")
 			}
 		})
 	}
+}
+
+// audit checks that the bill is within the cap, that the whole ledger is never below the bill, and that the ledger's
+// exact part never passes it. The bill only grows, so it is read both before and after the ledger.
+func (w *world) audit() (figures string) {
+	w.T.Helper()
+	before := w.Billed()
+	out, _ := w.Command("vaduno-hook", "status", "--json").Output()
+	after, requests := w.Billed(), w.Total().Requests
+	var status guard.Status
+	w.Must(wire.Decode(out, &status))
+	amount := func(figure string) policy.Amount {
+		parsed, err := policy.ParseAmount(figure)
+		w.Must(err)
+		return parsed
+	}
+	limit := status.Limits[0]
+	spent, estimated, held := amount(limit.Spent), amount(limit.Estimated), amount(limit.Held)
+	// Each request may be rounded up by a millionth, and a refund whose outcome is not known counts as made.
+	slack := policy.Amount(requests) + policy.Amount(w.unsureRefunds.Load())*policy.Unit/100
+	figures = fmt.Sprintf("the cap is %s, and the bill %s to %s for %d requests; %s is spent, %s of it estimated, and %s held",
+		w.most, before, after, requests, spent, estimated, held)
+	switch {
+	case after > w.most || spent+held > w.most:
+		w.T.Fatal("the cap is passed: ", figures)
+	case spent+held < before:
+		w.T.Fatal("the ledger is below the bill: ", figures)
+	case spent-estimated > after+slack:
+		w.T.Fatal("the exact part of the ledger passes the bill: ", figures)
+	}
+	return figures
 }

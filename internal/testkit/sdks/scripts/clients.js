@@ -137,6 +137,33 @@ const clients = {
     show(await (await fetch(url, { ...post, body: large })).text());
   },
 
+  // It makes the one call that the second argument names, and prints its error, or else that it looked whole.
+  async cut() {
+    const [api, stream] = [process.argv[3].split("-")[0], process.argv[3].endsWith("-stream")];
+    const openai = async () => new (await import("openai")).OpenAI();
+    /** @type {Record<string, () => Promise<any>>} */
+    const calls = {
+      chat: async () => (await openai()).chat.completions.create({ model: "gpt-5.5", messages, stream }),
+      responses: async () => (await openai()).responses.create({ model: "gpt-5.5", input: "hi", stream }),
+      async messages() {
+        const client = new (await import("@anthropic-ai/sdk")).Anthropic();
+        return client.messages.create({ model: "claude-opus-5-5", max_tokens: 20000, messages, stream });
+      },
+      async gemini() {
+        const { models } = new (await import("@google/genai")).GoogleGenAI({});
+        const input = { model: "gemini-2.5-flash", contents: "hi" };
+        return stream ? models.generateContentStream(input) : models.generateContent(input);
+      },
+    };
+    try {
+      const answer = await calls[api]();
+      if (stream) for await (const _ of answer);
+      console.log("whole");
+    } catch (error) {
+      console.log(String(error));
+    }
+  },
+
   async abort() {
     // The provider never answers this one.
     const stalled = "https://api.openai.com/v1/models";

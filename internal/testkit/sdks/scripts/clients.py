@@ -144,25 +144,58 @@ def aiohttp() -> None:
 
 
 def runaway() -> None:
-    """Sixteen threads call until they are refused. Then it prints how often the SDK sent, and the refusals."""
+    """Sixteen threads call with no output limit until they fail. It prints what was sent, and how each call ended."""
     from concurrent.futures import ThreadPoolExecutor
 
-    from openai import APIStatusError, DefaultHttpxClient, OpenAI
+    from openai import APIError, DefaultHttpxClient, OpenAI
 
     sent: list[object] = []
+    endings: list[str | None] = []
     client = OpenAI(http_client=DefaultHttpxClient(event_hooks={"request": [sent.append]}))
 
     def spend(thread: int) -> str:
         try:
             while True:
-                answer = client.chat.completions.create(model="gpt-4o", messages=HI, max_tokens=500, stream=thread % 2 == 0)
-                list(answer)
-        except APIStatusError as error:
+                if thread % 2:
+                    endings.append(client.chat.completions.create(model="gpt-5.5", messages=HI).choices[0].finish_reason)
+                else:
+                    chunks = list(client.chat.completions.create(model="gpt-5.5", messages=HI, stream=True))
+                    endings.append(chunks[-1].choices[0].finish_reason)
+        except APIError as error:
             return error.message
 
     with ThreadPoolExecutor(16) as pool:
         refusals = list(pool.map(spend, range(16)))
-    print(json.dumps({"sent": len(sent), "refusals": refusals}))
+    print(json.dumps({"sent": len(sent), "endings": endings, "refusals": refusals}))
+
+
+def cut() -> None:
+    """Makes the one call that the second argument names, and prints its error, or else that it looked whole."""
+    call = sys.argv[2]
+    stream = call.endswith("-stream")
+    try:
+        answer: Any
+        if call.startswith("gemini"):
+            from google.genai import Client
+
+            client = Client()
+            generate = client.models.generate_content_stream if stream else client.models.generate_content
+            answer = generate(model="gemini-2.5-flash", contents="hi")
+        elif call.startswith("messages"):
+            from anthropic import Anthropic
+
+            answer = Anthropic().messages.create(model="claude-opus-5-5", max_tokens=20000, messages=HI, stream=stream)
+        else:
+            from openai import OpenAI
+
+            if call.startswith("chat"):
+                answer = OpenAI().chat.completions.create(model="gpt-5.5", messages=HI, stream=stream)
+            else:
+                answer = OpenAI().responses.create(model="gpt-5.5", input="hi", stream=stream)
+        list(answer)
+        print("whole")
+    except Exception as error:
+        print(error)
 
 
 def others() -> None:

@@ -1,0 +1,97 @@
+//go:build !race
+
+package sdks
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/vaduno/vaduno-hook/internal/testkit/hosttest"
+	"github.com/vaduno/vaduno-hook/internal/testkit/providers"
+)
+
+// realHosts are started on their own defaults, so they call their vendors' real host names, which the rig plays.
+var realHosts = []struct {
+	name, model string
+	// flags are those of run in the manual's example, and args those of the host.
+	flags, args []string
+}{
+	{"claude", "claude-opus-5-6", []string{"--budget", "20"}, []string{"-p", "hi"}},
+	{"codex", "gpt-6.3-astra", nil, []string{"exec", "hi"}},
+}
+
+// runHost runs a host under the meter, in a new git repository, since Codex works only in one.
+func (u *user) runHost(name string, flags, args []string) (stdout, stderr string, err error) {
+	program := hosttest.Program(u.t, name)
+	u.exec(u.tool("git"), "init", "--quiet")
+	u.env = append(u.env, "TMPDIR="+u.t.TempDir(), "CODEX_API_KEY=made-up")
+	stdout, stderr, err = u.try(slices.Concat([]string{u.hook, "run"}, flags, []string{"--", program}, args)...)
+	u.t.Logf("it ended with %v, and the bill is %+v\n%s%s", err, u.rig.Bill(), stdout, stderr)
+	return stdout, stderr, err
+}
+
+func TestAHostAnswersOnItsDefaultModel(t *testing.T) {
+	for _, host := range realHosts {
+		t.Run(host.name, func(t *testing.T) {
+			u := newUser(t)
+			u.rig.Hook(func(c *providers.Call) { c.Want(300) })
+			out, log, err := u.runHost(host.name, host.flags, host.args)
+			if err != nil || out != streamed || strings.Contains(log, "refused") {
+				t.Error("the host did not simply answer")
+			}
+			if u.rig.Bill()[host.model].Requests != 1 {
+				t.Errorf("want one request to %s", host.model)
+			}
+			u.wantBill(1)
+			// Codex tries a WebSocket first. The meter's 426 makes it fall back at once, and needs no person.
+			if seen := u.rig.Seen("api.openai.com").Requests; seen > 1 || strings.Contains(log, "Reconnecting") {
+				t.Errorf("the host tried again, or its WebSocket passed: OpenAI saw %d requests", seen)
+			}
+			if queued, _ := u.exec(u.hook, "approvals", "--json"); queued != "" {
+				t.Errorf("these approvals wait: %s", queued)
+			}
+		})
+	}
+}
+
+// The cut answer uses up the budget, so a host that tries again is refused, and nothing more is billed.
+func TestAHostFailsOnAnAnswerThatStopsAtTheMetersLimit(t *testing.T) {
+	const budget = 3_000_000
+	for _, host := range realHosts {
+		t.Run(host.name, func(t *testing.T) {
+			u := newUser(t)
+			u.rig.Hook(func(c *providers.Call) { c.Want(128_000) })
+			out, log, err := u.runHost(host.name, []string{"--budget", "3"}, host.args)
+			own, _, _ := strings.Cut(out+log, " paid request") // The meter's summary follows.
+			if err == nil || !strings.Contains(own, overBudget) {
+				t.Error("the host did not fail with the meter's reason")
+			}
+			bill := u.rig.Total()
+			if bill.Requests == 0 || bill.Micros() > budget {
+				t.Error("want a bill within the budget")
+			}
+			u.wantBill(bill.Requests)
+		})
+	}
+}
+
+// The model calls a tool in every turn, so only the budget ends the session.
+func TestAHostThatNeverStopsIsStoppedAtItsBudget(t *testing.T) {
+	const budget = 1_000_000
+	u := newUser(t)
+	u.rig.Hook(func(c *providers.Call) {
+		c.Want(30_000)
+		c.Tool, c.ToolInput = "Bash", `{"command":"true"}`
+	})
+	args := []string{"-p", "Go on.", "--model", "claude-haiku-4-5", "--allowedTools", "Bash"}
+	out, _, err := u.runHost("claude", []string{"--budget", "1"}, args)
+	if err == nil || !strings.Contains(out, overBudget) {
+		t.Error("the host did not fail with the meter's reason")
+	}
+	bill := u.rig.Total()
+	if bill.Micros() < budget*3/4 || bill.Micros() > budget {
+		t.Error("want a bill a little under the budget")
+	}
+	u.wantBill(bill.Requests)
+}
