@@ -141,30 +141,31 @@ func TestBackgroundResponsesAreHeldAndThenExactOnce(t *testing.T) {
 	h.wantExact()
 }
 
-// The model writes up to its ceiling, which costs 3.84 USD. So the last response is cut, and its poll must say so.
+// The model writes up to its ceiling, which costs 3.84 USD. So the last responses are cut, and their polls must say so.
 func TestHeavyBackgroundResponsesStopAtTheBudget(t *testing.T) {
+	const body, ceiling = `{"model":"gpt-5.5","input":"hi","service_tier":"default","background":true}`, 128_000
 	h := newHome(t)
-	h.Hook(func(c *providers.Call) { c.Want(128_000) })
+	var written atomic.Int64
+	h.Hook(func(c *providers.Call) {
+		c.Want(ceiling)
+		written.Store(c.Output)
+	})
 	budget := h.amount("10")
 	j := h.Start("--budget", budget.String())
-	var ids []string
-	for range 10 {
-		answer := j.Send(responsesURL, `{"model":"gpt-5.5","input":"hi","background":true}`)
-		if !strings.HasPrefix(answer, "200 ") {
-			h.want(answer, "402 ", overBudget)
-			break
-		}
-		ids = append(ids, responseID.FindString(answer))
+	whole := map[string]bool{}
+	answer := j.Send(responsesURL, body)
+	for ; strings.HasPrefix(answer, "200 "); answer = j.Send(responsesURL, body) {
+		whole[responseID.FindString(answer)] = written.Load() == ceiling
 	}
-	if bill := h.Billed(); bill < budget/2 || bill > budget {
-		t.Fatalf("the bill is %s of a budget of %s", bill, budget)
+	h.want(answer, "402 ", overBudget)
+	if bill := h.Billed(); bill < budget*9/10 || bill > budget {
+		t.Errorf("the bill is %s of a budget of %s", bill, budget)
 	}
-	for i, id := range ids {
-		answer := j.Send(responsesURL+"/"+id, "")
-		if i == 0 {
-			h.want(answer, "200 ", `"completed"`)
-		} else if !strings.Contains(answer, `"completed"`) {
-			h.want(answer, "402 ", overBudget)
+	for id := range whole {
+		if whole[id] {
+			h.want(j.Send(responsesURL+"/"+id, ""), "200 ", `"completed"`)
+		} else {
+			h.want(j.Send(responsesURL+"/"+id, ""), "402 ", overBudget)
 		}
 	}
 	t.Log(j.End())

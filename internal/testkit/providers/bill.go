@@ -29,7 +29,7 @@ var listings = map[string]listing{
 	"gpt-5":                  {input: 1_250, output: 10_000, ceiling: 128_000},
 	"gpt-5.4":                {input: 2_500, output: 15_000, ceiling: 128_000, regional: true},
 	"gpt-5.5":                {input: 5_000, output: 30_000, ceiling: 128_000, priority: 250, regional: true},
-	"gpt-6.3-astra":          {input: 10_000, output: 50_000, ceiling: 128_000, regional: true}, // as gpt-6-astra
+	"gpt-6.3-astra":          {input: 8_000, output: 40_000, ceiling: 128_000, regional: true}, // as gpt-6.2-astra
 	"text-embedding-3-small": {input: 20},
 	"claude-haiku-4-5":       {input: 1_000, output: 5_000, ceiling: 64_000},
 	"claude-sonnet-4-5":      {input: 3_000, output: 15_000, ceiling: 64_000},

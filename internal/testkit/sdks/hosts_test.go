@@ -3,10 +3,13 @@
 package sdks
 
 import (
+	"encoding/json"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/vaduno/vaduno-hook/guard"
+	"github.com/vaduno/vaduno-hook/guard/policy"
 	"github.com/vaduno/vaduno-hook/internal/testkit/hosttest"
 	"github.com/vaduno/vaduno-hook/internal/testkit/providers"
 )
@@ -31,6 +34,21 @@ func (u *user) runHost(name string, flags, args []string) (stdout, stderr string
 	return stdout, stderr, err
 }
 
+// wantTokens checks that the report has the provider's tokens for a model. A host's default model may be newer than the
+// price table, and must then count as an estimate, at twice the price of the relative whose price the rig charges.
+func (u *user) wantTokens(model string) {
+	u.t.Helper()
+	out, _ := u.exec(u.hook, "report", "--by", "model", "--json")
+	var row guard.ReportRow
+	check(json.Unmarshal([]byte(out), &row))
+	bill := u.rig.Bill()[model]
+	cost := policy.Amount(bill.Micros())
+	priced := row.Spent == cost && row.Estimated == 0 || row.Spent == 2*cost && row.Estimated == row.Spent
+	if cost == 0 || !priced || row.Held != 0 || row.InputTokens != bill.Input || row.OutputTokens != bill.Output {
+		u.t.Errorf("the bill for %s is %+v, and the report has %s", model, bill, out)
+	}
+}
+
 func TestAHostAnswersOnItsDefaultModel(t *testing.T) {
 	for _, host := range realHosts {
 		t.Run(host.name, func(t *testing.T) {
@@ -40,10 +58,7 @@ func TestAHostAnswersOnItsDefaultModel(t *testing.T) {
 			if err != nil || out != streamed || strings.Contains(log, "refused") {
 				t.Error("the host did not simply answer")
 			}
-			if u.rig.Bill()[host.model].Requests != 1 {
-				t.Errorf("want one request to %s", host.model)
-			}
-			u.wantBill(1)
+			u.wantTokens(host.model)
 			// Codex tries a WebSocket first. The meter's 426 makes it fall back at once, and needs no person.
 			if seen := u.rig.Seen("api.openai.com").Requests; seen > 1 || strings.Contains(log, "Reconnecting") {
 				t.Errorf("the host tried again, or its WebSocket passed: OpenAI saw %d requests", seen)
@@ -67,11 +82,10 @@ func TestAHostFailsOnAnAnswerThatStopsAtTheMetersLimit(t *testing.T) {
 			if err == nil || !strings.Contains(own, overBudget) {
 				t.Error("the host did not fail with the meter's reason")
 			}
-			bill := u.rig.Total()
-			if bill.Requests == 0 || bill.Micros() > budget {
-				t.Error("want a bill within the budget")
+			if u.rig.Total().Micros() > budget {
+				t.Error("the bill has passed the budget")
 			}
-			u.wantBill(bill.Requests)
+			u.wantTokens(host.model)
 		})
 	}
 }
