@@ -14,22 +14,20 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/testkit/providers"
 )
 
-// realHosts are started on their own defaults, so they call their vendors' real host names, which the rig plays.
-var realHosts = []struct {
+// hostRun is a real host under the meter. It calls its vendor's real host name, which the rig plays.
+type hostRun struct {
 	name, model string
-	// flags are those of run in the manual's example, and args those of the host.
-	flags, args []string
-}{
-	{"claude", "claude-opus-5-6", []string{"--budget", "20"}, []string{"-p", "hi"}},
-	{"codex", "gpt-6.3-astra", nil, []string{"exec", "hi"}},
+	// flags are those of run, and args those of the host.
+	flags, args string
 }
 
 // runHost runs a host under the meter, in a new git repository, since Codex works only in one.
-func (u *user) runHost(name string, flags, args []string) (stdout, stderr string, err error) {
-	program := hosttest.Program(u.t, name)
+func (u *user) runHost(host hostRun) (stdout, stderr string, err error) {
+	program := hosttest.Program(u.t, host.name)
 	u.exec(u.tool("git"), "init", "--quiet")
 	u.env = append(u.env, "TMPDIR="+u.t.TempDir(), "CODEX_API_KEY=made-up")
-	stdout, stderr, err = u.try(slices.Concat([]string{u.hook, "run"}, flags, []string{"--", program}, args)...)
+	run := append([]string{u.hook, "run"}, strings.Fields(host.flags)...)
+	stdout, stderr, err = u.try(slices.Concat(run, []string{"--", program}, strings.Fields(host.args))...)
 	u.t.Logf("it ended with %v, and the bill is %+v\n%s%s", err, u.rig.Bill(), stdout, stderr)
 	return stdout, stderr, err
 }
@@ -50,11 +48,14 @@ func (u *user) wantTokens(model string) {
 }
 
 func TestAHostAnswersOnItsDefaultModel(t *testing.T) {
-	for _, host := range realHosts {
+	for _, host := range []hostRun{
+		{"claude", "claude-opus-5-6", "--budget 20", "-p hi"},
+		{"codex", "gpt-6.3-astra", "", "exec hi"},
+	} {
 		t.Run(host.name, func(t *testing.T) {
 			u := newUser(t)
 			u.rig.Hook(func(c *providers.Call) { c.Want(300) })
-			out, log, err := u.runHost(host.name, host.flags, host.args)
+			out, log, err := u.runHost(host)
 			if err != nil || out != streamed || strings.Contains(log, "refused") {
 				t.Error("the host did not simply answer")
 			}
@@ -70,20 +71,23 @@ func TestAHostAnswersOnItsDefaultModel(t *testing.T) {
 	}
 }
 
-// The cut answer uses up the budget, so a host that tries again is refused, and nothing more is billed.
 func TestAHostFailsOnAnAnswerThatStopsAtTheMetersLimit(t *testing.T) {
 	const budget = 3_000_000
-	for _, host := range realHosts {
+	for _, host := range []hostRun{
+		{"claude", "claude-opus-5-6", "--budget 3", "-p hi"},
+		// Only a bounded request is fitted: one to a model with a known ceiling, and with no search.
+		{"codex", "gpt-5.5", "--budget 3", `exec --model gpt-5.5 --config web_search="disabled" hi`},
+	} {
 		t.Run(host.name, func(t *testing.T) {
 			u := newUser(t)
 			u.rig.Hook(func(c *providers.Call) { c.Want(128_000) })
-			out, log, err := u.runHost(host.name, []string{"--budget", "3"}, host.args)
+			out, log, err := u.runHost(host)
 			own, _, _ := strings.Cut(out+log, " paid request") // The meter's summary follows.
 			if err == nil || !strings.Contains(own, overBudget) {
 				t.Error("the host did not fail with the meter's reason")
 			}
-			if u.rig.Total().Micros() > budget {
-				t.Error("the bill has passed the budget")
+			if bill := u.rig.Total(); bill.Requests != 1 || bill.Micros() > budget {
+				t.Error("the host tried again, or the bill has passed the budget")
 			}
 			u.wantTokens(host.model)
 		})
@@ -98,8 +102,7 @@ func TestAHostThatNeverStopsIsStoppedAtItsBudget(t *testing.T) {
 		c.Want(30_000)
 		c.Tool, c.ToolInput = "Bash", `{"command":"true"}`
 	})
-	args := []string{"-p", "Go on.", "--model", "claude-haiku-4-5", "--allowedTools", "Bash"}
-	out, _, err := u.runHost("claude", []string{"--budget", "1"}, args)
+	out, _, err := u.runHost(hostRun{"claude", "", "--budget 1", "-p hi --model claude-haiku-4-5 --allowedTools Bash"})
 	if err == nil || !strings.Contains(out, overBudget) {
 		t.Error("the host did not fail with the meter's reason")
 	}

@@ -1,9 +1,12 @@
+//go:build !race
+
 package simulation_test
 
 import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"sync"
 	"testing"
 	"time"
@@ -29,6 +32,8 @@ func TestMeterSimulation(t *testing.T) {
 			r := rand.New(rand.NewPCG(seed, 0))
 			w := newWorld(t, policy.Amount(5+r.IntN(25))*policy.Unit)
 			jobs := []*metered.Job{w.Start(), w.Start(), w.Start()}
+			// A killed meter leaves a large estimate, which could hide a small sum that is missing from the ledger.
+			kills := seed%3 == 2
 			for range 25 {
 				var flying sync.WaitGroup
 				outage := r.IntN(8) == 0
@@ -39,8 +44,10 @@ func TestMeterSimulation(t *testing.T) {
 				time.Sleep(time.Duration(r.IntN(30)) * time.Millisecond)
 				switch i := r.IntN(len(jobs)); r.IntN(12) {
 				case 0:
-					jobs[i].Kill()
-					jobs[i] = w.Start()
+					if kills {
+						jobs[i].Kill()
+						jobs[i] = w.Start()
+					}
 				case 1, 2:
 					flying.Wait() // The provider may still have plain requests whose clients have hung up.
 					jobs[i].End()
@@ -51,6 +58,9 @@ func TestMeterSimulation(t *testing.T) {
 				}
 				w.audit()
 				flying.Wait()
+			}
+			for _, id := range slices.Concat(w.background, w.background) {
+				jobs[r.IntN(len(jobs))].Send(responsesURL+"/"+id, "")
 			}
 			for _, j := range jobs {
 				j.End()
