@@ -91,7 +91,7 @@ var agentFormats = map[string]struct{ request, tool, turn string }{
 // agentTurn gives a coding agent's request of 400 KB: twenty tools, and a long history of files that it has read.
 func agentTurn(api string, stream bool) exchange {
 	const (
-		schema = `{"type":"object","properties":{"path":{"type":"string"},"lines":{"type":"integer"}},"required":["path"]}`
+		schema = `{"type":"object","properties":{"path":{"type":"string"},"lines":{"type":"integer"}}}`
 		code   = "\tif err := store.Save(ctx, order); err != nil {\n" +
 			"\t\treturn fmt.Errorf(\"saving the order of %s: %w\", order.Customer, err)\n\t}\n"
 	)

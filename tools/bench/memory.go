@@ -56,8 +56,8 @@ func (b bench) measureMemory() {
 	} {
 		meter, began := b.startMeter(rig, home), time.Now()
 		load(meter, c.exchange, c.clients, func(sent int64) bool { return sent <= int64(c.clients) })
-		printRow(fmt.Sprintf("peak memory, %d bodies at once of %s", c.clients, c.name),
-			fmt.Sprintf("%.0f MB, in %.1f s", memoryMB(meter.pid, "VmHWM"), time.Since(began).Seconds()), "at most 400 MB")
+		measured := fmt.Sprintf("%.0f MB, in %.1f s", memoryMB(meter.pid, "VmHWM"), time.Since(began).Seconds())
+		printRow(fmt.Sprintf("peak memory, %d bodies at once of %s", c.clients, c.name), measured, "at most 400 MB")
 		meter.stop()
 	}
 }

@@ -27,7 +27,10 @@ type api struct {
 var apis = []api{
 	{"chat", chatURL, "", `{"model":"gpt-5.5",` + hi + `}`, `"stop"`, `"length"`},
 	{"responses", responsesURL, "", `{"model":"gpt-5.5","input":"hi"}`, `"completed"`, `"response.incomplete"`},
-	{"messages", messagesURL, "", `{"model":"claude-opus-5-5","max_tokens":128000,` + hi + `}`, `"end_turn"`, `"max_tokens"`},
+	{
+		"messages", messagesURL, "",
+		`{"model":"claude-opus-5-5","max_tokens":128000,` + hi + `}`, `"end_turn"`, `"max_tokens"`,
+	},
 	{
 		"gemini", geminiURL + "generateContent", geminiURL + "streamGenerateContent?alt=sse",
 		`{"contents":[{"parts":[{"text":"hi"}]}]}`, `"STOP"`, `"MAX_TOKENS"`,
@@ -72,7 +75,7 @@ func TestThreadsWithNoOutputLimitUseTheirBudget(t *testing.T) {
 					t.Errorf("the bill is %s of a budget of %s", bill, budget)
 				}
 				if received.Load() != written.Load() {
-					t.Errorf("the model wrote %d whole answers, and the threads got %d", written.Load(), received.Load())
+					t.Errorf("%d answers were whole, and the threads got %d", written.Load(), received.Load())
 				}
 				h.wantExact()
 			})

@@ -50,7 +50,8 @@ type books struct {
 }
 
 func (b books) String() string {
-	return fmt.Sprintf("%s spent, %s of it estimated, %s held, and %d approvals", b.spent, b.estimated, b.held, b.approvals)
+	return fmt.Sprintf("%s spent, %s of it estimated, %s held, and %d approvals",
+		b.spent, b.estimated, b.held, b.approvals)
 }
 
 func (h home) books() books {

@@ -13,7 +13,8 @@ const (
 
 // listing is a model's row in its provider's price list. Cached tokens and long contexts are not played.
 type listing struct {
-	// input and output are billionths of a dollar for one token. A refund's output is its cents, and a text message's is one.
+	// input and output are billionths of a dollar for one token.
+	// A refund's output is its cents, and a text message's is one.
 	input, output int64
 	// ceiling is the most tokens that the model can write.
 	ceiling int64

@@ -34,7 +34,8 @@ type Call struct {
 	Tool, ToolInput string
 	// Status, if set, fails the call with that status, and nothing is billed.
 	Status int
-	// Fail ends a stream with the dialect's error event after its chunks, and with no usage. Without chunks nothing is billed.
+	// Fail ends a stream with the dialect's error event after its chunks, and with no usage.
+	// Without chunks nothing is billed.
 	Fail bool
 	// Garble, if set, is sent in place of the answer. The call is billed.
 	Garble []byte

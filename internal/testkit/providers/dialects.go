@@ -7,7 +7,8 @@ import (
 )
 
 func chat(c *Call) {
-	head := fmt.Sprintf(`"id":"chatcmpl-%d","created":1,"model":%q,"service_tier":%q`, c.number, c.Model, cmp.Or(c.Tier, "default"))
+	head := fmt.Sprintf(`"id":"chatcmpl-%d","created":1,"model":%q,"service_tier":%q`,
+		c.number, c.Model, cmp.Or(c.Tier, "default"))
 	usage := fmt.Sprintf(`{"prompt_tokens":%d,"completion_tokens":%d,"total_tokens":%d}`, c.Input, c.Output, c.Input+c.Output)
 	finish := c.ending("stop", "length")
 	if !c.Stream {
@@ -21,7 +22,8 @@ func chat(c *Call) {
 		noUsage = `,"usage":null`
 	}
 	c.write(func(int64, bool) {
-		c.event("", chunk, head, `{"index":0,"delta":{"role":"assistant","content":"`+Text+`"},"finish_reason":null}`, noUsage)
+		const choice = `{"index":0,"delta":{"role":"assistant","content":"` + Text + `"},"finish_reason":null}`
+		c.event("", chunk, head, choice, noUsage)
 	})
 	if c.Fail {
 		c.event("", `{"error":{"type":"server_error","message":"the provider failed"}}`)
@@ -45,9 +47,9 @@ func embeddings(c *Call) {
 
 func messages(c *Call) {
 	message := func(content, stop string, output int64) string {
-		return fmt.Sprintf(`{"id":"msg_%d","type":"message","role":"assistant","model":%q,"content":[%s],"stop_reason":%s,`+
-			`"usage":{"input_tokens":%d,"cache_creation_input_tokens":0,"cache_read_input_tokens":0,"output_tokens":%d,`+
-			`"service_tier":"standard","inference_geo":%q,"speed":%q}}`,
+		return fmt.Sprintf(`{"id":"msg_%d","type":"message","role":"assistant","model":%q,"content":[%s],`+
+			`"stop_reason":%s,"usage":{"input_tokens":%d,"cache_creation_input_tokens":0,"cache_read_input_tokens":0,`+
+			`"output_tokens":%d,"service_tier":"standard","inference_geo":%q,"speed":%q}}`,
 			c.number, c.Model, content, stop, c.Input, output, cmp.Or(c.Region, "global"), cmp.Or(c.Speed, "standard"))
 	}
 	stop := c.ending("end_turn", "max_tokens")
@@ -69,8 +71,8 @@ func messages(c *Call) {
 	c.event("content_block_stop", `,"index":0`)
 	if c.Tool != "" && !c.cut {
 		stop = "tool_use"
-		c.event("content_block_start", `,"index":1,"content_block":{"type":"tool_use","id":"toolu_%d","name":%q,"input":{}}`,
-			c.number, c.Tool)
+		c.event("content_block_start",
+			`,"index":1,"content_block":{"type":"tool_use","id":"toolu_%d","name":%q,"input":{}}`, c.number, c.Tool)
 		c.event("content_block_delta", `,"index":1,"delta":{"type":"input_json_delta","partial_json":%q}`, c.ToolInput)
 		c.event("content_block_stop", `,"index":1`)
 	}
@@ -85,7 +87,8 @@ func gemini(c *Call) {
 			finish = fmt.Sprintf(`,"finishReason":%q`, c.ending("STOP", "MAX_TOKENS"))
 		}
 		return fmt.Sprintf(`{"candidates":[{"content":{"role":"model","parts":[{"text":%q}]}%s}],"usageMetadata":`+
-			`{"promptTokenCount":%d,"candidatesTokenCount":%d,"totalTokenCount":%d,"serviceTier":%q},"modelVersion":%q,"responseId":"r%d"}`,
+			`{"promptTokenCount":%d,"candidatesTokenCount":%d,"totalTokenCount":%d,"serviceTier":%q},`+
+			`"modelVersion":%q,"responseId":"r%d"}`,
 			Text, finish, c.Input, written, c.Input+written, cmp.Or(c.Tier, "standard"), c.Model, c.number)
 	}
 	if !c.Stream {

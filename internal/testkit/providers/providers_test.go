@@ -37,7 +37,7 @@ func (c client) open(address, body string) io.ReadCloser {
 	if body == "" {
 		req.Method = http.MethodGet
 	}
-	res, err := c.http.Do(req) //nolint:bodyclose // The caller does.
+	res, err := c.http.Do(req)
 	if err != nil {
 		c.t.Fatal(err)
 	}
@@ -59,7 +59,8 @@ func (c client) send(address, body string) string {
 func TestBill(t *testing.T) {
 	c := newClient(t)
 	const stream = `{"model":"gpt-4o-mini","max_tokens":100,"stream":true}` // 54 bytes are 14 tokens.
-	if answer := c.send(chatURL, stream); strings.Contains(answer, "usage") || !strings.HasSuffix(answer, "data: [DONE]\n\n") {
+	answer := c.send(chatURL, stream)
+	if strings.Contains(answer, "usage") || !strings.HasSuffix(answer, "data: [DONE]\n\n") {
 		t.Errorf("a stream that asked for no usage got %s", answer)
 	}
 	c.Hook(func(call *Call) { call.Status = http.StatusServiceUnavailable })
@@ -86,7 +87,8 @@ func TestEachDialectSaysHowItsAnswerEnded(t *testing.T) {
 		for _, wanted := range []int64{50, 51} {
 			c.Hook(func(call *Call) { call.Want(wanted) })
 			for i, address := range []string{d.plain, d.streamed} {
-				if answer := c.send(address, fmt.Sprintf(d.body, i == 1)); strings.Contains(answer, d.cut) != (wanted > 50) {
+				answer := c.send(address, fmt.Sprintf(d.body, i == 1))
+				if strings.Contains(answer, d.cut) != (wanted > 50) {
 					t.Errorf("a model that wants %d tokens answered %s", wanted, answer)
 				}
 			}
@@ -113,7 +115,8 @@ func TestTiersAndRegionsAreToldAndBilled(t *testing.T) {
 	} {
 		c := newClient(t)
 		c.Hook(func(call *Call) { call.Input, call.Output = 0, 1 })
-		if answer := c.send(want.address, want.body); !strings.Contains(answer, want.says) || c.Total().Nanos != want.nanos {
+		answer := c.send(want.address, want.body)
+		if !strings.Contains(answer, want.says) || c.Total().Nanos != want.nanos {
 			t.Errorf("%s got %s, and the bill is %+v", want.body, answer, c.Total())
 		}
 	}
@@ -126,7 +129,8 @@ func TestABackgroundResponseIsPolled(t *testing.T) {
 	for range 2 {
 		answers += c.send(responsesURL+"/resp_1", "")
 	}
-	if strings.Count(answers, `"usage":null`) != 2 || !strings.Contains(answers, `"output_tokens":20`) || c.Total().Requests != 1 {
+	if strings.Count(answers, `"usage":null`) != 2 || !strings.Contains(answers, `"output_tokens":20`) ||
+		c.Total().Requests != 1 {
 		t.Errorf("the answers are %s, and the bill is %+v", answers, c.Total())
 	}
 }

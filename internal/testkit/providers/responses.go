@@ -35,12 +35,13 @@ func (r *Rig) poll(w http.ResponseWriter, req *http.Request) {
 func responses(c *Call) {
 	id := fmt.Sprint("resp_", c.number)
 	response := func(status, tier, rest string) string {
-		return fmt.Sprintf(`{"id":%q,"object":"response","created_at":1,"model":%q,"status":%q,"background":%t,"service_tier":%q,%s}`,
-			id, c.Model, status, c.Background, tier, rest)
+		return fmt.Sprintf(`{"id":%q,"object":"response","created_at":1,"model":%q,"status":%q,`+
+			`"background":%t,"service_tier":%q,%s}`, id, c.Model, status, c.Background, tier, rest)
 	}
 	unfinished := func(status string) string { return response(status, "auto", `"output":[],"usage":null`) }
 	item := func(status, content string) string {
-		return fmt.Sprintf(`{"id":"msg_%d","type":"message","role":"assistant","status":%q,"content":[%s]}`, c.number, status, content)
+		return fmt.Sprintf(`{"id":"msg_%d","type":"message","role":"assistant","status":%q,"content":[%s]}`,
+			c.number, status, content)
 	}
 	part := func(text string) string { return `{"type":"output_text","text":"` + text + `","annotations":[]}` }
 
@@ -50,7 +51,8 @@ func responses(c *Call) {
 	}
 	items := []string{item(status, part(text))}
 	if c.Tool != "" && !c.cut {
-		items = append(items, fmt.Sprintf(`{"id":"fc_%d","type":"function_call","call_id":"call_%[1]d","name":%q,"arguments":%q}`,
+		items = append(items, fmt.Sprintf(
+			`{"id":"fc_%d","type":"function_call","call_id":"call_%[1]d","name":%q,"arguments":%q}`,
 			c.number, c.Tool, c.ToolInput))
 	}
 	s := &stored{running: unfinished("in_progress"), tokens: c.Input + c.Output}

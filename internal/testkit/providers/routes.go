@@ -39,7 +39,10 @@ func (r *Rig) route() {
 func (r *Rig) paid(path string, read func(*Call) error, answer func(*Call)) {
 	r.apis.HandleFunc("POST "+path, func(w http.ResponseWriter, req *http.Request) {
 		body, err := io.ReadAll(req.Body)
-		c := &Call{Request: req, Body: body, Input: int64(len(body)+3) / 4, Chunks: 3, rig: r, w: w, number: r.calls.Add(1)}
+		c := &Call{
+			Request: req, Body: body, Input: int64(len(body)+3) / 4, Chunks: 3,
+			rig: r, w: w, number: r.calls.Add(1),
+		}
 		if err != nil || read(c) != nil {
 			c.Status = http.StatusBadRequest
 		}

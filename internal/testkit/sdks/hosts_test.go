@@ -75,8 +75,7 @@ func TestAHostFailsOnAnAnswerThatStopsAtTheMetersLimit(t *testing.T) {
 	const budget = 3_000_000
 	for _, host := range []hostRun{
 		{"claude", "claude-opus-5-6", "--budget 3", "-p hi"},
-		// Only a bounded request is fitted: one to a model with a known ceiling, and with no search.
-		{"codex", "gpt-5.5", "--budget 3", `exec --model gpt-5.5 --config web_search="disabled" hi`},
+		{"codex", "gpt-6.3-astra", "--budget 3", "exec hi"},
 	} {
 		t.Run(host.name, func(t *testing.T) {
 			u := newUser(t)

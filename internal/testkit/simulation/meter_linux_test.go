@@ -92,8 +92,8 @@ func (w *world) audit() (figures string) {
 	spent, estimated, held := amount(limit.Spent), amount(limit.Estimated), amount(limit.Held)
 	// Each request may be rounded up by a millionth, and a refund whose outcome is not known counts as made.
 	slack := policy.Amount(requests) + policy.Amount(w.unsureRefunds.Load())*policy.Unit/100
-	figures = fmt.Sprintf("the cap is %s, and the bill %s to %s for %d requests; %s is spent, %s of it estimated, and %s held",
-		w.most, before, after, requests, spent, estimated, held)
+	figures = fmt.Sprintf("the cap is %s, and the bill %s to %s for %d requests; "+
+		"%s is spent, %s of it estimated, and %s held", w.most, before, after, requests, spent, estimated, held)
 	switch {
 	case after > w.most || spent+held > w.most:
 		w.T.Fatal("the cap is passed: ", figures)

@@ -66,14 +66,17 @@ func randomRequest(r *rand.Rand, outage bool) *request {
 			pick("claude-haiku-4-5", "claude-sonnet-4-5"), messages, pick(strconv.Itoa(tokens), "64000"))
 	case 2:
 		req.url = responsesURL
-		req.body = fmt.Sprintf(`{"model":"gpt-5","stream":%t,"input":%q%s}`, stream, text, limit(`,"max_output_tokens":%d`))
+		req.body = fmt.Sprintf(`{"model":"gpt-5","stream":%t,"input":%q%s}`,
+			stream, text, limit(`,"max_output_tokens":%d`))
 	case 3:
 		req.url = "https://generativelanguage.googleapis.com/v1beta/models/gemini-2.5-flash:" +
 			pick("generateContent", "streamGenerateContent?alt=sse")
-		req.body = fmt.Sprintf(`{"contents":[{"parts":[{"text":%q}]}]%s}`, text, limit(`,"generationConfig":{"maxOutputTokens":%d}`))
+		req.body = fmt.Sprintf(`{"contents":[{"parts":[{"text":%q}]}]%s}`,
+			text, limit(`,"generationConfig":{"maxOutputTokens":%d}`))
 	case 4:
 		req.url = responsesURL
-		req.body = fmt.Sprintf(`{"model":"gpt-5","background":true,"input":%q%s}`, text, limit(`,"max_output_tokens":%d`))
+		req.body = fmt.Sprintf(`{"model":"gpt-5","background":true,"input":%q%s}`,
+			text, limit(`,"max_output_tokens":%d`))
 	case 5:
 		req.poll = 1 + r.IntN(1000)
 	case 6:
@@ -86,7 +89,7 @@ func randomRequest(r *rand.Rand, outage bool) *request {
 type world struct {
 	*metered.Home
 	most policy.Amount
-	// unsureRefunds counts the refunds whose clients have learnt neither that they were made nor that they were refused.
+	// unsureRefunds counts the refunds whose clients have not learnt whether they were made.
 	unsureRefunds atomic.Int64
 
 	mu         sync.Mutex

@@ -157,7 +157,8 @@ def runaway() -> None:
         try:
             while True:
                 if thread % 2:
-                    endings.append(client.chat.completions.create(model="gpt-5.5", messages=HI).choices[0].finish_reason)
+                    answer = client.chat.completions.create(model="gpt-5.5", messages=HI)
+                    endings.append(answer.choices[0].finish_reason)
                 else:
                     chunks = list(client.chat.completions.create(model="gpt-5.5", messages=HI, stream=True))
                     endings.append(chunks[-1].choices[0].finish_reason)
