@@ -133,7 +133,8 @@ func (w *work) settleDeferred(s Settlement, at time.Time) (r Receipt) {
 			continue
 		}
 		held := e.Lines[0]
-		if l.Unknown && l.Tokens != nil && l.Tokens.Guessed { // The response had no usage, and its reader never saw the input.
+		// A response with no usage leaves the input out, since only the request showed it.
+		if l.Unknown && l.Tokens != nil && l.Tokens.Guessed && l.Tokens.Input == 0 {
 			l.Amount = min(held.Amount, held.Estimate.Plus(l.Amount))
 			l.Estimate = l.Amount
 		}

@@ -1,6 +1,7 @@
 package meter
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/http"
@@ -136,11 +137,12 @@ func (r *request) count(bill dialect.Bill) {
 
 // cut gives the refusal that takes the place of an answer which stopped at the meter's limit.
 func (c *modelCall) cut() string {
-	return c.withhold(fmt.Sprintf("the %s that %s left room for", c.hold.Amount.In("USD"), c.hold.Bound))
+	bound := cmp.Or(c.hold.Bound, "the budget")
+	return c.withhold(fmt.Sprintf("%d tokens, the most whose worst case fitted under %s", c.quote.Limit(), bound))
 }
 
-func (r *request) withhold(room string) string {
-	d := guard.Denied(policy.BudgetExceeded, "the answer reached "+room+", so it is cut short and withheld. Its cost is counted")
+func (r *request) withhold(limit string) string {
+	d := guard.Denied(policy.BudgetExceeded, "the answer stopped at "+limit+", so it is incomplete. Its cost is counted")
 	d.Hint = "Allow a larger budget, send fewer requests at once, or ask for a shorter answer."
 	return r.refuse(d)
 }

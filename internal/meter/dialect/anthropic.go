@@ -19,7 +19,7 @@ func askMessages(r *request) {
 	r.askGateway()
 	r.asked.Tier = price.TierOf(r.get("speed").text())
 	geo := r.get("inference_geo").text()
-	r.asked.Region = cmp.Or(r.asked.Region, regionOf(geo))
+	r.asked.Region = cmp.Or(r.asked.Region, price.RegionOf(geo))
 	r.regionLeft = geo == "" && r.habits.regionByAccount
 
 	r.readLimit(top("max_tokens"))
@@ -63,13 +63,6 @@ func askMessages(r *request) {
 }
 
 // regionOf gives the region that an inference_geo stands for.
-func regionOf(geo string) string {
-	if geo == "" || geo == "global" || geo == "not_available" {
-		return ""
-	}
-	return price.Regional
-}
-
 func isMessageText(event string) bool {
 	return strings.HasPrefix(event, "event: content_block_delta") ||
 		strings.HasPrefix(event, `data: {"type":"content_block_delta"`)

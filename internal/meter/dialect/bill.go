@@ -119,7 +119,7 @@ func (q *Quote) modeOf(r *reading) price.Mode {
 		mode.Tier = ""
 	}
 	if r.geo != "" && !q.seller.Regional {
-		mode.Region = regionOf(r.geo)
+		mode.Region = price.RegionOf(r.geo)
 	}
 	return mode
 }

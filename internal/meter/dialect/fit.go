@@ -144,13 +144,13 @@ func (q *Quote) Fit(most price.Cost) (parts [][]byte, changed bool) {
 	return parts, len(edits) > 0
 }
 
+// Limit gives the output limit with which the request was sent.
+func (q *Quote) Limit() int64 { return q.limit }
+
 // limitFor gives the highest output limit that a sum pays for, and reports whether the request must be lowered to it.
 func (q *Quote) limitFor(most price.Cost) (limit int64, lower bool) {
-	if !q.fittable || q.isOpen() || q.Prepaid {
-		return 0, false
-	}
-	mode, highest := q.dearestMode(), q.output()
-	if q.worst(highest, mode) <= most {
+	highest, cost := q.reserved()
+	if !q.fittable || q.Prepaid || cost(highest) <= most {
 		return 0, false
 	}
 	if q.model.Ceiling > 0 {
@@ -160,7 +160,7 @@ func (q *Quote) limitFor(most price.Cost) (limit int64, lower bool) {
 		// Some providers refuse a limit that the window has no room for.
 		highest = min(highest, max(q.window-q.input(), FloorTokens))
 	}
-	tooMuch := func(n int) bool { return q.worst(int64(n)+q.beyond, mode) > most }
+	tooMuch := func(n int) bool { return cost(int64(n)+q.beyond) > most }
 	limit = int64(sort.Search(int(min(highest, 1<<30))+1, tooMuch) - 1)
 	limit = max(limit, q.leastLimit())
 	return limit, limit+q.beyond < q.output()

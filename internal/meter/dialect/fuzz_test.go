@@ -62,7 +62,7 @@ func FuzzRequest(f *testing.F) {
 		}
 		// The meter's own fields add no input.
 		again.text = q.text
-		if worst := again.Need().Worst; worst > need.Least.Plus(need.Least/1e9) {
+		if worst := again.Need().Worst; !need.Open && worst > need.Least.Plus(need.Least/1e9) {
 			t.Fatalf("it becomes %s, which needs %v and not %v", sent, worst, need.Least)
 		}
 	})

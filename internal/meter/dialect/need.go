@@ -20,6 +20,8 @@ const (
 	bytesPerToken = 3
 	// usualOutput is the length of an answer, and teamOutput that of several agents together.
 	usualOutput, teamOutput = 4096, 32_768
+	// backgroundOutput is the longest answer that a background request is taken to get.
+	backgroundOutput = 128_000
 	// usualUnseen is the size of stored context, and also of all that the provider's tools return.
 	usualUnseen = 32_768
 )
@@ -103,24 +105,45 @@ func (q *Quote) Need() Need {
 	if q.Prepaid {
 		return Need{Open: q.isOpen()}
 	}
-	if q.isOpen() {
-		return q.estimate()
-	}
-	mode := q.dearestMode()
-	need := Need{Worst: q.worst(q.output(), mode), Input: q.worst(0, mode)}
-	need.Floor, need.Least = need.Worst, need.Worst
+	output, cost := q.reserved()
+	need := Need{Worst: cost(output), Open: q.isOpen()}
+	need.Floor, need.Least, need.Input = need.Worst, need.Worst, cost(0)
 	if q.fittable {
-		need.Floor = min(need.Worst, q.worst(FloorTokens+q.beyond, mode))
-		need.Least = min(need.Worst, q.worst(q.leastLimit()+q.beyond, mode))
+		need.Floor = cost(min(output, FloorTokens+q.beyond))
+		need.Least = cost(min(output, q.leastLimit()+q.beyond))
+	}
+	if need.Open {
+		seen, known := q.pricer.kinds.get(q.kind)
+		twice := seen.most.Times(2)
+		need.Worst, need.Floor, need.Least = max(need.Worst, twice), max(need.Floor, twice), max(need.Least, twice)
+		if !known && need.Worst > 0 {
+			need.Alone = q.kind
+		}
 	}
 	return need
+}
+
+// reserved gives the tokens of output that each answer reserves, and what the request reserves for a number of them.
+func (q *Quote) reserved() (output int64, cost func(output int64) price.Cost) {
+	switch {
+	case !q.isOpen():
+		mode := q.dearestMode()
+		return q.output(), func(output int64) price.Cost { return q.worst(output, mode) }
+	case q.Background && q.team:
+		return backgroundOutput, q.estimate
+	case q.Background: // Many can be sent before the first tells its cost, so none may count on a usual answer.
+		return min(q.output(), backgroundOutput), q.estimate
+	case q.team:
+		return teamOutput, q.estimate
+	}
+	return min(q.output(), usualOutput), q.estimate
 }
 
 // Explain says, in whole sentences, why the request needs what it does.
 func (q *Quote) Explain() string {
 	if q.isOpen() {
 		need := "an estimate"
-		if seen, _ := q.pricer.kinds.get(q.kind); seen.most.Times(2) == q.estimate().Worst {
+		if seen, _ := q.pricer.kinds.get(q.kind); seen.most.Times(2) == q.Need().Worst {
 			need = "twice the most that such a request has cost"
 		}
 		return fmt.Sprintf("This request to %s needs %s. Its cost has no upper bound, because %s.",
@@ -214,27 +237,16 @@ func (q *Quote) likelyModel() (string, *price.Model) {
 	return q.served(seen.model)
 }
 
-// estimate gives the need of an open-ended request.
-func (q *Quote) estimate() Need {
-	output := min(q.output(), usualOutput)
-	if q.team {
-		output = teamOutput
-	}
+// estimate gives the likely cost of an open-ended request if each answer has so many tokens.
+func (q *Quote) estimate(output int64) price.Cost {
 	_, model := q.likelyModel()
 	mode, usage := q.likelyMode(), q.fees
 	usage[price.Input] = q.inWindow(q.text/bytesPerToken + q.known + q.sound + q.unseenInput())
-	need := Need{Open: true, Input: model.Worst(&usage, q.kinds, mode, q.at)}
 	usage[price.Output] = times(output, q.answers)
-	need.Worst = model.Worst(&usage, q.kinds, mode, q.at)
+	cost := model.Worst(&usage, q.kinds, mode, q.at)
 	tokens := price.Usage{price.Input: usage[price.Input], price.Output: usage[price.Output]}
 	for _, other := range q.others {
-		need.Worst = need.Worst.Plus(other.Worst(&tokens, q.kinds, mode, q.at))
+		cost = cost.Plus(other.Worst(&tokens, q.kinds, mode, q.at))
 	}
-	seen, known := q.pricer.kinds.get(q.kind)
-	need.Worst = max(need.Worst, seen.most.Times(2))
-	need.Floor, need.Least = need.Worst, need.Worst
-	if !known && need.Worst > 0 {
-		need.Alone = q.kind
-	}
-	return need
+	return cost
 }

@@ -190,12 +190,30 @@ func TestOpenEndedRequests(t *testing.T) {
 			continue
 		}
 		need := q.Need()
-		if !need.Open || need.Alone == "" || need.Least != need.Worst || !within(need.Worst, 0.002, 0.7) {
+		if !need.Open || need.Alone == "" || need.Floor != need.Worst || !within(need.Worst, 0.002, 0.7) {
 			t.Errorf("%s needs %+v", name, need)
 		}
-		if !strings.Contains(q.Explain(), "no upper bound, because") || fit(q, 0) != body {
+		if !strings.Contains(q.Explain(), "no upper bound, because") || fit(q, 1) != body {
 			t.Errorf("%s is changed, or explained as %q", name, q.Explain())
 		}
+	}
+}
+
+func TestAnOpenEndedRequestIsFittedRatherThanRefused(t *testing.T) {
+	q := must(quote(chat, `{"model":"nobody","messages":[]}`))
+	if need := q.Need(); !within(need.Least, 0.05, 0.1) || !strings.Contains(fit(q, 0.1), `"max_completion_tokens":1`) {
+		t.Errorf("it needs %+v, and gets %d tokens", need, q.Limit())
+	}
+	team := must(quote(responses, `{"model":"gpt-5.5","input":"hi","reasoning":{"mode":"pro"}}`)).Need()
+	if team.Least != team.Worst {
+		t.Errorf("no limit bounds the work of several agents, and it needs %+v", team)
+	}
+}
+
+func TestAnOpenEndedBackgroundRequestReservesItsLongestAnswer(t *testing.T) {
+	q := must(quote(responses, `{"model":"gpt-5.5","input":"hi","background":true,"tools":[{"type":"web_search"}]}`))
+	if need := q.Need(); !within(need.Worst, 3.84, 5) || !strings.Contains(fit(q, 2), `"max_output_tokens":`) {
+		t.Errorf("it needs %+v, and gets %d tokens", need, q.Limit())
 	}
 }
 

@@ -173,7 +173,9 @@ func (r *request) finish() {
 	}
 	if r.habits.reasonsPastLimit && r.limit != 0 && reasons(m.ID) {
 		r.openEnded("its output limit does not bound the model's reasoning")
+		r.fittable = false
 	}
+	r.fittable = r.fittable && !r.team // The limit does not bound the other agents.
 	if r.isOpen() {
 		slices.Sort(r.reasons)
 		r.kind = r.Model + " at " + r.host + ", where " + strings.Join(r.reasons, ", and ")

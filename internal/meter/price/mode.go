@@ -41,13 +41,8 @@ func TierOf(name string) string {
 	return "other"
 }
 
-// RegionOf gives the region of a call to a host. The geo is Anthropic's inference_geo, or empty.
-func RegionOf(host, geo string) string {
-	for _, row := range &regionalHosts {
-		if fits(row.pattern, host) {
-			return row.region
-		}
-	}
+// RegionOf gives the region that Anthropic's inference_geo names.
+func RegionOf(geo string) string {
 	if geo == "" || geo == "global" || geo == "not_available" {
 		return ""
 	}

@@ -166,9 +166,7 @@ func TestSpellingsOfModes(t *testing.T) {
 	for i, c := range [][2]string{
 		{TierOf("default"), ""}, {TierOf("SERVICE_TIER_PRIORITY"), "priority"}, {TierOf("turbo"), "turbo"},
 		{TierOf("\x1b[31m"), "other"},
-		{RegionOf("eu.api.openai.com", ""), Regional}, {RegionOf("mtls.api.openai.com", ""), ""},
-		{RegionOf("api.openai.com", ""), ""}, {RegionOf("us.api.x.ai", ""), Regional}, {RegionOf("api.x.ai", ""), ""},
-		{RegionOf("api.anthropic.com", "us"), Regional}, {RegionOf("api.anthropic.com", "not_available"), ""},
+		{RegionOf("us"), Regional}, {RegionOf("not_available"), ""},
 	} {
 		if c[0] != c[1] {
 			t.Errorf("case %d gives %q, want %q", i, c[0], c[1])
@@ -255,7 +253,7 @@ func TestPricingAllocatesNothing(t *testing.T) {
 	b := open(t.TempDir())
 	for _, name := range []string{"gpt-5.5", "gpt-6.3-astra"} {
 		allocations := testing.AllocsPerRun(100, func() {
-			m, mode := b.Price("openai", name), Mode{TierOf("priority"), RegionOf("eu.api.openai.com", "")}
+			m, mode := b.Price("openai", name), Mode{TierOf("priority"), Regional}
 			if cost, _ := m.Cost(&chat, mode, today); cost > m.Worst(&chat, Writes, mode, today) || !m.HasMode(mode) {
 				t.Errorf("%s costs %v", name, cost)
 			}

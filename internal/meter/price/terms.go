@@ -107,13 +107,6 @@ func isFree(provider, name string) bool {
 	return slices.ContainsFunc(freeModels[provider], func(pattern string) bool { return fits(pattern, name) })
 }
 
-// regionalHosts say whether a host keeps calls within one region. The first row that fits wins.
-var regionalHosts = [...]struct{ pattern, region string }{
-	{"mtls.api.openai.com", ""},
-	{"*.api.openai.com", Regional},
-	{"us.api.x.ai", Regional},
-}
-
 // fits reports whether a name fits a pattern, which may begin or end with a *.
 func fits(pattern, name string) bool {
 	start, end, wild := strings.Cut(pattern, "*")
