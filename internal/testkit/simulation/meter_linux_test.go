@@ -32,19 +32,20 @@ func TestMeterSimulation(t *testing.T) {
 			r := rand.New(rand.NewPCG(seed, 0))
 			w := newWorld(t, policy.Amount(5+r.IntN(25))*policy.Unit)
 			jobs := []*metered.Job{w.Start(), w.Start(), w.Start()}
-			// A killed meter leaves a large estimate, which could hide a small sum that is missing from the ledger.
-			kills := seed%3 == 2
+			// Only a harsh history has killed meters, and loses the answers to background requests and refunds.
+			// Each of those counts far more than was billed, which could hide a small sum that the ledger lacks.
+			harsh := seed%3 == 2
 			for range 25 {
 				var flying sync.WaitGroup
 				outage := r.IntN(8) == 0
 				for range 16 {
-					req, script := randomRequest(r, outage), jobs[r.IntN(len(jobs))].Script
+					req, script := randomRequest(r, outage, harsh), jobs[r.IntN(len(jobs))].Script
 					flying.Go(func() { w.send(script, req) })
 				}
 				time.Sleep(time.Duration(r.IntN(30)) * time.Millisecond)
 				switch i := r.IntN(len(jobs)); r.IntN(12) {
 				case 0:
-					if kills {
+					if harsh {
 						jobs[i].Kill()
 						jobs[i] = w.Start()
 					}

@@ -43,7 +43,7 @@ type request struct {
 	hangUp  func()
 }
 
-func randomRequest(r *rand.Rand, outage bool) *request {
+func randomRequest(r *rand.Rand, outage, harsh bool) *request {
 	pick := func(from ...string) string { return from[r.IntN(len(from))] }
 	req := &request{
 		tokens: []int64{1, 50, 500, 500, 2_000, 2_000, 10_000, 1_000_000}[r.IntN(8)],
@@ -81,6 +81,9 @@ func randomRequest(r *rand.Rand, outage bool) *request {
 		req.poll = 1 + r.IntN(1000)
 	case 6:
 		req.url, req.body = refundsURL, fmt.Sprintf("charge=ch_%d&amount=1", r.Int())
+	}
+	if !harsh && (req.url == refundsURL || strings.Contains(req.body, `"background"`)) {
+		req.fate = pick("", "", "429")
 	}
 	return req
 }
