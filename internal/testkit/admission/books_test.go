@@ -171,3 +171,19 @@ func TestHeavyBackgroundResponsesStopAtTheBudget(t *testing.T) {
 	t.Log(j.End())
 	h.wantExact()
 }
+
+// Nothing tells what such a request costs until it is polled, so each must hold all that it could write.
+func TestOpenEndedBackgroundResponsesStayCovered(t *testing.T) {
+	h := newHome(t)
+	h.Hook(func(c *providers.Call) { c.Want(128_000) })
+	budget := h.amount("10")
+	j := h.Start("--budget", budget.String())
+	for range 26 {
+		j.Send(responsesURL, `{"model":"gpt-5.5","input":"hi","tools":[{"type":"web_search"}],"background":true}`)
+	}
+	j.End()
+	got, bill := h.books(), h.Billed()
+	if bill == 0 || bill > budget || got.held < bill {
+		t.Errorf("the bill is %s of a budget of %s, and the ledger has %s", bill, budget, got)
+	}
+}
