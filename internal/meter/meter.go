@@ -7,6 +7,7 @@ package meter
 
 import (
 	"runtime/debug"
+	"sync"
 
 	"github.com/vaduno/vaduno-hook/guard"
 	"github.com/vaduno/vaduno-hook/internal/meter/dialect"
@@ -17,6 +18,9 @@ import (
 
 // memoryGoal makes the collector free large bodies promptly. It is above what the bodies in use can take together.
 const memoryGoal = 256 << 20
+
+// ballast is never written, so it takes no memory. It keeps the collector from running after every few hundred requests.
+var ballast = sync.OnceValue(func() []byte { return make([]byte, 12<<20) })
 
 // Meter is one proxy. It is safe for concurrent use.
 type Meter struct {
@@ -37,6 +41,7 @@ type Meter struct {
 // newMeter gives a meter for a home. Its passwords are signed with key, or with the home's own key if that is nil.
 func newMeter(home string, key []byte) (*Meter, error) {
 	debug.SetMemoryLimit(memoryGoal)
+	ballast()
 	m := &Meter{home: home, key: key, tallies: newTallies(), received: proxy.NewBodies(), decoded: proxy.NewBodies()}
 	m.settings.home = home
 	domains := func() []string { return m.settings.get().hosts.Domains() }

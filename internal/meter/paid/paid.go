@@ -68,6 +68,9 @@ type Hosts struct {
 func Name(host string) string { return strings.TrimSuffix(strings.ToLower(host), ".") }
 
 func matches(pattern, host string) bool {
+	if !strings.HasSuffix(host, pattern[strings.LastIndexByte(pattern, '*')+1:]) {
+		return false // This is asked of every pattern for each request, and nearly all fail here.
+	}
 	ok, _ := path.Match(pattern, host)
 	return ok && Domain(pattern) != ""
 }

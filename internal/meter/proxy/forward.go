@@ -23,7 +23,7 @@ type Exchange struct {
 	// Sent, if set, is called soon after Body has left, when its bytes are no longer used.
 	// Otherwise they are in use until [Server.Forward] returns.
 	Sent func()
-	// Outlast has the whole answer read even if the client goes away.
+	// Outlast has the whole answer to a paid request read even if the client goes away.
 	Outlast bool
 	// One of these is called, if it is set. A request that has Failed is a paid one.
 	// Failed is told whether the request may have reached its host.
@@ -59,9 +59,6 @@ func (s *Server) Forward(w http.ResponseWriter, in *http.Request, to Target, x E
 		ctx, stop = s.outlasting(ctx)
 		defer stop()
 	}
-	if paid {
-		ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }})
-	}
 	body := &outgoing{parts: x.Body, sent: x.Sent}
 	defer body.drop()
 	reverse := httputil.ReverseProxy{BufferPool: &buffers, ErrorLog: discardLog}
@@ -74,6 +71,10 @@ func (s *Server) Forward(w http.ResponseWriter, in *http.Request, to Target, x E
 		}
 	}
 	reverse.Transport = sendFunc(func(out *http.Request) (*http.Response, error) {
+		if paid {
+			trace := &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }}
+			out = out.WithContext(httptrace.WithClientTrace(ctx, trace))
+		}
 		return s.Upstream.sender(out, paid).RoundTrip(out)
 	})
 	reverse.ModifyResponse = func(res *http.Response) error {
@@ -90,7 +91,7 @@ func (s *Server) Forward(w http.ResponseWriter, in *http.Request, to Target, x E
 		fail(connected.Load())
 		s.unreachable(w, to, err)
 	}
-	reverse.ServeHTTP(w, in.WithContext(ctx))
+	reverse.ServeHTTP(w, in)
 }
 
 type sendFunc func(*http.Request) (*http.Response, error)
