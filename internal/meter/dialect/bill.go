@@ -31,8 +31,7 @@ func (q *Quote) Unanswered() Bill {
 	if q.Prepaid {
 		return q.nothing()
 	}
-	r := q.newReading()
-	return q.bill(&r)
+	return q.bill(&reading{quote: q})
 }
 
 // nothing gives the bill of a request that was not served.

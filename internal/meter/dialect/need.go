@@ -200,7 +200,7 @@ func (q *Quote) likelyMode() price.Mode {
 // dearestMode is like likelyMode, but expects the worst of an account that has not been seen.
 func (q *Quote) dearestMode() price.Mode {
 	last, seen := q.pricer.modes.get(accountModel{q.account, q.Model})
-	if !seen && !q.model.Own {
+	if !seen && !q.model.Own && !q.model.Guessed { // A guess is doubled already.
 		last.Region = price.Regional
 		if q.model.HasMode(price.Mode{Tier: "priority"}) {
 			last.Tier = "priority"

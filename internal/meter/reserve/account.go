@@ -48,6 +48,8 @@ type account struct {
 	open   *slice
 	slices []*slice
 	worst  crowd
+	// deferred counts the requests that were deferred here and have not been resolved here.
+	deferred int
 	// lastUsed is when a request last began or ended.
 	lastUsed time.Time
 	// spare is what the next slice should have room for, going by the last.

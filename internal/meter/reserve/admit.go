@@ -89,16 +89,21 @@ func (t attempt) run() (part, *guard.Decision) {
 	}
 }
 
+// seriesShare says that an eighth of what is left is much for one of a series of deferred requests.
+const seriesShare = 8
+
 // fit is [Need.fit] among the account's other requests.
 func (t attempt) fit(room guard.Room) (policy.Amount, bool) {
 	t.mu.Lock()
-	others := crowd{t.worst.waiting - t.queued, t.worst.inFlight}
+	others, following := crowd{t.worst.waiting - t.queued, t.worst.inFlight}, t.deferred > 0
 	t.mu.Unlock()
 	if !t.mayWait {
 		room.Soon = room.Free
 	}
 	amount, ready := t.need.fit(room, others)
-	if t.req.Deferrable && amount < t.need.most(room) { // Its hold may last for hours, so it takes no more than it must.
+	// A deferred hold may last for hours, and those that come after it cannot wait for it. So it takes only its floor
+	// if it must be fitted anyway, or if it is one of a series and would take much of what is left.
+	if t.req.Deferrable && (amount < t.need.most(room) || following && amount > room.Free/seriesShare) {
 		amount = min(amount, t.need.Floor)
 	}
 	return amount, ready

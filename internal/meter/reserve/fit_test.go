@@ -1,6 +1,7 @@
 package reserve
 
 import (
+	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -239,6 +240,21 @@ func TestADeferredRequestIsHeldUntilAnyMeterLearnsItsCost(t *testing.T) {
 		r.wantCounted(7*cent, open.Worst)
 		later.Resolve(payer, "resp_2", price.Item{Model: "m", Cost: price.Of(3 * cent), Guessed: true})
 		r.wantCounted(12*cent, 0)
+	})
+}
+
+func TestASeriesOfDeferredRequestsLeavesRoomForTheRest(t *testing.T) {
+	withRig(t, starter(), func(r *rig) {
+		dear := Need{Worst: 10 * policy.Unit, Floor: 250 * cent, Least: 8 * cent}
+		p, background := r.pool(), request(dear)
+		background.Deferrable = true
+		for n := range 26 {
+			reservation, hold, code := r.extend(p, payer, background)
+			if code != "" || hold.Amount < dear.Floor || n == 0 && hold.Amount != dear.Worst {
+				r.t.Fatalf("request %d got %+v and %q", n, hold, code)
+			}
+			reservation.Defer(strconv.Itoa(n), 0, hold.Bound != "")
+		}
 	})
 }
 

@@ -108,6 +108,7 @@ func (r *Reservation) Defer(id string, input price.Cost, fitted bool) {
 	r.end(func(s *slice) {
 		in := r.account.payer.intent(cmp.Or(r.model, "unknown"), s.Amount)
 		in.Key, in.Estimate = id, input.Amount()
+		r.account.deferred++
 		s.final = &guard.Settlement{
 			Call: s.request.Call, Outcome: guard.Deferred, Lease: true, Intents: []policy.Intent{in}, Fitted: fitted,
 		}
@@ -118,7 +119,7 @@ func (r *Reservation) Defer(id string, input price.Cost, fitted bool) {
 // Release gives back all that is held, for a request that was never sent.
 func (r *Reservation) Release() { r.end(func(*slice) {}) }
 
-// end gives back every part, and books the outcome in the slice of the first.
+// end gives back every part, and books the outcome in the slice of the first, under the account's mutex.
 func (r *Reservation) end(book func(*slice)) {
 	a, pool := r.account, r.account.pool
 	if len(r.parts) > 0 && a.finish(r.parts, book) {
@@ -141,6 +142,12 @@ func (p *Pool) Resolve(payer Payer, id string, item price.Item) guard.Receipt {
 	receipt, _ := p.settle(guard.Settlement{
 		Call: payer.call("result"), Outcome: guard.Resolved, Lease: true, Intents: []policy.Intent{in},
 	})
+	if receipt.Resolved {
+		a := p.accountOf(payer)
+		a.mu.Lock()
+		a.deferred = max(a.deferred-1, 0)
+		a.mu.Unlock()
+	}
 	p.wake()
 	return receipt
 }
