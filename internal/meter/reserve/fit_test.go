@@ -289,8 +289,10 @@ func TestASteadyTrickleWritesFewRows(t *testing.T) {
 		}
 		time.Sleep(time.Minute)
 		r.wantCounted(spent, 0)
-		if rows := (r.rows() - before) * 8 / hours; rows > 500 {
-			r.t.Errorf("eight hours would write %d rows", rows)
+		rows := (r.rows() - before) * 8 / hours
+		r.t.Logf("eight hours would write %d rows", rows)
+		if rows > 500 {
+			r.t.Fail()
 		}
 	})
 }
