@@ -1,6 +1,7 @@
 package loopback
 
 import (
+	"net/netip"
 	"os"
 	"os/exec"
 	"runtime"
@@ -17,7 +18,7 @@ func Start(cmd *exec.Cmd) error {
 		attr.Cloneflags |= unix.CLONE_NEWUSER
 		attr.UidMappings = []syscall.SysProcIDMap{{ContainerID: uid, HostID: uid, Size: 1}}
 		attr.GidMappings = []syscall.SysProcIDMap{{ContainerID: gid, HostID: gid, Size: 1}}
-		attr.AmbientCaps = []uintptr{unix.CAP_NET_ADMIN}
+		attr.AmbientCaps = []uintptr{unix.CAP_NET_ADMIN, unix.CAP_NET_BIND_SERVICE}
 	}
 	cmd.SysProcAttr = attr
 	return cmd.Start()
@@ -36,4 +37,21 @@ func Raise() error {
 	}
 	lo.SetUint16(unix.IFF_UP | unix.IFF_LOOPBACK | unix.IFF_RUNNING)
 	return unix.IoctlIfreq(fd, unix.SIOCSIFFLAGS, lo)
+}
+
+// addAddress gives loopback one more address, under a label such as "lo:1".
+func addAddress(label string, address netip.Addr) error {
+	fd, err := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM, 0)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = unix.Close(fd) }()
+	alias, err := unix.NewIfreq(label)
+	if err != nil {
+		return err
+	}
+	if err := alias.SetInet4Addr(address.AsSlice()); err != nil {
+		return err
+	}
+	return unix.IoctlIfreq(fd, unix.SIOCSIFADDR, alias)
 }

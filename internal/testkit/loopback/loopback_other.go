@@ -4,6 +4,7 @@ package loopback
 
 import (
 	"errors"
+	"net/netip"
 	"os/exec"
 )
 
@@ -14,3 +15,5 @@ func Start(*exec.Cmd) error { return errLinuxOnly }
 
 // Raise fails on this system.
 func Raise() error { return errLinuxOnly }
+
+func addAddress(string, netip.Addr) error { return errLinuxOnly }

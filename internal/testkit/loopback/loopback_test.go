@@ -4,7 +4,11 @@ import (
 	"net"
 	"os/exec"
 	"path/filepath"
+	"slices"
+	"strings"
 	"testing"
+
+	"github.com/vaduno/vaduno-hook/internal/testkit/providers"
 )
 
 func TestMain(m *testing.M) { Main(m) }
@@ -21,5 +25,19 @@ func TestOnlyLoopbackIsUp(t *testing.T) {
 		if up := i.Flags&net.FlagUp != 0; up != (i.Name == "lo") {
 			t.Errorf("%s has the flags %v", i.Name, i.Flags)
 		}
+	}
+}
+
+func TestAnOrdinaryUserReachesTheProvidersByName(t *testing.T) {
+	rig, err := providers.Start(t.TempDir())
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer rig.Close()
+	const script = `id -u; grep CapEff /proc/self/status; curl -sS https://api.openai.com/v1/models`
+	argv := slices.Concat(Internet(t, rig).Enter, []string{"env", "-i"}, rig.Trust(), []string{"sh", "-ec", script})
+	out, err := exec.Command(argv[0], argv[1:]...).CombinedOutput()
+	if err != nil || !strings.HasPrefix(string(out), "1000\nCapEff:\t0000000000000000\n{") {
+		t.Errorf("it ended with %v and printed\n%s", err, out)
 	}
 }

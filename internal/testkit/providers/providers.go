@@ -78,8 +78,11 @@ func Start(dir string) (*Rig, error) {
 func (r *Rig) Close() { _ = r.server.Close() }
 
 // Env gives the variables that make a program use the rig as its proxy and trust its CA.
-func (r *Rig) Env() []string {
-	return []string{"HTTPS_PROXY=" + r.URL, "SSL_CERT_FILE=" + r.CAFile, "REQUESTS_CA_BUNDLE=" + r.CAFile, "NODE_EXTRA_CA_CERTS=" + r.CAFile}
+func (r *Rig) Env() []string { return append([]string{"HTTPS_PROXY=" + r.URL}, r.Trust()...) }
+
+// Trust gives the variables that make a program trust the rig's CA.
+func (r *Rig) Trust() []string {
+	return []string{"SSL_CERT_FILE=" + r.CAFile, "REQUESTS_CA_BUNDLE=" + r.CAFile, "NODE_EXTRA_CA_CERTS=" + r.CAFile}
 }
 
 // Transport gives a new transport that goes straight to the rig.
