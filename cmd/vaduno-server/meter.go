@@ -12,13 +12,13 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/vaduno/vaduno-hook/guard"
 	"github.com/vaduno/vaduno-hook/guard/policy"
 	"github.com/vaduno/vaduno-hook/internal/command"
 	"github.com/vaduno/vaduno-hook/internal/config"
 	"github.com/vaduno/vaduno-hook/internal/engine"
 	"github.com/vaduno/vaduno-hook/internal/host/hosts"
 	"github.com/vaduno/vaduno-hook/internal/meter"
+	"github.com/vaduno/vaduno-hook/internal/meter/link"
 	"github.com/vaduno/vaduno-hook/internal/meter/price"
 	"github.com/vaduno/vaduno-hook/internal/report"
 	"github.com/vaduno/vaduno-hook/internal/wire"
@@ -28,8 +28,7 @@ import (
 func meterCommands() []*cli.Command {
 	actions := map[string]func(*cli.Context, string) error{
 		"run": run, "status": meterStatus, "stop": stopMeter, "price": showPrice, "update": updatePrices,
-		"start":   func(_ *cli.Context, home string) error { return launch(home) },
-		"session": startSession, "serve": reside,
+		"serve": serveSession,
 		"demo":  func(c *cli.Context, _ string) error { return meter.Demo(c.Context, os.Stdout) },
 		"dates": showPriceDates,
 		"probe": func(c *cli.Context, home string) error { return meter.Probe(c.Context, home) },
@@ -46,7 +45,8 @@ func meterCommands() []*cli.Command {
 	runCommand, meterCommand := command.MeterCommands(action)
 	text := func(name string) cli.Flag { return &cli.StringFlag{Name: name} }
 	for name, flags := range map[string][]cli.Flag{
-		"start": nil, "demo": nil, "probe": nil, "dates": nil, "serve": {&cli.BoolFlag{Name: "move"}}, "session": {text("agent"), text("workspace"), text("project"), text("session"), text("host")},
+		"demo": nil, "probe": nil, "dates": nil,
+		"serve": {text("agent"), text("workspace"), text("project"), text("session"), text("host")},
 	} {
 		meterCommand.Subcommands = append(meterCommand.Subcommands, &cli.Command{Name: name, Hidden: true, Flags: flags, Action: action(name)})
 	}
@@ -83,40 +83,24 @@ func run(c *cli.Context, home string) error {
 	return command.Exit(status)
 }
 
-func launch(home string, flags ...string) error {
-	self, err := os.Executable()
-	if err != nil {
-		return err
-	}
-	return meter.Launch(home, append([]string{self, "meter", "serve", "--home", home}, flags...))
-}
-
-func reside(c *cli.Context, home string) error {
+func serveSession(c *cli.Context, home string) error {
 	ctx, stop := signal.NotifyContext(c.Context, os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	return meter.Reside(ctx, home, c.Bool("move"), os.Stdout)
-}
-
-func startSession(c *cli.Context, home string) error {
-	if err := launch(home, "--move"); err != nil {
-		return err
-	}
-	variables, err := meter.Session(home, guard.Caller{Agent: c.String("agent"), Workspace: c.String("workspace"), Project: c.String("project")}, c.String("host"), c.String("session"))
-	if err != nil {
-		return err
-	}
-	return wire.WriteLine(os.Stdout, variables)
+	return meter.Serve(ctx, link.Session{
+		Home: home, ID: c.String("session"), Host: c.String("host"),
+		Agent: c.String("agent"), Workspace: c.String("workspace"), Project: c.String("project"),
+	}, os.Stdout)
 }
 
 func meterStatus(c *cli.Context, home string) error {
-	s, err := meter.Look(c.Context, home)
+	s := meter.Look(c.Context, home)
 	switch {
-	case err != nil:
-		return err
 	case c.Bool("json"):
 		return wire.WriteLine(os.Stdout, s)
 	case s.Running:
-		say("The meter is running at %s, as process %d. Since it started:", s.Address, s.PID)
+		for _, m := range s.Meters {
+			say("%s", m)
+		}
 		s.Print(os.Stdout)
 	case s.Sessions:
 		say("The meter is not running. The next session or shell call starts it.")
@@ -139,7 +123,7 @@ func stopMeter(c *cli.Context, home string) error {
 	case !s.Running:
 		say("The meter was not running.")
 	default:
-		say("Stopped the meter. The next shell call of a metered session starts it again.")
+		say("Stopped the meter of each session. The next shell call of a metered session starts its meter again.")
 	}
 	if s.Sessions {
 		say("To leave new sessions unmetered, set sessions = false under [meter] in %s.", config.FileName)

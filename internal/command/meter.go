@@ -12,9 +12,9 @@ func MeterCommands(action func(name string) cli.ActionFunc) (run, meter *cli.Com
 		&cli.StringFlag{Name: "budget", Usage: "the most that the run's metered requests may cost, as an `AMOUNT` in the policy's currency; every other cap still applies"},
 		&cli.StringFlag{Name: "agent", Usage: "the `NAME` of the agent that spends (default: the one whose projects hold this folder)"},
 		&cli.StringFlag{Name: "workspace", Usage: "the `NAME` of a workspace whose pool it draws on"})
-	return run, &cli.Command{Name: "meter", Usage: "look at the meter that serves sessions, and at its prices", Subcommands: []*cli.Command{
-		command("status", "", "say whether the meter runs, and what it has seen", JSONFlag()),
-		command("stop", "", "settle what the meter holds, and end it", JSONFlag()),
+	return run, &cli.Command{Name: "meter", Usage: "look at the meters of sessions, and at their prices", Subcommands: []*cli.Command{
+		command("status", "", "say which meters run, and what they have seen", JSONFlag()),
+		command("stop", "", "settle what the meters hold, and end them", JSONFlag()),
 		command("price", "MODEL", "show the price of a model", JSONFlag()),
 		command("update", "[FILE]", "load a newer table of prices from a file, or else download it"),
 	}}

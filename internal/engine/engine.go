@@ -162,12 +162,12 @@ func (e *Engine) decide(ctx context.Context, event host.Event) guard.Decision {
 		return e.probe(ctx, c)
 	}
 	var warnings []string
-	h, resident := e.hooks(event), e.usesResident(event)
+	h, metered := e.hooks(event), e.hasMeteredShell(event)
 	if c.Is(resolve.KindShell) {
-		c.Meter, warnings = e.meterCall(ctx, event, resident)
+		c.Meter, warnings = e.meterCall(ctx, event, metered)
 	}
 	if e.protects() {
-		h = e.protecting(h, c, resident || e.metersSessions())
+		h = e.protecting(h, c, metered || e.metersSessions())
 	}
 	d := h.Decide(ctx, c)
 	d.Warnings = append(d.Warnings, warnings...)

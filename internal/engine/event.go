@@ -79,6 +79,8 @@ func (e *Engine) Answer(ctx context.Context, event host.Event, unreadable error)
 		a.Context, a.Message = report.Briefing(e.Glance(ctx, guard.StatusQuery{Caller: &event.Caller, Session: event.Session}))
 		a.Context, a.Message = a.Context+" "+report.Coverage(metered), strings.TrimSpace(a.Message+"\n"+warning)
 		return a
+	case host.SessionEnd:
+		e.sessionMeter(event).Folder().Release()
 	case host.SettingsChange:
 		if why := e.settingsChanged(event); why != "" {
 			reason := "vaduno: " + string(policy.Protected) + ": this session keeps its settings, because " + text.Safe(why) +

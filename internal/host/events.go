@@ -34,6 +34,8 @@ const (
 	After
 	// SessionStart asks what the model should be told about its budget.
 	SessionStart
+	// SessionEnd says that a session will run no more commands.
+	SessionEnd
 	// SettingsChange asks whether a running session may take up settings that have changed on disk.
 	SettingsChange
 	// Ignored is any event that needs no answer.
@@ -64,17 +66,19 @@ type Event struct {
 
 // Shell is where a host runs the shell lines of a session.
 type Shell interface {
-	// Export, at a session's start, gives its commands these variables in place of those of an earlier Export.
-	// A command gets each layer up to the first whose file is missing.
-	Export(...Layer) error
+	// Export, at a session's start, has each of its commands take its variables from a source, in place of an earlier
+	// one. The zero Source gives none.
+	Export(Source) error
 	// Sandbox says what keeps the commands from reaching loopback, as a clause. It is empty if nothing does.
 	Sandbox() string
 }
 
-// Layer is some variables that a command gets only if the file While exists when it starts.
-type Layer struct {
-	While     string
-	Variables []link.Variable
+// Source is where a command finds the meter's variables. They are read anew for each command, because a meter that is
+// replaced may have another address.
+type Source struct {
+	// While is a file without which a command gets no variables.
+	While  string
+	Folder link.Folder
 }
 
 // Answer is the engine's reply to an event. The zero value is no opinion.

@@ -2,7 +2,7 @@
 //
 // It joins three parts: package proxy opens the connections to paid hosts, package dialect says what each request may
 // cost and what it did cost, and package reserve holds that in the ledger. [Run] puts one command under a meter of its
-// own, and [Reside] serves all the sessions of a home.
+// own, and [Serve] is the meter of one session.
 package meter
 
 import (
@@ -34,7 +34,7 @@ type Meter struct {
 	tallies  *tallies
 	// received bounds the bodies as they arrive, and decoded those that were compressed, once they are not.
 	received, decoded *proxy.Bodies
-	// stop is called when the owner asks a resident meter to leave.
+	// stop is called when the owner asks a session's meter to leave.
 	stop func()
 }
 

@@ -12,7 +12,7 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/wire"
 )
 
-// identity is what a password says about its holder. The password carries it, signed, so that a resident meter which
+// identity is what a password says about its holder. The password carries it, signed, so that a session's meter which
 // was started again still knows its sessions, and the budgets of their runs.
 type identity struct {
 	guard.Caller

@@ -170,7 +170,12 @@ func (s *settings) knows(c guard.Caller) error {
 
 // variables gives what puts a process under the meter at a URL.
 func (m *Meter) variables(proxy string) ([]link.Variable, error) {
-	variables, err := launch.Variables(m.Authority.Dir, proxy, m.Authority.PEM(), m.settings.get().hosts, os.Getenv)
+	return m.variablesIn(m.Authority.Dir, proxy)
+}
+
+// variablesIn is [Meter.variables] with the files that they name in dir.
+func (m *Meter) variablesIn(dir, proxy string) ([]link.Variable, error) {
+	variables, err := launch.Variables(dir, proxy, m.Authority.PEM(), m.settings.get().hosts, os.Getenv)
 	variables = append(variables, link.Variable{Name: link.AddressVariable, Value: proxy}, link.Variable{Name: link.HomeVariable, Value: m.home})
 	return append(variables, m.Upstream.Variables()...), err
 }

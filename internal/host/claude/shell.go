@@ -8,13 +8,10 @@ import (
 	"os"
 	"strings"
 
-	"mvdan.cc/sh/v3/syntax"
-
 	"github.com/vaduno/vaduno-hook/internal/disk"
 	"github.com/vaduno/vaduno-hook/internal/fault"
 	"github.com/vaduno/vaduno-hook/internal/host"
 	"github.com/vaduno/vaduno-hook/internal/host/claude/settings"
-	"github.com/vaduno/vaduno-hook/internal/meter/link"
 	"github.com/vaduno/vaduno-hook/internal/text"
 )
 
@@ -34,14 +31,10 @@ const (
 type sessionShell struct{ project, transcript string }
 
 // Export keeps whatever else the file holds. The host starts a session again on resume and compact, with the same file.
-func (sessionShell) Export(layers ...host.Layer) error {
+func (sessionShell) Export(from host.Source) error {
 	path := os.Getenv(envFile)
 	if path == "" {
 		return fault.Hint(errors.New("the host gave no $"+envFile), "update Claude Code, or start it with 'vaduno-hook run -- claude'")
-	}
-	block, err := exports(layers)
-	if err != nil {
-		return err
 	}
 	old, err := disk.Head(path, maxEnvFile)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -55,35 +48,16 @@ func (sessionShell) Export(layers ...host.Layer) error {
 	if rest != "" && !strings.HasSuffix(rest, "\n") {
 		rest += "\n"
 	}
-	return disk.Replace(path, []byte(rest+block), 0o600)
+	return disk.Replace(path, []byte(rest+block(from)), 0o600)
 }
 
-// exports gives a script that sets the variables, and that can run any number of times in bash or zsh.
-func exports(layers []host.Layer) (string, error) {
-	if len(layers) == 0 {
-		return "", nil
+// block gives the lines that take the variables from a source.
+func block(from host.Source) string {
+	if from.Folder == "" {
+		return ""
 	}
-	var b strings.Builder
-	fmt.Fprintf(&b, "%sif [ \"${%s-}\" != 1 ]; then\n", blockStart, sandboxVariable)
-	for _, layer := range layers {
-		fmt.Fprintf(&b, "if [ -e %s ]; then :\n", text.Quote(layer.While))
-		for _, v := range layer.Variables {
-			if !syntax.ValidName(v.Name) {
-				return "", fmt.Errorf("%q cannot be the name of a variable", v.Name)
-			}
-			fmt.Fprintln(&b, export(v))
-		}
-	}
-	return b.String() + strings.Repeat("fi\n", 1+len(layers)) + blockEnd, nil
-}
-
-func export(v link.Variable) string {
-	if v.Separator == "" {
-		return "export " + v.Name + "=" + text.Quote(v.Value)
-	}
-	// A list gets the value in front, unless it holds it already.
-	return fmt.Sprintf(`case %[3]s"${%[1]s-}"%[3]s in *%[3]s%[2]s%[3]s*) export %[1]s ;; %[3]s%[3]s) export %[1]s=%[2]s ;; *) export %[1]s=%[2]s%[3]s"$%[1]s" ;; esac`,
-		v.Name, text.Quote(v.Value), text.Quote(v.Separator))
+	return fmt.Sprintf(`%sif [ "${%s-}" != 1 ] && [ -e %s ] && [ -e %[4]s ]; then . %[4]s; fi`+"\n%s",
+		blockStart, sandboxVariable, text.Quote(from.While), text.Quote(from.Folder.Script()), blockEnd)
 }
 
 func (s sessionShell) Sandbox() string {

@@ -107,7 +107,7 @@ func shellIn(project string) host.Shell {
 }
 
 // Export fails, because the host takes its shell's variables only from the config, which all sessions share.
-func (meteredShell) Export(...host.Layer) error {
+func (meteredShell) Export(host.Source) error {
 	return errors.New("a hook cannot set the variables of Codex's shell; start it with 'vaduno-hook run -- codex'")
 }
 

@@ -14,8 +14,6 @@ import (
 
 	"github.com/vaduno/vaduno-hook/guard"
 	"github.com/vaduno/vaduno-hook/internal/host"
-	"github.com/vaduno/vaduno-hook/internal/meter/link"
-	"github.com/vaduno/vaduno-hook/internal/wire"
 	"github.com/vaduno/vaduno-hook/resolve"
 )
 
@@ -118,19 +116,11 @@ func readResult(e *host.Event, output []byte) {
 	}
 }
 
-// sessionShell keeps a session's variables for the reply. The plugin then sets them for each command.
-type sessionShell struct{ layers []layer }
+// sessionShell keeps the source of a session's variables for the reply. The plugin then reads it for each command.
+type sessionShell struct{ from host.Source }
 
-type layer struct {
-	While     string          `json:"while"`
-	Variables []link.Variable `json:"variables"`
-}
-
-func (s *sessionShell) Export(layers ...host.Layer) error {
-	s.layers = nil
-	for _, l := range layers {
-		s.layers = append(s.layers, layer(l))
-	}
+func (s *sessionShell) Export(from host.Source) error {
+	s.from = from
 	return nil
 }
 
@@ -144,9 +134,8 @@ func (events) Encode(e host.Event, a host.Answer, stdout, _ io.Writer) int {
 	} else {
 		reply, notice = reply.Text("decision", "pass"), cmp.Or(notice, why)
 	}
-	if s, _ := e.SessionShell.(*sessionShell); s != nil && s.layers != nil {
-		layers, _ := wire.Encode(s.layers) // They hold only strings.
-		reply = append(append(reply, `,"layers":`...), layers...)
+	if s, _ := e.SessionShell.(*sessionShell); s != nil && s.from.Folder != "" {
+		reply = reply.Text("while", s.from.While).Text("variables", s.from.Folder.List())
 	}
 	return reply.Text("context", a.Context).Text("message", notice).Write(stdout)
 }

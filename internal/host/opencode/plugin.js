@@ -1,14 +1,13 @@
 // This plugin hands OpenCode's tool calls to vaduno-hook. 'vaduno-hook init --host opencode' writes it, and undoes any edit.
 import { execFile } from "node:child_process"
-import { existsSync } from "node:fs"
+import { existsSync, readFileSync } from "node:fs"
 
 /** The program and its arguments, which no shell ever reads. @type {string[]} */
 const command = []
 const broken = "vaduno: INTERNAL_ERROR: the spend guard is missing, too slow or broken, so no tool may run. Ask the user to run vaduno-hook doctor."
 
 /**
- * @typedef {{ while: string, variables: { name: string, value: string, separator?: string }[] | null }} Layer
- * @typedef {{ decision?: string, reason?: string, message?: string, context?: string, layers?: Layer[] }} Reply
+ * @typedef {{ decision?: string, reason?: string, message?: string, context?: string, while?: string, variables?: string }} Reply
  * @typedef {{ tool: string, sessionID: string, callID: string }} Call
  * @typedef {{ info?: { id: string, parentID?: string }, part?: Call & { state?: { status: string, input: unknown } } }} News
  */
@@ -62,12 +61,11 @@ export const VadunoHook = async ({ directory, client }) => {
     },
     /** @type {(input: { sessionID?: string }, output: { env: Record<string, string> }) => Promise<void>} */
     "shell.env": async ({ sessionID }, { env }) => {
-      for (const layer of (await start(sessionID)).layers ?? []) {
-        if (!existsSync(layer.while)) break
-        for (const { name, value, separator } of layer.variables ?? []) {
-          const old = env[name] ?? process.env[name]
-          env[name] = separator && old ? value + separator + old : value
-        }
+      const from = await start(sessionID)
+      if (!from.while || !from.variables || !existsSync(from.while) || !existsSync(from.variables)) return
+      for (const { name, value, separator } of JSON.parse(readFileSync(from.variables, "utf8"))) {
+        const old = env[name] ?? process.env[name]
+        env[name] = separator && old ? value + separator + old : value
       }
     },
     /** @type {(input: { sessionID?: string }, output: { system: string[] }) => Promise<void>} */

@@ -100,12 +100,14 @@ func TestThePluginReportsOnlyFailuresOfCallsThatItLetThrough(t *testing.T) {
 	}
 }
 
-func TestThePluginSetsTheVariablesOfEachLayerWhoseFileExists(t *testing.T) {
+func TestThePluginSetsTheVariablesOfTheSessionsFolder(t *testing.T) {
 	e, _ := Host().Decode([]byte(`{"event":"session.start"}`))
-	_ = e.SessionShell.Export(
-		host.Layer{While: "plugin.mjs", Variables: []link.Variable{{Name: "A", Value: "$(a)"}, {Name: "LIST", Value: "new", Separator: ":"}}},
-		host.Layer{While: "missing", Variables: []link.Variable{{Name: "B", Value: "b"}}},
-	)
+	folder := link.Folder(t.TempDir())
+	err := folder.Publish([]link.Variable{{Name: "A", Value: "$(a)"}, {Name: "LIST", Value: "new", Separator: ":"}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	_ = e.SessionShell.Export(host.Source{While: "plugin.mjs", Folder: folder})
 	var reply strings.Builder
 	Host().Encode(e, host.Answer{Context: "budget", Message: "low"}, &reply, nil)
 	got := drive(t, false, "printf %s "+text.Quote(reply.String()), `

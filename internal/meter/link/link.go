@@ -27,32 +27,9 @@ const (
 // Dir gives the folder of the meter's files in a home.
 func Dir(home string) string { return filepath.Join(home, "meter") }
 
-// LockFile is locked for as long as a home's resident meter runs. Its modification time is that of the last shell call.
-func LockFile(home string) string { return filepath.Join(Dir(home), "lock") }
-
 // Inside reports whether this process runs under a meter of the home.
 func Inside(home string) bool {
 	return os.Getenv(AddressVariable) != "" && disk.Same(os.Getenv(HomeVariable), home)
-}
-
-// Running reports whether a home's resident meter runs.
-func Running(home string) bool {
-	f, err := os.Open(LockFile(home))
-	if err != nil {
-		return false
-	}
-	defer func() { _ = f.Close() }()
-	return !disk.TryLock(f, false)
-}
-
-// Ensure starts a home's resident meter unless it runs, and keeps it from leaving as idle.
-func Ensure(ctx context.Context, home string) error {
-	if Running(home) {
-		_ = os.Chtimes(LockFile(home), time.Time{}, time.Now())
-		return nil
-	}
-	_, err := Ask(ctx, "meter", "start", "--home", home)
-	return err
 }
 
 // Server finds vaduno-server, beside this program or else on PATH.
@@ -92,12 +69,4 @@ type Ending struct {
 	Status int
 	// interrupted says that Ctrl-C ended it.
 	interrupted bool
-}
-
-// Variable is one setting that puts a process under the meter.
-type Variable struct {
-	Name  string `json:"name"`
-	Value string `json:"value"`
-	// Separator, if set, makes the variable a list. Value then goes in front of what the list already holds.
-	Separator string `json:"separator,omitzero"`
 }

@@ -1,13 +1,11 @@
 package link_test
 
 import (
-	"os"
+	"net"
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
-	"github.com/vaduno/vaduno-hook/internal/disk"
 	"github.com/vaduno/vaduno-hook/internal/meter/link"
 )
 
@@ -30,20 +28,30 @@ func TestAProcessIsInsideOnlyItsOwnHomesMeter(t *testing.T) {
 	}
 }
 
-func TestEnsureKeepsARunningMeterAndStartsAMissingOne(t *testing.T) {
+func TestWithoutTheProgramNoMeterStarts(t *testing.T) {
 	t.Setenv("PATH", "")
-	home, longAgo := t.TempDir(), time.Now().Add(-24*time.Hour)
-	must(t, os.Mkdir(link.Dir(home), 0o700))
-	lock, err := os.Create(link.LockFile(home))
-	must(t, err)
-	must(t, disk.Lock(lock, true))
-	must(t, os.Chtimes(lock.Name(), longAgo, longAgo))
-	must(t, link.Ensure(t.Context(), home))
-	if info, err := lock.Stat(); err != nil || !info.ModTime().After(longAgo.Add(time.Hour)) {
-		t.Errorf("the meter was not told of the call: %v", err)
-	}
-	disk.Abandon(lock)
-	if err := link.Ensure(t.Context(), home); link.Running(home) || err == nil || !strings.Contains(err.Error(), "needs vaduno-server") {
+	s := link.Session{Home: t.TempDir(), ID: "one"}
+	err := s.Ensure(t.Context())
+	if s.Folder().Running() || err == nil || !strings.Contains(err.Error(), "needs vaduno-server") {
 		t.Errorf("with no meter and no program: %v", err)
+	}
+}
+
+func TestAProgramOnTheMetersPortCannotAnswerForIt(t *testing.T) {
+	t.Parallel()
+	other, err := net.ListenPacket("udp", "127.0.0.1:0")
+	must(t, err)
+	defer func() { _ = other.Close() }()
+	go func() {
+		order := make([]byte, 100)
+		n, from, _ := other.ReadFrom(order)
+		_, _ = other.WriteTo(order[:n], from)
+	}()
+	folder := link.Folder(t.TempDir())
+	lock, err := folder.Occupy(link.Record{Address: other.LocalAddr().String(), Call: "call", Response: "response"})
+	must(t, err)
+	must(t, lock.Close())
+	if folder.Order(t.Context(), link.Done, nil, nil) == nil {
+		t.Error("an echo passed for the meter")
 	}
 }

@@ -19,3 +19,6 @@ func HandOver() (int, error) {
 
 // Detach makes a command outlive this process and its terminal.
 func Detach(cmd *exec.Cmd) { cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true} }
+
+// resume lets a process go on that was stopped by a signal.
+func resume(p *os.Process) { _ = p.Signal(syscall.SIGCONT) }

@@ -24,3 +24,6 @@ func HandOver() (int, error) {
 func Detach(cmd *exec.Cmd) {
 	cmd.SysProcAttr = &syscall.SysProcAttr{CreationFlags: windows.DETACHED_PROCESS | windows.CREATE_NEW_PROCESS_GROUP}
 }
+
+// resume does nothing, because Windows stops no process by a signal.
+func resume(*os.Process) {}

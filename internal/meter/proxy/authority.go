@@ -137,7 +137,11 @@ func (a *Authority) cover(domains []string) error {
 		return err
 	}
 	a.cert = cert
-	return launch.Retrust(a.Dir, encodePEM("CERTIFICATE", cert.Raw))
+	ca := encodePEM("CERTIFICATE", cert.Raw)
+	for _, session := range link.SessionFolders(a.Dir) {
+		_ = launch.Retrust(string(session), ca) // Its meter may be leaving, which must not stop this one.
+	}
+	return launch.Retrust(a.Dir, ca)
 }
 
 func (a *Authority) issueOwn(domains []string) (*x509.Certificate, error) {

@@ -3,7 +3,6 @@
 package sessions
 
 import (
-	"net"
 	"os"
 	"path/filepath"
 	"strings"
@@ -121,19 +120,6 @@ func TestTheSandboxKeepsItsProxyAndItsQuestions(t *testing.T) {
 	s.want(s.ask("python3 job.py"), `"ask"`, "!init --meter")
 	s.want(s.start().started, "is not counted", "sandbox")
 	s.want(s.doctor(), "Sessions are not metered", "sandbox")
-}
-
-func TestAMeterThatCannotStartLeavesFreeWorkAlone(t *testing.T) {
-	s := metered(t)
-	squatter := must(net.Listen("tcp", s.killMeter()))
-	s.want(s.ask(echo), "the meter could not be started", "!permissionDecision")
-	s.want(s.shell(echo), "reached")
-	s.want(s.ask("python3 job.py"), `"ask"`)
-
-	check(squatter.Close())
-	s.want(s.ask("python3 job.py out"), "{}")
-	s.shell("python3 job.py out")
-	s.wantCapped()
 }
 
 func TestUninstallLeavesOpenSessionsWorking(t *testing.T) {

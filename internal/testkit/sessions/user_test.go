@@ -111,7 +111,7 @@ func (u *user) want(got string, parts ...string) {
 	}
 }
 
-// killMeter kills the resident meter of the user's home, and gives its address.
+// killMeter kills the meter of the user's only session, and gives its address.
 func (u *user) killMeter() string {
 	var status struct {
 		Address string
@@ -122,7 +122,7 @@ func (u *user) killMeter() string {
 		u.t.Fatal("the meter does not run")
 	}
 	check(syscall.Kill(status.PID, syscall.SIGKILL))
-	for link.Running(u.home) {
+	for link.SessionFolders(link.Dir(u.home))[0].Running() {
 		time.Sleep(5 * time.Millisecond)
 	}
 	return status.Address

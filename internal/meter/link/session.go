@@ -1,0 +1,156 @@
+package link
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/vaduno/vaduno-hook/internal/process"
+)
+
+// Ready is what a session's meter prints once it listens. Anything else is why it could not start.
+const Ready = "ready"
+
+const (
+	// originFile holds the origin of the meter that was last started.
+	originFile = "origin"
+	// spareFile is a hard link to the program that first served the session, in case that is removed or broken later.
+	spareFile = "vaduno-server"
+	// startTime bounds a meter's start, and settleTime the end of the meter that it replaces.
+	startTime, settleTime = 3 * time.Second, time.Second
+)
+
+// Session names the meter of one session, and says who spends through it. That meter is started by the session's hook,
+// so it has the host's own upstream proxy and roots.
+type Session struct {
+	Home, ID, Host            string
+	Agent, Workspace, Project string
+}
+
+// Folder gives the session's folder.
+func (s Session) Folder() Folder {
+	sum := sha256.Sum256([]byte(s.ID))
+	return Folder(filepath.Join(Dir(s.Home), sessionsDir, fmt.Sprintf("%x", sum[:8])))
+}
+
+// Begin starts the meter of a session that starts. A session that is resumed keeps a running meter of the same origin.
+func (s Session) Begin(ctx context.Context) error {
+	f := s.Folder()
+	return f.inTurn(ctx, func() error {
+		f.ForgetHost()
+		if host := process.Caller(); host != 0 {
+			_ = os.WriteFile(f.file(hostFile), []byte(strconv.Itoa(host)), 0o600)
+		}
+		if last, _ := os.ReadFile(f.file(originFile)); string(last) != s.origin() {
+			return s.replace(ctx)
+		}
+		return s.revive(ctx)
+	})
+}
+
+// Ensure makes sure that the meter answers, and that the session's next command gets its address.
+func (s Session) Ensure(ctx context.Context) error { return s.Order(ctx, Ping, nil, nil) }
+
+// Order is [Folder.Order], but it starts a meter that is gone, and replaces one that is stuck.
+func (s Session) Order(ctx context.Context, name string, body, answer any) error {
+	f := s.Folder()
+	asked := time.Now()
+	err := f.Order(ctx, name, body, answer)
+	if !errors.Is(err, errSilent) {
+		return err
+	}
+	err = f.inTurn(ctx, func() error {
+		started, err := os.Stat(f.file(originFile))
+		if err == nil && asked.Sub(started.ModTime()) > Pulse {
+			return s.replace(ctx) // No other call has started a meter since, so there is no need to ask again.
+		}
+		return s.revive(ctx)
+	})
+	if err != nil {
+		return err
+	}
+	return f.Order(ctx, name, body, answer)
+}
+
+// revive replaces the meter unless it answers.
+func (s Session) revive(ctx context.Context) error {
+	if err := s.Folder().Order(ctx, Ping, nil, nil); !errors.Is(err, errSilent) {
+		return err
+	}
+	return s.replace(ctx)
+}
+
+// replace ends the meter if it runs, and starts another.
+func (s Session) replace(ctx context.Context) error {
+	f := s.Folder()
+	if err := f.End(settleTime); err != nil {
+		return err
+	}
+	server, err := Server()
+	if err == nil {
+		err = s.start(ctx, server)
+	}
+	switch {
+	case err == nil:
+		if program, err := filepath.EvalSymlinks(server); err == nil {
+			_ = os.Link(program, f.file(spareFile)) // Across file systems there is no spare.
+		}
+	case ctx.Err() != nil:
+		return err // A start that was only slow is no reason to let traffic past.
+	case s.start(ctx, f.file(spareFile)) != nil:
+		f.withdrawProxy()
+		return err
+	}
+	_ = os.WriteFile(f.file(originFile), []byte(s.origin()), 0o600)
+	return nil
+}
+
+func (s Session) start(ctx context.Context, server string) error {
+	cmd := exec.Command(server, "meter", "serve", "--home="+s.Home, "--session="+s.ID, "--host="+s.Host,
+		"--agent="+s.Agent, "--workspace="+s.Workspace, "--project="+s.Project)
+	cmd.Dir = filepath.VolumeName(s.Home) + string(filepath.Separator)
+	Detach(cmd)
+	out, err := cmd.StdoutPipe()
+	if err == nil {
+		err = cmd.Start()
+	}
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, startTime)
+	defer cancel()
+	defer context.AfterFunc(ctx, func() { _ = cmp.Or(cmd.Process.Kill(), out.Close()) })()
+	said, _ := io.ReadAll(out)
+	if string(said) != Ready {
+		return fmt.Errorf("the meter did not start: %s", cmp.Or(string(said), fmt.Sprint(cmd.Wait())))
+	}
+	go func() { _ = cmd.Wait() }() // A hook that stays, as 'stream' does, would collect zombies.
+	return nil
+}
+
+// origin sums up what a meter that started now would be made from: the program, the spender, and the variables that
+// name proxies and roots.
+func (s Session) origin() string {
+	parts := slices.DeleteFunc(os.Environ(), func(entry string) bool {
+		name, _, _ := strings.Cut(strings.ToUpper(entry), "=")
+		return !slices.ContainsFunc([]string{"PROXY", "CERT", "_CA", "SSL"}, func(part string) bool {
+			return strings.Contains(name, part)
+		})
+	})
+	slices.Sort(parts)
+	server, _ := Server()
+	if info, err := os.Stat(server); err == nil {
+		parts = append(parts, fmt.Sprint(server, info.Size(), info.ModTime().UnixNano()))
+	}
+	return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q %q", s, parts)))
+}

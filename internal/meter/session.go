@@ -1,0 +1,180 @@
+package meter
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	random "math/rand/v2"
+	"net"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/vaduno/vaduno-hook/guard"
+	"github.com/vaduno/vaduno-hook/internal/fault"
+	"github.com/vaduno/vaduno-hook/internal/meter/link"
+	"github.com/vaduno/vaduno-hook/internal/wire"
+)
+
+// reachOrder asks whether the session's upstream proxy answers.
+const reachOrder = "reach"
+
+// session is the meter of one session.
+type session struct {
+	*Meter
+	Folder link.Folder
+	who    identity
+	record link.Record
+	orders *net.UDPConn
+	life   lifetime
+	// obeying counts the goroutines that take and answer orders.
+	obeying sync.WaitGroup
+}
+
+// Serve is the process of a session's meter. It writes [link.Ready] or an error to started, and closes it.
+func Serve(ctx context.Context, of link.Session, started io.WriteCloser) error {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	fail := func(err error) error {
+		fmt.Fprint(started, fault.Line(err))
+		return err
+	}
+	m, err := ownerOf(of.Home)
+	if err != nil {
+		return fail(err)
+	}
+	m.stop = stop
+	caller := guard.Caller{Agent: of.Agent, Workspace: of.Workspace, Project: of.Project}
+	s := &session{Meter: m, Folder: of.Folder(), who: identity{Caller: caller, Host: of.Host, Session: of.ID}}
+	listener, err := s.listen()
+	if err != nil {
+		return fail(err)
+	}
+	lock, err := s.Folder.Occupy(s.record)
+	if err == nil {
+		err = s.publish()
+	}
+	if err != nil {
+		return fail(err)
+	}
+	m.Serve(listener)
+	s.life.use()
+	s.obeying.Go(func() { s.takeOrders(ctx) })
+	fmt.Fprint(started, link.Ready)
+	_ = started.Close()
+
+	sweep(of.Home)
+	s.stay(ctx, lock)
+	stop()
+	_ = s.orders.Close()
+	s.obeying.Wait()
+	m.end()
+	_ = lock.Close()
+	s.Folder.ClearIf(func() bool { return s.life.over || abandoned(s.Folder) })
+	return nil
+}
+
+// ownerOf gives a meter that does not serve yet, and whose passwords the meters of the home's sessions accept.
+func ownerOf(home string) (*Meter, error) {
+	m, err := newMeter(home, nil)
+	if err == nil && m.Authority.Temporary {
+		m.end()
+		return nil, fault.Hint(fmt.Errorf("the meter cannot write in %s", link.Dir(home)),
+			"run 'vaduno-hook init', or check the folder's permissions and the free space")
+	}
+	return m, err
+}
+
+// listen takes the session's last address, which its running jobs have, or else a new one. That is chosen below the
+// ports that the system hands to outgoing connections, so that it is likely to be free after a restart.
+func (s *session) listen() (listener net.Listener, err error) {
+	s.record = s.Folder.Record()
+	for range 50 {
+		if err != nil || s.record.Response == "" || !strings.HasPrefix(s.record.Address, "127.0.0.1:") {
+			s.record = link.Record{
+				Address: fmt.Sprintf("127.0.0.1:%d", 20000+random.IntN(12000)),
+				Call:    rand.Text(), Response: rand.Text(), Session: s.who.Session,
+			}
+		}
+		listener, err = net.Listen("tcp", s.record.Address)
+		if err != nil {
+			continue
+		}
+		s.orders, err = net.ListenUDP("udp", net.UDPAddrFromAddrPort(listener.Addr().(*net.TCPAddr).AddrPort()))
+		if err == nil {
+			return listener, s.orders.SetWriteBuffer(2 * link.MaxOrder)
+		}
+		_ = listener.Close()
+	}
+	return nil, err
+}
+
+// publish puts the session's next commands under this meter.
+func (s *session) publish() error {
+	variables, err := s.variablesIn(string(s.Folder), proxyURL(s.record.Address, s.key, s.who).String())
+	if err != nil {
+		return err
+	}
+	return s.Folder.Publish(variables)
+}
+
+// takeOrders answers the hook until the socket is closed.
+func (s *session) takeOrders(ctx context.Context) {
+	buffer := make([]byte, link.MaxOrder)
+	for {
+		n, from, err := s.orders.ReadFromUDPAddrPort(buffer)
+		if errors.Is(err, net.ErrClosed) {
+			return
+		}
+		order, genuine := strings.CutPrefix(string(buffer[:max(n, 0)]), s.record.Call+" ")
+		name, body, _ := strings.Cut(order, " ")
+		if !genuine || !s.life.use() {
+			continue
+		}
+		reply := func(kind, content string) {
+			_, _ = s.orders.WriteToUDPAddrPort([]byte(s.record.Response+" "+kind+" "+content), from)
+		}
+		if name == link.Ping {
+			reply(link.Done, "null")
+		} else {
+			s.obeying.Go(func() { s.carryOut(ctx, name, body, reply) })
+		}
+		if name != reachOrder { // That one comes from doctor.
+			s.checkHost()
+		}
+	}
+}
+
+// carryOut replies to one order, and shows meanwhile that the meter is alive.
+func (s *session) carryOut(ctx context.Context, name, body string, reply func(kind, content string)) {
+	done := make(chan struct{})
+	defer close(done)
+	go func() {
+		for {
+			select {
+			case <-done:
+				return
+			case <-time.After(link.Pulse):
+				reply(link.Busy, "")
+			}
+		}
+	}()
+	value, err := s.obey(ctx, name, []byte(body))
+	encoded, encodeErr := wire.Encode(value)
+	if err := cmp.Or(err, encodeErr); err != nil {
+		reply(link.Failed, fault.Line(err))
+		return
+	}
+	reply(link.Done, string(encoded))
+}
+
+// obey gives the answer to an order. Several may run at once.
+func (s *session) obey(ctx context.Context, name string, _ []byte) (any, error) {
+	if name == reachOrder {
+		return nil, s.Upstream.Reach(ctx)
+	}
+	return nil, fmt.Errorf("the session's meter takes no order %q; restart the session", name)
+}

@@ -1,0 +1,44 @@
+// Package process looks at the other processes of this machine, on Linux and macOS. Elsewhere it sees none.
+package process
+
+import (
+	"bytes"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/vaduno/vaduno-hook/internal/text"
+)
+
+// Caller gives the id of the program that had this one run, past any shell or wrapper in between. It is 0 if that
+// is not known.
+func Caller() int {
+	self := filepath.Base(os.Args[0])
+	for pid := os.Getppid(); pid > 1; {
+		parent, name, alive := describe(pid)
+		if !alive {
+			return 0
+		}
+		if !text.Among(name, "sh bash dash zsh") && !strings.Contains(commandLine(pid), self) {
+			return pid
+		}
+		pid = parent
+	}
+	return 0
+}
+
+// Alive reports whether a process exists and has not exited.
+func Alive(pid int) bool {
+	_, _, alive := describe(pid)
+	return alive
+}
+
+// AnyHas reports whether another process was started with one of these texts in its environment.
+func AnyHas(texts ...string) bool {
+	return slices.ContainsFunc(all(), func(pid int) bool {
+		variables := environment(pid)
+		holds := func(text string) bool { return bytes.Contains(variables, []byte(text)) }
+		return pid != os.Getpid() && slices.ContainsFunc(texts, holds)
+	})
+}
