@@ -1,0 +1,20 @@
+//go:build !linux || !(amd64 || arm64)
+
+package catch
+
+import "errors"
+
+// Catch cannot be had on this system.
+type Catch struct{}
+
+// Open gives [errors.ErrUnsupported].
+func Open(Config) (*Catch, error) { return nil, errors.ErrUnsupported }
+
+// Do calls start.
+func (*Catch) Do(start func() error) error { return start() }
+
+// Drain has nothing to wait for.
+func (*Catch) Drain() {}
+
+// Claim reports false.
+func Claim(string) bool { return false }

@@ -1,0 +1,148 @@
+//go:build linux && (amd64 || arm64)
+
+package catch
+
+import (
+	"cmp"
+	"encoding/binary"
+	"net"
+	"net/netip"
+
+	"golang.org/x/sys/unix"
+)
+
+// A program's connect must end as it would have without the catch: not before the far host has answered, and with an
+// error if that fails. A program that does not block must not be made to wait meanwhile.
+//
+// So the catch dials the far host itself, and points the program's socket at a door: a local listener that drops every
+// packet, which leaves the socket connecting. When the far host answers, the catch connects from the door's address to
+// the program's, and TCP's simultaneous open makes one connection of the two attempts. If the dial fails, the door is
+// closed, and the program's next packet is refused.
+
+// divert begins that for a thread's socket. It gives the result of the thread's call, as [Catch.judge] does.
+func (c *Catch) divert(thread int, own socket, to address) error {
+	target, ip, err := to.parse()
+	if err != nil {
+		return err
+	}
+	far, err := own.dialInstead(target)
+	if err != nil {
+		return err
+	}
+	d, err := doorBeside(far)
+	if err != nil {
+		closeFD(int(far))
+		return err
+	}
+	blocks, err := d.park(own)
+	if err != nil {
+		closeFD(int(far))
+		closeFD(int(d.socket))
+		return err
+	}
+	go c.join(d, far, thread, Conn{To: ip, Claim: c.claims.of(thread)})
+	if blocks {
+		return nil // On a socket that is connecting, the kernel ignores the address, and waits as it always does.
+	}
+	return unix.EINPROGRESS
+}
+
+// join waits for the far host, and then lets the program's connection come about.
+func (c *Catch) join(d *door, dialing socket, thread int, conn Conn) {
+	defer closeFD(int(d.socket))
+	var err error
+	conn.Program = programOf(thread)
+	conn.Far, err = dialing.await()
+	if err != nil {
+		return
+	}
+	c.taking.RLock()
+	defer c.taking.RUnlock()
+	conn.Near, err = d.open()
+	if err != nil {
+		_ = conn.Far.Close()
+		return
+	}
+	c.Take(conn)
+}
+
+func (a address) parse() (unix.Sockaddr, netip.Addr, error) {
+	const withoutZone = unix.SizeofSockaddrInet6 - 4
+	if a.family() == unix.AF_INET {
+		ip := [4]byte(a[4:])
+		return &unix.SockaddrInet4{Port: int(a.port()), Addr: ip}, netip.AddrFrom4(ip), nil
+	}
+	if len(a) < withoutZone {
+		return nil, netip.Addr{}, unix.EINVAL
+	}
+	target := &unix.SockaddrInet6{Port: int(a.port()), Addr: [16]byte(a[8:])}
+	if len(a) >= unix.SizeofSockaddrInet6 {
+		target.ZoneId = binary.NativeEndian.Uint32(a[withoutZone:])
+	}
+	return target, netip.AddrFrom16(target.Addr).Unmap(), nil
+}
+
+// door is where a program's socket waits. It has the far socket's own address, which so suits the program's too.
+type door struct {
+	socket
+	at, program unix.Sockaddr
+}
+
+func doorBeside(far socket) (*door, error) {
+	host, err := far.host()
+	if err != nil {
+		return nil, err
+	}
+	s, err := newSocket(host)
+	if err != nil {
+		return nil, err
+	}
+	const mostHops = 255 // A packet starts with fewer, so it is dropped.
+	err = s.set(unix.IPPROTO_IP, unix.IP_MINTTL, mostHops)
+	if _, v6 := host.(*unix.SockaddrInet6); v6 && err == nil {
+		err = s.set(unix.IPPROTO_IPV6, unix.IPV6_MINHOPCOUNT, mostHops)
+	}
+	err = cmp.Or(err, unix.Bind(int(s), host), unix.Listen(int(s), 0), s.set(unix.SOL_SOCKET, unix.SO_REUSEPORT, 1))
+	at, nameErr := unix.Getsockname(int(s))
+	if err := cmp.Or(err, nameErr); err != nil {
+		closeFD(int(s))
+		return nil, err
+	}
+	return &door{socket: s, at: at}, nil
+}
+
+// park starts to connect a program's socket to the door, and reports whether the socket is one that blocks.
+func (d *door) park(own socket) (blocks bool, err error) {
+	flags, err := unix.FcntlInt(uintptr(own), unix.F_GETFL, 0)
+	if err != nil {
+		return false, err
+	}
+	blocks = flags&unix.O_NONBLOCK == 0
+	if blocks {
+		_, _ = unix.FcntlInt(uintptr(own), unix.F_SETFL, flags|unix.O_NONBLOCK)
+		defer func() { _, _ = unix.FcntlInt(uintptr(own), unix.F_SETFL, flags) }()
+	}
+	_ = own.set(unix.IPPROTO_TCP, unix.TCP_FASTOPEN_CONNECT, 0) // It would put the connection off until the first write.
+	if err := own.dial(d.at); err != nil {
+		return false, err
+	}
+	d.program, err = unix.Getsockname(int(own))
+	return blocks, err
+}
+
+// open gives the connection to the program that waits at the door.
+func (d *door) open() (net.Conn, error) {
+	s, err := newSocket(d.at)
+	if err != nil {
+		return nil, err
+	}
+	err = cmp.Or(s.set(unix.SOL_SOCKET, unix.SO_REUSEPORT, 1), unix.Bind(int(s), d.at))
+	if err == nil {
+		err = s.dial(d.program)
+	}
+	if err != nil {
+		closeFD(int(s))
+		return nil, err
+	}
+	return s.await()
+}

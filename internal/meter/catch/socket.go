@@ -1,0 +1,124 @@
+//go:build linux && (amd64 || arm64)
+
+package catch
+
+import (
+	"cmp"
+	"errors"
+	"net"
+	"os"
+
+	"golang.org/x/sys/unix"
+)
+
+// socket is a file descriptor.
+type socket int
+
+func networkOf(fd int) (uint64, error) {
+	return unix.GetsockoptUint64(fd, unix.SOL_SOCKET, unix.SO_NETNS_COOKIE)
+}
+
+// newSocket gives a TCP socket that does not block, for the family of an address.
+func newSocket(like unix.Sockaddr) (socket, error) {
+	family := unix.AF_INET
+	if _, v6 := like.(*unix.SockaddrInet6); v6 {
+		family = unix.AF_INET6
+	}
+	fd, err := unix.Socket(family, unix.SOCK_STREAM|unix.SOCK_NONBLOCK|unix.SOCK_CLOEXEC, 0)
+	if err == nil && family == unix.AF_INET6 {
+		_ = socket(fd).set(unix.IPPROTO_IPV6, unix.IPV6_V6ONLY, 0) // It allows mapped addresses on every system.
+	}
+	return socket(fd), err
+}
+
+func (s socket) set(level, option, value int) error {
+	return unix.SetsockoptInt(int(s), level, option, value)
+}
+
+// get gives an option of the socket's own level, or zero if it has none.
+func (s socket) get(option int) int {
+	value, _ := unix.GetsockoptInt(int(s), unix.SOL_SOCKET, option)
+	return value
+}
+
+func (s socket) is(socketType int) bool { return s.get(unix.SO_TYPE) == socketType }
+
+func (s socket) isUnconnectedTCP() bool {
+	info, err := unix.GetsockoptTCPInfo(int(s), unix.IPPROTO_TCP, unix.TCP_INFO)
+	if err != nil {
+		return s.is(unix.SOCK_STREAM)
+	}
+	return info.State == unix.BPF_TCP_CLOSE
+}
+
+// host gives the socket's own address without its port.
+func (s socket) host() (unix.Sockaddr, error) {
+	own, err := unix.Getsockname(int(s))
+	switch own := own.(type) {
+	case *unix.SockaddrInet4:
+		own.Port = 0
+	case *unix.SockaddrInet6:
+		own.Port = 0
+	}
+	return own, err
+}
+
+// dial starts to connect, and gives an error that is known at once.
+func (s socket) dial(to unix.Sockaddr) error {
+	if err := unix.Connect(int(s), to); !errors.Is(err, unix.EINPROGRESS) {
+		return err
+	}
+	return s.failure()
+}
+
+func (s socket) failure() error {
+	if errno := s.get(unix.SO_ERROR); errno != 0 {
+		return unix.Errno(errno)
+	}
+	return nil
+}
+
+// dialInstead starts to connect a new socket, by the route that this one would take.
+func (s socket) dialInstead(to unix.Sockaddr) (socket, error) {
+	host, err := s.host()
+	if err != nil {
+		return 0, err
+	}
+	far, err := newSocket(host)
+	if err != nil {
+		return 0, err
+	}
+	for _, option := range []int{unix.SO_BINDTOIFINDEX, unix.SO_MARK} {
+		if value := s.get(option); value != 0 {
+			err = cmp.Or(err, far.set(unix.SOL_SOCKET, option, value))
+		}
+	}
+	err = cmp.Or(err, far.set(unix.IPPROTO_IP, unix.IP_BIND_ADDRESS_NO_PORT, 1), unix.Bind(int(far), host))
+	if err == nil {
+		err = far.dial(to)
+	}
+	if err != nil {
+		closeFD(int(far))
+	}
+	return far, err
+}
+
+// await takes over a socket that is connecting, and gives its connection.
+func (s socket) await() (net.Conn, error) {
+	file := os.NewFile(uintptr(s), "socket")
+	defer func() { _ = file.Close() }()
+	raw, err := file.SyscallConn()
+	if err != nil {
+		return nil, err
+	}
+	var failure error
+	err = raw.Write(func(uintptr) bool {
+		ready, _ := unix.Poll([]unix.PollFd{{Fd: int32(s), Events: unix.POLLOUT}}, 0)
+		failure = s.failure()
+		return ready > 0 || failure != nil
+	})
+	if err := cmp.Or(err, failure); err != nil {
+		return nil, err
+	}
+	return net.FileConn(file)
+}
