@@ -30,7 +30,7 @@ func meterCommands() []*cli.Command {
 		"run": run, "status": meterStatus, "stop": stopMeter, "price": showPrice, "update": updatePrices,
 		"serve": serveSession,
 		"demo":  func(c *cli.Context, _ string) error { return meter.Demo(c.Context, os.Stdout) },
-		"dates": showPriceDates,
+		"dates": showPriceDates, "catch": probeCatch,
 		"probe": func(c *cli.Context, home string) error { return meter.Probe(c.Context, home) },
 	}
 	action := func(name string) cli.ActionFunc {
@@ -45,7 +45,7 @@ func meterCommands() []*cli.Command {
 	runCommand, meterCommand := command.MeterCommands(action)
 	text := func(name string) cli.Flag { return &cli.StringFlag{Name: name} }
 	for name, flags := range map[string][]cli.Flag{
-		"demo": nil, "probe": nil, "dates": nil,
+		"demo": nil, "probe": nil, "dates": nil, "catch": nil,
 		"serve": {text("agent"), text("workspace"), text("project"), text("session"), text("host")},
 	} {
 		meterCommand.Subcommands = append(meterCommand.Subcommands, &cli.Command{Name: name, Hidden: true, Flags: flags, Action: action(name)})
@@ -65,7 +65,7 @@ func run(c *cli.Context, home string) error {
 		return command.UsageError(c, "put --budget before the command. If it is the command's own flag, put -- before the command")
 	}
 	door := engine.Door{Events: hosts.Default().Events, Agent: c.String("agent"), Workspace: c.String("workspace")}
-	job := meter.Job{Caller: door.Here().Caller}
+	job := meter.Job{Caller: door.Here().Caller, NoCatch: c.Bool("no-catch")}
 	if program := filepath.Base(c.Args().First()); slices.Contains(hosts.Names(), program) {
 		job.Host = program
 	}
@@ -160,6 +160,12 @@ func showPrice(c *cli.Context, home string) error {
 			}
 		}
 	}
+	return err
+}
+
+// probeCatch tells doctor why a run would have no catch.
+func probeCatch(_ *cli.Context, home string) error {
+	_, err := os.Stdout.WriteString(meter.ProbeCatch(home))
 	return err
 }
 

@@ -14,6 +14,8 @@ import (
 // Meter is what a config says to the meter.
 type Meter struct {
 	paid.Hosts
+	// NoCatch keeps a run from catching the connections that obey no proxy.
+	NoCatch bool `json:"no_catch,omitzero"`
 	// Prices are the owner's own, by the model's name in lower case.
 	Prices map[string]Price `json:"prices,omitzero"`
 }
@@ -40,6 +42,7 @@ func (m *Meter) addFields(fields tomldoc.Fields, sessions *bool) {
 	fields["meter"] = func(n *node) {
 		n.Read(tomldoc.Fields{
 			"sessions": sessions,
+			"catch":    func(n *node) { m.NoCatch = !n.Bool() },
 			"hosts": func(n *node) {
 				m.Extra = map[string]string{}
 				for _, entry := range n.Entries() {

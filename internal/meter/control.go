@@ -49,7 +49,7 @@ type begun struct {
 	Note string `json:"note,omitzero"`
 }
 
-// Order begins a run inside the spender's own run or session, or ends its own.
+// Order begins a run inside the spender's own, or ends its own.
 func (s *spender) Order(w http.ResponseWriter, r *http.Request) {
 	switch {
 	case r.URL.Path == beginPath:
@@ -67,11 +67,7 @@ func (s *spender) Order(w http.ResponseWriter, r *http.Request) {
 		answer(w, s.begin(r.Context(), r.Host, inner, job.Budget), nil)
 	case r.URL.Path == endPath && s.who.Run != nil:
 		s.budget.Flush() // The ledger is exact by the time that the run reports.
-		if summary, known := s.tallies.end(s.who.Run); known {
-			answer(w, summary, nil)
-		} else {
-			answer(w, nil, errors.New("the meter was restarted during the run. 'vaduno-hook report' has what it spent"))
-		}
+		answer(w, s.tallies.end(s.who.Run), nil)
 	default:
 		answer(w, nil, errNoSuchOrder)
 	}

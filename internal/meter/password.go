@@ -36,13 +36,33 @@ func proxyURL(address string, key []byte, who identity) *url.URL {
 	return &url.URL{Scheme: "http", Host: address, User: url.UserPassword("vaduno", claim+"."+sign(key, claim))}
 }
 
+// passwordIn gives the password in a meter's URL.
+func passwordIn(proxy string) string {
+	u, err := url.Parse(proxy)
+	if err != nil {
+		return ""
+	}
+	password, _ := u.User.Password()
+	return password
+}
+
+// claimed gives what a password says, whoever signed it.
+func claimed(password string) (who identity, err error) {
+	claim, _, _ := strings.Cut(password, ".")
+	encoded, err := base64.RawURLEncoding.DecodeString(claim)
+	if err != nil {
+		return who, err
+	}
+	err = wire.DecodeRecord(encoded, &who)
+	return who, err
+}
+
 // admit gives the client that a password stands for, or nil if the meter did not sign it.
 func (m *Meter) admit(password string) proxy.Client {
-	var who identity
 	claim, signature, _ := strings.Cut(password, ".")
-	encoded, err := base64.RawURLEncoding.DecodeString(claim)
+	who, err := claimed(password)
 	switch {
-	case err != nil, !hmac.Equal([]byte(signature), []byte(sign(m.key, claim))), wire.DecodeRecord(encoded, &who) != nil:
+	case err != nil, !hmac.Equal([]byte(signature), []byte(sign(m.key, claim))):
 		return nil
 	case who.Owner:
 		return owner{m}

@@ -17,6 +17,7 @@ import (
 	"github.com/vaduno/vaduno-hook/guard"
 	"github.com/vaduno/vaduno-hook/guard/policy"
 	"github.com/vaduno/vaduno-hook/internal/fault"
+	"github.com/vaduno/vaduno-hook/internal/meter/catch"
 	"github.com/vaduno/vaduno-hook/internal/meter/launch"
 	"github.com/vaduno/vaduno-hook/internal/meter/link"
 	"github.com/vaduno/vaduno-hook/internal/meter/paid"
@@ -30,14 +31,16 @@ type Job struct {
 	Host string `json:"-"`
 	// Budget, if set, caps the run in addition to the policies. It is in the root policy's currency.
 	Budget *policy.Amount `json:"budget,omitzero"`
+	// NoCatch leaves the command's connections alone, unless they come to the meter as their proxy.
+	NoCatch bool `json:"-"`
 }
 
 // Run runs a command under a meter, prints a summary to log, and gives the command's exit status.
-// Inside another run or a metered session of the same home, it uses the meter that is already there.
+// Inside another run of the same home, it uses the meter that is already there. The main goroutine must call it.
 func Run(ctx context.Context, home string, job Job, argv []string, log io.Writer) (int, error) {
 	front := link.FindFront()
 	start := startOwn
-	if link.Inside(home) {
+	if link.Kind(home) != "" {
 		start = startWithin
 	}
 	r, err := start(ctx, home, job, log)
@@ -49,8 +52,19 @@ func Run(ctx context.Context, home string, job Job, argv []string, log io.Writer
 	}
 	cmd := exec.Command(argv[0], argv[1:]...)
 	cmd.Env, cmd.Stdin, cmd.Stdout, cmd.Stderr = r.environ, os.Stdin, os.Stdout, os.Stderr
-	ending, err := front.Run(cmd)
-	summary, endErr := r.end()
+	processes := tree{catch: r.catch, orphanEnded: adoptOrphans()}
+	ending, err := processes.run(front, cmd)
+	abandoned := ending.Abandoned != nil
+	if abandoned {
+		r.cutOff()
+	}
+	grace, cancel := context.WithTimeout(ctx, graceTime)
+	defer cancel()
+	jobsLeft := !abandoned && !processes.await(grace.Done())
+	settling, cancel := context.WithTimeout(ctx, settleTime)
+	defer cancel()
+	settled := !jobsLeft && r.finish(settling.Done())
+	summary, endErr := r.sum()
 	switch {
 	case errors.Is(err, exec.ErrNotFound), errors.Is(err, fs.ErrNotExist):
 		report.Line(log, "vaduno: %s: command not found", argv[0])
@@ -63,8 +77,19 @@ func Run(ctx context.Context, home string, job Job, argv []string, log io.Writer
 	default:
 		summary.Print(log)
 	}
-	if summary.Unanswered > 0 && r.linger != nil {
-		r.linger(front.Dismiss(ending))
+	if jobsLeft {
+		report.Line(log, "  not yet counted: what the jobs in the background go on to spend. "+
+			"They stay metered, under the same budget.")
+	}
+	if jobsLeft || abandoned || !settled {
+		signals := front.Dismiss(ending)
+		stop := inBackground(func() { <-signals })
+		if abandoned {
+			processes.reapUntil(inBackground(func() { before(ending.Abandoned, stop) }))
+		}
+		if processes.await(stop) {
+			r.finish(stop)
+		}
 	}
 	r.close()
 	return ending.Finish(), nil
@@ -75,15 +100,23 @@ type started struct {
 	// environ is this process's environment, changed so that a program which is given it runs under the meter.
 	environ []string
 	note    string
-	// end settles what has ended, and gives the run's summary.
-	end func() (Summary, error)
-	// linger, if set, waits for the answers that outlast the run, or until a channel gives a signal.
-	linger func(<-chan os.Signal)
-	close  func()
+	// catch is nil unless the run has one of its own.
+	catch *catch.Catch
+	// cutOff takes no more paid requests.
+	cutOff func()
+	// finish cuts off, and waits for what is under way. It reports false if stop is closed first.
+	finish func(stop <-chan struct{}) bool
+	// sum settles what has ended, and gives the run's summary.
+	sum   func() (Summary, error)
+	close func()
 }
 
-// settleTime is how long a run that has ended waits for its requests to be settled, before it sums them up.
-const settleTime = 300 * time.Millisecond
+const (
+	// graceTime is how long a run waits for the processes that end together with its command.
+	graceTime = 100 * time.Millisecond
+	// settleTime is how long a run that has ended waits for its requests to be settled, before it sums them up.
+	settleTime = 300 * time.Millisecond
+)
 
 // startOwn starts a meter in this process for one job. It tells log if the job will not be able to spend.
 func startOwn(ctx context.Context, home string, job Job, log io.Writer) (started, error) {
@@ -91,41 +124,70 @@ func startOwn(ctx context.Context, home string, job Job, log io.Writer) (started
 	if err != nil {
 		return started{}, err
 	}
-	s := m.settings.get()
-	if err := s.knows(job.Caller); err != nil {
+	who, err := m.identify(ctx, job)
+	if err != nil {
 		m.end()
 		return started{}, err
 	}
+	s := m.settings.get()
 	s.tellWhatIsMissed(log)
-	var run begun
-	var variables []link.Variable
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err == nil {
-		m.Serve(listener)
-		run = m.begin(ctx, listener.Addr().String(), identity{Caller: job.Caller, Host: job.Host}, job.Budget)
-		variables, err = m.variables(run.Proxy)
-	}
 	if err != nil {
 		m.end()
 		return started{}, fmt.Errorf("the meter cannot start: %w", err)
 	}
-	return started{
-		environ: launch.Apply(os.Environ(), variables), note: run.Note, close: m.end,
-		end: func() (Summary, error) {
-			select {
-			case <-m.Close():
-			case <-time.After(settleTime):
-			}
-			m.budget.Flush()
-			return m.tallies.whole(), nil
-		},
-		linger: func(stop <-chan os.Signal) {
-			select {
-			case <-m.Close():
-			case <-stop:
-			}
-		},
-	}, nil
+	m.Serve(listener)
+	run := m.begin(ctx, listener.Addr().String(), who, job.Budget)
+	r := started{note: run.Note, cutOff: func() { m.Close() }, close: m.end}
+	if !job.NoCatch && !s.noCatch {
+		r.catch, err = m.openCatch(passwordIn(run.Proxy))
+		if err != nil && !errors.Is(err, errors.ErrUnsupported) {
+			m.tallies.warnAll(withoutCatch(err))
+		}
+	}
+	r.environ, err = m.environ(run.Proxy, r.catch != nil)
+	if err != nil {
+		m.end()
+		return started{}, fmt.Errorf("the meter cannot start: %w", err)
+	}
+	r.finish = func(stop <-chan struct{}) bool {
+		drained := r.catch == nil || before(inBackground(r.catch.Drain), stop)
+		return before(m.Close(), stop) && drained
+	}
+	r.sum = func() (Summary, error) {
+		m.budget.Flush()
+		return m.tallies.whole(), nil
+	}
+	return r, nil
+}
+
+// identify says who a job spends as. Inside a metered session it has the session's accounts, and cannot leave them.
+func (m *Meter) identify(ctx context.Context, job Job) (identity, error) {
+	if !link.Inside(m.home) {
+		return identity{Caller: job.Caller, Host: job.Host}, m.settings.get().knows(job.Caller)
+	}
+	session, err := claimed(passwordIn(os.Getenv(link.AddressVariable)))
+	if err != nil {
+		return session, fault.Hint(fmt.Errorf("$%s does not name a session", link.AddressVariable), "use a new shell")
+	}
+	return (&spender{m, session}).within(ctx, job.Caller)
+}
+
+// environ gives this process's environment, changed for a run whose meter has a URL. It sets every variable again,
+// because a shell that is already under a meter may have changed some since it got them.
+func (m *Meter) environ(proxy string, caught bool) ([]string, error) {
+	kind := link.Variable{Name: link.KindVariable, Value: link.Uncaught}
+	if caught {
+		kind.Value = link.Caught
+	}
+	variables, err := m.variables(proxy)
+	environ := launch.Apply(os.Environ(), append(variables, kind))
+	if link.Inside(m.home) {
+		for i := range environ {
+			environ[i] = strings.ReplaceAll(environ[i], os.Getenv(link.AddressVariable), proxy)
+		}
+	}
+	return environ, err
 }
 
 // tellWhatIsMissed says what a run will not be able to count.
@@ -180,11 +242,9 @@ func (m *Meter) variablesIn(dir, proxy string) ([]link.Variable, error) {
 	return append(variables, m.Upstream.Variables()...), err
 }
 
-// startWithin starts a job on the meter that this process already runs under. It sets every variable again, because
-// the shell may have changed some since it got them.
-func startWithin(ctx context.Context, home string, job Job, _ io.Writer) (started, error) {
-	outer := os.Getenv(link.AddressVariable)
-	meter, err := url.Parse(outer)
+// startWithin starts a job on the meter of the run that this process is already under.
+func startWithin(ctx context.Context, home string, job Job, log io.Writer) (started, error) {
+	meter, err := url.Parse(os.Getenv(link.AddressVariable))
 	var inner begun
 	if err == nil {
 		err = order(ctx, meter, beginPath, job, &inner)
@@ -194,23 +254,29 @@ func startWithin(ctx context.Context, home string, job Job, _ io.Writer) (starte
 	}
 	if err != nil {
 		return started{}, fault.Hint(fmt.Errorf("this shell is already under a meter, and the run cannot start there: %w", err),
-			"if that meter's run or session has ended, use a new shell")
+			"if that meter's run has ended, use a new shell")
 	}
 	files, err := newMeter(home, nil) // This one never serves.
 	if err != nil {
 		return started{}, err
 	}
-	variables, err := files.variables(inner.Proxy)
+	caught := catch.Claim(passwordIn(inner.Proxy))
+	if caught && job.NoCatch {
+		report.Line(log, "vaduno: the catch stays on, because it is that of the run around this one. "+
+			"Give --no-catch to that run.")
+	}
+	environ, err := files.environ(inner.Proxy, caught)
 	if err != nil {
 		files.end()
 		return started{}, err
 	}
-	environ := launch.Apply(os.Environ(), variables)
-	for i := range environ {
-		environ[i] = strings.ReplaceAll(environ[i], outer, inner.Proxy)
-	}
-	return started{environ: environ, note: inner.Note, close: files.end, end: func() (summary Summary, err error) {
-		err = order(ctx, meter, endPath, nil, &summary)
-		return summary, err
-	}}, nil
+	return started{
+		environ: environ, note: inner.Note, close: files.end,
+		// The requests are in the hands of the outer run's meter.
+		cutOff: func() {}, finish: func(<-chan struct{}) bool { return true },
+		sum: func() (summary Summary, err error) {
+			err = order(ctx, meter, endPath, nil, &summary)
+			return summary, err
+		},
+	}, nil
 }

@@ -23,6 +23,7 @@ import (
 type settings struct {
 	engine    *engine.Engine
 	joined    bool
+	noCatch   bool
 	hosts     paid.Hosts
 	rules     *resolve.Rules
 	endpoints []sent.Endpoint
@@ -82,6 +83,7 @@ func loadSettings(home string) *settings {
 	}
 	own, err := c.Meter()
 	s.hosts, s.rules, s.endpoints = own.Hosts, c.Rules, (*rules.Set)(c.Rules).Endpoints()
+	s.noCatch = own.NoCatch
 	s.prices = sync.OnceValues(func() (*price.Book, error) {
 		book, openErr := price.Open(home, own.Prices)
 		return book, cmp.Or(err, openErr)

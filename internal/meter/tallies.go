@@ -1,6 +1,7 @@
 package meter
 
 import (
+	"cmp"
 	"sync"
 
 	"github.com/vaduno/vaduno-hook/guard"
@@ -24,16 +25,13 @@ func (t *tallies) begin(run *guard.Run) {
 	t.byRun[run.ID] = &Summary{}
 }
 
-// end gives a run's summary and forgets it. It reports false if the run did not begin in this meter.
-func (t *tallies) end(run *guard.Run) (Summary, bool) {
+// end gives a run's summary and forgets it.
+func (t *tallies) end(run *guard.Run) Summary {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	s, known := t.byRun[run.ID]
-	if !known {
-		return Summary{}, false
-	}
+	s := cmp.Or(t.byRun[run.ID], &Summary{})
 	delete(t.byRun, run.ID)
-	return *s, true
+	return *s
 }
 
 func (t *tallies) whole() Summary {

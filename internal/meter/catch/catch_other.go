@@ -11,7 +11,7 @@ type Catch struct{}
 func Open(Config) (*Catch, error) { return nil, errors.ErrUnsupported }
 
 // Do calls start.
-func (*Catch) Do(start func() error) error { return start() }
+func (*Catch) Do(start func()) { start() }
 
 // Drain has nothing to wait for.
 func (*Catch) Drain() {}

@@ -56,8 +56,8 @@ func (c *Catch) join(d *door, dialing socket, thread int, conn Conn) {
 	if err != nil {
 		return
 	}
-	c.taking.RLock()
-	defer c.taking.RUnlock()
+	c.count(1)
+	defer c.count(-1)
 	conn.Near, err = d.open()
 	if err != nil {
 		_ = conn.Far.Close()

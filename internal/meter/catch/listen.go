@@ -26,13 +26,14 @@ type Catch struct {
 	// unprivileged says that no program under the filter can gain privileges.
 	unprivileged bool
 	claims       claims
-	// Each connection holds taking for reading until Take has returned.
-	taking sync.RWMutex
+	// taking counts the connections for which Take has yet to return, and taken tells when that falls.
+	taking int
+	taken  *sync.Cond
 }
 
 // Open sets up a catch. The error says why this system has none.
 func Open(config Config) (*Catch, error) {
-	c := &Catch{Config: config, filtered: make(chan func()), claims: claims{}}
+	c := &Catch{Config: config, filtered: make(chan func()), claims: claims{}, taken: sync.NewCond(new(sync.Mutex))}
 	if err := c.probe(); err != nil {
 		return nil, err
 	}
@@ -43,7 +44,9 @@ func Open(config Config) (*Catch, error) {
 			work()
 		}
 	}()
-	if err := c.Do(c.install); err != nil {
+	var err error
+	c.Do(func() { err = c.install() })
+	if err != nil {
 		close(c.filtered)
 		return nil, err
 	}
@@ -52,16 +55,29 @@ func Open(config Config) (*Catch, error) {
 }
 
 // Do calls start so that the processes which it starts are under the catch.
-func (c *Catch) Do(start func() error) error {
-	done := make(chan error)
-	c.filtered <- func() { done <- start() }
-	return <-done
+func (c *Catch) Do(start func()) {
+	done := make(chan struct{})
+	c.filtered <- func() {
+		defer close(done)
+		start()
+	}
+	<-done
 }
 
-// Drain waits until all that the programs have sent is passed on. It is for when they have ended.
+// Drain waits until all that the programs have sent is passed on, and they have no connection left to send on.
 func (c *Catch) Drain() {
-	c.taking.Lock()
-	defer c.taking.Unlock()
+	c.taken.L.Lock()
+	defer c.taken.L.Unlock()
+	for c.taking > 0 {
+		c.taken.Wait()
+	}
+}
+
+func (c *Catch) count(change int) {
+	c.taken.L.Lock()
+	defer c.taken.L.Unlock()
+	c.taking += change
+	c.taken.Broadcast()
 }
 
 // probe tries on this process what the catch must do to others.

@@ -15,7 +15,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// A run's meter may have to wait for answers after its command has ended, and the user's shell must not wait with it.
+// A run's meter may have to stay for answers and jobs that outlast its command, and the user's shell must not wait.
 // So 'vaduno-hook run' stays as a front, and starts the meter, which starts the command. A socket joins the two:
 // the front sends each signal that it gets, and the meter sends the command's ending if it has to stay behind.
 
@@ -78,11 +78,11 @@ func (f Front) Run(cmd *exec.Cmd) (Ending, error) {
 		go relay(signals, passOn)
 		return wait(cmd)
 	}
-	ended := make(chan Ending, 2)
+	ended, gone := make(chan Ending, 2), make(chan struct{})
 	go func() {
 		for s := make([]byte, 1); ; passOn(syscall.Signal(s[0])) {
 			if _, err := io.ReadFull(f.socket, s); err != nil {
-				ended <- Ending{Status: 128 + int(syscall.SIGKILL)}
+				ended <- Ending{Status: 128 + int(syscall.SIGKILL), Abandoned: gone}
 				return
 			}
 		}
@@ -90,6 +90,7 @@ func (f Front) Run(cmd *exec.Cmd) (Ending, error) {
 	go func() {
 		ending, _ := wait(cmd) // Waiting for a child that has started does not fail.
 		ended <- ending
+		close(gone)
 	}()
 	return <-ended, nil
 }

@@ -67,6 +67,8 @@ func Ask(ctx context.Context, args ...string) ([]byte, error) {
 type Ending struct {
 	// Status is as a shell would give it.
 	Status int
+	// Abandoned is set if the front was killed. It is closed when the command ends.
+	Abandoned <-chan struct{}
 	// interrupted says that Ctrl-C ended it.
 	interrupted bool
 }

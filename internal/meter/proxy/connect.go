@@ -27,8 +27,8 @@ func (s *Server) connect(w http.ResponseWriter, r *http.Request, client Client, 
 	take(withEarly(conn, buffered.Reader))
 }
 
-// route gives what takes over a client's connection to a target, however it came in. A host that the client's meter
-// counts is opened, and any other is tunnelled untouched.
+// route gives what takes over a client's connection to a target, which it has asked the proxy for. A host that the
+// client's meter counts is opened, and any other is tunnelled untouched.
 func (s *Server) route(ctx context.Context, client Client, to Target) (take func(*earlyConn), err error) {
 	if !client.Opens(to.Host) {
 		far, err := s.Upstream.dial(ctx, to.hostPort)
@@ -38,12 +38,17 @@ func (s *Server) route(ctx context.Context, client Client, to Target) (take func
 		context.AfterFunc(ctx, func() { _ = far.Close() })
 		return func(near *earlyConn) { s.tunnel(near, far) }, nil
 	}
+	return s.opener(client, to, "a client")
+}
+
+// opener gives what opens a program's connection to a host that is counted.
+func (s *Server) opener(client Client, to Target, program string) (func(*earlyConn), error) {
 	if err := s.Authority.follow(s.Domains()); err != nil {
 		s.Warn("vaduno: the meter's certificate could not be renewed, so a host that was just added will not be trusted: " +
 			err.Error())
 	}
 	config, err := s.Authority.configFor(to.Host)
-	return func(near *earlyConn) { s.open(&openedConn{near, client, to}, config) }, err
+	return func(near *earlyConn) { s.open(&openedConn{near, client, to}, config, program) }, err
 }
 
 func (s *Server) tunnel(near, far *earlyConn) {
@@ -52,7 +57,7 @@ func (s *Server) tunnel(near, far *earlyConn) {
 }
 
 // open plays the host in a TLS handshake, and hands the connection to the HTTP server.
-func (s *Server) open(near *openedConn, config *tls.Config) {
+func (s *Server) open(near *openedConn, config *tls.Config, program string) {
 	opened := tls.Server(near, config)
 	ctx, cancel := context.WithTimeout(s.serving, time.Minute)
 	defer cancel()
@@ -62,8 +67,9 @@ func (s *Server) open(near *openedConn, config *tls.Config) {
 	}
 	_ = near.Close()
 	if s.serving.Err() == nil {
-		s.Warn("vaduno: a client broke off its connection to " + near.to.Host + " before it sent a request. If it reported " +
-			"a certificate error, it uses a list of certificates of its own: point it at the file in $SSL_CERT_FILE.")
+		s.Warn("vaduno: " + program + " broke off its connection to " + near.to.Host + " before it sent a request. " +
+			"If it reported a certificate error, it does not trust the meter: pass it the variables that the meter " +
+			"sets, or point it at the file in $SSL_CERT_FILE.")
 	}
 }
 
@@ -108,20 +114,26 @@ func (c *earlyConn) Read(p []byte) (int, error) {
 // splice copies both ways until both sides are done. Each side learns when the other has stopped sending.
 func splice(a, b *earlyConn) {
 	var both sync.WaitGroup
-	for _, way := range [][2]*earlyConn{{a, b}, {b, a}} {
-		both.Go(func() {
-			to, from := way[0].Conn, way[1]
-			_, err := to.Write(from.early)
-			if err == nil {
-				_, err = io.Copy(to, from.Conn)
-			}
-			if half, ok := to.(interface{ CloseWrite() error }); !ok || err != nil || half.CloseWrite() != nil {
-				_ = to.Close()
-			}
-		})
-	}
+	both.Go(func() { pour(a.Conn, b) })
+	both.Go(func() { pour(b.Conn, a) })
 	both.Wait()
 	_ = a.Close()
+}
+
+// pour copies one way until that side is done.
+func pour(to net.Conn, from *earlyConn) {
+	_, err := to.Write(from.early)
+	if err == nil {
+		_, err = io.Copy(to, from.Conn)
+	}
+	passEnd(to, err)
+}
+
+// passEnd tells a side that the other has stopped sending, or, with an error, that the connection is broken.
+func passEnd(to net.Conn, err error) {
+	if half, ok := to.(interface{ CloseWrite() error }); !ok || err != nil || half.CloseWrite() != nil {
+		_ = to.Close()
+	}
 }
 
 // connQueue is a listener whose connections come from [connQueue.push].

@@ -67,6 +67,7 @@ func Examine(ctx context.Context, p Patient) Report {
 		}
 		if !broken(found) {
 			e.prices(ctx, home)
+			e.catch(ctx, home)
 		}
 	}
 	for _, d := range diagnoses {

@@ -1,0 +1,70 @@
+package meter
+
+import (
+	"os"
+	"os/exec"
+
+	"github.com/vaduno/vaduno-hook/internal/meter/catch"
+	"github.com/vaduno/vaduno-hook/internal/meter/link"
+)
+
+// tree is a run's command and its descendants. Only the main goroutine may use it.
+type tree struct {
+	// catch may be nil.
+	catch       *catch.Catch
+	orphanEnded <-chan os.Signal
+}
+
+// run runs the command until it ends, or its front does.
+func (t tree) run(front link.Front, cmd *exec.Cmd) (ending link.Ending, err error) {
+	run := func() { ending, err = front.Run(cmd) }
+	if t.catch == nil {
+		t.reapUntil(inBackground(run))
+	} else {
+		t.reapUntil(inBackground(func() { t.catch.Do(run) }))
+	}
+	return ending, err
+}
+
+func (t tree) reapUntil(done <-chan struct{}) {
+	for {
+		select {
+		case <-t.orphanEnded:
+			reapOrphans()
+		case <-done:
+			return
+		}
+	}
+}
+
+// await waits for the processes that the command has left behind. It reports false if stop is closed first.
+func (t tree) await(stop <-chan struct{}) bool {
+	for reapOrphans() {
+		select {
+		case <-t.orphanEnded:
+		case <-stop:
+			return false
+		}
+	}
+	return true
+}
+
+// inBackground starts some work, and gives a channel that is closed when it is done.
+func inBackground(work func()) <-chan struct{} {
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		work()
+	}()
+	return done
+}
+
+// before waits for one of two channels, and reports whether it was the first.
+func before(first, second <-chan struct{}) bool {
+	select {
+	case <-first:
+		return true
+	case <-second:
+		return false
+	}
+}
