@@ -67,8 +67,6 @@ func TestRunSaysWhatItWillNotCap(t *testing.T) {
 	if out, status := h.Try("run", "echo", "ran", "--budget", "5"); status != 1 || !strings.Contains(out, "put --budget before the command") {
 		t.Errorf("exit status %d: %s", status, out)
 	}
-	h.Env = append(h.Env, "OPENAI_BASE_URL=http://llm.corp.example:8080/v1")
-	h.want(h.Run("run", "--", "true"), "vaduno: $OPENAI_BASE_URL is a plain http://")
 	h.Configure(tenDollars + "[meter]\n[meter]\n")
 	h.want(h.Run("run", "--", "true"), "vaduno: every paid request", "neither refused nor counted")
 }

@@ -20,7 +20,6 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/meter/catch"
 	"github.com/vaduno/vaduno-hook/internal/meter/launch"
 	"github.com/vaduno/vaduno-hook/internal/meter/link"
-	"github.com/vaduno/vaduno-hook/internal/meter/paid"
 	"github.com/vaduno/vaduno-hook/internal/report"
 )
 
@@ -197,19 +196,6 @@ func (s *settings) tellWhatIsMissed(log io.Writer) {
 		report.Line(log, "vaduno: a host or a rule that was added since the config was last valid is not known, "+
 			"so its requests are neither refused nor counted.")
 	}
-	for _, entry := range os.Environ() {
-		name, value, _ := strings.Cut(entry, "=")
-		u, err := url.Parse(value)
-		if err == nil && u.Scheme == "http" && namesAnAPI(name) && s.hosts.Opens(paid.Name(u.Hostname())) {
-			report.Line(log, "vaduno: $%s is a plain http:// address, so requests to it are not counted. "+
-				"The meter sees only https://.", name)
-		}
-	}
-}
-
-// namesAnAPI reports whether a variable tells an SDK where its API is.
-func namesAnAPI(name string) bool {
-	return strings.HasSuffix(name, "_BASE_URL") || strings.HasSuffix(name, "_API_BASE") || strings.HasSuffix(name, "_ENDPOINT")
 }
 
 // knows refuses a caller that could never spend, before its command starts.

@@ -4,9 +4,10 @@ package launch
 
 import (
 	"bytes"
-	_ "embed"
+	"embed"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -18,17 +19,13 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/meter/paid"
 )
 
-var (
-	//go:embed preload/node.cjs
-	nodePreload []byte
-	//go:embed preload/sitecustomize.py
-	pythonPreload []byte
-)
+// preloads holds the files that Node, Python and Ruby load. Each is written under the name that it has here.
+//
+//go:embed preload/node.cjs preload/python/*.py preload/ruby
+var preloads embed.FS
 
-// The preloads know domainsFile and ownBundle by name.
+// The preloads know these two files by name.
 const (
-	nodeFile    = "node.cjs"
-	pythonDir   = "python"
 	domainsFile = "domains.txt"
 	ownBundle   = "trust-meter.pem"
 )
@@ -41,27 +38,41 @@ func Variables(dir, proxyURL string, ca []byte, hosts paid.Hosts, getenv func(st
 	if err != nil {
 		return nil, err
 	}
-	node, python := filepath.Join(dir, nodeFile), filepath.Join(dir, pythonDir)
-	if err := os.MkdirAll(python, 0o700); err != nil {
+	if err := errors.Join(writePreloads(dir), writeDomains(dir, hosts.Domains())); err != nil {
 		return nil, err
 	}
-	trust, err := trustVariables(dir, ca, getenv)
-	if err != nil {
+	t := trust{dir: dir, ca: ca, roots: map[string][]byte{}}
+	bundles, bundlesErr := t.variables(getenv)
+	wget, wgetErr := t.wgetVariables(getenv)
+	java, javaErr := t.javaVariables(proxyURL, getenv)
+	if err := errors.Join(bundlesErr, wgetErr, javaErr); err != nil {
 		return nil, err
 	}
-	if err := errors.Join(
-		write(node, nodePreload),
-		write(filepath.Join(python, "sitecustomize.py"), pythonPreload),
-		writeDomains(dir, hosts.Domains()),
-	); err != nil {
-		return nil, err
-	}
-	// Inside double quotes, NODE_OPTIONS takes a backslash as an escape.
-	quoted := strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(node)
-	return slices.Concat(proxyVariables(proxyURL, hosts, getenv), trust, []link.Variable{
-		{Name: "NODE_OPTIONS", Value: `--require "` + quoted + `"`, Separator: " "},
-		{Name: "PYTHONPATH", Value: python, Separator: string(os.PathListSeparator)},
+	// Inside double quotes, NODE_OPTIONS takes a backslash as an escape. The option is one word, because Next.js joins
+	// the values of two options of two words into one path.
+	node := strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(filepath.Join(dir, "node.cjs"))
+	return slices.Concat(proxyVariables(proxyURL, hosts, getenv), bundles, wget, java, []link.Variable{
+		{Name: "NODE_OPTIONS", Value: `--require="` + node + `"`, Separator: " "},
+		{Name: "PYTHONPATH", Value: filepath.Join(dir, "python"), Separator: string(os.PathListSeparator)},
+		{Name: "RUBYLIB", Value: filepath.Join(dir, "ruby"), Separator: string(os.PathListSeparator)},
 	}), nil
+}
+
+func writePreloads(dir string) error {
+	return fs.WalkDir(preloads, "preload", func(name string, entry fs.DirEntry, err error) error {
+		path := filepath.Join(dir, strings.TrimPrefix(name, "preload"))
+		if err != nil {
+			return err
+		}
+		if entry.IsDir() {
+			return os.MkdirAll(path, 0o700)
+		}
+		content, err := preloads.ReadFile(name)
+		if err != nil {
+			return err
+		}
+		return write(path, content)
+	})
 }
 
 // Apply gives environ with the variables set. A list gets its value in front, and holds it only once.
@@ -99,4 +110,9 @@ func write(path string, content []byte) error {
 		return fmt.Errorf("writing %s: %w", path, err)
 	}
 	return nil
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
 }

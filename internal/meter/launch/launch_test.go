@@ -100,6 +100,20 @@ func TestEachBundleKeepsItsOwnRoots(t *testing.T) {
 	}
 }
 
+func TestDifferentRootsNeverShareAFile(t *testing.T) {
+	dir, ca, roots := t.TempDir(), newCA(), []string{newCA(), newCA()}
+	own := file(t, roots[0])
+	first := variables(dir, ca, paid.Hosts{}, env{"SSL_CERT_FILE": own})
+	if err := os.WriteFile(own, []byte(roots[1]), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	for i, got := range []env{first, variables(dir, ca, paid.Hosts{}, env{"SSL_CERT_FILE": own})} {
+		if bundle := read(got["SSL_CERT_FILE"]); !strings.Contains(bundle, roots[i]) || strings.Contains(bundle, roots[1-i]) {
+			t.Errorf("run %d trusts\n%s", i, bundle)
+		}
+	}
+}
+
 func files(dir string) map[string]fs.FileInfo {
 	found := map[string]fs.FileInfo{}
 	for _, path := range slices.Concat(must(filepath.Glob(dir+"/*")), must(filepath.Glob(dir+"/*/*"))) {

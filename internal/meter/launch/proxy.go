@@ -22,7 +22,11 @@ func proxyVariables(proxyURL string, hosts paid.Hosts, getenv func(string) strin
 		{Name: "NO_PROXY", Value: direct(cmp.Or(upper, lower))},
 		{Name: "no_proxy", Value: direct(cmp.Or(lower, upper))},
 	}
-	// In axios, gRPC and global-agent these win over the four above, if they are set. ALL_PROXY never does.
+	if len(hosts.Extra) > 0 { // Only a gateway that the config names is paid over plain HTTP.
+		vars = append(vars, link.Variable{Name: "HTTP_PROXY", Value: proxyURL})
+		vars = append(vars, link.Variable{Name: "http_proxy", Value: proxyURL})
+	}
+	// In axios, gRPC and global-agent these win over those above, if they are set. ALL_PROXY never does.
 	for _, name := range []string{"npm_config_https_proxy", "NPM_CONFIG_HTTPS_PROXY", "grpc_proxy", "GLOBAL_AGENT_HTTPS_PROXY"} {
 		if getenv(name) != "" {
 			vars = append(vars, link.Variable{Name: name, Value: proxyURL})

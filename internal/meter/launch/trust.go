@@ -24,62 +24,104 @@ const divider = "\n# The roots that were trusted before the meter:\n"
 // system stands for the system's roots where the path of a source is expected.
 const system = "\x00system"
 
-func trustVariables(dir string, ca []byte, getenv func(string) string) ([]link.Variable, error) {
-	sources := [][2]string{
-		{"NODE_EXTRA_CA_CERTS", getenv("NODE_EXTRA_CA_CERTS")}, // These two add to the client's own roots.
-		{"DENO_CERT", getenv("DENO_CERT")},
-		{"SSL_CERT_FILE", cmp.Or(getenv("SSL_CERT_FILE"), system)},
-		{"CURL_CA_BUNDLE", cmp.Or(getenv("CURL_CA_BUNDLE"), getenv("SSL_CERT_FILE"), system)},
-		{"REQUESTS_CA_BUNDLE", cmp.Or(getenv("REQUESTS_CA_BUNDLE"), getenv("CURL_CA_BUNDLE"), system)},
-		{"GRPC_DEFAULT_SSL_ROOTS_FILE_PATH", cmp.Or(getenv("GRPC_DEFAULT_SSL_ROOTS_FILE_PATH"), system)},
+// A bundle's name starts with one of these. The second marks a variable that the user had not set. In requests and pip
+// such a variable would win over the program's own choice of roots, so the preload for Python unsets it again.
+const (
+	bundlePrefix  = "trust-"
+	defaultPrefix = "trust-default-"
+)
+
+// trust writes the files that add a CA to the roots which each client trusted before.
+type trust struct {
+	dir string
+	ca  []byte
+	// roots holds the certificates of each source that has been read.
+	roots map[string][]byte
+}
+
+func (t trust) variables(getenv func(string) string) ([]link.Variable, error) {
+	if err := write(filepath.Join(t.dir, ownBundle), join(t.ca, nil)); err != nil {
+		return nil, err
+	}
+	type setting struct {
+		name, prefix string
+		sources      []string
+	}
+	file := cmp.Or(getenv("SSL_CERT_FILE"), system)
+	settings := []setting{
+		{"NODE_EXTRA_CA_CERTS", bundlePrefix, nil}, // These two add to the client's own roots.
+		{"DENO_CERT", bundlePrefix, nil},
+		{"SSL_CERT_FILE", bundlePrefix, []string{system}},
+		{"GRPC_DEFAULT_SSL_ROOTS_FILE_PATH", bundlePrefix, []string{system}},
+		{"CURL_CA_BUNDLE", defaultPrefix, append(filepath.SplitList(getenv("SSL_CERT_DIR")), file)},
+		{"REQUESTS_CA_BUNDLE", defaultPrefix, []string{cmp.Or(getenv("CURL_CA_BUNDLE"), system)}},
 	}
 	// Each of these wins over the ones above, but also over its program's own config, so it is never set anew.
 	for _, name := range []string{
 		"AWS_CA_BUNDLE", "CARGO_HTTP_CAINFO", "CLOUDSDK_CORE_CUSTOM_CA_CERTS_FILE", "GIT_SSL_CAINFO", "HTTPLIB2_CA_CERTS",
 		"NIX_SSL_CERT_FILE", "PIP_CERT", "npm_config_cafile", "NPM_CONFIG_CAFILE",
 	} {
-		if source := getenv(name); source != "" {
-			sources = append(sources, [2]string{name, source})
+		if getenv(name) != "" {
+			settings = append(settings, setting{name: name})
 		}
 	}
 
-	bundles := map[string]string{"": filepath.Join(dir, ownBundle)}
-	if err := write(bundles[""], join(ca, nil)); err != nil {
-		return nil, err
-	}
 	var vars []link.Variable
-	for _, s := range sources {
-		name, source := s[0], s[1]
-		if bundles[source] == "" {
-			path, err := bundle(dir, source, ca)
-			if err != nil {
-				return nil, fmt.Errorf("making a bundle for %s: %w", name, err)
+	written := map[string]string{}
+	for _, s := range settings {
+		if own := getenv(s.name); own != "" {
+			s.prefix, s.sources = bundlePrefix, []string{own}
+			if strings.HasPrefix(filepath.Base(own), defaultPrefix) {
+				s.prefix = defaultPrefix
 			}
-			bundles[source] = path
 		}
-		vars = append(vars, link.Variable{Name: name, Value: bundles[source]})
+		key := fmt.Sprint(s.prefix, s.sources)
+		if written[key] == "" {
+			path, err := t.bundle(s.prefix, s.sources...)
+			if err != nil {
+				return nil, fmt.Errorf("making a bundle for %s: %w", s.name, err)
+			}
+			written[key] = path
+		}
+		vars = append(vars, link.Variable{Name: s.name, Value: written[key]})
 	}
 	return vars, nil
 }
 
-// bundle writes the bundle that adds ca to the roots of source, and gives its path.
-func bundle(dir, source string, ca []byte) (path string, err error) {
+// bundle writes the bundle that adds the CA to the roots of some sources, and gives its path.
+func (t trust) bundle(prefix string, sources ...string) (path string, err error) {
 	var roots []byte
-	if source == system {
-		roots, err = systemRoots()
-	} else if source, err = filepath.Abs(source); err == nil {
-		if name := filepath.Base(source); isBundle(name) && disk.Same(filepath.Dir(source), dir) {
-			path = filepath.Join(dir, name)
-			return path, retrust(path, ca)
+	for _, source := range sources {
+		more, err := t.read(source)
+		if err != nil {
+			return "", err
 		}
+		roots = append(roots, more...)
+	}
+	path = t.pathFor(prefix, roots, ".pem")
+	return path, write(path, join(t.ca, roots))
+}
+
+// pathFor names a file by what it is made from, so that runs with different roots never share one.
+func (t trust) pathFor(prefix string, content []byte, suffix string) string {
+	sum := sha256.Sum256(content)
+	return filepath.Join(t.dir, fmt.Sprintf("%s%x%s", prefix, sum[:12], suffix))
+}
+
+// read gives the roots of a source, without the CA if the source is one of these bundles.
+func (t trust) read(source string) (roots []byte, err error) {
+	roots, known := t.roots[source]
+	switch {
+	case known:
+	case source == system:
+		roots, err = systemRoots()
+	case isBundle(filepath.Base(source)) && disk.Same(filepath.Dir(source), t.dir):
+		roots, err = rootsOfBundle(source)
+	default:
 		roots = readRoots(source)
 	}
-	if err != nil {
-		return "", err
-	}
-	sum := sha256.Sum256([]byte(source))
-	path = filepath.Join(dir, fmt.Sprintf("trust-%x.pem", sum[:6]))
-	return path, write(path, join(ca, roots))
+	t.roots[source] = roots
+	return roots, err
 }
 
 // readRoots gives the certificates in a file or a folder of files. What cannot be read gave its client no roots either.
@@ -108,17 +150,22 @@ func readRoots(path string) (roots []byte) {
 }
 
 func isBundle(name string) bool {
-	return strings.HasPrefix(name, "trust-") && strings.HasSuffix(name, ".pem")
+	return strings.HasPrefix(name, bundlePrefix) && strings.HasSuffix(name, ".pem")
 }
 
 func join(ca, roots []byte) []byte { return slices.Concat(bytes.TrimSpace(ca), []byte(divider), roots) }
 
+func rootsOfBundle(path string) ([]byte, error) {
+	content, err := os.ReadFile(path)
+	_, roots, _ := bytes.Cut(content, []byte(divider))
+	return roots, err
+}
+
 func retrust(path string, ca []byte) error {
-	old, err := os.ReadFile(path)
+	roots, err := rootsOfBundle(path)
 	if err != nil {
 		return err
 	}
-	_, roots, _ := bytes.Cut(old, []byte(divider))
 	return write(path, join(ca, roots))
 }
 

@@ -48,7 +48,13 @@ func (s *Server) opener(client Client, to Target, program string) (func(*earlyCo
 			err.Error())
 	}
 	config, err := s.Authority.configFor(to.Host)
-	return func(near *earlyConn) { s.open(&openedConn{near, client, to}, config, program) }, err
+	return func(near *earlyConn) {
+		if near.speaksPlainHTTP() {
+			s.opened.push(&openedConn{near, client, newTarget("http", to.hostPort)})
+			return
+		}
+		s.open(&openedConn{near, client, to}, config, program)
+	}, err
 }
 
 func (s *Server) tunnel(near, far *earlyConn) {

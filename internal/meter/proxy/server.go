@@ -110,8 +110,7 @@ func (s *Server) handle(w http.ResponseWriter, r *http.Request) {
 		s.request(w, r, opened.client, opened.to)
 		return
 	}
-	_, password, _ := (&http.Request{Header: http.Header{"Authorization": r.Header["Proxy-Authorization"]}}).BasicAuth()
-	switch client := s.Admit(password); {
+	switch client := s.Admit(passwordOf(r)); {
 	case client == nil:
 		w.Header().Set("Proxy-Authenticate", `Basic realm="vaduno"`)
 		s.Reply(w, http.StatusProxyAuthRequired, policy.Unauthorized,

@@ -26,6 +26,7 @@ import (
 const (
 	outerProxyVariable   = "VADUNO_OUTER_PROXY"
 	outerNoProxyVariable = "VADUNO_OUTER_NO_PROXY"
+	outerPlainVariable   = "VADUNO_OUTER_HTTP_PROXY"
 )
 
 const dialTimeout = 30 * time.Second
@@ -49,6 +50,7 @@ func NewUpstream(home string) *Upstream {
 	u.config.HTTPSProxy = cmp.Or(u.config.HTTPSProxy, os.Getenv("ALL_PROXY"), os.Getenv("all_proxy"))
 	if link.Inside(home) { // Going through another meter of this home would count each request twice.
 		u.config.HTTPSProxy, u.config.NoProxy = os.Getenv(outerProxyVariable), os.Getenv(outerNoProxyVariable)
+		u.config.HTTPProxy = os.Getenv(outerPlainVariable)
 	}
 	u.proxyFor = u.config.ProxyFunc()
 	u.transport = sync.OnceValue(func() *http.Transport {
@@ -95,7 +97,10 @@ func roots() *x509.CertPool {
 
 // Variables hands the way out on to a meter that starts under this one.
 func (u *Upstream) Variables() []link.Variable {
-	return []link.Variable{{Name: outerProxyVariable, Value: u.config.HTTPSProxy}, {Name: outerNoProxyVariable, Value: u.config.NoProxy}}
+	return []link.Variable{
+		{Name: outerProxyVariable, Value: u.config.HTTPSProxy}, {Name: outerNoProxyVariable, Value: u.config.NoProxy},
+		{Name: outerPlainVariable, Value: u.config.HTTPProxy},
+	}
 }
 
 // dial opens a plain connection for a tunnel.

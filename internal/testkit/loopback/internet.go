@@ -20,8 +20,9 @@ type Network struct {
 	Enter []string
 }
 
-// enter mounts the hosts file in $0 in a mount namespace of its own, and then gives up the right to do so.
-const enter = `mount --bind "$0" /etc/hosts && exec unshare --map-user=1000 --map-group=1000 -- "$@"`
+// enter mounts the files of the folder $0 in a mount namespace of its own, and then gives up the right to do so.
+const enter = `mount --bind "$0/hosts" /etc/hosts && mount --bind "$0/passwd" /etc/passwd &&
+	exec unshare --map-user=1000 --map-group=1000 -- "$@"`
 
 var networks atomic.Uint32
 
@@ -42,9 +43,12 @@ func Internet(t testing.TB, rig *providers.Rig, more ...string) Network {
 	for _, name := range slices.Concat(providers.Names, more) {
 		hosts = fmt.Appendln(hosts, address, name)
 	}
-	file := filepath.Join(t.TempDir(), "hosts")
-	if err := os.WriteFile(file, hosts, 0o600); err != nil {
-		t.Fatal(err)
+	dir := t.TempDir()
+	passwd := fmt.Appendf(nil, "me:x:1000:1000::%s:/bin/sh\n", dir)
+	for name, content := range map[string][]byte{"hosts": hosts, "passwd": passwd} {
+		if err := os.WriteFile(filepath.Join(dir, name), content, 0o600); err != nil {
+			t.Fatal(err)
+		}
 	}
-	return Network{address.String(), []string{"unshare", "--map-root-user", "--mount", "sh", "-c", enter, file}}
+	return Network{address.String(), []string{"unshare", "--map-root-user", "--mount", "sh", "-c", enter, dir}}
 }

@@ -4,9 +4,6 @@ package sdks
 
 import (
 	"net/http"
-	"os"
-	"os/exec"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -124,18 +121,4 @@ func TestCurl(t *testing.T) {
 	if proto := u.rig.Seen("api.anthropic.com").Proto; proto != "HTTP/2.0" {
 		t.Errorf("the meter spoke %s to the provider", proto)
 	}
-}
-
-func TestGoProgram(t *testing.T) {
-	u := newUser(t)
-	program := filepath.Join(u.dir, "goclient")
-	build := exec.Command("go", "build", "-trimpath", "-buildvcs=false", "-o", program, "./testdata/goclient")
-	build.Env = append(os.Environ(), "CGO_ENABLED=0") // The programs were built so, and this reuses their packages.
-	if out, err := build.CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, out)
-	}
-	if out, _ := u.run(program); !strings.Contains(out, providers.Text) {
-		t.Errorf("the program printed %s", out)
-	}
-	u.wantBill(1)
 }

@@ -44,7 +44,7 @@ func zipped(files map[string]string) string {
 }
 
 func TestGitWorks(t *testing.T) {
-	u := newUser(t)
+	u := newDirectUser(t)
 	u.env = append(u.env, "GIT_SSL_CAINFO="+u.rig.CAFile)
 	u.rig.Handle(packages, &cgi.Handler{
 		Path: u.tool("git"), Args: []string{"http-backend"}, Env: []string{"GIT_PROJECT_ROOT=" + u.dir, "GIT_HTTP_EXPORT_ALL=1", "REMOTE_USER=me"},
@@ -61,8 +61,7 @@ func TestGitWorks(t *testing.T) {
 func TestNpmWorks(t *testing.T) {
 	for _, kind := range []string{"https", "http", "loopback"} {
 		t.Run(kind, func(t *testing.T) {
-			u := newUser(t)
-			u.env = append(u.env, "HTTP_PROXY="+u.rig.URL)
+			u := newDirectUser(t)
 			local := httptest.NewServer(u.serve())
 			defer local.Close()
 			registry := kind + "://" + packages
@@ -80,8 +79,10 @@ func TestNpmWorks(t *testing.T) {
 	}
 }
 
+// Only pip's own settings name the root of its index.
 func TestPipWorks(t *testing.T) {
-	u := newUser(t)
+	u := newDirectUser(t)
+	u.forgetRoots()
 	u.serve()
 	u.write("site/tiny/tiny-1-py3-none-any.whl", zipped(map[string]string{
 		"tiny.py":                   "# tiny",
@@ -89,12 +90,15 @@ func TestPipWorks(t *testing.T) {
 		"tiny-1.dist-info/WHEEL":    "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
 		"tiny-1.dist-info/RECORD":   "",
 	}))
-	u.run(u.python(), "-m", "pip", "install", "--index-url", "https://"+packages, "--target", "lib", "--retries=0", "--disable-pip-version-check", "tiny")
+	pip := []string{u.python(), "-m", "pip", "--retries=0", "--disable-pip-version-check", "--no-cache-dir"}
+	u.run(append(pip, "download", "--index-url", "https://"+packages, "--cert", u.rig.CAFile, "tiny")...)
+	u.write(".config/pip/pip.conf", "[global]\ncert = "+u.rig.CAFile)
+	u.run(append(pip, "install", "--index-url", "https://"+packages, "--target", "lib", "tiny")...)
 	u.wantFile("lib/tiny.py", "# tiny")
 }
 
 func TestGoGetWorks(t *testing.T) {
-	u := newUser(t)
+	u := newDirectUser(t)
 	u.serve()
 	u.env = append(u.env, "GOPROXY=https://"+packages, "GOSUMDB=off", "GOFLAGS=-modcacherw")
 	u.write(".config/go/telemetry/mode", "off") // Otherwise go leaves a process behind that writes to the home.
@@ -123,7 +127,12 @@ func TestThePreloadsAreSilentAndKeepTheUsersOwn(t *testing.T) {
 	if want := "own python set()\nown node\n"; out != want {
 		t.Errorf("they printed %q, want %q", out, want)
 	}
-	if out, _ := u.run("sh", "-ec", `exec 2>&1; rm -r own/*.py own/__pycache__; "$0" -W error -c 'import ssl, asyncio'`, u.python()); strings.TrimSpace(out) != "" {
+	out, _ = u.run("sh", "-ec", `exec 2>&1; "$0" -c 'import sitecustomize as s; print(s.mark)'`, u.client("python-2/bin/python"))
+	if out != "own python\n" {
+		t.Errorf("Python 2 printed %q", out)
+	}
+	if out, _ := u.run("sh", "-ec", `exec 2>&1; rm -r own/*.py* own/__pycache__; "$0" -W error -c 'import ssl, asyncio'
+		"$1" -c 'import ssl'`, u.python(), u.client("python-2/bin/python")); strings.TrimSpace(out) != "" {
 		t.Errorf("without a sitecustomize of the user's, Python printed %q", out)
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -30,6 +31,8 @@ type user struct {
 	dir  string
 	hook string
 	env  []string
+	// enter goes in front of each command.
+	enter []string
 }
 
 func must[T any](value T, err error) T {
@@ -55,6 +58,34 @@ func newUser(t *testing.T) *user {
 	return u
 }
 
+// newDirectUser gives an ordinary user who has no proxy, and reaches the providers at their own names.
+func newDirectUser(t *testing.T) *user {
+	u := newUser(t)
+	u.enter = loopback.Internet(t, u.rig, packages, gateway).Enter
+	u.unset("HTTPS_PROXY")
+	return u
+}
+
+func (u *user) unset(names ...string) {
+	u.env = slices.DeleteFunc(u.env, func(entry string) bool {
+		name, _, _ := strings.Cut(entry, "=")
+		return slices.Contains(names, name)
+	})
+}
+
+// forgetRoots makes the rig's CA a private root, which no variable names.
+func (u *user) forgetRoots() { u.unset("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "NODE_EXTRA_CA_CERTS") }
+
+// client finds a program that .ci/run has installed, by a pattern.
+func (u *user) client(pattern string) string {
+	dir := testkit.Need(u.t, "VADUNO_TEST_CLIENTS", "the folder in which .ci/run installs its tools")
+	found := must(filepath.Glob(filepath.Join(dir, pattern)))
+	if len(found) == 0 {
+		testkit.Skip(u.t, "needs %s in %s", pattern, dir)
+	}
+	return found[0]
+}
+
 // exec runs a command that must succeed.
 func (u *user) exec(argv ...string) (stdout, stderr string) {
 	u.t.Helper()
@@ -69,6 +100,7 @@ func (u *user) try(argv ...string) (stdout, stderr string, err error) {
 	ctx, cancel := context.WithTimeout(u.t.Context(), 3*time.Minute)
 	defer cancel()
 	var out, errs bytes.Buffer
+	argv = slices.Concat(u.enter, argv)
 	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
 	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = u.dir, u.env, &out, &errs, time.Second
 	err = cmd.Run()

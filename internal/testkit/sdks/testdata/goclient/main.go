@@ -1,4 +1,5 @@
-// Command goclient calls a paid API with Go's default client, and prints the answer.
+// Command goclient posts its second argument to the address in its first, and prints the answer.
+// With a third argument it uses a transport of its own, which knows no proxy.
 package main
 
 import (
@@ -10,8 +11,10 @@ import (
 )
 
 func main() {
-	const body = `{"model":"gpt-4o-mini","messages":[{"role":"user","content":"hi"}],"max_tokens":50}`
-	resp, err := http.Post("https://api.openai.com/v1/chat/completions", "application/json", strings.NewReader(body))
+	if len(os.Args) > 3 {
+		http.DefaultClient.Transport = &http.Transport{}
+	}
+	resp, err := http.Post(os.Args[1], "application/json", strings.NewReader(os.Args[2]))
 	if err == nil {
 		_, err = io.Copy(os.Stdout, resp.Body)
 	}

@@ -1,7 +1,7 @@
-"""vaduno-hook's meter loads this file into Python through PYTHONPATH.
+"""Puts Python's HTTP clients under vaduno-hook's meter.
 
-Most Python clients honour HTTPS_PROXY and SSL_CERT_FILE. This file catches those that do not. It changes a module only
-when the program imports it, and then runs the sitecustomize that it hides, if there is one.
+Most clients honour HTTPS_PROXY and SSL_CERT_FILE. This module catches those that do not. It changes a module only when
+the program imports it.
 """
 
 import os
@@ -15,15 +15,23 @@ if TYPE_CHECKING:
     from types import ModuleType
     from typing import Any
 
-_HERE = os.path.dirname(os.path.abspath(__file__))
-_FILES = os.path.dirname(_HERE)
+_FILES = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
 _METER = os.environ.get("VADUNO_METER", "")
+_HAS_GATEWAYS = os.environ.get("http_proxy") == _METER
+_HTTP_CLIENTS = ("http.client", "urllib3.", "httpcore")
 
 
 def _is_paid(host: object) -> bool:
     name = "." + str(host).lower().rstrip(".")
     with open(os.path.join(_FILES, "domains.txt"), encoding="ascii") as domains:
         return any(name.endswith("." + domain) for domain in domains.read().split())
+
+
+def _needs_tunnel(host: object, port: int, is_http: bool) -> bool:
+    """Tell whether a connection must go through the meter. A gateway's host may also run a database."""
+    if port != 443 and not (is_http and _HAS_GATEWAYS):
+        return False
+    return _is_paid(host) and not _METER.endswith("@{}:{}".format(host, port))
 
 
 def _trust_meter(ssl: "Any") -> None:
@@ -41,19 +49,19 @@ def _trust_meter(ssl: "Any") -> None:
 class _Tunnel:
     """The exchange that opens a tunnel to a host: send request to meter, then receive until is_open."""
 
-    def __init__(self, host: str) -> None:
+    def __init__(self, host: str, port: int) -> None:
         from base64 import b64encode
         from urllib.parse import unquote, urlsplit
 
         url = urlsplit(_METER)
         password = b64encode(unquote(url.netloc.rpartition("@")[0]).encode()).decode()
-        request = "CONNECT {0}:443 HTTP/1.1\r\nHost: {0}:443\r\nProxy-Authorization: Basic {1}\r\n\r\n"
+        request = "CONNECT {0}:{1} HTTP/1.1\r\nHost: {0}:{1}\r\nProxy-Authorization: Basic {2}\r\n\r\n"
         self.meter = (url.hostname, url.port)
-        self.request = request.format(host, password).encode()
+        self.request = request.format("[%s]" % host if ":" in host else host, port, password).encode()
         self._answer = b""
 
     def is_open(self, received: bytes) -> bool:
-        # A TLS server never speaks first, so nothing follows the meter's answer.
+        # A server of TLS or HTTP never speaks first, so nothing follows the meter's answer.
         self._answer += received
         if received and b"\r\n\r\n" not in self._answer:
             return False
@@ -67,9 +75,10 @@ def _tunnel_sockets(module: "Any") -> None:
     connect = module.create_connection
 
     def create_connection(address: "tuple[str, int]", *args: "Any", **kwargs: "Any") -> "Any":
-        if address[1] != 443 or not _is_paid(address[0]):
+        caller = sys._getframe(1).f_globals.get("__name__", "")
+        if not _needs_tunnel(address[0], address[1], caller.startswith(_HTTP_CLIENTS)):
             return connect(address, *args, **kwargs)
-        tunnel = _Tunnel(address[0])
+        tunnel = _Tunnel(address[0], address[1])
         sock = connect(tunnel.meter, *args, **kwargs)
         try:
             sock.sendall(tunnel.request)
@@ -88,9 +97,9 @@ def _tunnel_httpcore(module: "Any") -> None:
     connect = module.AutoBackend.connect_tcp
 
     async def connect_tcp(self: "Any", host: str, port: int, timeout: "Any" = None, *args: "Any", **kwargs: "Any") -> "Any":
-        if port != 443 or not _is_paid(host):
+        if not _needs_tunnel(host, port, True):
             return await connect(self, host, port, timeout, *args, **kwargs)
-        tunnel = _Tunnel(host)
+        tunnel = _Tunnel(host, port)
         stream = await connect(self, *tunnel.meter, timeout, *args, **kwargs)
         try:
             await stream.write(tunnel.request, timeout)
@@ -109,7 +118,8 @@ def _proxy_aiohttp(client: "Any") -> None:
     init = client.ClientRequest.__init__
 
     def __init__(self: "Any", method: str, url: "Any", *args: "Any", **kwargs: "Any") -> None:
-        if url.scheme in ("https", "wss") and kwargs.get("proxy") is None and _is_paid(url.raw_host):
+        is_metered = _HAS_GATEWAYS or url.scheme in ("https", "wss")
+        if is_metered and kwargs.get("proxy") is None and _is_paid(url.raw_host):
             kwargs["proxy"] = type(url)(_METER)
         init(self, method, url, *args, **kwargs)
 
@@ -158,21 +168,12 @@ class _Loader:
         self._then(module)
 
 
-def _run_hidden() -> None:
-    """Import the next sitecustomize on the path in this one's place, and take this folder off the path."""
-    sys.path[:] = [entry for entry in sys.path if os.path.abspath(entry) != _HERE]
-    this = sys.modules.pop(__name__)
-    try:
-        __import__(__name__)
-    except ImportError as error:
-        if error.name != __name__:
-            raise
-    finally:
-        sys.modules.setdefault(__name__, this)
-
-
-if _METER:
-    _PATCHES = {
+def install() -> None:
+    # In requests and pip these win over the program's own choice of roots. _trust_meter does their job without that.
+    for name in ("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"):
+        if os.path.basename(os.environ.get(name, "")).startswith("trust-default-"):
+            del os.environ[name]
+    patches = {
         "ssl": _trust_meter,
         "socket": _tunnel_sockets,
         "urllib3.util.connection": _tunnel_sockets,
@@ -180,5 +181,4 @@ if _METER:
         "httpcore2._backends.auto": _tunnel_httpcore,
         "aiohttp.client_reqrep": _proxy_aiohttp,
     }
-    sys.meta_path.insert(0, _Patcher(_PATCHES))
-_run_hidden()
+    sys.meta_path.insert(0, _Patcher(patches))

@@ -1,0 +1,167 @@
+//go:build !race
+
+package sdks
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/vaduno/vaduno-hook/internal/testkit/providers"
+)
+
+// gateway is a host that the config may name.
+const gateway = "llm.corp.example"
+
+const (
+	chatPath = "/v1/chat/completions"
+	chatBody = `{"model":"gpt-4o-mini","messages":[{"role":"user","content":"hi"}],"max_tokens":50}`
+)
+
+// These scripts post their second argument to the address in their first, and print the answer.
+var posters = map[string]string{
+	"fetch.mjs": `const [url, body] = process.argv.slice(2);
+console.log(await (await fetch(url, { method: "POST", body })).text());`,
+	"http.mjs": `import http from "node:http";
+const [url, body] = process.argv.slice(2);
+http.request(url, { method: "POST" }, (answer) => answer.pipe(process.stdout)).end(body);`,
+	"post.rb": `require "net/http"
+puts Net::HTTP.post(URI(ARGV[0]), ARGV[1], "Content-Type" => "application/json").body`,
+	"with_requests.py": `import requests, sys
+print(requests.post(sys.argv[1], data=sys.argv[2]).text)`,
+	"with_urllib3.py": `import urllib3, sys
+print(urllib3.request("POST", sys.argv[1], body=sys.argv[2]).data)`,
+	"with_aiohttp.py": `import aiohttp, asyncio, sys
+async def main():
+    async with aiohttp.request("POST", sys.argv[1], data=sys.argv[2]) as answer:
+        print(await answer.text())
+asyncio.run(main())`,
+}
+
+// commands gives, for each client, a shell line that posts $BODY to $URL.
+var commands = map[string]func(u *user) string{
+	"curl":                         says(`curl -sS "$URL" -d "$BODY"`),
+	"env -i":                       says(`env -i "$(command -v curl)" -sS "$URL" -d "$BODY"`),
+	"wget":                         says(`wget -nv -O - "$URL" --post-data "$BODY"`),
+	"xh":                           func(u *user) string { return u.tool("xh") + ` --ignore-stdin --body "$URL" --raw "$BODY"` },
+	"node":                         says(`node fetch.mjs "$URL" "$BODY"`),
+	"node:http":                    says(`node http.mjs "$URL" "$BODY"`),
+	"node without its preload":     says(`NODE_OPTIONS=--max-old-space-size=4096 node fetch.mjs "$URL" "$BODY"`),
+	"bun":                          runs("runtimes/node_modules/@oven/*/bin/bun", "fetch.mjs"),
+	"deno":                         runs("runtimes/node_modules/@deno/*/deno", "run --allow-net fetch.mjs"),
+	"ruby":                         runs("ruby/bin/ruby", "-w post.rb"),
+	"requests":                     python("", "requests"),
+	"urllib3":                      python("", "urllib3"),
+	"aiohttp":                      python("", "aiohttp"),
+	"requests without its preload": python("PYTHONPATH=src ", "requests"),
+	"aiohttp without its preload":  python("PYTHONPATH=src ", "aiohttp"),
+	"go":                           func(u *user) string { return u.goClient() },
+	"go with its own transport":    func(u *user) string { return u.goClient() + " own" },
+	"java": func(u *user) string {
+		u.write("Client.java", string(must(os.ReadFile("testdata/Client.java"))))
+		return u.tool("java") + ` -XX:TieredStopAtLevel=1 Client.java "$URL" "$BODY"`
+	},
+	"turborepo": func(u *user) string {
+		u.write("package.json", `{"name":"app","packageManager":"npm@10.0.0","scripts":{"post":"sh task"}}`)
+		u.write("task", `node fetch.mjs "$URL" "$BODY"`)
+		u.write("turbo.json", `{"tasks":{"post":{"cache":false,"env":["URL","BODY"]}}}`)
+		u.write(".npmrc", "update-notifier=false")
+		return "DO_NOT_TRACK=1 " + u.client("runtimes/node_modules/@turbo/*/bin/turbo") + " run post --no-update-notifier"
+	},
+}
+
+func says(line string) func(*user) string { return func(*user) string { return line } }
+
+func runs(program, args string) func(*user) string {
+	return func(u *user) string { return u.client(program) + " " + args + ` "$URL" "$BODY"` }
+}
+
+func python(variables, library string) func(*user) string {
+	return func(u *user) string { return variables + u.python() + " with_" + library + `.py "$URL" "$BODY"` }
+}
+
+func (u *user) goClient() string {
+	build := exec.Command("go", "build", "-trimpath", "-buildvcs=false", "-o", u.dir, "./testdata/goclient")
+	build.Env = append(os.Environ(), "CGO_ENABLED=0") // The programs were built so, and this reuses their packages.
+	if out, err := build.CombinedOutput(); err != nil {
+		u.t.Fatalf("%v\n%s", err, out)
+	}
+	return `./goclient "$URL" "$BODY"`
+}
+
+// post has a client post a chat request to an address, under a run with some flags. It gives all that was printed.
+func (u *user) post(client, address string, flags ...string) (string, error) {
+	for name, source := range posters {
+		u.write(name, source)
+	}
+	u.env = append(u.env, "URL="+address, "BODY="+chatBody, "DENO_NO_UPDATE_CHECK=1")
+	argv := append([]string{u.hook, "run", "--budget", "1"}, flags...)
+	out, log, err := u.try(append(argv, "--", "sh", "-c", commands[client](u))...)
+	return out + log, err
+}
+
+// wantCounted checks that a client gets its answers, and that the ledger equals the bill.
+func (u *user) wantCounted(client, address string, flags ...string) {
+	u.t.Helper()
+	out, err := u.post(client, address+chatPath, flags...)
+	answers := strings.Count(out, providers.Text)
+	if err != nil || answers == 0 {
+		u.t.Errorf("it ended with %v\n%s", err, out)
+	}
+	u.wantBill(int64(answers))
+}
+
+func TestTheVariablesAloneCountTheseClients(t *testing.T) {
+	for _, client := range []string{
+		"curl", "wget", "xh", "bun", "deno", "ruby", "java", "go", "turborepo", "requests", "requests without its preload",
+	} {
+		t.Run(client, func(t *testing.T) {
+			u := newDirectUser(t)
+			u.unset("REQUESTS_CA_BUNDLE")
+			u.wantCounted(client, "https://api.openai.com")
+		})
+	}
+}
+
+func TestAPlainGatewayIsCounted(t *testing.T) {
+	for _, client := range []string{"curl", "wget", "node", "node:http", "ruby", "go", "requests", "urllib3", "aiohttp"} {
+		t.Run(client, func(t *testing.T) {
+			u := newDirectUser(t)
+			u.write(".vaduno/vaduno.toml", "version = 1\npolicy = { currency = 'USD' }\n"+
+				"meter = { hosts = { '"+gateway+"' = 'openai' } }\n")
+			u.wantCounted(client, "http://"+gateway)
+			if out, err := u.post(client, "http://"+providers.EchoHost); err != nil || !strings.Contains(out, chatBody) {
+				t.Errorf("a request to a free host ended with %v\n%s", err, out)
+			}
+		})
+	}
+}
+
+// Only the client's own settings name the free host's root.
+func TestAPrivateRootIsKept(t *testing.T) {
+	const session = `python -c 'import requests, sys; s = requests.Session(); s.verify = %s; print(s.post(*sys.argv[1:]).text)' "$URL" "$BODY"`
+	const keytool = `keytool -importcert -noprompt -file "$ROOT" -keystore own.jks -storetype jks -storepass secret
+		export JAVA_TOOL_OPTIONS="-Djavax.net.ssl.trustStore=own.jks -Djavax.net.ssl.trustStorePassword=secret"`
+	for name, c := range map[string]struct{ before, client, line string }{
+		"requests with a file": {line: strings.Replace(session, "%s", `"providers-ca.pem"`, 1)},
+		"requests unverified":  {line: strings.Replace(session, "%s", "False", 1)},
+		"curl with a folder":   {before: `mkdir roots; cp "$ROOT" roots; openssl rehash roots; export SSL_CERT_DIR=$PWD/roots`, client: "curl"},
+		"wget":                 {before: `echo 'ca-certificate = ~/providers-ca.pem' >.wgetrc`, client: "wget"},
+		"java":                 {before: keytool, client: "java"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			u := newDirectUser(t)
+			u.forgetRoots()
+			if c.client != "" {
+				c.line = commands[c.client](u)
+			}
+			u.env = append(u.env, "URL=https://"+providers.EchoHost, "BODY=free", "ROOT="+u.rig.CAFile,
+				"PATH="+filepath.Dir(u.python())+":"+os.Getenv("PATH"))
+			if out, _ := u.exec("sh", "-ec", c.before+"\n"+`"$0" run -- sh -c "$1"`, u.hook, c.line); !strings.Contains(out, " free") {
+				t.Errorf("it printed %q", out)
+			}
+		})
+	}
+}
