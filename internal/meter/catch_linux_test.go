@@ -241,3 +241,19 @@ func TestACaughtConnectionCountsAgainstTheInnermostRun(t *testing.T) {
 	h.Eventually("nothing is held", func() bool { _, held := h.Counted(); return held == 0 })
 	h.wantExact()
 }
+
+func TestARunInASessionIsCaughtAndKeepsToTheSession(t *testing.T) {
+	h := newOnline(t, strings.Replace(tenDollars, "}]", `}, { amount = "0.025", per = "session" }]`, 1)+meteredSessions)
+	s, shell := h.session("one")
+	h.want(s.Send(chatURL, chat(1)), "200 ")
+	h.Run("meter", "stop")
+	h.want(online{shell, h.Network}.says(`echo $VADUNO_METER_KIND $SSL_CERT_FILE; pay; pay; free`),
+		"caught "+string(h.folder("one")), "200 402 HTTP/1.1 freevaduno: 1 paid request", "session")
+	h.wantExact()
+}
+
+func TestManyConnectionsAtOnceAreEachJoined(t *testing.T) {
+	h := newOnline(t, tenDollars)
+	h.Enter = []string{"env"} // It listens on port 443.
+	h.want(h.says("sockets crowd 127.0.3.1"), "800 echoed\nvaduno: 0 paid requests\n")
+}

@@ -179,7 +179,7 @@ func (m *Meter) environ(proxy string, caught bool) ([]string, error) {
 	if caught {
 		kind.Value = link.Caught
 	}
-	variables, err := m.variables(proxy)
+	variables, err := m.variablesIn(m.filesOfRun(proxy), proxy)
 	environ := launch.Apply(os.Environ(), append(variables, kind))
 	if link.Inside(m.home) {
 		for i := range environ {
@@ -216,12 +216,18 @@ func (s *settings) knows(c guard.Caller) error {
 	return err
 }
 
-// variables gives what puts a process under the meter at a URL.
-func (m *Meter) variables(proxy string) ([]link.Variable, error) {
-	return m.variablesIn(m.Authority.Dir, proxy)
+// filesOfRun gives the folder for the files that a run's variables name. Inside a session it is the session's, which
+// has that session's roots, and is cleared away when no process names it any more.
+func (m *Meter) filesOfRun(proxy string) string {
+	who, _ := claimed(passwordIn(proxy))
+	folder := string(link.Session{Home: m.home, ID: who.Session}.Folder())
+	if _, err := os.Stat(folder); err != nil {
+		return m.Authority.Dir
+	}
+	return folder
 }
 
-// variablesIn is [Meter.variables] with the files that they name in dir.
+// variablesIn gives what puts a process under the meter at a URL, and writes the files that they name in dir.
 func (m *Meter) variablesIn(dir, proxy string) ([]link.Variable, error) {
 	variables, err := launch.Variables(dir, proxy, m.Authority.PEM(), m.settings.get().hosts, os.Getenv)
 	variables = append(variables, link.Variable{Name: link.AddressVariable, Value: proxy}, link.Variable{Name: link.HomeVariable, Value: m.home})

@@ -81,13 +81,16 @@ func TestAKilledSessionsMeterComesBackOnItsAddress(t *testing.T) {
 	h.killMeterOf("one")
 	var all sync.WaitGroup
 	for range 4 { // Shell calls race to start it.
-		all.Go(func() { h.hook(`"hook_event_name":"PreToolUse","tool_name":"Bash","tool_input":{"command":"ls"}`, "one") })
+		all.Go(func() {
+			h.hook(`"hook_event_name":"PreToolUse","tool_name":"Bash","tool_input":{"command":"ls"}`, "one")
+		})
 	}
 	all.Wait()
 	h.want(s.Send(chatURL, chat(1)), "200 ")
 	h.wantFreeTraffic(s)
-	h.want(untilRefused(run.Script), "402 ", "--budget of 0.085 USD") // The ledger knows what it has used.
+	h.want(untilRefused(run.Script), "402 ", "--budget of 0.085 USD")
 	h.wantFreeTraffic(run.Script)
+	h.want(run.End(), "vaduno: 8 paid requests")
 	h.Run("meter", "stop")
 	h.wantCovered(10 * cent)
 }

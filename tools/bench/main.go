@@ -31,7 +31,7 @@ var (
 	meter    = flag.Bool("meter", false, "measure the meter, with loopback as the only network")
 	reports  = flag.Bool("report", false, "measure reports over the long ledger, locally and on PostgreSQL")
 	portkey  = flag.String("portkey", "", "the `folder` in which npm installed Portkey's gateway, as docs/performance.md shows")
-	parts    = flag.String("parts", "times,rates,memory,endurance,start", "the parts of the meter's table to measure")
+	parts    = flag.String("parts", "times,rates,memory,endurance,start,catch", "the parts of the meter's table to measure")
 	api      = flag.String("api", "messages", "the API of the agent's request: messages, responses or chat")
 	burst    = flag.Int("burst", agentEvents, "how many events the provider sends at once, after a stream's first")
 	requests = flag.Int("requests", 1_000_000, "requests in the meter's long run")
@@ -39,11 +39,17 @@ var (
 	runs     = flag.Int("runs", 400, "runs of each case of the hook, and of the meter's times")
 	payments = flag.Int("payments", 1_000_000, "payments in the long ledger")
 	seconds  = flag.Int("seconds", 15, "the length of each run of the server, and of each proxy under load")
+	client   = flag.Bool("client", false, "set by the program itself: be the client that is timed under the catch")
 	keep     = flag.Bool("keep", false, "keep the programs and homes, for profiling")
 )
 
 func main() {
-	if flag.Parse(); *isolated != "" {
+	flag.Parse()
+	if *client {
+		beClient()
+		return
+	}
+	if *isolated != "" {
 		check(loopback.Raise())
 		bench(*isolated).measureMeter()
 		return

@@ -41,6 +41,8 @@ func (b bench) measureMeter() {
 			b.measureEndurance()
 		case "start":
 			b.measureStart()
+		case "catch":
+			b.measureCatch()
 		default:
 			panic("-parts has no " + part)
 		}
@@ -202,6 +204,6 @@ func (b bench) measureStart() {
 		s["run"] = append(s["run"], time.Since(began))
 	})
 	floor, run, extra := quantile(s["floor"], 0.5), quantile(s["run"], 0.5), quantile(s["metered"], 0.5)-quantile(s["plain"], 0.5)
-	printRow("`run -- true`", fmt.Sprintf("%s, %.1f floors", ms(run), float64(run)/float64(floor)), "at most 30 floors")
+	printRow("`run -- true`", fmt.Sprintf("%s, %.1f floors", ms(run), float64(run)/float64(floor)), "at most 12 floors")
 	printRow("what `sessions = true` adds to a free shell call", fmt.Sprintf("%s, %.2f floors", ms(extra), float64(extra)/float64(floor)), "at most 0.15 floors")
 }

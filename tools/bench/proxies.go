@@ -57,11 +57,16 @@ func (b bench) startMeter(rig *providers.Rig, home string) *proxy {
 		"sh", "-c", `echo "$PPID $HTTPS_PROXY"; exec sleep 100000`)
 }
 
-func (b bench) startBare(rig *providers.Rig) *proxy {
+// selfSigned gives a certificate and its key.
+func selfSigned() []byte {
 	key, template := must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader)), &x509.Certificate{}
 	cert := &pem.Block{Type: "CERTIFICATE", Bytes: must(x509.CreateCertificate(rand.Reader, template, template, key.Public(), key))}
 	private := &pem.Block{Type: "PRIVATE KEY", Bytes: must(x509.MarshalPKCS8PrivateKey(key))}
-	check(os.WriteFile(b.path("bare.pem"), append(pem.EncodeToMemory(cert), pem.EncodeToMemory(private)...), 0o600))
+	return append(pem.EncodeToMemory(cert), pem.EncodeToMemory(private)...)
+}
+
+func (b bench) startBare(rig *providers.Rig) *proxy {
+	check(os.WriteFile(b.path("bare.pem"), selfSigned(), 0o600))
 	return b.startProxy("the bare proxy", rig, "bare", b.path("bare.pem"))
 }
 

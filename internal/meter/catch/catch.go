@@ -16,7 +16,8 @@ type Conn struct {
 	// Near leads to the program, and Far to the address that it asked for.
 	Near, Far net.Conn
 	To        netip.Addr
-	Program   string
+	// Program gives the name of the program, while it runs.
+	Program func() string
 	// Claim is that of the program's nearest ancestor which has called [Claim]. It is empty if none has.
 	Claim string
 }

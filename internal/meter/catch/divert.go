@@ -7,6 +7,7 @@ import (
 	"encoding/binary"
 	"net"
 	"net/netip"
+	"os"
 
 	"golang.org/x/sys/unix"
 )
@@ -40,7 +41,12 @@ func (c *Catch) divert(thread int, own socket, to address) error {
 		closeFD(int(d.socket))
 		return err
 	}
-	go c.join(d, far, thread, Conn{To: ip, Claim: c.claims.of(thread)})
+	conn := Conn{To: ip, Claim: c.claims.of(thread), Program: func() string { return programOf(thread) }}
+	if far.hasAnswer() {
+		c.join(d, far, conn)
+	} else {
+		go c.join(d, far, conn)
+	}
 	if blocks {
 		return nil // On a socket that is connecting, the kernel ignores the address, and waits as it always does.
 	}
@@ -48,22 +54,44 @@ func (c *Catch) divert(thread int, own socket, to address) error {
 }
 
 // join waits for the far host, and then lets the program's connection come about.
-func (c *Catch) join(d *door, dialing socket, thread int, conn Conn) {
-	defer closeFD(int(d.socket))
-	var err error
-	conn.Program = programOf(thread)
-	conn.Far, err = dialing.await()
-	if err != nil {
+func (c *Catch) join(d *door, far socket, conn Conn) {
+	if far.await() != nil {
+		closeFD(int(far))
+		closeFD(int(d.socket))
 		return
 	}
 	c.count(1)
-	defer c.count(-1)
-	conn.Near, err = d.open()
-	if err != nil {
-		_ = conn.Far.Close()
-		return
+	near, err := d.open()
+	go func() {
+		defer c.count(-1)
+		defer closeFD(int(d.socket))
+		if err != nil {
+			closeFD(int(far))
+			return
+		}
+		conn.Near, conn.Far, err = adopt(near, far)
+		if err == nil {
+			c.Take(conn)
+		}
+	}()
+}
+
+// adopt takes over two sockets, and gives their connections.
+func adopt(near, far socket) (a, b net.Conn, err error) {
+	first, second := os.NewFile(uintptr(near), "near"), os.NewFile(uintptr(far), "far")
+	defer func() { _, _ = first.Close(), second.Close() }()
+	if err := near.await(); err != nil {
+		return nil, nil, err
 	}
-	c.Take(conn)
+	a, err = net.FileConn(first)
+	if err != nil {
+		return nil, nil, err
+	}
+	b, err = net.FileConn(second)
+	if err != nil {
+		_ = a.Close()
+	}
+	return a, b, err
 }
 
 func (a address) parse() (unix.Sockaddr, netip.Addr, error) {
@@ -130,11 +158,11 @@ func (d *door) park(own socket) (blocks bool, err error) {
 	return blocks, err
 }
 
-// open gives the connection to the program that waits at the door.
-func (d *door) open() (net.Conn, error) {
+// open starts to connect to the program that waits at the door.
+func (d *door) open() (socket, error) {
 	s, err := newSocket(d.at)
 	if err != nil {
-		return nil, err
+		return 0, err
 	}
 	err = cmp.Or(s.set(unix.SOL_SOCKET, unix.SO_REUSEPORT, 1), unix.Bind(int(s), d.at))
 	if err == nil {
@@ -142,7 +170,6 @@ func (d *door) open() (net.Conn, error) {
 	}
 	if err != nil {
 		closeFD(int(s))
-		return nil, err
 	}
-	return s.await()
+	return s, err
 }

@@ -5,7 +5,6 @@ package catch
 import (
 	"cmp"
 	"errors"
-	"net"
 	"os"
 
 	"golang.org/x/sys/unix"
@@ -103,22 +102,26 @@ func (s socket) dialInstead(to unix.Sockaddr) (socket, error) {
 	return far, err
 }
 
-// await takes over a socket that is connecting, and gives its connection.
-func (s socket) await() (net.Conn, error) {
-	file := os.NewFile(uintptr(s), "socket")
+// hasAnswer reports whether a socket that was connecting has succeeded or failed.
+func (s socket) hasAnswer() bool {
+	ready, _ := unix.Poll([]unix.PollFd{{Fd: int32(s), Events: unix.POLLOUT}}, 0)
+	return ready > 0
+}
+
+// await waits until a socket that is connecting has its answer. It takes no thread meanwhile.
+func (s socket) await() error {
+	if s.hasAnswer() {
+		return s.failure()
+	}
+	copied, err := unix.FcntlInt(uintptr(s), unix.F_DUPFD_CLOEXEC, 0)
+	if err != nil {
+		return err
+	}
+	file := os.NewFile(uintptr(copied), "socket")
 	defer func() { _ = file.Close() }()
 	raw, err := file.SyscallConn()
 	if err != nil {
-		return nil, err
+		return err
 	}
-	var failure error
-	err = raw.Write(func(uintptr) bool {
-		ready, _ := unix.Poll([]unix.PollFd{{Fd: int32(s), Events: unix.POLLOUT}}, 0)
-		failure = s.failure()
-		return ready > 0 || failure != nil
-	})
-	if err := cmp.Or(err, failure); err != nil {
-		return nil, err
-	}
-	return net.FileConn(file)
+	return cmp.Or(raw.Write(func(uintptr) bool { return s.hasAnswer() }), s.failure())
 }

@@ -35,7 +35,7 @@ func (s *Server) Take(c catch.Conn, client Client) {
 	_ = c.Far.SetReadDeadline(time.Unix(1, 0))
 	<-answered
 	_ = c.Far.Close()
-	open, err := s.opener(client, newTarget("https", net.JoinHostPort(host, "443")), c.Program)
+	open, err := s.opener(client, newTarget("https", net.JoinHostPort(host, "443")), c.Program())
 	if err != nil {
 		_ = near.Close()
 		return

@@ -103,6 +103,29 @@ def free(address):
     print(socket.recv_fds(b, 9, 1)[0])
 
 
+def crowd(address):
+    server, echoed = listener(address, 1024), []
+
+    def serve():
+        while True:
+            with server.accept()[0] as peer:
+                peer.send(peer.recv(99))
+
+    def ask(client):
+        for n in range(50):
+            word = b"%d.%d" % (client, n)
+            with connected(address, blocks=n % 2) as s:
+                s.send(word)
+                echoed.append(s.recv(99) == word)
+
+    threading.Thread(target=serve, daemon=True).start()
+    clients = [threading.Thread(target=ask, args=[client]) for client in range(16)]
+    for step in threading.Thread.start, threading.Thread.join:
+        for client in clients:
+            step(client)
+    print(sum(echoed), "echoed")
+
+
 def alone():
     """Talks to itself in a network namespace of its own."""
     fcntl.ioctl(socket.socket(), 0x8914, struct.pack("16sH22x", b"lo", 1))  # It brings loopback up.
