@@ -244,11 +244,12 @@ func TestACaughtConnectionCountsAgainstTheInnermostRun(t *testing.T) {
 
 func TestARunInASessionIsCaughtAndKeepsToTheSession(t *testing.T) {
 	h := newOnline(t, strings.Replace(tenDollars, "}]", `}, { amount = "0.025", per = "session" }]`, 1)+meteredSessions)
+	h.Env = append(h.Env, h.Rig.Env()...) // The session's meter finds no names, so it needs the upstream proxy.
 	s, shell := h.session("one")
 	h.want(s.Send(chatURL, chat(1)), "200 ")
 	h.Run("meter", "stop")
-	h.want(online{shell, h.Network}.says(`echo $VADUNO_METER_KIND $SSL_CERT_FILE; pay; pay; free`),
-		"caught "+string(h.folder("one")), "200 402 HTTP/1.1 freevaduno: 1 paid request", "session")
+	h.want(online{shell, h.Network}.says(`echo $VADUNO_METER_KIND; pay; pay; free`),
+		"caught\n200 402 HTTP/1.1 freevaduno: 1 paid request", "session")
 	h.wantExact()
 }
 

@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"bufio"
 	"bytes"
 	"io"
 )
@@ -18,7 +19,7 @@ const (
 // that this is no hello. It asks less of a hello than crypto/tls does, because a host may accept what that would not.
 func readHello(conn io.Reader) (name string, read []byte) {
 	var seen bytes.Buffer
-	r := io.TeeReader(io.LimitReader(conn, longestHello), &seen)
+	r := bufio.NewReader(io.TeeReader(io.LimitReader(conn, longestHello), &seen)) // What came in one piece stays so.
 	next := func(n int) field {
 		b := make([]byte, n)
 		if _, err := io.ReadFull(r, b); err != nil {
