@@ -6,6 +6,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"runtime"
 	"sync"
 
 	"github.com/vaduno/vaduno-hook/internal/fault"
@@ -124,6 +125,10 @@ func (e *Engine) meterCall(ctx context.Context, event host.Event, metered bool) 
 			}
 			return warnings == nil && (on || e.insideMeter())
 		}),
+		Catch: func() (kind string, inNewRun bool) {
+			settings, err := e.Config.Meter()
+			return link.Kind(e.Home), runtime.GOOS == "linux" && err == nil && !settings.NoCatch
+		},
 		Sandboxed: sync.OnceValue(func() bool { return event.SessionShell != nil && event.SessionShell.Sandbox() != "" }),
 		Hosts: sync.OnceValue(func() paid.Hosts {
 			settings, _ := e.Config.Meter() // The snapshot's checksum has passed, and the meter refuses what it cannot price.

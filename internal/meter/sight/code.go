@@ -17,20 +17,27 @@ func (m *Meter) Code(inv *shell.Invocation, code script.Code, call script.Call) 
 	if m == nil {
 		return Verdict{}
 	}
-	c, caught := clientOf(inv, code)
-	c.hosts = call.Hosts
+	source, hosts := strings.ToLower(code.Text), slices.Clone(call.Hosts)
 	for _, setting := range settingsOf(inv) {
 		name, value := setting[0], setting[1]
 		if call.Import > 0 && script.Redirects(call.API, name, value) {
-			c.hosts = append(slices.Clip(c.hosts), script.Host(value))
+			hosts = append(hosts, script.Host(value))
 		}
 		if resells(name, value) && text.Among(call.API, "Anthropic Gemini") {
-			caught = false
+			return Verdict{}
 		}
 	}
-	if !caught || len(c.hosts) == 0 || slices.ContainsFunc(c.hosts, func(host string) bool { return !m.opens(host) }) {
+	if holdsAny(source, goesElsewhere) || !m.opensAll(hosts) {
 		return Verdict{}
 	}
+	c, seen := client{}, m.caught(inv, hosts)
+	if !seen {
+		c, seen = clientOf(inv, code.Language, source)
+	}
+	if !seen {
+		return Verdict{}
+	}
+	c.hosts = hosts
 	if call.Listed { // The rules that open such a host know these very calls.
 		return m.follow(inv, c)
 	}
@@ -63,14 +70,13 @@ func settingsOf(inv *shell.Invocation) (settings [][2]string) {
 
 const maxDotEnv = 64 << 10
 
-// clientOf says what the code's client needs, and reports whether the meter catches such a client.
-func clientOf(inv *shell.Invocation, code script.Code) (c client, caught bool) {
-	source := strings.ToLower(code.Text)
-	// Code that chooses its own proxy, or that uses a reseller's cloud, is not seen in any language.
-	if holdsAny(source, "proxy proxies trust_env vertexai anthropicvertex anthropic-sdk-go/vertex bedrock anthropicfoundry") {
-		return c, false
-	}
-	switch code.Language {
+// goesElsewhere holds the signs of code that chooses its own proxy, or that uses a reseller's cloud.
+// Not even the catch sees that.
+const goesElsewhere = "proxy proxies vertexai anthropicvertex anthropic-sdk-go/vertex bedrock anthropicfoundry"
+
+// clientOf says what the code's client needs where there is no catch, and reports whether the variables reach it.
+func clientOf(inv *shell.Invocation, language, source string) (c client, seen bool) {
+	switch language {
 	case "python":
 		c.preloaded = holdsAny(source, pythonPreloaded)
 		isolated := slices.ContainsFunc(inv.Args, func(w shell.Word) bool {
@@ -87,10 +93,10 @@ func clientOf(inv *shell.Invocation, code script.Code) (c client, caught bool) {
 	return c, false
 }
 
-// Signs, in lower case, of clients that ignore HTTPS_PROXY. The meter's preload for Python catches those in pythonPreloaded.
+// Signs, in lower case, of clients that ignore HTTPS_PROXY. The meter's preload for Python reaches those in pythonPreloaded.
 const (
 	pythonPreloaded = "aiohttp http.client httpsconnection urllib3"
-	pythonUncaught  = "tornado twisted httptransport( httpcore _connection( socket.socket environ.clear"
+	pythonUncaught  = "trust_env tornado twisted httptransport( httpcore _connection( socket.socket environ.clear"
 	nodeUncaught    = "net.connect net.socket createconnection"
 	goUncaught      = "http.transport{ fasthttp tls.dial"
 )

@@ -27,6 +27,8 @@ type Meter struct {
 	Home, Agent, Workspace string
 	// On reports whether the call's shell starts under the meter.
 	On func() bool
+	// Catch gives the kind of run that the call's shell is under, if any, and whether a new run would have the catch.
+	Catch func() (kind string, inNewRun bool)
 	// Sandboxed reports whether the shell is kept from every meter, even one that the line starts.
 	Sandboxed func() bool
 	Hosts     func() paid.Hosts
@@ -107,18 +109,46 @@ func (m *Meter) Inherits(inv *shell.Invocation) bool {
 	return m != nil && m.follow(inv, client{}).Sight == Seen
 }
 
-// opens reports whether the meter prices a host, or for a name such as openai.azure.com the hosts below it.
-func (m *Meter) opens(host string) bool {
+// opensAll reports whether there are hosts and the meter prices each, or for a name such as openai.azure.com those below.
+func (m *Meter) opensAll(hosts []string) bool {
 	h := m.Hosts()
-	passed := slices.ContainsFunc(h.Pass, func(pattern string) bool { ok, _ := path.Match(pattern, host); return ok })
-	return !passed && (h.Opens(host) || h.Opens("any."+host))
+	for _, host := range hosts {
+		passed := slices.ContainsFunc(h.Pass, func(pattern string) bool {
+			matches, _ := path.Match(pattern, host)
+			return matches
+		})
+		if passed || !h.Opens(host) && !h.Opens("any."+host) {
+			return false
+		}
+	}
+	return len(hosts) > 0
 }
 
 // client is a program that sends requests to some hosts.
 type client struct {
 	hosts []string
-	// node says that it is caught by the preload in NODE_OPTIONS, and preloaded that it needs the one in PYTHONPATH.
+	// node says that it needs the preload in NODE_OPTIONS, and preloaded that it needs the one in PYTHONPATH.
 	node, preloaded bool
+}
+
+// caught reports whether the catch brings an invocation's connections to some hosts to the meter, whatever its client is.
+// A gateway that the config names is not sure to be on port 443, which is the only one that the catch watches.
+func (m *Meter) caught(inv *shell.Invocation, hosts []string) bool {
+	if m.Catch == nil || slices.ContainsFunc(hosts, m.isGateway) {
+		return false
+	}
+	kind, inNewRun := m.Catch()
+	if kind != "" { // A run inside another has the outer one's catch, or none.
+		return kind == link.Caught
+	}
+	steps := inv.Steps()
+	i := slices.IndexFunc(steps, func(step shell.Step) bool { return step.Kind == shell.Meters })
+	return inNewRun && i >= 0 && !steps[i].Options.Has("--no-catch -no-catch")
+}
+
+func (m *Meter) isGateway(host string) bool {
+	provider, found := m.Hosts().Provider(host)
+	return found && provider.ID == ""
 }
 
 // follow walks from the start of the line to an invocation, and says whether the client is under the meter by then.

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/vaduno/vaduno-hook/internal/meter/link"
 	"github.com/vaduno/vaduno-hook/internal/meter/paid"
 	"github.com/vaduno/vaduno-hook/internal/rules/script"
 	"github.com/vaduno/vaduno-hook/internal/shell"
@@ -78,6 +79,33 @@ func TestClientsAndHosts(t *testing.T) {
 		{"env -i python job.py", "import twilio", "api.twilio.com", Evaded},
 	} {
 		if got := judge(t, meter(t, true), c.line, c.source, c.host); got != c.want {
+			t.Errorf("%+v: got %d", c, got)
+		}
+	}
+}
+
+func TestUnderTheCatchTheClientDoesNotMatter(t *testing.T) {
+	const run, openai = "vaduno-hook run ", "api.openai.com"
+	for _, c := range []struct {
+		kind, line, source, host string
+		want                     Sight
+	}{
+		{link.Caught, "python job.py", "import tornado", openai, Seen},
+		{link.Caught, "PYTHONPATH=src python job.py", "import aiohttp", openai, Seen},
+		{"", run + "python job.py", "import tornado", openai, Seen},
+		{"", "python job.py", "import tornado", openai, Unseen},
+		{"", run + "--no-catch python job.py", "import tornado", openai, Unseen},
+		{"", run + "--no-catch " + run + "python job.py", "import tornado", openai, Unseen},
+		{link.Uncaught, run + "python job.py", "import tornado", openai, Unseen},
+		{link.Caught, "docker run i python job.py", "import tornado", openai, Unseen},
+		{link.Caught, "python job.py", "import tornado", "llm.corp.example", Unseen},
+		{link.Caught, "python job.py", "proxies = mine", openai, Unseen},
+		{link.Caught, "HTTPS_PROXY=http://other python job.py", "import openai", openai, Evaded},
+	} {
+		m := meter(t, true)
+		m.Catch = func() (string, bool) { return c.kind, true }
+		m.Hosts = func() paid.Hosts { return paid.Hosts{Extra: map[string]string{"llm.corp.example": paid.OpenAI}} }
+		if got := judge(t, m, c.line, c.source, c.host); got != c.want {
 			t.Errorf("%+v: got %d", c, got)
 		}
 	}

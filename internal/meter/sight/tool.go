@@ -24,7 +24,7 @@ func (m *Meter) Tool(inv *shell.Invocation, t Tool) Verdict {
 	if m == nil || len(t.Hosts) == 0 {
 		return Verdict{}
 	}
-	c := client{hosts: slices.Clone(t.Hosts), node: t.Client == "node", preloaded: t.Client == "python"}
+	c := client{hosts: slices.Clone(t.Hosts)}
 	for _, setting := range settingsOf(inv) {
 		if resells(setting[0], setting[1]) {
 			return Verdict{}
@@ -41,8 +41,11 @@ func (m *Meter) Tool(inv *shell.Invocation, t Tool) Verdict {
 			c.hosts = append(c.hosts, script.Host(value))
 		}
 	}
-	if slices.ContainsFunc(c.hosts, func(host string) bool { return !m.opens(host) }) {
+	if !m.opensAll(c.hosts) {
 		return Verdict{}
+	}
+	if !m.caught(inv, c.hosts) {
+		c.node, c.preloaded = t.Client == "node", t.Client == "python"
 	}
 	return m.priced(m.follow(inv, c), c.hosts...)
 }

@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -43,7 +44,7 @@ asyncio.run(main())`,
 // commands gives, for each client, a shell line that posts $BODY to $URL.
 var commands = map[string]func(u *user) string{
 	"curl":                         says(`curl -sS "$URL" -d "$BODY"`),
-	"env -i":                       says(`env -i "$(command -v curl)" -sS "$URL" -d "$BODY"`),
+	"env -i":                       says(`env -i HOME="$HOME" curl -sS "$URL" -d "$BODY"`),
 	"wget":                         says(`wget -nv -O - "$URL" --post-data "$BODY"`),
 	"xh":                           func(u *user) string { return u.tool("xh") + ` --ignore-stdin --body "$URL" --raw "$BODY"` },
 	"node":                         says(`node fetch.mjs "$URL" "$BODY"`),
@@ -115,14 +116,33 @@ func (u *user) wantCounted(client, address string, flags ...string) {
 
 func TestTheVariablesAloneCountTheseClients(t *testing.T) {
 	for _, client := range []string{
-		"curl", "wget", "xh", "bun", "deno", "ruby", "java", "go", "turborepo", "requests", "requests without its preload",
+		"wget", "xh", "bun", "deno", "ruby", "java", "go", "turborepo", "requests", "requests without its preload",
 	} {
 		t.Run(client, func(t *testing.T) {
 			u := newDirectUser(t)
 			u.unset("REQUESTS_CA_BUNDLE")
-			u.wantCounted(client, "https://api.openai.com")
+			u.wantCounted(client, "https://api.openai.com", "--no-catch")
 		})
 	}
+}
+
+func TestUnderTheCatchTheseClientsAreCounted(t *testing.T) {
+	for _, client := range []string{
+		"java", "ruby", "go with its own transport", "node without its preload", "aiohttp without its preload",
+		"turborepo", "bun", "deno", "xh", "wget",
+	} {
+		t.Run(client, func(t *testing.T) { newDirectUser(t).wantCounted(client, "https://api.openai.com") })
+	}
+}
+
+func TestAClientThatDoesNotTrustTheMeterSpendsNothingAndIsNamed(t *testing.T) {
+	u := newDirectUser(t)
+	u.write(".curlrc", `cacert = "`+u.rig.CAFile+`"`) // Without the meter, it would reach the provider.
+	out, err := u.post("env -i", "https://api.openai.com"+chatPath)
+	if err == nil || !regexp.MustCompile(`warning: curl.* api.openai.com .*SSL_CERT_FILE`).MatchString(out) {
+		t.Errorf("it ended with %v\n%s", err, out)
+	}
+	u.wantBill(0)
 }
 
 func TestAPlainGatewayIsCounted(t *testing.T) {
