@@ -41,7 +41,8 @@ func (t trust) javaVariables(proxyURL string, getenv func(string) string) ([]lin
 		options += ` -Djavax.net.ssl.trustStore="` + strings.ReplaceAll(store, `"`, `"'"'"`) + `"`
 	}
 	if strings.Contains(own, "-Dhttps.proxy") || strings.Contains(own, "-Djavax.net.ssl.trustStore") {
-		return []link.Variable{{Name: javaVariable, Value: own + " " + options}}, err // The last value of a property wins.
+		// The last value of a property wins, so the meter's go behind the user's.
+		return []link.Variable{{Name: javaVariable, Value: own + " " + options}}, err
 	}
 	return []link.Variable{{Name: javaVariable, Value: options, Separator: " "}}, err
 }
@@ -61,15 +62,14 @@ func javaProperty(options, name string) string {
 func (t trust) javaStore(options string, getenv func(string) string) (string, error) {
 	own := javaProperty(options, "javax.net.ssl.trustStore")
 	before, _ := os.ReadFile(cmp.Or(own, installedStore(getenv)))
-	ca := certificatesIn(t.ca)
-	if len(ca) > 0 && bytes.Contains(before, ca[0]) {
+	if ca, _ := pem.Decode(t.ca); own != "" && ca != nil && bytes.Contains(before, ca.Bytes) {
 		return own, nil
 	}
 	password := cmp.Or(javaProperty(options, "javax.net.ssl.trustStorePassword"), "changeit")
 	if len(before) == 0 && own == "" {
 		before, _ = t.read(system) // The bundles report a system without roots.
 	}
-	path := t.pathFor("java-", slices.Concat(t.ca, before, []byte(password)), ".jks")
+	path := t.pathFor("java-", ".jks", t.ca, before, []byte(password))
 	if exists(path) {
 		return path, nil
 	}
@@ -77,7 +77,7 @@ func (t trust) javaStore(options string, getenv func(string) string) (string, er
 	if len(roots) == 0 {
 		return "", nil
 	}
-	return path, write(path, encodeJKS(append(ca, roots...), password))
+	return path, write(path, encodeJKS(append(certificatesIn(t.ca), roots...), password))
 }
 
 // installedStore finds the trust store of the Java in JAVA_HOME, or else of the first on PATH.

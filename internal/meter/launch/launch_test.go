@@ -108,7 +108,8 @@ func TestDifferentRootsNeverShareAFile(t *testing.T) {
 		t.Fatal(err)
 	}
 	for i, got := range []env{first, variables(dir, ca, paid.Hosts{}, env{"SSL_CERT_FILE": own})} {
-		if bundle := read(got["SSL_CERT_FILE"]); !strings.Contains(bundle, roots[i]) || strings.Contains(bundle, roots[1-i]) {
+		bundle := read(got["SSL_CERT_FILE"])
+		if !strings.Contains(bundle, roots[i]) || strings.Contains(bundle, roots[1-i]) {
 			t.Errorf("run %d trusts\n%s", i, bundle)
 		}
 	}

@@ -47,7 +47,8 @@ func socketOf(client, meter netip.AddrPort) string {
 		table, _ := os.ReadFile(name)
 		for row := range strings.Lines(string(table)) {
 			f := strings.Fields(row)
-			if len(f) > inode && f[inode] != "0" && strings.HasSuffix(f[local], from) && strings.HasSuffix(f[remote], to) {
+			isOpen := len(f) > inode && f[inode] != "0"
+			if isOpen && strings.HasSuffix(f[local], from) && strings.HasSuffix(f[remote], to) {
 				return "socket:[" + f[inode] + "]"
 			}
 		}

@@ -67,7 +67,7 @@ func (t trust) variables(getenv func(string) string) ([]link.Variable, error) {
 	}
 
 	var vars []link.Variable
-	written := map[string]string{}
+	written := map[string]string{} // Most settings have the same sources.
 	for _, s := range settings {
 		if own := getenv(s.name); own != "" {
 			s.prefix, s.sources = bundlePrefix, []string{own}
@@ -90,22 +90,28 @@ func (t trust) variables(getenv func(string) string) ([]link.Variable, error) {
 
 // bundle writes the bundle that adds the CA to the roots of some sources, and gives its path.
 func (t trust) bundle(prefix string, sources ...string) (path string, err error) {
-	var roots []byte
-	for _, source := range sources {
-		more, err := t.read(source)
+	roots := make([][]byte, len(sources))
+	for i, source := range sources {
+		roots[i], err = t.read(source)
 		if err != nil {
 			return "", err
 		}
-		roots = append(roots, more...)
 	}
-	path = t.pathFor(prefix, roots, ".pem")
-	return path, write(path, join(t.ca, roots))
+	path = t.pathFor(prefix, ".pem", roots...)
+	head := join(t.ca, nil)
+	if start, _ := disk.Head(path, int64(len(head))); bytes.Equal(start, head) { // The name stands for the rest.
+		return path, nil
+	}
+	return path, write(path, join(t.ca, slices.Concat(roots...)))
 }
 
 // pathFor names a file by what it is made from, so that runs with different roots never share one.
-func (t trust) pathFor(prefix string, content []byte, suffix string) string {
-	sum := sha256.Sum256(content)
-	return filepath.Join(t.dir, fmt.Sprintf("%s%x%s", prefix, sum[:12], suffix))
+func (t trust) pathFor(prefix, suffix string, parts ...[]byte) string {
+	sum := sha256.New()
+	for _, part := range parts {
+		sum.Write(part)
+	}
+	return filepath.Join(t.dir, fmt.Sprintf("%s%x%s", prefix, sum.Sum(nil)[:12], suffix))
 }
 
 // read gives the roots of a source, without the CA if the source is one of these bundles.
@@ -139,6 +145,7 @@ func readRoots(path string) (roots []byte) {
 			continue
 		}
 		content, _ := os.ReadFile(file)
+		roots = slices.Grow(roots, len(content))
 		const begin, end = "-----BEGIN ", "CERTIFICATE-----"
 		for _, block := range bytes.Split(content, []byte(begin))[1:] {
 			if last := bytes.LastIndex(block, []byte(end)); last > 0 && bytes.Contains(block[:last], []byte("-----END ")) {

@@ -35,7 +35,7 @@ func (t trust) wgetVariables(getenv func(string) string) ([]link.Variable, error
 	if own != bundle {
 		settings = fmt.Appendf(settings, "\nca_certificate = %s\n", bundle)
 	}
-	path := t.pathFor("wgetrc-", settings, "")
+	path := t.pathFor("wgetrc-", "", settings)
 	if !exists(path) {
 		err = disk.Replace(path, settings, 0o600) // The settings may hold passwords.
 	}

@@ -93,7 +93,7 @@ func clientOf(inv *shell.Invocation, language, source string) (c client, seen bo
 	return c, false
 }
 
-// Signs, in lower case, of clients that ignore HTTPS_PROXY. The meter's preload for Python reaches those in pythonPreloaded.
+// Signs, in lower case, of clients that ignore HTTPS_PROXY. The preload for Python reaches those in pythonPreloaded.
 const (
 	pythonPreloaded = "aiohttp http.client httpsconnection urllib3"
 	pythonUncaught  = "trust_env tornado twisted httptransport( httpcore _connection( socket.socket environ.clear"

@@ -109,7 +109,8 @@ func (m *Meter) Inherits(inv *shell.Invocation) bool {
 	return m != nil && m.follow(inv, client{}).Sight == Seen
 }
 
-// opensAll reports whether there are hosts and the meter prices each, or for a name such as openai.azure.com those below.
+// opensAll reports whether there are hosts, and the meter prices each.
+// For a name such as openai.azure.com, it is enough that it prices the hosts below.
 func (m *Meter) opensAll(hosts []string) bool {
 	h := m.Hosts()
 	for _, host := range hosts {
@@ -131,7 +132,7 @@ type client struct {
 	node, preloaded bool
 }
 
-// caught reports whether the catch brings an invocation's connections to some hosts to the meter, whatever its client is.
+// caught reports whether the catch will see an invocation connect to some hosts, whatever its client is.
 // A gateway that the config names is not sure to be on port 443, which is the only one that the catch watches.
 func (m *Meter) caught(inv *shell.Invocation, hosts []string) bool {
 	if m.Catch == nil || slices.ContainsFunc(hosts, m.isGateway) {

@@ -28,7 +28,7 @@ console.log(await (await fetch(url, { method: "POST", body })).text());`,
 	"http.mjs": `import http from "node:http";
 const [url, body] = process.argv.slice(2);
 http.request(url, { method: "POST" }, (answer) => answer.pipe(process.stdout)).end(body);`,
-	"post.rb": `require "net/http"
+	"post.rb": `require "net/https"
 puts Net::HTTP.post(URI(ARGV[0]), ARGV[1], "Content-Type" => "application/json").body`,
 	"with_requests.py": `import requests, sys
 print(requests.post(sys.argv[1], data=sys.argv[2]).text)`,
@@ -46,7 +46,7 @@ var commands = map[string]func(u *user) string{
 	"curl":                         says(`curl -sS "$URL" -d "$BODY"`),
 	"env -i":                       says(`env -i HOME="$HOME" curl -sS "$URL" -d "$BODY"`),
 	"wget":                         says(`wget -nv -O - "$URL" --post-data "$BODY"`),
-	"xh":                           func(u *user) string { return u.tool("xh") + ` --ignore-stdin --body "$URL" --raw "$BODY"` },
+	"xh":                           func(u *user) string { return u.tool("xh") + ` -I -b "$URL" --raw "$BODY"` },
 	"node":                         says(`node fetch.mjs "$URL" "$BODY"`),
 	"node:http":                    says(`node http.mjs "$URL" "$BODY"`),
 	"node without its preload":     says(`NODE_OPTIONS=--max-old-space-size=4096 node fetch.mjs "$URL" "$BODY"`),
@@ -69,7 +69,8 @@ var commands = map[string]func(u *user) string{
 		u.write("task", `node fetch.mjs "$URL" "$BODY"`)
 		u.write("turbo.json", `{"tasks":{"post":{"cache":false,"env":["URL","BODY"]}}}`)
 		u.write(".npmrc", "update-notifier=false")
-		return "DO_NOT_TRACK=1 " + u.client("runtimes/node_modules/@turbo/*/bin/turbo") + " run post --no-update-notifier"
+		u.env = append(u.env, "DO_NOT_TRACK=1")
+		return u.client("runtimes/node_modules/@turbo/*/bin/turbo") + " run post --no-update-notifier"
 	},
 }
 
@@ -146,13 +147,14 @@ func TestAClientThatDoesNotTrustTheMeterSpendsNothingAndIsNamed(t *testing.T) {
 }
 
 func TestAPlainGatewayIsCounted(t *testing.T) {
-	for _, client := range []string{"curl", "wget", "node", "node:http", "ruby", "go", "requests", "urllib3", "aiohttp"} {
+	for _, client := range strings.Fields("curl wget node node:http ruby go requests urllib3 aiohttp") {
 		t.Run(client, func(t *testing.T) {
 			u := newDirectUser(t)
 			u.write(".vaduno/vaduno.toml", "version = 1\npolicy = { currency = 'USD' }\n"+
 				"meter = { hosts = { '"+gateway+"' = 'openai' } }\n")
 			u.wantCounted(client, "http://"+gateway)
-			if out, err := u.post(client, "http://"+providers.EchoHost); err != nil || !strings.Contains(out, chatBody) {
+			out, err := u.post(client, "http://"+providers.EchoHost)
+			if err != nil || !strings.Contains(out, chatBody) {
 				t.Errorf("a request to a free host ended with %v\n%s", err, out)
 			}
 		})
@@ -161,13 +163,17 @@ func TestAPlainGatewayIsCounted(t *testing.T) {
 
 // Only the client's own settings name the free host's root.
 func TestAPrivateRootIsKept(t *testing.T) {
-	const session = `python -c 'import requests, sys; s = requests.Session(); s.verify = %s; print(s.post(*sys.argv[1:]).text)' "$URL" "$BODY"`
+	const session = `python -c 'import requests, sys
+s = requests.Session()
+s.verify = %s
+print(s.post(*sys.argv[1:]).text)' "$URL" "$BODY"`
+	const rehash = `mkdir roots; cp "$ROOT" roots; openssl rehash roots; export SSL_CERT_DIR=$PWD/roots`
 	const keytool = `keytool -importcert -noprompt -file "$ROOT" -keystore own.jks -storetype jks -storepass secret
 		export JAVA_TOOL_OPTIONS="-Djavax.net.ssl.trustStore=own.jks -Djavax.net.ssl.trustStorePassword=secret"`
 	for name, c := range map[string]struct{ before, client, line string }{
 		"requests with a file": {line: strings.Replace(session, "%s", `"providers-ca.pem"`, 1)},
 		"requests unverified":  {line: strings.Replace(session, "%s", "False", 1)},
-		"curl with a folder":   {before: `mkdir roots; cp "$ROOT" roots; openssl rehash roots; export SSL_CERT_DIR=$PWD/roots`, client: "curl"},
+		"curl with a folder":   {before: rehash, client: "curl"},
 		"wget":                 {before: `echo 'ca-certificate = ~/providers-ca.pem' >.wgetrc`, client: "wget"},
 		"java":                 {before: keytool, client: "java"},
 	} {
@@ -179,7 +185,8 @@ func TestAPrivateRootIsKept(t *testing.T) {
 			}
 			u.env = append(u.env, "URL=https://"+providers.EchoHost, "BODY=free", "ROOT="+u.rig.CAFile,
 				"PATH="+filepath.Dir(u.python())+":"+os.Getenv("PATH"))
-			if out, _ := u.exec("sh", "-ec", c.before+"\n"+`"$0" run -- sh -c "$1"`, u.hook, c.line); !strings.Contains(out, " free") {
+			out, _ := u.exec("sh", "-ec", c.before+"\n"+`"$0" run -- sh -c "$1"`, u.hook, c.line)
+			if !strings.Contains(out, " free") {
 				t.Errorf("it printed %q", out)
 			}
 		})

@@ -38,7 +38,8 @@ func TestSSHWorks(t *testing.T) {
 	bin := filepath.Dir(u.client("openssh/bin/sshd"))
 	u.exec(bin+"/ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", "key")
 	out := u.withServer(
-		bin+`/sshd -D -e -f /dev/null -p $PORT -h "$PWD/key" -o "AuthorizedKeysFile='$PWD/key.pub'" -o StrictModes=no -o PidFile=none`,
+		bin+`/sshd -D -e -f /dev/null -p $PORT -h "$PWD/key" `+
+			`-o "AuthorizedKeysFile='$PWD/key.pub'" -o StrictModes=no -o PidFile=none`,
 		bin+`/ssh -F none -p $PORT -i key -o BatchMode=yes -o StrictHostKeyChecking=no `+packages+` echo hello`)
 	if out != "hello\n" {
 		t.Errorf("ssh printed %q", out)

@@ -127,12 +127,13 @@ func TestThePreloadsAreSilentAndKeepTheUsersOwn(t *testing.T) {
 	if want := "own python set()\nown node\n"; out != want {
 		t.Errorf("they printed %q, want %q", out, want)
 	}
-	out, _ = u.run("sh", "-ec", `exec 2>&1; "$0" -c 'import sitecustomize as s; print(s.mark)'`, u.client("python-2/bin/python"))
+	python2 := u.client("python-2/bin/python")
+	out, _ = u.run("sh", "-ec", `exec 2>&1; "$0" -c 'import sitecustomize as s; print(s.mark)'`, python2)
 	if out != "own python\n" {
 		t.Errorf("Python 2 printed %q", out)
 	}
 	if out, _ := u.run("sh", "-ec", `exec 2>&1; rm -r own/*.py* own/__pycache__; "$0" -W error -c 'import ssl, asyncio'
-		"$1" -c 'import ssl'`, u.python(), u.client("python-2/bin/python")); strings.TrimSpace(out) != "" {
+		"$1" -c 'import ssl'`, u.python(), python2); strings.TrimSpace(out) != "" {
 		t.Errorf("without a sitecustomize of the user's, Python printed %q", out)
 	}
 }

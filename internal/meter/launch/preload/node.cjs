@@ -172,8 +172,10 @@ function followChildren() {
   const prefix = "NODE_OPTIONS=";
   const path = __filename.replace(/[\\"]/g, "\\$&");
   /** @param {string} pair */
-  const restore = (pair) =>
-    pair.startsWith(prefix) && !pair.includes(path) ? `${prefix}--require="${path}" ${pair.slice(prefix.length)}` : pair;
+  function restore(pair) {
+    if (!pair.startsWith(prefix) || pair.includes(path)) return pair;
+    return `${prefix}--require="${path}" ${pair.slice(prefix.length)}`;
+  }
   child.spawn = function (/** @type {{envPairs?: string[]}} */ options) {
     options.envPairs = options.envPairs?.map(restore);
     return spawn.call(this, options);

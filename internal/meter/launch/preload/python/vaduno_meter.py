@@ -71,7 +71,7 @@ class _Tunnel:
 
 
 def _tunnel_sockets(module: "Any") -> None:
-    """Send a direct connection to a paid host through the meter. http.client, urllib3 and httpx open theirs this way."""
+    """Send a direct connection to a paid host through the meter. http.client, urllib3 and httpx connect this way."""
     connect = module.create_connection
 
     def create_connection(address: "tuple[str, int]", *args: "Any", **kwargs: "Any") -> "Any":
@@ -96,7 +96,9 @@ def _tunnel_httpcore(module: "Any") -> None:
     """Do the same for an httpx.AsyncClient that was given a transport, and so ignores HTTPS_PROXY."""
     connect = module.AutoBackend.connect_tcp
 
-    async def connect_tcp(self: "Any", host: str, port: int, timeout: "Any" = None, *args: "Any", **kwargs: "Any") -> "Any":
+    async def connect_tcp(
+        self: "Any", host: str, port: int, timeout: "Any" = None, *args: "Any", **kwargs: "Any"
+    ) -> "Any":
         if not _needs_tunnel(host, port, True):
             return await connect(self, host, port, timeout, *args, **kwargs)
         tunnel = _Tunnel(host, port)
