@@ -25,6 +25,15 @@ const (
 	ConfigChange         = "ConfigChange"
 )
 
+// The events by which the hook counts and stops the agent's own use of its model. PostToolBatch comes once all the
+// calls of a reply have ended, and before the model is sent their results.
+const (
+	UserPromptSubmit = "UserPromptSubmit"
+	PostToolBatch    = "PostToolBatch"
+	Stop             = "Stop"
+	SessionEnd       = "SessionEnd"
+)
+
 // MaxPayload is the size in bytes past which a payload is refused.
 const MaxPayload = wire.MaxEvent
 
@@ -32,7 +41,7 @@ const MaxPayload = wire.MaxEvent
 type Payload struct {
 	Event          string
 	SessionID      string
-	ToolUseID      string
+	ToolUseID      string // of PostToolBatch, its last call's
 	Tool           string
 	Input          []byte // JSON, not decoded; it shares memory with what was parsed
 	Response       []byte // likewise
@@ -113,6 +122,13 @@ func (p *Payload) set(name string, value wire.Raw, other func(string, []byte)) e
 	// The fields below may be missing, so a host that changes their type stops no work.
 	case "tool_response":
 		p.Response = value
+	case "tool_calls":
+		var calls []struct {
+			ID string `json:"tool_use_id"`
+		}
+		if wire.Decode(value, &calls) == nil && len(calls) > 0 && p.Event == PostToolBatch {
+			p.ToolUseID = calls[len(calls)-1].ID
+		}
 	case "error":
 		p.Error = wire.Text(value)
 	case "cwd":

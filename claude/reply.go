@@ -17,6 +17,7 @@ type Reply struct {
 	Ask     string // why a person must decide
 	Message string // shown to the user
 	Context string // told to the model
+	Stop    string // why the turn must end; wins over Deny
 }
 
 const exitBlock = 2
@@ -25,18 +26,25 @@ const exitBlock = 2
 //
 // Deny and Ask act before a tool runs, and on an event whose name is empty because it could not be read. Deny also
 // acts on ConfigChange. On any other event nothing can be stopped: the reason is shown to the user and the code is 0.
+// Stop denies a call and ends the turn, ends it at PostToolBatch, and refuses the prompt at UserPromptSubmit.
 func (r Reply) Write(event string, stdout, stderr io.Writer) int {
 	event = cmp.Or(event, PreToolUse)
 	gate := Payload{Event: event}.Gates()
 	var top, specific object
 	code := 0
+	if r.Stop != "" && (gate || event == PostToolBatch) {
+		top = top.raw("continue", "false").text("stopReason", r.Stop)
+	}
+	if r.Stop != "" && (gate || event == UserPromptSubmit) {
+		r.Deny = r.Stop
+	}
 	switch {
 	case gate && r.Deny != "":
 		specific = specific.text("permissionDecision", "deny").text("permissionDecisionReason", r.Deny)
 		code = exitBlock
 	case gate && r.Ask != "":
 		specific = specific.text("permissionDecision", "ask").text("permissionDecisionReason", r.Ask)
-	case event == ConfigChange && r.Deny != "":
+	case event == ConfigChange && r.Deny != "", event == UserPromptSubmit && r.Stop != "":
 		top = top.text("decision", "block").text("reason", r.Deny)
 		code = exitBlock
 	default:

@@ -46,6 +46,7 @@ type Settlement struct {
 	// Attempt, if set, lets [NeverRan] release only a hold that the [Request] with this value made.
 	Attempt string `json:"attempt,omitzero"`
 	// Lease says that Intents replace what a lease holds, even if they are less. It has no effect on any other entry.
+	// With an id that the ledger lacks, [Executed] books requests that no lease could hold, such as an agent's own.
 	// While the lease is [Running], an intent without a Model stands for what is not spent yet.
 	// A lease that is [Failed] with no intents has lost its holder, and all that it holds becomes an estimate.
 	Lease bool `json:"lease,omitzero"`
@@ -142,6 +143,9 @@ func (w *work) settle(s Settlement, at time.Time) (r Receipt) {
 		}
 	case found:
 		r.Warnings = w.settleHeld(&e, s, at)
+	case s.Lease && s.Outcome == Executed && len(s.Intents) > 0:
+		e, r.Warnings = w.settleSpent(s, at)
+		found = true
 	case len(s.Intents) > 0:
 		e, found = w.settleUnheld(s, at), true
 		r.Warnings = []string{fmt.Sprintf("vaduno: %s ran without having been reserved. It now counts as %s: %s.", s.Tool, e.ID, summarize(e.Intents()))}

@@ -67,6 +67,18 @@ func (w *work) settleLease(e *Entry, s Settlement, at time.Time) (warnings []str
 	return warnings
 }
 
+// settleSpent books requests that their meter learned of only afterwards. No policy or freeze refuses them.
+func (w *work) settleSpent(s Settlement, at time.Time) (Entry, []string) {
+	all, _ := w.accountsOfCall(s.Call)
+	lines, _ := w.linesAsRun(s, all, all.currency())
+	e := w.newEntry(s.Call, all, nil, at)
+	warnings := w.nearCaps(e, lines)
+	e.Lines, e.SelfReported = lines, true
+	w.move(&e, ledger.Executed, at, "")
+	w.pin(all, e.Currency)
+	return e, warnings
+}
+
 // keepHeld records a lease that goes on holding budget. If an operator has ended it, it is held again for a reason.
 func (w *work) keepHeld(e *Entry, kind, reason string) {
 	if e.State == ledger.Held {

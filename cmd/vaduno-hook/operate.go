@@ -8,7 +8,9 @@ import (
 
 	"github.com/vaduno/vaduno-hook/guard"
 	"github.com/vaduno/vaduno-hook/guard/policy"
+	"github.com/vaduno/vaduno-hook/internal/command"
 	"github.com/vaduno/vaduno-hook/internal/engine"
+	"github.com/vaduno/vaduno-hook/internal/owner/doctor"
 	"github.com/vaduno/vaduno-hook/internal/report"
 )
 
@@ -50,8 +52,24 @@ func freezeCommand() *cli.Command {
 		if err := g.Freeze(ctx, reason); err != nil {
 			return err
 		}
-		return printResult(c, map[string]bool{"frozen": true}, "All spending is frozen until 'vaduno-hook unfreeze'. Payments in flight still settle.")
+		return printFrozen(c)
 	}, textFlag("reason", "`WHY`, which the model is told"))
+}
+
+// printFrozen also says what a freeze does not stop.
+func printFrozen(c *cli.Context) error {
+	home, _ := command.Home(c) // The freeze has found it.
+	result := struct {
+		Frozen    bool     `json:"frozen"`
+		Uncounted []string `json:"uncounted,omitzero"`
+	}{true, doctor.Uncounted(home, callerOf(c).Project)}
+	err := printResult(c, result, "All spending is frozen until 'vaduno-hook unfreeze'. Payments in flight still settle.")
+	if !c.Bool("json") {
+		for _, sentence := range result.Uncounted {
+			say("But %s", sentence)
+		}
+	}
+	return err
 }
 
 func unfreezeCommand() *cli.Command {

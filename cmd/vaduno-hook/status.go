@@ -78,11 +78,14 @@ type shownStatus struct {
 	*guard.Status
 	Off   bool `json:"off,omitzero"`
 	offOn string
+	// Uncounted says which hosts' own use of their models the limits do not hold.
+	Uncounted []string `json:"uncounted,omitzero"`
 }
 
 func show(c *cli.Context, home string, s *guard.Status) shownStatus {
-	host := doctor.Off(home, callerOf(c).Project, false)
-	return shownStatus{s, host != "", host}
+	project := callerOf(c).Project
+	host := doctor.Off(home, project, false)
+	return shownStatus{s, host != "", host, doctor.Uncounted(home, project)}
 }
 
 func (s shownStatus) print() {
@@ -90,6 +93,9 @@ func (s shownStatus) print() {
 		say("The guard is off: %s does not run the hook here, so its tool calls are not held to these limits. 'vaduno-hook doctor' says how to turn it on.", s.offOn)
 	}
 	report.Status(os.Stdout, *s.Status)
+	for _, sentence := range s.Uncounted {
+		say("%s", sentence)
+	}
 }
 
 // statusOfStack reports every home. One that cannot be read gets an error row, and one with a fault fails the command.

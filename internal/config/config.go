@@ -27,6 +27,8 @@ type Config struct {
 	RequireHydration, Protect, ReleaseRefused bool
 	// MeterSessions puts every shell command of a session under the meter.
 	MeterSessions bool
+	// MeterAgent has a metered session count the agent's own use of its model too.
+	MeterAgent bool
 
 	// path and modified are the file's, and are empty unless the config came from Load.
 	path, modified string
@@ -58,12 +60,12 @@ func Parse(name string, data []byte) (*Config, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Config{RequireHydration: true, Protect: true, source: string(data)}
+	c := &Config{RequireHydration: true, Protect: true, MeterAgent: true, source: string(data)}
 	var set policy.Set
 	var rules rules.File
 	var meter Meter
 	fields := setFields(&set)
-	meter.addFields(fields, &c.MeterSessions)
+	meter.addFields(fields, c)
 	rules.AddFields(fields)
 	fields["require_hydration"] = &c.RequireHydration
 	fields["notify"] = c.readNotify

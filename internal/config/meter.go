@@ -38,11 +38,12 @@ func (c *Config) Meter() (m Meter, err error) {
 	return m, nil
 }
 
-func (m *Meter) addFields(fields tomldoc.Fields, sessions *bool) {
+func (m *Meter) addFields(fields tomldoc.Fields, c *Config) {
 	fields["meter"] = func(n *node) {
 		n.Read(tomldoc.Fields{
-			"sessions": sessions,
 			"catch":    func(n *node) { m.NoCatch = !n.Bool() },
+			"sessions": &c.MeterSessions,
+			"agent":    &c.MeterAgent,
 			"hosts": func(n *node) {
 				m.Extra = map[string]string{}
 				for _, entry := range n.Entries() {

@@ -68,7 +68,7 @@ func snapshotName(stamp string) string {
 }
 
 func (c *Config) switches() []*bool {
-	return []*bool{&c.RequireHydration, &c.Protect, &c.ReleaseRefused, &c.MeterSessions}
+	return []*bool{&c.RequireHydration, &c.Protect, &c.ReleaseRefused, &c.MeterSessions, &c.MeterAgent}
 }
 
 func (c *Config) saveSnapshot(home string) {

@@ -30,7 +30,11 @@ func (d Door) Hook(ctx context.Context, home string, misregistered error) int {
 	var read atomic.Pointer[host.Event]
 	failed := func(cause error) (host.Event, host.Answer) {
 		if event := read.Load(); event != nil {
-			return *event, refuse(home, *event, guard.DeniedBy(policy.InternalError, cause))
+			answer := refuse(home, *event, guard.DeniedBy(policy.InternalError, cause))
+			if event.Turn.Moment.CanStop() && isCounted(home, *event) {
+				answer.Stop = uncheckedStop(cause)
+			}
+			return *event, answer
 		}
 		return host.Event{}, refuse(home, host.Event{}, guard.Denied(policy.PayloadInvalid, "standard input could not be read to its end: "+cause.Error()))
 	}
@@ -47,12 +51,12 @@ func (d Door) Hook(ctx context.Context, home string, misregistered error) int {
 		switch {
 		case misregistered != nil:
 			return refuse(home, event, guard.DeniedBy(policy.ConfigInvalid, misregistered)), nil //nolint:nilerr // The denial carries the error.
-		case event.Phase == host.Ignored && unreadable == nil:
-			return host.Answer{}, nil
+		case unreadable != nil:
+			return open().Answer(ctx, event, unreadable), nil
 		case event.Phase != host.SessionStart: // A session's start has a much shorter deadline.
 			ctx = fault.Watched(ctx)
 		}
-		return open().Answer(ctx, event, unreadable), nil
+		return answerWithOwnUse(ctx, home, open, event), nil
 	})
 	if !watchdog.Stop() {
 		select {} // The watchdog is replying, and will end the process.

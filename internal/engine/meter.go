@@ -105,7 +105,7 @@ func create(path string) error {
 // Everything else is put off until a rule needs it, because most calls spend nothing.
 func (e *Engine) meterCall(ctx context.Context, event host.Event, metered bool) (m *sight.Meter, warnings []string) {
 	supposed := event.DryRun || e.replaying
-	if metered && !supposed {
+	if metered && !supposed && !event.MeterAnswered {
 		if err := e.sessionMeter(event).Ensure(ctx); err != nil {
 			warnings = []string{"vaduno: the meter could not be started, so this command's paid requests will fail or go uncounted: " +
 				text.Safe(fault.Line(err))}

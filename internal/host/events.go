@@ -60,6 +60,10 @@ type Event struct {
 	Settings, Source string
 	// SessionShell is set for a session's start, and for a call that runs in the session's shell.
 	SessionShell Shell
+	// Turn is set only by a host that has [OwnUse].
+	Turn Turn
+	// MeterAnswered says that the session's meter has just answered an order, so it need not be asked whether it runs.
+	MeterAnswered bool
 	// Ref is whatever the adapter needs again to encode the answer, such as the event's name or the request's id.
 	Ref string
 }
@@ -90,4 +94,6 @@ type Answer struct {
 	Err     error
 	// Message is shown to the user, and Context is told to the model.
 	Message, Context string
+	// Stop is why the agent may not make its next request to its model. At a session's end, it is why the last turn ended.
+	Stop string
 }

@@ -13,6 +13,8 @@ type Host struct {
 	Installer Installer
 	// MetersSessions says that its events have a [Shell]. Any other host is metered by starting it with 'vaduno-hook run'.
 	MetersSessions bool
+	// OwnUse is nil for a host whose own requests to its model are counted only under 'vaduno-hook run'.
+	OwnUse OwnUse
 	// Borrows is set for a host that also runs the default host's registration. It reports whether an event that came
 	// through that registration is from this host. It runs for every event, so it must say no at once.
 	Borrows func(event []byte) bool

@@ -30,6 +30,7 @@ type session struct {
 	record link.Record
 	orders *net.UDPConn
 	life   lifetime
+	agent  *agentUse
 	// obeying counts the goroutines that take and answer orders.
 	obeying sync.WaitGroup
 }
@@ -49,6 +50,7 @@ func Serve(ctx context.Context, of link.Session, started io.WriteCloser) error {
 	m.stop = stop
 	caller := guard.Caller{Agent: of.Agent, Workspace: of.Workspace, Project: of.Project}
 	s := &session{Meter: m, Folder: of.Folder(), who: identity{Caller: caller, Host: of.Host, Session: of.ID}}
+	s.agent = newAgentUse(m, s.who)
 	listener, err := s.listen()
 	if err != nil {
 		return fail(err)
@@ -63,6 +65,7 @@ func Serve(ctx context.Context, of link.Session, started io.WriteCloser) error {
 	m.Serve(listener)
 	s.life.use()
 	s.obeying.Go(func() { s.takeOrders(ctx) })
+	s.obeying.Go(func() { s.agent.tend(ctx) })
 	fmt.Fprint(started, link.Ready)
 	_ = started.Close()
 
@@ -172,9 +175,12 @@ func (s *session) carryOut(ctx context.Context, name, body string, reply func(ki
 }
 
 // obey gives the answer to an order. Several may run at once.
-func (s *session) obey(ctx context.Context, name string, _ []byte) (any, error) {
-	if name == reachOrder {
+func (s *session) obey(ctx context.Context, name string, body []byte) (any, error) {
+	switch name {
+	case reachOrder:
 		return nil, s.Upstream.Reach(ctx)
+	case link.OwnUseOrder:
+		return s.agent.obey(ctx, body)
 	}
 	return nil, fmt.Errorf("the session's meter takes no order %q; restart the session", name)
 }

@@ -4,6 +4,7 @@
 //
 //	go run ./tools/bench         the hook, beside an empty program, and then the table of -hosts
 //	go run ./tools/bench -hosts  a free call on each host, beside Claude Code's
+//	go run ./tools/bench -agent  a free call with the agent's own use counted, beside one without
 //	go run ./tools/bench -team   the server, beside pgbench
 //	go run ./tools/bench -meter  the meter, beside a bare proxy and Portkey's gateway
 //	go run ./tools/bench -report a report over a million payments, locally and on PostgreSQL
@@ -27,6 +28,7 @@ import (
 
 var (
 	onHosts  = flag.Bool("hosts", false, "measure only a free call on each host")
+	ownUse   = flag.Bool("agent", false, "measure a free call with the agent's own use counted")
 	team     = flag.Bool("team", false, "measure the server on PostgreSQL")
 	meter    = flag.Bool("meter", false, "measure the meter, with loopback as the only network")
 	reports  = flag.Bool("report", false, "measure reports over the long ledger, locally and on PostgreSQL")
@@ -65,6 +67,8 @@ func main() {
 	switch {
 	case *onHosts:
 		b.measureHosts()
+	case *ownUse:
+		b.measureOwnUse()
 	case *team:
 		b.measureTeam()
 	case *reports:

@@ -270,6 +270,13 @@ func (e *exam) metering(all []registration) {
 	} else if !slices.ContainsFunc(all, starts) {
 		e.Unmetered.Add(host.Fault, "meter", all[0].command("init"), "Sessions are not metered, because the hook is not registered for %s.", claude.SessionStart)
 	}
+	stops := func(r registration) bool {
+		return len(r.file.Enforcing(claude.UserPromptSubmit)) > 0 && len(r.file.Enforcing(claude.PostToolBatch)) > 0
+	}
+	if len(all) > 0 && !slices.ContainsFunc(all, stops) {
+		e.Unmetered.Add(host.Fault, "own-use", all[0].command("init"),
+			"The registration lacks the events by which the hook stops Claude Code's own model use at a cap.")
+	}
 	if sandbox := sandboxOf(e.stack); sandbox != "" {
 		e.Unmetered.Add(host.Warning, "meter", "switch the sandbox off, or run paid scripts yourself with 'vaduno-hook run'",
 			"Sessions are not metered, because %s. The hook asks about the scripts that it recognizes.", sandbox)

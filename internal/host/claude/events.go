@@ -17,7 +17,9 @@ import (
 
 // Host gives the adapter.
 func Host() host.Host {
-	return host.Host{Name: "claude", Title: "Claude Code", Events: events{}, Installer: installer{}, MetersSessions: true}
+	return host.Host{
+		Name: "claude", Title: "Claude Code", Events: events{}, Installer: installer{}, MetersSessions: true, OwnUse: ownUse{},
+	}
 }
 
 type events struct{}
@@ -25,6 +27,7 @@ type events struct{}
 func (events) Decode(data []byte) (host.Event, error) {
 	p, err := claude.ParsePayload(data)
 	e := EventOf(p)
+	e.Turn = turnOf(p)
 	e.Unattended = e.Unattended || nobodyAnswers()
 	return e, cmp.Or(err, host.Classify(&e.Call.Call, "", resolve.KindOther))
 }
@@ -57,6 +60,8 @@ func EventOf(p claude.Payload) host.Event {
 		e.Phase, e.Outcome = host.After, guard.Failed
 	case claude.SessionStart:
 		e.Phase = host.SessionStart
+	case claude.SessionEnd:
+		e.Phase = host.SessionEnd
 	case claude.ConfigChange:
 		e.Phase = host.SettingsChange
 	default:
@@ -66,7 +71,10 @@ func EventOf(p claude.Payload) host.Event {
 }
 
 func (events) Encode(e host.Event, a host.Answer, stdout, stderr io.Writer) int {
-	reply := claude.Reply{Message: a.Notice(), Context: a.Context}
+	if e.Ref == claude.SessionEnd && a.Stop != "" && e.Unattended {
+		return sayWhyStopped(a.Stop, stderr)
+	}
+	reply := claude.Reply{Message: a.Notice(), Context: a.Context, Stop: a.Stop}
 	if d := a.Decision; d != nil {
 		switch d.Verdict {
 		case guard.None, guard.Authorized:

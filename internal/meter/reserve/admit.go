@@ -151,7 +151,7 @@ func (t attempt) reuse(amount policy.Amount) (part, *guard.Decision) {
 func (t attempt) ask(amount policy.Amount, size guard.Slice) guard.Request {
 	in := t.payer.intent(t.req.Model, amount)
 	in.Unpriced = amount == 0 // A free model passes a used-up cap, but not the policies' lists.
-	return guard.Request{Call: t.payer.call("lease"), Intents: []policy.Intent{in}, Unattended: true, Slice: &size}
+	return guard.Request{Call: t.payer.Call("lease"), Intents: []policy.Intent{in}, Unattended: true, Slice: &size}
 }
 
 // refuse passes on a denial that was only checked. The ledger is asked in earnest, and so journals it, unless it has

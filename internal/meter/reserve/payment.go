@@ -22,7 +22,7 @@ type Payment struct {
 // Pay holds a request's intents, or gives the denial. The request's call comes from the payer, but for its digest.
 // While only the requests in flight are in the way, it waits for them until the context ends.
 func (p *Pool) Pay(ctx context.Context, payer Payer, ask guard.Request) (*Payment, *guard.Decision) {
-	call := payer.call("request")
+	call := payer.Call("request")
 	call.Digest = ask.Digest
 	ask.Call, ask.Unattended = call, true
 	for {

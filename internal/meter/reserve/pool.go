@@ -36,8 +36,8 @@ type Payer struct {
 	Merchant      string
 }
 
-// call gives a new call of the payer, whose id starts with a word.
-func (p Payer) call(kind string) guard.Call {
+// Call gives a new call of the payer, whose id starts with a word.
+func (p Payer) Call(kind string) guard.Call {
 	return guard.Call{
 		ID: kind + "-" + rand.Text(), Session: p.Session, Host: p.Host, Tool: guard.MeterTool, Caller: p.Caller, Run: p.Run,
 	}

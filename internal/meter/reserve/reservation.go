@@ -137,10 +137,10 @@ func (r *Reservation) end(book func(*slice)) {
 
 // Resolve gives a deferred request its cost, whichever meter reserved it. The receipt has no entry if none did.
 func (p *Pool) Resolve(payer Payer, id string, item price.Item) guard.Receipt {
-	in := payer.spent(item, item.Cost.Amount(), 1)
+	in := payer.Spent(item, item.Cost.Amount(), 1)
 	in.Key = id
 	receipt, _ := p.settle(guard.Settlement{
-		Call: payer.call("result"), Outcome: guard.Resolved, Lease: true, Intents: []policy.Intent{in},
+		Call: payer.Call("result"), Outcome: guard.Resolved, Lease: true, Intents: []policy.Intent{in},
 	})
 	if receipt.Resolved {
 		a := p.accountOf(payer)
@@ -154,12 +154,12 @@ func (p *Pool) Resolve(payer Payer, id string, item price.Item) guard.Receipt {
 
 // Book counts a cost for which nothing was reserved, because the request was thought to be paid for already.
 func (p *Pool) Book(payer Payer, item price.Item) {
-	in := payer.spent(item, item.Cost.Amount(), 1)
-	p.settle(guard.Settlement{Call: payer.call("request"), Outcome: guard.Executed, Intents: []policy.Intent{in}})
+	in := payer.Spent(item, item.Cost.Amount(), 1)
+	p.settle(guard.Settlement{Call: payer.Call("request"), Outcome: guard.Executed, Intents: []policy.Intent{in}})
 }
 
-// spent gives the ledger's line for some requests, whose usage an item sums up.
-func (p Payer) spent(item price.Item, amount policy.Amount, calls int64) policy.Intent {
+// Spent gives the ledger's line for some requests, whose usage an item sums up.
+func (p Payer) Spent(item price.Item, amount policy.Amount, calls int64) policy.Intent {
 	in := p.intent(item.Model, amount)
 	in.Calls, in.Tokens = calls, item.Tokens()
 	if !item.Exact && amount > 0 {

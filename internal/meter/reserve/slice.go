@@ -114,7 +114,7 @@ func (s *slice) settlement(payer Payer, credit map[line]price.Cost) guard.Settle
 			amount = max(t.sum.Cost-credit[t.line], 0).Amount()
 			credit[t.line] += price.Of(amount) - t.sum.Cost
 		}
-		settlement.Intents = append(settlement.Intents, payer.spent(t.sum, amount, t.calls))
+		settlement.Intents = append(settlement.Intents, payer.Spent(t.sum, amount, t.calls))
 	}
 	if s.inFlight > 0 {
 		rest := payer.intent("", s.reserved)

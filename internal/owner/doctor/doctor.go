@@ -68,6 +68,9 @@ func Examine(ctx context.Context, p Patient) Report {
 		if !broken(found) {
 			e.prices(ctx, home)
 			e.catch(ctx, home)
+			for _, sentence := range Uncounted(home, e.Project) {
+				e.Add(host.Note, "own-use", "", "%s", sentence)
+			}
 		}
 	}
 	for _, d := range diagnoses {

@@ -16,6 +16,10 @@ func events() []hookfile.Event {
 		{Name: claude.PostToolUseFailure, Observed: true},
 		{Name: claude.SessionStart},
 		{Name: claude.ConfigChange},
+		{Name: claude.UserPromptSubmit},
+		{Name: claude.PostToolBatch},
+		{Name: claude.Stop},
+		{Name: claude.SessionEnd},
 		{Name: claude.PreSkillShellCommand, Gate: true},
 	}
 }

@@ -169,6 +169,11 @@ func (s Stack) Sandbox() string {
 	return ""
 }
 
+// HasKeyHelper reports whether the settings name a program that gives the host its API key.
+func (s Stack) HasKeyHelper() bool {
+	return slices.ContainsFunc(s, func(v View) bool { return v.Void == nil && v.root.Member("apiKeyHelper").Text() != "" })
+}
+
 // Plugin gives the id of our plugin, whether it is enabled, and the file that decides so. The id is empty if no file names it.
 func (s Stack) Plugin() (id string, enabled bool, file string) {
 	for _, v := range slices.Backward(s) {

@@ -1,0 +1,130 @@
+package claude
+
+import (
+	"bytes"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/vaduno/vaduno-hook/internal/host"
+	"github.com/vaduno/vaduno-hook/internal/wire"
+)
+
+// ownUse is Claude Code's [host.OwnUse].
+type ownUse struct{}
+
+func (ownUse) Files(transcript string) (files []string) {
+	if info, err := os.Stat(transcript); err == nil && info.Mode().IsRegular() {
+		files = append(files, transcript)
+	}
+	subagents := filepath.Join(strings.TrimSuffix(transcript, ".jsonl"), "subagents")
+	_ = filepath.WalkDir(subagents, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.Type().IsRegular() && strings.HasSuffix(path, ".jsonl") {
+			files = append(files, path)
+		}
+		return nil
+	})
+	return files
+}
+
+// usageRow is a row of the type "assistant", which holds one block of a reply, or of the type "cost-state", which the
+// host writes when it leaves a session.
+type usageRow struct {
+	Type string    `json:"type"`
+	At   time.Time `json:"timestamp"`
+	// A gateway may give all replies one id, which these tell apart.
+	Request    string `json:"requestId"`
+	RequestRef string `json:"requestRef"`
+	Message    struct {
+		ID      string   `json:"id"`
+		Model   string   `json:"model"`
+		Content wire.Raw `json:"content"`
+		Usage   usage    `json:"usage"`
+	} `json:"message"`
+	Totals map[string]struct {
+		Input        int64 `json:"inputTokens"`
+		Output       int64 `json:"outputTokens"`
+		CacheRead    int64 `json:"cacheReadInputTokens"`
+		CacheWrite   int64 `json:"cacheCreationInputTokens"`
+		CacheWrite1h int64 `json:"cacheCreationEphemeral1hInputTokens"`
+		Searches     int64 `json:"webSearchRequests"`
+	} `json:"modelUsage"`
+}
+
+// usage is that of Anthropic's API, whose input leaves out the cache. Only an iteration has a type and a model.
+type usage struct {
+	Type       string `json:"type"`
+	Model      string `json:"model"`
+	Input      int64  `json:"input_tokens"`
+	Output     int64  `json:"output_tokens"`
+	CacheRead  int64  `json:"cache_read_input_tokens"`
+	CacheWrite int64  `json:"cache_creation_input_tokens"`
+	Writes     struct {
+		Short int64 `json:"ephemeral_5m_input_tokens"`
+		Long  int64 `json:"ephemeral_1h_input_tokens"`
+	} `json:"cache_creation"`
+	Tools struct {
+		Searches int64 `json:"web_search_requests"`
+	} `json:"server_tool_use"`
+	Speed      string  `json:"speed"`
+	Region     string  `json:"inference_geo"`
+	Iterations []usage `json:"iterations"`
+}
+
+func (ownUse) Row(line []byte) (row host.Row) {
+	var r usageRow
+	relevant := bytes.Contains(line, []byte(`"usage"`)) || bytes.Contains(line, []byte(`"modelUsage"`))
+	if !relevant || wire.Decode(line, &r) != nil {
+		return row
+	}
+	switch {
+	case r.Type == "cost-state":
+		for model, t := range r.Totals {
+			u := usage{Input: t.Input, Output: t.Output, CacheRead: t.CacheRead, CacheWrite: t.CacheWrite}
+			u.Writes.Long, u.Tools.Searches = t.CacheWrite1h, t.Searches
+			row.Uses = append(row.Uses, u.of(model))
+		}
+	case r.Type == "assistant" && r.Message.ID != "":
+		row = host.Row{Reply: r.Message.ID + r.Request + r.RequestRef, At: r.At, Uses: r.Message.Usage.rounds(r.Message.Model)}
+		var blocks []struct {
+			ID string `json:"id"`
+		}
+		_ = wire.Decode(r.Message.Content, &blocks) // Plain text holds no call.
+		for _, block := range blocks {
+			if block.ID != "" {
+				row.Calls = append(row.Calls, block.ID)
+			}
+		}
+	}
+	return row
+}
+
+// rounds gives the requests that a reply took. Its own counts are the sum of the iterations of the type "message".
+func (u usage) rounds(model string) (uses []host.Use) {
+	itemized := slices.ContainsFunc(u.Iterations, func(i usage) bool { return strings.HasSuffix(i.Type, "message") })
+	if !itemized {
+		uses = append(uses, u.of(model))
+	}
+	for _, i := range u.Iterations {
+		i.Speed, i.Region = u.Speed, u.Region
+		uses = append(uses, i.of(model))
+	}
+	uses[0].Searches = u.Tools.Searches
+	return uses
+}
+
+func (u usage) of(model string) host.Use {
+	if u.Model != "" {
+		model = u.Model
+	}
+	model, _, _ = strings.Cut(model, "[") // "[1m]" only asks for the long context window.
+	written := max(u.CacheWrite, u.Writes.Short+u.Writes.Long)
+	return host.Use{
+		Provider: "anthropic", Model: model, Speed: u.Speed, Region: u.Region,
+		Input: u.Input + u.CacheRead + written, CacheRead: u.CacheRead, CacheWrite: written, CacheWrite1h: u.Writes.Long,
+		Output: u.Output, Searches: u.Tools.Searches,
+	}
+}

@@ -1,0 +1,39 @@
+package claude
+
+import (
+	"fmt"
+	"io"
+
+	"github.com/vaduno/vaduno-hook/claude"
+	"github.com/vaduno/vaduno-hook/internal/host"
+	"github.com/vaduno/vaduno-hook/internal/text"
+)
+
+func turnOf(p claude.Payload) host.Turn {
+	t := host.Turn{Transcript: p.TranscriptPath}
+	switch p.Event {
+	case claude.SessionStart:
+		t.Moment = host.AtStart
+		if text.Among(p.Source, "startup clear") {
+			t.Moment = host.AtFreshStart
+		}
+	case claude.UserPromptSubmit:
+		t.Moment = host.AtPrompt
+	case claude.PreToolUse:
+		t.Moment = host.AtCall
+	case claude.PostToolBatch:
+		t.Moment, t.Call = host.AtResults, p.ToolUseID
+	case claude.Stop:
+		t.Moment = host.AtTurnEnd
+	case claude.SessionEnd:
+		t.Moment = host.AtSessionEnd
+	}
+	return t
+}
+
+// sayWhyStopped answers the end of a session whose last turn was stopped. Under -p the host has not printed the reason,
+// and all that it prints of a hook is the standard error of one that fails at this event.
+func sayWhyStopped(reason string, stderr io.Writer) int {
+	fmt.Fprintln(stderr, text.Safe(reason))
+	return 1
+}

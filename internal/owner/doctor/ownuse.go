@@ -1,0 +1,36 @@
+package doctor
+
+import (
+	"fmt"
+	"path/filepath"
+
+	"github.com/vaduno/vaduno-hook/internal/config"
+	"github.com/vaduno/vaduno-hook/internal/host/hosts"
+)
+
+// Uncounted gives a sentence for each host that runs a home's hook, and whose own use of its model no cap or freeze
+// holds. It only reads settings.
+func Uncounted(home, project string) (sentences []string) {
+	project, _ = filepath.Abs(project)
+	c, _ := config.Load(home)
+	for _, h := range hosts.Installable() {
+		var why string
+		switch {
+		case h.OwnUse == nil:
+		case c == nil:
+			continue
+		case !c.MeterSessions:
+			why = ", because sessions are not metered"
+		case !c.MeterAgent:
+			why = ", because [meter] has agent = false"
+		default:
+			continue
+		}
+		if registered, _ := h.Installer.Runs(project, home); registered {
+			sentences = append(sentences, fmt.Sprintf(
+				"%s's own model use is not counted or stopped%s. To cap it, start it with 'vaduno-hook run -- %s'.",
+				h.Title, why, h.Name))
+		}
+	}
+	return sentences
+}

@@ -1,0 +1,166 @@
+//go:build unix && !race
+
+package sessions
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/vaduno/vaduno-hook/guard"
+	"github.com/vaduno/vaduno-hook/internal/testkit/hosttest"
+)
+
+// billed gives a user who has run a plain init in a new home, and then set the cap to 1 USD.
+func billed(t *testing.T) (*user, *hosttest.Host, *hosttest.BilledModel) {
+	t.Parallel()
+	h := hosttest.New(t)
+	u := newUserIn(t, h.Home, h.Project, h.Env)
+	h.Env = u.env
+	check(os.RemoveAll(u.home))
+	u.vaduno("init")
+	u.configure(`amount = "100", per`, `amount = "1", per`)
+	return u, h, h.Billed()
+}
+
+func (u *user) configure(old, replacement string) {
+	path := filepath.Join(u.home, "vaduno.toml")
+	text := string(must(os.ReadFile(path)))
+	u.want(text, old)
+	write(path, strings.Replace(text, old, replacement, 1))
+}
+
+// wantBooked checks that the ledger has a bill exactly.
+func (u *user) wantBooked(micros int64) {
+	u.t.Helper()
+	var sum int64
+	report := u.vaduno("report", "--by", "model", "--json")
+	for line := range strings.Lines(report) {
+		var row guard.ReportRow
+		check(json.Unmarshal([]byte(line), &row))
+		sum += int64(row.Spent + row.Held)
+	}
+	if sum != micros {
+		u.t.Errorf("the bill is %d millionths, and the report has:\n%s", micros, report)
+	}
+}
+
+// wantReplies checks how often the model has answered, and that the ledger has its bill.
+func (u *user) wantReplies(m *hosttest.BilledModel, least, most int64) {
+	u.t.Helper()
+	replies := m.Replies.Load()
+	if replies < least || replies > most {
+		u.t.Errorf("the model gave %d replies, want %d to %d", replies, least, most)
+	}
+	u.wantBooked(replies * hosttest.ReplyMicros)
+}
+
+// upTo gives a script that repeats a call, as an agent that has run away does.
+func upTo(times int, call hosttest.Call) func(int) *hosttest.Call {
+	return func(n int) *hosttest.Call {
+		if n > times {
+			return nil
+		}
+		return &call
+	}
+}
+
+func TestClaudeStopsAtItsCap(t *testing.T) {
+	u, _, m := billed(t)
+	m.Main = upTo(30, hosttest.Call{Tool: "NoSuchTool", Input: map[string]any{}})
+	u.want(m.Prompt("Go."), "vaduno: BUDGET_EXCEEDED", "vaduno-hook raise add", "1.00 USD per 24h is used up")
+	u.wantReplies(m, 7, 7)
+	u.want(m.Prompt("Go on.", "--continue"), "vaduno: BUDGET_EXCEEDED")
+	u.wantReplies(m, 7, 7)
+	u.want(u.vaduno("status"), "!not counted")
+
+	u.vaduno("raise", "add", "0.30", "--for", "1h")
+	m.Main = upTo(30, bash("true"))
+	m.Prompt("Go on.", "--continue")
+	u.wantReplies(m, 9, 9)
+}
+
+func TestClaudesSubagentsStopAtTheCap(t *testing.T) {
+	u, _, m := billed(t)
+	m.Main, m.Subagent = upTo(2, hosttest.InSubagent(bash("true"))), upTo(30, bash("true"))
+	m.Prompt("Go.")
+	u.wantReplies(m, 7, 9)
+}
+
+func TestClaudeStopsAfterAFreeze(t *testing.T) {
+	u, _, m := billed(t)
+	m.Main = func(n int) *hosttest.Call {
+		if n == 2 {
+			u.want(u.vaduno("freeze"), "!not counted")
+		}
+		return upTo(30, bash("echo >> ran"))(n)
+	}
+	u.want(m.Prompt("Go."), "vaduno: FROZEN: End the freeze with 'vaduno-hook unfreeze'.")
+	u.want(m.Prompt("Go."), "vaduno: FROZEN")
+	u.wantReplies(m, 2, 2)
+	if ran := must(os.ReadFile(filepath.Join(u.project, "ran"))); len(ran) != 1 {
+		t.Errorf("%d calls ran", len(ran))
+	}
+}
+
+func TestClaudesRepliesCountOnceAcrossItsSessions(t *testing.T) {
+	u, _, m := billed(t)
+	u.configure(`amount = "1", per`, `amount = "10", per`)
+	m.Main = func(n int) *hosttest.Call {
+		if n == 2 {
+			u.killMeter()
+		}
+		return upTo(2, bash("true"))(n)
+	}
+	m.Prompt("Go.")
+	u.wantReplies(m, 3, 3)
+	m.Main = nil
+	m.Prompt("/compact", "--continue")
+	u.wantReplies(m, 4, 5)
+	m.Prompt("Go on.", "--continue", "--fork-session")
+	u.wantReplies(m, 5, 6)
+}
+
+func TestClaudeIsCountedOnceUnderRun(t *testing.T) {
+	u, _, _ := billed(t)
+	u.configure(`amount = "1", per`, `amount = "10", per`)
+	claude := []string{hosttest.Program(t, "claude"), "-p", "hi", "--model", "claude-sonnet-4-5"}
+	u.exec("", claude...)
+	u.vaduno(append(append([]string{"run", "--"}, claude...), "--continue")...)
+	u.exec("", append(claude, "--continue")...)
+	if seen := u.rig.Seen("api.anthropic.com").Requests; seen < 3 {
+		t.Errorf("the provider saw %d requests", seen)
+	}
+	u.wantBooked(u.rig.Total().Micros())
+}
+
+func TestClaudeIsLeftAloneWhereItsUseIsNotCounted(t *testing.T) {
+	t.Run("subscription", func(t *testing.T) {
+		u, h, m := billed(t)
+		h.Env = append(h.Env, "ANTHROPIC_API_KEY=", "CLAUDE_CODE_OAUTH_TOKEN=sk-ant-oat01-made-up")
+		u.vaduno("freeze")
+		m.Main = upTo(1, bash("true"))
+		u.want(m.Prompt("Go."), "Done.")
+		u.wantBooked(0)
+	})
+	t.Run("switched off", func(t *testing.T) {
+		u, _, m := billed(t)
+		u.configure("sessions = true", "sessions = true\nagent = false")
+		for _, said := range []string{u.vaduno("freeze"), u.vaduno("status"), u.doctor()} {
+			u.want(said, "own model use is not counted", "agent = false", "vaduno-hook run -- claude")
+		}
+		u.want(m.Prompt("Go."), "Done.")
+		u.wantBooked(0)
+	})
+}
+
+func TestClaudeStopsWhenItsUseCannotBeChecked(t *testing.T) {
+	u, _, m := billed(t)
+	write(filepath.Join(u.home, "ledger.db"), "damaged")
+	u.want(m.Prompt("Go."), "vaduno: HYDRATION_REQUIRED")
+	if replies := m.Replies.Load(); replies != 0 {
+		t.Errorf("the model gave %d replies", replies)
+	}
+}
