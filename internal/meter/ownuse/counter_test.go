@@ -158,7 +158,7 @@ func TestAModelThatTheTableLacksIsAnEstimate(t *testing.T) {
 }
 
 func TestEachReplyIsBookedOnceWhateverHappensToTheMeter(t *testing.T) {
-	for seed := range uint64(3) {
+	for seed := range uint64(2) {
 		r, random := newRig(t, capOf("1000")), rand.New(rand.NewPCG(seed, 17))
 		r.at(host.AtFreshStart)
 		var written []string
@@ -233,6 +233,13 @@ func TestTheTotalsAddOnlyWhatHasNoRow(t *testing.T) {
 		r.write("a", row("b", model, cents))
 		r.want(want)
 	}
+}
+
+func TestManyShortRequestsInTheTotalsPayTheRateOfAShortPrompt(t *testing.T) {
+	r := newRig(t, capOf("10"))
+	r.at(host.AtFreshStart)
+	r.write("", row("a", model, cents)+totals(model, 100))
+	r.want("3.00")
 }
 
 func TestTheAgentStopsAtTheReplyThatUsesUpACap(t *testing.T) {

@@ -176,13 +176,24 @@ func (r *reading) addTotals(book *price.Book, row host.Row) (charges []charge) {
 		item.Usage = beyond(item.Usage, r.Counted[model])
 		r.Counted[model] = sum(r.Counted[model], item.Usage)
 		if r.Whole && item.Usage != (price.Usage{}) {
-			item.Prompt = item.Usage[price.Input]
-			item.Cost, item.Exact = book.Price(item.Provider, item.Model).Cost(&item.Usage, item.Mode, time.Now())
+			// These may be many requests. Their prompts are taken to be no longer than a reply's.
+			item.Prompt = min(item.Usage[price.Input], r.longestPrompt())
+			rates := book.Price(item.Provider, item.Model)
+			item.Cost, item.Exact = rates.CostOfSum(&item.Usage, item.Prompt, item.Mode, time.Now())
 			charges = append(charges, charge{Item: item})
 		}
 	}
 	r.Whole = true
 	return charges
+}
+
+func (r *reading) longestPrompt() (tokens int64) {
+	for _, known := range r.Replies {
+		for _, counted := range known.Models {
+			tokens = max(tokens, counted.Usage[price.Input])
+		}
+	}
+	return tokens
 }
 
 func (r *reading) forgetOld() {

@@ -55,10 +55,10 @@ func (b *Book) Reprice(in policy.Intent, at time.Time) policy.Intent {
 		usage[u] += t.Other[units[u].name]
 	}
 	m, mode := b.Price(t.Provider, in.Model), Mode{t.Tier, t.Region}
-	cost, exact := m.cost(&usage, t.Prompt, mode, at)
+	cost, exact := m.CostOfSum(&usage, t.Prompt, mode, at)
 	if in.Calls > 1 {
 		// Only the longest prompt is known, so the others may have paid the lower rate of a short one.
-		short, _ := m.cost(&usage, 0, mode, at)
+		short, _ := m.CostOfSum(&usage, 0, mode, at)
 		exact = exact && short == cost
 	}
 	if cost > 0 && (!exact || t.Guessed) {

@@ -186,11 +186,11 @@ func (m *Model) HasMode(mode Mode) bool {
 // Cost prices one call. A unit that has no rate of its own is charged as the unit that it is a part of. The cost is
 // an estimate, and not exact, if the price of the model, of the mode or of a fee that was used is not known.
 func (m *Model) Cost(usage *Usage, mode Mode, at time.Time) (cost Cost, exact bool) {
-	return m.cost(usage, usage[Input], mode, at)
+	return m.CostOfSum(usage, usage[Input], mode, at)
 }
 
-// cost prices the sum of some calls at the rates for one length of prompt.
-func (m *Model) cost(usage *Usage, prompt int64, mode Mode, at time.Time) (sum Cost, exact bool) {
+// CostOfSum prices the sum of some calls at the rates for one length of prompt.
+func (m *Model) CostOfSum(usage *Usage, prompt int64, mode Mode, at time.Time) (sum Cost, exact bool) {
 	t := m.tariff(mode, at)
 	guessed := m.Guessed || t.guessed()
 	left := *usage
