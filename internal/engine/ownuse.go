@@ -86,7 +86,7 @@ func (e *Engine) countOwnUse(ctx context.Context, event host.Event) (*host.UseAn
 		}
 	}
 	var answer host.UseAnswer
-	return &answer, e.sessionMeter(event).Order(ctx, link.OwnUseOrder, order, &answer)
+	return &answer, e.sessionMeter(event).Order(ctx, link.OwnUseOrder, order.JSON(), &answer)
 }
 
 // uncheckedStop words the stop of an agent whose own use could not be checked.

@@ -1,6 +1,11 @@
 package host
 
-import "time"
+import (
+	"fmt"
+	"time"
+
+	"github.com/vaduno/vaduno-hook/internal/wire"
+)
 
 // OwnUse is implemented for a host whose transcript tells what its own requests to its model have used.
 type OwnUse interface {
@@ -71,6 +76,13 @@ type UseOrder struct {
 	Turn
 	// Merchant is empty at the moments when the hook does not look it up.
 	Merchant string `json:"merchant,omitzero"`
+}
+
+// JSON encodes the order by hand. The encoder's reflection would cost each hook process as much as the order itself.
+func (o UseOrder) JSON() wire.Raw {
+	quoted := func(s string) []byte { return wire.AppendString(nil, s) }
+	return fmt.Appendf(nil, `{"moment":%s,"transcript":%s,"call":%s,"merchant":%s}`,
+		quoted(string(o.Moment)), quoted(o.Transcript), quoted(o.Call), quoted(o.Merchant))
 }
 
 // UseAnswer is the meter's answer. It has [Answer]'s fields of the same names.

@@ -36,8 +36,8 @@ var errSilent = errors.New("the meter does not answer")
 
 // Order sends an order to the meter, and decodes its answer. body and answer may be nil.
 func (f Folder) Order(ctx context.Context, name string, body, answer any) (err error) {
-	var encoded []byte
-	if body != nil {
+	encoded, ready := body.(wire.Raw)
+	if body != nil && !ready {
 		if encoded, err = wire.Encode(body); err != nil {
 			return err
 		}
@@ -75,7 +75,7 @@ func (f Folder) Order(ctx context.Context, name string, body, answer any) (err e
 			heard = time.Now()
 		case kind == Failed:
 			return errors.New(content)
-		case answer == nil:
+		case answer == nil, content == "{}":
 			return nil
 		default:
 			return wire.Decode([]byte(content), answer)
