@@ -110,7 +110,7 @@ func messages(model, id string, call *Call) []object {
 		start = object{"type": "tool_use", "id": id, "name": call.Tool, "input": object{}}
 		delta, stop = object{"type": "input_json_delta", "partial_json": encode(call.Input)}, "tool_use"
 	}
-	usage := object{"input_tokens": 1, "output_tokens": 1}
+	usage := object{"input_tokens": 0, "output_tokens": 0} // So the agent's own use adds nothing to a test's ledger.
 	return []object{
 		{"type": "message_start", "message": object{
 			"id": "msg_" + id, "type": "message", "role": "assistant", "model": model, "content": []any{}, "usage": usage,
