@@ -45,7 +45,7 @@ func demoCommand() *cli.Command {
 			} else {
 				fmt.Printf("\n%s", out)
 			}
-			fmt.Println("\nTo guard your own Claude Code, run 'vaduno-hook init'. Add --meter to cap its scripts too.")
+			fmt.Println("\nTo guard your own Claude Code, run 'vaduno-hook init'.")
 			return nil
 		},
 	}

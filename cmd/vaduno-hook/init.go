@@ -33,7 +33,8 @@ func initCommand() *cli.Command {
 			programFlag(),
 			&cli.BoolFlag{Name: "no-register", Usage: "leave the host's settings alone"},
 			&cli.BoolFlag{Name: "observe", Usage: "register the observer, which records calls and blocks none"},
-			&cli.BoolFlag{Name: "meter", Usage: "also cap what the scripts of new sessions spend on paid APIs"},
+			&cli.BoolFlag{Name: "meter", Usage: "meter new sessions, even if the config does not yet say so"},
+			&cli.BoolFlag{Name: "no-meter", Usage: "write a new config that does not meter sessions"},
 			&cli.StringFlag{Name: "currency", Value: "USD", Usage: "the `CODE` of a new config's currency"},
 			&cli.BoolFlag{Name: "fresh", Usage: "start a new ledger in place of a lost or damaged one, forgetting what was spent"},
 			&cli.StringFlag{Name: "agent", Usage: "register the hook as the agent `NAME`"},
@@ -46,7 +47,11 @@ func initCommand() *cli.Command {
 func planOf(c *cli.Context) (p setup.Plan, err error) {
 	p = setup.Plan{
 		Registration: host.Registration{Agent: c.String("agent"), Workspace: c.String("workspace"), Observe: c.Bool("observe")},
-		HomeGiven:    c.IsSet("home"), CurrencyGiven: c.IsSet("currency"), Fresh: c.Bool("fresh"), Meter: c.Bool("meter"),
+		HomeGiven:    c.IsSet("home"), CurrencyGiven: c.IsSet("currency"), Fresh: c.Bool("fresh"),
+		Meter: c.Bool("meter"), NoMeter: c.Bool("no-meter"),
+	}
+	if p.Meter && p.NoMeter {
+		return p, command.UsageError(c, "give either --meter or --no-meter")
 	}
 	if p.Meter && p.Observe {
 		return p, command.UsageError(c, "--observe blocks nothing, and --meter refuses requests: give one")
@@ -115,6 +120,7 @@ func initialize(c *cli.Context) error {
 func sayMetered(h host.Host) {
 	if _, err := link.Server(); err != nil {
 		say("Warning: sessions are not metered yet, because %s", fault.Line(err))
+		say("Until then, no cap sees what scripts, SDKs and the agent itself spend on paid APIs.")
 		return
 	}
 	if !h.MetersSessions {

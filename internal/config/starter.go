@@ -1,7 +1,9 @@
 package config
 
 import (
+	"bytes"
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -46,6 +48,19 @@ version = 1
 release_refused = true   # a call that you refuse at the prompt gives its budget back, if the server allows that too
 
 ` + starterPacks + starterRules)
+}
+
+// WithMeter gives a starter that meters sessions. The table goes before any [policy], which stays the last.
+func WithMeter(starter []byte) []byte {
+	const table = `[meter]
+sessions = true   # count what the shell commands of new sessions spend on paid APIs
+
+`
+	at := bytes.Index(starter, []byte("[policy]\n"))
+	if at < 0 {
+		at = bytes.Index(starter, []byte(starterRules))
+	}
+	return slices.Concat(starter[:at], []byte(table), starter[at:])
 }
 
 const starterPacks = `# Built-in rules. See what they cover with: vaduno-hook packs

@@ -23,7 +23,8 @@ func (e *exam) meter(ctx context.Context, home string, diagnoses []host.Diagnosi
 		e.Add(host.Fault, "meter", fix, "Sessions are not metered: %s.", problem)
 	} else if _, err := link.Ask(ctx, "meter", "probe", "--home", home); err != nil {
 		problem, _ := split(err)
-		e.Add(host.Fault, "meter", "remove the cause, then: vaduno-hook meter stop --home "+text.Quote(home), "The meter failed its probe: %s", problem)
+		fix := "remove the cause, or restart the session; then: vaduno-hook meter stop --home " + text.Quote(home)
+		e.Add(host.Fault, "meter", fix, "The meter failed its probe: %s", problem)
 	} else {
 		e.Add(host.OK, "meter", "", "The meter opened and judged a request, which never left this machine.")
 	}

@@ -35,8 +35,8 @@ type Plan struct {
 	CurrencyGiven bool
 	// Fresh starts a new ledger in place of a lost or damaged one.
 	Fresh bool
-	// Meter switches the meter on for new sessions.
-	Meter bool
+	// Meter switches the meter on for new sessions in any config. NoMeter leaves it off in a new one.
+	Meter, NoMeter bool
 	// Team is set to join one.
 	Team *team.Access
 }
@@ -117,6 +117,9 @@ func (r *Result) makeHome(ctx context.Context, p Plan) error {
 		r.warnOfCaps(p.Home)
 	}
 	switch {
+	case p.NoMeter && r.Config != nil && r.Config.MeterSessions:
+		r.Notes.Add("Sessions stay metered: --no-meter applies only to a new config. Set sessions = false under [meter].")
+		return nil
 	case !p.Meter:
 		return nil
 	case r.Invalid != nil:
@@ -140,6 +143,9 @@ func (r *Result) writeConfig(p Plan) error {
 		starter := config.Starter(p.Currency)
 		if p.Team != nil || team.Joined(p.Home) {
 			starter = config.MemberStarter()
+		}
+		if !p.NoMeter {
+			starter = config.WithMeter(starter)
 		}
 		if err := disk.Replace(path, starter, 0o600); err != nil {
 			return fault.Hint(fmt.Errorf("cannot write the config: %w", err), hint)

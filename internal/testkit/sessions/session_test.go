@@ -136,7 +136,8 @@ func TestWithoutTheServerEveryStepSaysSo(t *testing.T) {
 	alone := filepath.Join(t.TempDir(), "vaduno-hook")
 	u.exec("", "cp", u.hook, alone)
 	u.hook = alone
-	u.want(u.vaduno("init", "--meter"), "not metered yet", "vaduno-server")
+	check(os.Remove(filepath.Join(u.home, "vaduno.toml")))
+	u.want(u.vaduno("init"), "not metered yet", "vaduno-server", "no cap sees", "Next:")
 	s := u.start()
 	u.want(s.started, "this session is not metered", "is not counted")
 	u.want(s.ask("ls")+s.shell(echo), "!permissionDecision", "reached")
