@@ -120,7 +120,6 @@ func initialize(c *cli.Context) error {
 func sayMetered(h host.Host) {
 	if _, err := link.Server(); err != nil {
 		say("Warning: sessions are not metered yet, because %s", fault.Line(err))
-		say("Until then, no cap sees what scripts, SDKs and the agent itself spend on paid APIs.")
 		return
 	}
 	if !h.MetersSessions {

@@ -118,10 +118,10 @@ func (e *Engine) meterCall(ctx context.Context, event host.Event, metered bool) 
 	return &sight.Meter{
 		Unmeterable: unmeterable, Home: e.protected, Agent: event.Agent, Workspace: event.Workspace, Protected: e.protects(),
 		On: sync.OnceValue(func() bool {
-			// A dry run with no known session speaks for a new one.
-			on := supposed && event.SessionShell != nil && e.metersSessions()
-			if metered {
-				on = exists(sight.SessionsFile(e.Home))
+			on := metered && exists(sight.SessionsFile(e.Home))
+			if !metered && supposed && event.SessionShell != nil && e.metersSessions() {
+				_, missing := link.Server()
+				on = missing == nil // A dry run with no known session speaks for a new one.
 			}
 			return warnings == nil && (on || e.insideMeter())
 		}),

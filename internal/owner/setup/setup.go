@@ -18,6 +18,7 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/fault"
 	"github.com/vaduno/vaduno-hook/internal/host"
 	"github.com/vaduno/vaduno-hook/internal/host/hosts"
+	"github.com/vaduno/vaduno-hook/internal/meter/link"
 	"github.com/vaduno/vaduno-hook/internal/team"
 )
 
@@ -144,13 +145,18 @@ func (r *Result) writeConfig(p Plan) error {
 		if p.Team != nil || team.Joined(p.Home) {
 			starter = config.MemberStarter()
 		}
-		if !p.NoMeter {
+		_, missing := link.Server()
+		if !p.NoMeter && missing == nil {
 			starter = config.WithMeter(starter)
 		}
 		if err := disk.Replace(path, starter, 0o600); err != nil {
 			return fault.Hint(fmt.Errorf("cannot write the config: %w", err), hint)
 		}
 		r.Notes.Add("Wrote %s.", path)
+		if !p.NoMeter && !p.Meter && missing != nil {
+			r.Notes.Add("Sessions are not metered, because vaduno-server is not beside this program or on PATH. " +
+				"No cap sees what scripts, SDKs and the agent itself spend until you install it and run 'vaduno-hook init --meter'.")
+		}
 	case p.CurrencyGiven:
 		r.Notes.Add("Kept %s as it is: --currency applies only to a new config.", path)
 	default:

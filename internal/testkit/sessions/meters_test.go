@@ -151,7 +151,7 @@ func TestASessionOutlivesItsProgram(t *testing.T) {
 	kill(s.pid())
 	check(os.Remove(filepath.Join(string(s.folder()), "vaduno-server")))
 	u.want(s.do(echo), "the meter could not be started", "!permissionDecision", "reached")
-	u.want(s.ask("python3 job.py"), `"ask"`)
+	u.want(s.ask("python3 job.py"), "FROZEN")
 	u.want(s.shell("env -u HTTPS_PROXY -u https_proxy python3 job.py out"), "Connection refused")
 }
 

@@ -137,7 +137,9 @@ func TestWithoutTheServerEveryStepSaysSo(t *testing.T) {
 	u.exec("", "cp", u.hook, alone)
 	u.hook = alone
 	check(os.Remove(filepath.Join(u.home, "vaduno.toml")))
-	u.want(u.vaduno("init"), "not metered yet", "vaduno-server", "no cap sees", "Next:")
+	u.want(u.vaduno("init"), "Sessions are not metered", "vaduno-server", "Next:")
+	u.want(u.doctor(), "Sessions are not metered", "!FAULT")
+	u.want(u.vaduno("init", "--meter"), "not metered yet", "vaduno-server")
 	s := u.start()
 	u.want(s.started, "this session is not metered", "is not counted")
 	u.want(s.ask("ls")+s.shell(echo), "!permissionDecision", "reached")
