@@ -29,7 +29,7 @@ const (
 	stopPath   = "/stop"
 )
 
-// Status describes a home's resident meter.
+// Status describes a session's meter.
 type Status struct {
 	Running bool   `json:"running"`
 	Address string `json:"address,omitzero"`
@@ -133,7 +133,7 @@ func (m *Meter) check(ctx context.Context, who identity, in policy.Intent) guard
 	})
 }
 
-// owner is the person whose home it is, by way of the commands that look at a resident meter.
+// owner is the person whose home it is, by way of the commands that look at a session's meter.
 type owner struct{ *Meter }
 
 // Opens implements [proxy.Client].

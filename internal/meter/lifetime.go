@@ -49,6 +49,7 @@ func (l *lifetime) end(unusedSince time.Time) bool {
 // stay returns when the meter is told to stop, its folder is deleted, or its session is over and has left nothing.
 func (s *session) stay(ctx context.Context, lock *os.File) {
 	password, _ := proxyURL(s.record.Address, s.key, s.who).User.Password()
+	job := 0 // A process that the session has left behind.
 	for link.IsNamed(lock) {
 		select {
 		case <-ctx.Done():
@@ -59,7 +60,11 @@ func (s *session) stay(ctx context.Context, lock *os.File) {
 		if hasEnded(s.Folder) {
 			wait = watchEvery
 		}
-		if min(time.Since(used), s.Idle()) > wait && !process.AnyHas(string(s.Folder), password) && s.life.end(used) {
+		if min(time.Since(used), s.Idle()) < wait || process.Alive(job) {
+			continue
+		}
+		job = process.With(string(s.Folder), password)
+		if job == 0 && s.life.end(used) {
 			return
 		}
 	}
@@ -82,7 +87,7 @@ func hasEnded(f link.Folder) bool {
 func abandoned(f link.Folder) bool {
 	info, err := os.Stat(string(f))
 	stale := err == nil && time.Since(info.ModTime()) > idleLife
-	return (stale || hasEnded(f)) && !process.AnyHas(string(f))
+	return (stale || hasEnded(f)) && process.With(string(f)) == 0
 }
 
 // sweep removes the files of the meters that were killed or stopped before their sessions ended.

@@ -34,11 +34,16 @@ func Alive(pid int) bool {
 	return alive
 }
 
-// AnyHas reports whether another process was started with one of these texts in its environment.
-func AnyHas(texts ...string) bool {
-	return slices.ContainsFunc(all(), func(pid int) bool {
-		variables := environment(pid)
-		holds := func(text string) bool { return bytes.Contains(variables, []byte(text)) }
-		return pid != os.Getpid() && slices.ContainsFunc(texts, holds)
-	})
+// With gives the id of another process that was started with one of these texts in its environment, or 0.
+func With(texts ...string) int {
+	for range 2 { // One pass can miss a process that forks or replaces its program meanwhile.
+		for _, pid := range all() {
+			variables := environment(pid)
+			holds := func(text string) bool { return bytes.Contains(variables, []byte(text)) }
+			if pid != os.Getpid() && slices.ContainsFunc(texts, holds) {
+				return pid
+			}
+		}
+	}
+	return 0
 }

@@ -21,7 +21,7 @@ func TestAProcessIsSeenUntilItExits(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer func() { _ = child.Wait() }()
-	for !process.AnyHas("no such "+mark, mark) { // A new program's variables appear a moment after its start.
+	for process.With("no such "+mark, mark) != child.Process.Pid { // Its variables appear a moment after its start.
 		time.Sleep(time.Millisecond)
 	}
 	if !process.Alive(child.Process.Pid) || process.Alive(0) {
@@ -31,7 +31,7 @@ func TestAProcessIsSeenUntilItExits(t *testing.T) {
 	for process.Alive(child.Process.Pid) {
 		time.Sleep(time.Millisecond)
 	}
-	if process.AnyHas(mark) {
+	if process.With(mark) != 0 {
 		t.Error("a process that has exited still has its variables")
 	}
 }

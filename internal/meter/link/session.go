@@ -30,6 +30,8 @@ const (
 	startTime, settleTime = 3 * time.Second, time.Second
 )
 
+var errSlow = errors.New("the meter took too long to start")
+
 // Session names the meter of one session, and says who spends through it. That meter is started by the session's hook,
 // so it has the host's own upstream proxy and roots.
 type Session struct {
@@ -100,15 +102,13 @@ func (s Session) replace(ctx context.Context) error {
 	if err == nil {
 		err = s.start(ctx, server)
 	}
-	switch {
-	case err == nil:
-		if program, err := filepath.EvalSymlinks(server); err == nil {
-			_ = os.Link(program, f.file(spareFile)) // Across file systems there is no spare.
+	if err == nil {
+		program, _ := filepath.EvalSymlinks(server)
+		_ = os.Link(program, f.file(spareFile)) // Across file systems there is no spare.
+	} else if spareErr := s.start(ctx, f.file(spareFile)); spareErr != nil {
+		if !errors.Is(errors.Join(err, spareErr), errSlow) { // A busy machine is no reason to let paid requests past.
+			f.withdrawProxy()
 		}
-	case ctx.Err() != nil:
-		return err // A start that was only slow is no reason to let traffic past.
-	case s.start(ctx, f.file(spareFile)) != nil:
-		f.withdrawProxy()
 		return err
 	}
 	_ = os.WriteFile(f.file(originFile), []byte(s.origin()), 0o600)
@@ -131,6 +131,9 @@ func (s Session) start(ctx context.Context, server string) error {
 	defer cancel()
 	defer context.AfterFunc(ctx, func() { _ = cmp.Or(cmd.Process.Kill(), out.Close()) })()
 	said, _ := io.ReadAll(out)
+	if ctx.Err() != nil {
+		return errSlow
+	}
 	if string(said) != Ready {
 		return fmt.Errorf("the meter did not start: %s", cmp.Or(string(said), fmt.Sprint(cmd.Wait())))
 	}

@@ -79,7 +79,7 @@ func NewPool(home string, ledger func() Ledger, warn func(string)) *Pool {
 	}
 }
 
-// forgetAfter is how long an account with no slice is kept. A resident meter meets new sessions for weeks.
+// forgetAfter is how long an account with no slice is kept. A meter may meet new runs for weeks.
 const forgetAfter = time.Hour
 
 func (p *Pool) accountOf(payer Payer) *account {
