@@ -158,6 +158,7 @@ func TestTheSummaryNamesWhatTheCatchCouldNotCount(t *testing.T) {
 	h := newOnline(t, tenDollars)
 	h.want(h.says(`SSL_CERT_FILE=$ROOTS pay`), "000 vaduno: 0 paid requests",
 		"curl broke off its connection to api.openai.com", "$SSL_CERT_FILE")
+	h.want(h.says(`curl -s --cacert $ROOTS `+chatURL), "vaduno: 0 paid requests", "curl broke off its connection")
 	h.want(h.says(`sockets docker`), "ok\n", "python3 used Docker's daemon")
 	h.want(h.says(`unshare -rn bash -c 'sockets alone'`), "alone\n", "python3 used port 443 in a network namespace")
 	h.want(h.says(`cp /usr/bin/setpriv sudo; chmod u+s sudo; ./sudo -d`), "", "sudo cannot gain privileges", "--no-catch")

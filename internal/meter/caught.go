@@ -4,19 +4,26 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"net"
 
 	"github.com/vaduno/vaduno-hook/internal/meter/catch"
 	"github.com/vaduno/vaduno-hook/internal/meter/link"
 )
 
-// openCatch gives a catch for the run that has a password. A connection counts against the innermost run around its
-// process, since each inner run claims its descendants with its own password.
-func (m *Meter) openCatch(password string) (*catch.Catch, error) {
-	return catch.Open(catch.Config{
-		Take:    func(c catch.Conn) { m.Take(c, m.admit(cmp.Or(c.Claim, password))) },
-		Accepts: func(claim string) bool { return m.admit(claim) != nil },
-		Warn:    m.tallies.warnAll,
+// openCatch gives a catch for the run that has a password, or nil if none can be had. A connection counts against the
+// innermost run around its process, since each inner run claims its descendants with its own password.
+func (m *Meter) openCatch(password string, proxy net.Addr) *catch.Catch {
+	c, err := catch.Open(catch.Config{
+		Take:      func(c catch.Conn) { m.Take(c, m.admit(cmp.Or(c.Claim, password))) },
+		Accepts:   func(claim string) bool { return m.admit(claim) != nil },
+		ProxyPort: proxy.(*net.TCPAddr).Port, Warn: m.tallies.warnAll,
 	})
+	if err == nil {
+		m.ProgramAt = c.ProgramAt
+	} else if !errors.Is(err, errors.ErrUnsupported) {
+		m.tallies.warnAll(withoutCatch(err))
+	}
+	return c
 }
 
 func withoutCatch(cause error) string {

@@ -54,9 +54,6 @@ func Run(ctx context.Context, home string, job Job, argv []string, log io.Writer
 	processes := tree{catch: r.catch, orphanEnded: adoptOrphans()}
 	ending, err := processes.run(front, cmd)
 	abandoned := ending.Abandoned != nil
-	if abandoned {
-		r.cutOff()
-	}
 	grace, cancel := context.WithTimeout(ctx, graceTime)
 	defer cancel()
 	jobsLeft := !abandoned && !processes.await(grace.Done())
@@ -101,9 +98,7 @@ type started struct {
 	note    string
 	// catch is nil unless the run has one of its own.
 	catch *catch.Catch
-	// cutOff takes no more paid requests.
-	cutOff func()
-	// finish cuts off, and waits for what is under way. It reports false if stop is closed first.
+	// finish takes no more paid requests, and waits for what is under way. It reports false if stop is closed first.
 	finish func(stop <-chan struct{}) bool
 	// sum settles what has ended, and gives the run's summary.
 	sum   func() (Summary, error)
@@ -135,23 +130,19 @@ func startOwn(ctx context.Context, home string, job Job, log io.Writer) (started
 		m.end()
 		return started{}, fmt.Errorf("the meter cannot start: %w", err)
 	}
-	m.Serve(listener)
 	run := m.begin(ctx, listener.Addr().String(), who, job.Budget)
-	r := started{note: run.Note, cutOff: func() { m.Close() }, close: m.end}
+	r := started{note: run.Note, close: m.end}
 	if !job.NoCatch && !s.noCatch {
-		r.catch, err = m.openCatch(passwordIn(run.Proxy))
-		if err != nil && !errors.Is(err, errors.ErrUnsupported) {
-			m.tallies.warnAll(withoutCatch(err))
-		}
+		r.catch = m.openCatch(passwordIn(run.Proxy), listener.Addr())
 	}
+	m.Serve(listener)
 	r.environ, err = m.environ(run.Proxy, r.catch != nil)
 	if err != nil {
 		m.end()
 		return started{}, fmt.Errorf("the meter cannot start: %w", err)
 	}
 	r.finish = func(stop <-chan struct{}) bool {
-		drained := r.catch == nil || before(inBackground(r.catch.Drain), stop)
-		return before(m.Close(), stop) && drained
+		return before(m.Close(), stop) && (r.catch == nil || before(inBackground(r.catch.Drain), stop))
 	}
 	r.sum = func() (Summary, error) {
 		m.budget.Flush()
@@ -264,8 +255,7 @@ func startWithin(ctx context.Context, home string, job Job, log io.Writer) (star
 	}
 	return started{
 		environ: environ, note: inner.Note, close: files.end,
-		// The requests are in the hands of the outer run's meter.
-		cutOff: func() {}, finish: func(<-chan struct{}) bool { return true },
+		finish: func(<-chan struct{}) bool { return true }, // The outer run's meter waits for the requests.
 		sum: func() (summary Summary, err error) {
 			err = order(ctx, meter, endPath, nil, &summary)
 			return summary, err

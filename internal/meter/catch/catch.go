@@ -28,6 +28,8 @@ type Config struct {
 	Take func(Conn)
 	// Accepts reports whether a process may make a claim.
 	Accepts func(claim string) bool
+	// ProxyPort is where the programs that obey a proxy connect.
+	ProxyPort int
 	// Warn is told what a person should know.
 	Warn func(string)
 }

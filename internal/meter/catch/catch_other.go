@@ -2,7 +2,10 @@
 
 package catch
 
-import "errors"
+import (
+	"errors"
+	"net"
+)
 
 // Catch cannot be had on this system.
 type Catch struct{}
@@ -15,6 +18,9 @@ func (*Catch) Do(start func()) { start() }
 
 // Drain has nothing to wait for.
 func (*Catch) Drain() {}
+
+// ProgramAt knows no program.
+func (*Catch) ProgramAt(net.Addr) string { return "" }
 
 // Claim reports false.
 func Claim(string) bool { return false }

@@ -60,6 +60,9 @@ func (c *Catch) judgeConnect(call *call) error {
 	case to.leadsToDocker():
 		c.warn(call, "used Docker's daemon. A container is outside the meter, so what it spends is not counted.")
 		return nil
+	case int(to.port()) == c.ProxyPort:
+		c.callers.add(caller{int(call.thread), int(int32(call.arguments[0]))})
+		return nil
 	case to.port() != httpsPort || to.family() == unix.AF_UNSPEC:
 		return nil
 	}

@@ -26,6 +26,7 @@ type Catch struct {
 	// unprivileged says that no program under the filter can gain privileges.
 	unprivileged bool
 	claims       claims
+	callers      callers
 	// taking counts the connections for which Take has yet to return, and taken tells when that falls.
 	taking int
 	taken  *sync.Cond

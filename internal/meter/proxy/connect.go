@@ -38,10 +38,10 @@ func (s *Server) route(ctx context.Context, client Client, to Target) (take func
 		context.AfterFunc(ctx, func() { _ = far.Close() })
 		return func(near *earlyConn) { s.tunnel(near, far) }, nil
 	}
-	return s.opener(client, to, "a client")
+	return s.opener(client, to, "")
 }
 
-// opener gives what opens a program's connection to a host that is counted.
+// opener gives what opens a program's connection to a host that is counted. The program's name may be empty.
 func (s *Server) opener(client Client, to Target, program string) (func(*earlyConn), error) {
 	if err := s.Authority.follow(s.Domains()); err != nil {
 		s.Warn("vaduno: the meter's certificate could not be renewed, so a host that was just added will not be trusted: " +
@@ -64,18 +64,26 @@ func (s *Server) tunnel(near, far *earlyConn) {
 
 // open plays the host in a TLS handshake, and hands the connection to the HTTP server.
 func (s *Server) open(near *openedConn, config *tls.Config, program string) {
+	if !s.working.TryRLock() { // The server is closing. Otherwise it will wait for the warning below.
+		_ = near.Close()
+		return
+	}
+	defer s.working.RUnlock()
+	if program == "" && s.ProgramAt != nil { // After a handshake has failed, the program may be gone.
+		program = s.ProgramAt(near.RemoteAddr())
+	}
 	opened := tls.Server(near, config)
-	ctx, cancel := context.WithTimeout(s.serving, time.Minute)
+	ctx, cancel := context.WithTimeout(s.awaiting, time.Minute)
 	defer cancel()
 	if opened.HandshakeContext(ctx) == nil {
 		s.opened.push(opened)
 		return
 	}
 	_ = near.Close()
-	if s.serving.Err() == nil {
-		s.Warn("vaduno: " + program + " broke off its connection to " + near.to.Host + " before it sent a request. " +
-			"If it reported a certificate error, it does not trust the meter: pass it the variables that the meter " +
-			"sets, or point it at the file in $SSL_CERT_FILE.")
+	if s.awaiting.Err() == nil {
+		s.Warn("vaduno: " + cmp.Or(program, "a client") + " broke off its connection to " + near.to.Host +
+			" before it sent a request. If it reported a certificate error, it does not trust the meter: " +
+			"pass it the variables that the meter sets, or point it at the file in $SSL_CERT_FILE.")
 	}
 }
 

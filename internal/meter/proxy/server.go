@@ -58,6 +58,8 @@ type Config struct {
 	Domains func() []string
 	// Reply writes an error in the meter's own name.
 	Reply func(w http.ResponseWriter, status int, code policy.Code, message string)
+	// ProgramAt, if set, names the program that has connected from an address. It may give nothing.
+	ProgramAt func(net.Addr) string
 	// Warn is told what a person should know.
 	Warn func(string)
 }
@@ -71,7 +73,7 @@ type Server struct {
 	// serving ends when the clients are cut off, and awaiting when the answers that outlast them are given up too.
 	serving, awaiting         context.Context
 	stopServing, stopAwaiting context.CancelFunc
-	// Each handler holds working for reading until it has settled its request.
+	// Each handler holds working for reading until it has settled its request, and each handshake until it ends.
 	working sync.RWMutex
 	// busy counts the handlers that run, and lastBusy is when one last ended, in Unix seconds.
 	busy, lastBusy atomic.Int64
