@@ -1,3 +1,8 @@
+// Each run starts this program, which is quicker if it neither names its memory nor tries Multipath TCP.
+//
+//go:debug decoratemappings=0
+//go:debug multipathtcp=0
+
 // Command vaduno-server serves a dashboard over a home's ledger, or a team's ledger on PostgreSQL.
 package main
 

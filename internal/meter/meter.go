@@ -20,6 +20,7 @@ import (
 const memoryGoal = 256 << 20
 
 // ballast is never written, so it takes no memory. It keeps the collector from running after every few hundred requests.
+// Making it starts a collection, so that waits for the first client.
 var ballast = sync.OnceValue(func() []byte { return make([]byte, 12<<20) })
 
 // Meter is one proxy. It is safe for concurrent use.
@@ -41,7 +42,6 @@ type Meter struct {
 // newMeter gives a meter for a home. Its passwords are signed with key, or with the home's own key if that is nil.
 func newMeter(home string, key []byte) (*Meter, error) {
 	debug.SetMemoryLimit(memoryGoal)
-	ballast()
 	m := &Meter{home: home, key: key, tallies: newTallies(), received: proxy.NewBodies(), decoded: proxy.NewBodies()}
 	m.settings.home = home
 	domains := func() []string { return m.settings.get().hosts.Domains() }

@@ -59,6 +59,7 @@ func claimed(password string) (who identity, err error) {
 
 // admit gives the client that a password stands for, or nil if the meter did not sign it.
 func (m *Meter) admit(password string) proxy.Client {
+	ballast()
 	claim, signature, _ := strings.Cut(password, ".")
 	who, err := claimed(password)
 	switch {
