@@ -1,0 +1,69 @@
+package meter_test
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+)
+
+// agent plays a Claude Code that has an API key.
+type agent struct {
+	home
+	transcript, rows string
+}
+
+func (h home) startAgent() *agent {
+	h.T.Cleanup(func() { h.Try("meter", "stop") })
+	a := &agent{home: h, transcript: filepath.Join(h.T.TempDir(), "session.jsonl")}
+	a.send("SessionStart")
+	return a
+}
+
+// send gives all that the hook printed.
+func (a *agent) send(event string) string {
+	cmd := a.Command("vaduno-hook", "hook")
+	cmd.Env = append(slices.Clone(cmd.Env), "ANTHROPIC_API_KEY=made-up", "CLAUDE_ENV_FILE="+a.transcript+".sh")
+	cmd.Stdin = strings.NewReader(fmt.Sprintf(
+		`{"hook_event_name":%q,"session_id":"s","transcript_path":%q,"tool_name":"Read","tool_input":{}}`, event, a.transcript))
+	out, _ := cmd.CombinedOutput()
+	return string(out)
+}
+
+// reply adds one that costs 0.30 USD.
+func (a *agent) reply() {
+	a.rows += fmt.Sprintf(`{"type":"assistant","message":{"id":"msg_%d","model":"claude-sonnet-4-5",`+
+		`"usage":{"input_tokens":50000,"output_tokens":10000}}}`+"\n", len(a.rows))
+	a.Must(os.WriteFile(a.transcript+".new", []byte(a.rows), 0o600))
+	a.Must(os.Rename(a.transcript+".new", a.transcript))
+}
+
+func TestAMembersAgentStopsAtTheTeamsCapAndWhileItsServerIsGone(t *testing.T) {
+	tt := newTeam(t, "0.50")
+	h, _ := tt.member("ann")
+	h.Run("init", "--no-register", "--meter")
+	a := h.startAgent()
+	a.reply()
+	h.want(a.send("PreToolUse"), "{}")
+
+	tt.kill()
+	a.reply()
+	h.want(a.send("PostToolBatch"), `{"continue":false`, "LEDGER_UNAVAILABLE")
+	tt.serve()
+	h.want(a.send("PreToolUse"), `{"continue":false`, "BUDGET_EXCEEDED", `"permissionDecision":"deny"`)
+	h.want(a.send("UserPromptSubmit"), `{"decision":"block"`, "BUDGET_EXCEEDED: The team's owner")
+	if spent, held := h.Counted(); spent != 60*cent || held != 0 {
+		t.Errorf("%s is spent and %s held", spent, held)
+	}
+}
+
+func TestAnAgentsReplyIsBookedWithoutAnotherEvent(t *testing.T) {
+	a := newHome(t, tenDollars+meteredSessions).startAgent()
+	a.reply()
+	a.Run("meter", "stop")
+	if spent, _ := a.Counted(); spent != 30*cent {
+		t.Errorf("%s is spent", spent)
+	}
+}
