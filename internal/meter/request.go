@@ -130,7 +130,8 @@ func (r *request) reserve(class dialect.Class) *guard.Decision {
 
 // onEnd adds a charge to those that hear how the request ended.
 func (r *request) onEnd(answered func(*http.Response), failed func(sent bool)) {
-	r.exchange.Answered, r.exchange.Failed = both(r.exchange.Answered, answered), both(r.exchange.Failed, failed)
+	r.exchange.Answered = both(r.exchange.Answered, answered) //nolint:bodyclose // The proxy closes it.
+	r.exchange.Failed = both(r.exchange.Failed, failed)
 }
 
 func both[T any](first, second func(T)) func(T) {
