@@ -32,7 +32,7 @@ func TestARefusalLeadsWithWhatItsReaderCanDo(t *testing.T) {
 	h.want(h.Start("--budget", "0").Send(refundURL, "charge=ch_1&amount=1"), "402 ", "BUDGET_EXCEEDED: Let it through with 'vaduno-hook raise add",
 		"Give the run a larger --budget.")
 	j := h.Start()
-	h.want(j.Send(chatURL, chat(1)), "402 ", "BUDGET_EXCEEDED: Let it through with 'vaduno-hook raise add", "A shorter prompt")
+	h.want(j.Send(chatURL, chat(1)), "402 ", "BUDGET_EXCEEDED: Let it through with 'vaduno-hook raise add", "and 1000 of output")
 	h.Run("freeze")
 	h.Eventually("the freeze is met", func() bool {
 		return strings.Contains(j.Send(chatURL, chat(1)), "FROZEN: End the freeze with 'vaduno-hook unfreeze'.")

@@ -24,6 +24,7 @@ func TestAKilledMetersLeaseStandsAsAnEstimate(t *testing.T) {
 	j := h.Start()
 	defer h.openStream(j.Script, chat(5))()
 	j.Kill()
+	h.want(j.End(), "vaduno: the meter was killed")
 	h.wantCovered(50 * cent)
 	h.Run("verify")
 	spent, held := h.Counted()
@@ -89,7 +90,7 @@ func TestAProvidersRefusalIsFree(t *testing.T) {
 		h.want(j.Send(chatURL, chat(5)), strconv.Itoa(status), "the provider answered")
 		h.want(j.Send(chatURL, streamed(chat(5))), strconv.Itoa(status))
 	}
-	j.End()
+	h.want(j.End(), "vaduno: 12 paid requests, 0.00 USD", "failed at the provider")
 	h.wantExact()
 }
 

@@ -83,7 +83,7 @@ func (c *modelCall) reserve() (refusal *guard.Decision) {
 		},
 		Waits: func() {
 			c.tallies.warn(c.who.Run, "Some requests waited for others, because the budget could not hold the worst cases "+
-				"of them all. More run at once with a larger budget, or with a lower output limit such as max_tokens.")
+				"of them all. A larger budget, or an output limit such as max_tokens, shortens the wait.")
 		},
 	})
 	aboutSize := []policy.Code{policy.BudgetExceeded, policy.PerTxnLimitExceeded, policy.ApprovalRequired}
@@ -129,7 +129,10 @@ func (c *modelCall) settle(bill dialect.Bill) {
 
 // count adds a model's answer to the summaries, and says so there if its price is a guess.
 func (r *request) count(bill dialect.Bill) {
-	r.tallies.add(r.who.Run, item{Name: bill.Model, Currency: "USD", Estimated: !bill.Exact && bill.Cost > 0}, bill.Cost)
+	r.tallies.add(r.who.Run, item{
+		Name: bill.Model, Currency: "USD", Estimated: !bill.Exact && bill.Cost > 0,
+		Failed: bill.Cost == 0 && bill.Usage == price.Usage{},
+	}, bill.Cost)
 	if bill.Notice != "" {
 		r.tallies.warn(r.who.Run, bill.Notice)
 	}
@@ -138,12 +141,18 @@ func (r *request) count(bill dialect.Bill) {
 // cut gives the refusal that takes the place of an answer which stopped at the meter's limit.
 func (c *modelCall) cut() string {
 	bound := cmp.Or(c.hold.Bound, "the budget")
-	return c.withhold(fmt.Sprintf("%d tokens, the most whose worst case fitted under %s", c.quote.Limit(), bound))
+	advice := moreBudget
+	if bound == reserve.AskAbove || bound == reserve.PerTransaction {
+		advice = "Raise " + bound + " in the policy, or ask for a shorter answer."
+	}
+	return c.withhold(fmt.Sprintf("%d tokens, the most whose worst case fitted under %s", c.quote.Limit(), bound), advice)
 }
 
-func (r *request) withhold(limit string) string {
-	d := guard.Denied(policy.BudgetExceeded, "the answer stopped at "+limit+", so it is incomplete. Its cost is counted")
-	d.Hint = "Allow a larger budget, send fewer requests at once, or ask for a shorter answer."
+const moreBudget = "Allow a larger budget, send fewer requests at once, or ask for a shorter answer."
+
+func (r *request) withhold(limit, advice string) string {
+	d := guard.Denied(policy.BudgetExceeded, answerStopped+limit+", so it is incomplete. Its cost is counted")
+	d.Hint = advice
 	return r.refuse(d)
 }
 
@@ -164,7 +173,7 @@ func (r *request) awaitResult() {
 				r.count(bill)
 			}
 			if bill.Limited && receipt.Entry != nil && slices.Contains(receipt.Entry.Flags, guard.FlagFitted) {
-				return r.withhold("the output limit that the budget left room for")
+				return r.withhold("the output limit that the budget left room for", moreBudget)
 			}
 			return ""
 		})

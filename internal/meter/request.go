@@ -77,6 +77,7 @@ func (s *spender) Request(w http.ResponseWriter, in *http.Request, to proxy.Targ
 		r.exchange.Failed(false)
 	}
 	if gone {
+		s.tallies.warn(s.who.Run, "Some clients gave up before their requests to "+to.Host+" were sent. Those cost nothing.")
 		panic(http.ErrAbortHandler)
 	}
 	r.dropBody()

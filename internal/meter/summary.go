@@ -42,6 +42,8 @@ type item struct {
 	Currency string        `json:"currency,omitzero"`
 	// Estimated says that the amount is a guess, because the usage or its price is not known.
 	Estimated bool `json:"estimated,omitzero"`
+	// Failed says that the provider answered with errors, which cost nothing.
+	Failed bool `json:"failed,omitzero"`
 
 	cost price.Cost
 }
@@ -58,7 +60,7 @@ type refusal struct {
 func (s *Summary) add(one item, cost price.Cost) {
 	find := func() int {
 		return slices.IndexFunc(s.Items, func(it item) bool {
-			return it.Name == one.Name && it.Currency == one.Currency && it.Estimated == one.Estimated
+			return it.Name == one.Name && it.Currency == one.Currency && it.Estimated == one.Estimated && it.Failed == one.Failed
 		})
 	}
 	i := find()
@@ -82,6 +84,9 @@ func (s *Summary) hold(id string, amount policy.Amount) {
 		s.Deferred[id] = amount
 	}
 }
+
+// answerStopped starts the cause of a refusal that took the place of an answer which was paid for.
+const answerStopped = "the answer stopped at "
 
 // figure is a time, an amount, a count or an entry's id. The digits in a model's name or in a limit's window are none.
 var figure = regexp.MustCompile(` \d{4}-\S+ \(in \w+\)| \d[\d,.]*\b| pay_\d+`)
@@ -156,14 +161,20 @@ func (s Summary) Print(w io.Writer) {
 	dearestFirst := func(a, b item) int { return cmp.Compare(b.Amount, a.Amount) }
 	for _, it := range slices.SortedStableFunc(slices.Values(s.Items), dearestFirst) {
 		amount := it.Amount.In(it.Currency)
-		if it.Currency == "" {
+		switch {
+		case it.Currency == "":
 			amount = "no price"
-		} else if it.Estimated {
+		case it.Failed:
+			amount = "failed at the provider, at no cost"
+		case it.Estimated:
 			amount += ", estimated"
 		}
 		_, _ = io.WriteString(table, "  "+text.Safe(it.Name)+"\t"+requests(it.Requests, "")+"\t"+amount+"\n")
 	}
 	_ = table.Flush()
+	if slices.ContainsFunc(s.Items, func(it item) bool { return it.Estimated }) {
+		report.Line(w, "  An estimate stands where a usage or a price is not known. 'vaduno-hook settle --estimates' corrects it.")
+	}
 	if s.Unanswered > 0 {
 		report.Line(w, "  not yet counted: %s still being answered. The meter waits for each answer, and counts it then.",
 			requests(s.Unanswered, ""))
@@ -177,7 +188,11 @@ func (s Summary) Print(w io.Writer) {
 			requests(int64(len(s.Deferred)), "background "), held.In("USD"))
 	}
 	for _, r := range s.Refusals {
-		report.Line(w, "  refused %s: %s", requests(r.Requests, ""), report.Unsigned(r.Reason))
+		what := "refused " + requests(r.Requests, "")
+		if strings.Contains(r.Reason, answerStopped) {
+			what = "cut short " + strconv.FormatInt(r.Requests, 10) + " of the paid requests"
+		}
+		report.Line(w, "  %s: %s", what, report.Unsigned(r.Reason))
 	}
 	for _, warning := range s.Warnings {
 		report.Line(w, "  warning: %s", report.Unsigned(warning))

@@ -64,7 +64,7 @@ func (g Guard) Check(ctx context.Context, req guard.Request) guard.Decision {
 	defer cancel()
 	req.Shown = guard.ApprovalCall{}
 	if req.Slice != nil { // A meter fits its request to the answer, so the server must know what was given back.
-		if _, err := g.deliverKept(ctx); err != nil {
+		if _, err := g.deliverKept(ctx, false); err != nil {
 			return undecided(err)
 		}
 	}
@@ -131,13 +131,16 @@ func (g Guard) ask(ctx context.Context, path string, req guard.Request) (d guard
 	return d, err
 }
 
-// deliverKept sends the server the settlements that are kept.
-func (g Guard) deliverKept(ctx context.Context) (warnings []string, err error) {
+// deliverKept sends the server the settlements that are kept, or only those of leases.
+func (g Guard) deliverKept(ctx context.Context, onlyLeases bool) (warnings []string, err error) {
 	kept, err := inbox.Read[guard.Settlement](g.inbox())
 	if err != nil {
 		return nil, err
 	}
 	for _, k := range kept {
+		if onlyLeases && !k.Settlement.Lease {
+			continue
+		}
 		receipt, err := g.deliver(ctx, k.Settlement)
 		if err != nil {
 			return nil, fmt.Errorf("an earlier settlement must be delivered first, and %w", err)
@@ -150,7 +153,7 @@ func (g Guard) deliverKept(ctx context.Context) (warnings []string, err error) {
 
 // catchUp sends the server the kept settlements, and the holds that transcripts prove were refused.
 func (g Guard) catchUp(ctx context.Context) (warnings []string, err error) {
-	if warnings, err = g.deliverKept(ctx); err != nil {
+	if warnings, err = g.deliverKept(ctx, false); err != nil {
 		return nil, err
 	}
 	refused, err := g.inbox().Refused(func() (own inbox.OpenHolds, err error) {
@@ -198,7 +201,7 @@ func (g Guard) Settle(ctx context.Context, s guard.Settlement) (guard.Receipt, e
 
 // Status gives the limits that apply to this member.
 func (g Guard) Status(ctx context.Context, q guard.StatusQuery) (status guard.Status, err error) {
-	_, _ = g.deliverKept(ctx) // What cannot be delivered stays held, and the status says so.
+	_, _ = g.deliverKept(ctx, true) // A killed meter's lease then shows as an estimate. Otherwise it shows as held.
 	err = g.call(ctx, "/v1/status?session="+url.QueryEscape(q.Session), nil, &status)
 	return status, err
 }

@@ -139,22 +139,30 @@ func (q *Quote) reserved() (output int64, cost func(output int64) price.Cost) {
 	return min(q.output(), usualOutput), q.estimate
 }
 
-// Explain says, in whole sentences, why the request needs what it does.
+// Explain says, in whole sentences, why the request needs its [Need.Floor], and whether less would do.
 func (q *Quote) Explain() string {
-	if q.isOpen() {
-		need := "an estimate"
-		if seen, _ := q.pricer.kinds.get(q.kind); seen.most.Times(2) == q.Need().Worst {
-			need = "twice the most that such a request has cost"
-		}
-		return fmt.Sprintf("This request to %s needs %s. Its cost has no upper bound, because %s.",
-			q.Model, need, strings.Join(q.reasons, ", and "))
+	need, less := q.Need(), ""
+	if need.Least < need.Floor {
+		less = fmt.Sprintf(" A short answer would need %s.", need.Least.Amount().In("USD"))
 	}
-	why := fmt.Sprintf("This request to %s needs enough for its worst case, with up to %d tokens of input",
-		q.Model, q.input())
+	if q.isOpen() {
+		what := "an estimate"
+		if seen, _ := q.pricer.kinds.get(q.kind); seen.most.Times(2) == need.Floor {
+			what = "twice the most that such a request has cost"
+		}
+		return fmt.Sprintf("This request to %s needs %s. Its cost has no upper bound, because %s.%s",
+			q.Model, what, strings.Join(q.reasons, ", and "), less)
+	}
+	output := q.output()
+	if q.fittable {
+		output = min(output, FloorTokens)
+	}
+	why := fmt.Sprintf("That is the worst case of this request to %s, with up to %d tokens of input and %d of output",
+		q.Model, q.input(), output)
 	if q.dearestMode() != q.likelyMode() {
 		why += ", at the dearer tier or region until an answer shows what this key pays"
 	}
-	return why + ". A shorter prompt or a cheaper model needs less."
+	return why + "." + less
 }
 
 func (q *Quote) isOpen() bool { return len(q.reasons) > 0 }

@@ -48,6 +48,8 @@ type account struct {
 	open   *slice
 	slices []*slice
 	worst  crowd
+	// dearest is the most that one request has cost. A fitted request gets twice that, if it can by waiting.
+	dearest policy.Amount
 	// deferred counts the requests that were deferred here and have not been resolved here.
 	deferred int
 	// lastUsed is when a request last began or ended.

@@ -59,9 +59,16 @@ func (t attempt) run() (part, *guard.Decision) {
 	if p.slice != nil || refusal != nil {
 		return p, refusal
 	}
+	if !t.mayWait { // It goes by what is free now, so nothing may be held that is not needed.
+		t.pool.Flush()
+	}
 	for flushed := false; ; flushed = true {
-		d := t.pool.ledger().Check(context.Background(), t.ask(t.need.Least, guard.Slice{}))
-		if d.Room == nil || d.Verdict == guard.Deny && !d.Wait && d.Code != policy.ApprovalRequired {
+		// The floor is what is judged, so that a denial's remedy is enough for an ordinary answer.
+		d := t.pool.ledger().Check(context.Background(), t.ask(t.need.Floor, guard.Slice{}))
+		if d.Room != nil && !t.mayWait {
+			d.Room.Soon = d.Room.Free
+		}
+		if !t.need.hasChance(d) {
 			return t.refuse(d)
 		}
 		most := t.need.most(*d.Room)
@@ -84,6 +91,11 @@ func (t attempt) run() (part, *guard.Decision) {
 		default:
 			p, refusal = t.lease(amount, t.size(amount))
 		}
+		if refusal != nil {
+			// If the budget is gone, someone else has just spent it, and the request must be fitted anew.
+			refusal.Wait = refusal.Wait || refusal.Code == policy.BudgetExceeded && amount > t.need.Least
+			t.denials.note(*refusal, t.need.Least)
+		}
 		p.Bound = t.need.bound(*d.Room, p.Amount)
 		return p, refusal
 	}
@@ -96,15 +108,14 @@ const seriesShare = 8
 func (t attempt) fit(room guard.Room) (policy.Amount, bool) {
 	t.mu.Lock()
 	others, following := crowd{t.worst.waiting - t.queued, t.worst.inFlight}, t.deferred > 0
+	need := t.need
+	need.Floor = max(need.Floor, min(2*t.dearest, need.most(room))) // An answer that is cut short wastes all that it cost.
 	t.mu.Unlock()
-	if !t.mayWait {
-		room.Soon = room.Free
-	}
-	amount, ready := t.need.fit(room, others)
+	amount, ready := need.fit(room, others)
 	// A deferred hold may last for hours, and those that come after it cannot wait for it. So it takes only its floor
 	// if it must be fitted anyway, or if it is one of a series and would take much of what is left.
 	if t.req.Deferrable && (amount < t.need.most(room) || following && amount > room.Free/seriesShare) {
-		amount = min(amount, t.need.Floor)
+		amount = min(amount, need.Floor)
 	}
 	return amount, ready
 }
@@ -158,7 +169,11 @@ func (t attempt) ask(amount policy.Amount, size guard.Slice) guard.Request {
 // done so lately: a script that retries in a loop must not fill the journal.
 func (t attempt) refuse(d guard.Decision) (part, *guard.Decision) {
 	if d.Gates != nil && t.denials.due(d.Code) {
-		return t.lease(t.need.Least, guard.Slice{})
+		p, refusal := t.lease(t.need.Floor, guard.Slice{})
+		if refusal != nil {
+			t.denials.note(*refusal, t.need.Least)
+		}
+		return p, refusal
 	}
 	t.denials.note(d, t.need.Least)
 	return part{}, &d
@@ -180,13 +195,9 @@ func (t attempt) lease(amount policy.Amount, size guard.Slice) (part, *guard.Dec
 		return t.begin(newSlice(*d.Slice, ask, asked, revoke), min(amount, d.Slice.Amount), t.need.Worst), nil
 	}
 	revoke()
-	switch {
-	case d.Verdict != guard.Deny:
+	if d.Verdict != guard.Deny {
 		d = guard.Denied(policy.LedgerUnavailable, "the ledger granted no lease")
-	case d.Code == policy.BudgetExceeded && amount > t.need.Least: // Someone else has just spent, so it must be fitted anew.
-		d.Wait = true
 	}
-	t.denials.note(d, t.need.Least)
 	return part{}, &d
 }
 

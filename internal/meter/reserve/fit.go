@@ -15,6 +15,24 @@ type Need struct {
 	Alone string
 }
 
+// hasChance reports whether the request may yet pass, given the decision on its floor: by being fitted below that, after
+// a wait, or with a person's approval.
+func (n Need) hasChance(d guard.Decision) bool {
+	switch {
+	case d.Room == nil:
+		return false
+	case d.Code == policy.BudgetExceeded, d.Code == policy.PerTxnLimitExceeded:
+		return n.Least <= min(d.Room.Soon, d.Room.Each)
+	}
+	return d.Verdict != guard.Deny || d.Wait || d.Code == policy.ApprovalRequired
+}
+
+// The bounds that are caps on one payment.
+const (
+	PerTransaction = "per_transaction"
+	AskAbove       = "ask_above"
+)
+
 // most gives what the request may hold under the caps on one payment. Rather than go below its floor, it asks a person.
 func (n Need) most(room guard.Room) policy.Amount {
 	most := min(n.Worst, room.Each)
@@ -30,9 +48,9 @@ func (n Need) bound(room guard.Room, amount policy.Amount) string {
 	case n.Worst:
 		return ""
 	case room.Each:
-		return "per_transaction"
+		return PerTransaction
 	case room.Unasked:
-		return "ask_above"
+		return AskAbove
 	}
 	return room.Limit
 }

@@ -152,6 +152,43 @@ func TestThreadsUseTheirWholeBudgetAndNoMore(t *testing.T) {
 	})
 }
 
+func TestRequestsGetMoreRoomOnceAnswersProveLong(t *testing.T) {
+	withRig(t, starter(), func(r *rig) {
+		const whole = 55 * cent // It is a little more than the floor.
+		p, who := r.pool(), runOf("r", 20*policy.Unit)
+		var all sync.WaitGroup
+		var cut, answered atomic.Int64
+		for range 64 {
+			all.Go(func() {
+				reservation, hold, code := r.extend(p, who, request(open))
+				if code != "" {
+					return
+				}
+				if answered.Load() > 0 && hold.Amount < whole {
+					cut.Add(1)
+				}
+				time.Sleep(time.Minute)
+				answered.Add(1)
+				reservation.Settle(exactly(price.Of(min(hold.Amount, whole))))
+			})
+			time.Sleep(5 * time.Second)
+		}
+		all.Wait()
+		if cut.Load() > 1 { // The last request gets whatever is left.
+			r.t.Errorf("%d answers were cut after the first had shown their length", cut.Load())
+		}
+	})
+}
+
+func TestARefusalNamesWhatAnOrdinaryAnswerNeeds(t *testing.T) {
+	withRig(t, capOf(cent), func(r *rig) {
+		_, d := r.pool().Open(payer).Extend(r.t.Context(), request(open))
+		if !strings.Contains(d.Reason, "this needs 0.48 USD") || !strings.Contains(d.Hint, "raise add 0.47") {
+			r.t.Errorf("the refusal is: %s", d.Reason)
+		}
+	})
+}
+
 func TestAFreeRequestPassesAUsedUpCapButNotAList(t *testing.T) {
 	withRig(t, capOf(cent), func(r *rig) {
 		p := r.pool()

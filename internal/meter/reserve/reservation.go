@@ -99,7 +99,10 @@ func (r *Reservation) lead(ctx context.Context, kind string) bool {
 // Settle replaces all that is held with what an answer cost. A cost above what was held is in the ledger when it returns.
 func (r *Reservation) Settle(item price.Item) {
 	item.Model = cmp.Or(item.Model, r.model, "unknown")
-	r.end(func(s *slice) { s.spend(item) })
+	r.end(func(s *slice) {
+		s.spend(item)
+		r.account.dearest = max(r.account.dearest, item.Cost.Amount())
+	})
 }
 
 // Defer leaves the budget held in the ledger under the vendor's id for the request, until [Pool.Resolve] prices it.
