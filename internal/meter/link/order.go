@@ -15,8 +15,10 @@ import (
 // An order is one UDP datagram on loopback, which costs the hook far less than a connection. It reads "CALL NAME JSON".
 // A reply reads "RESPONSE KIND TEXT", with one of these kinds.
 const (
-	// Done carries the answer as JSON, and Failed an error's text.
-	Done, Failed = "done", "failed"
+	// Done carries the answer as JSON.
+	Done = "done"
+	// Failed carries an error's text.
+	Failed = "failed"
 	// Busy is sent every [Pulse] until the answer is ready.
 	Busy = "busy"
 )

@@ -191,7 +191,7 @@ func TestEveryBlockInTheManualRuns(t *testing.T) {
 	for name, page := range all {
 		t.Run(name, func(t *testing.T) {
 			r := newReader(t)
-			r.run("vaduno-hook init --no-register")
+			r.run("vaduno-hook init --no-register --no-meter") // A block may add a [meter] table of its own.
 			r.starter = r.run("cat ~/.vaduno/vaduno.toml")
 			r.follow(page)
 		})
