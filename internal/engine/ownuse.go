@@ -50,7 +50,8 @@ func answerWithOwnUse(ctx context.Context, home string, open func() *Engine, eve
 	case err != nil && moment.CanStop():
 		use = &host.UseAnswer{Stop: uncheckedStop(err)}
 	case err != nil:
-		use = &host.UseAnswer{Message: "vaduno: the agent's own model use could not be counted: " + text.Safe(fault.Line(err))}
+		cause := text.Safe(fault.Line(err))
+		use = &host.UseAnswer{Message: "vaduno: the agent's own model use could not be counted: " + cause}
 	case use == nil:
 		use = &host.UseAnswer{}
 	default:
@@ -85,12 +86,13 @@ func (e *Engine) countOwnUse(ctx context.Context, event host.Event) (*host.UseAn
 			return nil, err
 		}
 	}
-	var answer host.UseAnswer
-	return &answer, e.sessionMeter(event).Order(ctx, link.OwnUseOrder, order.JSON(), &answer)
+	answer := &host.UseAnswer{}
+	return answer, e.sessionMeter(event).Order(ctx, link.OwnUseOrder, order.JSON(), answer)
 }
 
 // uncheckedStop words the stop of an agent whose own use could not be checked.
 func uncheckedStop(cause error) string {
-	return "vaduno: " + string(policy.InternalError) + ": Try again, or run 'vaduno-hook doctor' and fix what it reports. " +
+	return "vaduno: " + string(policy.InternalError) + ": " +
+		"Try again, or run 'vaduno-hook doctor' and fix what it reports. " +
 		"The agent is stopped, because its own model use could not be checked: " + text.Safe(fault.Line(cause))
 }

@@ -108,8 +108,8 @@ func (a *agentUse) obey(ctx context.Context, body []byte) (answer host.UseAnswer
 	}
 	if unwritten && !a.saidUnwritten {
 		a.saidUnwritten = true
-		a.warnings = append(a.warnings, fmt.Sprintf("vaduno: this session keeps no transcript, so its own model use is not "+
-			"counted. To cap it, start it with 'vaduno-hook run -- %s'.", a.host.Name))
+		a.warnings = append(a.warnings, "vaduno: this session keeps no transcript, so its own model use "+
+			"is not counted. To cap it, start it with 'vaduno-hook run -- "+a.host.Name+"'.")
 	}
 	answer.Message, a.warnings = strings.Join(a.warnings, "\n"), nil
 	return answer, nil

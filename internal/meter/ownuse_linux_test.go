@@ -26,8 +26,8 @@ func (h home) startAgent() *agent {
 func (a *agent) send(event string) string {
 	cmd := a.Command("vaduno-hook", "hook")
 	cmd.Env = append(slices.Clone(cmd.Env), "ANTHROPIC_API_KEY=made-up", "CLAUDE_ENV_FILE="+a.transcript+".sh")
-	cmd.Stdin = strings.NewReader(fmt.Sprintf(
-		`{"hook_event_name":%q,"session_id":"s","transcript_path":%q,"tool_name":"Read","tool_input":{}}`, event, a.transcript))
+	cmd.Stdin = strings.NewReader(fmt.Sprintf(`{"hook_event_name":%q,"session_id":"s","transcript_path":%q,`+
+		`"tool_name":"Read","tool_input":{}}`, event, a.transcript))
 	out, _ := cmd.CombinedOutput()
 	return string(out)
 }

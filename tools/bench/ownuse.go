@@ -40,7 +40,8 @@ func (b bench) startSession(name string, env ...string) agentSession {
 }
 
 func (s agentSession) event(name string, c toolCall, id int) []byte {
-	return bytes.Replace(c.payload(name, id), []byte(`"/nonexistent/bench.jsonl"`), wire.AppendString(nil, s.transcript), 1)
+	path := wire.AppendString(nil, s.transcript)
+	return bytes.Replace(c.payload(name, id), []byte(`"/nonexistent/bench.jsonl"`), path, 1)
 }
 
 // call adds a reply to the transcript, and times the hook before that reply's call.
@@ -76,10 +77,11 @@ func (b bench) measureOwnUse() {
 	}
 
 	floor := quantile(s["floor"], 0.5)
-	fmt.Printf("| A free call, on a 50 MB transcript | Own use counted | Not counted | More, in floors of %s | Target |\n", ms(floor))
+	fmt.Printf("| A free call | Own use counted | Not counted | More, in floors of %s | Target |\n", ms(floor))
 	fmt.Println("|---|---|---|---|---|")
 	for i, label := range []string{"a file read", "a shell line", "an MCP call"} {
 		with, without := quantile(s[counted.home+calls[i].tool], 0.5), quantile(s[uncounted.home+calls[i].tool], 0.5)
-		fmt.Printf("| %s | %s | %s | %.2f | 0.20 |\n", label, ms(with), ms(without), float64(with-without)/float64(floor))
+		more := float64(with-without) / float64(floor)
+		fmt.Printf("| %s | %s | %s | %.2f | 0.20 |\n", label, ms(with), ms(without), more)
 	}
 }

@@ -88,7 +88,8 @@ func (ownUse) Row(line []byte) (row host.Row) {
 			row.Uses = append(row.Uses, u.of(model))
 		}
 	case r.Type == "assistant" && r.Message.ID != "":
-		row = host.Row{Reply: r.Message.ID + r.Request + r.RequestRef, At: r.At, Uses: r.Message.Usage.rounds(r.Message.Model)}
+		row.Reply, row.At = r.Message.ID+r.Request+r.RequestRef, r.At
+		row.Uses = r.Message.Usage.rounds(r.Message.Model)
 		var blocks []struct {
 			ID string `json:"id"`
 		}
@@ -124,7 +125,7 @@ func (u usage) of(model string) host.Use {
 	written := max(u.CacheWrite, u.Writes.Short+u.Writes.Long)
 	return host.Use{
 		Provider: "anthropic", Model: model, Speed: u.Speed, Region: u.Region,
-		Input: u.Input + u.CacheRead + written, CacheRead: u.CacheRead, CacheWrite: written, CacheWrite1h: u.Writes.Long,
-		Output: u.Output, Searches: u.Tools.Searches,
+		Input: u.Input + u.CacheRead + written, Output: u.Output, Searches: u.Tools.Searches,
+		CacheRead: u.CacheRead, CacheWrite: written, CacheWrite1h: u.Writes.Long,
 	}
 }

@@ -7,7 +7,6 @@ package ownuse
 import (
 	"context"
 	"fmt"
-	"os"
 	"slices"
 	"sync"
 	"time"
@@ -153,8 +152,7 @@ func (c *Counter) readReply(ctx context.Context, b Books, call string) error {
 			return err
 		}
 		if time.Since(began) > rowWait || ctx.Err() != nil {
-			_, err := os.Stat(c.progress.Transcript)
-			c.unwritten = err != nil
+			c.unwritten = len(c.source.Files(c.progress.Transcript)) == 0
 			return nil
 		}
 	}
@@ -205,7 +203,8 @@ func (c *Counter) review(ctx context.Context, b Books) (*guard.Decision, error) 
 func (c *Counter) check(ctx context.Context, b Books, amount policy.Amount, calls int64) guard.Decision {
 	payer := c.currentPayer()
 	in := payer.Spent(price.Item{Exact: true}, amount, calls)
-	return b.Ledger.Check(ctx, guard.Request{Call: payer.Call("probe"), Intents: []policy.Intent{in}, Slice: &guard.Slice{}})
+	probe := guard.Request{Call: payer.Call("probe"), Intents: []policy.Intent{in}, Slice: &guard.Slice{}}
+	return b.Ledger.Check(ctx, probe)
 }
 
 func (c *Counter) currentPayer() reserve.Payer {

@@ -70,7 +70,8 @@ func (r *rig) restart() {
 	r.must(err)
 	warn := func(warning string) { r.warnings = append(r.warnings, warning) }
 	books := func() (Books, error) { return Books{r, book, new(int), warn}, nil }
-	r.counter = NewCounter(filepath.Join(r.home, "progress"), hosts.Default().OwnUse, reserve.Payer{Session: "s"}, books)
+	progress := filepath.Join(r.home, "progress")
+	r.counter = NewCounter(progress, hosts.Default().OwnUse, reserve.Payer{Session: "s"}, books)
 }
 
 func (r *rig) write(subagent, text string) {
@@ -243,11 +244,12 @@ func TestManyShortRequestsInTheTotalsPayTheRateOfAShortPrompt(t *testing.T) {
 }
 
 func TestTheAgentStopsAtTheReplyThatUsesUpACap(t *testing.T) {
+	const narrow = "\nper_transaction = \"0.01\"\nmerchants = { allow = [\"example.com\"] }"
 	for rules, want := range map[string]policy.Code{
-		capOf("2.99"): policy.BudgetExceeded,
-		capOf("3.00"): policy.BudgetExceeded,
-		capOf("3.00") + "\nper_transaction = \"0.01\"\nmerchants = { allow = [\"example.com\"] }": policy.BudgetExceeded,
-		`limits = [{ calls = 100, per = "24h" }]`:                                                 policy.QuotaExceeded,
+		capOf("2.99"):          policy.BudgetExceeded,
+		capOf("3.00"):          policy.BudgetExceeded,
+		capOf("3.00") + narrow: policy.BudgetExceeded,
+		`limits = [{ calls = 100, per = "24h" }]`: policy.QuotaExceeded,
 	} {
 		r := newRig(t, rules)
 		r.at(host.AtFreshStart)
@@ -280,7 +282,8 @@ func TestTheResultsWaitForTheirReply(t *testing.T) {
 	r := newRig(t, capOf("0.01"))
 	r.at(host.AtFreshStart)
 	time.AfterFunc(20*time.Millisecond, func() { r.write("", row("late", model, cents)) })
-	d, err := r.counter.Hear(t.Context(), host.Turn{Moment: host.AtResults, Transcript: r.transcript, Call: "call-late"}, "")
+	turn := host.Turn{Moment: host.AtResults, Transcript: r.transcript, Call: "call-late"}
+	d, err := r.counter.Hear(t.Context(), turn, "")
 	if err != nil || d == nil {
 		t.Errorf("the agent went on: %v", err)
 	}

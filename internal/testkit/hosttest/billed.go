@@ -13,8 +13,8 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/wire"
 )
 
-// ReplyMicros is what each reply of a [BilledModel] costs, in millionths of a USD: 20,000 tokens of input at 3 USD for a
-// million, 100,000 from the cache at 0.30, and 4,000 of output at 15.
+// ReplyMicros is what each reply of a [BilledModel] costs, in millionths of a USD: 20,000 tokens of input at 3 USD
+// for a million, 100,000 from the cache at 0.30, and 4,000 of output at 15.
 const ReplyMicros = 150_000
 
 // BilledModel answers a host in any number of sessions, and counts its replies.
@@ -58,7 +58,9 @@ func (m *BilledModel) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	events := messages(req.Model, fmt.Sprintf("toolu_%024d", m.Replies.Add(1)), m.next(req))
-	events[0]["message"].(object)["usage"] = object{"input_tokens": 20_000, "cache_read_input_tokens": 100_000, "output_tokens": 1}
+	events[0]["message"].(object)["usage"] = object{
+		"input_tokens": 20_000, "cache_read_input_tokens": 100_000, "output_tokens": 1,
+	}
 	events[len(events)-2]["usage"] = object{"output_tokens": 4000}
 	var reply bytes.Buffer
 	for _, event := range events {

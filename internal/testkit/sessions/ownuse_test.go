@@ -20,7 +20,7 @@ func billed(t *testing.T) (*user, *hosttest.Host, *hosttest.BilledModel) {
 	u := newUserIn(t, h.Home, h.Project, h.Env)
 	h.Env = u.env
 	check(os.RemoveAll(u.home))
-	u.vaduno("init", "--meter")
+	u.vaduno("init")
 	u.configure(`amount = "100", per`, `amount = "1", per`)
 	return u, h, h.Billed()
 }
