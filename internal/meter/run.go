@@ -11,6 +11,7 @@ import (
 	"net/url"
 	"os"
 	"os/exec"
+	"runtime/debug"
 	"strings"
 	"time"
 
@@ -42,7 +43,9 @@ func Run(ctx context.Context, home string, job Job, argv []string, log io.Writer
 	if link.Kind(home) != "" {
 		start = startWithin
 	}
+	pace := debug.SetGCPercent(-1) // Starting makes a few megabytes of garbage, which are not worth a collection.
 	r, err := start(ctx, home, job, log)
+	time.AfterFunc(time.Second, func() { debug.SetGCPercent(pace) })
 	if err != nil {
 		return 0, err
 	}
