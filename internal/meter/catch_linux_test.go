@@ -236,7 +236,8 @@ func TestACaughtConnectionCountsAgainstTheInnermostRun(t *testing.T) {
 	h := newOnline(t, tenDollars)
 	h.want(h.says(`vaduno-hook run --budget 0.015 -- bash -c 'echo $VADUNO_METER_KIND; pay; pay'; pay`),
 		"caught\n200 402 vaduno: 1 paid request", "--budget of 0.015 USD", "200 vaduno: 2 paid requests")
-	h.want(h.says(`mkfifo go; vaduno-hook run --budget 0.015 -- setsid -f bash -c 'read < go; pay; pay; echo end' > said 2>&1`),
+	h.want(h.says(`mkfifo go
+		vaduno-hook run --budget 0.015 -- setsid -f bash -c 'read < go; pay; pay; echo end' > said 2>&1`),
 		"vaduno: 0 paid requests")
 	h.want(h.proceed(), "", "200 402 end")
 	h.Eventually("nothing is held", func() bool { _, held := h.Counted(); return held == 0 })

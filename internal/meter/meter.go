@@ -19,8 +19,8 @@ import (
 // memoryGoal makes the collector free large bodies promptly. It is above what the bodies in use can take together.
 const memoryGoal = 256 << 20
 
-// ballast is never written, so it takes no memory. It keeps the collector from running after every few hundred requests.
-// Making it starts a collection, so that waits for the first client.
+// ballast is never written, so it takes no memory. It keeps the collector from running after every few hundred
+// requests. Making it starts a collection, so that waits for the first client.
 var ballast = sync.OnceValue(func() []byte { return make([]byte, 12<<20) })
 
 // Meter is one proxy. It is safe for concurrent use.

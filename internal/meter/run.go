@@ -202,10 +202,12 @@ func (s *settings) knows(c guard.Caller) error {
 	}
 	set, err := s.engine.Config.Policies()
 	if _, declared := set.Agents[c.Agent]; c.Agent != "" && !declared {
-		return fault.Hint(fmt.Errorf("%s: no agent %q is declared", policy.UnknownAgent, c.Agent), "add [agents.%s] to the config", c.Agent)
+		return fault.Hint(fmt.Errorf("%s: no agent %q is declared", policy.UnknownAgent, c.Agent),
+			"add [agents.%s] to the config", c.Agent)
 	}
 	if _, declared := set.Workspaces[c.Workspace]; c.Workspace != "" && !declared {
-		return fault.Hint(fmt.Errorf("%s: no workspace %q is declared", policy.UnknownWorkspace, c.Workspace), "add [workspaces.%s] to the config", c.Workspace)
+		return fault.Hint(fmt.Errorf("%s: no workspace %q is declared", policy.UnknownWorkspace, c.Workspace),
+			"add [workspaces.%s] to the config", c.Workspace)
 	}
 	return err
 }
@@ -224,7 +226,8 @@ func (m *Meter) filesOfRun(proxy string) string {
 // variablesIn gives what puts a process under the meter at a URL, and writes the files that they name in dir.
 func (m *Meter) variablesIn(dir, proxy string) ([]link.Variable, error) {
 	variables, err := launch.Variables(dir, proxy, m.Authority.PEM(), m.settings.get().hosts, os.Getenv)
-	variables = append(variables, link.Variable{Name: link.AddressVariable, Value: proxy}, link.Variable{Name: link.HomeVariable, Value: m.home})
+	variables = append(variables,
+		link.Variable{Name: link.AddressVariable, Value: proxy}, link.Variable{Name: link.HomeVariable, Value: m.home})
 	return append(variables, m.Upstream.Variables()...), err
 }
 
@@ -239,8 +242,8 @@ func startWithin(ctx context.Context, home string, job Job, log io.Writer) (star
 		meter, err = url.Parse(inner.Proxy)
 	}
 	if err != nil {
-		return started{}, fault.Hint(fmt.Errorf("this shell is already under a meter, and the run cannot start there: %w", err),
-			"if that meter's run has ended, use a new shell")
+		err = fmt.Errorf("this shell is already under a meter, and the run cannot start there: %w", err)
+		return started{}, fault.Hint(err, "if that meter's run has ended, use a new shell")
 	}
 	files, err := newMeter(home, nil) // This one never serves.
 	if err != nil {

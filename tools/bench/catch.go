@@ -125,8 +125,8 @@ func timeSend(int) time.Duration {
 }
 
 func timeDownload(port int) time.Duration {
-	began := time.Now()
-	conn := must(tls.Dial("tcp", fmt.Sprint("127.0.0.1:", port), &tls.Config{ServerName: "free.example", InsecureSkipVerify: true}))
+	began, config := time.Now(), &tls.Config{ServerName: "free.example", InsecureSkipVerify: true}
+	conn := must(tls.Dial("tcp", fmt.Sprint("127.0.0.1:", port), config))
 	defer func() { _ = conn.Close() }()
 	must(io.CopyN(io.Discard, conn, download))
 	return time.Since(began)

@@ -94,7 +94,8 @@ const (
 // It reports whether this process is under a catch that accepts the text.
 func Claim(text string) bool {
 	fd, b := claimFD, []byte(text)
-	_, _, errno := unix.Syscall(unix.SYS_CONNECT, uintptr(fd), uintptr(unsafe.Pointer(unsafe.SliceData(b))), uintptr(len(b)))
+	_, _, errno := unix.Syscall(unix.SYS_CONNECT,
+		uintptr(fd), uintptr(unsafe.Pointer(unsafe.SliceData(b))), uintptr(len(b)))
 	return errno == claimNoted
 }
 

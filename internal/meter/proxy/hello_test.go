@@ -35,6 +35,7 @@ func (s stalled) Read([]byte) (int, error) {
 
 func TestTheNameInAHelloIsFoundHoweverItArrives(t *testing.T) {
 	whole := helloFor(t, "api.openai.com")
+	dotted := bytes.Replace(helloFor(t, "api.openai.comx"), []byte(".comx"), []byte(".com."), 1)
 	var split []byte
 	for part := range slices.Chunk(whole[5:], 3) {
 		split = append(append(split, handshakeRecord, 3, 1, 0, byte(len(part))), part...)
@@ -45,7 +46,7 @@ func TestTheNameInAHelloIsFoundHoweverItArrives(t *testing.T) {
 	}{
 		"one record":   {whole, "api.openai.com"},
 		"many records": {split, "api.openai.com"},
-		"a final dot":  {bytes.Replace(helloFor(t, "api.openai.comx"), []byte(".comx"), []byte(".com."), 1), "api.openai.com."},
+		"a final dot":  {dotted, "api.openai.com."},
 		"no name":      {helloFor(t, "192.0.2.1"), ""},
 		"no TLS":       {[]byte("S"), ""},
 		"no hello":     {[]byte{handshakeRecord, 3, 1, 0, 1, 9}, ""},

@@ -30,7 +30,8 @@ def connected(address, blocks=True, prepare=lambda s: None):
 def chat(s, name="api.openai.com"):
     with ssl.create_default_context().wrap_socket(s, server_hostname=name) as tls:
         tls.sendall(b"POST /v1/chat/completions HTTP/1.1\r\nHost: api.openai.com\r\nAuthorization: Bearer made-up\r\n"
-                    b"Content-Type: application/json\r\nConnection: close\r\nContent-Length: %d\r\n\r\n%s" % (len(CHAT), CHAT))
+                    b"Content-Type: application/json\r\nConnection: close\r\n"
+                    b"Content-Length: %d\r\n\r\n%s" % (len(CHAT), CHAT))
         print(tls.makefile("rb").read().split()[1].decode(), end=" ", flush=True)
 
 
@@ -53,8 +54,8 @@ def sneak(address):
     s = udp()
     print("connected UDP", outcome(s.connect, to), outcome(s.send, b"x"))
     print("UDP", outcome(udp().sendto, b"x", to), outcome(udp().sendmsg, [b"x"], [], 0, to))
-    names = [ctypes.create_string_buffer(struct.pack("H", AF_INET) + struct.pack("!H", port) + socket.inet_aton(address), 16)
-             for port in (53, 443)]
+    family, host = struct.pack("H", AF_INET), socket.inet_aton(address)
+    names = [ctypes.create_string_buffer(family + struct.pack("!H", port) + host, 16) for port in (53, 443)]
     headers = b"".join(struct.pack("PP48x", ctypes.addressof(name), 16) for name in names)
     s = udp()
     print("many", [libc.sendmmsg(s.fileno(), ctypes.create_string_buffer(headers), n, 0) for n in (1, 2)])

@@ -8,7 +8,8 @@ func main() {
 	listener, _ := syscall.Socket(syscall.AF_INET, syscall.SOCK_STREAM, 0)
 	println("listens:", syscall.Bind(listener, to) == nil && syscall.Listen(listener, 1) == nil)
 	udp, _ := syscall.Socket(syscall.AF_INET, syscall.SOCK_DGRAM, 0)
-	println("sends:", syscall.Sendto(udp, []byte("x"), 0, to) == nil || syscall.Sendmsg(udp, []byte("x"), nil, to, 0) == nil)
+	println("sends:", syscall.Sendto(udp, []byte("x"), 0, to) == nil ||
+		syscall.Sendmsg(udp, []byte("x"), nil, to, 0) == nil)
 	tcp, _ := syscall.Socket(syscall.AF_INET, syscall.SOCK_STREAM, 0)
 	println("connects:", syscall.Connect(tcp, to) == nil)
 	peer, _ := syscall.Getpeername(tcp)
