@@ -49,7 +49,7 @@ func Probe(ctx context.Context, home string) error {
 func (m *Meter) probeSession(ctx context.Context, f link.Folder) error {
 	record := f.Record()
 	if record.Session == "" {
-		return errors.New("the meter of an earlier version still runs; restart the sessions that use it")
+		return nil // The meter of an earlier version takes no orders, and serves no new session.
 	}
 	err := f.Order(ctx, reachOrder, nil, nil)
 	if err == nil {
