@@ -28,7 +28,7 @@ func TestAGuessedPriceIsToldOnceAndCanBeMadeExact(t *testing.T) {
 }
 
 func TestARefusalLeadsWithWhatItsReaderCanDo(t *testing.T) {
-	h := newHome(t, strings.Replace(tenDollars, "10.00", "0.005", 1))
+	h := newHome(t, strings.Replace(tenDollars, "10.00", "0.005", 1)+meteredSessions)
 	h.want(h.Start("--budget", "0").Send(refundURL, "charge=ch_1&amount=1"), "402 ", "BUDGET_EXCEEDED: Let it through with 'vaduno-hook raise add",
 		"Give the run a larger --budget.")
 	j := h.Start()
