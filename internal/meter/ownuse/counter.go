@@ -73,7 +73,7 @@ func (c *Counter) Hear(ctx context.Context, turn host.Turn, merchant string) (*g
 	if err := c.follow(b, turn, merchant); err != nil {
 		return nil, err
 	}
-	if err := c.readReply(ctx, b, turn.Call); err != nil {
+	if err := c.readReply(b, turn.Call); err != nil {
 		return nil, err
 	}
 	if !turn.Moment.CanStop() {
@@ -145,13 +145,13 @@ func (c *Counter) follow(b Books, turn host.Turn, merchant string) (err error) {
 }
 
 // readReply reads the transcript until it has the reply that made a call, if one is named.
-func (c *Counter) readReply(ctx context.Context, b Books, call string) error {
+func (c *Counter) readReply(b Books, call string) error {
 	for began := time.Now(); ; time.Sleep(2 * time.Millisecond) {
 		err := c.read(b)
 		if err != nil || call == "" || c.unwritten || c.progress.Reading.hasCall(call) {
 			return err
 		}
-		if time.Since(began) > rowWait || ctx.Err() != nil {
+		if time.Since(began) > rowWait {
 			c.unwritten = len(c.source.Files(c.progress.Transcript)) == 0
 			return nil
 		}

@@ -90,7 +90,7 @@ func readRows(source host.OwnUse, path string, offset int64, visit func(host.Row
 	if _, err := f.Seek(offset, io.SeekStart); err != nil {
 		return offset, err
 	}
-	for lines := bufio.NewReaderSize(f, 32<<10); ; {
+	for lines := bufio.NewReader(f); ; {
 		line, err := lines.ReadBytes('\n')
 		if errors.Is(err, io.EOF) {
 			return offset, nil
