@@ -35,7 +35,7 @@ func (e *Engine) insideMeter() bool {
 
 // hasMeteredShell reports whether the shell of an event takes its variables from the session's meter.
 func (e *Engine) hasMeteredShell(event host.Event) bool {
-	return event.SessionShell != nil && e.memory().Get(sessionKey(event.Session), new(bool))
+	return event.SessionShell != nil && e.memory().Has(sessionKey(event.Session))
 }
 
 // sessionMeter gives the meter of an event's session, which may not be running.

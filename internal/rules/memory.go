@@ -45,6 +45,12 @@ func (m Memory) Get(key Key, v any) bool {
 	return err == nil && wire.Decode(data, v) == nil
 }
 
+// Has reports whether a note exists. It is much cheaper than [Memory.Get].
+func (m Memory) Has(key Key) bool {
+	_, err := os.Stat(m.path(key))
+	return m.Dir != "" && err == nil
+}
+
 // Put replaces a note. If the write fails, it removes the old note so that nothing stale is read.
 func (m Memory) Put(key Key, v any) {
 	if !m.writable() {
