@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/vaduno/vaduno-hook/internal/meter/paid"
+	"github.com/vaduno/vaduno-hook/internal/meter/paidhosts"
 	"github.com/vaduno/vaduno-hook/internal/meter/sight"
 )
 
@@ -60,7 +60,7 @@ func TestAPaidToolIsFreeWhereTheMeterSeesIt(t *testing.T) {
 			c.Dir = t.TempDir()
 			c.Meter = &sight.Meter{
 				Home: "/guard", Protected: true, On: func() bool { return on }, Sandboxed: func() bool { return false },
-				Hosts: func() paid.Hosts { return paid.Hosts{} },
+				Hosts: func() paidhosts.Hosts { return paidhosts.Hosts{} },
 			}
 			intents, err := rules.Resolve(c)
 			if got := answer(intents); err != nil || got != want[i] || got == "ask" && !strings.Contains(intents[0].Ask, "run --budget") {

@@ -11,7 +11,7 @@ import (
 
 	"github.com/vaduno/vaduno-hook/internal/command"
 	"github.com/vaduno/vaduno-hook/internal/config"
-	"github.com/vaduno/vaduno-hook/internal/meter/link"
+	"github.com/vaduno/vaduno-hook/internal/meter/meterctl"
 )
 
 var (
@@ -38,7 +38,7 @@ func demoCommand() *cli.Command {
 			if err := play(c, cfg, []string{"demo/session.jsonl"}, session); err != nil || c.Bool("json") {
 				return err
 			}
-			if server, err := link.Server(); err != nil {
+			if server, err := meterctl.Server(); err != nil {
 				fmt.Println("\nThe rest of the demo shows the meter stopping a runaway script. It needs vaduno-server beside this program: 'go install ./cmd/...' installs both.")
 			} else if out, err := exec.CommandContext(c.Context, server, "meter", "demo").CombinedOutput(); err != nil {
 				return fmt.Errorf("%w: %s", err, out)

@@ -18,7 +18,7 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/config"
 	"github.com/vaduno/vaduno-hook/internal/fault"
 	"github.com/vaduno/vaduno-hook/internal/host/observe"
-	"github.com/vaduno/vaduno-hook/internal/meter/link"
+	"github.com/vaduno/vaduno-hook/internal/meter/meterctl"
 	"github.com/vaduno/vaduno-hook/internal/team"
 )
 
@@ -118,7 +118,7 @@ func initialize(c *cli.Context) error {
 }
 
 func sayMetered(h host.Host) {
-	if _, err := link.Server(); err != nil {
+	if _, err := meterctl.Server(); err != nil {
 		say("Warning: sessions are not metered yet, because %s", fault.Line(err))
 		return
 	}

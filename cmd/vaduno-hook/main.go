@@ -14,7 +14,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/vaduno/vaduno-hook/internal/command"
-	"github.com/vaduno/vaduno-hook/internal/meter/link"
+	"github.com/vaduno/vaduno-hook/internal/meter/meterctl"
 )
 
 func main() {
@@ -61,9 +61,9 @@ func commands() []command.Group {
 
 // handOver leaves a command to vaduno-server, which links what the hook must not.
 func handOver(name string) cli.ActionFunc {
-	start := link.HandOver
+	start := meterctl.HandOver
 	if name == "run" {
-		start = link.StandInFront
+		start = meterctl.StandInFront
 	}
 	return func(*cli.Context) error {
 		status, err := start()

@@ -14,7 +14,7 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/command"
 	"github.com/vaduno/vaduno-hook/internal/engine"
 	"github.com/vaduno/vaduno-hook/internal/estimate"
-	"github.com/vaduno/vaduno-hook/internal/meter/link"
+	"github.com/vaduno/vaduno-hook/internal/meter/meterctl"
 	"github.com/vaduno/vaduno-hook/internal/wire"
 )
 
@@ -82,7 +82,7 @@ func askPrices(c *cli.Context, usages []estimate.Usage) (priced []policy.Intent,
 	if err != nil {
 		return nil, err
 	}
-	server, err := link.Server()
+	server, err := meterctl.Server()
 	if err != nil {
 		return nil, err
 	}

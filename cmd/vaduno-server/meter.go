@@ -18,7 +18,7 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/engine"
 	"github.com/vaduno/vaduno-hook/internal/host/hosts"
 	"github.com/vaduno/vaduno-hook/internal/meter"
-	"github.com/vaduno/vaduno-hook/internal/meter/link"
+	"github.com/vaduno/vaduno-hook/internal/meter/meterctl"
 	"github.com/vaduno/vaduno-hook/internal/meter/price"
 	"github.com/vaduno/vaduno-hook/internal/report"
 	"github.com/vaduno/vaduno-hook/internal/wire"
@@ -86,7 +86,7 @@ func run(c *cli.Context, home string) error {
 func serveSession(c *cli.Context, home string) error {
 	ctx, stop := signal.NotifyContext(c.Context, os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	return meter.Serve(ctx, link.Session{
+	return meter.Serve(ctx, meterctl.Session{
 		Home: home, ID: c.String("session"), Host: c.String("host"),
 		Agent: c.String("agent"), Workspace: c.String("workspace"), Project: c.String("project"),
 	}, os.Stdout)

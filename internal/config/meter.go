@@ -7,13 +7,13 @@ import (
 
 	"github.com/vaduno/vaduno-hook/guard/policy"
 	"github.com/vaduno/vaduno-hook/internal/config/tomldoc"
-	"github.com/vaduno/vaduno-hook/internal/meter/paid"
+	"github.com/vaduno/vaduno-hook/internal/meter/paidhosts"
 	"github.com/vaduno/vaduno-hook/internal/wire"
 )
 
 // Meter is what a config says to the meter.
 type Meter struct {
-	paid.Hosts
+	paidhosts.Hosts
 	// NoCatch keeps a run from catching the connections that obey no proxy.
 	NoCatch bool `json:"no_catch,omitzero"`
 	// Prices are the owner's own, by the model's name in lower case.
@@ -50,7 +50,7 @@ func (m *Meter) addFields(fields tomldoc.Fields, c *Config) {
 					if entry.IsTable() {
 						entry.Fail(`a name with dots needs quotes, as in "llm.corp.example" = "openai"`)
 					}
-					m.Extra[hostPattern(entry, entry.Key())] = entry.OneOf(paid.OpenAI, paid.Anthropic, paid.Gemini)
+					m.Extra[hostPattern(entry, entry.Key())] = entry.OneOf(paidhosts.OpenAI, paidhosts.Anthropic, paidhosts.Gemini)
 				}
 			},
 			"pass": func(n *node) {
@@ -73,8 +73,8 @@ func (m *Meter) addFields(fields tomldoc.Fields, c *Config) {
 }
 
 func hostPattern(n *node, written string) string {
-	pattern := paid.Name(strings.TrimSpace(written))
-	if paid.Domain(pattern) == "" {
+	pattern := paidhosts.Name(strings.TrimSpace(written))
+	if paidhosts.Domain(pattern) == "" {
 		n.Fail(`%q is not a host: write its name without a scheme, port or path, as in "llm.corp.example" or "*.corp.example"`, written)
 	}
 	return pattern

@@ -12,8 +12,8 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/fault"
 	"github.com/vaduno/vaduno-hook/internal/host"
 	"github.com/vaduno/vaduno-hook/internal/host/hosts"
-	"github.com/vaduno/vaduno-hook/internal/meter/link"
-	"github.com/vaduno/vaduno-hook/internal/meter/paid"
+	"github.com/vaduno/vaduno-hook/internal/meter/meterctl"
+	"github.com/vaduno/vaduno-hook/internal/meter/paidhosts"
 	"github.com/vaduno/vaduno-hook/internal/meter/sight"
 	"github.com/vaduno/vaduno-hook/internal/rules"
 	"github.com/vaduno/vaduno-hook/internal/text"
@@ -29,8 +29,8 @@ func (e *Engine) metersSessions() bool { return e.Config != nil && e.Config.Mete
 
 // insideMeter reports whether the host itself runs under a meter of the home, and no setting has replaced that proxy.
 func (e *Engine) insideMeter() bool {
-	address := os.Getenv(link.AddressVariable)
-	return link.Inside(e.Home) && os.Getenv("HTTPS_PROXY") == address && os.Getenv("https_proxy") == address
+	address := os.Getenv(meterctl.AddressVariable)
+	return meterctl.Inside(e.Home) && os.Getenv("HTTPS_PROXY") == address && os.Getenv("https_proxy") == address
 }
 
 // hasMeteredShell reports whether the shell of an event takes its variables from the session's meter.
@@ -39,8 +39,8 @@ func (e *Engine) hasMeteredShell(event host.Event) bool {
 }
 
 // sessionMeter gives the meter of an event's session, which may not be running.
-func (e *Engine) sessionMeter(event host.Event) link.Session {
-	return link.Session{
+func (e *Engine) sessionMeter(event host.Event) meterctl.Session {
+	return meterctl.Session{
 		Home: e.Home, ID: event.Session, Host: event.Host,
 		Agent: event.Agent, Workspace: event.Workspace, Project: event.Project,
 	}
@@ -77,7 +77,7 @@ func (e *Engine) exportMeter(ctx context.Context, event host.Event) error {
 	if event.Session == "" {
 		return errors.New("the host did not name the session")
 	}
-	if _, err := link.Server(); err != nil {
+	if _, err := meterctl.Server(); err != nil {
 		return err
 	}
 	meter := e.sessionMeter(event)
@@ -120,17 +120,17 @@ func (e *Engine) meterCall(ctx context.Context, event host.Event, metered bool) 
 		On: sync.OnceValue(func() bool {
 			on := metered && exists(sight.SessionsFile(e.Home))
 			if !metered && supposed && event.SessionShell != nil && e.metersSessions() {
-				_, missing := link.Server()
+				_, missing := meterctl.Server()
 				on = missing == nil // A dry run with no known session speaks for a new one.
 			}
 			return warnings == nil && (on || e.insideMeter())
 		}),
 		Catch: func() (kind string, inNewRun bool) {
 			settings, err := e.Config.Meter()
-			return link.Kind(e.Home), runtime.GOOS == "linux" && err == nil && !settings.NoCatch
+			return meterctl.Kind(e.Home), runtime.GOOS == "linux" && err == nil && !settings.NoCatch
 		},
 		Sandboxed: sync.OnceValue(func() bool { return event.SessionShell != nil && event.SessionShell.Sandbox() != "" }),
-		Hosts: sync.OnceValue(func() paid.Hosts {
+		Hosts: sync.OnceValue(func() paidhosts.Hosts {
 			settings, _ := e.Config.Meter() // The snapshot's checksum has passed, and the meter refuses what it cannot price.
 			return settings.Hosts
 		}),

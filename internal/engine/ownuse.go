@@ -11,7 +11,7 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/fault"
 	"github.com/vaduno/vaduno-hook/internal/host"
 	"github.com/vaduno/vaduno-hook/internal/host/hosts"
-	"github.com/vaduno/vaduno-hook/internal/meter/link"
+	"github.com/vaduno/vaduno-hook/internal/meter/meterctl"
 	"github.com/vaduno/vaduno-hook/internal/text"
 )
 
@@ -20,7 +20,7 @@ const ownUseDeadline = replyDeadline - 300*time.Millisecond
 
 // isCounted reports whether the agent of an event has its own use of its model counted.
 func isCounted(home string, event host.Event) bool {
-	return event.Turn.Moment != "" && exists(link.OwnUseFile(home, event.Session))
+	return event.Turn.Moment != "" && exists(meterctl.OwnUseFile(home, event.Session))
 }
 
 // looksUpBilling reports whether the hook finds out anew how the agent is billed. A user may sign in between prompts.
@@ -70,8 +70,8 @@ func answerWithOwnUse(ctx context.Context, home string, open func() *Engine, eve
 // countOwnUse tells the session's meter of an event. It gives nil if the agent's own use is not counted.
 func (e *Engine) countOwnUse(ctx context.Context, event host.Event) (*host.UseAnswer, error) {
 	h, _ := hosts.Named(event.Host)
-	order, file := host.UseOrder{Turn: event.Turn}, link.OwnUseFile(e.Home, event.Session)
-	onTheWire := e.insideMeter() || link.Kind(e.Home) == link.Caught
+	order, file := host.UseOrder{Turn: event.Turn}, meterctl.OwnUseFile(e.Home, event.Session)
+	onTheWire := e.insideMeter() || meterctl.Kind(e.Home) == meterctl.Caught
 	counts := e.metersSessions() && e.Config.MeterAgent && !onTheWire && event.Session != "" && order.Transcript != ""
 	if counts && looksUpBilling(order.Moment) {
 		order.Merchant = h.OwnUse.Merchant(event)
@@ -87,7 +87,7 @@ func (e *Engine) countOwnUse(ctx context.Context, event host.Event) (*host.UseAn
 		}
 	}
 	answer := &host.UseAnswer{}
-	return answer, e.sessionMeter(event).Order(ctx, link.OwnUseOrder, order.JSON(), answer)
+	return answer, e.sessionMeter(event).Order(ctx, meterctl.OwnUseOrder, order.JSON(), answer)
 }
 
 // uncheckedStop words the stop of an agent whose own use could not be checked.

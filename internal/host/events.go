@@ -5,7 +5,7 @@ import (
 
 	"github.com/vaduno/vaduno-hook/guard"
 	"github.com/vaduno/vaduno-hook/hooks"
-	"github.com/vaduno/vaduno-hook/internal/meter/link"
+	"github.com/vaduno/vaduno-hook/internal/meter/meterctl"
 )
 
 // Events translates between a host's wire format and the engine.
@@ -82,7 +82,7 @@ type Shell interface {
 type Source struct {
 	// While is a file without which a command gets no variables.
 	While  string
-	Folder link.Folder
+	Folder meterctl.Folder
 }
 
 // Answer is the engine's reply to an event. The zero value is no opinion.

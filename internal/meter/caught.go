@@ -7,7 +7,7 @@ import (
 	"net"
 
 	"github.com/vaduno/vaduno-hook/internal/meter/catch"
-	"github.com/vaduno/vaduno-hook/internal/meter/link"
+	"github.com/vaduno/vaduno-hook/internal/meter/meterctl"
 )
 
 // openCatch gives a catch for the run that has a password, or nil if none can be had. A connection counts against the
@@ -37,7 +37,7 @@ func ProbeCatch(home string) string {
 	}
 	_, err := catch.Open(catch.Config{})
 	switch {
-	case err == nil || link.Kind(home) == link.Caught:
+	case err == nil || meterctl.Kind(home) == meterctl.Caught:
 		return ""
 	case errors.Is(err, errors.ErrUnsupported):
 		return "only Linux has the catch, so a program that ignores HTTPS_PROXY is not counted."

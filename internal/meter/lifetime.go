@@ -6,7 +6,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/vaduno/vaduno-hook/internal/meter/link"
+	"github.com/vaduno/vaduno-hook/internal/meter/meterctl"
 	"github.com/vaduno/vaduno-hook/internal/process"
 )
 
@@ -50,7 +50,7 @@ func (l *lifetime) end(unusedSince time.Time) bool {
 func (s *session) stay(ctx context.Context, lock *os.File) {
 	password, _ := proxyURL(s.record.Address, s.key, s.who).User.Password()
 	job := 0 // A process that the session has left behind.
-	for link.IsNamed(lock) {
+	for meterctl.IsNamed(lock) {
 		select {
 		case <-ctx.Done():
 			return
@@ -78,13 +78,13 @@ func (s *session) checkHost() {
 }
 
 // hasEnded reports whether a session said that it ended, or its host has exited.
-func hasEnded(f link.Folder) bool {
+func hasEnded(f meterctl.Folder) bool {
 	host, known := f.Host()
 	return known && !process.Alive(host)
 }
 
 // abandoned reports whether nothing needs the files of a session whose meter does not run.
-func abandoned(f link.Folder) bool {
+func abandoned(f meterctl.Folder) bool {
 	info, err := os.Stat(string(f))
 	stale := err == nil && time.Since(info.ModTime()) > idleLife
 	return (stale || hasEnded(f)) && process.With(string(f)) == 0
@@ -92,7 +92,7 @@ func abandoned(f link.Folder) bool {
 
 // sweep removes the files of the meters that were killed or stopped before their sessions ended.
 func sweep(home string) {
-	for _, f := range link.SessionFolders(link.Dir(home)) {
+	for _, f := range meterctl.SessionFolders(meterctl.Dir(home)) {
 		if !f.Running() {
 			f.ClearIf(func() bool { return abandoned(f) })
 		}

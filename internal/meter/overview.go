@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/vaduno/vaduno-hook/internal/fault"
-	"github.com/vaduno/vaduno-hook/internal/meter/link"
+	"github.com/vaduno/vaduno-hook/internal/meter/meterctl"
 )
 
 // Overview describes the meters of a home's sessions. Its own address and process are those of the first, and its
@@ -41,13 +41,13 @@ func (s sessionStatus) String() string {
 }
 
 // running gives the folders of a home's running meters. An earlier version kept its files in the meter's own folder.
-func running(home string) []link.Folder {
-	folders := append(link.SessionFolders(link.Dir(home)), link.Folder(link.Dir(home)))
-	return slices.DeleteFunc(folders, func(f link.Folder) bool { return !f.Running() })
+func running(home string) []meterctl.Folder {
+	folders := append(meterctl.SessionFolders(meterctl.Dir(home)), meterctl.Folder(meterctl.Dir(home)))
+	return slices.DeleteFunc(folders, func(f meterctl.Folder) bool { return !f.Running() })
 }
 
 // orderEach sends the owner's order to the meters in some folders, all at once, and waits briefly for their answers.
-func orderEach(ctx context.Context, home string, folders []link.Folder, path string) []sessionStatus {
+func orderEach(ctx context.Context, home string, folders []meterctl.Folder, path string) []sessionStatus {
 	statuses := make([]sessionStatus, len(folders))
 	if len(folders) == 0 {
 		return statuses

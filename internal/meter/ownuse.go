@@ -14,7 +14,7 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/host"
 	"github.com/vaduno/vaduno-hook/internal/host/hosts"
 	"github.com/vaduno/vaduno-hook/internal/ledger/bolt"
-	"github.com/vaduno/vaduno-hook/internal/meter/link"
+	"github.com/vaduno/vaduno-hook/internal/meter/meterctl"
 	"github.com/vaduno/vaduno-hook/internal/meter/ownuse"
 	"github.com/vaduno/vaduno-hook/internal/meter/reserve"
 	"github.com/vaduno/vaduno-hook/internal/wire"
@@ -39,7 +39,7 @@ func newAgentUse(m *Meter, who identity) *agentUse {
 	a := &agentUse{Meter: m}
 	a.host, _ = hosts.Named(who.Host)
 	payer := reserve.Payer{Caller: who.Caller, Session: who.Session, Host: who.Host}
-	a.counter = ownuse.NewCounter(link.OwnUseFile(m.home, who.Session), a.host.OwnUse, payer, a.books)
+	a.counter = ownuse.NewCounter(meterctl.OwnUseFile(m.home, who.Session), a.host.OwnUse, payer, a.books)
 	return a
 }
 

@@ -14,7 +14,7 @@ import (
 
 	"github.com/vaduno/vaduno-hook/guard"
 	"github.com/vaduno/vaduno-hook/guard/policy"
-	"github.com/vaduno/vaduno-hook/internal/meter/link"
+	"github.com/vaduno/vaduno-hook/internal/meter/meterctl"
 )
 
 // Probe tries a new meter, and the meter of each session. The error says why one of them could not judge paid requests,
@@ -46,7 +46,7 @@ func Probe(ctx context.Context, home string) error {
 	return errors.Join(faults...)
 }
 
-func (m *Meter) probeSession(ctx context.Context, f link.Folder) error {
+func (m *Meter) probeSession(ctx context.Context, f meterctl.Folder) error {
 	record := f.Record()
 	if record.Session == "" {
 		return nil // The meter of an earlier version takes no orders, and serves no new session.

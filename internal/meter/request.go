@@ -20,7 +20,7 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/fault"
 	"github.com/vaduno/vaduno-hook/internal/meter/dialect"
 	"github.com/vaduno/vaduno-hook/internal/meter/framing"
-	"github.com/vaduno/vaduno-hook/internal/meter/paid"
+	"github.com/vaduno/vaduno-hook/internal/meter/paidhosts"
 	"github.com/vaduno/vaduno-hook/internal/meter/proxy"
 	"github.com/vaduno/vaduno-hook/internal/meter/reserve"
 	"github.com/vaduno/vaduno-hook/internal/text"
@@ -41,7 +41,7 @@ type request struct {
 	*http.Request
 	to     proxy.Target
 	config *settings
-	seller paid.Provider
+	seller paidhosts.Provider
 	// body is as it arrived, and plain is the same without its compression. Both are nil unless the request may be paid.
 	body, plain *proxy.Body
 	// keepsBody says that a rule reads the body again when the answer comes.

@@ -20,7 +20,7 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/fault"
 	"github.com/vaduno/vaduno-hook/internal/meter/catch"
 	"github.com/vaduno/vaduno-hook/internal/meter/launch"
-	"github.com/vaduno/vaduno-hook/internal/meter/link"
+	"github.com/vaduno/vaduno-hook/internal/meter/meterctl"
 	"github.com/vaduno/vaduno-hook/internal/report"
 )
 
@@ -38,9 +38,9 @@ type Job struct {
 // Run runs a command under a meter, prints a summary to log, and gives the command's exit status.
 // Inside another run of the same home, it uses the meter that is already there. The main goroutine must call it.
 func Run(ctx context.Context, home string, job Job, argv []string, log io.Writer) (int, error) {
-	front := link.FindFront()
+	front := meterctl.FindFront()
 	start := startOwn
-	if link.Kind(home) != "" {
+	if meterctl.Kind(home) != "" {
 		start = startWithin
 	}
 	pace := debug.SetGCPercent(-1) // Starting makes a few megabytes of garbage, which are not worth a collection.
@@ -156,12 +156,12 @@ func startOwn(ctx context.Context, home string, job Job, log io.Writer) (started
 
 // identify says who a job spends as. Inside a metered session it has the session's accounts, and cannot leave them.
 func (m *Meter) identify(ctx context.Context, job Job) (identity, error) {
-	if !link.Inside(m.home) {
+	if !meterctl.Inside(m.home) {
 		return identity{Caller: job.Caller, Host: job.Host}, m.settings.get().knows(job.Caller)
 	}
-	session, err := claimed(passwordIn(os.Getenv(link.AddressVariable)))
+	session, err := claimed(passwordIn(os.Getenv(meterctl.AddressVariable)))
 	if err != nil {
-		return session, fault.Hint(fmt.Errorf("$%s does not name a session", link.AddressVariable), "use a new shell")
+		return session, fault.Hint(fmt.Errorf("$%s does not name a session", meterctl.AddressVariable), "use a new shell")
 	}
 	return (&spender{m, session}).within(ctx, job.Caller)
 }
@@ -169,15 +169,15 @@ func (m *Meter) identify(ctx context.Context, job Job) (identity, error) {
 // environ gives this process's environment, changed for a run whose meter has a URL. It sets every variable again,
 // because a shell that is already under a meter may have changed some since it got them.
 func (m *Meter) environ(proxy string, caught bool) ([]string, error) {
-	kind := link.Variable{Name: link.KindVariable, Value: link.Uncaught}
+	kind := meterctl.Variable{Name: meterctl.KindVariable, Value: meterctl.Uncaught}
 	if caught {
-		kind.Value = link.Caught
+		kind.Value = meterctl.Caught
 	}
 	variables, err := m.variablesIn(m.filesOfRun(proxy), proxy)
 	environ := launch.Apply(os.Environ(), append(variables, kind))
-	if link.Inside(m.home) {
+	if meterctl.Inside(m.home) {
 		for i := range environ {
-			environ[i] = strings.ReplaceAll(environ[i], os.Getenv(link.AddressVariable), proxy)
+			environ[i] = strings.ReplaceAll(environ[i], os.Getenv(meterctl.AddressVariable), proxy)
 		}
 	}
 	return environ, err
@@ -216,7 +216,7 @@ func (s *settings) knows(c guard.Caller) error {
 // has that session's roots, and is cleared away when no process names it any more.
 func (m *Meter) filesOfRun(proxy string) string {
 	who, _ := claimed(passwordIn(proxy))
-	folder := string(link.Session{Home: m.home, ID: who.Session}.Folder())
+	folder := string(meterctl.Session{Home: m.home, ID: who.Session}.Folder())
 	if _, err := os.Stat(folder); err != nil {
 		return m.Authority.Dir
 	}
@@ -224,16 +224,16 @@ func (m *Meter) filesOfRun(proxy string) string {
 }
 
 // variablesIn gives what puts a process under the meter at a URL, and writes the files that they name in dir.
-func (m *Meter) variablesIn(dir, proxy string) ([]link.Variable, error) {
+func (m *Meter) variablesIn(dir, proxy string) ([]meterctl.Variable, error) {
 	variables, err := launch.Variables(dir, proxy, m.Authority.PEM(), m.settings.get().hosts, os.Getenv)
 	variables = append(variables,
-		link.Variable{Name: link.AddressVariable, Value: proxy}, link.Variable{Name: link.HomeVariable, Value: m.home})
+		meterctl.Variable{Name: meterctl.AddressVariable, Value: proxy}, meterctl.Variable{Name: meterctl.HomeVariable, Value: m.home})
 	return append(variables, m.Upstream.Variables()...), err
 }
 
 // startWithin starts a job on the meter of the run that this process is already under.
 func startWithin(ctx context.Context, home string, job Job, log io.Writer) (started, error) {
-	meter, err := url.Parse(os.Getenv(link.AddressVariable))
+	meter, err := url.Parse(os.Getenv(meterctl.AddressVariable))
 	var inner begun
 	if err == nil {
 		err = order(ctx, meter, beginPath, job, &inner)

@@ -15,7 +15,7 @@ import (
 
 	"github.com/vaduno/vaduno-hook/guard"
 	"github.com/vaduno/vaduno-hook/internal/fault"
-	"github.com/vaduno/vaduno-hook/internal/meter/link"
+	"github.com/vaduno/vaduno-hook/internal/meter/meterctl"
 	"github.com/vaduno/vaduno-hook/internal/wire"
 )
 
@@ -25,9 +25,9 @@ const reachOrder = "reach"
 // session is the meter of one session.
 type session struct {
 	*Meter
-	Folder link.Folder
+	Folder meterctl.Folder
 	who    identity
-	record link.Record
+	record meterctl.Record
 	orders *net.UDPConn
 	life   lifetime
 	agent  *agentUse
@@ -35,8 +35,8 @@ type session struct {
 	obeying sync.WaitGroup
 }
 
-// Serve is the process of a session's meter. It writes [link.Ready] or an error to started, and closes it.
-func Serve(ctx context.Context, of link.Session, started io.WriteCloser) error {
+// Serve is the process of a session's meter. It writes [meterctl.Ready] or an error to started, and closes it.
+func Serve(ctx context.Context, of meterctl.Session, started io.WriteCloser) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	fail := func(err error) error {
@@ -66,7 +66,7 @@ func Serve(ctx context.Context, of link.Session, started io.WriteCloser) error {
 	s.life.use()
 	s.obeying.Go(func() { s.takeOrders(ctx) })
 	s.obeying.Go(func() { s.agent.tend(ctx) })
-	fmt.Fprint(started, link.Ready)
+	fmt.Fprint(started, meterctl.Ready)
 	_ = started.Close()
 
 	sweep(of.Home)
@@ -85,7 +85,7 @@ func ownerOf(home string) (*Meter, error) {
 	m, err := newMeter(home, nil)
 	if err == nil && m.Authority.Temporary {
 		m.end()
-		return nil, fault.Hint(fmt.Errorf("the meter cannot write in %s", link.Dir(home)),
+		return nil, fault.Hint(fmt.Errorf("the meter cannot write in %s", meterctl.Dir(home)),
 			"run 'vaduno-hook init', or check the folder's permissions and the free space")
 	}
 	return m, err
@@ -97,7 +97,7 @@ func (s *session) listen() (listener net.Listener, err error) {
 	s.record = s.Folder.Record()
 	for range 50 {
 		if err != nil || s.record.Response == "" || !strings.HasPrefix(s.record.Address, "127.0.0.1:") {
-			s.record = link.Record{
+			s.record = meterctl.Record{
 				Address: fmt.Sprintf("127.0.0.1:%d", 20000+random.IntN(12000)),
 				Call:    rand.Text(), Response: rand.Text(), Session: s.who.Session,
 			}
@@ -108,7 +108,7 @@ func (s *session) listen() (listener net.Listener, err error) {
 		}
 		s.orders, err = net.ListenUDP("udp", net.UDPAddrFromAddrPort(listener.Addr().(*net.TCPAddr).AddrPort()))
 		if err == nil {
-			return listener, s.orders.SetWriteBuffer(2 * link.MaxOrder)
+			return listener, s.orders.SetWriteBuffer(2 * meterctl.MaxOrder)
 		}
 		_ = listener.Close()
 	}
@@ -126,7 +126,7 @@ func (s *session) publish() error {
 
 // takeOrders answers the hook until the socket is closed.
 func (s *session) takeOrders(ctx context.Context) {
-	buffer := make([]byte, link.MaxOrder)
+	buffer := make([]byte, meterctl.MaxOrder)
 	for {
 		n, from, err := s.orders.ReadFromUDPAddrPort(buffer)
 		if errors.Is(err, net.ErrClosed) {
@@ -140,8 +140,8 @@ func (s *session) takeOrders(ctx context.Context) {
 		reply := func(kind, content string) {
 			_, _ = s.orders.WriteToUDPAddrPort([]byte(s.record.Response+" "+kind+" "+content), from)
 		}
-		if name == link.Ping {
-			reply(link.Done, "null")
+		if name == meterctl.Ping {
+			reply(meterctl.Done, "null")
 		} else {
 			s.obeying.Go(func() { s.carryOut(ctx, name, body, reply) })
 		}
@@ -160,18 +160,18 @@ func (s *session) carryOut(ctx context.Context, name, body string, reply func(ki
 			select {
 			case <-done:
 				return
-			case <-time.After(link.Pulse):
-				reply(link.Busy, "")
+			case <-time.After(meterctl.Pulse):
+				reply(meterctl.Busy, "")
 			}
 		}
 	}()
 	value, err := s.obey(ctx, name, []byte(body))
 	encoded, encodeErr := wire.Encode(value)
 	if err := cmp.Or(err, encodeErr); err != nil {
-		reply(link.Failed, fault.Line(err))
+		reply(meterctl.Failed, fault.Line(err))
 		return
 	}
-	reply(link.Done, string(encoded))
+	reply(meterctl.Done, string(encoded))
 }
 
 // obey gives the answer to an order. Several may run at once.
@@ -179,7 +179,7 @@ func (s *session) obey(ctx context.Context, name string, body []byte) (any, erro
 	switch name {
 	case reachOrder:
 		return nil, s.Upstream.Reach(ctx)
-	case link.OwnUseOrder:
+	case meterctl.OwnUseOrder:
 		return s.agent.obey(ctx, body)
 	}
 	return nil, fmt.Errorf("the session's meter takes no order %q; restart the session", name)

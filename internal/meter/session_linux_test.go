@@ -11,7 +11,7 @@ import (
 
 	"github.com/vaduno/vaduno-hook/internal/meter"
 	"github.com/vaduno/vaduno-hook/internal/meter/launch"
-	"github.com/vaduno/vaduno-hook/internal/meter/link"
+	"github.com/vaduno/vaduno-hook/internal/meter/meterctl"
 	"github.com/vaduno/vaduno-hook/internal/process"
 	"github.com/vaduno/vaduno-hook/internal/testkit/metered"
 	"github.com/vaduno/vaduno-hook/internal/wire"
@@ -23,7 +23,7 @@ func (h home) session(id string) (metered.Script, home) {
 	h.hook(`"hook_event_name":"SessionStart"`, id)
 	out, err := os.ReadFile(h.folder(id).List())
 	h.Must(err)
-	var variables []link.Variable
+	var variables []meterctl.Variable
 	h.Must(wire.Decode(out, &variables))
 	values := map[string]string{}
 	for _, v := range variables {
@@ -41,7 +41,9 @@ func (h home) hook(fields, id string) {
 	}
 }
 
-func (h home) folder(id string) link.Folder { return link.Session{Home: h.Dir, ID: id}.Folder() }
+func (h home) folder(id string) meterctl.Folder {
+	return meterctl.Session{Home: h.Dir, ID: id}.Folder()
+}
 
 func (h home) killMeterOf(id string) {
 	pid := h.folder(id).PID()

@@ -10,8 +10,8 @@ import (
 
 	"github.com/vaduno/vaduno-hook/internal/config"
 	"github.com/vaduno/vaduno-hook/internal/engine"
-	"github.com/vaduno/vaduno-hook/internal/meter/link"
-	"github.com/vaduno/vaduno-hook/internal/meter/paid"
+	"github.com/vaduno/vaduno-hook/internal/meter/meterctl"
+	"github.com/vaduno/vaduno-hook/internal/meter/paidhosts"
 	"github.com/vaduno/vaduno-hook/internal/meter/price"
 	sent "github.com/vaduno/vaduno-hook/internal/request"
 	"github.com/vaduno/vaduno-hook/internal/rules"
@@ -24,7 +24,7 @@ type settings struct {
 	engine    *engine.Engine
 	joined    bool
 	noCatch   bool
-	hosts     paid.Hosts
+	hosts     paidhosts.Hosts
 	rules     *resolve.Rules
 	endpoints []sent.Endpoint
 	prices    func() (*price.Book, error)
@@ -63,7 +63,7 @@ func (s *settings) outdated() bool {
 }
 
 func tableTime(home string) time.Time {
-	if info, err := os.Stat(link.Dir(home)); err == nil {
+	if info, err := os.Stat(meterctl.Dir(home)); err == nil {
 		return info.ModTime()
 	}
 	return time.Time{}

@@ -5,7 +5,7 @@ import (
 	"os/exec"
 
 	"github.com/vaduno/vaduno-hook/internal/meter/catch"
-	"github.com/vaduno/vaduno-hook/internal/meter/link"
+	"github.com/vaduno/vaduno-hook/internal/meter/meterctl"
 )
 
 // tree is a run's command and its descendants. Only the main goroutine may use it.
@@ -16,7 +16,7 @@ type tree struct {
 }
 
 // run runs the command until it ends, or its front does.
-func (t tree) run(front link.Front, cmd *exec.Cmd) (ending link.Ending, err error) {
+func (t tree) run(front meterctl.Front, cmd *exec.Cmd) (ending meterctl.Ending, err error) {
 	run := func() { ending, err = front.Run(cmd) }
 	if t.catch == nil {
 		t.reapUntil(inBackground(run))

@@ -16,7 +16,7 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/config"
 	"github.com/vaduno/vaduno-hook/internal/disk"
 	"github.com/vaduno/vaduno-hook/internal/fault"
-	"github.com/vaduno/vaduno-hook/internal/meter/link"
+	"github.com/vaduno/vaduno-hook/internal/meter/meterctl"
 	"github.com/vaduno/vaduno-hook/internal/wire"
 )
 
@@ -76,7 +76,7 @@ func (o Outbox) post(letter Letter, log *os.File) error {
 	defer func() { _ = lock.Close() }()
 	// The sender inherits the lock, so a flood starts no others while it loads.
 	cmd.Stdin, cmd.Stderr = lock, log
-	link.Detach(cmd)
+	meterctl.Detach(cmd)
 	if err := cmd.Start(); err != nil {
 		return err
 	}

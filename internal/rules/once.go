@@ -2,7 +2,7 @@ package rules
 
 import (
 	"github.com/vaduno/vaduno-hook/internal/config/tomldoc"
-	"github.com/vaduno/vaduno-hook/internal/meter/paid"
+	"github.com/vaduno/vaduno-hook/internal/meter/paidhosts"
 )
 
 // Once describes a program that is billed by use, for a rule that asks once for each project.
@@ -25,7 +25,7 @@ func readOnce(n *node) *Once {
 		"client": func(n *node) { once.Client = n.OneOf("node", "python", "proxy") },
 		"hosts": func(n *node) {
 			once.Hosts = patterns(n, func(n *node, host string) {
-				if paid.Domain(host) != host {
+				if paidhosts.Domain(host) != host {
 					n.Fail(`%q is not a host: write one in lower case, as in "api.openai.com"`, host)
 				}
 			})

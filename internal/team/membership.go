@@ -16,7 +16,7 @@ import (
 
 	"github.com/vaduno/vaduno-hook/internal/disk"
 	"github.com/vaduno/vaduno-hook/internal/fault"
-	"github.com/vaduno/vaduno-hook/internal/meter/link"
+	"github.com/vaduno/vaduno-hook/internal/meter/meterctl"
 	"github.com/vaduno/vaduno-hook/internal/wire"
 )
 
@@ -67,7 +67,7 @@ func (a Access) Membership() (m Membership, err error) {
 		}
 		m.CA = string(pem)
 	}
-	m.Helper, err = link.Server()
+	m.Helper, err = meterctl.Server()
 	return m, err
 }
 

@@ -9,7 +9,7 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/config/tomldoc"
 	"github.com/vaduno/vaduno-hook/internal/host"
 	"github.com/vaduno/vaduno-hook/internal/host/hookfile"
-	"github.com/vaduno/vaduno-hook/internal/meter/link"
+	"github.com/vaduno/vaduno-hook/internal/meter/meterctl"
 	"github.com/vaduno/vaduno-hook/internal/shell"
 	"github.com/vaduno/vaduno-hook/internal/text"
 )
@@ -100,7 +100,7 @@ func judgeStart(s host.Start) string {
 type meteredShell string
 
 func shellIn(project string) host.Shell {
-	if os.Getenv(link.AddressVariable) == "" {
+	if os.Getenv(meterctl.AddressVariable) == "" {
 		return nil
 	}
 	return meteredShell(project)

@@ -11,7 +11,7 @@ import (
 
 	"github.com/vaduno/vaduno-hook/guard"
 	"github.com/vaduno/vaduno-hook/internal/host"
-	"github.com/vaduno/vaduno-hook/internal/meter/link"
+	"github.com/vaduno/vaduno-hook/internal/meter/meterctl"
 )
 
 func TestRecordedPayloads(t *testing.T) {
@@ -80,10 +80,10 @@ func TestADenialHasExactlyTheFieldsThatAreObeyed(t *testing.T) {
 
 func TestCommandsCountAsMeteredOnlyIfTheConfigLetsThemReachTheMeter(t *testing.T) {
 	project := scratch(t)
-	if t.Setenv(link.AddressVariable, ""); shellIn(project) != nil {
+	if t.Setenv(meterctl.AddressVariable, ""); shellIn(project) != nil {
 		t.Error("a host outside any meter has a shell to meter")
 	}
-	t.Setenv(link.AddressVariable, "http://127.0.0.1:1")
+	t.Setenv(meterctl.AddressVariable, "http://127.0.0.1:1")
 	const network = "sandbox_workspace_write.network_access = true\n"
 	for config, metered := range map[string]bool{
 		"": false, network: true, `sandbox_mode = "danger-full-access"`: true, network + `sandbox_mode = "read-only"`: false,

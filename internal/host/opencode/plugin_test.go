@@ -12,7 +12,7 @@ import (
 
 	"github.com/vaduno/vaduno-hook/internal/host"
 	"github.com/vaduno/vaduno-hook/internal/host/hookfile"
-	"github.com/vaduno/vaduno-hook/internal/meter/link"
+	"github.com/vaduno/vaduno-hook/internal/meter/meterctl"
 	"github.com/vaduno/vaduno-hook/internal/testkit"
 	"github.com/vaduno/vaduno-hook/internal/text"
 )
@@ -102,8 +102,8 @@ func TestThePluginReportsOnlyFailuresOfCallsThatItLetThrough(t *testing.T) {
 
 func TestThePluginSetsTheVariablesOfTheSessionsFolder(t *testing.T) {
 	e, _ := Host().Decode([]byte(`{"event":"session.start"}`))
-	folder := link.Folder(t.TempDir())
-	err := folder.Publish([]link.Variable{{Name: "A", Value: "$(a)"}, {Name: "LIST", Value: "new", Separator: ":"}})
+	folder := meterctl.Folder(t.TempDir())
+	err := folder.Publish([]meterctl.Variable{{Name: "A", Value: "$(a)"}, {Name: "LIST", Value: "new", Separator: ":"}})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -11,7 +11,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/vaduno/vaduno-hook/internal/meter/paid"
+	"github.com/vaduno/vaduno-hook/internal/meter/paidhosts"
 )
 
 // Class says how the meter treats a request.
@@ -32,7 +32,7 @@ const (
 
 // Classify sorts a request to a provider. On the few routes where the body decides, it reads a short body and puts it
 // back.
-func Classify(seller paid.Provider, r *http.Request) Class {
+func Classify(seller paidhosts.Provider, r *http.Request) Class {
 	clean := path.Clean(r.URL.Path)
 	unclear := strings.Contains(r.URL.Path, "/..") || strings.ContainsAny(clean, ";?#%\\\x00")
 	route := routeOf(seller.ID, r.Method, clean)

@@ -17,7 +17,7 @@ import (
 	"github.com/vaduno/vaduno-hook/guard"
 	"github.com/vaduno/vaduno-hook/guard/policy"
 	"github.com/vaduno/vaduno-hook/internal/config"
-	"github.com/vaduno/vaduno-hook/internal/meter/paid"
+	"github.com/vaduno/vaduno-hook/internal/meter/paidhosts"
 	"github.com/vaduno/vaduno-hook/internal/meter/price"
 )
 
@@ -34,7 +34,7 @@ const (
 )
 
 var (
-	hosts = paid.Hosts{Extra: map[string]string{"llm.corp.example": paid.OpenAI}}
+	hosts = paidhosts.Hosts{Extra: map[string]string{"llm.corp.example": paidhosts.OpenAI}}
 	book  = must(price.Open("no-such-home",
 		map[string]config.Price{"mine": {Input: new(policy.Unit), Output: new(4 * policy.Unit)}}))
 )
@@ -47,7 +47,7 @@ func must[T any](value T, err error) T {
 }
 
 // newRequest takes headers as pairs of name and value.
-func newRequest(method, url string, headers ...string) (paid.Provider, *http.Request) {
+func newRequest(method, url string, headers ...string) (paidhosts.Provider, *http.Request) {
 	r := httptest.NewRequest(method, url, nil)
 	for i := 0; i < len(headers); i += 2 {
 		r.Header.Add(headers[i], headers[i+1])

@@ -13,7 +13,7 @@ import (
 	"github.com/vaduno/vaduno-hook/guard"
 	"github.com/vaduno/vaduno-hook/guard/policy"
 	"github.com/vaduno/vaduno-hook/internal/fault"
-	"github.com/vaduno/vaduno-hook/internal/meter/paid"
+	"github.com/vaduno/vaduno-hook/internal/meter/paidhosts"
 	"github.com/vaduno/vaduno-hook/internal/meter/price"
 )
 
@@ -59,7 +59,7 @@ type Quote struct {
 
 	pricer *Pricer
 	book   *price.Book
-	seller paid.Provider
+	seller paidhosts.Provider
 	habits habits
 	host   string
 	api    *api
@@ -81,7 +81,7 @@ type Quote struct {
 // Quote reads a request that is [Priced], whose body has been decompressed. It refuses a body that is nested too
 // deeply, so the caller need not check. Its error is a [*guard.Denial] or wraps [ErrUnpriced].
 func (p *Pricer) Quote(
-	book *price.Book, seller paid.Provider, host string, r *http.Request, body []byte,
+	book *price.Book, seller paidhosts.Provider, host string, r *http.Request, body []byte,
 ) (*Quote, error) {
 	clean := path.Clean(r.URL.Path)
 	route := routeOf(seller.ID, r.Method, clean)
@@ -106,7 +106,7 @@ func (p *Pricer) Quote(
 	return q, nil
 }
 
-func (p *Pricer) newQuote(book *price.Book, seller paid.Provider, host string, api *api) *Quote {
+func (p *Pricer) newQuote(book *price.Book, seller paidhosts.Provider, host string, api *api) *Quote {
 	q := &Quote{pricer: p, book: book, seller: seller, host: host, api: api, at: time.Now()}
 	q.habits = habitsOf[seller.ID]
 	q.answers, q.prompts, q.limit = 1, 1, noLimit

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/vaduno/vaduno-hook/internal/meter/framing"
-	"github.com/vaduno/vaduno-hook/internal/meter/paid"
+	"github.com/vaduno/vaduno-hook/internal/meter/paidhosts"
 	"github.com/vaduno/vaduno-hook/internal/meter/price"
 )
 
@@ -98,8 +98,8 @@ func (q *Quote) watchAnswer(res *http.Response, cut func() string, done func(Bil
 // WatchResult reads the answer to a request of the class [Result]. If that shows a background response that has
 // finished, it calls done, at most once and in the way that [Quote.Watch] does. Each later poll calls its done too. If
 // done gives a message, the client gets that as an error in place of the answer.
-func (p *Pricer) WatchResult(book *price.Book, seller paid.Provider, res *http.Response, done func(Bill) (cut string)) {
-	host, address := paid.Name(res.Request.URL.Hostname()), path.Clean(res.Request.URL.Path)
+func (p *Pricer) WatchResult(book *price.Book, seller paidhosts.Provider, res *http.Response, done func(Bill) (cut string)) {
+	host, address := paidhosts.Name(res.Request.URL.Hostname()), path.Clean(res.Request.URL.Path)
 	if conversation, adds := strings.CutSuffix(address, "/items"); adds {
 		p.stored.forget(vendorID{host, path.Base(conversation)}) // Its size is no longer known.
 		return

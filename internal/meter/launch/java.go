@@ -17,14 +17,14 @@ import (
 	"strings"
 	"unicode/utf16"
 
-	"github.com/vaduno/vaduno-hook/internal/meter/link"
+	"github.com/vaduno/vaduno-hook/internal/meter/meterctl"
 )
 
 const javaVariable = "JAVA_TOOL_OPTIONS"
 
 // javaVariables gives Java the meter as its proxy, and a trust store with the CA. Java's own clients send no proxy
 // password, so this works only where [PasswordOf] does.
-func (t trust) javaVariables(proxyURL string, getenv func(string) string) ([]link.Variable, error) {
+func (t trust) javaVariables(proxyURL string, getenv func(string) string) ([]meterctl.Variable, error) {
 	meter, err := url.Parse(proxyURL)
 	if err != nil || runtime.GOOS != "linux" {
 		return nil, err
@@ -32,7 +32,7 @@ func (t trust) javaVariables(proxyURL string, getenv func(string) string) ([]lin
 	options := fmt.Sprintf("-Dhttps.proxyHost=%s -Dhttps.proxyPort=%s", meter.Hostname(), meter.Port())
 	own := getenv(javaVariable)
 	host, port := javaProperty(own, "https.proxyHost"), javaProperty(own, "https.proxyPort")
-	if host != "" && !strings.HasSuffix(getenv(link.AddressVariable), "@"+host+":"+port) {
+	if host != "" && !strings.HasSuffix(getenv(meterctl.AddressVariable), "@"+host+":"+port) {
 		options = "" // The user's own proxy may be Java's only way out.
 	}
 	store, err := t.javaStore(own, getenv)
@@ -42,9 +42,9 @@ func (t trust) javaVariables(proxyURL string, getenv func(string) string) ([]lin
 	}
 	if strings.Contains(own, "-Dhttps.proxy") || strings.Contains(own, "-Djavax.net.ssl.trustStore") {
 		// The last value of a property wins, so the meter's go behind the user's.
-		return []link.Variable{{Name: javaVariable, Value: own + " " + options}}, err
+		return []meterctl.Variable{{Name: javaVariable, Value: own + " " + options}}, err
 	}
-	return []link.Variable{{Name: javaVariable, Value: options, Separator: " "}}, err
+	return []meterctl.Variable{{Name: javaVariable, Value: options, Separator: " "}}, err
 }
 
 // javaProperty gives the last value that some options give to a property.

@@ -15,8 +15,8 @@ import (
 	"strings"
 
 	"github.com/vaduno/vaduno-hook/internal/disk"
-	"github.com/vaduno/vaduno-hook/internal/meter/link"
-	"github.com/vaduno/vaduno-hook/internal/meter/paid"
+	"github.com/vaduno/vaduno-hook/internal/meter/meterctl"
+	"github.com/vaduno/vaduno-hook/internal/meter/paidhosts"
 )
 
 // preloads holds the files that Node, Python and Ruby load. Each is written under the name that it has here.
@@ -33,7 +33,7 @@ const (
 // Variables writes the CA bundles and the preloads into dir, and gives the variables that put a process under the meter
 // at proxyURL. getenv reads the environment that the process would otherwise have. A file that is already right is not
 // written, so a full disk does no harm after the first time.
-func Variables(dir, proxyURL string, ca []byte, hosts paid.Hosts, getenv func(string) string) ([]link.Variable, error) {
+func Variables(dir, proxyURL string, ca []byte, hosts paidhosts.Hosts, getenv func(string) string) ([]meterctl.Variable, error) {
 	dir, err := filepath.Abs(dir)
 	if err != nil {
 		return nil, err
@@ -51,7 +51,7 @@ func Variables(dir, proxyURL string, ca []byte, hosts paid.Hosts, getenv func(st
 	// Inside double quotes, NODE_OPTIONS takes a backslash as an escape. The option is one word, because Next.js joins
 	// the values of two options of two words into one path.
 	node := strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(filepath.Join(dir, "node.cjs"))
-	return slices.Concat(proxyVariables(proxyURL, hosts, getenv), bundles, wget, java, []link.Variable{
+	return slices.Concat(proxyVariables(proxyURL, hosts, getenv), bundles, wget, java, []meterctl.Variable{
 		{Name: "NODE_OPTIONS", Value: `--require="` + node + `"`, Separator: " "},
 		{Name: "PYTHONPATH", Value: filepath.Join(dir, "python"), Separator: string(os.PathListSeparator)},
 		{Name: "RUBYLIB", Value: filepath.Join(dir, "ruby"), Separator: string(os.PathListSeparator)},
@@ -76,7 +76,7 @@ func writePreloads(dir string) error {
 }
 
 // Apply gives environ with the variables set. A list gets its value in front, and holds it only once.
-func Apply(environ []string, vars []link.Variable) []string {
+func Apply(environ []string, vars []meterctl.Variable) []string {
 	environ = slices.Clone(environ)
 	for _, v := range vars {
 		old := ""

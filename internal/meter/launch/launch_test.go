@@ -12,8 +12,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/vaduno/vaduno-hook/internal/meter/link"
-	"github.com/vaduno/vaduno-hook/internal/meter/paid"
+	"github.com/vaduno/vaduno-hook/internal/meter/meterctl"
+	"github.com/vaduno/vaduno-hook/internal/meter/paidhosts"
 )
 
 const meter = "http://me:secret@127.0.0.1:1"
@@ -43,7 +43,7 @@ func read(path string) string { return string(must(os.ReadFile(path))) }
 
 type env = map[string]string
 
-func variables(dir, ca string, hosts paid.Hosts, before env) env {
+func variables(dir, ca string, hosts paidhosts.Hosts, before env) env {
 	after := env{}
 	for _, v := range must(Variables(dir, meter, []byte(ca), hosts, func(name string) string { return before[name] })) {
 		after[v.Name] = v.Value
@@ -63,7 +63,7 @@ func TestNoProxyNeverLeadsPastTheMeter(t *testing.T) {
 		{"::1", "[::1]:80,[::1]", "localhost,127.0.0.1"},
 		{"localhost", "", "127.0.0.1,::1"},
 	} {
-		hosts := paid.Hosts{Pass: []string{"api.together.xyz"}, Ruled: []string{c.ruled}}
+		hosts := paidhosts.Hosts{Pass: []string{"api.together.xyz"}, Ruled: []string{c.ruled}}
 		for _, name := range []string{"NO_PROXY", "no_proxy"} {
 			if got := variables(t.TempDir(), "", hosts, env{name: c.list}); got["NO_PROXY"] != c.want || got["no_proxy"] != c.want {
 				t.Errorf("%s=%q became %q and %q, want %q", name, c.list, got["NO_PROXY"], got["no_proxy"], c.want)
@@ -73,7 +73,7 @@ func TestNoProxyNeverLeadsPastTheMeter(t *testing.T) {
 }
 
 func TestWhatWouldWinOverTheProxyIsReplacedOnlyIfSet(t *testing.T) {
-	got := variables(t.TempDir(), "", paid.Hosts{}, env{"grpc_proxy": "http://corp", "npm_config_no_proxy": "*", "HTTP_PROXY": "http://corp"})
+	got := variables(t.TempDir(), "", paidhosts.Hosts{}, env{"grpc_proxy": "http://corp", "npm_config_no_proxy": "*", "HTTP_PROXY": "http://corp"})
 	for name, want := range (env{
 		"HTTPS_PROXY": meter, "https_proxy": meter, "grpc_proxy": meter, "npm_config_no_proxy": "localhost,127.0.0.1,::1",
 		"npm_config_https_proxy": "", "HTTP_PROXY": "", "GIT_SSL_CAINFO": "",
@@ -87,7 +87,7 @@ func TestWhatWouldWinOverTheProxyIsReplacedOnlyIfSet(t *testing.T) {
 func TestEachBundleKeepsItsOwnRoots(t *testing.T) {
 	ca, corp, other := newCA(), newCA(), newCA()
 	const key = "-----BEGIN PRIVATE KEY-----\nc2VjcmV0\n-----END PRIVATE KEY-----\n"
-	got := variables(t.TempDir(), ca, paid.Hosts{}, env{
+	got := variables(t.TempDir(), ca, paidhosts.Hosts{}, env{
 		"SSL_CERT_FILE": file(t, key+"# corp\n"+strings.TrimSpace(corp)), "PIP_CERT": filepath.Dir(file(t, other)), "AWS_CA_BUNDLE": "gone.pem",
 	})
 	for name, roots := range (env{
@@ -103,11 +103,11 @@ func TestEachBundleKeepsItsOwnRoots(t *testing.T) {
 func TestDifferentRootsNeverShareAFile(t *testing.T) {
 	dir, ca, roots := t.TempDir(), newCA(), []string{newCA(), newCA()}
 	own := file(t, roots[0])
-	first := variables(dir, ca, paid.Hosts{}, env{"SSL_CERT_FILE": own})
+	first := variables(dir, ca, paidhosts.Hosts{}, env{"SSL_CERT_FILE": own})
 	if err := os.WriteFile(own, []byte(roots[1]), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	for i, got := range []env{first, variables(dir, ca, paid.Hosts{}, env{"SSL_CERT_FILE": own})} {
+	for i, got := range []env{first, variables(dir, ca, paidhosts.Hosts{}, env{"SSL_CERT_FILE": own})} {
 		bundle := read(got["SSL_CERT_FILE"])
 		if !strings.Contains(bundle, roots[i]) || strings.Contains(bundle, roots[1-i]) {
 			t.Errorf("run %d trusts\n%s", i, bundle)
@@ -125,10 +125,10 @@ func files(dir string) map[string]fs.FileInfo {
 
 func TestASecondTimeWritesNothing(t *testing.T) {
 	dir, ca, own := t.TempDir(), newCA(), env{"SSL_CERT_FILE": file(t, newCA())}
-	first := variables(dir, ca, paid.Hosts{}, own)
+	first := variables(dir, ca, paidhosts.Hosts{}, own)
 	before := files(dir)
 	for _, inherited := range []env{own, first} {
-		if again := variables(dir, ca, paid.Hosts{}, inherited); again["SSL_CERT_FILE"] != first["SSL_CERT_FILE"] {
+		if again := variables(dir, ca, paidhosts.Hosts{}, inherited); again["SSL_CERT_FILE"] != first["SSL_CERT_FILE"] {
 			t.Errorf("the bundle moved to %s", again["SSL_CERT_FILE"])
 		}
 		for path, info := range files(dir) {
@@ -141,7 +141,7 @@ func TestASecondTimeWritesNothing(t *testing.T) {
 
 func TestRetrustReplacesOnlyThisMetersCA(t *testing.T) {
 	dir, outer, corp, old, reissued := t.TempDir(), newCA(), newCA(), newCA(), newCA("b.example", "a.example")
-	got := variables(dir, old, paid.Hosts{}, variables(t.TempDir(), outer, paid.Hosts{}, env{"SSL_CERT_FILE": file(t, corp)}))
+	got := variables(dir, old, paidhosts.Hosts{}, variables(t.TempDir(), outer, paidhosts.Hosts{}, env{"SSL_CERT_FILE": file(t, corp)}))
 	if err := Retrust(dir, []byte(reissued)); err != nil {
 		t.Fatal(err)
 	}
@@ -156,7 +156,7 @@ func TestRetrustReplacesOnlyThisMetersCA(t *testing.T) {
 }
 
 func TestApply(t *testing.T) {
-	vars := []link.Variable{{Name: "A", Value: "new"}, {Name: "L", Value: "ours", Separator: ":"}}
+	vars := []meterctl.Variable{{Name: "A", Value: "new"}, {Name: "L", Value: "ours", Separator: ":"}}
 	for before, want := range (env{
 		"":                  "A=new L=ours",
 		"A=1 AB=2 A=3 L=":   "AB=2 A=new L=ours",
@@ -174,6 +174,6 @@ func TestApply(t *testing.T) {
 func BenchmarkVariables(b *testing.B) {
 	dir, ca := b.TempDir(), newCA()
 	for b.Loop() {
-		variables(dir, ca, paid.Hosts{}, nil)
+		variables(dir, ca, paidhosts.Hosts{}, nil)
 	}
 }

@@ -9,7 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/vaduno/vaduno-hook/internal/meter/link"
+	"github.com/vaduno/vaduno-hook/internal/meter/meterctl"
 )
 
 // PasswordOf gives the meter's password for a client that cannot send it, as Java's cannot. It finds the process that
@@ -24,7 +24,7 @@ func PasswordOf(client, meter netip.AddrPort) string {
 	for _, process := range processes {
 		dir := filepath.Join("/proc", process.Name())
 		environ, _ := os.ReadFile(filepath.Join(dir, "environ"))
-		_, address, _ := strings.Cut("\x00"+string(environ), "\x00"+link.AddressVariable+"=")
+		_, address, _ := strings.Cut("\x00"+string(environ), "\x00"+meterctl.AddressVariable+"=")
 		address, _, _ = strings.Cut(address, "\x00")
 		u, err := url.Parse(address)
 		if err == nil && u.Host == meter.String() && holds(dir, socket) {

@@ -8,33 +8,33 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/vaduno/vaduno-hook/internal/meter/link"
-	"github.com/vaduno/vaduno-hook/internal/meter/paid"
+	"github.com/vaduno/vaduno-hook/internal/meter/meterctl"
+	"github.com/vaduno/vaduno-hook/internal/meter/paidhosts"
 )
 
-func proxyVariables(proxyURL string, hosts paid.Hosts, getenv func(string) string) []link.Variable {
+func proxyVariables(proxyURL string, hosts paidhosts.Hosts, getenv func(string) string) []meterctl.Variable {
 	domains := hosts.Domains()
 	direct := func(list string) string { return bypass(list, domains) }
 	upper, lower := getenv("NO_PROXY"), getenv("no_proxy")
-	vars := []link.Variable{
+	vars := []meterctl.Variable{
 		{Name: "HTTPS_PROXY", Value: proxyURL},
 		{Name: "https_proxy", Value: proxyURL},
 		{Name: "NO_PROXY", Value: direct(cmp.Or(upper, lower))},
 		{Name: "no_proxy", Value: direct(cmp.Or(lower, upper))},
 	}
 	if len(hosts.Extra) > 0 { // Only a gateway that the config names is paid over plain HTTP.
-		vars = append(vars, link.Variable{Name: "HTTP_PROXY", Value: proxyURL})
-		vars = append(vars, link.Variable{Name: "http_proxy", Value: proxyURL})
+		vars = append(vars, meterctl.Variable{Name: "HTTP_PROXY", Value: proxyURL})
+		vars = append(vars, meterctl.Variable{Name: "http_proxy", Value: proxyURL})
 	}
 	// In axios, gRPC and global-agent these win over those above, if they are set. ALL_PROXY never does.
 	for _, name := range []string{"npm_config_https_proxy", "NPM_CONFIG_HTTPS_PROXY", "grpc_proxy", "GLOBAL_AGENT_HTTPS_PROXY"} {
 		if getenv(name) != "" {
-			vars = append(vars, link.Variable{Name: name, Value: proxyURL})
+			vars = append(vars, meterctl.Variable{Name: name, Value: proxyURL})
 		}
 	}
 	for _, name := range []string{"npm_config_no_proxy", "NPM_CONFIG_NO_PROXY", "no_grpc_proxy", "GLOBAL_AGENT_NO_PROXY"} {
 		if list := getenv(name); list != "" {
-			vars = append(vars, link.Variable{Name: name, Value: direct(list)})
+			vars = append(vars, meterctl.Variable{Name: name, Value: direct(list)})
 		}
 	}
 	return vars
@@ -66,6 +66,6 @@ func covers(entry, domain string) bool {
 	if host, _, err := net.SplitHostPort(entry); err == nil {
 		entry = host
 	}
-	entry = paid.Name(strings.Trim(strings.TrimLeft(entry, "*."), "[]"))
+	entry = paidhosts.Name(strings.Trim(strings.TrimLeft(entry, "*."), "[]"))
 	return strings.HasSuffix(domain, entry) || strings.HasSuffix(entry, "."+domain)
 }

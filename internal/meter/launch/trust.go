@@ -15,7 +15,7 @@ import (
 	"strings"
 
 	"github.com/vaduno/vaduno-hook/internal/disk"
-	"github.com/vaduno/vaduno-hook/internal/meter/link"
+	"github.com/vaduno/vaduno-hook/internal/meter/meterctl"
 )
 
 // A bundle holds the meter's CA, then this line, then the roots of its source.
@@ -39,7 +39,7 @@ type trust struct {
 	roots map[string][]byte
 }
 
-func (t trust) variables(getenv func(string) string) ([]link.Variable, error) {
+func (t trust) variables(getenv func(string) string) ([]meterctl.Variable, error) {
 	if err := write(filepath.Join(t.dir, ownBundle), join(t.ca, nil)); err != nil {
 		return nil, err
 	}
@@ -66,7 +66,7 @@ func (t trust) variables(getenv func(string) string) ([]link.Variable, error) {
 		}
 	}
 
-	var vars []link.Variable
+	var vars []meterctl.Variable
 	written := map[string]string{} // Most settings have the same sources.
 	for _, s := range settings {
 		if own := getenv(s.name); own != "" {
@@ -83,7 +83,7 @@ func (t trust) variables(getenv func(string) string) ([]link.Variable, error) {
 			}
 			written[key] = path
 		}
-		vars = append(vars, link.Variable{Name: s.name, Value: written[key]})
+		vars = append(vars, meterctl.Variable{Name: s.name, Value: written[key]})
 	}
 	return vars, nil
 }

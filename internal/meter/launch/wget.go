@@ -8,12 +8,12 @@ import (
 	"strings"
 
 	"github.com/vaduno/vaduno-hook/internal/disk"
-	"github.com/vaduno/vaduno-hook/internal/meter/link"
+	"github.com/vaduno/vaduno-hook/internal/meter/meterctl"
 )
 
 // wgetVariables gives wget a copy of its settings that also trusts the CA. A wget that is built with GnuTLS, as
 // Debian's is, reads no variable for roots. It reads the system's settings, and then the user's.
-func (t trust) wgetVariables(getenv func(string) string) ([]link.Variable, error) {
+func (t trust) wgetVariables(getenv func(string) string) ([]meterctl.Variable, error) {
 	name, home := "WGETRC", getenv("HOME")
 	settings, _ := os.ReadFile(cmp.Or(getenv(name), filepath.Join(home, ".wgetrc")))
 	if wgetRoots(settings) == "" {
@@ -39,7 +39,7 @@ func (t trust) wgetVariables(getenv func(string) string) ([]link.Variable, error
 	if !exists(path) {
 		err = disk.Replace(path, settings, 0o600) // The settings may hold passwords.
 	}
-	return []link.Variable{{Name: name, Value: path}}, err
+	return []meterctl.Variable{{Name: name, Value: path}}, err
 }
 
 // wgetRoots gives the last file of roots that wget's settings name. Their keys ignore case, dashes and underscores.

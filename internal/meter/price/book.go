@@ -16,7 +16,7 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/config"
 	"github.com/vaduno/vaduno-hook/internal/disk"
 	"github.com/vaduno/vaduno-hook/internal/fault"
-	"github.com/vaduno/vaduno-hook/internal/meter/link"
+	"github.com/vaduno/vaduno-hook/internal/meter/meterctl"
 	"github.com/vaduno/vaduno-hook/internal/meter/price/table"
 )
 
@@ -39,7 +39,7 @@ var builtIn = sync.OnceValue(func() *table.Table {
 	return t
 })
 
-func tableFile(home string) string { return filepath.Join(link.Dir(home), "prices.json") }
+func tableFile(home string) string { return filepath.Join(meterctl.Dir(home), "prices.json") }
 
 // load gives the built-in table merged with the home's. With an error, it gives the built-in one alone.
 func load(home string) (*table.Table, error) {

@@ -13,7 +13,7 @@ import (
 
 	"github.com/vaduno/vaduno-hook/internal/disk"
 	"github.com/vaduno/vaduno-hook/internal/fault"
-	"github.com/vaduno/vaduno-hook/internal/meter/link"
+	"github.com/vaduno/vaduno-hook/internal/meter/meterctl"
 	"github.com/vaduno/vaduno-hook/internal/meter/price/table"
 	"github.com/vaduno/vaduno-hook/internal/text"
 )
@@ -44,7 +44,7 @@ func Update(ctx context.Context, home, file string) (notes []string, err error) 
 	if len(data) > maxTable {
 		return nil, errTooLarge
 	}
-	if err := os.MkdirAll(link.Dir(home), 0o700); err != nil {
+	if err := os.MkdirAll(meterctl.Dir(home), 0o700); err != nil {
 		return nil, err
 	}
 	if err := disk.Replace(tableFile(home), data, 0o600); err != nil {

@@ -21,7 +21,7 @@ import (
 
 	"github.com/vaduno/vaduno-hook/internal/disk"
 	"github.com/vaduno/vaduno-hook/internal/meter/launch"
-	"github.com/vaduno/vaduno-hook/internal/meter/link"
+	"github.com/vaduno/vaduno-hook/internal/meter/meterctl"
 )
 
 const (
@@ -47,7 +47,7 @@ type Authority struct {
 // OpenAuthority reads a home's authority, or makes it. A home that cannot hold one must not stop free traffic, so it
 // gets one in a temporary folder.
 func OpenAuthority(home string, domains []string) (*Authority, error) {
-	a := &Authority{Dir: link.Dir(home)}
+	a := &Authority{Dir: meterctl.Dir(home)}
 	err := os.Mkdir(a.Dir, 0o700)
 	if err == nil || errors.Is(err, fs.ErrExist) {
 		err = a.cover(domains)
@@ -138,7 +138,7 @@ func (a *Authority) cover(domains []string) error {
 	}
 	a.cert = cert
 	ca := encodePEM("CERTIFICATE", cert.Raw)
-	for _, session := range link.SessionFolders(a.Dir) {
+	for _, session := range meterctl.SessionFolders(a.Dir) {
 		_ = launch.Retrust(string(session), ca) // Its meter may be leaving, which must not stop this one.
 	}
 	return launch.Retrust(a.Dir, ca)

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/vaduno/vaduno-hook/internal/meter/catch"
-	"github.com/vaduno/vaduno-hook/internal/meter/paid"
+	"github.com/vaduno/vaduno-hook/internal/meter/paidhosts"
 )
 
 // Take serves a connection that its program made without a proxy. The name in the TLS hello says which host it is for,
@@ -23,7 +23,7 @@ func (s *Server) Take(c catch.Conn, client Client) {
 		}
 	}()
 	name, hello := readHello(c.Near)
-	near, host := &earlyConn{c.Near, hello}, paid.Name(cmp.Or(name, c.To.String()))
+	near, host := &earlyConn{c.Near, hello}, paidhosts.Name(cmp.Or(name, c.To.String()))
 	if !client.Opens(host) {
 		pour(c.Far, near)
 		go func() {

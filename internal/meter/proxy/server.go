@@ -17,7 +17,7 @@ import (
 	"time"
 
 	"github.com/vaduno/vaduno-hook/guard/policy"
-	"github.com/vaduno/vaduno-hook/internal/meter/paid"
+	"github.com/vaduno/vaduno-hook/internal/meter/paidhosts"
 	"github.com/vaduno/vaduno-hook/internal/text"
 )
 
@@ -42,7 +42,7 @@ type Target struct {
 
 func newTarget(scheme, hostPort string) Target {
 	u, usual := url.URL{Host: hostPort}, map[string]string{"https": "443", "http": "80"}[scheme]
-	t := Target{Scheme: scheme, Host: paid.Name(u.Hostname())}
+	t := Target{Scheme: scheme, Host: paidhosts.Name(u.Hostname())}
 	t.hostPort = net.JoinHostPort(t.Host, cmp.Or(strings.TrimLeft(u.Port(), "0"), usual))
 	t.Address = strings.TrimSuffix(t.hostPort, ":"+usual)
 	return t

@@ -19,7 +19,7 @@ import (
 	"golang.org/x/net/http/httpproxy"
 	socks "golang.org/x/net/proxy"
 
-	"github.com/vaduno/vaduno-hook/internal/meter/link"
+	"github.com/vaduno/vaduno-hook/internal/meter/meterctl"
 )
 
 // These hand on the user's own proxy settings, which a metered process no longer has in their usual places.
@@ -48,7 +48,7 @@ type Upstream struct {
 func NewUpstream(home string) *Upstream {
 	u := &Upstream{config: httpproxy.FromEnvironment(), dialer: net.Dialer{Timeout: dialTimeout}}
 	u.config.HTTPSProxy = cmp.Or(u.config.HTTPSProxy, os.Getenv("ALL_PROXY"), os.Getenv("all_proxy"))
-	if link.Inside(home) { // Going through another meter of this home would count each request twice.
+	if meterctl.Inside(home) { // Going through another meter of this home would count each request twice.
 		u.config.HTTPSProxy, u.config.NoProxy = os.Getenv(outerProxyVariable), os.Getenv(outerNoProxyVariable)
 		u.config.HTTPProxy = os.Getenv(outerPlainVariable)
 	}
@@ -96,8 +96,8 @@ func roots() *x509.CertPool {
 }
 
 // Variables hands the way out on to a meter that starts under this one.
-func (u *Upstream) Variables() []link.Variable {
-	return []link.Variable{
+func (u *Upstream) Variables() []meterctl.Variable {
+	return []meterctl.Variable{
 		{Name: outerProxyVariable, Value: u.config.HTTPSProxy}, {Name: outerNoProxyVariable, Value: u.config.NoProxy},
 		{Name: outerPlainVariable, Value: u.config.HTTPProxy},
 	}

@@ -13,8 +13,8 @@ import (
 	"strings"
 
 	"github.com/vaduno/vaduno-hook/internal/disk"
-	"github.com/vaduno/vaduno-hook/internal/meter/link"
-	"github.com/vaduno/vaduno-hook/internal/meter/paid"
+	"github.com/vaduno/vaduno-hook/internal/meter/meterctl"
+	"github.com/vaduno/vaduno-hook/internal/meter/paidhosts"
 	"github.com/vaduno/vaduno-hook/internal/request"
 	"github.com/vaduno/vaduno-hook/internal/shell"
 	"github.com/vaduno/vaduno-hook/internal/text"
@@ -31,7 +31,7 @@ type Meter struct {
 	Catch func() (kind string, inNewRun bool)
 	// Sandboxed reports whether the shell is kept from every meter, even one that the line starts.
 	Sandboxed func() bool
-	Hosts     func() paid.Hosts
+	Hosts     func() paidhosts.Hosts
 	// Protected says that a line may not take a paid call out from under the meter.
 	Protected bool
 	// Unmeterable names the call's host if its sessions cannot be metered, except by starting it under a run.
@@ -140,7 +140,7 @@ func (m *Meter) caught(inv *shell.Invocation, hosts []string) bool {
 	}
 	kind, inNewRun := m.Catch()
 	if kind != "" { // A run inside another has the outer one's catch, or none.
-		return kind == link.Caught
+		return kind == meterctl.Caught
 	}
 	steps := inv.Steps()
 	i := slices.IndexFunc(steps, func(step shell.Step) bool { return step.Kind == shell.Meters })
@@ -190,7 +190,7 @@ func elsewhere(step shell.Step) bool {
 
 // evadedBy says how a step takes the client out from under the meter, and is empty if it does not.
 func (c client) evadedBy(step shell.Step) string {
-	const all = "HTTPS_PROXY https_proxy SSL_CERT_FILE REQUESTS_CA_BUNDLE CURL_CA_BUNDLE " + link.AddressVariable + " " + link.HomeVariable
+	const all = "HTTPS_PROXY https_proxy SSL_CERT_FILE REQUESTS_CA_BUNDLE CURL_CA_BUNDLE " + meterctl.AddressVariable + " " + meterctl.HomeVariable
 	switch name := step.Name; {
 	case step.Kind == shell.Clears:
 		return name + " drops the meter's variables"

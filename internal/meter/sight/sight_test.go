@@ -4,8 +4,8 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/vaduno/vaduno-hook/internal/meter/link"
-	"github.com/vaduno/vaduno-hook/internal/meter/paid"
+	"github.com/vaduno/vaduno-hook/internal/meter/meterctl"
+	"github.com/vaduno/vaduno-hook/internal/meter/paidhosts"
 	"github.com/vaduno/vaduno-hook/internal/rules/script"
 	"github.com/vaduno/vaduno-hook/internal/shell"
 )
@@ -15,7 +15,9 @@ func meter(t *testing.T, on bool) *Meter {
 	t.Setenv("OPENAI_BASE_URL", "")
 	return &Meter{
 		Home: "/guard", On: func() bool { return on }, Sandboxed: func() bool { return false },
-		Hosts: func() paid.Hosts { return paid.Hosts{Ruled: []string{"api.twilio.com"}, Pass: []string{"api.x.ai"}} },
+		Hosts: func() paidhosts.Hosts {
+			return paidhosts.Hosts{Ruled: []string{"api.twilio.com"}, Pass: []string{"api.x.ai"}}
+		},
 	}
 }
 
@@ -90,21 +92,23 @@ func TestUnderTheCatchTheClientDoesNotMatter(t *testing.T) {
 		kind, line, source, host string
 		want                     Sight
 	}{
-		{link.Caught, "python job.py", "import tornado", openai, Seen},
-		{link.Caught, "PYTHONPATH=src python job.py", "import aiohttp", openai, Seen},
+		{meterctl.Caught, "python job.py", "import tornado", openai, Seen},
+		{meterctl.Caught, "PYTHONPATH=src python job.py", "import aiohttp", openai, Seen},
 		{"", run + "python job.py", "import tornado", openai, Seen},
 		{"", "python job.py", "import tornado", openai, Unseen},
 		{"", run + "--no-catch python job.py", "import tornado", openai, Unseen},
 		{"", run + "--no-catch " + run + "python job.py", "import tornado", openai, Unseen},
-		{link.Uncaught, run + "python job.py", "import tornado", openai, Unseen},
-		{link.Caught, "docker run i python job.py", "import tornado", openai, Unseen},
-		{link.Caught, "python job.py", "import tornado", "llm.corp.example", Unseen},
-		{link.Caught, "python job.py", "proxies = mine", openai, Unseen},
-		{link.Caught, "HTTPS_PROXY=http://other python job.py", "import openai", openai, Evaded},
+		{meterctl.Uncaught, run + "python job.py", "import tornado", openai, Unseen},
+		{meterctl.Caught, "docker run i python job.py", "import tornado", openai, Unseen},
+		{meterctl.Caught, "python job.py", "import tornado", "llm.corp.example", Unseen},
+		{meterctl.Caught, "python job.py", "proxies = mine", openai, Unseen},
+		{meterctl.Caught, "HTTPS_PROXY=http://other python job.py", "import openai", openai, Evaded},
 	} {
 		m := meter(t, true)
 		m.Catch = func() (string, bool) { return c.kind, true }
-		m.Hosts = func() paid.Hosts { return paid.Hosts{Extra: map[string]string{"llm.corp.example": paid.OpenAI}} }
+		m.Hosts = func() paidhosts.Hosts {
+			return paidhosts.Hosts{Extra: map[string]string{"llm.corp.example": paidhosts.OpenAI}}
+		}
 		if got := judge(t, m, c.line, c.source, c.host); got != c.want {
 			t.Errorf("%+v: got %d", c, got)
 		}

@@ -5,12 +5,12 @@ import (
 	"context"
 
 	"github.com/vaduno/vaduno-hook/internal/host"
-	"github.com/vaduno/vaduno-hook/internal/meter/link"
+	"github.com/vaduno/vaduno-hook/internal/meter/meterctl"
 )
 
 // catch says whether a run sees the programs that obey no proxy. Other checks report a vaduno-server that does not run.
 func (e *exam) catch(ctx context.Context, home string) {
-	why, err := link.Ask(ctx, "meter", "catch", "--home", home)
+	why, err := meterctl.Ask(ctx, "meter", "catch", "--home", home)
 	switch {
 	case err != nil:
 	case len(why) > 0:

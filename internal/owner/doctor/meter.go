@@ -5,7 +5,7 @@ import (
 
 	"github.com/vaduno/vaduno-hook/internal/engine"
 	"github.com/vaduno/vaduno-hook/internal/host"
-	"github.com/vaduno/vaduno-hook/internal/meter/link"
+	"github.com/vaduno/vaduno-hook/internal/meter/meterctl"
 	"github.com/vaduno/vaduno-hook/internal/text"
 )
 
@@ -18,10 +18,10 @@ func (e *exam) meter(ctx context.Context, home string, diagnoses []host.Diagnosi
 	for _, d := range diagnoses {
 		e.Findings = append(e.Findings, d.Unmetered...)
 	}
-	if _, err := link.Server(); err != nil {
+	if _, err := meterctl.Server(); err != nil {
 		problem, fix := split(err)
 		e.Add(host.Fault, "meter", fix, "Sessions are not metered: %s.", problem)
-	} else if _, err := link.Ask(ctx, "meter", "probe", "--home", home); err != nil {
+	} else if _, err := meterctl.Ask(ctx, "meter", "probe", "--home", home); err != nil {
 		problem, _ := split(err)
 		fix := "remove the cause, or restart the session; then: vaduno-hook meter stop --home " + text.Quote(home)
 		e.Add(host.Fault, "meter", fix, "The meter failed its probe: %s", problem)

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/vaduno/vaduno-hook/internal/host"
-	"github.com/vaduno/vaduno-hook/internal/meter/link"
+	"github.com/vaduno/vaduno-hook/internal/meter/meterctl"
 	"github.com/vaduno/vaduno-hook/internal/text"
 )
 
@@ -15,11 +15,11 @@ const oldTable = 30
 
 // prices gives the age of the price table, which is that of its older list.
 func (e *exam) prices(ctx context.Context, home string) {
-	if _, err := link.Server(); err != nil {
+	if _, err := meterctl.Server(); err != nil {
 		return // Without a meter, no table is in use.
 	}
 	update := "vaduno-hook meter update --home " + text.Quote(home)
-	out, err := link.Ask(ctx, "meter", "dates", "--home", home)
+	out, err := meterctl.Ask(ctx, "meter", "dates", "--home", home)
 	var day time.Time
 	if err == nil {
 		prices, catalog, _ := strings.Cut(strings.TrimSpace(string(out)), " ")

@@ -18,7 +18,7 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/fault"
 	"github.com/vaduno/vaduno-hook/internal/host"
 	"github.com/vaduno/vaduno-hook/internal/host/hosts"
-	"github.com/vaduno/vaduno-hook/internal/meter/link"
+	"github.com/vaduno/vaduno-hook/internal/meter/meterctl"
 	"github.com/vaduno/vaduno-hook/internal/team"
 )
 
@@ -145,7 +145,7 @@ func (r *Result) writeConfig(p Plan) error {
 		if p.Team != nil || team.Joined(p.Home) {
 			starter = config.MemberStarter()
 		}
-		_, missing := link.Server()
+		_, missing := meterctl.Server()
 		if !p.NoMeter && missing == nil {
 			starter = config.WithMeter(starter)
 		}

@@ -15,7 +15,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/vaduno/vaduno-hook/internal/meter/link"
+	"github.com/vaduno/vaduno-hook/internal/meter/meterctl"
 	"github.com/vaduno/vaduno-hook/internal/process"
 	"github.com/vaduno/vaduno-hook/internal/testkit/providers"
 )
@@ -24,7 +24,7 @@ import (
 const pay = `curl -sS https://api.openai.com/v1/chat/completions -H 'Content-Type: application/json' ` +
 	`-d '{"model":"gpt-4o","max_tokens":9,"messages":[{"role":"user","content":"hi"}]}'`
 
-func (s *session) folder() link.Folder { return link.Session{Home: s.home, ID: s.id}.Folder() }
+func (s *session) folder() meterctl.Folder { return meterctl.Session{Home: s.home, ID: s.id}.Folder() }
 
 func (s *session) pid() int {
 	pid := s.folder().PID()
@@ -175,7 +175,7 @@ subprocess.run(os.environ["HOOK"] + " hook; true", shell=True, input=sys.stdin.b
 	check(job.Wait())
 	u.want(said.String(), "usage")
 	u.eventually("the meter and its files are gone", func() bool {
-		return !process.Alive(meter) && len(link.SessionFolders(link.Dir(u.home))) == 0
+		return !process.Alive(meter) && len(meterctl.SessionFolders(meterctl.Dir(u.home))) == 0
 	})
 	u.want(u.vaduno("entries", "--json"), "gpt-4o")
 
@@ -187,7 +187,7 @@ func TestTheFilesOfAKilledMeterGoWithItsSession(t *testing.T) {
 	s.killMeter()
 	s.folder().Release()
 	s.start()
-	s.eventually("only the new session has files", func() bool { return len(link.SessionFolders(link.Dir(s.home))) == 1 })
+	s.eventually("only the new session has files", func() bool { return len(meterctl.SessionFolders(meterctl.Dir(s.home))) == 1 })
 }
 
 func TestInitMetersANewHomeOnly(t *testing.T) {

@@ -17,7 +17,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/vaduno/vaduno-hook/internal/meter/link"
+	"github.com/vaduno/vaduno-hook/internal/meter/meterctl"
 	"github.com/vaduno/vaduno-hook/internal/testkit"
 	"github.com/vaduno/vaduno-hook/internal/testkit/loopback"
 	"github.com/vaduno/vaduno-hook/internal/testkit/providers"
@@ -122,7 +122,7 @@ func (u *user) killMeter() string {
 		u.t.Fatal("the meter does not run")
 	}
 	check(syscall.Kill(status.PID, syscall.SIGKILL))
-	for link.SessionFolders(link.Dir(u.home))[0].Running() {
+	for meterctl.SessionFolders(meterctl.Dir(u.home))[0].Running() {
 		time.Sleep(5 * time.Millisecond)
 	}
 	return status.Address

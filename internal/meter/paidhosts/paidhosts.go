@@ -1,5 +1,5 @@
-// Package paid says which hosts the meter opens. The hook links it too, so it holds only names.
-package paid
+// Package paidhosts says which hosts the meter opens. The hook links it too, so it holds only names.
+package paidhosts
 
 import (
 	"net/netip"

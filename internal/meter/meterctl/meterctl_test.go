@@ -1,4 +1,4 @@
-package link_test
+package meterctl_test
 
 import (
 	"net"
@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/vaduno/vaduno-hook/internal/meter/link"
+	"github.com/vaduno/vaduno-hook/internal/meter/meterctl"
 )
 
 func must(t *testing.T, err error) {
@@ -18,19 +18,19 @@ func must(t *testing.T, err error) {
 
 func TestAProcessIsInsideOnlyItsOwnHomesMeter(t *testing.T) {
 	home := t.TempDir()
-	t.Setenv(link.HomeVariable, home+string(filepath.Separator)+".")
-	t.Setenv(link.AddressVariable, "http://127.0.0.1:1")
-	if !link.Inside(home) || link.Inside(t.TempDir()) {
+	t.Setenv(meterctl.HomeVariable, home+string(filepath.Separator)+".")
+	t.Setenv(meterctl.AddressVariable, "http://127.0.0.1:1")
+	if !meterctl.Inside(home) || meterctl.Inside(t.TempDir()) {
 		t.Error("the wrong home is metered")
 	}
-	if t.Setenv(link.AddressVariable, ""); link.Inside(home) {
+	if t.Setenv(meterctl.AddressVariable, ""); meterctl.Inside(home) {
 		t.Error("a process without an address is metered")
 	}
 }
 
 func TestWithoutTheProgramNoMeterStarts(t *testing.T) {
 	t.Setenv("PATH", "")
-	s := link.Session{Home: t.TempDir(), ID: "one"}
+	s := meterctl.Session{Home: t.TempDir(), ID: "one"}
 	err := s.Ensure(t.Context())
 	if s.Folder().Running() || err == nil || !strings.Contains(err.Error(), "needs vaduno-server") {
 		t.Errorf("with no meter and no program: %v", err)
@@ -47,11 +47,11 @@ func TestAProgramOnTheMetersPortCannotAnswerForIt(t *testing.T) {
 		n, from, _ := other.ReadFrom(order)
 		_, _ = other.WriteTo(order[:n], from)
 	}()
-	folder := link.Folder(t.TempDir())
-	lock, err := folder.Occupy(link.Record{Address: other.LocalAddr().String(), Call: "call", Response: "response"})
+	folder := meterctl.Folder(t.TempDir())
+	lock, err := folder.Occupy(meterctl.Record{Address: other.LocalAddr().String(), Call: "call", Response: "response"})
 	must(t, err)
 	must(t, lock.Close())
-	if folder.Order(t.Context(), link.Done, nil, nil) == nil {
+	if folder.Order(t.Context(), meterctl.Done, nil, nil) == nil {
 		t.Error("an echo passed for the meter")
 	}
 }

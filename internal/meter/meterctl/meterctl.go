@@ -1,6 +1,6 @@
-// Package link is how vaduno-hook finds and starts the meter, which lives in vaduno-server. The hook links it, so it
+// Package meterctl is how vaduno-hook finds and starts the meter, which lives in vaduno-server. The hook links it, so it
 // must stay free of net/http.
-package link
+package meterctl
 
 import (
 	"bytes"

@@ -1,4 +1,4 @@
-package paid
+package paidhosts
 
 import (
 	"slices"
