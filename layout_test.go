@@ -48,28 +48,28 @@ func wantNone(t *testing.T, field string, forbidden map[string]string) {
 func TestImportsPointOneWay(t *testing.T) {
 	const bolt, toml, shell = " go.etcd.io/bbolt", " github.com/pelletier/go-toml/v2", " mvdan.cc/sh/v3/syntax"
 	wantNone(t, "Deps", map[string]string{
-		"claude":                 "resolve guard hooks" + bolt,
-		"hooks":                  "claude",
-		"resolve":                "guard claude internal/ledger" + bolt,
-		"guard":                  "claude resolve hooks" + shell + toml,
-		"guard/policy":           "guard internal/ledger internal/wire" + bolt,
-		"internal/shell":         "guard/policy",
-		"internal/request":       "internal/shell guard/policy",
-		"internal/config/":       "internal/ledger",
-		"internal/ledger/":       "guard",
-		"internal/host/":         "internal/engine",
-		"internal/meter/proxy":   "guard internal/meter/price internal/meter/dialect",
-		"internal/meter/framing": "guard/policy internal/meter/price",
-		"internal/meter/dialect": "internal/meter/proxy internal/meter/reserve",
-		"internal/meter/reserve": "internal/meter/proxy internal/meter/dialect",
-		"internal/report":        "internal/engine",
-		"internal/notify/":       "internal/engine",
-		"cmd/vaduno-hook":        "net/http crypto/tls runtime/cgo github.com/jackc/pgx/v5 internal/meter/price",
+		"internal/host/claude/protocol": "internal/resolve internal/budget internal/toolcall" + bolt,
+		"internal/toolcall":             "internal/host/claude/protocol",
+		"internal/resolve":              "internal/budget internal/host/claude/protocol internal/ledger" + bolt,
+		"internal/budget":               "internal/host/claude/protocol internal/resolve internal/toolcall" + shell + toml,
+		"internal/policy":               "internal/budget internal/ledger internal/wire" + bolt,
+		"internal/shell":                "internal/policy",
+		"internal/request":              "internal/shell internal/policy",
+		"internal/config/":              "internal/ledger",
+		"internal/ledger/":              "internal/budget",
+		"internal/host/":                "internal/engine",
+		"internal/meter/proxy":          "internal/budget internal/meter/price internal/meter/dialect",
+		"internal/meter/framing":        "internal/policy internal/meter/price",
+		"internal/meter/dialect":        "internal/meter/proxy internal/meter/reserve",
+		"internal/meter/reserve":        "internal/meter/proxy internal/meter/dialect",
+		"internal/report":               "internal/engine",
+		"internal/notify/":              "internal/engine",
+		"cmd/vaduno-hook":               "net/http crypto/tls runtime/cgo github.com/jackc/pgx/v5 internal/meter/price",
 	})
-	const oneHost = "claude internal/host/claude internal/host/claude/settings internal/host/gemini internal/host/copilot internal/host/codex internal/host/opencode"
+	const oneHost = "internal/host/claude/protocol internal/host/claude internal/host/claude/settings internal/host/gemini internal/host/copilot internal/host/codex internal/host/opencode"
 	wantNone(t, "Imports", map[string]string{
 		"cmd/": oneHost, "internal/engine": oneHost, "internal/protect": oneHost, "internal/owner/": oneHost, "internal/meter/": oneHost,
-		"internal/rules/": oneHost + " guard internal/ledger",
+		"internal/rules/": oneHost + " internal/budget internal/ledger",
 		"internal/host/":  "internal/rules internal/ledger",
 		"internal/meter":  "internal/shell",
 	})

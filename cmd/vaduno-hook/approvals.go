@@ -8,21 +8,21 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/vaduno/vaduno-hook/guard"
-	"github.com/vaduno/vaduno-hook/guard/policy"
+	"github.com/vaduno/vaduno-hook/internal/budget"
 	"github.com/vaduno/vaduno-hook/internal/command"
 	"github.com/vaduno/vaduno-hook/internal/engine"
+	"github.com/vaduno/vaduno-hook/internal/policy"
 	"github.com/vaduno/vaduno-hook/internal/report"
 )
 
 func approvalsCommand() *cli.Command {
 	return guardCommand("approvals", "", "list the payments that were queued for a person", listing(engine.Operator.Approvals,
-		"No approvals.", []string{"ID", "STATE", "EXPIRES", "ACCOUNTS", "TOOL", "PAYMENT", "CALL"}, func(a guard.Approval) []string {
+		"No approvals.", []string{"ID", "STATE", "EXPIRES", "ACCOUNTS", "TOOL", "PAYMENT", "CALL"}, func(a budget.Approval) []string {
 			return []string{a.ID, a.State, report.Clock(a.Expires), strings.Join(a.Accounts, ","), a.Tool, report.Intents(a.Intents), approvalCall(a.Call)}
 		}))
 }
 
-func approvalCall(call *guard.ApprovalCall) string {
+func approvalCall(call *budget.ApprovalCall) string {
 	switch {
 	case call == nil || call.Text == "":
 		return "-"
@@ -46,7 +46,7 @@ func rejectCommand() *cli.Command {
 	return guardCommand("reject", "ID", "refuse a queued payment", change(engine.Operator.Reject, approvalState))
 }
 
-func approvalState(a guard.Approval) string {
+func approvalState(a budget.Approval) string {
 	return fmt.Sprintf("%s is %s until %s: %s", a.ID, a.State, report.Clock(a.Expires), report.Intents(a.Intents))
 }
 

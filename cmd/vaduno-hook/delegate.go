@@ -8,10 +8,10 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/vaduno/vaduno-hook/guard"
-	"github.com/vaduno/vaduno-hook/guard/policy"
+	"github.com/vaduno/vaduno-hook/internal/budget"
 	"github.com/vaduno/vaduno-hook/internal/command"
 	"github.com/vaduno/vaduno-hook/internal/engine"
+	"github.com/vaduno/vaduno-hook/internal/policy"
 	"github.com/vaduno/vaduno-hook/internal/report"
 )
 
@@ -27,7 +27,7 @@ func poolCommand() *cli.Command {
 }
 
 func setPool(ctx context.Context, c *cli.Context, g engine.Operator) (err error) {
-	pool := guard.Pool{Workspace: c.Args().First(), Per: c.String("per")}
+	pool := budget.Pool{Workspace: c.Args().First(), Per: c.String("per")}
 	if c.NArg() == 3 {
 		if pool.Agent = c.Args().Get(1); pool.Agent == "" {
 			return command.UsageError(c, "AGENT is empty")
@@ -54,7 +54,7 @@ func listPools(ctx context.Context, c *cli.Context, g engine.Operator) error {
 	if c.NArg() > 1 {
 		return command.WantArgs(c, 1)
 	}
-	s, err := g.Status(ctx, guard.StatusQuery{})
+	s, err := g.Status(ctx, budget.StatusQuery{})
 	if err != nil {
 		return err
 	}
@@ -74,11 +74,11 @@ func envelopeCommand() *cli.Command {
 			textFlag("category", "only for this `CATEGORY`"),
 			textFlag("rule", "only for the rule of this `NAME`"),
 		)...),
-		guardCommand("close", "ID", "end an envelope early", change(engine.Operator.CloseEnvelope, func(e guard.EnvelopeStatus) string {
+		guardCommand("close", "ID", "end an envelope early", change(engine.Operator.CloseEnvelope, func(e budget.EnvelopeStatus) string {
 			return fmt.Sprintf("Closed %s, with %s used.", e.ID, e.Used.In(e.Currency))
 		})),
 		guardCommand("list", "", "list envelopes", listing(engine.Operator.Envelopes,
-			"No envelopes.", []string{"ID", "STATE", "ACCOUNT", "AMOUNT", "REMAINING", "EXPIRES", "SCOPE"}, func(e guard.EnvelopeStatus) []string {
+			"No envelopes.", []string{"ID", "STATE", "ACCOUNT", "AMOUNT", "REMAINING", "EXPIRES", "SCOPE"}, func(e budget.EnvelopeStatus) []string {
 				return []string{e.ID, e.State, e.Account, e.Amount.In(e.Currency), e.Remaining.In(e.Currency), report.Clock(e.Expires), report.Scope(e.Envelope)}
 			})),
 	}}
@@ -95,7 +95,7 @@ func openEnvelope(ctx context.Context, c *cli.Context, g engine.Operator) error 
 	if amount == 0 {
 		return command.UsageError(c, "an envelope needs --amount")
 	}
-	e, err := g.OpenEnvelope(ctx, guard.Envelope{
+	e, err := g.OpenEnvelope(ctx, budget.Envelope{
 		Account: account, Amount: amount, Currency: currency, Expires: time.Now().Add(cmp.Or(time.Duration(span), time.Hour)),
 		Merchant: c.String("merchant"), Category: c.String("category"), Rule: c.String("rule"),
 	})
@@ -109,11 +109,11 @@ func claimCommand() *cli.Command {
 	return &cli.Command{Name: "claim", Usage: "hold a name exclusively, moving no budget", Subcommands: []*cli.Command{
 		guardCommand("take", "NAME", "take a claim", takeClaim, textFlag("reason", "`WHY`, which others are told"),
 			&cli.StringFlag{Name: "for", Aliases: []string{"timeout"}, Usage: "the `SPAN` after which it lapses (default: 5m)"}),
-		guardCommand("drop", "NAME", "free a claim, whoever holds it", change(engine.Operator.DropClaim, func(claim guard.Claim) string {
+		guardCommand("drop", "NAME", "free a claim, whoever holds it", change(engine.Operator.DropClaim, func(claim budget.Claim) string {
 			return fmt.Sprintf("Dropped %s, which %s held.", claim.Name, claim.Holder)
 		})),
 		guardCommand("list", "", "list the claims that hold", listing(engine.Operator.Claims,
-			"No claims.", []string{"NAME", "HOLDER", "EXPIRES", "REASON"}, func(claim guard.Claim) []string {
+			"No claims.", []string{"NAME", "HOLDER", "EXPIRES", "REASON"}, func(claim budget.Claim) []string {
 				return []string{claim.Name, claim.Holder, report.Clock(claim.Expires), claim.Reason}
 			})),
 	}}

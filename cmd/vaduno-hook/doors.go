@@ -7,7 +7,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/vaduno/vaduno-hook/guard"
+	"github.com/vaduno/vaduno-hook/internal/budget"
 	"github.com/vaduno/vaduno-hook/internal/command"
 	"github.com/vaduno/vaduno-hook/internal/engine"
 	"github.com/vaduno/vaduno-hook/internal/fault"
@@ -15,8 +15,8 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/host/hosts"
 	"github.com/vaduno/vaduno-hook/internal/host/stream"
 	"github.com/vaduno/vaduno-hook/internal/report"
+	"github.com/vaduno/vaduno-hook/internal/resolve"
 	"github.com/vaduno/vaduno-hook/internal/wire"
-	"github.com/vaduno/vaduno-hook/resolve"
 )
 
 func hookCommand() *cli.Command {
@@ -94,7 +94,7 @@ func check(c *cli.Context) error {
 	if err = cmp.Or(errHost, err); err != nil {
 		return err
 	}
-	var d guard.Decision
+	var d budget.Decision
 	switch {
 	case c.IsSet("tool"):
 		d = door.CheckCall(c.Context, e, resolve.Call{Tool: c.String("tool"), Input: []byte(c.Args().First())})
@@ -126,4 +126,4 @@ func doorOf(c *cli.Context, h host.Host) engine.Door {
 }
 
 // callerOf gives the caller that a call from the working directory would have.
-func callerOf(c *cli.Context) guard.Caller { return doorOf(c, hosts.Default()).Here().Caller }
+func callerOf(c *cli.Context) budget.Caller { return doorOf(c, hosts.Default()).Here().Caller }

@@ -12,7 +12,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/vaduno/vaduno-hook/guard"
+	"github.com/vaduno/vaduno-hook/internal/budget"
 	"github.com/vaduno/vaduno-hook/internal/command"
 	"github.com/vaduno/vaduno-hook/internal/report"
 	"github.com/vaduno/vaduno-hook/internal/wire"
@@ -37,7 +37,7 @@ func listEntries(c *cli.Context) error {
 	if !slices.Contains([]string{"", "held", "executed", "failed", "released"}, state) {
 		return command.UsageError(c, "--state is one of held, executed, failed and released")
 	}
-	q, err := queryOf(c, guard.Query{State: state, Estimated: c.Bool("estimates")})
+	q, err := queryOf(c, budget.Query{State: state, Estimated: c.Bool("estimates")})
 	if err != nil {
 		return err
 	}

@@ -12,11 +12,11 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/vaduno/vaduno-hook/guard"
-	"github.com/vaduno/vaduno-hook/guard/policy"
+	"github.com/vaduno/vaduno-hook/internal/budget"
 	"github.com/vaduno/vaduno-hook/internal/command"
 	"github.com/vaduno/vaduno-hook/internal/config"
 	"github.com/vaduno/vaduno-hook/internal/engine"
+	"github.com/vaduno/vaduno-hook/internal/policy"
 	"github.com/vaduno/vaduno-hook/internal/report"
 	"github.com/vaduno/vaduno-hook/internal/wire"
 )
@@ -88,7 +88,7 @@ func issueGrant(ctx context.Context, c *cli.Context, g engine.Operator) error {
 	if err != nil {
 		return err
 	}
-	s, err := g.Status(ctx, guard.StatusQuery{})
+	s, err := g.Status(ctx, budget.StatusQuery{})
 	warnings := report.Caveats(grant, s, err)
 	if len(args) == 1 && len(accountsOfFlags(c)) == 0 {
 		warnings = slices.Insert(warnings, 0, report.OnRoot(grant, s))
@@ -108,11 +108,11 @@ func issueGrant(ctx context.Context, c *cli.Context, g engine.Operator) error {
 
 // shownGrant is a grant with what is true of it now. Its state stays "active" after it has expired, but its standing does not.
 type shownGrant struct {
-	guard.Grant
+	budget.Grant
 	Standing string `json:"standing"`
 }
 
-func shown(g guard.Grant) shownGrant {
+func shown(g budget.Grant) shownGrant {
 	return shownGrant{Grant: g, Standing: report.Standing(g, time.Now())}
 }
 
@@ -140,7 +140,7 @@ func policyOfFlags(c *cli.Context) (policy.Policy, error) {
 	return p, nil
 }
 
-func grantState(g guard.Grant) string {
+func grantState(g budget.Grant) string {
 	return fmt.Sprintf("%s (%s/%s) is %s.", g.ID, g.Account, g.Name, g.State)
 }
 
@@ -161,9 +161,9 @@ func listGrants(ctx context.Context, c *cli.Context, g engine.Operator) error {
 }
 
 func showGrants(ctx context.Context, c *cli.Context, g engine.Operator) error {
-	render, known := map[string]func(guard.Grant, time.Time) (any, error){
-		"":               func(g guard.Grant, now time.Time) (any, error) { return report.TOML(g, now) },
-		"disclosure":     func(g guard.Grant, now time.Time) (any, error) { return report.Disclosure(g, now), nil },
+	render, known := map[string]func(budget.Grant, time.Time) (any, error){
+		"":               func(g budget.Grant, now time.Time) (any, error) { return report.TOML(g, now) },
+		"disclosure":     func(g budget.Grant, now time.Time) (any, error) { return report.Disclosure(g, now), nil },
 		"stripe-issuing": report.StripeIssuing,
 		"stripe-spt":     report.StripeSPT,
 	}[c.String("as")]

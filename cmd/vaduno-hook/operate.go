@@ -6,17 +6,17 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/vaduno/vaduno-hook/guard"
-	"github.com/vaduno/vaduno-hook/guard/policy"
+	"github.com/vaduno/vaduno-hook/internal/budget"
 	"github.com/vaduno/vaduno-hook/internal/command"
 	"github.com/vaduno/vaduno-hook/internal/engine"
 	"github.com/vaduno/vaduno-hook/internal/owner/doctor"
+	"github.com/vaduno/vaduno-hook/internal/policy"
 	"github.com/vaduno/vaduno-hook/internal/report"
 )
 
 func releaseCommand() *cli.Command {
 	return entryCommand("release", "give back what a held or failed payment counts for, once you know that it was not charged", "",
-		func(g engine.Operator, ctx context.Context, id string, _ policy.Amount) (guard.Entry, error) {
+		func(g engine.Operator, ctx context.Context, id string, _ policy.Amount) (budget.Entry, error) {
 			return g.Release(ctx, id)
 		})
 }
@@ -26,7 +26,7 @@ func refundCommand() *cli.Command {
 }
 
 // entryCommand changes one entry. It has an --amount flag unless amountUsage is empty.
-func entryCommand(name, usage, amountUsage string, do func(engine.Operator, context.Context, string, policy.Amount) (guard.Entry, error)) *cli.Command {
+func entryCommand(name, usage, amountUsage string, do func(engine.Operator, context.Context, string, policy.Amount) (budget.Entry, error)) *cli.Command {
 	var flags []cli.Flag
 	if amountUsage != "" {
 		flags = append(flags, textFlag("amount", amountUsage))

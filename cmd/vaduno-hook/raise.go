@@ -7,10 +7,10 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/vaduno/vaduno-hook/guard"
-	"github.com/vaduno/vaduno-hook/guard/policy"
+	"github.com/vaduno/vaduno-hook/internal/budget"
 	"github.com/vaduno/vaduno-hook/internal/command"
 	"github.com/vaduno/vaduno-hook/internal/engine"
+	"github.com/vaduno/vaduno-hook/internal/policy"
 	"github.com/vaduno/vaduno-hook/internal/report"
 )
 
@@ -21,11 +21,11 @@ func raiseCommand() *cli.Command {
 			textFlag("per-transaction", "also allow one payment to be as large as this `AMOUNT`"),
 			textFlag("reason", "`WHY`, for the journal"),
 		)...),
-		guardCommand("end", "ID", "end a raise early", change(engine.Operator.EndRaise, func(r guard.RaiseStatus) string {
+		guardCommand("end", "ID", "end a raise early", change(engine.Operator.EndRaise, func(r budget.RaiseStatus) string {
 			return fmt.Sprintf("%s has %s. What %s spent under it stays counted.", r.ID, r.State, r.Account)
 		})),
 		guardCommand("list", "", "list raises", listing(engine.Operator.Raises,
-			"No raises.", []string{"ID", "STATE", "ACCOUNT", "RAISE", "EXPIRES", "BY", "REASON"}, func(r guard.RaiseStatus) []string {
+			"No raises.", []string{"ID", "STATE", "ACCOUNT", "RAISE", "EXPIRES", "BY", "REASON"}, func(r budget.RaiseStatus) []string {
 				return []string{r.ID, r.State, r.Account, report.Lift(r.Raise), report.Clock(r.Expires), r.By, r.Reason}
 			})),
 	}}
@@ -45,7 +45,7 @@ func addRaise(ctx context.Context, c *cli.Context, g engine.Operator) error {
 	if span == 0 {
 		return command.UsageError(c, "a raise needs an end: give --for, as in --for 24h")
 	}
-	r, err := g.AddRaise(ctx, guard.RaiseRequest{Account: account, Amount: amount, PerTransaction: perTransaction, For: span, Reason: c.String("reason")})
+	r, err := g.AddRaise(ctx, budget.RaiseRequest{Account: account, Amount: amount, PerTransaction: perTransaction, For: span, Reason: c.String("reason")})
 	if err != nil {
 		return err
 	}

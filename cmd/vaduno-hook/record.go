@@ -9,10 +9,10 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/vaduno/vaduno-hook/guard"
-	"github.com/vaduno/vaduno-hook/guard/policy"
+	"github.com/vaduno/vaduno-hook/internal/budget"
 	"github.com/vaduno/vaduno-hook/internal/command"
 	"github.com/vaduno/vaduno-hook/internal/engine"
+	"github.com/vaduno/vaduno-hook/internal/policy"
 	"github.com/vaduno/vaduno-hook/internal/report"
 )
 
@@ -44,7 +44,7 @@ func recordSpending(ctx context.Context, c *cli.Context, g engine.Operator) erro
 	if err != nil {
 		return err
 	}
-	e, err := g.Record(ctx, guard.Spending{
+	e, err := g.Record(ctx, budget.Spending{
 		Amount: amount, Currency: currency, Merchant: c.String("merchant"), Category: c.String("category"), At: at,
 		Note: c.String("note"), Project: project, Agent: c.String("agent"), Workspace: c.String("workspace"),
 	})
@@ -58,13 +58,13 @@ func recordSpending(ctx context.Context, c *cli.Context, g engine.Operator) erro
 // A date alone begins in the root policy's time zone, so that it falls in that day's limits and reports.
 func timeOfPayment(ctx context.Context, c *cli.Context, g engine.Operator) (time.Time, error) {
 	if _, err := time.Parse(time.DateOnly, c.String("at")); err == nil {
-		s, err := g.Status(ctx, guard.StatusQuery{})
+		s, err := g.Status(ctx, budget.StatusQuery{})
 		if err != nil {
 			return time.Time{}, err
 		}
 		zone := time.UTC
 		for _, grant := range s.Grants {
-			if grant.Account == policy.Root && grant.Name == guard.ConfigGrant {
+			if grant.Account == policy.Root && grant.Name == budget.ConfigGrant {
 				if zone, err = time.LoadLocation(grant.Policy.Timezone); err != nil {
 					return time.Time{}, err
 				}

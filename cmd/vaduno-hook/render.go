@@ -6,7 +6,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/vaduno/vaduno-hook/guard"
+	"github.com/vaduno/vaduno-hook/internal/budget"
 	"github.com/vaduno/vaduno-hook/internal/engine"
 	"github.com/vaduno/vaduno-hook/internal/report"
 	"github.com/vaduno/vaduno-hook/internal/wire"
@@ -26,7 +26,7 @@ func printResult(c *cli.Context, record any, format string, args ...any) error {
 
 // printAct is [printResult] for an act that may unblock less than it seems to. It goes on to say what still stands in the way.
 func printAct[T report.Act](ctx context.Context, c *cli.Context, g engine.Operator, act T, format string, args ...any) error {
-	s, err := g.Status(ctx, guard.StatusQuery{})
+	s, err := g.Status(ctx, budget.StatusQuery{})
 	caveats := report.Caveats(act, s, err)
 	if err := printResult(c, report.WithWarnings(act, caveats), format, args...); err != nil || c.Bool("json") {
 		return err

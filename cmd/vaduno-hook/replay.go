@@ -8,7 +8,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/vaduno/vaduno-hook/guard"
+	"github.com/vaduno/vaduno-hook/internal/budget"
 	"github.com/vaduno/vaduno-hook/internal/command"
 	"github.com/vaduno/vaduno-hook/internal/config"
 	"github.com/vaduno/vaduno-hook/internal/engine"
@@ -67,7 +67,7 @@ func play(c *cli.Context, cfg *config.Config, names []string, open func(string) 
 		return err
 	}
 	defer r.Close()
-	counts := map[guard.Verdict]int{}
+	counts := map[budget.Verdict]int{}
 	show := func(e host.Event, a host.Answer) error {
 		switch {
 		case a.Decision != nil && c.Bool("json"):
@@ -91,18 +91,18 @@ func play(c *cli.Context, cfg *config.Config, names []string, open func(string) 
 			return err
 		}
 	}
-	s, err := r.Guard.Status(c.Context, guard.StatusQuery{})
+	s, err := r.Guard.Status(c.Context, budget.StatusQuery{})
 	if err != nil || c.Bool("json") {
 		return err
 	}
 	fmt.Printf("\n%d authorized, %d asked, %d denied, %d not payments. On the scratch ledger:\n\n",
-		counts[guard.Authorized], counts[guard.Ask], counts[guard.Deny], counts[guard.None])
+		counts[budget.Authorized], counts[budget.Ask], counts[budget.Deny], counts[budget.None])
 	s.Holds = 0 // They cannot be listed or released once the replay ends.
 	report.Status(os.Stdout, s)
 	return nil
 }
 
-func printReceipt(r guard.Receipt, err error) {
+func printReceipt(r budget.Receipt, err error) {
 	if err != nil {
 		say("    not settled: %v", err)
 	}

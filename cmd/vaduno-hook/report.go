@@ -9,7 +9,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/vaduno/vaduno-hook/guard"
+	"github.com/vaduno/vaduno-hook/internal/budget"
 	"github.com/vaduno/vaduno-hook/internal/command"
 	"github.com/vaduno/vaduno-hook/internal/report"
 	"github.com/vaduno/vaduno-hook/internal/wire"
@@ -42,7 +42,7 @@ func filterFlags() []cli.Flag {
 }
 
 // queryOf completes a query with the filter flags, and checks the whole command line.
-func queryOf(c *cli.Context, q guard.Query) (_ guard.Query, err error) {
+func queryOf(c *cli.Context, q budget.Query) (_ budget.Query, err error) {
 	q.Since, q.Until, q.Month, q.Where = c.String("since"), c.String("until"), c.String("month"), map[string]string{}
 	for _, key := range report.Keys() {
 		if c.IsSet(key) {
@@ -67,7 +67,7 @@ func queryOf(c *cli.Context, q guard.Query) (_ guard.Query, err error) {
 }
 
 func printReport(c *cli.Context) error {
-	q, err := queryOf(c, guard.Query{By: report.SplitKeys(c.StringSlice("by"))})
+	q, err := queryOf(c, budget.Query{By: report.SplitKeys(c.StringSlice("by"))})
 	if err != nil {
 		return err
 	}

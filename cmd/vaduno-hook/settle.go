@@ -9,12 +9,12 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/vaduno/vaduno-hook/guard"
-	"github.com/vaduno/vaduno-hook/guard/policy"
+	"github.com/vaduno/vaduno-hook/internal/budget"
 	"github.com/vaduno/vaduno-hook/internal/command"
 	"github.com/vaduno/vaduno-hook/internal/engine"
 	"github.com/vaduno/vaduno-hook/internal/estimate"
 	"github.com/vaduno/vaduno-hook/internal/meter/meterctl"
+	"github.com/vaduno/vaduno-hook/internal/policy"
 	"github.com/vaduno/vaduno-hook/internal/wire"
 )
 
@@ -43,7 +43,7 @@ func settleEstimates(c *cli.Context) error {
 	if c.NArg() > 0 {
 		return command.UsageError(c, "give an ID or --estimates, not both")
 	}
-	q, err := queryOf(c, guard.Query{})
+	q, err := queryOf(c, budget.Query{})
 	if err != nil {
 		return err
 	}

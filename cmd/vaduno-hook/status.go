@@ -11,7 +11,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/vaduno/vaduno-hook/guard"
+	"github.com/vaduno/vaduno-hook/internal/budget"
 	"github.com/vaduno/vaduno-hook/internal/command"
 	"github.com/vaduno/vaduno-hook/internal/engine"
 	"github.com/vaduno/vaduno-hook/internal/fault"
@@ -44,8 +44,8 @@ func statusCommand() *cli.Command {
 	}
 }
 
-func statusOf(c *cli.Context, home string) (guard.Status, error) {
-	q := guard.StatusQuery{Session: c.String("session")}
+func statusOf(c *cli.Context, home string) (budget.Status, error) {
+	q := budget.StatusQuery{Session: c.String("session")}
 	if c.IsSet("agent") || c.IsSet("workspace") {
 		q.Caller = new(callerOf(c))
 	}
@@ -75,14 +75,14 @@ func status(c *cli.Context) error {
 
 // shownStatus is a home's status, and whether its hook is known to be off in this project.
 type shownStatus struct {
-	*guard.Status
+	*budget.Status
 	Off   bool `json:"off,omitzero"`
 	offOn string
 	// Uncounted says which hosts' own use of their models the limits do not hold.
 	Uncounted []string `json:"uncounted,omitzero"`
 }
 
-func show(c *cli.Context, home string, s *guard.Status) shownStatus {
+func show(c *cli.Context, home string, s *budget.Status) shownStatus {
 	project := callerOf(c).Project
 	host := doctor.Off(home, project, false)
 	return shownStatus{s, host != "", host, doctor.Uncounted(home, project)}
@@ -150,10 +150,10 @@ func statusLine(c *cli.Context) string {
 	caller.Project = cmp.Or(project, caller.Project)
 	e, err := engineOf(c)
 	if err != nil {
-		return report.StatusLine(guard.Status{}, err)
+		return report.StatusLine(budget.Status{}, err)
 	}
 	if doctor.Off(e.Home, caller.Project, session != "") != "" {
 		return "off"
 	}
-	return report.StatusLineWithModel(e.Glance(c.Context, guard.StatusQuery{Caller: &caller, Session: cmp.Or(c.String("session"), session)}))
+	return report.StatusLineWithModel(e.Glance(c.Context, budget.StatusQuery{Caller: &caller, Session: cmp.Or(c.String("session"), session)}))
 }

@@ -11,9 +11,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/vaduno/vaduno-hook/guard/policy"
 	"github.com/vaduno/vaduno-hook/internal/ledger"
 	"github.com/vaduno/vaduno-hook/internal/ledger/bolt"
+	"github.com/vaduno/vaduno-hook/internal/policy"
 )
 
 // longHome is a demo home with a thousand payments of long ago.

@@ -6,9 +6,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/vaduno/vaduno-hook/guard"
-	"github.com/vaduno/vaduno-hook/guard/policy"
+	"github.com/vaduno/vaduno-hook/internal/budget"
 	"github.com/vaduno/vaduno-hook/internal/config"
+	"github.com/vaduno/vaduno-hook/internal/policy"
 )
 
 func TestMeteredSpendInChromium(t *testing.T) {
@@ -16,30 +16,30 @@ func TestMeteredSpendInChromium(t *testing.T) {
 	b.lacks("#models")
 
 	var now time.Time
-	g := guard.Open(h.dir, guard.Options{Policies: must(config.Load(h.dir)).Policies, Now: func() time.Time { return now }})
+	g := budget.Open(h.dir, budget.Options{Policies: must(config.Load(h.dir)).Policies, Now: func() time.Time { return now }})
 	used := func(model, amount string, calls int64) policy.Intent {
 		return policy.Intent{Model: model, Amount: must(policy.ParseAmount(amount)), Calls: calls, Merchant: "api.models.example", Category: "llm"}
 	}
-	lease := func(id string, age time.Duration) guard.Settlement {
+	lease := func(id string, age time.Duration) budget.Settlement {
 		now = time.Now().Add(-age)
-		call := guard.Call{ID: id, Tool: guard.MeterTool, Caller: guard.Caller{Agent: "scout"}}
-		g.Authorize(t.Context(), guard.Request{Call: call, Intents: []policy.Intent{used("first", "0.001", 0)}, Slice: &guard.Slice{Amount: policy.Unit / 2, Calls: 1000}})
-		return guard.Settlement{Call: call, Lease: true}
+		call := budget.Call{ID: id, Tool: budget.MeterTool, Caller: budget.Caller{Agent: "scout"}}
+		g.Authorize(t.Context(), budget.Request{Call: call, Intents: []policy.Intent{used("first", "0.001", 0)}, Slice: &budget.Slice{Amount: policy.Unit / 2, Calls: 1000}})
+		return budget.Settlement{Call: call, Lease: true}
 	}
-	report := func(s guard.Settlement, outcome guard.Outcome, intents ...policy.Intent) {
+	report := func(s budget.Settlement, outcome budget.Outcome, intents ...policy.Intent) {
 		s.Outcome, s.Intents = outcome, intents
 		must(g.Settle(t.Context(), s))
 	}
 
-	report(lease("tiny", 5*time.Hour), guard.Executed, used("embed-small", "0.000004", 2))
+	report(lease("tiny", 5*time.Hour), budget.Executed, used("embed-small", "0.000004", 2))
 	b.sees("#by-model", "0.000004")
 	b.sees("#total", "0.000004 USD")
 	b.sees(".scale", "0.000002")
-	report(lease("done", 3*time.Hour), guard.Executed, used("chat-large", "0.41275", 37), used("<b>chat-mini</b>", "0.01893", 612))
+	report(lease("done", 3*time.Hour), budget.Executed, used("chat-large", "0.41275", 37), used("<b>chat-mini</b>", "0.01893", 612))
 	lease("killed", time.Hour)
 	live := lease("live", 0)
 	now = now.Add(time.Hour) // Its report then keeps it running, however slow the browser is.
-	report(live, guard.Running, used("chat-large", "0.05", 3), used("", "0.2", 400))
+	report(live, budget.Running, used("chat-large", "0.05", 3), used("", "0.2", 400))
 	b.sees("#by-model", "0.46275")
 	b.sees("#by-model", "40 requests")
 	b.sees("#by-model", "<b>chat-mini</b>")
@@ -55,13 +55,13 @@ func TestMeteredSpendInChromium(t *testing.T) {
 	b.looks("metered")
 	b.act(`#holds [value$="/release"]`)
 	b.counts("#holds .item", 1)
-	report(live, guard.Executed, used("chat-large", "0.06", 4))
+	report(live, budget.Executed, used("chat-large", "0.06", 4))
 	b.sees("#holds", "Every payment has been settled")
 	b.sees("#by-model", "0.47275")
 
 	guess := used("chat-next", "0.07", 1)
 	guess.Unknown, guess.Estimate, guess.Tokens = true, guess.Amount, &policy.Tokens{Input: 900, Output: 40}
-	report(lease("guessed", 0), guard.Executed, guess)
+	report(lease("guessed", 0), budget.Executed, guess)
 	b.sees("#limits", "0.07 of it estimated")
 	b.open("report")
 	b.sees("#report-detail", "0.07 estimated", "900 tokens in and 40 out")

@@ -18,9 +18,9 @@ import (
 	"github.com/chromedp/cdproto/page"
 	"github.com/chromedp/chromedp"
 
-	"github.com/vaduno/vaduno-hook/guard"
-	"github.com/vaduno/vaduno-hook/guard/policy"
+	"github.com/vaduno/vaduno-hook/internal/budget"
 	"github.com/vaduno/vaduno-hook/internal/config"
+	"github.com/vaduno/vaduno-hook/internal/policy"
 	"github.com/vaduno/vaduno-hook/internal/testkit"
 )
 
@@ -206,12 +206,12 @@ func localDashboard(t *testing.T, config string) (browser, home, *running) {
 // spendADay makes made-up payments over the last day, through a guard whose clock is set back.
 func spendADay(h home) {
 	var now time.Time
-	g := guard.Open(h.dir, guard.Options{Policies: must(config.Load(h.dir)).Policies, Now: func() time.Time { return now }})
+	g := budget.Open(h.dir, budget.Options{Policies: must(config.Load(h.dir)).Policies, Now: func() time.Time { return now }})
 	merchants := []string{"api.models.example", "gpu.example", "search.example", "domains.example", "sms.example"}
 	for i := range 26 {
 		now = time.Now().Add(-time.Duration(26-i)*50*time.Minute + time.Duration(i*i%5)*9*time.Minute)
-		req := guard.Request{
-			Call:    guard.Call{ID: fmt.Sprint("day", i), Tool: "pay", Caller: guard.Caller{Agent: []string{"scout", "analyst", "scout", "deploy"}[i%4]}},
+		req := budget.Request{
+			Call:    budget.Call{ID: fmt.Sprint("day", i), Tool: "pay", Caller: budget.Caller{Agent: []string{"scout", "analyst", "scout", "deploy"}[i%4]}},
 			Intents: []policy.Intent{{Rule: "pay", Amount: policy.Amount(60+i*i*37%1300) * policy.Unit / 100, Merchant: merchants[i*7%11%5]}},
 		}
 		must(0, g.Execute(h.t.Context(), req, func(context.Context) error { return nil }))

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/vaduno/vaduno-hook/guard"
+	"github.com/vaduno/vaduno-hook/internal/budget"
 	"github.com/vaduno/vaduno-hook/internal/config"
 	"github.com/vaduno/vaduno-hook/internal/wire"
 )
@@ -67,10 +67,10 @@ func TestEstimatesAreShownAndCorrected(t *testing.T) {
 	t.Parallel()
 	h := newHome(t, estimatesConfig)
 	h.run("vaduno-hook", "init", "--no-register")
-	g := guard.Open(h.dir, guard.Options{Policies: must(config.Load(h.dir)).Policies})
+	g := budget.Open(h.dir, budget.Options{Policies: must(config.Load(h.dir)).Policies})
 	spend := func(request, settlement string) {
-		var req guard.Request
-		var s guard.Settlement
+		var req budget.Request
+		var s budget.Settlement
 		must(0, wire.Decode([]byte(request), &req))
 		must(0, wire.Decode([]byte(settlement), &s))
 		wantText(t, string(g.Authorize(t.Context(), req).Verdict), "authorized")

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/vaduno/vaduno-hook/guard"
+	"github.com/vaduno/vaduno-hook/internal/budget"
 	"github.com/vaduno/vaduno-hook/internal/host/observe"
 	"github.com/vaduno/vaduno-hook/internal/wire"
 )
@@ -76,7 +76,7 @@ func gist(answer string) string {
 
 // whole gives all of a decision that does not depend on the time or on the ledger's numbering.
 func whole(answer string) string {
-	var d guard.Decision
+	var d budget.Decision
 	must(0, wire.Decode([]byte(answer), &d))
 	return fmt.Sprintf("%s %s %s %+v %v", d.Verdict, d.Code, d.ToolUseID, d.Intents, d.Accounts)
 }

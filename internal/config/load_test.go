@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/vaduno/vaduno-hook/resolve"
+	"github.com/vaduno/vaduno-hook/internal/resolve"
 )
 
 func priced(amount string) string {

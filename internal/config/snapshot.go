@@ -16,8 +16,8 @@ import (
 
 	"github.com/vaduno/vaduno-hook/internal/config/tomldoc"
 	"github.com/vaduno/vaduno-hook/internal/disk"
+	"github.com/vaduno/vaduno-hook/internal/resolve"
 	"github.com/vaduno/vaduno-hook/internal/rules"
-	"github.com/vaduno/vaduno-hook/resolve"
 )
 
 // A snapshot is a compiled config, kept in the home. Its head is its own length, a checksum and these parts, joined by

@@ -13,12 +13,12 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/vaduno/vaduno-hook/guard"
-	"github.com/vaduno/vaduno-hook/guard/policy"
+	"github.com/vaduno/vaduno-hook/internal/budget"
 	"github.com/vaduno/vaduno-hook/internal/fault"
 	"github.com/vaduno/vaduno-hook/internal/host"
+	"github.com/vaduno/vaduno-hook/internal/policy"
+	"github.com/vaduno/vaduno-hook/internal/resolve"
 	"github.com/vaduno/vaduno-hook/internal/wire"
-	"github.com/vaduno/vaduno-hook/resolve"
 )
 
 // replyDeadline bounds a hook's whole process, including the reading of its input and its config.
@@ -30,13 +30,13 @@ func (d Door) Hook(ctx context.Context, home string, misregistered error) int {
 	var read atomic.Pointer[host.Event]
 	failed := func(cause error) (host.Event, host.Answer) {
 		if event := read.Load(); event != nil {
-			answer := refuse(home, *event, guard.DeniedBy(policy.InternalError, cause))
+			answer := refuse(home, *event, budget.DeniedBy(policy.InternalError, cause))
 			if event.Turn.Moment.CanStop() && isCounted(home, *event) {
 				answer.Stop = uncheckedStop(cause)
 			}
 			return *event, answer
 		}
-		return host.Event{}, refuse(home, host.Event{}, guard.Denied(policy.PayloadInvalid, "standard input could not be read to its end: "+cause.Error()))
+		return host.Event{}, refuse(home, host.Event{}, budget.Denied(policy.PayloadInvalid, "standard input could not be read to its end: "+cause.Error()))
 	}
 	open := sync.OnceValue(func() *Engine { return Open(home) })
 	watchdog := time.AfterFunc(replyDeadline, func() {
@@ -50,7 +50,7 @@ func (d Door) Hook(ctx context.Context, home string, misregistered error) int {
 		read.Store(&event)
 		switch {
 		case misregistered != nil:
-			return refuse(home, event, guard.DeniedBy(policy.ConfigInvalid, misregistered)), nil //nolint:nilerr // The denial carries the error.
+			return refuse(home, event, budget.DeniedBy(policy.ConfigInvalid, misregistered)), nil //nolint:nilerr // The denial carries the error.
 		case unreadable != nil:
 			return open().Answer(ctx, event, unreadable), nil
 		case event.Phase != host.SessionStart: // A session's start has a much shorter deadline.
@@ -75,14 +75,14 @@ func (d Door) readAll(r io.Reader) (host.Event, error) {
 }
 
 // Check says what would happen to the event in r. It changes nothing.
-func (d Door) Check(ctx context.Context, e *Engine, r io.Reader) guard.Decision {
+func (d Door) Check(ctx context.Context, e *Engine, r io.Reader) budget.Decision {
 	d.DryRun = true
 	event, unreadable := d.readAll(r)
-	return *cmp.Or(e.Answer(ctx, event, unreadable).Decision, &guard.Decision{Verdict: guard.None, ToolUseID: event.ID})
+	return *cmp.Or(e.Answer(ctx, event, unreadable).Decision, &budget.Decision{Verdict: budget.None, ToolUseID: event.ID})
 }
 
 // CheckCall says what would happen to a call in the working directory, if the door's host ran it.
-func (d Door) CheckCall(ctx context.Context, e *Engine, call resolve.Call) guard.Decision {
+func (d Door) CheckCall(ctx context.Context, e *Engine, call resolve.Call) budget.Decision {
 	d.DryRun = true
 	event := d.Here()
 	unreadable := host.Classify(&call, call.Kind, resolve.KindCustom)

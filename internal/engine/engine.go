@@ -12,16 +12,16 @@ import (
 	"io/fs"
 	"time"
 
-	"github.com/vaduno/vaduno-hook/guard"
-	"github.com/vaduno/vaduno-hook/guard/policy"
-	"github.com/vaduno/vaduno-hook/hooks"
+	"github.com/vaduno/vaduno-hook/internal/budget"
 	"github.com/vaduno/vaduno-hook/internal/config"
 	"github.com/vaduno/vaduno-hook/internal/fault"
 	"github.com/vaduno/vaduno-hook/internal/host"
 	"github.com/vaduno/vaduno-hook/internal/host/hosts"
+	"github.com/vaduno/vaduno-hook/internal/policy"
+	"github.com/vaduno/vaduno-hook/internal/resolve"
 	"github.com/vaduno/vaduno-hook/internal/team"
 	"github.com/vaduno/vaduno-hook/internal/text"
-	"github.com/vaduno/vaduno-hook/resolve"
+	"github.com/vaduno/vaduno-hook/internal/toolcall"
 )
 
 // Engine is a home with its config as it was when the engine was opened. Policies are read again under the ledger's lock.
@@ -31,7 +31,7 @@ type Engine struct {
 	Config  *config.Config
 	Invalid error
 	// Guard is for operators' acts. In a team it refuses them all.
-	Guard *guard.Guard
+	Guard *budget.Guard
 
 	gate Gate
 	// protected is the home that calls may not change. It differs from Home only in a replay.
@@ -42,9 +42,9 @@ type Engine struct {
 
 // Gate is what a local guard and a team's member have in common.
 type Gate interface {
-	hooks.Guard
-	Check(context.Context, guard.Request) guard.Decision
-	Status(context.Context, guard.StatusQuery) (guard.Status, error)
+	toolcall.Guard
+	Check(context.Context, budget.Request) budget.Decision
+	Status(context.Context, budget.StatusQuery) (budget.Status, error)
 }
 
 // Open loads the config of a home. It does not touch the ledger.
@@ -53,17 +53,17 @@ func Open(home string) *Engine {
 	e.Config, e.Invalid = config.Load(home)
 	opts := e.options()
 	if team.Joined(home) {
-		e.Guard, e.gate = guard.Over(team.NoLedger{}, home, opts), team.Guard{Home: home, Invalid: e.Invalid, NeverRan: opts.NeverRan, Policies: e.policies}
+		e.Guard, e.gate = budget.Over(team.NoLedger{}, home, opts), team.Guard{Home: home, Invalid: e.Invalid, NeverRan: opts.NeverRan, Policies: e.policies}
 	} else {
-		e.Guard = guard.Open(home, opts)
+		e.Guard = budget.Open(home, opts)
 		e.gate = e.Guard
 	}
 	return e
 }
 
 // options gives what the config asks of a guard.
-func (e *Engine) options() guard.Options {
-	opts := guard.Options{Policies: e.policies}
+func (e *Engine) options() budget.Options {
+	opts := budget.Options{Policies: e.policies}
 	if e.Config != nil {
 		opts.CreateMissing = !e.Config.RequireHydration && e.Invalid == nil
 		if e.Config.ReleaseRefused {
@@ -96,12 +96,12 @@ func (e *Engine) Gate() Gate { return e.gate }
 
 // Status reports the limits of the home's own ledger, or its team's. An invalid config is in the status even along
 // with an error, and even though a team's server knows nothing of it.
-func (e *Engine) Status(ctx context.Context, q guard.StatusQuery) (guard.Status, error) {
+func (e *Engine) Status(ctx context.Context, q budget.StatusQuery) (budget.Status, error) {
 	return e.StatusAs(ctx, team.Access{}, q)
 }
 
 // StatusAs is [Engine.Status], but in a team it shows what an operator's token may see, if one is given.
-func (e *Engine) StatusAs(ctx context.Context, a team.Access, q guard.StatusQuery) (guard.Status, error) {
+func (e *Engine) StatusAs(ctx context.Context, a team.Access, q budget.StatusQuery) (budget.Status, error) {
 	read := e.gate.Status
 	if a.URL != "" {
 		return e.Operator(a).Status(ctx, q)
@@ -117,21 +117,21 @@ func (e *Engine) StatusAs(ctx context.Context, a team.Access, q guard.StatusQuer
 
 // Glance is [Engine.Status] for a session's start or a status line, which must not wait for a busy ledger.
 // After half a second it gives [fault.ErrLate].
-func (e *Engine) Glance(ctx context.Context, q guard.StatusQuery) (guard.Status, error) {
+func (e *Engine) Glance(ctx context.Context, q budget.StatusQuery) (budget.Status, error) {
 	q.SkipEstimates = true
-	return fault.Within(ctx, 500*time.Millisecond, func(ctx context.Context) (guard.Status, error) { return e.Status(ctx, q) })
+	return fault.Within(ctx, 500*time.Millisecond, func(ctx context.Context) (budget.Status, error) { return e.Status(ctx, q) })
 }
 
 // checker is a gate that reserves nothing.
 type checker struct{ Gate }
 
-func (c checker) Authorize(ctx context.Context, req guard.Request) guard.Decision {
+func (c checker) Authorize(ctx context.Context, req budget.Request) budget.Decision {
 	return c.Check(ctx, req)
 }
 
 // hooks joins the config's rules to the gate. A dry run changes neither the ledger nor what the rules remember.
-func (e *Engine) hooks(event host.Event) hooks.Hooks {
-	h := hooks.Hooks{Guard: e.gate, Resolver: hooks.ResolverFunc(func(resolve.Call) ([]policy.Intent, error) { return nil, nil })}
+func (e *Engine) hooks(event host.Event) toolcall.Hooks {
+	h := toolcall.Hooks{Guard: e.gate, Resolver: toolcall.ResolverFunc(func(resolve.Call) ([]policy.Intent, error) { return nil, nil })}
 	if event.DryRun {
 		h.Guard = checker{e.gate}
 	} else if event.NoID {
@@ -148,14 +148,14 @@ func (e *Engine) hooks(event host.Event) hooks.Hooks {
 }
 
 // decide answers before a tool runs.
-func (e *Engine) decide(ctx context.Context, event host.Event) guard.Decision {
+func (e *Engine) decide(ctx context.Context, event host.Event) budget.Decision {
 	c := event.Call
 	c.Call = c.InProject(event.Project)
 	if (event.DryRun || c.Tool == host.ProbeTool) && c.ID == "" {
 		c.ID = "check-" + rand.Text()
 	}
 	if e.Config == nil && (c.Is(resolve.KindShell) || c.Is(resolve.KindMCP) || c.Is(resolve.KindCustom)) {
-		return guard.DeniedBy(policy.ConfigInvalid, fault.Hint(fmt.Errorf("there are no valid rules to tell spending from other work: %w", e.Invalid),
+		return budget.DeniedBy(policy.ConfigInvalid, fault.Hint(fmt.Errorf("there are no valid rules to tell spending from other work: %w", e.Invalid),
 			"fix the file, or run 'vaduno-hook init' to set this home up"))
 	}
 	if c.Tool == host.ProbeTool {
@@ -178,10 +178,10 @@ func (e *Engine) decide(ctx context.Context, event host.Event) guard.Decision {
 }
 
 // settle records what became of a call.
-func (e *Engine) settle(ctx context.Context, event host.Event) (guard.Receipt, error) {
-	if event.Outcome == guard.NeverRan {
+func (e *Engine) settle(ctx context.Context, event host.Event) (budget.Receipt, error) {
+	if event.Outcome == budget.NeverRan {
 		return e.hooks(event).Refused(ctx, event.Call)
 	}
-	event.Failed = event.Outcome == guard.Failed
+	event.Failed = event.Outcome == budget.Failed
 	return e.hooks(event).Settled(ctx, event.Call)
 }

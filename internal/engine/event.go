@@ -6,10 +6,10 @@ import (
 	"os"
 	"strings"
 
-	"github.com/vaduno/vaduno-hook/guard"
-	"github.com/vaduno/vaduno-hook/guard/policy"
+	"github.com/vaduno/vaduno-hook/internal/budget"
 	"github.com/vaduno/vaduno-hook/internal/host"
 	"github.com/vaduno/vaduno-hook/internal/ledger/inbox"
+	"github.com/vaduno/vaduno-hook/internal/policy"
 	"github.com/vaduno/vaduno-hook/internal/report"
 	"github.com/vaduno/vaduno-hook/internal/text"
 )
@@ -17,7 +17,7 @@ import (
 // Door is one way into the engine: a host's format, and what the command line says about the caller.
 type Door struct {
 	host.Events
-	// Host, Agent, Workspace and Via apply to every event. See [guard.Call].
+	// Host, Agent, Workspace and Via apply to every event. See [budget.Call].
 	Host, Agent, Workspace, Via string
 	// DryRun decides without changing anything, and ignores every event that is not about a call to come.
 	DryRun bool
@@ -54,7 +54,7 @@ func (e *Engine) toolOf(event host.Event) string {
 // Answer is the one path from an event to its answer, for every door. unreadable is the error of [Door.Read].
 func (e *Engine) Answer(ctx context.Context, event host.Event, unreadable error) host.Answer {
 	if unreadable != nil {
-		return refuse(e.Home, event, guard.DeniedBy(policy.PayloadInvalid, unreadable))
+		return refuse(e.Home, event, budget.DeniedBy(policy.PayloadInvalid, unreadable))
 	}
 	event.Tool = e.toolOf(event)
 	switch event.Phase {
@@ -63,7 +63,7 @@ func (e *Engine) Answer(ctx context.Context, event host.Event, unreadable error)
 		if event.Tool == host.ProbeTool { // Its reader is the owner, who needs none of the advice for a model.
 			d.Reason = strings.TrimSuffix(d.Reason, " "+d.Next)
 		}
-		if d.Verdict == guard.Deny && d.Gates == nil { // Only a denial that was journalled has gates.
+		if d.Verdict == budget.Deny && d.Gates == nil { // Only a denial that was journalled has gates.
 			return refuse(e.Home, event, d)
 		}
 		return host.Answer{Decision: &d}
@@ -76,7 +76,7 @@ func (e *Engine) Answer(ctx context.Context, event host.Event, unreadable error)
 	case host.SessionStart:
 		var a host.Answer
 		metered, warning := e.meterSession(ctx, event)
-		a.Context, a.Message = report.Briefing(e.Glance(ctx, guard.StatusQuery{Caller: &event.Caller, Session: event.Session}))
+		a.Context, a.Message = report.Briefing(e.Glance(ctx, budget.StatusQuery{Caller: &event.Caller, Session: event.Session}))
 		a.Context, a.Message = a.Context+" "+report.Coverage(metered), strings.TrimSpace(a.Message+"\n"+warning)
 		return a
 	case host.SessionEnd:
@@ -85,7 +85,7 @@ func (e *Engine) Answer(ctx context.Context, event host.Event, unreadable error)
 		if why := e.settingsChanged(event); why != "" {
 			reason := "vaduno: " + string(policy.Protected) + ": this session keeps its settings, because " + text.Safe(why) +
 				". New sessions will not be guarded: run 'vaduno-hook doctor', or 'vaduno-hook uninstall' if you meant it."
-			return host.Answer{Decision: &guard.Decision{Verdict: guard.Deny, Code: policy.Protected, Reason: reason}, Message: reason}
+			return host.Answer{Decision: &budget.Decision{Verdict: budget.Deny, Code: policy.Protected, Reason: reason}, Message: reason}
 		}
 	}
 	return host.Answer{}
@@ -93,7 +93,7 @@ func (e *Engine) Answer(ctx context.Context, event host.Event, unreadable error)
 
 // refuse answers with a denial that did not reach the ledger.
 // It never blocks a change of settings, because then a broken hook could not be removed.
-func refuse(home string, event host.Event, d guard.Decision) host.Answer {
+func refuse(home string, event host.Event, d budget.Decision) host.Answer {
 	if event.Phase == host.SettingsChange {
 		return host.Answer{Message: d.Reason}
 	}

@@ -9,18 +9,18 @@ import (
 
 	"github.com/rogpeppe/go-internal/txtar"
 
-	"github.com/vaduno/vaduno-hook/guard"
-	"github.com/vaduno/vaduno-hook/hooks"
+	"github.com/vaduno/vaduno-hook/internal/budget"
 	"github.com/vaduno/vaduno-hook/internal/config"
 	"github.com/vaduno/vaduno-hook/internal/engine"
 	"github.com/vaduno/vaduno-hook/internal/host"
+	"github.com/vaduno/vaduno-hook/internal/resolve"
+	"github.com/vaduno/vaduno-hook/internal/toolcall"
 	"github.com/vaduno/vaduno-hook/internal/wire"
-	"github.com/vaduno/vaduno-hook/resolve"
 )
 
 // everyday gives an engine on the starter config, the lines of the corpus, and the call that a line stands for.
 // The home has no ledger, so any call that reaches the guard is denied.
-func everyday(t testing.TB) (e *engine.Engine, lines []string, callOf func(string) hooks.Call) {
+func everyday(t testing.TB) (e *engine.Engine, lines []string, callOf func(string) toolcall.Call) {
 	user := t.TempDir()
 	t.Setenv("HOME", user)
 	t.Setenv("CLAUDE_CONFIG_DIR", "")
@@ -46,7 +46,7 @@ func everyday(t testing.TB) (e *engine.Engine, lines []string, callOf func(strin
 	if e = engine.Open(home); e.Invalid != nil {
 		t.Fatal(e.Invalid)
 	}
-	return e, lines, func(line string) hooks.Call {
+	return e, lines, func(line string) toolcall.Call {
 		c := resolve.Call{Session: "s", ID: "id", Tool: "Bash", Dir: project}
 		if tool, input, ok := strings.Cut(line, " {"); ok && !strings.Contains(tool, " ") {
 			if c.Tool, c.Input = tool, []byte("{"+input); !wire.Raw(c.Input).IsValid() {
@@ -55,7 +55,7 @@ func everyday(t testing.TB) (e *engine.Engine, lines []string, callOf func(strin
 		} else {
 			c.Input, _ = wire.Encode(map[string]string{"command": strings.ReplaceAll(line, "¶", "\n")})
 		}
-		return hooks.Call{Call: c, Caller: guard.Caller{Project: project}}
+		return toolcall.Call{Call: c, Caller: budget.Caller{Project: project}}
 	}
 }
 
@@ -64,7 +64,7 @@ func TestEverydayWorkGetsNoOpinion(t *testing.T) {
 	distinct := map[string]bool{}
 	for _, line := range lines {
 		distinct[line] = true
-		if d := decide(e, callOf(line)); d.Verdict != guard.None || d.Warnings != nil {
+		if d := decide(e, callOf(line)); d.Verdict != budget.None || d.Warnings != nil {
 			t.Errorf("%s\n%s: %+v %s", line, d.Verdict, d.Intents, d.Warnings)
 		}
 		if a := e.Answer(t.Context(), host.Event{Phase: host.After, Call: callOf(line)}, nil); a.Err != nil || a.Receipt.Kept || a.Receipt.Warnings != nil {
@@ -72,7 +72,7 @@ func TestEverydayWorkGetsNoOpinion(t *testing.T) {
 		}
 	}
 	for _, line := range []string{"sh scripts/refund.sh", "python summarize.py", "mcp__shop__buy {}"} {
-		if decide(e, callOf(line)).Verdict == guard.None {
+		if decide(e, callOf(line)).Verdict == budget.None {
 			t.Errorf("the rules are not on: %s passes too", line)
 		}
 	}
@@ -84,7 +84,7 @@ func TestEverydayWorkGetsNoOpinion(t *testing.T) {
 
 func BenchmarkEverydayWork(b *testing.B) {
 	e, lines, callOf := everyday(b)
-	calls := make([]hooks.Call, len(lines))
+	calls := make([]toolcall.Call, len(lines))
 	for i, line := range lines {
 		calls[i] = callOf(line)
 	}
@@ -93,6 +93,6 @@ func BenchmarkEverydayWork(b *testing.B) {
 	}
 }
 
-func decide(e *engine.Engine, c hooks.Call) guard.Decision {
+func decide(e *engine.Engine, c toolcall.Call) budget.Decision {
 	return *e.Answer(context.Background(), host.Event{Call: c}, nil).Decision
 }

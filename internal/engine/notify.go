@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/vaduno/vaduno-hook/guard"
+	"github.com/vaduno/vaduno-hook/internal/budget"
 	"github.com/vaduno/vaduno-hook/internal/fault"
 	"github.com/vaduno/vaduno-hook/internal/host"
 	"github.com/vaduno/vaduno-hook/internal/notify"
@@ -26,7 +26,7 @@ func tell(open func() *Engine, event host.Event, a host.Answer) {
 	var notices []notify.Notice
 	switch d := a.Decision; {
 	case event.DryRun, event.Tool == host.ProbeTool:
-	case d != nil && d.Verdict != guard.None:
+	case d != nil && d.Verdict != budget.None:
 		notices = notify.OfDecision(*d)
 	case a.Receipt != nil:
 		notices = notify.OfWarnings(a.Receipt.Warnings...)
@@ -41,7 +41,7 @@ func tell(open func() *Engine, event host.Event, a host.Answer) {
 
 // owner is a home's own guard as its operator uses it.
 type owner struct {
-	*guard.Guard
+	*budget.Guard
 	engine *Engine
 }
 

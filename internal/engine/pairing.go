@@ -8,11 +8,11 @@ import (
 	"slices"
 	"time"
 
-	"github.com/vaduno/vaduno-hook/guard"
-	"github.com/vaduno/vaduno-hook/hooks"
+	"github.com/vaduno/vaduno-hook/internal/budget"
 	"github.com/vaduno/vaduno-hook/internal/disk"
 	"github.com/vaduno/vaduno-hook/internal/host"
 	"github.com/vaduno/vaduno-hook/internal/rules"
+	"github.com/vaduno/vaduno-hook/internal/toolcall"
 )
 
 const (
@@ -25,7 +25,7 @@ const (
 // pairing gives ids to the calls of a host that has none. Each session has a note of its open calls, oldest first, which
 // only a call that reaches the guard writes. A lost note counts a payment twice, and never leaves one out.
 type pairing struct {
-	hooks.Guard
+	toolcall.Guard
 	notes rules.Memory
 	event host.Event
 }
@@ -66,7 +66,7 @@ func (p *pairing) update(change func([]openCall) []openCall) {
 }
 
 // Authorize takes the call for a new one, unless another registration has just delivered it and this one has not.
-func (p *pairing) Authorize(ctx context.Context, req guard.Request) guard.Decision {
+func (p *pairing) Authorize(ctx context.Context, req budget.Request) budget.Decision {
 	req.ID = newCallID()
 	p.update(func(open []openCall) []openCall {
 		for i, c := range open {
@@ -78,7 +78,7 @@ func (p *pairing) Authorize(ctx context.Context, req guard.Request) guard.Decisi
 		return append(open, openCall{ID: req.ID, Digest: req.Digest, At: time.Now(), Before: []string{req.Via}})
 	})
 	d := p.Guard.Authorize(ctx, req)
-	if d.Verdict == guard.Deny {
+	if d.Verdict == budget.Deny {
 		p.update(func(open []openCall) []openCall {
 			if i := slices.IndexFunc(open, func(c openCall) bool { return c.ID == req.ID }); i >= 0 {
 				open[i].Before = slices.DeleteFunc(open[i].Before, func(via string) bool { return via == req.Via })
@@ -102,7 +102,7 @@ func (p *pairing) Awaits(string, string) bool {
 }
 
 // Settle settles the oldest open call with the same input. Without one, the call counts as one that was never held.
-func (p *pairing) Settle(ctx context.Context, s guard.Settlement) (guard.Receipt, error) {
+func (p *pairing) Settle(ctx context.Context, s budget.Settlement) (budget.Receipt, error) {
 	s.ID = newCallID()
 	p.update(func(open []openCall) []openCall {
 		if i := p.oldest(open); i >= 0 {

@@ -8,17 +8,17 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/vaduno/vaduno-hook/guard"
-	"github.com/vaduno/vaduno-hook/hooks"
+	"github.com/vaduno/vaduno-hook/internal/budget"
 	"github.com/vaduno/vaduno-hook/internal/config"
 	"github.com/vaduno/vaduno-hook/internal/host"
-	"github.com/vaduno/vaduno-hook/resolve"
+	"github.com/vaduno/vaduno-hook/internal/resolve"
+	"github.com/vaduno/vaduno-hook/internal/toolcall"
 )
 
 func TestCallsWithoutIDsCountOnceEach(t *testing.T) {
 	home := t.TempDir()
 	const rules = "version = 1\n[policy]\ncurrency = 'USD'\n[[rule]]\nname = 'pay'\ncommand = 'pay'\namount = '1'\n"
-	if err := errors.Join(os.WriteFile(filepath.Join(home, config.FileName), []byte(rules), 0o600), guard.Create(home, false)); err != nil {
+	if err := errors.Join(os.WriteFile(filepath.Join(home, config.FileName), []byte(rules), 0o600), budget.Create(home, false)); err != nil {
 		t.Fatal(err)
 	}
 	const calls = 4
@@ -26,7 +26,7 @@ func TestCallsWithoutIDsCountOnceEach(t *testing.T) {
 	deliver := func(phase host.Phase, line string) {
 		var all sync.WaitGroup
 		for _, via := range slices.Repeat([]string{"user", "project"}, calls) {
-			event := host.Event{Phase: phase, NoID: true, Call: hooks.Call{Call: resolve.ShellCall(line), Via: via}}
+			event := host.Event{Phase: phase, NoID: true, Call: toolcall.Call{Call: resolve.ShellCall(line), Via: via}}
 			event.Session = "s"
 			all.Go(func() {
 				if a := Open(home).Answer(t.Context(), event, nil); a.Refusal() != "" || a.Notice() != "" {
@@ -39,7 +39,7 @@ func TestCallsWithoutIDsCountOnceEach(t *testing.T) {
 	want := func(held, executed int) {
 		t.Helper()
 		states := map[string]int{}
-		for e, err := range Open(home).Guard.Search(t.Context(), guard.Query{}) {
+		for e, err := range Open(home).Guard.Search(t.Context(), budget.Query{}) {
 			if err != nil {
 				t.Fatal(err)
 			}

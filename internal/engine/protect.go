@@ -4,12 +4,12 @@ import (
 	"context"
 	"time"
 
-	"github.com/vaduno/vaduno-hook/guard"
-	"github.com/vaduno/vaduno-hook/guard/policy"
-	"github.com/vaduno/vaduno-hook/hooks"
+	"github.com/vaduno/vaduno-hook/internal/budget"
 	"github.com/vaduno/vaduno-hook/internal/host"
+	"github.com/vaduno/vaduno-hook/internal/policy"
 	"github.com/vaduno/vaduno-hook/internal/protect"
-	"github.com/vaduno/vaduno-hook/resolve"
+	"github.com/vaduno/vaduno-hook/internal/resolve"
+	"github.com/vaduno/vaduno-hook/internal/toolcall"
 )
 
 // journalWait is how long the refusal of a protected call waits for the ledger. It stands even if it is not journalled.
@@ -18,16 +18,16 @@ const journalWait = 500 * time.Millisecond
 // protects reports whether the guard protects itself. Only a valid config can switch that off.
 func (e *Engine) protects() bool { return e.Invalid != nil || e.Config.Protect }
 
-func (e *Engine) protector(c hooks.Call) protect.Guard {
+func (e *Engine) protector(c toolcall.Call) protect.Guard {
 	return protect.Guard{Session: host.Session{Home: e.protected, Host: c.Host, Via: c.Via, Project: c.Project, Transcript: c.Transcript}}
 }
 
 // protecting puts the guard's protection of itself ahead of the rules.
-func (e *Engine) protecting(h hooks.Hooks, c hooks.Call, metered bool) hooks.Hooks {
+func (e *Engine) protecting(h toolcall.Hooks, c toolcall.Call, metered bool) toolcall.Hooks {
 	rules, protector := h.Resolver, e.protector(c)
 	protector.Metered = metered
 	h.Guard = refuser{h.Guard}
-	h.Resolver = hooks.ResolverFunc(func(call resolve.Call) ([]policy.Intent, error) {
+	h.Resolver = toolcall.ResolverFunc(func(call resolve.Call) ([]policy.Intent, error) {
 		switch why, err := protector.Check(call); {
 		case why != "":
 			return []policy.Intent{{Rule: "protect", Deny: policy.Protected, DenyReason: why}}, nil
@@ -40,9 +40,9 @@ func (e *Engine) protecting(h hooks.Hooks, c hooks.Call, metered bool) hooks.Hoo
 }
 
 // refuser journals a protected call if it can, and refuses it as such whatever state the ledger is in.
-type refuser struct{ hooks.Guard }
+type refuser struct{ toolcall.Guard }
 
-func (r refuser) Authorize(ctx context.Context, req guard.Request) guard.Decision {
+func (r refuser) Authorize(ctx context.Context, req budget.Request) budget.Decision {
 	in := req.Intents[0]
 	if in.Deny != policy.Protected {
 		return r.Guard.Authorize(ctx, req)
@@ -51,20 +51,20 @@ func (r refuser) Authorize(ctx context.Context, req guard.Request) guard.Decisio
 	defer cancel()
 	d := r.Guard.Authorize(ctx, req)
 	if d.Code != policy.Protected {
-		d = guard.Denied(policy.Protected, in.DenyReason)
+		d = budget.Denied(policy.Protected, in.DenyReason)
 		d.Intents = req.Intents
 	}
 	return d
 }
 
 // probe denies with [host.ProbeReason] if a payment could have been judged. A freeze is the owner's wish, and no fault.
-func (e *Engine) probe(ctx context.Context, c hooks.Call) guard.Decision {
-	d := e.gate.Check(ctx, guard.Request{
-		Call:    guard.Call{ID: c.ID, Session: c.Session, Tool: c.Tool, Caller: c.Caller},
+func (e *Engine) probe(ctx context.Context, c toolcall.Call) budget.Decision {
+	d := e.gate.Check(ctx, budget.Request{
+		Call:    budget.Call{ID: c.ID, Session: c.Session, Tool: c.Tool, Caller: c.Caller},
 		Intents: []policy.Intent{{Rule: "probe", Deny: policy.RuleDenied, DenyReason: host.ProbeReason}},
 	})
 	if d.Code == policy.Frozen {
-		return guard.Denied(policy.Frozen, host.ProbeReason)
+		return budget.Denied(policy.Frozen, host.ProbeReason)
 	}
 	return d
 }

@@ -8,7 +8,7 @@ import (
 	"os"
 	"time"
 
-	"github.com/vaduno/vaduno-hook/guard"
+	"github.com/vaduno/vaduno-hook/internal/budget"
 	"github.com/vaduno/vaduno-hook/internal/config"
 	"github.com/vaduno/vaduno-hook/internal/host"
 	"github.com/vaduno/vaduno-hook/internal/host/hosts"
@@ -37,7 +37,7 @@ func NewReplay(ctx context.Context, door Door, c *config.Config, home string) (*
 	}
 	opts := r.options()
 	opts.Policies, opts.Now = c.Policies, func() time.Time { return r.now }
-	r.Guard = guard.Over(r.store, dir, opts)
+	r.Guard = budget.Over(r.store, dir, opts)
 	r.gate = r.Guard
 	if err := ledger.Found(ctx, r.store, r.now); err != nil {
 		r.Close()

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/vaduno/vaduno-hook/guard"
+	"github.com/vaduno/vaduno-hook/internal/budget"
 	"github.com/vaduno/vaduno-hook/internal/fault"
 	"github.com/vaduno/vaduno-hook/internal/ledger"
 )
@@ -18,8 +18,8 @@ const (
 
 // Wait gives an approval as soon as a person has approved it. Otherwise the error says why its payment would not pass.
 // Once it has found the approval, it outlasts a busy ledger or a server that restarts.
-func Wait(ctx context.Context, o Operator, id string, patience time.Duration) (guard.Approval, error) {
-	look := func() (guard.Approval, error) {
+func Wait(ctx context.Context, o Operator, id string, patience time.Duration) (budget.Approval, error) {
+	look := func() (budget.Approval, error) {
 		ctx, cancel := context.WithTimeout(ctx, lookTimeout)
 		defer cancel()
 		return o.Approval(ctx, id)
@@ -32,7 +32,7 @@ func Wait(ctx context.Context, o Operator, id string, patience time.Duration) (g
 			return a, ctx.Err()
 		case <-time.After(min(lookEvery, time.Until(deadline))):
 		}
-		var latest guard.Approval
+		var latest budget.Approval
 		if latest, err = look(); err == nil {
 			a = latest
 		}

@@ -10,15 +10,15 @@ import (
 	"slices"
 	"time"
 
-	"github.com/vaduno/vaduno-hook/guard"
-	"github.com/vaduno/vaduno-hook/guard/policy"
+	"github.com/vaduno/vaduno-hook/internal/budget"
 	"github.com/vaduno/vaduno-hook/internal/fault"
+	"github.com/vaduno/vaduno-hook/internal/policy"
 )
 
 // Ledger is a home's guard, or a team's server.
 type Ledger interface {
-	Search(context.Context, guard.Query) iter.Seq2[guard.Entry, error]
-	Correct(context.Context, []guard.Correction) error
+	Search(context.Context, budget.Query) iter.Seq2[budget.Entry, error]
+	Correct(context.Context, []budget.Correction) error
 }
 
 // Usage is a payment and the time whose prices apply to it.
@@ -30,7 +30,7 @@ type Usage struct {
 // Line is one estimated payment, and what is to become of it.
 type Line struct {
 	Usage
-	guard.Correction
+	budget.Correction
 	refunded policy.Amount
 }
 
@@ -38,7 +38,7 @@ type Line struct {
 func (l Line) Changes() bool { return l.To != l.From || !l.Estimate }
 
 // Find gives the estimates that a query chooses, oldest first, each to be left as it is.
-func Find(ctx context.Context, from Ledger, q guard.Query) (lines []Line, err error) {
+func Find(ctx context.Context, from Ledger, q budget.Query) (lines []Line, err error) {
 	q.Estimated = true
 	for e, err := range from.Search(ctx, q) {
 		if err != nil {
@@ -47,7 +47,7 @@ func Find(ctx context.Context, from Ledger, q guard.Query) (lines []Line, err er
 		for i, l := range e.Lines {
 			amount := e.Estimated(l)
 			if amount > 0 && chooses(q.Where, l.Intent) {
-				same := guard.Correction{Entry: e.ID, Line: i, From: amount, To: amount, Estimate: true}
+				same := budget.Correction{Entry: e.ID, Line: i, From: amount, To: amount, Estimate: true}
 				lines = append(lines, Line{Usage{l.Intent, e.At}, same, l.Refunded})
 			}
 		}
@@ -135,7 +135,7 @@ const (
 
 // Apply makes the corrections of the lines that change. After an error, it says how far it came.
 func Apply(ctx context.Context, to Ledger, lines []Line) error {
-	var corrections []guard.Correction
+	var corrections []budget.Correction
 	for _, l := range lines {
 		if l.Changes() {
 			corrections = append(corrections, l.Correction)

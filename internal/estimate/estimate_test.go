@@ -8,15 +8,15 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/vaduno/vaduno-hook/guard"
-	"github.com/vaduno/vaduno-hook/guard/policy"
+	"github.com/vaduno/vaduno-hook/internal/budget"
 	"github.com/vaduno/vaduno-hook/internal/estimate"
 	"github.com/vaduno/vaduno-hook/internal/fault"
+	"github.com/vaduno/vaduno-hook/internal/policy"
 )
 
 func linesOf(amounts ...policy.Amount) (lines []estimate.Line) {
 	for i, amount := range amounts {
-		same := guard.Correction{Entry: fmt.Sprint("pay_", i+1), From: amount, To: amount, Estimate: true}
+		same := budget.Correction{Entry: fmt.Sprint("pay_", i+1), From: amount, To: amount, Estimate: true}
 		lines = append(lines, estimate.Line{Correction: same})
 	}
 	return lines
@@ -66,7 +66,7 @@ type fading struct {
 	taken int
 }
 
-func (f *fading) Correct(_ context.Context, corrections []guard.Correction) error {
+func (f *fading) Correct(_ context.Context, corrections []budget.Correction) error {
 	if f.taken > 0 {
 		return errors.New("the server is away")
 	}

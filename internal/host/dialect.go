@@ -7,11 +7,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/vaduno/vaduno-hook/guard"
+	"github.com/vaduno/vaduno-hook/internal/budget"
 	"github.com/vaduno/vaduno-hook/internal/fault"
+	"github.com/vaduno/vaduno-hook/internal/resolve"
 	"github.com/vaduno/vaduno-hook/internal/text"
 	"github.com/vaduno/vaduno-hook/internal/wire"
-	"github.com/vaduno/vaduno-hook/resolve"
 )
 
 // Fields reads an event's top-level members in one pass, without reflection. Each target is a *string or a *[]byte, which
@@ -81,7 +81,7 @@ func MCPTool(server, tool string) string { return "mcp__" + server + "__" + tool
 // Refusal says why the call must not run, and is empty if it may. It is for a host that cannot put a question to a
 // person. Its events are Unattended, so a question arrives as the denial of a queued payment.
 func (a Answer) Refusal() string {
-	if d := a.Decision; d != nil && d.Verdict != guard.None && d.Verdict != guard.Authorized {
+	if d := a.Decision; d != nil && d.Verdict != budget.None && d.Verdict != budget.Authorized {
 		return cmp.Or(d.Reason, "vaduno: "+string(d.Code))
 	}
 	return ""

@@ -3,9 +3,9 @@ package host
 import (
 	"io"
 
-	"github.com/vaduno/vaduno-hook/guard"
-	"github.com/vaduno/vaduno-hook/hooks"
+	"github.com/vaduno/vaduno-hook/internal/budget"
 	"github.com/vaduno/vaduno-hook/internal/meter/meterctl"
+	"github.com/vaduno/vaduno-hook/internal/toolcall"
 )
 
 // Events translates between a host's wire format and the engine.
@@ -45,7 +45,7 @@ const (
 // Event is one message from a host, in terms that belong to no host.
 type Event struct {
 	Phase Phase
-	hooks.Call
+	toolcall.Call
 	// NoID says that the host gives its calls no id, so the engine pairs the events before and after a call itself.
 	NoID bool
 	// Readings are the names that an MCP tool may have, where the host does not say where its server's name ends.
@@ -55,7 +55,7 @@ type Event struct {
 	// DryRun asks for a decision that reserves nothing.
 	DryRun bool
 	// Outcome is set in the phase After.
-	Outcome guard.Outcome
+	Outcome budget.Outcome
 	// Settings is the file that changed, and Source is the host's name for its scope.
 	Settings, Source string
 	// SessionShell is set for a session's start, and for a call that runs in the session's shell.
@@ -88,9 +88,9 @@ type Source struct {
 // Answer is the engine's reply to an event. The zero value is no opinion.
 type Answer struct {
 	// Decision is set in the phase Before, and whenever an event is refused.
-	Decision *guard.Decision
+	Decision *budget.Decision
 	// Receipt is set in the phase After. Err is then why the call could not be settled.
-	Receipt *guard.Receipt
+	Receipt *budget.Receipt
 	Err     error
 	// Message is shown to the user, and Context is told to the model.
 	Message, Context string

@@ -4,7 +4,7 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/vaduno/vaduno-hook/resolve"
+	"github.com/vaduno/vaduno-hook/internal/resolve"
 )
 
 // Installer puts the hook into a host's settings, and knows the ways in which it could be taken out.

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/vaduno/vaduno-hook/internal/resolve"
 	"github.com/vaduno/vaduno-hook/internal/text"
 	"github.com/vaduno/vaduno-hook/internal/wire"
-	"github.com/vaduno/vaduno-hook/resolve"
 )
 
 // Classify sets the kind of a call whose tool an adapter does not know: the stated kind, else the one that the words in

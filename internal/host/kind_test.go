@@ -3,7 +3,7 @@ package host
 import (
 	"testing"
 
-	"github.com/vaduno/vaduno-hook/resolve"
+	"github.com/vaduno/vaduno-hook/internal/resolve"
 )
 
 func TestClassify(t *testing.T) {

@@ -5,7 +5,7 @@ import (
 	"encoding/binary"
 	"slices"
 
-	"github.com/vaduno/vaduno-hook/guard/policy"
+	"github.com/vaduno/vaduno-hook/internal/policy"
 )
 
 // Estimated gives the part of what a line has spent that is a guess. A hold has spent nothing yet, and a released

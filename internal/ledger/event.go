@@ -5,7 +5,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/vaduno/vaduno-hook/guard/policy"
+	"github.com/vaduno/vaduno-hook/internal/policy"
 )
 
 // Event is one row of the journal. At most one of its records is set.

@@ -3,7 +3,7 @@ package ledger
 import (
 	"time"
 
-	"github.com/vaduno/vaduno-hook/guard/policy"
+	"github.com/vaduno/vaduno-hook/internal/policy"
 )
 
 // modelsOf, in front of an account's name, names a second account that exists only in the index. Each line that has a model

@@ -8,9 +8,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/vaduno/vaduno-hook/guard/policy"
 	"github.com/vaduno/vaduno-hook/internal/ledger"
 	"github.com/vaduno/vaduno-hook/internal/ledger/bolt"
+	"github.com/vaduno/vaduno-hook/internal/policy"
 )
 
 func scratchStore(t testing.TB) ledger.Store {

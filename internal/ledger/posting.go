@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/vaduno/vaduno-hook/guard/policy"
+	"github.com/vaduno/vaduno-hook/internal/policy"
 )
 
 // One payment counts in five series of each of its accounts, and in eight nodes of each series. Writing them all every time

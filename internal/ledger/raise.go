@@ -3,7 +3,7 @@ package ledger
 import (
 	"time"
 
-	"github.com/vaduno/vaduno-hook/guard/policy"
+	"github.com/vaduno/vaduno-hook/internal/policy"
 )
 
 // Raise adds an amount to every money limit of an account, until it expires or is ended.

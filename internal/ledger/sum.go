@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/vaduno/vaduno-hook/guard/policy"
+	"github.com/vaduno/vaduno-hook/internal/policy"
 )
 
 // Figures are the sums of some lines in one currency.

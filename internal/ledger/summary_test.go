@@ -5,8 +5,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/vaduno/vaduno-hook/guard/policy"
 	"github.com/vaduno/vaduno-hook/internal/ledger"
+	"github.com/vaduno/vaduno-hook/internal/policy"
 )
 
 func momentOf(t *testing.T, s ledger.Store) ledger.Moment {

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/vaduno/vaduno-hook/guard/policy"
+	"github.com/vaduno/vaduno-hook/internal/policy"
 )
 
 // A series is the usage of one account, whole or in one bucket of an "each" limit. Every series is kept

@@ -15,9 +15,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/vaduno/vaduno-hook/guard"
-	"github.com/vaduno/vaduno-hook/guard/policy"
+	"github.com/vaduno/vaduno-hook/internal/budget"
 	"github.com/vaduno/vaduno-hook/internal/meter/proxy"
+	"github.com/vaduno/vaduno-hook/internal/policy"
 	"github.com/vaduno/vaduno-hook/internal/wire"
 )
 
@@ -85,7 +85,7 @@ func answer(w http.ResponseWriter, value any, err error) {
 }
 
 // within gives the identity of a run inside the spender. It may add an agent or a workspace, but not leave one.
-func (s *spender) within(ctx context.Context, added guard.Caller) (identity, error) {
+func (s *spender) within(ctx context.Context, added budget.Caller) (identity, error) {
 	inner := s.who
 	inner.Agent, inner.Workspace = cmp.Or(added.Agent, inner.Agent), cmp.Or(added.Workspace, inner.Workspace)
 	if inner.Caller == s.who.Caller {
@@ -104,32 +104,32 @@ func (s *spender) within(ctx context.Context, added guard.Caller) (identity, err
 }
 
 // begin starts a run for an identity, on the meter's address.
-func (m *Meter) begin(ctx context.Context, address string, who identity, budget *policy.Amount) begun {
+func (m *Meter) begin(ctx context.Context, address string, who identity, limit *policy.Amount) begun {
 	var note string
-	who.Run = &guard.Run{ID: rand.Text()[:12], Within: who.Run}
+	who.Run = &budget.Run{ID: rand.Text()[:12], Within: who.Run}
 	who.Session = cmp.Or(who.Session, "run-"+who.Run.ID)
-	if budget != nil {
+	if limit != nil {
 		ctx, cancel := context.WithTimeout(ctx, time.Second) // A ledger that does not answer must not hold up free work.
 		defer cancel()
-		if d := m.check(ctx, who, policy.Intent{}); d.Room != nil && d.Room.Soon < *budget {
+		if d := m.check(ctx, who, policy.Intent{}); d.Room != nil && d.Room.Soon < *limit {
 			currency := d.Intents[0].Currency
 			note = fmt.Sprintf("this run can spend %s, and not its --budget of %s, because the limit that binds first is %s.",
-				d.Room.Soon.In(currency), budget.In(currency), d.Room.Limit)
+				d.Room.Soon.In(currency), limit.In(currency), d.Room.Limit)
 		}
 	}
-	who.Run = &guard.Run{ID: who.Run.ID, Budget: budget, Within: who.Run.Within} // A check that timed out may still read the first.
+	who.Run = &budget.Run{ID: who.Run.ID, Budget: limit, Within: who.Run.Within} // A check that timed out may still read the first.
 	m.tallies.begin(who.Run)
 	return begun{proxyURL(address, m.key, who).String(), note}
 }
 
 // check asks the guard about the smallest request like an intent, and changes nothing.
-func (m *Meter) check(ctx context.Context, who identity, in policy.Intent) guard.Decision {
-	in.Rule, in.Amount, in.Category = guard.MeterTool, 1, "llm"
-	return m.settings.get().engine.Gate().Check(ctx, guard.Request{
-		Call: guard.Call{
-			ID: "probe-" + rand.Text(), Session: who.Session, Tool: guard.MeterTool, Caller: who.Caller, Run: who.Run,
+func (m *Meter) check(ctx context.Context, who identity, in policy.Intent) budget.Decision {
+	in.Rule, in.Amount, in.Category = budget.MeterTool, 1, "llm"
+	return m.settings.get().engine.Gate().Check(ctx, budget.Request{
+		Call: budget.Call{
+			ID: "probe-" + rand.Text(), Session: who.Session, Tool: budget.MeterTool, Caller: who.Caller, Run: who.Run,
 		},
-		Intents: []policy.Intent{in}, Slice: &guard.Slice{},
+		Intents: []policy.Intent{in}, Slice: &budget.Slice{},
 	})
 }
 
@@ -147,7 +147,7 @@ func (o owner) Request(w http.ResponseWriter, r *http.Request, to proxy.Target) 
 		err = book.Err()
 	}
 	if err != nil {
-		d = guard.DeniedBy(policy.PriceUnknown, err)
+		d = budget.DeniedBy(policy.PriceUnknown, err)
 	}
 	answer(w, d, nil)
 }

@@ -15,9 +15,9 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/vaduno/vaduno-hook/guard"
-	"github.com/vaduno/vaduno-hook/guard/policy"
+	"github.com/vaduno/vaduno-hook/internal/budget"
 	"github.com/vaduno/vaduno-hook/internal/config"
+	"github.com/vaduno/vaduno-hook/internal/policy"
 	"github.com/vaduno/vaduno-hook/internal/report"
 	"github.com/vaduno/vaduno-hook/internal/wire"
 )
@@ -44,7 +44,7 @@ func Demo(ctx context.Context, out io.Writer) error {
 		return err
 	}
 	defer func() { _ = os.RemoveAll(home) }()
-	if err := errors.Join(os.WriteFile(filepath.Join(home, config.FileName), []byte(demoConfig), 0o600), guard.Create(home, false)); err != nil {
+	if err := errors.Join(os.WriteFile(filepath.Join(home, config.FileName), []byte(demoConfig), 0o600), budget.Create(home, false)); err != nil {
 		return err
 	}
 	m, err := newMeter(home, []byte(rand.Text()))

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/vaduno/vaduno-hook/guard/policy"
+	"github.com/vaduno/vaduno-hook/internal/policy"
 	"github.com/vaduno/vaduno-hook/internal/testkit/loopback"
 	"github.com/vaduno/vaduno-hook/internal/testkit/metered"
 	"github.com/vaduno/vaduno-hook/internal/testkit/providers"

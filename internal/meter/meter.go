@@ -9,7 +9,7 @@ import (
 	"runtime/debug"
 	"sync"
 
-	"github.com/vaduno/vaduno-hook/guard"
+	"github.com/vaduno/vaduno-hook/internal/budget"
 	"github.com/vaduno/vaduno-hook/internal/meter/dialect"
 	"github.com/vaduno/vaduno-hook/internal/meter/proxy"
 	"github.com/vaduno/vaduno-hook/internal/meter/reserve"
@@ -75,7 +75,7 @@ func (m *Meter) warn(warning string) {
 }
 
 // notifyOf tells the owner of a refusal. Its warnings have been passed on already.
-func (m *Meter) notifyOf(d guard.Decision) {
+func (m *Meter) notifyOf(d budget.Decision) {
 	d.Warnings = nil
 	m.settings.get().engine.Notify(notify.OfDecision(d)...)
 }

@@ -7,12 +7,12 @@ import (
 	"net/http"
 	"slices"
 
-	"github.com/vaduno/vaduno-hook/guard"
-	"github.com/vaduno/vaduno-hook/guard/policy"
+	"github.com/vaduno/vaduno-hook/internal/budget"
 	"github.com/vaduno/vaduno-hook/internal/fault"
 	"github.com/vaduno/vaduno-hook/internal/meter/dialect"
 	"github.com/vaduno/vaduno-hook/internal/meter/price"
 	"github.com/vaduno/vaduno-hook/internal/meter/reserve"
+	"github.com/vaduno/vaduno-hook/internal/policy"
 	"github.com/vaduno/vaduno-hook/internal/text"
 )
 
@@ -25,16 +25,16 @@ func (r *request) quote() (*dialect.Quote, error) {
 }
 
 // cannotPrice gives the refusal of a request that has no quote. An invalid config comes first, since it may hold the price.
-func (r *request) cannotPrice(err error) *guard.Decision {
+func (r *request) cannotPrice(err error) *budget.Decision {
 	if invalid := r.config.engine.Invalid; invalid != nil {
-		return new(guard.DeniedBy(policy.ConfigInvalid, invalid))
+		return new(budget.DeniedBy(policy.ConfigInvalid, invalid))
 	}
-	if denial, ok := errors.AsType[*guard.Denial](err); ok {
-		d := guard.Denied(denial.Code, denial.Reason)
+	if denial, ok := errors.AsType[*budget.Denial](err); ok {
+		d := budget.Denied(denial.Code, denial.Reason)
 		d.Hint = fault.HintOf(err)
 		return &d
 	}
-	return new(guard.DeniedBy(policy.PriceUnknown, err))
+	return new(budget.DeniedBy(policy.PriceUnknown, err))
 }
 
 // modelCall is a request to a model, from its reservation to its bill.
@@ -48,7 +48,7 @@ type modelCall struct {
 }
 
 // reserveModel holds what a call to a model may cost, and fits the call to that.
-func (r *request) reserveModel(q *dialect.Quote) *guard.Decision {
+func (r *request) reserveModel(q *dialect.Quote) *budget.Decision {
 	c := &modelCall{request: r, quote: q, reservation: r.budget.Open(r.payer())}
 	r.onEnd(func(res *http.Response) { q.Watch(res, c.cut, c.settle) }, c.failed)
 	most := price.Most
@@ -73,7 +73,7 @@ func (r *request) reserveModel(q *dialect.Quote) *guard.Decision {
 	return nil
 }
 
-func (c *modelCall) reserve() (refusal *guard.Decision) {
+func (c *modelCall) reserve() (refusal *budget.Decision) {
 	c.hold, refusal = c.reservation.Extend(c.Context(), reserve.Request{
 		Model: c.quote.Model, Deferrable: c.quote.Background, Describe: c.describe,
 		Need: func() reserve.Need {
@@ -151,7 +151,7 @@ func (c *modelCall) cut() string {
 const moreBudget = "Allow a larger budget, send fewer requests at once, or ask for a shorter answer."
 
 func (r *request) withhold(limit, advice string) string {
-	d := guard.Denied(policy.BudgetExceeded, answerStopped+limit+", so it is incomplete. Its cost is counted")
+	d := budget.Denied(policy.BudgetExceeded, answerStopped+limit+", so it is incomplete. Its cost is counted")
 	d.Hint = advice
 	return r.refuse(d)
 }
@@ -172,7 +172,7 @@ func (r *request) awaitResult() {
 				r.tallies.resolved(r.who.Run, bill.Deferred)
 				r.count(bill)
 			}
-			if bill.Limited && receipt.Entry != nil && slices.Contains(receipt.Entry.Flags, guard.FlagFitted) {
+			if bill.Limited && receipt.Entry != nil && slices.Contains(receipt.Entry.Flags, budget.FlagFitted) {
 				return r.withhold("the output limit that the budget left room for", moreBudget)
 			}
 			return ""

@@ -9,14 +9,14 @@ import (
 	"sync"
 	"time"
 
-	"github.com/vaduno/vaduno-hook/guard"
-	"github.com/vaduno/vaduno-hook/guard/policy"
+	"github.com/vaduno/vaduno-hook/internal/budget"
 	"github.com/vaduno/vaduno-hook/internal/host"
 	"github.com/vaduno/vaduno-hook/internal/host/hosts"
 	"github.com/vaduno/vaduno-hook/internal/ledger/bolt"
 	"github.com/vaduno/vaduno-hook/internal/meter/meterctl"
 	"github.com/vaduno/vaduno-hook/internal/meter/ownuse"
 	"github.com/vaduno/vaduno-hook/internal/meter/reserve"
+	"github.com/vaduno/vaduno-hook/internal/policy"
 	"github.com/vaduno/vaduno-hook/internal/wire"
 )
 
@@ -116,7 +116,7 @@ func (a *agentUse) obey(ctx context.Context, body []byte) (answer host.UseAnswer
 }
 
 // stopMessage leads with what the person can do.
-func (a *agentUse) stopMessage(d guard.Decision) string {
+func (a *agentUse) stopMessage(d budget.Decision) string {
 	advice := cmp.Or(sentence(d.Hint), adviceToPerson(d.Code))
 	if d.Code == policy.CurrencyMismatch {
 		advice = "Give the policy a rate for USD, or set agent = false under [meter]."

@@ -7,7 +7,7 @@ import (
 	"net/url"
 	"strings"
 
-	"github.com/vaduno/vaduno-hook/guard"
+	"github.com/vaduno/vaduno-hook/internal/budget"
 	"github.com/vaduno/vaduno-hook/internal/meter/proxy"
 	"github.com/vaduno/vaduno-hook/internal/wire"
 )
@@ -15,10 +15,10 @@ import (
 // identity is what a password says about its holder. The password carries it, signed, so that a session's meter which
 // was started again still knows its sessions, and the budgets of their runs.
 type identity struct {
-	guard.Caller
-	Session string     `json:"session,omitzero"`
-	Host    string     `json:"host,omitzero"`
-	Run     *guard.Run `json:"run,omitzero"`
+	budget.Caller
+	Session string      `json:"session,omitzero"`
+	Host    string      `json:"host,omitzero"`
+	Run     *budget.Run `json:"run,omitzero"`
 	// Owner may look at the meter and stop it. Its requests are only probes, and never leave the machine.
 	Owner bool `json:"owner,omitzero"`
 }

@@ -9,11 +9,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/vaduno/vaduno-hook/guard"
-	"github.com/vaduno/vaduno-hook/guard/policy"
+	"github.com/vaduno/vaduno-hook/internal/budget"
 	"github.com/vaduno/vaduno-hook/internal/meter/price"
+	"github.com/vaduno/vaduno-hook/internal/policy"
+	"github.com/vaduno/vaduno-hook/internal/resolve"
 	"github.com/vaduno/vaduno-hook/internal/text"
-	"github.com/vaduno/vaduno-hook/resolve"
 )
 
 // maxReceipt is the largest response in which a rule looks for the real charge.
@@ -35,23 +35,23 @@ func (r *request) askPerson(intents []policy.Intent, why error) []policy.Intent 
 }
 
 // reservePayment holds a request that a rule matched, or that needs a person.
-func (r *request) reservePayment(intents []policy.Intent) *guard.Decision {
+func (r *request) reservePayment(intents []policy.Intent) *budget.Decision {
 	// The hook reads the requests of no other program than curl.
-	ask := guard.Request{Intents: intents, MayBeHeld: len(intents) == 1 && strings.HasPrefix(r.UserAgent(), "curl/")}
+	ask := budget.Request{Intents: intents, MayBeHeld: len(intents) == 1 && strings.HasPrefix(r.UserAgent(), "curl/")}
 	ask.Digest, ask.Shown = r.describe()
 	payment, refusal := r.budget.Pay(r.Context(), r.payer(), ask)
 	if refusal != nil {
 		return refusal
 	}
-	settle := func(outcome guard.Outcome, ran []policy.Intent) {
+	settle := func(outcome budget.Outcome, ran []policy.Intent) {
 		payment.Settle(outcome, ran)
 		in := payment.Intent
-		if outcome == guard.NeverRan {
+		if outcome == budget.NeverRan {
 			in.Amount = 0
 		} else if len(ran) > 0 {
 			in.Amount = max(in.Amount, ran[0].Priced(in.Currency).Charged)
 		}
-		spent := item{Name: cmp.Or(in.Merchant, in.Rule), Currency: in.Currency, Estimated: in.Unknown || outcome == guard.Failed}
+		spent := item{Name: cmp.Or(in.Merchant, in.Rule), Currency: in.Currency, Estimated: in.Unknown || outcome == budget.Failed}
 		r.tallies.add(r.who.Run, spent, price.Of(in.Amount))
 	}
 	r.Header.Del("Accept-Encoding") // The rules read the response.
@@ -59,18 +59,18 @@ func (r *request) reservePayment(intents []policy.Intent) *guard.Decision {
 	r.onEnd(func(res *http.Response) {
 		switch {
 		case res.StatusCode >= 500:
-			settle(guard.Failed, nil)
+			settle(budget.Failed, nil)
 		case res.StatusCode >= 400:
-			settle(guard.NeverRan, nil)
+			settle(budget.NeverRan, nil)
 		default:
 			ran, _ := r.config.rules.ResolveRequest(r.forRules(peekJSON(res))) // It gave no error before the request.
-			settle(guard.Executed, ran)
+			settle(budget.Executed, ran)
 		}
 	}, func(sent bool) {
 		if sent {
-			settle(guard.Failed, nil)
+			settle(budget.Failed, nil)
 		} else {
-			payment.Settle(guard.NeverRan, nil)
+			payment.Settle(budget.NeverRan, nil)
 		}
 	})
 	return nil

@@ -12,9 +12,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/vaduno/vaduno-hook/guard"
-	"github.com/vaduno/vaduno-hook/guard/policy"
+	"github.com/vaduno/vaduno-hook/internal/budget"
 	"github.com/vaduno/vaduno-hook/internal/meter/meterctl"
+	"github.com/vaduno/vaduno-hook/internal/policy"
 )
 
 // Probe tries a new meter, and the meter of each session. The error says why one of them could not judge paid requests,
@@ -76,7 +76,7 @@ func (m *Meter) probe(ctx context.Context, address string) error {
 	if err != nil {
 		return err
 	}
-	var d guard.Decision
+	var d budget.Decision
 	transport := &http.Transport{
 		Proxy:           http.ProxyURL(proxyURL(address, m.key, identity{Owner: true})),
 		TLSClientConfig: &tls.Config{RootCAs: trusted},
@@ -84,7 +84,7 @@ func (m *Meter) probe(ctx context.Context, address string) error {
 	if err := exchange(transport, req, &d); err != nil {
 		return err
 	}
-	if d.Verdict == guard.Deny && (d.Gates == nil || d.Code == policy.ConfigInvalid || d.Code == policy.CurrencyMismatch) {
+	if d.Verdict == budget.Deny && (d.Gates == nil || d.Code == policy.ConfigInvalid || d.Code == policy.CurrencyMismatch) {
 		return errors.New("every paid request would be refused: " + string(d.Code) + ": " + causeOf(d))
 	}
 	return nil

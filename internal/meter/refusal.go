@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/vaduno/vaduno-hook/guard"
-	"github.com/vaduno/vaduno-hook/guard/policy"
+	"github.com/vaduno/vaduno-hook/internal/budget"
 	"github.com/vaduno/vaduno-hook/internal/meter/dialect"
+	"github.com/vaduno/vaduno-hook/internal/policy"
 	"github.com/vaduno/vaduno-hook/internal/text"
 )
 
@@ -26,7 +26,7 @@ func reply(w http.ResponseWriter, status int, code policy.Code, message string) 
 
 // refuse tells the request's runs and the owner of a refusal, and gives its message. That leads with what its reader can
 // do. Under a run the reader is a person, and in a session it is the agent.
-func (r *request) refuse(d guard.Decision) string {
+func (r *request) refuse(d budget.Decision) string {
 	r.notifyOf(d)
 	parts := []string{"vaduno: " + string(d.Code) + ":", d.Next, sentence(d.Hint), "Reason:", causeOf(d), r.detail}
 	if r.who.Run != nil {
@@ -38,7 +38,7 @@ func (r *request) refuse(d guard.Decision) string {
 }
 
 // causeOf gives a denial's reason without its code and its advice.
-func causeOf(d guard.Decision) string {
+func causeOf(d budget.Decision) string {
 	cause := strings.TrimPrefix(d.Reason, "vaduno: "+string(d.Code)+": ")
 	return strings.TrimSuffix(strings.TrimSuffix(cause, " "+d.Next), " "+d.Hint)
 }

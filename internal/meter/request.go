@@ -15,14 +15,14 @@ import (
 	"github.com/goccy/go-json/jsontext"
 	"github.com/tidwall/gjson"
 
-	"github.com/vaduno/vaduno-hook/guard"
-	"github.com/vaduno/vaduno-hook/guard/policy"
+	"github.com/vaduno/vaduno-hook/internal/budget"
 	"github.com/vaduno/vaduno-hook/internal/fault"
 	"github.com/vaduno/vaduno-hook/internal/meter/dialect"
 	"github.com/vaduno/vaduno-hook/internal/meter/framing"
 	"github.com/vaduno/vaduno-hook/internal/meter/paidhosts"
 	"github.com/vaduno/vaduno-hook/internal/meter/proxy"
 	"github.com/vaduno/vaduno-hook/internal/meter/reserve"
+	"github.com/vaduno/vaduno-hook/internal/policy"
 	"github.com/vaduno/vaduno-hook/internal/text"
 )
 
@@ -64,9 +64,9 @@ func (s *spender) Request(w http.ResponseWriter, in *http.Request, to proxy.Targ
 			"vaduno: UPGRADE_REQUIRED: Send this request over HTTPS. The meter cannot count a WebSocket.")
 		return
 	}
-	refusal, err := fault.Recovering(func() (*guard.Decision, error) { return r.reserve(class), nil })
+	refusal, err := fault.Recovering(func() (*budget.Decision, error) { return r.reserve(class), nil })
 	if err != nil {
-		refusal = new(guard.DeniedBy(policy.InternalError, err))
+		refusal = new(budget.DeniedBy(policy.InternalError, err))
 	}
 	gone := in.Context().Err() != nil
 	if refusal == nil && !gone {
@@ -86,7 +86,7 @@ func (s *spender) Request(w http.ResponseWriter, in *http.Request, to proxy.Targ
 }
 
 // reserve holds budget for all that a request may cost, or says why it must not be sent.
-func (r *request) reserve(class dialect.Class) *guard.Decision {
+func (r *request) reserve(class dialect.Class) *budget.Decision {
 	costs := class == dialect.Priced || class == dialect.Unpriced
 	ruled := r.config.hasRule(r.Method, r.to.Host, r.url())
 	if class == dialect.Result {
@@ -96,14 +96,14 @@ func (r *request) reserve(class dialect.Class) *guard.Decision {
 		return nil
 	}
 	if err := r.readBody(class, ruled); err != nil && (costs || !errors.Is(err, proxy.ErrTooLarge)) {
-		return new(guard.DeniedBy(policy.PayloadInvalid, err))
+		return new(budget.DeniedBy(policy.PayloadInvalid, err))
 	}
 	var intents []policy.Intent
 	var err error
 	if ruled {
 		intents, err = r.config.rules.ResolveRequest(r.forRules(nil))
 		if err != nil {
-			return new(guard.DeniedBy(policy.IntentResolveFailed, err))
+			return new(budget.DeniedBy(policy.IntentResolveFailed, err))
 		}
 	}
 	var quote *dialect.Quote
@@ -193,7 +193,7 @@ func (r *request) content() []byte {
 }
 
 // describe gives a hash that binds an approval to the request, and what a person who must approve it is shown.
-func (r *request) describe() (string, guard.ApprovalCall) {
+func (r *request) describe() (string, budget.ApprovalCall) {
 	sum := sha256.New()
 	fmt.Fprintf(sum, "%s %s\n", r.Method, r.url())
 	_, params, _ := mime.ParseMediaType(r.Header.Get("Content-Type"))
@@ -204,7 +204,7 @@ func (r *request) describe() (string, guard.ApprovalCall) {
 			sum.Write(part)
 		}
 	}
-	return hex.EncodeToString(sum.Sum(nil)), guard.ApprovalCall{Project: r.who.Project, Text: r.shown()}
+	return hex.EncodeToString(sum.Sum(nil)), budget.ApprovalCall{Project: r.who.Project, Text: r.shown()}
 }
 
 // telling are the fields that tell one payment or job from another. None of them holds a prompt or a key.

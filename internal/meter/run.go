@@ -15,18 +15,18 @@ import (
 	"strings"
 	"time"
 
-	"github.com/vaduno/vaduno-hook/guard"
-	"github.com/vaduno/vaduno-hook/guard/policy"
+	"github.com/vaduno/vaduno-hook/internal/budget"
 	"github.com/vaduno/vaduno-hook/internal/fault"
 	"github.com/vaduno/vaduno-hook/internal/meter/catch"
 	"github.com/vaduno/vaduno-hook/internal/meter/launch"
 	"github.com/vaduno/vaduno-hook/internal/meter/meterctl"
+	"github.com/vaduno/vaduno-hook/internal/policy"
 	"github.com/vaduno/vaduno-hook/internal/report"
 )
 
 // Job says who a run spends as, and how much.
 type Job struct {
-	guard.Caller
+	budget.Caller
 	// Host is recorded for a run whose command is an agent's host. A run inside another keeps the outer one's.
 	Host string `json:"-"`
 	// Budget, if set, caps the run in addition to the policies. It is in the root policy's currency.
@@ -193,7 +193,7 @@ func (s *settings) tellWhatIsMissed(log io.Writer) {
 }
 
 // knows refuses a caller that could never spend, before its command starts.
-func (s *settings) knows(c guard.Caller) error {
+func (s *settings) knows(c budget.Caller) error {
 	if s.joined && c.Agent+c.Workspace != "" {
 		return errors.New("in a team the token decides the agent and the workspace")
 	}

@@ -13,7 +13,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/vaduno/vaduno-hook/guard"
+	"github.com/vaduno/vaduno-hook/internal/budget"
 	"github.com/vaduno/vaduno-hook/internal/fault"
 	"github.com/vaduno/vaduno-hook/internal/meter/meterctl"
 	"github.com/vaduno/vaduno-hook/internal/wire"
@@ -48,7 +48,7 @@ func Serve(ctx context.Context, of meterctl.Session, started io.WriteCloser) err
 		return fail(err)
 	}
 	m.stop = stop
-	caller := guard.Caller{Agent: of.Agent, Workspace: of.Workspace, Project: of.Project}
+	caller := budget.Caller{Agent: of.Agent, Workspace: of.Workspace, Project: of.Project}
 	s := &session{Meter: m, Folder: of.Folder(), who: identity{Caller: caller, Host: of.Host, Session: of.ID}}
 	s.agent = newAgentUse(m, s.who)
 	listener, err := s.listen()

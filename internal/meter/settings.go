@@ -14,9 +14,9 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/meter/paidhosts"
 	"github.com/vaduno/vaduno-hook/internal/meter/price"
 	sent "github.com/vaduno/vaduno-hook/internal/request"
+	"github.com/vaduno/vaduno-hook/internal/resolve"
 	"github.com/vaduno/vaduno-hook/internal/rules"
 	"github.com/vaduno/vaduno-hook/internal/team"
-	"github.com/vaduno/vaduno-hook/resolve"
 )
 
 // settings is the config as the meter needs it for each request.

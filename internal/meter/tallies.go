@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"sync"
 
-	"github.com/vaduno/vaduno-hook/guard"
-	"github.com/vaduno/vaduno-hook/guard/policy"
+	"github.com/vaduno/vaduno-hook/internal/budget"
 	"github.com/vaduno/vaduno-hook/internal/meter/price"
+	"github.com/vaduno/vaduno-hook/internal/policy"
 )
 
 // tallies keeps the summary of a whole meter, and one for each run that has begun in it and not ended.
@@ -19,14 +19,14 @@ type tallies struct {
 
 func newTallies() *tallies { return &tallies{byRun: map[string]*Summary{}} }
 
-func (t *tallies) begin(run *guard.Run) {
+func (t *tallies) begin(run *budget.Run) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.byRun[run.ID] = &Summary{}
 }
 
 // end gives a run's summary and forgets it.
-func (t *tallies) end(run *guard.Run) Summary {
+func (t *tallies) end(run *budget.Run) Summary {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	s := cmp.Or(t.byRun[run.ID], &Summary{})
@@ -41,7 +41,7 @@ func (t *tallies) whole() Summary {
 }
 
 // note changes the meter's summary, and those of a run and of the runs around it.
-func (t *tallies) note(run *guard.Run, change func(*Summary)) {
+func (t *tallies) note(run *budget.Run, change func(*Summary)) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	change(&t.all)
@@ -52,27 +52,27 @@ func (t *tallies) note(run *guard.Run, change func(*Summary)) {
 	}
 }
 
-func (t *tallies) add(run *guard.Run, one item, cost price.Cost) {
+func (t *tallies) add(run *budget.Run, one item, cost price.Cost) {
 	t.note(run, func(s *Summary) { s.add(one, cost) })
 }
 
-func (t *tallies) await(run *guard.Run, change int64) {
+func (t *tallies) await(run *budget.Run, change int64) {
 	t.note(run, func(s *Summary) { s.Unanswered += change })
 }
 
-func (t *tallies) deferred(run *guard.Run, id string, held policy.Amount) {
+func (t *tallies) deferred(run *budget.Run, id string, held policy.Amount) {
 	t.note(run, func(s *Summary) { s.hold(id, held) })
 }
 
-func (t *tallies) resolved(run *guard.Run, id string) {
+func (t *tallies) resolved(run *budget.Run, id string) {
 	t.note(run, func(s *Summary) { delete(s.Deferred, id) })
 }
 
-func (t *tallies) refused(run *guard.Run, code policy.Code, message string) {
+func (t *tallies) refused(run *budget.Run, code policy.Code, message string) {
 	t.note(run, func(s *Summary) { s.refused(code, message) })
 }
 
-func (t *tallies) warn(run *guard.Run, warning string) {
+func (t *tallies) warn(run *budget.Run, warning string) {
 	t.note(run, func(s *Summary) { s.warn(warning) })
 }
 

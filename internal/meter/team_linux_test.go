@@ -8,7 +8,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/vaduno/vaduno-hook/guard/policy"
+	"github.com/vaduno/vaduno-hook/internal/policy"
 	"github.com/vaduno/vaduno-hook/internal/testkit/metered"
 	"github.com/vaduno/vaduno-hook/internal/testkit/pgtest"
 )

@@ -11,10 +11,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/vaduno/vaduno-hook/guard"
-	"github.com/vaduno/vaduno-hook/guard/policy"
+	"github.com/vaduno/vaduno-hook/internal/budget"
 	"github.com/vaduno/vaduno-hook/internal/config"
 	"github.com/vaduno/vaduno-hook/internal/ledger"
+	"github.com/vaduno/vaduno-hook/internal/policy"
 	"github.com/vaduno/vaduno-hook/internal/report"
 )
 
@@ -38,9 +38,9 @@ func notice(kind, format string, args ...any) Notice {
 
 // OfDecision gives the notices of a call that was really made. A call that is repeated while its approval is
 // undecided, or after it was rejected, tells the owner nothing new.
-func OfDecision(d guard.Decision) []Notice {
+func OfDecision(d budget.Decision) []Notice {
 	notices := OfWarnings(d.Warnings...)
-	if d.Verdict != guard.Deny || d.Wait || d.Code == policy.ApprovalRequired && !d.Queued {
+	if d.Verdict != budget.Deny || d.Wait || d.Code == policy.ApprovalRequired && !d.Queued {
 		return notices
 	}
 	what := "a call"

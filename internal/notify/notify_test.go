@@ -5,24 +5,24 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/vaduno/vaduno-hook/guard"
-	"github.com/vaduno/vaduno-hook/guard/policy"
+	"github.com/vaduno/vaduno-hook/internal/budget"
 	"github.com/vaduno/vaduno-hook/internal/config"
+	"github.com/vaduno/vaduno-hook/internal/policy"
 )
 
 func TestWhatADecisionTells(t *testing.T) {
 	intents := []policy.Intent{{Amount: 25 * policy.Unit, Currency: "USD", Merchant: "shop.example"}}
-	queued := guard.Decision{Verdict: guard.Deny, Code: policy.ApprovalRequired, Approval: "apr_1", Queued: true, Intents: intents, Accounts: []string{"policy", "agent:ann"}}
+	queued := budget.Decision{Verdict: budget.Deny, Code: policy.ApprovalRequired, Approval: "apr_1", Queued: true, Intents: intents, Accounts: []string{"policy", "agent:ann"}}
 	for name, c := range map[string]struct {
-		guard.Decision
+		budget.Decision
 		want string
 	}{
-		"allowed":             {guard.Decision{Verdict: guard.Authorized, Approval: "apr_1"}, ""},
-		"asked at the prompt": {guard.Decision{Verdict: guard.Ask}, ""},
-		"repeated":            {guard.Decision{Verdict: guard.Deny, Code: policy.ApprovalRequired, Approval: "apr_1"}, ""},
-		"a lease that waits":  {guard.Decision{Verdict: guard.Deny, Wait: true}, ""},
-		"near a cap":          {guard.Decision{Verdict: guard.Authorized, Warnings: []string{"vaduno: 80%."}}, "warning Warning: 80%."},
-		"undecided":           {guard.Denied(policy.LedgerUnavailable, "busy"), "denial Denied a call. LEDGER_UNAVAILABLE: busy."},
+		"allowed":             {budget.Decision{Verdict: budget.Authorized, Approval: "apr_1"}, ""},
+		"asked at the prompt": {budget.Decision{Verdict: budget.Ask}, ""},
+		"repeated":            {budget.Decision{Verdict: budget.Deny, Code: policy.ApprovalRequired, Approval: "apr_1"}, ""},
+		"a lease that waits":  {budget.Decision{Verdict: budget.Deny, Wait: true}, ""},
+		"near a cap":          {budget.Decision{Verdict: budget.Authorized, Warnings: []string{"vaduno: 80%."}}, "warning Warning: 80%."},
+		"undecided":           {budget.Denied(policy.LedgerUnavailable, "busy"), "denial Denied a call. LEDGER_UNAVAILABLE: busy."},
 		"queued":              {queued, "approval Approval needed for 25.00 USD to shop.example (agent:ann). To allow it once: vaduno-hook approve apr_1"},
 	} {
 		got := ""

@@ -8,8 +8,8 @@ import (
 
 	"github.com/vaduno/vaduno-hook/internal/host"
 	"github.com/vaduno/vaduno-hook/internal/host/claude/settings"
+	"github.com/vaduno/vaduno-hook/internal/resolve"
 	"github.com/vaduno/vaduno-hook/internal/wire"
-	"github.com/vaduno/vaduno-hook/resolve"
 )
 
 // machine is a user's folder with a home, a registration, a transcript and a project.

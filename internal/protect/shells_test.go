@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/vaduno/vaduno-hook/resolve"
+	"github.com/vaduno/vaduno-hook/internal/resolve"
 )
 
 func TestPowerShell(t *testing.T) {

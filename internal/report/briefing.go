@@ -6,15 +6,15 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/vaduno/vaduno-hook/guard"
-	"github.com/vaduno/vaduno-hook/guard/policy"
+	"github.com/vaduno/vaduno-hook/internal/budget"
 	"github.com/vaduno/vaduno-hook/internal/fault"
+	"github.com/vaduno/vaduno-hook/internal/policy"
 	"github.com/vaduno/vaduno-hook/internal/text"
 )
 
 // Briefing words one caller's status at the start of a session; err is the error of reading it. The context tells
 // the model its budget. The message is for the user, and is empty unless spending is denied. Both are safe for a terminal.
-func Briefing(s guard.Status, err error) (context, message string) {
+func Briefing(s budget.Status, err error) (context, message string) {
 	const intro = "A spend firewall (vaduno) checks, where it has a rule for them, the payments that your tools make"
 	const conduct = " If it denies one, tell the user; do not split the payment, pay another way or change the firewall."
 	if errors.Is(err, fault.ErrLate) {
@@ -33,10 +33,10 @@ func Briefing(s guard.Status, err error) (context, message string) {
 	for _, l := range limits[:min(len(limits), 3)] {
 		caps = append(caps, join(" ", l.Remaining, l.Unit, "left of", allowance(l)))
 	}
-	if most := lowest(s, func(g guard.Grant) *policy.Amount { return perPayment(s, g) }); most != "" {
+	if most := lowest(s, func(g budget.Grant) *policy.Amount { return perPayment(s, g) }); most != "" {
 		caps = append(caps, "at most "+most+" a payment")
 	}
-	if above := lowest(s, func(g guard.Grant) *policy.Amount { return g.Policy.AskAbove }); above != "" {
+	if above := lowest(s, func(g budget.Grant) *policy.Amount { return g.Policy.AskAbove }); above != "" {
 		caps = append(caps, "the user is asked above "+above)
 	}
 	return text.Safe(join(": ", intro, strings.Join(caps, "; "))) + "." + conduct, ""
@@ -52,7 +52,7 @@ func Coverage(metered bool) string {
 }
 
 // StatusLine words one caller's status in a few words, for a host's status line; err is the error of reading it.
-func StatusLine(s guard.Status, err error) string {
+func StatusLine(s budget.Status, err error) string {
 	limits := tightest(s)
 	switch {
 	case errors.Is(err, fault.ErrLate):
@@ -77,7 +77,7 @@ func StatusLine(s guard.Status, err error) string {
 }
 
 // blocked says why a caller can spend nothing, a freeze aside. It is empty if the caller can spend.
-func blocked(s guard.Status, err error) string {
+func blocked(s budget.Status, err error) string {
 	switch {
 	case err != nil:
 		return fault.Line(err)
@@ -88,7 +88,7 @@ func blocked(s guard.Status, err error) string {
 }
 
 // lowest words the lowest value that any grant gives a cap, or is empty if none sets it.
-func lowest(s guard.Status, capOf func(guard.Grant) *policy.Amount) (words string) {
+func lowest(s budget.Status, capOf func(budget.Grant) *policy.Amount) (words string) {
 	least := policy.MaxAmount
 	for _, g := range s.Grants {
 		if amount := capOf(g); amount != nil && *amount <= least {
@@ -100,25 +100,25 @@ func lowest(s guard.Status, capOf func(guard.Grant) *policy.Amount) (words strin
 
 // tightest is [byRoom] for the whole budget. A limit for each merchant or the like says little about that,
 // so it is left out where another limit has the same unit.
-func tightest(s guard.Status) []guard.LimitStatus {
+func tightest(s budget.Status) []budget.LimitStatus {
 	limits, whole := byRoom(s.Limits), map[string]bool{}
 	for _, l := range limits {
 		whole[l.Unit] = whole[l.Unit] || l.Each == ""
 	}
-	return slices.DeleteFunc(limits, func(l guard.LimitStatus) bool { return l.Each != "" && whole[l.Unit] })
+	return slices.DeleteFunc(limits, func(l budget.LimitStatus) bool { return l.Each != "" && whole[l.Unit] })
 }
 
 // byRoom orders the limits that apply now: those that are used up, then money, credits and calls, each by what is left.
-func byRoom(all []guard.LimitStatus) []guard.LimitStatus {
-	limits := slices.DeleteFunc(slices.Clone(all), func(l guard.LimitStatus) bool { return l.Dormant })
-	rank := func(l guard.LimitStatus) (int, policy.Amount) {
+func byRoom(all []budget.LimitStatus) []budget.LimitStatus {
+	limits := slices.DeleteFunc(slices.Clone(all), func(l budget.LimitStatus) bool { return l.Dormant })
+	rank := func(l budget.LimitStatus) (int, policy.Amount) {
 		left, _ := policy.ParseAmount(l.Remaining)
 		if left == 0 {
 			return -2, 0
 		}
 		return slices.Index([]string{"credits", "calls"}, l.Unit), left
 	}
-	slices.SortStableFunc(limits, func(a, b guard.LimitStatus) int {
+	slices.SortStableFunc(limits, func(a, b budget.LimitStatus) int {
 		kindA, leftA := rank(a)
 		kindB, leftB := rank(b)
 		return cmp.Or(cmp.Compare(kindA, kindB), cmp.Compare(leftA, leftB))

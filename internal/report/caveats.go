@@ -5,16 +5,16 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/vaduno/vaduno-hook/guard"
-	"github.com/vaduno/vaduno-hook/guard/policy"
+	"github.com/vaduno/vaduno-hook/internal/budget"
 	"github.com/vaduno/vaduno-hook/internal/fault"
 	"github.com/vaduno/vaduno-hook/internal/ledger"
+	"github.com/vaduno/vaduno-hook/internal/policy"
 	"github.com/vaduno/vaduno-hook/internal/text"
 )
 
 // Act is the result of a command after which less may be spent than its user expects. An entry is one that was recorded by hand.
 type Act interface {
-	guard.Grant | guard.RaiseStatus | guard.EnvelopeStatus | guard.Entry | guard.Approval
+	budget.Grant | budget.RaiseStatus | budget.EnvelopeStatus | budget.Entry | budget.Approval
 }
 
 // mostNamed bounds how many limits, and how many caps, the caveats of one act name.
@@ -22,27 +22,27 @@ const mostNamed = 3
 
 // Caveats lists what still stands in the way of spending after an act. The status is that of every account, read after the act,
 // and err is the error of reading it. The act is done either way, so that error is only a caveat too.
-func Caveats[T Act](act T, s guard.Status, err error) []string {
+func Caveats[T Act](act T, s budget.Status, err error) []string {
 	if err != nil {
 		return []string{"It is done, but what is left to spend could not be read: " + fault.Line(err)}
 	}
 	c := &caveats{Status: withUnits(s)}
 	switch act := any(act).(type) {
-	case guard.Grant:
+	case budget.Grant:
 		c.begin(act.Account)
 		c.ofGrant(act)
-	case guard.RaiseStatus:
+	case budget.RaiseStatus:
 		c.begin(act.Account)
 		c.ofRaise(act.Raise)
-	case guard.EnvelopeStatus:
+	case budget.EnvelopeStatus:
 		c.begin(act.Account)
 		c.ofEnvelope(act.Envelope)
-	case guard.Approval:
+	case budget.Approval:
 		c.begin(act.Accounts...)
 		c.ofApproval(act)
-	case guard.Entry:
+	case budget.Entry:
 		c.begin(each(act.Accounts, func(d ledger.Debit) string { return d.Account })...)
-		c.nameLimits(func(l guard.LimitStatus) bool { return c.applies(l.Account) && left(l) == 0 }, "Nothing is left under a limit")
+		c.nameLimits(func(l budget.LimitStatus) bool { return c.applies(l.Account) && left(l) == 0 }, "Nothing is left under a limit")
 	}
 	return c.notes
 }
@@ -53,40 +53,40 @@ func WithWarnings[T Act](act T, caveats []string) any {
 		Warnings []string `json:"warnings,omitzero"`
 	}
 	switch act := any(act).(type) {
-	case guard.Grant:
+	case budget.Grant:
 		return struct {
-			guard.Grant
+			budget.Grant
 			Standing string `json:"standing"`
 			warned
 		}{act, Standing(act, act.IssuedAt), warned{caveats}}
-	case guard.RaiseStatus:
+	case budget.RaiseStatus:
 		return struct {
-			guard.RaiseStatus
+			budget.RaiseStatus
 			warned
 		}{act, warned{caveats}}
-	case guard.Approval:
+	case budget.Approval:
 		return struct {
-			guard.Approval
+			budget.Approval
 			warned
 		}{act, warned{caveats}}
-	case guard.EnvelopeStatus:
+	case budget.EnvelopeStatus:
 		return struct {
-			guard.EnvelopeStatus
+			budget.EnvelopeStatus
 			warned
 		}{act, warned{caveats}}
 	}
 	return struct {
-		guard.Entry
+		budget.Entry
 		warned
-	}{any(act).(guard.Entry), warned{caveats}}
+	}{any(act).(budget.Entry), warned{caveats}}
 }
 
 type caveats struct {
-	guard.Status
+	budget.Status
 	// accounts are those of the act.
 	accounts []string
 	// limits holds the tightest allowance of each limit that applies now, the tightest first.
-	limits []guard.LimitStatus
+	limits []budget.LimitStatus
 	notes  []string
 }
 
@@ -129,15 +129,15 @@ func (c *caveats) begin(accounts ...string) {
 }
 
 // below reports whether a limit has less left than an amount. A limit with nothing left is below anything, whatever its unit.
-func (c *caveats) below(l guard.LimitStatus, room policy.Amount, unit string) bool {
+func (c *caveats) below(l budget.LimitStatus, room policy.Amount, unit string) bool {
 	worth, rated := worthIn(c.Status, room, unit, l.Unit)
 	return left(l) == 0 || rated && isMoney(l) == (unit != "calls" && unit != "credits") && left(l) < worth
 }
 
-func isMoney(l guard.LimitStatus) bool { return l.Unit != "calls" && l.Unit != "credits" }
+func isMoney(l budget.LimitStatus) bool { return l.Unit != "calls" && l.Unit != "credits" }
 
-func (c *caveats) nameLimits(binds func(guard.LimitStatus) bool, lead string) {
-	limits := slices.DeleteFunc(slices.Clone(c.limits), func(l guard.LimitStatus) bool { return !binds(l) })
+func (c *caveats) nameLimits(binds func(budget.LimitStatus) bool, lead string) {
+	limits := slices.DeleteFunc(slices.Clone(c.limits), func(l budget.LimitStatus) bool { return !binds(l) })
 	for _, l := range limits[:min(len(limits), mostNamed)] {
 		c.note("%s.", join(": ", lead, fmt.Sprintf("%s has %s left of %s", grantName(l.Account, l.Grant), join(" ", l.Remaining, l.Unit), allowance(l)), l.Note))
 	}
@@ -161,9 +161,9 @@ func (c *caveats) nameCaps(of func(account string) bool, payment policy.Amount, 
 
 const stillBinds = "A tighter limit still binds"
 
-func (c *caveats) ofGrant(g guard.Grant) {
-	isOwn := func(l guard.LimitStatus) bool { return l.Account == g.Account && l.Grant == g.Name }
-	var own []guard.LimitStatus
+func (c *caveats) ofGrant(g budget.Grant) {
+	isOwn := func(l budget.LimitStatus) bool { return l.Account == g.Account && l.Grant == g.Name }
+	var own []budget.LimitStatus
 	for _, l := range c.limits {
 		if isOwn(l) {
 			if own = append(own, l); l.Remaining != l.Max {
@@ -171,10 +171,10 @@ func (c *caveats) ofGrant(g guard.Grant) {
 			}
 		}
 	}
-	c.nameLimits(func(other guard.LimitStatus) bool {
+	c.nameLimits(func(other budget.LimitStatus) bool {
 		// It is usual for the members of a pool to have less than the pool, so only one that has run out is named.
 		return !isOwn(other) && (c.applies(other.Account) || c.related(other.Account) && left(other) == 0) &&
-			slices.ContainsFunc(own, func(l guard.LimitStatus) bool { return c.below(other, left(l), l.Unit) })
+			slices.ContainsFunc(own, func(l budget.LimitStatus) bool { return c.below(other, left(l), l.Unit) })
 	}, stillBinds+", because a grant can only narrow")
 	if most := perPayment(c.Status, g); most != nil {
 		c.nameCaps(c.applies, *most, g.Policy.Currency)
@@ -184,8 +184,8 @@ func (c *caveats) ofGrant(g guard.Grant) {
 	}
 }
 
-func (c *caveats) ofRaise(r guard.Raise) {
-	lifted := func(l guard.LimitStatus) bool { return l.Account == r.Account && l.Raised != "" }
+func (c *caveats) ofRaise(r budget.Raise) {
+	lifted := func(l budget.LimitStatus) bool { return l.Account == r.Account && l.Raised != "" }
 	// room is what the account's own limits now leave, and payment is the largest that the raise seems to permit.
 	room, unit, payment := r.Amount, r.Currency, cmp.Or(r.PerTransaction, r.Amount)
 	if i := slices.IndexFunc(c.limits, lifted); i >= 0 {
@@ -193,25 +193,25 @@ func (c *caveats) ofRaise(r guard.Raise) {
 	} else if r.Amount > 0 && !slices.ContainsFunc(c.Limits, lifted) {
 		c.note("%s has no money limit for the raise to add to. To raise another account, give --account.", r.Account)
 	}
-	c.nameLimits(func(l guard.LimitStatus) bool {
+	c.nameLimits(func(l budget.LimitStatus) bool {
 		return c.related(l.Account) && (c.below(l, room, cmp.Or(unit, l.Unit)) && (isMoney(l) || left(l) == 0) ||
 			isMoney(l) && c.below(l, r.PerTransaction, cmp.Or(r.Currency, l.Unit)))
 	}, stillBinds)
 	c.nameCaps(c.related, payment, cmp.Or(r.Currency, unit))
 }
 
-func (c *caveats) ofEnvelope(e guard.Envelope) {
-	c.nameLimits(func(l guard.LimitStatus) bool {
+func (c *caveats) ofEnvelope(e budget.Envelope) {
+	c.nameLimits(func(l budget.LimitStatus) bool {
 		elsewhere := l.Each == "merchant" && l.Bucket != "" && !(policy.Intent{Merchant: l.Bucket}).Within(e.Merchant, "", "")
 		return c.applies(l.Account) && !elsewhere && c.below(l, e.Amount, e.Currency)
 	}, stillBinds+", because an envelope only spares the question")
 	c.nameCaps(c.applies, e.Amount, e.Currency)
 }
 
-func (c *caveats) ofApproval(a guard.Approval) {
+func (c *caveats) ofApproval(a budget.Approval) {
 	for _, in := range a.Intents[:min(len(a.Intents), mostNamed)] {
 		if in.Amount > 0 {
-			c.nameLimits(func(l guard.LimitStatus) bool {
+			c.nameLimits(func(l budget.LimitStatus) bool {
 				mayCount := l.Each == "" && l.Per != "session" || l.Each == "merchant" && l.Bucket == in.Merchant
 				return c.applies(l.Account) && mayCount && c.below(l, in.Amount, in.Currency)
 			}, stillBinds+", so the payment will be denied")
@@ -221,14 +221,14 @@ func (c *caveats) ofApproval(a guard.Approval) {
 }
 
 // allowance words a limit, with the merchant or the like that the row is about.
-func allowance(l guard.LimitStatus) string {
+func allowance(l budget.LimitStatus) string {
 	if l.Bucket == "" {
 		return l.Label
 	}
 	return l.Label + " (" + l.Bucket + ")"
 }
 
-func partlyUsed(l guard.LimitStatus) string {
+func partlyUsed(l budget.LimitStatus) string {
 	state := "has only " + l.Remaining + " left"
 	if left(l) == 0 {
 		state = "is already used up"
@@ -243,7 +243,7 @@ func partlyUsed(l guard.LimitStatus) string {
 	return note
 }
 
-func left(l guard.LimitStatus) policy.Amount {
+func left(l budget.LimitStatus) policy.Amount {
 	n, _ := policy.ParseAmount(l.Remaining)
 	return n
 }

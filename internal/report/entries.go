@@ -12,8 +12,8 @@ import (
 	"text/tabwriter"
 	"time"
 
-	"github.com/vaduno/vaduno-hook/guard"
-	"github.com/vaduno/vaduno-hook/guard/policy"
+	"github.com/vaduno/vaduno-hook/internal/budget"
+	"github.com/vaduno/vaduno-hook/internal/policy"
 	"github.com/vaduno/vaduno-hook/internal/text"
 )
 
@@ -32,7 +32,7 @@ func (t Table) Row(cells ...string) {
 func (t Table) Flush() error { return t.w.Flush() }
 
 // Entries writes a table of entries. After an error it still writes those that were read.
-func Entries(w io.Writer, entries iter.Seq2[guard.Entry, error]) error {
+func Entries(w io.Writer, entries iter.Seq2[budget.Entry, error]) error {
 	t, none, now := NewTable(w), true, time.Now()
 	for e, err := range entries {
 		if err != nil {
@@ -52,7 +52,7 @@ func Entries(w io.Writer, entries iter.Seq2[guard.Entry, error]) error {
 
 // EntriesCSV writes entries for a spreadsheet, which will evaluate none of their text.
 // Each payment of an entry has its own row, so that no cell adds up two currencies or merchants.
-func EntriesCSV(w io.Writer, entries iter.Seq2[guard.Entry, error]) error {
+func EntriesCSV(w io.Writer, entries iter.Seq2[budget.Entry, error]) error {
 	sheet := csv.NewWriter(w)
 	rows := [][]string{strings.Fields(`id reserved_at state amount refunded currency credits merchant category rule key
 		tool tool_use_id session_id accounts flags model calls project host reference note

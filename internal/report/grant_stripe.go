@@ -6,9 +6,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/vaduno/vaduno-hook/guard"
-	"github.com/vaduno/vaduno-hook/guard/policy"
+	"github.com/vaduno/vaduno-hook/internal/budget"
 	"github.com/vaduno/vaduno-hook/internal/fault"
+	"github.com/vaduno/vaduno-hook/internal/policy"
 )
 
 // The field names are those of https://docs.stripe.com/issuing/controls/spending-controls
@@ -25,7 +25,7 @@ func (c *carriedOver) drop(cl clause, why string) {
 }
 
 // usable refuses a grant that permits nothing now, since a card made from it would permit something.
-func usable(g guard.Grant, now time.Time) error {
+func usable(g budget.Grant, now time.Time) error {
 	switch p := g.Policy; {
 	case g.State == "revoked" || !p.ValidUntil.IsZero() && !now.Before(p.ValidUntil):
 		return errors.New("it is revoked or expired, and so permits nothing")
@@ -44,7 +44,7 @@ func smallestUnit(a policy.Amount, currency string) int64 {
 }
 
 // StripeIssuing gives the spending controls of a Stripe Issuing cardholder.
-func StripeIssuing(g guard.Grant, now time.Time) (any, error) {
+func StripeIssuing(g budget.Grant, now time.Time) (any, error) {
 	type limit struct {
 		Amount   int64  `json:"amount"`
 		Interval string `json:"interval"`
@@ -79,7 +79,7 @@ func StripeIssuing(g guard.Grant, now time.Time) (any, error) {
 }
 
 // StripeSPT gives the usage limits of a shared payment token: one amount, the tightest that the grant has, and an expiry.
-func StripeSPT(g guard.Grant, now time.Time) (any, error) {
+func StripeSPT(g budget.Grant, now time.Time) (any, error) {
 	var out struct {
 		Limits struct {
 			Currency  string `json:"currency"`

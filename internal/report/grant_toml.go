@@ -7,15 +7,15 @@ import (
 
 	"github.com/goccy/go-json/jsontext"
 
-	"github.com/vaduno/vaduno-hook/guard"
-	"github.com/vaduno/vaduno-hook/guard/policy"
+	"github.com/vaduno/vaduno-hook/internal/budget"
+	"github.com/vaduno/vaduno-hook/internal/policy"
 	"github.com/vaduno/vaduno-hook/internal/text"
 	"github.com/vaduno/vaduno-hook/internal/wire"
 )
 
 // TOML gives a grant's policy as it would be written in the config. It converts the policy's JSON,
 // whose names are the config's keys, so no field can be forgotten.
-func TOML(g guard.Grant, now time.Time) (string, error) {
+func TOML(g budget.Grant, now time.Time) (string, error) {
 	var out strings.Builder
 	fmt.Fprintln(&out, "#", text.Safe(fmt.Sprintf("%s: %s/%s, issued %s, %s", g.ID, g.Account, g.Name, stamp(g.IssuedAt), StandingInWords(g, now))))
 	if rates := rateClause(g.Policy); rates != "" {

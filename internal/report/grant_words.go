@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/vaduno/vaduno-hook/guard"
-	"github.com/vaduno/vaduno-hook/guard/policy"
+	"github.com/vaduno/vaduno-hook/internal/budget"
+	"github.com/vaduno/vaduno-hook/internal/policy"
 	"github.com/vaduno/vaduno-hook/internal/text"
 )
 
@@ -84,7 +84,7 @@ func rateClause(p policy.Policy) string {
 }
 
 // Disclosure gives the grant in plain words that a person can sign off.
-func Disclosure(g guard.Grant, now time.Time) string {
+func Disclosure(g budget.Grant, now time.Time) string {
 	lines := []string{text.Safe(fmt.Sprintf("Spending authority of %s (grant %s, named %q, issued %s, now %s)", g.Account, g.ID, g.Name, stamp(g.IssuedAt), StandingInWords(g, now))), ""}
 	if !slices.ContainsFunc(g.Policy.Limits, func(l policy.Limit) bool { return l.Amount != nil && l.Each == "" }) {
 		lines = append(lines, "- This grant sets NO limit on the total spent.")

@@ -4,12 +4,12 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/vaduno/vaduno-hook/guard"
+	"github.com/vaduno/vaduno-hook/internal/budget"
 	"github.com/vaduno/vaduno-hook/internal/ledger"
 )
 
 // Event words one row of the journal on one line.
-func Event(e guard.Event) string {
+func Event(e budget.Event) string {
 	var what, by string
 	switch {
 	case e.Entry != nil:

@@ -8,9 +8,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/vaduno/vaduno-hook/guard"
-	"github.com/vaduno/vaduno-hook/guard/policy"
+	"github.com/vaduno/vaduno-hook/internal/budget"
 	"github.com/vaduno/vaduno-hook/internal/ledger"
+	"github.com/vaduno/vaduno-hook/internal/policy"
 	"github.com/vaduno/vaduno-hook/internal/text"
 )
 
@@ -20,7 +20,7 @@ import (
 const shownModels = 10
 
 // spendByModel writes a row for each model, and their total.
-func spendByModel(w io.Writer, models []guard.ModelSpend) {
+func spendByModel(w io.Writer, models []budget.ModelSpend) {
 	if len(models) == 0 {
 		return
 	}
@@ -44,12 +44,12 @@ func spendByModel(w io.Writer, models []guard.ModelSpend) {
 	_ = t.Flush() // Like every other line of a status, a row that cannot be written is dropped.
 }
 
-func together(name string, models []guard.ModelSpend) guard.ModelSpend {
+func together(name string, models []budget.ModelSpend) budget.ModelSpend {
 	var sum policy.Tally
 	for _, m := range models {
 		sum = sum.Plus(policy.Tally{Money: m.Money, Calls: m.Calls})
 	}
-	return guard.ModelSpend{Model: name, Money: sum.Money, Calls: sum.Calls}
+	return budget.ModelSpend{Model: name, Money: sum.Money, Calls: sum.Calls}
 }
 
 func money(amounts map[string]policy.Amount) string {
@@ -68,7 +68,7 @@ func requests(n int64) string {
 
 // StatusLineWithModel is [StatusLine], followed by the model that cost the most in the last 24 hours.
 // While nothing can be spent, the line says only that.
-func StatusLineWithModel(s guard.Status, err error) string {
+func StatusLineWithModel(s budget.Status, err error) string {
 	line := StatusLine(withUnits(s), err)
 	if len(s.Models) == 0 || len(s.Models[0].Money) == 0 || blocked(s, err) != "" || s.Frozen != "" {
 		return line
@@ -77,7 +77,7 @@ func StatusLineWithModel(s guard.Status, err error) string {
 }
 
 // lease words a meter's entry: its total and its provider, then each model.
-func lease(e guard.Entry) string {
+func lease(e budget.Entry) string {
 	var merchant string
 	var models []string
 	for _, l := range e.Lines {
@@ -102,7 +102,7 @@ func lease(e guard.Entry) string {
 }
 
 // leaseNote says what will settle an entry that the meter still holds. It is empty for any other entry.
-func leaseNote(e guard.Entry, now time.Time) string {
+func leaseNote(e budget.Entry, now time.Time) string {
 	switch {
 	case e.State == ledger.Held && slices.Contains(e.Flags, ledger.FlagDeferred):
 		return "it is held until a program under the meter fetches the finished response " + e.Lines[0].Key

@@ -8,18 +8,18 @@ import (
 	"testing"
 	"time"
 
-	"github.com/vaduno/vaduno-hook/guard"
-	"github.com/vaduno/vaduno-hook/guard/policy"
+	"github.com/vaduno/vaduno-hook/internal/budget"
 	"github.com/vaduno/vaduno-hook/internal/config"
+	"github.com/vaduno/vaduno-hook/internal/policy"
 	"github.com/vaduno/vaduno-hook/internal/report"
 )
 
 // movingGuard gives a guard on a real ledger, whose clock reads *at.
-func movingGuard(t *testing.T, at *time.Time) *guard.Guard {
+func movingGuard(t *testing.T, at *time.Time) *budget.Guard {
 	home := t.TempDir()
-	must(0, guard.Create(home, false))
+	must(0, budget.Create(home, false))
 	c := must(config.Parse("test", []byte("version = 1\npolicy = { currency = 'USD', limits = [{ amount = 100, per = '7d' }] }\nagents.ann = {}")))
-	return guard.Open(home, guard.Options{Policies: c.Policies, Now: func() time.Time { return *at }})
+	return budget.Open(home, budget.Options{Policies: c.Policies, Now: func() time.Time { return *at }})
 }
 
 func used(model, amount string, calls int64) policy.Intent {
@@ -29,18 +29,18 @@ func used(model, amount string, calls int64) policy.Intent {
 }
 
 // takeLease holds 20 USD, and gives the function that reports on it.
-func takeLease(t *testing.T, g *guard.Guard, id, agent string) func(guard.Outcome, ...policy.Intent) {
-	call := guard.Call{ID: id, Tool: guard.MeterTool, Caller: guard.Caller{Agent: agent}}
-	d := g.Authorize(t.Context(), guard.Request{Call: call, Intents: []policy.Intent{used("first", "0.01", 0)}, Slice: &guard.Slice{Amount: 20 * policy.Unit, Calls: 500}})
+func takeLease(t *testing.T, g *budget.Guard, id, agent string) func(budget.Outcome, ...policy.Intent) {
+	call := budget.Call{ID: id, Tool: budget.MeterTool, Caller: budget.Caller{Agent: agent}}
+	d := g.Authorize(t.Context(), budget.Request{Call: call, Intents: []policy.Intent{used("first", "0.01", 0)}, Slice: &budget.Slice{Amount: 20 * policy.Unit, Calls: 500}})
 	if d.Slice == nil {
 		t.Fatalf("no lease: %+v", d)
 	}
-	return func(outcome guard.Outcome, intents ...policy.Intent) {
-		must(g.Settle(t.Context(), guard.Settlement{Call: call, Outcome: outcome, Lease: true, Intents: intents}))
+	return func(outcome budget.Outcome, intents ...policy.Intent) {
+		must(g.Settle(t.Context(), budget.Settlement{Call: call, Outcome: outcome, Lease: true, Intents: intents}))
 	}
 }
 
-func statusText(t *testing.T, g *guard.Guard, q guard.StatusQuery) (page, line string) {
+func statusText(t *testing.T, g *budget.Guard, q budget.StatusQuery) (page, line string) {
 	var out strings.Builder
 	s, err := g.Status(t.Context(), q)
 	report.Status(&out, must(s, err))
@@ -54,8 +54,8 @@ func TestALeaseInEveryView(t *testing.T) {
 	at = time.Now().Add(time.Hour) // The table reads the real clock, so this lease must still be running by it.
 	lost := used("=large\x1b", "12.5", 0)
 	lost.Unknown, lost.Estimate = true, lost.Amount
-	takeLease(t, g, "done", "")(guard.Executed, used("small", "0.000004", 2), lost)
-	takeLease(t, g, "live", "ann")(guard.Running, used("small", "0.00012", 30), used("", "1", 470))
+	takeLease(t, g, "done", "")(budget.Executed, used("small", "0.000004", 2), lost)
+	takeLease(t, g, "live", "ann")(budget.Running, used("small", "0.00012", 30), used("", "1", 470))
 
 	var table, sheet, journal strings.Builder
 	must(0, report.Entries(&table, g.Entries(t.Context())))
@@ -77,7 +77,7 @@ func TestALeaseInEveryView(t *testing.T) {
 	}
 	wantText(t, journal.String(), "entry.trimmed", "spent so far: small 0.00012 (30 requests)\n")
 
-	page, line := statusText(t, g, guard.StatusQuery{})
+	page, line := statusText(t, g, budget.StatusQuery{})
 	wantText(t, page, `Metered in the last 24 hours:
   =large\x1b  12.50 USD      1 request
   small        0.000124 USD  32 requests
@@ -85,12 +85,12 @@ func TestALeaseInEveryView(t *testing.T) {
 Open holds: 1,`, "Running leases: 1.")
 	wantText(t, line, " held; top model =large\x1b: 12.50 USD (24h)")
 
-	page, line = statusText(t, g, guard.StatusQuery{Caller: &guard.Caller{Agent: "ann"}})
+	page, line = statusText(t, g, budget.StatusQuery{Caller: &budget.Caller{Agent: "ann"}})
 	if wantText(t, line, "top model small: 0.00012 USD"); strings.Contains(page, "large") || strings.Contains(page, "Open holds") {
 		t.Errorf("ann is shown:\n%s", page)
 	}
 	must(0, g.Freeze(t.Context(), ""))
-	if _, line := statusText(t, g, guard.StatusQuery{}); line != "frozen" {
+	if _, line := statusText(t, g, budget.StatusQuery{}); line != "frozen" {
 		t.Errorf("while frozen, the line is %q", line)
 	}
 }
@@ -102,12 +102,12 @@ func TestAStatusListsADaysCostliestModels(t *testing.T) {
 	for i := range 14 {
 		models = append(models, used(fmt.Sprint("model-", i), fmt.Sprintf("0.%02d", i), 2))
 	}
-	takeLease(t, g, "a", "")(guard.Executed, models...)
+	takeLease(t, g, "a", "")(budget.Executed, models...)
 	at = now.Add(24*time.Hour - 1)
-	page, _ := statusText(t, g, guard.StatusQuery{})
+	page, _ := statusText(t, g, budget.StatusQuery{})
 	wantText(t, page, "hours:\n  model-13 ", "model-4        0.04 USD  2 requests\n  4 more models  0.06 USD  8 requests\n  in all         0.91 USD  28 requests\n")
 	at = now.Add(24 * time.Hour)
-	if page, line := statusText(t, g, guard.StatusQuery{}); strings.Contains(page+line, "model") {
+	if page, line := statusText(t, g, budget.StatusQuery{}); strings.Contains(page+line, "model") {
 		t.Errorf("a day later: %s%s", page, line)
 	}
 }
@@ -120,6 +120,6 @@ func TestAnIssuedGrantThatHasExpired(t *testing.T) {
 	if before, after := report.Standing(grant, at.Add(-1)), report.Standing(grant, at); before != "active" || after != "expired" {
 		t.Errorf("it goes from %s to %s", before, after)
 	}
-	page, _ := statusText(t, g, guard.StatusQuery{})
+	page, _ := statusText(t, g, budget.StatusQuery{})
 	wantText(t, page, "POLICY_EXPIRED", "To end this, run 'vaduno-hook grant remove agent:ann/trip'")
 }

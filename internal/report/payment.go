@@ -6,8 +6,8 @@ import (
 	"io"
 	"strings"
 
-	"github.com/vaduno/vaduno-hook/guard"
-	"github.com/vaduno/vaduno-hook/guard/policy"
+	"github.com/vaduno/vaduno-hook/internal/budget"
+	"github.com/vaduno/vaduno-hook/internal/policy"
 	"github.com/vaduno/vaduno-hook/internal/text"
 )
 
@@ -44,7 +44,7 @@ func Intents(intents []policy.Intent) string {
 }
 
 // Entry words an entry's payments, what was refunded, and its flags.
-func Entry(e guard.Entry) string {
+func Entry(e budget.Entry) string {
 	line := Intents(e.Intents())
 	if !e.Lease.IsZero() {
 		line = lease(e)
@@ -62,12 +62,12 @@ func Entry(e guard.Entry) string {
 }
 
 // Decision writes the verdict, then a line for each payment and each warning.
-func Decision(w io.Writer, d guard.Decision, indent string) {
+func Decision(w io.Writer, d budget.Decision, indent string) {
 	why := Unsigned(d.Reason)
 	switch d.Verdict {
-	case guard.None:
+	case budget.None:
 		why = "not a payment, so the host's own rules decide"
-	case guard.Authorized:
+	case budget.Authorized:
 		why = "within every limit"
 	}
 	Line(w, "%s%s: %s", indent, d.Verdict, why)
@@ -80,6 +80,6 @@ func Decision(w io.Writer, d guard.Decision, indent string) {
 }
 
 // Scope words the payments that an envelope covers.
-func Scope(e guard.Envelope) string {
+func Scope(e budget.Envelope) string {
 	return cmp.Or(join(", ", e.Merchant, e.Category, e.Rule), "anything")
 }

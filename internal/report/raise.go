@@ -5,12 +5,12 @@ import (
 	"io"
 	"slices"
 
-	"github.com/vaduno/vaduno-hook/guard"
-	"github.com/vaduno/vaduno-hook/guard/policy"
+	"github.com/vaduno/vaduno-hook/internal/budget"
+	"github.com/vaduno/vaduno-hook/internal/policy"
 )
 
 // Lift words what a raise does, as in "50.00 USD more, and up to 80.00 USD a payment".
-func Lift(r guard.Raise) string {
+func Lift(r budget.Raise) string {
 	var more, each string
 	if r.Amount > 0 {
 		more = r.Amount.In(r.Currency) + " more"
@@ -22,18 +22,18 @@ func Lift(r guard.Raise) string {
 }
 
 // Raise words a raise with its account, its end and its reason.
-func Raise(r guard.Raise) string {
+func Raise(r budget.Raise) string {
 	return join(": ", r.Account+" may spend "+Lift(r)+", until "+Clock(r.Expires), r.Reason)
 }
 
-func raises(w io.Writer, s guard.Status) {
+func raises(w io.Writer, s budget.Status) {
 	for _, r := range s.Raises {
 		Line(w, "Raised (%s): %s", r.ID, Raise(r.Raise))
 	}
 }
 
 // perPayment gives a grant's cap on one payment, as the raises of its account leave it. It is nil if there is none.
-func perPayment(s guard.Status, g guard.Grant) *policy.Amount {
+func perPayment(s budget.Status, g budget.Grant) *policy.Amount {
 	most := g.Policy.PerTransaction
 	for _, r := range s.Raises {
 		if most != nil && r.Account == g.Account {
@@ -46,9 +46,9 @@ func perPayment(s guard.Status, g guard.Grant) *policy.Amount {
 }
 
 // worthIn converts an amount at the config's rates.
-func worthIn(s guard.Status, a policy.Amount, from, to string) (policy.Amount, bool) {
+func worthIn(s budget.Status, a policy.Amount, from, to string) (policy.Amount, bool) {
 	var rates policy.Rates
-	if i := slices.IndexFunc(s.Grants, func(g guard.Grant) bool { return g.Name == guard.ConfigGrant }); i >= 0 {
+	if i := slices.IndexFunc(s.Grants, func(g budget.Grant) bool { return g.Name == budget.ConfigGrant }); i >= 0 {
 		rates = s.Grants[i].Policy.Rates
 	}
 	return rates.Convert(a, from, to)

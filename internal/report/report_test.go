@@ -8,10 +8,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/vaduno/vaduno-hook/guard"
-	"github.com/vaduno/vaduno-hook/guard/policy"
+	"github.com/vaduno/vaduno-hook/internal/budget"
 	"github.com/vaduno/vaduno-hook/internal/config"
 	"github.com/vaduno/vaduno-hook/internal/fault"
+	"github.com/vaduno/vaduno-hook/internal/policy"
 	"github.com/vaduno/vaduno-hook/internal/report"
 	"github.com/vaduno/vaduno-hook/internal/wire"
 )
@@ -26,19 +26,19 @@ func must[T any](value T, err error) T {
 }
 
 // guardWith gives a guard on a real ledger, with a stopped clock and the given keys under [policy].
-func guardWith(t *testing.T, keys string) *guard.Guard {
+func guardWith(t *testing.T, keys string) *budget.Guard {
 	home := t.TempDir()
-	must(0, guard.Create(home, false))
+	must(0, budget.Create(home, false))
 	c := must(config.Parse("test", []byte("version = 1\n[policy]\ncurrency = 'USD'\n"+keys)))
-	return guard.Open(home, guard.Options{Policies: c.Policies, Now: func() time.Time { return now }})
+	return budget.Open(home, budget.Options{Policies: c.Policies, Now: func() time.Time { return now }})
 }
 
 func usd(amount, merchant string) policy.Intent {
 	return policy.Intent{Amount: must(policy.ParseAmount(amount)), Currency: "USD", Merchant: merchant}
 }
 
-func pay(t *testing.T, g *guard.Guard, id string, intents ...policy.Intent) guard.Decision {
-	return g.Authorize(t.Context(), guard.Request{Call: guard.Call{ID: id}, Intents: intents})
+func pay(t *testing.T, g *budget.Guard, id string, intents ...policy.Intent) budget.Decision {
+	return g.Authorize(t.Context(), budget.Request{Call: budget.Call{ID: id}, Intents: intents})
 }
 
 func wantText(t *testing.T, got string, want ...string) {
@@ -67,7 +67,7 @@ func TestEveryViewOfAStatusAgreesWithTheGuard(t *testing.T) {
 	} {
 		g := guardWith(t, c.keys)
 		d := pay(t, g, "a", usd("6", "shop"))
-		s := must(g.Status(t.Context(), guard.StatusQuery{}))
+		s := must(g.Status(t.Context(), budget.StatusQuery{}))
 		var out strings.Builder
 		report.Status(&out, s)
 		context, message := report.Briefing(s, nil)
@@ -81,9 +81,9 @@ func TestEveryViewOfAStatusAgreesWithTheGuard(t *testing.T) {
 }
 
 func TestAFaultIsNeverShownAsABudget(t *testing.T) {
-	var invalid guard.Status
+	var invalid budget.Status
 	invalid.Block(policy.ConfigInvalid, "a typo")
-	for _, s := range []guard.Status{invalid, {Blocked: "vaduno: CONFIG_INVALID: a typo."}} { // The second is an older server's.
+	for _, s := range []budget.Status{invalid, {Blocked: "vaduno: CONFIG_INVALID: a typo."}} { // The second is an older server's.
 		var out strings.Builder
 		report.Status(&out, s)
 		_, message := report.Briefing(s, nil)
@@ -93,9 +93,9 @@ func TestAFaultIsNeverShownAsABudget(t *testing.T) {
 			t.Errorf("%+v is shown as %s", s, &out)
 		}
 	}
-	_, message := report.Briefing(guard.Status{}, fault.Hint(errors.New("no\x1b ledger"), "run init"))
+	_, message := report.Briefing(budget.Status{}, fault.Hint(errors.New("no\x1b ledger"), "run init"))
 	wantText(t, message, `no\x1b ledger`, "run init")
-	if _, message := report.Briefing(guard.Status{}, fault.ErrLate); message != "" || report.StatusLine(guard.Status{}, fault.ErrLate) != "busy" {
+	if _, message := report.Briefing(budget.Status{}, fault.ErrLate); message != "" || report.StatusLine(budget.Status{}, fault.ErrLate) != "busy" {
 		t.Errorf("a busy ledger is reported as %q", message)
 	}
 }
@@ -128,7 +128,7 @@ per_transaction = 500
 valid_until = 2031-01-01T00:00:00Z
 limits = [{ amount = 2000, per = "month" }, { calls = 3, per = "1h" }]
 merchants = { allow = ["a.example"] }`)))
-	g := guard.Grant{ID: "grant_1", Account: policy.Root, Name: "trip", State: "active", Policy: p}
+	g := budget.Grant{ID: "grant_1", Account: policy.Root, Name: "trip", State: "active", Policy: p}
 	if again := must(config.ParsePolicy("shown", []byte(must(report.TOML(g, now))))); !reflect.DeepEqual(again, p) {
 		t.Errorf("its TOML reads back as %+v", again)
 	}

@@ -12,9 +12,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/vaduno/vaduno-hook/guard"
-	"github.com/vaduno/vaduno-hook/guard/policy"
+	"github.com/vaduno/vaduno-hook/internal/budget"
 	"github.com/vaduno/vaduno-hook/internal/ledger"
+	"github.com/vaduno/vaduno-hook/internal/policy"
 	"github.com/vaduno/vaduno-hook/internal/text"
 )
 
@@ -27,7 +27,7 @@ func SplitKeys(lists []string) []string {
 }
 
 // SpendCSV writes a report for a spreadsheet, which will evaluate none of its text.
-func SpendCSV(w io.Writer, r guard.Report, by []string) error {
+func SpendCSV(w io.Writer, r budget.Report, by []string) error {
 	const columns = "currency spent held refunded count unpriced estimated input_tokens cached_tokens output_tokens"
 	rows := [][]string{slices.Concat(by, strings.Fields(columns))}
 	for _, row := range r.Rows {
@@ -47,7 +47,7 @@ type column struct {
 }
 
 // columnsOf leaves out the estimates and the tokens if no row has any.
-func columnsOf(rows []guard.ReportRow) []column {
+func columnsOf(rows []budget.ReportRow) []column {
 	columns := []column{{"SPENT", func(f ledger.Figures, in string) string { return f.Spent.In(in) }}}
 	if slices.ContainsFunc(rows, isEstimated) {
 		columns = append(columns,
@@ -56,7 +56,7 @@ func columnsOf(rows []guard.ReportRow) []column {
 	columns = append(columns,
 		column{"HELD", func(f ledger.Figures, in string) string { return f.Held.In(in) }},
 		column{"REFUNDED", func(f ledger.Figures, in string) string { return f.Refunded.In(in) }})
-	if slices.ContainsFunc(rows, func(r guard.ReportRow) bool { return r.InputTokens+r.OutputTokens > 0 }) {
+	if slices.ContainsFunc(rows, func(r budget.ReportRow) bool { return r.InputTokens+r.OutputTokens > 0 }) {
 		columns = append(columns,
 			column{"TOKENS IN", func(f ledger.Figures, _ string) string { return whole(f.InputTokens) }},
 			column{"TOKENS OUT", func(f ledger.Figures, _ string) string { return whole(f.OutputTokens) }})
@@ -64,15 +64,15 @@ func columnsOf(rows []guard.ReportRow) []column {
 	return append(columns, column{"COUNT", func(f ledger.Figures, _ string) string { return whole(f.Count) }})
 }
 
-func isEstimated(r guard.ReportRow) bool { return r.Estimated > 0 }
+func isEstimated(r budget.ReportRow) bool { return r.Estimated > 0 }
 
 const aboutEstimates = "Estimates are guesses that count as spent. 'vaduno-hook settle --estimates' corrects them."
 
 // Spend writes a report as a table with a bar for each row, and a total for each currency.
-func Spend(w io.Writer, r guard.Report, by []string) error {
+func Spend(w io.Writer, r budget.Report, by []string) error {
 	totals, largest := map[string]ledger.Figures{}, map[string]policy.Amount{}
 	var unpriced int64
-	var rows []guard.ReportRow
+	var rows []budget.ReportRow
 	for _, row := range r.Rows {
 		if unpriced += row.Unpriced; row.Currency != "" {
 			total := totals[row.Currency]
@@ -119,7 +119,7 @@ func spendBar(f ledger.Figures, largest policy.Amount) string {
 	return strings.Repeat("█", blocks(f.Spent)) + strings.Repeat("░", blocks(f.Held))
 }
 
-func period(r guard.Report) string {
+func period(r budget.Report) string {
 	when := func(t time.Time) string { return t.Format("2006-01-02 15:04") }
 	switch {
 	case r.Since.IsZero() && r.Until.IsZero():

@@ -8,12 +8,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/vaduno/vaduno-hook/guard"
-	"github.com/vaduno/vaduno-hook/guard/policy"
+	"github.com/vaduno/vaduno-hook/internal/budget"
+	"github.com/vaduno/vaduno-hook/internal/policy"
 )
 
 // Status writes what denies spending, if anything does, and then every limit with a bar.
-func Status(w io.Writer, s guard.Status) {
+func Status(w io.Writer, s budget.Status) {
 	if s.Frozen != "" {
 		Line(w, "FROZEN: %s ('vaduno-hook unfreeze' ends it)", s.Frozen)
 	}
@@ -57,7 +57,7 @@ func Status(w io.Writer, s guard.Status) {
 }
 
 // toFix names what is wrong with an invalid config as closely as is known.
-func toFix(s guard.Status) string {
+func toFix(s budget.Status) string {
 	for _, stop := range s.Stops {
 		if stop.Line > 0 {
 			return fmt.Sprintf("line %d", stop.Line)
@@ -66,7 +66,7 @@ func toFix(s guard.Status) string {
 	return "the config"
 }
 
-func pending(w io.Writer, approvals []guard.Approval) {
+func pending(w io.Writer, approvals []budget.Approval) {
 	const most = 10
 	if len(approvals) > 0 {
 		Line(w, "Pending approvals: %d. 'vaduno-hook approvals' shows the calls, and 'vaduno-hook approve ID' lets one through.", len(approvals))
@@ -77,7 +77,7 @@ func pending(w io.Writer, approvals []guard.Approval) {
 }
 
 // Stop words who cannot spend and why, as in "spending is denied for agent:ann: POLICY_REVOKED: grant trip: it was revoked".
-func Stop(stop guard.Stop) string {
+func Stop(stop budget.Stop) string {
 	who := "all spending is denied"
 	if stop.Account != policy.Root {
 		who = "spending is denied for " + stop.Account
@@ -87,7 +87,7 @@ func Stop(stop guard.Stop) string {
 
 // Fault gives the fault that denies all spending as an error, or nil if there is none.
 // A freeze or a lapsed grant is no fault, because the owner chose it.
-func Fault(s guard.Status) error {
+func Fault(s budget.Status) error {
 	if s.Blocked == "" {
 		return nil
 	}
@@ -97,7 +97,7 @@ func Fault(s guard.Status) error {
 	return errors.New("all spending is denied: " + Unsigned(s.Blocked))
 }
 
-func cause(stop guard.Stop) string {
+func cause(stop budget.Stop) string {
 	grant := ""
 	if stop.Grant != "" {
 		grant = "grant " + stop.Account + "/" + stop.Grant
@@ -107,7 +107,7 @@ func cause(stop guard.Stop) string {
 
 func capital(s string) string { return strings.ToUpper(s[:1]) + s[1:] }
 
-func limit(w io.Writer, s guard.Status, l guard.LimitStatus) {
+func limit(w io.Writer, s budget.Status, l budget.LimitStatus) {
 	if l.Raised != "" {
 		l.Label += " (raised by " + l.Raised + ")"
 	}
@@ -127,10 +127,10 @@ func limit(w io.Writer, s guard.Status, l guard.LimitStatus) {
 	Line(w, "    %s  %s, %s held, %s remaining%s", bar(l, 24), spent, l.Held, l.Remaining, returns)
 }
 
-func hasEstimate(l guard.LimitStatus) bool { return strings.ContainsAny(l.Estimated, "123456789") }
+func hasEstimate(l budget.LimitStatus) bool { return strings.ContainsAny(l.Estimated, "123456789") }
 
 // Grant names a grant, with its state and the caps that are not limits over time.
-func Grant(g guard.Grant) string {
+func Grant(g budget.Grant) string {
 	name, p := grantName(g.Account, g.Name), g.Policy
 	var notes []string
 	if g.State != "active" {
@@ -152,7 +152,7 @@ func Grant(g guard.Grant) string {
 }
 
 // withUnits gives a copy of a status in which a cap that has no currency yet has the one that it is expected to get.
-func withUnits(s guard.Status) guard.Status {
+func withUnits(s budget.Status) budget.Status {
 	s.Limits = slices.Clone(s.Limits)
 	for i, l := range s.Limits {
 		s.Limits[i].Unit = cmp.Or(l.Unit, l.ExpectedUnit)
@@ -161,7 +161,7 @@ func withUnits(s guard.Status) guard.Status {
 }
 
 func grantName(account, name string) string {
-	if name == guard.ConfigGrant {
+	if name == budget.ConfigGrant {
 		return account
 	}
 	return account + "/" + name
@@ -173,7 +173,7 @@ func Limits(p policy.Policy) string {
 }
 
 // bar draws spent, held and remaining. Any usage at all shows as at least one cell.
-func bar(l guard.LimitStatus, width int) string {
+func bar(l budget.LimitStatus, width int) string {
 	most, _ := policy.ParseAmount(l.Max)
 	cells := func(figure string) int {
 		n, err := policy.ParseAmount(figure)
@@ -191,11 +191,11 @@ func bar(l guard.LimitStatus, width int) string {
 // PoolLimit is a limit of a workspace, or of one of its members.
 type PoolLimit struct {
 	Workspace string `json:"workspace"`
-	guard.LimitStatus
+	budget.LimitStatus
 }
 
 // Pools gives the limits of one workspace and its members, or those of every workspace if only is empty.
-func Pools(s guard.Status, only string) (rows []PoolLimit) {
+func Pools(s budget.Status, only string) (rows []PoolLimit) {
 	for _, l := range s.Limits {
 		if workspace := s.WorkspaceOf(l.Account); workspace != "" && (only == "" || only == workspace) {
 			rows = append(rows, PoolLimit{workspace, l})

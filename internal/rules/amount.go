@@ -4,7 +4,7 @@ import (
 	"errors"
 	"math/big"
 
-	"github.com/vaduno/vaduno-hook/guard/policy"
+	"github.com/vaduno/vaduno-hook/internal/policy"
 	"github.com/vaduno/vaduno-hook/internal/rules/exact"
 )
 

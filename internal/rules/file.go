@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/vaduno/vaduno-hook/guard/policy"
 	"github.com/vaduno/vaduno-hook/internal/config/tomldoc"
+	"github.com/vaduno/vaduno-hook/internal/policy"
 	"github.com/vaduno/vaduno-hook/internal/text"
 	"github.com/vaduno/vaduno-hook/resolve/packs"
 )

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/vaduno/vaduno-hook/guard/policy"
 	"github.com/vaduno/vaduno-hook/internal/config/tomldoc"
+	"github.com/vaduno/vaduno-hook/internal/policy"
 	"github.com/vaduno/vaduno-hook/internal/request"
 	"github.com/vaduno/vaduno-hook/internal/rules/exact"
 	"github.com/vaduno/vaduno-hook/internal/rules/script"

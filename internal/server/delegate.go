@@ -6,9 +6,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/vaduno/vaduno-hook/guard"
-	"github.com/vaduno/vaduno-hook/guard/policy"
+	"github.com/vaduno/vaduno-hook/internal/budget"
 	"github.com/vaduno/vaduno-hook/internal/fault"
+	"github.com/vaduno/vaduno-hook/internal/policy"
 	"github.com/vaduno/vaduno-hook/internal/team"
 )
 
@@ -46,11 +46,11 @@ func (s *Server) issueGrant(r *request) (any, error) {
 
 func (s *Server) envelopes(r *request) (any, error) {
 	all, err := r.guard.Envelopes(r.Context())
-	return map[string]any{"envelopes": only(all, func(e guard.EnvelopeStatus) bool { return r.owns(e.Account) })}, err
+	return map[string]any{"envelopes": only(all, func(e budget.EnvelopeStatus) bool { return r.owns(e.Account) })}, err
 }
 
 func (s *Server) openEnvelope(r *request) (any, error) {
-	var e guard.Envelope
+	var e budget.Envelope
 	if err := r.decode(&e); err != nil {
 		return nil, err
 	}
@@ -68,14 +68,14 @@ func (s *Server) closeEnvelope(r *request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	if slices.ContainsFunc(all, func(e guard.EnvelopeStatus) bool { return e.ID == id && !r.owns(e.Account) }) {
+	if slices.ContainsFunc(all, func(e budget.EnvelopeStatus) bool { return e.ID == id && !r.owns(e.Account) }) {
 		return nil, forbidden("that envelope is not in workspace %q", r.token.Workspace)
 	}
 	return r.guard.CloseEnvelope(r.Context(), id)
 }
 
 // seesClaim reports whether a claim was taken by the viewer, or by a call that is in view.
-func (r *request) seesClaim(c guard.Claim) bool {
+func (r *request) seesClaim(c budget.Claim) bool {
 	if r.sees() || c.Holder == r.token.Name {
 		return true
 	}
@@ -111,7 +111,7 @@ func (s *Server) dropClaim(r *request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	if slices.ContainsFunc(all, func(c guard.Claim) bool { return c.Name == body.Name && !r.seesClaim(c) }) {
+	if slices.ContainsFunc(all, func(c budget.Claim) bool { return c.Name == body.Name && !r.seesClaim(c) }) {
 		return nil, fault.Hint(forbidden("that claim is not held by you or by workspace %q", r.token.Workspace), "ask an owner to drop it")
 	}
 	return r.guard.DropClaim(r.Context(), body.Name)

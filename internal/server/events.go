@@ -10,7 +10,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/vaduno/vaduno-hook/guard"
+	"github.com/vaduno/vaduno-hook/internal/budget"
 	"github.com/vaduno/vaduno-hook/internal/ledger"
 	"github.com/vaduno/vaduno-hook/internal/team"
 	"github.com/vaduno/vaduno-hook/internal/wire"
@@ -137,7 +137,7 @@ func (s *Server) newestFirst(r *request, page *team.EventPage, after, before, li
 	matches := r.eventFilter()
 	for scanned := uint64(0); err == nil && before > after+1 && uint64(len(page.Events)) < limit && scanned < maxScan; {
 		from := before - min(before-after-1, max(limit, min(4*scanned, 2000)))
-		var batch []guard.Event
+		var batch []budget.Event
 		batch, err = s.readEvents(r, from, before)
 		scanned, before = scanned+before-from, from
 		for _, e := range slices.Backward(batch) {
@@ -156,9 +156,9 @@ func (s *Server) newestFirst(r *request, page *team.EventPage, after, before, li
 }
 
 // readEvents reads a range of the journal in one short transaction, so that a search never keeps a payment waiting.
-func (s *Server) readEvents(r *request, from, before uint64) ([]guard.Event, error) {
-	return ledger.View(r.Context(), s.store, func(tx *ledger.Tx) (batch []guard.Event, _ error) {
-		tx.Events(from, func(e guard.Event) bool {
+func (s *Server) readEvents(r *request, from, before uint64) ([]budget.Event, error) {
+	return ledger.View(r.Context(), s.store, func(tx *ledger.Tx) (batch []budget.Event, _ error) {
+		tx.Events(from, func(e budget.Event) bool {
 			if e.Seq < before {
 				batch = append(batch, r.trim(e))
 			}
@@ -169,9 +169,9 @@ func (s *Server) readEvents(r *request, from, before uint64) ([]guard.Event, err
 }
 
 // eventFilter matches the events that the token may see, whose kind starts with "kind", and that contain every word of "q".
-func (r *request) eventFilter() func(guard.Event) bool {
+func (r *request) eventFilter() func(budget.Event) bool {
 	kind, words := r.URL.Query().Get("kind"), strings.Fields(strings.ToLower(r.URL.Query().Get("q")))
-	return func(e guard.Event) bool {
+	return func(e budget.Event) bool {
 		if !strings.HasPrefix(e.Kind, kind) || !r.seesEvent(e) {
 			return false
 		}

@@ -4,7 +4,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/vaduno/vaduno-hook/guard"
+	"github.com/vaduno/vaduno-hook/internal/budget"
 	"github.com/vaduno/vaduno-hook/internal/disk"
 	"github.com/vaduno/vaduno-hook/internal/owner/doctor"
 )
@@ -15,7 +15,7 @@ import (
 func (s *Server) status(r *request) (any, error) {
 	status, err := s.visibleStatus(r)
 	return struct {
-		*guard.Status
+		*budget.Status
 		Off bool `json:"off,omitzero"`
 	}{&status, s.Team == nil && doctor.Off(s.Home, ".", false) != ""}, err
 }

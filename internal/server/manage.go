@@ -5,18 +5,18 @@ import (
 	"slices"
 	"time"
 
-	"github.com/vaduno/vaduno-hook/guard"
-	"github.com/vaduno/vaduno-hook/guard/policy"
+	"github.com/vaduno/vaduno-hook/internal/budget"
 	"github.com/vaduno/vaduno-hook/internal/ledger"
 	"github.com/vaduno/vaduno-hook/internal/notify"
+	"github.com/vaduno/vaduno-hook/internal/policy"
 	"github.com/vaduno/vaduno-hook/internal/report"
 	"github.com/vaduno/vaduno-hook/internal/team"
 )
 
-func (r *request) entry() (guard.Entry, error) {
+func (r *request) entry() (budget.Entry, error) {
 	e, err := r.guard.Entry(r.Context(), r.PathValue("id"))
 	if err == nil && !r.seesEntry(e) {
-		return guard.Entry{}, forbidden("that entry is not in workspace %q", r.token.Workspace)
+		return budget.Entry{}, forbidden("that entry is not in workspace %q", r.token.Workspace)
 	}
 	return e, err
 }
@@ -69,14 +69,14 @@ func (s *Server) correct(r *request) (any, error) {
 func (s *Server) approvals(r *request) (any, error) {
 	state := r.URL.Query().Get("state")
 	all, err := r.guard.Approvals(r.Context())
-	all = slices.DeleteFunc(all, func(a guard.Approval) bool { return !r.sees(a.Accounts...) || state != "" && a.State != state })
+	all = slices.DeleteFunc(all, func(a budget.Approval) bool { return !r.sees(a.Accounts...) || state != "" && a.State != state })
 	slices.Reverse(all)
 	return map[string]any{"approvals": all[:min(len(all), maxPage)]}, err
 }
 
 func (s *Server) decideApproval(r *request) (any, error) {
 	id := r.PathValue("id")
-	a, err := ledger.View(r.Context(), s.store, func(tx *ledger.Tx) (guard.Approval, error) {
+	a, err := ledger.View(r.Context(), s.store, func(tx *ledger.Tx) (budget.Approval, error) {
 		a, found := tx.Approval(id)
 		if !found {
 			return a, notFound("approval " + id)
@@ -100,7 +100,7 @@ func (s *Server) decideApproval(r *request) (any, error) {
 // The guard itself checks who may change grants and reset accounts.
 
 func (s *Server) setPool(r *request) (any, error) {
-	pool := guard.Pool{Amount: -1}
+	pool := budget.Pool{Amount: -1}
 	if err := r.decode(&pool); err != nil {
 		return nil, err
 	}
@@ -142,7 +142,7 @@ func (s *Server) reset(r *request) (any, error) {
 
 func (s *Server) grant(r *request) (any, error) {
 	type shown struct {
-		guard.Grant
+		budget.Grant
 		Standing string `json:"standing"`
 		TOML     string `json:"toml"`
 	}

@@ -5,18 +5,18 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/vaduno/vaduno-hook/guard"
-	"github.com/vaduno/vaduno-hook/guard/policy"
+	"github.com/vaduno/vaduno-hook/internal/budget"
 	"github.com/vaduno/vaduno-hook/internal/ledger/inbox"
 	"github.com/vaduno/vaduno-hook/internal/ledger/postgres"
 	"github.com/vaduno/vaduno-hook/internal/notify"
+	"github.com/vaduno/vaduno-hook/internal/policy"
 )
 
 // own ties a call to the token. The token picks the accounts, and prefixes the session and the runs so that no other
 // token can name them. The caller may still name a subagent, since that only adds a policy.
-func (r *request) own(c guard.Call) guard.Call {
+func (r *request) own(c budget.Call) budget.Call {
 	c.Session = r.session(c.Session)
-	c.Caller = guard.Caller{Agent: r.token.Agent, Workspace: r.token.Workspace, Subagent: c.Subagent, Project: c.Project}
+	c.Caller = budget.Caller{Agent: r.token.Agent, Workspace: r.token.Workspace, Subagent: c.Subagent, Project: c.Project}
 	for run := c.Run; run != nil; run = run.Within {
 		run.ID = r.session(run.ID)
 	}
@@ -36,14 +36,14 @@ func (s *Server) authorize(r *request) (any, error) {
 
 func (s *Server) check(r *request) (any, error) { return s.decide(r, r.guard.Check) }
 
-func (s *Server) decide(r *request, judge func(context.Context, guard.Request) guard.Decision) (_ guard.Decision, err error) {
-	var req guard.Request
+func (s *Server) decide(r *request, judge func(context.Context, budget.Request) budget.Decision) (_ budget.Decision, err error) {
+	var req budget.Request
 	if err := r.decode(&req); err != nil {
-		return guard.Decision{}, err
+		return budget.Decision{}, err
 	}
 	if req.Call = r.own(req.Call); req.Slice != nil { // A meter asks again about the lease that it has.
 		if req.Call, err = s.inherit(r, req.Call, func(old postgres.Token) bool { return sameMember(r.token, old) }); err != nil {
-			return guard.Decision{}, err
+			return budget.Decision{}, err
 		}
 	}
 	return judge(r.Context(), req), nil
@@ -52,14 +52,14 @@ func (s *Server) decide(r *request, judge func(context.Context, guard.Request) g
 // settle lets a member keep or raise a charge. Only an admin may free budget,
 // unless the server's config sets release_refused or the entry is the member's own lease.
 func (s *Server) settle(r *request) (any, error) {
-	var settlement guard.Settlement
+	var settlement budget.Settlement
 	if err := r.decode(&settlement); err != nil {
 		return nil, err
 	}
 	if err := settlement.Validate(); err != nil {
 		return nil, invalid("%v", err)
 	}
-	frees := settlement.Outcome == guard.NeverRan && !settlement.Lease
+	frees := settlement.Outcome == budget.NeverRan && !settlement.Lease
 	if frees && !s.releasesRefused() {
 		return nil, forbidden("only an admin may release a hold, since this server's config does not set release_refused")
 	}
@@ -101,25 +101,25 @@ func (s *Server) ownHolds(r *request) (any, error) {
 }
 
 // visibleStatus gives a member the status of its own accounts, whatever it names. The guard keeps to the token's sight.
-func (s *Server) visibleStatus(r *request) (guard.Status, error) {
+func (s *Server) visibleStatus(r *request) (budget.Status, error) {
 	query := r.URL.Query()
-	q, caller := guard.StatusQuery{Session: query.Get("session")}, guard.Caller{Agent: query.Get("agent"), Workspace: query.Get("workspace")}
+	q, caller := budget.StatusQuery{Session: query.Get("session")}, budget.Caller{Agent: query.Get("agent"), Workspace: query.Get("workspace")}
 	switch {
 	case r.token.Role == postgres.Member:
-		call := r.own(guard.Call{Session: q.Session})
-		q = guard.StatusQuery{Caller: &call.Caller, Session: call.Session}
+		call := r.own(budget.Call{Session: q.Session})
+		q = budget.StatusQuery{Caller: &call.Caller, Session: call.Session}
 	case caller.Agent != "" && !r.owns("agent:"+caller.Agent), caller.Workspace != "" && !r.owns("workspace:"+caller.Workspace):
-		return guard.Status{}, forbidden("that account is not in workspace %q", r.token.Workspace)
-	case caller != guard.Caller{}:
+		return budget.Status{}, forbidden("that account is not in workspace %q", r.token.Workspace)
+	case caller != budget.Caller{}:
 		q.Caller = &caller
 	}
 	status, err := r.guard.Status(r.Context(), q)
-	status.Approvals = only(status.Approvals, func(a guard.Approval) bool { return r.sees(a.Accounts...) })
+	status.Approvals = only(status.Approvals, func(a budget.Approval) bool { return r.sees(a.Accounts...) })
 	if r.token.Role == postgres.Admin {
 		status.Grants = only(status.Grants, r.seesGrant)
-		status.Stops = only(status.Stops, func(s guard.Stop) bool { return r.seesAccount(s.Account) })
-		status.Limits = only(status.Limits, func(l guard.LimitStatus) bool { return l.Account == policy.Root || r.owns(l.Account) })
-		status.Raises = only(status.Raises, func(raise guard.RaiseStatus) bool { return r.seesAccount(raise.Account) })
+		status.Stops = only(status.Stops, func(s budget.Stop) bool { return r.seesAccount(s.Account) })
+		status.Limits = only(status.Limits, func(l budget.LimitStatus) bool { return l.Account == policy.Root || r.owns(l.Account) })
+		status.Raises = only(status.Raises, func(raise budget.RaiseStatus) bool { return r.seesAccount(raise.Account) })
 	}
 	return status, err
 }

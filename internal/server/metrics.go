@@ -9,7 +9,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
-	"github.com/vaduno/vaduno-hook/guard"
+	"github.com/vaduno/vaduno-hook/internal/budget"
 	"github.com/vaduno/vaduno-hook/internal/text"
 )
 
@@ -43,7 +43,7 @@ func (m *metrics) observe(route string, status int, took time.Duration) {
 // maxDecisionSeries bounds the number of series, because a member's intent may carry a code of its own.
 const maxDecisionSeries = 100
 
-func (m *metrics) decided(d guard.Decision) {
+func (m *metrics) decided(d budget.Decision) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	series := [2]string{string(d.Verdict), text.Safe(text.Clip(string(d.Code), 64))}

@@ -3,10 +3,10 @@ package server
 import (
 	"net/http"
 
-	"github.com/vaduno/vaduno-hook/guard"
-	"github.com/vaduno/vaduno-hook/guard/policy"
+	"github.com/vaduno/vaduno-hook/internal/budget"
 	"github.com/vaduno/vaduno-hook/internal/notify"
 	"github.com/vaduno/vaduno-hook/internal/notify/deliver"
+	"github.com/vaduno/vaduno-hook/internal/policy"
 	"github.com/vaduno/vaduno-hook/internal/text"
 )
 
@@ -22,7 +22,7 @@ func (s *Server) notify(notices ...notify.Notice) {
 // A member sends each of these requests on its way to an authorization.
 func (s *Server) databaseAway(r *http.Request) {
 	if text.Among(r.URL.Path, "/v1/authorize /v1/holds /v1/settle") {
-		s.notify(notify.OfDecision(guard.Denied(policy.LedgerUnavailable, "the team's database cannot be reached, so every payment is denied"))...)
+		s.notify(notify.OfDecision(budget.Denied(policy.LedgerUnavailable, "the team's database cannot be reached, so every payment is denied"))...)
 	}
 }
 

@@ -3,7 +3,7 @@ package server
 import (
 	"slices"
 
-	"github.com/vaduno/vaduno-hook/guard"
+	"github.com/vaduno/vaduno-hook/internal/budget"
 	"github.com/vaduno/vaduno-hook/internal/report"
 )
 
@@ -11,13 +11,13 @@ import (
 
 func (s *Server) raises(r *request) (any, error) {
 	all, err := r.guard.Raises(r.Context())
-	all = only(all, func(raise guard.RaiseStatus) bool { return r.seesAccount(raise.Account) })
+	all = only(all, func(raise budget.RaiseStatus) bool { return r.seesAccount(raise.Account) })
 	slices.Reverse(all)
 	return map[string]any{"raises": all[:min(len(all), maxPage)]}, err
 }
 
 func (s *Server) addRaise(r *request) (any, error) {
-	var req guard.RaiseRequest
+	var req budget.RaiseRequest
 	if err := r.decode(&req); err != nil {
 		return nil, err
 	}
@@ -33,7 +33,7 @@ func (s *Server) endRaise(r *request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	if slices.ContainsFunc(all, func(raise guard.RaiseStatus) bool {
+	if slices.ContainsFunc(all, func(raise budget.RaiseStatus) bool {
 		return raise.ID == r.PathValue("id") && !r.seesAccount(raise.Account)
 	}) {
 		return nil, forbidden("that raise is not in workspace %q", r.token.Workspace)
@@ -42,7 +42,7 @@ func (s *Server) endRaise(r *request) (any, error) {
 }
 
 func (s *Server) record(r *request) (any, error) {
-	var spending guard.Spending
+	var spending budget.Spending
 	if err := r.decode(&spending); err != nil {
 		return nil, err
 	}

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/vaduno/vaduno-hook/guard"
+	"github.com/vaduno/vaduno-hook/internal/budget"
 	"github.com/vaduno/vaduno-hook/internal/report"
 	"github.com/vaduno/vaduno-hook/internal/team"
 )
@@ -14,9 +14,9 @@ import (
 var filters = "since until month " + strings.Join(report.Keys(), " ")
 
 // query reads the parameters of a report or of a list of entries. It chooses only what the token may see.
-func (r *request) query() (guard.Query, error) {
+func (r *request) query() (budget.Query, error) {
 	values := r.URL.Query()
-	q := guard.Query{
+	q := budget.Query{
 		Since: values.Get("since"), Until: values.Get("until"), Month: values.Get("month"), Where: map[string]string{}, Visible: r.sees,
 		By: report.SplitKeys(values["by"]), State: values.Get("state"), After: values.Get("after"), NewestFirst: values.Get("order") != "oldest",
 		Estimated: values.Has("estimated"),

@@ -19,9 +19,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/vaduno/vaduno-hook/guard"
-	"github.com/vaduno/vaduno-hook/guard/policy"
 	"github.com/vaduno/vaduno-hook/internal/actor"
+	"github.com/vaduno/vaduno-hook/internal/budget"
 	"github.com/vaduno/vaduno-hook/internal/config"
 	"github.com/vaduno/vaduno-hook/internal/engine"
 	"github.com/vaduno/vaduno-hook/internal/fault"
@@ -29,6 +28,7 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/ledger/bolt"
 	"github.com/vaduno/vaduno-hook/internal/ledger/postgres"
 	"github.com/vaduno/vaduno-hook/internal/notify/deliver"
+	"github.com/vaduno/vaduno-hook/internal/policy"
 	"github.com/vaduno/vaduno-hook/internal/team"
 	"github.com/vaduno/vaduno-hook/internal/wire"
 )
@@ -59,7 +59,7 @@ type Options struct {
 type Server struct {
 	Options
 	store    ledger.Store
-	guard    *guard.Guard
+	guard    *budget.Guard
 	config   *engine.Live
 	sessions sessions
 	link     link
@@ -103,7 +103,7 @@ func New(ctx context.Context, opts Options) (*Server, error) {
 		s.sessions = homeSessions{filepath.Join(opts.Home, browsersFolder), s.localOwner()}
 		s.SignIn(s.link.renew())
 	}
-	s.guard = guard.Over(s.store, inbox, guard.Options{Now: s.Now, Policies: s.config.Policies})
+	s.guard = budget.Over(s.store, inbox, budget.Options{Now: s.Now, Policies: s.config.Policies})
 	commits, err := s.store.Watch(ctx)
 	if err != nil {
 		return nil, err
@@ -140,7 +140,7 @@ type request struct {
 	w     http.ResponseWriter
 	token postgres.Token
 	// guard acts in the token's name.
-	guard *guard.Guard
+	guard *budget.Guard
 	view
 }
 
@@ -214,13 +214,13 @@ func failureOf(err error) *failure {
 		return &failure{f.status, f.Code, f.Message, cmp.Or(f.Hint, fault.HintOf(err))}
 	}
 	f := &failure{status: http.StatusConflict, Code: "REFUSED", Message: err.Error(), Hint: fault.HintOf(err)}
-	denial, denied := errors.AsType[*guard.Denial](err)
+	denial, denied := errors.AsType[*budget.Denial](err)
 	switch {
 	case denied && denial.Code == policy.AdminDenied:
 		f.status, f.Code = http.StatusForbidden, string(denial.Code)
 	case denied:
 		f.Code = string(denial.Code)
-	case errors.Is(err, guard.ErrNotFound), errors.Is(err, postgres.ErrNoToken):
+	case errors.Is(err, budget.ErrNotFound), errors.Is(err, postgres.ErrNoToken):
 		f.status, f.Code = http.StatusNotFound, "NOT_FOUND"
 	case errors.Is(err, ledger.ErrDamaged):
 		f.status, f.Code = http.StatusServiceUnavailable, string(policy.HydrationRequired)

@@ -12,9 +12,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/vaduno/vaduno-hook/guard"
-	"github.com/vaduno/vaduno-hook/guard/policy"
+	"github.com/vaduno/vaduno-hook/internal/budget"
 	"github.com/vaduno/vaduno-hook/internal/config"
+	"github.com/vaduno/vaduno-hook/internal/policy"
 	"github.com/vaduno/vaduno-hook/internal/server"
 )
 
@@ -36,7 +36,7 @@ func newRig(t *testing.T, settings string, opts server.Options) *rig {
 	r := &rig{t: t, home: t.TempDir()}
 	must(0, os.WriteFile(filepath.Join(r.home, config.FileName), []byte("version = 1\n"+settings), 0o600))
 	if opts.Team == nil {
-		must(0, guard.Create(r.home, false))
+		must(0, budget.Create(r.home, false))
 	}
 	opts.Home, opts.Rate, opts.Log, opts.SignIn = r.home, 1e6, slog.New(slog.DiscardHandler), func(secret string) { r.token = secret }
 	r.server = must(server.New(t.Context(), opts))
@@ -48,9 +48,9 @@ func localRig(t *testing.T) *rig {
 }
 
 // pay authorizes a payment on the home, as a hook beside the server does.
-func (r *rig) pay(call string, dollars policy.Amount, merchant string) guard.Decision {
-	g := guard.Open(r.home, guard.Options{Policies: must(config.Load(r.home)).Policies})
-	return g.Authorize(r.t.Context(), guard.Request{Call: guard.Call{ID: call}, Intents: []policy.Intent{{Amount: dollars * policy.Unit, Merchant: merchant}}})
+func (r *rig) pay(call string, dollars policy.Amount, merchant string) budget.Decision {
+	g := budget.Open(r.home, budget.Options{Policies: must(config.Load(r.home)).Policies})
+	return g.Authorize(r.t.Context(), budget.Request{Call: budget.Call{ID: call}, Intents: []policy.Intent{{Amount: dollars * policy.Unit, Merchant: merchant}}})
 }
 
 // send serves a request that is written "METHOD PATH BODY", with headers that are written "NAME: VALUE".
@@ -149,7 +149,7 @@ func TestAnOperatorsActsReachTheLedger(t *testing.T) {
 	r.want(r.token, "GET /metrics", 200, "\nvaduno_frozen 1\n")
 	frozen := r.pay("c", 14, "shop.example")
 	r.want(r.token, "POST /v1/unfreeze", 200)
-	if thawed := r.pay("d", 14, "shop.example"); frozen.Code != policy.Frozen || thawed.Verdict != guard.Authorized {
+	if thawed := r.pay("d", 14, "shop.example"); frozen.Code != policy.Frozen || thawed.Verdict != budget.Authorized {
 		t.Errorf("while frozen: %s; afterwards: %s", frozen.Reason, thawed.Reason)
 	}
 }

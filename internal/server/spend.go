@@ -7,9 +7,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/vaduno/vaduno-hook/guard"
-	"github.com/vaduno/vaduno-hook/guard/policy"
+	"github.com/vaduno/vaduno-hook/internal/budget"
 	"github.com/vaduno/vaduno-hook/internal/ledger"
+	"github.com/vaduno/vaduno-hook/internal/policy"
 )
 
 // spending is the data behind the dashboard's charts. It includes held money, and dates each payment by its reservation.
@@ -101,7 +101,7 @@ func (r *request) agentsInView(from, until time.Time) ([]share, error) {
 	if !from.Before(until) {
 		return nil, nil
 	}
-	q := guard.Query{Since: from.Format(time.RFC3339Nano), Until: until.Format(time.RFC3339Nano), By: []string{"agent"}, Visible: r.sees}
+	q := budget.Query{Since: from.Format(time.RFC3339Nano), Until: until.Format(time.RFC3339Nano), By: []string{"agent"}, Visible: r.sees}
 	sums, err := r.guard.Report(r.Context(), q)
 	var shares []share
 	for _, row := range sums.Rows {

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/vaduno/vaduno-hook/guard"
+	"github.com/vaduno/vaduno-hook/internal/budget"
 	"github.com/vaduno/vaduno-hook/internal/ledger"
 	"github.com/vaduno/vaduno-hook/internal/ledger/postgres"
 )
@@ -22,8 +22,8 @@ func (r *request) succeeds(old postgres.Token) bool { return old.Revoked && same
 
 // inherit gives a call the session of its hold, if the hold was made with another token that is accepted.
 // The call comes from [request.own].
-func (s *Server) inherit(r *request, c guard.Call, accept func(postgres.Token) bool) (guard.Call, error) {
-	earlier, err := ledger.View(r.Context(), s.store, func(tx *ledger.Tx) ([]guard.Entry, error) {
+func (s *Server) inherit(r *request, c budget.Call, accept func(postgres.Token) bool) (budget.Call, error) {
+	earlier, err := ledger.View(r.Context(), s.store, func(tx *ledger.Tx) ([]budget.Entry, error) {
 		if _, own := tx.EntryOfCall(c.Session, c.ID); own {
 			return nil, nil
 		}

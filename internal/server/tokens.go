@@ -8,10 +8,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/vaduno/vaduno-hook/guard"
-	"github.com/vaduno/vaduno-hook/guard/policy"
+	"github.com/vaduno/vaduno-hook/internal/budget"
 	"github.com/vaduno/vaduno-hook/internal/ledger"
 	"github.com/vaduno/vaduno-hook/internal/ledger/postgres"
+	"github.com/vaduno/vaduno-hook/internal/policy"
 	"github.com/vaduno/vaduno-hook/internal/text"
 )
 
@@ -80,7 +80,7 @@ func journalToken(ctx context.Context, store *postgres.Store, kind string, t pos
 		return err
 	}
 	_, err := ledger.Update(ctx, store, func(tx *ledger.Tx) (bool, error) {
-		tx.Append(guard.Event{At: time.Now(), Kind: kind, By: by, Note: fmt.Sprintf("%s: %s %s", t.ID, t.Role, t.Name)})
+		tx.Append(budget.Event{At: time.Now(), Kind: kind, By: by, Note: fmt.Sprintf("%s: %s %s", t.ID, t.Role, t.Name)})
 		return true, nil
 	})
 	return err

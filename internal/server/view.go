@@ -7,11 +7,11 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/vaduno/vaduno-hook/guard"
-	"github.com/vaduno/vaduno-hook/guard/policy"
 	"github.com/vaduno/vaduno-hook/internal/actor"
+	"github.com/vaduno/vaduno-hook/internal/budget"
 	"github.com/vaduno/vaduno-hook/internal/ledger"
 	"github.com/vaduno/vaduno-hook/internal/ledger/postgres"
+	"github.com/vaduno/vaduno-hook/internal/policy"
 )
 
 // view is the filter that every route reads through. An owner sees everything, an admin one workspace, and a member its own calls.
@@ -27,16 +27,16 @@ func sightOf(t postgres.Token) actor.Sight {
 }
 
 func (s *Server) viewOf(ctx context.Context, t postgres.Token) view {
-	pools := sync.OnceValue(func() []guard.Grant {
-		grants, _ := ledger.View(ctx, s.store, func(tx *ledger.Tx) ([]guard.Grant, error) { return tx.InForce(""), nil })
-		return slices.DeleteFunc(grants, func(g guard.Grant) bool { return g.Name == guard.ConfigGrant })
+	pools := sync.OnceValue(func() []budget.Grant {
+		grants, _ := ledger.View(ctx, s.store, func(tx *ledger.Tx) ([]budget.Grant, error) { return tx.InForce(""), nil })
+		return slices.DeleteFunc(grants, func(g budget.Grant) bool { return g.Name == budget.ConfigGrant })
 	})
 	return view{sightOf(t), func(agent string) string {
 		set, _ := s.config.Policies() // While the config is invalid, this gives the last valid one.
 		if p, declared := set.Agents[agent]; !declared || p.Workspace != "" {
 			return p.Workspace
 		}
-		return guard.Status{Grants: pools()}.WorkspaceOf("agent:" + agent)
+		return budget.Status{Grants: pools()}.WorkspaceOf("agent:" + agent)
 	}}
 }
 
@@ -53,14 +53,14 @@ func (s *Server) present(ctx context.Context, t postgres.Token) postgres.Token {
 // With no accounts, it reports whether everything is.
 func (v view) sees(accounts ...string) bool { return v.sight.Sees(accounts...) }
 
-func accountsOfEntry(e guard.Entry) (accounts []string) {
+func accountsOfEntry(e budget.Entry) (accounts []string) {
 	for _, d := range e.Accounts {
 		accounts = append(accounts, d.Account)
 	}
 	return accounts
 }
 
-func (v view) seesEntry(e guard.Entry) bool { return v.sees(accountsOfEntry(e)...) }
+func (v view) seesEntry(e budget.Entry) bool { return v.sees(accountsOfEntry(e)...) }
 
 // owns reports whether an account is the viewer's own: its workspace, or an agent that is in it now. An owner owns every account.
 func (v view) owns(account string) bool {
@@ -76,14 +76,14 @@ func (v view) seesAccount(account string) bool {
 }
 
 // seesGrant leaves the past grants of an agent with the workspace that they name.
-func (v view) seesGrant(g guard.Grant) bool {
+func (v view) seesGrant(g budget.Grant) bool {
 	if workspace := g.Policy.Workspace; workspace != "" && g.State != ledger.Active && g.State != ledger.Revoked {
 		return v.sees("workspace:"+workspace, g.Account)
 	}
 	return v.seesAccount(g.Account)
 }
 
-func (v view) seesEvent(e guard.Event) bool {
+func (v view) seesEvent(e budget.Event) bool {
 	switch {
 	case e.Entry != nil:
 		return v.seesEntry(*e.Entry)
@@ -106,7 +106,7 @@ func (v view) seesEvent(e guard.Event) bool {
 }
 
 // trim takes out of an event the changes to the config that are not in view.
-func (v view) trim(e guard.Event) guard.Event {
+func (v view) trim(e budget.Event) budget.Event {
 	if e.Changes != nil {
 		e.Changes = new(only(*e.Changes, func(c ledger.Change) bool { return c.Account == "" || v.seesAccount(c.Account) }))
 	}

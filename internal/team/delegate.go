@@ -5,18 +5,18 @@ import (
 	"net/url"
 	"time"
 
-	"github.com/vaduno/vaduno-hook/guard"
-	"github.com/vaduno/vaduno-hook/guard/policy"
+	"github.com/vaduno/vaduno-hook/internal/budget"
+	"github.com/vaduno/vaduno-hook/internal/policy"
 )
 
 // Grants gives every grant that the token may see, oldest first.
-func (o Operator) Grants(ctx context.Context) ([]guard.Grant, error) {
-	return list[guard.Grant](ctx, o, "/v1/grants", "grants")
+func (o Operator) Grants(ctx context.Context) ([]budget.Grant, error) {
+	return list[budget.Grant](ctx, o, "/v1/grants", "grants")
 }
 
 // FindGrants gives the grant that ref names, or the grants that judged the entry that it names.
-func (o Operator) FindGrants(ctx context.Context, ref string) ([]guard.Grant, error) {
-	return list[guard.Grant](ctx, o, "/v1/grants?ref="+url.QueryEscape(ref), "grants")
+func (o Operator) FindGrants(ctx context.Context, ref string) ([]budget.Grant, error) {
+	return list[budget.Grant](ctx, o, "/v1/grants?ref="+url.QueryEscape(ref), "grants")
 }
 
 // GrantRequest is the body of POST /v1/grants.
@@ -27,38 +27,38 @@ type GrantRequest struct {
 }
 
 // IssueGrant adds a named policy to an account, or replaces the one of that name.
-func (o Operator) IssueGrant(ctx context.Context, account, name string, p policy.Policy) (guard.Grant, error) {
-	return send[guard.Grant](ctx, o, "/v1/grants", GrantRequest{account, name, p})
+func (o Operator) IssueGrant(ctx context.Context, account, name string, p policy.Policy) (budget.Grant, error) {
+	return send[budget.Grant](ctx, o, "/v1/grants", GrantRequest{account, name, p})
 }
 
 // RevokeGrant makes a grant deny its account.
-func (o Operator) RevokeGrant(ctx context.Context, ref string) (guard.Grant, error) {
-	return send[guard.Grant](ctx, o, "/v1/grants/"+segment(ref)+"/revoke", nothing{})
+func (o Operator) RevokeGrant(ctx context.Context, ref string) (budget.Grant, error) {
+	return send[budget.Grant](ctx, o, "/v1/grants/"+segment(ref)+"/revoke", nothing{})
 }
 
 // RemoveGrant takes a grant out of force.
-func (o Operator) RemoveGrant(ctx context.Context, ref string) (guard.Grant, error) {
-	return send[guard.Grant](ctx, o, "/v1/grants/"+segment(ref)+"/remove", nothing{})
+func (o Operator) RemoveGrant(ctx context.Context, ref string) (budget.Grant, error) {
+	return send[budget.Grant](ctx, o, "/v1/grants/"+segment(ref)+"/remove", nothing{})
 }
 
 // SetPool caps a workspace, or one of its members.
-func (o Operator) SetPool(ctx context.Context, pool guard.Pool) (guard.Grant, error) {
-	return send[guard.Grant](ctx, o, "/v1/pools", pool)
+func (o Operator) SetPool(ctx context.Context, pool budget.Pool) (budget.Grant, error) {
+	return send[budget.Grant](ctx, o, "/v1/pools", pool)
 }
 
 // Envelopes gives every envelope that the token may see, oldest first.
-func (o Operator) Envelopes(ctx context.Context) ([]guard.EnvelopeStatus, error) {
-	return list[guard.EnvelopeStatus](ctx, o, "/v1/envelopes", "envelopes")
+func (o Operator) Envelopes(ctx context.Context) ([]budget.EnvelopeStatus, error) {
+	return list[budget.EnvelopeStatus](ctx, o, "/v1/envelopes", "envelopes")
 }
 
 // OpenEnvelope opens an envelope on an account.
-func (o Operator) OpenEnvelope(ctx context.Context, e guard.Envelope) (guard.EnvelopeStatus, error) {
-	return send[guard.EnvelopeStatus](ctx, o, "/v1/envelopes", e)
+func (o Operator) OpenEnvelope(ctx context.Context, e budget.Envelope) (budget.EnvelopeStatus, error) {
+	return send[budget.EnvelopeStatus](ctx, o, "/v1/envelopes", e)
 }
 
 // CloseEnvelope ends an envelope early.
-func (o Operator) CloseEnvelope(ctx context.Context, id string) (guard.EnvelopeStatus, error) {
-	return send[guard.EnvelopeStatus](ctx, o, "/v1/envelopes/"+segment(id)+"/close", nothing{})
+func (o Operator) CloseEnvelope(ctx context.Context, id string) (budget.EnvelopeStatus, error) {
+	return send[budget.EnvelopeStatus](ctx, o, "/v1/envelopes/"+segment(id)+"/close", nothing{})
 }
 
 // ClaimRequest is the body of POST /v1/claims.
@@ -69,16 +69,16 @@ type ClaimRequest struct {
 }
 
 // Claims gives the claims that hold now and that the token may see.
-func (o Operator) Claims(ctx context.Context) ([]guard.Claim, error) {
-	return list[guard.Claim](ctx, o, "/v1/claims", "claims")
+func (o Operator) Claims(ctx context.Context) ([]budget.Claim, error) {
+	return list[budget.Claim](ctx, o, "/v1/claims", "claims")
 }
 
 // TakeClaim takes a name exclusively.
-func (o Operator) TakeClaim(ctx context.Context, name, reason string, timeout time.Duration) (guard.Claim, error) {
-	return send[guard.Claim](ctx, o, "/v1/claims", ClaimRequest{name, reason, policy.Span(timeout)})
+func (o Operator) TakeClaim(ctx context.Context, name, reason string, timeout time.Duration) (budget.Claim, error) {
+	return send[budget.Claim](ctx, o, "/v1/claims", ClaimRequest{name, reason, policy.Span(timeout)})
 }
 
 // DropClaim frees a name.
-func (o Operator) DropClaim(ctx context.Context, name string) (guard.Claim, error) {
-	return send[guard.Claim](ctx, o, "/v1/claims/drop", ClaimRequest{Name: name})
+func (o Operator) DropClaim(ctx context.Context, name string) (budget.Claim, error) {
+	return send[budget.Claim](ctx, o, "/v1/claims/drop", ClaimRequest{Name: name})
 }

@@ -8,12 +8,12 @@ import (
 	"strings"
 	"time"
 
-	"github.com/vaduno/vaduno-hook/guard"
-	"github.com/vaduno/vaduno-hook/guard/policy"
+	"github.com/vaduno/vaduno-hook/internal/budget"
 	"github.com/vaduno/vaduno-hook/internal/fault"
+	"github.com/vaduno/vaduno-hook/internal/policy"
 )
 
-// Operator acts on a team's server for an admin or an owner. Its methods do what those of [guard.Guard] do.
+// Operator acts on a team's server for an admin or an owner. Its methods do what those of [budget.Guard] do.
 type Operator struct {
 	Home string
 	// Access has the operator's token. Without a URL, the server is the one that the home has joined.
@@ -70,42 +70,42 @@ func segment(id string) string { return strings.ReplaceAll(url.PathEscape(id), "
 type nothing struct{}
 
 // Status gives the limits that the token may see.
-func (o Operator) Status(ctx context.Context, q guard.StatusQuery) (guard.Status, error) {
+func (o Operator) Status(ctx context.Context, q budget.StatusQuery) (budget.Status, error) {
 	query := url.Values{"session": {q.Session}}
 	if q.Caller != nil {
 		query["agent"], query["workspace"] = []string{q.Caller.Agent}, []string{q.Caller.Workspace}
 	}
-	return send[guard.Status](ctx, o, "/v1/status?"+query.Encode(), nil)
+	return send[budget.Status](ctx, o, "/v1/status?"+query.Encode(), nil)
 }
 
 // Release gives back all that a held or failed entry counts for.
-func (o Operator) Release(ctx context.Context, id string) (guard.Entry, error) {
+func (o Operator) Release(ctx context.Context, id string) (budget.Entry, error) {
 	return o.reconcile(ctx, id, "release", 0)
 }
 
 // Confirm states that an entry was executed.
-func (o Operator) Confirm(ctx context.Context, id string, amount policy.Amount) (guard.Entry, error) {
+func (o Operator) Confirm(ctx context.Context, id string, amount policy.Amount) (budget.Entry, error) {
 	return o.reconcile(ctx, id, "settle", amount)
 }
 
 // Refund records that money of an executed entry came back.
-func (o Operator) Refund(ctx context.Context, id string, amount policy.Amount) (guard.Entry, error) {
+func (o Operator) Refund(ctx context.Context, id string, amount policy.Amount) (budget.Entry, error) {
 	return o.reconcile(ctx, id, "refund", amount)
 }
 
-func (o Operator) reconcile(ctx context.Context, id, act string, amount policy.Amount) (guard.Entry, error) {
-	return send[guard.Entry](ctx, o, "/v1/entries/"+segment(id)+"/"+act, struct {
+func (o Operator) reconcile(ctx context.Context, id, act string, amount policy.Amount) (budget.Entry, error) {
+	return send[budget.Entry](ctx, o, "/v1/entries/"+segment(id)+"/"+act, struct {
 		Amount policy.Amount `json:"amount,omitzero"`
 	}{amount})
 }
 
 // Corrections is the body of POST /v1/corrections.
 type Corrections struct {
-	Corrections []guard.Correction `json:"corrections"`
+	Corrections []budget.Correction `json:"corrections"`
 }
 
 // Correct gives estimates their new costs.
-func (o Operator) Correct(ctx context.Context, corrections []guard.Correction) error {
+func (o Operator) Correct(ctx context.Context, corrections []budget.Correction) error {
 	return o.call(ctx, "/v1/corrections", Corrections{corrections}, &nothing{})
 }
 

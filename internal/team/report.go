@@ -7,12 +7,12 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/vaduno/vaduno-hook/guard"
+	"github.com/vaduno/vaduno-hook/internal/budget"
 )
 
 // EntryPage is the answer of GET /v1/entries.
 type EntryPage struct {
-	Entries []guard.Entry `json:"entries"`
+	Entries []budget.Entry `json:"entries"`
 	// Next is the "after" parameter that gives the next page. It is left out on the last page.
 	Next string `json:"next,omitzero"`
 }
@@ -21,7 +21,7 @@ type EntryPage struct {
 const MaxEntries = 2000
 
 // parameters gives the filters of a query, and those of some more parameters that are not empty.
-func parameters(q guard.Query, more map[string]string) string {
+func parameters(q budget.Query, more map[string]string) string {
 	values := url.Values{}
 	more["since"], more["until"], more["month"] = q.Since, q.Until, q.Month
 	for name, value := range more {
@@ -36,14 +36,14 @@ func parameters(q guard.Query, more map[string]string) string {
 }
 
 // Report sums the payments that the query chooses and the token may see.
-func (o Operator) Report(ctx context.Context, q guard.Query) (report guard.Report, err error) {
+func (o Operator) Report(ctx context.Context, q budget.Query) (report budget.Report, err error) {
 	err = o.call(ctx, "/v1/report?"+parameters(q, map[string]string{"by": strings.Join(q.By, ",")}), nil, &report)
 	return report, err
 }
 
 // Search gives the entries that the query chooses and the token may see.
-func (o Operator) Search(ctx context.Context, q guard.Query) iter.Seq2[guard.Entry, error] {
-	return func(yield func(guard.Entry, error) bool) {
+func (o Operator) Search(ctx context.Context, q budget.Query) iter.Seq2[budget.Entry, error] {
+	return func(yield func(budget.Entry, error) bool) {
 		more := map[string]string{"state": q.State, "after": q.After, "limit": strconv.Itoa(MaxEntries)}
 		if !q.NewestFirst {
 			more["order"] = "oldest"
@@ -54,7 +54,7 @@ func (o Operator) Search(ctx context.Context, q guard.Query) iter.Seq2[guard.Ent
 		for given := 0; ; {
 			var page EntryPage
 			if err := o.call(ctx, "/v1/entries?"+parameters(q, more), nil, &page); err != nil {
-				yield(guard.Entry{}, err)
+				yield(budget.Entry{}, err)
 				return
 			}
 			for _, e := range page.Entries {

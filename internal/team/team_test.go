@@ -8,9 +8,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/vaduno/vaduno-hook/guard"
-	"github.com/vaduno/vaduno-hook/guard/policy"
+	"github.com/vaduno/vaduno-hook/internal/budget"
 	"github.com/vaduno/vaduno-hook/internal/ledger/inbox"
+	"github.com/vaduno/vaduno-hook/internal/policy"
 )
 
 // member gives a guard whose helper logs each request and prints the file "answer". The real server is tested in cmd/vaduno-server.
@@ -35,7 +35,7 @@ func TestAnythingButADecisionIsADenial(t *testing.T) {
 	for _, reply := range []string{``, `garbage`, `{"status":200,"body":{}}`, `{"status":200,"body":{"decision":"none"}}`, `{"status":401,"body":{}}`} {
 		g, answer, _ := member(t)
 		answer(reply)
-		d := g.Authorize(t.Context(), guard.Request{Call: guard.Call{ID: "a"}, Intents: []policy.Intent{{Amount: 1}}})
+		d := g.Authorize(t.Context(), budget.Request{Call: budget.Call{ID: "a"}, Intents: []policy.Intent{{Amount: 1}}})
 		if d.Code != policy.LedgerUnavailable || g.Awaits("", "a") {
 			t.Errorf("%s: %+v", reply, d)
 		}
@@ -44,14 +44,14 @@ func TestAnythingButADecisionIsADenial(t *testing.T) {
 
 func TestAKeptSettlementGoesFirstAndWithoutItsTime(t *testing.T) {
 	g, answer, requests := member(t)
-	if r, err := g.Settle(t.Context(), guard.Settlement{Call: guard.Call{ID: "a"}, Outcome: guard.Executed}); !r.Kept || err != nil {
+	if r, err := g.Settle(t.Context(), budget.Settlement{Call: budget.Call{ID: "a"}, Outcome: budget.Executed}); !r.Kept || err != nil {
 		t.Fatal(r, err)
 	}
 	answer(`{"status":200,"body":{"decision":"authorized"}}`)
-	d := g.Authorize(t.Context(), guard.Request{Call: guard.Call{ID: "b"}})
-	kept, _ := inbox.Read[guard.Settlement](g.inbox())
+	d := g.Authorize(t.Context(), budget.Request{Call: budget.Call{ID: "b"}})
+	kept, _ := inbox.Read[budget.Settlement](g.inbox())
 	before, _, _ := strings.Cut(requests(), "/v1/authorize")
-	if d.Verdict != guard.Authorized || kept != nil || strings.Count(before, "/v1/settle") != 2 || strings.Contains(before, `"at"`) {
+	if d.Verdict != budget.Authorized || kept != nil || strings.Count(before, "/v1/settle") != 2 || strings.Contains(before, `"at"`) {
 		t.Fatal(d, kept, requests())
 	}
 }

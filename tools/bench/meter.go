@@ -15,8 +15,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/vaduno/vaduno-hook/guard"
-	"github.com/vaduno/vaduno-hook/guard/policy"
+	"github.com/vaduno/vaduno-hook/internal/budget"
+	"github.com/vaduno/vaduno-hook/internal/policy"
 	"github.com/vaduno/vaduno-hook/internal/testkit/providers"
 	"github.com/vaduno/vaduno-hook/internal/wire"
 )
@@ -178,7 +178,7 @@ func (b bench) measureEndurance() {
 		finish(body)
 	}
 	meter.stop()
-	var status guard.Status
+	var status budget.Status
 	check(wire.Decode(b.hook(home, "status", "--json"), &status))
 	printRow("the ledger, after all of these", fmt.Sprintf("%s USD, and the provider's bill %s", status.Limits[0].Spent, policy.Amount(rig.Total().Micros())), "equal")
 }

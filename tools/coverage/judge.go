@@ -9,7 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 
-	"github.com/vaduno/vaduno-hook/guard"
+	"github.com/vaduno/vaduno-hook/internal/budget"
 	"github.com/vaduno/vaduno-hook/internal/config"
 	"github.com/vaduno/vaduno-hook/internal/engine"
 	"github.com/vaduno/vaduno-hook/internal/host/hosts"
@@ -28,7 +28,7 @@ func newJudge(ctx context.Context, user string) (*judge, error) {
 	if out, err := exec.CommandContext(ctx, "git", "init", "--quiet", project).CombinedOutput(); err != nil {
 		return nil, fmt.Errorf("making an empty git repository: %w: %s", err, out)
 	}
-	err := errors.Join(os.Mkdir(home, 0o700), os.WriteFile(filepath.Join(home, config.FileName), config.Starter("USD"), 0o600), guard.Create(home, false))
+	err := errors.Join(os.Mkdir(home, 0o700), os.WriteFile(filepath.Join(home, config.FileName), config.Starter("USD"), 0o600), budget.Create(home, false))
 	if err != nil {
 		return nil, err
 	}
@@ -49,7 +49,7 @@ func (j *judge) answer(ctx context.Context, c labelled) (answer, why string) {
 	if why != "" {
 		why = " (" + why + ")"
 	}
-	if d.Verdict == guard.Authorized {
+	if d.Verdict == budget.Authorized {
 		return held, why
 	}
 	return string(d.Verdict), why

@@ -12,7 +12,7 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/host"
 	"github.com/vaduno/vaduno-hook/internal/text"
 
-	"github.com/vaduno/vaduno-hook/claude"
+	"github.com/vaduno/vaduno-hook/internal/host/claude/protocol"
 	"github.com/vaduno/vaduno-hook/internal/host/claude/settings"
 	"github.com/vaduno/vaduno-hook/internal/host/hookfile"
 	"github.com/vaduno/vaduno-hook/internal/wire"
@@ -95,7 +95,7 @@ func (r registration) command(verb string) string {
 
 func (e *exam) registrations() (all []registration) {
 	for _, v := range e.stack {
-		for _, h := range v.Enforcing(claude.PreToolUse) {
+		for _, h := range v.Enforcing(protocol.PreToolUse) {
 			all = append(all, registration{Hook: h, file: v})
 		}
 	}
@@ -134,7 +134,7 @@ func (e *exam) plugin(registered bool) []registration {
 		root := installed.Plugins[id][0].Path
 		v := settings.Read(filepath.Join(root, "hooks", "hooks.json"))
 		v.Scope = settings.Plugin
-		if hooks := v.Enforcing(claude.PreToolUse); len(hooks) > 0 {
+		if hooks := v.Enforcing(protocol.PreToolUse); len(hooks) > 0 {
 			r := registration{hooks[0], v, []string{"CLAUDE_PLUGIN_ROOT=" + root, "CLAUDE_PLUGIN_DATA=" + filepath.Join(dir, "data", "doctor")}}
 			user, _ := os.UserHomeDir()
 			r.Binary, r.Home, r.Via = "", filepath.Join(user, ".vaduno"), settings.Plugin
@@ -186,7 +186,7 @@ func (e *exam) liveness(all []registration, probe func(host.Hook) host.Findings)
 
 func (e *exam) hook(r registration) host.Hook {
 	probe, _ := wire.Encode(map[string]any{ // Strings always encode.
-		"hook_event_name": claude.PreToolUse, "session_id": "doctor", "tool_use_id": "probe-" + rand.Text(),
+		"hook_event_name": protocol.PreToolUse, "session_id": "doctor", "tool_use_id": "probe-" + rand.Text(),
 		"tool_name": host.ProbeTool, "tool_input": struct{}{}, "cwd": e.Project,
 	})
 	return host.Hook{
@@ -221,7 +221,7 @@ func (e *exam) entries(r registration) {
 	}
 	for _, event := range r.file.MissingEvents(false) {
 		level := host.Warning
-		if (claude.Payload{Event: event}).Settles() {
+		if (protocol.Payload{Event: event}).Settles() {
 			level = host.Fault
 		}
 		e.Add(level, "missing-event", fix, "The hook is not registered for %s in %s.", event, r.file.Path)
@@ -264,14 +264,14 @@ func (e *exam) environment() {
 
 // metering reports what would keep the meter's variables from the session's shell.
 func (e *exam) metering(all []registration) {
-	starts := func(r registration) bool { return len(r.file.Enforcing(claude.SessionStart)) > 0 }
+	starts := func(r registration) bool { return len(r.file.Enforcing(protocol.SessionStart)) > 0 }
 	if len(all) == 0 {
 		e.Unmetered.Add(host.Fault, "meter", "vaduno-hook init", "Sessions are not metered, because the hook is not registered.")
 	} else if !slices.ContainsFunc(all, starts) {
-		e.Unmetered.Add(host.Fault, "meter", all[0].command("init"), "Sessions are not metered, because the hook is not registered for %s.", claude.SessionStart)
+		e.Unmetered.Add(host.Fault, "meter", all[0].command("init"), "Sessions are not metered, because the hook is not registered for %s.", protocol.SessionStart)
 	}
 	stops := func(r registration) bool {
-		return len(r.file.Enforcing(claude.UserPromptSubmit)) > 0 && len(r.file.Enforcing(claude.PostToolBatch)) > 0
+		return len(r.file.Enforcing(protocol.UserPromptSubmit)) > 0 && len(r.file.Enforcing(protocol.PostToolBatch)) > 0
 	}
 	if len(all) > 0 && !slices.ContainsFunc(all, stops) {
 		e.Unmetered.Add(host.Fault, "own-use", all[0].command("init"),
@@ -285,7 +285,7 @@ func (e *exam) metering(all []registration) {
 
 // skills reports whether the shell lines inside skills are checked.
 func (e *exam) skills(all []registration, v version) {
-	covered := slices.ContainsFunc(all, func(r registration) bool { return len(r.file.Enforcing(claude.PreSkillShellCommand)) > 0 })
+	covered := slices.ContainsFunc(all, func(r registration) bool { return len(r.file.Enforcing(protocol.PreSkillShellCommand)) > 0 })
 	switch {
 	case !v.known():
 		e.Add(host.Note, "host", "vaduno-hook doctor --claude PROGRAM", "No claude program answered, so its version was not checked.")
@@ -294,6 +294,6 @@ func (e *exam) skills(all []registration, v version) {
 			"Claude Code %s is not known to tell hooks about the shell lines inside skills.", v)
 	case !covered:
 		e.Add(host.Fault, "missing-event", all[0].command("init"),
-			"Claude Code %s has %s and the hook is not registered for it, so the shell lines inside skills are not checked.", v, claude.PreSkillShellCommand)
+			"Claude Code %s has %s and the hook is not registered for it, so the shell lines inside skills are not checked.", v, protocol.PreSkillShellCommand)
 	}
 }

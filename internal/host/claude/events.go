@@ -6,13 +6,13 @@ import (
 	"io"
 	"os"
 
-	"github.com/vaduno/vaduno-hook/claude"
-	"github.com/vaduno/vaduno-hook/guard"
-	"github.com/vaduno/vaduno-hook/hooks"
+	"github.com/vaduno/vaduno-hook/internal/budget"
 	"github.com/vaduno/vaduno-hook/internal/host"
+	"github.com/vaduno/vaduno-hook/internal/host/claude/protocol"
+	"github.com/vaduno/vaduno-hook/internal/resolve"
 	"github.com/vaduno/vaduno-hook/internal/text"
+	"github.com/vaduno/vaduno-hook/internal/toolcall"
 	"github.com/vaduno/vaduno-hook/internal/wire"
-	"github.com/vaduno/vaduno-hook/resolve"
 )
 
 // Host gives the adapter.
@@ -25,7 +25,7 @@ func Host() host.Host {
 type events struct{}
 
 func (events) Decode(data []byte) (host.Event, error) {
-	p, err := claude.ParsePayload(data)
+	p, err := protocol.ParsePayload(data)
 	e := EventOf(p)
 	e.Turn = turnOf(p)
 	e.Unattended = e.Unattended || nobodyAnswers()
@@ -40,10 +40,10 @@ func nobodyAnswers() bool {
 }
 
 // EventOf translates a payload.
-func EventOf(p claude.Payload) host.Event {
-	e := host.Event{Ref: p.Event, Settings: p.FilePath, Source: p.Source, Call: hooks.Call{
+func EventOf(p protocol.Payload) host.Event {
+	e := host.Event{Ref: p.Event, Settings: p.FilePath, Source: p.Source, Call: toolcall.Call{
 		Call:       resolve.Call{Session: p.SessionID, ID: p.ToolUseID, Tool: p.Tool, Input: p.Input, Dir: p.Cwd, Response: p.Response},
-		Caller:     guard.Caller{Project: os.Getenv("CLAUDE_PROJECT_DIR"), Subagent: p.AgentType},
+		Caller:     budget.Caller{Project: os.Getenv("CLAUDE_PROJECT_DIR"), Subagent: p.AgentType},
 		Transcript: p.Transcript(),
 	}}
 	// Only these tools are known to run the session's env file. A request with a tool and no event is a framework's.
@@ -51,18 +51,18 @@ func EventOf(p claude.Payload) host.Event {
 		e.SessionShell = sessionShell{cmp.Or(e.Project, e.Dir), e.Transcript}
 	}
 	switch p.Event {
-	case claude.PreToolUse, "":
-	case claude.PreSkillShellCommand:
+	case protocol.PreToolUse, "":
+	case protocol.PreSkillShellCommand:
 		e.Unattended = true // Here the host takes a question for a refusal, so questions go to the approval queue.
-	case claude.PostToolUse:
-		e.Phase, e.Outcome = host.After, guard.Executed
-	case claude.PostToolUseFailure:
-		e.Phase, e.Outcome = host.After, guard.Failed
-	case claude.SessionStart:
+	case protocol.PostToolUse:
+		e.Phase, e.Outcome = host.After, budget.Executed
+	case protocol.PostToolUseFailure:
+		e.Phase, e.Outcome = host.After, budget.Failed
+	case protocol.SessionStart:
 		e.Phase = host.SessionStart
-	case claude.SessionEnd:
+	case protocol.SessionEnd:
 		e.Phase = host.SessionEnd
-	case claude.ConfigChange:
+	case protocol.ConfigChange:
 		e.Phase = host.SettingsChange
 	default:
 		e.Phase = host.Ignored
@@ -71,14 +71,14 @@ func EventOf(p claude.Payload) host.Event {
 }
 
 func (events) Encode(e host.Event, a host.Answer, stdout, stderr io.Writer) int {
-	if e.Ref == claude.SessionEnd && a.Stop != "" && e.Unattended {
+	if e.Ref == protocol.SessionEnd && a.Stop != "" && e.Unattended {
 		return sayWhyStopped(a.Stop, stderr)
 	}
-	reply := claude.Reply{Message: a.Notice(), Context: a.Context, Stop: a.Stop}
+	reply := protocol.Reply{Message: a.Notice(), Context: a.Context, Stop: a.Stop}
 	if d := a.Decision; d != nil {
 		switch d.Verdict {
-		case guard.None, guard.Authorized:
-		case guard.Ask:
+		case budget.None, budget.Authorized:
+		case budget.Ask:
 			reply.Ask = d.Reason
 		default:
 			reply.Deny = d.Reason
@@ -88,7 +88,7 @@ func (events) Encode(e host.Event, a host.Answer, stdout, stderr io.Writer) int 
 }
 
 func (events) NeverRan(transcript string, ids []string) []string {
-	return claude.NeverRan(transcript, ids)
+	return protocol.NeverRan(transcript, ids)
 }
 
 // StatusLine reads the session and its project from what Claude Code gives the command of a status line.

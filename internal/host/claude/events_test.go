@@ -5,12 +5,12 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/vaduno/vaduno-hook/guard"
+	"github.com/vaduno/vaduno-hook/internal/budget"
 	"github.com/vaduno/vaduno-hook/internal/host"
 )
 
 func TestOnlyAnEventThatCanBeStoppedIsBlocked(t *testing.T) {
-	denial := guard.Denied("RULE_DENIED", "no")
+	denial := budget.Denied("RULE_DENIED", "no")
 	for name, want := range map[string]struct {
 		phase host.Phase
 		code  int

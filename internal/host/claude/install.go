@@ -13,8 +13,8 @@ import (
 
 	"github.com/vaduno/vaduno-hook/internal/text"
 
-	"github.com/vaduno/vaduno-hook/claude"
 	"github.com/vaduno/vaduno-hook/internal/host"
+	"github.com/vaduno/vaduno-hook/internal/host/claude/protocol"
 	"github.com/vaduno/vaduno-hook/internal/host/claude/settings"
 	"github.com/vaduno/vaduno-hook/internal/host/hookfile"
 )
@@ -62,7 +62,7 @@ func (installer) Register(ctx context.Context, t host.Target, prepare func(strin
 	var v version
 	if !r.Observe {
 		v = askVersion(ctx, t.Program)
-		r.Skills = v.hasSkillEvent() || !v.known() && len(before.Enforcing(claude.PreSkillShellCommand)) > 0
+		r.Skills = v.hasSkillEvent() || !v.known() && len(before.Enforcing(protocol.PreSkillShellCommand)) > 0
 	}
 	if err := file.Register(r); err != nil {
 		return nil, err

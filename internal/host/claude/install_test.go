@@ -10,8 +10,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/vaduno/vaduno-hook/guard"
-	"github.com/vaduno/vaduno-hook/guard/policy"
+	"github.com/vaduno/vaduno-hook/internal/budget"
+	"github.com/vaduno/vaduno-hook/internal/policy"
 
 	"github.com/vaduno/vaduno-hook/internal/host"
 )
@@ -77,8 +77,8 @@ func TestDiagnoseOffersAProbeThatTheAdapterCanReadAndAnswer(t *testing.T) {
 	if err != nil || e.Phase != host.Before || e.Tool != host.ProbeTool {
 		t.Fatalf("the probe reads as %+v, %v", e, err)
 	}
-	denial := guard.Denied(policy.RuleDenied, "no")
-	for want, answer := range map[string]host.Answer{denial.Reason: {Decision: &denial}, "": {Decision: &guard.Decision{Verdict: guard.Ask, Reason: "well?"}}} {
+	denial := budget.Denied(policy.RuleDenied, "no")
+	for want, answer := range map[string]host.Answer{denial.Reason: {Decision: &denial}, "": {Decision: &budget.Decision{Verdict: budget.Ask, Reason: "well?"}}} {
 		var out bytes.Buffer
 		Host().Encode(e, answer, &out, io.Discard)
 		if got := hooks[0].Denial(out.Bytes()); got != want {

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/vaduno/vaduno-hook/claude"
 	"github.com/vaduno/vaduno-hook/internal/disk"
 	"github.com/vaduno/vaduno-hook/internal/host"
+	"github.com/vaduno/vaduno-hook/internal/host/claude/protocol"
 	"github.com/vaduno/vaduno-hook/internal/host/claude/settings"
 	"github.com/vaduno/vaduno-hook/internal/host/hookfile"
 	"github.com/vaduno/vaduno-hook/internal/shell"
@@ -40,7 +40,7 @@ func (p protection) registeredIn() string {
 	}
 	stack := p.sources().Read()
 	for _, v := range slices.Backward(stack) {
-		if len(v.Enforcing(claude.PreToolUse)) > 0 {
+		if len(v.Enforcing(protocol.PreToolUse)) > 0 {
 			return v.Scope
 		}
 	}
@@ -216,7 +216,7 @@ func lost(stack settings.Stack, r settings.Record) string {
 	if v.Void != nil {
 		return "Claude Code would skip all of " + r.File + " (" + v.Void.Error() + ")"
 	}
-	for _, event := range []string{claude.PreToolUse, claude.PostToolUse, claude.PostToolUseFailure, claude.ConfigChange} {
+	for _, event := range []string{protocol.PreToolUse, protocol.PostToolUse, protocol.PostToolUseFailure, protocol.ConfigChange} {
 		hooks := v.Enforcing(event)
 		i := slices.IndexFunc(hooks, func(h hookfile.Hook) bool { return h.HomeDir() == r.Home && len(h.Flaws) == 0 })
 		if i < 0 {

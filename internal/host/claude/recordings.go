@@ -5,11 +5,11 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/vaduno/vaduno-hook/claude"
 	"github.com/vaduno/vaduno-hook/internal/host"
+	"github.com/vaduno/vaduno-hook/internal/host/claude/protocol"
 	"github.com/vaduno/vaduno-hook/internal/host/claude/settings"
+	"github.com/vaduno/vaduno-hook/internal/resolve"
 	"github.com/vaduno/vaduno-hook/internal/wire"
-	"github.com/vaduno/vaduno-hook/resolve"
 )
 
 var _ host.Recordings = installer{}
@@ -23,7 +23,7 @@ func (installer) Transcripts() (string, error) {
 }
 
 func (installer) Calls(record []byte) (calls []resolve.Call) {
-	if p, err := claude.ParsePayload(record); err == nil && (p.Gates() || p.Settles()) {
+	if p, err := protocol.ParsePayload(record); err == nil && (p.Gates() || p.Settles()) {
 		return []resolve.Call{{Session: p.SessionID, ID: p.ToolUseID, Tool: p.Tool, Input: p.Input}}
 	}
 	var row struct {
@@ -50,7 +50,7 @@ func (installer) Calls(record []byte) (calls []resolve.Call) {
 }
 
 func (installer) Misshapen(data []byte) string {
-	p, err := claude.ParsePayload(data)
+	p, err := protocol.ParsePayload(data)
 	if err != nil {
 		return err.Error()
 	}
@@ -69,7 +69,7 @@ func (installer) Misshapen(data []byte) string {
 		{"session_id", p.SessionID == ""}, {"tool_use_id", p.ToolUseID == ""}, {"tool_input object", wire.Raw(p.Input).Kind() != '{'},
 		{"tool_input.command", p.Tool == "Bash" && input.Command == ""},
 		{"tool_input.file_path", (p.Tool == "Write" || p.Tool == "Edit") && input.FilePath == ""},
-		{"tool_response", p.Event == claude.PostToolUse && p.Response == nil},
+		{"tool_response", p.Event == protocol.PostToolUse && p.Response == nil},
 		{"cwd", p.Cwd == ""}, {"transcript_path", p.TranscriptPath == ""},
 	} {
 		if field.missing {

@@ -4,28 +4,28 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/vaduno/vaduno-hook/claude"
 	"github.com/vaduno/vaduno-hook/internal/host"
+	"github.com/vaduno/vaduno-hook/internal/host/claude/protocol"
 	"github.com/vaduno/vaduno-hook/internal/text"
 )
 
-func turnOf(p claude.Payload) host.Turn {
+func turnOf(p protocol.Payload) host.Turn {
 	t := host.Turn{Transcript: p.TranscriptPath}
 	switch p.Event {
-	case claude.SessionStart:
+	case protocol.SessionStart:
 		t.Moment = host.AtStart
 		if text.Among(p.Source, "startup clear") {
 			t.Moment = host.AtFreshStart
 		}
-	case claude.UserPromptSubmit:
+	case protocol.UserPromptSubmit:
 		t.Moment = host.AtPrompt
-	case claude.PreToolUse:
+	case protocol.PreToolUse:
 		t.Moment = host.AtCall
-	case claude.PostToolBatch:
+	case protocol.PostToolBatch:
 		t.Moment, t.Call = host.AtResults, p.ToolUseID
-	case claude.Stop:
+	case protocol.Stop:
 		t.Moment = host.AtTurnEnd
-	case claude.SessionEnd:
+	case protocol.SessionEnd:
 		t.Moment = host.AtSessionEnd
 	}
 	return t

@@ -9,12 +9,12 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/vaduno/vaduno-hook/guard"
+	"github.com/vaduno/vaduno-hook/internal/budget"
 	"github.com/vaduno/vaduno-hook/internal/disk"
 	"github.com/vaduno/vaduno-hook/internal/host"
+	"github.com/vaduno/vaduno-hook/internal/resolve"
 	"github.com/vaduno/vaduno-hook/internal/text"
 	"github.com/vaduno/vaduno-hook/internal/wire"
-	"github.com/vaduno/vaduno-hook/resolve"
 )
 
 const (
@@ -44,7 +44,7 @@ func (events) Decode(data []byte) (host.Event, error) {
 	case preToolUse:
 	case postToolUse:
 		// The event has no exit code, and an MCP call that fails has no event.
-		e.Phase, e.Outcome, e.Response = host.After, guard.Executed, response
+		e.Phase, e.Outcome, e.Response = host.After, budget.Executed, response
 	case sessionStart:
 		e.Phase, e.SessionShell = host.SessionStart, shellIn(e.Project)
 		return e, err

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/vaduno/vaduno-hook/guard"
+	"github.com/vaduno/vaduno-hook/internal/budget"
 	"github.com/vaduno/vaduno-hook/internal/host"
 	"github.com/vaduno/vaduno-hook/internal/meter/meterctl"
 )
@@ -69,9 +69,9 @@ func TestWhatCannotBeReadIsACallToDeny(t *testing.T) {
 // The host runs the tool on "ask", and on a denial that has any other field.
 func TestADenialHasExactlyTheFieldsThatAreObeyed(t *testing.T) {
 	const denied = `{"hookSpecificOutput":{"hookEventName":"PreToolUse","permissionDecision":"deny","permissionDecisionReason":"no"}}`
-	for verdict, want := range map[guard.Verdict]string{guard.Deny: denied, guard.Ask: denied, guard.Authorized: "{}", guard.None: "{}"} {
+	for verdict, want := range map[budget.Verdict]string{budget.Deny: denied, budget.Ask: denied, budget.Authorized: "{}", budget.None: "{}"} {
 		var out strings.Builder
-		code := Host().Encode(host.Event{}, host.Answer{Decision: &guard.Decision{Verdict: verdict, Reason: "no"}}, &out, nil)
+		code := Host().Encode(host.Event{}, host.Answer{Decision: &budget.Decision{Verdict: verdict, Reason: "no"}}, &out, nil)
 		if code != 0 || out.String() != want+"\n" {
 			t.Errorf("%v: exit %d, %s", verdict, code, &out)
 		}

@@ -11,10 +11,10 @@ import (
 	"os"
 	"strings"
 
-	"github.com/vaduno/vaduno-hook/guard"
+	"github.com/vaduno/vaduno-hook/internal/budget"
 	"github.com/vaduno/vaduno-hook/internal/host"
+	"github.com/vaduno/vaduno-hook/internal/resolve"
 	"github.com/vaduno/vaduno-hook/internal/wire"
-	"github.com/vaduno/vaduno-hook/resolve"
 )
 
 // Host gives the adapter.
@@ -48,9 +48,9 @@ func (events) Decode(data []byte) (host.Event, error) {
 	e.Project = cmp.Or(os.Getenv("COPILOT_PROJECT_DIR"), e.Dir)
 	switch unnamed := e.Ref == ""; {
 	case e.Ref == "PostToolUseFailure", unnamed && e.Tool != "" && failure != nil:
-		e.Phase, e.Outcome = host.After, guard.Failed
+		e.Phase, e.Outcome = host.After, budget.Failed
 	case e.Ref == "PostToolUse", unnamed && result != nil:
-		e.Phase, e.Outcome = host.After, guard.Executed
+		e.Phase, e.Outcome = host.After, budget.Executed
 	case e.Ref == "SessionStart", unnamed && e.Tool == "" && e.Input == nil && source != nil && err == nil:
 		e.Phase = host.SessionStart
 		return e, err
@@ -126,7 +126,7 @@ func readResult(e *host.Event, result []byte) {
 		"resultType": &kind, "textResultForLlm": &output, "result_type": &kind, "text_result_for_llm": &output,
 	})
 	if e.Response = output; kind != "" && kind != "success" {
-		e.Outcome = guard.Failed
+		e.Outcome = budget.Failed
 	}
 	if e.Kind != resolve.KindShell {
 		return
@@ -136,7 +136,7 @@ func readResult(e *host.Event, result []byte) {
 	last := strings.LastIndexByte(printed, '\n') + 1
 	if _, code, ended := strings.Cut(printed[last:], " with exit code "); ended && printed[last] == '<' {
 		if e.Response = wire.AppendString(nil, printed[:last]); code != "0>" {
-			e.Outcome = guard.Failed
+			e.Outcome = budget.Failed
 		}
 	}
 }

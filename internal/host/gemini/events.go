@@ -8,10 +8,10 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/vaduno/vaduno-hook/guard"
+	"github.com/vaduno/vaduno-hook/internal/budget"
 	"github.com/vaduno/vaduno-hook/internal/host"
+	"github.com/vaduno/vaduno-hook/internal/resolve"
 	"github.com/vaduno/vaduno-hook/internal/wire"
-	"github.com/vaduno/vaduno-hook/resolve"
 )
 
 const (
@@ -95,8 +95,8 @@ func classify(e *host.Event, mcp []byte) error {
 func readResult(e *host.Event, response []byte) {
 	var content, failure []byte
 	_ = host.Fields(response, map[string]any{"llmContent": &content, "error": &failure}) // The call has run, whatever it answered.
-	if e.Outcome = guard.Executed; failure != nil {
-		e.Outcome = guard.Failed
+	if e.Outcome = budget.Executed; failure != nil {
+		e.Outcome = budget.Failed
 	}
 	if e.Kind == resolve.KindRead || e.Kind == resolve.KindWrite {
 		return
@@ -119,7 +119,7 @@ func readResult(e *host.Event, response []byte) {
 	if e.Kind == resolve.KindShell {
 		var failed bool
 		if output, failed = shellOutput(output); failed {
-			e.Outcome = guard.Failed
+			e.Outcome = budget.Failed
 		}
 	}
 	e.Response = wire.AppendString(nil, output)

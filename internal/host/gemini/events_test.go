@@ -10,8 +10,8 @@ import (
 	"testing"
 
 	"github.com/vaduno/vaduno-hook/internal/host"
+	"github.com/vaduno/vaduno-hook/internal/resolve"
 	"github.com/vaduno/vaduno-hook/internal/text"
-	"github.com/vaduno/vaduno-hook/resolve"
 )
 
 // summary gives what the engine would take from an event.

@@ -7,9 +7,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/vaduno/vaduno-hook/guard"
-	"github.com/vaduno/vaduno-hook/guard/policy"
+	"github.com/vaduno/vaduno-hook/internal/budget"
 	"github.com/vaduno/vaduno-hook/internal/host"
+	"github.com/vaduno/vaduno-hook/internal/policy"
 )
 
 func TestEveryHostDeniesWhatItCannotReadInItsOwnDialect(t *testing.T) {
@@ -24,7 +24,7 @@ func TestEveryHostDeniesWhatItCannotReadInItsOwnDialect(t *testing.T) {
 		}
 		var stdout bytes.Buffer
 		e, err := Answering(h).Decode([]byte("{"))
-		Answering(h).Encode(e, host.Answer{Decision: new(guard.DeniedBy(policy.PayloadInvalid, err))}, &stdout, io.Discard)
+		Answering(h).Encode(e, host.Answer{Decision: new(budget.DeniedBy(policy.PayloadInvalid, err))}, &stdout, io.Discard)
 		reason := ""
 		h.Installer.Diagnose(t.Context(), target, func(hook host.Hook) host.Findings {
 			reason = hook.Denial(stdout.Bytes())

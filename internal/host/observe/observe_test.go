@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/vaduno/vaduno-hook/claude"
+	"github.com/vaduno/vaduno-hook/internal/host/claude/protocol"
 )
 
 func recorded(t *testing.T, path string) (payloads []string) {
@@ -49,7 +49,7 @@ func TestFieldsAreMaskedByNameAndAllElseIsKept(t *testing.T) {
 func TestAHugePayloadIsClippedAndStillParses(t *testing.T) {
 	for _, response := range []string{`"` + strings.Repeat("x", 3*maxLine) + `"`, "[" + strings.Repeat(`{"a":[true]},`, maxLine/4) + "1]"} {
 		got := record(t, `{"hook_event_name":"PostToolUse","tool_name":"T","tool_response":`+response+`,"tool_use_id":"u"}`)
-		if p, err := claude.ParsePayload([]byte(got)); err != nil || p.ToolUseID != "u" || len(got) > maxLine+100 {
+		if p, err := protocol.ParsePayload([]byte(got)); err != nil || p.ToolUseID != "u" || len(got) > maxLine+100 {
 			t.Errorf("%d bytes, id %q, %v", len(got), p.ToolUseID, err)
 		}
 	}

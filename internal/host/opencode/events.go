@@ -12,9 +12,9 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/vaduno/vaduno-hook/guard"
+	"github.com/vaduno/vaduno-hook/internal/budget"
 	"github.com/vaduno/vaduno-hook/internal/host"
-	"github.com/vaduno/vaduno-hook/resolve"
+	"github.com/vaduno/vaduno-hook/internal/resolve"
 )
 
 const (
@@ -47,9 +47,9 @@ func (events) Decode(data []byte) (host.Event, error) {
 	case before:
 		err = cmp.Or(err, members(output, map[string]any{"args": &e.Input}))
 	case after:
-		e.Phase, e.Outcome = host.After, guard.Executed
+		e.Phase, e.Outcome = host.After, budget.Executed
 	case failure:
-		e.Phase, e.Outcome = host.After, guard.Failed
+		e.Phase, e.Outcome = host.After, budget.Failed
 		err = cmp.Or(err, members(output, map[string]any{"args": &e.Input}))
 	case sessionStart:
 		e.Phase, e.SessionShell = host.SessionStart, new(sessionShell)
@@ -112,7 +112,7 @@ func readResult(e *host.Event, output []byte) {
 		e.Response = output
 	}
 	if string(isError) == "true" || e.Kind == resolve.KindShell && string(exit) != "0" { // A command that was stopped has no code.
-		e.Outcome = guard.Failed
+		e.Outcome = budget.Failed
 	}
 }
 

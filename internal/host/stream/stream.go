@@ -8,14 +8,14 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/vaduno/vaduno-hook/claude"
-	"github.com/vaduno/vaduno-hook/guard"
+	"github.com/vaduno/vaduno-hook/internal/budget"
 	"github.com/vaduno/vaduno-hook/internal/fault"
 	"github.com/vaduno/vaduno-hook/internal/host"
 	claudehost "github.com/vaduno/vaduno-hook/internal/host/claude"
+	"github.com/vaduno/vaduno-hook/internal/host/claude/protocol"
+	"github.com/vaduno/vaduno-hook/internal/resolve"
 	"github.com/vaduno/vaduno-hook/internal/text"
 	"github.com/vaduno/vaduno-hook/internal/wire"
-	"github.com/vaduno/vaduno-hook/resolve"
 )
 
 // Host gives the adapter.
@@ -28,7 +28,7 @@ type request struct {
 	id         wire.Raw
 	op         string
 	kind       resolve.Kind
-	outcome    guard.Outcome
+	outcome    budget.Outcome
 	unattended bool
 	seen       map[string]bool
 	err        error
@@ -49,11 +49,11 @@ func (r *request) set(name string, value []byte) {
 
 func (events) Decode(line []byte) (host.Event, error) {
 	r := request{seen: map[string]bool{}}
-	p, err := claude.ScanPayload(line, r.set)
+	p, err := protocol.ScanPayload(line, r.set)
 	e := claudehost.EventOf(p)
 	e.Ref, e.Unattended = string(r.id), e.Unattended || r.unattended
-	if e.Outcome != guard.Failed {
-		e.Outcome = cmp.Or(r.outcome, guard.Executed)
+	if e.Outcome != budget.Failed {
+		e.Outcome = cmp.Or(r.outcome, budget.Executed)
 	}
 	switch {
 	case r.op == "decide" || r.op == "check":
@@ -88,10 +88,10 @@ func (events) Decode(line []byte) (host.Event, error) {
 }
 
 func (events) Encode(e host.Event, a host.Answer, stdout, _ io.Writer) int {
-	var answer any = cmp.Or(a.Decision, &guard.Decision{Verdict: guard.None})
+	var answer any = cmp.Or(a.Decision, &budget.Decision{Verdict: budget.None})
 	if a.Receipt != nil {
 		receipt := struct {
-			guard.Receipt
+			budget.Receipt
 			Error string `json:"error,omitzero"`
 		}{Receipt: *a.Receipt}
 		if a.Err != nil {

@@ -5,9 +5,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/vaduno/vaduno-hook/guard"
+	"github.com/vaduno/vaduno-hook/internal/budget"
 	"github.com/vaduno/vaduno-hook/internal/host"
-	"github.com/vaduno/vaduno-hook/resolve"
+	"github.com/vaduno/vaduno-hook/internal/resolve"
 )
 
 func TestKinds(t *testing.T) {
@@ -29,11 +29,11 @@ func TestKinds(t *testing.T) {
 
 func TestPhases(t *testing.T) {
 	for request, want := range map[string]host.Event{
-		`{"op":"check","tool_name":"a"}`:                                                {DryRun: true, Outcome: guard.Executed},
-		`{"op":"settle","outcome":"never_ran"}`:                                         {Phase: host.After, Outcome: guard.NeverRan},
-		`{"op":"settle","tool_name":"shell","tool_input":{"command":1}}`:                {Phase: host.After, Outcome: guard.Executed},
-		`{"hook_event_name":"PostToolUseFailure","tool_name":"a","outcome":"executed"}`: {Phase: host.After, Outcome: guard.Failed},
-		`{"hook_event_name":"SessionStart"}`:                                            {Phase: host.Ignored, Outcome: guard.Executed},
+		`{"op":"check","tool_name":"a"}`:                                                {DryRun: true, Outcome: budget.Executed},
+		`{"op":"settle","outcome":"never_ran"}`:                                         {Phase: host.After, Outcome: budget.NeverRan},
+		`{"op":"settle","tool_name":"shell","tool_input":{"command":1}}`:                {Phase: host.After, Outcome: budget.Executed},
+		`{"hook_event_name":"PostToolUseFailure","tool_name":"a","outcome":"executed"}`: {Phase: host.After, Outcome: budget.Failed},
+		`{"hook_event_name":"SessionStart"}`:                                            {Phase: host.Ignored, Outcome: budget.Executed},
 	} {
 		if e, err := (events{}).Decode([]byte(request)); err != nil || e.Phase != want.Phase || e.DryRun != want.DryRun || e.Outcome != want.Outcome {
 			t.Errorf("%s: got %+v, %v", request, e, err)
@@ -44,8 +44,8 @@ func TestPhases(t *testing.T) {
 func TestTheAnswerRepeatsTheIDAsText(t *testing.T) {
 	e, _ := events{}.Decode([]byte("{\"id\":[\"\u202e\"],\"op\":\"settle\"}"))
 	var out strings.Builder
-	events{}.Encode(e, host.Answer{Receipt: &guard.Receipt{}}, &out, nil)
-	events{}.Encode(host.Event{}, host.Answer{Receipt: &guard.Receipt{}, Err: errors.New("full")}, &out, nil)
+	events{}.Encode(e, host.Answer{Receipt: &budget.Receipt{}}, &out, nil)
+	events{}.Encode(host.Event{}, host.Answer{Receipt: &budget.Receipt{}, Err: errors.New("full")}, &out, nil)
 	if want := `{"id":["\u202e"]}` + "\n" + `{"error":"full"}` + "\n"; out.String() != want {
 		t.Fatal(out.String())
 	}

@@ -5,9 +5,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/vaduno/vaduno-hook/guard"
-	"github.com/vaduno/vaduno-hook/guard/policy"
+	"github.com/vaduno/vaduno-hook/internal/budget"
 	"github.com/vaduno/vaduno-hook/internal/ledger/bolt"
+	"github.com/vaduno/vaduno-hook/internal/policy"
 )
 
 func TestAWrongClockLosesNoSpend(t *testing.T) {
@@ -16,7 +16,7 @@ func TestAWrongClockLosesNoSpend(t *testing.T) {
 		h, clock := emptyHome(t), now
 		check(h.store.Create(t.Context(), bolt.IfNew, now))
 		set := policy.Set{Root: policy.Policy{Currency: "USD", Limits: []policy.Limit{{Amount: new(10 * policy.Unit), Per: per}}}}
-		h.Guard = guard.Open(h.dir, guard.Options{Policies: guard.Fixed(set), Now: func() time.Time { return clock }})
+		h.Guard = budget.Open(h.dir, budget.Options{Policies: budget.Fixed(set), Now: func() time.Time { return clock }})
 		for i, step := range []struct {
 			off    time.Duration
 			amount policy.Amount

@@ -10,12 +10,12 @@ import (
 	"testing"
 	"time"
 
-	"github.com/vaduno/vaduno-hook/guard"
-	"github.com/vaduno/vaduno-hook/guard/policy"
 	"github.com/vaduno/vaduno-hook/internal/actor"
+	"github.com/vaduno/vaduno-hook/internal/budget"
 	"github.com/vaduno/vaduno-hook/internal/config"
 	"github.com/vaduno/vaduno-hook/internal/ledger"
 	"github.com/vaduno/vaduno-hook/internal/ledger/bolt"
+	"github.com/vaduno/vaduno-hook/internal/policy"
 )
 
 var writeFormat = flag.Bool("write-format", false, "make the test data that is missing; released data is never made again")
@@ -31,14 +31,14 @@ const formatOne = "testdata/format1/"
 func configuredHome(t *testing.T) *home {
 	h := emptyHome(t)
 	h.write("vaduno.toml", must(os.ReadFile(formatOne+"vaduno.toml")))
-	opts := guard.Options{Policies: must(config.Load(h.dir)).Policies, Now: func() time.Time { return now }}
-	h.Guard = guard.Open(h.dir, opts).As(actor.Actor{Name: "owner", Owner: true})
+	opts := budget.Options{Policies: must(config.Load(h.dir)).Policies, Now: func() time.Time { return now }}
+	h.Guard = budget.Open(h.dir, opts).As(actor.Actor{Name: "owner", Owner: true})
 	return h
 }
 
-func operation(id, service string, claims ...string) guard.Request {
-	return guard.Request{
-		Call:    guard.Call{ID: id, Session: "s", Tool: "deploy"},
+func operation(id, service string, claims ...string) budget.Request {
+	return budget.Request{
+		Call:    budget.Call{ID: id, Session: "s", Tool: "deploy"},
 		Intents: []policy.Intent{{Operations: []string{"write"}, Service: service, Claims: claims}},
 	}
 }
@@ -46,34 +46,34 @@ func operation(id, service string, claims ...string) guard.Request {
 // liveThroughEverything writes every kind of record.
 func (h *home) liveThroughEverything() {
 	ctx := h.t.Context()
-	run := func(req guard.Request, outcome guard.Outcome) {
-		if d := h.Authorize(ctx, req); d.Verdict != guard.Authorized {
+	run := func(req budget.Request, outcome budget.Outcome) {
+		if d := h.Authorize(ctx, req); d.Verdict != budget.Authorized {
 			h.t.Fatal(d.Reason)
 		}
 		if outcome != "" {
-			must(h.Settle(ctx, guard.Settlement{Call: req.Call, Outcome: outcome}))
+			must(h.Settle(ctx, budget.Settlement{Call: req.Call, Outcome: outcome}))
 		}
 	}
 	check(h.store.Create(ctx, bolt.IfNew, now))
-	run(payment("before-a", "", "", 3), guard.Executed)
+	run(payment("before-a", "", "", 3), budget.Executed)
 	must(h.Reset(ctx, policy.Root))
 	for i := range 40 {
-		run(payment(fmt.Sprint("small", i, "a"), "", "", 1), guard.Executed)
+		run(payment(fmt.Sprint("small", i, "a"), "", "", 1), budget.Executed)
 	}
-	run(payment("refunded-a", "order-1", "ann", 10), guard.Executed)
+	run(payment("refunded-a", "order-1", "ann", 10), budget.Executed)
 	must(h.Refund(ctx, "refunded-a", 4*policy.Unit))
-	run(payment("failed-b", "", "ann", 2), guard.Failed)
-	run(payment("released-b", "", "", 9), guard.NeverRan)
+	run(payment("failed-b", "", "ann", 2), budget.Failed)
+	run(payment("released-b", "", "", 9), budget.NeverRan)
 	euros := payment("held-c", "", "", 5)
 	euros.Intents[0].Currency = "EUR"
 	run(euros, "")
 	run(operation("claiming", "api", "prod"), "")
-	run(operation("down1", "flaky"), guard.Failed)
-	run(operation("down2", "flaky"), guard.Failed)
-	must(h.OpenEnvelope(ctx, guard.Envelope{Account: policy.Root, Amount: 50 * policy.Unit, Merchant: "me", Expires: now.Add(time.Hour)}))
-	run(payment("enveloped-e", "", "", 30), guard.Executed)
+	run(operation("down1", "flaky"), budget.Failed)
+	run(operation("down2", "flaky"), budget.Failed)
+	must(h.OpenEnvelope(ctx, budget.Envelope{Account: policy.Root, Amount: 50 * policy.Unit, Merchant: "me", Expires: now.Add(time.Hour)}))
+	run(payment("enveloped-e", "", "", 30), budget.Executed)
 	must(h.Approve(ctx, h.Authorize(ctx, payment("asked-d", "", "", 25)).Approval))
-	must(h.SetPool(ctx, guard.Pool{Workspace: "lab", Amount: 60 * policy.Unit}))
+	must(h.SetPool(ctx, budget.Pool{Workspace: "lab", Amount: 60 * policy.Unit}))
 	must(h.RevokeGrant(ctx, must(h.IssueGrant(ctx, "agent:bob", "trial", policy.Policy{})).ID))
 	older := h.read("ledger.db")
 	check(h.Unfreeze(ctx))
@@ -105,7 +105,7 @@ approved once: deny APPROVAL_REQUIRED
 func (h *home) everyFigure() string {
 	var out strings.Builder
 	ctx := h.t.Context()
-	status, entries := must(h.Status(ctx, guard.StatusQuery{Session: "s"})), 0
+	status, entries := must(h.Status(ctx, budget.StatusQuery{Session: "s"})), 0
 	for _, l := range status.Limits {
 		fmt.Fprintf(&out, "%s: %s spent, %s held\n", strings.TrimSpace(l.Account+" "+l.Per+" "+l.Bucket), l.Spent, l.Held)
 	}
@@ -158,9 +158,9 @@ func TestFormatOneKeepsRaisesAndConfigEdits(t *testing.T) {
 		h, export := configuredHome(t), &bytes.Buffer{}
 		check(h.store.Create(t.Context(), bolt.IfNew, now))
 		earlier := func() (policy.Set, error) { return policy.Set{Root: policy.Policy{Currency: "USD"}}, nil }
-		first := guard.Open(h.dir, guard.Options{Policies: earlier, Now: func() time.Time { return now }})
+		first := budget.Open(h.dir, budget.Options{Policies: earlier, Now: func() time.Time { return now }})
 		first.Authorize(t.Context(), payment("before-a", "", "", 3))
-		must(h.AddRaise(t.Context(), guard.RaiseRequest{Amount: 70 * policy.Unit, For: policy.Span(time.Hour), Reason: "for posterity"}))
+		must(h.AddRaise(t.Context(), budget.RaiseRequest{Amount: 70 * policy.Unit, For: policy.Span(time.Hour), Reason: "for posterity"}))
 		must(ledger.Export(t.Context(), h.store, export, nil))
 		check(os.WriteFile(formatOne+"raised.jsonl", export.Bytes(), 0o600))
 	}

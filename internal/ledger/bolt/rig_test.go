@@ -9,10 +9,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/vaduno/vaduno-hook/guard"
-	"github.com/vaduno/vaduno-hook/guard/policy"
+	"github.com/vaduno/vaduno-hook/internal/budget"
 	"github.com/vaduno/vaduno-hook/internal/ledger"
 	"github.com/vaduno/vaduno-hook/internal/ledger/bolt"
+	"github.com/vaduno/vaduno-hook/internal/policy"
 )
 
 var now = time.Date(2026, 3, 10, 12, 0, 0, 0, time.UTC)
@@ -30,7 +30,7 @@ func check(err error) {
 
 // home is a real home, with a cap of 40 in 24 hours.
 type home struct {
-	*guard.Guard
+	*budget.Guard
 	t     *testing.T
 	dir   string
 	store *bolt.Store
@@ -42,12 +42,12 @@ func emptyHome(t *testing.T) *home {
 		Root:   policy.Policy{Currency: "USD", Limits: []policy.Limit{{Amount: new(40 * policy.Unit), Per: "24h"}, {Calls: new(int64(99)), Per: "total", Each: "merchant"}}},
 		Agents: map[string]policy.Policy{"ann": {}},
 	}
-	return &home{guard.Open(dir, guard.Options{Policies: guard.Fixed(set), Now: func() time.Time { return now }}), t, dir, bolt.New(dir)}
+	return &home{budget.Open(dir, budget.Options{Policies: budget.Fixed(set), Now: func() time.Time { return now }}), t, dir, bolt.New(dir)}
 }
 
-func payment(id, key, agent string, amount policy.Amount) guard.Request {
-	return guard.Request{
-		Call:    guard.Call{ID: id, Session: "s", Tool: "pay", Caller: guard.Caller{Agent: agent}},
+func payment(id, key, agent string, amount policy.Amount) budget.Request {
+	return budget.Request{
+		Call:    budget.Call{ID: id, Session: "s", Tool: "pay", Caller: budget.Caller{Agent: agent}},
 		Intents: []policy.Intent{{Amount: amount * policy.Unit, Merchant: "m" + id[len(id)-1:], Key: key}},
 	}
 }
@@ -58,7 +58,7 @@ func usedHome(t *testing.T) *home {
 	check(h.store.Create(ctx, bolt.IfNew, now))
 	for i := range 30 {
 		id := fmt.Sprint("call", i)
-		if d := h.Authorize(ctx, payment(id, "order"+id, "", 1)); d.Verdict != guard.Authorized {
+		if d := h.Authorize(ctx, payment(id, "order"+id, "", 1)); d.Verdict != budget.Authorized {
 			t.Fatal(d.Reason)
 		}
 		if i%3 != 0 {
@@ -99,7 +99,7 @@ func (h *home) verify() error {
 // distrusts is the one answer that may replace a right one: a denial with its cause and the way back.
 const distrusts = "distrusts"
 
-func (h *home) pay(req guard.Request) string {
+func (h *home) pay(req budget.Request) string {
 	d := h.Authorize(h.t.Context(), req)
 	switch {
 	case d.Code != policy.HydrationRequired && d.Code != policy.LedgerUnavailable:
@@ -121,7 +121,7 @@ func outcome(answer string, err error) string {
 }
 
 func (h *home) figures() string {
-	s, err := h.Status(h.t.Context(), guard.StatusQuery{})
+	s, err := h.Status(h.t.Context(), budget.StatusQuery{})
 	if err != nil {
 		return outcome("", err)
 	}

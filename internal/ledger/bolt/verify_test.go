@@ -12,9 +12,9 @@ import (
 
 	"go.etcd.io/bbolt"
 
-	"github.com/vaduno/vaduno-hook/guard/policy"
 	"github.com/vaduno/vaduno-hook/internal/ledger"
 	"github.com/vaduno/vaduno-hook/internal/ledger/bolt"
+	"github.com/vaduno/vaduno-hook/internal/policy"
 )
 
 func TestVerifyNamesAnEditedDroppedOrReorderedRow(t *testing.T) {

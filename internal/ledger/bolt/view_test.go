@@ -9,16 +9,16 @@ import (
 	"testing"
 	"time"
 
-	"github.com/vaduno/vaduno-hook/guard"
-	"github.com/vaduno/vaduno-hook/guard/policy"
+	"github.com/vaduno/vaduno-hook/internal/budget"
 	"github.com/vaduno/vaduno-hook/internal/ledger"
 	"github.com/vaduno/vaduno-hook/internal/ledger/bolt"
+	"github.com/vaduno/vaduno-hook/internal/policy"
 )
 
 func (h *home) payCent(id string) {
 	req := payment(id, "", "", 0)
 	req.Intents[0].Amount = policy.Unit / 100
-	if d := h.Authorize(h.t.Context(), req); d.Verdict != guard.Authorized {
+	if d := h.Authorize(h.t.Context(), req); d.Verdict != budget.Authorized {
 		h.t.Error(d.Reason)
 	}
 }

@@ -9,10 +9,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/vaduno/vaduno-hook/guard"
-	"github.com/vaduno/vaduno-hook/guard/policy"
+	"github.com/vaduno/vaduno-hook/internal/budget"
 	"github.com/vaduno/vaduno-hook/internal/ledger"
 	"github.com/vaduno/vaduno-hook/internal/ledger/postgres"
+	"github.com/vaduno/vaduno-hook/internal/policy"
 	"github.com/vaduno/vaduno-hook/internal/testkit/pgtest"
 	"github.com/vaduno/vaduno-hook/internal/testkit/simulation"
 )
@@ -50,15 +50,15 @@ func BenchmarkAuthorizeOverManyPools(b *testing.B) {
 		set.Agents[fmt.Sprint(i)] = policy.Policy{Workspace: fmt.Sprint(i)}
 		set.Workspaces[fmt.Sprint(i)] = policy.Policy{Currency: "USD", Limits: []policy.Limit{{Amount: new(policy.MaxAmount), Per: "24h"}}}
 	}
-	g := guard.Over(store, "", guard.Options{Policies: guard.Fixed(set)})
+	g := budget.Over(store, "", budget.Options{Policies: budget.Fixed(set)})
 	var n atomic.Int64
 	b.SetParallelism(32)
 	b.ResetTimer()
 	b.RunParallel(func(pb *testing.PB) {
 		for pb.Next() {
 			id := n.Add(1)
-			call := guard.Call{ID: fmt.Sprint(id), Digest: fmt.Sprint(id), Caller: guard.Caller{Agent: fmt.Sprint(id % 64)}}
-			if d := g.Authorize(b.Context(), guard.Request{Call: call, Intents: []policy.Intent{{Rule: "pay", Amount: 1, Merchant: "shop.example"}}}); d.Verdict != guard.Authorized {
+			call := budget.Call{ID: fmt.Sprint(id), Digest: fmt.Sprint(id), Caller: budget.Caller{Agent: fmt.Sprint(id % 64)}}
+			if d := g.Authorize(b.Context(), budget.Request{Call: call, Intents: []policy.Intent{{Rule: "pay", Amount: 1, Merchant: "shop.example"}}}); d.Verdict != budget.Authorized {
 				b.Error(d.Reason)
 			}
 		}

@@ -7,11 +7,11 @@ import (
 	"testing"
 	"time"
 
-	"github.com/vaduno/vaduno-hook/guard"
-	"github.com/vaduno/vaduno-hook/guard/policy"
+	"github.com/vaduno/vaduno-hook/internal/budget"
 	"github.com/vaduno/vaduno-hook/internal/ledger"
 	"github.com/vaduno/vaduno-hook/internal/ledger/bolt"
 	"github.com/vaduno/vaduno-hook/internal/ledger/postgres"
+	"github.com/vaduno/vaduno-hook/internal/policy"
 	"github.com/vaduno/vaduno-hook/internal/testkit/pgtest"
 )
 
@@ -40,7 +40,7 @@ func TestAReportMakesAndKeepsTheSummariesThatAnOlderServerLeftOut(t *testing.T) 
 	check(err)
 	check(pgtest.Exec(url, "DELETE FROM vaduno_index WHERE key >= 't' AND key < 'u'"))
 
-	report, err := guard.Over(store, "", guard.Options{Policies: guard.Fixed(policy.Set{})}).Report(t.Context(), guard.Query{})
+	report, err := budget.Over(store, "", budget.Options{Policies: budget.Fixed(policy.Set{})}).Report(t.Context(), budget.Query{})
 	if err != nil || len(report.Rows) != 1 || report.Rows[0].Spent != payments*policy.Unit {
 		t.Fatalf("%v: %+v", err, report)
 	}

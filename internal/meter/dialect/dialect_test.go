@@ -14,11 +14,11 @@ import (
 	"github.com/andybalholm/brotli"
 	"github.com/klauspost/compress/zstd"
 
-	"github.com/vaduno/vaduno-hook/guard"
-	"github.com/vaduno/vaduno-hook/guard/policy"
+	"github.com/vaduno/vaduno-hook/internal/budget"
 	"github.com/vaduno/vaduno-hook/internal/config"
 	"github.com/vaduno/vaduno-hook/internal/meter/paidhosts"
 	"github.com/vaduno/vaduno-hook/internal/meter/price"
+	"github.com/vaduno/vaduno-hook/internal/policy"
 )
 
 const (
@@ -84,7 +84,7 @@ func send(p *Pricer, url, body string, headers ...string) *Quote {
 
 // refusal names an error of Quote.
 func refusal(err error) string {
-	if denial, ok := errors.AsType[*guard.Denial](err); ok {
+	if denial, ok := errors.AsType[*budget.Denial](err); ok {
 		return string(denial.Code)
 	}
 	if errors.Is(err, ErrUnpriced) {

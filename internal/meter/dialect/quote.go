@@ -10,11 +10,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/vaduno/vaduno-hook/guard"
-	"github.com/vaduno/vaduno-hook/guard/policy"
+	"github.com/vaduno/vaduno-hook/internal/budget"
 	"github.com/vaduno/vaduno-hook/internal/fault"
 	"github.com/vaduno/vaduno-hook/internal/meter/paidhosts"
 	"github.com/vaduno/vaduno-hook/internal/meter/price"
+	"github.com/vaduno/vaduno-hook/internal/policy"
 )
 
 // ErrUnpriced is the error of a request on a priced route that the meter still cannot price. It needs a person.
@@ -79,7 +79,7 @@ type Quote struct {
 }
 
 // Quote reads a request that is [Priced], whose body has been decompressed. It refuses a body that is nested too
-// deeply, so the caller need not check. Its error is a [*guard.Denial] or wraps [ErrUnpriced].
+// deeply, so the caller need not check. Its error is a [*budget.Denial] or wraps [ErrUnpriced].
 func (p *Pricer) Quote(
 	book *price.Book, seller paidhosts.Provider, host string, r *http.Request, body []byte,
 ) (*Quote, error) {
@@ -89,7 +89,7 @@ func (p *Pricer) Quote(
 		return nil, ErrUnpriced
 	}
 	if err := book.Err(); err != nil {
-		return nil, &guard.Denial{Code: policy.PriceUnknown, Reason: fault.Line(err)}
+		return nil, &budget.Denial{Code: policy.PriceUnknown, Reason: fault.Line(err)}
 	}
 	q := p.newQuote(book, seller, host, route.api)
 	q.body = body
@@ -143,7 +143,7 @@ func (q *Quote) openEnded(reason string) {
 }
 
 func invalid(format string, args ...any) error {
-	return &guard.Denial{Code: policy.PayloadInvalid, Reason: fmt.Sprintf(format, args...)}
+	return &budget.Denial{Code: policy.PayloadInvalid, Reason: fmt.Sprintf(format, args...)}
 }
 
 // unpriced gives [ErrUnpriced] with its cause.

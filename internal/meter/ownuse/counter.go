@@ -11,11 +11,11 @@ import (
 	"sync"
 	"time"
 
-	"github.com/vaduno/vaduno-hook/guard"
-	"github.com/vaduno/vaduno-hook/guard/policy"
+	"github.com/vaduno/vaduno-hook/internal/budget"
 	"github.com/vaduno/vaduno-hook/internal/host"
 	"github.com/vaduno/vaduno-hook/internal/meter/price"
 	"github.com/vaduno/vaduno-hook/internal/meter/reserve"
+	"github.com/vaduno/vaduno-hook/internal/policy"
 )
 
 const (
@@ -50,7 +50,7 @@ type Counter struct {
 	// oldest is when the first pending charge was read.
 	oldest time.Time
 	// checked is the ledger's last answer, and version is that of the books which gave it.
-	checked guard.Decision
+	checked budget.Decision
 	version any
 	// unwritten says that the host was waited for in vain, and has no transcript.
 	unwritten bool
@@ -63,7 +63,7 @@ func NewCounter(path string, source host.OwnUse, payer reserve.Payer, books func
 
 // Hear counts what is new in the transcript. It gives a denial if the agent must stop, and otherwise nil.
 // merchant is empty if it has not changed.
-func (c *Counter) Hear(ctx context.Context, turn host.Turn, merchant string) (*guard.Decision, error) {
+func (c *Counter) Hear(ctx context.Context, turn host.Turn, merchant string) (*budget.Decision, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	b, err := c.books()
@@ -172,7 +172,7 @@ func (c *Counter) read(b Books) error {
 }
 
 // review books the pending charges unless they can wait, and gives the denial that stops the agent, if any.
-func (c *Counter) review(ctx context.Context, b Books) (*guard.Decision, error) {
+func (c *Counter) review(ctx context.Context, b Books) (*budget.Decision, error) {
 	var cost price.Cost
 	var calls int64
 	for _, next := range c.pending {
@@ -193,17 +193,17 @@ func (c *Counter) review(ctx context.Context, b Books) (*guard.Decision, error) 
 	}
 	d := c.checked
 	if usedUp(d) {
-		d = guard.Denied(policy.BudgetExceeded, d.Room.Limit+" is used up")
+		d = budget.Denied(policy.BudgetExceeded, d.Room.Limit+" is used up")
 		d.Hint = c.check(ctx, b, policy.Unit, 1).Hint // A raise by only what is missing would not pay for one reply.
 	}
 	return &d, nil
 }
 
 // check asks the ledger about more spending, and changes nothing.
-func (c *Counter) check(ctx context.Context, b Books, amount policy.Amount, calls int64) guard.Decision {
+func (c *Counter) check(ctx context.Context, b Books, amount policy.Amount, calls int64) budget.Decision {
 	payer := c.currentPayer()
 	in := payer.Spent(price.Item{Exact: true}, amount, calls)
-	probe := guard.Request{Call: payer.Call("probe"), Intents: []policy.Intent{in}, Slice: &guard.Slice{}}
+	probe := budget.Request{Call: payer.Call("probe"), Intents: []policy.Intent{in}, Slice: &budget.Slice{}}
 	return b.Ledger.Check(ctx, probe)
 }
 
@@ -221,12 +221,12 @@ var final = []policy.Code{
 
 // stops reports whether a check found spending frozen or a cap used up, or could not tell. A policy's lists of
 // merchants and categories say what the agent may buy, and not whether it may work.
-func stops(d guard.Decision) bool {
+func stops(d budget.Decision) bool {
 	overQuota := d.Gates != nil && !d.Gates.Quota.Allowed && !d.Wait
 	return d.Room == nil || d.Room.Soon == 0 || overQuota || slices.Contains(final, d.Code)
 }
 
-func usedUp(d guard.Decision) bool {
+func usedUp(d budget.Decision) bool {
 	return d.Room != nil && d.Room.Soon == 0 && !slices.Contains(final, d.Code)
 }
 
@@ -239,8 +239,8 @@ func (c *Counter) book(ctx context.Context, b Books) error {
 	}
 	if len(c.pending) > 0 {
 		payer := c.currentPayer()
-		p.Unsettled = &guard.Settlement{
-			Call: payer.Call("agent"), Outcome: guard.Executed, Lease: true, Intents: p.lines(payer, c.pending),
+		p.Unsettled = &budget.Settlement{
+			Call: payer.Call("agent"), Outcome: budget.Executed, Lease: true, Intents: p.lines(payer, c.pending),
 		}
 	}
 	c.pending, c.version = nil, nil

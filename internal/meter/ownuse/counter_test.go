@@ -11,13 +11,13 @@ import (
 	"testing"
 	"time"
 
-	"github.com/vaduno/vaduno-hook/guard"
-	"github.com/vaduno/vaduno-hook/guard/policy"
+	"github.com/vaduno/vaduno-hook/internal/budget"
 	"github.com/vaduno/vaduno-hook/internal/config"
 	"github.com/vaduno/vaduno-hook/internal/host"
 	"github.com/vaduno/vaduno-hook/internal/host/hosts"
 	"github.com/vaduno/vaduno-hook/internal/meter/price"
 	"github.com/vaduno/vaduno-hook/internal/meter/reserve"
+	"github.com/vaduno/vaduno-hook/internal/policy"
 )
 
 // model costs 3 USD for a million tokens of input, and 15 for output.
@@ -28,7 +28,7 @@ const cents = `"input_tokens":5000,"output_tokens":1000`
 
 // rig is a session with a real ledger.
 type rig struct {
-	*guard.Guard
+	*budget.Guard
 	t                *testing.T
 	home, transcript string
 	counter          *Counter
@@ -41,7 +41,7 @@ func newRig(t *testing.T, rules string) *rig {
 	r := &rig{t: t, home: t.TempDir(), transcript: filepath.Join(t.TempDir(), "session.jsonl")}
 	c, err := config.Parse("test", []byte("version = 1\n[policy]\ncurrency = \"USD\"\n"+rules))
 	r.must(err)
-	r.Guard = guard.Open(r.home, guard.Options{Policies: c.Policies, CreateMissing: true})
+	r.Guard = budget.Open(r.home, budget.Options{Policies: c.Policies, CreateMissing: true})
 	r.must(r.Unfreeze(t.Context()))
 	r.must(os.WriteFile(filepath.Join(r.home, "progress"), nil, 0o600))
 	r.restart()
@@ -57,10 +57,10 @@ func (r *rig) must(err error) {
 	}
 }
 
-func (r *rig) Settle(ctx context.Context, s guard.Settlement) (guard.Receipt, error) {
+func (r *rig) Settle(ctx context.Context, s budget.Settlement) (budget.Receipt, error) {
 	receipt, err := r.Guard.Settle(ctx, s)
 	if r.deaf {
-		return guard.Receipt{}, errors.New("the answer was lost")
+		return budget.Receipt{}, errors.New("the answer was lost")
 	}
 	return receipt, err
 }
@@ -110,7 +110,7 @@ func (r *rig) at(moment host.Moment) policy.Code {
 }
 
 // want ends the session, and checks what the ledger has. It gives the entries.
-func (r *rig) want(spent string) (entries []guard.Entry) {
+func (r *rig) want(spent string) (entries []budget.Entry) {
 	r.t.Helper()
 	r.at(host.AtSessionEnd)
 	var sum policy.Amount

@@ -8,12 +8,12 @@ import (
 	"slices"
 	"time"
 
-	"github.com/vaduno/vaduno-hook/guard"
-	"github.com/vaduno/vaduno-hook/guard/policy"
+	"github.com/vaduno/vaduno-hook/internal/budget"
 	"github.com/vaduno/vaduno-hook/internal/disk"
 	"github.com/vaduno/vaduno-hook/internal/fault"
 	"github.com/vaduno/vaduno-hook/internal/meter/price"
 	"github.com/vaduno/vaduno-hook/internal/meter/reserve"
+	"github.com/vaduno/vaduno-hook/internal/policy"
 	"github.com/vaduno/vaduno-hook/internal/wire"
 )
 
@@ -26,7 +26,7 @@ type progress struct {
 	Merchant   string  `json:"merchant"`
 	Reading    reading `json:"reading"`
 	// Unsettled is an entry that the ledger may not have yet.
-	Unsettled *guard.Settlement `json:"unsettled,omitzero"`
+	Unsettled *budget.Settlement `json:"unsettled,omitzero"`
 	// Credit is what rounding up has booked beyond the cost of each model.
 	Credit map[string]price.Cost `json:"credit"`
 	Ended  bool                  `json:"ended,omitzero"`

@@ -3,7 +3,7 @@ package price
 import (
 	"time"
 
-	"github.com/vaduno/vaduno-hook/guard/policy"
+	"github.com/vaduno/vaduno-hook/internal/policy"
 )
 
 // Item is one priced answer.

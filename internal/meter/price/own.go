@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"time"
 
-	"github.com/vaduno/vaduno-hook/guard/policy"
 	"github.com/vaduno/vaduno-hook/internal/config"
+	"github.com/vaduno/vaduno-hook/internal/policy"
 )
 
 // with gives the model under one of the owner's prices. A rate that the owner leaves out keeps its proportion to the

@@ -5,9 +5,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/vaduno/vaduno-hook/guard/policy"
 	"github.com/vaduno/vaduno-hook/internal/config"
 	"github.com/vaduno/vaduno-hook/internal/meter/price/table"
+	"github.com/vaduno/vaduno-hook/internal/policy"
 )
 
 var today = time.Date(2026, 12, 1, 0, 0, 0, 0, time.UTC)

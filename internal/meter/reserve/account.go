@@ -6,9 +6,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/vaduno/vaduno-hook/guard"
-	"github.com/vaduno/vaduno-hook/guard/policy"
+	"github.com/vaduno/vaduno-hook/internal/budget"
 	"github.com/vaduno/vaduno-hook/internal/meter/price"
+	"github.com/vaduno/vaduno-hook/internal/policy"
 )
 
 const (
@@ -55,7 +55,7 @@ type account struct {
 	// lastUsed is when a request last began or ended.
 	lastUsed time.Time
 	// spare is what the next slice should have room for, going by the last.
-	spare guard.Slice
+	spare budget.Slice
 	// credit is what rounding up has booked beyond the cost of each line.
 	credit map[line]price.Cost
 	tended bool
@@ -145,10 +145,10 @@ func (a *account) finish(parts []part, book func(*slice)) (overrun bool) {
 }
 
 // confirm asks the ledger whether a slice still stands, and closes it if not.
-func (a *account) confirm(s *slice) guard.Decision {
+func (a *account) confirm(s *slice) budget.Decision {
 	asked := time.Now()
 	d := a.pool.ledger().Check(context.Background(), s.request)
-	if d.Verdict != guard.Authorized || d.Slice == nil {
+	if d.Verdict != budget.Authorized || d.Slice == nil {
 		a.close(s)
 		return d
 	}
@@ -169,14 +169,14 @@ func (a *account) close(s *slice) {
 
 // size gives the slice to ask for, whose first request holds an amount. It is four times the open slice if that ran out
 // early, and otherwise shrinks toward what is being used, because all of a slice stays counted if the process is killed.
-func (a *account) size(amount policy.Amount) guard.Slice {
+func (a *account) size(amount policy.Amount) budget.Slice {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if s := a.open; s != nil && !s.expired(time.Now()) {
-		a.spare = guard.Slice{Amount: 4 * s.committed, Calls: 4 * s.started}
+		a.spare = budget.Slice{Amount: 4 * s.committed, Calls: 4 * s.started}
 	}
 	spare := max(a.spare.Amount, min((firstRequests-1)*amount, firstSpare))
-	return guard.Slice{Amount: max(amount, a.worst.waiting).Plus(spare), Calls: max(a.spare.Calls, firstCalls)}
+	return budget.Slice{Amount: max(amount, a.worst.waiting).Plus(spare), Calls: max(a.spare.Calls, firstCalls)}
 }
 
 // tend closes, confirms and settles the account's slices until it has none.
@@ -202,9 +202,9 @@ func (a *account) review(now time.Time) (due *slice, more bool) {
 	switch s := a.open; {
 	case s == nil:
 	case s.inFlight == 0 && now.Sub(a.lastUsed) > s.patience:
-		a.open, a.spare = nil, guard.Slice{}
+		a.open, a.spare = nil, budget.Slice{}
 	case s.expired(now):
-		a.open, a.spare = nil, guard.Slice{Amount: 2 * s.committed, Calls: 2 * s.started}
+		a.open, a.spare = nil, budget.Slice{Amount: 2 * s.committed, Calls: 2 * s.started}
 	case a.lastUsed.After(s.confirmed) && now.Sub(s.confirmed) >= confirmEvery, now.Sub(s.confirmed) >= idleAfter:
 		due = s
 	}
@@ -234,7 +234,7 @@ func (a *account) report(waiting bool) (reported bool) {
 		reported = true
 		a.mu.Lock()
 		s.reported, s.counted = time.Now(), counted
-		if settlement.Outcome != guard.Running {
+		if settlement.Outcome != budget.Running {
 			a.slices = slices.DeleteFunc(a.slices, func(other *slice) bool { return other == s })
 			s.revoke()
 		}

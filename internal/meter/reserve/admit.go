@@ -5,12 +5,12 @@ import (
 	"maps"
 	"time"
 
-	"github.com/vaduno/vaduno-hook/guard"
-	"github.com/vaduno/vaduno-hook/guard/policy"
+	"github.com/vaduno/vaduno-hook/internal/budget"
+	"github.com/vaduno/vaduno-hook/internal/policy"
 )
 
 // admit holds budget for a request. One that the open slice cannot serve joins a queue, whose head talks to the ledger.
-func (a *account) admit(ctx context.Context, req Request, need Need, mayWait bool) (part, *guard.Decision) {
+func (a *account) admit(ctx context.Context, req Request, need Need, mayWait bool) (part, *budget.Decision) {
 	if !req.Deferrable {
 		if p, ok := a.take(need.Worst, need.Worst); ok {
 			return p, nil
@@ -51,7 +51,7 @@ type attempt struct {
 }
 
 // run holds budget for the request, or gives a denial, which may only say to wait.
-func (t attempt) run() (part, *guard.Decision) {
+func (t attempt) run() (part, *budget.Decision) {
 	if d := t.denials.repeat(t.need.Least); d != nil {
 		return part{}, d
 	}
@@ -64,7 +64,7 @@ func (t attempt) run() (part, *guard.Decision) {
 	}
 	for flushed := false; ; flushed = true {
 		// The floor is what is judged, so that a denial's remedy is enough for an ordinary answer.
-		d := t.pool.ledger().Check(context.Background(), t.ask(t.need.Floor, guard.Slice{}))
+		d := t.pool.ledger().Check(context.Background(), t.ask(t.need.Floor, budget.Slice{}))
 		if d.Room != nil && !t.mayWait {
 			d.Room.Soon = d.Room.Free
 		}
@@ -87,7 +87,7 @@ func (t attempt) run() (part, *guard.Decision) {
 			d.Wait = true
 			return part{}, &d
 		case crowded, t.req.Deferrable:
-			p, refusal = t.lease(amount, guard.Slice{})
+			p, refusal = t.lease(amount, budget.Slice{})
 		default:
 			p, refusal = t.lease(amount, t.size(amount))
 		}
@@ -105,7 +105,7 @@ func (t attempt) run() (part, *guard.Decision) {
 const seriesShare = 8
 
 // fit is [Need.fit] among the account's other requests.
-func (t attempt) fit(room guard.Room) (policy.Amount, bool) {
+func (t attempt) fit(room budget.Room) (policy.Amount, bool) {
 	t.mu.Lock()
 	others, following := crowd{t.worst.waiting - t.queued, t.worst.inFlight}, t.deferred > 0
 	need := t.need
@@ -144,7 +144,7 @@ func (t attempt) gather() bool {
 }
 
 // reuse takes from the open slice if that has room, after confirming it if need be. It may give neither a part nor a denial.
-func (t attempt) reuse(amount policy.Amount) (part, *guard.Decision) {
+func (t attempt) reuse(amount policy.Amount) (part, *budget.Decision) {
 	if t.req.Deferrable {
 		return part{}, nil
 	}
@@ -159,17 +159,17 @@ func (t attempt) reuse(amount policy.Amount) (part, *guard.Decision) {
 }
 
 // ask gives the ledger's request for a slice of a size, whose first request holds an amount.
-func (t attempt) ask(amount policy.Amount, size guard.Slice) guard.Request {
+func (t attempt) ask(amount policy.Amount, size budget.Slice) budget.Request {
 	in := t.payer.intent(t.req.Model, amount)
 	in.Unpriced = amount == 0 // A free model passes a used-up cap, but not the policies' lists.
-	return guard.Request{Call: t.payer.Call("lease"), Intents: []policy.Intent{in}, Unattended: true, Slice: &size}
+	return budget.Request{Call: t.payer.Call("lease"), Intents: []policy.Intent{in}, Unattended: true, Slice: &size}
 }
 
 // refuse passes on a denial that was only checked. The ledger is asked in earnest, and so journals it, unless it has
 // done so lately: a script that retries in a loop must not fill the journal.
-func (t attempt) refuse(d guard.Decision) (part, *guard.Decision) {
+func (t attempt) refuse(d budget.Decision) (part, *budget.Decision) {
 	if d.Gates != nil && t.denials.due(d.Code) {
-		p, refusal := t.lease(t.need.Floor, guard.Slice{})
+		p, refusal := t.lease(t.need.Floor, budget.Slice{})
 		if refusal != nil {
 			t.denials.note(*refusal, t.need.Least)
 		}
@@ -180,23 +180,23 @@ func (t attempt) refuse(d guard.Decision) (part, *guard.Decision) {
 }
 
 // lease takes a new slice, with the request as its first.
-func (t attempt) lease(amount policy.Amount, size guard.Slice) (part, *guard.Decision) {
+func (t attempt) lease(amount policy.Amount, size budget.Slice) (part, *budget.Decision) {
 	ask := t.ask(amount, size)
 	ask.Digest, ask.Shown = t.req.Describe()
-	revoke, err := t.pool.wills.Will(guard.Settlement{Call: ask.Call, Outcome: guard.Failed, Lease: true})
+	revoke, err := t.pool.wills.Will(budget.Settlement{Call: ask.Call, Outcome: budget.Failed, Lease: true})
 	if err != nil { // Without a will, the lease of a meter that is killed stays held, which is just as safe.
 		revoke = func() {}
 	}
 	asked := time.Now()
 	d := t.pool.authorize(ask)
-	if d.Verdict == guard.Authorized && d.Slice != nil {
-		ask.Shown = guard.ApprovalCall{}
+	if d.Verdict == budget.Authorized && d.Slice != nil {
+		ask.Shown = budget.ApprovalCall{}
 		// A person may have approved the same request for less than it asks now.
 		return t.begin(newSlice(*d.Slice, ask, asked, revoke), min(amount, d.Slice.Amount), t.need.Worst), nil
 	}
 	revoke()
-	if d.Verdict != guard.Deny {
-		d = guard.Denied(policy.LedgerUnavailable, "the ledger granted no lease")
+	if d.Verdict != budget.Deny {
+		d = budget.Denied(policy.LedgerUnavailable, "the ledger granted no lease")
 	}
 	return part{}, &d
 }
@@ -209,14 +209,14 @@ const (
 
 // denials is what an account remembers of being denied. Only the head of its queue uses it.
 type denials struct {
-	last       guard.Decision
+	last       budget.Decision
 	least      policy.Amount
 	at         time.Time
 	journalled map[policy.Code]time.Time
 }
 
 // note keeps a denial for the requests that would get the same one. An approval is for one request alone.
-func (m *denials) note(d guard.Decision, least policy.Amount) {
+func (m *denials) note(d budget.Decision, least policy.Amount) {
 	if d.Wait || d.Code == policy.ApprovalRequired {
 		return
 	}
@@ -227,7 +227,7 @@ func (m *denials) note(d guard.Decision, least policy.Amount) {
 }
 
 // repeat gives the denial that a request would surely get, if there is one.
-func (m *denials) repeat(least policy.Amount) *guard.Decision {
+func (m *denials) repeat(least policy.Amount) *budget.Decision {
 	if time.Since(m.at) < denialLife && least >= m.least {
 		return new(m.last)
 	}

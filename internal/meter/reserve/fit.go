@@ -1,8 +1,8 @@
 package reserve
 
 import (
-	"github.com/vaduno/vaduno-hook/guard"
-	"github.com/vaduno/vaduno-hook/guard/policy"
+	"github.com/vaduno/vaduno-hook/internal/budget"
+	"github.com/vaduno/vaduno-hook/internal/policy"
 )
 
 // Need is what a request may cost. The three amounts are equal for one that cannot be fitted.
@@ -17,14 +17,14 @@ type Need struct {
 
 // hasChance reports whether the request may yet pass, given the decision on its floor: by being fitted below that, after
 // a wait, or with a person's approval.
-func (n Need) hasChance(d guard.Decision) bool {
+func (n Need) hasChance(d budget.Decision) bool {
 	switch {
 	case d.Room == nil:
 		return false
 	case d.Code == policy.BudgetExceeded, d.Code == policy.PerTxnLimitExceeded:
 		return n.Least <= min(d.Room.Soon, d.Room.Each)
 	}
-	return d.Verdict != guard.Deny || d.Wait || d.Code == policy.ApprovalRequired
+	return d.Verdict != budget.Deny || d.Wait || d.Code == policy.ApprovalRequired
 }
 
 // The bounds that are caps on one payment.
@@ -34,7 +34,7 @@ const (
 )
 
 // most gives what the request may hold under the caps on one payment. Rather than go below its floor, it asks a person.
-func (n Need) most(room guard.Room) policy.Amount {
+func (n Need) most(room budget.Room) policy.Amount {
 	most := min(n.Worst, room.Each)
 	if n.Floor <= room.Unasked {
 		most = min(most, room.Unasked)
@@ -43,7 +43,7 @@ func (n Need) most(room guard.Room) policy.Amount {
 }
 
 // bound names the limit that keeps the request to an amount.
-func (n Need) bound(room guard.Room, amount policy.Amount) string {
+func (n Need) bound(room budget.Room, amount policy.Amount) string {
 	switch amount {
 	case n.Worst:
 		return ""
@@ -60,7 +60,7 @@ type crowd struct{ waiting, inFlight policy.Amount }
 
 // fit gives what the request is to hold, and reports false if it must first wait for others.
 // Where not all fit, each gets a share in proportion to its worst case, so that as many as possible run at once.
-func (n Need) fit(room guard.Room, others crowd) (policy.Amount, bool) {
+func (n Need) fit(room budget.Room, others crowd) (policy.Amount, bool) {
 	most := n.most(room)
 	floor := min(n.Floor, most)
 	switch {

@@ -8,9 +8,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/vaduno/vaduno-hook/guard"
-	"github.com/vaduno/vaduno-hook/guard/policy"
+	"github.com/vaduno/vaduno-hook/internal/budget"
 	"github.com/vaduno/vaduno-hook/internal/meter/price"
+	"github.com/vaduno/vaduno-hook/internal/policy"
 )
 
 // open is a request with no output limit, to a model that writes up to 128,000 tokens at 15 USD a million.
@@ -24,8 +24,8 @@ func starter() policy.Policy {
 	}
 }
 
-func runOf(id string, budget policy.Amount) Payer {
-	return Payer{Merchant: "llm.example", Run: &guard.Run{ID: id, Budget: &budget}}
+func runOf(id string, limit policy.Amount) Payer {
+	return Payer{Merchant: "llm.example", Run: &budget.Run{ID: id, Budget: &limit}}
 }
 
 func TestALoneRequestIsFittedToTheTightestLimit(t *testing.T) {
@@ -300,12 +300,12 @@ func TestAPaymentWaitsForWhatRequestsHoldOfItsRunsBudget(t *testing.T) {
 		p, who := r.pool(), runOf("r", 2*policy.Unit)
 		reservation, _, _ := r.extend(p, who, request(open))
 		time.AfterFunc(time.Minute, func() { reservation.Settle(exactly(price.Of(10 * cent))) })
-		refund := guard.Request{Intents: []policy.Intent{{Rule: "refund", Amount: policy.Unit, Merchant: "pay.example"}}}
+		refund := budget.Request{Intents: []policy.Intent{{Rule: "refund", Amount: policy.Unit, Merchant: "pay.example"}}}
 		payment, d := p.Pay(r.t.Context(), who, refund)
 		if d != nil {
 			r.t.Fatal(d.Reason)
 		}
-		payment.Settle(guard.Executed, nil)
+		payment.Settle(budget.Executed, nil)
 		if _, d := p.Pay(r.t.Context(), who, refund); d == nil || !strings.Contains(d.Reason, "--budget of 2.00 USD has 1.10 USD used") {
 			r.t.Errorf("the second payment got %+v", d)
 		}

@@ -3,8 +3,8 @@ package reserve
 import (
 	"context"
 
-	"github.com/vaduno/vaduno-hook/guard"
-	"github.com/vaduno/vaduno-hook/guard/policy"
+	"github.com/vaduno/vaduno-hook/internal/budget"
+	"github.com/vaduno/vaduno-hook/internal/policy"
 )
 
 // Payment is a request that a rule priced, or that a person approved. It is an entry of its own, because the checks on
@@ -14,21 +14,21 @@ type Payment struct {
 	Intent policy.Intent
 
 	pool *Pool
-	call guard.Call
+	call budget.Call
 	// hooked says that a hook holds the payment, and will settle it.
 	hooked bool
 }
 
 // Pay holds a request's intents, or gives the denial. The request's call comes from the payer, but for its digest.
 // While only the requests in flight are in the way, it waits for them until the context ends.
-func (p *Pool) Pay(ctx context.Context, payer Payer, ask guard.Request) (*Payment, *guard.Decision) {
+func (p *Pool) Pay(ctx context.Context, payer Payer, ask budget.Request) (*Payment, *budget.Decision) {
 	call := payer.Call("request")
 	call.Digest = ask.Digest
 	ask.Call, ask.Unattended = call, true
 	for {
 		ended := p.nextEnd()
 		switch d := p.authorize(ask); {
-		case d.Verdict == guard.Authorized:
+		case d.Verdict == budget.Authorized:
 			return &Payment{Intent: d.Intents[0], pool: p, call: call, hooked: d.AlreadyHeld}, nil
 		case !d.Wait:
 			return nil, &d
@@ -39,8 +39,8 @@ func (p *Pool) Pay(ctx context.Context, payer Payer, ask guard.Request) (*Paymen
 }
 
 // Settle records what became of the payment. ran, if given, is what the response says that it spent.
-func (p *Payment) Settle(outcome guard.Outcome, ran []policy.Intent) {
+func (p *Payment) Settle(outcome budget.Outcome, ran []policy.Intent) {
 	if !p.hooked {
-		p.pool.settle(guard.Settlement{Call: p.call, Outcome: outcome, Intents: ran})
+		p.pool.settle(budget.Settlement{Call: p.call, Outcome: outcome, Intents: ran})
 	}
 }

@@ -15,44 +15,44 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/vaduno/vaduno-hook/guard"
-	"github.com/vaduno/vaduno-hook/guard/policy"
+	"github.com/vaduno/vaduno-hook/internal/budget"
 	"github.com/vaduno/vaduno-hook/internal/fault"
 	"github.com/vaduno/vaduno-hook/internal/ledger/inbox"
+	"github.com/vaduno/vaduno-hook/internal/policy"
 )
 
 // Ledger is a local guard or a team's.
 type Ledger interface {
-	Authorize(context.Context, guard.Request) guard.Decision
-	Check(context.Context, guard.Request) guard.Decision
-	Settle(context.Context, guard.Settlement) (guard.Receipt, error)
+	Authorize(context.Context, budget.Request) budget.Decision
+	Check(context.Context, budget.Request) budget.Decision
+	Settle(context.Context, budget.Settlement) (budget.Receipt, error)
 }
 
 // Payer says who pays whom.
 type Payer struct {
-	guard.Caller
+	budget.Caller
 	Session, Host string
-	Run           *guard.Run
+	Run           *budget.Run
 	Merchant      string
 }
 
 // Call gives a new call of the payer, whose id starts with a word.
-func (p Payer) Call(kind string) guard.Call {
-	return guard.Call{
-		ID: kind + "-" + rand.Text(), Session: p.Session, Host: p.Host, Tool: guard.MeterTool, Caller: p.Caller, Run: p.Run,
+func (p Payer) Call(kind string) budget.Call {
+	return budget.Call{
+		ID: kind + "-" + rand.Text(), Session: p.Session, Host: p.Host, Tool: budget.MeterTool, Caller: p.Caller, Run: p.Run,
 	}
 }
 
 // intent gives what the ledger is told of an amount that the payer spends on a model.
 func (p Payer) intent(model string, amount policy.Amount) policy.Intent {
 	return policy.Intent{
-		Rule: guard.MeterTool, Merchant: p.Merchant, Category: "llm", Model: model, Amount: amount, Currency: "USD",
+		Rule: budget.MeterTool, Merchant: p.Merchant, Category: "llm", Model: model, Amount: amount, Currency: "USD",
 	}
 }
 
 // key is equal for the payers that share their slices.
 type key struct {
-	guard.Caller
+	budget.Caller
 	session, host, run, merchant string
 }
 
@@ -152,7 +152,7 @@ func pause(ctx context.Context, ended <-chan struct{}) bool {
 }
 
 // authorize and settle do not end with a client's request, because what the ledger did must be heard of.
-func (p *Pool) authorize(ask guard.Request) guard.Decision {
+func (p *Pool) authorize(ask budget.Request) budget.Decision {
 	d := p.ledger().Authorize(context.Background(), ask)
 	for _, warning := range d.Warnings {
 		p.warn(warning)
@@ -160,7 +160,7 @@ func (p *Pool) authorize(ask guard.Request) guard.Decision {
 	return d
 }
 
-func (p *Pool) settle(s guard.Settlement) (receipt guard.Receipt, ok bool) {
+func (p *Pool) settle(s budget.Settlement) (receipt budget.Receipt, ok bool) {
 	receipt, err := p.ledger().Settle(context.Background(), s)
 	for _, warning := range receipt.Warnings {
 		p.warn(warning)

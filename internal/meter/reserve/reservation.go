@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"context"
 
-	"github.com/vaduno/vaduno-hook/guard"
-	"github.com/vaduno/vaduno-hook/guard/policy"
+	"github.com/vaduno/vaduno-hook/internal/budget"
 	"github.com/vaduno/vaduno-hook/internal/meter/price"
+	"github.com/vaduno/vaduno-hook/internal/policy"
 )
 
 // Request is a call to a model that is about to be sent.
@@ -17,7 +17,7 @@ type Request struct {
 	// Deferrable gives the request an entry of its own, which [Reservation.Defer] needs.
 	Deferrable bool
 	// Describe gives a hash of the request, to which a person's approval is bound, and what that person is shown.
-	Describe func() (digest string, shown guard.ApprovalCall)
+	Describe func() (digest string, shown budget.ApprovalCall)
 	// Waits, if set, is called whenever the request must wait for budget that others hold.
 	Waits func()
 }
@@ -54,7 +54,7 @@ func (p *Pool) Open(payer Payer) *Reservation { return &Reservation{account: p.a
 // Extend holds more budget, and gives the amount to which the request must be fitted, or else the denial.
 // While only others in flight are in the way, it waits for them until the context ends. A reservation that holds budget
 // already does not wait, because it could be waiting for itself.
-func (r *Reservation) Extend(ctx context.Context, req Request) (Hold, *guard.Decision) {
+func (r *Reservation) Extend(ctx context.Context, req Request) (Hold, *budget.Decision) {
 	first, need := len(r.parts) == 0, req.Need()
 	for first && need.Alone != "" && r.leads == "" {
 		if !r.lead(ctx, need.Alone) {
@@ -73,8 +73,8 @@ func (r *Reservation) Extend(ctx context.Context, req Request) (Hold, *guard.Dec
 	return p.Hold, nil
 }
 
-func givenUp(ctx context.Context) *guard.Decision {
-	return new(guard.DeniedBy(policy.InternalError, context.Cause(ctx)))
+func givenUp(ctx context.Context) *budget.Decision {
+	return new(budget.DeniedBy(policy.InternalError, context.Cause(ctx)))
 }
 
 // lead makes the reservation the first of its kind, or else waits until the one that is has ended.
@@ -112,8 +112,8 @@ func (r *Reservation) Defer(id string, input price.Cost, fitted bool) {
 		in := r.account.payer.intent(cmp.Or(r.model, "unknown"), s.Amount)
 		in.Key, in.Estimate = id, input.Amount()
 		r.account.deferred++
-		s.final = &guard.Settlement{
-			Call: s.request.Call, Outcome: guard.Deferred, Lease: true, Intents: []policy.Intent{in}, Fitted: fitted,
+		s.final = &budget.Settlement{
+			Call: s.request.Call, Outcome: budget.Deferred, Lease: true, Intents: []policy.Intent{in}, Fitted: fitted,
 		}
 	})
 	r.account.report(false) // The client must not learn the id before the ledger does.
@@ -139,11 +139,11 @@ func (r *Reservation) end(book func(*slice)) {
 }
 
 // Resolve gives a deferred request its cost, whichever meter reserved it. The receipt has no entry if none did.
-func (p *Pool) Resolve(payer Payer, id string, item price.Item) guard.Receipt {
+func (p *Pool) Resolve(payer Payer, id string, item price.Item) budget.Receipt {
 	in := payer.Spent(item, item.Cost.Amount(), 1)
 	in.Key = id
-	receipt, _ := p.settle(guard.Settlement{
-		Call: payer.Call("result"), Outcome: guard.Resolved, Lease: true, Intents: []policy.Intent{in},
+	receipt, _ := p.settle(budget.Settlement{
+		Call: payer.Call("result"), Outcome: budget.Resolved, Lease: true, Intents: []policy.Intent{in},
 	})
 	if receipt.Resolved {
 		a := p.accountOf(payer)
@@ -158,7 +158,7 @@ func (p *Pool) Resolve(payer Payer, id string, item price.Item) guard.Receipt {
 // Book counts a cost for which nothing was reserved, because the request was thought to be paid for already.
 func (p *Pool) Book(payer Payer, item price.Item) {
 	in := payer.Spent(item, item.Cost.Amount(), 1)
-	p.settle(guard.Settlement{Call: payer.Call("request"), Outcome: guard.Executed, Intents: []policy.Intent{in}})
+	p.settle(budget.Settlement{Call: payer.Call("request"), Outcome: budget.Executed, Intents: []policy.Intent{in}})
 }
 
 // Spent gives the ledger's line for some requests, whose usage an item sums up.

@@ -10,16 +10,16 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/vaduno/vaduno-hook/guard"
-	"github.com/vaduno/vaduno-hook/guard/policy"
+	"github.com/vaduno/vaduno-hook/internal/budget"
 	"github.com/vaduno/vaduno-hook/internal/meter/price"
+	"github.com/vaduno/vaduno-hook/internal/policy"
 )
 
 const cent = policy.Unit / 100
 
 // rig is a real ledger under the clock of [synctest], so every duration in these tests is exact.
 type rig struct {
-	*guard.Guard
+	*budget.Guard
 	t    *testing.T
 	home string
 	// turn keeps the pools off the ledger's file lock, for which the clock would not wait.
@@ -39,8 +39,8 @@ func withRig(t *testing.T, p policy.Policy, test func(*rig)) {
 		home := t.TempDir()
 		r := &rig{t: t, home: home, turn: make(chan struct{}, 1)}
 		r.policy.Store(&p)
-		r.must(guard.Create(home, false))
-		r.Guard = guard.Open(home, guard.Options{Policies: func() (policy.Set, error) { return policy.Set{Root: *r.policy.Load()}, nil }})
+		r.must(budget.Create(home, false))
+		r.Guard = budget.Open(home, budget.Options{Policies: func() (policy.Set, error) { return policy.Set{Root: *r.policy.Load()}, nil }})
 		defer time.Sleep(10 * time.Minute) // The slices end, and so do their goroutines.
 		test(r)
 	})
@@ -55,26 +55,26 @@ func (r *rig) must(err error) {
 
 func (r *rig) lock() (unlock func()) { r.turn <- struct{}{}; return func() { <-r.turn } }
 
-func (r *rig) decide(judge func(context.Context, guard.Request) guard.Decision, req guard.Request) guard.Decision {
+func (r *rig) decide(judge func(context.Context, budget.Request) budget.Decision, req budget.Request) budget.Decision {
 	if r.stuck.Load() {
 		time.Sleep(4 * time.Second)
-		return guard.Denied(policy.LedgerUnavailable, "locked")
+		return budget.Denied(policy.LedgerUnavailable, "locked")
 	}
 	defer r.lock()()
 	return judge(context.Background(), req)
 }
 
-func (r *rig) Authorize(_ context.Context, req guard.Request) guard.Decision {
+func (r *rig) Authorize(_ context.Context, req budget.Request) budget.Decision {
 	return r.decide(r.Guard.Authorize, req)
 }
 
-func (r *rig) Check(_ context.Context, req guard.Request) guard.Decision {
+func (r *rig) Check(_ context.Context, req budget.Request) budget.Decision {
 	return r.decide(r.Guard.Check, req)
 }
 
-func (r *rig) Settle(ctx context.Context, s guard.Settlement) (guard.Receipt, error) {
+func (r *rig) Settle(ctx context.Context, s budget.Settlement) (budget.Receipt, error) {
 	if r.stuck.Load() {
-		return guard.Receipt{}, errors.New("locked")
+		return budget.Receipt{}, errors.New("locked")
 	}
 	defer r.lock()()
 	return r.Guard.Settle(ctx, s)
@@ -85,7 +85,7 @@ func (r *rig) pool() *Pool { return NewPool(r.home, func() Ledger { return r }, 
 var payer = Payer{Merchant: "llm.example"}
 
 func request(n Need) Request {
-	describe := func() (string, guard.ApprovalCall) { return "digest", guard.ApprovalCall{} }
+	describe := func() (string, budget.ApprovalCall) { return "digest", budget.ApprovalCall{} }
 	return Request{Model: "m", Need: func() Need { return n }, Describe: describe}
 }
 
@@ -130,7 +130,7 @@ func (r *rig) want(p *Pool, amount policy.Amount, want policy.Code) {
 func (r *rig) wantCounted(spent, held policy.Amount) {
 	r.t.Helper()
 	defer r.lock()()
-	s, err := r.Status(r.t.Context(), guard.StatusQuery{})
+	s, err := r.Status(r.t.Context(), budget.StatusQuery{})
 	r.must(err)
 	if l := s.Limits[0]; l.Spent != spent.String() || l.Held != held.String() {
 		r.t.Fatalf("%s is spent and %s held, want %s and %s", l.Spent, l.Held, spent, held)

@@ -5,9 +5,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/vaduno/vaduno-hook/guard"
-	"github.com/vaduno/vaduno-hook/guard/policy"
+	"github.com/vaduno/vaduno-hook/internal/budget"
 	"github.com/vaduno/vaduno-hook/internal/meter/price"
+	"github.com/vaduno/vaduno-hook/internal/policy"
 )
 
 // mostLines ends a slice before its entry has more lines than a ledger takes.
@@ -41,9 +41,9 @@ type total struct {
 
 // slice is one lease. Its account's mutex guards it.
 type slice struct {
-	guard.Slice
+	budget.Slice
 	// request is what took the lease. Checking it again tells whether the lease still stands.
-	request guard.Request
+	request budget.Request
 	// revoke ends the will by which the lease becomes an estimate if this process is killed.
 	revoke func()
 
@@ -59,10 +59,10 @@ type slice struct {
 	reported time.Time
 	counted  policy.Amount
 	// final is the last settlement, once it has been worked out.
-	final *guard.Settlement
+	final *budget.Settlement
 }
 
-func newSlice(terms guard.Slice, request guard.Request, asked time.Time, revoke func()) *slice {
+func newSlice(terms budget.Slice, request budget.Request, asked time.Time, revoke func()) *slice {
 	return &slice{
 		Slice: terms, request: request, revoke: revoke, patience: idleAfter,
 		granted: asked, confirmed: asked, reported: asked, counted: terms.Amount,
@@ -103,11 +103,11 @@ func (s *slice) due(waiting bool) bool {
 
 // settlement gives the slice's totals by line. The last one rounds each line up, less the credit that earlier slices
 // left by rounding up, so that a whole job is rounded only once.
-func (s *slice) settlement(payer Payer, credit map[line]price.Cost) guard.Settlement {
+func (s *slice) settlement(payer Payer, credit map[line]price.Cost) budget.Settlement {
 	if s.final != nil {
 		return *s.final
 	}
-	settlement := guard.Settlement{Call: s.request.Call, Outcome: guard.Running, Lease: true}
+	settlement := budget.Settlement{Call: s.request.Call, Outcome: budget.Running, Lease: true}
 	for _, t := range s.spent {
 		amount := t.sum.Cost.Amount()
 		if s.inFlight == 0 {
@@ -122,9 +122,9 @@ func (s *slice) settlement(payer Payer, credit map[line]price.Cost) guard.Settle
 		settlement.Intents = append(settlement.Intents, rest)
 		return settlement
 	}
-	settlement.Outcome, settlement.Last = guard.Executed, policy.Span(s.lastStarted.Sub(s.granted))
+	settlement.Outcome, settlement.Last = budget.Executed, policy.Span(s.lastStarted.Sub(s.granted))
 	if len(s.spent) == 0 {
-		settlement.Outcome = guard.NeverRan
+		settlement.Outcome = budget.NeverRan
 	}
 	s.final = &settlement
 	return settlement

@@ -6,11 +6,11 @@ import (
 	"testing"
 	"time"
 
-	"github.com/vaduno/vaduno-hook/guard"
-	"github.com/vaduno/vaduno-hook/guard/policy"
+	"github.com/vaduno/vaduno-hook/internal/budget"
 	"github.com/vaduno/vaduno-hook/internal/config"
 	"github.com/vaduno/vaduno-hook/internal/host"
 	"github.com/vaduno/vaduno-hook/internal/ledger/inbox"
+	"github.com/vaduno/vaduno-hook/internal/policy"
 )
 
 func TestStaleHoldsAndKeptSettlementsAreFound(t *testing.T) {
@@ -24,12 +24,12 @@ func TestStaleHoldsAndKeptSettlementsAreFound(t *testing.T) {
 		}
 	}
 	must(os.WriteFile(filepath.Join(home, config.FileName), config.Starter("USD"), 0o600))
-	must(guard.Create(home, false))
+	must(budget.Create(home, false))
 	holdSince := func(id string, age time.Duration) {
-		opts := guard.Options{Policies: guard.Fixed(policy.Set{})}
+		opts := budget.Options{Policies: budget.Fixed(policy.Set{})}
 		opts.Now = func() time.Time { return time.Now().Add(-age) }
-		req := guard.Request{Call: guard.Call{ID: id}, Intents: []policy.Intent{{Amount: policy.Unit}}}
-		if d := guard.Open(home, opts).Authorize(t.Context(), req); d.Verdict != guard.Authorized {
+		req := budget.Request{Call: budget.Call{ID: id}, Intents: []policy.Intent{{Amount: policy.Unit}}}
+		if d := budget.Open(home, opts).Authorize(t.Context(), req); d.Verdict != budget.Authorized {
 			t.Fatal(d.Reason)
 		}
 	}

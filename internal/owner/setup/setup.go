@@ -11,14 +11,14 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/vaduno/vaduno-hook/guard"
-	"github.com/vaduno/vaduno-hook/guard/policy"
+	"github.com/vaduno/vaduno-hook/internal/budget"
 	"github.com/vaduno/vaduno-hook/internal/config"
 	"github.com/vaduno/vaduno-hook/internal/disk"
 	"github.com/vaduno/vaduno-hook/internal/fault"
 	"github.com/vaduno/vaduno-hook/internal/host"
 	"github.com/vaduno/vaduno-hook/internal/host/hosts"
 	"github.com/vaduno/vaduno-hook/internal/meter/meterctl"
+	"github.com/vaduno/vaduno-hook/internal/policy"
 	"github.com/vaduno/vaduno-hook/internal/team"
 )
 
@@ -109,7 +109,7 @@ func (r *Result) makeHome(ctx context.Context, p Plan) error {
 	case p.Team != nil:
 		err = r.join(p.Home, m)
 	case !team.Joined(p.Home):
-		err = guard.Create(p.Home, p.Fresh)
+		err = budget.Create(p.Home, p.Fresh)
 	}
 	if err != nil {
 		return err

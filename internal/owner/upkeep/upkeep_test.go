@@ -8,9 +8,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/vaduno/vaduno-hook/guard"
-	"github.com/vaduno/vaduno-hook/guard/policy"
+	"github.com/vaduno/vaduno-hook/internal/budget"
 	"github.com/vaduno/vaduno-hook/internal/owner/upkeep"
+	"github.com/vaduno/vaduno-hook/internal/policy"
 	"github.com/vaduno/vaduno-hook/internal/team"
 )
 
@@ -25,9 +25,9 @@ func must[T any](value T, err error) T {
 func homeWithAPayment(t *testing.T) string {
 	home := t.TempDir()
 	must(0, os.WriteFile(filepath.Join(home, "vaduno.toml"), []byte("version = 1"), 0o600))
-	must(0, guard.Create(home, false))
-	req := guard.Request{Call: guard.Call{ID: "first"}, Intents: []policy.Intent{{Amount: must(policy.ParseAmount("5")), Currency: "USD"}}}
-	if d := guard.Open(home, guard.Options{Policies: guard.Fixed(policy.Set{})}).Authorize(t.Context(), req); d.Verdict != guard.Authorized {
+	must(0, budget.Create(home, false))
+	req := budget.Request{Call: budget.Call{ID: "first"}, Intents: []policy.Intent{{Amount: must(policy.ParseAmount("5")), Currency: "USD"}}}
+	if d := budget.Open(home, budget.Options{Policies: budget.Fixed(policy.Set{})}).Authorize(t.Context(), req); d.Verdict != budget.Authorized {
 		t.Fatal(d.Reason)
 	}
 	return home

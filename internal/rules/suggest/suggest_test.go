@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/vaduno/vaduno-hook/resolve"
+	"github.com/vaduno/vaduno-hook/internal/resolve"
 )
 
 func shellCall(line string) resolve.Call { return resolve.Call{Kind: resolve.KindShell, Line: line} }

@@ -8,9 +8,9 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/vaduno/vaduno-hook/guard"
-	"github.com/vaduno/vaduno-hook/guard/policy"
+	"github.com/vaduno/vaduno-hook/internal/budget"
 	"github.com/vaduno/vaduno-hook/internal/config"
+	"github.com/vaduno/vaduno-hook/internal/policy"
 	"github.com/vaduno/vaduno-hook/internal/testkit/loopback"
 	"github.com/vaduno/vaduno-hook/internal/testkit/metered"
 	"github.com/vaduno/vaduno-hook/internal/testkit/providers"
@@ -56,7 +56,7 @@ func (b books) String() string {
 
 func (h home) books() books {
 	h.T.Helper()
-	var status guard.Status
+	var status budget.Status
 	h.Must(wire.Decode([]byte(h.Run("status", "--json")), &status))
 	day := status.Limits[0]
 	return books{h.amount(day.Spent), h.amount(day.Estimated), h.amount(day.Held), len(status.Approvals)}

@@ -22,9 +22,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/vaduno/vaduno-hook/guard"
-	"github.com/vaduno/vaduno-hook/guard/policy"
+	"github.com/vaduno/vaduno-hook/internal/budget"
 	"github.com/vaduno/vaduno-hook/internal/disk"
+	"github.com/vaduno/vaduno-hook/internal/policy"
 	"github.com/vaduno/vaduno-hook/internal/testkit/loopback"
 	"github.com/vaduno/vaduno-hook/internal/testkit/providers"
 	"github.com/vaduno/vaduno-hook/internal/wire"
@@ -53,7 +53,7 @@ func New(t testing.TB, config string) *Home {
 	h.Env = append(h.Rig.Env(), "HOME="+h.User, "TMPDIR="+h.User, "PATH="+h.programs+":/usr/bin:/bin")
 	h.Must(os.Mkdir(h.Dir, 0o700))
 	h.Configure(config)
-	h.Must(guard.Create(h.Dir, false))
+	h.Must(budget.Create(h.Dir, false))
 	return h
 }
 
@@ -97,7 +97,7 @@ func (h *Home) Run(args ...string) string {
 // Counted gives what the first limit counts.
 func (h *Home) Counted() (spent, held policy.Amount) {
 	h.T.Helper()
-	var s guard.Status
+	var s budget.Status
 	out, _ := h.Command("vaduno-hook", "status", "--json").Output() // It fails while spending is stopped.
 	if err := wire.Decode(out, &s); err != nil || len(s.Limits) == 0 {
 		h.T.Fatalf("no limit in the status %s: %v", out, err)

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/vaduno/vaduno-hook/guard"
-	"github.com/vaduno/vaduno-hook/guard/policy"
+	"github.com/vaduno/vaduno-hook/internal/budget"
+	"github.com/vaduno/vaduno-hook/internal/policy"
 	"github.com/vaduno/vaduno-hook/internal/testkit/hosttest"
 	"github.com/vaduno/vaduno-hook/internal/testkit/providers"
 )
@@ -37,7 +37,7 @@ func (u *user) runHost(host hostRun) (stdout, stderr string, err error) {
 func (u *user) wantTokens(model string) {
 	u.t.Helper()
 	out, _ := u.exec(u.hook, "report", "--by", "model", "--json")
-	var row guard.ReportRow
+	var row budget.ReportRow
 	check(json.Unmarshal([]byte(out), &row))
 	bill := u.rig.Bill()[model]
 	cost := policy.Amount(bill.Micros())

@@ -15,8 +15,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/vaduno/vaduno-hook/guard"
-	"github.com/vaduno/vaduno-hook/guard/policy"
+	"github.com/vaduno/vaduno-hook/internal/budget"
+	"github.com/vaduno/vaduno-hook/internal/policy"
 	"github.com/vaduno/vaduno-hook/internal/testkit"
 	"github.com/vaduno/vaduno-hook/internal/testkit/loopback"
 	"github.com/vaduno/vaduno-hook/internal/testkit/providers"
@@ -153,7 +153,7 @@ func (u *user) ledger() map[string]policy.Amount {
 	out, _ := u.exec(u.hook, "entries", "--json")
 	spent := map[string]policy.Amount{}
 	for row := range strings.Lines(out) {
-		var entry guard.Entry
+		var entry budget.Entry
 		check(json.Unmarshal([]byte(row), &entry))
 		if entry.State == "held" {
 			u.t.Errorf("the run has ended, and this is still held: %s", row)

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/vaduno/vaduno-hook/guard"
+	"github.com/vaduno/vaduno-hook/internal/budget"
 	"github.com/vaduno/vaduno-hook/internal/testkit/hosttest"
 )
 
@@ -38,7 +38,7 @@ func (u *user) wantBooked(micros int64) {
 	var sum int64
 	report := u.vaduno("report", "--by", "model", "--json")
 	for line := range strings.Lines(report) {
-		var row guard.ReportRow
+		var row budget.ReportRow
 		check(json.Unmarshal([]byte(line), &row))
 		sum += int64(row.Spent + row.Held)
 	}

@@ -6,8 +6,8 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/vaduno/vaduno-hook/guard"
-	"github.com/vaduno/vaduno-hook/guard/policy"
+	"github.com/vaduno/vaduno-hook/internal/budget"
+	"github.com/vaduno/vaduno-hook/internal/policy"
 )
 
 // start is a minute before a day and a month end in UTC, and hours before New York's clocks change.
@@ -77,11 +77,11 @@ func aConfig(t *rapid.T) policy.Set {
 }
 
 // aRequest has the id of the nth call, or now and then that of an earlier one.
-func aRequest(t *rapid.T, n int) guard.Request {
-	req := guard.Request{Call: guard.Call{
+func aRequest(t *rapid.T, n int) budget.Request {
+	req := budget.Request{Call: budget.Call{
 		ID:      fmt.Sprint("call", n-pick(t, "repeat", 0, 0, 0, 0, 0, 0, 1, 3)),
 		Session: pick(t, "session", sessions...), Tool: "pay", Shell: rapid.Bool().Draw(t, "shell"),
-		Caller: guard.Caller{Agent: pick(t, "agent", "ann", "bob", ""), Subagent: pick(t, "subagent", "", "scout")},
+		Caller: budget.Caller{Agent: pick(t, "agent", "ann", "bob", ""), Subagent: pick(t, "subagent", "", "scout")},
 	}}
 	currency := pick(t, "currency", "USD", "USD", "EUR")
 	for range pick(t, "intents", 1, 1, 2, 3) {

@@ -11,8 +11,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/vaduno/vaduno-hook/guard"
-	"github.com/vaduno/vaduno-hook/guard/policy"
+	"github.com/vaduno/vaduno-hook/internal/budget"
+	"github.com/vaduno/vaduno-hook/internal/policy"
 	"github.com/vaduno/vaduno-hook/internal/testkit/loopback"
 	"github.com/vaduno/vaduno-hook/internal/testkit/metered"
 	"github.com/vaduno/vaduno-hook/internal/wire"
@@ -82,7 +82,7 @@ func (w *world) audit() (figures string) {
 	before := w.Billed()
 	out, _ := w.Command("vaduno-hook", "status", "--json").Output()
 	after, requests := w.Billed(), w.Total().Requests
-	var status guard.Status
+	var status budget.Status
 	w.Must(wire.Decode(out, &status))
 	amount := func(figure string) policy.Amount {
 		parsed, err := policy.ParseAmount(figure)

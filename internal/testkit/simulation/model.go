@@ -4,8 +4,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/vaduno/vaduno-hook/guard"
-	"github.com/vaduno/vaduno-hook/guard/policy"
+	"github.com/vaduno/vaduno-hook/internal/budget"
+	"github.com/vaduno/vaduno-hook/internal/policy"
 )
 
 // model is a naive implementation to compare the guard with. It keeps every call and adds them all up again for each question.
@@ -21,7 +21,7 @@ type model struct {
 }
 
 type raise struct {
-	guard.RaiseRequest
+	budget.RaiseRequest
 	id      string
 	expires time.Time
 	ended   bool
@@ -35,7 +35,7 @@ type grant struct {
 }
 
 type call struct {
-	guard.Call
+	budget.Call
 	entry, state string
 	at           time.Time
 	accounts     []string
@@ -75,7 +75,7 @@ func (l line) bucket(each string) string {
 	return map[string]string{"merchant": l.Merchant, "category": l.Category, "rule": l.Rule, "operation": operation}[each]
 }
 
-func (m *model) accountsOf(c guard.Caller) []string {
+func (m *model) accountsOf(c budget.Caller) []string {
 	accounts := []string{"policy"}
 	if workspace := m.set.Agents[c.Agent].Workspace; workspace != "" {
 		accounts = append(accounts, "workspace:"+workspace)
@@ -91,7 +91,7 @@ func (m *model) accountsOf(c guard.Caller) []string {
 
 // policies gives those of an account by the name of their grant.
 func (m *model) policies(account string) map[string]policy.Policy {
-	all := map[string]policy.Policy{guard.ConfigGrant: m.set.Accounts()[account]}
+	all := map[string]policy.Policy{budget.ConfigGrant: m.set.Accounts()[account]}
 	if g := m.grants[account]; g != nil {
 		all[extraGrant] = g.policy
 	}
@@ -119,7 +119,7 @@ func (r *raise) lift(p policy.Policy) policy.Policy {
 	return p
 }
 
-func (m *model) find(c guard.Call) *call {
+func (m *model) find(c budget.Call) *call {
 	if i := slices.IndexFunc(m.calls, func(old *call) bool { return old.ID == c.ID && old.Session == c.Session }); i >= 0 {
 		return m.calls[i]
 	}
@@ -258,13 +258,13 @@ func (c *call) move(state string) {
 	c.state = state
 }
 
-func (c *call) settle(outcome guard.Outcome) {
+func (c *call) settle(outcome budget.Outcome) {
 	switch {
-	case outcome == guard.NeverRan:
+	case outcome == budget.NeverRan:
 		if c.state == "held" {
 			c.move("released")
 		}
-	case outcome == guard.Executed, c.state == "held", c.state == "released" && !c.reported:
+	case outcome == budget.Executed, c.state == "held", c.state == "released" && !c.reported:
 		c.move(string(outcome))
 		c.reported = true
 	}

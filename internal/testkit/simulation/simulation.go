@@ -13,11 +13,11 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/vaduno/vaduno-hook/guard"
-	"github.com/vaduno/vaduno-hook/guard/policy"
 	"github.com/vaduno/vaduno-hook/internal/actor"
+	"github.com/vaduno/vaduno-hook/internal/budget"
 	"github.com/vaduno/vaduno-hook/internal/ledger"
 	"github.com/vaduno/vaduno-hook/internal/ledger/bolt"
+	"github.com/vaduno/vaduno-hook/internal/policy"
 )
 
 // Factory makes a store that is empty or holds only its first row. Each call of open gives that store as a new process would see it.
@@ -70,7 +70,7 @@ type world struct {
 	model
 	open     func() ledger.Store
 	store    ledger.Store
-	guard    *guard.Guard
+	guard    *budget.Guard
 	requests int
 }
 
@@ -85,8 +85,8 @@ func (w *world) step(t *rapid.T) {
 		"reset", "edit", "settle", "restart", "refund", "grant", "freeze", "settle unheld", "call", "raise", "record", "call")](t)
 }
 
-func (w *world) guardOver(store ledger.Store) *guard.Guard {
-	return guard.Over(store, "", guard.Options{
+func (w *world) guardOver(store ledger.Store) *budget.Guard {
+	return budget.Over(store, "", budget.Options{
 		Policies: func() (policy.Set, error) { return w.set, nil },
 		Now:      func() time.Time { return w.now },
 	}).As(actor.Actor{Name: "owner", Owner: true})
@@ -97,7 +97,7 @@ func (w *world) restart(*rapid.T) {
 	w.guard = w.guardOver(w.store)
 }
 
-func (w *world) newCall(t *rapid.T) (guard.Request, *call) {
+func (w *world) newCall(t *rapid.T) (budget.Request, *call) {
 	w.requests++
 	req := aRequest(t, w.requests)
 	c := &call{Call: req.Call, state: "held", at: w.now, accounts: w.accountsOf(req.Caller)}
@@ -111,8 +111,8 @@ func (w *world) call(t *rapid.T) {
 	req, c := w.newCall(t)
 	codes, ask := w.judge(c)
 	switch d := w.guard.Authorize(t.Context(), req); {
-	case d.Verdict == guard.Deny && slices.Contains(codes, d.Code):
-	case codes == nil && (ask && d.Verdict == guard.Ask || !ask && d.Verdict == guard.Authorized):
+	case d.Verdict == budget.Deny && slices.Contains(codes, d.Code):
+	case codes == nil && (ask && d.Verdict == budget.Ask || !ask && d.Verdict == budget.Authorized):
 		c.entry = d.Entry
 		w.calls = append(w.calls, c)
 	default:
@@ -134,8 +134,8 @@ func (w *world) settle(t *rapid.T) {
 	if c == nil {
 		return
 	}
-	s := guard.Settlement{Call: c.Call, Outcome: pick(t, "outcome", guard.Executed, guard.Failed, guard.Executed, guard.NeverRan)}
-	if l := &c.lines[0]; len(c.lines) == 1 && l.Amount > 0 && c.state == "held" && s.Outcome != guard.NeverRan {
+	s := budget.Settlement{Call: c.Call, Outcome: pick(t, "outcome", budget.Executed, budget.Failed, budget.Executed, budget.NeverRan)}
+	if l := &c.lines[0]; len(c.lines) == 1 && l.Amount > 0 && c.state == "held" && s.Outcome != budget.NeverRan {
 		ran := l.Intent
 		ran.Amount = anAmount(t)
 		s.Intents, l.Amount = []policy.Intent{ran}, max(l.Amount, ran.Amount)
@@ -152,8 +152,8 @@ func (w *world) settleUnheld(t *rapid.T) {
 	if w.find(req.Call) != nil {
 		return
 	}
-	outcome := pick(t, "outcome", guard.Executed, guard.Failed)
-	receipt, err := w.guard.Settle(t.Context(), guard.Settlement{Call: req.Call, Outcome: outcome, Intents: req.Intents})
+	outcome := pick(t, "outcome", budget.Executed, budget.Failed)
+	receipt, err := w.guard.Settle(t.Context(), budget.Settlement{Call: req.Call, Outcome: outcome, Intents: req.Intents})
 	must(t, err)
 	c.settle(outcome)
 	c.entry, w.calls = receipt.Entry.ID, append(w.calls, c)
@@ -232,7 +232,7 @@ func (w *world) raise(t *rapid.T) {
 		return
 	}
 	lasts := pick(t, "for", time.Hour, 90*time.Second, 24*time.Hour, 31*24*time.Hour)
-	req := guard.RaiseRequest{
+	req := budget.RaiseRequest{
 		Account: pick(t, "account", accountNames...), Amount: anAmount(t), PerTransaction: pick(t, "per_transaction", 0, 20*policy.Unit, policy.Unit), For: policy.Span(lasts),
 	}
 	added, err := w.guard.AddRaise(t.Context(), req)
@@ -241,14 +241,14 @@ func (w *world) raise(t *rapid.T) {
 }
 
 func (w *world) record(t *rapid.T) {
-	s := guard.Spending{
+	s := budget.Spending{
 		Amount: anAmount(t), Currency: pick(t, "currency", "USD", "EUR"), Merchant: "a.example", Agent: pick(t, "agent", "ann", ""),
 		At: w.now.Add(-pick(t, "ago", 0, 90*time.Second, 24*time.Hour)),
 	}
 	e, err := w.guard.Record(t.Context(), s)
 	must(t, err)
 	w.calls = append(w.calls, &call{
-		Call: guard.Call{ID: e.ToolUseID}, entry: e.ID, state: "executed", at: s.At, accounts: w.accountsOf(guard.Caller{Agent: s.Agent}),
+		Call: budget.Call{ID: e.ToolUseID}, entry: e.ID, state: "executed", at: s.At, accounts: w.accountsOf(budget.Caller{Agent: s.Agent}),
 		lines: []line{{Intent: policy.Intent{Rule: "record", Amount: s.Amount, Currency: s.Currency, Merchant: s.Merchant}}},
 	})
 }
@@ -256,8 +256,8 @@ func (w *world) record(t *rapid.T) {
 func (w *world) audit(t *rapid.T) { w.auditStatus(t, w.guard, sessions[w.requests%len(sessions)]) }
 
 // auditStatus compares every allowance that either side has usage for.
-func (w *world) auditStatus(t *rapid.T, g *guard.Guard, session string) {
-	status, err := g.Status(t.Context(), guard.StatusQuery{Session: session})
+func (w *world) auditStatus(t *rapid.T, g *budget.Guard, session string) {
+	status, err := g.Status(t.Context(), budget.StatusQuery{Session: session})
 	must(t, err)
 	var got, want []string
 	note := func(rows *[]string, account, grant, label, bucket, spent, held string) {

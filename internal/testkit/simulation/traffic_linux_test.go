@@ -16,8 +16,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/vaduno/vaduno-hook/guard/policy"
 	"github.com/vaduno/vaduno-hook/internal/meter/dialect"
+	"github.com/vaduno/vaduno-hook/internal/policy"
 	"github.com/vaduno/vaduno-hook/internal/testkit/metered"
 	"github.com/vaduno/vaduno-hook/internal/testkit/providers"
 )

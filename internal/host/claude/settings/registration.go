@@ -3,30 +3,30 @@ package settings
 import (
 	"slices"
 
-	"github.com/vaduno/vaduno-hook/claude"
 	"github.com/vaduno/vaduno-hook/internal/host"
+	"github.com/vaduno/vaduno-hook/internal/host/claude/protocol"
 	"github.com/vaduno/vaduno-hook/internal/host/hookfile"
 	"github.com/vaduno/vaduno-hook/internal/wire"
 )
 
 func events() []hookfile.Event {
 	return []hookfile.Event{
-		{Name: claude.PreToolUse, Gate: true, Observed: true},
-		{Name: claude.PostToolUse, Observed: true},
-		{Name: claude.PostToolUseFailure, Observed: true},
-		{Name: claude.SessionStart},
-		{Name: claude.ConfigChange},
-		{Name: claude.UserPromptSubmit},
-		{Name: claude.PostToolBatch},
-		{Name: claude.Stop},
-		{Name: claude.SessionEnd},
-		{Name: claude.PreSkillShellCommand, Gate: true},
+		{Name: protocol.PreToolUse, Gate: true, Observed: true},
+		{Name: protocol.PostToolUse, Observed: true},
+		{Name: protocol.PostToolUseFailure, Observed: true},
+		{Name: protocol.SessionStart},
+		{Name: protocol.ConfigChange},
+		{Name: protocol.UserPromptSubmit},
+		{Name: protocol.PostToolBatch},
+		{Name: protocol.Stop},
+		{Name: protocol.SessionEnd},
+		{Name: protocol.PreSkillShellCommand, Gate: true},
 	}
 }
 
 func (r Registration) events() []hookfile.Event {
 	return slices.DeleteFunc(events(), func(e hookfile.Event) bool {
-		return r.Observe && !e.Observed || e.Name == claude.PreSkillShellCommand && !r.Skills
+		return r.Observe && !e.Observed || e.Name == protocol.PreSkillShellCommand && !r.Skills
 	})
 }
 

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/vaduno/vaduno-hook/claude"
+	"github.com/vaduno/vaduno-hook/internal/host/claude/protocol"
 	"github.com/vaduno/vaduno-hook/internal/host/jsondoc"
 )
 
@@ -86,7 +86,7 @@ func mistyped(root *jsondoc.Node) (*jsondoc.Node, string) {
 		}
 	}
 	// A bad entry under any other event is only left out.
-	for _, name := range []string{claude.PreToolUse, claude.PreSkillShellCommand, "PermissionRequest"} {
+	for _, name := range []string{protocol.PreToolUse, protocol.PreSkillShellCommand, "PermissionRequest"} {
 		if groups := root.Member("hooks").Member(name); groups != nil && !wellFormed(groups) {
 			return groups, fmt.Sprintf("an entry of %q lacks a field or has one of the wrong type", name)
 		}

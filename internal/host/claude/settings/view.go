@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/vaduno/vaduno-hook/claude"
+	"github.com/vaduno/vaduno-hook/internal/host/claude/protocol"
 	"github.com/vaduno/vaduno-hook/internal/host/hookfile"
 	"github.com/vaduno/vaduno-hook/internal/host/jsondoc"
 )
@@ -77,7 +77,7 @@ func hookOf(e hookfile.Entry) hookfile.Hook {
 			flaw(!field.Is("f"), fmt.Sprintf("it sets %q", field.Name))
 		}
 	}
-	if (claude.Payload{Event: h.Event}).Gates() && !h.Observer {
+	if (protocol.Payload{Event: h.Event}).Gates() && !h.Observer {
 		flaw(!direct && !strings.HasSuffix(strings.Join(strings.Fields(h.Command), ""), "||exit2"), `its command does not end in "|| exit 2"`)
 		flaw(e.Hook.Member("onFailure").Text() != "block", `it lacks "onFailure": "block"`)
 	}

@@ -1,0 +1,206 @@
+package budget
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/vaduno/vaduno-hook/internal/fault"
+	"github.com/vaduno/vaduno-hook/internal/ledger"
+	"github.com/vaduno/vaduno-hook/internal/ledger/calls"
+	"github.com/vaduno/vaduno-hook/internal/policy"
+	"github.com/vaduno/vaduno-hook/internal/secret"
+	"github.com/vaduno/vaduno-hook/internal/text"
+)
+
+const defaultApprovalLifetime = policy.Span(time.Hour)
+
+// queue uses up the approval of this exact payment. If there is none, it denies the payment and queues an approval.
+// It runs after every other check has passed, so an approval never overrides a denial.
+func (t *trial) queue(reason string) (id string, denial *objection) {
+	intents := ledger.Intents(t.lines)
+	for i := range intents {
+		if intents[i].Ask, intents[i].Fingerprint = "", ""; t.Tool == MeterTool {
+			intents[i].Key = "" // An SDK makes up a new idempotency key each time that a script runs.
+		}
+	}
+	identity := slices.Clone(intents)
+	if t.Slice != nil { // A meter fits a request to the budget, so the same request may come back with another amount.
+		identity[0].Amount = 0
+	}
+	payment, err := fingerprint(struct {
+		Call    []string
+		Intents []policy.Intent
+	}{append(t.accounts.names(), t.Tool, t.Digest), identity})
+	if err != nil {
+		return "", object(policy.InternalError, "%v", err)
+	}
+	a, _ := t.ApprovalOf(payment)
+	switch state := t.stateOf(a); {
+	case state == ledger.Approved:
+		a.State = ledger.Used
+		t.record("approval.used", Event{Approval: &a})
+		t.consulted = &a
+		t.lines[0].Amount = min(t.lines[0].Amount, a.Intents[0].Amount)
+		return a.ID, nil
+	case state == ledger.Rejected && t.now.Before(a.Expires):
+		t.consulted = &a
+		return a.ID, object(policy.ApprovalRequired, "a person has rejected this payment (%s), and cannot be asked again until that lapses %s", a.ID, t.when(a.Expires))
+	case state != ledger.Pending:
+		a = Approval{
+			ID: t.NextID("apr"), State: ledger.Pending, Payment: payment, Tool: t.Tool, Reason: reason, Intents: intents, Accounts: t.accounts.names(),
+			At: t.now, Expires: t.now.Add(time.Duration(cmp.Or(t.set.ApprovalLifetime, defaultApprovalLifetime))),
+		}
+		t.record("approval.requested", Event{Approval: &a})
+		t.queued = true
+	}
+	t.consulted = &a
+	if t.Run != nil { // A person reads the refusals of a run, and [trial.remedy] tells them how to approve.
+		return a.ID, object(policy.ApprovalRequired, "%s", reason)
+	}
+	// The reason is clipped here, so that a long one never crowds out the next steps.
+	return a.ID, object(policy.ApprovalRequired, "%s. %s until it expires %s. You may run 'vaduno-hook wait %s', which succeeds once it is approved",
+		text.Clip(reason, 1400), t.whoApproves(a), t.when(a.Expires), a.ID)
+}
+
+func (t *trial) whoApproves(a Approval) string {
+	if !t.inTeam {
+		return fmt.Sprintf("The user can allow it once with 'vaduno-hook approve %s'", a.ID)
+	}
+	who := "the team's owner"
+	for _, account := range a.Accounts {
+		name, isWorkspace := strings.CutPrefix(account, "workspace:")
+		if admins := t.set.Workspaces[name].Admins; isWorkspace && admins == nil {
+			who += " or an admin of workspace " + name
+		} else if isWorkspace && len(admins) > 0 {
+			who += fmt.Sprintf(" or an admin of workspace %s (%s)", name, text.Clip(strings.Join(admins, ", "), 200))
+		}
+	}
+	return fmt.Sprintf("It is queued as %s, and %s can allow it once, on the team's dashboard,", a.ID, who)
+}
+
+func (w *work) stateOf(a Approval) string {
+	if (a.State == ledger.Pending || a.State == ledger.Approved) && !w.now.Before(a.Expires) {
+		return ledger.Expired
+	}
+	return a.State
+}
+
+// Approvals gives every approval, oldest first.
+func (g *Guard) Approvals(ctx context.Context) ([]Approval, error) {
+	all, err := look(ctx, g, func(w *work) []Approval {
+		all := w.Approvals()
+		for i, a := range all {
+			all[i].State = w.stateOf(a)
+		}
+		return all
+	})
+	if err != nil {
+		return nil, err
+	}
+	return all, g.addCalls(ctx, all)
+}
+
+// Approval finds an approval by its id.
+func (g *Guard) Approval(ctx context.Context, id string) (Approval, error) {
+	a, err := transact(ctx, g, false, func(w *work) (Approval, error) { return w.approval(id) })
+	if err != nil {
+		return a, err
+	}
+	one := []Approval{a}
+	err = g.addCalls(ctx, one)
+	return one[0], err
+}
+
+// approval finds an approval, and gives it the state that it has now.
+func (w *work) approval(id string) (Approval, error) {
+	a, found := w.Approval(id)
+	if !found {
+		return Approval{}, fault.Hint(fmt.Errorf("approval %q: %w", id, ErrNotFound), "'vaduno-hook approvals' lists them")
+	}
+	a.State = w.stateOf(a)
+	return a, nil
+}
+
+// Approve lets the identical payment pass once, until the approval expires. The policies are checked again then.
+func (g *Guard) Approve(ctx context.Context, id string) (Approval, error) {
+	return g.decideApproval(ctx, id, ledger.Approved)
+}
+
+// Reject refuses the payment until the approval expires. The first decision on an approval wins.
+func (g *Guard) Reject(ctx context.Context, id string) (Approval, error) {
+	return g.decideApproval(ctx, id, ledger.Rejected)
+}
+
+func (g *Guard) decideApproval(ctx context.Context, id, state string) (Approval, error) {
+	a, err := act(ctx, g, func(w *work) (Approval, error) {
+		a, err := w.approval(id)
+		if err != nil {
+			return a, err
+		}
+		if a.State != ledger.Pending {
+			err := fmt.Errorf("%s is already %s, and only a pending approval can be decided", id, a.State)
+			if a.State == ledger.Rejected && state == ledger.Approved {
+				err = fault.Hint(err, "to let the payment through after all, cover it with 'vaduno-hook envelope open --amount AMOUNT'")
+			}
+			return a, err
+		}
+		a.State, a.DecidedBy = state, w.by.Name
+		w.record("approval."+state, Event{Approval: &a})
+		return a, nil
+	})
+	if err == nil {
+		g.updateCall(ctx, a, Request{})
+	}
+	return a, err
+}
+
+// inTeam reports whether the store is a team's, which is the only kind that keeps calls itself.
+func (g *Guard) inTeam() bool {
+	_, keepsCalls := g.store.(calls.Store)
+	return keepsCalls
+}
+
+func (g *Guard) calls() calls.Store {
+	if shared, ok := g.store.(calls.Store); ok {
+		return shared
+	}
+	return calls.Folder(g.inbox)
+}
+
+// updateCall keeps the call of a pending approval, and erases that of one which has ended. The decision stands whether
+// or not that works: a repeat of the call keeps it again, and whatever is left is erased when the approval expires.
+func (g *Guard) updateCall(ctx context.Context, a Approval, req Request) {
+	switch shown := req.Shown; a.State {
+	case ledger.Used, ledger.Rejected:
+		_ = g.calls().EraseCall(ctx, a)
+	case ledger.Pending:
+		shown.Tool, shown.Project = text.Clip(cmp.Or(shown.Tool, req.Tool), 200), text.Clip(cmp.Or(shown.Project, req.Project), 500)
+		shown.Text = secret.Excerpt(shown.Text)
+		_ = g.calls().KeepCall(ctx, a, shown)
+	}
+}
+
+// addCalls gives its call to each approval that can still let a payment through.
+func (g *Guard) addCalls(ctx context.Context, all []Approval) error {
+	var open []*Approval
+	for i, a := range all {
+		if a.State == ledger.Pending || a.State == ledger.Approved {
+			open = append(open, &all[i])
+		}
+	}
+	if len(open) == 0 || g.calls() == calls.Folder("") {
+		return nil
+	}
+	// A call is kept just after its approval is committed, and a reader whom that commit woke can come between the two.
+	coming := func(a *Approval) bool { return a.Call == nil && g.opts.Now().Sub(a.At) < 2*time.Second }
+	err := g.calls().FillCalls(ctx, open)
+	for tries := 0; err == nil && tries < 10 && slices.ContainsFunc(open, coming); tries++ {
+		time.Sleep(25 * time.Millisecond)
+		err = g.calls().FillCalls(ctx, open)
+	}
+	return err
+}

@@ -1,0 +1,71 @@
+package budget
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/vaduno/vaduno-hook/internal/ledger"
+	"github.com/vaduno/vaduno-hook/internal/policy"
+)
+
+const (
+	defaultFailures = 5
+	defaultCooldown = policy.Span(30 * time.Second)
+	// trialTimeout is how long a trial call that never settles keeps the next one waiting.
+	trialTimeout = 5 * time.Minute
+)
+
+// circuits gives the breaker of each service that some lines call, or none while breakers are off.
+func (w *work) circuits(lines []ledger.Line) (all []Circuit) {
+	for _, l := range lines {
+		service := cmp.Or(l.Service, l.Merchant)
+		if w.set.Breaker != nil && service != "" && !slices.ContainsFunc(all, func(c Circuit) bool { return c.Service == service }) {
+			all = append(all, w.Circuit(service))
+		}
+	}
+	return all
+}
+
+func (t *trial) checkCircuits() {
+	for _, c := range t.circuits(t.lines) {
+		switch {
+		case !t.now.Before(c.OpenUntil):
+		case c.Trial != "":
+			t.raise(object(policy.CircuitOpen, "%s failed %d times in a row, and one trial call (%s) must settle first", c.Service, c.Failures, c.Trial))
+		default:
+			t.raise(object(policy.CircuitOpen, "%s failed %d times in a row; one call may try it again %s", c.Service, c.Failures, t.when(c.OpenUntil)))
+		}
+	}
+}
+
+// startTrials makes a new hold the one trial of each circuit that has cooled down.
+func (w *work) startTrials(e Entry) {
+	for _, c := range w.circuits(e.Lines) {
+		if !c.OpenUntil.IsZero() {
+			c.Trial, c.OpenUntil = e.ID, w.now.Add(trialTimeout)
+			w.record("circuit.trial", Event{Circuit: &c})
+		}
+	}
+}
+
+// reportToCircuits counts a call's first outcome. While a circuit is open, only its trial call counts.
+func (w *work) reportToCircuits(e Entry) {
+	for _, c := range w.circuits(e.Lines) {
+		open, kind := !c.OpenUntil.IsZero(), "circuit.counted"
+		switch {
+		case open && c.Trial != e.ID, !open && (e.State == ledger.Released || e.State == ledger.Executed && c.Failures == 0):
+			continue
+		case e.State == ledger.Executed:
+			c, kind = Circuit{Service: c.Service}, "circuit.closed"
+		case e.State == ledger.Released:
+			c.OpenUntil, kind = w.now, "circuit.trial_released"
+		default:
+			if c.Failures++; open || c.Failures >= cmp.Or(w.set.Breaker.Failures, defaultFailures) {
+				c.OpenUntil, kind = w.now.Add(time.Duration(cmp.Or(w.set.Breaker.Cooldown, defaultCooldown))), "circuit.opened"
+			}
+		}
+		c.Trial = ""
+		w.record(kind, Event{Circuit: &c})
+	}
+}

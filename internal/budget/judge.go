@@ -1,0 +1,199 @@
+package budget
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/vaduno/vaduno-hook/internal/ledger"
+	"github.com/vaduno/vaduno-hook/internal/policy"
+)
+
+// finding is a policy's finding, with where it came from.
+type finding struct {
+	policy.Finding
+	line    int
+	account *account
+	grant   Grant
+	// need is what this line, and those before it in the call, draw on the limit that was exceeded.
+	need policy.Tally
+}
+
+// checkPolicies evaluates each line under each grant. A line sees the lines before it as already reserved.
+func (t *trial) checkPolicies() {
+	var findings []finding
+	for i := range t.accounts {
+		for _, g := range t.accounts[i].grants {
+			findings = append(findings, t.evaluate(&t.accounts[i], g)...)
+		}
+	}
+	slices.SortStableFunc(findings, func(a, b finding) int { return policy.Compare(a.Finding, b.Finding) })
+	t.findings = findings
+	t.checkSellerGranted(findings)
+	t.drawEnvelopes()
+	timed := map[policy.Code]bool{}
+	for _, f := range findings {
+		if f.Threshold && t.lines[f.line].Envelope != "" {
+			continue
+		}
+		if f.overRun() {
+			t.raise(object(f.Code, "%s", t.runReason(f)))
+			continue
+		}
+		reason := grantLabel(f.grant) + ": " + t.reasonOf(f)
+		if f.Limit != nil && !timed[f.Code] {
+			timed[f.Code] = true
+			reason += "; " + t.comesBack(f, findings)
+		}
+		t.raise(&objection{f.Code, reason, f.Ask})
+	}
+}
+
+func (t *trial) evaluate(a *account, g Grant) (findings []finding) {
+	p := t.policyOf(g)
+	usage := policy.Usage{Pinned: a.Pinned, Used: map[policy.Meter]policy.Tally{}}
+	drawn := map[policy.Meter]policy.Tally{}
+	for i, l := range t.lines {
+		if l.Deny != "" && (l.Unknown || l.Deny == policy.InvalidAmount) {
+			continue
+		}
+		usage.Pinned = cmp.Or(usage.Pinned, l.Currency)
+		meters := p.Meters(l.Intent, t.now)
+		for _, m := range meters {
+			if _, read := usage.Used[m]; !read {
+				usage.Used[m] = t.Usage(ledger.Scope{Debit: a.debit(), Session: t.Session}, m)
+			}
+			drawn[m] = drawn[m].Plus(l.Tally())
+		}
+		for _, f := range policy.Evaluate(p, l.Intent, usage, t.now) {
+			findings = append(findings, finding{f, i, a, g, drawn[f.Meter]})
+		}
+		t.nearCap = append(t.nearCap, nearCap(g, p, l.Intent, usage, t.now)...)
+		for _, m := range meters {
+			usage.Used[m] = usage.Used[m].Plus(l.Tally())
+		}
+	}
+	return findings
+}
+
+// nearCap gives a warning for each limit of a grant that an intent takes past 80%. A run's budget is meant to be used up.
+func nearCap(g Grant, p policy.Policy, in policy.Intent, usage policy.Usage, now time.Time) (warnings []string) {
+	if ledger.IsRun(g.Account) {
+		return nil
+	}
+	for _, warning := range policy.NearCap(p, in, usage, now) {
+		warnings = append(warnings, "vaduno: "+grantLabel(g)+" "+warning+".")
+	}
+	return warnings
+}
+
+// checkSellerGranted refuses a seller action that no policy grants. Only an invalid policy is reported ahead of that.
+func (t *trial) checkSellerGranted(findings []finding) {
+	sells := func(a account) bool {
+		return slices.ContainsFunc(a.grants, func(g Grant) bool { return g.Policy.Sells() })
+	}
+	i := slices.IndexFunc(t.lines, func(l ledger.Line) bool { return l.SellerAction != "" })
+	invalid := len(findings) > 0 && slices.Contains([]policy.Code{policy.PolicyNotYetValid, policy.PolicyExpired, policy.PolicyRevoked}, findings[0].Code)
+	if i >= 0 && !invalid && !slices.ContainsFunc(t.accounts, sells) {
+		t.raise(object(policy.ActionNotInScope, "no policy that applies grants seller actions such as %s", t.lines[i].SellerAction))
+	}
+}
+
+func grantLabel(g Grant) string {
+	switch {
+	case ledger.IsRun(g.Account):
+		return g.Name
+	case g.Name == ConfigGrant:
+		return g.Account
+	}
+	return fmt.Sprintf("%s (grant %s)", g.Account, g.Name)
+}
+
+// limitLabel names a limit with its owner, as in "policy's 100.00 USD per 24h".
+func limitLabel(g Grant, l policy.Limit, currency string) string {
+	if ledger.IsRun(g.Account) {
+		return g.Name + " of " + l.Amount.In(currency)
+	}
+	return g.Account + "'s " + l.Describe(currency)
+}
+
+// comesBack says when a call will fit the limit that refused it. It also names any limit that will refuse it for longer.
+func (t *trial) comesBack(f finding, all []finding) string {
+	at, why := t.fitsAt(f)
+	if at.IsZero() {
+		return why
+	}
+	text := "enough comes back " + t.when(at)
+	var longest *finding
+	for _, other := range all[:min(len(all), 32)] {
+		if other.Limit == nil || other.Limit == f.Limit || other.overRun() {
+			continue
+		}
+		later, why := t.fitsAt(other)
+		if later.IsZero() {
+			return fmt.Sprintf("%s, but it is over %s too: %s", text, other.label(), why)
+		}
+		if later.After(at) {
+			at, longest = later, &other
+		}
+	}
+	if longest != nil {
+		text += fmt.Sprintf(", and under %s %s", longest.label(), t.when(at))
+	}
+	return text
+}
+
+func (f finding) label() string {
+	return limitLabel(f.grant, *f.Limit, cmp.Or(f.grant.Policy.Currency, f.account.Pinned))
+}
+
+// fitsAt gives the first moment at which the call fits a limit, or else why there is none.
+// A raise that will have expired by then does not count.
+func (t *trial) fitsAt(f finding) (time.Time, string) {
+	l := *f.Limit
+	extra, _ := t.lift(f.grant, t.now)
+	for {
+		at, why := t.fitsUnder(l, f)
+		if at.IsZero() || l.Amount == nil {
+			return at, why
+		}
+		still, _ := t.lift(f.grant, at)
+		if still == extra {
+			return at, ""
+		}
+		l.Amount, extra = new(*l.Amount-extra+still), still
+	}
+}
+
+func (t *trial) fitsUnder(l policy.Limit, f finding) (time.Time, string) {
+	p := t.policyOf(f.grant)
+	currency := cmp.Or(p.Currency, f.account.Pinned, t.lines[f.line].Currency)
+	need, _ := l.Measure(f.need, currency, p.Rates) // The evaluator has found every rate.
+	fits := func(used policy.Tally) bool {
+		total, err := l.Measure(used, currency, p.Rates)
+		return err == nil && total <= l.Max()-need
+	}
+	switch {
+	case !fits(policy.Tally{}):
+		return time.Time{}, "this call is more than the whole limit, so waiting will not help"
+	case f.Meter.Session:
+		return time.Time{}, "nothing comes back in this session"
+	}
+	if reserved, found := t.Blocker(f.account.Name, f.Meter, fits); found {
+		if at := l.Frees(p.Timezone, reserved); !at.IsZero() {
+			return at, ""
+		}
+	}
+	return time.Time{}, "nothing comes back until the owner resets or raises it"
+}
+
+// when describes a future time. It rounds up, so that a caller who waits until then is not early.
+func (w *work) when(at time.Time) string {
+	at = at.Add(time.Second - 1).Truncate(time.Second)
+	step := time.Second
+	if at.Sub(w.now) > time.Hour {
+		step = time.Minute
+	}
+	return fmt.Sprintf("at %s (in %s)", at.UTC().Format(time.RFC3339), policy.Span(max(at.Sub(w.now).Round(step), step)))
+}

@@ -1,0 +1,212 @@
+package budget
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/vaduno/vaduno-hook/internal/fault"
+	"github.com/vaduno/vaduno-hook/internal/ledger"
+	"github.com/vaduno/vaduno-hook/internal/policy"
+)
+
+// ErrNotFound is the error for an id that names nothing.
+var ErrNotFound = errors.New("not found")
+
+// entry finds an entry by its id or its tool_use_id.
+func (w *work) entry(id string) (Entry, error) {
+	if e, found := w.Entry(id); found {
+		return e, nil
+	}
+	switch found := w.EntriesOfToolUse(id); len(found) {
+	case 0:
+		return Entry{}, fault.Hint(fmt.Errorf("entry %q: %w", id, ErrNotFound), "'vaduno-hook entries' lists them")
+	case 1:
+		return found[0], nil
+	default:
+		var ids []string
+		for _, e := range found {
+			ids = append(ids, e.ID)
+		}
+		return Entry{}, fault.Hint(fmt.Errorf("%q is the tool_use_id of %d entries", id, len(ids)), "name one of: %s", strings.Join(ids, ", "))
+	}
+}
+
+// changeEntry is an operator's act on one entry. Afterwards the entry is no longer held, so its call is not awaited.
+func (g *Guard) changeEntry(ctx context.Context, id string, change func(*work, *Entry) error) (Entry, error) {
+	e, err := act(ctx, g, func(w *work) (Entry, error) {
+		e, err := w.entry(id)
+		if err == nil {
+			err = change(w, &e)
+		}
+		return e, err
+	})
+	if err == nil {
+		g.inbox.Forget(e.Session, e.ToolUseID)
+	}
+	return e, err
+}
+
+// Release gives back all that a held or failed entry counts for, when an operator knows that nothing was charged.
+// The id is the entry's own or its tool_use_id.
+func (g *Guard) Release(ctx context.Context, id string) (Entry, error) {
+	return g.changeEntry(ctx, id, func(w *work, e *Entry) error {
+		switch e.State {
+		case ledger.Executed:
+			return fault.Hint(fmt.Errorf("%s was executed, so it cannot be released", e.ID), "if the money came back, run 'vaduno-hook refund %s'", e.ID)
+		case ledger.Held, ledger.Failed:
+			e.SelfReported = false
+			w.move(e, ledger.Released, w.now, "")
+		}
+		return nil
+	})
+}
+
+// Confirm is an operator's statement that an entry was executed. An amount other than zero replaces the entry's.
+// If the entry had none, the amount is in the currency of its accounts.
+func (g *Guard) Confirm(ctx context.Context, id string, amount policy.Amount) (Entry, error) {
+	return g.changeEntry(ctx, id, func(w *work, e *Entry) error {
+		if amount != 0 {
+			if len(currencies(e.Lines)) == 0 && len(e.Lines) > 0 { // The call was only asked about, or only counted.
+				all := w.accountsOfEntry(*e)
+				e.Lines[0].Currency = all.currency()
+				w.pin(all, e.Lines[0].Currency)
+			}
+			if err := checkAmount(*e, amount); err != nil {
+				return err
+			}
+			if amount < e.Refunded {
+				return fmt.Errorf("%s of %s has been refunded, so it cannot have cost less", e.Refunded.In(e.Currency), e.ID)
+			}
+			spread(e, amount)
+		}
+		e.SelfReported = false
+		w.move(e, ledger.Executed, w.now, "")
+		return nil
+	})
+}
+
+func checkAmount(e Entry, amount policy.Amount) error {
+	switch {
+	case amount < 0 || amount > policy.MaxAmount:
+		return refuse(policy.InvalidAmount, "an amount must be above zero and at most %s", policy.MaxAmount)
+	case len(currencies(e.Lines)) != 1:
+		return fault.Hint(fmt.Errorf("%s is not in exactly one currency, so an amount cannot be applied to it", e.ID), "leave the amount out")
+	}
+	return nil
+}
+
+// spread makes the entry's lines total an amount. They are filled in order, and the last takes any excess.
+func spread(e *Entry, amount policy.Amount) {
+	var last *ledger.Line
+	amount -= e.Refunded
+	for i := range e.Lines {
+		if l := &e.Lines[i]; l.Currency != "" {
+			share := min(l.Amount-l.Refunded, amount)
+			l.Amount, l.Unknown, amount, last = l.Refunded+share, false, amount-share, l
+		}
+	}
+	last.Amount += amount
+}
+
+// Refund records that money of an executed entry came back. It restores every account and window that the entry
+// counted in, and gives back no calls and no key. An amount of zero is all that is left, credits included.
+func (g *Guard) Refund(ctx context.Context, id string, amount policy.Amount) (Entry, error) {
+	return g.changeEntry(ctx, id, func(w *work, e *Entry) error {
+		if e.State != ledger.Executed {
+			err := fmt.Errorf("%s is %s, and only an executed entry can be refunded", e.ID, e.State)
+			if e.State == ledger.Released {
+				return fault.Hint(err, "its budget is already back; if it was charged after all, run 'vaduno-hook settle %s' first", e.ID)
+			}
+			return fault.Hint(err, "if it was never charged, run 'vaduno-hook release %s'; if it was, run 'vaduno-hook settle %[1]s' first", e.ID)
+		}
+		left := func(l ledger.Line) bool { return l.Amount > l.Refunded || l.Credits > 0 && !e.CreditsRefunded }
+		if !slices.ContainsFunc(e.Lines, left) {
+			return fmt.Errorf("nothing is left to refund of %s", e.ID)
+		}
+		whole := amount == 0
+		if !whole {
+			if err := checkAmount(*e, amount); err != nil {
+				return err
+			}
+			if rest := e.Amount - e.Refunded; amount > rest {
+				return fmt.Errorf("only %s is left to refund of %s", rest.In(e.Currency), e.ID)
+			}
+		}
+		for i := range e.Lines {
+			l := &e.Lines[i]
+			share := l.Amount - l.Refunded
+			if !whole {
+				share = min(share, amount)
+				amount -= share
+			}
+			l.Refunded += share
+			e.CreditsRefunded = e.CreditsRefunded || whole && l.Credits > 0
+		}
+		w.recordEntry("entry.refunded", e, "")
+		return nil
+	})
+}
+
+func (g *Guard) changeState(ctx context.Context, kind, note string, change func(*ledger.State)) error {
+	_, err := act(ctx, g, func(w *work) (bool, error) {
+		state := w.State()
+		change(&state)
+		w.record(kind, Event{Ledger: &state, Note: note})
+		return true, nil
+	})
+	return err
+}
+
+// Freeze denies all spending, in every process, until [Guard.Unfreeze]. Settling goes on.
+func (g *Guard) Freeze(ctx context.Context, reason string) error {
+	return g.changeState(ctx, "ledger.frozen", reason, func(s *ledger.State) { s.Frozen = cmp.Or(reason, "no reason was given") })
+}
+
+// Unfreeze ends a freeze.
+func (g *Guard) Unfreeze(ctx context.Context) error {
+	return g.changeState(ctx, "ledger.unfrozen", "", func(s *ledger.State) { s.Frozen = "" })
+}
+
+// AcceptLoss lets spending go on although a rebuild could not restore every row. What they held no longer counts.
+func (g *Guard) AcceptLoss(ctx context.Context) error {
+	return g.changeState(ctx, "ledger.loss_accepted", "", func(s *ledger.State) { s.Doubt = "" })
+}
+
+// Reset zeroes the usage of the "total" limits of some accounts, or of all, and gives their names.
+// Open holds still count, and so does everything under a limit of another window.
+func (g *Guard) Reset(ctx context.Context, names ...string) ([]string, error) {
+	return act(ctx, g, func(w *work) ([]string, error) {
+		names := slices.Compact(slices.Sorted(slices.Values(names)))
+		if len(names) == 0 {
+			names = slices.Sorted(maps.Keys(w.set.Accounts()))
+		}
+		epochs := map[string]uint64{}
+		for _, name := range names {
+			if err := cmp.Or(w.declared(name), w.admin(name), w.mayReset(name)); err != nil {
+				return nil, err
+			}
+			a := w.Account(name)
+			a.Epoch++
+			epochs[name] = a.Epoch
+			w.record("account.reset", Event{Account: &a})
+		}
+		for _, e := range w.HeldEntries(math.MaxInt) {
+			carried := false
+			for i, d := range e.Accounts {
+				if epoch, reset := epochs[d.Account]; reset {
+					e.Accounts[i].Epoch, carried = epoch, true
+				}
+			}
+			if carried {
+				w.recordEntry("entry.carried", &e, "an open hold outlasts a reset")
+			}
+		}
+		return names, nil
+	})
+}

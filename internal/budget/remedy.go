@@ -1,0 +1,109 @@
+package budget
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/vaduno/vaduno-hook/internal/ledger"
+	"github.com/vaduno/vaduno-hook/internal/policy"
+	"github.com/vaduno/vaduno-hook/internal/text"
+)
+
+// remedySpan is long enough to repeat a call, and short enough that little else is let through with it.
+const remedySpan = policy.Span(time.Hour)
+
+// neededRaises gives the least raise of each account that would let a denied call through. It gives none if raises are not enough.
+func (t *trial) neededRaises() (needed []RaiseRequest) {
+	if slices.ContainsFunc(t.objections, func(o objection) bool {
+		return !o.ask && o.code != policy.BudgetExceeded && o.code != policy.PerTxnLimitExceeded
+	}) {
+		return nil
+	}
+	for _, a := range t.accounts {
+		req := RaiseRequest{Account: a.Name}
+		for _, f := range t.findings {
+			if f.Short == 0 || f.account.Name != a.Name || f.overRun() {
+				continue
+			}
+			p, least, field := t.policyOf(f.grant), f.Short, &req.Amount
+			if f.Limit == nil {
+				least, field = least.Plus(*p.PerTransaction), &req.PerTransaction
+			}
+			from := cmp.Or(p.Currency, a.Pinned, a.currency())
+			p.Rates.Base = cmp.Or(p.Rates.Base, from)
+			least, ok := p.Rates.Convert(least, from, a.currency())
+			if !ok || least > policy.MaxAmount {
+				return nil
+			}
+			*field = max(*field, least)
+		}
+		if req.Amount > 0 || req.PerTransaction > 0 {
+			req.For = min(cmp.Or(t.longestRaise(a.Name), remedySpan), remedySpan)
+			needed = append(needed, req)
+		}
+	}
+	return needed
+}
+
+// remedy says how a person can let a denied call through, or is empty if no larger limit would.
+func (t *trial) remedy() string {
+	if a := t.consulted; t.Run != nil && a != nil && a.State == ledger.Pending {
+		if t.inTeam {
+			return text.Safe(fmt.Sprintf("Have it approved, and send it again. %s until it expires %s.", t.whoApproves(*a), t.when(a.Expires)))
+		}
+		return text.Safe(fmt.Sprintf("Allow it once with 'vaduno-hook approve %s%s', and send it again.", a.ID, t.homeFlag()))
+	}
+	raise := t.raiseRemedy()
+	if slices.ContainsFunc(t.findings, finding.overRun) {
+		return strings.TrimSpace(raise + " Give the run a larger --budget.")
+	}
+	return raise
+}
+
+// raiseRemedy names the commands that raise the limits which denied a call.
+func (t *trial) raiseRemedy() string {
+	var commands []string
+	for _, r := range t.neededRaises() {
+		command := "vaduno-hook raise add " + r.Amount.String() + " --for " + r.For.String()
+		if r.Account != policy.Root {
+			command += " --account " + text.ShellWord(r.Account)
+		}
+		if r.PerTransaction > 0 {
+			command += " --per-transaction " + r.PerTransaction.String()
+		}
+		commands = append(commands, command+t.homeFlag())
+	}
+	if commands == nil {
+		return ""
+	}
+	line, mark := strings.Join(commands, " && "), "'"
+	if strings.Contains(line, mark) {
+		mark = "`"
+	}
+	who := "The user, and not the agent, can let it through with "
+	switch {
+	case t.inTeam:
+		who = "The team's owner, or an admin above that account, can let it through with "
+	case t.Run != nil: // A person reads the refusals of a run.
+		who = "Let it through with "
+	}
+	if line = mark + line + mark; slices.ContainsFunc(t.objections, func(o objection) bool { return o.ask }) {
+		line += ", after which it still needs a person's approval"
+	}
+	return text.Safe(who + line + ".")
+}
+
+// homeFlag names the home, unless it is the usual one: the user's terminal may lack the variables that the hook was given.
+func (w *work) homeFlag() string {
+	user, _ := os.UserHomeDir()
+	home, err := filepath.Abs(w.home)
+	if w.home == "" || err != nil || home == filepath.Join(user, ".vaduno") {
+		return ""
+	}
+	return " --home " + text.ShellWord(home)
+}

@@ -1,0 +1,86 @@
+package budget_test
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/vaduno/vaduno-hook/internal/budget"
+	"github.com/vaduno/vaduno-hook/internal/policy"
+)
+
+func inRun(req budget.Request, run *budget.Run) budget.Request {
+	req.Run = run
+	return req
+}
+
+func TestACallCountsInEveryRunAroundIt(t *testing.T) {
+	r := newRig(t, cardPolicy())
+	outer := &budget.Run{ID: "outer", Budget: new(usd("5"))}
+	inner := &budget.Run{ID: "inner", Budget: new(usd("3")), Within: outer}
+	r.want(inRun(payment("a", "2"), inner), "authorized")
+	d := r.want(inRun(payment("b", "2"), inner), "BUDGET_EXCEEDED")
+	if !strings.Contains(d.Reason, "the run's --budget of 3.00 USD has 2.00 USD used and 1.00 USD left") ||
+		d.Hint != "Give the run a larger --budget." {
+		t.Errorf("the denial is %q", d.Reason)
+	}
+	r.want(inRun(payment("c", "3"), outer), "authorized")
+	r.want(inRun(payment("d", "1"), inner), "BUDGET_EXCEEDED")
+	r.want(inRun(payment("e", "1"), &budget.Run{ID: "another", Budget: new(usd("1"))}), "authorized")
+	r.wantUsage("0.00 6.00 14.00")
+}
+
+func TestRoomTellsWhatRunningLeasesMayGiveBack(t *testing.T) {
+	r, first := newRig(t, cardPolicy()), leaseFor("a", "8", "8")
+	r.want(first, "authorized")
+	r.report(first, budget.Running, usage("m", "5", 1), usage("", "3", 1))
+	want := budget.Room{Free: usd("12"), Soon: usd("15"), Limit: "policy's 20.00 USD per 24h", Each: usd("10"), Unasked: usd("8")}
+	if got := r.Check(t.Context(), leaseFor("b", "1", "1")).Room; *got != want {
+		t.Errorf("the room is %+v", got)
+	}
+}
+
+func TestALostLeaseBecomesAnEstimate(t *testing.T) {
+	r, req := newRig(t, cardPolicy()), leaseFor("a", "1", "4")
+	r.want(req, "authorized")
+	r.report(req, budget.Running, usage("m", "0.5", 3), usage("", "1", 1))
+	receipt, err := r.Settle(t.Context(), budget.Settlement{Call: req.Call, Outcome: budget.Failed, Lease: true})
+	if lines := receipt.Entry.Lines; err != nil || lines[0].Unknown || !lines[1].Unknown {
+		t.Errorf("the lines are %+v: %v", lines, err)
+	}
+	r.wantUsage("1.50 0.00 18.50")
+}
+
+func TestNoRequestOfALeaseLeavesARollingWindowEarly(t *testing.T) {
+	r, req := newRig(t, cardPolicy()), leaseFor("a", "1", "2")
+	r.want(req, "authorized")
+	r.now = r.now.Add(4 * time.Minute)
+	_, err := r.Settle(t.Context(), budget.Settlement{
+		Call: req.Call, Outcome: budget.Executed, Lease: true, Last: policy.Span(3 * time.Minute),
+		Intents: []policy.Intent{usage("m", "2", 2)},
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	r.now = r.now.Add(24*time.Hour - 61*time.Second)
+	r.wantUsage("2.00 0.00 18.00")
+	r.now = r.now.Add(2 * time.Second)
+	r.wantUsage("0.00 0.00 20.00")
+}
+
+func TestALeaseWarnsOfACapByWhatItHasSpent(t *testing.T) {
+	r := newRig(t, cardPolicy())
+	r.want(payment("a", "8"), "authorized")
+	r.want(payment("b", "3"), "authorized")
+	req := leaseFor("c", "8", "8")
+	if d := r.want(req, "authorized"); len(d.Warnings) > 0 {
+		t.Errorf("a worst case gave the warnings %q", d.Warnings)
+	}
+	for i, spent := range []string{"1", "6", "7"} {
+		lines := []policy.Intent{usage("m", spent, int64(i+1)), usage("", (usd("8") - usd(spent)).String(), 1)}
+		receipt, _ := r.Settle(t.Context(), budget.Settlement{Call: req.Call, Outcome: budget.Running, Lease: true, Intents: lines})
+		if warned := len(receipt.Warnings) == 1; warned != (spent == "6") {
+			t.Errorf("at %s the warnings are %q", spent, receipt.Warnings)
+		}
+	}
+}

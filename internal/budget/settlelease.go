@@ -1,0 +1,169 @@
+package budget
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/vaduno/vaduno-hook/internal/ledger"
+	"github.com/vaduno/vaduno-hook/internal/policy"
+)
+
+// settleLease replaces what a lease holds with what its holder reports. An operator may settle or release a lease whose
+// holder still runs. If the holder then reports more than the operator left counted, the report wins.
+func (w *work) settleLease(e *Entry, s Settlement, at time.Time) (warnings []string) {
+	if s.Outcome == Failed && len(s.Intents) == 0 {
+		w.abandon(e, at)
+		return nil
+	}
+	all := w.accountsOfEntry(*e)
+	lines, _ := w.linesAsRun(s, all, all.currency())
+	if len(lines) == 0 {
+		return nil
+	}
+	currency := cmp.Or(e.Currency, lines[0].Currency)
+	held, spent := total(e.Lines, currency), total(lines, currency)
+	// Only a lease that is still open can be lowered, and a report that arrives after the holder's last one is stale.
+	if e.State == ledger.Executed && (spent <= held || s.Outcome == Running && e.SelfReported) {
+		return nil
+	}
+	if spent > held {
+		flag(e, flagMoreThanHeld)
+		warnings = append(warnings, fmt.Sprintf("vaduno: %s held %s, and its requests cost %s.",
+			e.ID, held.In(currency), spent.In(currency)))
+	}
+	if e.State == ledger.Released {
+		flag(e, flagRecounted)
+	}
+	if s.Outcome != Deferred {
+		warnings = append(warnings, w.nearCaps(*e, lines)...)
+	}
+	for i := range lines {
+		lines[i].Envelope = e.Lines[0].Envelope
+		if i < len(e.Lines) {
+			lines[i].Refunded = min(e.Lines[i].Refunded, lines[i].Amount)
+		}
+	}
+	e.Lines, e.SelfReported = lines, true
+	switch s.Outcome {
+	case Running:
+		e.Lease = at.Add(leaseSilence)
+		w.keepHeld(e, "entry.trimmed", "its holder still has requests in flight")
+	case Deferred:
+		e.Lease = time.Time{}
+		flag(e, ledger.FlagDeferred)
+		if s.Fitted {
+			flag(e, FlagFitted)
+		}
+		w.keepHeld(e, "entry.deferred", "a later response will tell its cost")
+	default:
+		if e.State == ledger.Held { // Dated at its last request, none of it leaves a rolling window early.
+			e.At = e.At.Add(min(max(time.Duration(s.Last), 0), longLife))
+		}
+		w.move(e, ledger.Executed, at, "")
+	}
+	return warnings
+}
+
+// settleSpent books requests that their meter learned of only afterwards. No policy or freeze refuses them.
+func (w *work) settleSpent(s Settlement, at time.Time) (Entry, []string) {
+	all, _ := w.accountsOfCall(s.Call)
+	lines, _ := w.linesAsRun(s, all, all.currency())
+	e := w.newEntry(s.Call, all, nil, at)
+	warnings := w.nearCaps(e, lines)
+	e.Lines, e.SelfReported = lines, true
+	w.move(&e, ledger.Executed, at, "")
+	w.pin(all, e.Currency)
+	return e, warnings
+}
+
+// keepHeld records a lease that goes on holding budget. If an operator has ended it, it is held again for a reason.
+func (w *work) keepHeld(e *Entry, kind, reason string) {
+	if e.State == ledger.Held {
+		w.recordEntry(kind, e, "")
+	} else {
+		w.move(e, ledger.Held, time.Time{}, reason)
+	}
+}
+
+// abandon ends a lease whose holder was killed. What it had not reported may have been spent, so it is an estimate.
+func (w *work) abandon(e *Entry, at time.Time) {
+	if e.State != ledger.Held {
+		return
+	}
+	for i, l := range e.Lines {
+		if !isSpent(l) && l.Amount > 0 {
+			e.Lines[i].Unknown, e.Lines[i].Estimate = true, l.Amount
+		}
+	}
+	e.SelfReported = true
+	flag(e, ledger.FlagLost)
+	w.move(e, ledger.Executed, at, "its meter ended without settling it, so all of it counts as an estimate")
+}
+
+// nearCaps gives a warning for each limit that a lease's new report takes past 80%. It goes by what was spent, because
+// the requests in flight hold far more than they will cost.
+func (w *work) nearCaps(e Entry, report []ledger.Line) (warnings []string) {
+	spent := func(lines []ledger.Line) (sum policy.Tally) {
+		for _, l := range lines {
+			if isSpent(l) {
+				sum = sum.Plus(l.Tally())
+			}
+		}
+		return sum
+	}
+	in, before, after, unspent := report[0].Intent, spent(e.Lines), spent(report), w.unspent()
+	in.Amount, in.Calls = after.Money[in.Currency]-before.Money[in.Currency], after.Calls-before.Calls
+	if in.Calls <= 0 {
+		return nil
+	}
+	for _, a := range w.accountsOfEntry(e) {
+		for _, g := range a.grants {
+			p, usage := w.policyOf(g), policy.Usage{Pinned: a.Pinned, Used: map[policy.Meter]policy.Tally{}}
+			for _, m := range p.Meters(in, w.now) {
+				usage.Used[m] = w.usageWithout(a, e.Session, m, unspent)
+			}
+			warnings = append(warnings, nearCap(g, p, in, usage, w.now)...)
+		}
+	}
+	return warnings
+}
+
+// settleDeferred gives a deferred request the cost that a later response has told. That happens only once.
+func (w *work) settleDeferred(s Settlement, at time.Time) (r Receipt) {
+	all, _ := w.accountsOf(s.Caller)
+	lines, _ := w.linesAsRun(s, all, all.currency())
+	l := lines[0]
+	for _, e := range w.EntriesOfKey(l.Merchant, l.Key) {
+		if !slices.Contains(e.Flags, ledger.FlagDeferred) || w.inTeam && !sameMember(e, s.Call) {
+			continue
+		}
+		r.Entry = &e
+		if e.State != ledger.Held {
+			continue
+		}
+		held := e.Lines[0]
+		// A response with no usage leaves the input out, since only the request showed it.
+		if l.Unknown && l.Tokens != nil && l.Tokens.Guessed && l.Tokens.Input == 0 {
+			l.Amount = min(held.Amount, held.Estimate.Plus(l.Amount))
+			l.Estimate = l.Amount
+		}
+		if l.Amount > held.Amount {
+			flag(&e, flagMoreThanHeld)
+		}
+		l.Envelope, l.Refunded = held.Envelope, min(held.Refunded, l.Amount)
+		e.Lines = []ledger.Line{l}
+		w.move(&e, ledger.Executed, at, "")
+		r.Resolved = true
+		break
+	}
+	return r
+}
+
+// sameMember reports whether a team's entry was made with a call's token, or for the agent that the call spends as.
+func sameMember(e Entry, c Call) bool {
+	token, _, _ := strings.Cut(c.Session, "/")
+	return strings.HasPrefix(e.Session, token+"/") || slices.Contains(e.AccountNames(), "agent:"+c.Agent)
+}
