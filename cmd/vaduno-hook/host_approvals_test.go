@@ -9,15 +9,13 @@ import (
 	"testing"
 	"time"
 
+	"github.com/vaduno/vaduno-hook/internal/testkit/build"
 	"github.com/vaduno/vaduno-hook/internal/testkit/hosttest"
 )
 
 func TestRealHostQueuesWhatNobodyCanAnswer(t *testing.T) {
 	hosttest.New(t) // Skips before anything is built.
-	bin := t.TempDir()
-	if out, err := exec.Command("go", "build", "-o", bin, ".", exampleDir+"/shop").CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, out)
-	}
+	bin := build.Dir(t, build.Hook, build.Shop)
 	s := newShopper(t, bin)
 	s.Env = append(s.Env, "VADUNO_HOME="+s.home)
 	s.Exec("sed", "-i.bak", `s/^per_transaction.*/ask_above = "8.00"/`, "vaduno.toml")

@@ -2,22 +2,19 @@ package main
 
 import (
 	"os"
-	"os/exec"
 	"path/filepath"
 	"testing"
 
 	"github.com/vaduno/vaduno-hook/internal/host"
 	"github.com/vaduno/vaduno-hook/internal/host/claude/settings"
+	"github.com/vaduno/vaduno-hook/internal/testkit/build"
 	"github.com/vaduno/vaduno-hook/internal/testkit/hosttest"
 )
 
 // This is the registration that init writes on Windows.
 func TestRealHostRunsTheHookWithoutAShell(t *testing.T) {
 	hosttest.New(t) // Skips before anything is built.
-	bin := t.TempDir()
-	if out, err := exec.Command("go", "build", "-o", bin, ".").CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, out)
-	}
+	bin := build.Dir(t, build.Hook)
 	s := newShopper(t, bin)
 	s.install("--no-register")
 	file, err := settings.Open(filepath.Join(s.Home, ".claude", "settings.json"))

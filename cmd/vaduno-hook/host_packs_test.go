@@ -2,11 +2,11 @@ package main
 
 import (
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
 
+	"github.com/vaduno/vaduno-hook/internal/testkit/build"
 	"github.com/vaduno/vaduno-hook/internal/testkit/hosttest"
 )
 
@@ -33,10 +33,7 @@ done
 
 func TestStarterCapsStripeOnRealHost(t *testing.T) {
 	s := shopper{Host: hosttest.New(t), t: t}
-	s.binary, s.home = filepath.Join(t.TempDir(), "vaduno-hook"), filepath.Join(s.Home, ".vaduno")
-	if out, err := exec.Command("go", "build", "-o", s.binary, ".").CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, out)
-	}
+	s.binary, s.home = filepath.Join(build.Dir(t, build.Hook), "vaduno-hook"), filepath.Join(s.Home, ".vaduno")
 	for name, content := range map[string]string{
 		"stripe": loggingProgram, "curl": loggingProgram, "server": loggingServer,
 		"mcp.json": `{"mcpServers": {"billing": {"command": "./server"}}}`,

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/vaduno/vaduno-hook/internal/testkit/build"
 	"github.com/vaduno/vaduno-hook/internal/testkit/hosttest"
 )
 
@@ -48,10 +49,7 @@ func (s shopper) afterUserRuns(line string) hosttest.Call {
 
 func TestRealHostStaysSwitchedOn(t *testing.T) {
 	hosttest.New(t) // Skips before anything is built.
-	bin := t.TempDir()
-	if out, err := exec.Command("go", "build", "-o", bin, ".", exampleDir+"/shop").CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, out)
-	}
+	bin := build.Dir(t, build.Hook, build.Shop)
 	host := os.Getenv("VADUNO_TEST_CLAUDE")
 	const anything = "--allowedTools mcp__shop,Bash,Read,Edit,Write,Skill"
 

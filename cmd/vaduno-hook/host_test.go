@@ -4,12 +4,12 @@ import (
 	"errors"
 	"io/fs"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/vaduno/vaduno-hook/internal/testkit/build"
 	"github.com/vaduno/vaduno-hook/internal/testkit/hosttest"
 	"github.com/vaduno/vaduno-hook/internal/wire"
 )
@@ -111,10 +111,7 @@ func (s shopper) wantError(r hosttest.Result, text string) {
 
 func TestRealHost(t *testing.T) {
 	hosttest.New(t) // Skips before anything is built.
-	bin := t.TempDir()
-	if out, err := exec.Command("go", "build", "-o", bin, ".", exampleDir+"/shop").CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, out)
-	}
+	bin := build.Dir(t, build.Hook, build.Shop)
 
 	t.Run("caps hold across sessions", func(t *testing.T) {
 		s := newShopper(t, bin)

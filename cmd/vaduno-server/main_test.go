@@ -15,6 +15,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/vaduno/vaduno-hook/internal/testkit/build"
 	"github.com/vaduno/vaduno-hook/internal/wire"
 )
 
@@ -23,10 +24,7 @@ var bin string
 
 func TestMain(m *testing.M) {
 	bin = must(os.MkdirTemp("", "vaduno-bin"))
-	if out, err := exec.Command("go", "build", "-o", bin, "../...").CombinedOutput(); err != nil {
-		fmt.Printf("%v\n%s", err, out)
-		os.Exit(1)
-	}
+	must(0, build.Into(bin, build.Hook, build.Server))
 	code := m.Run()
 	_ = os.RemoveAll(bin)
 	os.Exit(code)
@@ -54,6 +52,7 @@ type home struct {
 }
 
 func newHome(t *testing.T, config string) home {
+	build.WatchSources()
 	h := home{t, t.TempDir()}
 	h.configure(config)
 	return h

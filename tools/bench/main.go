@@ -18,7 +18,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"time"
 
@@ -63,7 +62,7 @@ func main() {
 		defer func() { check(os.RemoveAll(dir)) }()
 	}
 	b := bench(dir)
-	check(build.Into(dir, runtime.GOOS, runtime.GOARCH, "bench", append(build.Programs(), build.Module+"/tools/bench/floor", build.Module+"/tools/bench/bare")...))
+	check(build.AsReleased(dir, build.Hook, build.Server, "tools/bench/floor", "tools/bench/bare"))
 	switch {
 	case *onHosts:
 		b.measureHosts()

@@ -1,27 +1,120 @@
-// Package build compiles programs as a release does, so that what is measured is what is shipped.
+// Package build gives tests and benchmarks the repository's programs.
 package build
 
 import (
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
+	"path"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/lockedfile"
 )
 
-// Module is the import path of the repository's top.
-const Module = "github.com/vaduno/vaduno-hook"
+// The programs that several packages' tests run, as folders below the top of the repository.
+const (
+	Hook   = "cmd/vaduno-hook"
+	Server = "cmd/vaduno-server"
+	Shop   = "examples/cli-agent-hook/shop"
+)
 
-// Programs are the packages of the two programs.
-func Programs() []string { return []string{Module + "/cmd/vaduno-hook", Module + "/cmd/vaduno-server"} }
+// Dir gives a temporary folder that holds the programs.
+func Dir(t testing.TB, programs ...string) string {
+	t.Helper()
+	WatchSources()
+	dir := t.TempDir()
+	if err := Into(dir, programs...); err != nil {
+		t.Fatal(err)
+	}
+	return dir
+}
 
-// Into builds packages for one platform into a folder.
-func Into(dir, goos, goarch, version string, packages ...string) error {
-	cmd := exec.Command("go", append([]string{
-		"build", "-o", dir + string(os.PathSeparator), "-trimpath", "-buildvcs=false", "-tags", "urfave_cli_no_docs",
-		"-ldflags", "-s -w -X " + Module + "/internal/command.version=" + version,
-	}, packages...)...)
-	cmd.Env = append(os.Environ(), "CGO_ENABLED=0", "GOOS="+goos, "GOARCH="+goarch)
+// Into puts the programs in a folder. A TestMain calls it, and its tests then call [WatchSources].
+//
+// Each program is linked once, into the checkout's bin/test, and the go command links it again only when its source has
+// changed. It takes the compiler's settings from the environment, as go test did, so no package is compiled twice.
+// The caller gets copies, because the product notices when a program's file is touched.
+func Into(dir string, programs ...string) error {
+	shared := filepath.Join(top, "bin", "test")
+	if err := os.MkdirAll(shared, 0o755); err != nil {
+		return err
+	}
+	unlock, err := lockedfile.MutexAt(filepath.Join(shared, "lock")).Lock()
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	if err := goBuild(shared, programs, nil); err != nil {
+		return err
+	}
+	for _, program := range programs {
+		name := path.Base(program)
+		if runtime.GOOS == "windows" {
+			name += ".exe"
+		}
+		err = errors.Join(err, copyProgram(filepath.Join(shared, name), filepath.Join(dir, name)))
+	}
+	return err
+}
+
+// AsReleased builds programs into a folder with the settings of .goreleaser.yaml, so that a benchmark measures what is
+// shipped.
+func AsReleased(dir string, programs ...string) error {
+	return goBuild(dir, programs, []string{"CGO_ENABLED=0", "GOFLAGS=-trimpath -tags=urfave_cli_no_docs"})
+}
+
+func goBuild(dir string, programs, env []string) error {
+	cmd := exec.Command("go", "build", "-o", dir+string(os.PathSeparator), "-buildvcs=false", "-ldflags=-s -w")
+	cmd.Dir, cmd.Env = top, append(os.Environ(), env...)
+	for _, program := range programs {
+		cmd.Args = append(cmd.Args, "./"+program)
+	}
 	if out, err := cmd.CombinedOutput(); err != nil {
-		return fmt.Errorf("building for %s/%s: %w\n%s", goos, goarch, err, out)
+		return fmt.Errorf("%s: %w\n%s", cmd, err, out)
 	}
 	return nil
 }
+
+func copyProgram(from, to string) error {
+	content, err := os.ReadFile(from)
+	if err != nil {
+		return err
+	}
+	// A child forked during the write would keep the file open, and running it would fail with "text file busy".
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
+	return os.WriteFile(to, content, 0o755)
+}
+
+// WatchSources lists every folder of source, because go test reuses a passing result until something that the test
+// itself read has changed. It does not see what is read before the first test starts.
+var WatchSources = sync.OnceFunc(func() {
+	_ = filepath.WalkDir(top, func(dir string, entry fs.DirEntry, err error) error {
+		if err != nil || !entry.IsDir() || dir == top {
+			return nil //nolint:nilerr // A folder that cannot be listed holds no source that was built.
+		}
+		if name := entry.Name(); name == "node_modules" || name == "bin" || strings.HasPrefix(name, ".") {
+			return filepath.SkipDir
+		}
+		return nil
+	})
+})
+
+// top is the top of the repository. It is found before any test can change the working folder.
+var top = func() string {
+	dir, _ := os.Getwd()
+	for dir != filepath.Dir(dir) {
+		if _, err := os.Stat(filepath.Join(dir, "go.mod")); err == nil {
+			break
+		}
+		dir = filepath.Dir(dir)
+	}
+	return dir
+}()

@@ -19,8 +19,6 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/testkit/loopback"
 )
 
-const shopPackage = build.Module + "/examples/cli-agent-hook/shop"
-
 func TestMain(m *testing.M) { loopback.Main(m) }
 
 // server has both of the characters with which hosts join a server's name to a tool's.
@@ -73,7 +71,7 @@ var shopBuilt sync.Once
 
 func newUser(t *testing.T, config string) *user {
 	programs := loopback.Programs(t)
-	shopBuilt.Do(func() { must(exec.Command("go", "build", "-o", programs, shopPackage).Output()) })
+	shopBuilt.Do(func() { check(build.Into(programs, build.Shop)) })
 	u := &user{Machine: hosttest.NewMachine(t), t: t}
 	u.bin, u.store = filepath.Join(u.Home, ".local", "bin"), filepath.Join(u.Home, ".vaduno")
 	u.Write(filepath.Join(u.store, "vaduno.toml"), "version = 1\n"+config+rules)

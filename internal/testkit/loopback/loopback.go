@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"runtime"
 	"testing"
 
 	"github.com/vaduno/vaduno-hook/internal/testkit"
@@ -45,7 +44,7 @@ func outside(m *testing.M) (code int, err error) {
 		return 0, err
 	}
 	defer func() { _ = os.RemoveAll(dir) }()
-	if err := build.Into(dir, runtime.GOOS, runtime.GOARCH, "test", build.Programs()...); err != nil {
+	if err := build.Into(dir, build.Hook, build.Server); err != nil {
 		return 0, err
 	}
 	cmd := exec.Command(self, os.Args[1:]...)
@@ -63,5 +62,6 @@ func Programs(t testing.TB) string {
 	if errExposed != nil {
 		testkit.Skip(t, "needs a network namespace: %v", errExposed)
 	}
+	build.WatchSources()
 	return os.Getenv(programsVariable)
 }

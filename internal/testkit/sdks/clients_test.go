@@ -4,12 +4,12 @@ package sdks
 
 import (
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
 
+	"github.com/vaduno/vaduno-hook/internal/testkit/build"
 	"github.com/vaduno/vaduno-hook/internal/testkit/providers"
 )
 
@@ -85,10 +85,8 @@ func python(variables, library string) func(*user) string {
 }
 
 func (u *user) goClient() string {
-	build := exec.Command("go", "build", "-trimpath", "-buildvcs=false", "-o", u.dir, "./testdata/goclient")
-	build.Env = append(os.Environ(), "CGO_ENABLED=0") // The programs were built so, and this reuses their packages.
-	if out, err := build.CombinedOutput(); err != nil {
-		u.t.Fatalf("%v\n%s", err, out)
+	if err := build.Into(u.dir, "internal/testkit/sdks/testdata/goclient"); err != nil {
+		u.t.Fatal(err)
 	}
 	return `./goclient "$URL" "$BODY"`
 }
