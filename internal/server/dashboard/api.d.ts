@@ -93,7 +93,16 @@ interface JournalEvent {
   by?: string;
   note?: string;
   entry?: Entry;
-  denial?: { tool?: string; tool_use_id: string; code: string; reason: string; hint?: string; intents?: Intent[]; accounts?: string[]; grants?: string[] };
+  denial?: {
+    tool?: string;
+    tool_use_id: string;
+    code: string;
+    reason: string;
+    hint?: string;
+    intents?: Intent[];
+    accounts?: string[];
+    grants?: string[];
+  };
   approval?: Approval;
   grant?: Grant;
   raise?: Raise;
@@ -175,7 +184,8 @@ interface Figures {
   unpriced: number;
 }
 
-type ReportKey = "merchant" | "agent" | "workspace" | "project" | "session" | "host" | "rule" | "category" | "model" | "day";
+type ReportKey =
+  "merchant" | "agent" | "workspace" | "project" | "session" | "host" | "rule" | "category" | "model" | "day";
 
 type ReportRow = Figures & { currency: string } & Partial<Record<ReportKey, string>>;
 

@@ -6,32 +6,58 @@ import { moment, payment, relative, whose } from "./words.js";
 
 /** @param {Approval} approval */
 function details({ id, state, intents, accounts, call, tool, reason, expires }) {
-  return div("lines",
+  return div(
+    "lines",
     el("h3", {}, payment(intents)),
     call?.text && el("pre", {}, call.text),
     facts({
-      "Asked by": whose(accounts) || "no named agent", Project: call?.project, Tool: call?.tool || tool,
-      Expires: state === "pending" && `${relative(expires)}, ${moment(expires)}`, Id: id,
+      "Asked by": whose(accounts) || "no named agent",
+      Project: call?.project,
+      Tool: call?.tool || tool,
+      Expires: state === "pending" && `${relative(expires)}, ${moment(expires)}`,
+      Id: id,
     }),
-    p("muted small", sentence(reason)));
+    p("muted small", sentence(reason)),
+  );
 }
 
 /** @param {Approval} approval @returns {[Act, Act]} */
 function decisions(approval) {
   const about = { subject: `${payment(approval.intents)}, ${approval.id}`, details: details(approval) };
   return [
-    { ...about, label: "Reject", path: `approvals/${approval.id}/reject`, effect: "The payment stays denied.", done: "Rejected.", grave: true },
-    { ...about, label: "Approve", path: `approvals/${approval.id}/approve`, effect: "It may then pass once, if every cap allows it.", done: "Approved." },
+    {
+      ...about,
+      label: "Reject",
+      path: `approvals/${approval.id}/reject`,
+      effect: "The payment stays denied.",
+      done: "Rejected.",
+      grave: true,
+    },
+    {
+      ...about,
+      label: "Approve",
+      path: `approvals/${approval.id}/approve`,
+      effect: "It may then pass once, if every cap allows it.",
+      done: "Approved.",
+    },
   ];
 }
 
 /** @param {Approval[]} approvals newest first @param {string | null} linked */
 export function showApprovals(approvals, linked) {
-  show("approvals", approvals.toReversed().map((approval) => {
-    const [reject, approve] = decisions(approval);
-    return el("article", { className: approval.id === linked ? "approval lines linked" : "approval lines" },
-      details(approval), div("actions", actButton(reject), actButton(approve, "primary")));
-  }), "Nothing is waiting for you.");
+  show(
+    "approvals",
+    approvals.toReversed().map((approval) => {
+      const [reject, approve] = decisions(approval);
+      return el(
+        "article",
+        { className: approval.id === linked ? "approval lines linked" : "approval lines" },
+        details(approval),
+        div("actions", actButton(reject), actButton(approve, "primary")),
+      );
+    }),
+    "Nothing is waiting for you.",
+  );
   say("waiting", String(approvals.length));
   Object.assign(byId("waiting"), { hidden: !approvals.length, ariaLabel: `${approvals.length} waiting for approval` });
 }
@@ -46,7 +72,9 @@ export async function openLinkedApproval(id) {
       present(await api(`approvals/${encodeURIComponent(id)}`));
     } catch (error) {
       if (isAway(error) || !(error instanceof Failure)) throw error;
-      open("This approval cannot be shown", [p("", error.status === 404 ? `There is no approval ${id} here.` : error.message)]);
+      open("This approval cannot be shown", [
+        p("", error.status === 404 ? `There is no approval ${id} here.` : error.message),
+      ]);
     }
   }
   opened = id;
@@ -57,8 +85,14 @@ function present(approval) {
   const { state, decided_by, expires } = approval;
   const by = decided_by ? ` by ${decided_by}` : "";
   if (state !== "pending") {
-    const outcome = { expired: `It expired on ${moment(expires)}. The agent must ask again.`, used: `It was approved${by}, and the agent has used it.` };
-    return open("This payment no longer waits", [p("note", /** @type {Values} */ (outcome)[state] ?? `It was ${state}${by}.`), details(approval)]);
+    const outcome = {
+      expired: `It expired on ${moment(expires)}. The agent must ask again.`,
+      used: `It was approved${by}, and the agent has used it.`,
+    };
+    return open("This payment no longer waits", [
+      p("note", /** @type {Values} */ (outcome)[state] ?? `It was ${state}${by}.`),
+      details(approval),
+    ]);
   }
   document.querySelector(".approval.linked")?.scrollIntoView({ block: "nearest" });
   const problem = el("div", { className: "error", role: "alert" });

@@ -1,7 +1,8 @@
 // Calendar days and months, written as "2026-12-24" and "2026-12". They belong to the policy's time zone, not the browser's.
 
 /** @param {string | Date} at @param {string} timeZone */
-export const dayOf = (at, timeZone) => new Date(at).toLocaleDateString("sv", { timeZone: timeZone === "Local" ? undefined : timeZone }); // Swedish dates are ISO's.
+export const dayOf = (at, timeZone) =>
+  new Date(at).toLocaleDateString("sv", { timeZone: timeZone === "Local" ? undefined : timeZone }); // Swedish dates are ISO's.
 
 /** Moves a day by days, or a month by months. @param {string} date @param {number} steps */
 export function shift(date, steps) {
@@ -13,12 +14,17 @@ export function shift(date, steps) {
 
 /** @param {string} date a day or a month */
 export const dateWords = (date) =>
-  new Date(date).toLocaleDateString(undefined, { timeZone: "UTC", year: "numeric", ...(date.length === 7 ? { month: "long" } : { month: "short", day: "numeric" }) });
+  new Date(date).toLocaleDateString(undefined, {
+    timeZone: "UTC",
+    year: "numeric",
+    ...(date.length === 7 ? { month: "long" } : { month: "short", day: "numeric" }),
+  });
 
 /** Lists the days from one to another, or their months if the days are too many to draw. It keeps the last 120. @param {string} first @param {string} last */
 export function stepsBetween(first, last) {
   const length = Date.parse(last) - Date.parse(first) > 92 * 86_400_000 ? 7 : 10;
   const steps = [];
-  for (let at = last.slice(0, length); at >= first.slice(0, length) && steps.length < 120; at = shift(at, -1)) steps.unshift(at);
+  for (let at = last.slice(0, length); at >= first.slice(0, length) && steps.length < 120; at = shift(at, -1))
+    steps.unshift(at);
   return steps;
 }

@@ -22,9 +22,16 @@ export function plot(steps, currency) {
     return column;
   });
   const scale = [top, top / 2, 0].map((n) => span("", n.toLocaleString(undefined, { maximumSignificantDigits: 2 })));
-  return el("div", { className: "plot", role: "group", ariaLabel: `Chart of spending in ${currency}` },
+  return el(
+    "div",
+    { className: "plot", role: "group", ariaLabel: `Chart of spending in ${currency}` },
     el("div", { className: "scale", ariaHidden: "true" }, ...scale),
     div("columns", ...columns),
-    el("div", { className: "between", ariaHidden: "true" }, span("", steps[0].label), span("", steps[steps.length - 1].label)),
+    el(
+      "div",
+      { className: "between", ariaHidden: "true" },
+      span("", steps[0].label),
+      span("", steps[steps.length - 1].label),
+    ),
   );
 }

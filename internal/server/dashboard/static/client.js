@@ -22,7 +22,8 @@ export const isAway = (error) => error instanceof Failure && (error.status === 0
 export const isShutOut = (error) => error instanceof Failure && [401, 403].includes(error.status);
 
 /** @param {string} text */
-export const sentence = (text) => text.replace(/^[a-z](?=[a-z]* )/, (first) => first.toUpperCase()).replace(/[^.?!]$/, "$&.");
+export const sentence = (text) =>
+  text.replace(/^[a-z](?=[a-z]* )/, (first) => first.toUpperCase()).replace(/[^.?!]$/, "$&.");
 
 /** @param {unknown} error */
 export const messageOf = (error) => (error instanceof Error ? error.message : String(error));
@@ -47,7 +48,8 @@ export async function request(path, body, { token = localStorage.getItem(session
   }
   if (response.ok) return answer;
   // Any other kind of answer is from a proxy or a tunnel that cannot reach the server.
-  if (response.headers.get("Content-Type") !== "application/json") throw new Failure(0, `The server does not answer (HTTP ${response.status}).`);
+  if (response.headers.get("Content-Type") !== "application/json")
+    throw new Failure(0, `The server does not answer (HTTP ${response.status}).`);
   /** @type {{error: string, hint?: string}} */
   const { error, hint } = JSON.parse(answer);
   throw new Failure(response.status, hint ? `${sentence(error)} ${sentence(hint)}` : sentence(error));

@@ -15,7 +15,13 @@ dialog.onclose = () => dialog.open || dialog.replaceChildren(); // It may have h
 export function open(title, content, buttons = [], problem) {
   const close = el("button", { type: "button", id: "close", onclick: () => dialog.close() }, "Close");
   const heading = el("h2", { id: "dialog-title", tabIndex: -1 }, title);
-  const form = el("form", { noValidate: true }, heading, ...content, div("foot lines", problem, div("actions", close, ...buttons)));
+  const form = el(
+    "form",
+    { noValidate: true },
+    heading,
+    ...content,
+    div("foot lines", problem, div("actions", close, ...buttons)),
+  );
   dialog.replaceChildren(form);
   if (!dialog.open) dialog.showModal();
   heading.focus({ preventScroll: true });
@@ -57,7 +63,8 @@ export async function post(act, read, button, problem) {
     if (!problem.isConnected) open(act.title ?? act.label, [], [], problem); // The form was closed meanwhile, and the failure must not be missed.
     problem.replaceChildren(div("lines", ...content));
   };
-  const doubt = act.unanswered ?? (() => [p("", "It may or may not have been done. Look in the journal before you try again.")]);
+  const doubt =
+    act.unanswered ?? (() => [p("", "It may or may not have been done. Look in the journal before you try again.")]);
   const waiting = setTimeout(() => complain(p("", "The server has not answered yet."), ...doubt()), slow);
   button.ariaDisabled = "true";
   problem.replaceChildren();

@@ -47,29 +47,42 @@ export const options = (choices) => choices.map(([value, label]) => el("option",
 export function show(id, nodes, empty) {
   const [shown, focused] = [byId(id), document.activeElement];
   const old = new Map([...shown.children].map((node) => [node.outerHTML, node]));
-  const next = nodes.filter((node) => node instanceof Element).map((node) => {
-    const same = old.get(node.outerHTML);
-    old.delete(node.outerHTML);
-    return same ?? node;
-  });
+  const next = nodes
+    .filter((node) => node instanceof Element)
+    .map((node) => {
+      const same = old.get(node.outerHTML);
+      old.delete(node.outerHTML);
+      return same ?? node;
+    });
   if (!next.length && empty) next.push(p("empty", empty));
   const kept = new Set(next);
   for (const node of [...shown.children]) if (!kept.has(node)) node.remove();
   next.forEach((node, i) => node !== shown.children[i] && shown.insertBefore(node, shown.children[i] ?? null));
   if (focused instanceof HTMLButtonElement && !focused.isConnected) {
-    ([...shown.querySelectorAll("button")].find(({ value }) => value === focused.value) ?? byId("heading")).focus({ preventScroll: true });
+    ([...shown.querySelectorAll("button")].find(({ value }) => value === focused.value) ?? byId("heading")).focus({
+      preventScroll: true,
+    });
   }
 }
 
 /** Lists the facts that have a value. @param {Record<string, Child>} all */
-export const facts = (all) => el("dl", {}, ...Object.entries(all).flatMap(([name, value]) => (value ? [el("dt", {}, name), el("dd", {}, value)] : [])));
+export const facts = (all) =>
+  el(
+    "dl",
+    {},
+    ...Object.entries(all).flatMap(([name, value]) => (value ? [el("dt", {}, name), el("dd", {}, value)] : [])),
+  );
 
 /** Joins the parts that are there. @param {(string | false | undefined)[]} parts */
 export const dotted = (...parts) => parts.filter(Boolean).join(" · ");
 
 /** Gives a row of a list, with its buttons at the side. @param {string} subject @param {Child} details @param {Child[]} buttons */
 export const item = (subject, details, buttons) =>
-  div("item", div("", el("strong", {}, subject), div("muted small", details)), buttons.some(Boolean) && div("actions", ...buttons));
+  div(
+    "item",
+    div("", el("strong", {}, subject), div("muted small", details)),
+    buttons.some(Boolean) && div("actions", ...buttons),
+  );
 
 let fading = 0;
 

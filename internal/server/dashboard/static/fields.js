@@ -6,7 +6,13 @@ import { readAmount } from "./money.js";
 function control({ name, choices, amount, time, value }) {
   const node = choices
     ? el("select", { name }, ...options(choices))
-    : el("input", { name, autocomplete: "off", autocapitalize: "off", type: time ? "datetime-local" : "text", inputMode: amount ? "decimal" : "" });
+    : el("input", {
+        name,
+        autocomplete: "off",
+        autocapitalize: "off",
+        type: time ? "datetime-local" : "text",
+        inputMode: amount ? "decimal" : "",
+      });
   if (value) node.value = value;
   return node;
 }

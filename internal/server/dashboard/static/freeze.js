@@ -16,14 +16,23 @@ function otherWay() {
 
 /** @type {Act} */
 const freeze = {
-  label: "Freeze", title: "Freeze all spending?", path: "freeze", grave: true, done: "All spending is frozen.", unanswered: otherWay,
+  label: "Freeze",
+  title: "Freeze all spending?",
+  path: "freeze",
+  grave: true,
+  done: "All spending is frozen.",
+  unanswered: otherWay,
   effect: "Every payment is denied until you unfreeze. Those in flight still settle.",
   fields: [{ name: "reason", label: "Reason (optional)", hint: "Agents are told it." }],
 };
 
 /** @type {Act} */
 const unfreeze = {
-  label: "Unfreeze", title: "Unfreeze spending?", path: "unfreeze", effect: "Agents may spend again, within their limits.", done: "Spending is unfrozen.",
+  label: "Unfreeze",
+  title: "Unfreeze spending?",
+  path: "unfreeze",
+  effect: "Agents may spend again, within their limits.",
+  done: "Spending is unfrozen.",
 };
 
 const next = () => (state.status.frozen ? unfreeze : freeze);

@@ -30,19 +30,30 @@ export async function refreshHolds() {
 
 function draw() {
   const { held, failed } = lists;
-  show("holds", [
-    ...[held, failed].flatMap((page) => page?.entries ?? []).map(row),
-    (held?.next || failed?.next) && p("empty", "Older ones are left out. 'vaduno-hook entries' lists them all."),
-    problem && p("empty bad", problem),
-  ], held && failed && "Every payment has been settled.");
+  show(
+    "holds",
+    [
+      ...[held, failed].flatMap((page) => page?.entries ?? []).map(row),
+      (held?.next || failed?.next) && p("empty", "Older ones are left out. 'vaduno-hook entries' lists them all."),
+      problem && p("empty bad", problem),
+    ],
+    held && failed && "Every payment has been settled.",
+  );
 }
 
 /** @param {Entry} entry */
 function row(entry) {
   const who = dotted(whose(accountsOf(entry)), entry.project?.split(/[\\/]/).at(-1)) || "no named agent";
-  if (isRunning(entry)) return item(entryWords(entry), dotted(who, "the meter gives back what it does not spend"), [span("pill good", "Running")]);
+  if (isRunning(entry))
+    return item(entryWords(entry), dotted(who, "the meter gives back what it does not spend"), [
+      span("pill good", "Running"),
+    ]);
   const source = entry.lease ? "its meter stopped reporting, so all of it counts" : entry.tool;
-  const details = span("", entry.state === "failed" && span("bad", "Failed, and still counts · "), dotted(who, source, relative(entry.at)));
+  const details = span(
+    "",
+    entry.state === "failed" && span("bad", "Failed, and still counts · "),
+    dotted(who, source, relative(entry.at)),
+  );
   return item(entryWords(entry), details, entryActs(entry));
 }
 
@@ -53,20 +64,44 @@ export function entryActs(entry) {
   const [subject, left] = [entryWords(entry), minus(amount, refunded)];
   /** @type {Act} */
   const release = {
-    label: "Release", path: `entries/${id}/release`, subject, done: "Released.", effect: "Its budget comes back. Do this only if you know that nothing was charged.",
+    label: "Release",
+    path: `entries/${id}/release`,
+    subject,
+    done: "Released.",
+    effect: "Its budget comes back. Do this only if you know that nothing was charged.",
   };
   /** @type {Act} */
   const settle = {
-    label: "Settle", path: `entries/${id}/settle`, subject, done: "Settled.", effect: "It counts as executed.",
-    fields: [{ name: "amount", label: "Amount really charged", hint: `Leave it empty to keep ${amount} ${currency}.`, amount: {} }],
+    label: "Settle",
+    path: `entries/${id}/settle`,
+    subject,
+    done: "Settled.",
+    effect: "It counts as executed.",
+    fields: [
+      {
+        name: "amount",
+        label: "Amount really charged",
+        hint: `Leave it empty to keep ${amount} ${currency}.`,
+        amount: {},
+      },
+    ],
   };
   /** @type {Act} */
   const refund = {
-    label: "Refund", path: `entries/${id}/refund`, done: "The refund is recorded.",
+    label: "Refund",
+    path: `entries/${id}/refund`,
+    done: "The refund is recorded.",
     subject: some(refunded) ? `${left} ${currency} is left to refund` : subject,
     effect: `${some(refunded) ? `Of ${subject}, ${refunded} has come back already. ` : ""}This records money that has come back. It moves none.`,
-    fields: [{ name: "amount", label: "Amount", hint: `Leave it empty for all ${left} ${currency}.`, amount: { most: left } }],
+    fields: [
+      { name: "amount", label: "Amount", hint: `Leave it empty for all ${left} ${currency}.`, amount: { most: left } },
+    ],
   };
   const refundable = some(left) || !some(refunded); // An entry without money may have credits to give back.
-  return { held: [release, settle], failed: [release, settle], released: [settle], executed: refundable ? [refund] : [] }[state].map((act) => actButton(act));
+  return {
+    held: [release, settle],
+    failed: [release, settle],
+    released: [settle],
+    executed: refundable ? [refund] : [],
+  }[state].map((act) => actButton(act));
 }

@@ -10,7 +10,11 @@ const pageSize = 25;
  * The matches of one search, which grow at both ends. They are all of those after "before", up to "head".
  * @returns {{query: URLSearchParams, events: JournalEvent[], head?: number, before?: number, room: number}}
  */
-const newListing = () => ({ query: new URLSearchParams({ q: field("search").value, kind: field("kind").value }), events: [], room: pageSize });
+const newListing = () => ({
+  query: new URLSearchParams({ q: field("search").value, kind: field("kind").value }),
+  events: [],
+  room: pageSize,
+});
 
 let listing = newListing();
 
@@ -58,9 +62,14 @@ function draw() {
 /** @param {JournalEvent} event */
 function row(event) {
   const { label, tone, what, accounts } = describe(event);
-  return el("button", { className: "event", value: String(event.seq), onclick: () => inspect(event) },
-    span(`pill ${tone}`, label), el("time", { className: "muted small", dateTime: event.at }, moment(event.at)),
-    span("what", what), span("whose muted small", whose(accounts)));
+  return el(
+    "button",
+    { className: "event", value: String(event.seq), onclick: () => inspect(event) },
+    span(`pill ${tone}`, label),
+    el("time", { className: "muted small", dateTime: event.at }, moment(event.at)),
+    span("what", what),
+    span("whose muted small", whose(accounts)),
+  );
 }
 
 /** @param {unknown} error */

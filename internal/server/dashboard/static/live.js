@@ -8,11 +8,12 @@ let resting = new AbortController();
 export const wake = () => resting.abort();
 
 /** @param {number} milliseconds @param {AbortSignal} [signal] ends it early @returns {Promise<void>} */
-const sleep = (milliseconds, signal) => new Promise((resume) => {
-  if (signal?.aborted) resume();
-  signal?.addEventListener("abort", () => resume());
-  setTimeout(resume, milliseconds);
-});
+const sleep = (milliseconds, signal) =>
+  new Promise((resume) => {
+    if (signal?.aborted) resume();
+    signal?.addEventListener("abort", () => resume());
+    setTimeout(resume, milliseconds);
+  });
 
 let watchdog = 0;
 
@@ -40,7 +41,10 @@ export async function follow(refresh, failed) {
       expectRefreshWithin(13_000);
       // A browser has only six connections to a server, so a tab in the background keeps none waiting.
       if (document.hidden) await sleep(10_000, signal);
-      else await api(`events?after=${state.head}&limit=0&wait`, undefined, { signal }).catch((error) => signal.aborted || Promise.reject(error));
+      else
+        await api(`events?after=${state.head}&limit=0&wait`, undefined, { signal }).catch(
+          (error) => signal.aborted || Promise.reject(error),
+        );
     } catch (error) {
       late = undefined;
       if (!failed(error)) return;

@@ -7,13 +7,17 @@ function millionths(amount) {
 }
 
 /** @param {bigint} n */
-const decimal = (n) => `${n / 1_000_000n}.${String(n % 1_000_000n).padStart(6, "0").replace(/0{1,4}$/, "")}`;
+const decimal = (n) =>
+  `${n / 1_000_000n}.${String(n % 1_000_000n)
+    .padStart(6, "0")
+    .replace(/0{1,4}$/, "")}`;
 
 /** @param {string[]} amounts */
 export const sum = (...amounts) => decimal(amounts.reduce((total, amount) => total + millionths(amount), 0n));
 
 /** Subtracts, and stops at zero. @param {string} amount @param {string} less */
-export const minus = (amount, less) => decimal(millionths(amount) > millionths(less) ? millionths(amount) - millionths(less) : 0n);
+export const minus = (amount, less) =>
+  decimal(millionths(amount) > millionths(less) ? millionths(amount) - millionths(less) : 0n);
 
 /** @param {string} [amount] */
 export const some = (amount = "0") => Number(amount) > 0;
@@ -25,7 +29,8 @@ export const some = (amount = "0") => Number(amount) > 0;
  */
 export function readAmount(typed, { zero, most }) {
   const amount = typed.replace(/^(\d*),(\d\d?)$/, "$1.$2");
-  if (!/^(\d+\.?|\d*\.\d{1,6})$/.test(amount)) throw new Error(`“${typed}” is not an amount. Write digits and a point, such as 12.50.`);
+  if (!/^(\d+\.?|\d*\.\d{1,6})$/.test(amount))
+    throw new Error(`“${typed}” is not an amount. Write digits and a point, such as 12.50.`);
   if (!zero && !some(amount)) throw new Error("The amount must be above zero.");
   if (most && some(minus(amount, most))) throw new Error(`The amount can be at most ${most}.`);
   return sum(amount);

@@ -21,13 +21,19 @@ export async function refreshRecent() {
   say("total", currency ? `${spending.total.money[currency]} ${currency}` : "");
 
   const columns = spending.steps.map(({ from = "", money }) => ({
-    label: hours === 24 ? new Date(from).toLocaleDateString(undefined, { month: "short", day: "numeric" }) : moment(from), amount: money[currency],
+    label:
+      hours === 24 ? new Date(from).toLocaleDateString(undefined, { month: "short", day: "numeric" }) : moment(from),
+    amount: money[currency],
   }));
   show("over-time", [currency && plot(columns, currency)], "Nothing was spent in this range.");
   show("by-merchant", ranking(spending.by_merchant, currency), "No merchant was paid in this range.");
   show("by-agent", ranking(spending.by_agent, currency), "No named agent spent in this range.");
   byId("models").hidden = !spending.by_model.length;
-  show("by-model", ranking(spending.by_model, currency, ({ calls }) => counted(calls, "request")), `No model was paid for in ${currency}.`);
+  show(
+    "by-model",
+    ranking(spending.by_model, currency, ({ calls }) => counted(calls, "request")),
+    `No model was paid for in ${currency}.`,
+  );
 }
 
 /** @param {Share[]} shares @param {string} currency @param {(share: Share) => string} [detail] gives a line for under each bar */
@@ -35,10 +41,19 @@ function ranking(shares, currency, detail) {
   /** @param {Share} share */
   const size = ({ money }) => Number(money[currency] ?? 0);
   const ranked = shares.filter(size).sort((a, b) => size(b) - size(a));
-  const rows = ranked.slice(0, 6).map((share) =>
-    div("share", div("between", span("", share.name), el("strong", {}, share.money[currency])),
-      meter(size(ranked[0]), { spent: size(share) }), detail && div("muted small", detail(share))));
-  return ranked.length > 6 ? [...rows, div("share muted small", "These are the six largest. The report has them all.")] : rows;
+  const rows = ranked
+    .slice(0, 6)
+    .map((share) =>
+      div(
+        "share",
+        div("between", span("", share.name), el("strong", {}, share.money[currency])),
+        meter(size(ranked[0]), { spent: size(share) }),
+        detail && div("muted small", detail(share)),
+      ),
+    );
+  return ranked.length > 6
+    ? [...rows, div("share muted small", "These are the six largest. The report has them all.")]
+    : rows;
 }
 
 byId("range").onchange = byId("currency").onchange = wake;

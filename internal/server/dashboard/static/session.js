@@ -54,8 +54,12 @@ async function signOut() {
 }
 
 /** Someone who is away from their machine has no way back in, so they are asked first. */
-const askToSignOut = () => open("Sign out?", [p("muted", "To sign in again, you will need the newest link that vaduno-server printed on its terminal.")],
-  [el("button", { type: "button", id: "confirm", className: "primary", onclick: signOut }, "Sign out")]);
+const askToSignOut = () =>
+  open(
+    "Sign out?",
+    [p("muted", "To sign in again, you will need the newest link that vaduno-server printed on its terminal.")],
+    [el("button", { type: "button", id: "confirm", className: "primary", onclick: signOut }, "Sign out")],
+  );
 
 byId("sign-out").onclick = () => (state.who.team ? signOut() : askToSignOut());
 addEventListener("storage", ({ key }) => (key === sessionKey || key === null) && startOver());

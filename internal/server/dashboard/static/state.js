@@ -6,23 +6,29 @@ export const state = { who: { id: "", name: "", role: "", team: false }, status:
 export const isOwner = () => state.who.role === "owner";
 
 /** Gives the accounts in view whose names start with a prefix, from the root down. @param {string} [prefix] */
-export const accounts = (prefix = "") => [...new Set(state.status.grants.map(({ account }) => account))].filter((name) => name.startsWith(prefix));
+export const accounts = (prefix = "") =>
+  [...new Set(state.status.grants.map(({ account }) => account))].filter((name) => name.startsWith(prefix));
 
 /** Gives "scout" for "agent:scout". @param {string} account */
 export const nameOf = (account) => account.slice(account.indexOf(":") + 1);
 
 /** Gives {agent: "scout"} for "agent:scout", as a request's body names an account. The root needs no name. @param {string} [account] */
-export const accountFields = (account = "") => (account.includes(":") ? { [account.split(":")[0]]: nameOf(account) } : {});
+export const accountFields = (account = "") =>
+  account.includes(":") ? { [account.split(":")[0]]: nameOf(account) } : {};
 
 /** @param {string} account @param {string} name */
-export const grantOf = (account, name) => state.status.grants.find((grant) => grant.account === account && grant.name === name);
+export const grantOf = (account, name) =>
+  state.status.grants.find((grant) => grant.account === account && grant.name === name);
 
 /** @param {string} agent its account */
-export const workspaceOf = (agent) => grantOf(agent, "config")?.policy.workspace ?? grantOf(agent, "pool")?.policy.workspace;
+export const workspaceOf = (agent) =>
+  grantOf(agent, "config")?.policy.workspace ?? grantOf(agent, "pool")?.policy.workspace;
 
 /** Gives the currency of an account's caps, or else of those above it. @param {string} account */
 export const currencyOf = (account) =>
-  [account, `workspace:${workspaceOf(account)}`, "policy"].map((name) => grantOf(name, "config")?.policy.currency).find(Boolean) ?? "";
+  [account, `workspace:${workspaceOf(account)}`, "policy"]
+    .map((name) => grantOf(name, "config")?.policy.currency)
+    .find(Boolean) ?? "";
 
 /** Gives a command for this home. @param {string} words */
 export function command(words) {

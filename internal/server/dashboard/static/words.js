@@ -2,13 +2,15 @@
 
 /** @param {Intent[]} [intents] */
 export function payment(intents = []) {
-  return intents.map((intent) => {
-    let what = intent.seller_action ?? intent.operations?.join("+") ?? intent.rule ?? "A call";
-    if (intent.amount) what = `${intent.amount} ${intent.currency ?? ""}`;
-    if (intent.unknown) what = intent.deny ? "An unknown amount" : `An estimated ${what}`;
-    if (intent.merchant) what += ` to ${intent.merchant}`;
-    return intent.model ? `${what} for ${intent.model}` : what;
-  }).join("; ");
+  return intents
+    .map((intent) => {
+      let what = intent.seller_action ?? intent.operations?.join("+") ?? intent.rule ?? "A call";
+      if (intent.amount) what = `${intent.amount} ${intent.currency ?? ""}`;
+      if (intent.unknown) what = intent.deny ? "An unknown amount" : `An estimated ${what}`;
+      if (intent.merchant) what += ` to ${intent.merchant}`;
+      return intent.model ? `${what} for ${intent.model}` : what;
+    })
+    .join("; ");
 }
 
 /** @param {number} count @param {string} noun */
@@ -20,9 +22,14 @@ export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 /** Words an entry. A lease is its total, then each model; its line without a model is what its meter has not accounted for. @param {Entry} entry */
 export function entryWords({ lease, state, amount, currency = "", intents }) {
   if (!lease) return payment(intents);
-  const models = intents.filter(({ model, unknown }) => model || unknown && state === "executed").map((line) => (line.model
-    ? `${line.model} ${line.amount ?? "0.00"} (${counted(line.calls || 1, "request")}${line.unknown ? ", estimate" : ""})`
-    : `not reported ${line.amount} (estimate)`)).join("; ");
+  const models = intents
+    .filter(({ model, unknown }) => model || (unknown && state === "executed"))
+    .map((line) =>
+      line.model
+        ? `${line.model} ${line.amount ?? "0.00"} (${counted(line.calls || 1, "request")}${line.unknown ? ", estimate" : ""})`
+        : `not reported ${line.amount} (estimate)`,
+    )
+    .join("; ");
   const merchant = intents[0]?.merchant ?? "an API";
   if (state === "executed") return `${amount} ${currency} to ${merchant}${models && `: ${models}`}`;
   return `A lease of ${amount} ${currency} for ${merchant}${models && `, spent so far: ${models}`}`;
@@ -41,17 +48,26 @@ export const accountWords = (account) => (account === "policy" ? "all spending" 
 export const accountTitle = (account) => capital(accountWords(account));
 
 /** Names who spent, the nearest account first. It leaves out the root, which every call debits, and runs. @param {string[]} [accounts] */
-export const whose = (accounts = []) => accounts.filter((account) => account !== "policy" && !account.startsWith("run:")).map(accountWords).reverse().join(", ");
+export const whose = (accounts = []) =>
+  accounts
+    .filter((account) => account !== "policy" && !account.startsWith("run:"))
+    .map(accountWords)
+    .reverse()
+    .join(", ");
 
 /** @param {Raise} raise */
 export function raiseWords({ account, amount, per_transaction, currency }) {
   const unit = currency ? ` ${currency}` : "";
-  const terms = [Number(amount) > 0 && `${amount}${unit} more`, per_transaction && `up to ${per_transaction}${unit} a payment`];
+  const terms = [
+    Number(amount) > 0 && `${amount}${unit} more`,
+    per_transaction && `up to ${per_transaction}${unit} a payment`,
+  ];
   return `${accountTitle(account)}: ${terms.filter(Boolean).join(", and ")}`;
 }
 
 /** @param {string | Date} at */
-export const moment = (at) => new Date(at).toLocaleString(undefined, { month: "short", day: "numeric", hour: "2-digit", minute: "2-digit" });
+export const moment = (at) =>
+  new Date(at).toLocaleString(undefined, { month: "short", day: "numeric", hour: "2-digit", minute: "2-digit" });
 
 /** @param {string} at */
 export function relative(at) {
@@ -59,5 +75,7 @@ export function relative(at) {
   if (minutes === 0) return Date.parse(at) > Date.now() ? "within a minute" : "just now";
   const format = new Intl.RelativeTimeFormat("en");
   if (Math.abs(minutes) < 90) return format.format(minutes, "minute");
-  return Math.abs(minutes) < 48 * 60 ? format.format(Math.round(minutes / 60), "hour") : format.format(Math.round(minutes / 1440), "day");
+  return Math.abs(minutes) < 48 * 60
+    ? format.format(Math.round(minutes / 60), "hour")
+    : format.format(Math.round(minutes / 1440), "day");
 }
