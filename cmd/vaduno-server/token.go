@@ -22,7 +22,7 @@ func tokenCommand() *cli.Command {
 		Flags: []cli.Flag{postgresFlag()},
 		Subcommands: []*cli.Command{
 			teamCommand("issue", "", "print a new token, once", issueToken, command.JSONFlag(),
-				&cli.StringFlag{Name: "role", Value: postgres.Member, Usage: "member, admin (of a workspace) or owner"},
+				&cli.StringFlag{Name: "role", Value: actor.Member, Usage: "member, admin (of a workspace) or owner"},
 				&cli.StringFlag{Name: "agent", Usage: "the `NAME` of the agent that a member spends as"},
 				&cli.StringFlag{Name: "workspace", Usage: "the `NAME` of the workspace (default: the agent's)"},
 				&cli.StringFlag{Name: "name", Usage: "the `NAME` that the journal shows (default: the agent's)"},
@@ -46,7 +46,7 @@ func issueToken(c *cli.Context, store *postgres.Store) error {
 	if err != nil {
 		return err
 	}
-	t := postgres.Token{Role: c.String("role"), Agent: c.String("agent"), Workspace: c.String("workspace"), Name: c.String("name")}
+	t := actor.Token{Role: c.String("role"), Agent: c.String("agent"), Workspace: c.String("workspace"), Name: c.String("name")}
 	issued, err := server.IssueToken(c.Context, store, set, t, actor.OfProcess(home).Name)
 	switch {
 	case err != nil:
@@ -77,7 +77,7 @@ func listTokens(c *cli.Context, store *postgres.Store) error {
 	return err
 }
 
-func printToken(c *cli.Context, t postgres.Token) error {
+func printToken(c *cli.Context, t actor.Token) error {
 	if c.Bool("json") {
 		return wire.WriteLine(os.Stdout, t)
 	}

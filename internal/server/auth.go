@@ -60,7 +60,7 @@ func bearer(r *http.Request) string {
 	return secret
 }
 
-func (s *Server) authenticate(r *http.Request) (postgres.Token, error) {
+func (s *Server) authenticate(r *http.Request) (actor.Token, error) {
 	token, err := s.identify(r)
 	switch {
 	case errors.Is(err, postgres.ErrNoToken):
@@ -85,12 +85,12 @@ func (s *Server) authenticate(r *http.Request) (postgres.Token, error) {
 // localToken is the token id of someone who signed in with the link that the server printed on its terminal.
 const localToken = "local"
 
-func (s *Server) localOwner() postgres.Token {
-	return postgres.Token{ID: localToken, Name: s.operator.Name, Role: postgres.Owner}
+func (s *Server) localOwner() actor.Token {
+	return actor.Token{ID: localToken, Name: s.operator.Name, Role: actor.Owner}
 }
 
 // identify finds the token, live or revoked, behind a request's sign-in link, session or secret.
-func (s *Server) identify(r *http.Request) (postgres.Token, error) {
+func (s *Server) identify(r *http.Request) (actor.Token, error) {
 	if s.link.is(bearer(r)) {
 		return s.localOwner(), nil
 	}
@@ -102,15 +102,15 @@ func (s *Server) identify(r *http.Request) (postgres.Token, error) {
 	if s.Team != nil && bearer(r) != "" {
 		return s.Team.TokenOf(r.Context(), bearer(r))
 	}
-	return postgres.Token{}, postgres.ErrNoToken
+	return actor.Token{}, postgres.ErrNoToken
 }
 
-func (s *Server) actorOf(t postgres.Token) actor.Actor {
-	a := actor.Actor{Name: t.Name, Owner: t.Role == postgres.Owner, Sight: sightOf(t)}
+func (s *Server) actorOf(t actor.Token) actor.Actor {
+	a := actor.Actor{Name: t.Name, Owner: t.Role == actor.Owner, Sight: sightOf(t)}
 	switch {
 	case t.ID == localToken:
 		return s.operator
-	case t.Role == postgres.Admin:
+	case t.Role == actor.Admin:
 		a.Workspaces = []string{t.Workspace}
 	}
 	return a
@@ -118,7 +118,7 @@ func (s *Server) actorOf(t postgres.Token) actor.Actor {
 
 func (s *Server) whoami(r *request) (any, error) {
 	return struct {
-		postgres.Token
+		actor.Token
 		Team bool   `json:"team"`
 		Home string `json:"home,omitzero"`
 	}{r.token, s.Team != nil, s.homeFlag()}, nil

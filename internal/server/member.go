@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/vaduno/vaduno-hook/internal/actor"
 	"github.com/vaduno/vaduno-hook/internal/budget"
 	"github.com/vaduno/vaduno-hook/internal/ledger/inbox"
-	"github.com/vaduno/vaduno-hook/internal/ledger/postgres"
 	"github.com/vaduno/vaduno-hook/internal/notify"
 	"github.com/vaduno/vaduno-hook/internal/policy"
 )
@@ -42,7 +42,7 @@ func (s *Server) decide(r *request, judge func(context.Context, budget.Request) 
 		return budget.Decision{}, err
 	}
 	if req.Call = r.own(req.Call); req.Slice != nil { // A meter asks again about the lease that it has.
-		if req.Call, err = s.inherit(r, req.Call, func(old postgres.Token) bool { return sameMember(r.token, old) }); err != nil {
+		if req.Call, err = s.inherit(r, req.Call, func(old actor.Token) bool { return sameMember(r.token, old) }); err != nil {
 			return budget.Decision{}, err
 		}
 	}
@@ -64,7 +64,7 @@ func (s *Server) settle(r *request) (any, error) {
 		return nil, forbidden("only an admin may release a hold, since this server's config does not set release_refused")
 	}
 	var err error
-	settlement.Call, err = s.inherit(r, r.own(settlement.Call), func(old postgres.Token) bool {
+	settlement.Call, err = s.inherit(r, r.own(settlement.Call), func(old actor.Token) bool {
 		return r.succeeds(old) || !frees && sameMember(r.token, old)
 	})
 	if err != nil {
@@ -90,7 +90,7 @@ func (s *Server) ownHolds(r *request) (any, error) {
 	for _, h := range all.Holds {
 		var id string
 		id, h.Session, _ = strings.Cut(h.Session, "/")
-		if slices.ContainsFunc(tokens, func(t postgres.Token) bool { return t.ID == id }) {
+		if slices.ContainsFunc(tokens, func(t actor.Token) bool { return t.ID == id }) {
 			if !releases {
 				h.Transcript = ""
 			}
@@ -105,7 +105,7 @@ func (s *Server) visibleStatus(r *request) (budget.Status, error) {
 	query := r.URL.Query()
 	q, caller := budget.StatusQuery{Session: query.Get("session")}, budget.Caller{Agent: query.Get("agent"), Workspace: query.Get("workspace")}
 	switch {
-	case r.token.Role == postgres.Member:
+	case r.token.Role == actor.Member:
 		call := r.own(budget.Call{Session: q.Session})
 		q = budget.StatusQuery{Caller: &call.Caller, Session: call.Session}
 	case caller.Agent != "" && !r.owns("agent:"+caller.Agent), caller.Workspace != "" && !r.owns("workspace:"+caller.Workspace):
@@ -115,7 +115,7 @@ func (s *Server) visibleStatus(r *request) (budget.Status, error) {
 	}
 	status, err := r.guard.Status(r.Context(), q)
 	status.Approvals = only(status.Approvals, func(a budget.Approval) bool { return r.sees(a.Accounts...) })
-	if r.token.Role == postgres.Admin {
+	if r.token.Role == actor.Admin {
 		status.Grants = only(status.Grants, r.seesGrant)
 		status.Stops = only(status.Stops, func(s budget.Stop) bool { return r.seesAccount(s.Account) })
 		status.Limits = only(status.Limits, func(l budget.LimitStatus) bool { return l.Account == policy.Root || r.owns(l.Account) })

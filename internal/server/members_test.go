@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/vaduno/vaduno-hook/internal/actor"
 	"github.com/vaduno/vaduno-hook/internal/config"
 	"github.com/vaduno/vaduno-hook/internal/ledger/postgres"
 	"github.com/vaduno/vaduno-hook/internal/server"
@@ -32,12 +33,12 @@ func newTeamRig(t *testing.T, settings string) *teamRig {
 }
 
 // issue gives the secret of a new token, which is named after its agent or else its role.
-func (r *teamRig) issue(t postgres.Token) string {
+func (r *teamRig) issue(t actor.Token) string {
 	t.Name = cmp.Or(t.Name, t.Agent, t.Role)
 	return must(server.IssueToken(r.t.Context(), r.store, must(must(config.Load(r.home)).Policies()), t, "test")).Secret
 }
 
-func (r *teamRig) member(agent string) string { return r.issue(postgres.Token{Agent: agent}) }
+func (r *teamRig) member(agent string) string { return r.issue(actor.Token{Agent: agent}) }
 
 func (r *teamRig) idOf(secret string) string { return must(r.store.TokenOf(r.t.Context(), secret)).ID }
 
@@ -56,7 +57,7 @@ agents.ann = { workspace = "south", limits = [{ amount = 90, per = "total" }, { 
 
 func TestAPaymentStaysInTheWorkspaceThatItWasMadeIn(t *testing.T) {
 	r := newTeamRig(t, smallTeam)
-	ann, north, south := r.member("ann"), r.issue(postgres.Token{Role: postgres.Admin, Workspace: "north"}), r.issue(postgres.Token{Role: postgres.Admin, Workspace: "south"})
+	ann, north, south := r.member("ann"), r.issue(actor.Token{Role: actor.Admin, Workspace: "north"}), r.issue(actor.Token{Role: actor.Admin, Workspace: "south"})
 	r.want(ann, `POST /v1/authorize {"tool_use_id":"a","intents":[{"amount":"31","merchant":"old.example"}]}`, 200, `["policy","workspace:south","agent:ann"]`)
 	r.configure(strings.Replace(smallTeam, `{ workspace = "south"`, `{ workspace = "north"`, 1))
 	r.want(ann, `POST /v1/authorize {"tool_use_id":"b","intents":[{"amount":"12","merchant":"new.example"}]}`, 200, `["policy","workspace:north","agent:ann"]`)
@@ -105,16 +106,16 @@ func TestARevokedTokenIsToldWhomToAsk(t *testing.T) {
 	ann := r.member("ann")
 	r.revoke(ann)
 	r.want(ann, "GET /v1/status", 401, `"code":"UNAUTHORIZED"`, "was revoked", "ask whoever runs the team's server")
-	r.issue(postgres.Token{Role: postgres.Owner, Name: "lead"})
-	r.issue(postgres.Token{Role: postgres.Admin, Name: "sue", Workspace: "south"})
-	r.issue(postgres.Token{Role: postgres.Admin, Name: "ned", Workspace: "north"})
+	r.issue(actor.Token{Role: actor.Owner, Name: "lead"})
+	r.issue(actor.Token{Role: actor.Admin, Name: "sue", Workspace: "south"})
+	r.issue(actor.Token{Role: actor.Admin, Name: "ned", Workspace: "north"})
 	r.want(ann, "POST /v1/authorize {}", 401, "ask lead or sue for a new one")
 	r.want("vdn_guess", "GET /v1/status", 401, "!revoked", "!lead")
 }
 
 func TestATeamsSessionHoldsOnEveryServerAndThroughAnOutage(t *testing.T) {
 	r := newTeamRig(t, smallTeam)
-	owner := r.issue(postgres.Token{Role: postgres.Owner})
+	owner := r.issue(actor.Token{Role: actor.Owner})
 	laptop, phone := r.signIn(owner), r.signIn(owner)
 	other := newRig(t, smallTeam, server.Options{Team: r.store})
 	laptop.want(other, "GET /v1/whoami", 200)

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/vaduno/vaduno-hook/internal/ledger/postgres"
+	"github.com/vaduno/vaduno-hook/internal/actor"
 	"github.com/vaduno/vaduno-hook/internal/server/dashboard"
 )
 
@@ -22,7 +22,7 @@ type route struct {
 }
 
 func (s *Server) routes() []route {
-	everyone := []string{postgres.Member, postgres.Admin, postgres.Owner}
+	everyone := []string{actor.Member, actor.Admin, actor.Owner}
 	members, admins, owners := everyone[:1], everyone[1:], everyone[2:]
 	return []route{
 		{"GET /v1/whoami", everyone, "", s.whoami},

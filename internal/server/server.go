@@ -138,7 +138,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 type request struct {
 	*http.Request
 	w     http.ResponseWriter
-	token postgres.Token
+	token actor.Token
 	// guard acts in the token's name.
 	guard *budget.Guard
 	view
@@ -155,7 +155,7 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request, route route) (any
 	if !slices.Contains(route.roles, token.Role) {
 		return nil, wrongRole(route, token)
 	}
-	if token.Role == postgres.Admin {
+	if token.Role == actor.Admin {
 		set, _ := s.config.Policies() // While the config is invalid, this gives the last valid lists of admins.
 		if err := listedAsAdmin(token, set); err != nil {
 			return nil, err
@@ -200,7 +200,7 @@ func forbidden(format string, args ...any) error {
 	return &failure{status: http.StatusForbidden, Code: string(policy.AdminDenied), Message: fmt.Sprintf(format, args...)}
 }
 
-func wrongRole(route route, t postgres.Token) error {
+func wrongRole(route route, t actor.Token) error {
 	err := forbidden("this needs a token with the role %s, and this one has the role %s", strings.Join(route.roles, " or "), t.Role)
 	return fault.Hint(err, "use such a token; a command takes it from $VADUNO_TOKEN")
 }

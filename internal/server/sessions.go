@@ -14,6 +14,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/vaduno/vaduno-hook/internal/actor"
 	"github.com/vaduno/vaduno-hook/internal/disk"
 	"github.com/vaduno/vaduno-hook/internal/fault"
 	"github.com/vaduno/vaduno-hook/internal/ledger/postgres"
@@ -27,7 +28,7 @@ const sessionLifetime = 30 * 24 * time.Hour
 // a script can read the storage, and a browser sends a cookie to every port of a host.
 type sessions interface {
 	OpenSession(ctx context.Context, secret, tokenID string, lifetime time.Duration) error
-	TokenOfSession(ctx context.Context, secret string) (postgres.Token, error)
+	TokenOfSession(ctx context.Context, secret string) (actor.Token, error)
 	EndSession(ctx context.Context, secret string) error
 }
 
@@ -116,7 +117,7 @@ const browsersFolder = "browsers"
 // homeSessions names each file by the hash of a secret. The file holds the time at which the session ends.
 type homeSessions struct {
 	folder string
-	owner  postgres.Token
+	owner  actor.Token
 }
 
 func (h homeSessions) path(secret string) string {
@@ -147,7 +148,7 @@ func (h homeSessions) OpenSession(_ context.Context, secret, _ string, lifetime 
 	return fault.Hint(err, "a sign-in is kept in %s, so make that folder writable", h.folder)
 }
 
-func (h homeSessions) TokenOfSession(_ context.Context, secret string) (postgres.Token, error) {
+func (h homeSessions) TokenOfSession(_ context.Context, secret string) (actor.Token, error) {
 	live, err := lasts(h.path(secret))
 	if err == nil && !live {
 		err = postgres.ErrNoToken

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/vaduno/vaduno-hook/internal/actor"
 	"github.com/vaduno/vaduno-hook/internal/config"
 	"github.com/vaduno/vaduno-hook/internal/ledger/postgres"
 	"github.com/vaduno/vaduno-hook/internal/server"
@@ -21,9 +22,9 @@ func TestATeamsMetrics(t *testing.T) {
 		workspaces.south.limits = [{ amount = 20, per = "24h" }]`, server.Options{Team: store})
 	issue := func(role, workspace string) string {
 		set := must(must(config.Load(r.home)).Policies())
-		return must(server.IssueToken(t.Context(), store, set, postgres.Token{Name: role, Role: role, Workspace: workspace}, "test")).Secret
+		return must(server.IssueToken(t.Context(), store, set, actor.Token{Name: role, Role: role, Workspace: workspace}, "test")).Secret
 	}
-	owner, admin, member := issue(postgres.Owner, ""), issue(postgres.Admin, "north"), issue(postgres.Member, "south")
+	owner, admin, member := issue(actor.Owner, ""), issue(actor.Admin, "north"), issue(actor.Member, "south")
 	r.want(member, `POST /v1/authorize {"tool_use_id":"a","intents":[{"amount":"2.5"}]}`, 200, `"authorized"`)
 
 	// The owner goes first, so that the admin would see anything that one scrape left for the next.
@@ -48,14 +49,14 @@ func TestEachTokenSeesOnlyItsOwnModels(t *testing.T) {
 	r := newRig(t, `policy.currency = "USD"
 		workspaces = { north = {}, south = {} }
 		agents = { ann.workspace = "north", bo.workspace = "north", cy.workspace = "south" }`, server.Options{Team: store})
-	issue := func(token postgres.Token) string {
+	issue := func(token actor.Token) string {
 		token.Name = token.Role + token.Agent
 		return must(server.IssueToken(t.Context(), store, must(must(config.Load(r.home)).Policies()), token, "test")).Secret
 	}
-	owner, admin := issue(postgres.Token{Role: postgres.Owner}), issue(postgres.Token{Role: postgres.Admin, Workspace: "north"})
+	owner, admin := issue(actor.Token{Role: actor.Owner}), issue(actor.Token{Role: actor.Admin, Workspace: "north"})
 	var member string
 	for _, agent := range []string{"cy", "bo", "ann"} {
-		member = issue(postgres.Token{Role: postgres.Member, Agent: agent})
+		member = issue(actor.Token{Role: actor.Member, Agent: agent})
 		r.want(member, `POST /v1/authorize {"tool_use_id":"a","tool":"meter","intents":[{"amount":"0.01"}],"slice":{"amount":"1","calls":50}}`, 200, `"slice":{"amount":"1.00"`)
 		r.want(member, `POST /v1/settle {"tool_use_id":"a","outcome":"executed","lease":true,"intents":[{"amount":"0.00002","calls":3,"model":"of-`+agent+`"}]}`, 200)
 	}

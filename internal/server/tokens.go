@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/vaduno/vaduno-hook/internal/actor"
 	"github.com/vaduno/vaduno-hook/internal/budget"
 	"github.com/vaduno/vaduno-hook/internal/ledger"
 	"github.com/vaduno/vaduno-hook/internal/ledger/postgres"
@@ -17,23 +18,23 @@ import (
 
 // IssuedToken is a new token with its secret, which is shown once.
 type IssuedToken struct {
-	postgres.Token
+	actor.Token
 	Secret string `json:"token"`
 }
 
 // completeToken fills in a token's defaults, and refuses one that the policies could not honour.
-func completeToken(t postgres.Token, set policy.Set) (postgres.Token, error) {
+func completeToken(t actor.Token, set policy.Set) (actor.Token, error) {
 	agent, agentDeclared := set.Agents[t.Agent]
-	t.Role, t.Name, t.Workspace = cmp.Or(t.Role, postgres.Member), cmp.Or(t.Name, t.Agent), cmp.Or(t.Workspace, agent.Workspace)
+	t.Role, t.Name, t.Workspace = cmp.Or(t.Role, actor.Member), cmp.Or(t.Name, t.Agent), cmp.Or(t.Workspace, agent.Workspace)
 	_, workspaceDeclared := set.Workspaces[t.Workspace]
 	switch {
-	case !slices.Contains([]string{postgres.Member, postgres.Admin, postgres.Owner}, t.Role):
+	case !slices.Contains([]string{actor.Member, actor.Admin, actor.Owner}, t.Role):
 		return t, invalid("a role is member, admin or owner")
 	case strings.TrimSpace(t.Name) == "" || len(t.Name) > 100 || text.Safe(t.Name) != t.Name:
 		return t, invalid("a token needs a name of at most 100 printable characters")
-	case t.Role != postgres.Member && t.Agent != "":
+	case t.Role != actor.Member && t.Agent != "":
 		return t, invalid("only a member's token has an agent")
-	case (t.Role == postgres.Admin) != (t.Workspace != "") && t.Role != postgres.Member:
+	case (t.Role == actor.Admin) != (t.Workspace != "") && t.Role != actor.Member:
 		return t, invalid("an admin's token needs a workspace, and an owner's has none")
 	case t.Agent != "" && !agentDeclared:
 		return t, invalid("%s: the server's config has no [agents.%s]", policy.UnknownAgent, t.Agent)
@@ -41,14 +42,14 @@ func completeToken(t postgres.Token, set policy.Set) (postgres.Token, error) {
 		return t, invalid("%s: the server's config has no [workspaces.%s]", policy.UnknownWorkspace, t.Workspace)
 	case agent.Workspace != "" && agent.Workspace != t.Workspace:
 		return t, invalid("agent %q belongs to workspace %q", t.Agent, agent.Workspace)
-	case t.Role == postgres.Admin:
+	case t.Role == actor.Admin:
 		return t, listedAsAdmin(t, set)
 	}
 	return t, nil
 }
 
 // listedAsAdmin refuses an admin's token if its workspace has a list of admins and the token's name is not on it.
-func listedAsAdmin(t postgres.Token, set policy.Set) error {
+func listedAsAdmin(t actor.Token, set policy.Set) error {
 	if admins := set.Workspaces[t.Workspace].Admins; admins != nil && !slices.Contains(admins, t.Name) {
 		return forbidden("%q is not among the admins of workspace %q", t.Name, t.Workspace)
 	}
@@ -56,7 +57,7 @@ func listedAsAdmin(t postgres.Token, set policy.Set) error {
 }
 
 // IssueToken makes a token, and records in the journal who issued it.
-func IssueToken(ctx context.Context, store *postgres.Store, set policy.Set, t postgres.Token, by string) (issued IssuedToken, err error) {
+func IssueToken(ctx context.Context, store *postgres.Store, set policy.Set, t actor.Token, by string) (issued IssuedToken, err error) {
 	if t, err = completeToken(t, set); err != nil {
 		return issued, err
 	}
@@ -67,7 +68,7 @@ func IssueToken(ctx context.Context, store *postgres.Store, set policy.Set, t po
 }
 
 // RevokeToken ends a token, and records in the journal who revoked it.
-func RevokeToken(ctx context.Context, store *postgres.Store, id, by string) (postgres.Token, error) {
+func RevokeToken(ctx context.Context, store *postgres.Store, id, by string) (actor.Token, error) {
 	t, err := store.RevokeToken(ctx, id)
 	if err != nil {
 		return t, err
@@ -75,7 +76,7 @@ func RevokeToken(ctx context.Context, store *postgres.Store, id, by string) (pos
 	return t, journalToken(ctx, store, "token.revoked", t, by)
 }
 
-func journalToken(ctx context.Context, store *postgres.Store, kind string, t postgres.Token, by string) error {
+func journalToken(ctx context.Context, store *postgres.Store, kind string, t actor.Token, by string) error {
 	if err := ledger.Found(ctx, store, time.Now()); err != nil {
 		return err
 	}
@@ -97,19 +98,19 @@ func (s *Server) inTeam(serve func(*request) (any, error)) func(*request) (any, 
 }
 
 // manages reports whether the holder of one token may issue or revoke another. An admin may do so only for members of its workspace.
-func manages(by, t postgres.Token) bool {
-	return by.Role == postgres.Owner || by.Role == postgres.Admin && t.Role == postgres.Member && t.Workspace == by.Workspace
+func manages(by, t actor.Token) bool {
+	return by.Role == actor.Owner || by.Role == actor.Admin && t.Role == actor.Member && t.Workspace == by.Workspace
 }
 
-func (r *request) manages(t postgres.Token) bool { return manages(r.token, t) }
+func (r *request) manages(t actor.Token) bool { return manages(r.token, t) }
 
 // issuers names, for a sentence, the people who could replace a token.
-func (s *Server) issuers(ctx context.Context, t postgres.Token) string {
+func (s *Server) issuers(ctx context.Context, t actor.Token) string {
 	all, _ := s.Team.Tokens(ctx) // Without the names, the sentence still says whom to ask.
 	set, _ := s.config.Policies()
 	var names []string
 	for _, other := range all {
-		if !other.Revoked && manages(other, t) && (other.Role == postgres.Owner || listedAsAdmin(other, set) == nil) && !slices.Contains(names, other.Name) {
+		if !other.Revoked && manages(other, t) && (other.Role == actor.Owner || listedAsAdmin(other, set) == nil) && !slices.Contains(names, other.Name) {
 			names = append(names, other.Name)
 		}
 	}
@@ -128,7 +129,7 @@ func (s *Server) listTokens(r *request) (any, error) {
 }
 
 func (s *Server) issueToken(r *request) (any, error) {
-	t := postgres.Token{Role: postgres.Member, Workspace: r.token.Workspace}
+	t := actor.Token{Role: actor.Member, Workspace: r.token.Workspace}
 	if err := r.decode(&t); err != nil {
 		return nil, err
 	}

@@ -10,7 +10,6 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/actor"
 	"github.com/vaduno/vaduno-hook/internal/budget"
 	"github.com/vaduno/vaduno-hook/internal/ledger"
-	"github.com/vaduno/vaduno-hook/internal/ledger/postgres"
 	"github.com/vaduno/vaduno-hook/internal/policy"
 )
 
@@ -22,11 +21,11 @@ type view struct {
 	workspaceOf func(agent string) string
 }
 
-func sightOf(t postgres.Token) actor.Sight {
-	return actor.Sight{Confined: t.Role != postgres.Owner, Workspace: t.Workspace, Member: t.Role == postgres.Member, Agent: t.Agent}
+func sightOf(t actor.Token) actor.Sight {
+	return actor.Sight{Confined: t.Role != actor.Owner, Workspace: t.Workspace, Member: t.Role == actor.Member, Agent: t.Agent}
 }
 
-func (s *Server) viewOf(ctx context.Context, t postgres.Token) view {
+func (s *Server) viewOf(ctx context.Context, t actor.Token) view {
 	pools := sync.OnceValue(func() []budget.Grant {
 		grants, _ := ledger.View(ctx, s.store, func(tx *ledger.Tx) ([]budget.Grant, error) { return tx.InForce(""), nil })
 		return slices.DeleteFunc(grants, func(g budget.Grant) bool { return g.Name == budget.ConfigGrant })
@@ -41,7 +40,7 @@ func (s *Server) viewOf(ctx context.Context, t postgres.Token) view {
 }
 
 // present gives a member's token the workspace that its agent is in now, which may not be the one that it was issued in.
-func (s *Server) present(ctx context.Context, t postgres.Token) postgres.Token {
+func (s *Server) present(ctx context.Context, t actor.Token) actor.Token {
 	set, _ := s.config.Policies()
 	if t.Agent != "" && (t.Workspace != "" || set.Agents[t.Agent].Workspace != "") { // Otherwise there is no old one, and the guard finds any other.
 		t.Workspace = cmp.Or(s.viewOf(ctx, t).workspaceOf(t.Agent), t.Workspace)

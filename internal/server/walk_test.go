@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/vaduno/vaduno-hook/internal/ledger/postgres"
+	"github.com/vaduno/vaduno-hook/internal/actor"
 )
 
 // Everything of the other workspace has "south" in its name, and 7.13 in its amount.
@@ -113,12 +113,12 @@ func fillSouth(r *teamRig, owner string) *strings.Replacer {
 
 func TestEveryRouteKeepsEveryRoleToItsOwn(t *testing.T) {
 	r := newTeamRig(t, twoWorkspaces)
-	owner := r.issue(postgres.Token{Role: postgres.Owner})
+	owner := r.issue(actor.Token{Role: actor.Owner})
 	ids := fillSouth(r, owner)
 	viewers := []struct{ role, token string }{
-		{postgres.Member, r.member("ann")},
-		{postgres.Member, r.issue(postgres.Token{Role: postgres.Member, Name: "drifter"})},
-		{postgres.Admin, r.issue(postgres.Token{Role: postgres.Admin, Workspace: "north"})},
+		{actor.Member, r.member("ann")},
+		{actor.Member, r.issue(actor.Token{Role: actor.Member, Name: "drifter"})},
+		{actor.Admin, r.issue(actor.Token{Role: actor.Admin, Workspace: "north"})},
 	}
 	r.want(viewers[0].token, `POST /v1/authorize {"tool_use_id":"own","intents":[{"amount":"2","merchant":"both.example"}]}`, 200, `"authorized"`, "!south")
 	r.want(owner, "GET /v1/status", 200, "south.example", "southdown.example", "southgone", "south-1", `"held":"39.13"`)
@@ -149,7 +149,7 @@ func TestEveryRouteKeepsEveryRoleToItsOwn(t *testing.T) {
 	for pattern, roles := range routes {
 		for _, visit := range visits[pattern] {
 			w := r.send(owner, strings.Fields(pattern)[0]+" "+ids.Replace(visit))
-			if (w.Code == 403) == slices.Contains(roles, postgres.Owner) || w.Code >= 500 {
+			if (w.Code == 403) == slices.Contains(roles, actor.Owner) || w.Code >= 500 {
 				t.Errorf("an owner's %s gives %d %s", visit, w.Code, w.Body)
 			}
 		}
@@ -171,7 +171,7 @@ func (r *teamRig) visit(request, role, token string, roles []string, foreign boo
 	if at := southern.FindStringIndex(answer); at != nil {
 		r.t.Errorf("%s shows the south to a %s: %.400s", request, role, answer[max(at[0]-200, 0):])
 	}
-	ignored := role == postgres.Member && strings.Contains(request, "/v1/status") // A member gets its own, whatever it names.
+	ignored := role == actor.Member && strings.Contains(request, "/v1/status") // A member gets its own, whatever it names.
 	if refused := w.Code == 403 || w.Code == 404; foreign && !refused && !ignored || w.Code == 400 || w.Code >= 500 {
 		r.t.Errorf("%s gives a %s %d %s", request, role, w.Code, w.Body)
 	}
@@ -179,7 +179,7 @@ func (r *teamRig) visit(request, role, token string, roles []string, foreign boo
 
 func TestEveryRouteRefusesWhatItCannotRead(t *testing.T) {
 	r := newTeamRig(t, twoWorkspaces)
-	tokens := map[string]string{postgres.Owner: r.issue(postgres.Token{Role: postgres.Owner}), postgres.Member: r.member("ann")}
+	tokens := map[string]string{actor.Owner: r.issue(actor.Token{Role: actor.Owner}), actor.Member: r.member("ann")}
 	jargon := regexp.MustCompile(`json:|jsontext|unmarshal|Go |policy\.|guard\.|struct`)
 	for pattern, roles := range r.server.Routes() {
 		token, request := tokens[roles[len(roles)-1]], regexp.MustCompile(`\{\w+\}`).ReplaceAllString(pattern, "x")
@@ -193,7 +193,7 @@ func TestEveryRouteRefusesWhatItCannotRead(t *testing.T) {
 			}
 		}
 	}
-	r.want(tokens[postgres.Owner], "GET /v1/events?kind=a&kind=b", 400, "more than once")
-	r.want(tokens[postgres.Owner], "GET /v1/events?q=%zz", 400, "percent-encoded")
-	r.want(tokens[postgres.Owner], `POST /v1/pools {"workspace":"north","amount":"12,50"}`, 400, "write digits and a point")
+	r.want(tokens[actor.Owner], "GET /v1/events?kind=a&kind=b", 400, "more than once")
+	r.want(tokens[actor.Owner], "GET /v1/events?q=%zz", 400, "percent-encoded")
+	r.want(tokens[actor.Owner], `POST /v1/pools {"workspace":"north","amount":"12,50"}`, 400, "write digits and a point")
 }

@@ -3,6 +3,8 @@ package postgres
 import (
 	"context"
 	"time"
+
+	"github.com/vaduno/vaduno-hook/internal/actor"
 )
 
 // OpenSession lets a browser's secret stand for a token for some time, on every server. Only the secret's hash is stored.
@@ -13,7 +15,7 @@ func (s *Store) OpenSession(ctx context.Context, secret, tokenID string, lifetim
 }
 
 // TokenOfSession finds the token, live or revoked, that a browser signed in with.
-func (s *Store) TokenOfSession(ctx context.Context, secret string) (Token, error) {
+func (s *Store) TokenOfSession(ctx context.Context, secret string) (actor.Token, error) {
 	return s.token(ctx, "SELECT "+tokenColumns+" FROM vaduno_tokens JOIN vaduno_sessions s ON token_id = id WHERE s.secret_hash = $1 AND expires_at > now()", hashOf(secret))
 }
 

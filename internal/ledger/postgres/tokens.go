@@ -6,31 +6,11 @@ import (
 	"crypto/sha256"
 	"errors"
 	"strings"
-	"time"
 
 	"github.com/jackc/pgx/v5"
-)
 
-// The roles of a token.
-const (
-	// Member may authorize, settle its own calls and read its own status.
-	Member = "member"
-	// Admin may also read and manage one workspace.
-	Admin = "admin"
-	// Owner may read and manage everything.
-	Owner = "owner"
+	"github.com/vaduno/vaduno-hook/internal/actor"
 )
-
-// Token describes the holder of a secret. The secret itself is stored only as a hash.
-type Token struct {
-	ID        string    `json:"id"`
-	Name      string    `json:"name"`
-	Role      string    `json:"role"`
-	Agent     string    `json:"agent,omitzero"`
-	Workspace string    `json:"workspace,omitzero"`
-	IssuedAt  time.Time `json:"issued_at,omitzero"`
-	Revoked   bool      `json:"revoked,omitzero"`
-}
 
 // ErrNoToken is the error for a secret or an id that finds no token.
 var ErrNoToken = errors.New("no such token")
@@ -43,9 +23,9 @@ func hashOf(secret string) []byte {
 	return sum[:]
 }
 
-func (s *Store) token(ctx context.Context, query string, args ...any) (Token, error) {
+func (s *Store) token(ctx context.Context, query string, args ...any) (actor.Token, error) {
 	rows, _ := s.pool.Query(ctx, query, args...)
-	t, err := pgx.CollectOneRow(rows, pgx.RowToStructByPos[Token])
+	t, err := pgx.CollectOneRow(rows, pgx.RowToStructByPos[actor.Token])
 	if errors.Is(err, pgx.ErrNoRows) {
 		err = ErrNoToken
 	}
@@ -53,7 +33,7 @@ func (s *Store) token(ctx context.Context, query string, args ...any) (Token, er
 }
 
 // IssueToken stores a token and gives its secret, which cannot be recovered later.
-func (s *Store) IssueToken(ctx context.Context, t Token) (Token, string, error) {
+func (s *Store) IssueToken(ctx context.Context, t actor.Token) (actor.Token, string, error) {
 	secret := "vdn_" + rand.Text()
 	t, err := s.token(ctx, "INSERT INTO vaduno_tokens (id, secret_hash, name, role, agent, workspace) VALUES ($1, $2, $3, $4, $5, $6) RETURNING "+tokenColumns,
 		"tok_"+strings.ToLower(rand.Text()[:10]), hashOf(secret), t.Name, t.Role, t.Agent, t.Workspace)
@@ -61,22 +41,22 @@ func (s *Store) IssueToken(ctx context.Context, t Token) (Token, string, error) 
 }
 
 // TokenOf finds the token of a secret, which may have been revoked. Nothing is cached, so a revocation holds at once on every server.
-func (s *Store) TokenOf(ctx context.Context, secret string) (Token, error) {
+func (s *Store) TokenOf(ctx context.Context, secret string) (actor.Token, error) {
 	return s.token(ctx, "SELECT "+tokenColumns+" FROM vaduno_tokens WHERE secret_hash = $1", hashOf(secret))
 }
 
 // Token finds a live token by its id.
-func (s *Store) Token(ctx context.Context, id string) (Token, error) {
+func (s *Store) Token(ctx context.Context, id string) (actor.Token, error) {
 	return s.token(ctx, "SELECT "+tokenColumns+" FROM vaduno_tokens WHERE id = $1 AND NOT revoked", id)
 }
 
 // RevokeToken ends a token.
-func (s *Store) RevokeToken(ctx context.Context, id string) (Token, error) {
+func (s *Store) RevokeToken(ctx context.Context, id string) (actor.Token, error) {
 	return s.token(ctx, "UPDATE vaduno_tokens SET revoked = true WHERE id = $1 RETURNING "+tokenColumns, id)
 }
 
 // Tokens lists every token, oldest first.
-func (s *Store) Tokens(ctx context.Context) ([]Token, error) {
+func (s *Store) Tokens(ctx context.Context) ([]actor.Token, error) {
 	rows, _ := s.pool.Query(ctx, "SELECT "+tokenColumns+" FROM vaduno_tokens ORDER BY issued_at, id")
-	return pgx.CollectRows(rows, pgx.RowToStructByPos[Token])
+	return pgx.CollectRows(rows, pgx.RowToStructByPos[actor.Token])
 }
