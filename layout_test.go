@@ -109,6 +109,9 @@ func TestAHostsNamesStayInItsFolder(t *testing.T) {
 		if path == "resolve/packs/ai-tools.toml" {
 			return nil // It knows some hosts as paid programs that an agent may run.
 		}
+		if path == "internal/resolve/call.go" {
+			return nil // Rules name tools as Claude Code does.
+		}
 		source, err := os.ReadFile(path)
 		for host, pattern := range names {
 			// Other hosts have taken over many of Claude Code's names.
@@ -126,7 +129,7 @@ func TestAHostsNamesStayInItsFolder(t *testing.T) {
 
 func TestEveryPackageWithLogicHasTests(t *testing.T) {
 	// These only list names or embed files.
-	declarative := []string{"internal/host/claude/tool", "internal/server/dashboard"}
+	declarative := []string{"internal/server/dashboard"}
 	for pkg, tests := range goList(t, `{{join .TestGoFiles " "}} {{join .XTestGoFiles " "}}`) {
 		rig := strings.HasPrefix(pkg, "tools/") || strings.HasPrefix(pkg, "examples/") || strings.HasPrefix(pkg, "internal/testkit")
 		if len(tests) == 0 && !rig && !slices.Contains(declarative, pkg) {

@@ -117,7 +117,6 @@ func TestFaultsArePlaced(t *testing.T) {
 	for _, c := range [][3]string{
 		{"", ":1:", "version = 1"},
 		{"version = 2", ":1:", "upgrade"},
-		{"\xff\xfev\x00", ":1:", "UTF-16"},
 		{v + "# " + strings.Repeat("x", 1<<20), ": ", "1 MiB"},
 		{v + "[policy]\ncurrency = USD", ":3:", `"value"`},
 		{v + "[policy]\ncurrency = “USD”", ":3:", "curly"},

@@ -18,6 +18,7 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/host"
 	"github.com/vaduno/vaduno-hook/internal/policy"
 	"github.com/vaduno/vaduno-hook/internal/resolve"
+	"github.com/vaduno/vaduno-hook/internal/text"
 	"github.com/vaduno/vaduno-hook/internal/wire"
 )
 
@@ -101,9 +102,9 @@ func (d Door) CheckCall(ctx context.Context, e *Engine, call resolve.Call) budge
 
 // Stream answers each line of in on a line of out, until in ends. It follows edits of the config.
 func (d Door) Stream(ctx context.Context, live *Live, in io.Reader, out io.Writer) error {
-	for lines := bufio.NewReader(in); ; {
+	for lines := bufio.NewReader(text.NewReader(in)); ; {
 		line, err := readLine(lines)
-		if len(line) > wire.MaxEvent || len(bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\ufeff")))) > 0 {
+		if len(line) > wire.MaxEvent || len(bytes.TrimSpace(line)) > 0 {
 			event, unreadable := d.Read(line)
 			answer := live.Engine().Answer(ctx, event, unreadable)
 			if d.Encode(event, answer, out, io.Discard) != 0 {

@@ -11,6 +11,7 @@ import (
 	"io"
 	"iter"
 
+	"github.com/vaduno/vaduno-hook/internal/text"
 	"github.com/vaduno/vaduno-hook/internal/wire"
 )
 
@@ -102,12 +103,12 @@ func exportRows(r io.Reader, progress Progress) iter.Seq2[Row, error] {
 }
 
 func readExport(r io.Reader, progress Progress, visit func(Row) bool) error {
-	lines := bufio.NewScanner(r)
+	lines := bufio.NewScanner(text.NewReader(r))
 	lines.Buffer(make([]byte, 1<<16), maxExportLine)
 	var head Head
 	begun, ended := false, false
 	for n := 1; lines.Scan(); n++ {
-		data := bytes.TrimSpace(bytes.TrimPrefix(lines.Bytes(), []byte("\ufeff")))
+		data := bytes.TrimSpace(lines.Bytes())
 		if len(data) == 0 {
 			continue
 		}

@@ -4,8 +4,6 @@ import (
 	"os"
 	"os/exec"
 	"testing"
-
-	"github.com/vaduno/vaduno-hook/internal/host/claude/settings"
 )
 
 func TestARestoreIsJudgedByWhatGitHolds(t *testing.T) {
@@ -47,7 +45,7 @@ func TestARestoreIsJudgedByWhatGitHolds(t *testing.T) {
 		"git restore -s off .", `git checkout "$REV" -- .claude/settings.json`, "git reset off; git restore .claude/settings.json",
 		"GIT_DIR=../other git restore .claude/settings.json", "git checkout -p off .claude/settings.json")
 
-	m.register(file, settings.Project)
+	m.register(file)
 	want(true, "git restore .claude/settings.json", "git checkout .", "git restore -s empty .claude/settings.json")
 	want(true, "git stash", "git reset --hard", "cd /tmp && git -C "+m.Project+" stash push -m wip")
 	want(false, "git stash list", "git stash push -- a.txt", "git reset HEAD~1", "git clean -fd")

@@ -109,7 +109,7 @@ func TestAnotherHostCannotLeaveOutClaudeCodesPluginOrScope(t *testing.T) {
 	} {
 		m.want(denied, m.call("Bash", object{"command": line}))
 	}
-	m.register("project/.claude/settings.json", "project")
+	m.register("project/.claude/settings.json")
 	m.want(true, m.call("Bash", object{"command": "claude --setting-sources user"}))
 }
 

@@ -63,8 +63,9 @@ func (c *check) script(dir, path string) (string, bool) {
 	if info, err := os.Stat(path); err != nil || info.Size() > maxScript {
 		return "", false
 	}
-	text, err := disk.Head(path, maxScript)
-	return string(text), err == nil
+	data, err := disk.Head(path, maxScript)
+	_, data = text.CutMark(data)
+	return string(data), err == nil
 }
 
 // run is one invocation of a line.

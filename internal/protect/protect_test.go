@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/vaduno/vaduno-hook/internal/host"
-	"github.com/vaduno/vaduno-hook/internal/host/claude/settings"
+	"github.com/vaduno/vaduno-hook/internal/host/hosts"
 	"github.com/vaduno/vaduno-hook/internal/resolve"
 	"github.com/vaduno/vaduno-hook/internal/wire"
 )
@@ -25,7 +25,7 @@ func newMachine(t testing.TB) machine {
 		t.Setenv(name, value)
 	}
 	m := machine{t: t, user: user, Guard: Guard{
-		Session:  host.Session{Home: user + "/.vaduno", Via: settings.User, Project: user + "/project", Transcript: user + "/.claude/projects/p/s.jsonl"},
+		Session:  host.Session{Home: user + "/.vaduno", Via: host.User, Project: user + "/project", Transcript: user + "/.claude/projects/p/s.jsonl"},
 		Binaries: []string{user + "/go/bin/vaduno-hook"},
 	}}
 	for name, content := range map[string]string{
@@ -37,8 +37,8 @@ func newMachine(t testing.TB) machine {
 	} {
 		m.write(name, content)
 	}
-	m.register(".claude/settings.json", settings.User)
-	m.register("flag.json", "file-1")
+	m.register(".claude/settings.json")
+	m.register("flag.json")
 	m.must(os.Symlink(m.Home, user+"/project/link"))
 	m.must(os.Symlink("../.vaduno/new.toml", user+"/project/dangling"))
 	m.must(os.Symlink(m.Binaries[0], user+"/project/vh"))
@@ -64,12 +64,19 @@ func (m machine) read(name string) string {
 	return string(data)
 }
 
-func (m machine) register(name, via string) {
-	f, err := settings.Open(filepath.Join(m.user, name))
+// register does what init does to one of Claude Code's settings files.
+func (m machine) register(name string) {
+	_, err := hosts.Default().Installer.Register(m.t.Context(), m.target(name), func(string) (host.Registration, error) {
+		return host.Registration{Binary: m.Binaries[0], Home: m.Home}, nil
+	})
 	m.must(err)
-	m.must(f.Register(settings.Registration{Registration: host.Registration{Binary: m.Binaries[0], Home: m.Home}, Via: via}))
-	m.must(f.Save(false))
-	m.must(settings.Remember(settings.Record{File: f.Path, Home: m.Home, Via: via}))
+}
+
+func (m machine) target(name string) host.Target {
+	return host.Target{
+		File: filepath.Join(m.user, name), Project: m.Project,
+		ManagedFile: m.user + "/managed.json", Program: m.user + "/absent",
+	}
 }
 
 func (m machine) call(tool string, input any) resolve.Call {
@@ -205,7 +212,8 @@ func TestAChangeOfSettings(t *testing.T) {
 			m.write("project/.claude/settings.json", strings.Replace(m.read(".claude/settings.json"), `"timeout": 30`, `"async": true`, 1))
 		}, "shadows"},
 		"uninstalled": {func(m machine) {
-			m.must(settings.Forget(settings.Read(m.user+"/.claude/settings.json"), ""))
+			_, _, err := hosts.Default().Installer.Unregister(m.target(".claude/settings.json"), m.Home)
+			m.must(err)
 			m.write(".claude/settings.json", "{}")
 		}, ""},
 	} {

@@ -9,7 +9,6 @@ import (
 
 	"github.com/goccy/go-json/jsontext"
 
-	"github.com/vaduno/vaduno-hook/internal/host/claude/tool"
 	"github.com/vaduno/vaduno-hook/internal/meter/sight"
 	"github.com/vaduno/vaduno-hook/internal/rules"
 	"github.com/vaduno/vaduno-hook/internal/wire"
@@ -64,7 +63,7 @@ type Call struct {
 
 // ShellCall gives a call that runs a shell line, under the name that rules have always known a shell by.
 func ShellCall(line string) Call {
-	return Call{Tool: tool.Shell, Kind: KindShell, Input: append(wire.AppendString([]byte(`{"command":`), line), '}')}
+	return Call{Tool: shellTool, Kind: KindShell, Input: append(wire.AppendString([]byte(`{"command":`), line), '}')}
 }
 
 // Is reports whether the call is of a kind.
@@ -72,7 +71,7 @@ func (c Call) Is(kind Kind) bool {
 	if c.Kind == "" && c.isMCP() {
 		return kind == KindMCP
 	}
-	return kind == cmp.Or(c.Kind, Kind(tool.Kind(c.Tool)), KindOther)
+	return kind == cmp.Or(c.Kind, kindOfName(c.Tool))
 }
 
 func (c Call) isShell() bool { return c.Is(KindShell) }
@@ -125,4 +124,20 @@ func (c Call) Digest() string {
 func digest(s string) string {
 	sum := sha256.Sum256([]byte(s))
 	return hex.EncodeToString(sum[:])
+}
+
+// shellTool is the name by which a rule matches the shell tool of any host.
+const shellTool = "Bash"
+
+// kindOfName gives the kind of a call that states none. Rules and the Go API name tools as Claude Code does.
+func kindOfName(name string) Kind {
+	switch name {
+	case shellTool, "PowerShell", "Monitor":
+		return KindShell
+	case "Write", "Edit", "MultiEdit", "NotebookEdit":
+		return KindWrite
+	case "Read", "Glob", "Grep", "LS", "LSP", "NotebookRead", "WebFetch", "WebSearch":
+		return KindRead
+	}
+	return KindOther
 }

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/vaduno/vaduno-hook/internal/host/claude/tool"
 	"github.com/vaduno/vaduno-hook/internal/policy"
 	"github.com/vaduno/vaduno-hook/internal/rules"
 	"github.com/vaduno/vaduno-hook/internal/rules/exact"
@@ -182,7 +181,7 @@ func (res *resolution) selects(entry rules.Entry) (bool, error) {
 }
 
 func (res *resolution) isTool(glob string) bool {
-	if glob == tool.Shell && res.call.isShell() && res.call.Kind != "" {
+	if glob == shellTool && res.call.isShell() && res.call.Kind != "" {
 		return true // Rules know every host's shell by this name.
 	}
 	// Comparing the glob's literal suffix first rejects nearly every tool cheaply.

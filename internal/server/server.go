@@ -3,7 +3,6 @@
 package server
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"crypto/tls"
@@ -30,6 +29,7 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/notify/deliver"
 	"github.com/vaduno/vaduno-hook/internal/policy"
 	"github.com/vaduno/vaduno-hook/internal/team"
+	"github.com/vaduno/vaduno-hook/internal/text"
 	"github.com/vaduno/vaduno-hook/internal/wire"
 )
 
@@ -174,7 +174,7 @@ func (r *request) decode(v any) error {
 		return &failure{status: http.StatusRequestEntityTooLarge, Code: "TOO_LARGE", Message: "a request body may be at most 1 MiB"}
 	}
 	if err == nil && len(data) > 0 {
-		err = wire.DecodeStrict(bytes.TrimPrefix(data, []byte("\ufeff")), v)
+		err = wire.DecodeStrict(text.Decode(data), v)
 	}
 	if err != nil {
 		return invalid("the body cannot be read: %v", err)

@@ -3,11 +3,11 @@ package shell
 import (
 	"cmp"
 	"encoding/base64"
-	"encoding/binary"
 	"runtime"
 	"slices"
 	"strings"
-	"unicode/utf16"
+
+	"golang.org/x/text/encoding/unicode"
 
 	"github.com/vaduno/vaduno-hook/internal/text"
 	"github.com/vaduno/vaduno-hook/internal/word"
@@ -88,19 +88,11 @@ func decodeCommand(w Word) Word {
 	if err != nil {
 		return unknown(w.Guess())
 	}
+	data, _ = unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewDecoder().Bytes(data) // It accepts any input.
 	if !w.Known() {
-		return unknown(FromUTF16(data))
+		return unknown(string(data))
 	}
-	return Word{Text: FromUTF16(data)}
-}
-
-// FromUTF16 decodes little-endian UTF-16, in which Windows PowerShell saves its files.
-func FromUTF16(data []byte) string {
-	units := make([]uint16, len(data)/2)
-	for i := range units {
-		units[i] = binary.LittleEndian.Uint16(data[2*i:])
-	}
-	return string(utf16.Decode(units))
+	return Word{Text: string(data)}
 }
 
 // A psReader turns the statements of one PowerShell text into invocations.

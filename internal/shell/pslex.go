@@ -73,7 +73,7 @@ func newPSLexer(text string) *psLexer {
 			return ' '
 		}
 		return r
-	}, strings.ReplaceAll(strings.TrimPrefix(text, "\uFEFF"), "\r\n", "\n"))}
+	}, strings.ReplaceAll(text, "\r\n", "\n"))}
 }
 
 func (l *psLexer) take(prefix string) (ok bool) {

@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"bufio"
 	"bytes"
 	"errors"
 	"fmt"
@@ -9,6 +10,8 @@ import (
 	"strings"
 
 	"github.com/goccy/go-json/jsontext"
+
+	"github.com/vaduno/vaduno-hook/internal/text"
 )
 
 // Members calls visit for each member of the one JSON object in data, and stops at the first syntax error. Its errors
@@ -16,7 +19,7 @@ import (
 //
 // It is the parser of every host's events. Names may repeat at any depth, because a tool may print anything.
 func Members(data []byte, visit func(name string, value Raw)) error {
-	data = bytes.TrimRight(bytes.TrimPrefix(data, []byte("\ufeff")), " \t\r\n")
+	data = bytes.TrimRight(data, " \t\r\n")
 	if len(data) == 0 {
 		return errors.New("is empty")
 	}
@@ -79,8 +82,9 @@ func Prepend(object []byte, name string, value Raw) []byte {
 // MaxEvent is the size in bytes past which a host's event is refused.
 const MaxEvent = 64 << 20
 
-// ReadEvent reads r to its end, or to one byte past [MaxEvent].
+// ReadEvent reads r as text to its end, or to one byte past [MaxEvent].
 func ReadEvent(r io.Reader) ([]byte, error) {
+	r = text.NewReader(bufio.NewReaderSize(r, 64<<10)) // The decoder alone would make a system call for each 4 KiB.
 	buf := make([]byte, 32<<10)
 	n, err := io.ReadFull(r, buf)
 	if err == nil {

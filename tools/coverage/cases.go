@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/vaduno/vaduno-hook/internal/resolve"
+	"github.com/vaduno/vaduno-hook/internal/text"
 	"github.com/vaduno/vaduno-hook/internal/wire"
 )
 
@@ -34,7 +35,7 @@ func readCases(path string) (cases []labelled, err error) {
 	if err != nil {
 		return nil, err
 	}
-	for i, line := range strings.Split(strings.TrimPrefix(string(data), "\ufeff"), "\n") {
+	for i, line := range strings.Split(string(text.Decode(data)), "\n") {
 		if line = strings.TrimSpace(line); line == "" || line[0] == '#' {
 			continue
 		}

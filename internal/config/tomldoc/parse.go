@@ -3,7 +3,6 @@
 package tomldoc
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"sort"
@@ -59,10 +58,7 @@ func Parse(name string, data []byte) (*Node, error) {
 	if len(data) > MaxSize {
 		return nil, &Error{name, 0, "the file is larger than 1 MiB: shorten it"}
 	}
-	if bytes.HasPrefix(data, []byte{0xff, 0xfe}) || bytes.HasPrefix(data, []byte{0xfe, 0xff}) || bytes.IndexByte(data[:min(2, len(data))], 0) >= 0 {
-		return nil, &Error{name, 1, "the file is saved as UTF-16: save it as UTF-8"}
-	}
-	data = bytes.TrimPrefix(data, []byte("\ufeff"))
+	data = text.Decode(data)
 	// The decoder checks what the parser leaves to its callers: repeated keys, and the form of numbers and dates.
 	if err := toml.Unmarshal(data, &map[string]any{}); err != nil {
 		return nil, syntaxError(name, data, err)

@@ -65,7 +65,7 @@ func TestTheFirstFaultNamesItsLineAndAFix(t *testing.T) {
 		"name = 1\nname = 2":       "keep one of the two",
 		"\nname = “x”":             "curly quotes",
 		`name = "C:\x"`:            "single quotes",
-		"\xff\xfen\x00":            "UTF-16",
+		"\xff\xfex\x00=\x001\x00":  "f.toml:1: x: unknown key",
 		`"\u001b[2J" = 1`:          `f.toml:1: \x1b[2J: unknown key`,
 		strings.Repeat("#", 2<<20): "f.toml: the file is larger than 1 MiB",
 	} {

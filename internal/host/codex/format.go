@@ -1,7 +1,6 @@
 package codex
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -19,8 +18,6 @@ var layout = hookfile.JSON{
 	GateSeconds: 365 * 24 * 60 * 60,
 }
 
-const byteOrderMark = "\ufeff"
-
 // format is the layout as strictly as the host reads it. One mistake anywhere makes it skip the whole file.
 type format struct{}
 
@@ -35,7 +32,7 @@ func (format) Edit(path string, data []byte, r *hookfile.Registration) ([]byte, 
 	if err != nil || r == nil {
 		return after, err
 	}
-	after = bytes.TrimPrefix(after, []byte(byteOrderMark))
+	_, after = text.CutMark(after)
 	if err := misshapen(after); err != nil {
 		return nil, fault.Hint(fmt.Errorf("%s would be skipped by Codex: %w", path, err), "nothing was changed; fix the file and run this again")
 	}
@@ -43,7 +40,8 @@ func (format) Edit(path string, data []byte, r *hookfile.Registration) ([]byte, 
 }
 
 func misshapen(data []byte) error {
-	if bytes.HasPrefix(data, []byte(byteOrderMark)) {
+	mark, _ := text.CutMark(data)
+	if len(mark) > 0 {
 		return errors.New("it starts with a byte order mark")
 	}
 	doc, err := jsondoc.Read(data, false)

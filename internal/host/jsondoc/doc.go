@@ -9,6 +9,7 @@ import (
 
 	"github.com/goccy/go-json/jsontext"
 
+	"github.com/vaduno/vaduno-hook/internal/text"
 	"github.com/vaduno/vaduno-hook/internal/wire"
 )
 
@@ -32,19 +33,20 @@ func Read(data []byte, comments bool) (*Doc, error) {
 }
 
 func open(data []byte, comments bool, options ...jsontext.Options) (*Doc, error) {
-	text := bytes.TrimPrefix(data, []byte("\ufeff"))
-	d := &Doc{mark: data[:len(data)-len(text)], comments: comments, newline: "\n", indent: "  "}
-	if len(bytes.TrimSpace(text)) == 0 {
-		text = []byte("{}\n")
+	mark, data := text.CutMark(data)
+	d := &Doc{mark: mark, comments: comments, newline: "\n", indent: "  "}
+	if len(bytes.TrimSpace(data)) == 0 {
+		data = []byte("{}\n")
 	}
-	if err := d.set(text, options...); err != nil {
+	if err := d.set(data, options...); err != nil {
 		return nil, err
 	}
-	if bytes.Contains(text, []byte("\r\n")) {
+	if bytes.Contains(data, []byte("\r\n")) {
 		d.newline = "\r\n"
 	}
 	if len(d.Root.Children) > 0 {
-		if first := d.Root.Children[0].lead; bytes.ContainsRune(text[d.Root.start:first], '\n') {
+		first := d.Root.Children[0].lead
+		if bytes.ContainsRune(data[d.Root.start:first], '\n') {
 			d.indent = d.margin(first)
 		}
 	}

@@ -42,7 +42,6 @@ func Append(path, host string, r io.Reader, at time.Time, raw bool) error {
 	if err := wire.Members(payload, func(string, wire.Raw) {}); err != nil {
 		return fmt.Errorf("stdin is not one JSON object: it %w", err)
 	}
-	payload = bytes.TrimPrefix(payload, []byte("\ufeff"))
 	c := copier{clip: len(payload) > maxLine}
 	if !raw {
 		c.masker = secret.NewMasker()

@@ -1,7 +1,6 @@
 package observe
 
 import (
-	"bufio"
 	"bytes"
 	"errors"
 	"fmt"
@@ -12,6 +11,7 @@ import (
 	"github.com/goccy/go-json/jsontext"
 
 	"github.com/vaduno/vaduno-hook/internal/fault"
+	"github.com/vaduno/vaduno-hook/internal/text"
 	"github.com/vaduno/vaduno-hook/internal/wire"
 )
 
@@ -27,11 +27,7 @@ type Record struct {
 // It ends at the first error, which names the file and the line.
 func Read(name string, r io.Reader) iter.Seq2[Record, error] {
 	return func(yield func(Record, error) bool) {
-		buffered := bufio.NewReader(r)
-		if mark, _ := buffered.Peek(3); string(mark) == "\ufeff" {
-			_, _ = buffered.Discard(3)
-		}
-		in := &source{r: buffered}
+		in := &source{r: text.NewReader(r)}
 		dec := jsontext.NewDecoder(in, jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
 		for {
 			in.room = 2 * wire.MaxEvent

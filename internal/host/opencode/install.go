@@ -92,7 +92,8 @@ func (plugin) Edit(path string, data []byte, r *hookfile.Registration) ([]byte, 
 }
 
 func (plugin) Read(data []byte) (v hookfile.View) {
-	content := strings.ReplaceAll(strings.TrimPrefix(string(data), "\ufeff"), "\r\n", "\n")
+	_, data = text.CutMark(data)
+	content := strings.ReplaceAll(string(data), "\r\n", "\n")
 	if content == "" {
 		return v
 	}

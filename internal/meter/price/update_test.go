@@ -56,7 +56,7 @@ func TestABadTableChangesNothing(t *testing.T) {
 		"":                                      "unexpected end",
 		good[:len(good)/2]:                      "unexpected end",
 		"<html>":                                "not a price table",
-		"\xff\xfe[\x00]\x00":                    "UTF-16",
+		"\xff\xfe[\x00]\x00":                    "prices no model",
 		"[]":                                    "prices no model",
 		`{"gpt-4o":{"max":1}}`:                  "nor a table",
 		strings.Replace(good, ":9", ":null", 1): `"output_mtok" is missing`,

@@ -59,7 +59,7 @@ func settingsOf(inv *shell.Invocation) (settings [][2]string) {
 		}
 	}
 	file, _ := disk.Head(filepath.Join(expand(inv.Dir.Text), ".env"), maxDotEnv)
-	for line := range strings.Lines(strings.TrimPrefix(string(file), "\ufeff")) {
+	for line := range strings.Lines(string(text.Decode(file))) {
 		name, value, _ := strings.Cut(strings.TrimPrefix(strings.TrimSpace(line), "export "), "=")
 		if words := strings.Fields(value); chooses(name) && !strings.HasPrefix(name, "#") && len(words) > 0 {
 			settings = append(settings, [2]string{strings.TrimSpace(name), strings.Trim(words[0], `"'`)})

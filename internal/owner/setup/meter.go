@@ -15,6 +15,7 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/disk"
 	"github.com/vaduno/vaduno-hook/internal/fault"
 	"github.com/vaduno/vaduno-hook/internal/meter/sight"
+	"github.com/vaduno/vaduno-hook/internal/text"
 )
 
 // meterSessions switches the meter on for new sessions in a valid config, and reads the config again.
@@ -52,11 +53,12 @@ func rewrite(path string, edit func(string) (string, error)) error {
 	return disk.Replace(path, []byte(edited), info.Mode().Perm())
 }
 
-// withSessions sets meter.sessions in a config, and keeps every other byte. TOML can write a table in several ways, and
-// what looks like one may be a comment or a string. So it tries each edit until one means exactly what is wanted.
+// withSessions sets meter.sessions in a config, and keeps every other character. A config in UTF-16 becomes UTF-8.
+// TOML can write a table in several ways, and what looks like one may be a comment or a string. So it tries each edit
+// until one means exactly what is wanted.
 func withSessions(file string) (string, error) {
-	source := strings.TrimPrefix(file, "\ufeff")
-	bom, newline := strings.TrimSuffix(file, source), "\n"
+	mark, _ := text.CutMark([]byte(file))
+	source, newline := string(text.Decode([]byte(file))), "\n"
 	if strings.Contains(source, "\r\n") {
 		newline = "\r\n"
 	}
@@ -81,7 +83,7 @@ func withSessions(file string) (string, error) {
 		for _, at := range regexp.MustCompile(edit.pattern).FindAllStringSubmatchIndex(source, 32) {
 			edited, got := source[:at[2]]+strings.ReplaceAll(edit.text, "\n", newline)+source[at[3]:], map[string]any{}
 			if toml.Unmarshal([]byte(edited), &got) == nil && reflect.DeepEqual(got, want) {
-				return bom + edited, nil
+				return string(mark) + edited, nil
 			}
 		}
 	}

@@ -42,7 +42,7 @@ func lex(language, code string) (ts tokens) {
 	slashes := language == "javascript" || language == "go" || language == "php"
 	hashes := !slashes || language == "php"
 	line := 1
-	for rest := strings.TrimPrefix(code, "\ufeff"); rest != ""; {
+	for rest := code; rest != ""; {
 		size, c := 1, rest[0]
 		switch {
 		case c <= ' ':

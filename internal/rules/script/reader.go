@@ -9,6 +9,7 @@ import (
 
 	"github.com/vaduno/vaduno-hook/internal/disk"
 	"github.com/vaduno/vaduno-hook/internal/shell"
+	"github.com/vaduno/vaduno-hook/internal/text"
 )
 
 // Bounds on what is read for one line. A script past any of them is reported as unread.
@@ -117,39 +118,34 @@ func locate(dir, name string) string {
 
 // read gives the text of a script, and nothing for any other file.
 func (r *Reader) read(file File) string {
-	text, seen := r.texts[file.Path]
+	source, seen := r.texts[file.Path]
 	if seen || file.Path == "" {
-		return text
+		return source
 	}
-	// isText tells a script from a binary. An installer is a script with an archive after it.
-	const utf16Mark = "\xff\xfe"
-	isText := func(data []byte) bool {
-		return bytes.IndexByte(data, 0) < 0 || bytes.HasPrefix(data, []byte(utf16Mark))
+	head, _ := disk.Head(file.Path, sniff)
+	data, limit := text.Decode(head), max(min(maxFile, maxTotal-r.total), sniff)
+	if len(head) == sniff && bytes.IndexByte(data, 0) < 0 {
+		head, _ = disk.Head(file.Path, int64(limit)+1)
+		data = text.Decode(head)
 	}
-	data, _ := disk.Head(file.Path, sniff)
-	limit := max(min(maxFile, maxTotal-r.total), sniff)
-	if len(data) == sniff && isText(data) {
-		data, _ = disk.Head(file.Path, int64(limit)+1)
-	}
+	data, _, binary := bytes.Cut(data, []byte{0})
 	switch {
-	case !isText(data) && bytes.HasPrefix(data, []byte("#!")):
-		text = string(data[:bytes.IndexByte(data, 0)])
-	case !isText(data) || len(data) == 0:
+	case binary && bytes.HasPrefix(data, []byte("#!")): // An installer is a script with an archive after it.
+		source = string(data)
+	case binary || len(data) == 0:
 	case r.files >= maxFiles:
 		r.Unread = append(r.Unread, file)
-	case bytes.HasPrefix(data, []byte(utf16Mark)):
-		text = shell.FromUTF16(data)
 	default:
-		text = string(data)
+		source = string(data)
 	}
-	if text != "" {
+	if source != "" {
 		r.files++
 	}
-	if isText(data) && text != "" && len(data) > limit {
-		r.Unread, text = append(r.Unread, file), text[:strings.LastIndexByte(text, '\n')+1]
+	if !binary && source != "" && len(head) > limit {
+		r.Unread, source = append(r.Unread, file), source[:strings.LastIndexByte(source, '\n')+1]
 	}
-	r.texts[file.Path], r.total = strings.TrimPrefix(text, "\ufeff"), r.total+len(text)
-	return r.texts[file.Path]
+	r.texts[file.Path], r.total = source, r.total+len(source)
+	return source
 }
 
 func (r *Reader) codeOf(inv *shell.Invocation) (codes []Code) {

@@ -92,7 +92,7 @@ func FuzzParsePayload(f *testing.F) {
 			return
 		}
 		var fields map[string]json.RawMessage
-		if err := json.Unmarshal(bytes.TrimPrefix(data, []byte("\ufeff")), &fields); err != nil {
+		if err := json.Unmarshal(data, &fields); err != nil {
 			t.Fatalf("accepted invalid JSON: %v", err)
 		}
 		if input := fields["tool_input"]; string(input) != "null" && !bytes.Equal(input, p.Input) {

@@ -6,11 +6,12 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/vaduno/vaduno-hook/internal/text"
 )
 
 // Table is a price table.
@@ -109,10 +110,7 @@ var (
 // Decode reads a table that Encode wrote, or the data of genai-prices or of models.dev, which has no date. It also
 // gives the providers that it left out because they are not among the [Sellers].
 func Decode(data []byte) (t *Table, others []string, err error) {
-	if bytes.HasPrefix(data, []byte("\xff\xfe")) || bytes.HasPrefix(data, []byte("\xfe\xff")) {
-		return nil, nil, errors.New("it is saved as UTF-16, and must be UTF-8")
-	}
-	data = bytes.TrimSpace(bytes.TrimPrefix(data, []byte("\ufeff")))
+	data = bytes.TrimSpace(text.Decode(data))
 	t = &Table{}
 	if bytes.HasPrefix(data, []byte("[")) {
 		t.Sources = []Source{genAIPrices}
