@@ -14,7 +14,7 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/host/hosts"
 	"github.com/vaduno/vaduno-hook/internal/meter/meterctl"
 	"github.com/vaduno/vaduno-hook/internal/meter/paidhosts"
-	"github.com/vaduno/vaduno-hook/internal/meter/sight"
+	"github.com/vaduno/vaduno-hook/internal/meter/predict"
 	"github.com/vaduno/vaduno-hook/internal/rules"
 	"github.com/vaduno/vaduno-hook/internal/text"
 )
@@ -81,7 +81,7 @@ func (e *Engine) exportMeter(ctx context.Context, event host.Event) error {
 		return err
 	}
 	meter := e.sessionMeter(event)
-	from := host.Source{While: sight.SessionsFile(e.Home), Folder: meter.Folder()}
+	from := host.Source{While: predict.SessionsFile(e.Home), Folder: meter.Folder()}
 	if err := event.SessionShell.Export(from); err != nil {
 		return err
 	}
@@ -103,7 +103,7 @@ func create(path string) error {
 
 // meterCall makes sure that the meter which a shell call points at is running, and says how the call stands to it.
 // Everything else is put off until a rule needs it, because most calls spend nothing.
-func (e *Engine) meterCall(ctx context.Context, event host.Event, metered bool) (m *sight.Meter, warnings []string) {
+func (e *Engine) meterCall(ctx context.Context, event host.Event, metered bool) (m *predict.Meter, warnings []string) {
 	supposed := event.DryRun || e.replaying
 	if metered && !supposed && !event.MeterAnswered {
 		if err := e.sessionMeter(event).Ensure(ctx); err != nil {
@@ -115,10 +115,10 @@ func (e *Engine) meterCall(ctx context.Context, event host.Event, metered bool) 
 	if h, err := hosts.Named(event.Host); err == nil && h.Installer != nil && !h.MetersSessions {
 		unmeterable = h.Name
 	}
-	return &sight.Meter{
+	return &predict.Meter{
 		Unmeterable: unmeterable, Home: e.protected, Agent: event.Agent, Workspace: event.Workspace, Protected: e.protects(),
 		On: sync.OnceValue(func() bool {
-			on := metered && exists(sight.SessionsFile(e.Home))
+			on := metered && exists(predict.SessionsFile(e.Home))
 			if !metered && supposed && event.SessionShell != nil && e.metersSessions() {
 				_, missing := meterctl.Server()
 				on = missing == nil // A dry run with no known session speaks for a new one.

@@ -3,7 +3,7 @@ package protect
 import (
 	"cmp"
 
-	"github.com/vaduno/vaduno-hook/internal/meter/sight"
+	"github.com/vaduno/vaduno-hook/internal/meter/predict"
 	"github.com/vaduno/vaduno-hook/internal/request"
 	"github.com/vaduno/vaduno-hook/internal/shell"
 	"github.com/vaduno/vaduno-hook/internal/text"
@@ -28,7 +28,7 @@ func (r run) meteredRun(options shell.Args) string {
 	if options.Has("-h --help") {
 		return ""
 	}
-	if other := cmp.Or(r.meter, &sight.Meter{Home: r.Home}).OtherRun(options, r.Steps(), r.dir()); other != "" {
+	if other := cmp.Or(r.meter, &predict.Meter{Home: r.Home}).OtherRun(options, r.Steps(), r.dir()); other != "" {
 		return "it runs 'vaduno-hook run' with " + other
 	}
 	return ""

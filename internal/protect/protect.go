@@ -13,7 +13,7 @@ import (
 
 	"github.com/vaduno/vaduno-hook/internal/host"
 	"github.com/vaduno/vaduno-hook/internal/host/hosts"
-	"github.com/vaduno/vaduno-hook/internal/meter/sight"
+	"github.com/vaduno/vaduno-hook/internal/meter/predict"
 	"github.com/vaduno/vaduno-hook/internal/resolve"
 	"github.com/vaduno/vaduno-hook/internal/shell"
 )
@@ -45,7 +45,7 @@ func (g Guard) Change(e host.Event) string {
 type check struct {
 	Guard
 	cwd         string
-	meter       *sight.Meter
+	meter       *predict.Meter
 	protections []host.Protection
 	places      []host.Place
 	resolved    map[string]string // paths with their links followed

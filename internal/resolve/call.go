@@ -9,7 +9,7 @@ import (
 
 	"github.com/goccy/go-json/jsontext"
 
-	"github.com/vaduno/vaduno-hook/internal/meter/sight"
+	"github.com/vaduno/vaduno-hook/internal/meter/predict"
 	"github.com/vaduno/vaduno-hook/internal/rules"
 	"github.com/vaduno/vaduno-hook/internal/wire"
 )
@@ -56,7 +56,7 @@ type Call struct {
 	// At is when the event happened, for the expiry of quotes. Zero stands for now.
 	At time.Time
 	// Meter is how a shell call stands to the meter. Only vaduno-hook itself sets it; left nil, no meter sees the call.
-	Meter *sight.Meter
+	Meter *predict.Meter
 
 	project string
 }

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/vaduno/vaduno-hook/internal/meter/sight"
+	"github.com/vaduno/vaduno-hook/internal/meter/predict"
 	"github.com/vaduno/vaduno-hook/internal/rules"
 	"github.com/vaduno/vaduno-hook/internal/rules/script"
 	"github.com/vaduno/vaduno-hook/internal/shell"
@@ -51,7 +51,7 @@ func (res *resolution) paidTool(m match, inv *shell.Invocation, request int) (f 
 	if f.API = m.program(inv); f.API == "" {
 		return f, false
 	}
-	tool := sight.Tool{Hosts: m.Once.Hosts, Client: m.Once.Client}
+	tool := predict.Tool{Hosts: m.Once.Hosts, Client: m.Once.Client}
 	if m.doubt == "" {
 		f.meter = res.call.Meter.Tool(inv, tool)
 	}

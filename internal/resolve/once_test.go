@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/vaduno/vaduno-hook/internal/meter/paidhosts"
-	"github.com/vaduno/vaduno-hook/internal/meter/sight"
+	"github.com/vaduno/vaduno-hook/internal/meter/predict"
 )
 
 func TestAPaidToolAsksOnceForEachProject(t *testing.T) {
@@ -58,7 +58,7 @@ func TestAPaidToolIsFreeWhereTheMeterSeesIt(t *testing.T) {
 		for i, on := range []bool{true, false} {
 			c := bash(line)
 			c.Dir = t.TempDir()
-			c.Meter = &sight.Meter{
+			c.Meter = &predict.Meter{
 				Home: "/guard", Protected: true, On: func() bool { return on }, Sandboxed: func() bool { return false },
 				Hosts: func() paidhosts.Hosts { return paidhosts.Hosts{} },
 			}

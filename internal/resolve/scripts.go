@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/vaduno/vaduno-hook/internal/meter/sight"
+	"github.com/vaduno/vaduno-hook/internal/meter/predict"
 	"github.com/vaduno/vaduno-hook/internal/policy"
 	"github.com/vaduno/vaduno-hook/internal/request"
 	"github.com/vaduno/vaduno-hook/internal/rules"
@@ -29,7 +29,7 @@ type finding struct {
 	client string // the HTTP client that makes the call, if no code does
 	// tool says that API names a program or a host that the line itself uses. The file is then the project's folder.
 	tool  bool
-	meter sight.Verdict
+	meter predict.Verdict
 }
 
 // consent is a script and an API that it may call, or a project and a paid tool that may run in it.
@@ -46,7 +46,7 @@ func (res *resolution) askedKey() rules.Key {
 func (res *resolution) note(f finding) {
 	same := func(g finding) bool { return g.API == f.API && g.file == f.file }
 	switch {
-	case f.meter.Sight == sight.Seen:
+	case f.meter.Outcome == predict.Seen:
 	case res.call.Meter.Refusal(f.meter, f.API) != "":
 		res.findings = []finding{f} // No earlier consent covers this, and nothing else needs to be asked.
 	case len(res.findings) > maxFindings || slices.ContainsFunc(res.findings, same):
@@ -149,7 +149,7 @@ func (res *resolution) meterSeesPayments() bool {
 		}
 		inv := &res.lines[at.source].invocations[at.invocation]
 		if requests := inv.Requests(); at.request < len(requests) {
-			seen = m.Request(inv, requests[at.request]).Sight == sight.Seen
+			seen = m.Request(inv, requests[at.request]).Outcome == predict.Seen
 		} else {
 			seen = inv.Code == nil && m.Inherits(inv)
 		}
@@ -183,7 +183,7 @@ func (res *resolution) askAboutCode(intents []policy.Intent) []policy.Intent {
 		words = append(words, "more")
 	}
 	question := fmt.Sprintf("rule %q: %s. That is billed by use, and no cap sees what it costs", res.findings[0].rule, strings.Join(words, ", and "))
-	if slices.ContainsFunc(res.findings, func(f finding) bool { return f.meter.Sight == sight.Unmetered }) {
+	if slices.ContainsFunc(res.findings, func(f finding) bool { return f.meter.Outcome == predict.Unmetered }) {
 		session := "'vaduno-hook init --meter' for every new session"
 		if host := res.call.Meter.Unmeterable; host != "" {
 			session = "'vaduno-hook run -- " + host + "' for a whole session"

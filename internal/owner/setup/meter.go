@@ -14,7 +14,7 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/config"
 	"github.com/vaduno/vaduno-hook/internal/disk"
 	"github.com/vaduno/vaduno-hook/internal/fault"
-	"github.com/vaduno/vaduno-hook/internal/meter/sight"
+	"github.com/vaduno/vaduno-hook/internal/meter/predict"
 	"github.com/vaduno/vaduno-hook/internal/text"
 )
 
@@ -92,7 +92,7 @@ func withSessions(file string) (string, error) {
 
 // releaseSessions takes the meter's variables from open sessions, because no hook will start their meter again.
 func (r *Result) releaseSessions(home string) {
-	switch err := os.Remove(sight.SessionsFile(home)); {
+	switch err := os.Remove(predict.SessionsFile(home)); {
 	case err == nil:
 		r.Notes.Add("Open sessions are no longer metered. The meter stays for the jobs that they have started: 'vaduno-hook meter stop' ends it.")
 	case !errors.Is(err, os.ErrNotExist):

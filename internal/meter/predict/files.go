@@ -1,4 +1,4 @@
-package sight
+package predict
 
 import (
 	"path/filepath"

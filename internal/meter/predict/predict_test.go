@@ -1,4 +1,4 @@
-package sight
+package predict
 
 import (
 	"slices"
@@ -31,14 +31,14 @@ func invocation(t *testing.T, line, program string) *shell.Invocation {
 	return &all[i]
 }
 
-func judge(t *testing.T, m *Meter, line, source, host string) Sight {
+func judge(t *testing.T, m *Meter, line, source, host string) Outcome {
 	t.Helper()
-	return m.Code(invocation(t, line, "python"), script.Code{Language: "python", Text: source}, script.Call{API: "OpenAI", Hosts: []string{host}}).Sight
+	return m.Code(invocation(t, line, "python"), script.Code{Language: "python", Text: source}, script.Call{API: "OpenAI", Hosts: []string{host}}).Outcome
 }
 
 func TestLines(t *testing.T) {
-	// Each line's sight in a metered shell, and in another.
-	for line, want := range map[string][2]Sight{
+	// Each line's outcome in a metered shell, and in another.
+	for line, want := range map[string][2]Outcome{
 		"python job.py":                                              {Seen, Unmetered},
 		"A=1 nohup timeout 9 python job.py &":                        {Seen, Unmetered},
 		`NO_PROXY="$NO_PROXY,corp" python job.py`:                    {Seen, Unmetered},
@@ -68,7 +68,7 @@ func TestLines(t *testing.T) {
 func TestClientsAndHosts(t *testing.T) {
 	for _, c := range []struct {
 		line, source, host string
-		want               Sight
+		want               Outcome
 	}{
 		{"python job.py", "import aiohttp", "api.openai.com", Seen},
 		{"python -I job.py", "import aiohttp", "api.openai.com", Unseen},
@@ -90,7 +90,7 @@ func TestUnderTheCatchTheClientDoesNotMatter(t *testing.T) {
 	const run, openai = "vaduno-hook run ", "api.openai.com"
 	for _, c := range []struct {
 		kind, line, source, host string
-		want                     Sight
+		want                     Outcome
 	}{
 		{meterctl.Caught, "python job.py", "import tornado", openai, Seen},
 		{meterctl.Caught, "PYTHONPATH=src python job.py", "import aiohttp", openai, Seen},
@@ -118,7 +118,7 @@ func TestUnderTheCatchTheClientDoesNotMatter(t *testing.T) {
 func TestARunMustNameTheHooksAgent(t *testing.T) {
 	m := meter(t, false)
 	m.Agent = "intern"
-	for line, want := range map[string]Sight{"vaduno-hook run python job.py": Unmetered, "vaduno-hook run --agent intern python job.py": Seen} {
+	for line, want := range map[string]Outcome{"vaduno-hook run python job.py": Unmetered, "vaduno-hook run --agent intern python job.py": Seen} {
 		if got := judge(t, m, line, "import openai", "api.openai.com"); got != want {
 			t.Errorf("%s: got %d, want %d", line, got, want)
 		}
@@ -126,7 +126,7 @@ func TestARunMustNameTheHooksAgent(t *testing.T) {
 }
 
 func TestCurl(t *testing.T) {
-	for line, want := range map[string]Sight{
+	for line, want := range map[string]Outcome{
 		"curl -d x https://api.openai.com/v1":           Seen,
 		"curl -d x http://api.openai.com/v1":            Unseen,
 		"curl -d x -K options https://api.openai.com":   Unseen,
@@ -134,7 +134,7 @@ func TestCurl(t *testing.T) {
 		"curl -d x -sx other:80 https://api.openai.com": Evaded,
 	} {
 		inv := invocation(t, line, "curl")
-		if got := meter(t, true).Unruled(inv, inv.Requests()[0]).Sight; got != want {
+		if got := meter(t, true).Unruled(inv, inv.Requests()[0]).Outcome; got != want {
 			t.Errorf("%s: got %d, want %d", line, got, want)
 		}
 	}

@@ -1,8 +1,8 @@
-// Package sight tells, before a shell line runs, which of its requests a meter will see.
+// Package predict tells, before a shell line runs, which of its requests a meter will see.
 //
 // It answers yes only where it has reason to. A wrong no costs a question or a payment held twice, while a wrong yes lets
 // a script spend with neither a question nor a cap.
-package sight
+package predict
 
 import (
 	"cmp"
@@ -41,12 +41,12 @@ type Meter struct {
 	SeesPayments bool
 }
 
-// Sight is what becomes of a request.
-type Sight int
+// Outcome is what becomes of a request.
+type Outcome int
 
 const (
 	// Unseen is a request that no meter would price, or of which we cannot tell.
-	Unseen Sight = iota
+	Unseen Outcome = iota
 	// Unmetered is a request that a meter would price if one were on.
 	Unmetered
 	// Seen is a request that the meter will price.
@@ -55,15 +55,15 @@ const (
 	Evaded
 )
 
-// Verdict is a [Sight], and for Evaded a clause that says how, such as "it unsets HTTPS_PROXY".
+// Verdict is a [Outcome], and for Evaded a clause that says how, such as "it unsets HTTPS_PROXY".
 type Verdict struct {
-	Sight
+	Outcome
 	How string
 }
 
 // Refusal words why protect refuses a verdict on a call to an API, and is empty if it does not.
 func (m *Meter) Refusal(v Verdict, api string) string {
-	if v.Sight != Evaded || !m.Protected {
+	if v.Outcome != Evaded || !m.Protected {
 		return ""
 	}
 	return "it takes a call to " + api + " out from under the meter, because " + v.How
@@ -76,8 +76,8 @@ func (m *Meter) Request(inv *shell.Invocation, r request.Request) Verdict {
 	}
 	v := m.follow(inv, client{hosts: []string{r.Host}})
 	switch option := inv.Reroutes(); {
-	case v.Sight == Evaded:
-	case v.Sight == Seen && option != "":
+	case v.Outcome == Evaded:
+	case v.Outcome == Seen && option != "":
 		return Verdict{Evaded, "it gives curl " + option}
 	case option != "", !strings.HasPrefix(strings.ToLower(r.URL.Text), "https://"), shell.ReadArgs(inv.Args, "").Has("-K --config"),
 		slices.ContainsFunc(inv.Args, func(w shell.Word) bool { return strings.HasPrefix(w.Guess(), "-") && w.Text == shell.Hole }):
@@ -98,7 +98,7 @@ func (m *Meter) priced(v Verdict, hosts ...string) Verdict {
 		_, below := m.Hosts().Provider("any." + host)
 		return !itself && !below
 	}
-	if v.Sight == Unseen || v.Sight != Evaded && slices.ContainsFunc(hosts, ruledOnly) {
+	if v.Outcome == Unseen || v.Outcome != Evaded && slices.ContainsFunc(hosts, ruledOnly) {
 		return Verdict{}
 	}
 	return v
@@ -106,7 +106,7 @@ func (m *Meter) priced(v Verdict, hosts ...string) Verdict {
 
 // Inherits reports whether a program gets the meter's variables as they are.
 func (m *Meter) Inherits(inv *shell.Invocation) bool {
-	return m != nil && m.follow(inv, client{}).Sight == Seen
+	return m != nil && m.follow(inv, client{}).Outcome == Seen
 }
 
 // opensAll reports whether there are hosts, and the meter prices each.
@@ -154,30 +154,30 @@ func (m *Meter) isGateway(host string) bool {
 
 // follow walks from the start of the line to an invocation, and says whether the client is under the meter by then.
 func (m *Meter) follow(inv *shell.Invocation, c client) Verdict {
-	v := Verdict{Sight: Unmetered}
+	v := Verdict{Outcome: Unmetered}
 	if m.On() {
-		v.Sight = Seen
+		v.Outcome = Seen
 	}
 	steps := inv.Steps()
 	for i, step := range steps {
 		switch {
 		case step.Kind == shell.Leaves:
-			v.Sight = Unseen
+			v.Outcome = Unseen
 		case step.Kind == shell.Meters:
 			// A run inside a meter spends from the enclosing accounts too. One that starts afresh must name them itself.
 			if m.OtherRun(step.Options, steps[:i], inv.Dir.Text) != "" {
-				v.Sight = Unseen
-			} else if v.Sight != Seen && m.namesAccounts(step.Options) && !slices.ContainsFunc(steps[:i], elsewhere) {
-				v.Sight = Seen
+				v.Outcome = Unseen
+			} else if v.Outcome != Seen && m.namesAccounts(step.Options) && !slices.ContainsFunc(steps[:i], elsewhere) {
+				v.Outcome = Seen
 			}
-		case v.Sight != Seen:
+		case v.Outcome != Seen:
 		case c.evadedBy(step) != "" && !m.Sandboxed():
 			return Verdict{Evaded, c.evadedBy(step)}
 		case c.preloaded && step.Kind != shell.Extends && step.Name == "PYTHONPATH":
-			v.Sight = Unseen
+			v.Outcome = Unseen
 		}
 	}
-	if v.Sight != Unseen && m.Sandboxed() {
+	if v.Outcome != Unseen && m.Sandboxed() {
 		return Verdict{}
 	}
 	return v
