@@ -22,11 +22,6 @@ linters:
     nolintlint:
       require-explanation: true
       require-specific: true
-  exclusions:
-    rules:
-      # Some exports are deprecated only to warn other modules away. This module may use them.
-      - linters: [staticcheck]
-        text: '(?s)^SA1019: .*not\s+for\s+use\s+outside\s+this\s+module'
 formatters:
   enable:
     - gofmt

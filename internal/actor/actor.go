@@ -8,6 +8,6 @@ type Actor struct {
 	Owner bool
 	// Workspaces lists the workspaces that the actor is an admin of through a token.
 	Workspaces []string
-	// Sight limits what the guard tells the actor.
-	Sight Sight
+	// Visibility limits what the guard tells the actor.
+	Visibility Visibility
 }

@@ -102,7 +102,7 @@ func (e *edit) compare(account string, before, after keys) {
 func (e edit) event(state *ledger.State) Event {
 	event := Event{Ledger: state}
 	if len(e) > 0 {
-		event.Changes = new([]ledger.Change(e[:min(len(e), mostChanges)]))
+		event.Changes = e[:min(len(e), mostChanges)]
 	}
 	if len(e) > mostChanges {
 		event.Note = fmt.Sprintf("only the first %d changes are listed, and the grants before this row hold the rest", mostChanges)

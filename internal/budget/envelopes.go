@@ -49,7 +49,7 @@ func (t *trial) covers(e Envelope, l ledger.Line) bool {
 			need = need.Plus(other.Amount)
 		}
 	}
-	return l.Currency == e.Currency && l.Within(e.Merchant, e.Category, e.Rule) && need <= e.Amount
+	return l.Currency == e.Currency && policy.Within(l.Intent, e.Merchant, e.Category, e.Rule) && need <= e.Amount
 }
 
 // EnvelopeStatus is an envelope with what has been drawn from it.

@@ -25,7 +25,7 @@ func (g *Guard) Correct(ctx context.Context, corrections []Correction) error {
 	_, err := act(ctx, g, func(w *work) (bool, error) {
 		for rest := corrections; len(rest) > 0; {
 			e, found := w.Entry(rest[0].Entry)
-			if !found || !g.sight.Sees(e.AccountNames()...) {
+			if !found || !g.visibility.Sees(e.AccountNames()...) {
 				return false, fmt.Errorf("entry %q: %w", rest[0].Entry, ErrNotFound)
 			}
 			before := e.Amount

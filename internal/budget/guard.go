@@ -77,11 +77,11 @@ func Fixed(set policy.Set) func() (policy.Set, error) {
 
 // Guard is safe for concurrent use. It holds no resource between calls.
 type Guard struct {
-	store ledger.Store
-	inbox inbox.Inbox
-	opts  Options
-	actor func() actor.Actor
-	sight actor.Sight
+	store      ledger.Store
+	inbox      inbox.Inbox
+	opts       Options
+	actor      func() actor.Actor
+	visibility actor.Visibility
 }
 
 // Create gives a home an empty ledger, and leaves a sound one as it is.
@@ -97,9 +97,10 @@ func Create(home string, fresh bool) error {
 }
 
 // Open gives the guard of a home. The ledger is checked at each use, so a missing one shows as a denial.
-func Open(home string, opts Options) *Guard { return over(bolt.New(home), home, opts) }
+func Open(home string, opts Options) *Guard { return Over(bolt.New(home), home, opts) }
 
-func over(store ledger.Store, home string, opts Options) *Guard {
+// Over gives a guard over any store. Without a home it cannot keep settlements for later.
+func Over(store ledger.Store, home string, opts Options) *Guard {
 	if opts.Now == nil {
 		opts.Now = time.Now
 	}
@@ -107,6 +108,18 @@ func over(store ledger.Store, home string, opts Options) *Guard {
 		opts.Policies = func() (policy.Set, error) { return policy.Set{}, errors.New("the guard was given no policies") }
 	}
 	return &Guard{store: store, inbox: inbox.Inbox(home), opts: opts, actor: sync.OnceValue(func() actor.Actor { return actor.OfProcess(home) })}
+}
+
+// As gives a guard that acts in the name of an operator whom the server has authenticated.
+func (g *Guard) As(a actor.Actor) *Guard {
+	as := *g
+	as.actor, as.visibility = func() actor.Actor { return a }, a.Visibility
+	return &as
+}
+
+// CatchUp writes what the next authorization would write first: an edit of the policies, and the kept settlements.
+func (g *Guard) CatchUp(ctx context.Context) error {
+	return g.transact(ctx, true, func(*work) error { return nil })
 }
 
 // work is one transaction on the ledger, with the time and the policies that it goes by.
@@ -119,9 +132,9 @@ type work struct {
 	// by is the operator who is acting. It is empty while a tool call is judged or settled.
 	by       actor.Actor
 	warnings []string
-	// sight is whose spending the caller may be told of. moves remembers the answers of [work.movedAt].
-	sight actor.Sight
-	moves map[string]time.Time
+	// visibility is whose spending the caller may be told of. moves remembers the answers of [work.movedAt].
+	visibility actor.Visibility
+	moves      map[string]time.Time
 	// inTeam says that the ledger is a team's, whose members cannot approve their own payments.
 	inTeam bool
 	// consulted is the approval that this transaction queued, used or found undecided.
@@ -163,7 +176,7 @@ func (g *Guard) transact(ctx context.Context, commit bool, fn func(*work) error)
 		if w.set, w.invalid = fault.Recovering(g.opts.Policies); w.invalid == nil {
 			w.invalid = w.adoptPolicies()
 		}
-		if w.sight = w.sightOf(g.sight); w.sight.Confined {
+		if w.visibility = w.visibilityOf(g.visibility); w.visibility.Confined {
 			w.warnings = nil // Those about an edit of the config may name any account.
 		}
 		kept, err := inbox.Read[Settlement](g.inbox)

@@ -169,9 +169,9 @@ func (t *trial) fitsAt(f finding) (time.Time, string) {
 func (t *trial) fitsUnder(l policy.Limit, f finding) (time.Time, string) {
 	p := t.policyOf(f.grant)
 	currency := cmp.Or(p.Currency, f.account.Pinned, t.lines[f.line].Currency)
-	need, _ := l.Measure(f.need, currency, p.Rates) // The evaluator has found every rate.
+	need, _ := policy.Measure(l, f.need, currency, p.Rates) // The evaluator has found every rate.
 	fits := func(used policy.Tally) bool {
-		total, err := l.Measure(used, currency, p.Rates)
+		total, err := policy.Measure(l, used, currency, p.Rates)
 		return err == nil && total <= l.Max()-need
 	}
 	switch {
@@ -181,7 +181,7 @@ func (t *trial) fitsUnder(l policy.Limit, f finding) (time.Time, string) {
 		return time.Time{}, "nothing comes back in this session"
 	}
 	if reserved, found := t.Blocker(f.account.Name, f.Meter, fits); found {
-		if at := l.Frees(p.Timezone, reserved); !at.IsZero() {
+		if at := policy.Frees(l, p.Timezone, reserved); !at.IsZero() {
 			return at, ""
 		}
 	}

@@ -91,7 +91,7 @@ func (t *trial) sliceOf(e Entry) *Slice {
 			endBy(g.Policy.ValidUntil)
 			for _, limit := range g.Policy.Limits {
 				endBy(limit.From)
-				endBy(limit.Frees(g.Policy.Timezone, e.At))
+				endBy(policy.Frees(limit, g.Policy.Timezone, e.At))
 				if span, err := policy.ParseSpan(limit.Per); err == nil { // Its requests all count from one moment.
 					s.For = min(s.For, span/20)
 				}

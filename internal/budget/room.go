@@ -59,7 +59,7 @@ func (t *trial) headroom(all accounts, without []Entry) headroom {
 				alone := policy.Policy{Timezone: p.Timezone, Limits: []policy.Limit{limit}}
 				for _, m := range alone.Meters(in, t.now) {
 					// Money that has no rate is left out here, and the evaluator denies the call for it.
-					used, _ := limit.Measure(t.usageWithout(a, t.Session, m, without), currency, p.Rates)
+					used, _ := policy.Measure(limit, t.usageWithout(a, t.Session, m, without), currency, p.Rates)
 					left := max(limit.Max()-used, 0)
 					worth, bridged := convertDown(p.Rates, policy.Amount(left), currency, in.Currency)
 					if limit.Calls != nil {
@@ -79,7 +79,7 @@ func (w *work) usageWithout(a account, session string, m policy.Meter, without [
 	scope := ledger.Scope{Debit: a.debit(), Session: session}
 	used := w.Usage(scope, m)
 	for _, e := range without {
-		share := e.Share(scope, m)
+		share := ledger.Share(&e, scope, m)
 		used.Calls -= share.Calls
 		for currency, amount := range share.Money {
 			used.Money[currency] -= amount

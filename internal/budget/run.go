@@ -51,7 +51,7 @@ func (f finding) overRun() bool { return f.Limit != nil && ledger.IsRun(f.accoun
 // runReason words a finding for which [finding.overRun] is true.
 func (t *trial) runReason(f finding) string {
 	currency, budget := f.grant.Policy.Currency, *f.Limit.Amount
-	worth, _ := f.Limit.Measure(f.need, currency, t.rates()) // The evaluator has found every rate.
+	worth, _ := policy.Measure(*f.Limit, f.need, currency, t.rates()) // The evaluator has found every rate.
 	need := policy.Amount(worth)
 	used := budget + f.Short - need
 	return fmt.Sprintf("this needs %s, but %s of %s has %s used and %s left",

@@ -143,8 +143,8 @@ func (g *Guard) Status(ctx context.Context, q StatusQuery) (Status, error) {
 // reading is a status that lacks its estimates, with what is needed to add them after its transaction has ended.
 type reading struct {
 	Status
-	moment ledger.Moment
-	sight  actor.Sight
+	moment     ledger.Moment
+	visibility actor.Visibility
 	// estimators has a function for each of the limits, which gives its [LimitStatus.Estimated].
 	estimators []func(ledger.Estimates) string
 }
@@ -152,7 +152,7 @@ type reading struct {
 func (r *reading) addEstimates(ctx context.Context, store ledger.Store) {
 	ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
 	defer cancel()
-	estimates, err := ledger.ReadEstimates(ctx, store, r.moment, r.sight.Shares)
+	estimates, err := ledger.ReadEstimates(ctx, store, r.moment, r.visibility.Shares)
 	switch {
 	case err == nil:
 		for i, estimator := range r.estimators {
@@ -174,7 +174,7 @@ func (w *work) status(q StatusQuery, asker func() actor.Actor) (reading, error) 
 	}
 	state, held := w.State(), slices.DeleteFunc(w.HeldEntries(shownHolds), func(e Entry) bool { return !w.sees(e) })
 	counted, nearest := held, policy.Root
-	s := reading{moment: w.Moment(), sight: w.sight}
+	s := reading{moment: w.Moment(), visibility: w.visibility}
 	s.Status = Status{At: w.now, Frozen: state.Frozen, Grants: w.InForce("")}
 	if w.invalid != nil {
 		s.BlockBy(policy.ConfigInvalid, w.invalid)
@@ -309,12 +309,12 @@ func (w *work) addLimits(s *reading, g Grant, session string, held []Entry, stop
 		p.Currency = above.currency()
 	}
 	for n, l := range p.Limits {
-		m, applies, _ := l.Window(p.Timezone, w.now)
+		m, applies, _ := policy.Window(l, p.Timezone, w.now)
 		var buckets []string
 		if l.Each != "" {
 			buckets = slices.DeleteFunc(w.Buckets(a.Name, l.Each), func(bucket string) bool {
 				m.Bucket = bucket
-				_, own, err := w.usedInSight(p, l, scope, m)
+				_, own, err := w.visibleUsage(p, l, scope, m)
 				return own == 0 && err == nil
 			})
 		}
@@ -347,10 +347,10 @@ func (w *work) measure(
 ) func(ledger.Estimates) string {
 	var onHold policy.Tally
 	for _, e := range held {
-		onHold = onHold.Plus(e.Share(scope, m))
+		onHold = onHold.Plus(ledger.Share(&e, scope, m))
 	}
-	used, own, err := w.usedInSight(p, l, scope, m)
-	reserved, _ := l.Measure(onHold, p.Currency, p.Rates)
+	used, own, err := w.visibleUsage(p, l, scope, m)
+	reserved, _ := policy.Measure(l, onHold, p.Currency, p.Rates)
 	remaining := max(l.Max()-used, 0)
 	if err != nil {
 		row.Note, remaining = fmt.Sprintf("%s: %v", policy.CurrencyMismatch, err), 0
@@ -372,12 +372,12 @@ func (w *work) measure(
 	if own < used {
 		row.Note = cmp.Or(row.Note, "others share it, and spent and held leave out their part")
 	}
-	less := func(t policy.Tally) bool { n, _ := l.Measure(t, p.Currency, p.Rates); return n < used }
+	less := func(t policy.Tally) bool { n, _ := policy.Measure(l, t, p.Currency, p.Rates); return n < used }
 	if oldest, found := w.Blocker(scope.Account, m, less); found && used > 0 && !row.Stopped {
-		row.Returns = l.Frees(p.Timezone, oldest).UTC()
+		row.Returns = policy.Frees(l, p.Timezone, oldest).UTC()
 	}
 	return func(estimates ledger.Estimates) string {
-		guessed, _ := l.Measure(policy.Tally{Money: estimates.Usage(scope, m).Money}, p.Currency, p.Rates)
+		guessed, _ := policy.Measure(l, policy.Tally{Money: estimates.Usage(scope, m).Money}, p.Currency, p.Rates)
 		return figure(min(guessed, spent))
 	}
 }

@@ -29,8 +29,8 @@ type Event struct {
 	Circuit  *Circuit  `json:"circuit,omitzero"`
 	Ledger   *State    `json:"ledger,omitzero"`
 
-	// Changes says what an edit of the config changed. It is a pointer so that events stay comparable, as they were released.
-	Changes *[]Change `json:"changes,omitzero"`
+	// Changes says what an edit of the config changed.
+	Changes []Change `json:"changes,omitzero"`
 }
 
 // Change is one key of the config with its old and new values in words. An empty value is a key that is not set.

@@ -33,7 +33,7 @@ func (s source) buckets(each string) []string {
 	if each == "operation" {
 		in.Operations = unpack([]byte(s.operations))
 	}
-	return in.Buckets(each)
+	return policy.Buckets(in, each)
 }
 
 // post appends the postings of the entry's present state, multiplied by sign. Postings with the same source are merged.
@@ -158,7 +158,7 @@ func (tx *Tx) recent(account string) []posting {
 }
 
 // Share gives the part of a meter's usage that is this entry's.
-func (e *Entry) Share(s Scope, m policy.Meter) policy.Tally { return share(e.post(nil, +1), s, m) }
+func Share(e *Entry, s Scope, m policy.Meter) policy.Tally { return share(e.post(nil, +1), s, m) }
 
 // share adds up the postings that a meter counts.
 func share(postings []posting, s Scope, m policy.Meter) policy.Tally {

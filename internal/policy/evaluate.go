@@ -163,12 +163,12 @@ func (e *evaluation) limits(priced bool) {
 }
 
 func (e *evaluation) limit(l Limit, m Meter) {
-	used, err := l.Measure(e.usage.Used[m], e.currency, e.p.Rates)
+	used, err := Measure(l, e.usage.Used[m], e.currency, e.p.Rates)
 	if err != nil {
 		e.deny(checkCurrency, CurrencyMismatch, "%v", err)
 		return
 	}
-	need, _ := l.Measure(e.in.Tally(), e.currency, e.p.Rates) // price has already checked that the intent's currency has a rate.
+	need, _ := Measure(l, e.in.Tally(), e.currency, e.p.Rates) // price has already checked that the intent's currency has a rate.
 	if saturatingSum(used, need) <= l.Max() {
 		return
 	}
@@ -258,7 +258,7 @@ func (e *evaluation) list(c check, noun string, l List, name string, matches fun
 }
 
 // Within reports whether the intent is inside a scope: each of merchant, category and rule is empty or matches.
-func (in Intent) Within(merchant, category, rule string) bool {
+func Within(in Intent, merchant, category, rule string) bool {
 	return (merchant == "" || in.Merchant != "" && coversMerchant(merchant, in.Merchant)) &&
 		(category == "" || sameName(category, in.Category)) && (rule == "" || rule == in.Rule)
 }

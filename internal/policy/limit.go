@@ -34,7 +34,7 @@ type Meter struct {
 // Window gives the meter that the limit reads at a moment, with no bucket chosen, and reports whether the limit applies then.
 // Only a limit with Until has an end. In the others, usage dated in the future counts, so setting the clock back frees no
 // budget.
-func (l Limit) Window(timezone string, now time.Time) (m Meter, applies bool, err error) {
+func Window(l Limit, timezone string, now time.Time) (m Meter, applies bool, err error) {
 	m = Meter{Each: l.Each, From: math.MinInt64, Until: math.MaxInt64}
 	switch l.Per {
 	case "session":
@@ -61,7 +61,7 @@ func (l Limit) Window(timezone string, now time.Time) (m Meter, applies bool, er
 }
 
 // Frees gives the moment at which usage reserved at a given time stops counting, or zero if it never does.
-func (l Limit) Frees(timezone string, reserved time.Time) time.Time {
+func Frees(l Limit, timezone string, reserved time.Time) time.Time {
 	switch l.Per {
 	case "session":
 		return time.Time{}
@@ -133,7 +133,7 @@ func (l Limit) length() time.Duration {
 }
 
 // Buckets lists the allowances of an "each" limit that the intent draws on. Unknown names share the bucket "".
-func (in Intent) Buckets(each string) []string {
+func Buckets(in Intent, each string) []string {
 	switch each {
 	case "merchant":
 		return []string{in.Merchant}

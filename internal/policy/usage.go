@@ -45,7 +45,7 @@ func (t Tally) Plus(u Tally) Tally {
 }
 
 // Measure gives a tally in the unit of the limit. It fails when money in it has no rate into the currency.
-func (l Limit) Measure(t Tally, currency string, rates Rates) (int64, error) {
+func Measure(l Limit, t Tally, currency string, rates Rates) (int64, error) {
 	switch {
 	case l.Credits != nil:
 		return t.Credits, nil
@@ -88,12 +88,12 @@ func (p Policy) meters(l Limit, in Intent, now time.Time) ([]Meter, error) {
 	case l.Calls != nil && in.SellerAction != "" && !in.Money():
 		return nil, nil
 	}
-	m, applies, err := l.Window(p.Timezone, now)
+	m, applies, err := Window(l, p.Timezone, now)
 	if err != nil || !applies {
 		return nil, err
 	}
 	var meters []Meter
-	for _, m.Bucket = range in.Buckets(l.Each) {
+	for _, m.Bucket = range Buckets(in, l.Each) {
 		meters = append(meters, m)
 	}
 	return meters, nil
@@ -105,8 +105,8 @@ func NearCap(p Policy, in Intent, usage Usage, now time.Time) (warnings []string
 	for _, l := range p.Limits {
 		meters, _ := p.meters(l, in, now)
 		for _, m := range meters {
-			before, _ := l.Measure(usage.Used[m], currency, p.Rates)
-			after, _ := l.Measure(usage.Used[m].Plus(in.Tally()), currency, p.Rates)
+			before, _ := Measure(l, usage.Used[m], currency, p.Rates)
+			after, _ := Measure(l, usage.Used[m].Plus(in.Tally()), currency, p.Rates)
 			if mark := l.Max() - l.Max()/5; before < mark && mark <= after && after <= l.Max() {
 				warnings = append(warnings, fmt.Sprintf("has passed 80%% of its limit of %s%s: %s left",
 					l.Describe(currency), m.label(), l.quantity(l.Max()-after, currency)))

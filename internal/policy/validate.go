@@ -186,7 +186,7 @@ func (l Limit) validate() error {
 			units++
 		}
 	}
-	_, _, perErr := l.Window("", time.Unix(0, 0))
+	_, _, perErr := Window(l, "", time.Unix(0, 0))
 	if perErr != nil {
 		perErr = fmt.Errorf("%w, or \"day\", \"week\", \"month\", \"session\" or \"total\"", perErr)
 	}

@@ -202,7 +202,7 @@ func (c *caveats) ofRaise(r budget.Raise) {
 
 func (c *caveats) ofEnvelope(e budget.Envelope) {
 	c.nameLimits(func(l budget.LimitStatus) bool {
-		elsewhere := l.Each == "merchant" && l.Bucket != "" && !(policy.Intent{Merchant: l.Bucket}).Within(e.Merchant, "", "")
+		elsewhere := l.Each == "merchant" && l.Bucket != "" && !policy.Within(policy.Intent{Merchant: l.Bucket}, e.Merchant, "", "")
 		return c.applies(l.Account) && !elsewhere && c.below(l, e.Amount, e.Currency)
 	}, stillBinds+", because an envelope only spares the question")
 	c.nameCaps(c.applies, e.Amount, e.Currency)

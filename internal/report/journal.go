@@ -28,8 +28,8 @@ func Event(e budget.Event) string {
 		what = e.Raise.ID + " on " + e.Raise.Account
 	case e.Raise != nil:
 		what = e.Raise.ID + " " + Raise(*e.Raise)
-	case e.Changes != nil:
-		what = strings.Join(each(*e.Changes, change), "; ")
+	case len(e.Changes) > 0:
+		what = strings.Join(each(e.Changes, change), "; ")
 	case e.Claim != nil:
 		what = e.Claim.Name + " for " + e.Claim.Holder
 	case e.Circuit != nil:

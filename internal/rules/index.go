@@ -15,7 +15,7 @@ func Open(encoded string) *Set {
 // OpenIndex gives a set of which only the index is at hand. load gives the encoded form, and is called whenever
 // the rules themselves are needed.
 func OpenIndex(index string, load func() (string, error)) *Set {
-	return &Set{index: index, loader: &load}
+	return &Set{index: index, loader: load}
 }
 
 // EncodedIndex gives the set's index as text, for [OpenIndex].

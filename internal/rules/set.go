@@ -15,7 +15,7 @@ import (
 // select are decoded.
 type Set struct {
 	index  string
-	loader *func() (encoded string, err error) // A pointer keeps the exported rules comparable.
+	loader func() (encoded string, err error)
 	memory Memory
 }
 
@@ -23,7 +23,7 @@ func (s *Set) load() (string, error) {
 	if s.loader == nil {
 		return "", nil
 	}
-	return (*s.loader)()
+	return s.loader()
 }
 
 // Trigger says what a rule's patterns are compared with.

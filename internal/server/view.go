@@ -107,7 +107,7 @@ func (v view) seesEvent(e budget.Event) bool {
 // trim takes out of an event the changes to the config that are not in view.
 func (v view) trim(e budget.Event) budget.Event {
 	if e.Changes != nil {
-		e.Changes = new(only(*e.Changes, func(c ledger.Change) bool { return c.Account == "" || v.seesAccount(c.Account) }))
+		e.Changes = only(e.Changes, func(c ledger.Change) bool { return c.Account == "" || v.seesAccount(c.Account) })
 	}
 	return e
 }

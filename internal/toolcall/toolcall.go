@@ -39,9 +39,6 @@ type Guard interface {
 type Hooks struct {
 	Resolver Resolver
 	Guard    Guard
-	// OnResolveError, if set, answers in place of a resolver that failed or panicked. Without it the call is denied.
-	// To return no intents and no error is to let an unchecked call run.
-	OnResolveError func(resolve.Call, error) ([]policy.Intent, error)
 }
 
 // Call is a tool call and who made it.
@@ -121,9 +118,6 @@ func (h Hooks) Refused(ctx context.Context, c Call) (budget.Receipt, error) {
 
 func (h Hooks) resolve(c resolve.Call) ([]policy.Intent, error) {
 	intents, err := fault.Recovering(func() ([]policy.Intent, error) { return h.Resolver.Resolve(c) })
-	if err != nil && h.OnResolveError != nil {
-		intents, err = fault.Recovering(func() ([]policy.Intent, error) { return h.OnResolveError(c, err) })
-	}
 	if err != nil {
 		return nil, err
 	}

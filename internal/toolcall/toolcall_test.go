@@ -34,12 +34,6 @@ func TestAResolverThatFailsOrPanicsDenies(t *testing.T) {
 		if d := h.Decide(t.Context(), call); d.Code != policy.IntentResolveFailed || d.Verdict != budget.Deny || !strings.Contains(d.Reason, "boom") {
 			t.Errorf("got %+v", d)
 		}
-		for want, override := range map[budget.Verdict]toolcall.ResolverFunc{budget.None: free, budget.Authorized: pays, budget.Deny: panics} {
-			h.OnResolveError = func(c resolve.Call, _ error) ([]policy.Intent, error) { return override(c) }
-			if d := h.Decide(t.Context(), call); d.Verdict != want {
-				t.Errorf("with an override: got %+v, want %s", d, want)
-			}
-		}
 	}
 }
 

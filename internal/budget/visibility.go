@@ -17,10 +17,10 @@ import (
 // In a team, the root's limits and a subagent's count what every workspace spent, and a moved agent's count what it spent in
 // its old one. An admin or a member is told what is left of such a limit, since that binds it, and only its own part of the rest.
 
-// sightOf completes an actor's sight. A team without workspaces has nothing to keep apart.
-func (w *work) sightOf(s actor.Sight) actor.Sight {
+// visibilityOf completes an actor's visibility. A team without workspaces has nothing to keep apart.
+func (w *work) visibilityOf(s actor.Visibility) actor.Visibility {
 	if len(w.set.Workspaces) == 0 {
-		return actor.Sight{}
+		return actor.Visibility{}
 	}
 	if s.Agent != "" && s.Workspace == "" {
 		s.Workspace = w.workspaceOf(s.Agent)
@@ -28,13 +28,13 @@ func (w *work) sightOf(s actor.Sight) actor.Sight {
 	return s
 }
 
-// sees reports whether an entry is in sight.
-func (w *work) sees(e Entry) bool { return w.sight.Shares(e.AccountNames()...) }
+// sees reports whether an entry is visible.
+func (w *work) sees(e Entry) bool { return w.visibility.Shares(e.AccountNames()...) }
 
-// ownPart gives the usage of a meter that is in sight, and reports whether that may be less than all of it.
+// ownPart gives the usage of a meter that is visible, and reports whether that may be less than all of it.
 func (w *work) ownPart(scope ledger.Scope, m policy.Meter) (own policy.Tally, shared bool) {
 	switch kind, name, _ := strings.Cut(scope.Account, ":"); {
-	case !w.sight.Confined, kind == "workspace", kind == "agent" && w.sight.Member && name == w.sight.Agent:
+	case !w.visibility.Confined, kind == "workspace", kind == "agent" && w.visibility.Member && name == w.visibility.Agent:
 		return own, false
 	case kind == "agent":
 		moved := w.movedAt(scope.Account)
@@ -45,10 +45,10 @@ func (w *work) ownPart(scope ledger.Scope, m policy.Meter) (own policy.Tally, sh
 			m = policy.Meter{Each: m.Each, Bucket: m.Bucket, Until: math.MaxInt64}
 		}
 		m.From = max(m.From, moved.UnixNano())
-	case kind == policy.Root && w.sight.Workspace != "":
-		scope.Debit = w.account("workspace:" + w.sight.Workspace).debit()
-	case kind == policy.Root && w.sight.Agent != "":
-		scope.Debit = w.account("agent:" + w.sight.Agent).debit()
+	case kind == policy.Root && w.visibility.Workspace != "":
+		scope.Debit = w.account("workspace:" + w.visibility.Workspace).debit()
+	case kind == policy.Root && w.visibility.Agent != "":
+		scope.Debit = w.account("agent:" + w.visibility.Agent).debit()
 	default:
 		return own, true
 	}
@@ -72,14 +72,14 @@ func (w *work) movedAt(account string) time.Time {
 	return w.moves[account]
 }
 
-// usedInSight measures a limit's usage, and the part of it that is in sight.
-func (w *work) usedInSight(p policy.Policy, l policy.Limit, scope ledger.Scope, m policy.Meter) (used, own int64, err error) {
-	used, err = l.Measure(w.Usage(scope, m), p.Currency, p.Rates)
+// visibleUsage measures a limit's usage, and the part of it that is visible.
+func (w *work) visibleUsage(p policy.Policy, l policy.Limit, scope ledger.Scope, m policy.Meter) (used, own int64, err error) {
+	used, err = policy.Measure(l, w.Usage(scope, m), p.Currency, p.Rates)
 	part, shared := w.ownPart(scope, m)
 	if !shared {
 		return used, used, err
 	}
-	own, ownErr := l.Measure(part, p.Currency, p.Rates)
+	own, ownErr := policy.Measure(l, part, p.Currency, p.Rates)
 	if m.Bucket != "" && own == 0 && ownErr == nil { // Not even an error may name a merchant that only others have paid.
 		return used, 0, nil
 	}
@@ -88,12 +88,12 @@ func (w *work) usedInSight(p policy.Policy, l policy.Limit, scope ledger.Scope, 
 
 // reasonOf words a finding. For a limit that counts others' spending, it leaves out what is used.
 func (t *trial) reasonOf(f finding) string {
-	if f.Limit == nil || !t.sight.Confined {
+	if f.Limit == nil || !t.visibility.Confined {
 		return f.Reason
 	}
 	p, l := t.policyOf(f.grant), *f.Limit
 	p.Currency = cmp.Or(p.Currency, f.account.Pinned, t.lines[f.line].Currency)
-	used, own, _ := t.usedInSight(p, l, ledger.Scope{Debit: f.account.debit(), Session: t.Session}, f.Meter) // The evaluator has found every rate.
+	used, own, _ := t.visibleUsage(p, l, ledger.Scope{Debit: f.account.debit(), Session: t.Session}, f.Meter) // The evaluator has found every rate.
 	if own == used {
 		return f.Reason
 	}
@@ -103,23 +103,23 @@ func (t *trial) reasonOf(f finding) string {
 		}
 		return strconv.FormatInt(n, 10)
 	}
-	need, _ := l.Measure(f.need, p.Currency, p.Rates)
+	need, _ := policy.Measure(l, f.need, p.Currency, p.Rates)
 	return fmt.Sprintf("this needs %s, but its limit of %s, which others share, has %s left", quantity(need), l.Describe(p.Currency), quantity(max(l.Max()-used, 0)))
 }
 
-// confine takes out of a status what is not in sight, other than the limits' figures, which were measured in sight.
+// confine takes out of a status what is not visible, other than the limits' figures, which were measured visible.
 // Whoever knows the token must still take out the accounts of other workspaces.
 func (w *work) confine(s *Status, nearest string) {
-	if !w.sight.Confined {
+	if !w.visibility.Confined {
 		return
 	}
 	s.Warnings = nil // They are about the server's config, which only an owner can mend.
 	if _, shared := w.ownPart(ledger.Scope{Debit: ledger.Debit{Account: nearest}}, policy.Meter{SinceReset: true}); shared {
 		s.Models = nil
 	}
-	own := "workspace:" + w.sight.Workspace
-	if w.sight.Workspace == "" {
-		own = "agent:" + w.sight.Agent
+	own := "workspace:" + w.visibility.Workspace
+	if w.visibility.Workspace == "" {
+		own = "agent:" + w.visibility.Agent
 	}
 	s.Circuits = slices.DeleteFunc(s.Circuits, func(c Circuit) bool {
 		ever := policy.Meter{Each: "merchant", Bucket: c.Service, Until: math.MaxInt64}
