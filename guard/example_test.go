@@ -64,3 +64,30 @@ func ExampleGuard_Authorize() {
 	// authorized
 	// executed 5.00
 }
+
+func ExampleGuard_Subscribe() {
+	g, done := scratchGuard()
+	defer done()
+	ctx := context.Background()
+
+	req := guard.Request{Intents: []policy.Intent{{Amount: 5 * policy.Unit}}}
+	if err := g.Execute(ctx, req, func(context.Context) error { return nil }); err != nil {
+		fmt.Println(err)
+		return
+	}
+	for event, err := range g.Subscribe(ctx, 0) {
+		if err != nil {
+			fmt.Println(err)
+			return
+		}
+		if event.Entry != nil {
+			fmt.Println(event.Kind, event.Entry.Amount)
+		}
+		if event.Kind == "entry.executed" {
+			return
+		}
+	}
+	// Output:
+	// entry.held 5.00
+	// entry.executed 5.00
+}
