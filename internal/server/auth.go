@@ -106,7 +106,7 @@ func (s *Server) identify(r *http.Request) (actor.Token, error) {
 }
 
 func (s *Server) actorOf(t actor.Token) actor.Actor {
-	a := actor.Actor{Name: t.Name, Owner: t.Role == actor.Owner, Sight: sightOf(t)}
+	a := actor.Actor{Name: t.Name, Owner: t.Role == actor.Owner, Visibility: visibilityOf(t)}
 	switch {
 	case t.ID == localToken:
 		return s.operator

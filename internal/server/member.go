@@ -100,7 +100,7 @@ func (s *Server) ownHolds(r *request) (any, error) {
 	return own, err
 }
 
-// visibleStatus gives a member the status of its own accounts, whatever it names. The guard keeps to the token's sight.
+// visibleStatus gives a member the status of its own accounts, whatever it names. The guard keeps to the token's visibility.
 func (s *Server) visibleStatus(r *request) (budget.Status, error) {
 	query := r.URL.Query()
 	q, caller := budget.StatusQuery{Session: query.Get("session")}, budget.Caller{Agent: query.Get("agent"), Workspace: query.Get("workspace")}

@@ -14,15 +14,15 @@ import (
 )
 
 // view is the filter that every route reads through. An owner sees everything, an admin one workspace, and a member its own calls.
-// The request's guard has the same [actor.Sight], for the figures and sentences that it makes.
+// The request's guard has the same [actor.Visibility], for the figures and sentences that it makes.
 type view struct {
-	sight actor.Sight
+	visibility actor.Visibility
 	// workspaceOf gives the workspace that an agent is in now, or "" if it is in none or the ledger cannot say.
 	workspaceOf func(agent string) string
 }
 
-func sightOf(t actor.Token) actor.Sight {
-	return actor.Sight{Confined: t.Role != actor.Owner, Workspace: t.Workspace, Member: t.Role == actor.Member, Agent: t.Agent}
+func visibilityOf(t actor.Token) actor.Visibility {
+	return actor.Visibility{Confined: t.Role != actor.Owner, Workspace: t.Workspace, Member: t.Role == actor.Member, Agent: t.Agent}
 }
 
 func (s *Server) viewOf(ctx context.Context, t actor.Token) view {
@@ -30,7 +30,7 @@ func (s *Server) viewOf(ctx context.Context, t actor.Token) view {
 		grants, _ := ledger.View(ctx, s.store, func(tx *ledger.Tx) ([]budget.Grant, error) { return tx.InForce(""), nil })
 		return slices.DeleteFunc(grants, func(g budget.Grant) bool { return g.Name == budget.ConfigGrant })
 	})
-	return view{sightOf(t), func(agent string) string {
+	return view{visibilityOf(t), func(agent string) string {
 		set, _ := s.config.Policies() // While the config is invalid, this gives the last valid one.
 		if p, declared := set.Agents[agent]; !declared || p.Workspace != "" {
 			return p.Workspace
@@ -50,7 +50,7 @@ func (s *Server) present(ctx context.Context, t actor.Token) actor.Token {
 
 // sees reports whether a record that debits these accounts is in view, as a payment, a denial or an approval does.
 // With no accounts, it reports whether everything is.
-func (v view) sees(accounts ...string) bool { return v.sight.Sees(accounts...) }
+func (v view) sees(accounts ...string) bool { return v.visibility.Sees(accounts...) }
 
 func accountsOfEntry(e budget.Entry) (accounts []string) {
 	for _, d := range e.Accounts {
@@ -63,10 +63,10 @@ func (v view) seesEntry(e budget.Entry) bool { return v.sees(accountsOfEntry(e).
 
 // owns reports whether an account is the viewer's own: its workspace, or an agent that is in it now. An owner owns every account.
 func (v view) owns(account string) bool {
-	if agent, isAgent := strings.CutPrefix(account, "agent:"); isAgent && v.sight.Confined {
+	if agent, isAgent := strings.CutPrefix(account, "agent:"); isAgent && v.visibility.Confined {
 		return v.sees("workspace:"+v.workspaceOf(agent), account)
 	}
-	return !v.sight.Confined || account == "workspace:"+v.sight.Workspace
+	return !v.visibility.Confined || account == "workspace:"+v.visibility.Workspace
 }
 
 // seesAccount reports whether the terms of an account are in view: those of the viewer's own, and those that bind everyone.
