@@ -1,10 +1,13 @@
 package vaduno_test
 
 import (
+	"cmp"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -27,7 +30,7 @@ func readAll(t *testing.T, patterns ...string) map[string]string {
 }
 
 func manual(t *testing.T) map[string]string {
-	return readAll(t, "*.md", "docs/*.md", "examples/*/README.md")
+	return readAll(t, "*.md", "docs/*.md", "docs/reference/*.md", "examples/*/README.md")
 }
 
 func TestEveryConfigInTheDocsLoads(t *testing.T) {
@@ -44,13 +47,72 @@ func TestEveryConfigInTheDocsLoads(t *testing.T) {
 	}
 }
 
+// anchors gives the names by which a link reaches the headings of a page.
+func anchors(page string) []string {
+	var names []string
+	punctuation := regexp.MustCompile(`[^\w -]`)
+	for _, heading := range regexp.MustCompile(`(?m)^#+ (.*)`).FindAllStringSubmatch(page, -1) {
+		name := punctuation.ReplaceAllString(strings.ToLower(heading[1]), "")
+		names = append(names, strings.ReplaceAll(name, " ", "-"))
+	}
+	return names
+}
+
 func TestEveryLinkInTheDocsLeadsSomewhere(t *testing.T) {
-	for path, page := range manual(t) {
-		for _, link := range regexp.MustCompile(`\]\(([^):#]+)[)#]`).FindAllStringSubmatch(page, -1) {
-			if _, err := os.Stat(filepath.Join(filepath.Dir(path), link[1])); err != nil {
+	pages := manual(t)
+	for path, page := range pages {
+		for _, link := range regexp.MustCompile(`\]\(([^):]+)\)`).FindAllStringSubmatch(page, -1) {
+			file, anchor, _ := strings.Cut(link[1], "#")
+			target := filepath.Join(filepath.Dir(path), cmp.Or(file, filepath.Base(path)))
+			if _, err := os.Stat(target); err != nil {
 				t.Errorf("%s: %v", path, err)
+			} else if anchor != "" && !slices.Contains(anchors(pages[target]), anchor) {
+				t.Errorf("%s: %s has no heading #%s", path, target, anchor)
 			}
 		}
+	}
+}
+
+// words counts as wc -w does, and leaves out the pages that are generated.
+func words(pages map[string]string) int {
+	count := 0
+	for _, page := range pages {
+		if !strings.HasPrefix(page, "<!-- Generated") {
+			count += len(strings.Fields(page))
+		}
+	}
+	return count
+}
+
+func TestTheManualStaysShort(t *testing.T) {
+	guide := readAll(t, "docs/*.md")
+	if len(guide) > 10 || words(guide) > 12_000 {
+		t.Errorf("docs/ has %d pages and %d words, and may have 10 and 12,000", len(guide), words(guide))
+	}
+	all := words(readAll(t, "*.md", "docs/*.md", "docs/*/*.md"))
+	if all > 24_000 {
+		t.Errorf("the pages that are not generated have %d words, and may have 24,000", all)
+	}
+}
+
+// The keys cannot be listed from outside, so this finds them in the source, where each is a key of a tomldoc.Fields.
+func TestEveryConfigKeyIsInTheReference(t *testing.T) {
+	reference := strings.Join(slices.Collect(maps.Values(readAll(t, "docs/reference/*.md", "docs/development.md"))), "")
+	key := regexp.MustCompile(`"(\w+)"(?::|\] =) +(?:&|func\(n \*|\w+\(&)`)
+	found := 0
+	for path, source := range readAll(t, "internal/config/*.go", "internal/rules/*.go") {
+		if strings.HasSuffix(path, "_test.go") {
+			continue
+		}
+		for _, match := range key.FindAllStringSubmatch(source, -1) {
+			found++
+			if !regexp.MustCompile("[`\\[.]" + match[1] + "[`\\].]|\\b" + match[1] + " = ").MatchString(reference) {
+				t.Errorf("%s reads the key %s, which the reference does not show", path, match[1])
+			}
+		}
+	}
+	if found < 50 {
+		t.Errorf("only %d keys were found in the source", found)
 	}
 }
 

@@ -1,7 +1,6 @@
 package config
 
 import (
-	"os"
 	"path/filepath"
 	"reflect"
 	"strings"
@@ -173,25 +172,6 @@ func TestParsePolicy(t *testing.T) {
 	for _, source := range []string{"", "kind = 'seller'", "ask_above = 1\n[policy]\nper_transaction = 5"} {
 		if _, err := ParsePolicy("grant.toml", []byte(source)); err == nil || !strings.HasPrefix(err.Error(), "grant.toml:1:") {
 			t.Errorf("%q: %v", source, err)
-		}
-	}
-}
-
-func TestDocsLoad(t *testing.T) {
-	for _, name := range []string{"config.md", "rules.md"} {
-		page, err := os.ReadFile("../../docs/" + name)
-		blocks := strings.Split(string(page), "```toml\n")[1:]
-		if err != nil || len(blocks) == 0 {
-			t.Fatalf("%s has no examples: %v", name, err)
-		}
-		for _, block := range blocks {
-			block, _, _ = strings.Cut(block, "```")
-			if !strings.HasPrefix(block, "version") {
-				block = "version = 1\n" + block
-			}
-			if _, err := Parse(name, []byte(block)); err != nil {
-				t.Errorf("%v in\n%s", err, block)
-			}
 		}
 	}
 }

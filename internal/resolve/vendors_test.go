@@ -104,11 +104,11 @@ func TestRefundWithNoAmountSaysWhatToDo(t *testing.T) {
 }
 
 func TestManualsPriceTables(t *testing.T) {
-	page, err := os.ReadFile("../../docs/coverage.md")
+	page, err := os.ReadFile("../../docs/rules.md")
 	if err != nil {
 		t.Fatal(err)
 	}
-	_, section, _ := strings.Cut(string(page), "## Estimates and price tables")
+	_, section, _ := strings.Cut(string(page), "### Stop a question")
 	config := ""
 	for _, block := range regexp.MustCompile("(?s)```toml\n(.*?)```").FindAllStringSubmatch(section, -1) {
 		config += block[1]

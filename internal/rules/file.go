@@ -35,7 +35,7 @@ type Example struct {
 	Shell, Tool, Kind, Input string
 	// Response, if set, is the JSON that the call answered after it ran. Later examples of the file see the quotes that it leaves.
 	Response string
-	// Expect is "none", or the intents in the words that docs/rules.md describes.
+	// Expect is "none", or the intents in the words that docs/development.md describes.
 	Expect string
 }
 

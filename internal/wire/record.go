@@ -14,10 +14,10 @@ import (
 	"github.com/goccy/go-json/jsontext"
 )
 
-// [Encode] and [Decode] compile a codec for a whole type on first use. A hook process uses each type once, so compiling would
-// double the time of a payment (docs/performance.md). The two functions below give the same results by walking the value. They
-// support structs with plain or omitzero tags, pointers, slices, maps with string keys, strings, booleans, integers, and types
-// that marshal themselves as text.
+// [Encode] and [Decode] compile a codec for a whole type on first use. A hook process uses each type once, so compiling
+// would double the CPU time of a payment. To measure that, make the two functions below call them, and run tools/bench.
+// The two functions give the same results by walking the value. They support structs with plain or omitzero tags,
+// pointers, slices, maps with string keys, strings, booleans, integers, and types that marshal themselves as text.
 
 // EncodeRecord is [Encode] for a record.
 func EncodeRecord(v any) ([]byte, error) {

@@ -23,7 +23,7 @@ func TestSourceKnowsOnlyTheListedNames(t *testing.T) {
 
 // The examples of each pack are run by the tests of resolve.
 func TestEveryPackIsValidDocumentedAndTiedToNoHost(t *testing.T) {
-	page, err := os.ReadFile("../../docs/packs.md")
+	page, err := os.ReadFile("../../docs/reference/packs.md")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -34,7 +34,7 @@ func TestEveryPackIsValidDocumentedAndTiedToNoHost(t *testing.T) {
 			t.Fatal(err)
 		}
 		if len(file.Rules) == 0 || !strings.Contains(string(page), "`"+name+"`") {
-			t.Errorf("%s has no rules, or is missing from docs/packs.md", name)
+			t.Errorf("%s has no rules, or is missing from docs/reference/packs.md", name)
 		}
 		for _, r := range file.Rules {
 			for _, tool := range r.Tools {

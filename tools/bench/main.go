@@ -1,6 +1,6 @@
 //go:build linux
 
-// Command bench prints the tables of docs/performance.md:
+// Command bench prints the tables of docs/reference/performance.md:
 //
 //	go run ./tools/bench         the hook, beside an empty program, and then the table of -hosts
 //	go run ./tools/bench -hosts  a free call on each host, beside Claude Code's
@@ -10,6 +10,10 @@
 //	go run ./tools/bench -report a report over a million payments, locally and on PostgreSQL
 //
 // For a quick look at the meter, add flags such as -parts times,rates -runs 100 -seconds 3.
+//
+// For -portkey DIR, install the gateway as below. Newer versions of the second package break its streams.
+//
+//	npm install --prefix DIR --ignore-scripts --legacy-peer-deps @portkey-ai/gateway@1.15.2 @hono/node-server@1.13.7
 package main
 
 import (
@@ -31,7 +35,7 @@ var (
 	team     = flag.Bool("team", false, "measure the server on PostgreSQL")
 	meter    = flag.Bool("meter", false, "measure the meter, with loopback as the only network")
 	reports  = flag.Bool("report", false, "measure reports over the long ledger, locally and on PostgreSQL")
-	portkey  = flag.String("portkey", "", "the `folder` in which npm installed Portkey's gateway, as docs/performance.md shows")
+	portkey  = flag.String("portkey", "", "the `folder` in which npm installed Portkey's gateway")
 	parts    = flag.String("parts", "times,rates,memory,endurance,start,catch", "the parts of the meter's table to measure")
 	api      = flag.String("api", "messages", "the API of the agent's request: messages, responses or chat")
 	burst    = flag.Int("burst", agentEvents, "how many events the provider sends at once, after a stream's first")

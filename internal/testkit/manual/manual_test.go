@@ -39,7 +39,7 @@ func pages(t *testing.T, patterns ...string) map[string]string {
 		for _, path := range paths {
 			data, err := os.ReadFile(path)
 			must(t, err)
-			all[filepath.Base(path)] = string(data)
+			all[strings.TrimPrefix(path, root+"/")] = string(data)
 		}
 	}
 	return all
@@ -184,11 +184,14 @@ func (r *reader) follow(page string) {
 
 // The README has a test of its own, which starts from a clone.
 func TestEveryBlockInTheManualRuns(t *testing.T) {
-	all := pages(t, "docs/*.md")
-	team := all["server.md"] + all["api.md"]
-	delete(all, "server.md")
-	delete(all, "api.md")
+	all := pages(t, "docs/*.md", "docs/reference/*.md")
+	team := all["docs/teams.md"] + all["docs/reference/api.md"]
+	delete(all, "docs/teams.md")
+	delete(all, "docs/reference/api.md")
 	for name, page := range all {
+		if !block.MatchString(page) {
+			continue
+		}
 		t.Run(name, func(t *testing.T) {
 			r := newReader(t)
 			r.run("vaduno-hook init --no-register --no-meter") // A block may add a [meter] table of its own.
@@ -196,7 +199,7 @@ func TestEveryBlockInTheManualRuns(t *testing.T) {
 			r.follow(page)
 		})
 	}
-	t.Run("server.md and api.md", func(t *testing.T) {
+	t.Run("the team's pages", func(t *testing.T) {
 		r := newReader(t)
 		database, err := pgtest.New(t).Database()
 		must(t, err)
@@ -217,7 +220,7 @@ func TestEveryCommandInASentenceExists(t *testing.T) {
 	lists := func(command, word string) bool {
 		return regexp.MustCompile(`(?m)^ +(\S+( \S+)?, )*` + regexp.QuoteMeta(word) + `\b`).MatchString(help(command))
 	}
-	for name, page := range pages(t, "*.md", "docs/*.md") {
+	for name, page := range pages(t, "*.md", "docs/*.md", "docs/reference/*.md") {
 		for _, span := range regexp.MustCompile("`(vaduno-(?:hook|server)) ([^`\n]+)`").FindAllStringSubmatch(block.ReplaceAllString(page, ""), -1) {
 			command, words := span[1], strings.Fields(regexp.MustCompile(`'.*?'|".*?"| -- .*|[][]`).ReplaceAllString(span[2], ""))
 			for _, word := range words {

@@ -72,7 +72,7 @@ func TestNodeThatUsesTheProxyItselfCountsOnce(t *testing.T) {
 	}
 }
 
-// These are the limits that docs/clients.md states. A client that ignores the proxy finds no host here.
+// These are the limits that docs/reference/metering.md states. A client that ignores the proxy finds no host here.
 func TestWhatIsSeenWithoutThePreloads(t *testing.T) {
 	for _, c := range []struct {
 		runtime, client, variables string

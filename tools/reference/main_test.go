@@ -5,16 +5,18 @@ import (
 	"testing"
 
 	"github.com/vaduno/vaduno-hook/internal/rules"
+	"github.com/vaduno/vaduno-hook/internal/testkit/build"
 )
 
-func TestThePagesFollowThePacks(t *testing.T) {
-	pages, err := generate("../..")
+func TestThePagesFollowTheCode(t *testing.T) {
+	pages, err := generate("../..", build.Dir(t, build.Hook, build.Server))
 	if err != nil {
 		t.Fatal(err)
 	}
 	for path, want := range pages {
-		if got, err := os.ReadFile(path); err != nil || string(got) != want {
-			t.Errorf("%s is out of date (%v). In the top folder, run: go run ./tools/packdocs", path, err)
+		got, err := os.ReadFile(path)
+		if err != nil || string(got) != want {
+			t.Errorf("%s is out of date (%v). In the top folder, run: go run ./tools/reference", path, err)
 		}
 	}
 }
