@@ -113,7 +113,7 @@ func TestManualsPriceTables(t *testing.T) {
 	for _, block := range regexp.MustCompile("(?s)```toml\n(.*?)```").FindAllStringSubmatch(section, -1) {
 		config += block[1]
 	}
-	rules := withPacks(t, vendors(), config)
+	rules := withPacks(t, append(vendors(), "fly"), config)
 	pod := func(input string) Call { return Call{Tool: "mcp__x__create-pod", Input: []byte(input)} }
 	for _, c := range []struct {
 		call Call
