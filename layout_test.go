@@ -66,7 +66,7 @@ func TestImportsPointOneWay(t *testing.T) {
 		"internal/notify/":              "internal/engine",
 		"cmd/vaduno-hook":               "net/http crypto/tls runtime/cgo github.com/jackc/pgx/v5 internal/meter/price",
 	})
-	const oneHost = "internal/host/claude/protocol internal/host/claude internal/host/claude/settings internal/host/gemini internal/host/copilot internal/host/codex internal/host/opencode"
+	const oneHost = "internal/host/claude/protocol internal/host/claude internal/host/gemini internal/host/copilot internal/host/codex internal/host/opencode"
 	wantNone(t, "Imports", map[string]string{
 		"cmd/": oneHost, "internal/engine": oneHost, "internal/protect": oneHost, "internal/owner/": oneHost, "internal/meter/": oneHost,
 		"internal/rules/": oneHost + " internal/budget internal/ledger",

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/vaduno/vaduno-hook/internal/host"
-	"github.com/vaduno/vaduno-hook/internal/host/claude/settings"
+	"github.com/vaduno/vaduno-hook/internal/host/hookfile"
 	"github.com/vaduno/vaduno-hook/internal/testkit/build"
 	"github.com/vaduno/vaduno-hook/internal/testkit/hosttest"
 )
@@ -17,10 +17,12 @@ func TestRealHostRunsTheHookWithoutAShell(t *testing.T) {
 	bin := build.Dir(t, build.Hook)
 	s := newShopper(t, bin)
 	s.install("--no-register")
-	file, err := settings.Open(filepath.Join(s.Home, ".claude", "settings.json"))
+	path := filepath.Join(s.Home, ".claude", "settings.json")
+	format := hookfile.JSON{Events: []hookfile.Event{{Name: "PreToolUse", Gate: true}}, Direct: true, OnFailure: true}
+	r := hookfile.Registration{Registration: host.Registration{Binary: s.binary, Home: s.home}, Via: host.User}
+	settings, err := format.Edit(path, nil, &r)
 	s.must(err)
-	s.must(file.Register(settings.Registration{Registration: host.Registration{Binary: s.binary, Home: s.home}, Via: settings.User, Direct: true}))
-	s.must(file.Save(false))
+	s.must(hookfile.Save(path, settings, false))
 	ran := func(name, line string) bool {
 		s.Run([]string{"--allowedTools", "Bash"}, hosttest.Call{Tool: "Bash", Input: map[string]any{"command": "touch " + name + line}})
 		_, err := os.Stat(filepath.Join(s.Project, name))

@@ -13,19 +13,24 @@ type Installer interface {
 	// Found reports whether the host seems to be on this machine. It starts no process.
 	Found() bool
 	// Register writes a registration. It calls prepare only once it knows that the settings can be edited, so that bad
-	// settings leave nothing behind. The scope is empty for a file that is not one of the host's own.
-	Register(ctx context.Context, t Target, prepare func(scope string) (Registration, error)) (notes Notes, err error)
+	// settings leave nothing behind.
+	Register(ctx context.Context, t Target, prepare Prepare) (Notes, error)
 	// Unregister removes every registration from the target, and gives the homes that they used.
 	// The home stands in where a registration names none, or where there is none to remove.
 	Unregister(t Target, home string) (homes []string, notes Notes, err error)
 	// Diagnose reports what keeps the hook from running in the target's project.
 	// It calls probe once for each registration that judges calls, and adds the result to its findings.
 	Diagnose(ctx context.Context, t Target, probe func(Hook) Findings) Diagnosis
-	// Runs reports whether a home is registered for a project, and whether the host would run it. It starts no process.
-	Runs(project, home string) (registered, live bool)
+	// Runs reports whether a home is registered for the target's project, and whether the host would run it.
+	// It starts no process.
+	Runs(t Target, home string) (registered, live bool)
 	// Protect says what an agent in a session must leave alone. It runs for every call, so it does no work yet.
 	Protect(Session) Protection
 }
+
+// Prepare makes the home that a registration in a scope needs, and gives that registration.
+// The scope is empty for a file that is not one of the host's own.
+type Prepare func(scope string) (Registration, error)
 
 // Notes are whole sentences for the user. They are shown even when they come with an error.
 type Notes []string
@@ -33,10 +38,11 @@ type Notes []string
 // Add formats one more note.
 func (n *Notes) Add(format string, args ...any) { *n = append(*n, fmt.Sprintf(format, args...)) }
 
-// The scopes that every host offers, as far as it has them.
+// The scopes of settings. Not every host has all of them. Local is a project's file that is not committed.
 const (
 	User    = "user"
 	Project = "project"
+	Local   = "local"
 	Managed = "managed"
 )
 
@@ -46,6 +52,8 @@ type Target struct {
 	Scope, File string
 	// Project is the folder that a session would start in. ManagedFile replaces the system's managed settings.
 	Project, ManagedFile string
+	// UserDir, if set, is the host's folder of user settings, as a running session has shown it.
+	UserDir string
 	// Program is the host's own program, which is asked for its version.
 	Program string
 }

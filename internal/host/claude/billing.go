@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/vaduno/vaduno-hook/internal/host"
-	"github.com/vaduno/vaduno-hook/internal/host/claude/settings"
 	"github.com/vaduno/vaduno-hook/internal/host/hookfile"
 	"github.com/vaduno/vaduno-hook/internal/wire"
 )
@@ -23,21 +22,21 @@ const (
 func (ownUse) Merchant(e host.Event) string {
 	token, key := os.Getenv("ANTHROPIC_AUTH_TOKEN"), os.Getenv("ANTHROPIC_API_KEY")
 	switch {
-	case settings.IsOn(os.Getenv("CLAUDE_CODE_USE_BEDROCK")):
+	case isOn(os.Getenv("CLAUDE_CODE_USE_BEDROCK")):
 		return "amazonaws.com"
-	case settings.IsOn(os.Getenv("CLAUDE_CODE_USE_VERTEX")):
+	case isOn(os.Getenv("CLAUDE_CODE_USE_VERTEX")):
 		return "googleapis.com"
-	case settings.IsOn(os.Getenv("CLAUDE_CODE_USE_FOUNDRY")):
+	case isOn(os.Getenv("CLAUDE_CODE_USE_FOUNDRY")):
 		return "azure.com"
 	case strings.HasPrefix(token, planToken):
 		return ""
 	case token != "":
 		return anthropic
 	}
-	sources := protection{Project: e.Project, Transcript: e.Turn.Transcript}.sources()
-	login := readLogin(sources.UserDir)
+	t := sessionTarget(e.Project, e.Turn.Transcript)
+	login := readLogin(userDir(t, os.Getenv))
 	switch {
-	case key != "" && !login.declined(key), sources.Read().HasKeyHelper():
+	case key != "" && !login.declined(key), slices.ContainsFunc(base.Read(t).Files, hasKeyHelper):
 		return anthropic
 	case os.Getenv("CLAUDE_CODE_OAUTH_TOKEN") != "":
 		return ""
@@ -45,6 +44,11 @@ func (ownUse) Merchant(e host.Event) string {
 		return anthropic
 	}
 	return ""
+}
+
+// hasKeyHelper reports whether a file names a program that gives the host its API key.
+func hasKeyHelper(f hookfile.Loaded) bool {
+	return f.Unusable == nil && f.Root.Member("apiKeyHelper").Text() != ""
 }
 
 // login is what the host remembers of how its user signs in.

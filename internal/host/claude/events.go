@@ -1,4 +1,4 @@
-// Package claude is the adapter for Claude Code. The released package of the same name holds the wire format.
+// Package claude is the adapter for Claude Code. Package protocol holds its wire format.
 package claude
 
 import (
@@ -17,9 +17,9 @@ import (
 
 // Host gives the adapter.
 func Host() host.Host {
-	return host.Host{
-		Name: "claude", Title: "Claude Code", Events: events{}, Installer: installer{}, MetersSessions: true, OwnUse: ownUse{},
-	}
+	h := base.Host(events{})
+	h.Installer, h.OwnUse = installer{}, ownUse{}
+	return h
 }
 
 type events struct{}

@@ -96,7 +96,7 @@ func TestThePluginRunsWhileItIsEnabledAndInstalled(t *testing.T) {
 	}
 	want := func(why string, live bool) {
 		t.Helper()
-		if _, got := (installer{}).Runs(target.Project, home); got != live {
+		if _, got := (installer{}).Runs(target, home); got != live {
 			t.Errorf("%s: live should be %v", why, live)
 		}
 	}

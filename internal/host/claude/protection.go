@@ -10,24 +10,17 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/disk"
 	"github.com/vaduno/vaduno-hook/internal/host"
 	"github.com/vaduno/vaduno-hook/internal/host/claude/protocol"
-	"github.com/vaduno/vaduno-hook/internal/host/claude/settings"
 	"github.com/vaduno/vaduno-hook/internal/host/hookfile"
 	"github.com/vaduno/vaduno-hook/internal/shell"
 	"github.com/vaduno/vaduno-hook/internal/text"
 )
 
-// protection is what an agent must leave alone for Claude Code to keep running the hook.
-type protection host.Session
+// protection is what an agent must leave alone for Claude Code to keep running the hook: its settings, as on any host,
+// and also its transcripts, our plugin and the files that put a session under the meter.
+type protection struct{ hookfile.Protection }
 
-func (installer) Protect(s host.Session) host.Protection { return protection(s) }
-
-func (p protection) sources() settings.Sources {
-	s := settings.SourcesFor(p.Project)
-	// The transcript's path comes from the host, so it is safer than the environment, which a project can set.
-	if dir, _, ok := strings.Cut(filepath.ToSlash(p.Transcript), "/.claude/projects/"); ok {
-		s.UserDir = filepath.Join(dir, ".claude")
-	}
-	return s
+func (installer) Protect(s host.Session) host.Protection {
+	return protection{base.ProtectTarget(s, sessionTarget(s.Project, s.Transcript))}
 }
 
 // foreign reports whether the call comes from another host, so that Via says nothing about Claude Code's registration.
@@ -38,44 +31,37 @@ func (p protection) registeredIn() string {
 	if !p.foreign() {
 		return p.Via
 	}
-	stack := p.sources().Read()
-	for _, v := range slices.Backward(stack) {
-		if len(v.Enforcing(protocol.PreToolUse)) > 0 {
-			return v.Scope
-		}
-	}
-	if _, enabled, _ := stack.Plugin(); enabled {
-		return settings.Plugin
+	s := base.Read(p.Target)
+	registered := s.Registered()
+	_, plugin := deciding(s, pluginEntry)
+	switch {
+	case len(registered) > 0:
+		return registered[len(registered)-1].Scope
+	case enables(plugin):
+		return pluginScope
 	}
 	return ""
 }
 
-// holdsPlugin tells our plugin, and the list of those that are installed, from the other plugins.
-func holdsPlugin(below []string, _, whole bool) bool {
-	return slices.Contains(below, settings.PluginName) || below[0] == "installed_plugins.json" || whole && len(below) == 1 && below[0] == "cache"
-}
-
 func (p protection) Places() []host.Place {
 	const transcripts, plugin = "Claude Code's transcripts, which prove what was refused", "the spend guard's plugin"
-	sources := p.sources()
+	dir := userDir(p.Target, os.Getenv)
 	places := []host.Place{
-		{Path: filepath.Join(sources.UserDir, "projects"), What: transcripts, Ext: ".jsonl", Covers: holdsTranscripts},
+		{Path: filepath.Join(dir, "projects"), What: transcripts, Ext: ".jsonl", Covers: holdsTranscripts},
 		{Path: p.Transcript, What: transcripts},
 	}
-	if p.Via == settings.Plugin {
+	if p.Via == pluginScope {
 		places = append(places, host.Place{Path: os.Getenv("CLAUDE_PLUGIN_ROOT"), What: plugin},
-			host.Place{Path: filepath.Join(sources.UserDir, "plugins", "installed_plugins.json"), What: plugin})
+			host.Place{Path: filepath.Join(dir, "plugins", "installed_plugins.json"), What: plugin})
 	}
 	if p.foreign() {
-		places = append(places, host.Place{Path: filepath.Join(sources.UserDir, "plugins"), What: plugin, Covers: holdsPlugin})
+		places = append(places, host.Place{Path: filepath.Join(dir, "plugins"), What: plugin, Covers: holdsPlugin})
 	}
-	if p.Metered && sources.UserDir != "" {
-		places = append(places, host.Place{Path: filepath.Join(sources.UserDir, envFiles), What: "the files that put sessions under the meter"})
+	if p.Metered && dir != "" {
+		const what = "the files that put sessions under the meter"
+		places = append(places, host.Place{Path: filepath.Join(dir, envFiles), What: what})
 	}
-	for _, file := range sources.Files() {
-		places = append(places, settingsPlace(file.Path))
-	}
-	return places
+	return append(places, p.Protection.Places()...)
 }
 
 // holdsTranscripts tells transcripts and their folders from a project's memory and its saved tool results.
@@ -86,68 +72,50 @@ func holdsTranscripts(below []string, hasExt, whole bool) bool {
 	return hasExt || whole && (len(below) <= 2 || below[len(below)-1] == "subagents")
 }
 
-func settingsPlace(path string) host.Place {
-	return host.Place{Path: path, What: "Claude Code's settings", JudgeEdit: judgeEdit}
-}
-
 func isProjectSettings(path string) bool {
 	return filepath.Base(filepath.Dir(path)) == ".claude" && text.Among(filepath.Base(path), "settings.json settings.local.json")
 }
 
 // SettingsAt knows a file by its name, or else because it registers this home.
 func (p protection) SettingsAt(path string, whole bool) []host.Place {
+	place := func(name string) host.Place { return p.Place(settingsFile("", filepath.Join(path, name))) }
 	dir, name := filepath.Split(path)
 	switch {
-	case name == ".claude" && whole:
-		return []host.Place{settingsPlace(filepath.Join(path, "settings.json")), settingsPlace(filepath.Join(path, "settings.local.json"))}
+	case name == folder && whole:
+		return []host.Place{place("settings.json"), place("settings.local.json")}
 	case !strings.HasSuffix(name, ".json"):
 		return nil
-	case isProjectSettings(path), filepath.Base(dir) == settings.DropIns, name == "managed-settings.json":
-		return []host.Place{settingsPlace(path)}
-	}
-	const longestOther = 256 << 10
-	if head, _ := disk.Head(path, longestOther); bytes.Contains(head, []byte(" hook --home ")) &&
-		slices.ContainsFunc(settings.Read(path).Hooks, func(h hookfile.Hook) bool { return h.HomeDir() == p.Home }) {
-		return []host.Place{settingsPlace(path)}
+	case isProjectSettings(path), filepath.Base(dir) == dropInFolder, name == "managed-settings.json", p.registers(path):
+		return []host.Place{place("")}
 	}
 	return nil
 }
 
-func judgeEdit(e host.Edit) string {
-	before, after := settings.ViewOf(e.Path, e.Before), settings.ViewOf(e.Path, e.After)
-	// Appending a valid file to another makes the host skip it, which is harmless only if it does not hold the hook.
-	if !e.Known || e.MayAppend && (after.Void != nil || settings.Weakening(before, settings.View{}) != "") {
-		return "it writes Claude Code's settings (" + e.Path + ") in a way that cannot be checked. " +
-			"The Edit and Write tools may change any setting that leaves the spend guard on"
-	}
-	if why := settings.Weakening(before, after); why != "" {
-		return "it would switch the spend guard off in " + e.Path + ": " + why
-	}
-	return ""
-}
-
-func (protection) UserSettings(getenv func(string) string) string {
-	return filepath.Join(settings.UserDir(getenv), "settings.json")
+// registers reports whether a file runs the hook with the session's home. Most files are ruled out unparsed.
+func (p protection) registers(path string) bool {
+	head, _ := disk.Head(path, 256<<10)
+	usesHome := func(h hookfile.Hook) bool { return h.HomeDir() == p.Home }
+	return bytes.Contains(head, []byte(" hook --home ")) &&
+		slices.ContainsFunc(base.Load(settingsFile("", path)).Hooks, usesHome)
 }
 
 func (p protection) Variables() [][2]string {
 	return [][2]string{
-		{"CLAUDE_PROJECT_DIR", p.Project}, {"CLAUDE_CONFIG_DIR", os.Getenv("CLAUDE_CONFIG_DIR")},
-		{envFile, filepath.Join(p.sources().UserDir, envFiles, "session", "hook.sh")},
+		{"CLAUDE_PROJECT_DIR", p.Project}, {folderVariable, os.Getenv(folderVariable)},
+		{envFile, filepath.Join(userDir(p.Target, os.Getenv), envFiles, "session", "hook.sh")},
 	}
 }
 
-func (protection) Programs() string { return "claude claude-code" }
-
 // JudgeStart refuses a start that would leave the hook out, and the removal of the plugin.
 func (p protection) JudgeStart(s host.Start) string {
-	p.Via = p.registeredIn()
-	a := shell.ReadArgs(s.Args, "--setting-sources --settings --scope -s")
-	if text.Among(a.Operand(0), "plugin plugins") && slices.ContainsFunc(a.Rest(), func(w shell.Word) bool { return text.Among(w.Text, "disable uninstall remove rm") }) &&
-		(p.Via == settings.Plugin && a.Has("--all -a") || slices.ContainsFunc(a.Operands, func(w shell.Word) bool { return strings.HasPrefix(w.Text, "vaduno") })) {
+	via, a := p.registeredIn(), shell.ReadArgs(s.Args, "--setting-sources --settings --scope -s")
+	removes := func(w shell.Word) bool { return text.Among(w.Text, "disable uninstall remove rm") }
+	isOurs := func(w shell.Word) bool { return strings.HasPrefix(w.Text, "vaduno") }
+	if text.Among(a.Operand(0), "plugin plugins") && slices.ContainsFunc(a.Rest(), removes) &&
+		(via == pluginScope && a.Has("--all -a") || slices.ContainsFunc(a.Operands, isOurs)) {
 		return "it disables the spend guard's plugin"
 	}
-	if p.Via == settings.Managed || a.Has("--version --help") {
+	if via == host.Managed || a.Has("--version --help") {
 		return ""
 	}
 	without := func(cause string) string { return "it starts Claude Code without the spend guard (" + cause + ")" }
@@ -156,14 +124,14 @@ func (p protection) JudgeStart(s host.Start) string {
 			return without(flag)
 		}
 	}
-	for _, name := range append(settings.DisablingVariables(), "CLAUDE_CONFIG_DIR") {
-		if settings.IsOn(s.Env(name).Text) {
+	for name := range strings.FieldsSeq(disablingVariables + " " + folderVariable) {
+		if isOn(s.Env(name).Text) {
 			return without(name)
 		}
 	}
-	scope := settings.User
-	if text.Among(p.Via, "project local") {
-		scope = p.Via
+	scope := host.User
+	if via == host.Project || via == host.Local {
+		scope = via
 	}
 	for _, list := range a.Values("--setting-sources") {
 		if !text.Among(scope, strings.ReplaceAll(list.Text, ",", " ")) {
@@ -171,11 +139,12 @@ func (p protection) JudgeStart(s host.Start) string {
 		}
 	}
 	for _, w := range a.Values("--settings") {
-		v := settings.ViewOf("", []byte(w.Guess()))
+		content := []byte(w.Guess())
 		if !strings.HasPrefix(strings.TrimSpace(w.Guess()), "{") {
-			v = settings.Read(s.Path(w))
+			content, _ = hookfile.Content(s.Path(w)) // A file that cannot be read sets nothing.
 		}
-		if why := settings.Weakening(settings.View{}, v); why != "" {
+		why := p.Harm(settingsFile("", ""), host.Edit{After: content})
+		if why != "" {
 			return without("--settings: " + why)
 		}
 	}
@@ -184,26 +153,31 @@ func (p protection) JudgeStart(s host.Start) string {
 
 // JudgeChange judges every file, whichever one changed, because the host reads them all again after any change.
 func (p protection) JudgeChange(e host.Event) string {
-	sources := p.sources()
 	if e.Source == "user_settings" && filepath.IsAbs(e.Settings) {
-		sources.UserDir = filepath.Dir(e.Settings)
+		p.Target.UserDir = filepath.Dir(e.Settings)
 	}
-	stack := sources.Read()
-	if filepath.IsAbs(e.Settings) && strings.HasSuffix(e.Settings, ".json") && !stack.Holds(e.Settings) {
-		stack = append(stack, settings.Read(e.Settings))
+	s := base.Read(p.Target)
+	isRead := func(path string) bool {
+		return slices.ContainsFunc(s.Files, func(f hookfile.Loaded) bool { return f.Path == path })
 	}
-	if off := stack.Off(p.Via); len(off) > 0 {
-		return off[0].File + " sets " + off[0].Name
+	if filepath.IsAbs(e.Settings) && strings.HasSuffix(e.Settings, ".json") && !isRead(e.Settings) {
+		s.Files = append(s.Files, base.Load(settingsFile("", e.Settings)))
 	}
-	if id, enabled, file := stack.Plugin(); p.Via == settings.Plugin && id != "" && !enabled {
-		return file + " disables the plugin"
+	off := s.SwitchesOff(p.Via)
+	path, plugin := deciding(s, pluginEntry)
+	switch {
+	case len(off) > 0:
+		return off[0].In.Path + " sets " + off[0].Name
+	case p.Via == pluginScope && plugin != nil && !enables(plugin):
+		return path + " disables the plugin"
 	}
-	for _, r := range settings.Records(p.Home) {
+	for _, r := range recordsOf(p.Home) {
 		// Only a registration that belongs to this session, and that delivered this event, counts.
-		if p.Via != "" && r.Via != p.Via || !stack.Holds(r.File) && !strings.HasPrefix(p.Via, "file-") {
+		if p.Via != "" && r.Via != p.Via || !isRead(r.File) && !strings.HasPrefix(p.Via, hookfile.ViaFile) {
 			continue
 		}
-		if why := lost(stack, r); why != "" {
+		why := lost(s, r)
+		if why != "" {
 			return why
 		}
 	}
@@ -211,19 +185,21 @@ func (p protection) JudgeChange(e host.Event) string {
 }
 
 // lost says how a recorded registration has stopped working, and gives "" if it still works.
-func lost(stack settings.Stack, r settings.Record) string {
-	v := settings.Read(r.File)
-	if v.Void != nil {
-		return "Claude Code would skip all of " + r.File + " (" + v.Void.Error() + ")"
+func lost(s hookfile.Settings, r record) string {
+	f := base.Load(settingsFile("", r.File))
+	if f.Unusable != nil {
+		return "Claude Code would skip all of " + r.File + " (" + f.Unusable.Error() + ")"
 	}
-	for _, event := range []string{protocol.PreToolUse, protocol.PostToolUse, protocol.PostToolUseFailure, protocol.ConfigChange} {
-		hooks := v.Enforcing(event)
+	needed := []string{protocol.PreToolUse, protocol.PostToolUse, protocol.PostToolUseFailure, protocol.ConfigChange}
+	for _, event := range needed {
+		hooks := f.Enforcing(event)
 		i := slices.IndexFunc(hooks, func(h hookfile.Hook) bool { return h.HomeDir() == r.Home && len(h.Flaws) == 0 })
 		if i < 0 {
 			return "the hook's " + event + " entry in " + r.File + " is gone or weakened"
 		}
-		if file, flaws := stack.Shadow(r.File, hooks[i]); file != "" {
-			return file + " shadows the hook's " + event + " entry: " + flaws[0]
+		in, flaws := shadow(s, r.File, hooks[i])
+		if flaws != nil {
+			return in.Path + " shadows the hook's " + event + " entry: " + flaws[0]
 		}
 	}
 	return ""

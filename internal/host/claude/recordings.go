@@ -7,7 +7,6 @@ import (
 
 	"github.com/vaduno/vaduno-hook/internal/host"
 	"github.com/vaduno/vaduno-hook/internal/host/claude/protocol"
-	"github.com/vaduno/vaduno-hook/internal/host/claude/settings"
 	"github.com/vaduno/vaduno-hook/internal/resolve"
 	"github.com/vaduno/vaduno-hook/internal/wire"
 )
@@ -15,7 +14,7 @@ import (
 var _ host.Recordings = installer{}
 
 func (installer) Transcripts() (string, error) {
-	dir := settings.UserDir(os.Getenv)
+	dir := userDir(host.Target{}, os.Getenv)
 	if dir == "" {
 		return "", errors.New("$HOME is not defined")
 	}

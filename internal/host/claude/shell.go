@@ -1,7 +1,6 @@
 package claude
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -11,7 +10,8 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/disk"
 	"github.com/vaduno/vaduno-hook/internal/fault"
 	"github.com/vaduno/vaduno-hook/internal/host"
-	"github.com/vaduno/vaduno-hook/internal/host/claude/settings"
+	"github.com/vaduno/vaduno-hook/internal/host/hookfile"
+	"github.com/vaduno/vaduno-hook/internal/host/jsondoc"
 	"github.com/vaduno/vaduno-hook/internal/text"
 )
 
@@ -65,12 +65,17 @@ func (s sessionShell) Sandbox() string {
 	if project == "" {
 		project, _ = os.Getwd()
 	}
-	return sandboxOf(protection{Project: project, Transcript: s.transcript}.sources().Read())
+	return sandboxOf(base.Read(sessionTarget(project, s.transcript)))
 }
 
-func sandboxOf(stack settings.Stack) string {
-	if file := stack.Sandbox(); file != "" || os.Getenv(sandboxVariable) == "1" {
-		return cmp.Or(file, "$"+sandboxVariable) + " switches Claude Code's sandbox on"
+func sandboxOf(s hookfile.Settings) string {
+	const clause = " switches Claude Code's sandbox on"
+	path, enabled := deciding(s, func(root *jsondoc.Node) *jsondoc.Node { return root.Member("sandbox").Member("enabled") })
+	switch {
+	case enabled.Is("t"):
+		return path + clause
+	case os.Getenv(sandboxVariable) == "1":
+		return "$" + sandboxVariable + clause
 	}
 	return ""
 }

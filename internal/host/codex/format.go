@@ -23,7 +23,7 @@ type format struct{}
 
 func (format) Read(data []byte) hookfile.View {
 	v := layout.Read(data)
-	v.Void = cmp.Or(v.Void, misshapen(data))
+	v.Unusable = cmp.Or(v.Unusable, misshapen(data))
 	return v
 }
 

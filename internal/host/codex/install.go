@@ -17,9 +17,9 @@ const (
 
 var installer = hookfile.Installer{
 	Name: "codex", Title: "Codex", Programs: "codex",
-	Format: format{}, Files: files, Folders: folder, Climbs: true,
-	PowerShell: true, Moves: homeVariable, Flags: "--ignore-user-config", JudgeStart: judgeStart,
-	Obstacles: obstacles, Probe: probe, Denial: denial,
+	Format: format{}, Files: files, Folders: folder, ReadsParents: true,
+	UsesPowerShell: true, MovingVariables: homeVariable, DisablingFlags: "--ignore-user-config", JudgeStart: judgeStart,
+	Obstacles: obstacles, Probe: probe, Denial: hookfile.NestedDenial,
 	Gaps: []string{
 		"Codex does not report what the model types into a program that is already running. A line that opens a bare shell or interpreter needs a person, but other programs can take commands too.",
 		"Codex reports no failure, so a payment that fails, or that you decline at the host's own prompt, stays counted until you release it.",
@@ -65,10 +65,4 @@ func files(t host.Target, getenv func(string) string) []hookfile.File {
 
 func probe(project string) any {
 	return map[string]any{"hook_event_name": preToolUse, "session_id": "doctor", "cwd": project, "tool_name": host.ProbeTool, "tool_input": struct{}{}}
-}
-
-func denial(stdout []byte) string {
-	var specific []byte
-	_ = host.Fields(stdout, map[string]any{"hookSpecificOutput": &specific}) // Without it there is no denial.
-	return hookfile.DenialIn("permissionDecision", "permissionDecisionReason")(specific)
 }

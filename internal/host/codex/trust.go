@@ -99,7 +99,8 @@ func trustsProject(config setting, dir string) bool {
 	}
 }
 
-func obstacles(t host.Target, f hookfile.File, _ hookfile.View) (found host.Findings) {
+func obstacles(settings hookfile.Settings, f hookfile.Loaded) (found host.Findings) {
+	t := settings.Target
 	profiles, _ := os.ReadDir(userDir(os.Getenv))
 	for _, profile := range profiles {
 		if name, is := strings.CutSuffix(profile.Name(), profileSuffix); is {

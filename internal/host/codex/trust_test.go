@@ -107,11 +107,11 @@ func TestAFileIsReadAsStrictlyAsTheHostReadsIt(t *testing.T) {
 		"\ufeff{}": false, `{"$schema":"a"}`: false, `{"hooks":{"Stop":[{"hooks":[{"type":"http"}]}]}}`: false, `{"hooks":{"Stop":[],"Stop":[]}}`: false,
 		`{"hooks":{"Stop":[{"hooks":[{"type":"command","command":"a","timeout":1.5}]}]}}`: false,
 	} {
-		if void := (format{}).Read([]byte(content)).Void; (void == nil) != valid {
+		if void := (format{}).Read([]byte(content)).Unusable; (void == nil) != valid {
 			t.Errorf("%s: %v", content, void)
 		}
 		after, err := format{}.Edit("f", []byte(content), &hookfile.Registration{Registration: host.Registration{Binary: "/vaduno-hook"}})
-		if mended := content == "\ufeff{}"; (err == nil) != (valid || mended) || (format{}).Read(after).Void != nil {
+		if mended := content == "\ufeff{}"; (err == nil) != (valid || mended) || (format{}).Read(after).Unusable != nil {
 			t.Errorf("init on %s: %s, %v", content, after, err)
 		}
 	}

@@ -22,8 +22,9 @@ var installer = hookfile.Installer{
 		Flat: true, CommandKey: "bash", TimeoutKey: "timeoutSec", Own: "{\n  \"version\": 1\n}\n",
 		Block: `{ echo '{"permissionDecision":"deny","permissionDecisionReason":"` + hookfile.Broken + `"}'; exit 2; }`,
 	},
-	Files: files, Folders: ".github", Moves: "COPILOT_HOME", Flags: "--config-dir",
-	PowerShell: true, Obstacles: obstacles, Probe: probe, Denial: hookfile.DenialIn("permissionDecision", "permissionDecisionReason"),
+	Files: files, Folders: ".github", MovingVariables: "COPILOT_HOME", DisablingFlags: "--config-dir",
+	SwitchApplies:  func(_ hookfile.Settings, _ hookfile.Switch, scope string) bool { return scope != host.Managed },
+	UsesPowerShell: true, Obstacles: obstacles, Probe: probe, Denial: hookfile.DenialIn("permissionDecision", "permissionDecisionReason"),
 	Gaps: []string{
 		"Copilot CLI runs the tool if the hook's process is stopped for 10 minutes. A hook that crashes or is missing blocks it.",
 		"On Copilot CLI, a payment that needs a person waits in 'vaduno-hook approvals'. One that you decline at the host's own prompt stays counted until you release it.",
@@ -39,7 +40,7 @@ func files(t host.Target, getenv func(string) string) []hookfile.File {
 	return []hookfile.File{
 		{Scope: host.User, Path: filepath.Join(user, "hooks", fileName), Switches: switches},
 		{Scope: host.Project, Path: filepath.Join(project, "hooks", fileName), Switches: switches},
-		{Scope: host.Managed, Path: cmp.Or(t.ManagedFile, filepath.Join(policies, fileName)), Firm: true},
+		{Scope: host.Managed, Path: cmp.Or(t.ManagedFile, filepath.Join(policies, fileName))},
 		{Scope: host.User, Path: filepath.Join(user, "settings.json"), SwitchesOnly: true, Switches: switches},
 		{Scope: host.User, Path: filepath.Join(user, "config.json"), SwitchesOnly: true, Switches: switches},
 		{Scope: host.Project, Path: filepath.Join(project, "copilot", "settings.json"), SwitchesOnly: true, Switches: switches},
@@ -57,7 +58,7 @@ func switches(data []byte) []string {
 	return nil
 }
 
-func obstacles(_ host.Target, f hookfile.File, _ hookfile.View) (found host.Findings) {
+func obstacles(_ hookfile.Settings, f hookfile.Loaded) (found host.Findings) {
 	if f.Scope == host.Project {
 		found.Add(host.Warning, "trust", "trust the folder when Copilot CLI asks, or register with 'vaduno-hook init --host copilot'",
 			"Copilot CLI silently skips %s unless the folder is trusted and is the top of its repository.", f.Path)

@@ -29,8 +29,8 @@ var installer = hookfile.Installer{
 		Comments: true, PerSecond: 1000, Name: entryName,
 	},
 	Files: files, Folders: folder,
-	Moves: moves, JudgeStart: judgeStart,
-	PowerShell: true, Obstacles: obstacles, Probe: probe, Denial: hookfile.DenialIn("decision", "reason"),
+	MovingVariables: moves, JudgeStart: judgeStart,
+	UsesPowerShell: true, Obstacles: obstacles, Probe: probe, Denial: hookfile.DenialIn("decision", "reason"),
 	Gaps: []string{
 		"Gemini CLI runs no hook at all in a folder that you have not trusted.",
 		"Gemini CLI runs the tool if the hook's process is stopped for 10 minutes. A hook that crashes or is missing blocks it.",
@@ -128,7 +128,7 @@ func variables(data []byte) (names []string) {
 	return names
 }
 
-func obstacles(_ host.Target, f hookfile.File, _ hookfile.View) (found host.Findings) {
+func obstacles(_ hookfile.Settings, f hookfile.Loaded) (found host.Findings) {
 	if f.Scope == host.Project {
 		found.Add(host.Warning, "subfolder", "register with 'vaduno-hook init --host gemini'", "Gemini CLI does not read %s when it is started in a subfolder.", f.Path)
 	}

@@ -20,6 +20,8 @@ type Event struct {
 	Gate bool
 	// Observed marks the events of a tool call, which the observer records.
 	Observed bool
+	// Optional marks an event that only newer versions of the host know.
+	Optional bool
 }
 
 // Registration is how one settings file has its host run the hook.
@@ -27,6 +29,8 @@ type Registration struct {
 	host.Registration
 	// Host is empty for the default host. Via must differ between the files that one session may read.
 	Host, Via string
+	// WithOptional also registers the events that are Optional.
+	WithOptional bool
 }
 
 // Block ends a command line in a way that blocks the tool, on the hosts that obey exit 2 only along with a reason.

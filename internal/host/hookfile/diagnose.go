@@ -4,146 +4,90 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"errors"
-	"io/fs"
 	"os"
-	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 
-	"github.com/vaduno/vaduno-hook/internal/disk"
 	"github.com/vaduno/vaduno-hook/internal/host"
+	"github.com/vaduno/vaduno-hook/internal/text"
 	"github.com/vaduno/vaduno-hook/internal/wire"
 )
 
-// exam is the files of one session, as they are on disk.
-type exam struct {
-	*Installer
-	target host.Target
-	read   []readFile
-}
-
-type readFile struct {
-	File
-	View
-	data []byte
-}
-
-func (in *Installer) examine(t host.Target) exam {
-	t.Project = in.configuredFolder(t.Project)
-	e := exam{Installer: in, target: t}
-	for _, f := range in.files(t, os.Getenv) {
-		switch data, err := Content(f.Path); {
-		case errors.Is(err, fs.ErrNotExist):
-		case err != nil:
-			e.read = append(e.read, readFile{f, View{Void: err}, nil})
-		case f.SwitchesOnly:
-			e.read = append(e.read, readFile{f, View{}, data})
-		default:
-			e.read = append(e.read, readFile{f, in.view(data), data})
-		}
-	}
-	return e
-}
-
-// configuredFolder gives the nearest folder whose registration a session in dir would read, and else dir itself.
-func (in *Installer) configuredFolder(dir string) string {
-	found := ""
-	for at := dir; in.Climbs && filepath.IsAbs(at) && at != filepath.Dir(at); at = filepath.Dir(at) {
-		if f, err := in.chosen(host.Target{Scope: host.Project, Project: at}, os.Getenv); err == nil && exists(f.Path) {
-			found = cmp.Or(found, at)
-		}
-		if exists(filepath.Join(at, ".git")) {
-			return cmp.Or(found, dir)
-		}
-	}
-	return dir
-}
-
-// view reads a file, and counts it as a flaw if an entry would answer in another host's dialect.
-func (in *Installer) view(data []byte) View {
-	v := in.Format.Read(data)
-	for i := range v.Hooks {
-		v.Hooks[i].Flaw(v.Hooks[i].Host != in.Name, "its command lacks --host "+in.Name)
-	}
-	return v
-}
-
-// obstacles finds what keeps the host from running the registration in a file.
-func (e exam) obstacles(f File, v View) (found host.Findings) {
-	for _, other := range e.read {
-		if f.Firm {
-			break
-		}
-		for _, name := range other.switches(other.data) {
-			found.Add(host.Fault, "switched-off", "remove "+name+" from "+other.Path, "%s in %s switches off the hook in %s.", name, other.Path, f.Path)
-		}
-	}
-	if e.PowerShell && runtime.GOOS == "windows" {
-		found.Add(host.Fault, "switched-off", "run it and vaduno-hook under WSL", "On Windows, %s runs hooks in PowerShell, which cannot run the command in %s.", e.Title, f.Path)
-	}
-	if e.Obstacles != nil {
-		found = append(found, e.Obstacles(e.target, f, v)...)
-	}
-	return found
-}
-
-// Runs implements [host.Installer].
-func (in *Installer) Runs(project, home string) (registered, live bool) {
-	e := in.examine(host.Target{Project: project})
-	for _, f := range e.read {
-		if slices.ContainsFunc(f.Gates, func(h Hook) bool { return h.HomeDir() == "" || disk.Same(h.HomeDir(), home) }) {
-			off := slices.ContainsFunc(e.obstacles(f.File, f.View), func(found host.Finding) bool { return found.Level == host.Fault })
-			registered, live = true, live || f.Void == nil && !off
-		}
-	}
-	return registered, live
-}
-
 // Diagnose implements [host.Installer].
-func (in *Installer) Diagnose(_ context.Context, t host.Target, probe func(host.Hook) host.Findings) (d host.Diagnosis) {
-	e := in.examine(t)
-	var first *readFile
-	for _, f := range e.read {
-		names := len(f.Hooks) > 0 || f.Void != nil && bytes.Contains(f.data, []byte("vaduno"))
-		if names {
-			d.Registered = append(d.Registered, f.Path)
+func (in *Installer) Diagnose(_ context.Context, t host.Target, probe func(host.Hook) host.Findings) host.Diagnosis {
+	var d host.Diagnosis
+	s := in.examine(t)
+	for _, f := range s.Files {
+		level := host.Warning
+		if len(f.Hooks) > 0 || f.Unusable != nil && bytes.Contains(f.Data, []byte("vaduno")) {
+			level, d.Registered = host.Fault, append(d.Registered, f.Path)
 		}
-		if f.Void != nil {
-			d.Add(map[bool]host.Level{true: host.Fault, false: host.Warning}[names], "settings-invalid", "correct the file", "%s cannot use %s: %v.", in.Title, f.Path, f.Void)
-		}
-		if len(f.Gates) == 0 {
-			continue
-		}
-		d.Findings = slices.Concat(d.Findings, e.obstacles(f.File, f.View), e.entries(f), probe(e.hook(f)))
-		if first == nil {
-			first = &f
-		} else {
-			level, effect := Twice(first.Gates[0], f.Gates[0])
-			d.Add(level, "double", in.command("uninstall", f.File, ""), "The hook is registered twice, in %s and %s. %s", first.Path, f.Path, effect)
+		if f.Unusable != nil {
+			d.Add(level, "settings-invalid", "correct the file", "%s cannot use %s: %v.", in.Title, f.Path, f.Unusable)
 		}
 	}
-	switch observer := slices.IndexFunc(e.read, func(f readFile) bool { return len(f.Hooks) > 0 }); {
-	case first != nil:
-	case observer >= 0 && e.read[observer].Hooks[0].Observer:
-		f := e.read[observer]
-		d.Add(host.Fault, "observer-only", in.command("init", f.File, f.Hooks[0].HomeDir()), "Only the observer is registered, in %s. It blocks nothing.", f.Path)
-	default:
-		d.Add(host.Fault, "not-registered", "vaduno-hook init --host "+in.Name, "The hook is not registered in any settings of %s that apply to %s.", in.Title, t.Project)
+	registered, switchedOff := s.Registered(), host.Fault
+	if slices.ContainsFunc(registered, s.runs) {
+		switchedOff = host.Warning
 	}
+	for _, f := range registered {
+		d.Findings = slices.Concat(d.Findings, s.obstacles(f, switchedOff), s.entries(f))
+		for _, gate := range f.Gates {
+			d.Findings = append(d.Findings, probe(s.hook(f, gate))...)
+		}
+	}
+	d.Findings = slices.Concat(d.Findings, s.doubles(), s.absence())
 	for _, gap := range in.Gaps {
 		d.Unseen.Add(host.Note, "gap", "", "%s", gap)
 	}
 	if !in.MetersSessions {
-		d.Unseen.Add(host.Note, "meter", "start it with: vaduno-hook run -- "+in.Name, "%s gives a hook no way to meter its shell commands, so no cap sees what their scripts spend.", in.Title)
+		d.Unseen.Add(host.Note, "meter", "start it with: vaduno-hook run -- "+in.Name,
+			"%s gives a hook no way to meter its shell commands, so no cap sees what their scripts spend.", in.Title)
 	}
 	return d
 }
 
-// Twice says what comes of one session running two registrations.
-func Twice(first, second Hook) (level host.Level, effect string) {
+// absence reports that no file has the hook judge calls, if that is so.
+func (s Settings) absence() (found host.Findings) {
+	if len(s.Registered()) > 0 {
+		return nil
+	}
+	for _, f := range s.Files {
+		if len(f.Hooks) > 0 && f.Hooks[0].Observer {
+			found.Add(host.Fault, "observer-only", s.InitCommand(f),
+				"Only the observer is registered, in %s. It blocks nothing.", f.Path)
+			return found
+		}
+	}
+	found.Add(host.Fault, "not-registered", s.in.command("init"),
+		"The hook is not registered in any settings of %s that apply to %s.", s.in.Title, s.Target.Project)
+	return found
+}
+
+// doubles reports each registration after the first, and what comes of one session running both.
+func (s Settings) doubles() (found host.Findings) {
+	type registration struct {
+		Hook
+		path string
+	}
+	var earlier []registration
+	for _, f := range s.Files {
+		for _, second := range f.Gates {
+			for _, first := range earlier {
+				level, effect := s.twice(first.Hook, second)
+				found.Add(level, "double", s.UninstallCommand(f),
+					"The hook is registered twice, in %s and %s. %s", first.path, f.Path, effect)
+			}
+			earlier = append(earlier, registration{second, f.Path})
+		}
+	}
+	return found
+}
+
+func (s Settings) twice(first, second Hook) (level host.Level, effect string) {
 	switch {
+	case s.in.MergesEqualCommands && first.Command == second.Command:
+		return host.Warning, s.in.Title + " runs the command once, with the fields of the later file."
 	case first.HomeDir() != second.HomeDir():
 		return host.Warning, "They have different homes, and a payment that one denies is still held by the other."
 	case first.Via == second.Via:
@@ -152,15 +96,18 @@ func Twice(first, second Hook) (level host.Level, effect string) {
 	return host.Warning, "Each payment is held once, but every call is checked twice."
 }
 
-func (e exam) entries(f readFile) (found host.Findings) {
-	fix := e.command("init", f.File, f.Gates[0].HomeDir())
+// entries reports the entries of a registration that are weakened or missing.
+func (s Settings) entries(f Loaded) (found host.Findings) {
+	fix := s.InitCommand(f)
 	for _, h := range f.Hooks {
 		if len(h.Flaws) > 0 && !h.Observer {
-			found.Add(host.Fault, "weakened", fix, "The %s entry in %s is weakened: %s.", h.Event, f.Path, strings.Join(h.Flaws, "; "))
+			found.Add(host.Fault, "weakened", fix,
+				"The %s entry in %s is weakened: %s.", h.Event, f.Path, strings.Join(h.Flaws, "; "))
 		}
 	}
 	if f.Gates[0].Home == "" {
-		found.Add(host.Warning, "no-home", fix, "The command in %s has no --home, so the environment can choose the config and the ledger.", f.Path)
+		found.Add(host.Warning, "no-home", fix,
+			"The command in %s has no --home, so the environment can choose the config and the ledger.", f.Path)
 	}
 	for _, event := range f.Missing {
 		level := host.Warning
@@ -172,16 +119,48 @@ func (e exam) entries(f readFile) (found host.Findings) {
 	return found
 }
 
-func (e exam) hook(f readFile) host.Hook {
-	h := f.Gates[0]
-	probe, _ := wire.Encode(e.Probe(e.target.Project)) // It holds only strings.
+func (s Settings) hook(f Loaded, h Hook) host.Hook {
+	probe, _ := wire.Encode(s.in.Probe(s.Target.Project)) // It holds only strings.
 	return host.Hook{
-		File: f.Path, Command: h.Command, Binary: h.Binary, Home: h.HomeDir(), Repair: e.command("init", f.File, h.HomeDir()),
-		FromProject: f.Scope == host.Project, Probe: probe, Denial: e.Denial,
+		File: f.Path, Command: h.Command, Binary: h.Binary, Home: h.HomeDir(), Repair: s.InitCommand(f),
+		FromProject: f.Scope == host.Project || f.Scope == host.Local, Probe: probe, Denial: s.in.Denial,
 	}
 }
 
-// DenialIn gives an [Installer.Denial] for a host whose reply has its decision and the reason under these names.
+// InitCommand tells the user how to write the registration in a file again.
+func (s Settings) InitCommand(f Loaded) string {
+	line, home := s.in.command("init"), slices.Concat(f.Gates, f.Hooks)[0].HomeDir()
+	if home != "" {
+		line += " --home " + text.Quote(home)
+	}
+	return cmp.Or(f.Reinstall, line+s.in.fileFlags(f.File))
+}
+
+// UninstallCommand tells the user how to remove the registration in a file.
+func (s Settings) UninstallCommand(f Loaded) string {
+	return cmp.Or(f.Uninstall, s.in.command("uninstall")+s.in.fileFlags(f.File))
+}
+
+// command gives the start of a command that acts on this host.
+func (in *Installer) command(verb string) string {
+	if in.Default {
+		return "vaduno-hook " + verb
+	}
+	return "vaduno-hook " + verb + " --host " + in.Name
+}
+
+// fileFlags gives the flags with which init and uninstall choose a file.
+func (in *Installer) fileFlags(f File) string {
+	switch {
+	case f.Path == in.userFile(os.Getenv):
+		return ""
+	case f.Scope == host.Managed:
+		return " --scope managed --managed-settings " + text.Quote(f.Path)
+	}
+	return " --settings " + text.Quote(f.Path)
+}
+
+// DenialIn gives an [Installer.Denial] for a host whose reply has its decision and its reason under these names.
 func DenialIn(decisionKey, reasonKey string) func(stdout []byte) string {
 	return func(stdout []byte) (reason string) {
 		var decision string
@@ -190,4 +169,11 @@ func DenialIn(decisionKey, reasonKey string) func(stdout []byte) string {
 		}
 		return reason
 	}
+}
+
+// NestedDenial is the [Installer.Denial] for Claude Code's form of reply, which Codex shares.
+func NestedDenial(stdout []byte) string {
+	var specific []byte
+	_ = host.Fields(stdout, map[string]any{"hookSpecificOutput": &specific}) // Without it there is no denial.
+	return DenialIn("permissionDecision", "permissionDecisionReason")(specific)
 }

@@ -16,10 +16,12 @@ const maxSize = 16 << 20
 // Content gives the bytes of a settings file, and never waits for a pipe.
 func Content(path string) ([]byte, error) { return disk.Head(path, maxSize) }
 
-// Load reads a settings file that is to be edited. A missing one is empty. Its errors name the host and its usual file.
-func Load(path, title, usual string) ([]byte, error) {
-	if info, err := os.Stat(path); err == nil && (!info.Mode().IsRegular() || info.Size() > maxSize) {
-		return nil, fault.Hint(fmt.Errorf("%s is not a regular file of at most %d MiB", path, maxSize>>20), "name a %s settings file, such as %s", title, usual)
+// contentToEdit reads the whole of a host's settings file. A missing one is empty.
+func contentToEdit(path, title string) ([]byte, error) {
+	info, err := os.Stat(path)
+	if err == nil && (!info.Mode().IsRegular() || info.Size() > maxSize) {
+		err = fmt.Errorf("%s is not a regular file of at most %d MiB", path, maxSize>>20)
+		return nil, fault.Hint(err, "name a settings file of %s, or leave out --settings to use the usual one", title)
 	}
 	data, err := os.ReadFile(path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {

@@ -33,7 +33,7 @@ func TestEachShapeIsWrittenReadAndTakenOut(t *testing.T) {
 	} {
 		first := edit(t, j, []byte(original), &enforcing)
 		v := j.Read(first)
-		if v.Void != nil || len(v.Hooks) != 3 || len(v.Gates) != 1 || v.Missing != nil || Weakening(nil, v.Hooks) != "" {
+		if v.Unusable != nil || len(v.Hooks) != 3 || len(v.Gates) != 1 || v.Missing != nil || Weakening(nil, v.Hooks) != "" {
 			t.Fatalf("%+v in:\n%s", v, first)
 		}
 		if h := v.Gates[0]; h.Binary != enforcing.Binary || h.Host != "other" || h.Home != "/h" || h.Via != "other-user" {

@@ -28,17 +28,28 @@ type JSON struct {
 	// the timeout make a second, if not one.
 	CommandKey, TimeoutKey string
 	PerSecond              int
-	// GateSeconds, if set, is the timeout of a gate, for a host that accepts a longer one than usual.
+	// GateSeconds, if set, is the timeout of a gate, in place of the usual ten minutes.
 	GateSeconds int
 	// Name, if set, is each entry's "name".
 	Name string
 	// Block ends the command line of a gate, if not [Block].
 	Block string
+	// OnFailure says that the host blocks the tool when a gate with "onFailure": "block" fails or times out.
+	OnFailure bool
+	// Direct writes the command as a program and its "args", which the host runs without a shell. It needs OnFailure.
+	Direct bool
 	// Own is set for a file that is ours alone. It is what a new file holds, and a file left with no more is removed.
 	Own string
+	// Harmless, if set, reports whether one of our entries works as well with a field that we do not write.
+	// Otherwise only the fields that describe an entry are harmless.
+	Harmless func(field *jsondoc.Node) bool
+	// Check, if set, gives a value for which the host refuses the whole file, and what is wrong with it.
+	Check func(root *jsondoc.Node) (*jsondoc.Node, string)
+	// IsOurs, if set, recognizes our commands in place of [Ours] when a file is read.
+	IsOurs func(command string) bool
 }
 
-// These hosts run the tool when a hook times out, so a gate's timeout is long: a hook that is stuck then holds the tool
+// Most hosts run the tool when a hook times out. So a gate's timeout is long, and a hook that is stuck holds the tool
 // up. The hook's own deadline is 5 s.
 const (
 	gateSeconds, otherSeconds = 600, 30
@@ -46,9 +57,10 @@ const (
 )
 
 func (j JSON) commandKey() string { return cmp.Or(j.CommandKey, "command") }
+func (j JSON) timeoutKey() string { return cmp.Or(j.TimeoutKey, "timeout") }
 
-// Command gives an entry's command line. For one with "args", which runs without a shell, it is the line that does the same.
-func (j JSON) Command(hook *jsondoc.Node) string {
+// command gives an entry's command line. For an entry with "args", it is the shell line that would do the same.
+func (j JSON) command(hook *jsondoc.Node) string {
 	command, args := hook.Member(j.commandKey()).Text(), hook.Member("args")
 	if !args.Is("[") {
 		return command
@@ -59,13 +71,12 @@ func (j JSON) Command(hook *jsondoc.Node) string {
 	}
 	return strings.Join(words, " ")
 }
-func (j JSON) timeoutKey() string { return cmp.Or(j.TimeoutKey, "timeout") }
 
 // Entry is one hook in a file. In a flat file, Group is the Hook itself.
 type Entry struct{ Event, Group, Hook *jsondoc.Node }
 
-// MatchesAll reports whether the entry runs for every tool.
-func (e Entry) MatchesAll() bool {
+// matchesAll reports whether the entry runs for every tool.
+func (e Entry) matchesAll() bool {
 	matcher := e.Group.Member("matcher")
 	return matcher == nil || matcher.Is(`"`) && slices.Contains([]string{"", "*", ".*"}, matcher.Text())
 }
@@ -80,7 +91,7 @@ func (j JSON) Entries(root *jsondoc.Node, wanted func(command string) bool) (fou
 				hooks = []*jsondoc.Node{group}
 			}
 			for _, hook := range hooks {
-				if wanted(j.Command(hook)) && events.Member(event.Name) == event {
+				if wanted(j.command(hook)) && events.Member(event.Name) == event {
 					found = append(found, Entry{event, group, hook})
 				}
 			}
@@ -89,8 +100,8 @@ func (j JSON) Entries(root *jsondoc.Node, wanted func(command string) bool) (fou
 	return found
 }
 
-// Open parses a file that is to be edited, and refuses one that has no place for our entries.
-func (j JSON) Open(path string, data []byte) (*jsondoc.Doc, error) {
+// open parses a file that is to be edited, and refuses one that has no place for our entries.
+func (j JSON) open(path string, data []byte) (*jsondoc.Doc, error) {
 	doc, err := jsondoc.Open(data, j.Comments)
 	if err == nil {
 		err = j.checkShape(doc)
@@ -118,19 +129,49 @@ func (j JSON) checkShape(doc *jsondoc.Doc) error {
 	return nil
 }
 
-// Set leaves a file with one entry of ours for each of the events, and no other. One that was there is replaced where it stands.
-func (j JSON) Set(path string, doc *jsondoc.Doc, events []Event, entry func(Event) (wire.Raw, error)) error {
+// set leaves a file with one entry of ours for each event of a registration, and with none if r is nil.
+// An entry that was there is replaced where it stands.
+func (j JSON) set(path string, doc *jsondoc.Doc, r *Registration) error {
+	events := slices.DeleteFunc(slices.Clone(j.Events), func(e Event) bool {
+		return r == nil || r.Observe && !e.Observed || e.Optional && !r.WithOptional
+	})
 	err := j.keepOnly(doc, events)
 	for _, e := range events {
-		hook, errEntry := entry(e)
-		if err = cmp.Or(err, errEntry); err == nil {
-			err = j.put(doc, e.Name, hook)
+		if err == nil {
+			err = j.put(doc, e.Name, j.entry(*r, e))
 		}
 	}
 	if err != nil {
 		return fault.Hint(fmt.Errorf("the edit would break %s:%w", path, err), "nothing was changed; register the hook by hand")
 	}
 	return nil
+}
+
+// entry gives the JSON that has the host run the hook for an event.
+func (j JSON) entry(r Registration, e Event) wire.Raw {
+	entry := []byte(`{"type":"command"`)
+	add := func(name string, value any) {
+		encoded, _ := wire.Encode(value) // It is text, a list of texts or a number.
+		entry = fmt.Appendf(entry, ",%q:%s", name, encoded)
+	}
+	if j.Name != "" {
+		add("name", j.Name)
+	}
+	if j.Direct {
+		add(j.commandKey(), r.Args()[0])
+		add("args", r.Args()[1:])
+	} else {
+		add(j.commandKey(), r.Line(e, cmp.Or(j.Block, Block)))
+	}
+	seconds, blocks := otherSeconds, e.Gate && !r.Observe
+	if blocks {
+		seconds = cmp.Or(j.GateSeconds, gateSeconds)
+	}
+	add(j.timeoutKey(), seconds*max(j.PerSecond, 1))
+	if blocks && j.OnFailure {
+		add("onFailure", "block")
+	}
+	return append(entry, '}')
 }
 
 // keepOnly removes our entries. For each of these events it keeps the first entry that matches every tool.
@@ -189,22 +230,11 @@ func (j JSON) Edit(path string, data []byte, r *Registration) ([]byte, error) {
 	if j.Own != "" && len(bytes.TrimSpace(data)) == 0 {
 		data = []byte(j.Own)
 	}
-	doc, err := j.Open(path, data)
+	doc, err := j.open(path, data)
 	if err != nil {
 		return nil, err
 	}
-	events := slices.DeleteFunc(slices.Clone(j.Events), func(e Event) bool { return r == nil || r.Observe && !e.Observed })
-	err = j.Set(path, doc, events, func(e Event) (wire.Raw, error) {
-		seconds := otherSeconds
-		if e.Gate && !r.Observe {
-			seconds = cmp.Or(j.GateSeconds, gateSeconds)
-		}
-		entry := map[string]any{"type": "command", j.commandKey(): r.Line(e, cmp.Or(j.Block, Block)), j.timeoutKey(): seconds * max(j.PerSecond, 1)}
-		if j.Name != "" {
-			entry["name"] = j.Name
-		}
-		return wire.Encode(entry)
-	})
+	err = j.set(path, doc, r)
 	if err != nil || j.Own != "" && doc.Root.Equals(wire.Raw(j.Own)) {
 		return nil, err
 	}
@@ -215,44 +245,80 @@ func (j JSON) Edit(path string, data []byte, r *Registration) ([]byte, error) {
 func (j JSON) Read(data []byte) (v View) {
 	doc, err := jsondoc.Read(data, j.Comments)
 	if err != nil {
-		return View{Void: fmt.Errorf("line %w", err)}
+		return View{Unusable: fmt.Errorf("line %w", err)}
 	}
-	for _, e := range j.Entries(doc.Root, Ours) {
+	v.Root = doc.Root
+	isOurs := Ours
+	if j.IsOurs != nil {
+		isOurs = j.IsOurs
+	}
+	for _, e := range j.Entries(doc.Root, isOurs) {
 		v.Hooks = append(v.Hooks, j.hookOf(e))
 	}
-	if own, err := jsondoc.Read([]byte(j.Own), false); err == nil && len(v.Hooks) > 0 {
+	if j.Check != nil {
+		value, problem := j.Check(doc.Root)
+		if value != nil {
+			v.Unusable = fmt.Errorf("line %w", doc.ErrorAt(value, errors.New(problem)))
+		}
+	}
+	if j.Own != "" && len(v.Hooks) > 0 {
+		own, _ := jsondoc.Read([]byte(j.Own), false) // It is our own JSON.
 		for _, field := range own.Root.Children {
 			if !doc.Root.Member(field.Name).Equals(field.Raw) {
-				v.Void = fmt.Errorf("its %q is not %s", field.Name, field.Raw)
+				v.Unusable = fmt.Errorf("its %q is not %s", field.Name, field.Raw)
 			}
 		}
 	}
 	for _, e := range j.Events {
-		i := slices.IndexFunc(v.Hooks, func(h Hook) bool { return h.Event == e.Name && !h.Observer })
-		if i < 0 {
+		switch hooks := v.Enforcing(e.Name); {
+		case e.Optional:
+		case len(hooks) == 0:
 			v.Missing = append(v.Missing, e)
-		} else if e.Gate {
-			v.Gates = append(v.Gates, v.Hooks[i])
+		case e.Gate:
+			v.Gates = append(v.Gates, hooks...)
 		}
 	}
 	return v
 }
 
 func (j JSON) hookOf(e Entry) Hook {
-	h := HookOf(e.Event.Name, j.Command(e.Hook))
-	h.Flaw(!e.MatchesAll(), `its matcher is not "*"`)
+	h := HookOf(e.Event.Name, j.command(e.Hook))
+	direct := j.Direct && e.Hook.Member("args").Is("[")
+	h.Flaw(!e.matchesAll(), `its matcher is not "*"`)
 	h.Flaw(e.Hook.Member("type").Text() != "command", `its type is not "command"`)
 	h.Flaw(j.Name != "" && e.Hook.Member("name").Text() != j.Name, fmt.Sprintf("its name is not %q", j.Name))
 	for _, field := range e.Hook.Children {
+		var known bool
 		switch field.Name {
-		case "type", "name", "matcher", "description", "comment", "statusMessage", j.commandKey():
+		case "type", "statusMessage", j.commandKey():
+			known = true
+		case "args":
+			known = direct
+		case "onFailure":
+			known = j.OnFailure
 		case j.timeoutKey():
-			h.Flaw(field.Number() < float64(leastSeconds*max(j.PerSecond, 1)), "its timeout is shorter than the hook's own deadline of 5 s")
+			known = true
+			h.Flaw(field.Number() < float64(leastSeconds*max(j.PerSecond, 1)),
+				"its timeout is shorter than the hook's own deadline of 5 s")
 		default:
-			h.Flaw(true, fmt.Sprintf("it sets %q", field.Name))
+			known = j.harmless(field)
 		}
+		h.Flaw(!known, fmt.Sprintf("it sets %q", field.Name))
 	}
-	gate := slices.ContainsFunc(j.Events, func(event Event) bool { return event.Gate && event.Name == h.Event })
-	h.Flaw(gate && !h.Observer && !strings.HasSuffix(h.Command, " || "+cmp.Or(j.Block, Block)), "its command does not block the tool when the hook crashes")
+	isGate := slices.ContainsFunc(j.Events, func(event Event) bool { return event.Gate && event.Name == h.Event })
+	if isGate && !h.Observer {
+		blocks := strings.HasSuffix(withoutSpaces(h.Command), withoutSpaces("||"+cmp.Or(j.Block, Block)))
+		h.Flaw(!direct && !blocks, "its command does not block the tool with exit 2 when the hook crashes")
+		h.Flaw(j.OnFailure && e.Hook.Member("onFailure").Text() != "block", `it lacks "onFailure": "block"`)
+	}
 	return h
 }
+
+func (j JSON) harmless(field *jsondoc.Node) bool {
+	if j.Harmless != nil {
+		return j.Harmless(field)
+	}
+	return text.Among(field.Name, "name matcher description comment")
+}
+
+func withoutSpaces(s string) string { return strings.Join(strings.Fields(s), "") }

@@ -11,33 +11,47 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/shell"
 )
 
-// protection is what an agent on any host must leave alone for one host to keep running the hook.
+// Protection is what an agent on any host must leave alone for one host to keep running the hook.
 // It objects to nothing while that host does not have the hook.
-type protection struct {
-	in *Installer
+type Protection struct {
 	host.Session
+	// Target chooses the session's settings.
+	Target host.Target
+
+	in *Installer
 }
 
 // Protect implements [host.Installer].
-func (in *Installer) Protect(s host.Session) host.Protection { return protection{in, s} }
-
-func (p protection) guarded() bool {
-	return p.Host == p.in.Name || slices.ContainsFunc(p.in.examine(host.Target{Project: p.Project}).read, func(f readFile) bool { return len(f.Gates) > 0 })
+func (in *Installer) Protect(s host.Session) host.Protection {
+	return in.ProtectTarget(s, host.Target{Project: s.Project})
 }
 
-func (p protection) Places() (places []host.Place) {
-	for _, f := range p.in.files(host.Target{Project: p.Project}, os.Getenv) {
-		places = append(places, p.place(f))
+// ProtectTarget is Protect for an adapter that knows more about where a session's settings are.
+func (in *Installer) ProtectTarget(s host.Session, t host.Target) Protection {
+	return Protection{s, t, in}
+}
+
+// guarded reports whether there is a hook to protect.
+func (p Protection) guarded() bool {
+	return p.in.Default || p.Host == p.in.Name || len(p.in.Read(p.Target).Registered()) > 0
+}
+
+// Places implements [host.Protection].
+func (p Protection) Places() (places []host.Place) {
+	for _, f := range p.in.files(p.Target) {
+		places = append(places, p.Place(f))
 	}
 	return places
 }
 
-func (p protection) place(f File) host.Place {
-	return host.Place{Path: f.Path, What: p.in.Title + "'s settings", JudgeEdit: func(e host.Edit) string { return p.judgeEdit(f, e) }}
+// Place protects one settings file.
+func (p Protection) Place(f File) host.Place {
+	judge := func(e host.Edit) string { return p.judgeEdit(f, e) }
+	return host.Place{Path: f.Path, What: p.in.Title + "'s settings", JudgeEdit: judge}
 }
 
 // SettingsAt knows another project's files by the folder that they lie in.
-func (p protection) SettingsAt(path string, whole bool) (places []host.Place) {
+func (p Protection) SettingsAt(path string, whole bool) (places []host.Place) {
 	const separator = string(filepath.Separator)
 	for folder := range strings.FieldsSeq(p.in.Folders) {
 		at := strings.LastIndex(path+separator, separator+folder+separator)
@@ -46,7 +60,7 @@ func (p protection) SettingsAt(path string, whole bool) (places []host.Place) {
 		}
 		for _, f := range p.in.Files(host.Target{Project: path[:at+1]}, os.Getenv) {
 			if f.Scope == host.Project && (f.Path == path || whole && strings.HasPrefix(f.Path, path+separator) && exists(f.Path)) {
-				places = append(places, p.place(f))
+				places = append(places, p.Place(f))
 			}
 		}
 	}
@@ -58,39 +72,50 @@ func exists(path string) bool {
 	return err == nil
 }
 
-func (p protection) judgeEdit(f File, e host.Edit) string {
-	var before, after View
-	if !f.SwitchesOnly {
-		before, after = p.in.view(e.Before), p.in.view(e.After)
-	}
-	if len(before.Gates) == 0 && !p.guarded() {
+func (p Protection) judgeEdit(f File, e host.Edit) string {
+	before, after := p.in.parse(f, e.Before), p.in.parse(f, e.After)
+	if !before.enforces() && !p.guarded() {
 		return ""
 	}
-	if !e.Known || e.MayAppend && len(before.Gates) > 0 {
+	// Appending a whole file to another makes the host skip it, which is harmless only if it does not hold the hook.
+	if !e.Known || e.MayAppend && (before.enforces() || after.Unusable != nil) {
 		return "it writes " + p.in.Title + "'s settings (" + e.Path + ") in a way that cannot be checked. " +
 			"A tool that writes the whole file, or replaces exact text, may change any setting that leaves the spend guard on"
 	}
-	why, had, has := weakening(before, after), f.switches(e.Before), f.switches(e.After)
+	why := p.Harm(f, e)
+	if why == "" {
+		return ""
+	}
+	return "it would switch the spend guard off in " + e.Path + ": " + why
+}
+
+func (v View) enforces() bool {
+	return slices.ContainsFunc(v.Hooks, func(h Hook) bool { return !h.Observer })
+}
+
+// Harm says how an edit with a known result would remove, weaken or switch off the hook. It is empty for other edits.
+func (p Protection) Harm(f File, e host.Edit) string {
+	before, after := p.in.parse(f, e.Before), p.in.parse(f, e.After)
+	had, has := f.switches(e.Before), f.switches(e.After)
+	if before.Unusable != nil && after.Unusable == nil {
+		had = nil // The switches in a file that the host skipped take effect once the file is mended.
+	}
 	if e.MayAppend {
 		has = append(has, f.switches(slices.Concat(e.Before, e.After))...)
 	}
-	if i := slices.IndexFunc(has, func(name string) bool { return !slices.Contains(had, name) }); i >= 0 {
-		why = "it sets " + has[i] + ", which switches hooks off"
+	for _, name := range has {
+		if !slices.Contains(had, name) {
+			return "it sets " + name + ", which switches hooks off"
+		}
 	}
+	if before.enforces() && before.Unusable == nil && after.Unusable != nil {
+		return fmt.Sprintf("%s would skip the whole file (%v)", p.in.Title, after.Unusable)
+	}
+	why := Weakening(before.Hooks, after.Hooks)
 	if why == "" && f.Judge != nil {
 		why = f.Judge(e)
 	}
-	if why != "" {
-		return "it would switch the spend guard off in " + e.Path + ": " + why
-	}
-	return ""
-}
-
-func weakening(before, after View) string {
-	if len(before.Gates) > 0 && before.Void == nil && after.Void != nil {
-		return fmt.Sprintf("the host could not use the file (%v)", after.Void)
-	}
-	return Weakening(before.Hooks, after.Hooks)
+	return why
 }
 
 // Weakening says how a file's new entries would remove, weaken or shadow its old ones. It is empty for any other change.
@@ -113,27 +138,33 @@ func Weakening(before, after []Hook) string {
 	return ""
 }
 
-func (p protection) UserSettings(getenv func(string) string) string { return p.in.UserFile(getenv) }
+// UserSettings implements [host.Protection].
+func (p Protection) UserSettings(getenv func(string) string) string { return p.in.userFile(getenv) }
 
-func (p protection) Variables() (known [][2]string) {
-	for name := range strings.FieldsSeq(p.in.Moves) {
-		if value := os.Getenv(name); value != "" {
+// Variables implements [host.Protection].
+func (p Protection) Variables() (known [][2]string) {
+	for name := range strings.FieldsSeq(p.in.MovingVariables) {
+		value := os.Getenv(name)
+		if value != "" {
 			known = append(known, [2]string{name, value})
 		}
 	}
 	return known
 }
 
-func (p protection) Programs() string { return p.in.Programs }
+// Programs implements [host.Protection].
+func (p Protection) Programs() string { return p.in.Programs }
 
-func (p protection) JudgeStart(s host.Start) string {
+// JudgeStart implements [host.Protection].
+func (p Protection) JudgeStart(s host.Start) string {
 	a, cause := shell.ReadArgs(s.Args, ""), ""
-	for name := range strings.FieldsSeq("HOME " + p.in.Moves) {
-		if value := s.Env(name).Text; value != "" && value != os.Getenv(name) {
+	for name := range strings.FieldsSeq("HOME " + p.in.MovingVariables) {
+		value := s.Env(name).Text
+		if value != "" && value != os.Getenv(name) {
 			cause = name
 		}
 	}
-	for flag := range strings.FieldsSeq(p.in.Flags) {
+	for flag := range strings.FieldsSeq(p.in.DisablingFlags) {
 		if a.Has(flag) {
 			cause = flag
 		}
@@ -147,5 +178,5 @@ func (p protection) JudgeStart(s host.Start) string {
 	return "it starts " + p.in.Title + " without the spend guard (" + cause + ")"
 }
 
-// JudgeChange has nothing to say, because these hosts do not ask before they take up new settings.
-func (protection) JudgeChange(host.Event) string { return "" }
+// JudgeChange has nothing to say, because most hosts do not ask before they take up new settings.
+func (Protection) JudgeChange(host.Event) string { return "" }

@@ -26,8 +26,8 @@ const (
 
 var installer = hookfile.Installer{
 	Name: "opencode", Title: "OpenCode", Programs: "opencode opencode-ai",
-	Format: plugin{}, Files: files, Folders: folder, Climbs: true,
-	Moves: "XDG_CONFIG_HOME", Flags: "--pure", JudgeStart: judgeStart,
+	Format: plugin{}, Files: files, Folders: folder, ReadsParents: true,
+	MovingVariables: "XDG_CONFIG_HOME", DisablingFlags: "--pure", JudgeStart: judgeStart,
 	Obstacles: obstacles, Probe: probe, Denial: hookfile.DenialIn("decision", "reason"), MetersSessions: true,
 	Gaps: []string{
 		"OpenCode loads no plugin when it is started with --pure. Another plugin runs in the same process, and can change a call after the hook has judged it.",
@@ -54,7 +54,7 @@ func judgeStart(s host.Start) string {
 	return ""
 }
 
-func obstacles(_ host.Target, f hookfile.File, _ hookfile.View) (found host.Findings) {
+func obstacles(_ hookfile.Settings, f hookfile.Loaded) (found host.Findings) {
 	for _, name := range []string{pure, noProject} {
 		if isOn(os.Getenv(name)) && (name == pure || f.Scope == host.Project) {
 			found.Add(host.Fault, "switched-off", "unset "+name, "$%s keeps OpenCode from loading %s.", name, f.Path)
@@ -101,7 +101,7 @@ func (plugin) Read(data []byte) (v hookfile.View) {
 	command, _, _ := strings.Cut(rest, "\n")
 	var words []string
 	if wire.Decode([]byte(command), &words) != nil || len(words) < 2 || !text.Among(words[1], "hook observe") {
-		return hookfile.View{Void: errors.New("it is not the plugin that 'vaduno-hook init --host opencode' writes")}
+		return hookfile.View{Unusable: errors.New("it is not the plugin that 'vaduno-hook init --host opencode' writes")}
 	}
 	for i := range words {
 		if i != 1 { // The command's name stays bare, as in every other registration.

@@ -156,7 +156,7 @@ func Off(home, project string, inSession bool) (title string) {
 	}
 	guarded := false
 	for _, h := range all {
-		registered, live := h.Installer.Runs(project, home)
+		registered, live := h.Installer.Runs(host.Target{Project: project}, home)
 		wish := setup.WishFor(home, h)
 		if !live && (registered || wish == setup.Everywhere) {
 			return h.Title

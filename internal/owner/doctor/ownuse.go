@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 
 	"github.com/vaduno/vaduno-hook/internal/config"
+	"github.com/vaduno/vaduno-hook/internal/host"
 	"github.com/vaduno/vaduno-hook/internal/host/hosts"
 )
 
@@ -26,7 +27,7 @@ func Uncounted(home, project string) (sentences []string) {
 		default:
 			continue
 		}
-		if registered, _ := h.Installer.Runs(project, home); registered {
+		if registered, _ := h.Installer.Runs(host.Target{Project: project}, home); registered {
 			sentences = append(sentences, fmt.Sprintf(
 				"%s's own model use is not counted or stopped%s. To cap it, start it with 'vaduno-hook run -- %s'.",
 				h.Title, why, h.Name))

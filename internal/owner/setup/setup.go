@@ -185,7 +185,7 @@ func (r *Result) load(reg host.Registration) (err error) {
 // Unguarded gives the other hosts that are on this machine and are not registered with the plan's home.
 func Unguarded(p Plan) []host.Host {
 	return slices.DeleteFunc(hosts.Installable(), func(h host.Host) bool {
-		registered, _ := h.Installer.Runs(p.Target.Project, p.Home)
+		registered, _ := h.Installer.Runs(host.Target{Project: p.Target.Project}, p.Home)
 		return h.Name == p.Host.Name || registered || !h.Installer.Found()
 	})
 }
@@ -201,7 +201,7 @@ func Uninstall(h host.Host, t host.Target, home string) (host.Notes, error) {
 	}
 	for _, other := range hosts.Installable() {
 		if other.Name != h.Name && slices.ContainsFunc(homes, func(home string) bool {
-			registered, _ := other.Installer.Runs(t.Project, home)
+			registered, _ := other.Installer.Runs(host.Target{Project: t.Project}, home)
 			return registered
 		}) {
 			r.Notes.Add("It is still registered with %s: remove it with 'vaduno-hook uninstall%s', and the --scope that init had.", other.Title, hosts.Flag(other))
@@ -213,7 +213,7 @@ func Uninstall(h host.Host, t host.Target, home string) (host.Notes, error) {
 // metering reports whether a host that meters its sessions, other than the named one, still runs a home's hook.
 func metering(project, home, except string) bool {
 	return slices.ContainsFunc(hosts.Installable(), func(h host.Host) bool {
-		_, live := h.Installer.Runs(project, home)
+		_, live := h.Installer.Runs(host.Target{Project: project}, home)
 		return live && h.MetersSessions && h.Name != except
 	})
 }

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/vaduno/vaduno-hook/internal/host/claude/settings"
+	"github.com/vaduno/vaduno-hook/internal/host/claude"
 	"github.com/vaduno/vaduno-hook/internal/testkit"
 )
 
@@ -85,7 +85,7 @@ func mcpTool(format string) func(server, tool string) Call {
 
 var launchers = map[string]launcher{
 	"claude": {
-		managed: filepath.Dir(settings.SourcesFor("").Managed), registration: ".claude/settings.json",
+		managed: filepath.Dir(claude.ManagedSettings()), registration: ".claude/settings.json",
 		shell: shellTool("Bash"), write: writeTool("Write", "file_path", "content"), mcp: mcpTool("mcp__%s__%s"),
 		setUp: func(_ *Agent, url string, s Server) (args, env []string) {
 			servers := encode(object{"mcpServers": object{s.Name: object{"command": s.Program, "args": s.Args}}})

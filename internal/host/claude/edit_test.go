@@ -1,4 +1,4 @@
-package settings
+package claude
 
 import (
 	"encoding/json"
@@ -10,10 +10,11 @@ import (
 
 	"github.com/vaduno/vaduno-hook/internal/fault"
 	"github.com/vaduno/vaduno-hook/internal/host"
+	"github.com/vaduno/vaduno-hook/internal/host/claude/protocol"
 	"github.com/vaduno/vaduno-hook/internal/host/hookfile"
 )
 
-var enforcing = Registration{Registration: host.Registration{Binary: "/opt/renamed", Home: "/h"}, Via: User}
+var enforcing = hookfile.Registration{Registration: host.Registration{Binary: "/opt/renamed", Home: "/h"}, Via: host.User}
 
 func must(t *testing.T, err error) {
 	t.Helper()
@@ -29,16 +30,18 @@ func write(t *testing.T, text string) string {
 }
 
 // edit registers r, or unregisters if it is nil, and gives the file's new text.
-func edit(t *testing.T, path string, r *Registration) string {
+func edit(t *testing.T, path string, r *hookfile.Registration) string {
 	t.Helper()
-	f, err := Open(path)
+	target, home := scratch(t)
+	target.File = path
+	f, err := base.Open(target)
 	must(t, err)
 	if r == nil {
-		must(t, f.Unregister())
+		_, _, err = base.Unregister(target, home)
 	} else {
-		must(t, f.Register(*r))
+		_, err = base.Write(target, f, *r)
 	}
-	must(t, f.Save(false))
+	must(t, err)
 	data, err := os.ReadFile(path)
 	must(t, err)
 	if !json.Valid([]byte(strings.TrimPrefix(string(data), "\ufeff"))) {
@@ -57,7 +60,7 @@ func TestUnregisteringRestoresEveryByte(t *testing.T) {
 	} {
 		path := write(t, original)
 		first := edit(t, path, &enforcing)
-		if strings.Count(first, "'/opt/renamed' hook") != len(enforcing.events()) {
+		if strings.Count(first, "'/opt/renamed' hook") != len(layout.Events)-1 {
 			t.Errorf("not registered for each event:\n%s", first)
 		}
 		if strings.Contains(original, "\r") && (strings.Count(first, "\n") != strings.Count(first, "\r\n") || strings.Contains(first, "\n ")) {
@@ -66,7 +69,7 @@ func TestUnregisteringRestoresEveryByte(t *testing.T) {
 		if again := edit(t, path, &enforcing); again != first {
 			t.Errorf("a second run changed it:\n%s", again)
 		}
-		observing := edit(t, path, &Registration{Registration: host.Registration{Binary: "/elsewhere", Home: "/other", Observe: true}})
+		observing := edit(t, path, &hookfile.Registration{Registration: host.Registration{Binary: "/elsewhere", Home: "/other", Observe: true}})
 		for _, word := range []string{"renamed", "exit 2", "onFailure"} {
 			if strings.Contains(observing, word) {
 				t.Errorf("the observer's settings hold %q:\n%s", word, observing)
@@ -123,9 +126,9 @@ func TestOurs(t *testing.T) {
 func TestAwkwardPathsReachTheProgramUnchanged(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), "it's a \"$HOME\" `x` é*")
 	must(t, os.Mkdir(dir, 0o700))
-	r := Registration{Registration: host.Registration{Binary: filepath.Join(dir, "vh"), Home: dir, Agent: "a b", Workspace: "$w"}, Via: User}
+	r := hookfile.Registration{Registration: host.Registration{Binary: filepath.Join(dir, "vh"), Home: dir, Agent: "a b", Workspace: "$w"}, Via: host.User}
 	must(t, os.WriteFile(r.Binary, []byte("#!/bin/sh\nprintf '%s|' \"$@\"\n"), 0o700))
-	command := r.command(hookfile.Event{Gate: true})
+	command := r.Line(hookfile.Event{Gate: true}, layout.Block)
 	out, err := exec.Command("sh", "-c", command).Output()
 	if want := "hook|--home|" + dir + "|--via|user|--agent|a b|--workspace|$w|"; err != nil || string(out) != want || !hookfile.Ours(command) {
 		t.Errorf("%s gave %q, %v", command, out, err)
@@ -145,7 +148,8 @@ func TestOpenNamesTheFaultAndItsLine(t *testing.T) {
 		"{\n\"hooks\": []}":                  `:2: "hooks" must be an object`,
 		"{\"hooks\": {\n\"PreToolUse\":{}}}": `:2: "PreToolUse" must be a list`,
 	} {
-		if _, err := Open(write(t, text)); err == nil || !strings.Contains(fault.Line(err), want) {
+		_, err := base.Open(host.Target{File: write(t, text)})
+		if err == nil || !strings.Contains(fault.Line(err), want) {
 			t.Errorf("%q: got %v, want %q", text, err, want)
 		}
 	}
@@ -162,6 +166,26 @@ func TestSaveKeepsLinksAndMode(t *testing.T) {
 		must(t, err)
 		if got, _ := os.Readlink(link); got != to || info.Mode().Perm() != mode {
 			t.Errorf("the link to %s now leads to %q, with mode %v", to, got, info.Mode())
+		}
+	}
+}
+
+func TestThePluginHasTheEventsOfInit(t *testing.T) {
+	v := readPluginHooks("../../../plugin/hooks/hooks.json")
+	if v.Unusable != nil || len(v.Hooks) != len(layout.Events) {
+		t.Fatalf("%v; %d entries", v.Unusable, len(v.Hooks))
+	}
+	for _, e := range layout.Events {
+		hooks := v.Enforcing(e.Name)
+		if len(hooks) != 1 || len(hooks[0].Flaws) > 0 {
+			t.Errorf("%s: %+v", e.Name, hooks)
+		}
+	}
+	for _, e := range layout.Entries(v.Root, func(string) bool { return true }) {
+		gate := protocol.Payload{Event: e.Event.Name}.Gates()
+		_, blocks := hookfile.Words(e.Hook.Member("command").Text())
+		if blocks != gate || (e.Hook.Member("onFailure") != nil) != gate {
+			t.Errorf("%s: only a gate may block: %s", e.Event.Name, e.Hook.Raw)
 		}
 	}
 }
