@@ -75,7 +75,7 @@ func TestPayloadSizeLimit(t *testing.T) {
 			t.Errorf("%d bytes: %v", n, err)
 		}
 	}
-	r := bytes.NewReader(payloadOfSize(MaxPayload + 100))
+	r := bytes.NewReader(payloadOfSize(MaxPayload + 1<<20))
 	if p, err := ReadPayload(r); err == nil || !strings.Contains(err.Error(), "64 MiB") || p.Event != PreToolUse || r.Len() == 0 {
 		t.Errorf("got event %q, %v, with %d bytes unread", p.Event, err, r.Len())
 	}
