@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/vaduno/vaduno-hook/internal/text"
+	"github.com/vaduno/vaduno-hook/internal/programs"
 )
 
 // Caller gives the id of the program that had this one run, past any shell or wrapper in between. It is 0 if that
@@ -20,7 +20,7 @@ func Caller() int {
 		if !alive {
 			return 0
 		}
-		if !text.Among(name, "sh bash dash zsh") && !strings.Contains(commandLine(pid), self) {
+		if programs.Named(name).Kind != programs.Shell && !strings.Contains(commandLine(pid), self) {
 			return pid
 		}
 		pid = parent

@@ -67,6 +67,8 @@ type Program struct {
 	Repeats bool
 	// TakesLines says that any of its arguments may be a whole command line.
 	TakesLines bool
+	// Remote says that it runs its command on another machine or in a container.
+	Remote bool
 }
 
 // The syntaxes of HTTP clients.

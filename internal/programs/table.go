@@ -90,8 +90,10 @@ func row(name string) Program {
 		return Program{Launches: true, Manages: true}
 	case "pipenv", "pdm", "bundle", "conda", "mamba", "micromamba":
 		return Program{Launches: true}
-	case "cargo", "go", "docker", "podman", "kubectl":
+	case "cargo", "go":
 		return Program{Manages: true}
+	case "docker", "podman", "nerdctl", "finch", "docker-compose", "kubectl":
+		return Program{Manages: true, Remote: true}
 	case "npx", "pnpx", "bunx", "npm exec", "npm x", "bun x":
 		return Program{Kind: Wrapper, Valued: npxValued, Inline: "-c --call", Chdir: "--cwd", Packaged: true}
 	case "pnpm dlx", "pnpm exec", "yarn dlx", "yarn exec":
@@ -114,7 +116,7 @@ func row(name string) Program {
 	case "eval", "su", "runuser":
 		return Program{Kind: Runner}
 	case "ssh":
-		return Program{Kind: Runner, Valued: "-B -b -c -D -E -e -F -I -i -J -L -l -m -O -o -p -Q -R -S -W -w", NoPrompt: "-N -G -O -W -n -f"}
+		return Program{Kind: Runner, Valued: sshValued, NoPrompt: "-N -G -O -W -n -f", Remote: true}
 	case "watch":
 		return Program{Kind: Runner, Valued: "-n -q --interval --equexit", Repeats: true}
 	case "xargs", "gxargs":
@@ -123,7 +125,9 @@ func row(name string) Program {
 		return Program{Kind: Runner, Valued: parallelValued, Repeats: true}
 
 	// Programs of which only a little is known
-	case "tmux", "screen", "concurrently", "sg", "cmd":
+	case "tmux":
+		return Program{TakesLines: true, Valued: "-L -S -f -s -t -n -c", NoPrompt: "-d -V"}
+	case "screen", "concurrently", "sg", "cmd":
 		return Program{TakesLines: true}
 	case "hyperfine", "nodemon", "entr", "watchexec", "ansible":
 		return Program{TakesLines: true, Repeats: true}
@@ -141,7 +145,7 @@ func row(name string) Program {
 		"date", "logger", "say", "notify-send", "cowsay", "figlet", "mail", "base64", "shellcheck", "shfmt",
 		"vi", "vim", "nvim", "nano", "code", "gh", "glab", "psql", "mysql", "sqlite3", "redis-cli",
 		"apt", "apt-get", "apt-cache", "dpkg", "apk", "dnf", "yum", "brew", "pip", "pip3", "gem", "pytest", "journalctl",
-		"systemctl":
+		"systemctl", "mapfile", "readarray":
 		return Program{Kind: Plain}
 	}
 	return Program{}
@@ -159,6 +163,7 @@ const (
 		"--extra --group --env-file --index --index-url --spec --cache-dir --config-file --color --default-index " +
 		"--extra-index-url --only-group --no-group --no-extra --exclude-newer --prerelease --resolution --link-mode " +
 		"--pip-args"
+	sshValued      = "-B -b -c -D -E -e -F -I -i -J -L -l -m -O -o -p -Q -R -S -W -w"
 	xargsValued    = "-a -d -E -I -J -L -n -P -R -S -s --arg-file --delimiter --max-args --max-procs --max-chars"
 	parallelValued = "-a -j -n -N -L -P -S -I -C -d --jobs --arg-file --max-args --colsep --delay --timeout " +
 		"--retries --joblog --results --halt --sshlogin --workdir --env"

@@ -5,85 +5,23 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/vaduno/vaduno-hook/internal/programs"
 	"github.com/vaduno/vaduno-hook/internal/text"
 )
 
 // This file reports wget and HTTPie as the curl options that send the same request, so that rules need know only one client.
 
-const (
-	// httpies are the names of HTTPie and of xh. Unlike the other clients' names, they are also parts of everyday words and addresses.
-	httpies = "http https xh xhs"
-	clients = "curl wget " + httpies
-	// maxSuspects is how many of a wrapper's arguments are each read as a client. Every reading takes the rest of the line.
-	maxSuspects = 8
-)
-
 // transfers gives what the invocation sends, if its program is an HTTP client.
 func (inv Invocation) transfers() []transfer {
-	switch name := strings.ToLower(inv.Program); {
-	case name == "curl":
+	switch programs.Named(inv.Program).Language {
+	case programs.Curl:
 		return readCurl(inv.Args)
-	case name == "wget":
+	case programs.Wget:
 		return []transfer{readWget(inv.Args)}
-	case text.Among(name, httpies):
+	case programs.HTTPie:
 		return readHTTPie(inv)
 	}
 	return nil
-}
-
-// MaySend reports whether the invocation is an HTTP client or may run one. If not, [Invocation.MatchHTTP] finds nothing.
-func (inv Invocation) MaySend() bool {
-	return len(inv.asClients()) > 0 || inv.Code != nil && namesClient(strings.ToLower(inv.Code.Text))
-}
-
-// asClients gives the invocation itself if it is a client. Otherwise it gives, in doubt, each client that a computed
-// program may be, or that an unknown program has among its arguments.
-func (inv Invocation) asClients() (all []Invocation) {
-	if text.Among(strings.ToLower(inv.Program), clients) {
-		return []Invocation{inv}
-	}
-	suspect := func(name string, args []Word, why string) {
-		client := inv
-		client.Program, client.Args, client.Doubt = name, args, why
-		all = append(all, client)
-	}
-	end := inv.starts
-	if end+1 < len(inv.tail) && inv.tail[end].Text == "--" {
-		end += 2 // The program after "--" runs no other, but it may be wget.
-	}
-	for i, w := range inv.tail[:end] {
-		name := programName(w.Text)
-		if !text.Among(name, clients) {
-			continue
-		}
-		if len(all) == maxSuspects {
-			// The rest is not read once for each name. As curl with a computed option, it may send anything to any address in it.
-			suspect("curl", slices.Concat([]Word{{Text: "--" + Hole + "="}}, inv.tail[i+1:]), behind(inv.Program))
-			break
-		}
-		suspect(name, inv.tail[i+1:], behind(inv.Program))
-	}
-	if inv.Program == "" && inv.Path.Text != "" {
-		guessed := strings.Fields(inv.Path.Guess())
-		for name := range strings.FieldsSeq(clients) {
-			if !text.Among(name, httpies) && inv.line.contains(name) ||
-				slices.ContainsFunc(guessed, func(word string) bool { return programName(word) == name }) {
-				suspect(name, inv.Args, "the program's name is computed")
-			}
-		}
-	}
-	return all
-}
-
-// namesClient reports whether code in lower case names a client. One of the httpies counts only as the first word of a quoted line.
-func namesClient(code string) bool {
-	for name := range strings.FieldsSeq(clients) {
-		if !text.Among(name, httpies) && strings.Contains(code, name) ||
-			slices.ContainsFunc([]string{`"`, "'", "`"}, func(quote string) bool { return strings.Contains(code, quote+name+" ") }) {
-			return true
-		}
-	}
-	return false
 }
 
 func (t *transfer) add(option string, value Word) {
@@ -140,6 +78,9 @@ func readWget(args []Word) transfer {
 	if a.Has("--config") || slices.ContainsFunc(a.Values("-e --execute"), setsRequest) {
 		t.add(Hole, Word{})
 	}
+	if slices.ContainsFunc(a.Options, changesProxy) {
+		t.add("--no-proxy", Word{})
+	}
 	if a.Has("-i --input-file") && sends {
 		t.urls = append(t.urls, unknown(""))
 	}
@@ -147,6 +88,12 @@ func readWget(args []Word) transfer {
 		t.repeats = "wget sends it again after a network error, unless it is given --tries=1"
 	}
 	return t
+}
+
+// changesProxy reports whether an option of wget is --no-proxy, perhaps abbreviated, or a command about a proxy.
+func changesProxy(o Option) bool {
+	return strings.HasPrefix(o.Name, "--no-pro") || o.Name == "--proxy" || o.Name == "-Y" ||
+		text.Among(o.Name, "-e --execute") && strings.Contains(strings.ToLower(o.Value.Text), "proxy")
 }
 
 // setsRequest reports whether a command of a wgetrc file may change a request's method, body, login or number of tries.
@@ -205,6 +152,9 @@ func readHTTPie(inv Invocation) []transfer {
 		} else {
 			t.add("-u", login)
 		}
+	}
+	for _, proxy := range a.Values("--proxy") {
+		t.add("--proxy", proxy)
 	}
 	raw, hasRaw := a.last("--raw")
 	switch {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/vaduno/vaduno-hook/internal/programs"
 	"github.com/vaduno/vaduno-hook/internal/text"
 	"github.com/vaduno/vaduno-hook/internal/word"
 )
@@ -77,7 +78,7 @@ func (given psParameters) take(names string, n int) (values []Word) {
 
 // cmdlet analyses one of PowerShell's own commands, and reports whether name is one.
 func (p *psReader) cmdlet(name string, args []psArgument, s scope) (output Word, ok bool) {
-	given := readParameters(args, psPaths+" destination destinationpath newname name value target itemtype childpath argumentlist args command inputobject")
+	given := readParameters(args, psPaths+" destination destinationpath newname name value target itemtype childpath argumentlist args command inputobject filter include")
 	words := make([]Word, len(args))
 	for i, arg := range args {
 		words[i] = arg.Word
@@ -162,8 +163,10 @@ func (p *psReader) cmdlet(name string, args []psArgument, s scope) (output Word,
 		return join(given[""], " "), true
 	case text.Among(name, "get-childitem gci dir ls get-item gi resolve-path get-content gc cat type"):
 		found := paths(psPaths, len(args))
-		as("ls", found)
-		return unknown(word.Substituted + join(append(found, unknown(p.contents(join(found, " ")))), " ").Guess()), true
+		listing := lister(name, given, found)
+		as(listing[0].Text, listing[1:])
+		contents := unknown(p.contents(join(found, " ")))
+		return unknown(word.Substituted + join(append(listing, contents), " ").Guess()), true
 	case verb != name && text.Among(verb, "get select where sort format measure test write out convertto convertfrom compare group split foreach") &&
 		!strings.Contains(name, "."), text.Among(name, "sls select where ? % foreach ft fl gcm measure"):
 		as("echo", words)
@@ -174,9 +177,29 @@ func (p *psReader) cmdlet(name string, args []psArgument, s scope) (output Word,
 	return unknown(""), true
 }
 
+// lister gives the ls or find command that names the same files as a cmdlet that lists or reads paths.
+func lister(name string, given psParameters, paths []Word) []Word {
+	command := []Word{{Text: "ls"}}
+	if given["recurse"] == nil || !text.Among(name, "get-childitem gci dir ls") {
+		if given["force"] != nil {
+			command = append(command, Word{Text: "-a"})
+		}
+		return append(command, paths...)
+	}
+	if len(paths) == 0 {
+		paths = []Word{{Text: "."}}
+	}
+	command = append([]Word{{Text: "find"}}, paths...)
+	filters := slices.Concat(given["filter"], given["include"])
+	if len(filters) == 1 {
+		command = append(command, Word{Text: "-iname"}, join(filters, ""))
+	}
+	return command
+}
+
 // isWebCmdlet reports whether a command is Invoke-WebRequest or Invoke-RestMethod. Windows PowerShell also calls the first curl and wget.
 func isWebCmdlet(name string, args []psWord) bool {
-	return text.Among(name, "invoke-restmethod irm invoke-webrequest iwr") || text.Among(name, "curl wget") &&
+	return text.Among(name, "invoke-restmethod irm invoke-webrequest iwr") || programs.Named(name).Kind == programs.Client &&
 		slices.ContainsFunc(args, func(w psWord) bool { return text.Among(strings.ToLower(w.literal()), "-uri -method -body -headers") })
 }
 

@@ -3,6 +3,7 @@ package shell
 import (
 	"slices"
 
+	"github.com/vaduno/vaduno-hook/internal/programs"
 	"github.com/vaduno/vaduno-hook/internal/text"
 )
 
@@ -32,7 +33,7 @@ func (a *analyzer) container(inv Invocation, s scope) bool {
 	switch first := programName(opts.Operand(1)); {
 	case replaced && entry.Text != "":
 		command = slices.Insert(slices.Clone(command), 0, entry)
-	case replaced, first == program, isShell(first), program == "gcloud" && text.Among(first, "gsutil bq kubectl"):
+	case replaced, first == program, programs.Named(first).Kind == programs.Shell, program == "gcloud" && text.Among(first, "gsutil bq kubectl"):
 		// Some images have no entry point, and are given the program too.
 	default:
 		command = slices.Insert(slices.Clone(command), 0, Word{Text: program})
@@ -56,4 +57,13 @@ func (a *analyzer) container(inv Invocation, s scope) bool {
 	}
 	a.subshell(func() { a.run(command, inner) })
 	return true
+}
+
+// entrypoint gives the command of a container whose image is not known. args start at its --entrypoint option.
+func entrypoint(args []Word) []Word {
+	opts := readLeading(args, containerOptions)
+	if len(opts.Operands) < 2 {
+		return nil
+	}
+	return append([]Word{opts.Options[0].Value}, opts.Rest()...)
 }

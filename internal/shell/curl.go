@@ -19,27 +19,25 @@ type transfer struct {
 	repeats string // why the client may send a request again unasked
 }
 
-// Reroutes names the option, if any, with which curl may send its requests past the proxy in its environment.
-// A config file and a computed option may hold any option, and are not among those named.
-func (inv Invocation) Reroutes() string {
-	const options = "-x --proxy --proxy1.0 --noproxy --preproxy --socks4 --socks4a --socks5 --socks5-hostname --unix-socket --abstract-unix-socket --connect-to"
-	for _, t := range readCurl(inv.Args) {
+// ProxyOption names the option, if any, with which a client may send its requests past the proxy in its environment.
+// It gives [Hole] if there is none written out, but a config file or a computed option may be one.
+func (inv Invocation) ProxyOption() (name string) {
+	const options = "-x --proxy --proxy1.0 --noproxy --no-proxy --preproxy --socks4 --socks4a --socks5 " +
+		"--socks5-hostname --unix-socket --abstract-unix-socket --connect-to"
+	for _, t := range inv.transfers() {
 		for _, o := range t.opts.Options {
 			if text.Among(o.Name, options) {
 				return o.Name
 			}
+			if text.Among(o.Name, "-K --config") || strings.Contains(o.Name, Hole) {
+				name = Hole
+			}
+		}
+		if slices.ContainsFunc(t.urls, func(w Word) bool { return w.Text == Hole && strings.HasPrefix(w.Hint, "-") }) {
+			name = Hole
 		}
 	}
-	return ""
-}
-
-// Requests returns what the invocation sends if it is curl, wget or HTTPie, and otherwise nothing.
-func (inv Invocation) Requests() []request.Request {
-	var out []request.Request
-	for _, t := range inv.transfers() {
-		out = t.requests(out, inv)
-	}
-	return out
+	return name
 }
 
 func (t transfer) requests(out []request.Request, inv Invocation) []request.Request {
@@ -51,7 +49,7 @@ func (t transfer) requests(out []request.Request, inv Invocation) []request.Requ
 		arg := o.Value.Text
 		// An unquoted variable may split into more options. `-u $KEY:` is exempt, because vendors' manuals write it
 		// that way and a credential is one word in practice.
-		if o.Value.Splits && (!text.Among(o.Name, "-u --user") || strings.Contains(o.Value.Hint, " -")) {
+		if o.Value.Braced || o.Value.Splits && (!text.Among(o.Name, "-u --user") || strings.Contains(o.Value.Hint, " -")) {
 			base.Body.Open, base.Query.Open = true, true
 		}
 		switch o.Name {

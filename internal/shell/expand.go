@@ -80,7 +80,8 @@ func (a *analyzer) words(list []*syntax.Word, s scope) []Word {
 		}
 		for _, parts := range variants {
 			word := a.word(&syntax.Word{Parts: parts}, s)
-			if word.Text != "" || len(variants) == 1 {
+			word.Braced = len(variants) > 1
+			if word.Text != "" || !word.Braced {
 				out = append(out, word)
 			}
 		}

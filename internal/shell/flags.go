@@ -83,7 +83,9 @@ func (c Command) values(args []Word, subcommand []int, open bool) Match {
 		case w.Text == "--" && !ended:
 			ended = i > last
 		case i > last && (ended || !isOption(w)):
-			m.Args = append(m.Args, w)
+			positional := w
+			positional.Splits = w.Splits || w.Braced
+			m.Args = append(m.Args, positional)
 		}
 		name, _, _ := strings.Cut(w.Shape(), "=")
 		mayBeOption := strings.HasPrefix(name, Hole) || isOption(w) && strings.Contains(name, Hole)
@@ -141,6 +143,9 @@ func (c Command) flag(args []Word, subcommand int, spellings []string) (v Value)
 		}
 		if found {
 			v.Add(value)
+			for j := i + 2; value.Braced && !attached && j < len(args) && args[j].Braced && !isOption(args[j]); j++ {
+				v.Add(args[j])
+			}
 			if !exact || ended || i > 0 && c.takesValue(args[i-1].Text) {
 				v.Widen()
 			}

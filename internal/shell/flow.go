@@ -8,6 +8,7 @@ import (
 
 	"mvdan.cc/sh/v3/syntax"
 
+	"github.com/vaduno/vaduno-hook/internal/programs"
 	"github.com/vaduno/vaduno-hook/internal/text"
 	"github.com/vaduno/vaduno-hook/internal/word"
 )
@@ -70,7 +71,7 @@ func (a *analyzer) redirects(list []*syntax.Redirect, s scope) ([]Redirect, scop
 		case syntax.RdrIn:
 			target := a.word(r.Word, s)
 			out = append(out, Redirect{Target: target})
-			input, inner.typed = unknown(a.contents(target)), target.Text == "/dev/tty" || isStdin(target) && s.stdin == nil
+			input, inner.fromTerminal = unknown(a.contents(target)), target.Text == "/dev/tty" || isStdin(target) && s.stdin == nil
 		default:
 			target := a.word(r.Word, s)
 			if r.Op != syntax.DplIn && (r.Op != syntax.DplOut || strings.Trim(target.Text, "0123456789-") != "") {
@@ -97,7 +98,7 @@ func (a *analyzer) feedSubstitutions(list []*syntax.Redirect, start int, s scope
 		if !ok || sub.Op != syntax.CmdOut || len(sub.Stmts) != 1 {
 			continue
 		}
-		if call, ok := sub.Stmts[0].Cmd.(*syntax.CallExpr); ok && len(call.Args) == 1 && isShell(programName(call.Args[0].Lit())) {
+		if call, ok := sub.Stmts[0].Cmd.(*syntax.CallExpr); ok && len(call.Args) == 1 && programs.Named(programName(call.Args[0].Lit())).Kind == programs.Shell {
 			a.runText(a.output(start, s), s.repeated("it is piped into a shell"))
 		}
 	}
@@ -183,8 +184,8 @@ func (a *analyzer) output(start int, s scope) Word {
 	return unknown(strings.TrimSpace(b.String()))
 }
 
-// remember records how a builtin or a file tool changes the folder, aliases, variables or files for the rest of the line.
-func (a *analyzer) remember(inv Invocation, s scope) {
+// applyEffects records how a builtin or a file tool changes the folder, aliases, variables or files for the rest of the line.
+func (a *analyzer) applyEffects(inv Invocation, s scope) {
 	args := inv.Args
 	switch inv.Program {
 	case "cd", "pushd", "popd":

@@ -54,6 +54,7 @@ func TestCurl(t *testing.T) {
 		{`curl ADDR -F amount=500 -F "charge=$C" -F f=@x.pdf`, "=500"},
 		{"curl ADDR -F 'amount=<file'", "?"},
 		{"curl ADDR --data-urlencode amount@file", "?"},
+		{"curl ADDR -d amount={1,900}", "?1"},
 		{"curl ADDR -d amount=$A", "?"},
 		{"curl ADDR -d amount=5 -H $H", "?5"},
 		{"curl ADDR -d amount=5 -d @more", "?5"},

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/vaduno/vaduno-hook/internal/programs"
 	"github.com/vaduno/vaduno-hook/internal/text"
 	"github.com/vaduno/vaduno-hook/internal/word"
 )
@@ -61,10 +62,12 @@ func (inv Invocation) Match(c Command) (Match, bool) {
 			return m, true
 		}
 	}
-	if m, ok := c.matchTail(inv); ok {
+	// A command among the arguments counts once, even if it is also an invocation of its own.
+	m, inTail := c.matchTail(inv)
+	if inTail && !slices.ContainsFunc(inv.found, c.matches) {
 		return m, true
 	}
-	if inv.Code != nil && startsPrograms(inv.Code) {
+	if inv.Code != nil && programs.MayStart(inv.Code.Language, inv.Code.Text) {
 		args, ok := c.namedIn(inv.Code.Text)
 		if !ok {
 			args, ok = c.namedIn(inv.Code.Text + "\n" + join(inv.Args, " ").Guess())
@@ -75,6 +78,12 @@ func (inv Invocation) Match(c Command) (Match, bool) {
 		}
 	}
 	return Match{}, false
+}
+
+func (c Command) matches(inv Invocation) bool {
+	inv.found = nil // Those are in the caller's list too.
+	_, ok := inv.Match(c)
+	return ok
 }
 
 // isProgram ignores case, as the file systems of macOS and Windows do.

@@ -151,6 +151,7 @@ func TestValues(t *testing.T) {
 		"paycli send -a 5":                             "=5 absent absent []",
 		"paycli send bob --to x --dry-run 7 -- -v":     "absent =x =true [bob 7 -v]",
 		`paycli send -a 5 -a 50 --to "$H"`:             "?5,50 ? absent []",
+		"paycli send -a {1,900} --to x":                "?1,900 =x absent [900]",
 		"paycli send -a 5 $MORE":                       "?5 ? ? […]",
 		"paycli send --dry-run=false":                  "absent absent =false []",
 		"paycli send --dry-run --no-dry-run":           "absent absent ?true,false []",

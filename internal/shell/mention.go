@@ -12,6 +12,9 @@ import (
 type source struct {
 	text  string
 	found sync.Map // caches contains, so that many invocations do not each search a long line
+
+	// clients gives the HTTP clients that the line names.
+	clients func() []string
 }
 
 // contains reports whether the line has text anywhere, in any case.

@@ -131,10 +131,16 @@ func endComments(text string) string {
 	return string(b)
 }
 
-// script analyses shell text.
-func (a *analyzer) script(code Word, s scope) {
+// script analyses shell text, and reports whether it parses.
+func (a *analyzer) script(code Word, s scope) bool {
 	if a.spent() {
-		return
+		return false
+	}
+	if s.search != nil {
+		s.search.done[code.Text] = true
+	}
+	if code.Braced {
+		s = s.doubted("a word in braces expands to several")
 	}
 	s.text = endComments(asBashReads(code.Text))
 	if code.Computed() {
@@ -144,8 +150,11 @@ func (a *analyzer) script(code Word, s scope) {
 		}
 	}
 	s.bound = s.bound && !strings.Contains(s.text, "shift") && !strings.Contains(s.text, "set --")
-	if start := len(a.out); !a.parse(s) {
-		a.emit(Invocation{Code: &Code{Language: "shell", Text: code.Guess()}}, s)
-		a.doubtFrom(start, "the shell text does not parse")
+	start := len(a.out)
+	if a.parse(s) {
+		return true
 	}
+	a.emit(Invocation{Code: &Code{Language: "shell", Text: code.Guess()}}, s)
+	a.doubtFrom(start, "the shell text does not parse")
+	return false
 }

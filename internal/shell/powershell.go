@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
+	"github.com/vaduno/vaduno-hook/internal/programs"
 	"github.com/vaduno/vaduno-hook/internal/text"
 	"github.com/vaduno/vaduno-hook/internal/word"
 )
@@ -17,15 +18,11 @@ import (
 // On Windows that is the language of every tool that is not named for another shell.
 func LineOf(tool, line string) string {
 	name := strings.ToLower(tool)
-	posix := strings.Contains(name, "bash") || text.Among(name, "sh zsh monitor")
+	posix := strings.Contains(name, "bash") || programs.Named(name).Kind == programs.Shell || name == "monitor"
 	if strings.Contains(name, "powershell") || strings.Contains(name, "pwsh") || runtime.GOOS == "windows" && !posix {
 		return "pwsh -Command " + text.Quote(line)
 	}
 	return line
-}
-
-func isPowerShell(name string) bool {
-	return text.Among(strings.ToLower(name), "pwsh powershell pwsh-preview")
 }
 
 // abbreviates reports whether a word is a parameter that PowerShell would take for one of the names, which are in lower case.
@@ -66,7 +63,7 @@ func (a *analyzer) pwsh(inv Invocation, s scope) {
 			return
 		default:
 			inv.Script = slashed(args[0])
-			a.stranger(inv, rest, s)
+			a.unknownProgram(inv, rest, s)
 			a.scriptFile(inv.Script, rest, false, inner)
 			return
 		}

@@ -5,12 +5,13 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/vaduno/vaduno-hook/internal/programs"
 	"github.com/vaduno/vaduno-hook/internal/text"
 )
 
 // runner analyses programs such as eval, xargs and ssh, which each run a command in their own way.
 // It reports whether inv is one of them.
-func (a *analyzer) runner(inv Invocation, s scope) bool {
+func (a *analyzer) runner(inv Invocation, p programs.Program, s scope) bool {
 	name, args := inv.Program, inv.Args
 	inner := s.under(name)
 	many := func() scope { return inner.repeated(name + " runs it any number of times") }
@@ -32,21 +33,21 @@ func (a *analyzer) runner(inv Invocation, s scope) bool {
 			a.subshell(func() { a.runText(rest[0], many()) })
 		}
 	case "watch":
-		if opts := readLeading(args, "-n -q --interval --equexit"); opts.Has("-x --exec") {
+		if opts := ownOptions(args, p); opts.Has("-x --exec") {
 			a.run(opts.Operands, many())
 		} else {
 			a.subshell(func() { a.runText(join(opts.Operands, " "), many()) })
 		}
 	case "xargs", "gxargs":
-		a.xargs(inv, many())
+		a.xargs(inv, ownOptions(args, p), many())
 	case "parallel":
-		a.subshell(func() { a.parallel(args, many()) })
+		a.subshell(func() { a.parallel(ownOptions(args, p), many()) })
 	case "find", "gfind":
 		a.emit(inv, s)
 		a.findActions(args, many())
 	case "ssh":
 		a.emit(inv, s)
-		a.subshell(func() { a.ssh(args, away(inner).doubted("it runs on another machine")) })
+		a.subshell(func() { a.ssh(args, p.Valued, away(inner).doubted("it runs on another machine")) })
 	case "at", "batch", "crontab":
 		a.shellInput(inv, away(s).repeated(name+" runs it later, any number of times"))
 	case "su", "runuser":
@@ -63,7 +64,7 @@ func (a *analyzer) runner(inv Invocation, s scope) bool {
 	case "make", "just", "npm", "pnpm", "yarn":
 		for _, file := range []string{"Makefile", "makefile", "justfile", "package.json"} {
 			content, ok := a.written(Word{Text: file})
-			if ok && (file == "package.json") != text.Among(name, "make just") && !onlyMentions(name, args) {
+			if ok && (file == "package.json") != text.Among(name, "make just") && !inv.OnlyMentions() {
 				a.runText(unknown(content.Guess()), inner.repeated("it is in a script that this line writes"))
 			}
 		}
@@ -86,8 +87,7 @@ func (a *analyzer) fill(words []Word, placeholder, guess string) []Word {
 	return out
 }
 
-func (a *analyzer) xargs(inv Invocation, s scope) {
-	opts := readLeading(inv.Args, "-a -d -E -I -J -L -n -P -R -S -s --arg-file --delimiter --max-args --max-procs --max-chars")
+func (a *analyzer) xargs(inv Invocation, opts Args, s scope) {
 	rest := opts.Operands
 	if len(rest) == 0 {
 		a.emit(inv, s)
@@ -105,9 +105,7 @@ func (a *analyzer) xargs(inv Invocation, s scope) {
 	a.run(append(slices.Clip(rest), Word{Text: Hole, Splits: true, Hint: input}), s)
 }
 
-func (a *analyzer) parallel(args []Word, s scope) {
-	opts := readLeading(args, "-a -j -n -N -L -P -S -I -C -d --jobs --arg-file --max-args --colsep --delay --timeout "+
-		"--retries --joblog --results --halt --sshlogin --workdir --env")
+func (a *analyzer) parallel(opts Args, s scope) {
 	rest := opts.Operands
 	end := slices.IndexFunc(rest, func(w Word) bool { return strings.HasPrefix(w.Text, ":::") })
 	if end < 0 {
@@ -147,15 +145,13 @@ func (a *analyzer) findActions(args []Word, s scope) {
 	}
 }
 
-const sshOptions = "-B -b -c -D -E -e -F -I -i -J -L -l -m -O -o -p -Q -R -S -W -w"
-
-func (a *analyzer) ssh(args []Word, s scope) {
-	if args = skipOptions(args, sshOptions); len(args) == 0 {
+func (a *analyzer) ssh(args []Word, valued string, s scope) {
+	if args = skipOptions(args, valued); len(args) == 0 {
 		return
 	}
 	a.dir = unknown("")
 	s.bound, s.loopVars = false, nil
-	if command := skipOptions(args[1:], sshOptions); len(command) > 0 {
+	if command := skipOptions(args[1:], valued); len(command) > 0 {
 		a.runText(join(command, " "), s)
 	} else {
 		a.runInput(s)

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/vaduno/vaduno-hook/internal/programs"
 	"github.com/vaduno/vaduno-hook/internal/text"
 	"github.com/vaduno/vaduno-hook/internal/word"
 )
@@ -68,10 +69,11 @@ func (a *analyzer) shell(inv Invocation, s scope) {
 			args[i].Text = "-" + w.Text[1:]
 		}
 	}
-	opts := readLeading(args, "-o -O --rcfile --init-file")
+	p := programs.Named("sh")
+	opts := ownOptions(args, p)
 	rest := opts.Operands
 	switch {
-	case opts.Has("-n --version --help"):
+	case opts.Has("--version --help " + p.Idle):
 		a.emit(inv, s)
 	case opts.Has("-c --command") && len(rest) > 0:
 		inner := s.under(inv.Program).with(rest[min(2, len(rest)):])
@@ -80,7 +82,7 @@ func (a *analyzer) shell(inv Invocation, s scope) {
 			a.assign("0", rest[1])
 		}
 		a.runText(rest[0], inner)
-	case len(rest) == 0 || opts.Has("-s"):
+	case len(rest) == 0 || opts.Has(p.Prompt):
 		a.shellInput(inv, s.with(rest))
 	default:
 		a.runScript(inv, rest[0], rest[1:], s)
@@ -95,7 +97,7 @@ func (a *analyzer) runScript(inv Invocation, file Word, args []Word, s scope) {
 		return
 	}
 	inv.Script = file
-	a.stranger(inv, inv.Args, s)
+	a.unknownProgram(inv, inv.Args, s)
 	if strings.HasPrefix(file.Text, "/dev/fd/") && file.Computed() {
 		a.runText(unknown(file.Hint), s)
 	}
@@ -165,20 +167,21 @@ func shebang(text string) string {
 		return "shell"
 	}
 	for field := range strings.FieldsSeq(line[2:]) {
-		if in, ok := interpreterFor(programName(field)); ok {
-			return in.language
-		}
-		if isPowerShell(programName(field)) {
+		p := programs.Named(programName(field))
+		switch {
+		case p.Kind == programs.Interpreter:
+			return p.Language
+		case p.Kind == programs.PowerShell:
 			return "powershell"
-		}
-		if field == "uv" {
+		case field == "uv":
 			return "python"
 		}
 	}
 	return "shell"
 }
 
-func (a *analyzer) interpret(inv Invocation, in interpreter, s scope) {
+// interpret records an interpreter with the code, the module or the script that it is given.
+func (a *analyzer) interpret(inv Invocation, p programs.Program, s scope) {
 	var code []Word
 	rest := inv.Args
 	if text.Among(inv.Program, "deno bun tsx") && len(rest) > 1 && text.Among(rest[0].Text, "run eval watch") {
@@ -187,19 +190,15 @@ func (a *analyzer) interpret(inv Invocation, in interpreter, s scope) {
 		}
 		rest = rest[1:]
 	}
-	module := ""
-	if in.language == "python" {
-		module = "-m"
-	}
-	opts := readUntil(rest, in.inline+" "+in.valued, module)
-	code, rest = append(code, opts.Values(in.inline)...), opts.Operands
-	if dir, ok := opts.last(map[string]string{"ruby": "-C", "bun": "--cwd"}[inv.Program]); ok {
+	opts := ownOptions(rest, p)
+	code, rest = append(code, opts.Values(p.Inline)...), opts.Operands
+	if dir, ok := opts.last(p.Chdir); ok {
 		defer func(before Word) { a.dir = before }(a.dir)
 		if a.chdir(dir); len(rest) > 1 && rest[0].Text == "run" {
 			rest = rest[1:]
 		}
 	}
-	name, isModule := opts.last(module)
+	name, isModule := opts.last(p.Module)
 	if inv.Program == "deno" && len(rest) > 0 && strings.HasPrefix(rest[0].Text, "npm:") {
 		name, rest, isModule = rest[0], rest[1:], true
 	}
@@ -209,12 +208,12 @@ func (a *analyzer) interpret(inv Invocation, in interpreter, s scope) {
 		return
 	}
 	if isModule {
-		a.stranger(inv, append([]Word{name}, rest...), s)
+		a.unknownProgram(inv, append([]Word{name}, rest...), s)
 		return
 	}
 	switch {
 	case len(code) > 0:
-	case in.language == "awk" && len(rest) > 0:
+	case p.Language == "awk" && len(rest) > 0:
 		code = rest[:1]
 	case len(rest) == 0 || isStdin(rest[0]):
 		if s.stdin != nil {
@@ -229,11 +228,11 @@ func (a *analyzer) interpret(inv Invocation, in interpreter, s scope) {
 		}
 	}
 	if len(code) > 0 {
-		inv.Code = &Code{Language: in.language, Text: join(code, "\n").Guess()}
+		inv.Code = &Code{Language: p.Language, Text: join(code, "\n").Guess()}
 	}
 	if inv.Script.Text == "" {
 		a.emit(inv, s)
 		return
 	}
-	a.stranger(inv, rest, s)
+	a.unknownProgram(inv, rest, s)
 }

@@ -10,6 +10,10 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
+
+	"github.com/vaduno/vaduno-hook/internal/programs"
+	"github.com/vaduno/vaduno-hook/internal/request"
 )
 
 // MaxLine is the size in bytes of the longest text that is followed through a variable.
@@ -48,12 +52,24 @@ type Invocation struct {
 	Code   *Code  // text that is run but that is not analysed as shell
 	Origin string // the script, supplied by Options.ReadScript, in which it stands; empty for the line itself
 
-	tail   []Word  // the arguments of an unknown program, which may hold a command that it runs
-	starts int     // that command starts in tail[:starts]
-	fed    bool    // a pipe or a redirection gives it its standard input
-	line   *source // shared by the invocations of one line
+	tail   []Word       // the arguments of an unknown program, which may hold a command that it runs
+	starts int          // that command starts in tail[:starts]
+	found  []Invocation // the commands in tail that are invocations of their own
+	input  *Word        // what a pipe or a redirection gives it; nil if it reads the terminal
+	line   *source      // shared by the invocations of one line
+
+	// sends holds the requests of a client. For a computed name, it holds those of each client that it may be.
+	sends [][]request.Request
 
 	earlier, around *trail // the steps of earlier commands, and those of its own prefixes and wrappers
+}
+
+// Input gives the guess for what a pipe or a redirection feeds the invocation, even where Stdin is not known.
+func (inv Invocation) Input() string {
+	if inv.input == nil {
+		return ""
+	}
+	return inv.input.Guess()
 }
 
 // An Assignment is a NAME=value prefix.
@@ -81,9 +97,13 @@ type Code struct {
 // That is an error only if a search of the text could not see its words.
 func Analyze(line string, opts Options) ([]Invocation, error) {
 	a := analyzer{opts: opts, line: &source{text: line}, dir: Word{Text: cmp.Or(opts.Dir, ".")}, credit: maxCredit}
+	a.line.clients = sync.OnceValue(func() []string { return programs.ClientsIn(line) })
 	a.anchor = a.dir.Text
 	a.script(Word{Text: line}, scope{})
 	a.uncalled()
+	for i := range a.out {
+		a.out[i].readRequests()
+	}
 	if !a.spent() && !a.cutShort {
 		return a.out, nil
 	}
@@ -109,12 +129,18 @@ func spellsWithEscapes(line string) bool {
 	return false
 }
 
-// unread leaves text to be searched for names, both as it is and without the quoting that may split one.
+// unread records text that was not analysed to its end.
 func (a *analyzer) unread(text, origin string) {
-	if plain := strings.NewReplacer("\\\n", "", `\`, "", `'`, "", `"`, "").Replace(text); len(plain) < len(text) {
+	if text != "" {
+		a.out = append(a.out, Invocation{Code: searchable(text), Origin: origin, Dir: a.dir, line: a.line})
+	}
+}
+
+// searchable gives shell text to be searched for names, both as it is and without the quoting that may split a name.
+func searchable(text string) *Code {
+	plain := strings.NewReplacer("\\\n", "", `\`, "", `'`, "", `"`, "").Replace(text)
+	if len(plain) < len(text) {
 		text += "\n" + plain
 	}
-	if text != "" {
-		a.out = append(a.out, Invocation{Code: &Code{Language: "shell", Text: text}, Origin: origin, Dir: a.dir, line: a.line})
-	}
+	return &Code{Language: "shell", Text: text}
 }

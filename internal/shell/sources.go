@@ -2,10 +2,9 @@ package shell
 
 import (
 	"path"
-	"slices"
 	"strings"
 
-	"github.com/vaduno/vaduno-hook/internal/text"
+	"github.com/vaduno/vaduno-hook/internal/programs"
 )
 
 // Sources gives the files that may hold the code which an interpreter or `go run` runs, and their language.
@@ -14,26 +13,18 @@ func (inv Invocation) Sources() (language string, files []string) {
 	if inv.Program == "go" {
 		return goSources(inv.Args)
 	}
-	in, ok := interpreterFor(inv.Program)
-	if !ok {
+	p := programs.Named(inv.Program)
+	if p.Kind != programs.Interpreter {
 		return "", nil
 	}
-	script := inv.Script.Text
-	own := inv.Args // the interpreter's own arguments
-	if i := slices.IndexFunc(own, func(w Word) bool { return w.Text == script }); i >= 0 {
-		own = own[:i]
-	}
-	for i, w := range own {
-		switch {
-		case w.Text == "-m" && in.language == "python" && i+1 < len(own):
-			module := strings.ReplaceAll(own[i+1].Text, ".", "/")
-			return in.language, []string{module + ".py", module + "/__main__.py"}
-		case script != "" && (text.Among(w.Text, "-c --check") && in.language != "php" && inv.Program != "deno" || w.Text == "-l" && in.language == "php"):
-			return "", nil // It only checks the syntax.
-		}
-	}
+	script, opts := inv.Script.Text, ownOptions(inv.Args, p)
+	name, isModule := opts.last(p.Module)
 	switch {
-	case script == "" && !slices.ContainsFunc(own, func(w Word) bool { return w.Text != "-" && !isOption(w) }):
+	case isModule:
+		module := strings.ReplaceAll(name.Text, ".", "/")
+		files = []string{module + ".py", module + "/__main__.py"}
+	case opts.Has(p.Idle):
+	case script == "" && !opts.Has(p.Inline) && (len(opts.Operands) == 0 || isStdin(opts.Operands[0])):
 		// The code comes from standard input.
 		if inv.Code != nil {
 			if words := strings.Fields(inv.Code.Text); len(words) == 2 && words[0] == "cat" {
@@ -46,12 +37,12 @@ func (inv Invocation) Sources() (language string, files []string) {
 			}
 		}
 	case script == "":
-	case path.Ext(script) == "" && in.language == "javascript":
+	case path.Ext(script) == "" && p.Language == "javascript":
 		files = []string{script, script + ".js"}
 	default:
 		files = []string{script}
 	}
-	return in.language, files
+	return p.Language, files
 }
 
 func goSources(args []Word) (language string, files []string) {
@@ -73,6 +64,3 @@ func goSources(args []Word) (language string, files []string) {
 	}
 	return "go", files
 }
-
-// OnlyMentions reports whether the program is an everyday one that never runs its arguments, such as grep or mkdir.
-func (inv Invocation) OnlyMentions() bool { return onlyMentions(inv.Program, inv.Args) }

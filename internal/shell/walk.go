@@ -38,15 +38,16 @@ type analyzer struct {
 type scope struct {
 	repeats, doubt, origin string
 
-	text     string // the shell text being walked
-	holes    string // the guess for holes in that text
-	guessed  bool   // the text is itself a guess, which says nothing of its own holes
-	stdin    *Word
-	piped    bool // stdin is another command's output
-	typed    bool // stdin is redirected from the terminal
-	wrappers []string
-	env      []Assignment
-	steps    *trail
+	text         string // the shell text being walked
+	holes        string // the guess for holes in that text
+	guessed      bool   // the text is itself a guess, which says nothing of its own holes
+	stdin        *Word
+	piped        bool // stdin is another command's output
+	fromTerminal bool // stdin is redirected from the terminal
+	wrappers     []string
+	env          []Assignment
+	steps        *trail
+	search       *search // set among the arguments of an unknown program
 
 	params   []Word // $1 and on
 	bound    bool   // params are exact
@@ -125,7 +126,10 @@ func (a *analyzer) emit(inv Invocation, s scope) {
 	}
 	inv.Wrappers, inv.Env, inv.Dir, inv.line = s.wrappers, s.env, a.dir, a.line
 	inv.Repeats, inv.Doubt, inv.Origin = s.repeats, s.doubt, s.origin
-	inv.earlier, inv.around, inv.fed = a.steps, s.steps, s.stdin != nil && !s.typed
+	inv.earlier, inv.around = a.steps, s.steps
+	if !s.fromTerminal {
+		inv.input = s.stdin
+	}
 	if s.stdin != nil && s.stdin.Text != Hole {
 		inv.Stdin = s.stdin
 	}

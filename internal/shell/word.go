@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/vaduno/vaduno-hook/internal/text"
@@ -29,13 +30,13 @@ func unknown(guess string) Word { return Word{Text: Hole, Hint: guess} }
 
 func join(words []Word, sep string) Word {
 	if len(words) == 1 {
-		return Word{Text: words[0].Text, Hint: words[0].Hint}
+		return Word{Text: words[0].Text, Hint: words[0].Hint, Braced: words[0].Braced}
 	}
 	texts, guesses := make([]string, len(words)), make([]string, len(words))
 	for i, w := range words {
 		texts[i], guesses[i] = w.Text, w.Guess()
 	}
-	all := Word{Text: strings.Join(texts, sep)}
+	all := Word{Text: strings.Join(texts, sep), Braced: slices.ContainsFunc(words, func(w Word) bool { return w.Braced })}
 	if all.Computed() {
 		all.Hint = strings.Join(guesses, sep)
 	}

@@ -25,6 +25,9 @@ func (v *Value) Add(w Word) {
 	if w.Known() {
 		v.Written = append(v.Written, w.Text)
 	}
+	if w.Braced { // A program may take any of the values, or all of them.
+		v.Widen()
+	}
 	if w.Known() && (v.State == Absent || v.State == Known && v.Text == w.Text) {
 		v.State, v.Text = Known, w.Text
 		return

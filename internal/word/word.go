@@ -14,6 +14,8 @@ type Word struct {
 	Text   string
 	Splits bool // it may become any number of arguments
 	Glob   bool // Text is a file name pattern
+	// Braced says that it is one of several arguments that one word such as {1,9} expands to.
+	Braced bool
 	// Hint is what the line suggests for a word with holes, if anything. Read it with Guess.
 	Hint string
 }

@@ -75,7 +75,7 @@ func (m *Meter) Request(inv *shell.Invocation, r request.Request) Verdict {
 		return Verdict{}
 	}
 	v := m.follow(inv, client{hosts: []string{r.Host}})
-	switch option := inv.Reroutes(); {
+	switch option := inv.ProxyOption(); {
 	case v.Outcome == Evaded:
 	case v.Outcome == Seen && option != "":
 		return Verdict{Evaded, "it gives curl " + option}
