@@ -6,7 +6,6 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
-	"runtime"
 	"sync"
 
 	"github.com/vaduno/vaduno-hook/internal/fault"
@@ -115,6 +114,10 @@ func (e *Engine) meterCall(ctx context.Context, event host.Event, metered bool) 
 	if h, err := hosts.Named(event.Host); err == nil && h.Installer != nil && !h.MetersSessions {
 		unmeterable = h.Name
 	}
+	newRunCatches := sync.OnceValue(func() bool {
+		whyNot, err := meterctl.Ask(ctx, "meter", "catch", "--home", e.Home)
+		return err == nil && len(whyNot) == 0
+	})
 	return &predict.Meter{
 		Unmeterable: unmeterable, Home: e.protected, Agent: event.Agent, Workspace: event.Workspace, Protected: e.protects(),
 		On: sync.OnceValue(func() bool {
@@ -125,9 +128,9 @@ func (e *Engine) meterCall(ctx context.Context, event host.Event, metered bool) 
 			}
 			return warnings == nil && (on || e.insideMeter())
 		}),
-		Catch: func() (kind string, inNewRun bool) {
-			settings, err := e.Config.Meter()
-			return meterctl.Kind(e.Home), runtime.GOOS == "linux" && err == nil && !settings.NoCatch
+		Catch: func(newRun bool) bool {
+			kind := meterctl.Kind(e.Home) // A run inside another has the outer one's catch, or none.
+			return kind == meterctl.Caught || kind == "" && newRun && newRunCatches()
 		},
 		Sandboxed: sync.OnceValue(func() bool { return event.SessionShell != nil && event.SessionShell.Sandbox() != "" }),
 		Hosts: sync.OnceValue(func() paidhosts.Hosts {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/vaduno/vaduno-hook/internal/meter/predict"
 	"github.com/vaduno/vaduno-hook/internal/policy"
+	"github.com/vaduno/vaduno-hook/internal/programs"
 	"github.com/vaduno/vaduno-hook/internal/request"
 	"github.com/vaduno/vaduno-hook/internal/rules"
 	"github.com/vaduno/vaduno-hook/internal/rules/script"
@@ -149,7 +150,9 @@ func (res *resolution) meterSeesPayments() bool {
 		}
 		inv := &res.lines[at.source].invocations[at.invocation]
 		if requests := inv.Requests(); at.request < len(requests) {
-			seen = m.Request(inv, requests[at.request]).Outcome == predict.Seen
+			// The meter matches only curl's requests with what the hook has reserved.
+			seen = programs.Named(inv.Program).Language == programs.Curl &&
+				m.Request(inv, requests[at.request]).Outcome == predict.Seen
 		} else {
 			seen = inv.Code == nil && m.Inherits(inv)
 		}

@@ -2,6 +2,7 @@ package predict
 
 import (
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/vaduno/vaduno-hook/internal/meter/meterctl"
@@ -105,7 +106,7 @@ func TestUnderTheCatchTheClientDoesNotMatter(t *testing.T) {
 		{meterctl.Caught, "HTTPS_PROXY=http://other python job.py", "import openai", openai, Evaded},
 	} {
 		m := meter(t, true)
-		m.Catch = func() (string, bool) { return c.kind, true }
+		m.Catch = func(newRun bool) bool { return c.kind == meterctl.Caught || c.kind == "" && newRun }
 		m.Hosts = func() paidhosts.Hosts {
 			return paidhosts.Hosts{Extra: map[string]string{"llm.corp.example": paidhosts.OpenAI}}
 		}
@@ -125,15 +126,21 @@ func TestARunMustNameTheHooksAgent(t *testing.T) {
 	}
 }
 
-func TestCurl(t *testing.T) {
+func TestHTTPClients(t *testing.T) {
 	for line, want := range map[string]Outcome{
-		"curl -d x https://api.openai.com/v1":           Seen,
-		"curl -d x http://api.openai.com/v1":            Unseen,
-		"curl -d x -K options https://api.openai.com":   Unseen,
-		"curl -d x https://api.twilio.com/unruled":      Unseen,
-		"curl -d x -sx other:80 https://api.openai.com": Evaded,
+		"curl -d x https://api.openai.com/v1":             Seen,
+		"curl -d x http://api.openai.com/v1":              Unseen,
+		"curl -d x -K options https://api.openai.com":     Unseen,
+		"curl -d x https://api.twilio.com/unruled":        Unseen,
+		"wget --post-data x https://api.openai.com/v1":    Seen,
+		"xh POST https://api.openai.com/v1 a=b":           Seen,
+		"xh --prox a POST https://api.openai.com/v1":      Unseen,
+		"wget --no-prox https://api.openai.com/v1":        Evaded,
+		"wget -e use_proxy=off https://api.openai.com/v1": Evaded,
+		"http --proxy https:a https://api.openai.com/v1":  Evaded,
+		"curl -d x -sx other:80 https://api.openai.com":   Evaded,
 	} {
-		inv := invocation(t, line, "curl")
+		inv := invocation(t, line, strings.Fields(line)[0])
 		if got := meter(t, true).Unruled(inv, inv.Requests()[0]).Outcome; got != want {
 			t.Errorf("%s: got %d, want %d", line, got, want)
 		}

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/vaduno/vaduno-hook/internal/programs"
 	"github.com/vaduno/vaduno-hook/internal/shell"
 	"github.com/vaduno/vaduno-hook/internal/text"
 )
@@ -77,6 +78,8 @@ type program struct {
 	tokens
 	apis []API
 	env  []shell.Assignment
+	// startsPrograms says that it has a means to start one, so that a string may be a command.
+	startsPrograms bool
 	// constants holds the names that are assigned one string and nothing else.
 	constants map[string]string
 }
@@ -84,6 +87,7 @@ type program struct {
 // Calls gives the APIs that the code calls, in the order of apis.
 func (c Code) Calls(apis []API) (calls []Call) {
 	p := program{tokens: lex(c.Language, c.Text), apis: apis, env: c.Env}
+	p.startsPrograms = programs.MayStart(c.Language, c.Text)
 	p.findConstants()
 	imports := p.imports(c.Language)
 	if p.printsUsage(c.Help, imports) {
@@ -176,17 +180,18 @@ func (p *program) literal(i int) string {
 func (p *program) addresses() (all []token) {
 	connects := false
 	for i, t := range p.tokens {
-		switch first, _, _ := strings.Cut(t.text, " "); {
+		switch {
 		case t.kind == name && !connects:
 			connects = isBase(t.text) || sendsRequests(strings.ToLower(t.text))
 		case t.kind != quoted:
-		case text.Among(first, "curl wget"):
+		case p.printed(i):
+		case p.runsClient(t):
 			connects = true
 			for word := range strings.FieldsSeq(t.text) {
 				all = append(all, token{quoted, t.line, strings.Trim(word, `\'"`)})
 			}
 		case slices.ContainsFunc(p.apis, func(api API) bool { return p.freeAddress(api, i) && api.Serves(t.text) }):
-		case !prints(p.at(i-1)) && (!p.at(i-1).is("(") || !prints(p.at(i-2))) && !p.at(i+1).is("in"):
+		case !p.at(i + 1).is("in"):
 			all = append(all, t)
 		}
 	}
@@ -200,8 +205,20 @@ func (p *program) addresses() (all []token) {
 	return slices.DeleteFunc(all, func(t token) bool { return !strings.ContainsAny(t.text, ".-") || !known.Serves(t.text) })
 }
 
-func prints(t token) bool {
-	return t.is("print", "puts", "echo", "log", "info", "debug", "warn", "warning", "error", "Println", "Printf")
+// printed reports whether the string at i is the first argument of a function that prints.
+func (p *program) printed(i int) bool {
+	if p.at(i - 1).is("(") {
+		i--
+	}
+	return p.at(i-1).is("print", "puts", "echo", "log", "info", "debug", "warn", "warning", "error", "Println", "Printf")
+}
+
+// runsClient reports whether a string may be a command that runs an HTTP client. Only its first line is searched,
+// because a longer text that names a client further down is more often a comment on the code.
+func (p *program) runsClient(t token) bool {
+	first, _, _ := strings.Cut(strings.TrimSpace(t.text), "\n")
+	name, _, hasArguments := strings.Cut(first, " ")
+	return hasArguments && programs.Named(name).Kind == programs.Client || p.startsPrograms && programs.ClientsIn(first) != nil
 }
 
 func sendsRequests(name string) bool {

@@ -35,6 +35,10 @@ python | OpenAI:2 | import requests¶requests.post(f"https://api.openai.com/v1/{
 python | OpenAI:1 | c = http.client.HTTPSConnection('api.openai.com')
 python | OpenAI:1 | os.system("curl -s 'https://api.openai.com/v1/responses' -d @x")
 python | OpenAI:1 | os.system("wget --post-file x https://api.openai.com/v1/responses")
+python | OpenAI:1 | os.system("cd a && xh POST https://api.openai.com/v1/responses")
+python | OpenAI:1 | subprocess.run(["xh", "POST", "https://api.openai.com/v1/responses"])
+python | | import subprocess¶print("try: curl https://api.openai.com/v1/responses")
+python | | ALLOWED = [("https", "api.openai.com")]
 python | OpenAI:4 | """¶doc¶"""¶requests.post("https://api.openai.com/#")
 python | OpenRouter:2 | from openai import OpenAI¶c = OpenAI(base_url="https://openrouter.ai/api/v1")¶c.responses.create()
 python | OpenAI:2 | from openai import OpenAI¶OpenAI(base_url="https://localhost.example.com")
