@@ -25,7 +25,8 @@ func Excerpt(call string) string {
 	if !isObject {
 		shown = m.start(call)
 	}
-	if all := []rune(shown); len(all) > excerptLength {
+	all := []rune(shown)
+	if len(all) > excerptLength {
 		const tail = excerptLength / 3
 		return string(all[:excerptLength-tail-1]) + "…" + string(all[len(all)-tail:])
 	}
@@ -60,7 +61,8 @@ func (m *Masker) object(call string) (string, bool) {
 			token = jsontext.String(name)
 		case kind == '"' || kind == '0':
 			value := token.String()
-			if shown := text.Clip(m.Field(name, text.Clip(value, maxRead), kind == '0'), valueLength); shown != value {
+			shown := text.Clip(m.Field(name, text.Clip(value, maxRead), kind == '0'), valueLength)
+			if shown != value {
 				token = jsontext.String(shown)
 			}
 		case kind == '}':

@@ -1,4 +1,4 @@
-// Package secret masks what is obviously a secret, in text that will be stored or shown.
+// Package secret masks secrets in text that will be stored or shown.
 package secret
 
 import (
@@ -10,14 +10,15 @@ import (
 const masked = "MASKED"
 
 // secretName ends the name of a field, flag, header or variable that holds a secret.
-const secretName = `(?:password|passwd|passphrase|secret|token|credentials?|mnemonic|cookie|authorization|cvc|cvv|card[_-]?number|` +
-	`(?:api|access|secret|private|signing)[_-]?key)`
+const secretName = `(?:password|passwd|passphrase|(?:\b|_)(?:pass|pwd|pw)|secret|token|credentials?|mnemonic|cookie|` +
+	`authorization|cvc|cvv|card[_-]?number|(?:api|access|secret|private|priv|signing)[_-]?key)`
 
-// Masker hides secrets that are obvious from their name or their form.
+// Masker hides secrets by their name, by their form, or by where they stand.
 type Masker struct {
 	name, notSecret, card *regexp.Regexp
 	// Each pattern's first group is kept, and the rest of its match is masked.
 	patterns []*regexp.Regexp
+	unnamed  unnamed
 }
 
 // NewMasker compiles the patterns, which is too slow to do for every tool call.
@@ -29,6 +30,7 @@ func NewMasker() *Masker {
 		// Payment tools say "token" for a currency too: a symbol, or a contract's address.
 		notSecret: regexp.MustCompile(`(?i:token)\W+(?:[A-Z]{2,5}|0x[[:xdigit:]]{40})$`),
 		card:      regexp.MustCompile(`\b[3-6]\d{3}(?:[ -]?\d){11,12}\b`),
+		unnamed:   newUnnamed(),
 	}
 	for _, pattern := range []string{
 		`(-----BEGIN [A-Z ]*PRIVATE KEY-----\s*)[\w+/=\s]+`,
@@ -37,6 +39,7 @@ func NewMasker() *Masker {
 		`\b(eyJ)[\w-]{8,}\.[\w-]{8,}\.[\w-]+`,
 		`(?i)(\bbearer |\bauthorization\W+(?:basic|token) )[\w.~+/=-]{6,}`,
 		`(://[^\s/:@]+:)[^\s/@$]+(@)`,
+		`(://[^\s/]+/v\d/)[\w-]{32,}`, // Providers of blockchain nodes put the key here.
 		`((?:\s-u ?|--user[ =])["']?[^\s:"']+:)` + value,
 		`(?i)(` + assigned + `\\?")[^"\\$\n]+`,
 		`(?i)(` + assigned + `')[^'\n]+`,
@@ -72,7 +75,7 @@ func (m *Masker) Field(name, s string, number bool) string {
 			return p.ReplaceAllString(match, "${1}"+masked+"${2}")
 		})
 	}
-	return m.card.ReplaceAllStringFunc(s, func(digits string) string {
+	return m.card.ReplaceAllStringFunc(m.unnamed.mask(name, s), func(digits string) string {
 		if passesLuhn(digits) && !strings.HasSuffix(digits, "00000") { // A round number is an amount in small units.
 			return masked
 		}
@@ -83,7 +86,8 @@ func (m *Masker) Field(name, s string, number bool) string {
 func passesLuhn(s string) bool {
 	sum, doubled := 0, false
 	for i := len(s) - 1; i >= 0; i-- {
-		if d := int(s[i]) - '0'; d >= 0 {
+		d := int(s[i]) - '0'
+		if d >= 0 {
 			if doubled {
 				d = d*2%10 + d/5
 			}
