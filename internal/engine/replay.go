@@ -10,11 +10,13 @@ import (
 
 	"github.com/vaduno/vaduno-hook/internal/budget"
 	"github.com/vaduno/vaduno-hook/internal/config"
+	"github.com/vaduno/vaduno-hook/internal/fault"
 	"github.com/vaduno/vaduno-hook/internal/host"
 	"github.com/vaduno/vaduno-hook/internal/host/hosts"
 	"github.com/vaduno/vaduno-hook/internal/host/observe"
 	"github.com/vaduno/vaduno-hook/internal/ledger"
 	"github.com/vaduno/vaduno-hook/internal/ledger/bolt"
+	"github.com/vaduno/vaduno-hook/internal/text"
 )
 
 // Replay is an engine on a scratch ledger, whose clock follows the recorded events that it plays.
@@ -61,15 +63,12 @@ func (r *Replay) Play(ctx context.Context, name string, recording io.Reader, sho
 		if !record.At.IsZero() {
 			r.now = record.At
 		}
-		door := r.door
-		if h, err := hosts.Named(record.Host); err == nil {
-			door.Events, door.Host = h.Events, h.Name
+		event, unreadable := r.read(record)
+		if err := misread(record, event, unreadable); err != nil {
+			return fmt.Errorf("%s:%d: %w", name, record.Line, err)
 		}
-		event, unreadable := door.Read(record.Payload)
-		if event.At = r.now; unreadable != nil {
-			if unreadable = fmt.Errorf("%s:%d: %w", name, record.Line, unreadable); event.Phase == host.After {
-				return unreadable // Every later decision would rest on a ledger that lacks this result.
-			}
+		if unreadable != nil {
+			unreadable = fmt.Errorf("%s:%d: %w", name, record.Line, unreadable)
 		} else if event.Phase != host.Before && event.Phase != host.After {
 			continue
 		}
@@ -78,6 +77,39 @@ func (r *Replay) Play(ctx context.Context, name string, recording io.Reader, sho
 		if err := show(shown, r.Answer(ctx, event, unreadable)); err != nil {
 			return err
 		}
+	}
+	return nil
+}
+
+// read decodes a record in the dialect of the host that sent it.
+func (r *Replay) read(record observe.Record) (host.Event, error) {
+	door := r.door
+	h, err := hosts.Named(record.Host)
+	if err == nil {
+		door.Events, door.Host = h.Events, h.Name
+	}
+	event, err := door.Read(record.Payload)
+	event.At = r.now
+	return event, err
+}
+
+// misread says why a record cannot be played as it was meant. Every later decision would rest on a ledger that lacks
+// it, so the replay stops. A call that the hook would deny as unreadable is no such fault: it is played, and denied.
+func misread(record observe.Record, event host.Event, unreadable error) error {
+	_, unknownHost := hosts.Named(record.Host)
+	switch {
+	case record.UnknownField != "":
+		return fault.Hint(fmt.Errorf("unknown field %q", text.Clip(record.UnknownField, 64)),
+			"the fields beside payload are observed_at, host and clipped")
+	case record.Host != "" && unknownHost != nil:
+		return unknownHost
+	case event.Unrecognized != nil:
+		return fault.Hint(event.Unrecognized, "correct the row or remove it; for another host's payloads, pass --host")
+	case event.Phase == host.After:
+		return unreadable
+	case unreadable == nil && event.Phase == host.Before && event.Input == nil:
+		return fault.Hint(fmt.Errorf("the call of %s has no input", text.Clip(event.Tool, 64)),
+			"check how the field is spelt, such as tool_input; a tool without arguments has {}")
 	}
 	return nil
 }

@@ -1,10 +1,12 @@
 package host
 
 import (
+	"fmt"
 	"io"
 
 	"github.com/vaduno/vaduno-hook/internal/budget"
 	"github.com/vaduno/vaduno-hook/internal/meter/meterctl"
+	"github.com/vaduno/vaduno-hook/internal/text"
 	"github.com/vaduno/vaduno-hook/internal/toolcall"
 )
 
@@ -46,6 +48,8 @@ const (
 type Event struct {
 	Phase Phase
 	toolcall.Call
+	// Unrecognized is set if the adapter does not know the event by its name. Phase is then only a safe guess.
+	Unrecognized error
 	// NoID says that the host gives its calls no id, so the engine pairs the events before and after a call itself.
 	NoID bool
 	// Readings are the names that an MCP tool may have, where the host does not say where its server's name ends.
@@ -67,6 +71,9 @@ type Event struct {
 	// Ref is whatever the adapter needs again to encode the answer, such as the event's name or the request's id.
 	Ref string
 }
+
+// UnknownEvent gives the value of [Event.Unrecognized] for an event's name.
+func UnknownEvent(name string) error { return fmt.Errorf("unknown event %q", text.Clip(name, 64)) }
 
 // Shell is where a host runs the shell lines of a session.
 type Shell interface {

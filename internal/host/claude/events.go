@@ -3,6 +3,7 @@ package claude
 
 import (
 	"cmp"
+	"errors"
 	"io"
 	"os"
 
@@ -21,6 +22,12 @@ func Host() host.Host {
 	h.Installer, h.OwnUse = installer{}, ownUse{}
 	return h
 }
+
+// otherEvents are those that the host is known to send, and that have no bearing on a tool call.
+const otherEvents = "UserPromptSubmit UserPromptExpansion PostToolBatch PermissionRequest PermissionDenied " +
+	"Notification Stop StopFailure Interrupt SubagentStart SubagentStop PreCompact PostCompact Setup TeammateIdle " +
+	"TaskCreated TaskCompleted Elicitation ElicitationResult WorktreeCreate WorktreeRemove InstructionsLoaded " +
+	"CwdChanged FileChanged"
 
 type events struct{}
 
@@ -51,7 +58,9 @@ func EventOf(p protocol.Payload) host.Event {
 		e.SessionShell = sessionShell{cmp.Or(e.Project, e.Dir), e.Transcript}
 	}
 	switch p.Event {
-	case protocol.PreToolUse, "":
+	case protocol.PreToolUse:
+	case "":
+		e.Unrecognized = errors.New("the payload has no hook_event_name")
 	case protocol.PreSkillShellCommand:
 		e.Unattended = true // Here the host takes a question for a refusal, so questions go to the approval queue.
 	case protocol.PostToolUse:
@@ -66,6 +75,9 @@ func EventOf(p protocol.Payload) host.Event {
 		e.Phase = host.SettingsChange
 	default:
 		e.Phase = host.Ignored
+		if !text.Among(p.Event, otherEvents) {
+			e.Unrecognized = host.UnknownEvent(p.Event)
+		}
 	}
 	return e
 }

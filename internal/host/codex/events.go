@@ -53,6 +53,7 @@ func (events) Decode(data []byte) (host.Event, error) {
 			e.Phase = host.Ignored
 			return e, err
 		}
+		e.Unrecognized = host.UnknownEvent(e.Ref)
 		err = cmp.Or(err, errors.New("the payload has no hook_event_name of Codex"))
 	}
 	if e.Tool == "" {

@@ -14,6 +14,7 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/budget"
 	"github.com/vaduno/vaduno-hook/internal/host"
 	"github.com/vaduno/vaduno-hook/internal/resolve"
+	"github.com/vaduno/vaduno-hook/internal/text"
 	"github.com/vaduno/vaduno-hook/internal/wire"
 )
 
@@ -34,6 +35,10 @@ func borrows(event []byte) bool {
 	return id == nil && transcript == nil
 }
 
+// namedEvents are the names that events have in a registration for Claude Code. The host's own events have no name.
+const namedEvents = "PreToolUse PostToolUse PostToolUseFailure SessionStart SessionEnd UserPromptSubmit Stop " +
+	"SubagentStart SubagentStop PreCompact PermissionRequest Notification ErrorOccurred"
+
 type events struct{}
 
 func (events) Decode(data []byte) (host.Event, error) {
@@ -46,7 +51,11 @@ func (events) Decode(data []byte) (host.Event, error) {
 		"hook_event_name": &e.Ref, "cwd": &e.Dir, "error": &failure, "source": &source,
 	})
 	e.Project = cmp.Or(os.Getenv("COPILOT_PROJECT_DIR"), e.Dir)
-	switch unnamed := e.Ref == ""; {
+	unnamed := e.Ref == ""
+	if !unnamed && !text.Among(e.Ref, namedEvents) {
+		e.Unrecognized = host.UnknownEvent(e.Ref)
+	}
+	switch {
 	case e.Ref == "PostToolUseFailure", unnamed && e.Tool != "" && failure != nil:
 		e.Phase, e.Outcome = host.After, budget.Failed
 	case e.Ref == "PostToolUse", unnamed && result != nil:

@@ -46,6 +46,7 @@ func (events) Decode(data []byte) (host.Event, error) {
 		e.Phase = host.Ignored
 		return e, err
 	default:
+		e.Unrecognized = host.UnknownEvent(e.Ref)
 		err = cmp.Or(err, errors.New("the payload has no hook_event_name of Gemini CLI"))
 	}
 	if e.Tool == "" {

@@ -21,6 +21,8 @@ type Record struct {
 	Host    string    // empty for the default host, and for a bare payload
 	Payload []byte
 	Line    int // where it starts
+	// UnknownField names a field beside the payload that the observer does not write.
+	UnknownField string
 }
 
 // Read yields the records in r: observed lines or bare payloads, each on one line or spread over several.
@@ -41,7 +43,8 @@ func Read(name string, r io.Reader) iter.Seq2[Record, error] {
 			if err == nil {
 				record, err = unwrap(value.Clone())
 			}
-			if record.Line = line; err != nil {
+			record.Line = line
+			if err != nil {
 				yield(record, fault.Hint(fmt.Errorf("%s:%d: %w", name, line, cause(err)), "a recording holds one JSON object after another, as 'vaduno-hook observe' writes them"))
 				return
 			}
@@ -62,8 +65,14 @@ func unwrap(value wire.Raw) (Record, error) {
 		return Record{Payload: value}, nil // This is a bare payload, which the host's adapter will judge.
 	}
 	record := Record{Host: wire.Text(fields["host"]), Payload: fields["payload"]}
+	for name := range fields {
+		if !text.Among(name, "observed_at payload host clipped") {
+			record.UnknownField = max(record.UnknownField, name)
+		}
+	}
+	at := fields["observed_at"]
 	// RFC 3339 allows a space for the T.
-	if at := fields["observed_at"]; at != nil && wire.Decode(bytes.Replace(at, []byte(" "), []byte("T"), 1), &record.At) != nil {
+	if at != nil && wire.Decode(bytes.Replace(at, []byte(" "), []byte("T"), 1), &record.At) != nil {
 		return Record{}, errors.New("observed_at is not an RFC 3339 time, such as 2026-01-31T12:00:00Z")
 	}
 	return record, nil

@@ -55,6 +55,7 @@ func (events) Decode(data []byte) (host.Event, error) {
 		e.Phase, e.SessionShell = host.SessionStart, new(sessionShell)
 		return e, err
 	default:
+		e.Unrecognized = host.UnknownEvent(e.Ref)
 		err = cmp.Or(err, errors.New("the payload has no event of OpenCode's plugin"))
 	}
 	if e.Tool == "" {

@@ -57,11 +57,12 @@ func (events) Decode(line []byte) (host.Event, error) {
 	}
 	switch {
 	case r.op == "decide" || r.op == "check":
-		e.Phase, e.DryRun = host.Before, r.op == "check"
+		e.Phase, e.DryRun, e.Unrecognized = host.Before, r.op == "check", nil
 	case r.op == "settle":
-		e.Phase = host.After
+		e.Phase, e.Unrecognized = host.After, nil
 	case r.op != "" || p.Event == "":
 		err = cmp.Or(err, r.err, errors.New(`the payload has no hook_event_name, or its "op" is not "decide", "check" or "settle"`))
+		e.Unrecognized = err
 	case e.Phase != host.Before && e.Phase != host.After:
 		e.Phase = host.Ignored
 	}
