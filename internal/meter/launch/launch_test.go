@@ -91,8 +91,8 @@ func TestEachBundleKeepsItsOwnRoots(t *testing.T) {
 		"SSL_CERT_FILE": file(t, key+"# corp\n"+strings.TrimSpace(corp)), "PIP_CERT": filepath.Dir(file(t, other)), "AWS_CA_BUNDLE": "gone.pem",
 	})
 	for name, roots := range (env{
-		"SSL_CERT_FILE": corp, "CURL_CA_BUNDLE": corp, "PIP_CERT": other, "AWS_CA_BUNDLE": "", "NODE_EXTRA_CA_CERTS": "",
-		"REQUESTS_CA_BUNDLE": string(must(systemRoots())),
+		"SSL_CERT_FILE": corp, "PIP_CERT": other, "AWS_CA_BUNDLE": "", "NODE_EXTRA_CA_CERTS": "",
+		"GRPC_DEFAULT_SSL_ROOTS_FILE_PATH": string(must(systemRoots())),
 	}) {
 		if bundle := read(got[name]); bundle != strings.TrimSpace(ca)+divider+roots {
 			t.Errorf("%s holds\n%.2000s", name, bundle)

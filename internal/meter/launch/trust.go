@@ -24,12 +24,8 @@ const divider = "\n# The roots that were trusted before the meter:\n"
 // system stands for the system's roots where the path of a source is expected.
 const system = "\x00system"
 
-// A bundle's name starts with one of these. The second marks a variable that the user had not set. In requests and pip
-// such a variable would win over the program's own choice of roots, so the preload for Python unsets it again.
-const (
-	bundlePrefix  = "trust-"
-	defaultPrefix = "trust-default-"
-)
+// bundlePrefix starts the name of each bundle.
+const bundlePrefix = "trust-"
 
 // trust writes the files that add a CA to the roots which each client trusted before.
 type trust struct {
@@ -43,41 +39,39 @@ func (t trust) variables(getenv func(string) string) ([]meterctl.Variable, error
 	if err := write(filepath.Join(t.dir, ownBundle), join(t.ca, nil)); err != nil {
 		return nil, err
 	}
+	own := func(name string) []string { return []string{getenv(name)} }
+	folders := filepath.SplitList(getenv("SSL_CERT_DIR"))
 	type setting struct {
-		name, prefix string
-		sources      []string
+		name    string
+		sources []string
 	}
-	file := cmp.Or(getenv("SSL_CERT_FILE"), system)
 	settings := []setting{
-		{"NODE_EXTRA_CA_CERTS", bundlePrefix, nil}, // These two add to the client's own roots.
-		{"DENO_CERT", bundlePrefix, nil},
-		{"SSL_CERT_FILE", bundlePrefix, []string{system}},
-		{"GRPC_DEFAULT_SSL_ROOTS_FILE_PATH", bundlePrefix, []string{system}},
-		{"CURL_CA_BUNDLE", defaultPrefix, append(filepath.SplitList(getenv("SSL_CERT_DIR")), file)},
-		{"REQUESTS_CA_BUNDLE", defaultPrefix, []string{cmp.Or(getenv("CURL_CA_BUNDLE"), system)}},
+		{"NODE_EXTRA_CA_CERTS", own("NODE_EXTRA_CA_CERTS")}, // These two add to the client's own roots.
+		{"DENO_CERT", own("DENO_CERT")},
+		{"SSL_CERT_FILE", append(folders, cmp.Or(getenv("SSL_CERT_FILE"), system))},
+		{"GRPC_DEFAULT_SSL_ROOTS_FILE_PATH", []string{cmp.Or(getenv("GRPC_DEFAULT_SSL_ROOTS_FILE_PATH"), system)}},
 	}
-	// Each of these wins over the ones above, but also over its program's own config, so it is never set anew.
+	// Each of these wins over the roots that a program chooses for itself, which a free host may need. So it is changed
+	// only if the user has set it. Python's requests and pip obey the first two.
 	for _, name := range []string{
-		"AWS_CA_BUNDLE", "CARGO_HTTP_CAINFO", "CLOUDSDK_CORE_CUSTOM_CA_CERTS_FILE", "GIT_SSL_CAINFO", "HTTPLIB2_CA_CERTS",
-		"NIX_SSL_CERT_FILE", "PIP_CERT", "npm_config_cafile", "NPM_CONFIG_CAFILE",
+		"REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "AWS_CA_BUNDLE", "CARGO_HTTP_CAINFO",
+		"CLOUDSDK_CORE_CUSTOM_CA_CERTS_FILE", "GIT_SSL_CAINFO", "HTTPLIB2_CA_CERTS", "NIX_SSL_CERT_FILE", "PIP_CERT",
+		"npm_config_cafile", "NPM_CONFIG_CAFILE",
 	} {
 		if getenv(name) != "" {
-			settings = append(settings, setting{name: name})
+			settings = append(settings, setting{name, own(name)})
 		}
 	}
 
 	var vars []meterctl.Variable
+	if len(folders) > 0 { // Some versions of curl ignore SSL_CERT_FILE while this is set. That file now has its roots.
+		vars = append(vars, meterctl.Variable{Name: "SSL_CERT_DIR"})
+	}
 	written := map[string]string{} // Most settings have the same sources.
 	for _, s := range settings {
-		if own := getenv(s.name); own != "" {
-			s.prefix, s.sources = bundlePrefix, []string{own}
-			if strings.HasPrefix(filepath.Base(own), defaultPrefix) {
-				s.prefix = defaultPrefix
-			}
-		}
-		key := fmt.Sprint(s.prefix, s.sources)
+		key := fmt.Sprint(s.sources)
 		if written[key] == "" {
-			path, err := t.bundle(s.prefix, s.sources...)
+			path, err := t.bundle(s.sources...)
 			if err != nil {
 				return nil, fmt.Errorf("making a bundle for %s: %w", s.name, err)
 			}
@@ -89,7 +83,7 @@ func (t trust) variables(getenv func(string) string) ([]meterctl.Variable, error
 }
 
 // bundle writes the bundle that adds the CA to the roots of some sources, and gives its path.
-func (t trust) bundle(prefix string, sources ...string) (path string, err error) {
+func (t trust) bundle(sources ...string) (path string, err error) {
 	roots := make([][]byte, len(sources))
 	for i, source := range sources {
 		roots[i], err = t.read(source)
@@ -97,9 +91,10 @@ func (t trust) bundle(prefix string, sources ...string) (path string, err error)
 			return "", err
 		}
 	}
-	path = t.pathFor(prefix, ".pem", roots...)
+	path = t.pathFor(bundlePrefix, ".pem", roots...)
 	head := join(t.ca, nil)
-	if start, _ := disk.Head(path, int64(len(head))); bytes.Equal(start, head) { // The name stands for the rest.
+	start, _ := disk.Head(path, int64(len(head)))
+	if bytes.Equal(start, head) { // The file is named by its roots, so only the CA can be out of date.
 		return path, nil
 	}
 	return path, write(path, join(t.ca, slices.Concat(roots...)))

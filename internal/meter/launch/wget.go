@@ -28,7 +28,7 @@ func (t trust) wgetVariables(getenv func(string) string) ([]meterctl.Variable, e
 	if rest, found := strings.CutPrefix(own, "~/"); found {
 		own = filepath.Join(home, rest)
 	}
-	bundle, err := t.bundle(bundlePrefix, own)
+	bundle, err := t.bundle(own)
 	if err != nil {
 		return nil, err
 	}

@@ -57,6 +57,7 @@ var commands = map[string]func(u *user) string{
 	"urllib3":                      python("", "urllib3"),
 	"aiohttp":                      python("", "aiohttp"),
 	"requests without its preload": python("PYTHONPATH=src ", "requests"),
+	"requests with the roots":      python("PYTHONPATH=src REQUESTS_CA_BUNDLE=$SSL_CERT_FILE ", "requests"),
 	"aiohttp without its preload":  python("PYTHONPATH=src ", "aiohttp"),
 	"go":                           func(u *user) string { return u.goClient() },
 	"go with its own transport":    func(u *user) string { return u.goClient() + " own" },
@@ -115,7 +116,7 @@ func (u *user) wantCounted(client, address string, flags ...string) {
 
 func TestTheVariablesAloneCountTheseClients(t *testing.T) {
 	for _, client := range []string{
-		"wget", "xh", "bun", "deno", "ruby", "java", "go", "turborepo", "requests", "requests without its preload",
+		"wget", "xh", "bun", "deno", "ruby", "java", "go", "turborepo", "requests",
 	} {
 		t.Run(client, func(t *testing.T) {
 			u := newDirectUser(t)
@@ -144,6 +145,23 @@ func TestAClientThatDoesNotTrustTheMeterSpendsNothingAndIsNamed(t *testing.T) {
 	u.wantBill(0)
 }
 
+func TestRequestsWithoutItsPreloadSpendsNothingUntilItIsGivenTheRoots(t *testing.T) {
+	u := newDirectUser(t)
+	u.unset("REQUESTS_CA_BUNDLE")
+	out, err := u.post("requests without its preload", "https://api.openai.com"+chatPath)
+	if err == nil || !strings.Contains(out, "REQUESTS_CA_BUNDLE=$SSL_CERT_FILE") {
+		t.Errorf("it ended with %v\n%s", err, out)
+	}
+	u.wantBill(0)
+	u.wantCounted("requests with the roots", "https://api.openai.com")
+}
+
+func TestCurlIsCountedBesideAFolderOfRoots(t *testing.T) {
+	u := newDirectUser(t)
+	u.env = append(u.env, "SSL_CERT_DIR="+t.TempDir())
+	u.wantCounted("curl", "https://api.openai.com")
+}
+
 func TestAPlainGatewayIsCounted(t *testing.T) {
 	for _, client := range strings.Fields("curl wget node node:http ruby go requests urllib3 aiohttp") {
 		t.Run(client, func(t *testing.T) {
@@ -169,11 +187,13 @@ print(s.post(*sys.argv[1:]).text)' "$URL" "$BODY"`
 	const keytool = `keytool -importcert -noprompt -file "$ROOT" -keystore own.jks -storetype jks -storepass secret
 		export JAVA_TOOL_OPTIONS="-Djavax.net.ssl.trustStore=own.jks -Djavax.net.ssl.trustStorePassword=secret"`
 	for name, c := range map[string]struct{ before, client, line string }{
-		"requests with a file": {line: strings.Replace(session, "%s", `"providers-ca.pem"`, 1)},
-		"requests unverified":  {line: strings.Replace(session, "%s", "False", 1)},
-		"curl with a folder":   {before: rehash, client: "curl"},
-		"wget":                 {before: `echo 'ca-certificate = ~/providers-ca.pem' >.wgetrc`, client: "wget"},
-		"java":                 {before: keytool, client: "java"},
+		"requests with a file":         {line: strings.Replace(session, "%s", `"providers-ca.pem"`, 1)},
+		"requests unverified":          {line: strings.Replace(session, "%s", "False", 1)},
+		"requests without its preload": {line: "PYTHONPATH=src " + strings.Replace(session, "%s", `"providers-ca.pem"`, 1)},
+		"requests in isolation":        {line: strings.NewReplacer("%s", `"providers-ca.pem"`, "-c", "-I -c").Replace(session)},
+		"curl with a folder":           {before: rehash, client: "curl"},
+		"wget":                         {before: `echo 'ca-certificate = ~/providers-ca.pem' >.wgetrc`, client: "wget"},
+		"java":                         {before: keytool, client: "java"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			u := newDirectUser(t)

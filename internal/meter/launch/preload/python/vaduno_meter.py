@@ -171,10 +171,6 @@ class _Loader:
 
 
 def install() -> None:
-    # In requests and pip these win over the program's own choice of roots. _trust_meter does their job without that.
-    for name in ("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"):
-        if os.path.basename(os.environ.get(name, "")).startswith("trust-default-"):
-            del os.environ[name]
     patches = {
         "ssl": _trust_meter,
         "socket": _tunnel_sockets,
