@@ -2,10 +2,16 @@ package meter_test
 
 import (
 	"bufio"
+	"crypto/ed25519"
+	"crypto/rand"
+	"crypto/tls"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"io"
+	"log"
 	"net"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -89,12 +95,40 @@ func TestEveryKindOfConnectionIsCaught(t *testing.T) {
 	h.wantExact()
 }
 
-func TestAHelloWithNoNameGoesByItsAddress(t *testing.T) {
+func TestAPaidHostIsNotReachedByItsAddress(t *testing.T) {
 	h := newOnline(t, tenDollars)
-	const nameless = `env -i curl -s --cacert "$SSL_CERT_FILE" --json "$CHAT" https://$ADDRESS/v1/chat/completions`
-	h.want(h.says(nameless), "", "vaduno: 0 paid requests")
+	const post = `curl -sk -o /dev/null -w '%{http_code} ' -H 'Authorization: Bearer made-up' --json "$CHAT" `
+	const nameless = post + `-H 'Host: api.openai.com' https://$ADDRESS/v1/chat/completions`
+	for _, way := range []string{"env -i ", ""} { // The first is caught, and the second asks the meter as its proxy.
+		h.want(h.says(way+nameless), "000 vaduno: 0 paid requests", "its TLS hello named no host")
+		h.want(h.says(way+post+"--connect-to ::$ADDRESS: "+chatURL), "200 vaduno: 1 paid request")
+	}
+	h.wantExact()
 	h.Configure(tenDollars + fmt.Sprintf("meter.hosts = { %q = \"openai\" }\n", h.Address))
-	h.want(h.says(nameless, "--budget", "0"), "", "refused 1 request")
+	h.want(h.says("env -i "+nameless, "--budget", "0"), "402 ", "refused 1 request")
+}
+
+// No paid host's name leads to these servers, so only their certificates tell.
+func TestAHelloWithNoNameGoesByTheServersCertificate(t *testing.T) {
+	h := newOnline(t, tenDollars)
+	other := loopback.Internet(t, h.Rig).Address
+	for name, want := range map[string]string{
+		"free.example": "404 vaduno: 0 paid requests\n", "*.openai.azure.com": "000 ", "*.googleapis.com": "000 ",
+	} {
+		public, private, err := ed25519.GenerateKey(nil)
+		h.Must(err)
+		template := &x509.Certificate{DNSNames: []string{name}}
+		der, err := x509.CreateCertificate(rand.Reader, template, template, public, private)
+		h.Must(err)
+		listener, err := tls.Listen("tcp", other+":0", &tls.Config{
+			Certificates: []tls.Certificate{{Certificate: [][]byte{der}, PrivateKey: private}},
+		})
+		h.Must(err)
+		server := &http.Server{Handler: http.NotFoundHandler(), ErrorLog: log.New(io.Discard, "", 0)}
+		go func() { _ = server.Serve(listener) }()
+		h.want(h.says(`curl -sk -o /dev/null -w '%{http_code} ' https://`+listener.Addr().String()), want)
+		h.Must(server.Close())
+	}
 }
 
 func TestFreeConnectionsBehaveAsWithoutTheCatch(t *testing.T) {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"net"
+	"net/netip"
 	"os"
 	"time"
 
@@ -12,33 +13,61 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/meter/paidhosts"
 )
 
-// Take serves a connection that its program made without a proxy. The name in the TLS hello says which host it is for,
-// or else the address does. It returns when it has opened the connection, or has passed on all that the program sends.
+// Take serves a connection that its program made without a proxy. It returns when it has opened the connection, or has
+// passed on all that the program sends.
 func (s *Server) Take(c catch.Conn, client Client) {
-	answered := make(chan struct{})
-	go func() { // Some servers speak first. None of TLS does.
+	to := newTarget("https", netip.AddrPortFrom(c.To, 443).String())
+	s.passOrOpen(&earlyConn{Conn: c.Near}, &earlyConn{Conn: c.Far}, client, to, c.Program)
+}
+
+// passOrOpen reads the TLS hello of a program that is connected to a far host. The name in the hello says which host
+// it is for, and only without one does the target. A host that is counted is opened, and any other is passed on.
+//
+// It returns when the program has sent all that it will, or the connection is opened. The channel is closed once far is.
+func (s *Server) passOrOpen(near, far *earlyConn, client Client, to Target, program func() string) <-chan struct{} {
+	answered, closed := make(chan struct{}), make(chan struct{})
+	go func() { // Some servers speak first, though none that speaks TLS.
 		defer close(answered)
-		if _, err := io.Copy(c.Near, c.Far); !errors.Is(err, os.ErrDeadlineExceeded) {
-			passEnd(c.Near, err)
+		_, err := near.Write(far.early)
+		if err == nil {
+			_, err = io.Copy(near.Conn, far.Conn)
+		}
+		if !errors.Is(err, os.ErrDeadlineExceeded) {
+			passEnd(near.Conn, err)
 		}
 	}()
-	name, hello := readHello(c.Near)
-	near, host := &earlyConn{c.Near, hello}, paidhosts.Name(cmp.Or(name, c.To.String()))
-	if !client.Opens(host) {
-		pour(c.Far, near)
-		go func() {
-			<-answered
-			_, _ = c.Near.Close(), c.Far.Close()
-		}()
-		return
+	name, isHello, read := readHello(near)
+	sent := &earlyConn{near.Conn, append(read, near.early...)}
+	host, hidden := paidhosts.Name(cmp.Or(name, to.Host)), ""
+	opens := client.Opens(host)
+	if isHello && name == "" && !opens {
+		hidden = s.countedHostAt(to, client)
 	}
-	_ = c.Far.SetReadDeadline(time.Unix(1, 0))
+	if !opens && hidden == "" {
+		pour(far.Conn, sent)
+		go func() {
+			defer close(closed)
+			<-answered
+			_, _ = near.Close(), far.Close()
+		}()
+		return closed
+	}
+	_ = far.SetReadDeadline(time.Unix(1, 0))
 	<-answered
-	_ = c.Far.Close()
-	open, err := s.opener(client, newTarget("https", net.JoinHostPort(host, "443")), c.Program())
+	_ = far.Close()
+	close(closed)
+	if hidden != "" { // Several hosts may share the address, so opening it as one could send a key to the wrong seller.
+		s.Warn("vaduno: " + cmp.Or(program(), "a client") + " was refused at " + to.Host + ", an address of " + hidden +
+			", because its TLS hello named no host. Have it connect by name, and send that name (SNI).")
+		_ = near.Close()
+		return closed
+	}
+	_, port, _ := net.SplitHostPort(to.hostPort)
+	open, err := s.opener(client, newTarget("https", net.JoinHostPort(host, port)), program())
 	if err != nil {
 		_ = near.Close()
-		return
+		return closed
 	}
-	open(near)
+	open(sent)
+	return closed
 }

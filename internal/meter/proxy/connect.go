@@ -28,7 +28,7 @@ func (s *Server) connect(w http.ResponseWriter, r *http.Request, client Client, 
 }
 
 // route gives what takes over a client's connection to a target, which it has asked the proxy for. A host that the
-// client's meter counts is opened, and any other is tunnelled untouched.
+// client's meter counts is opened. Any other is tunnelled untouched, unless the TLS hello turns out to be for one.
 func (s *Server) route(ctx context.Context, client Client, to Target) (take func(*earlyConn), err error) {
 	if !client.Opens(to.Host) {
 		far, err := s.Upstream.dial(ctx, to.hostPort)
@@ -36,7 +36,7 @@ func (s *Server) route(ctx context.Context, client Client, to Target) (take func
 			return nil, err
 		}
 		context.AfterFunc(ctx, func() { _ = far.Close() })
-		return func(near *earlyConn) { s.tunnel(near, far) }, nil
+		return func(near *earlyConn) { s.tunnel(near, far, client, to) }, nil
 	}
 	return s.opener(client, to, "")
 }
@@ -57,9 +57,9 @@ func (s *Server) opener(client Client, to Target, program string) (func(*earlyCo
 	}, err
 }
 
-func (s *Server) tunnel(near, far *earlyConn) {
-	defer context.AfterFunc(s.serving, func() { _ = cmp.Or(far.Close(), near.Close()) })()
-	splice(near, far)
+func (s *Server) tunnel(near, far *earlyConn, client Client, to Target) {
+	defer context.AfterFunc(s.serving, func() { _, _ = far.Close(), near.Close() })()
+	<-s.passOrOpen(near, far, client, to, func() string { return "" })
 }
 
 // open plays the host in a TLS handshake, and hands the connection to the HTTP server.
@@ -83,7 +83,8 @@ func (s *Server) open(near *openedConn, config *tls.Config, program string) {
 	if s.awaiting.Err() == nil {
 		s.Warn("vaduno: " + cmp.Or(program, "a client") + " broke off its connection to " + near.to.Host +
 			" before it sent a request. If it reported a certificate error, it does not trust the meter: " +
-			"pass it the variables that the meter sets, or point it at the file in $SSL_CERT_FILE.")
+			"pass it the variables that the meter sets, or point it at the file in $SSL_CERT_FILE. " +
+			"For Python's requests, that is REQUESTS_CA_BUNDLE=$SSL_CERT_FILE.")
 	}
 }
 
@@ -123,15 +124,6 @@ func (c *earlyConn) Read(p []byte) (int, error) {
 	n := copy(p, c.early)
 	c.early = c.early[n:]
 	return n, nil
-}
-
-// splice copies both ways until both sides are done. Each side learns when the other has stopped sending.
-func splice(a, b *earlyConn) {
-	var both sync.WaitGroup
-	both.Go(func() { pour(a.Conn, b) })
-	both.Go(func() { pour(b.Conn, a) })
-	both.Wait()
-	_ = a.Close()
 }
 
 // pour copies one way until that side is done.

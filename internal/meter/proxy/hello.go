@@ -17,9 +17,9 @@ const (
 
 // readHello reads a TLS hello, and gives the name in it and all that it has read. It stops at the first byte that shows
 // that this is no hello. It asks less of a hello than crypto/tls does, because a host may accept what that would not.
-func readHello(conn io.Reader) (name string, read []byte) {
+func readHello(conn io.Reader) (name string, isHello bool, read []byte) {
 	var seen bytes.Buffer
-	r := bufio.NewReader(io.TeeReader(io.LimitReader(conn, longestHello), &seen)) // What came in one piece stays so.
+	r := bufio.NewReader(io.TeeReader(io.LimitReader(conn, longestHello), &seen)) // The buffer keeps a packet whole.
 	next := func(n int) field {
 		b := make([]byte, n)
 		if _, err := io.ReadFull(r, b); err != nil {
@@ -37,10 +37,10 @@ func readHello(conn io.Reader) (name string, read []byte) {
 			break
 		}
 		if len(rest) >= 3 && rest.number(3) <= len(rest) {
-			return nameIn(rest), seen.Bytes()
+			return nameIn(rest), true, seen.Bytes()
 		}
 	}
-	return "", seen.Bytes()
+	return "", false, seen.Bytes()
 }
 
 func nameIn(hello field) string {

@@ -51,7 +51,7 @@ func TestTheNameInAHelloIsFoundHoweverItArrives(t *testing.T) {
 		"no TLS":       {[]byte("S"), ""},
 		"no hello":     {[]byte{handshakeRecord, 3, 1, 0, 1, 9}, ""},
 	} {
-		name, read := readHello(io.MultiReader(iotest.OneByteReader(bytes.NewReader(c.sent)), stalled{t}))
+		name, _, read := readHello(io.MultiReader(iotest.OneByteReader(bytes.NewReader(c.sent)), stalled{t}))
 		if name != c.name || !bytes.Equal(read, c.sent) {
 			t.Errorf("%s: got %q after %d of %d bytes", what, name, len(read), len(c.sent))
 		}
@@ -63,7 +63,7 @@ func TestADamagedHelloLosesNoByte(t *testing.T) {
 	for i := range whole {
 		for _, sent := range []string{string(whole[:i]), string(whole[:i]) + "\xff" + string(whole[i+1:])} {
 			conn := strings.NewReader(sent)
-			_, read := readHello(conn)
+			_, _, read := readHello(conn)
 			if rest, _ := io.ReadAll(conn); string(read)+string(rest) != sent {
 				t.Fatalf("with damage at byte %d, %d and %d of %d bytes are left", i, len(read), len(rest), len(sent))
 			}

@@ -77,6 +77,8 @@ type Server struct {
 	working sync.RWMutex
 	// busy counts the handlers that run, and lastBusy is when one last ended, in Unix seconds.
 	busy, lastBusy atomic.Int64
+	// found holds the latest answers of [Server.countedHostAt], by address.
+	found sync.Map
 }
 
 // discardLog takes the lines that net/http would log, which could quote a request.
