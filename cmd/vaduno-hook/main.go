@@ -14,6 +14,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/vaduno/vaduno-hook/internal/command"
+	"github.com/vaduno/vaduno-hook/internal/meter/fallback"
 	"github.com/vaduno/vaduno-hook/internal/meter/meterctl"
 )
 
@@ -23,6 +24,9 @@ func main() {
 		if code, ran := command.RunAlone(hookCommand(), args[1:]); ran {
 			os.Exit(code)
 		}
+	}
+	if len(args) == 3 && args[0] == meterctl.FallbackCommand {
+		os.Exit(fallback.Main(meterctl.Session{Home: args[1], ID: args[2]}))
 	}
 	if len(args) == 0 && isTerminal(os.Stdin) {
 		args = []string{"--help"}

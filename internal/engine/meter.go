@@ -65,6 +65,9 @@ func (e *Engine) meterSession(ctx context.Context, event host.Event) (metered bo
 	if sandbox := event.SessionShell.Sandbox(); (metered || inside) && sandbox != "" {
 		return false, "vaduno: this session's shell commands are not metered, because " + text.Safe(sandbox) + "."
 	}
+	if err != nil && e.hasMeteredShell(event) {
+		return false, e.withoutMeter(event, err)
+	}
 	if err != nil {
 		return false, "vaduno: this session is not metered, so no cap sees what its scripts spend: " + text.Safe(fault.Line(err))
 	}
@@ -76,9 +79,6 @@ func (e *Engine) exportMeter(ctx context.Context, event host.Event) error {
 	if event.Session == "" {
 		return errors.New("the host did not name the session")
 	}
-	if _, err := meterctl.Server(); err != nil {
-		return err
-	}
 	meter := e.sessionMeter(event)
 	from := host.Source{While: predict.SessionsFile(e.Home), Folder: meter.Folder()}
 	if err := event.SessionShell.Export(from); err != nil {
@@ -86,6 +86,15 @@ func (e *Engine) exportMeter(ctx context.Context, event host.Event) error {
 	}
 	e.memory().Put(sessionKey(event.Session), true)
 	return cmp.Or(meter.Begin(ctx), create(from.While))
+}
+
+// withoutMeter words the warning for a session whose meter could not be started.
+func (e *Engine) withoutMeter(event host.Event, cause error) string {
+	effect := "paid requests from this session's commands will fail"
+	if len(e.sessionMeter(event).Folder().Variables()) == 0 {
+		effect = "no cap sees what this session's scripts spend"
+	}
+	return "vaduno: the meter could not be started, so " + effect + ": " + text.Safe(fault.Line(cause))
 }
 
 func exists(path string) bool {
@@ -106,8 +115,7 @@ func (e *Engine) meterCall(ctx context.Context, event host.Event, metered bool) 
 	supposed := event.DryRun || e.replaying
 	if metered && !supposed && !event.MeterAnswered {
 		if err := e.sessionMeter(event).Ensure(ctx); err != nil {
-			warnings = []string{"vaduno: the meter could not be started, so this command's paid requests will fail or go uncounted: " +
-				text.Safe(fault.Line(err))}
+			warnings = []string{e.withoutMeter(event, err)}
 		}
 	}
 	unmeterable := ""

@@ -17,7 +17,8 @@ const (
 	idleLife = 4 * time.Hour
 )
 
-// lifetime makes sure that a meter which has decided to leave tells no hook that it is there.
+// lifetime records when the hook last used a meter. Once the meter has decided to exit, it answers the hook no more, so
+// that the hook starts another.
 type lifetime struct {
 	mu   sync.Mutex
 	used time.Time
@@ -38,7 +39,7 @@ func (l *lifetime) lastUse() time.Time {
 	return l.used
 }
 
-// end reports whether the meter may leave, which it may not if it was used after a time.
+// end decides that the meter exits, unless the hook has used it after unusedSince. It reports the decision.
 func (l *lifetime) end(unusedSince time.Time) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -56,8 +57,9 @@ func (s *session) stay(ctx context.Context, lock *os.File) {
 			return
 		case <-time.After(watchEvery):
 		}
+		s.regainAddresses()
 		used, wait := s.life.lastUse(), idleLife
-		if hasEnded(s.Folder) {
+		if s.Folder.HasEnded() {
 			wait = watchEvery
 		}
 		if min(time.Since(used), s.Idle()) < wait || process.Alive(job) {
@@ -70,24 +72,20 @@ func (s *session) stay(ctx context.Context, lock *os.File) {
 	}
 }
 
-// checkHost follows each order. If the hook still calls after its host has exited, that process was not the host.
+// checkHost runs after each order. If the hook still calls although the process that was taken for the host has exited,
+// then that was not the host, and its end says nothing about the session.
 func (s *session) checkHost() {
-	if host, _ := s.Folder.Host(); host != 0 && !process.Alive(host) {
+	host, _ := s.Folder.Host()
+	if host != 0 && !process.Alive(host) {
 		s.Folder.ForgetHost()
 	}
-}
-
-// hasEnded reports whether a session said that it ended, or its host has exited.
-func hasEnded(f meterctl.Folder) bool {
-	host, known := f.Host()
-	return known && !process.Alive(host)
 }
 
 // abandoned reports whether nothing needs the files of a session whose meter does not run.
 func abandoned(f meterctl.Folder) bool {
 	info, err := os.Stat(string(f))
 	stale := err == nil && time.Since(info.ModTime()) > idleLife
-	return (stale || hasEnded(f)) && process.With(string(f)) == 0
+	return (stale || f.HasEnded()) && process.With(string(f)) == 0
 }
 
 // sweep removes the files of the meters that were killed or stopped before their sessions ended.

@@ -9,6 +9,7 @@ import (
 	"io"
 	random "math/rand/v2"
 	"net"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -28,6 +29,8 @@ type session struct {
 	Folder meterctl.Folder
 	who    identity
 	record meterctl.Record
+	// lost holds the session's earlier addresses, which other programs had taken when a meter started.
+	lost   []string
 	orders *net.UDPConn
 	life   lifetime
 	agent  *agentUse
@@ -94,7 +97,7 @@ func ownerOf(home string) (*Meter, error) {
 // listen takes the session's last address, which its running jobs have, or else a new one. That is chosen below the
 // ports that the system hands to outgoing connections, so that it is likely to be free after a restart.
 func (s *session) listen() (listener net.Listener, err error) {
-	s.record = s.Folder.Record()
+	s.record, s.lost = s.Folder.Record(), s.Folder.Addresses()
 	for range 50 {
 		if err != nil || s.record.Response == "" || !strings.HasPrefix(s.record.Address, "127.0.0.1:") {
 			s.record = meterctl.Record{
@@ -113,6 +116,20 @@ func (s *session) listen() (listener net.Listener, err error) {
 		_ = listener.Close()
 	}
 	return nil, err
+}
+
+// regainAddresses listens again on each earlier address that has become free, for the jobs that still have it.
+func (s *session) regainAddresses() {
+	s.lost = slices.DeleteFunc(s.lost, func(address string) bool {
+		if address == s.record.Address {
+			return true
+		}
+		listener, err := net.Listen("tcp", address)
+		if err == nil {
+			s.Serve(listener)
+		}
+		return err == nil
+	})
 }
 
 // publish puts the session's next commands under this meter.

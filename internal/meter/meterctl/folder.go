@@ -6,12 +6,14 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
 	"time"
 
 	"github.com/vaduno/vaduno-hook/internal/disk"
+	"github.com/vaduno/vaduno-hook/internal/process"
 )
 
 // Folder holds the files of one session's meter: where it listens, the session's variables, and the roots that the
@@ -21,9 +23,13 @@ type Folder string
 const (
 	// sessionsDir, in the meter's folder, holds a [Folder] for each session.
 	sessionsDir = "open"
-	// lockFile is locked for as long as the meter runs, and turnFile while it is started, ended or cleared away.
-	lockFile, turnFile = "lock", "turn"
-	recordFile         = "address"
+	// lockFile is locked for as long as the meter runs.
+	lockFile = "lock"
+	// turnFile is locked by the one process that may start the meter, end it or remove its folder.
+	turnFile   = "turn"
+	recordFile = "address"
+	// addressesFile lists every address that the session has had.
+	addressesFile = "addresses"
 	// hostFile holds the id of the host's process, or 0 once the session has ended. It is missing if that is not known.
 	hostFile = "host"
 )
@@ -56,7 +62,7 @@ func (f Folder) Record() Record {
 	return Record{lines[0], lines[1], lines[2], lines[3]}
 }
 
-// Occupy makes this process the folder's meter, until the file is closed.
+// Occupy makes this process the folder's meter and writes its record. It stays so until the returned file is closed.
 func (f Folder) Occupy(r Record) (*os.File, error) {
 	lock, err := os.OpenFile(f.file(lockFile), os.O_RDONLY|os.O_CREATE, 0o600)
 	if err != nil {
@@ -66,7 +72,16 @@ func (f Folder) Occupy(r Record) (*os.File, error) {
 		return nil, errors.Join(err, lock.Close())
 	}
 	disk.Sign(lock)
-	return lock, keep(f.file(recordFile), []byte(strings.Join([]string{r.Address, r.Call, r.Response, r.Session}, "\n")))
+	addresses := slices.Compact(slices.Sorted(slices.Values(append(f.Addresses(), r.Address))))
+	_ = keep(f.file(addressesFile), []byte(strings.Join(addresses, "\n"))) // The meter works without this list.
+	record := strings.Join([]string{r.Address, r.Call, r.Response, r.Session}, "\n")
+	return lock, keep(f.file(recordFile), []byte(record))
+}
+
+// Addresses gives every address that the session's commands have been given. Running jobs may still use any of them.
+func (f Folder) Addresses() []string {
+	content, _ := os.ReadFile(f.file(addressesFile))
+	return strings.Fields(string(content))
 }
 
 // Running reports whether the meter's process exists. It may be stopped or stuck.
@@ -81,7 +96,8 @@ func (f Folder) Running() bool {
 
 // PID gives the id of the running meter's process, or 0 if that is not certain.
 func (f Folder) PID() int {
-	if holders := disk.Holders(f.file(lockFile)); len(holders) == 1 && f.Running() {
+	holders := disk.Holders(f.file(lockFile))
+	if len(holders) == 1 && f.Running() {
 		return holders[0]
 	}
 	return 0
@@ -89,13 +105,13 @@ func (f Folder) PID() int {
 
 // End tells the meter to settle and leave, even if it is stopped. It kills one that still runs after grace.
 func (f Folder) End(grace time.Duration) error {
-	if pid := f.PID(); pid != 0 {
-		if process, err := os.FindProcess(pid); err == nil {
-			_ = process.Signal(syscall.SIGTERM)
-			resume(process)
-			if !f.awaitExit(grace) {
-				_ = process.Kill()
-			}
+	pid := f.PID()
+	meter, err := os.FindProcess(pid)
+	if pid != 0 && err == nil {
+		_ = meter.Signal(syscall.SIGTERM)
+		resume(meter)
+		if !f.awaitExit(grace) {
+			_ = meter.Kill()
 		}
 	}
 	if !f.awaitExit(time.Second) {
@@ -120,14 +136,20 @@ func (f Folder) Host() (pid int, known bool) {
 	return pid, err == nil
 }
 
+// HasEnded reports whether the session said that it has ended, or its host has exited.
+func (f Folder) HasEnded() bool {
+	host, known := f.Host()
+	return known && !process.Alive(host)
+}
+
 // Release says that the session has ended. Without that, its meter waits for the host's process to end.
 func (f Folder) Release() { _ = os.WriteFile(f.file(hostFile), []byte("0"), 0o600) }
 
-// ForgetHost is for a session that goes on after its host seemed to have ended.
+// ForgetHost makes the host unknown again, for a session that goes on after it seemed to have ended.
 func (f Folder) ForgetHost() { _ = os.Remove(f.file(hostFile)) }
 
-// inTurn runs do while no other process starts the meter or clears the folder away. It makes the folder if need be.
-func (f Folder) inTurn(ctx context.Context, do func() error) error {
+// whileLocked runs do while no other process starts the meter or clears the folder away. It makes the folder if need be.
+func (f Folder) whileLocked(ctx context.Context, do func() error) error {
 	for ; ; time.Sleep(5 * time.Millisecond) {
 		turn, err := f.openTurn()
 		if err != nil {

@@ -1,5 +1,5 @@
-// Package meterctl is how vaduno-hook finds and starts the meter, which lives in vaduno-server. The hook links it, so it
-// must stay free of net/http.
+// Package meterctl is how vaduno-hook finds, starts and talks to the meter, which lives in vaduno-server. The hook
+// links it, so it must not import net/http.
 package meterctl
 
 import (
@@ -33,14 +33,17 @@ func Inside(home string) bool {
 }
 
 // Server finds vaduno-server, beside this program or else on PATH.
-func Server() (string, error) {
-	const name = "vaduno-server"
+func Server() (string, error) { return findProgram("vaduno-server") }
+
+func findProgram(name string) (string, error) {
 	self, _ := os.Executable()
 	path, err := exec.LookPath(filepath.Join(filepath.Dir(self), name))
 	if err != nil {
-		if path, err = exec.LookPath(name); err != nil {
-			return "", fault.Hint(errors.New("this needs vaduno-server, beside this program or on PATH"), "install it with 'go install ./cmd/...'")
-		}
+		path, err = exec.LookPath(name)
+	}
+	if err != nil {
+		return "", fault.Hint(errors.New("this needs "+name+", beside this program or on PATH"),
+			"install it with 'go install ./cmd/...'")
 	}
 	return filepath.Abs(path)
 }

@@ -21,16 +21,18 @@ import (
 // Ready is what a session's meter prints once it listens. Anything else is why it could not start.
 const Ready = "ready"
 
+// FallbackCommand is the first argument with which vaduno-hook serves as a session's fallback proxy. The home and the
+// session's id follow.
+const FallbackCommand = "fallback-proxy"
+
 const (
-	// originFile holds the origin of the meter that was last started.
+	// originFile holds the [Session.origin] of the meter that was last started. Its time tells when that was.
 	originFile = "origin"
 	// spareFile is a hard link to the program that first served the session, in case that is removed or broken later.
 	spareFile = "vaduno-server"
 	// startTime bounds a meter's start, and settleTime the end of the meter that it replaces.
 	startTime, settleTime = 3 * time.Second, time.Second
 )
-
-var errSlow = errors.New("the meter took too long to start")
 
 // Session names the meter of one session, and says who spends through it. That meter is started by the session's hook,
 // so it has the host's own upstream proxy and roots.
@@ -45,15 +47,18 @@ func (s Session) Folder() Folder {
 	return Folder(filepath.Join(Dir(s.Home), sessionsDir, fmt.Sprintf("%x", sum[:8])))
 }
 
-// Begin starts the meter of a session that starts. A session that is resumed keeps a running meter of the same origin.
+// Begin gives a new or resumed session a running meter. A resumed session keeps its meter only if that was started
+// from the same program, for the same spender, and with the same proxies and roots.
 func (s Session) Begin(ctx context.Context) error {
 	f := s.Folder()
-	return f.inTurn(ctx, func() error {
+	return f.whileLocked(ctx, func() error {
 		f.ForgetHost()
-		if host := process.Caller(); host != 0 {
+		host := process.Caller()
+		if host != 0 {
 			_ = os.WriteFile(f.file(hostFile), []byte(strconv.Itoa(host)), 0o600)
 		}
-		if last, _ := os.ReadFile(f.file(originFile)); string(last) != s.origin() {
+		last, _ := os.ReadFile(f.file(originFile))
+		if string(last) != s.origin() {
 			return s.replace(ctx)
 		}
 		return s.revive(ctx)
@@ -71,7 +76,7 @@ func (s Session) Order(ctx context.Context, name string, body, answer any) error
 	if !errors.Is(err, errSilent) {
 		return err
 	}
-	err = f.inTurn(ctx, func() error {
+	err = f.whileLocked(ctx, func() error {
 		started, err := os.Stat(f.file(originFile))
 		if err == nil && asked.Sub(started.ModTime()) > Pulse {
 			return s.replace(ctx) // No other call has started a meter since, so there is no need to ask again.
@@ -92,32 +97,36 @@ func (s Session) revive(ctx context.Context) error {
 	return s.replace(ctx)
 }
 
-// replace ends the meter if it runs, and starts another.
+// replace ends the meter if it runs, and starts another. If none starts, the fallback proxy takes its place.
 func (s Session) replace(ctx context.Context) error {
 	f := s.Folder()
 	if err := f.End(settleTime); err != nil {
 		return err
 	}
+	serve := []string{
+		"meter", "serve", "--home=" + s.Home, "--session=" + s.ID, "--host=" + s.Host,
+		"--agent=" + s.Agent, "--workspace=" + s.Workspace, "--project=" + s.Project,
+	}
 	server, err := Server()
 	if err == nil {
-		err = s.start(ctx, server)
+		err = s.start(ctx, server, serve...)
 	}
 	if err == nil {
 		program, _ := filepath.EvalSymlinks(server)
 		_ = os.Link(program, f.file(spareFile)) // Across file systems there is no spare.
-	} else if spareErr := s.start(ctx, f.file(spareFile)); spareErr != nil {
-		if !errors.Is(errors.Join(err, spareErr), errSlow) { // A busy machine is no reason to let paid requests past.
-			f.withdrawProxy()
-		}
+	} else if s.start(ctx, f.file(spareFile), serve...) != nil {
+		// If this fails too, the session's variables go on naming a proxy that is gone, so nothing gets out.
+		hook, _ := findProgram("vaduno-hook")
+		_ = s.start(ctx, hook, FallbackCommand, s.Home, s.ID)
 		return err
 	}
 	_ = os.WriteFile(f.file(originFile), []byte(s.origin()), 0o600)
 	return nil
 }
 
-func (s Session) start(ctx context.Context, server string) error {
-	cmd := exec.Command(server, "meter", "serve", "--home="+s.Home, "--session="+s.ID, "--host="+s.Host,
-		"--agent="+s.Agent, "--workspace="+s.Workspace, "--project="+s.Project)
+// start starts a program in the background, and waits until it says [Ready].
+func (s Session) start(ctx context.Context, program string, args ...string) error {
+	cmd := exec.Command(program, args...)
 	cmd.Dir = filepath.VolumeName(s.Home) + string(filepath.Separator)
 	Detach(cmd)
 	out, err := cmd.StdoutPipe()
@@ -132,7 +141,7 @@ func (s Session) start(ctx context.Context, server string) error {
 	defer context.AfterFunc(ctx, func() { _ = cmp.Or(cmd.Process.Kill(), out.Close()) })()
 	said, _ := io.ReadAll(out)
 	if ctx.Err() != nil {
-		return errSlow
+		return errors.New("the meter took too long to start")
 	}
 	if string(said) != Ready {
 		return fmt.Errorf("the meter did not start: %s", cmp.Or(string(said), fmt.Sprint(cmd.Wait())))

@@ -5,8 +5,6 @@ import (
 	"cmp"
 	"fmt"
 	"os"
-	"slices"
-	"strings"
 
 	"github.com/vaduno/vaduno-hook/internal/disk"
 	"github.com/vaduno/vaduno-hook/internal/text"
@@ -47,25 +45,17 @@ func (v Variable) export() string {
 	return fmt.Sprintf(list, v.Name, text.Quote(v.Value), text.Quote(v.Separator))
 }
 
-// withdrawProxy takes a dead meter out of the way of the session's next commands, so that free traffic goes on.
-// They keep the preloads, which still send paid requests to the meter's address, where they fail.
-func (f Folder) withdrawProxy() {
-	var variables []Variable
-	list, err := os.ReadFile(f.List())
-	if err != nil || wire.Decode(list, &variables) != nil {
-		return
-	}
-	address := f.Record().Address
-	_, port, _ := strings.Cut(address, ":")
-	_ = f.Publish(slices.DeleteFunc(variables, func(v Variable) bool { // The user is warned in any case.
-		isProxy := strings.Contains(v.Value, "@"+address) || strings.Contains(v.Value, ".proxyPort="+port)
-		return isProxy && v.Name != AddressVariable
-	}))
+// Variables gives what was last published. It is empty if the session's commands are not under a proxy of ours.
+func (f Folder) Variables() (variables []Variable) {
+	list, _ := os.ReadFile(f.List())
+	_ = wire.Decode(list, &variables)
+	return variables
 }
 
-// keep gives a file its content, unless it has it already. So a meter can start again on a full disk.
+// keep writes a file unless it already has that content, so that a meter can start again on a full disk.
 func keep(path string, content []byte) error {
-	if old, err := os.ReadFile(path); err == nil && bytes.Equal(old, content) {
+	old, err := os.ReadFile(path)
+	if err == nil && bytes.Equal(old, content) {
 		return nil
 	}
 	return disk.Replace(path, content, 0o600)

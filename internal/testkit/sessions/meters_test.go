@@ -89,12 +89,17 @@ func TestEachSessionHasItsOwnProxyAndRoots(t *testing.T) {
 func TestAMeterWhosePortIsTakenMoves(t *testing.T) {
 	s := metered(t)
 	s.vaduno("freeze")
+	job := "export HTTPS_PROXY=" + strings.TrimSpace(s.shell("echo $HTTPS_PROXY")) + "; unset https_proxy; "
 	squatter := must(net.Listen("tcp", s.killMeter()))
-	defer func() { _ = squatter.Close() }()
 	s.want(s.do(pay+";"+echo), "FROZEN", "reached", "!could not be started")
 	for _, each := range []*session{s.start(), s} {
 		s.want(each.do(pay+";"+echo), "FROZEN", "reached")
 	}
+	check(squatter.Close())
+	s.eventually("a job that has the old address gets through again", func() bool {
+		return strings.Contains(s.shell(job+echo), "reached")
+	})
+	s.want(s.shell(job+pay), "FROZEN")
 	if s.rig.Total().Micros() != 0 {
 		t.Errorf("the bill is %+v", s.rig.Total())
 	}
@@ -131,6 +136,11 @@ func TestANewSessionGetsTheNewProgram(t *testing.T) {
 	if old.pid() != first {
 		t.Error("the open session lost its meter")
 	}
+	old.send("SessionStart", nil)
+	u.want(string(must(os.ReadFile(server+".log"))), old.id)
+	if old.pid() == first {
+		t.Error("the resumed session kept the meter of the old program")
+	}
 }
 
 func TestASessionOutlivesItsProgram(t *testing.T) {
@@ -150,9 +160,42 @@ func TestASessionOutlivesItsProgram(t *testing.T) {
 
 	kill(s.pid())
 	check(os.Remove(filepath.Join(string(s.folder()), "vaduno-server")))
-	u.want(s.do(echo), "the meter could not be started", "!permissionDecision", "reached")
+	s.wantOnlyFreeTraffic()
 	u.want(s.ask("python3 job.py"), "FROZEN")
-	u.want(s.shell("env -u HTTPS_PROXY -u https_proxy python3 job.py out"), "Connection refused")
+	u.want(s.shell("env -u HTTPS_PROXY -u https_proxy python3 job.py out"), "the meter is not running")
+
+	address := s.folder().Record().Address
+	kill(s.pid())
+	squatter := must(net.Listen("tcp", address))
+	defer func() { _ = squatter.Close() }()
+	s.wantOnlyFreeTraffic()
+}
+
+// wantOnlyFreeTraffic checks a session whose meter cannot be started.
+func (s *session) wantOnlyFreeTraffic() {
+	s.t.Helper()
+	s.want(s.do(echo), "the meter could not be started", "will fail", "!permissionDecision", "reached")
+	s.want(s.do(pay), "402", "!usage")
+	s.want(s.do("curl -sS https://API.Stripe.com./v1/refunds -u sk_made_up: -d charge=ch_1 -d amount=60"), "402")
+	if s.rig.Total().Micros() != 0 {
+		s.t.Errorf("the bill is %+v", s.rig.Total())
+	}
+}
+
+func TestPaidRequestsFailUntilAMeterStarts(t *testing.T) {
+	u := newUser(t)
+	server := u.withOwnPrograms()
+	u.vaduno("init", "--meter")
+	check(os.Rename(server, server+".real"))
+	u.exec("#!/bin/sh\nexit 2\n", "sh", "-c", `cat > "$0"; chmod +x "$0"`, server)
+	s := u.start()
+	u.want(s.started, "the meter could not be started", "will fail")
+	s.wantOnlyFreeTraffic()
+	fallback := s.pid()
+
+	check(os.Rename(server+".real", server))
+	u.want(s.do(pay+";"+echo), "usage", "reached", "!could not be started")
+	u.eventually("the fallback proxy has exited", func() bool { return !process.Alive(fallback) })
 }
 
 func TestAMeterLeavesAfterItsSessionAndItsJobs(t *testing.T) {

@@ -141,7 +141,7 @@ func TestWithoutTheServerEveryStepSaysSo(t *testing.T) {
 	u.want(u.doctor(), "Sessions are not metered", "!FAULT")
 	u.want(u.vaduno("init", "--meter"), "not metered yet", "vaduno-server")
 	s := u.start()
-	u.want(s.started, "this session is not metered", "is not counted")
-	u.want(s.ask("ls")+s.shell(echo), "!permissionDecision", "reached")
+	u.want(s.started, "the meter could not be started", "vaduno-server")
+	s.wantOnlyFreeTraffic()
 	u.want(u.doctor(), "FAULT", "vaduno-server")
 }
