@@ -11,6 +11,7 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/host"
 	"github.com/vaduno/vaduno-hook/internal/host/hosts"
 	"github.com/vaduno/vaduno-hook/internal/meter/meterctl"
+	"github.com/vaduno/vaduno-hook/internal/meter/paidhosts"
 	"github.com/vaduno/vaduno-hook/internal/policy"
 	"github.com/vaduno/vaduno-hook/internal/text"
 )
@@ -26,6 +27,17 @@ func isCounted(home string, event host.Event) bool {
 // looksUpBilling reports whether the hook finds out anew how the agent is billed. A user may sign in between prompts.
 func looksUpBilling(m host.Moment) bool { return m.Starts() || m == host.AtPrompt }
 
+// undecidedFile exists during the first turn of a new session for which the hook has found no API key. The host may
+// have one that only the transcript shows, and then the session is counted from its beginning.
+func undecidedFile(home string, event host.Event) string {
+	return meterctl.OwnUseFile(home, event.Session) + ".undecided"
+}
+
+func isUndecided(home string, event host.Event) bool {
+	moment := event.Turn.Moment
+	return moment != "" && moment != host.AtCall && exists(undecidedFile(home, event))
+}
+
 // answerWithOwnUse is [Engine.Answer] for a hook, which also has the session's meter count the agent's own use.
 // An event that concerns neither does not open the engine.
 func answerWithOwnUse(ctx context.Context, home string, open func() *Engine, event host.Event) host.Answer {
@@ -36,7 +48,14 @@ func answerWithOwnUse(ctx context.Context, home string, open func() *Engine, eve
 		}
 		return open().Answer(ctx, event, nil)
 	}
-	if !looksUpBilling(moment) && !isCounted(home, event) {
+	var early *meterctl.Sent
+	switch {
+	case looksUpBilling(moment), isUndecided(home, event):
+	case isCounted(home, event): // The meter works on the order while this process reads its config.
+		folder := meterctl.Session{Home: home, ID: event.Session}.Folder()
+		early = folder.Send(meterctl.OwnUseOrder, host.UseOrder{Turn: event.Turn}.JSON())
+		defer early.Close()
+	default:
 		return answer()
 	}
 	var a host.Answer
@@ -45,7 +64,7 @@ func answerWithOwnUse(ctx context.Context, home string, open func() *Engine, eve
 	}
 	orderCtx, cancel := context.WithDeadline(ctx, deadline)
 	defer cancel()
-	use, err := open().countOwnUse(orderCtx, event)
+	use, err := open().countOwnUse(orderCtx, event, early)
 	switch {
 	case err != nil && moment.CanStop():
 		use = &host.UseAnswer{Stop: uncheckedStop(err)}
@@ -57,7 +76,8 @@ func answerWithOwnUse(ctx context.Context, home string, open func() *Engine, eve
 	default:
 		event.MeterAnswered = true
 	}
-	if stopped := use.Stop != "" && moment.CanStop(); !stopped && !moment.Starts() {
+	stopped := use.Stop != "" && moment.CanStop()
+	if !stopped && !moment.Starts() {
 		a = answer()
 	}
 	a.Stop = use.Stop
@@ -67,27 +87,72 @@ func answerWithOwnUse(ctx context.Context, home string, open func() *Engine, eve
 	return a
 }
 
-// countOwnUse tells the session's meter of an event. It gives nil if the agent's own use is not counted.
-func (e *Engine) countOwnUse(ctx context.Context, event host.Event) (*host.UseAnswer, error) {
-	h, _ := hosts.Named(event.Host)
-	order, file := host.UseOrder{Turn: event.Turn}, meterctl.OwnUseFile(e.Home, event.Session)
+// countOwnUse gives the answer of the session's meter to an event, or nil if the agent's own use is not counted.
+// If no order has been sent yet, it first finds out how the agent is billed.
+func (e *Engine) countOwnUse(ctx context.Context, event host.Event, sent *meterctl.Sent) (*host.UseAnswer, error) {
+	file, meter := meterctl.OwnUseFile(e.Home, event.Session), e.sessionMeter(event)
 	onTheWire := e.insideMeter() || meterctl.Kind(e.Home) == meterctl.Caught
-	counts := e.metersSessions() && e.Config.MeterAgent && !onTheWire && event.Session != "" && order.Transcript != ""
-	if counts && looksUpBilling(order.Moment) {
-		order.Merchant = h.OwnUse.Merchant(event)
+	if onTheWire && event.Turn.Moment == host.AtPrompt {
+		e.noteUnpricedEndpoint(event)
+	}
+	counts := e.metersSessions() && e.Config.MeterAgent && !onTheWire && event.Session != "" && event.Turn.Transcript != ""
+	var order host.UseOrder
+	if counts && sent == nil {
+		order = e.lookUpBilling(event)
 		counts = order.Merchant != ""
 	}
 	if !counts {
 		_ = os.Remove(file) // Usually there is none.
 		return nil, nil
 	}
-	if order.Merchant != "" {
+	if sent == nil {
 		if err := errors.Join(os.MkdirAll(filepath.Dir(file), 0o700), create(file)); err != nil {
 			return nil, err
 		}
+		sent = meter.Folder().Send(meterctl.OwnUseOrder, order.JSON())
 	}
 	answer := &host.UseAnswer{}
-	return answer, e.sessionMeter(event).Order(ctx, meterctl.OwnUseOrder, order.JSON(), answer)
+	err := meter.Await(ctx, sent, answer)
+	if err == nil && order.FromBeginning {
+		_ = os.Remove(undecidedFile(e.Home, event))
+	}
+	return answer, err
+}
+
+// lookUpBilling gives the order for an event. It has no merchant if nobody is known to bill the agent by use.
+func (e *Engine) lookUpBilling(event host.Event) host.UseOrder {
+	h, _ := hosts.Named(event.Host)
+	order := host.UseOrder{Turn: event.Turn, Merchant: h.OwnUse.Merchant(event)}
+	moment, undecided := order.Moment, undecidedFile(e.Home, event)
+	switch {
+	case order.Merchant != "":
+		order.FromBeginning = exists(undecided)
+	case moment == host.AtFreshStart:
+		_ = os.MkdirAll(filepath.Dir(undecided), 0o700)
+		_ = create(undecided)
+	case moment == host.AtSessionEnd:
+		_ = os.Remove(undecided)
+	case moment == host.AtTurnEnd, moment == host.AtPrompt && !exists(undecided):
+		_ = os.Remove(undecided)
+		meterctl.NoteUncounted(e.Home, h.Title, "no API key was found, as with a subscription. "+
+			"If it is billed by use, start it with 'vaduno-hook run -- "+h.Name+"'.")
+	}
+	return order
+}
+
+// noteUnpricedEndpoint records that an agent under a meter sends its own requests to a host which that does not count.
+func (e *Engine) noteUnpricedEndpoint(event host.Event) {
+	h, _ := hosts.Named(event.Host)
+	if e.Config == nil || h.OwnUse.Merchant(event) == "" {
+		return
+	}
+	settings, _ := e.Config.Meter()
+	endpoint := paidhosts.Name(h.OwnUse.Endpoint())
+	_, priced := settings.Hosts.Provider(endpoint)
+	if !priced {
+		meterctl.NoteUncounted(e.Home, h.Title, "it ran under a meter that has no prices for "+endpoint+". "+
+			"Start it from a plain shell, without 'vaduno-hook run', or name that host in [meter] hosts.")
+	}
 }
 
 // uncheckedStop words the stop of an agent whose own use could not be checked.

@@ -1,7 +1,7 @@
 package host
 
 import (
-	"fmt"
+	"strconv"
 	"time"
 
 	"github.com/vaduno/vaduno-hook/internal/wire"
@@ -12,6 +12,8 @@ type OwnUse interface {
 	// Merchant names who bills the session of an event by use. It is empty if nobody does, as with a subscription.
 	// It runs in the hook, which has the host's environment.
 	Merchant(Event) string
+	// Endpoint gives the name of the server to which the host sends its requests. It runs in the hook too.
+	Endpoint() string
 	// Files lists the files of a session's transcript that exist. The session's own comes first.
 	Files(transcript string) []string
 	// Row reads one line of such a file. A line that says nothing about usage gives the zero Row.
@@ -28,6 +30,9 @@ type Row struct {
 	// Uses has each request to a model that the reply took. Totals have one for each model, which counts every reply
 	// so far and the requests that have no row.
 	Uses []Use
+	// Least marks a row that only shows that a request was made, such as a compaction. Its one use is the least that
+	// the request can have taken, and names no model. The session's totals have the true figures.
+	Least bool
 }
 
 // Use is what one model read and wrote.
@@ -76,13 +81,18 @@ type UseOrder struct {
 	Turn
 	// Merchant is empty at the moments when the hook does not look it up.
 	Merchant string `json:"merchant,omitzero"`
+	// FromBeginning says that the session is new, and was billed by use before the hook knew it.
+	FromBeginning bool `json:"from_beginning,omitzero"`
 }
 
 // JSON encodes the order by hand. The encoder's reflection would cost each hook process as much as the order itself.
 func (o UseOrder) JSON() wire.Raw {
-	quoted := func(s string) []byte { return wire.AppendString(nil, s) }
-	return fmt.Appendf(nil, `{"moment":%s,"transcript":%s,"call":%s,"merchant":%s}`,
-		quoted(string(o.Moment)), quoted(o.Transcript), quoted(o.Call), quoted(o.Merchant))
+	b := wire.AppendString([]byte(`{"moment":`), string(o.Moment))
+	b = wire.AppendString(append(b, `,"transcript":`...), o.Transcript)
+	b = wire.AppendString(append(b, `,"call":`...), o.Call)
+	b = wire.AppendString(append(b, `,"merchant":`...), o.Merchant)
+	b = strconv.AppendBool(append(b, `,"from_beginning":`...), o.FromBeginning)
+	return append(b, '}')
 }
 
 // UseAnswer is the meter's answer. It has [Answer]'s fields of the same names.

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/vaduno/vaduno-hook/internal/budget"
+	"github.com/vaduno/vaduno-hook/internal/config"
 	"github.com/vaduno/vaduno-hook/internal/host"
 	"github.com/vaduno/vaduno-hook/internal/host/hosts"
 	"github.com/vaduno/vaduno-hook/internal/ledger/bolt"
@@ -86,7 +87,7 @@ func (a *agentUse) obey(ctx context.Context, body []byte) (answer host.UseAnswer
 	if a.host.OwnUse == nil {
 		return answer, errors.New(a.host.Title + " has no transcript that the meter can read")
 	}
-	denial, err := a.counter.Hear(ctx, order.Turn, order.Merchant)
+	denial, err := a.counter.Hear(ctx, order)
 	if err != nil {
 		return answer, err
 	}
@@ -108,8 +109,10 @@ func (a *agentUse) obey(ctx context.Context, body []byte) (answer host.UseAnswer
 	}
 	if unwritten && !a.saidUnwritten {
 		a.saidUnwritten = true
+		cure := "To cap it, start it with 'vaduno-hook run -- " + a.host.Name + "'."
 		a.warnings = append(a.warnings, "vaduno: this session keeps no transcript, so its own model use "+
-			"is not counted. To cap it, start it with 'vaduno-hook run -- "+a.host.Name+"'.")
+			"is not counted. "+cure)
+		meterctl.NoteUncounted(a.home, a.host.Title, "it kept no transcript. "+cure)
 	}
 	answer.Message, a.warnings = strings.Join(a.warnings, "\n"), nil
 	return answer, nil
@@ -119,7 +122,8 @@ func (a *agentUse) obey(ctx context.Context, body []byte) (answer host.UseAnswer
 func (a *agentUse) stopMessage(d budget.Decision) string {
 	advice := cmp.Or(sentence(d.Hint), adviceToPerson(d.Code))
 	if d.Code == policy.CurrencyMismatch {
-		advice = "Give the policy a rate for USD, or set agent = false under [meter]."
+		advice = "Models are priced in USD, so add its rate under [rates] in " + config.FileName +
+			", or set agent = false under [meter]."
 	}
 	return fmt.Sprintf("vaduno: %s: %s %s is stopped, because its own model use counts as spending, and %s",
 		d.Code, advice, a.host.Title, causeOf(d))

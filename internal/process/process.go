@@ -28,6 +28,9 @@ func Caller() int {
 	return 0
 }
 
+// Arguments gives the command line of a process.
+func Arguments(pid int) []string { return strings.Split(commandLine(pid), "\x00") }
+
 // Alive reports whether a process exists and has not exited.
 func Alive(pid int) bool {
 	_, _, alive := describe(pid)

@@ -24,7 +24,7 @@ func commandLine(pid int) string {
 		return ""
 	}
 	words := strings.FieldsFunc(string(block[4:]), func(r rune) bool { return r == 0 })
-	return strings.Join(words[:min(len(words), 1+int(binary.NativeEndian.Uint32(block)))], " ")
+	return strings.Join(words[:min(len(words), 1+int(binary.NativeEndian.Uint32(block)))], "\x00")
 }
 
 // environment gives the number of arguments, the program's path, the arguments and then the variables.

@@ -15,7 +15,10 @@ func TestWhoBillsASession(t *testing.T) {
 			"CLAUDE_CODE_USE_BEDROCK CLAUDE_CODE_USE_VERTEX CLAUDE_CODE_USE_FOUNDRY"
 		declined = `{"customApiKeyResponses":{"rejected":["01234567890123456789"]}}`
 	)
-	for _, c := range []struct{ env, settings, login, want string }{
+	route := func(credential string) string {
+		return `{"type":"api-request-route","credential":"` + credential + "\"}\n"
+	}
+	for _, c := range []struct{ env, settings, login, transcript, want string }{
 		{login: `{"oauthAccount":{}}`},
 		{env: "CLAUDE_CODE_OAUTH_TOKEN=sk-ant-oat01-x CLAUDE_CODE_USE_BEDROCK=0"},
 		{env: "ANTHROPIC_AUTH_TOKEN=sk-ant-oat01-x"},
@@ -26,6 +29,10 @@ func TestWhoBillsASession(t *testing.T) {
 		{env: "ANTHROPIC_AUTH_TOKEN=x", want: anthropic},
 		{settings: `{"apiKeyHelper":"/bin/key"}`, want: anthropic},
 		{login: `{"primaryApiKey":"x"}`, want: anthropic},
+		{transcript: route("login") + route("key") + `{"type":"user"}`, want: anthropic},
+		{transcript: route("key") + route("login")},
+		{transcript: route("key"), login: `{"oauthAccount":{"billingType":"stripe_subscription"}}`},
+		{transcript: `{"type":"user","message":` + route("key")},
 		{env: "CLAUDE_CODE_USE_BEDROCK=1", want: "amazonaws.com"},
 		{env: "CLAUDE_CODE_USE_VERTEX=true", want: "googleapis.com"},
 	} {
@@ -35,12 +42,14 @@ func TestWhoBillsASession(t *testing.T) {
 			name, value, _ := strings.Cut(entry, "=")
 			t.Setenv(name, value)
 		}
-		for name, content := range map[string]string{"settings.json": c.settings, ".claude.json": c.login} {
+		files := map[string]string{"settings.json": c.settings, ".claude.json": c.login, "session.jsonl": c.transcript}
+		for name, content := range files {
 			if err := os.WriteFile(filepath.Join(dir, name), []byte(content), 0o600); err != nil {
 				t.Fatal(err)
 			}
 		}
-		if got := (ownUse{}).Merchant(host.Event{}); got != c.want {
+		got := ownUse{}.Merchant(host.Event{Turn: host.Turn{Transcript: filepath.Join(dir, "session.jsonl")}})
+		if got != c.want {
 			t.Errorf("%+v: billed by %q", c, got)
 		}
 	}

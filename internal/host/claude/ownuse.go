@@ -77,8 +77,8 @@ type usage struct {
 func (ownUse) Row(line []byte) (row host.Row) {
 	var r usageRow
 	relevant := bytes.Contains(line, []byte(`"usage"`)) || bytes.Contains(line, []byte(`"modelUsage"`))
-	if !relevant || wire.Decode(line, &r) != nil {
-		return row
+	if !relevant || wire.Decode(line, &r) != nil || r.Type == "user" || r.Type == "system" {
+		return leastOf(line)
 	}
 	switch {
 	case r.Type == "cost-state":
@@ -101,6 +101,36 @@ func (ownUse) Row(line []byte) (row host.Row) {
 		}
 	}
 	return row
+}
+
+// leastOf reads a row that a compaction or a web search has left. Those requests have no row with their usage.
+func leastOf(line []byte) host.Row {
+	var r struct {
+		ID         string    `json:"uuid"`
+		At         time.Time `json:"timestamp"`
+		Compaction struct {
+			Tokens int64 `json:"preTokens"`
+		} `json:"compactMetadata"`
+		IsSummary bool `json:"isCompactSummary"`
+		Result    struct {
+			Searches int64 `json:"searchCount"`
+		} `json:"toolUseResult"`
+	}
+	has := func(key string) bool { return bytes.Contains(line, []byte(key)) }
+	if !has(`"preTokens"`) && !has(`"isCompactSummary"`) && !has(`"searchCount"`) || wire.Decode(line, &r) != nil {
+		return host.Row{}
+	}
+	// At its cheapest, a compaction reads the whole conversation from the cache.
+	use := host.Use{Input: r.Compaction.Tokens, CacheRead: r.Compaction.Tokens, Searches: r.Result.Searches}
+	if r.IsSummary {
+		const ownBytes, mostBytesPerToken = 2000, 6 // The host adds some text and fields of its own.
+		use.Output = max(int64(len(line))-ownBytes, 0) / mostBytesPerToken
+	}
+	if r.ID == "" || use == (host.Use{}) {
+		return host.Row{}
+	}
+	use.Provider = "anthropic"
+	return host.Row{Reply: r.ID, At: r.At, Uses: []host.Use{use}, Least: true}
 }
 
 // rounds gives the requests that a reply took. Its own counts are the sum of the iterations of the type "message".

@@ -36,40 +36,63 @@ const (
 
 var errSilent = errors.New("the meter does not answer")
 
+// Sent is an order that is on its way to a meter. The sender can do other work before it waits for the answer.
+type Sent struct {
+	name   string
+	body   wire.Raw
+	at     time.Time
+	record Record
+	socket socket
+	// err is why the order could not be sent.
+	err error
+}
+
 // Order sends an order to the meter, and decodes its answer. body and answer may be nil.
-func (f Folder) Order(ctx context.Context, name string, body, answer any) (err error) {
-	encoded, ready := body.(wire.Raw)
-	if body != nil && !ready {
-		if encoded, err = wire.Encode(body); err != nil {
-			return err
-		}
+func (f Folder) Order(ctx context.Context, name string, body wire.Raw, answer any) error {
+	return f.Send(name, body).await(ctx, answer)
+}
+
+// Send sends an order to the meter. Pass the result to [Session.Await], or close it.
+func (f Folder) Send(name string, body wire.Raw) *Sent {
+	s := &Sent{name: name, body: body, at: time.Now(), record: f.Record()}
+	address, err := netip.ParseAddrPort(s.record.Address)
+	switch {
+	case len(body) > MaxOrder-256:
+		s.err = errors.New("the order to the meter is too long")
+	case err != nil || s.record.Response == "":
+		s.err = errSilent
+	default:
+		s.socket, s.err = dial(address.Port())
 	}
-	if len(encoded) > MaxOrder-256 {
-		return errors.New("the order to the meter is too long")
+	if s.err == nil && s.socket.send(append([]byte(s.record.Call+" "+name+" "), body...)) != nil {
+		s.Close()
 	}
-	record := f.Record()
-	address, err := netip.ParseAddrPort(record.Address)
-	if err != nil || record.Response == "" {
-		return errSilent
+	return s
+}
+
+// Close gives up the answer.
+func (s *Sent) Close() {
+	if s.err == nil {
+		s.socket.close()
+		s.err = errSilent
 	}
-	socket, err := dial(address.Port())
-	if err != nil {
-		return err
+}
+
+func (s *Sent) await(ctx context.Context, answer any) error {
+	if s.err != nil {
+		return s.err
 	}
-	defer socket.close()
-	if socket.send(append([]byte(record.Call+" "+name+" "), encoded...)) != nil {
-		return errSilent
-	}
+	defer s.Close()
 	buffer := make([]byte, MaxOrder)
 	for heard := time.Now(); time.Since(heard) < patience; {
 		if ctx.Err() != nil {
 			return fmt.Errorf("the meter took too long: %w", ctx.Err())
 		}
-		n, err := socket.receive(buffer)
+		n, err := s.socket.receive(buffer)
 		if err != nil {
 			break
 		}
-		reply, genuine := bytes.CutPrefix(buffer[:n], []byte(record.Response+" "))
+		reply, genuine := bytes.CutPrefix(buffer[:n], []byte(s.record.Response+" "))
 		kind, content, _ := strings.Cut(string(reply), " ")
 		switch {
 		case !genuine:

@@ -66,19 +66,20 @@ func (s Session) Begin(ctx context.Context) error {
 }
 
 // Ensure makes sure that the meter answers, and that the session's next command gets its address.
-func (s Session) Ensure(ctx context.Context) error { return s.Order(ctx, Ping, nil, nil) }
+func (s Session) Ensure(ctx context.Context) error {
+	return s.Await(ctx, s.Folder().Send(Ping, nil), nil)
+}
 
-// Order is [Folder.Order], but it starts a meter that is gone, and replaces one that is stuck.
-func (s Session) Order(ctx context.Context, name string, body, answer any) error {
+// Await decodes the answer to an order. If the meter is gone or stuck, it starts another and sends the order again.
+func (s Session) Await(ctx context.Context, order *Sent, answer any) error {
 	f := s.Folder()
-	asked := time.Now()
-	err := f.Order(ctx, name, body, answer)
+	err := order.await(ctx, answer)
 	if !errors.Is(err, errSilent) {
 		return err
 	}
 	err = f.whileLocked(ctx, func() error {
 		started, err := os.Stat(f.file(originFile))
-		if err == nil && asked.Sub(started.ModTime()) > Pulse {
+		if err == nil && order.at.Sub(started.ModTime()) > Pulse {
 			return s.replace(ctx) // No other call has started a meter since, so there is no need to ask again.
 		}
 		return s.revive(ctx)
@@ -86,7 +87,7 @@ func (s Session) Order(ctx context.Context, name string, body, answer any) error
 	if err != nil {
 		return err
 	}
-	return f.Order(ctx, name, body, answer)
+	return f.Order(ctx, order.name, order.body, answer)
 }
 
 // revive replaces the meter unless it answers.

@@ -62,25 +62,24 @@ func NewCounter(path string, source host.OwnUse, payer reserve.Payer, books func
 }
 
 // Hear counts what is new in the transcript. It gives a denial if the agent must stop, and otherwise nil.
-// merchant is empty if it has not changed.
-func (c *Counter) Hear(ctx context.Context, turn host.Turn, merchant string) (*budget.Decision, error) {
+func (c *Counter) Hear(ctx context.Context, order host.UseOrder) (*budget.Decision, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	b, err := c.books()
 	if err != nil {
 		return nil, err
 	}
-	if err := c.follow(b, turn, merchant); err != nil {
+	if err := c.follow(b, order); err != nil {
 		return nil, err
 	}
-	if err := c.readReply(b, turn.Call); err != nil {
+	if err := c.readReply(b, order.Turn); err != nil {
 		return nil, err
 	}
-	if !turn.Moment.CanStop() {
-		c.progress.Ended = turn.Moment == host.AtSessionEnd
+	if !order.Moment.CanStop() {
+		c.progress.Ended = order.Moment == host.AtSessionEnd
 		return nil, c.book(ctx, b)
 	}
-	if turn.Moment != host.AtCall { // A request comes next, so no earlier answer will do.
+	if order.Moment != host.AtCall { // A request comes next, so no earlier answer will do.
 		c.version = nil
 	}
 	return c.review(ctx, b)
@@ -115,9 +114,9 @@ func (c *Counter) Unwritten() bool {
 	return c.unwritten
 }
 
-// follow takes up the progress in the file. A session that is new, or had ended, is followed from its present end.
-func (c *Counter) follow(b Books, turn host.Turn, merchant string) (err error) {
-	if c.progress == nil || turn.Moment != host.AtCall && !c.file.unchanged() {
+// follow loads the progress from its file if need be. For a session that is new, or had ended, it begins a reading.
+func (c *Counter) follow(b Books, order host.UseOrder) (err error) {
+	if c.progress == nil || order.Moment != host.AtCall && !c.file.unchanged() {
 		c.pending = nil // Whoever changed the file has read the same rows.
 		c.progress, err = c.file.load()
 		if err != nil {
@@ -125,15 +124,15 @@ func (c *Counter) follow(b Books, turn host.Turn, merchant string) (err error) {
 		}
 	}
 	p := c.progress
-	begins := p.Reading.Offsets == nil || p.Ended && turn.Moment.Starts()
-	p.Transcript, p.Ended = turn.Transcript, false
-	if merchant != "" {
-		p.Merchant = merchant
+	begins := p.Reading.Offsets == nil || p.Ended && order.Moment.Starts()
+	p.Transcript, p.Ended = order.Transcript, false
+	if order.Merchant != "" {
+		p.Merchant = order.Merchant
 	}
 	if !begins {
 		return nil
 	}
-	p.Reading, err = skipPast(c.source, b.Prices, turn)
+	p.Reading, err = beginReading(c.source, b.Prices, order)
 	if err == nil {
 		c.file.prune()
 		err = c.file.save(p)
@@ -144,11 +143,14 @@ func (c *Counter) follow(b Books, turn host.Turn, merchant string) (err error) {
 	return err
 }
 
-// readReply reads the transcript until it has the reply that made a call, if one is named.
-func (c *Counter) readReply(b Books, call string) error {
+// readReply reads the transcript until it has the reply that an event follows, or it is clear that none will come.
+func (c *Counter) readReply(b Books, turn host.Turn) error {
 	for began := time.Now(); ; time.Sleep(2 * time.Millisecond) {
 		err := c.read(b)
-		if err != nil || call == "" || c.unwritten || c.progress.Reading.hasCall(call) {
+		// Every turn makes a request, so a transcript must exist by its end.
+		missing := turn.Moment == host.AtTurnEnd && len(c.source.Files(c.progress.Transcript)) == 0 ||
+			turn.Call != "" && !c.progress.Reading.hasCall(turn.Call)
+		if err != nil || c.unwritten || !missing {
 			return err
 		}
 		if time.Since(began) > rowWait {

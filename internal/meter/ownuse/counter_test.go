@@ -101,7 +101,9 @@ func totals(model string, replies int) string {
 // at gives the code with which the agent is stopped at a moment, if it is.
 func (r *rig) at(moment host.Moment) policy.Code {
 	r.t.Helper()
-	d, err := r.counter.Hear(r.t.Context(), host.Turn{Moment: moment, Transcript: r.transcript}, "api.anthropic.com")
+	d, err := r.counter.Hear(r.t.Context(), host.UseOrder{
+		Turn: host.Turn{Moment: moment, Transcript: r.transcript}, Merchant: "api.anthropic.com",
+	})
 	r.must(err)
 	if d == nil {
 		return ""
@@ -176,7 +178,7 @@ func TestEachReplyIsBookedOnceWhateverHappensToTheMeter(t *testing.T) {
 				r.at(host.AtResults)
 			case 2:
 				r.deaf = true
-				_, _ = r.counter.Hear(t.Context(), host.Turn{Moment: host.AtTurnEnd, Transcript: r.transcript}, "")
+				_, _ = r.counter.Hear(t.Context(), host.UseOrder{Turn: host.Turn{Moment: host.AtTurnEnd, Transcript: r.transcript}})
 				r.deaf = false
 				r.restart()
 			case 3: // The meter is replaced, and the old one goes on.
@@ -283,7 +285,7 @@ func TestTheResultsWaitForTheirReply(t *testing.T) {
 	r.at(host.AtFreshStart)
 	time.AfterFunc(20*time.Millisecond, func() { r.write("", row("late", model, cents)) })
 	turn := host.Turn{Moment: host.AtResults, Transcript: r.transcript, Call: "call-late"}
-	d, err := r.counter.Hear(t.Context(), turn, "")
+	d, err := r.counter.Hear(t.Context(), host.UseOrder{Turn: turn})
 	if err != nil || d == nil {
 		t.Errorf("the agent went on: %v", err)
 	}
@@ -296,4 +298,25 @@ func TestTheLastReplyOfAKilledHostIsBooked(t *testing.T) {
 	r.must(r.counter.Tend(t.Context(), true))
 	r.must(os.Remove(r.transcript))
 	r.want("0.03")
+}
+
+func TestSearchesAndCompactionsCountAtOnceAndExactlyInTheEnd(t *testing.T) {
+	r := newRig(t, capOf("0.12"))
+	sign := func(id, fields string) string {
+		at := time.Now().Add(time.Microsecond).Format(time.RFC3339Nano)
+		return fmt.Sprintf(`{"uuid":%q,"timestamp":%q,%s}`+"\n", id, at, fields)
+	}
+	r.at(host.AtFreshStart)
+	search := sign("s", `"type":"user","toolUseResult":{"searchCount":3}`)
+	r.write("", row("a", model, cents)+search+search)
+	if code := r.at(host.AtResults); code != "" {
+		t.Errorf("with 0.06 USD used, the agent is stopped with %s", code)
+	}
+	r.write("", sign("c", `"type":"system","compactMetadata":{"preTokens":150000}`))
+	r.write("", sign("t", `"type":"user","isCompactSummary":true,"message":"`+strings.Repeat("words ", 2000)+`"`))
+	if code := r.at(host.AtResults); code != policy.BudgetExceeded {
+		t.Errorf("after the compaction, the code is %q", code)
+	}
+	r.write("", totals(model, 10))
+	r.want("0.30")
 }

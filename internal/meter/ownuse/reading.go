@@ -30,9 +30,14 @@ type reading struct {
 	// Since is the time up to which replies no longer count. A fork copies its parent's rows, with their times.
 	Since   time.Time         `json:"since,omitzero"`
 	Replies map[string]*reply `json:"replies"`
-	// Counted is, for each model, how much of the session's totals is past or counted. It is used only if Whole is set.
+	// Counted is, for each model, the part of the session's totals that needs no booking: what was used before the
+	// reading began, and the replies since. Whole says that this is complete, so that the rest may be booked.
 	Counted map[string]price.Usage `json:"counted"`
 	Whole   bool                   `json:"whole,omitzero"`
+	// Model is that of the latest reply.
+	Model string `json:"model,omitzero"`
+	// Advance is what has been booked for requests whose usage only the session's totals will tell.
+	Advance price.Cost `json:"advance,omitzero"`
 }
 
 // reply is what has been counted of one reply.
@@ -53,11 +58,11 @@ type charge struct {
 	calls int64
 }
 
-// skipPast starts a reading at the end of a transcript.
-func skipPast(source host.OwnUse, book *price.Book, turn host.Turn) (reading, error) {
+// beginReading starts at the beginning of a new session's transcript, and at the end of any other.
+func beginReading(source host.OwnUse, book *price.Book, order host.UseOrder) (reading, error) {
 	r := reading{Offsets: map[string]int64{}, Replies: map[string]*reply{}, Counted: map[string]price.Usage{}}
-	files := source.Files(turn.Transcript)
-	if turn.Moment == host.AtFreshStart && len(files) == 0 {
+	files := source.Files(order.Transcript)
+	if order.FromBeginning || order.Moment == host.AtFreshStart && len(files) == 0 {
 		r.Whole = true
 		return r, nil
 	}
@@ -70,8 +75,13 @@ func skipPast(source host.OwnUse, book *price.Book, turn host.Turn) (reading, er
 		r.Offsets[filepath.Base(path)] = info.Size()
 	}
 	var last host.Row
-	from := max(r.Offsets[filepath.Base(turn.Transcript)]-tailSize, 0)
-	_, err := readRows(source, turn.Transcript, from, func(row host.Row) { last = row })
+	from := max(r.Offsets[filepath.Base(order.Transcript)]-tailSize, 0)
+	_, err := readRows(source, order.Transcript, from, func(row host.Row) {
+		last = row
+		if row.Reply != "" && !row.Least {
+			r.Model = row.Uses[0].Model
+		}
+	})
 	if last.Reply == "" && last.Uses != nil {
 		r.addTotals(book, last)
 	}
@@ -98,7 +108,8 @@ func readRows(source host.OwnUse, path string, offset int64, visit func(host.Row
 			return offset, err
 		}
 		offset += int64(len(line))
-		if row := source.Row(line); row.Uses != nil {
+		row := source.Row(line)
+		if row.Uses != nil {
 			visit(row)
 		}
 	}
@@ -117,9 +128,12 @@ func (r *reading) advance(source host.OwnUse, book *price.Book, files []string) 
 			r.Offsets[name] = 0
 		}
 		r.Offsets[name], err = readRows(source, path, r.Offsets[name], func(row host.Row) {
-			if row.Reply == "" {
+			switch {
+			case row.Reply == "":
 				totals = row
-			} else {
+			case row.Least:
+				charges = append(charges, r.addLeast(book, row)...)
+			default:
 				charges = append(charges, r.addReply(book, row)...)
 			}
 		})
@@ -152,6 +166,7 @@ func (r *reading) addReply(book *price.Book, row host.Row) (charges []charge) {
 	}
 	known.Calls = append(known.Calls, row.Calls...)
 	for model, item := range priced(book, row.Uses) {
+		r.Model = item.Model
 		before := known.Models[model]
 		if item.Cost <= before.Cost {
 			continue
@@ -165,7 +180,22 @@ func (r *reading) addReply(book *price.Book, row host.Row) (charges []charge) {
 	return charges
 }
 
-// addTotals gives the cost of what the totals hold beyond the replies, such as a compaction or a web search.
+// addLeast gives an advance on a request whose usage is not known yet, so that it counts against the caps meanwhile.
+func (r *reading) addLeast(book *price.Book, row host.Row) (charges []charge) {
+	if r.Replies[row.Reply] != nil || !row.At.After(r.Since) || r.Model == "" {
+		return nil
+	}
+	r.Replies[row.Reply] = &reply{At: row.At}
+	row.Uses[0].Model = r.Model
+	for _, item := range priced(book, row.Uses) {
+		item.Usage, item.Exact = price.Usage{}, false // The totals bring the tokens.
+		r.Advance = r.Advance.Plus(item.Cost)
+		charges = append(charges, charge{Item: item})
+	}
+	return charges
+}
+
+// addTotals gives the cost of what the totals hold beyond the replies and the advance.
 func (r *reading) addTotals(book *price.Book, row host.Row) (charges []charge) {
 	totals := priced(book, row.Uses)
 	for model := range r.Counted {
@@ -180,10 +210,12 @@ func (r *reading) addTotals(book *price.Book, row host.Row) (charges []charge) {
 			item.Prompt = min(item.Usage[price.Input], r.longestPrompt())
 			rates := book.Price(item.Provider, item.Model)
 			item.Cost, item.Exact = rates.CostOfSum(&item.Usage, item.Prompt, item.Mode, time.Now())
+			paid := min(item.Cost, r.Advance)
+			item.Cost, r.Advance = item.Cost-paid, r.Advance-paid
 			charges = append(charges, charge{Item: item})
 		}
 	}
-	r.Whole = true
+	r.Whole, r.Advance = true, 0
 	return charges
 }
 
@@ -203,7 +235,8 @@ func (r *reading) forgetOld() {
 	byTime := func(a, b string) int { return r.Replies[a].At.Compare(r.Replies[b].At) }
 	ids := slices.SortedFunc(maps.Keys(r.Replies), byTime)
 	for _, id := range ids[:len(ids)-keptReplies] {
-		if at := r.Replies[id].At; at.After(r.Since) {
+		at := r.Replies[id].At
+		if at.After(r.Since) {
 			r.Since = at
 		}
 		delete(r.Replies, id)
@@ -238,7 +271,8 @@ func priced(book *price.Book, uses []host.Use) map[string]price.Item {
 		model := book.Price(u.Provider, u.Model)
 		next.Cost, next.Exact = model.Cost(&next.Usage, next.Mode, time.Now())
 		key := cmp.Or(model.ID, u.Model)
-		if earlier, found := items[key]; found {
+		earlier, found := items[key]
+		if found {
 			next = merged(earlier, next)
 		}
 		items[key] = next

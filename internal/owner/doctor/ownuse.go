@@ -7,10 +7,11 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/config"
 	"github.com/vaduno/vaduno-hook/internal/host"
 	"github.com/vaduno/vaduno-hook/internal/host/hosts"
+	"github.com/vaduno/vaduno-hook/internal/meter/meterctl"
 )
 
 // Uncounted gives a sentence for each host that runs a home's hook, and whose own use of its model no cap or freeze
-// holds. It only reads settings.
+// holds. It adds what recent sessions have found out about themselves.
 func Uncounted(home, project string) (sentences []string) {
 	project, _ = filepath.Abs(project)
 	c, _ := config.Load(home)
@@ -33,5 +34,5 @@ func Uncounted(home, project string) (sentences []string) {
 				h.Title, why, h.Name))
 		}
 	}
-	return sentences
+	return append(sentences, meterctl.Uncounted(home)...)
 }

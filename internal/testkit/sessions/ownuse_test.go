@@ -136,6 +136,51 @@ func TestClaudeIsCountedOnceUnderRun(t *testing.T) {
 	u.wantBooked(u.rig.Total().Micros())
 }
 
+// wantOwnerTold freezes spending, and checks what freeze, status and doctor say.
+func (u *user) wantOwnerTold(parts ...string) {
+	u.t.Helper()
+	for _, said := range []string{u.vaduno("freeze"), u.vaduno("status"), u.doctor()} {
+		u.want(strings.Join(strings.Fields(said), " "), parts...)
+	}
+}
+
+func TestClaudeIsCountedWhereverItsKeyComesFrom(t *testing.T) {
+	const helper = `{"apiKeyHelper":"echo made-up"}`
+	t.Run("--settings", func(t *testing.T) {
+		u, h, m := billed(t)
+		h.Env = append(h.Env, "ANTHROPIC_API_KEY=")
+		write(filepath.Join(u.project, "key.json"), helper)
+		m.Main = upTo(30, bash("true"))
+		u.want(m.Prompt("Go.", "--settings", helper), "vaduno: BUDGET_EXCEEDED")
+		u.want(m.Prompt("Go.", "--settings=key.json"), "vaduno: BUDGET_EXCEEDED")
+		u.wantReplies(m, 7, 7)
+	})
+	// The hook finds this key neither in its environment nor in a file, as with one in a keychain.
+	t.Run("hidden", func(t *testing.T) {
+		u, h, m := billed(t)
+		shim := filepath.Join(t.TempDir(), "without-key")
+		u.exec("#!/bin/sh\nunset ANTHROPIC_API_KEY\nexec sh -c \"$1\"\n", "sh", "-c", `cat > "$0"; chmod +x "$0"`, shim)
+		h.Env = append(h.Env, "CLAUDE_CODE_SHELL_PREFIX="+shim)
+		m.Main = upTo(30, bash("true"))
+		u.want(m.Prompt("Go."), "vaduno: BUDGET_EXCEEDED")
+		u.wantReplies(m, 7, 7)
+		u.want(u.vaduno("status"), "!not counted")
+	})
+}
+
+func TestClaudeIsToldToAddARateForItsCurrency(t *testing.T) {
+	u, _, m := billed(t)
+	u.configure(`currency = "USD"`, `currency = "EUR"`)
+	u.want(m.Prompt("Go."), "vaduno: CURRENCY_MISMATCH", "under [rates]", `USD = "<worth of 1 USD in EUR>"`)
+	u.wantReplies(m, 0, 0)
+	u.configure("[meter]", "[rates]\nUSD = \"2\"\n[meter]")
+	m.Main = upTo(30, bash("true"))
+	u.want(m.Prompt("Go."), "vaduno: BUDGET_EXCEEDED", "1.00 EUR")
+	if replies := m.Replies.Load(); replies != 4 {
+		t.Errorf("the model gave %d replies of 0.30 EUR", replies)
+	}
+}
+
 func TestClaudeIsLeftAloneWhereItsUseIsNotCounted(t *testing.T) {
 	t.Run("subscription", func(t *testing.T) {
 		u, h, m := billed(t)
@@ -144,13 +189,26 @@ func TestClaudeIsLeftAloneWhereItsUseIsNotCounted(t *testing.T) {
 		m.Main = upTo(1, bash("true"))
 		u.want(m.Prompt("Go."), "Done.")
 		u.wantBooked(0)
+		u.wantOwnerTold("as with a subscription")
+	})
+	t.Run("no transcript", func(t *testing.T) {
+		u, _, m := billed(t)
+		u.want(m.Prompt("Go.", "--no-session-persistence"), "Done.")
+		u.wantOwnerTold("it kept no transcript", "vaduno-hook run -- claude")
+		u.want(m.Prompt("Go.", "--no-session-persistence"), "vaduno: FROZEN")
+	})
+	t.Run("unpriced host under run", func(t *testing.T) {
+		u, _, _ := billed(t)
+		const prompt = `{"hook_event_name":"UserPromptSubmit","session_id":"s","transcript_path":"/none.jsonl"}`
+		u.exec(prompt, u.hook, "run", "--", u.hook, "hook")
+		u.want(u.vaduno("status"), "!not counted")
+		u.exec(prompt, u.hook, "run", "--", "env", "CLAUDE_CODE_USE_BEDROCK=1", u.hook, "hook")
+		u.wantOwnerTold("no prices for bedrock-runtime.us-east-1.amazonaws.com")
 	})
 	t.Run("switched off", func(t *testing.T) {
 		u, _, m := billed(t)
 		u.configure("sessions = true", "sessions = true\nagent = false")
-		for _, said := range []string{u.vaduno("freeze"), u.vaduno("status"), u.doctor()} {
-			u.want(said, "own model use is not counted", "agent = false", "vaduno-hook run -- claude")
-		}
+		u.wantOwnerTold("own model use is not counted", "agent = false", "vaduno-hook run -- claude")
 		u.want(m.Prompt("Go."), "Done.")
 		u.wantBooked(0)
 	})
