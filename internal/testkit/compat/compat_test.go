@@ -1,47 +1,35 @@
 //go:build unix
 
-// Package compat_test holds every build to the promises of the release: its Go API, commands, flags, JSON fields,
-// config keys and routes keep working, what it stored opens whole, and its hook works with a newer server.
+// Package compat_test checks that today's programs open whole what each release has stored: homes, exports, a team's
+// database and configs.
 //
-// The tests use only the built programs and the exported API. The released programs wrote all of testdata/released:
+// Each folder of testdata is named after a release, whose own programs wrote it. To add a release, build its programs
+// and run this where loopback is the only network:
 //
-//	go test ./internal/testkit/compat -record
-//
-// Record again only to cover more of the release, and never to make a failure go away.
+//	go test ./internal/testkit/compat -run Record -record NAME -programs FOLDER
 package compat_test
 
 import (
-	"bytes"
-	"flag"
+	"encoding/json"
 	"fmt"
 	"io/fs"
 	"os"
-	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
-	"sync"
 	"testing"
 
-	"github.com/vaduno/vaduno-hook/internal/testkit"
+	"github.com/vaduno/vaduno-hook/internal/testkit/build"
 )
 
-const (
-	module  = "github.com/vaduno/vaduno-hook"
-	release = "1f36c2f"
-	// checkout is the top of the repository.
-	checkout = "../../.."
-	recorded = "testdata/released"
-)
-
-var record = flag.Bool("record", false, "write "+recorded+" with the released programs, then test against it")
-
-// scratch is a folder that lasts as long as the tests.
-var scratch string
+// programs is the folder of today's programs.
+var programs string
 
 func TestMain(m *testing.M) {
-	scratch = must(os.MkdirTemp("", "compat"))
+	programs = must(os.MkdirTemp("", "compat"))
+	check(build.Into(programs, build.Hook, build.Server))
 	code := m.Run()
-	_ = os.RemoveAll(scratch)
+	_ = os.RemoveAll(programs)
 	os.Exit(code)
 }
 
@@ -56,90 +44,84 @@ func check(err error) {
 	}
 }
 
-// tool runs a build tool in a folder, and gives its output.
-func tool(dir string, input []byte, name string, args ...string) ([]byte, error) {
-	cmd, stderr := exec.Command(name, args...), &bytes.Buffer{}
-	cmd.Dir, cmd.Stdin, cmd.Stderr = dir, bytes.NewReader(input), stderr
-	out, err := cmd.Output()
-	if err != nil {
-		err = fmt.Errorf("%s: %w\n%s", cmd, err, stderr)
+// eachRecording runs a test on each release's folder of one name.
+func eachRecording(t *testing.T, name string, test func(t *testing.T, stored string)) {
+	t.Parallel()
+	build.WatchSources()
+	folders := must(filepath.Glob(filepath.Join("testdata", "*", name)))
+	if len(folders) == 0 {
+		t.Fatalf("no release has a recording called %s", name)
 	}
-	return out, err
+	for _, stored := range folders {
+		t.Run(filepath.Base(filepath.Dir(stored)), func(t *testing.T) { test(t, stored) })
+	}
 }
 
-// build puts both programs of a source tree in a folder, and gives that folder.
-func build(source, bin string) string {
-	must(tool(source, nil, "go", "build", "-buildvcs=false", "-o", bin+"/", "./cmd/vaduno-hook", "./cmd/vaduno-server"))
-	return bin
-}
-
-// currentSource gives the checkout. It first lists every folder there, because go test reuses a
-// passing result until something that the test itself read has changed.
-var currentSource = sync.OnceValue(func() string {
-	top := must(filepath.Abs(checkout))
-	check(filepath.WalkDir(top, func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.IsDir() && path != top && (entry.Name() == "node_modules" || strings.HasPrefix(entry.Name(), ".")) {
-			return filepath.SkipDir
+// copyFiles copies a folder. In JSON files it replaces texts, since they hold absolute paths and addresses.
+// The text of a queued call stays as it is, like the journal that it goes with.
+func copyFiles(from, to string, oldAndNew ...string) {
+	check(filepath.WalkDir(from, func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
 		}
-		return err
+		content := readFile(path)
+		if filepath.Ext(path) == ".json" && filepath.Base(filepath.Dir(path)) != "calls" {
+			content = strings.NewReplacer(oldAndNew...).Replace(content)
+		}
+		writeFile(filepath.Join(to, must(filepath.Rel(from, path))), content)
+		return nil
 	}))
-	return top
-})
-
-// currentPrograms gives the folder of the programs that the checkout builds.
-var currentPrograms = sync.OnceValue(func() string { return build(currentSource(), filepath.Join(scratch, "bin")) })
-
-// edition is the source and the programs of one released commit. Each is made when it is first needed.
-type edition struct {
-	commit string
-	unpack func() (string, error)
-	build  func() string
 }
 
-func editionOf(commit string) edition {
-	e := edition{commit: commit, unpack: sync.OnceValues(func() (string, error) { return unpack(commit) })}
-	e.build = sync.OnceValue(func() string { // It does no work when the cached programs are up to date.
-		source := must(e.unpack())
-		return build(source, filepath.Join(source, "bin"))
+func (u user) restore(from, folder string, oldAndNew ...string) {
+	copyFiles(from, u.path(folder), append(oldAndNew, "$HOME", u.dir, "$BIN", u.bin)...)
+}
+
+var dependsOnNow = regexp.MustCompile(`^status\[0]\.(at|leases|models\[.*)$`)
+
+// wantAll checks that each value in the JSON that the release printed is in the same place now.
+// What depends on the time of asking is left out.
+func wantAll(t *testing.T, what, released, now string) {
+	t.Helper()
+	old, current := values(t, released), values(t, now)
+	if len(old) != len(current) {
+		t.Fatalf("%s: want %d records, got %d:\n%s", what, len(old), len(current), now)
+	}
+	got := map[string]any{}
+	leaves(what, current, func(path string, leaf any) { got[path] = leaf })
+	leaves(what, old, func(path string, leaf any) {
+		if got[path] != leaf && !dependsOnNow.MatchString(path) {
+			t.Errorf("%s: want %v, got %v", path, leaf, got[path])
+		}
 	})
-	return e
 }
 
-// unpack takes a commit's source from git's history. It stays in the user's cache,
-// since Go reuses what it has compiled only for source at the same path.
-func unpack(commit string) (string, error) {
-	source := filepath.Join(must(os.UserCacheDir()), "vaduno-hook-tools", "release-"+commit)
-	if _, err := os.Stat(source); err == nil {
-		return source, nil
-	}
-	archive, err := tool(checkout, nil, "git", "-c", "safe.directory=*", "archive", commit)
-	if err != nil {
-		return "", err
-	}
-	check(os.MkdirAll(filepath.Dir(source), 0o755))
-	draft := must(os.MkdirTemp(filepath.Dir(source), "draft"))
-	defer func() { _ = os.RemoveAll(draft) }()
-	must(tool(draft, archive, "tar", "-xf", "-"))
-	if err := os.Rename(draft, source); !os.IsExist(err) { // Another run may have been quicker.
-		check(err)
-	}
-	return source, nil
-}
-
-func (e edition) source(t *testing.T) string {
+// values decodes a series of JSON values, of which there must be at least one.
+func values(t *testing.T, text string) (all []any) {
 	t.Helper()
-	source, err := e.unpack()
-	if err != nil {
-		testkit.Skip(t, "needs a git clone whose history has commit %s: %v", e.commit, err)
+	for decoder := json.NewDecoder(strings.NewReader(text)); decoder.More() || all == nil; {
+		var value any
+		if err := decoder.Decode(&value); err != nil {
+			t.Fatalf("%v in: %.3000s", err, text)
+		}
+		all = append(all, value)
 	}
-	return source
+	return all
 }
 
-// programs gives the folder of the edition's programs.
-func (e edition) programs(t *testing.T) string {
-	t.Helper()
-	e.source(t)
-	return e.build()
+// leaves visits each text, number and boolean of a value, with a path such as ".limits[0].per".
+func leaves(path string, value any, visit func(path string, leaf any)) {
+	switch value := value.(type) {
+	case nil:
+	case map[string]any:
+		for key, inner := range value {
+			leaves(path+"."+key, inner, visit)
+		}
+	case []any:
+		for i, inner := range value {
+			leaves(fmt.Sprintf("%s[%d]", path, i), inner, visit)
+		}
+	default:
+		visit(path, value)
+	}
 }
-
-var firstRelease = editionOf(release)

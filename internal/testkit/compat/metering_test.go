@@ -3,66 +3,49 @@
 package compat_test
 
 import (
-	"fmt"
-	"os"
 	"strings"
 	"testing"
 
 	"github.com/vaduno/vaduno-hook/internal/testkit/pgtest"
 )
 
-// meterRelease is the first release that has the meter, raises, summaries of the journal and PostgreSQL schema 4.
-var meterRelease = editionOf("ca314c0")
+// meterViews are the commands that show what the meter has left in a home's ledger.
+var meterViews = []string{"verify", "status", "entries", "log", "approvals", "raise list"}
 
-const storedMetering = "testdata/ca314c0"
+func TestAHomeThatAReleasedMeterUsedOpensWhole(t *testing.T) { eachRecording(t, "meter", openMeter) }
 
-// recordMetering stores one history as a team's database, as an export, and as the ledger of a home.
-func recordMetering(t *testing.T) {
-	check(os.RemoveAll(storedMetering))
-	u, postgres, database := newTeam(t, meterRelease.programs(t))
-	owner, member := u.issueToken("--role owner --name lead"), u.issueToken("--agent scout")
-	api := u.serve()
-	lease := func(id, outcome, lines string) {
-		call := fmt.Sprintf(`{"tool_use_id":%q,"tool":"meter",`, id)
-		wantText(t, api.expect(200, member, "POST /v1/authorize",
-			call+`"intents":[{"amount":"0.01","merchant":"ai.example"}],"slice":{"amount":"9","calls":9}}`), `"slice"`)
-		api.expect(200, member, "POST /v1/settle",
-			call+fmt.Sprintf(`"lease":true,"outcome":%q,"intents":[%s]}`, outcome, lines))
+func openMeter(t *testing.T, stored string) {
+	same := func(u user, views ...string) {
+		for _, view := range views {
+			wantAll(u.t, view, readFile(viewFile(stored, view)), u.run("vaduno-hook "+view+" --json"))
+		}
 	}
-	const exact = `{"merchant":"ai.example","model":"chat","amount":"1.5","calls":3}`
-	const guess = `{"merchant":"ai.example","model":"chat","amount":"4","unknown":true,"estimate":"4"}`
-	lease("mixed", "executed", exact+","+guess)
-	lease("confirmed", "executed", guess)
-	api.expect(200, owner, "POST /v1/raises", `{"account":"policy","amount":"10","for":"30d","reason":"launch"}`)
-	for range 64 { // These rows complete the first block of the journal, so that it has a summary.
-		api.expect(200, owner, "POST /v1/freeze", "{}")
-		api.expect(200, owner, "POST /v1/unfreeze", "{}")
+	// settleKilled settles the lease of the run that was killed, and checks the cost of recordMeter's four requests.
+	settleKilled := func(u user) {
+		killed := find(u.t, `pay_\d+`, u.run("vaduno-hook entries --state held --json"))
+		u.run("vaduno-hook settle " + killed + " --amount 0.0125")
+		wantText(u.t, u.run("vaduno-hook status --json"), `"max":"110.00"`, `"spent":"2.05","held":"0.00"`)
+		wantText(u.t, u.run("vaduno-hook report --model gpt-4o --json"), `"spent":"0.0375"`, `"count":3`)
+		u.run("vaduno-hook verify")
 	}
-	confirmed := find(t, `pay_\d+`, api.expect(200, owner, "GET /v1/entries?limit=1", ""))
-	api.expect(200, owner, "POST /v1/entries/"+confirmed+"/settle", `{"amount":"0.5"}`)
-	lease("late", "executed", guess)
-	api.expect(200, owner, "POST /v1/records", `{"amount":"2","merchant":"shop.example"}`)
-	api.expect(200, member, "POST /v1/authorize",
-		`{"tool_use_id":"queued","intents":[{"amount":"21"}],"shown":{"tool":"pay","text":"pay 21"}}`)
-
-	writeFile(storedMetering+"/owner.token", owner)
-	writeFile(storedMetering+"/dump.sql", dump(postgres, database))
-	u.run("vaduno-server export export.jsonl")
-	writeFile(storedMetering+"/export.jsonl", readFile(u.path("export.jsonl")))
-	home := newUser(t, u.bin).configure("home.toml")
-	home.run("vaduno-hook import " + u.path("export.jsonl"))
-	for _, name := range []string{"ledger.db", "head"} {
-		writeFile(storedMetering+"/vaduno/"+name, readFile(home.path(".vaduno/"+name)))
-	}
+	t.Run("the ledger and its kept settlement", func(t *testing.T) {
+		u := restoredUser(t, stored)
+		same(u, "status", "entries", "approvals", "raise list") // The others show the journal, which lacks the kept row.
+		settleKilled(u)
+		u.wantKept(0)
+	})
+	t.Run("the export", func(t *testing.T) {
+		u := importingUser(t, stored)
+		same(u, meterViews...)
+		settleKilled(u)
+	})
 }
 
-func TestTheLeasesAndRaisesOfAReleaseOpenWhole(t *testing.T) {
-	t.Parallel()
-	if *record {
-		recordMetering(t)
-	}
-	export := readFile(storedMetering, "export.jsonl")
-	// whole checks the figures of the history above, and corrects its estimates.
+func TestTheLeasesAndRaisesOfAReleaseOpenWhole(t *testing.T) { eachRecording(t, "leases", openLeases) }
+
+func openLeases(t *testing.T, stored string) {
+	export := readFile(stored, "export.jsonl")
+	// whole checks the figures of the history that recordLeases made, and corrects its estimates.
 	whole := func(u user, verify string) {
 		u.run(verify)
 		for range 2 { // The first reading makes the summaries that are missing, and the second finds them.
@@ -78,22 +61,22 @@ func TestTheLeasesAndRaisesOfAReleaseOpenWhole(t *testing.T) {
 		u.run(verify)
 	}
 	t.Run("the ledger", func(t *testing.T) {
-		u := newUser(t, currentPrograms()).configure("home.toml")
-		u.restore(storedMetering+"/vaduno", ".vaduno")
+		u := newUser(t, programs).configure("home.toml")
+		u.restore(stored+"/vaduno", ".vaduno")
 		wantAll(t, "export", export, u.run("vaduno-hook export -"))
 		whole(u, "vaduno-hook verify")
 	})
 	t.Run("the export", func(t *testing.T) {
-		u := newUser(t, currentPrograms()).configure("home.toml")
+		u := newUser(t, programs).configure("home.toml")
 		u.run("vaduno-hook import -", export)
 		whole(u, "vaduno-hook verify")
 	})
 	t.Run("the database", func(t *testing.T) {
-		u, _, database := newTeam(t, currentPrograms())
-		check(pgtest.Exec(database, readFile(storedMetering, "dump.sql")))
+		u, _, database := newTeam(t, programs)
+		check(pgtest.Exec(database, readFile(stored, "dump.sql")))
 		u.run("vaduno-server export again.jsonl")
 		wantAll(t, "export", export, readFile(u.path("again.jsonl")))
-		owner := strings.TrimSpace(readFile(storedMetering, "owner.token"))
+		owner := strings.TrimSpace(readFile(stored, "owner.token"))
 		whole(u.with("VADUNO_SERVER", u.serve().url).with("VADUNO_TOKEN", owner), "vaduno-server verify")
 	})
 }

@@ -13,6 +13,8 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+
+	"github.com/vaduno/vaduno-hook/internal/testkit/pgtest"
 )
 
 // user runs one build's programs in a scratch HOME, with nothing of the caller's environment.
@@ -134,6 +136,18 @@ func find(t *testing.T, pattern, text string) string {
 		t.Fatalf("want %s in: %.3000s", pattern, text)
 	}
 	return found
+}
+
+// newTeam gives the user of a team's server, with an empty database.
+func newTeam(t *testing.T, bin string) (u user, postgres *pgtest.Server, database string) {
+	postgres = pgtest.New(t)
+	database = must(postgres.Database())
+	return newUser(t, bin).configure("home.toml").with("VADUNO_POSTGRES", database), postgres, database
+}
+
+func (u user) issueToken(flags string) string {
+	u.t.Helper()
+	return strings.TrimSpace(u.run("vaduno-server token issue " + flags))
 }
 
 // server is a running vaduno-server.
