@@ -16,8 +16,8 @@ type Visibility struct {
 	Agent  string
 }
 
-// Sees reports whether the actor may see a record that debits these accounts. The accounts are those that were recorded, so a
-// payment stays with the workspace that it was made in.
+// Sees reports whether the actor may see a record that debits these accounts. The accounts are those that were
+// recorded, so a payment stays with the workspace that it was made in.
 func (s Visibility) Sees(accounts ...string) bool {
 	if !s.Confined {
 		return true
@@ -39,7 +39,8 @@ func (s Visibility) Sees(accounts ...string) bool {
 	return has("workspace:", s.Workspace)
 }
 
-// Shares is [Visibility.Sees] for the figures of a limit. There a member sees its whole workspace, whose limits it shares.
+// Shares is [Visibility.Sees] for the figures of a limit. There a member sees its whole workspace, whose limits it
+// shares.
 func (s Visibility) Shares(accounts ...string) bool {
 	return s.Sees(accounts...) || s.Workspace != "" && slices.Contains(accounts, "workspace:"+s.Workspace)
 }

@@ -31,7 +31,8 @@ func (a account) currency() string {
 
 type accounts []account
 
-// names leaves out the runs, so that an approval or a raise serves whichever run sends the call again.
+// names gives the accounts' names without those of runs, so that an approval or a raise also serves another run that
+// sends the same call.
 func (all accounts) names() (names []string) {
 	for _, a := range all {
 		if !ledger.IsRun(a.Name) {
@@ -62,7 +63,8 @@ func (all accounts) grantIDs() (ids []string) {
 // currency gives the currency for an intent that names none. It is the first that an account has, from the root down.
 func (all accounts) currency() string {
 	for _, a := range all {
-		if c := a.currency(); c != "" {
+		c := a.currency()
+		if c != "" {
 			return c
 		}
 	}
@@ -73,7 +75,8 @@ func (w *work) account(name string) account {
 	return account{w.Account(name), w.InForce(name)}
 }
 
-// policyOf gives a grant's policy as it judges now: with its present state, today's exchange rates and its account's raises.
+// policyOf gives a grant's policy as it applies now, with its present state, today's exchange rates and its account's
+// raises.
 func (w *work) policyOf(g Grant) policy.Policy {
 	p := g.Policy
 	p.Revoked, p.Rates = g.State == ledger.Revoked, w.ratesOf(g)
@@ -100,15 +103,18 @@ func (w *work) rates() policy.Rates {
 func (w *work) accountsOf(c Caller) (accounts, *objection) {
 	names, unknown := []string{policy.Root}, (*objection)(nil)
 	agent := c.Agent
-	if agent == "" && !w.inTeam { // A member's folder is only recorded: its token picks the accounts.
+	// In a team the member's token picks the accounts, and its folder is only recorded.
+	if agent == "" && !w.inTeam {
 		agent = agentOfProject(w.set.Agents, c.Project)
 	}
-	if _, declared := w.set.Agents[agent]; agent != "" && !declared {
+	_, agentDeclared := w.set.Agents[agent]
+	if agent != "" && !agentDeclared {
 		unknown = object(policy.UnknownAgent, "no agent %q is declared: it needs an [agents.NAME] table", agent)
 		agent = ""
 	}
 	for _, workspace := range slices.Compact([]string{w.workspaceOf(agent), c.Workspace}) {
-		if _, declared := w.set.Workspaces[workspace]; declared {
+		_, declared := w.set.Workspaces[workspace]
+		if declared {
 			names = append(names, "workspace:"+workspace)
 		} else if workspace != "" {
 			unknown = cmp.Or(unknown, object(policy.UnknownWorkspace, "no workspace %q is declared: it needs a [workspaces.NAME] table", workspace))
@@ -117,7 +123,8 @@ func (w *work) accountsOf(c Caller) (accounts, *objection) {
 	if agent != "" {
 		names = append(names, "agent:"+agent)
 	}
-	if c.Subagent != "" { // Declared or not, so that a limit added later counts what it spent.
+	// A subagent is debited even if it is not declared, so that a limit added later counts what it spent.
+	if c.Subagent != "" {
 		names = append(names, "subagent:"+c.Subagent)
 	}
 	all := make(accounts, len(names))
@@ -149,12 +156,13 @@ func (w *work) accountsOfEntry(e Entry) accounts {
 	return all
 }
 
-// declared refuses the name of an account that the policies do not have.
+// declared gives an error unless the policies have an account of this name.
 func (w *work) declared(name string) error {
 	if w.invalid != nil {
 		return refuse(policy.ConfigInvalid, "%v", w.invalid)
 	}
-	if _, ok := w.set.Accounts()[name]; ok {
+	_, ok := w.set.Accounts()[name]
+	if ok {
 		return nil
 	}
 	switch kind, own, _ := strings.Cut(name, ":"); kind {
@@ -166,11 +174,13 @@ func (w *work) declared(name string) error {
 	return fault.Hint(fmt.Errorf("no account %q is declared", name), "accounts are named policy, workspace:NAME, agent:NAME and subagent:TYPE")
 }
 
-// lineage gives the root, then the workspace of an agent, then the account itself.
+// lineage gives an account and those above it: the root, then an agent's workspace, and then the account itself.
 func (w *work) lineage(name string) []string {
 	names := []string{policy.Root}
-	if agent, isAgent := strings.CutPrefix(name, "agent:"); isAgent {
-		if workspace := w.workspaceOf(agent); workspace != "" {
+	agent, isAgent := strings.CutPrefix(name, "agent:")
+	if isAgent {
+		workspace := w.workspaceOf(agent)
+		if workspace != "" {
 			names = append(names, "workspace:"+workspace)
 		}
 	}

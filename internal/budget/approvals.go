@@ -20,60 +20,63 @@ const defaultApprovalLifetime = policy.Span(time.Hour)
 
 // queue uses up the approval of this exact payment. If there is none, it denies the payment and queues an approval.
 // It runs after every other check has passed, so an approval never overrides a denial.
-func (t *trial) queue(reason string) (id string, denial *objection) {
-	intents := ledger.Intents(t.lines)
+func (j *judgement) queue(reason string) (id string, denial *objection) {
+	intents := ledger.Intents(j.lines)
 	for i := range intents {
-		if intents[i].Ask, intents[i].Fingerprint = "", ""; t.Tool == MeterTool {
+		intents[i].Ask, intents[i].Fingerprint = "", ""
+		if j.Tool == MeterTool {
 			intents[i].Key = "" // An SDK makes up a new idempotency key each time that a script runs.
 		}
 	}
 	identity := slices.Clone(intents)
-	if t.Slice != nil { // A meter fits a request to the budget, so the same request may come back with another amount.
+	// A meter fits a request to the budget, so the same request may come back with another amount.
+	if j.Slice != nil {
 		identity[0].Amount = 0
 	}
 	payment, err := fingerprint(struct {
 		Call    []string
 		Intents []policy.Intent
-	}{append(t.accounts.names(), t.Tool, t.Digest), identity})
+	}{append(j.accounts.names(), j.Tool, j.Digest), identity})
 	if err != nil {
 		return "", object(policy.InternalError, "%v", err)
 	}
-	a, _ := t.ApprovalOf(payment)
-	switch state := t.stateOf(a); {
+	a, _ := j.ApprovalOf(payment)
+	switch state := j.stateOf(a); {
 	case state == ledger.Approved:
 		a.State = ledger.Used
-		t.record("approval.used", Event{Approval: &a})
-		t.consulted = &a
-		t.lines[0].Amount = min(t.lines[0].Amount, a.Intents[0].Amount)
+		j.record("approval.used", Event{Approval: &a})
+		j.consulted = &a
+		j.lines[0].Amount = min(j.lines[0].Amount, a.Intents[0].Amount)
 		return a.ID, nil
-	case state == ledger.Rejected && t.now.Before(a.Expires):
-		t.consulted = &a
-		return a.ID, object(policy.ApprovalRequired, "a person has rejected this payment (%s), and cannot be asked again until that lapses %s", a.ID, t.when(a.Expires))
+	case state == ledger.Rejected && j.now.Before(a.Expires):
+		j.consulted = &a
+		return a.ID, object(policy.ApprovalRequired, "a person has rejected this payment (%s), and cannot be asked again until that lapses %s", a.ID, j.when(a.Expires))
 	case state != ledger.Pending:
 		a = Approval{
-			ID: t.NextID("apr"), State: ledger.Pending, Payment: payment, Tool: t.Tool, Reason: reason, Intents: intents, Accounts: t.accounts.names(),
-			At: t.now, Expires: t.now.Add(time.Duration(cmp.Or(t.set.ApprovalLifetime, defaultApprovalLifetime))),
+			ID: j.NextID("apr"), State: ledger.Pending, Payment: payment, Tool: j.Tool, Reason: reason, Intents: intents, Accounts: j.accounts.names(),
+			At: j.now, Expires: j.now.Add(time.Duration(cmp.Or(j.set.ApprovalLifetime, defaultApprovalLifetime))),
 		}
-		t.record("approval.requested", Event{Approval: &a})
-		t.queued = true
+		j.record("approval.requested", Event{Approval: &a})
+		j.queued = true
 	}
-	t.consulted = &a
-	if t.Run != nil { // A person reads the refusals of a run, and [trial.remedy] tells them how to approve.
+	j.consulted = &a
+	if j.Run != nil { // A person reads the refusals of a run, and [judgement.remedy] tells them how to approve.
 		return a.ID, object(policy.ApprovalRequired, "%s", reason)
 	}
 	// The reason is clipped here, so that a long one never crowds out the next steps.
 	return a.ID, object(policy.ApprovalRequired, "%s. %s until it expires %s. You may run 'vaduno-hook wait %s', which succeeds once it is approved",
-		text.Clip(reason, 1400), t.whoApproves(a), t.when(a.Expires), a.ID)
+		text.Clip(reason, 1400), j.whoApproves(a), j.when(a.Expires), a.ID)
 }
 
-func (t *trial) whoApproves(a Approval) string {
-	if !t.inTeam {
+func (j *judgement) whoApproves(a Approval) string {
+	if !j.inTeam {
 		return fmt.Sprintf("The user can allow it once with 'vaduno-hook approve %s'", a.ID)
 	}
 	who := "the team's owner"
 	for _, account := range a.Accounts {
 		name, isWorkspace := strings.CutPrefix(account, "workspace:")
-		if admins := t.set.Workspaces[name].Admins; isWorkspace && admins == nil {
+		admins := j.set.Workspaces[name].Admins
+		if isWorkspace && admins == nil {
 			who += " or an admin of workspace " + name
 		} else if isWorkspace && len(admins) > 0 {
 			who += fmt.Sprintf(" or an admin of workspace %s (%s)", name, text.Clip(strings.Join(admins, ", "), 200))
@@ -158,21 +161,23 @@ func (g *Guard) decideApproval(ctx context.Context, id, state string) (Approval,
 	return a, err
 }
 
-// inTeam reports whether the store is a team's, which is the only kind that keeps calls itself.
+// inTeam reports whether the store is a team's. Only a team's store keeps the text of queued calls itself.
 func (g *Guard) inTeam() bool {
 	_, keepsCalls := g.store.(calls.Store)
 	return keepsCalls
 }
 
 func (g *Guard) calls() calls.Store {
-	if shared, ok := g.store.(calls.Store); ok {
+	shared, ok := g.store.(calls.Store)
+	if ok {
 		return shared
 	}
 	return calls.Folder(g.inbox)
 }
 
-// updateCall keeps the call of a pending approval, and erases that of one which has ended. The decision stands whether
-// or not that works: a repeat of the call keeps it again, and whatever is left is erased when the approval expires.
+// updateCall stores the call's text while its approval is pending, and erases it once the approval has ended. The
+// decision stands whether or not that works: a repeat of the call keeps it again, and whatever is left is erased when
+// the approval expires.
 func (g *Guard) updateCall(ctx context.Context, a Approval, req Request) {
 	switch shown := req.Shown; a.State {
 	case ledger.Used, ledger.Rejected:
@@ -184,7 +189,7 @@ func (g *Guard) updateCall(ctx context.Context, a Approval, req Request) {
 	}
 }
 
-// addCalls gives its call to each approval that can still let a payment through.
+// addCalls fills in the call's text for each approval that is pending or approved.
 func (g *Guard) addCalls(ctx context.Context, all []Approval) error {
 	var open []*Approval
 	for i, a := range all {
@@ -195,7 +200,7 @@ func (g *Guard) addCalls(ctx context.Context, all []Approval) error {
 	if len(open) == 0 || g.calls() == calls.Folder("") {
 		return nil
 	}
-	// A call is kept just after its approval is committed, and a reader whom that commit woke can come between the two.
+	// The text is stored just after its approval is committed. A reader that the commit woke may be early, so it waits.
 	coming := func(a *Approval) bool { return a.Call == nil && g.opts.Now().Sub(a.At) < 2*time.Second }
 	err := g.calls().FillCalls(ctx, open)
 	for tries := 0; err == nil && tries < 10 && slices.ContainsFunc(open, coming); tries++ {

@@ -21,7 +21,8 @@ const maxIntents = 1000
 // It never fails: what it cannot decide within four seconds, it denies.
 func (g *Guard) Authorize(ctx context.Context, req Request) Decision {
 	d := g.decide(ctx, req, true)
-	if d.Verdict == Deny && d.Gates == nil && req.Tool != MeterTool { // Only a denial that was journalled has gates.
+	// A denial without gates never reached the journal, so the inbox must remember it.
+	if d.Verdict == Deny && d.Gates == nil && req.Tool != MeterTool {
 		g.inbox.Denied(req.Session, req.ID)
 	}
 	return d
@@ -49,7 +50,8 @@ func (g *Guard) decide(ctx context.Context, req Request, commit bool) (d Decisio
 		return Denied(policy.IntentResolveFailed, fmt.Sprintf("one call may hold at most %d payments or operations", maxIntents))
 	default:
 		var err error
-		if d, err = g.reserve(ctx, req, commit); err != nil {
+		d, err = g.reserve(ctx, req, commit)
+		if err != nil {
 			d = undecided(err)
 		}
 	}
@@ -71,7 +73,8 @@ func (g *Guard) reserve(ctx context.Context, req Request, commit bool) (Decision
 	}
 	var consulted *Approval
 	d, err := transact(ctx, g, commit, func(w *work) (Decision, error) {
-		if doubt := w.State().Doubt; doubt != "" {
+		doubt := w.State().Doubt
+		if doubt != "" {
 			return DeniedBy(policy.HydrationRequired, fault.Hint(errors.New(doubt), "import a whole export into a new home, "+
 				"or accept that those rows no longer count with 'vaduno-hook hydrate --accept-loss'")), nil
 		}
@@ -107,8 +110,8 @@ func object(code policy.Code, format string, args ...any) *objection {
 	return &objection{code: code, reason: fmt.Sprintf(format, args...)}
 }
 
-// trial is a request while it is being judged. Every check runs, and the first objection gives the code.
-type trial struct {
+// judgement is a request while it is being judged. Every check runs, and the first objection gives the code.
+type judgement struct {
 	*work
 	Request
 	accounts   accounts
@@ -121,75 +124,78 @@ type trial struct {
 	queued bool
 }
 
-func (t *trial) raise(objections ...*objection) {
+func (j *judgement) add(objections ...*objection) {
 	for _, o := range objections {
 		if o != nil {
-			t.objections = append(t.objections, *o)
+			j.objections = append(j.objections, *o)
 		}
 	}
 }
 
 func (w *work) authorize(req Request, onlyCheck bool) Decision {
-	t := &trial{work: w, Request: req}
+	j := &judgement{work: w, Request: req}
 	var unknown *objection
-	t.accounts, unknown = w.accountsOfCall(req.Call)
+	j.accounts, unknown = w.accountsOfCall(req.Call)
 	for _, in := range req.Intents {
 		in.Charged, in.TrustCharged = 0, false
-		t.lines = append(t.lines, ledger.Line{Intent: w.price(in, t.accounts, t.accounts.currency())})
+		j.lines = append(j.lines, ledger.Line{Intent: w.price(in, j.accounts, j.accounts.currency())})
 	}
 	if w.invalid != nil {
-		t.raise(object(policy.ConfigInvalid, "%v", w.invalid))
+		j.add(object(policy.ConfigInvalid, "%v", w.invalid))
 	}
-	if first, seen := w.EntryOfCall(req.Session, req.ID); seen {
+	first, seen := w.EntryOfCall(req.Session, req.ID)
+	if seen {
 		if req.Slice != nil && !first.Lease.IsZero() {
-			return t.sameLease(first)
+			return j.sameLease(first)
 		}
-		if len(t.objections) == 0 && t.isSameCall(first) {
-			return t.sameAnswer(first)
+		if len(j.objections) == 0 && j.isSameCall(first) {
+			return j.sameAnswer(first)
 		}
-		t.raise(t.repeatedID(first))
+		j.add(j.repeatedID(first))
 	}
-	if reason := w.State().Frozen; reason != "" {
-		t.raise(object(policy.Frozen, "the owner has frozen all spending: %s", reason))
+	reason := w.State().Frozen
+	if reason != "" {
+		j.add(object(policy.Frozen, "the owner has frozen all spending: %s", reason))
 	}
-	t.raise(unknown)
-	if req.MayBeHeld && len(t.objections) == 0 && t.lines[0].Deny == "" {
-		if e, found := t.cover(); found {
-			return Decision{Verdict: Authorized, Entry: e.ID, AlreadyHeld: true, Intents: ledger.Intents(t.lines), Accounts: t.accounts.names()}
+	j.add(unknown)
+	if req.MayBeHeld && len(j.objections) == 0 && j.lines[0].Deny == "" {
+		e, found := j.heldByHook()
+		if found {
+			return Decision{Verdict: Authorized, Entry: e.ID, AlreadyHeld: true, Intents: ledger.Intents(j.lines), Accounts: j.accounts.names()}
 		}
 	}
-	t.checkRules()
-	t.checkKeys()
-	t.checkRepeats()
-	t.checkPolicies()
-	t.checkCircuits()
-	t.checkClaims()
+	j.checkRules()
+	j.checkKeys()
+	j.checkRepeats()
+	j.checkPolicies()
+	j.checkCircuits()
+	j.checkClaims()
 	var room *Room
 	if onlyCheck && req.Slice != nil {
-		room = t.room()
+		room = j.room()
 	}
-	d := t.conclude()
+	d := j.conclude()
 	d.Room = room
 	return d
 }
 
-func (t *trial) checkRules() {
-	for _, l := range t.lines {
+func (j *judgement) checkRules() {
+	for _, l := range j.lines {
 		if l.Deny != "" {
-			t.raise(object(l.Deny, "%s", cmp.Or(l.DenyReason, "rule "+l.Rule+" refuses it")))
+			j.add(object(l.Deny, "%s", cmp.Or(l.DenyReason, "rule "+l.Rule+" refuses it")))
 		}
 		if l.Ask != "" {
-			t.raise(&objection{policy.ApprovalRequired, l.Ask, true})
+			j.add(&objection{policy.ApprovalRequired, l.Ask, true})
 		}
 	}
 }
 
-func (t *trial) conclude() Decision {
+func (j *judgement) conclude() Decision {
 	gates := openGates()
 	var denial *objection
 	var question *ledger.Question
 	var why []string
-	for _, o := range t.objections {
+	for _, o := range j.objections {
 		if o.ask {
 			question = cmp.Or(question, &ledger.Question{Code: o.code})
 			if o.code == policy.PossibleDuplicate {
@@ -198,71 +204,76 @@ func (t *trial) conclude() Decision {
 			if !slices.Contains(why, o.reason) {
 				why = append(why, o.reason)
 			}
-		} else if gate := gates.of(o.code); gate.Allowed {
+			continue
+		}
+		gate := gates.of(o.code)
+		if gate.Allowed {
 			*gate, denial = Gate{Code: o.code, Reason: o.reason}, cmp.Or(denial, &o)
 		}
 	}
 	approval := ""
 	if question != nil && denial == nil {
-		question.Reason = summarize(ledger.Intents(t.lines)) + " needs a person's approval: " + strings.Join(why, "; ")
-		if t.set.Queue || t.Unattended {
-			approval, denial = t.queue(question.Reason)
+		question.Reason = summarize(ledger.Intents(j.lines)) + " needs a person's approval: " + strings.Join(why, "; ")
+		if j.set.Queue || j.Unattended {
+			approval, denial = j.queue(question.Reason)
 			question = nil
 		}
 	}
 	var d Decision
 	switch {
 	case denial == nil:
-		e := t.hold(question, approval)
-		if d = answer(e); t.Slice != nil {
-			d.Slice = t.sliceOf(e)
+		e := j.hold(question, approval)
+		d = answer(e)
+		if j.Slice != nil {
+			d.Slice = j.sliceOf(e)
 		}
-	case (t.Slice != nil || t.Tool == MeterTool) && approval == "" && t.mustWait():
+	case (j.Slice != nil || j.Tool == MeterTool) && approval == "" && j.mustWait():
 		d = Denied(denial.code, denial.reason)
 		d.Wait = true
 	default:
-		d = t.deny(*denial)
+		d = j.deny(*denial)
 	}
-	d.Queued = t.queued
-	d.Gates, d.Approval, d.Intents, d.Accounts = gates, approval, ledger.Intents(t.lines), t.accounts.names()
+	d.Queued = j.queued
+	d.Gates, d.Approval, d.Intents, d.Accounts = gates, approval, ledger.Intents(j.lines), j.accounts.names()
 	return d
 }
 
-func (t *trial) deny(o objection) Decision {
+func (j *judgement) deny(o objection) Decision {
 	cause := o.reason
-	asks := slices.IndexFunc(t.lines, func(l ledger.Line) bool { return l.Ask != "" })
+	asks := slices.IndexFunc(j.lines, func(l ledger.Line) bool { return l.Ask != "" })
 	if asks >= 0 && (o.code == policy.PerTxnLimitExceeded || o.code == policy.BudgetExceeded) {
-		cause += ". The amount comes from " + t.lines[asks].Ask // A rule's question says how it reached its sum.
+		// The rule's question explains how it worked out the amount.
+		cause += ". The amount comes from " + j.lines[asks].Ask
 	}
 	d := Denied(o.code, cause)
-	if t.consulted != nil && t.consulted.State == ledger.Rejected {
+	if j.consulted != nil && j.consulted.State == ledger.Rejected {
 		d.Next = "Do not make this payment, and do not look for another way to pay."
 	}
-	d.Hint = t.remedy()
+	d.Hint = j.remedy()
 	d.Reason = strings.Join(slices.DeleteFunc([]string{word(o.code, cause), d.Hint, d.Next}, func(s string) bool { return s == "" }), " ")
-	t.record("call.denied", Event{Denial: &ledger.Denial{
-		ToolUseID: t.ID, Session: t.Session, Tool: t.Tool, Code: o.code, Reason: o.reason, Hint: d.Hint,
-		Intents: ledger.Intents(t.lines), Accounts: t.accounts.names(), Grants: t.accounts.grantIDs(),
+	j.record("call.denied", Event{Denial: &ledger.Denial{
+		ToolUseID: j.ID, Session: j.Session, Tool: j.Tool, Code: o.code, Reason: o.reason, Hint: d.Hint,
+		Intents: ledger.Intents(j.lines), Accounts: j.accounts.names(), Grants: j.accounts.grantIDs(),
 	}})
 	return d
 }
 
-func (t *trial) hold(question *ledger.Question, approval string) Entry {
-	e := t.newEntry(t.Call, t.accounts, t.lines, t.now)
-	e.State, e.Asked, e.Approval, e.Via = ledger.Held, question, approval, []string{t.Via}
-	e.Attempts = t.attempts(nil)
-	if t.Slice != nil {
-		t.enlarge(&e, approval != "" || question != nil)
-		t.nearCap = nil // A lease warns when it is settled, by what it has spent.
+func (j *judgement) hold(question *ledger.Question, approval string) Entry {
+	e := j.newEntry(j.Call, j.accounts, j.lines, j.now)
+	e.State, e.Asked, e.Approval, e.Via = ledger.Held, question, approval, []string{j.Via}
+	e.Attempts = j.attempts(nil)
+	if j.Slice != nil {
+		j.enlarge(&e, approval != "" || question != nil)
+		j.nearCap = nil // A lease warns only when it is settled, since only then is its spending known.
 	}
-	if !t.WasDenied(t.Session, t.ID) {
-		e.Transcript = t.Transcript
+	if !j.WasDenied(j.Session, j.ID) {
+		e.Transcript = j.Transcript
 	}
-	t.recordEntry("entry.held", &e, "")
-	t.pin(t.accounts, e.Currency)
-	t.startTrials(e)
-	t.takeClaims(e)
-	t.warnings = append(t.warnings, t.nearCap...)
+	j.recordEntry("entry.held", &e, "")
+	j.pin(j.accounts, e.Currency)
+	j.startTrials(e)
+	j.takeClaims(e)
+	j.warnings = append(j.warnings, j.nearCap...)
 	return e
 }
 
@@ -278,7 +289,8 @@ func (w *work) recordEntry(kind string, e *Entry, note string) {
 	e.Amount, e.Refunded, e.Currency, e.Reference = 0, 0, "", ""
 	for _, l := range e.Lines {
 		e.Reference = cmp.Or(e.Reference, l.Reference)
-		if e.Currency = cmp.Or(e.Currency, l.Currency); l.Currency == e.Currency {
+		e.Currency = cmp.Or(e.Currency, l.Currency)
+		if l.Currency == e.Currency {
 			e.Amount, e.Refunded = e.Amount.Plus(l.Amount), e.Refunded.Plus(l.Refunded)
 		}
 	}
@@ -286,7 +298,7 @@ func (w *work) recordEntry(kind string, e *Entry, note string) {
 	w.record(kind, Event{Entry: e, Note: note})
 }
 
-// pin fixes the currency of each account whose money caps name none. Its first payment decides.
+// pin gives the currency of its first payment to each account whose money caps name no currency.
 func (w *work) pin(all accounts, currency string) {
 	for _, a := range all {
 		needsOne := func(g Grant) bool { return g.Policy.CapsMoney() && g.Policy.Currency == "" }
@@ -299,7 +311,8 @@ func (w *work) pin(all accounts, currency string) {
 
 // answer gives the decision that goes with a held entry.
 func answer(e Entry) Decision {
-	if q := e.Asked; q != nil {
+	q := e.Asked
+	if q != nil {
 		return Decision{Verdict: Ask, Code: q.Code, Reason: word(q.Code, q.Reason), Entry: e.ID}
 	}
 	return Decision{Verdict: Authorized, Entry: e.ID}

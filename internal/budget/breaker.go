@@ -20,26 +20,27 @@ const (
 func (w *work) circuits(lines []ledger.Line) (all []Circuit) {
 	for _, l := range lines {
 		service := cmp.Or(l.Service, l.Merchant)
-		if w.set.Breaker != nil && service != "" && !slices.ContainsFunc(all, func(c Circuit) bool { return c.Service == service }) {
+		listed := slices.ContainsFunc(all, func(c Circuit) bool { return c.Service == service })
+		if w.set.Breaker != nil && service != "" && !listed {
 			all = append(all, w.Circuit(service))
 		}
 	}
 	return all
 }
 
-func (t *trial) checkCircuits() {
-	for _, c := range t.circuits(t.lines) {
+func (j *judgement) checkCircuits() {
+	for _, c := range j.circuits(j.lines) {
 		switch {
-		case !t.now.Before(c.OpenUntil):
+		case !j.now.Before(c.OpenUntil):
 		case c.Trial != "":
-			t.raise(object(policy.CircuitOpen, "%s failed %d times in a row, and one trial call (%s) must settle first", c.Service, c.Failures, c.Trial))
+			j.add(object(policy.CircuitOpen, "%s failed %d times in a row, and one trial call (%s) must settle first", c.Service, c.Failures, c.Trial))
 		default:
-			t.raise(object(policy.CircuitOpen, "%s failed %d times in a row; one call may try it again %s", c.Service, c.Failures, t.when(c.OpenUntil)))
+			j.add(object(policy.CircuitOpen, "%s failed %d times in a row; one call may try it again %s", c.Service, c.Failures, j.when(c.OpenUntil)))
 		}
 	}
 }
 
-// startTrials makes a new hold the one trial of each circuit that has cooled down.
+// startTrials records a new hold as the one trial call of each circuit that has cooled down.
 func (w *work) startTrials(e Entry) {
 	for _, c := range w.circuits(e.Lines) {
 		if !c.OpenUntil.IsZero() {
@@ -54,14 +55,16 @@ func (w *work) reportToCircuits(e Entry) {
 	for _, c := range w.circuits(e.Lines) {
 		open, kind := !c.OpenUntil.IsZero(), "circuit.counted"
 		switch {
-		case open && c.Trial != e.ID, !open && (e.State == ledger.Released || e.State == ledger.Executed && c.Failures == 0):
+		case open && c.Trial != e.ID,
+			!open && (e.State == ledger.Released || e.State == ledger.Executed && c.Failures == 0):
 			continue
 		case e.State == ledger.Executed:
 			c, kind = Circuit{Service: c.Service}, "circuit.closed"
 		case e.State == ledger.Released:
 			c.OpenUntil, kind = w.now, "circuit.trial_released"
 		default:
-			if c.Failures++; open || c.Failures >= cmp.Or(w.set.Breaker.Failures, defaultFailures) {
+			c.Failures++
+			if open || c.Failures >= cmp.Or(w.set.Breaker.Failures, defaultFailures) {
 				c.OpenUntil, kind = w.now.Add(time.Duration(cmp.Or(w.set.Breaker.Cooldown, defaultCooldown))), "circuit.opened"
 			}
 		}

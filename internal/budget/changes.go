@@ -13,7 +13,8 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/wire"
 )
 
-// These bound the journal row of an edit. The rows of its grants always hold the whole policies.
+// These bound the list of changes in an edit's journal row. Nothing is lost, since the grants' rows hold whole
+// policies.
 const (
 	mostChanges  = 100
 	longestValue = 300
@@ -26,7 +27,7 @@ func (g *Guard) JournalEdit(ctx context.Context) error {
 	defer cancel()
 	edited, err := look(ctx, g, func(w *work) bool { return w.edited })
 	if edited {
-		err = g.transact(ctx, true, func(*work) error { return nil })
+		err = g.CatchUp(ctx)
 	}
 	return err
 }
@@ -34,10 +35,10 @@ func (g *Guard) JournalEdit(ctx context.Context) error {
 // keys maps the dotted keys of a part of the config to their values in words.
 type keys map[string]string
 
-// keysOf lists a record by the names of its JSON, which are the config's.
+// keysOf lists a record's values by their names in JSON, which are the same as the config's keys.
 func keysOf(record any) keys {
 	all := keys{}
-	data, _ := wire.EncodeRecord(record) // Policies have been encoded before, for their revision.
+	data, _ := wire.EncodeRecord(record) // Policies always encode.
 	all.add("", data)
 	return all
 }

@@ -19,11 +19,12 @@ func (w *work) heldBy(c Claim) string {
 	return fmt.Sprintf("%q is claimed by %s (%s) until it is dropped or times out %s", c.Name, c.Holder, cmp.Or(c.Reason, "no reason given"), w.when(c.Expires))
 }
 
-func (t *trial) checkClaims() {
-	for _, l := range t.lines {
+func (j *judgement) checkClaims() {
+	for _, l := range j.lines {
 		for _, name := range l.Claims {
-			if c, held := t.Claim(name, t.now); held {
-				t.raise(object(policy.ClaimHeld, "%s", t.heldBy(c)))
+			c, held := j.Claim(name, j.now)
+			if held {
+				j.add(object(policy.ClaimHeld, "%s", j.heldBy(c)))
 			}
 		}
 	}
@@ -32,18 +33,20 @@ func (t *trial) checkClaims() {
 func (w *work) takeClaims(e Entry) {
 	for _, l := range e.Lines {
 		for _, name := range l.Claims {
-			if _, held := w.Claim(name, w.now); !held {
+			_, held := w.Claim(name, w.now)
+			if !held {
 				w.record("claim.taken", Event{Claim: &Claim{Name: name, Holder: e.ID, Reason: "rule " + l.Rule, Expires: w.now.Add(defaultClaimTimeout)}})
 			}
 		}
 	}
 }
 
-// dropClaims leaves alone a claim that timed out and went to another holder.
+// dropClaims frees the claims of an entry, except those that have timed out and gone to another holder.
 func (w *work) dropClaims(e Entry) {
 	for _, l := range e.Lines {
 		for _, name := range l.Claims {
-			if c, held := w.Claim(name, w.now); held && c.Holder == e.ID {
+			c, held := w.Claim(name, w.now)
+			if held && c.Holder == e.ID {
 				w.drop(c)
 			}
 		}
@@ -63,8 +66,9 @@ func (g *Guard) TakeClaim(ctx context.Context, name, reason string, timeout time
 		return Claim{}, errors.New("a claim needs a name, and a timeout that is not negative")
 	}
 	return act(ctx, g, func(w *work) (Claim, error) {
-		if c, held := w.Claim(name, w.now); held {
-			return c, refuse(policy.ClaimHeld, "%s", w.heldBy(c))
+		other, held := w.Claim(name, w.now)
+		if held {
+			return other, refuse(policy.ClaimHeld, "%s", w.heldBy(other))
 		}
 		c := Claim{Name: name, Holder: w.by.Name, Reason: reason, Expires: w.now.Add(cmp.Or(timeout, defaultClaimTimeout))}
 		w.record("claim.taken", Event{Claim: &c})

@@ -22,9 +22,10 @@ type Call struct {
 	Host string `json:"host,omitzero"`
 	// Digest is a hash of the call's input. It binds an approval to the exact payment.
 	Digest string `json:"digest,omitzero"`
-	// Via names the registration that delivered the call. The same call through another one is held only once.
+	// Via names the hook's registration that delivered the call. A call that arrives through two is held only once.
 	Via string `json:"via,omitzero"`
-	// Shell marks a shell line, which keeps its credits when it fails, because it may have done its work first.
+	// Shell says that the call is a shell line. Its credits stay spent if it fails, because it may have done its work
+	// first.
 	Shell bool `json:"shell,omitzero"`
 	// Transcript is handed to [Options.NeverRan].
 	Transcript string `json:"transcript,omitzero"`
@@ -52,14 +53,16 @@ type Request struct {
 	Intents []policy.Intent `json:"intents"`
 	// Unattended says that no person can be asked now. What needs one goes to the approval queue.
 	Unattended bool `json:"unattended,omitzero"`
-	// Shown is kept only if the call is queued, and only until its approval ends. It is masked and cut short first.
+	// Shown is what a person sees of the call. It is stored only if the call is queued, and only until its approval
+	// ends. It is masked and cut short first.
 	Shown ApprovalCall `json:"shown,omitzero"`
 	// Attempt, if set, is a random value that a caller sends again when it never heard the answer.
 	// It then gets that answer, and no second hold.
 	Attempt string `json:"attempt,omitzero"`
 	// Slice asks for a lease of up to this size. The request must have exactly one intent.
 	Slice *Slice `json:"slice,omitzero"`
-	// MayBeHeld says that a metered call may already hold this one payment. If so, it is not held again.
+	// MayBeHeld says that the hook may already hold this payment, for the shell call that sends it. If so, it is not
+	// held again.
 	MayBeHeld bool `json:"may_be_held,omitzero"`
 }
 
@@ -86,7 +89,8 @@ type Decision struct {
 	Code    policy.Code `json:"code"`
 	// Reason starts "vaduno: CODE" and is worded for the model that made the call.
 	Reason string `json:"reason"`
-	// Next is what the model should do about a denial, and Hint is how a person can remove its cause. Reason includes both.
+	// Next is what the model should do about a denial, and Hint is how a person can remove its cause. Reason includes
+	// both.
 	Next      string `json:"next,omitzero"`
 	Hint      string `json:"hint,omitzero"`
 	ToolUseID string `json:"tool_use_id"`
@@ -108,11 +112,11 @@ type Decision struct {
 	Room *Room `json:"room,omitzero"`
 	// Wait marks the denial of a meter's request that may fit once leases have been settled. It is not journalled.
 	Wait bool `json:"wait,omitzero"`
-	// AlreadyHeld says that Entry is another call's, which will settle it. See [Request.MayBeHeld].
+	// AlreadyHeld says that Entry belongs to another call, and is settled with that call. See [Request.MayBeHeld].
 	AlreadyHeld bool `json:"already_held,omitzero"`
 }
 
-// Gates gives the verdict of each group of checks, including those that did not choose the decision's code.
+// Gates gives the verdict of each group of checks. Every group is checked, even after one has denied the call.
 type Gates struct {
 	// Budget is every check of the policies but their quotas.
 	Budget Gate `json:"budget"`
@@ -204,7 +208,8 @@ func advice(code policy.Code) string {
 	case policy.AlreadyExecuted:
 		return "Do not pay again."
 	case policy.AlreadyAttempted, policy.IntentUnresolved:
-		return "Check whether it was charged and tell the user, who can settle or release it. Do not retry under another id."
+		return "Check whether it was charged and tell the user, who can settle or release it. " +
+			"Do not retry under another id."
 	case policy.IntentResolveFailed, policy.InvalidAmount:
 		return "Make each payment its own call, with its amount written out as a plain number."
 	case policy.ApprovalRequired:

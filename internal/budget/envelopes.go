@@ -11,19 +11,21 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/policy"
 )
 
-// An envelope's usage is kept as that of an account named by its id, so a release or a refund restores it.
+// drawn gives what has been spent from an envelope. The ledger counts that under an account named by the envelope's id,
+// so a release or a refund restores it.
 func (w *work) drawn(e Envelope) policy.Amount {
 	return w.Usage(ledger.Scope{Debit: ledger.Debit{Account: e.ID}}, policy.Meter{SinceReset: true}).Money[e.Currency]
 }
 
 // drawEnvelopes draws each known payment from the first envelope, of one of the call's accounts, that covers all of it.
-// A payment too small to ask about is drawn too, because the envelope limits all that is spent in its scope without asking.
-func (t *trial) drawEnvelopes() {
-	for _, a := range t.accounts {
-		for _, e := range t.OpenEnvelopes(a.Name, t.now) {
-			for i, l := range t.lines {
-				if l.Envelope == "" && l.Money() && !l.Unknown && l.SellerAction == "" && t.covers(e, l) {
-					t.lines[i].Envelope = e.ID
+// A payment too small to ask about is drawn too, because the envelope limits all that is spent in its scope without
+// asking.
+func (j *judgement) drawEnvelopes() {
+	for _, a := range j.accounts {
+		for _, e := range j.OpenEnvelopes(a.Name, j.now) {
+			for i, l := range j.lines {
+				if l.Envelope == "" && l.Money() && !l.Unknown && l.SellerAction == "" && j.covers(e, l) {
+					j.lines[i].Envelope = e.ID
 				}
 			}
 		}
@@ -31,9 +33,9 @@ func (t *trial) drawEnvelopes() {
 }
 
 // envelope finds an open envelope of one of the call's accounts.
-func (t *trial) envelope(id string) (Envelope, bool) {
-	for _, a := range t.accounts {
-		for _, e := range t.OpenEnvelopes(a.Name, t.now) {
+func (j *judgement) envelope(id string) (Envelope, bool) {
+	for _, a := range j.accounts {
+		for _, e := range j.OpenEnvelopes(a.Name, j.now) {
 			if e.ID == id {
 				return e, true
 			}
@@ -42,9 +44,9 @@ func (t *trial) envelope(id string) (Envelope, bool) {
 	return Envelope{}, false
 }
 
-func (t *trial) covers(e Envelope, l ledger.Line) bool {
-	need := t.drawn(e).Plus(l.Amount)
-	for _, other := range t.lines {
+func (j *judgement) covers(e Envelope, l ledger.Line) bool {
+	need := j.drawn(e).Plus(l.Amount)
+	for _, other := range j.lines {
 		if other.Envelope == e.ID {
 			need = need.Plus(other.Amount)
 		}
@@ -63,7 +65,8 @@ type EnvelopeStatus struct {
 
 func (w *work) envelopeStatus(e Envelope) EnvelopeStatus {
 	s := EnvelopeStatus{Envelope: e, State: "open", Used: w.drawn(e)}
-	if s.Remaining = max(e.Amount-s.Used, 0); e.Closed {
+	s.Remaining = max(e.Amount-s.Used, 0)
+	if e.Closed {
 		s.State = "closed"
 	} else if !w.now.Before(e.Expires) {
 		s.State = ledger.Expired

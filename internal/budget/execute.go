@@ -14,7 +14,8 @@ import (
 //
 // If pay fails or panics, its money stays counted.
 func (g *Guard) Execute(ctx context.Context, req Request, pay func(context.Context) error) (err error) {
-	if req.Unattended = true; req.ID == "" {
+	req.Unattended = true
+	if req.ID == "" {
 		req.ID = rand.Text()
 	}
 	d := g.Authorize(ctx, req)
@@ -26,11 +27,14 @@ func (g *Guard) Execute(ctx context.Context, req Request, pay func(context.Conte
 	}
 	outcome := Failed
 	defer func() {
-		if _, settleErr := g.Settle(context.WithoutCancel(ctx), Settlement{Call: req.Call, Outcome: outcome}); settleErr != nil && err != nil {
-			err = errors.Join(err, settleErr) // A payment that went through must not look failed, or it would be retried.
+		_, settleErr := g.Settle(context.WithoutCancel(ctx), Settlement{Call: req.Call, Outcome: outcome})
+		if settleErr != nil && err != nil {
+			// Only a failed payment reports this. One that went through must not look failed, or it would be retried.
+			err = errors.Join(err, settleErr)
 		}
 	}()
-	if err = pay(ctx); err == nil {
+	err = pay(ctx)
+	if err == nil {
 		outcome = Executed
 	}
 	return err

@@ -55,7 +55,7 @@ func (w *work) adoptPolicies() error {
 			delete(wanted, g.Account)
 		case declared:
 			had[g.Account] = keysOfPolicy(g.Policy)
-		case g.State == ledger.Active: // A revoked grant stays: losing it would widen authority.
+		case g.State == ledger.Active: // A revoked grant stays, because removing it would let more be spent.
 			changes = append(changes, ledger.Change{Account: g.Account, Key: "account", To: "removed"})
 			w.retire(g, ledger.Removed)
 			w.warnings = append(w.warnings, w.warnOfLostUsage(g.Account)...)
@@ -81,7 +81,8 @@ func (w *work) adoptPolicies() error {
 // stillSays reports whether a config grant matches a policy. A revoked grant is compared without its rates,
 // so that a change of rates does not lift the revocation.
 func (w *work) stillSays(g Grant, p policy.Policy) bool {
-	if p.Rates = w.rates(); g.State == ledger.Revoked {
+	p.Rates = w.rates()
+	if g.State == ledger.Revoked {
 		p.Rates = g.Policy.Rates
 	}
 	before, _ := fingerprint(&g.Policy)
@@ -100,7 +101,8 @@ func (w *work) warnOfLostUsage(name string) []string {
 
 // issue supersedes the grant of that account and name, if any, with a new one.
 func (w *work) issue(account, name string, p policy.Policy) Grant {
-	if old, found := w.inForce(account, name); found {
+	old, found := w.inForce(account, name)
+	if found {
 		w.retire(old, ledger.Superseded)
 	}
 	g := Grant{ID: w.NextID("grant"), Account: account, Name: name, State: ledger.Active, IssuedAt: w.now, IssuedBy: w.by.Name, Policy: p}
@@ -110,22 +112,24 @@ func (w *work) issue(account, name string, p policy.Policy) Grant {
 
 func (w *work) inForce(account, name string) (Grant, bool) {
 	grants := w.InForce(account)
-	if i := slices.IndexFunc(grants, func(g Grant) bool { return g.Name == name }); i >= 0 {
+	i := slices.IndexFunc(grants, func(g Grant) bool { return g.Name == name })
+	if i >= 0 {
 		return grants[i], true
 	}
 	return Grant{}, false
 }
 
 func (w *work) retire(g Grant, state string) Grant {
-	if g.State = state; state == ledger.Revoked {
+	g.State = state
+	if state == ledger.Revoked {
 		g.RevokedBy = w.by.Name
 	}
 	w.record("grant."+state, Event{Grant: &g})
 	return g
 }
 
-// IssueGrant adds a named policy to an account, beside its others, or replaces the one of that name. It is an admin's act.
-// Where a MaxGrantLifetime applies, a grant without an end gets that one, and a longer grant is refused.
+// IssueGrant adds a named policy to an account, beside its others, or replaces the one of that name. It is an admin's
+// act. Where a MaxGrantLifetime applies, a grant without an end gets that one, and a longer grant is refused.
 func (g *Guard) IssueGrant(ctx context.Context, account, name string, p policy.Policy) (Grant, error) {
 	return act(ctx, g, func(w *work) (Grant, error) {
 		if p.Workspace != "" || p.Projects != nil || p.Admins != nil || p.MaxGrantLifetime != 0 || p.Revoked {
@@ -145,7 +149,8 @@ func (w *work) issueAsAdmin(authority, name, grant string, p policy.Policy) (Gra
 	}
 	policies := w.set.Accounts()
 	open := p.ValidUntil.IsZero()
-	inUse := "" // It is the currency of the nearest caps, other than those that are being replaced.
+	// inUse is the currency of the nearest caps, other than those that are being replaced.
+	inUse := ""
 	for _, above := range slices.Backward(slices.Concat(w.lineage(authority), w.lineage(name))) {
 		a := w.account(above)
 		if p.CapsMoney() {
@@ -154,7 +159,8 @@ func (w *work) issueAsAdmin(authority, name, grant string, p policy.Policy) (Gra
 		a.grants = slices.DeleteFunc(a.grants, func(g Grant) bool { return g.Account == name && g.Name == grant })
 		inUse = cmp.Or(inUse, a.currency())
 		most := policies[above].MaxGrantLifetime
-		if latest := w.now.Add(time.Duration(most)); most != 0 && (p.ValidUntil.IsZero() || p.ValidUntil.After(latest)) {
+		latest := w.now.Add(time.Duration(most))
+		if most != 0 && (p.ValidUntil.IsZero() || p.ValidUntil.After(latest)) {
 			if !open {
 				return Grant{}, fault.Hint(fmt.Errorf("the max_grant_lifetime of %s is %s", above, most), "end the grant by %s", latest.Format(time.RFC3339))
 			}
@@ -168,11 +174,13 @@ func (w *work) issueAsAdmin(authority, name, grant string, p policy.Policy) (Gra
 		return Grant{}, fault.Hint(errors.New("the grant has already expired, so it would deny its account"), "give it a later end")
 	}
 	p.Rates = w.rates()
-	if _, ok := p.Rates.Convert(policy.Unit, inUse, p.Currency); !ok && inUse != "" && p.CapsMoney() {
+	_, ok := p.Rates.Convert(policy.Unit, inUse, p.Currency)
+	if !ok && inUse != "" && p.CapsMoney() {
 		return Grant{}, fault.Hint(refuse(policy.CurrencyMismatch, "%s spends %s, so a cap in %s would deny all its payments", name, inUse, p.Currency),
 			"give the cap in %s, or add a rate under [rates] in the config", inUse)
 	}
-	if old, found := w.inForce(name, grant); found && !onlyLowers(old, p) {
+	old, found := w.inForce(name, grant)
+	if found && !onlyLowers(old, p) {
 		if err := w.mayUndo(old); err != nil {
 			return Grant{}, err
 		}
@@ -193,14 +201,15 @@ type Pool struct {
 }
 
 // SetPool issues the grant named "pool" that holds a cap. It is the act of an admin of the workspace.
-// In a team, to widen a cap that someone else set needs authority above its account.
+// In a team, only an admin of a higher account may raise a cap that someone else set.
 func (g *Guard) SetPool(ctx context.Context, pool Pool) (Grant, error) {
 	return act(ctx, g, func(w *work) (Grant, error) {
 		workspace := "workspace:" + pool.Workspace
 		if pool.Agent == "" {
 			return w.issueAsAdmin(workspace, workspace, poolGrant, w.poolPolicy(workspace, pool))
 		}
-		if own := w.workspaceOf(pool.Agent); own != "" && own != pool.Workspace && w.declared(workspace) == nil {
+		own := w.workspaceOf(pool.Agent)
+		if own != "" && own != pool.Workspace && w.declared(workspace) == nil {
 			return Grant{}, fault.Hint(fmt.Errorf("agent %q belongs to workspace %q", pool.Agent, own), "move it in the config first")
 		}
 		p := w.poolPolicy("agent:"+pool.Agent, pool)
@@ -209,7 +218,7 @@ func (g *Guard) SetPool(ctx context.Context, pool Pool) (Grant, error) {
 	})
 }
 
-// poolPolicy gives the policy of a pool. What the request leaves out stays as the account's pool has it.
+// poolPolicy gives the policy of a pool. What the request leaves out stays as it is in the account's present pool.
 func (w *work) poolPolicy(account string, pool Pool) policy.Policy {
 	old, _ := w.inForce(account, poolGrant)
 	if len(old.Policy.Limits) > 0 {
@@ -224,7 +233,7 @@ func (g *Guard) RevokeGrant(ctx context.Context, ref string) (Grant, error) {
 	return g.endGrant(ctx, ref, ledger.Revoked)
 }
 
-// RemoveGrant takes a grant out of force, which may widen its account's authority. It is an admin's act.
+// RemoveGrant takes a grant out of force, which may let its account spend more. It is an admin's act.
 // A config grant is issued again from the config.
 func (g *Guard) RemoveGrant(ctx context.Context, ref string) (Grant, error) {
 	return g.endGrant(ctx, ref, ledger.Removed)
@@ -246,7 +255,8 @@ func (g *Guard) endGrant(ctx context.Context, ref, state string) (Grant, error) 
 			return Grant{}, err
 		}
 		grant = w.retire(grant, state)
-		if p, declared := w.set.Accounts()[grant.Account]; declared && state == ledger.Removed && grant.Name == ConfigGrant {
+		p, declared := w.set.Accounts()[grant.Account]
+		if declared && state == ledger.Removed && grant.Name == ConfigGrant {
 			p.Rates = w.rates()
 			w.issue(grant.Account, ConfigGrant, p)
 		}
@@ -255,8 +265,9 @@ func (g *Guard) endGrant(ctx context.Context, ref, state string) (Grant, error) 
 }
 
 func (w *work) grant(ref string) (Grant, error) {
-	if g, found := w.Grant(ref); found {
-		return g, nil
+	byID, found := w.Grant(ref)
+	if found {
+		return byID, nil
 	}
 	matches := slices.DeleteFunc(w.InForce(""), func(g Grant) bool {
 		return g.Name != ref && g.Account+"/"+g.Name != ref && (g.Account != ref || g.Name != ConfigGrant)
@@ -275,7 +286,8 @@ func (g *Guard) Grants(ctx context.Context) ([]Grant, error) {
 	return transact(ctx, g, true, func(w *work) ([]Grant, error) { return w.Grants(), nil })
 }
 
-// FindGrants gives the grant that ref names, as for [Guard.RevokeGrant], or the grants that judged the entry that it names.
+// FindGrants gives the grant that ref names, as for [Guard.RevokeGrant], or the grants that judged the entry that it
+// names.
 func (g *Guard) FindGrants(ctx context.Context, ref string) ([]Grant, error) {
 	return transact(ctx, g, true, func(w *work) (grants []Grant, err error) {
 		grant, err := w.grant(ref)
@@ -287,7 +299,8 @@ func (g *Guard) FindGrants(ctx context.Context, ref string) ([]Grant, error) {
 			return nil, err
 		}
 		for _, id := range e.Grants {
-			if grant, found := w.Grant(id); found {
+			grant, found := w.Grant(id)
+			if found {
 				grants = append(grants, grant)
 			}
 		}

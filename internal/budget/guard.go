@@ -4,7 +4,8 @@
 // [Guard.Authorize] and [Guard.Settle]. Each decision is one transaction on a ledger that any number
 // of processes may share. When in doubt it holds too much, and a check that could not finish is a denial.
 //
-// Every process that opens a home must give it the same policies, because the ledger records each difference as an edit.
+// Every process that opens a home must give it the same policies, because the ledger records each difference as an
+// edit.
 //
 // An error may carry a next step for a person. It then wraps a value with the method Hint() string.
 package budget
@@ -51,7 +52,7 @@ type (
 const (
 	// decideTimeout leaves a hook time to reply within five seconds.
 	decideTimeout = 4 * time.Second
-	// settleTimeout is short because a settlement that must wait is kept instead.
+	// settleTimeout can be short, because a settlement that times out is kept in the inbox and applied later.
 	settleTimeout = 2 * time.Second
 )
 
@@ -127,12 +128,13 @@ type work struct {
 	*ledger.Tx
 	now time.Time
 	set policy.Set
-	// invalid is the config's error, if it has one. set then holds the last valid policies, and nothing may be authorized.
+	// invalid is the config's error, if it has one. set then holds the last valid policies, and nothing may be
+	// authorized.
 	invalid error
 	// by is the operator who is acting. It is empty while a tool call is judged or settled.
 	by       actor.Actor
 	warnings []string
-	// visibility is whose spending the caller may be told of. moves remembers the answers of [work.movedAt].
+	// visibility says whose spending the caller may see. moves remembers the answers of [work.movedAt].
 	visibility actor.Visibility
 	moves      map[string]time.Time
 	// inTeam says that the ledger is a team's, whose members cannot approve their own payments.
@@ -170,14 +172,17 @@ func (g *Guard) transact(ctx context.Context, commit bool, fn func(*work) error)
 	}
 	attempt := func(tx *ledger.Tx) (applied, error) {
 		w := &work{Tx: tx, now: g.opts.Now().UTC(), inTeam: g.inTeam(), raises: map[string][]Raise{}}
-		if _, local := g.store.(*bolt.Store); local {
+		_, local := g.store.(*bolt.Store)
+		if local {
 			w.home = string(g.inbox)
 		}
-		if w.set, w.invalid = fault.Recovering(g.opts.Policies); w.invalid == nil {
+		w.set, w.invalid = fault.Recovering(g.opts.Policies)
+		if w.invalid == nil {
 			w.invalid = w.adoptPolicies()
 		}
-		if w.visibility = w.visibilityOf(g.visibility); w.visibility.Confined {
-			w.warnings = nil // Those about an edit of the config may name any account.
+		w.visibility = w.visibilityOf(g.visibility)
+		if w.visibility.Confined {
+			w.warnings = nil // A warning about an edit of the config may name an account that the caller must not see.
 		}
 		kept, err := inbox.Read[Settlement](g.inbox)
 		if err != nil {
@@ -193,8 +198,10 @@ func (g *Guard) transact(ctx context.Context, commit bool, fn func(*work) error)
 	}
 	calls.Folder(g.inbox).Sweep(g.opts.Now())
 	kept, err := run(ctx, g.store, attempt)
-	if local, ok := g.store.(*bolt.Store); ok && g.opts.CreateMissing && errors.Is(err, bolt.ErrMissing) {
-		if err = local.Create(ctx, bolt.IfMissing, g.opts.Now()); err == nil {
+	local, isLocal := g.store.(*bolt.Store)
+	if isLocal && g.opts.CreateMissing && errors.Is(err, bolt.ErrMissing) {
+		err = local.Create(ctx, bolt.IfMissing, g.opts.Now())
+		if err == nil {
 			kept, err = run(ctx, g.store, attempt)
 		}
 	}
@@ -206,7 +213,7 @@ func (g *Guard) transact(ctx context.Context, commit bool, fn func(*work) error)
 	return explain(err)
 }
 
-// act commits an operator's act, under the operator's name.
+// act runs fn in a transaction that commits, and journals its events under the operator's name.
 func act[T any](ctx context.Context, g *Guard, fn func(*work) (T, error)) (T, error) {
 	by := g.actor()
 	return transact(ctx, g, true, func(w *work) (T, error) {

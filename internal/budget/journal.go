@@ -47,12 +47,14 @@ func (g *Guard) Events(ctx context.Context, after uint64) iter.Seq2[Event, error
 	})
 }
 
-// readPage bounds one read of a listing. It tries a second time, because the process may have been suspended past the deadline.
+// readPage bounds one read of a listing. It tries a second time, because the process may have been suspended past the
+// deadline.
 func readPage[T any](ctx context.Context, read func(context.Context) (T, error)) (page T, err error) {
 	for range 2 {
 		pageCtx, cancel := context.WithTimeout(ctx, readTimeout)
 		page, err = read(pageCtx)
-		if cancel(); !errors.Is(err, context.DeadlineExceeded) || ctx.Err() != nil {
+		cancel()
+		if !errors.Is(err, context.DeadlineExceeded) || ctx.Err() != nil {
 			break
 		}
 	}

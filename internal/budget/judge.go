@@ -21,55 +21,56 @@ type finding struct {
 }
 
 // checkPolicies evaluates each line under each grant. A line sees the lines before it as already reserved.
-func (t *trial) checkPolicies() {
+func (j *judgement) checkPolicies() {
 	var findings []finding
-	for i := range t.accounts {
-		for _, g := range t.accounts[i].grants {
-			findings = append(findings, t.evaluate(&t.accounts[i], g)...)
+	for i := range j.accounts {
+		for _, g := range j.accounts[i].grants {
+			findings = append(findings, j.evaluate(&j.accounts[i], g)...)
 		}
 	}
 	slices.SortStableFunc(findings, func(a, b finding) int { return policy.Compare(a.Finding, b.Finding) })
-	t.findings = findings
-	t.checkSellerGranted(findings)
-	t.drawEnvelopes()
+	j.findings = findings
+	j.checkSellerGranted(findings)
+	j.drawEnvelopes()
 	timed := map[policy.Code]bool{}
 	for _, f := range findings {
-		if f.Threshold && t.lines[f.line].Envelope != "" {
+		if f.Threshold && j.lines[f.line].Envelope != "" {
 			continue
 		}
 		if f.overRun() {
-			t.raise(object(f.Code, "%s", t.runReason(f)))
+			j.add(object(f.Code, "%s", j.runReason(f)))
 			continue
 		}
-		reason := grantLabel(f.grant) + ": " + t.reasonOf(f)
+		reason := grantLabel(f.grant) + ": " + j.reasonOf(f)
 		if f.Limit != nil && !timed[f.Code] {
 			timed[f.Code] = true
-			reason += "; " + t.comesBack(f, findings)
+			reason += "; " + j.comesBack(f, findings)
 		}
-		t.raise(&objection{f.Code, reason, f.Ask})
+		j.add(&objection{f.Code, reason, f.Ask})
 	}
 }
 
-func (t *trial) evaluate(a *account, g Grant) (findings []finding) {
-	p := t.policyOf(g)
+func (j *judgement) evaluate(a *account, g Grant) (findings []finding) {
+	p := j.policyOf(g)
 	usage := policy.Usage{Pinned: a.Pinned, Used: map[policy.Meter]policy.Tally{}}
 	drawn := map[policy.Meter]policy.Tally{}
-	for i, l := range t.lines {
+	for i, l := range j.lines {
 		if l.Deny != "" && (l.Unknown || l.Deny == policy.InvalidAmount) {
 			continue
 		}
 		usage.Pinned = cmp.Or(usage.Pinned, l.Currency)
-		meters := p.Meters(l.Intent, t.now)
+		meters := p.Meters(l.Intent, j.now)
 		for _, m := range meters {
-			if _, read := usage.Used[m]; !read {
-				usage.Used[m] = t.Usage(ledger.Scope{Debit: a.debit(), Session: t.Session}, m)
+			_, read := usage.Used[m]
+			if !read {
+				usage.Used[m] = j.Usage(ledger.Scope{Debit: a.debit(), Session: j.Session}, m)
 			}
 			drawn[m] = drawn[m].Plus(l.Tally())
 		}
-		for _, f := range policy.Evaluate(p, l.Intent, usage, t.now) {
+		for _, f := range policy.Evaluate(p, l.Intent, usage, j.now) {
 			findings = append(findings, finding{f, i, a, g, drawn[f.Meter]})
 		}
-		t.nearCap = append(t.nearCap, nearCap(g, p, l.Intent, usage, t.now)...)
+		j.nearCap = append(j.nearCap, nearCap(g, p, l.Intent, usage, j.now)...)
 		for _, m := range meters {
 			usage.Used[m] = usage.Used[m].Plus(l.Tally())
 		}
@@ -77,7 +78,8 @@ func (t *trial) evaluate(a *account, g Grant) (findings []finding) {
 	return findings
 }
 
-// nearCap gives a warning for each limit of a grant that an intent takes past 80%. A run's budget is meant to be used up.
+// nearCap gives a warning for each limit of a grant that an intent takes past 80%. A run's budget gets none, since it
+// is meant to be used up.
 func nearCap(g Grant, p policy.Policy, in policy.Intent, usage policy.Usage, now time.Time) (warnings []string) {
 	if ledger.IsRun(g.Account) {
 		return nil
@@ -88,15 +90,16 @@ func nearCap(g Grant, p policy.Policy, in policy.Intent, usage policy.Usage, now
 	return warnings
 }
 
-// checkSellerGranted refuses a seller action that no policy grants. Only an invalid policy is reported ahead of that.
-func (t *trial) checkSellerGranted(findings []finding) {
+// checkSellerGranted refuses a seller action that no policy grants. If a policy is expired, revoked or not yet valid,
+// that is reported instead.
+func (j *judgement) checkSellerGranted(findings []finding) {
 	sells := func(a account) bool {
 		return slices.ContainsFunc(a.grants, func(g Grant) bool { return g.Policy.Sells() })
 	}
-	i := slices.IndexFunc(t.lines, func(l ledger.Line) bool { return l.SellerAction != "" })
+	i := slices.IndexFunc(j.lines, func(l ledger.Line) bool { return l.SellerAction != "" })
 	invalid := len(findings) > 0 && slices.Contains([]policy.Code{policy.PolicyNotYetValid, policy.PolicyExpired, policy.PolicyRevoked}, findings[0].Code)
-	if i >= 0 && !invalid && !slices.ContainsFunc(t.accounts, sells) {
-		t.raise(object(policy.ActionNotInScope, "no policy that applies grants seller actions such as %s", t.lines[i].SellerAction))
+	if i >= 0 && !invalid && !slices.ContainsFunc(j.accounts, sells) {
+		j.add(object(policy.ActionNotInScope, "no policy that applies grants seller actions such as %s", j.lines[i].SellerAction))
 	}
 }
 
@@ -118,19 +121,20 @@ func limitLabel(g Grant, l policy.Limit, currency string) string {
 	return g.Account + "'s " + l.Describe(currency)
 }
 
-// comesBack says when a call will fit the limit that refused it. It also names any limit that will refuse it for longer.
-func (t *trial) comesBack(f finding, all []finding) string {
-	at, why := t.fitsAt(f)
+// comesBack says when a call will fit the limit that refused it. It also names any limit that will refuse it for
+// longer.
+func (j *judgement) comesBack(f finding, all []finding) string {
+	at, why := j.fitsAt(f)
 	if at.IsZero() {
 		return why
 	}
-	text := "enough comes back " + t.when(at)
+	text := "enough comes back " + j.when(at)
 	var longest *finding
 	for _, other := range all[:min(len(all), 32)] {
 		if other.Limit == nil || other.Limit == f.Limit || other.overRun() {
 			continue
 		}
-		later, why := t.fitsAt(other)
+		later, why := j.fitsAt(other)
 		if later.IsZero() {
 			return fmt.Sprintf("%s, but it is over %s too: %s", text, other.label(), why)
 		}
@@ -139,7 +143,7 @@ func (t *trial) comesBack(f finding, all []finding) string {
 		}
 	}
 	if longest != nil {
-		text += fmt.Sprintf(", and under %s %s", longest.label(), t.when(at))
+		text += fmt.Sprintf(", and under %s %s", longest.label(), j.when(at))
 	}
 	return text
 }
@@ -150,15 +154,15 @@ func (f finding) label() string {
 
 // fitsAt gives the first moment at which the call fits a limit, or else why there is none.
 // A raise that will have expired by then does not count.
-func (t *trial) fitsAt(f finding) (time.Time, string) {
+func (j *judgement) fitsAt(f finding) (time.Time, string) {
 	l := *f.Limit
-	extra, _ := t.lift(f.grant, t.now)
+	extra, _ := j.lift(f.grant, j.now)
 	for {
-		at, why := t.fitsUnder(l, f)
+		at, why := j.fitsUnder(l, f)
 		if at.IsZero() || l.Amount == nil {
 			return at, why
 		}
-		still, _ := t.lift(f.grant, at)
+		still, _ := j.lift(f.grant, at)
 		if still == extra {
 			return at, ""
 		}
@@ -166,10 +170,10 @@ func (t *trial) fitsAt(f finding) (time.Time, string) {
 	}
 }
 
-func (t *trial) fitsUnder(l policy.Limit, f finding) (time.Time, string) {
-	p := t.policyOf(f.grant)
-	currency := cmp.Or(p.Currency, f.account.Pinned, t.lines[f.line].Currency)
-	need, _ := policy.Measure(l, f.need, currency, p.Rates) // The evaluator has found every rate.
+func (j *judgement) fitsUnder(l policy.Limit, f finding) (time.Time, string) {
+	p := j.policyOf(f.grant)
+	currency := cmp.Or(p.Currency, f.account.Pinned, j.lines[f.line].Currency)
+	need, _ := policy.Measure(l, f.need, currency, p.Rates) // Evaluate has already found every rate.
 	fits := func(used policy.Tally) bool {
 		total, err := policy.Measure(l, used, currency, p.Rates)
 		return err == nil && total <= l.Max()-need
@@ -180,8 +184,10 @@ func (t *trial) fitsUnder(l policy.Limit, f finding) (time.Time, string) {
 	case f.Meter.Session:
 		return time.Time{}, "nothing comes back in this session"
 	}
-	if reserved, found := t.Blocker(f.account.Name, f.Meter, fits); found {
-		if at := policy.Frees(l, p.Timezone, reserved); !at.IsZero() {
+	reserved, found := j.Blocker(f.account.Name, f.Meter, fits)
+	if found {
+		at := policy.Frees(l, p.Timezone, reserved)
+		if !at.IsZero() {
 			return at, ""
 		}
 	}

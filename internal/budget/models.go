@@ -8,8 +8,8 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/policy"
 )
 
-// ModelSpend is what was spent on one language model. It is net of refunds. It includes what running leases have reported,
-// and the reservations of requests whose usage never arrived.
+// ModelSpend is what was spent on one language model. It is net of refunds. It includes what running leases have
+// reported, and the reservations of requests whose usage never arrived.
 type ModelSpend struct {
 	Model string `json:"model"`
 	// Money is by currency.

@@ -20,8 +20,9 @@ var ErrNotFound = errors.New("not found")
 
 // entry finds an entry by its id or its tool_use_id.
 func (w *work) entry(id string) (Entry, error) {
-	if e, found := w.Entry(id); found {
-		return e, nil
+	byID, exists := w.Entry(id)
+	if exists {
+		return byID, nil
 	}
 	switch found := w.EntriesOfToolUse(id); len(found) {
 	case 0:
@@ -106,7 +107,8 @@ func spread(e *Entry, amount policy.Amount) {
 	var last *ledger.Line
 	amount -= e.Refunded
 	for i := range e.Lines {
-		if l := &e.Lines[i]; l.Currency != "" {
+		l := &e.Lines[i]
+		if l.Currency != "" {
 			share := min(l.Amount-l.Refunded, amount)
 			l.Amount, l.Unknown, amount, last = l.Refunded+share, false, amount-share, l
 		}
@@ -114,8 +116,8 @@ func spread(e *Entry, amount policy.Amount) {
 	last.Amount += amount
 }
 
-// Refund records that money of an executed entry came back. It restores every account and window that the entry
-// counted in, and gives back no calls and no key. An amount of zero is all that is left, credits included.
+// Refund records that money of an executed entry came back. It restores every account and window that the entry counted
+// in, but the call still counts, and its key stays used. An amount of zero is all that is left, credits included.
 func (g *Guard) Refund(ctx context.Context, id string, amount policy.Amount) (Entry, error) {
 	return g.changeEntry(ctx, id, func(w *work, e *Entry) error {
 		if e.State != ledger.Executed {
@@ -123,7 +125,8 @@ func (g *Guard) Refund(ctx context.Context, id string, amount policy.Amount) (En
 			if e.State == ledger.Released {
 				return fault.Hint(err, "its budget is already back; if it was charged after all, run 'vaduno-hook settle %s' first", e.ID)
 			}
-			return fault.Hint(err, "if it was never charged, run 'vaduno-hook release %s'; if it was, run 'vaduno-hook settle %[1]s' first", e.ID)
+			return fault.Hint(err, "if it was never charged, run 'vaduno-hook release %s'; "+
+				"if it was, run 'vaduno-hook settle %[1]s' first", e.ID)
 		}
 		left := func(l ledger.Line) bool { return l.Amount > l.Refunded || l.Credits > 0 && !e.CreditsRefunded }
 		if !slices.ContainsFunc(e.Lines, left) {
@@ -134,7 +137,8 @@ func (g *Guard) Refund(ctx context.Context, id string, amount policy.Amount) (En
 			if err := checkAmount(*e, amount); err != nil {
 				return err
 			}
-			if rest := e.Amount - e.Refunded; amount > rest {
+			rest := e.Amount - e.Refunded
+			if amount > rest {
 				return fmt.Errorf("only %s is left to refund of %s", rest.In(e.Currency), e.ID)
 			}
 		}
@@ -173,7 +177,8 @@ func (g *Guard) Unfreeze(ctx context.Context) error {
 	return g.changeState(ctx, "ledger.unfrozen", "", func(s *ledger.State) { s.Frozen = "" })
 }
 
-// AcceptLoss lets spending go on although a rebuild could not restore every row. What they held no longer counts.
+// AcceptLoss lets spending go on although a rebuild could not restore every row. What the lost rows recorded no longer
+// counts.
 func (g *Guard) AcceptLoss(ctx context.Context) error {
 	return g.changeState(ctx, "ledger.loss_accepted", "", func(s *ledger.State) { s.Doubt = "" })
 }
@@ -199,7 +204,8 @@ func (g *Guard) Reset(ctx context.Context, names ...string) ([]string, error) {
 		for _, e := range w.HeldEntries(math.MaxInt) {
 			carried := false
 			for i, d := range e.Accounts {
-				if epoch, reset := epochs[d.Account]; reset {
+				epoch, reset := epochs[d.Account]
+				if reset {
 					e.Accounts[i].Epoch, carried = epoch, true
 				}
 			}

@@ -9,7 +9,7 @@ import (
 )
 
 // price completes an intent: its currency, its credits, and what to reserve if its amount is unknown.
-// An intent that cannot be priced comes back refused.
+// An intent that cannot be priced is returned with Deny set.
 func (w *work) price(in policy.Intent, all accounts, currency string) policy.Intent {
 	in = in.Priced(currency)
 	in.Operations = slices.Compact(slices.Sorted(slices.Values(in.Operations)))
@@ -35,7 +35,8 @@ func (w *work) price(in policy.Intent, all accounts, currency string) policy.Int
 		in.Amount, in.Estimate, in.Credits = clamp(in.Amount), 0, 0
 	}
 	in.Charged, in.Calls = clamp(in.Charged), min(max(in.Calls, 0), maxCalls)
-	if _, err := policy.ParseCurrency(in.Currency); in.Money() && err != nil {
+	_, err := policy.ParseCurrency(in.Currency)
+	if in.Money() && err != nil {
 		in = refused(in, policy.IntentResolveFailed, err.Error())
 		in.Currency = currency
 	}
@@ -55,8 +56,8 @@ func perTransaction(p policy.Policy) *policy.Amount { return p.PerTransaction }
 
 func askAbove(p policy.Policy) *policy.Amount { return p.AskAbove }
 
-// tightest gives the lowest value in a currency that any policy gives a cap, or 0 if none sets it.
-// A cap of zero gives the smallest amount there is, which that cap then refuses.
+// tightest gives the lowest of one kind of cap among the accounts' policies, in a currency, or 0 if none sets it.
+// A cap of zero is given as one millionth, so that it differs from no cap and still refuses a payment of that size.
 func (w *work) tightest(all accounts, currency string, capOf func(policy.Policy) *policy.Amount) (tightest policy.Amount) {
 	for _, a := range all {
 		for _, g := range a.grants {
@@ -66,10 +67,12 @@ func (w *work) tightest(all accounts, currency string, capOf func(policy.Policy)
 			}
 			own, most := cmp.Or(p.Currency, a.Pinned, currency), *capOf(p)
 			p.Rates.Base = cmp.Or(p.Rates.Base, own)
-			if worth, ok := convertDown(p.Rates, most, own, currency); ok {
+			worth, ok := convertDown(p.Rates, most, own, currency)
+			if ok {
 				most = worth
 			}
-			if most = max(clamp(most), 1); tightest == 0 || most < tightest {
+			most = max(clamp(most), 1)
+			if tightest == 0 || most < tightest {
 				tightest = most
 			}
 		}
@@ -81,7 +84,8 @@ func (w *work) tightest(all accounts, currency string, capOf func(policy.Policy)
 func convertDown(rates policy.Rates, a policy.Amount, from, to string) (policy.Amount, bool) {
 	rates.Base = cmp.Or(rates.Base, to)
 	worth, ok := rates.Convert(a, from, to)
-	if back, _ := rates.Convert(worth, to, from); back > a {
+	back, _ := rates.Convert(worth, to, from)
+	if back > a {
 		worth--
 	}
 	return worth, ok

@@ -10,7 +10,7 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/policy"
 )
 
-// agentOfProject gives the agent whose folder holds the project most closely, or "" if none does.
+// agentOfProject gives the agent whose folder is the nearest one above the project, or "" if none does.
 // A linked git worktree counts as the repository's main checkout, unless an agent names that worktree itself.
 func agentOfProject(agents map[string]policy.Policy, project string) (agent string) {
 	if project == "" || len(agents) == 0 {
@@ -23,12 +23,14 @@ func agentOfProject(agents map[string]policy.Policy, project string) (agent stri
 		for _, folder := range p.Projects {
 			folder = realPath(folder)
 			pairs := [][2]string{{folder, project}}
-			if inMain != project { // At the same depth a direct match wins, then the main checkout, then another worktree.
+			// At the same depth a direct match wins, then the main checkout, then another worktree.
+			if inMain != project {
 				pairs = append(pairs, [2]string{folder, inMain}, [2]string{inMainCheckout(folder), inMain})
 			}
 			for rank, pair := range pairs {
 				steps, inside := stepsBelow(pair[0], pair[1])
-				if distance := 3*steps + rank; inside && (distance < closest || distance == closest && name < agent) {
+				distance := 3*steps + rank
+				if inside && (distance < closest || distance == closest && name < agent) {
 					agent, closest = name, distance
 				}
 			}
@@ -46,8 +48,8 @@ func stepsBelow(folder, path string) (int, bool) {
 	return 1 + strings.Count(rel, string(filepath.Separator)), err == nil && filepath.IsLocal(rel)
 }
 
-// inMainCheckout maps a path in a linked git worktree to the same place in the main checkout. Other paths stay as they are.
-// A worktree's .git is a file that names a folder, and that folder's commondir file names the repository.
+// inMainCheckout maps a path in a linked git worktree to the same place in the main checkout. Other paths stay as they
+// are. A worktree's .git is a file that names a folder, and that folder's commondir file names the repository.
 func inMainCheckout(path string) string {
 	pointer := func(file, prefix string) string {
 		data, _ := disk.Head(file, 4096)
@@ -65,8 +67,10 @@ func inMainCheckout(path string) string {
 		if private == "" {
 			continue
 		}
-		if repository := pointer(filepath.Join(private, "commondir"), ""); repository != "" { // A submodule has none.
-			if repository = realPath(repository); filepath.Base(repository) == ".git" {
+		repository := pointer(filepath.Join(private, "commondir"), "")
+		if repository != "" { // A submodule has none.
+			repository = realPath(repository)
+			if filepath.Base(repository) == ".git" {
 				repository = filepath.Dir(repository)
 			}
 			return filepath.Join(repository, strings.TrimPrefix(path, dir))

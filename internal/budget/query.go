@@ -17,8 +17,8 @@ import (
 // The keys are merchant, agent, workspace, project, session, host, rule, category, model and day.
 // Days begin in the root policy's time zone.
 type Query struct {
-	// Since and Until bound the time of reservation, which may equal Since but not Until. Each is a date, which means the
-	// start of that day, or a date and time. Month, such as "2026-12", stands for both.
+	// Since and Until bound the time of reservation, which may equal Since but not Until. Each is a date, which means
+	// the start of that day, or a date and time. Month, such as "2026-12", stands for both.
 	Since, Until, Month string
 	// Where gives the value that each of some keys must have.
 	Where map[string]string
@@ -30,7 +30,8 @@ type Query struct {
 	// By lists the keys that a report sums by.
 	By []string
 
-	// The rest is for a search. State is that of the entries, and After is the id of the last entry of the previous page.
+	// The remaining fields are only for a search. State is that of the entries, and After is the id of the last entry
+	// of the previous page.
 	State, After string
 	// Limit, if above zero, is the most entries to give.
 	Limit       int
@@ -67,10 +68,12 @@ func (q Query) filter(zone *time.Location) (f ledger.Filter, err error) {
 		}
 	}
 	in := cmp.Or(zone, time.UTC)
-	if f.Since, err = parseInstant("since", q.Since, in); err != nil {
+	f.Since, err = parseInstant("since", q.Since, in)
+	if err != nil {
 		return f, err
 	}
-	if f.Until, err = parseInstant("until", q.Until, in); err != nil {
+	f.Until, err = parseInstant("until", q.Until, in)
+	if err != nil {
 		return f, err
 	}
 	if q.Since != "" && q.Until != "" && !f.Since.Before(f.Until) && (zone != nil || len(q.Since) == len(q.Until)) {
@@ -84,17 +87,20 @@ func (q Query) filter(zone *time.Location) (f ledger.Filter, err error) {
 		if q.Since != "" || q.Until != "" {
 			return f, fmt.Errorf("the month %s says when to start and to end, so give neither since nor until with it", q.Month)
 		}
-		f.Since, f.Until = startOfDay(first, in), startOfDay(first.AddDate(0, 1, 0), in)
+		f.Since, f.Until = policy.StartOfDay(first, in), policy.StartOfDay(first.AddDate(0, 1, 0), in)
 	}
-	if day, given := q.Where["day"]; given {
+	day, given := q.Where["day"]
+	if given {
 		date, err := time.Parse(time.DateOnly, day)
 		if err != nil {
 			return f, fmt.Errorf("%q is not a day: write one such as 2026-12-24", day)
 		}
-		if start := startOfDay(date, in); start.After(f.Since) {
+		start := policy.StartOfDay(date, in)
+		if start.After(f.Since) {
 			f.Since = start
 		}
-		if end := startOfDay(date.AddDate(0, 0, 1), in); f.Until.IsZero() || end.Before(f.Until) {
+		end := policy.StartOfDay(date.AddDate(0, 0, 1), in)
+		if f.Until.IsZero() || end.Before(f.Until) {
 			f.Until = end
 		}
 	}
@@ -105,27 +111,15 @@ func parseInstant(name, text string, zone *time.Location) (time.Time, error) {
 	if text == "" {
 		return time.Time{}, nil
 	}
-	if date, err := time.Parse(time.DateOnly, text); err == nil {
-		return startOfDay(date, zone), nil
+	date, err := time.Parse(time.DateOnly, text)
+	if err == nil {
+		return policy.StartOfDay(date, zone), nil
 	}
 	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04Z07:00", "2006-01-02T15:04:05", "2006-01-02T15:04", time.DateTime, "2006-01-02 15:04"} {
-		if t, err := time.ParseInLocation(layout, text, zone); err == nil {
+		t, err := time.ParseInLocation(layout, text, zone)
+		if err == nil {
 			return t.In(zone), nil
 		}
 	}
 	return time.Time{}, fmt.Errorf("%s: %q is not a time: write 2026-12-24, 2026-12-24T18:00 or 2026-12-24T18:00:00Z", name, text)
-}
-
-// startOfDay gives the first instant of a date in a zone. Where the clocks change at midnight, 00:00 is skipped or comes twice.
-func startOfDay(date time.Time, zone *time.Location) time.Time {
-	t := time.Date(date.Year(), date.Month(), date.Day(), 0, 0, 0, 0, zone)
-	began, ends := t.ZoneBounds()
-	if t.Day() != date.Day() && t.Hour() > 12 {
-		return ends
-	}
-	if before := began.Add(-time.Second); before.Day() == t.Day() && t.Sub(before) < 24*time.Hour {
-		_, offset := before.Zone()
-		return date.Add(-time.Duration(offset) * time.Second).In(zone)
-	}
-	return t
 }

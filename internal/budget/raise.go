@@ -45,8 +45,8 @@ func (w *work) raiseStatus(r Raise) RaiseStatus {
 // maxNote bounds the bytes of a reason or a note that the journal keeps for ever.
 const maxNote = 1000
 
-// AddRaise lifts the money limits of every grant of one account for a time. What is spent meanwhile stays counted afterwards.
-// It is an admin's act, and in a team it needs authority above the account.
+// AddRaise lifts the money limits of every grant of one account for a time. What is spent meanwhile stays counted
+// afterwards. It is an admin's act, and in a team only an admin of a higher account may do it.
 func (g *Guard) AddRaise(ctx context.Context, req RaiseRequest) (RaiseStatus, error) {
 	return act(ctx, g, func(w *work) (s RaiseStatus, err error) {
 		name := cmp.Or(req.Account, policy.Root)
@@ -54,7 +54,8 @@ func (g *Guard) AddRaise(ctx context.Context, req RaiseRequest) (RaiseStatus, er
 			return s, err
 		}
 		switch longest := w.longestRaise(name); {
-		case req.Amount != clamp(req.Amount) || req.PerTransaction != clamp(req.PerTransaction) || req.Amount == 0 && req.PerTransaction == 0:
+		case req.Amount != clamp(req.Amount) || req.PerTransaction != clamp(req.PerTransaction),
+			req.Amount == 0 && req.PerTransaction == 0:
 			return s, refuse(policy.InvalidAmount, "a raise needs an amount above zero and at most %s, or a cap for one payment", policy.MaxAmount)
 		case req.For <= 0:
 			return s, fault.Hint(errors.New("a raise needs an end"), "say how long it is for, such as 24h")
@@ -77,21 +78,23 @@ func (g *Guard) AddRaise(ctx context.Context, req RaiseRequest) (RaiseStatus, er
 func (w *work) longestRaise(name string) (longest policy.Span) {
 	policies := w.set.Accounts()
 	for _, above := range w.lineage(name) {
-		if most := policies[above].MaxGrantLifetime; most != 0 {
+		most := policies[above].MaxGrantLifetime
+		if most != 0 {
 			longest = min(cmp.Or(longest, most), most)
 		}
 	}
 	return longest
 }
 
-// EndRaise ends a raise early. That only narrows, so an admin of the account itself may do it too.
+// EndRaise ends a raise early. That only tightens the limits, so an admin of the account itself may do it too.
 func (g *Guard) EndRaise(ctx context.Context, id string) (RaiseStatus, error) {
 	return act(ctx, g, func(w *work) (RaiseStatus, error) {
 		r, found := w.Raise(id)
 		if !found {
 			return RaiseStatus{}, fault.Hint(fmt.Errorf("raise %q: %w", id, ErrNotFound), "'vaduno-hook raise list' shows them")
 		}
-		if err := w.admin(r.Account); err != nil && w.mayRaise(r.Account) != nil {
+		err := w.admin(r.Account)
+		if err != nil && w.mayRaise(r.Account) != nil {
 			return RaiseStatus{}, err
 		}
 		if w.raiseStatus(r).State == ledger.Active {
@@ -112,10 +115,12 @@ func (g *Guard) Raises(ctx context.Context) ([]RaiseStatus, error) {
 	})
 }
 
-// raisesOf gives the active raises of some accounts. It reads each account's once, so an act that changes them must not use it.
+// raisesOf gives the active raises of some accounts. It remembers them for the transaction, so code that changes raises
+// must not call it.
 func (w *work) raisesOf(names ...string) (all []Raise) {
 	for _, name := range names {
-		if _, read := w.raises[name]; !read {
+		_, read := w.raises[name]
+		if !read {
 			w.raises[name] = w.ActiveRaises(name, w.now)
 		}
 		all = append(all, w.raises[name]...)
@@ -130,8 +135,9 @@ func (w *work) raiseIDs(all accounts) (ids []string) {
 	return ids
 }
 
-// lift gives what the raises that are still active at a moment add to each money limit of a grant, and the largest payment that
-// they permit. Both are in the grant's currency. A raise that has no rate into that currency does nothing.
+// lift gives two amounts for the raises that are active at a moment: what they add to each money limit of a grant, and
+// the largest payment that they permit. Both are in the grant's currency. A raise that has no rate into that currency
+// does nothing.
 func (w *work) lift(g Grant, at time.Time) (extra, perTransaction policy.Amount) {
 	for _, r := range w.raisesOf(g.Account) {
 		if !at.Before(r.Expires) {

@@ -33,7 +33,8 @@ const recordTool = "record"
 // clockSlack is how far ahead of the guard's clock an operator's may be.
 const clockSlack = time.Minute
 
-// Record books spending as an executed entry. The money has gone already, so no policy, freeze or invalid config refuses it.
+// Record books spending as an executed entry. The money has gone already, so no policy, freeze or invalid config
+// refuses it.
 func (g *Guard) Record(ctx context.Context, s Spending) (Entry, error) {
 	return act(ctx, g, func(w *work) (Entry, error) {
 		all, err := w.accountsToRecord(Caller{Agent: s.Agent, Project: s.Project, Workspace: s.Workspace})
@@ -55,14 +56,16 @@ func (g *Guard) Record(ctx context.Context, s Spending) (Entry, error) {
 			return Entry{}, fault.Hint(fmt.Errorf("%s is not between 1970 and now", at.Format(time.RFC3339)), "give the time at which the money was spent")
 		}
 		e := w.newEntry(Call{ID: w.NextID(recordTool), Tool: recordTool, Caller: Caller{Project: s.Project}}, all, []ledger.Line{{Intent: in}}, at)
-		e.State, e.SettledAt, e.Note, e.Grants, e.Raises = ledger.Executed, w.now, s.Note, nil, nil // Nothing judged it.
+		// No policy judged it.
+		e.State, e.SettledAt, e.Note, e.Grants, e.Raises = ledger.Executed, w.now, s.Note, nil, nil
 		w.recordEntry("entry.recorded", &e, "")
 		w.pin(all, e.Currency)
 		return e, nil
 	})
 }
 
-// accountsToRecord gives the accounts that a record debits. The admin of a team's workspace may only debit that workspace.
+// accountsToRecord gives the accounts that a record debits. The admin of a team's workspace may only debit that
+// workspace.
 func (w *work) accountsToRecord(c Caller) (accounts, error) {
 	confined := !w.by.Owner && len(w.by.Workspaces) > 0
 	if confined {

@@ -14,23 +14,25 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/text"
 )
 
-// remedySpan is long enough to repeat a call, and short enough that little else is let through with it.
+// remedySpan is the length of the raise that a denial suggests. It is long enough to repeat the call, and short enough
+// that little else gets through.
 const remedySpan = policy.Span(time.Hour)
 
-// neededRaises gives the least raise of each account that would let a denied call through. It gives none if raises are not enough.
-func (t *trial) neededRaises() (needed []RaiseRequest) {
-	if slices.ContainsFunc(t.objections, func(o objection) bool {
+// neededRaises gives the least raise of each account that would let a denied call through. It gives none if raises are
+// not enough.
+func (j *judgement) neededRaises() (needed []RaiseRequest) {
+	if slices.ContainsFunc(j.objections, func(o objection) bool {
 		return !o.ask && o.code != policy.BudgetExceeded && o.code != policy.PerTxnLimitExceeded
 	}) {
 		return nil
 	}
-	for _, a := range t.accounts {
+	for _, a := range j.accounts {
 		req := RaiseRequest{Account: a.Name}
-		for _, f := range t.findings {
+		for _, f := range j.findings {
 			if f.Short == 0 || f.account.Name != a.Name || f.overRun() {
 				continue
 			}
-			p, least, field := t.policyOf(f.grant), f.Short, &req.Amount
+			p, least, field := j.policyOf(f.grant), f.Short, &req.Amount
 			if f.Limit == nil {
 				least, field = least.Plus(*p.PerTransaction), &req.PerTransaction
 			}
@@ -43,7 +45,7 @@ func (t *trial) neededRaises() (needed []RaiseRequest) {
 			*field = max(*field, least)
 		}
 		if req.Amount > 0 || req.PerTransaction > 0 {
-			req.For = min(cmp.Or(t.longestRaise(a.Name), remedySpan), remedySpan)
+			req.For = min(cmp.Or(j.longestRaise(a.Name), remedySpan), remedySpan)
 			needed = append(needed, req)
 		}
 	}
@@ -51,24 +53,25 @@ func (t *trial) neededRaises() (needed []RaiseRequest) {
 }
 
 // remedy says how a person can let a denied call through, or is empty if no larger limit would.
-func (t *trial) remedy() string {
-	if a := t.consulted; t.Run != nil && a != nil && a.State == ledger.Pending {
-		if t.inTeam {
-			return text.Safe(fmt.Sprintf("Have it approved, and send it again. %s until it expires %s.", t.whoApproves(*a), t.when(a.Expires)))
+func (j *judgement) remedy() string {
+	a := j.consulted
+	if j.Run != nil && a != nil && a.State == ledger.Pending {
+		if j.inTeam {
+			return text.Safe(fmt.Sprintf("Have it approved, and send it again. %s until it expires %s.", j.whoApproves(*a), j.when(a.Expires)))
 		}
-		return text.Safe(fmt.Sprintf("Allow it once with 'vaduno-hook approve %s%s', and send it again.", a.ID, t.homeFlag()))
+		return text.Safe(fmt.Sprintf("Allow it once with 'vaduno-hook approve %s%s', and send it again.", a.ID, j.homeFlag()))
 	}
-	raise := t.raiseRemedy()
-	if slices.ContainsFunc(t.findings, finding.overRun) {
+	raise := j.raiseRemedy()
+	if slices.ContainsFunc(j.findings, finding.overRun) {
 		return strings.TrimSpace(raise + " Give the run a larger --budget.")
 	}
 	return raise
 }
 
 // raiseRemedy names the commands that raise the limits which denied a call.
-func (t *trial) raiseRemedy() string {
+func (j *judgement) raiseRemedy() string {
 	var commands []string
-	for _, r := range t.neededRaises() {
+	for _, r := range j.neededRaises() {
 		command := "vaduno-hook raise add " + r.Amount.String() + " --for " + r.For.String()
 		if r.Account != policy.Root {
 			command += " --account " + text.ShellWord(r.Account)
@@ -76,7 +79,7 @@ func (t *trial) raiseRemedy() string {
 		if r.PerTransaction > 0 {
 			command += " --per-transaction " + r.PerTransaction.String()
 		}
-		commands = append(commands, command+t.homeFlag())
+		commands = append(commands, command+j.homeFlag())
 	}
 	if commands == nil {
 		return ""
@@ -87,18 +90,20 @@ func (t *trial) raiseRemedy() string {
 	}
 	who := "The user, and not the agent, can let it through with "
 	switch {
-	case t.inTeam:
+	case j.inTeam:
 		who = "The team's owner, or an admin above that account, can let it through with "
-	case t.Run != nil: // A person reads the refusals of a run.
+	case j.Run != nil: // A person reads the refusals of a run.
 		who = "Let it through with "
 	}
-	if line = mark + line + mark; slices.ContainsFunc(t.objections, func(o objection) bool { return o.ask }) {
+	line = mark + line + mark
+	if slices.ContainsFunc(j.objections, func(o objection) bool { return o.ask }) {
 		line += ", after which it still needs a person's approval"
 	}
 	return text.Safe(who + line + ".")
 }
 
-// homeFlag names the home, unless it is the usual one: the user's terminal may lack the variables that the hook was given.
+// homeFlag gives the --home flag for a suggested command, unless the home is the default one. The user's terminal may
+// lack the variables that the hook was given.
 func (w *work) homeFlag() string {
 	user, _ := os.UserHomeDir()
 	home, err := filepath.Abs(w.home)

@@ -8,43 +8,44 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/policy"
 )
 
-// duplicateWindow is how long after a failed payment an identical one is suspect.
+// duplicateWindow is how long after a failed payment an identical one needs a person.
 const duplicateWindow = 10 * time.Minute
 
-// repeatWindow is how long after a payment with a fingerprint an identical one asks.
+// repeatWindow is how long after a payment with a fingerprint an identical one needs a person.
 const repeatWindow = 24 * time.Hour
 
-// isSameCall reports whether the request is a held call arriving through another registration, or one that is sent again
-// because its answer was lost.
-func (t *trial) isSameCall(first Entry) bool {
+// isSameCall reports whether the request is a held call arriving through another registration, or one that is sent
+// again because its answer was lost.
+func (j *judgement) isSameCall(first Entry) bool {
 	sameAccount := func(d ledger.Debit, a account) bool { return d.Account == a.Name }
 	sameMoney := func(held, now ledger.Line) bool { return held.Amount == now.Amount && held.Currency == now.Currency }
-	expected := !slices.Contains(first.Via, t.Via) || slices.Contains(first.Attempts, t.Attempt)
-	return first.State == ledger.Held && expected && first.Tool == t.Tool && first.Digest == t.Digest &&
-		slices.EqualFunc(first.Accounts, t.accounts, sameAccount) && slices.EqualFunc(first.Lines, t.lines, sameMoney)
+	expected := !slices.Contains(first.Via, j.Via) || slices.Contains(first.Attempts, j.Attempt)
+	return first.State == ledger.Held && expected && first.Tool == j.Tool && first.Digest == j.Digest &&
+		slices.EqualFunc(first.Accounts, j.accounts, sameAccount) && slices.EqualFunc(first.Lines, j.lines, sameMoney)
 }
 
-func (t *trial) sameAnswer(first Entry) Decision {
-	if !slices.Contains(first.Via, t.Via) {
-		first.Via, first.Attempts = append(first.Via, t.Via), t.attempts(first.Attempts)
-		t.recordEntry("entry.joined", &first, "the same call through another registration")
+func (j *judgement) sameAnswer(first Entry) Decision {
+	if !slices.Contains(first.Via, j.Via) {
+		first.Via, first.Attempts = append(first.Via, j.Via), j.attempts(first.Attempts)
+		j.recordEntry("entry.joined", &first, "the same call through another registration")
 	}
 	d := answer(first)
-	d.Intents, d.Accounts, d.Approval, d.Gates = ledger.Intents(t.lines), t.accounts.names(), first.Approval, openGates()
+	d.Intents, d.Accounts, d.Approval, d.Gates = ledger.Intents(j.lines), j.accounts.names(), first.Approval, openGates()
 	return d
 }
 
-func (t *trial) attempts(earlier []string) []string {
-	if t.Attempt == "" {
+func (j *judgement) attempts(earlier []string) []string {
+	if j.Attempt == "" {
 		return earlier
 	}
-	return append(slices.Clip(earlier), t.Attempt)
+	return append(slices.Clip(earlier), j.Attempt)
 }
 
-func (t *trial) repeatedID(first Entry) *objection {
+func (j *judgement) repeatedID(first Entry) *objection {
 	if first.State == ledger.Held && first.Transcript != "" {
-		first.Transcript = "" // Our denial will stand in the transcript under the first call's id.
-		t.recordEntry("entry.repeated", &first, "its tool_use_id was seen again, so only an operator can release it")
+		// This denial will appear in the transcript under the same id, and must not release the first call.
+		first.Transcript = ""
+		j.recordEntry("entry.repeated", &first, "its tool_use_id was seen again, so only an operator can release it")
 	}
 	return repeated("this tool_use_id", first)
 }
@@ -63,45 +64,47 @@ func repeated(what string, first Entry) *objection {
 }
 
 // checkKeys refuses an order that was paid before, and asks about what looks like a retry of a failed payment.
-func (t *trial) checkKeys() {
-	for i, l := range t.lines {
+func (j *judgement) checkKeys() {
+	for i, l := range j.lines {
 		if l.Key != "" {
-			for _, first := range t.EntriesOfKey(l.Merchant, l.Key) {
+			for _, first := range j.EntriesOfKey(l.Merchant, l.Key) {
 				o := repeated("the key "+l.Key, first)
-				if !t.sees(first) {
+				if !j.sees(first) {
 					o = object(o.code, "the key %s was already used outside this workspace", l.Key)
 				}
-				t.raise(o)
+				j.add(o)
 			}
-			if slices.ContainsFunc(t.lines[:i], func(m ledger.Line) bool { return m.Key == l.Key && m.Merchant == l.Merchant }) {
-				t.raise(object(policy.IntentUnresolved, "this call uses the key %s twice", l.Key))
+			sameKey := func(m ledger.Line) bool { return m.Key == l.Key && m.Merchant == l.Merchant }
+			if slices.ContainsFunc(j.lines[:i], sameKey) {
+				j.add(object(policy.IntentUnresolved, "this call uses the key %s twice", l.Key))
 			}
-		} else if l.Money() && t.Digest != "" {
-			if failed := t.FailuresSince(l.Rule, t.Digest, t.now.Add(-duplicateWindow)); len(failed) > 0 {
+		} else if l.Money() && j.Digest != "" {
+			failed := j.FailuresSince(l.Rule, j.Digest, j.now.Add(-duplicateWindow))
+			if len(failed) > 0 {
 				reason := "the same payment (" + failed[len(failed)-1].ID + ") failed in the last ten minutes and may have been charged"
-				t.raise(&objection{policy.PossibleDuplicate, reason, true})
+				j.add(&objection{policy.PossibleDuplicate, reason, true})
 			}
 		}
 	}
 }
 
 // checkRepeats asks about a payment that is identical to a recent one, unless that one is known never to have run.
-func (t *trial) checkRepeats() {
-	for i, l := range t.lines {
+func (j *judgement) checkRepeats() {
+	for i, l := range j.lines {
 		if l.Fingerprint == "" {
 			continue
 		}
 		reason := ""
-		switch first, found := t.PaymentSince(l.Fingerprint, t.now.Add(-repeatWindow)); {
-		case found && !t.sees(first):
+		switch first, found := j.PaymentSince(l.Fingerprint, j.now.Add(-repeatWindow)); {
+		case found && !j.sees(first):
 			reason = "an identical payment was made outside this workspace in the last 24 hours"
 		case found:
 			reason = "an identical payment (" + first.ID + ", " + first.State + ") was made at " + first.At.UTC().Format(time.RFC3339)
-		case slices.ContainsFunc(t.lines[:i], func(m ledger.Line) bool { return m.Fingerprint == l.Fingerprint }):
+		case slices.ContainsFunc(j.lines[:i], func(m ledger.Line) bool { return m.Fingerprint == l.Fingerprint }):
 			reason = "this call makes an identical payment twice"
 		default:
 			continue
 		}
-		t.raise(&objection{policy.PossibleDuplicate, reason, true})
+		j.add(&objection{policy.PossibleDuplicate, reason, true})
 	}
 }

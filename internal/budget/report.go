@@ -46,14 +46,15 @@ func (r *ReportRow) field(key string) **string {
 func (r ReportRow) Values(by []string) []string {
 	values := make([]string, len(by))
 	for i, key := range by {
-		if value := *r.field(key); value != nil {
+		value := *r.field(key)
+		if value != nil {
 			values[i] = *value
 		}
 	}
 	return values
 }
 
-// chosen is a query as it applies to one state of the ledger.
+// chosen is a query that is ready to run: a filter, a time zone, and the state of the ledger to read.
 type chosen struct {
 	moment ledger.Moment
 	filter ledger.Filter
@@ -65,7 +66,8 @@ func (g *Guard) choose(ctx context.Context, q Query) (chosen, error) {
 		return chosen{}, err
 	}
 	apply := func(w *work) (c chosen, err error) {
-		if c.moment = w.Moment(); q.State == ledger.Held {
+		c.moment = w.Moment()
+		if q.State == ledger.Held {
 			c.moment = w.MomentOfHolds()
 		}
 		// The ledger's copy of the policy is the last valid one, even while the config cannot be read.
@@ -75,7 +77,8 @@ func (g *Guard) choose(ctx context.Context, q Query) (chosen, error) {
 				timezone = grant.Policy.Timezone
 			}
 		}
-		if c.zone, err = time.LoadLocation(timezone); err == nil {
+		c.zone, err = time.LoadLocation(timezone)
+		if err == nil {
 			c.filter, err = q.filter(c.zone)
 		}
 		return c, err
@@ -144,7 +147,8 @@ func (g *Guard) entriesByID(ctx context.Context, ids []string) ([]Entry, error) 
 	return readPage(ctx, func(ctx context.Context) ([]Entry, error) {
 		return look(ctx, g, func(w *work) (page []Entry) {
 			for _, id := range ids {
-				if e, found := w.Entry(id); found {
+				e, found := w.Entry(id)
+				if found {
 					page = append(page, e)
 				}
 			}

@@ -29,37 +29,38 @@ type headroom struct {
 	limit string
 }
 
-// room gives the room for the trial's first line.
-func (t *trial) room() *Room {
-	l := t.lines[0]
-	soon := t.headroom(t.accounts, t.unspent())
-	r := &Room{Free: t.headroom(t.accounts, nil).money, Soon: soon.money, Limit: soon.limit}
-	r.Each, r.Unasked = t.capsOnOne(l)
+// room gives the room for the request's first line.
+func (j *judgement) room() *Room {
+	l := j.lines[0]
+	soon := j.headroom(j.accounts, j.unspent())
+	r := &Room{Free: j.headroom(j.accounts, nil).money, Soon: soon.money, Limit: soon.limit}
+	r.Each, r.Unasked = j.capsOnOne(l)
 	return r
 }
 
 // capsOnOne gives the most that one payment like a line may be, and the most that it may be without asking.
-func (t *trial) capsOnOne(l ledger.Line) (each, unasked policy.Amount) {
-	each = cmp.Or(t.tightest(t.accounts, l.Currency, perTransaction), policy.MaxAmount)
-	unasked = cmp.Or(t.tightest(t.accounts, l.Currency, askAbove), policy.MaxAmount)
-	if e, found := t.envelope(l.Envelope); found {
-		unasked = max(unasked, e.Amount-t.drawn(e))
+func (j *judgement) capsOnOne(l ledger.Line) (each, unasked policy.Amount) {
+	each = cmp.Or(j.tightest(j.accounts, l.Currency, perTransaction), policy.MaxAmount)
+	unasked = cmp.Or(j.tightest(j.accounts, l.Currency, askAbove), policy.MaxAmount)
+	e, found := j.envelope(l.Envelope)
+	if found {
+		unasked = max(unasked, e.Amount-j.drawn(e))
 	}
 	return each, unasked
 }
 
-// headroom reads the limits of some accounts that apply to the trial's first line, as if some entries did not count.
-func (t *trial) headroom(all accounts, without []Entry) headroom {
-	in, h := t.lines[0].Intent, headroom{money: policy.MaxAmount, calls: maxCalls}
+// headroom reads the limits of some accounts that apply to the request's first line, as if some entries did not count.
+func (j *judgement) headroom(all accounts, without []Entry) headroom {
+	in, h := j.lines[0].Intent, headroom{money: policy.MaxAmount, calls: maxCalls}
 	for _, a := range all {
 		for _, g := range a.grants {
-			p := t.policyOf(g)
+			p := j.policyOf(g)
 			currency := cmp.Or(p.Currency, a.Pinned, in.Currency)
 			for _, limit := range p.Limits {
 				alone := policy.Policy{Timezone: p.Timezone, Limits: []policy.Limit{limit}}
-				for _, m := range alone.Meters(in, t.now) {
+				for _, m := range alone.Meters(in, j.now) {
 					// Money that has no rate is left out here, and the evaluator denies the call for it.
-					used, _ := policy.Measure(limit, t.usageWithout(a, t.Session, m, without), currency, p.Rates)
+					used, _ := policy.Measure(limit, j.usageWithout(a, j.Session, m, without), currency, p.Rates)
 					left := max(limit.Max()-used, 0)
 					worth, bridged := convertDown(p.Rates, policy.Amount(left), currency, in.Currency)
 					if limit.Calls != nil {
@@ -102,16 +103,16 @@ func (w *work) unspent() []Entry {
 func isSpent(l ledger.Line) bool { return l.Model != "" }
 
 // mustWait reports whether a call is over a limit only because of what running leases have not spent yet.
-func (t *trial) mustWait() bool {
+func (j *judgement) mustWait() bool {
 	final := func(o objection) bool {
 		return !o.ask && o.code != policy.BudgetExceeded && o.code != policy.QuotaExceeded
 	}
-	if slices.ContainsFunc(t.objections, final) {
+	if slices.ContainsFunc(j.objections, final) {
 		return false
 	}
-	now, soon := t.headroom(t.accounts, nil), t.headroom(t.accounts, t.unspent())
+	now, soon := j.headroom(j.accounts, nil), j.headroom(j.accounts, j.unspent())
 	fits := func(h headroom) bool {
-		return total(t.lines, t.lines[0].Currency) <= h.money && int64(len(t.lines)) <= h.calls
+		return total(j.lines, j.lines[0].Currency) <= h.money && int64(len(j.lines)) <= h.calls
 	}
 	return !fits(now) && fits(soon)
 }

@@ -48,10 +48,10 @@ func (w *work) accountsOfCall(c Call) (accounts, *objection) {
 // overRun reports whether the finding is that a run's budget is too small.
 func (f finding) overRun() bool { return f.Limit != nil && ledger.IsRun(f.account.Name) }
 
-// runReason words a finding for which [finding.overRun] is true.
-func (t *trial) runReason(f finding) string {
+// runReason gives the reason for a finding that a run's budget is too small.
+func (j *judgement) runReason(f finding) string {
 	currency, budget := f.grant.Policy.Currency, *f.Limit.Amount
-	worth, _ := policy.Measure(*f.Limit, f.need, currency, t.rates()) // The evaluator has found every rate.
+	worth, _ := policy.Measure(*f.Limit, f.need, currency, j.rates()) // Evaluate has already found every rate.
 	need := policy.Amount(worth)
 	used := budget + f.Short - need
 	return fmt.Sprintf("this needs %s, but %s of %s has %s used and %s left",

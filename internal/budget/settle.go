@@ -21,12 +21,14 @@ const (
 	Executed Outcome = ledger.Executed
 	// Failed is a call that ran and reported failure. Its money still counts, since the rail may have charged.
 	Failed Outcome = ledger.Failed
-	// NeverRan is a call that provably did not start. It releases a hold, and has no effect on an entry that was settled.
+	// NeverRan is a call that provably did not start. It releases a hold, and has no effect on an entry that was
+	// settled.
 	NeverRan Outcome = "never_ran"
 	// Running is a lease that still has requests in flight. It goes only with [Settlement.Lease].
 	Running Outcome = "running"
-	// Deferred is a lease of one request whose cost a later response will tell. It stays held under its intent's Key, which
-	// is the vendor's id for the request. The intent's Estimate is the cost of the input. It goes only with [Settlement.Lease].
+	// Deferred is a lease of one request whose cost a later response will tell. It stays held under its intent's Key,
+	// which is the vendor's id for the request. The intent's Estimate is the cost of the input. It goes only with
+	// [Settlement.Lease].
 	Deferred Outcome = "deferred"
 	// Resolved gives the cost of the [Deferred] request that has the intent's Merchant and Key, whatever the call's id.
 	// It has no effect if there is none, or if its cost is known already. It goes only with [Settlement.Lease].
@@ -40,10 +42,10 @@ func (o Outcome) Valid() bool { return o == Executed || o == Failed || o == Neve
 type Settlement struct {
 	Call
 	Outcome Outcome `json:"outcome"`
-	// Intents, if given, are what the call spends as it really ran. More than was held is recorded and flagged,
+	// Intents, if given, are what the call really spent. More than was held is recorded and flagged,
 	// and so is a call that was never held.
 	Intents []policy.Intent `json:"intents,omitzero"`
-	// Attempt, if set, lets [NeverRan] release only a hold that the [Request] with this value made.
+	// Attempt, if set, limits [NeverRan] to a hold that was made by a [Request] with the same Attempt.
 	Attempt string `json:"attempt,omitzero"`
 	// Lease says that Intents replace what a lease holds, even if they are less. It has no effect on any other entry.
 	// With an id that the ledger lacks, [Executed] books requests that no lease could hold, such as an agent's own.
@@ -117,11 +119,12 @@ func (g *Guard) Settle(ctx context.Context, s Settlement) (Receipt, error) {
 	return receipt, nil
 }
 
-// refusedHolds reads the transcripts. They can be long, so this happens before the ledger is locked for writing.
+// refusedHolds gives the holds whose calls never ran, according to their transcripts. Those can be long, so this
+// happens before the ledger is locked for writing.
 func (g *Guard) refusedHolds(ctx context.Context) ([]Hold, error) {
 	refused, err := g.inbox.Refused(func() (inbox.OpenHolds, error) { return inbox.ListHolds(ctx, g.store) }, g.opts.NeverRan)
 	if errors.Is(err, ledger.ErrDamaged) {
-		return nil, nil // The authorization meets the same damage, and may be allowed to create a new ledger.
+		return nil, nil // The authorization will find the same damage, and either report it or create a new ledger.
 	}
 	return refused, err
 }
@@ -205,7 +208,8 @@ func (w *work) move(e *Entry, state string, at time.Time, note string) {
 			e.Accounts[i].Epoch = w.Account(d.Account).Epoch // A reset since the release must not erase this money.
 		}
 	}
-	if e.State = state; from != state {
+	e.State = state
+	if from != state {
 		e.SettledAt = at
 	}
 	w.recordEntry("entry."+state, e, note)

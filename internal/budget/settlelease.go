@@ -59,7 +59,8 @@ func (w *work) settleLease(e *Entry, s Settlement, at time.Time) (warnings []str
 		}
 		w.keepHeld(e, "entry.deferred", "a later response will tell its cost")
 	default:
-		if e.State == ledger.Held { // Dated at its last request, none of it leaves a rolling window early.
+		// The entry takes the date of its last request, so that none of its cost leaves a rolling window early.
+		if e.State == ledger.Held {
 			e.At = e.At.Add(min(max(time.Duration(s.Last), 0), longLife))
 		}
 		w.move(e, ledger.Executed, at, "")
@@ -67,7 +68,7 @@ func (w *work) settleLease(e *Entry, s Settlement, at time.Time) (warnings []str
 	return warnings
 }
 
-// settleSpent books requests that their meter learned of only afterwards. No policy or freeze refuses them.
+// settleSpent records requests that the meter learned of only after they were made. No policy or freeze refuses them.
 func (w *work) settleSpent(s Settlement, at time.Time) (Entry, []string) {
 	all, _ := w.accountsOfCall(s.Call)
 	lines, _ := w.linesAsRun(s, all, all.currency())
@@ -79,7 +80,8 @@ func (w *work) settleSpent(s Settlement, at time.Time) (Entry, []string) {
 	return e, warnings
 }
 
-// keepHeld records a lease that goes on holding budget. If an operator has ended it, it is held again for a reason.
+// keepHeld records a lease that goes on holding budget. If an operator has ended it, it is held again, and the journal
+// gives the reason.
 func (w *work) keepHeld(e *Entry, kind, reason string) {
 	if e.State == ledger.Held {
 		w.recordEntry(kind, e, "")
@@ -145,7 +147,7 @@ func (w *work) settleDeferred(s Settlement, at time.Time) (r Receipt) {
 			continue
 		}
 		held := e.Lines[0]
-		// A response with no usage leaves the input out, since only the request showed it.
+		// A guess from a response without usage lacks the input's cost, so that is added from the hold.
 		if l.Unknown && l.Tokens != nil && l.Tokens.Guessed && l.Tokens.Input == 0 {
 			l.Amount = min(held.Amount, held.Estimate.Plus(l.Amount))
 			l.Estimate = l.Amount

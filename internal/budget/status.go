@@ -32,13 +32,14 @@ type Status struct {
 	Approvals []Approval `json:"approvals,omitzero"`
 	// Frozen is why all spending is frozen, if it is.
 	Frozen string `json:"frozen,omitzero"`
-	// Holds counts the calls that are reserved and not settled, up to 10,000. OldestHold is when the oldest was reserved.
+	// Holds counts the calls that are reserved and not settled, up to 10,000. OldestHold is when the oldest was
+	// reserved.
 	Holds      int       `json:"holds"`
 	OldestHold time.Time `json:"oldest_hold,omitzero"`
 	// Leases counts those of the holds that a running meter is spending, and will settle by itself.
 	Leases int `json:"leases,omitzero"`
-	// Models is the metered spend of the last 24 hours, the costliest model first. It is that of the caller's nearest account,
-	// or of the workspace whose admin is asking, or else of all accounts.
+	// Models is the metered spend of the last 24 hours, the costliest model first. It is that of the caller's nearest
+	// account, or of the workspace whose admin is asking, or else of all accounts.
 	Models []ModelSpend `json:"models,omitzero"`
 	// Circuits are the breakers that are open.
 	Circuits []Circuit `json:"circuits,omitzero"`
@@ -60,20 +61,21 @@ type Stop struct {
 	Account string `json:"account"`
 	// Grant is the name of the grant that denies the account. It is empty for a fault.
 	Grant string `json:"grant,omitzero"`
-	// Reason does not repeat the other fields.
+	// Reason is the cause in words, without the code, the account or the grant.
 	Reason string `json:"reason"`
 	// Line is the line of the config that must be fixed, if one is the cause.
 	Line int `json:"line,omitzero"`
 }
 
-// Block records a fault that denies all spending, ahead of those that the status already has.
+// Block records a fault that denies all spending. It goes first among the status's stops.
 func (s *Status) Block(code policy.Code, reason string) {
 	s.Code, s.Blocked = code, word(code, reason)
 	s.Stops = slices.Insert(s.Stops, 0, Stop{Code: code, Account: policy.Root, Reason: reason})
 	s.LastValid = s.LastValid || code == policy.ConfigInvalid
 }
 
-// BlockBy is [Status.Block] for a fault that is an error. If the error is about a line of the config, the status names the line.
+// BlockBy is [Status.Block] for a fault that is an error. If the error is about a line of the config, the status names
+// the line.
 func (s *Status) BlockBy(code policy.Code, err error) {
 	s.Block(code, err.Error())
 	var placed interface{ LineNumber() int }
@@ -89,7 +91,8 @@ type LimitStatus struct {
 	Grant   string `json:"grant"`
 	// Unit is a currency, "credits" or "calls". It is empty for money until the account's currency is pinned.
 	Unit string `json:"unit"`
-	// ExpectedUnit is set only while Unit is empty. It is the currency that the account's first payment gets if it names none.
+	// ExpectedUnit is set only while Unit is empty. It is the currency that the account's first payment gets if it
+	// names none.
 	ExpectedUnit string `json:"expected_unit,omitzero"`
 	Per          string `json:"per"`
 	// Each and Bucket name one allowance of an "each" limit. With nothing used, the limit has one row with no bucket.
@@ -112,7 +115,8 @@ type LimitStatus struct {
 	Dormant bool `json:"dormant,omitzero"`
 	// Stopped says that a grant among [Status.Stops] denies the account. Remaining is then zero.
 	Stopped bool `json:"stopped,omitzero"`
-	// Note says in words why the limit does not apply now, cannot be measured, or has less left than Spent and Held explain.
+	// Note says in words why the limit does not apply now, cannot be measured, or has less left than Spent and Held
+	// explain.
 	Note string `json:"note,omitzero"`
 	// Estimated is the part of Spent that is a guess. It is empty if the estimates were not read.
 	Estimated string `json:"estimated,omitzero"`
@@ -128,7 +132,8 @@ type StatusQuery struct {
 	SkipEstimates bool
 }
 
-// shownHolds bounds the holds that a status reads, so that it does not hold up payments. Older holds are reported as spent.
+// shownHolds bounds the holds that a status reads, so that it does not delay payments. Older holds are reported as
+// spent.
 const shownHolds = 10_000
 
 // Status reports every limit, and changes nothing.
@@ -140,7 +145,7 @@ func (g *Guard) Status(ctx context.Context, q StatusQuery) (Status, error) {
 	return r.Status, err
 }
 
-// reading is a status that lacks its estimates, with what is needed to add them after its transaction has ended.
+// reading is a status without its estimates. It holds what is needed to add them after the transaction has ended.
 type reading struct {
 	Status
 	moment     ledger.Moment
@@ -158,7 +163,8 @@ func (r *reading) addEstimates(ctx context.Context, store ledger.Store) {
 		for i, estimator := range r.estimators {
 			r.Limits[i].Estimated = estimator(estimates)
 		}
-	case ctx.Err() != nil: // The journal of an older build has no summaries of estimates until something has read it.
+	case ctx.Err() != nil:
+		// A journal that an earlier release wrote has no summaries of estimates until something has read it all.
 		r.Warnings = append(r.Warnings, "vaduno: estimates are not shown, because the journal has not all been "+
 			"read yet. Run 'vaduno-hook report' once to finish that.")
 	default:
@@ -194,7 +200,8 @@ func (w *work) status(q StatusQuery, asker func() actor.Actor) (reading, error) 
 		})
 	} else {
 		s.Warnings = w.lostAccounts()
-		if by := asker(); !by.Owner && len(by.Workspaces) > 0 { // A team's admin sees the models of one workspace.
+		by := asker()
+		if !by.Owner && len(by.Workspaces) > 0 { // A team's admin sees the models of one workspace.
 			nearest = "workspace:" + by.Workspaces[0]
 		}
 	}
@@ -216,13 +223,14 @@ func (w *work) status(q StatusQuery, asker func() actor.Actor) (reading, error) 
 				s.Raises = append(s.Raises, w.raiseStatus(r))
 			}
 		}
-		// A caller debits all of its accounts at once, so one stop closes them all.
+		// A caller debits all of its accounts at once, so a stop on one leaves nothing to spend in any.
 		stopped := slices.ContainsFunc(lapsed, func(stop Stop) bool {
 			return q.Caller != nil || slices.Contains(w.lineage(grant.Account), stop.Account)
 		})
 		w.addLimits(&s, grant, session, held, stopped)
 	}
-	if s.Holds = len(counted); s.Holds > 0 {
+	s.Holds = len(counted)
+	if s.Holds > 0 {
 		s.OldestHold = counted[len(counted)-1].At
 	}
 	for _, e := range counted {
@@ -238,7 +246,7 @@ func (w *work) status(q StatusQuery, asker func() actor.Actor) (reading, error) 
 	return s, nil
 }
 
-// lapsed asks the evaluator which grants deny whatever is asked of them now.
+// lapsed gives a stop for each grant that is expired, revoked or not yet valid.
 func (w *work) lapsed(grants []Grant) (stops []Stop) {
 	for _, g := range grants {
 		for _, f := range policy.Evaluate(w.policyOf(g), policy.Intent{}, policy.Usage{}, w.now) {
@@ -250,12 +258,14 @@ func (w *work) lapsed(grants []Grant) (stops []Stop) {
 	return stops
 }
 
-// missingProjects warns of each projects folder that is not there. A mistyped one leaves the real folder without its caps.
+// missingProjects warns of each projects folder that is not there. A mistyped one leaves the real folder without its
+// caps.
 func missingProjects(grants []Grant) (warnings []string) {
 	for _, g := range grants {
 		for _, folder := range g.Policy.Projects {
 			problem := "is not a folder"
-			if info, err := os.Stat(folder); errors.Is(err, fs.ErrNotExist) {
+			info, err := os.Stat(folder)
+			if errors.Is(err, fs.ErrNotExist) {
 				problem = "does not exist"
 			} else if err != nil {
 				problem = "cannot be reached"
@@ -278,7 +288,8 @@ func depth(account string) int {
 func (w *work) lostAccounts() (warnings []string) {
 	seen := w.set.Accounts()
 	for _, g := range w.Grants() {
-		if _, ok := seen[g.Account]; !ok && w.invalid == nil {
+		_, ok := seen[g.Account]
+		if !ok && w.invalid == nil {
 			seen[g.Account] = g.Policy
 			warnings = append(warnings, w.warnOfLostUsage(g.Account)...)
 		}
@@ -301,7 +312,8 @@ func (w *work) addLimits(s *reading, g Grant, session string, held []Entry, stop
 	p, a := w.policyOf(g), w.Account(g.Account)
 	scope := ledger.Scope{Debit: ledger.Debit{Account: a.Name, Epoch: a.Epoch}, Session: session}
 	named := cmp.Or(p.Currency, a.Pinned)
-	if p.Currency = named; named == "" && p.CapsMoney() {
+	p.Currency = named
+	if named == "" && p.CapsMoney() {
 		var above accounts
 		for _, name := range w.lineage(a.Name) {
 			above = append(above, w.account(name))
@@ -320,10 +332,12 @@ func (w *work) addLimits(s *reading, g Grant, session string, held []Entry, stop
 		}
 		for i := range max(len(buckets), 1) {
 			row := LimitStatus{Account: a.Name, Grant: g.Name, Per: l.Per, Each: l.Each, Label: l.Describe(named), Dormant: !applies, Stopped: stopped}
-			if m.Bucket = ""; len(buckets) > 0 {
+			m.Bucket = ""
+			if len(buckets) > 0 {
 				m.Bucket, row.Bucket = buckets[i], cmp.Or(buckets[i], "unknown")
 			}
-			if extra := l.Max() - g.Policy.Limits[n].Max(); extra > 0 {
+			extra := l.Max() - g.Policy.Limits[n].Max()
+			if extra > 0 {
 				row.Raised = policy.Amount(extra).String()
 			}
 			if m.Session {
@@ -373,7 +387,8 @@ func (w *work) measure(
 		row.Note = cmp.Or(row.Note, "others share it, and spent and held leave out their part")
 	}
 	less := func(t policy.Tally) bool { n, _ := policy.Measure(l, t, p.Currency, p.Rates); return n < used }
-	if oldest, found := w.Blocker(scope.Account, m, less); found && used > 0 && !row.Stopped {
+	oldest, found := w.Blocker(scope.Account, m, less)
+	if found && used > 0 && !row.Stopped {
 		row.Returns = policy.Frees(l, p.Timezone, oldest).UTC()
 	}
 	return func(estimates ledger.Estimates) string {
@@ -382,9 +397,11 @@ func (w *work) measure(
 	}
 }
 
-// WorkspaceOf gives the workspace that an account is, or draws on. It is empty for any other account.
+// WorkspaceOf gives the name of a workspace's account, or of the workspace that an agent's account belongs to. It is
+// empty for any other account.
 func (s Status) WorkspaceOf(account string) (workspace string) {
-	if name, ok := strings.CutPrefix(account, "workspace:"); ok {
+	name, ok := strings.CutPrefix(account, "workspace:")
+	if ok {
 		return name
 	}
 	for _, g := range s.Grants {

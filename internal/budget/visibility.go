@@ -14,10 +14,11 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/policy"
 )
 
-// In a team, the root's limits and a subagent's count what every workspace spent, and a moved agent's count what it spent in
-// its old one. An admin or a member is told what is left of such a limit, since that binds it, and only its own part of the rest.
+// In a team, some limits count the spending of several workspaces: those of the root, of a subagent, and of an agent
+// that has moved from another workspace. An admin or a member sees how much is left of such a limit, because it applies
+// to them too. Of what was spent, they see only their own part.
 
-// visibilityOf completes an actor's visibility. A team without workspaces has nothing to keep apart.
+// visibilityOf fills in the workspace of a member's agent. In a team without workspaces, everything is visible.
 func (w *work) visibilityOf(s actor.Visibility) actor.Visibility {
 	if len(w.set.Workspaces) == 0 {
 		return actor.Visibility{}
@@ -31,10 +32,12 @@ func (w *work) visibilityOf(s actor.Visibility) actor.Visibility {
 // sees reports whether an entry is visible.
 func (w *work) sees(e Entry) bool { return w.visibility.Shares(e.AccountNames()...) }
 
-// ownPart gives the usage of a meter that is visible, and reports whether that may be less than all of it.
+// ownPart gives the visible part of a limit's usage. If shared is false, all of the usage is visible and own is not
+// set.
 func (w *work) ownPart(scope ledger.Scope, m policy.Meter) (own policy.Tally, shared bool) {
 	switch kind, name, _ := strings.Cut(scope.Account, ":"); {
-	case !w.visibility.Confined, kind == "workspace", kind == "agent" && w.visibility.Member && name == w.visibility.Agent:
+	case !w.visibility.Confined, kind == "workspace",
+		kind == "agent" && w.visibility.Member && name == w.visibility.Agent:
 		return own, false
 	case kind == "agent":
 		moved := w.movedAt(scope.Account)
@@ -61,8 +64,10 @@ func (w *work) movedAt(account string) time.Time {
 		w.moves = map[string]time.Time{}
 		last := map[string]string{}
 		for _, g := range w.Grants() {
-			if now := g.Policy.Workspace; now != "" {
-				if before := last[g.Account]; before != "" && before != now {
+			now := g.Policy.Workspace
+			if now != "" {
+				before := last[g.Account]
+				if before != "" && before != now {
 					w.moves[g.Account] = g.IssuedAt
 				}
 				last[g.Account] = now
@@ -80,20 +85,22 @@ func (w *work) visibleUsage(p policy.Policy, l policy.Limit, scope ledger.Scope,
 		return used, used, err
 	}
 	own, ownErr := policy.Measure(l, part, p.Currency, p.Rates)
-	if m.Bucket != "" && own == 0 && ownErr == nil { // Not even an error may name a merchant that only others have paid.
+	// The error is dropped, because it would reveal a merchant that only others have paid.
+	if m.Bucket != "" && own == 0 && ownErr == nil {
 		return used, 0, nil
 	}
 	return used, min(own, used), cmp.Or(err, ownErr)
 }
 
-// reasonOf words a finding. For a limit that counts others' spending, it leaves out what is used.
-func (t *trial) reasonOf(f finding) string {
-	if f.Limit == nil || !t.visibility.Confined {
+// reasonOf gives the reason for a finding. For a limit that counts others' spending, it leaves out what is used.
+func (j *judgement) reasonOf(f finding) string {
+	if f.Limit == nil || !j.visibility.Confined {
 		return f.Reason
 	}
-	p, l := t.policyOf(f.grant), *f.Limit
-	p.Currency = cmp.Or(p.Currency, f.account.Pinned, t.lines[f.line].Currency)
-	used, own, _ := t.visibleUsage(p, l, ledger.Scope{Debit: f.account.debit(), Session: t.Session}, f.Meter) // The evaluator has found every rate.
+	p, l := j.policyOf(f.grant), *f.Limit
+	p.Currency = cmp.Or(p.Currency, f.account.Pinned, j.lines[f.line].Currency)
+	// Evaluate has already found every rate, so measuring cannot fail.
+	used, own, _ := j.visibleUsage(p, l, ledger.Scope{Debit: f.account.debit(), Session: j.Session}, f.Meter)
 	if own == used {
 		return f.Reason
 	}
@@ -107,14 +114,15 @@ func (t *trial) reasonOf(f finding) string {
 	return fmt.Sprintf("this needs %s, but its limit of %s, which others share, has %s left", quantity(need), l.Describe(p.Currency), quantity(max(l.Max()-used, 0)))
 }
 
-// confine takes out of a status what is not visible, other than the limits' figures, which were measured visible.
-// Whoever knows the token must still take out the accounts of other workspaces.
+// confine removes from a status the warnings, models and circuits that the caller may not see. The limits' figures
+// already count only what is visible. The server must still remove the accounts of other workspaces.
 func (w *work) confine(s *Status, nearest string) {
 	if !w.visibility.Confined {
 		return
 	}
 	s.Warnings = nil // They are about the server's config, which only an owner can mend.
-	if _, shared := w.ownPart(ledger.Scope{Debit: ledger.Debit{Account: nearest}}, policy.Meter{SinceReset: true}); shared {
+	_, shared := w.ownPart(ledger.Scope{Debit: ledger.Debit{Account: nearest}}, policy.Meter{SinceReset: true})
+	if shared {
 		s.Models = nil
 	}
 	own := "workspace:" + w.visibility.Workspace

@@ -17,8 +17,9 @@ func (e *Entry) Estimated(l Line) policy.Amount {
 	return l.Amount - l.Refunded
 }
 
-// summarizeEstimates encodes the number of entries, and then for each its number and the postings of its estimates.
-// An entry without estimates is listed only if it is older than the row first, to overrule what an earlier block says.
+// summarizeEstimates encodes the number of entries, and then for each its number and the postings of its estimates. An
+// entry without estimates is listed only if it was created before the row first, because an earlier block may still
+// list estimates for it.
 func summarizeEstimates(states []*Entry, first uint64) []byte {
 	var listed [][]byte
 	for _, e := range newestOf(states) {
@@ -48,7 +49,7 @@ type Estimates map[string][]posting
 // Usage gives the part of a meter's usage that is estimated.
 func (all Estimates) Usage(s Scope, m policy.Meter) policy.Tally { return share(all[s.Account], s, m) }
 
-// ReadEstimates gives the estimates of the entries whose accounts visible accepts.
+// ReadEstimates gives the estimates of those entries for whose accounts visible returns true.
 func ReadEstimates(ctx context.Context, store Store, m Moment, visible func(...string) bool) (Estimates, error) {
 	all, seen := Estimates{}, map[uint64]bool{}
 	var postings []posting

@@ -113,14 +113,15 @@ type Entry struct {
 	Digest string `json:"digest,omitzero"`
 	// Via lists the registrations through which the call has arrived.
 	Via []string `json:"via,omitzero"`
-	// Attempts are the random values that came with the call. A sender whose answer was lost sends the same value again, and gets
-	// the answer instead of a second hold.
+	// Attempts are the random values that came with the call. A sender whose answer was lost sends the same value
+	// again, and gets the answer instead of a second hold.
 	Attempts []string `json:"attempts,omitzero"`
 	Shell    bool     `json:"shell,omitzero"`
-	// Transcript is the path of the host's transcript, which may prove that the call never ran. It is cleared once two calls have
-	// used the same id, because a refusal in the transcript could then belong to the other call.
+	// Transcript is the path of the host's transcript, which may prove that the call never ran. It is cleared once two
+	// calls have used the same id, because a refusal in the transcript could then belong to the other call.
 	Transcript string `json:"transcript,omitzero"`
-	// Lease is set if the entry is a slice of budget that a meter spends. Until that time the meter is thought to be running.
+	// Lease is set if the entry is a slice of budget that a meter spends. The meter is assumed to be running until
+	// then.
 	Lease time.Time `json:"lease,omitzero"`
 	// Metered says that a meter will also see the requests of the call.
 	Metered bool `json:"metered,omitzero"`
@@ -157,7 +158,7 @@ type Line struct {
 	Refunded policy.Amount `json:"refunded,omitzero"`
 	// Envelope is the envelope that the line was drawn from.
 	Envelope string `json:"envelope,omitzero"`
-	// Seen says that a meter has let the line's request through without counting it again.
+	// Seen says that the meter has matched a request to this line, and so did not count that request again.
 	Seen bool `json:"seen,omitzero"`
 }
 
@@ -178,7 +179,8 @@ const (
 // RunPrefix starts the name of a run's account.
 const RunPrefix = "run:"
 
-// IsRun reports whether an account is the budget of one run. Those are many and short-lived, and name no payer.
+// IsRun reports whether an account is the budget of one run. Such accounts are many and short-lived, so reports and
+// statuses leave them out.
 func IsRun(account string) bool { return strings.HasPrefix(account, RunPrefix) }
 
 // Question is why a person is asked.
@@ -201,7 +203,8 @@ type Denial struct {
 	Hint string `json:"hint,omitzero"`
 }
 
-// The states of a grant. An active grant judges calls, a revoked one denies them, and the others are kept only as history.
+// The states of a grant. An active grant judges calls, a revoked one denies them, and the others are kept only as
+// history.
 const (
 	Active     = "active"
 	Revoked    = "revoked"
@@ -250,7 +253,7 @@ type Approval struct {
 	At        time.Time       `json:"at"`
 	Expires   time.Time       `json:"expires"`
 	DecidedBy string          `json:"decided_by,omitzero"`
-	// Call is never journalled. The guard adds it to an approval that is pending or approved as it hands that out.
+	// Call is never journalled. The guard fills it in when it returns an approval that is pending or approved.
 	Call *ApprovalCall `json:"call,omitzero"`
 }
 

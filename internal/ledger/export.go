@@ -15,8 +15,8 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/wire"
 )
 
-// exportLine is one line of an export, which has a header, each journal row as it was hashed, and the head. An export needs
-// only the journal, because everything else is derived from it.
+// exportLine is one line of an export, which has a header, each journal row as it was hashed, and the head. An export
+// needs only the journal, because everything else is derived from it.
 type exportLine struct {
 	Format int      `json:"vaduno_export"`
 	Seq    uint64   `json:"seq"`
@@ -73,7 +73,8 @@ func Export(ctx context.Context, s Store, w io.Writer, progress Progress) (head 
 		if err := state.checkGaps([]Gap{{head.Seq + 1, row.Seq - 1}}); err != nil {
 			return head, err
 		}
-		if afterLoss := row.Seq > head.Seq+1 && row.Sound(); !row.Follows(head) && !afterLoss {
+		afterLoss := row.Seq > head.Seq+1 && row.Sound()
+		if !row.Follows(head) && !afterLoss {
 			return head, DamagedRow(row.Seq, "is edited or out of place")
 		}
 		head = row.Head
@@ -132,12 +133,14 @@ func readExport(r io.Reader, progress Progress, visit func(Row) bool) error {
 			ended = true
 		default:
 			head = Head{line.Seq, line.Hash}
-			if progress.Report(head.Seq, 0); !visit(Row{Head: head, Prev: line.Prev, Body: bytes.Clone(line.Event)}) {
+			progress.Report(head.Seq, 0)
+			if !visit(Row{Head: head, Prev: line.Prev, Body: bytes.Clone(line.Event)}) {
 				return nil
 			}
 		}
 	}
-	if err := lines.Err(); err != nil || ended {
+	err := lines.Err()
+	if err != nil || ended {
 		return err
 	}
 	return errors.New("the export is empty or cut short")

@@ -23,7 +23,7 @@ const (
 	textsOfLine
 )
 
-// fact is one line of an entry, as a summary holds it. Its texts are places in a list of texts.
+// fact is one line of an entry, as a summary holds it. Each of its texts is an index into the summary's list of texts.
 type fact struct {
 	entry            uint64
 	at               int64
@@ -32,7 +32,8 @@ type fact struct {
 	calls            int64
 	// tokens counts input, cached input and output.
 	tokens [3]int64
-	// unpriced says that the line holds no money because nobody knows its price, and estimated that it spent a guess.
+	// unpriced says that the line holds no money because nobody knows its price. estimated says that its cost is a
+	// guess.
 	unpriced, estimated bool
 }
 
@@ -45,7 +46,7 @@ const (
 
 func factOf(e *Entry, l Line) fact {
 	f := fact{entry: number(e.ID), at: e.At.UnixNano(), amount: l.Amount, refunded: l.Refunded, calls: max(l.Calls, 1)}
-	// The part of a lease that its meter has not accounted for stands for no known request.
+	// The part of a lease that its meter has not reported on is not counted as requests.
 	if !e.Lease.IsZero() && l.Model == "" && (e.State == Held || slices.Contains(e.Flags, FlagLost)) {
 		f.calls = 0
 	}

@@ -50,8 +50,8 @@ func name(parts ...string) string {
 	return string(sum[:nameLen])
 }
 
-// pack joins strings, each with its length in front. Invalid UTF-8 is replaced as the JSON encoder replaces it, so that a key
-// is the same before and after a record is stored.
+// pack joins strings, each with its length in front. Invalid UTF-8 is replaced as the JSON encoder replaces it, so that
+// a key is the same before and after a record is stored.
 func pack(parts ...string) []byte {
 	var packed []byte
 	for _, part := range parts {
@@ -146,8 +146,8 @@ func (e *Entry) indexRows() []indexRow {
 	return rows
 }
 
-// apply updates the indexes for an event: it replaces the rows and usage of the record's previous state with those of its new
-// one.
+// apply updates the indexes for an event: it replaces the rows and usage of the record's previous state with those of
+// its new one.
 func (tx *Tx) apply(e *Event) {
 	rows := indexRows(e)
 	if rows == nil {

@@ -6,9 +6,9 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/policy"
 )
 
-// modelsOf, in front of an account's name, names a second account that exists only in the index. Each line that has a model
-// is posted there too, with the model in the merchant's place. A line without a model adds nothing to it, so the index of a
-// ledger that has no such lines is the same as if models were not indexed at all.
+// modelsOf is a prefix. Put in front of an account's name, it names a second account that exists only in the index.
+// Each line that has a model is posted there too, with the model in the merchant's place. A line without a model adds
+// nothing to it, so the index of a ledger that has no such lines is the same as if models were not indexed at all.
 const modelsOf = "models of "
 
 // UsageByModel gives what an account used of each model, in the entries that were reserved from one time up to but not
@@ -17,7 +17,8 @@ func (tx *Tx) UsageByModel(account string, from, until time.Time) map[string]pol
 	scope, used := Scope{Debit: Debit{Account: modelsOf + account}}, map[string]policy.Tally{}
 	m := policy.Meter{From: from.UnixNano(), Until: until.UnixNano(), Each: "merchant"}
 	for _, m.Bucket = range tx.Buckets(scope.Account, m.Each) {
-		if t := tx.Usage(scope, m); t.Calls > 0 {
+		t := tx.Usage(scope, m)
+		if t.Calls > 0 {
 			used[m.Bucket] = t
 		}
 	}

@@ -50,7 +50,8 @@ func (n *node) add(slot uint64, currency string, c counts) {
 	if !found {
 		n.cells = slices.Insert(n.cells, i, cell{slot: slot, currency: currency})
 	}
-	if n.cells[i].counts = n.cells[i].plus(c); n.cells[i].counts == (counts{}) {
+	n.cells[i].counts = n.cells[i].plus(c)
+	if n.cells[i].counts == (counts{}) {
 		n.cells = slices.Delete(n.cells, i, i+1)
 	}
 }
@@ -74,7 +75,8 @@ func (n *node) encode() []byte {
 }
 
 func (n *node) decode(data []byte) error {
-	if n.exists = data != nil; !n.exists {
+	n.exists = data != nil
+	if !n.exists {
 		return nil
 	}
 	d := decoder{data: data}
@@ -109,10 +111,12 @@ func (d *decoder) number() uint64 {
 
 func (d *decoder) text() string {
 	size := d.number()
-	if d.broken = d.broken || size > uint64(len(d.data)); d.broken {
+	d.broken = d.broken || size > uint64(len(d.data))
+	if d.broken {
 		return ""
 	}
-	if d.last != string(d.data[:size]) { // A node repeats its currency in every cell, so reusing the string saves allocations.
+	// A node repeats its currency in every cell, so reusing the string saves allocations.
+	if d.last != string(d.data[:size]) {
 		d.last = string(d.data[:size])
 	}
 	d.data = d.data[size:]

@@ -8,9 +8,11 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/policy"
 )
 
-// One payment counts in five series of each of its accounts, and in eight nodes of each series. Writing them all every time
-// would be most of a commit. So an account collects its recent postings in one row, and adds them to the series together once
-// there are maxRecent.
+// maxRecent is how many postings an account collects before they are added to its series.
+//
+// One payment counts in five series of each of its accounts, and in eight nodes of each series. Writing them all every
+// time would be most of a commit. So an account collects its recent postings in one row, and adds them to the series
+// together.
 const maxRecent = 24
 
 // source says where a posting counts: the account, the time, the session and the buckets.
@@ -43,7 +45,8 @@ func (e *Entry) post(postings []posting, sign int64) []posting {
 	}
 	at, session := instantOf(e.At), name(e.Session)
 	add := func(s source, c counts) {
-		if i := slices.IndexFunc(postings, func(p posting) bool { return p.source == s }); i >= 0 {
+		i := slices.IndexFunc(postings, func(p posting) bool { return p.source == s })
+		if i >= 0 {
 			postings[i].counts = postings[i].plus(c)
 		} else {
 			postings = append(postings, posting{s, c})
@@ -68,7 +71,8 @@ func (e *Entry) post(postings []posting, sign int64) []posting {
 	return postings
 }
 
-// book replaces the usage of an entry's previous state with that of its new one. Settling for the amount held changes nothing.
+// book replaces the usage of an entry's previous state with that of its new one. Settling for the amount held changes
+// nothing.
 func (tx *Tx) book(before, after *Entry) {
 	for _, p := range after.post(before.post(nil, -1), +1) {
 		if p.counts == (counts{}) {
@@ -157,7 +161,7 @@ func (tx *Tx) recent(account string) []posting {
 	return postings
 }
 
-// Share gives the part of a meter's usage that is this entry's.
+// Share gives the part of a limit's usage that comes from one entry.
 func Share(e *Entry, s Scope, m policy.Meter) policy.Tally { return share(e.post(nil, +1), s, m) }
 
 // share adds up the postings that a meter counts.

@@ -6,7 +6,7 @@ import (
 	"time"
 )
 
-// Records are given as copies, which the caller may change and append.
+// The queries in this file return copies of records, so a caller may change one and pass it to [Tx.Append].
 
 func (tx *Tx) at(key string) *Event { return tx.follow(tx.get(key)) }
 
@@ -20,7 +20,8 @@ func copyOf[T any](record *T) (value T, found bool) {
 // collect gives the records that the keys with a prefix point to, starting at the key prefix+from.
 func collect[T any](tx *Tx, prefix, from string, record func(*Event) *T) (all []T) {
 	tx.scan(prefix, from, func(_ string, pointer []byte) bool {
-		if r := record(tx.follow(pointer)); r != nil {
+		r := record(tx.follow(pointer))
+		if r != nil {
 			all = append(all, *r)
 		}
 		return true
@@ -90,7 +91,8 @@ func (tx *Tx) FailuresSince(rule, digest string, since time.Time) []Entry {
 // PaymentSince finds the first entry since a time that has a payment with this fingerprint, and was not released.
 func (tx *Tx) PaymentSince(fingerprint string, since time.Time) (e Entry, found bool) {
 	tx.scan(keyRepeat+name(fingerprint), ordered(instantOf(since)), func(_ string, n []byte) bool {
-		if e, found = tx.entry(string(n)); !found {
+		e, found = tx.entry(string(n))
+		if !found {
 			tx.fail(Damaged("an index names an entry that is missing"))
 		}
 		return false
@@ -189,8 +191,8 @@ func (tx *Tx) ApprovalOf(payment string) (a Approval, found bool) {
 // Approvals gives every approval, oldest first.
 func (tx *Tx) Approvals() []Approval { return collect(tx, keyApproval, "", approvalOf) }
 
-// PendingApprovals gives the approvals that wait for a person, oldest first. It reads from the newest back, and stops after a run
-// of expired ones, so a long history does not slow it.
+// PendingApprovals gives the approvals that wait for a person, oldest first. It reads from the newest back, and stops
+// after a run of expired ones, so a long history does not slow it.
 func (tx *Tx) PendingApprovals(now time.Time) (pending []Approval) {
 	const mostRead, mostExpired = 1000, 16
 	var pointers [][]byte
@@ -199,7 +201,8 @@ func (tx *Tx) PendingApprovals(now time.Time) (pending []Approval) {
 		return true
 	})
 	for i, expired := len(pointers)-1, 0; i >= 0 && expired < mostExpired; i-- {
-		if a, _ := copyOf(tx.follow(pointers[i]).Approval); !now.Before(a.Expires) {
+		a, _ := copyOf(tx.follow(pointers[i]).Approval)
+		if !now.Before(a.Expires) {
 			expired++
 		} else if a.State == Pending {
 			pending = append(pending, a)

@@ -13,7 +13,8 @@ type Raise struct {
 	Amount  policy.Amount `json:"amount"`
 	// PerTransaction, if set, takes the place of each lower cap that the account has on one payment.
 	PerTransaction policy.Amount `json:"per_transaction,omitzero"`
-	// Currency is empty if the account had none yet. The amounts are then in the currency of its first payment, as its caps are.
+	// Currency is empty if the account had none yet. The amounts are then in the currency of its first payment, as its
+	// caps are.
 	Currency string    `json:"currency,omitzero"`
 	Reason   string    `json:"reason,omitzero"`
 	At       time.Time `json:"at"`

@@ -11,10 +11,11 @@ import (
 	"time"
 )
 
-// batchRows is how many rows one transaction of a long run takes, so that others get their turn between them.
+// batchRows is how many rows one transaction of a long run takes, so that payments can go on in between.
 const batchRows = 4096
 
-// Progress receives the number of rows that a long run has done, and the total. A total of 0 means that it is not known.
+// Progress receives the number of rows that a long run has done, and the total. A total of 0 means that it is not
+// known.
 type Progress func(done, total uint64)
 
 // Report calls p, unless it is nil.
@@ -51,11 +52,13 @@ func Journal(ctx context.Context, s Store, after uint64, progress Progress) iter
 				return
 			}
 			for _, row := range batch {
-				if after = row.Seq; !yield(row, nil) {
+				after = row.Seq
+				if !yield(row, nil) {
 					return
 				}
 			}
-			if progress.Report(after, head.Seq); after >= head.Seq {
+			progress.Report(after, head.Seq)
+			if after >= head.Seq {
 				return
 			}
 		}
@@ -87,7 +90,8 @@ func Replay(ctx context.Context, into Store, rows iter.Seq2[Row, error]) (gaps [
 		if err != nil {
 			return nil, err
 		}
-		if batch = append(batch, row); len(batch) == batchRows {
+		batch = append(batch, row)
+		if len(batch) == batchRows {
 			if err := flush(); err != nil {
 				return nil, err
 			}
@@ -107,7 +111,8 @@ func (tx *Tx) replayAll(rows []Row) (gaps []Gap, err error) {
 		case row.Prev != tx.head.Hash && row.Sound():
 			return nil, DamagedRow(row.Seq, "does not follow from row %d: one of them has been replaced", tx.head.Seq)
 		}
-		if tx.replay(row); tx.err != nil {
+		tx.replay(row)
+		if tx.err != nil {
 			return nil, tx.err
 		}
 	}
@@ -135,7 +140,8 @@ func (s State) undeclared(gaps []Gap) (rest []Gap) {
 }
 
 func (s State) checkGaps(gaps []Gap) error {
-	if missing := s.undeclared(gaps); len(missing) > 0 {
+	missing := s.undeclared(gaps)
+	if len(missing) > 0 {
 		return DamagedRow(missing[0].From, "is missing")
 	}
 	return nil
@@ -148,9 +154,9 @@ func (g Gap) String() string {
 	return fmt.Sprintf("rows %d to %d", g.From, g.To)
 }
 
-// Mend finishes a rebuild by recording it in the journal, and gives the rows newly found to be lost. The journal is known to
-// have reached row last, so rows missing up to there are lost too. Lost rows, or a doubt given by the caller, keep spending
-// denied until an operator accepts the loss.
+// Mend finishes a rebuild by recording it in the journal, and gives the rows newly found to be lost. The journal is
+// known to have reached row last, so rows missing up to there are lost too. Lost rows, or a doubt given by the caller,
+// keep spending denied until an operator accepts the loss.
 func Mend(ctx context.Context, s Store, gaps []Gap, last uint64, doubt string, now time.Time) ([]Gap, error) {
 	return Update(ctx, s, func(tx *Tx) ([]Gap, error) {
 		state, doubt := tx.State(), doubt

@@ -87,8 +87,8 @@ type Head struct {
 	Hash Hash
 }
 
-// Row is one event in the chain. It holds the previous row's hash as well as its own, so it can be checked alone, and a damaged
-// row does not make its neighbours unusable.
+// Row is one event in the chain. It holds the previous row's hash as well as its own, so it can be checked alone, and a
+// damaged row does not make its neighbours unusable.
 type Row struct {
 	Head
 	Prev Hash

@@ -55,7 +55,7 @@ func Sum(ctx context.Context, store Store, m Moment, filter Filter, by []string,
 	for i, key := range by {
 		keys[i] = slices.Index(Keys[:], key)
 	}
-	type identity [len(Keys) + 2]uint32 // the place of each value, and last of the currency
+	type identity [len(Keys) + 2]uint32 // It holds the place of each value, and then that of the currency.
 	var groups []Group
 	var lastUnpriced uint64
 	found, days, accounts := map[identity]int{}, calendar{survey: s, zone: zone}, map[[2]uint32]uint32{}
@@ -78,9 +78,13 @@ func Sum(ctx context.Context, store Store, m Moment, filter Filter, by []string,
 		for i, key := range keys {
 			if key < 0 {
 				id[i] = days.dayOf(f.at)
-			} else if id[i] = f.texts[textOfKey[key]]; textOfKey[key] == ofAccounts {
+				continue
+			}
+			id[i] = f.texts[textOfKey[key]]
+			if textOfKey[key] == ofAccounts {
 				of := [2]uint32{uint32(key), id[i]}
-				if id[i] = accounts[of]; id[i] == 0 {
+				id[i] = accounts[of]
+				if id[i] == 0 {
 					id[i] = s.place(strings.Join(valuesOf(Keys[key], s.texts[of[1]]), "+"))
 					accounts[of] = id[i]
 				}
@@ -102,7 +106,8 @@ func Sum(ctx context.Context, store Store, m Moment, filter Filter, by []string,
 	return groups, nil
 }
 
-// calendar names the day of an instant. It remembers the last, since neighbours in the journal mostly share their day.
+// calendar names the day of an instant. It remembers the last day, since neighbours in the journal mostly share their
+// day.
 type calendar struct {
 	*survey
 	zone *time.Location
@@ -112,7 +117,8 @@ type calendar struct {
 
 func (c *calendar) dayOf(at int64) uint32 {
 	t := time.Unix(0, at).In(c.zone)
-	if year, month, day := t.Date(); c.date != [3]int{year, int(month), day} {
+	year, month, day := t.Date()
+	if c.date != [3]int{year, int(month), day} {
 		c.date, c.day = [3]int{year, int(month), day}, c.place(t.Format(time.DateOnly))
 	}
 	return c.day
@@ -143,7 +149,8 @@ func Choose(ctx context.Context, store Store, m Moment, filter Filter, page Page
 		slices.Sort(numbers)
 		return numbers[len(numbers)-page.Limit] > row
 	})
-	if slices.Sort(numbers); page.NewestFirst {
+	slices.Sort(numbers)
+	if page.NewestFirst {
 		slices.Reverse(numbers)
 	}
 	if page.Limit > 0 {

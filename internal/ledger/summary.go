@@ -7,9 +7,11 @@ import (
 	"slices"
 )
 
-// A report cannot decode a million events in time. So the journal is cut into blocks of blockRows rows, and the last
+// blockRows is the number of rows that one summary covers.
+//
+// Decoding a million events would make a report too slow. So the journal is cut into blocks, and the last
 // row of a block also writes two summaries: one of the block's entries, and a much smaller one of its estimates.
-// A summary depends only on its own rows and never changes. One that is absent, as in a ledger that an older build
+// A summary depends only on its own rows and never changes. One that is absent, as in a ledger that an earlier release
 // wrote, is made from the rows when it is needed.
 const blockRows = 128
 
@@ -38,7 +40,8 @@ func newestOf(states []*Entry) []*Entry {
 	return slices.SortedFunc(maps.Values(newest), newestFirst)
 }
 
-// statesOf gives the states of entries in a block up to a row, this transaction's included, and the block's first row.
+// statesOf gives the states of entries in a block's rows up to the row upTo, including the rows of this transaction. It
+// also gives the number of the block's first row.
 func (tx *Tx) statesOf(block, upTo uint64) (states []*Entry, first uint64) {
 	first, last := (block-1)*blockRows+1, min(block*blockRows, upTo)
 	take := func(e *Event) {
@@ -65,14 +68,16 @@ func (tx *Tx) summarize(block uint64, index map[string][]byte) {
 
 // closeBlock writes the summaries if the newest row is the last of its block.
 func (tx *Tx) closeBlock() {
-	if seq := tx.head.Seq; seq%blockRows == 0 {
+	seq := tx.head.Seq
+	if seq%blockRows == 0 {
 		tx.summarize(blockOf(seq), tx.index)
 	}
 }
 
 // Moment is a state of the ledger whose summaries can be read after its transaction has ended.
 type Moment struct {
-	// The journal is read up to the row committed. later has the states of entries after it, up to the row newest.
+	// committed is the last row to read from the journal. later has the states of entries that the transaction added
+	// after it, and newest is the number of the transaction's last row.
 	committed, newest uint64
 	later             []*Entry
 }
@@ -81,7 +86,8 @@ type Moment struct {
 func (tx *Tx) Moment() Moment {
 	m := Moment{committed: tx.r.Head().Seq, newest: tx.head.Seq}
 	for _, row := range tx.rows {
-		if e := tx.decoded[row.Seq].Entry; e != nil {
+		e := tx.decoded[row.Seq].Entry
+		if e != nil {
 			m.later = append(m.later, e)
 		}
 	}
@@ -101,9 +107,9 @@ func (tx *Tx) MomentOfHolds() Moment {
 	return m
 }
 
-// readSummaries passes the summaries of one kind to read, from the newest to the oldest, so the first state that read
-// meets of an entry is the present one. It works in short transactions. Before each it asks enough, with a row above
-// which it has met every entry.
+// readSummaries calls read with each summary of one kind, from the newest to the oldest. The first state that read sees
+// of an entry is therefore its present one. It works in short transactions, and stops before one if the function enough
+// returns true. That function is given a row's number, and every entry created after that row has been passed to read.
 func (m Moment) readSummaries(
 	ctx context.Context, store Store, kind string, read func([]byte) error, enough func(row uint64) bool,
 ) error {
@@ -112,7 +118,8 @@ func (m Moment) readSummaries(
 		var summaries [][]byte
 		summaries, err = fetchSummaries(ctx, store, kind, block, m.committed)
 		for _, summary := range summaries {
-			if block--; err == nil {
+			block--
+			if err == nil {
 				err = read(summary)
 			}
 		}
@@ -152,7 +159,8 @@ func fetchSummaries(ctx context.Context, store Store, kind string, from, upTo ui
 		}
 		return batch{summaries, made}, nil
 	})
-	if keeper, keeps := store.(SummaryKeeper); keeps && err == nil && len(b.made) > 0 {
+	keeper, keeps := store.(SummaryKeeper)
+	if keeps && err == nil && len(b.made) > 0 {
 		_ = keeper.KeepSummaries(ctx, b.made) // A ledger that cannot be written can still be read.
 	}
 	return b.summaries, err

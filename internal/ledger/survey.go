@@ -20,7 +20,8 @@ func valuesOf(key, text string) (values []string) {
 		return []string{text}
 	}
 	for _, account := range unpack([]byte(text)) {
-		if name, is := strings.CutPrefix(account, key+":"); is {
+		name, is := strings.CutPrefix(account, key+":")
+		if is {
 			values = append(values, name)
 		}
 	}
@@ -43,13 +44,14 @@ type Filter struct {
 	Visible func(accounts ...string) bool
 }
 
-// admits reports whether a line may have this text in this place.
+// admits reports whether the filter accepts a value for one of a line's texts, such as ofMerchant.
 func (f Filter) admits(place int, text string) bool {
 	if place == ofState {
 		return f.State == "" || f.State == text
 	}
 	for i, key := range Keys {
-		if want, given := f.Where[key]; given && textOfKey[i] == place && !slices.Contains(valuesOf(key, text), want) {
+		want, given := f.Where[key]
+		if given && textOfKey[i] == place && !slices.Contains(valuesOf(key, text), want) {
 			// A team's server puts the member and a slash in front of the id that the host knows.
 			if key != "session" || !strings.HasSuffix(text, "/"+want) {
 				return false
@@ -64,10 +66,11 @@ type survey struct {
 	Filter
 	first, last int64
 	seen        []uint64 // a bit for each entry's number
-	// texts lists every text met so far. A fact that is passed to visit has places in this list.
+	// texts lists every text met so far. The texts of a fact that is passed to visit are indexes into this list.
 	texts  []string
 	places map[string]uint32
-	// judged has two bits for each place in a line: whether the filter was asked about the text there, and its answer.
+	// judged remembers the filter's answers about each text. It has two bits for each of a line's fields: whether the
+	// filter was asked about the text in that field, and what it said.
 	judged []uint32
 	visit  func(fact)
 }
@@ -96,7 +99,8 @@ func (s *survey) chooses(f *fact) bool {
 	for i, place := range f.texts {
 		asked, admitted := uint32(1)<<(2*i), uint32(2)<<(2*i)
 		if s.judged[place]&asked == 0 {
-			if s.judged[place] |= asked; s.admits(i, s.texts[place]) {
+			s.judged[place] |= asked
+			if s.admits(i, s.texts[place]) {
 				s.judged[place] |= admitted
 			}
 		}
@@ -117,10 +121,12 @@ func (s *survey) read(summary []byte) error {
 	var superseded bool
 	for len(d.data) > 0 && !d.broken {
 		before := stored.entry
-		if stored.decode(&d, len(places)); d.broken || stored.entry/64 >= uint64(len(s.seen)) {
+		stored.decode(&d, len(places))
+		if d.broken || stored.entry/64 >= uint64(len(s.seen)) {
 			return errSummary
 		}
-		if word, bit := &s.seen[stored.entry/64], uint64(1)<<(stored.entry%64); stored.entry != before {
+		word, bit := &s.seen[stored.entry/64], uint64(1)<<(stored.entry%64)
+		if stored.entry != before {
 			superseded = *word&bit != 0
 			*word |= bit
 		}
@@ -141,7 +147,7 @@ func (s *survey) read(summary []byte) error {
 	return nil
 }
 
-// run visits the chosen lines. It asks enough as [Moment.readSummaries] does.
+// run visits the chosen lines. The function enough can stop it early, as in [Moment.readSummaries].
 func (s *survey) run(ctx context.Context, store Store, m Moment, enough func(row uint64) bool) error {
 	s.seen = make([]uint64, m.newest/64+1)
 	return m.readSummaries(ctx, store, keySummary, s.read, enough)

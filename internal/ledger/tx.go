@@ -13,8 +13,8 @@ import (
 
 // Tx is one transaction. It sees its own changes.
 //
-// Its methods return no errors. Instead it remembers the first failure: later reads give nothing, and the transaction fails
-// with that error, whatever its function returned.
+// Its methods return no errors. Instead it remembers the first failure: later reads give nothing, and the transaction
+// fails with that error, whatever its function returned.
 type Tx struct {
 	r        Reader
 	head     Head
@@ -31,7 +31,8 @@ func Update[T any](ctx context.Context, s Store, fn func(*Tx) (T, error)) (T, er
 	var result, zero T
 	err := s.Update(ctx, func(r Reader) (changes Changes, err error) {
 		tx := begin(r)
-		if result, err = run(tx, fn); err != nil {
+		result, err = run(tx, fn)
+		if err != nil {
 			return changes, err
 		}
 		return tx.changes(), nil
@@ -101,7 +102,7 @@ func (tx *Tx) fail(err error) { tx.err = cmp.Or(tx.err, err) }
 // Head names the newest row, this transaction's included.
 func (tx *Tx) Head() Head { return tx.head }
 
-// NextID gives the id for a record that the very next event creates.
+// NextID gives the id for a record that the next event creates. An id ends in the number of that event's row.
 func (tx *Tx) NextID(prefix string) string {
 	return prefix + "_" + strconv.FormatUint(tx.head.Seq+1, 10)
 }
@@ -117,8 +118,8 @@ func (tx *Tx) Append(e Event) {
 	tx.replay(tx.head.Next(body))
 }
 
-// replay adds a row to the transaction. It indexes the event as decoded from the row's bytes, so that a rebuild gives the same
-// indexes and the transaction shares no memory with the caller's record.
+// replay adds a row to the transaction. It indexes the event as decoded from the row's bytes, so that a rebuild gives
+// the same indexes and the transaction shares no memory with the caller's record.
 func (tx *Tx) replay(row Row) {
 	e := tx.decode(row)
 	if e == nil {
@@ -143,7 +144,8 @@ func (r Row) Event() (e Event, err error) {
 	if !r.Sound() {
 		return e, DamagedRow(r.Seq, "does not match its hash")
 	}
-	if err := wire.DecodeRecord(r.Body, &e); err != nil || e.Seq != r.Seq {
+	err = wire.DecodeRecord(r.Body, &e)
+	if err != nil || e.Seq != r.Seq {
 		return e, DamagedRow(r.Seq, "is not an event of that number")
 	}
 	if e.Ledger != nil && e.Ledger.Format > Format {
@@ -166,8 +168,9 @@ func (tx *Tx) follow(pointer []byte) *Event {
 		return &Event{}
 	}
 	seq, _ := binary.Uvarint(pointer)
-	if e, ok := tx.decoded[seq]; ok {
-		return e
+	cached, ok := tx.decoded[seq]
+	if ok {
+		return cached
 	}
 	var found Event
 	tx.Events(seq, func(e Event) bool { found = e; return false })
@@ -175,15 +178,17 @@ func (tx *Tx) follow(pointer []byte) *Event {
 		tx.fail(DamagedRow(seq, "is missing"))
 		return &Event{}
 	}
-	if len(tx.decoded) < 1024 { // A long listing reads each row only once, so keeping them all would waste memory.
+	// A long listing reads each row only once, so keeping them all would waste memory.
+	if len(tx.decoded) < 1024 {
 		tx.decoded[seq] = &found
 	}
 	return &found
 }
 
 func (tx *Tx) get(key string) []byte {
-	if value, ok := tx.index[key]; ok || tx.err != nil {
-		return value
+	changed, ok := tx.index[key]
+	if ok || tx.err != nil {
+		return changed
 	}
 	value, err := tx.r.Get(key)
 	tx.fail(err)
@@ -209,14 +214,16 @@ func ScanOver(r Reader, changed map[string][]byte, from, to string, visit func(k
 	more := true
 	flush := func(upTo string) {
 		for ; more && len(own) > 0 && own[0] <= upTo; own = own[1:] {
-			if value := changed[own[0]]; value != nil {
+			value := changed[own[0]]
+			if value != nil {
 				more = visit(own[0], value)
 			}
 		}
 	}
 	err := r.Scan(from, to, func(key string, value []byte) bool {
 		flush(key)
-		if _, shadowed := changed[key]; more && !shadowed {
+		_, shadowed := changed[key]
+		if more && !shadowed {
 			more = visit(key, value)
 		}
 		return more

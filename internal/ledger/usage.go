@@ -14,7 +14,8 @@ import (
 // A series is stored as a radix tree over time. A node lists the sums of its children, and the lowest nodes list exact
 // nanoseconds. To sum a window takes at most two nodes on each level, one for each end, however long the history is.
 
-// childShift is, for each level, how many bits of an instant one child spans: 208 days at the top, a second near the bottom.
+// childShift is, for each level, how many bits of an instant one child spans. That is 208 days at the top, and a second
+// near the bottom.
 var childShift = [...]uint{54, 48, 42, 36, 30, 0}
 
 // place is one node of a series: its level and the instants that it spans, both included.
@@ -32,8 +33,8 @@ func (p place) child(slot uint64) place {
 	return place{p.level + 1, first, first + (1<<childShift[p.level] - 1)}
 }
 
-// key gives a node's key. A node sorts after its children, so the nodes that a new payment changes stand together at the end of
-// the series.
+// key gives a node's key. A node sorts after its children, so the nodes that a new payment changes stand together at
+// the end of the series.
 func (p place) key(series string) string {
 	return keyUsage + series + ordered(p.last) + string(rune(len(childShift)-p.level))
 }
@@ -61,19 +62,21 @@ type series struct {
 
 func (tx *Tx) series(account string, m policy.Meter) series {
 	s := series{tx: tx, name: name(account, m.Each, m.Bucket)}
-	if s.recent = tx.recent(account); m.Each != "" {
+	s.recent = tx.recent(account)
+	if m.Each != "" {
 		s.recent = slices.DeleteFunc(slices.Clone(s.recent), func(p posting) bool { return !slices.Contains(p.buckets(m.Each), m.Bucket) })
 	}
 	return s
 }
 
-// node gives a copy of a stored node with the recent postings added. For each posting, slot says whether it belongs in the
-// node, and in which cell.
+// node gives a copy of a stored node with the recent postings added. For each posting, slot says whether it belongs in
+// the node, and in which cell.
 func (s series) node(key string, slot func(posting) (uint64, bool)) node {
 	n := *s.tx.node(key)
 	n.cells = append(make([]cell, 0, len(n.cells)+1), n.cells...)
 	for _, p := range s.recent {
-		if slot, ok := slot(p); ok {
+		slot, ok := slot(p)
+		if ok {
 			n.add(slot, p.currency, p.counts)
 		}
 	}
@@ -86,7 +89,7 @@ type Scope struct {
 	Session string
 }
 
-// Usage reads a meter.
+// Usage gives what an account has used within the window and bucket that m names.
 func (tx *Tx) Usage(s Scope, m policy.Meter) policy.Tally {
 	series := tx.series(s.Account, m)
 	switch {
@@ -104,9 +107,9 @@ func (tx *Tx) Usage(s Scope, m policy.Meter) policy.Tally {
 	return tally(sum.cells)
 }
 
-// Blocker tells when a full limit will have room again. It adds up a meter's usage from the newest to the oldest, and gives the
-// reservation time of the first usage that no longer fits. That usage must leave the window first. It reports false if all the
-// usage fits, or if the meter is not a window of time.
+// Blocker tells when a full limit will have room again. It adds up a meter's usage from the newest to the oldest, and
+// gives the reservation time of the first usage that no longer fits. That usage must leave the window first. It reports
+// false if all the usage fits, or if the meter is not a window of time.
 func (tx *Tx) Blocker(account string, m policy.Meter, fits func(policy.Tally) bool) (time.Time, bool) {
 	if m.Session || m.SinceReset {
 		return time.Time{}, false
@@ -114,7 +117,8 @@ func (tx *Tx) Blocker(account string, m policy.Meter, fits func(policy.Tally) bo
 	var kept, more node
 	at, stopped := tx.series(account, m).walk(top, m, func(cells []cell) bool {
 		more.cells = append(more.cells[:0], kept.cells...)
-		if more.addAll(cells); !fits(tally(more.cells)) {
+		more.addAll(cells)
+		if !fits(tally(more.cells)) {
 			return false
 		}
 		kept, more = more, kept
@@ -123,8 +127,9 @@ func (tx *Tx) Blocker(account string, m policy.Meter, fits func(policy.Tally) bo
 	return time.Unix(0, int64(at^1<<63)).UTC(), stopped
 }
 
-// walk passes the usage inside a meter's window to take, newest first and in the largest pieces possible. If take refuses a
-// piece, walk offers it again in smaller parts. If take refuses a single instant, walk stops and gives that instant.
+// walk passes the usage inside a meter's window to take, newest first and in the largest pieces possible. If take
+// refuses a piece, walk offers it again in smaller parts. If take refuses a single instant, walk stops and gives that
+// instant.
 func (s series) walk(here place, m policy.Meter, take func([]cell) bool) (at uint64, stopped bool) {
 	first, last := instant(m.From), instant(m.Until)-1
 	if m.Until == math.MaxInt64 {
@@ -146,7 +151,8 @@ func (s series) walk(here place, m policy.Meter, take func([]cell) bool) (at uin
 		if child.level == len(childShift) {
 			return child.first, true
 		}
-		if at, stopped = s.walk(child, m, take); stopped {
+		at, stopped = s.walk(child, m, take)
+		if stopped {
 			return at, true
 		}
 	}

@@ -11,8 +11,9 @@ import (
 // batchKeys is how many index rows one transaction of a comparison takes.
 const batchKeys = 1 << 15
 
-// Verify checks the whole chain, derives the indexes again in an empty scratch store, and compares them with the stored ones.
-// It works in short transactions and catches up with rows that others write meanwhile, so it does not block payments.
+// Verify checks the whole chain, derives the indexes again in an empty scratch store, and compares them with the stored
+// ones. It works in short transactions and catches up with rows that others write meanwhile, so it does not block
+// payments.
 func Verify(ctx context.Context, s, scratch Store, progress Progress) (head Head, err error) {
 	gaps, err := Replay(ctx, scratch, Journal(ctx, s, 0, progress))
 	for from := "\x01"; err == nil && from != ""; {
@@ -24,7 +25,8 @@ func Verify(ctx context.Context, s, scratch Store, progress Progress) (head Head
 				}
 				return derived.replayAll(late)
 			})
-			if gaps = append(gaps, more...); err != nil {
+			gaps = append(gaps, more...)
+			if err != nil {
 				return "", err
 			}
 			return View(ctx, scratch, func(derived *Tx) (string, error) {
@@ -41,7 +43,8 @@ func Verify(ctx context.Context, s, scratch Store, progress Progress) (head Head
 	return View(ctx, scratch, func(derived *Tx) (Head, error) { return derived.head, nil })
 }
 
-// compareIndexes compares one batch of keys, starting at from. It gives the first key of the next batch, or "" at the end.
+// compareIndexes compares one batch of keys, starting at from. It gives the first key of the next batch, or "" at the
+// end.
 func compareIndexes(stored, derived Reader, from string) (next string, err error) {
 	var want []indexRow
 	to := pastKeys
@@ -57,7 +60,7 @@ func compareIndexes(stored, derived Reader, from string) (next string, err error
 		return "", err
 	}
 	wrong := ""
-	// A summary may be absent, but not wrong.
+	// A stored index may lack a summary, but each summary that it has must be right.
 	skipSummaries := func(before string) {
 		for len(want) > 0 && want[0].key < before && summarizers[want[0].key[:1]] != nil {
 			want = want[1:]
@@ -75,7 +78,8 @@ func compareIndexes(stored, derived Reader, from string) (next string, err error
 		want = want[1:]
 		return true
 	})
-	if skipSummaries(cmp.Or(wrong, to)); len(want) > 0 && (wrong == "" || want[0].key < wrong) {
+	skipSummaries(cmp.Or(wrong, to))
+	if len(want) > 0 && (wrong == "" || want[0].key < wrong) {
 		wrong = want[0].key
 	}
 	if err == nil && wrong != "" {

@@ -15,12 +15,13 @@ type Finding struct {
 	Reason string
 	// Ask says that a person may let the intent through. Otherwise it is denied.
 	Ask bool
-	// Threshold marks the ask that comes from AskAbove.
+	// Threshold says that a person is asked because the amount is above AskAbove.
 	Threshold bool
 	// Limit and Meter are set when a limit was exceeded.
 	Limit *Limit
 	Meter Meter
-	// Short is how much higher a money limit, or the cap on one payment, would have to be. It is in the policy's currency.
+	// Short is how much higher a money limit, or the cap on one payment, would have to be. It is in the policy's
+	// currency.
 	Short Amount
 
 	check  check
@@ -130,7 +131,8 @@ func (e *evaluation) price() (Amount, bool) {
 			e.currency, e.in.Amount.In(e.in.Currency), e.p.Rates.fix(e.in.Currency, e.currency))
 		return 0, false
 	}
-	if most := e.p.PerTransaction; most != nil && worth > *most {
+	most := e.p.PerTransaction
+	if most != nil && worth > *most {
 		e.deny(checkPerTransaction, PerTxnLimitExceeded, "%s is over its cap of %s for one payment", e.payment(worth), most.In(e.currency))
 		e.last().Short = worth - *most
 	}
@@ -168,7 +170,8 @@ func (e *evaluation) limit(l Limit, m Meter) {
 		e.deny(checkCurrency, CurrencyMismatch, "%v", err)
 		return
 	}
-	need, _ := Measure(l, e.in.Tally(), e.currency, e.p.Rates) // price has already checked that the intent's currency has a rate.
+	// The method price has already checked that the intent's currency has a rate.
+	need, _ := Measure(l, e.in.Tally(), e.currency, e.p.Rates)
 	if saturatingSum(used, need) <= l.Max() {
 		return
 	}
@@ -194,7 +197,8 @@ func (e *evaluation) purchase(worth Amount, priced bool) {
 	if e.restricted(checkRestricted) {
 		e.ask(checkRestricted, "restricted goods need a person's consent")
 	}
-	if above := e.p.AskAbove; priced && above != nil && worth > *above {
+	above := e.p.AskAbove
+	if priced && above != nil && worth > *above {
 		e.ask(checkAsk, "%s is above %s, the most that it spends without asking", e.payment(worth), above.In(e.currency))
 		e.last().Threshold = true
 	}
@@ -250,7 +254,8 @@ func (e *evaluation) list(c check, noun string, l List, name string, matches fun
 		e.deny(c, blocked, unknown, noun)
 	case name == "" && l.Allow != nil:
 		e.deny(c, notAllowed, unknown, noun)
-	case listed(l.Deny, name), listed(l.Deny, name[strings.LastIndexByte(name, '@')+1:]): // An address at a blocked host is blocked.
+	case listed(l.Deny, name), listed(l.Deny, name[strings.LastIndexByte(name, '@')+1:]):
+		// An address at a blocked host is blocked.
 		e.deny(c, blocked, "it blocks the %s %q", noun, name)
 	case l.Allow != nil && !listed(l.Allow, name):
 		e.deny(c, notAllowed, "the %s %q is not on its allow list", noun, name)

@@ -212,8 +212,8 @@ func TestCalendarWindows(t *testing.T) {
 	} {
 		at, _ := time.Parse(time.RFC3339, c.at)
 		l := policy.Limit{Per: c.per}
-		m, _, err := Window(l, c.zone, at)
-		start, end := time.Unix(0, m.From).UTC().Format(time.RFC3339), Frees(l, c.zone, at).UTC().Format(time.RFC3339)
+		m, _, err := policy.Window(l, c.zone, at)
+		start, end := time.Unix(0, m.From).UTC().Format(time.RFC3339), policy.Frees(l, c.zone, at).UTC().Format(time.RFC3339)
 		if err != nil || start != c.start || end != c.end {
 			t.Errorf("%+v: got %s to %s, %v", c, start, end, err)
 		}

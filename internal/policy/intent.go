@@ -6,8 +6,8 @@ import (
 	"strings"
 )
 
-// Intent is one thing that a call wants to do and that a policy must permit: a payment, an operation, or both. An empty field
-// may be absent or unknown. Either way it fails an allow list or a deny list on that field.
+// Intent is one thing that a call wants to do and that a policy must permit: a payment, an operation, or both. An empty
+// field may be absent or unknown. Either way it fails an allow list or a deny list on that field.
 type Intent struct {
 	// Rule names what made the intent.
 	Rule string `json:"rule,omitzero"`
@@ -19,8 +19,8 @@ type Intent struct {
 	// Minor says that Amount and Charged count minor units (500 * Unit for 500 cents),
 	// whose size is known only once the currency is. See [Intent.Priced].
 	Minor bool `json:"minor,omitzero"`
-	// Unknown says that money moves but the amount cannot be read from the call. Amount is then only a lower bound. A guard
-	// reserves Estimate, or else the lowest per-transaction cap, and never less than Amount.
+	// Unknown says that money moves but the amount cannot be read from the call. Amount is then only a lower bound. A
+	// guard reserves Estimate, or else the lowest per-transaction cap, and never less than Amount.
 	Unknown  bool   `json:"unknown,omitzero"`
 	Estimate Amount `json:"estimate,omitzero"`
 	// Unpriced says that the call creates a bill for which nothing is reserved, because nobody knows its size. Reports
@@ -53,7 +53,8 @@ type Intent struct {
 	// Claims are held exclusively until the call settles.
 	Claims []string `json:"claims,omitzero"`
 
-	// Model is the language model that was paid for. Calls is how many requests the intent stands for, if more than one.
+	// Model is the language model that was paid for. Calls is how many requests the intent stands for, if more than
+	// one.
 	Model string `json:"model,omitzero"`
 	Calls int64  `json:"calls,omitzero"`
 	// Tokens is what those requests used of the model. No policy reads it.
@@ -92,8 +93,8 @@ type Tokens struct {
 // Money reports whether the intent moves money.
 func (in Intent) Money() bool { return in.Amount != 0 || in.Unknown }
 
-// Priced gives the intent with its amounts in major units, and its names in the normal form that ledgers and lists compare. The
-// currency is used if the intent has none.
+// Priced gives the intent with its amounts in major units, and its names in the normal form that ledgers and lists
+// compare. The currency is used if the intent has none.
 func (in Intent) Priced(currency string) Intent {
 	if in.Currency == "" {
 		in.Currency = currency
@@ -121,8 +122,8 @@ func tenth(a Amount) Amount { return a/10 + Amount(cmp.Compare(a%10, 0)) }
 
 func fold(name string) string { return strings.ToLower(strings.TrimSpace(name)) }
 
-// merchantID reduces a URL to its host, and only lowers the case of a bare id. For a URL whose host cannot be read it gives "",
-// which fails every list.
+// merchantID reduces a URL to its host, and only lowers the case of a bare id. For a URL whose host cannot be read it
+// gives "", which fails every list.
 func merchantID(merchant string) string {
 	id := fold(merchant)
 	if !strings.Contains(id, "://") {

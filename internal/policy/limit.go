@@ -21,7 +21,7 @@ type Limit struct {
 	Until time.Time `json:"until,omitzero"`
 }
 
-// Meter names the usage that one limit reads.
+// Meter names the usage that one limit reads. It has nothing to do with the proxy that meters requests.
 type Meter struct {
 	// Each and Bucket narrow it to one merchant, category, operation or rule.
 	Each, Bucket string
@@ -31,8 +31,8 @@ type Meter struct {
 	From, Until int64
 }
 
-// Window gives the meter that the limit reads at a moment, with no bucket chosen, and reports whether the limit applies then.
-// Only a limit with Until has an end. In the others, usage dated in the future counts, so setting the clock back frees no
+// Window says which usage a limit counts at a moment, and whether the limit applies then. The caller sets Bucket. Only
+// a limit with Until has an end. In the others, usage dated in the future counts, so setting the clock back frees no
 // budget.
 func Window(l Limit, timezone string, now time.Time) (m Meter, applies bool, err error) {
 	m = Meter{Each: l.Each, From: math.MinInt64, Until: math.MaxInt64}
@@ -83,30 +83,32 @@ func (l Limit) period(timezone string, t time.Time) (start, end time.Time, err e
 	if err != nil {
 		return start, end, err
 	}
-	t = t.In(zone)
-	y, m, d := t.Date()
+	y, m, d := t.In(zone).Date()
+	first := time.Date(y, m, d, 0, 0, 0, 0, time.UTC)
+	next := first.AddDate(0, 0, 1)
 	switch l.Per {
 	case "week":
-		d -= (int(t.Weekday()) + 6) % 7
-		return dayStart(y, m, d, zone), dayStart(y, m, d+7, zone), nil
+		first = first.AddDate(0, 0, -((int(first.Weekday()) + 6) % 7))
+		next = first.AddDate(0, 0, 7)
 	case "month":
-		return dayStart(y, m, 1, zone), dayStart(y, m+1, 1, zone), nil
+		first = first.AddDate(0, 0, 1-d)
+		next = first.AddDate(0, 1, 0)
 	}
-	return dayStart(y, m, d, zone), dayStart(y, m, d+1, zone), nil
+	return StartOfDay(first, zone), StartOfDay(next, zone), nil
 }
 
-// dayStart is the first instant of a date. Where daylight saving skips or repeats midnight,
-// time.Date may give an instant on either side of the change.
-func dayStart(y int, m time.Month, d int, zone *time.Location) time.Time {
-	date := time.Date(y, m, d, 0, 0, 0, 0, time.UTC).Day()
-	t := time.Date(y, m, d, 0, 0, 0, 0, zone)
-	since, until := t.ZoneBounds()
-	if t.Day() != date {
-		return until
+// StartOfDay gives the first instant in a zone of a date, which is given as midnight UTC. Where the clocks change at
+// midnight, 00:00 is skipped or comes twice.
+func StartOfDay(date time.Time, zone *time.Location) time.Time {
+	t := time.Date(date.Year(), date.Month(), date.Day(), 0, 0, 0, 0, zone)
+	began, ends := t.ZoneBounds()
+	if t.Day() != date.Day() && t.Hour() > 12 {
+		return ends
 	}
-	if before := since.Add(-time.Nanosecond); !since.IsZero() && t.Sub(since) < day && before.Day() == date {
+	before := began.Add(-time.Second)
+	if before.Day() == t.Day() && t.Sub(before) < 24*time.Hour {
 		_, offset := before.Zone()
-		return time.Date(y, m, d, 0, 0, 0, 0, time.FixedZone("", offset)).In(zone)
+		return date.Add(-time.Duration(offset) * time.Second).In(zone)
 	}
 	return t
 }

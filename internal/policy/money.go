@@ -41,7 +41,8 @@ func ParseAmount(s string) (Amount, error) {
 	return a, nil
 }
 
-// roundUp rounds a non-negative number of millionths up to an Amount. A number that is too large becomes the largest Amount.
+// roundUp rounds a non-negative number of millionths up to an Amount. A number that is too large becomes the largest
+// Amount.
 func roundUp(millionths *big.Rat) Amount {
 	whole, rest := new(big.Int).QuoRem(millionths.Num(), millionths.Denom(), new(big.Int))
 	if !whole.IsInt64() {
@@ -50,24 +51,26 @@ func roundUp(millionths *big.Rat) Amount {
 	return Amount(whole.Int64()).Plus(Amount(rest.Sign()))
 }
 
-// parseDecimal reads a decimal number. It limits the length and the exponent, because arithmetic on 1e999999999 would never
-// finish.
+// parseDecimal reads a decimal number. It limits the length and the exponent, because arithmetic on 1e999999999 would
+// never finish.
 func parseDecimal(s string) (*big.Rat, error) {
 	if len(s) > maxNumberLen {
 		return nil, errors.New("the number has too many digits")
 	}
-	if _, exponent, _ := strings.Cut(strings.ToLower(s), "e"); len(strings.TrimLeft(exponent, "+-0")) > 2 && isDecimal(s) {
+	_, exponent, _ := strings.Cut(strings.ToLower(s), "e")
+	if len(strings.TrimLeft(exponent, "+-0")) > 2 && isDecimal(s) {
 		return nil, fmt.Errorf("%s is out of range", s)
 	}
 	if isDecimal(s) {
-		if d, ok := new(big.Rat).SetString(s); ok {
+		d, ok := new(big.Rat).SetString(s)
+		if ok {
 			return d, nil
 		}
 	}
 	return nil, fmt.Errorf("%q is not a number: write digits and a point, as in 1250.50", s)
 }
 
-// isDecimal keeps out the fractions, bases and separators that [big.Rat] would take.
+// isDecimal refuses the fractions, bases and separators that [big.Rat] would take.
 func isDecimal(s string) bool { return strings.Trim(s, "0123456789.+-eE") == "" }
 
 // String gives the amount with at least two decimals, and more where it has them.
@@ -96,7 +99,8 @@ func (a *Amount) UnmarshalText(text []byte) (err error) {
 	return err
 }
 
-// Plus adds two amounts that are not negative. A sum that would overflow becomes the largest Amount, which is above every cap.
+// Plus adds two amounts that are not negative. A sum that would overflow becomes the largest Amount, which is above
+// every cap.
 func (a Amount) Plus(b Amount) Amount { return saturatingSum(a, b) }
 
 func saturatingSum[T ~int64](a, b T) T {
@@ -127,7 +131,8 @@ func (a Amount) Minor(currency string) int64 {
 	return int64(a)
 }
 
-// ParseCurrency checks a currency and gives it in upper case. It may be a code such as USD, or a token's symbol or address.
+// ParseCurrency checks a currency and gives it in upper case. It may be a code such as USD, or a token's symbol or
+// address.
 func ParseCurrency(s string) (string, error) {
 	code := strings.ToUpper(strings.TrimSpace(s))
 	foreign := func(r rune) bool {
@@ -141,7 +146,8 @@ func ParseCurrency(s string) (string, error) {
 
 // Rates are the fixed exchange rates that an owner wrote. Currencies are never converted in any other way.
 type Rates struct {
-	// Base is the currency that the rates are written in. If it is empty, the currency of the policy being evaluated is used.
+	// Base is the currency that the rates are written in. If it is empty, the currency of the policy being evaluated is
+	// used.
 	Base string `json:"base,omitzero"`
 	// Of maps a currency to the worth of one unit of it in Base, as a decimal number.
 	Of map[string]string `json:"of,omitzero"`
@@ -162,7 +168,8 @@ func (r Rates) Convert(a Amount, from, to string) (Amount, bool) {
 }
 
 func (r Rates) rate(currency, own string) (*big.Rat, bool) {
-	if written, ok := r.Of[currency]; ok && currency != r.Base {
+	written, ok := r.Of[currency]
+	if ok && currency != r.Base {
 		d, err := parseDecimal(written)
 		return d, err == nil && d.Sign() > 0
 	}
@@ -172,7 +179,8 @@ func (r Rates) rate(currency, own string) (*big.Rat, bool) {
 // fix tells the owner which line of config would allow the conversion.
 func (r Rates) fix(from, to string) string {
 	missing := from
-	if _, ok := r.rate(from, to); ok {
+	_, ok := r.rate(from, to)
+	if ok {
 		missing = to
 	}
 	return fmt.Sprintf("the owner can bridge them with a line under [rates]: %s = \"<worth of 1 %s in %s>\"", missing, missing, cmp.Or(r.Base, to))

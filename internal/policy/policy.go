@@ -8,14 +8,15 @@ import (
 	"time"
 )
 
-// Policy says what one account may do. The zero Policy permits buying without limit. A nil cap means no cap, and a cap of zero
-// permits nothing.
+// Policy says what one account may do. The zero Policy permits buying without limit. A nil cap means no cap, and a cap
+// of zero permits nothing.
 type Policy struct {
 	ValidFrom  time.Time `json:"valid_from,omitzero"`
 	ValidUntil time.Time `json:"valid_until,omitzero"`
 	// Revoked is set by a guard on a grant that was revoked.
 	Revoked bool `json:"revoked,omitzero"`
-	// Kind is "buyer", "seller" or "both". If it is empty, the policy permits buying and has no opinion on seller actions.
+	// Kind is "buyer", "seller" or "both". If it is empty, the policy permits buying and has no opinion on seller
+	// actions.
 	Kind string `json:"kind,omitzero"`
 
 	// Currency is the currency of the money caps. If it is empty, the account's first reservation fixes it.
@@ -40,8 +41,8 @@ type Policy struct {
 	SellerActions []string `json:"seller_actions,omitzero"`
 	Products      List     `json:"products,omitzero"`
 
-	// Workspace and Projects are only for agents. They name the workspace whose budget the agent shares, and the folders that it
-	// works in.
+	// Workspace and Projects are only for agents. They name the workspace whose budget the agent shares, and the
+	// folders that it works in.
 	Workspace string   `json:"workspace,omitzero"`
 	Projects  []string `json:"projects,omitzero"`
 	// Admins may issue and revoke grants on this account and on those under it.
@@ -75,7 +76,8 @@ type Set struct {
 	// ApprovalLifetime is how long a queued approval lasts: an hour if zero.
 	ApprovalLifetime Span `json:"approval_lifetime,omitzero"`
 
-	// Revision, if set, must change whenever anything above does. It spares a guard from hashing the set for each decision.
+	// Revision, if set, must change whenever anything above does. It spares a guard from hashing the set for each
+	// decision.
 	Revision string `json:"revision,omitzero"`
 }
 
@@ -113,7 +115,8 @@ func (s Set) groups() []group {
 // unless Costs lists it. "write:critical" costs as "write" unless it is listed itself.
 func (s Set) Cost(operation string) int64 {
 	for {
-		if cost, ok := s.Costs[operation]; ok {
+		cost, ok := s.Costs[operation]
+		if ok {
 			return cost
 		}
 		i := strings.LastIndexByte(operation, ':')
@@ -135,7 +138,8 @@ func (s Set) Cost(operation string) int64 {
 
 // CapsMoney reports whether any check of the policy compares amounts, so that it needs a currency.
 func (p Policy) CapsMoney() bool {
-	return p.PerTransaction != nil || p.AskAbove != nil || slices.ContainsFunc(p.Limits, func(l Limit) bool { return l.Amount != nil })
+	onMoney := func(l Limit) bool { return l.Amount != nil }
+	return p.PerTransaction != nil || p.AskAbove != nil || slices.ContainsFunc(p.Limits, onMoney)
 }
 
 // Sells reports whether the policy's kind grants seller actions.

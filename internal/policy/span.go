@@ -20,7 +20,8 @@ func ParseSpan(s string) (Span, error) {
 	bad := fmt.Errorf("%q is not a span of time: write one such as \"90s\", \"24h\" or \"7d\"", s)
 	var total time.Duration
 	rest := s
-	if days, after, ok := strings.Cut(s, "d"); ok {
+	days, after, ok := strings.Cut(s, "d")
+	if ok {
 		n, err := strconv.ParseUint(days, 10, 32)
 		if err != nil || n > maxDays {
 			return 0, bad

@@ -52,7 +52,8 @@ func Measure(l Limit, t Tally, currency string, rates Rates) (int64, error) {
 	case l.Calls != nil:
 		return t.Calls, nil
 	}
-	if own, ok := t.Money[currency]; len(t.Money) == 0 || ok && len(t.Money) == 1 {
+	own, hasOwn := t.Money[currency]
+	if len(t.Money) == 0 || hasOwn && len(t.Money) == 1 {
 		return int64(own), nil
 	}
 	var total Amount
@@ -107,7 +108,8 @@ func NearCap(p Policy, in Intent, usage Usage, now time.Time) (warnings []string
 		for _, m := range meters {
 			before, _ := Measure(l, usage.Used[m], currency, p.Rates)
 			after, _ := Measure(l, usage.Used[m].Plus(in.Tally()), currency, p.Rates)
-			if mark := l.Max() - l.Max()/5; before < mark && mark <= after && after <= l.Max() {
+			mark := l.Max() - l.Max()/5
+			if before < mark && mark <= after && after <= l.Max() {
 				warnings = append(warnings, fmt.Sprintf("has passed 80%% of its limit of %s%s: %s left",
 					l.Describe(currency), m.label(), l.quantity(l.Max()-after, currency)))
 			}

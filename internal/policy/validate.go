@@ -28,7 +28,8 @@ func at(err error, path ...string) error {
 	if err == nil {
 		return nil
 	}
-	if inner, ok := errors.AsType[*FieldError](err); ok {
+	inner, ok := errors.AsType[*FieldError](err)
+	if ok {
 		return &FieldError{Path: slices.Concat(path, inner.Path), Err: inner.Err}
 	}
 	return &FieldError{Path: path, Err: err}
@@ -75,7 +76,8 @@ func (p Policy) validateNoAgent() error {
 }
 
 func (s Set) validateAgent(name string, p Policy) error {
-	if _, ok := s.Workspaces[p.Workspace]; p.Workspace != "" && !ok {
+	_, ok := s.Workspaces[p.Workspace]
+	if p.Workspace != "" && !ok {
 		return at(fmt.Errorf("no such workspace: declare [workspaces.%s]", p.Workspace), "workspace")
 	}
 	for _, folder := range p.Projects {
@@ -108,7 +110,8 @@ func (s Set) validateRates() error {
 	}
 	unlisted := map[string]bool{}
 	for _, p := range s.Accounts() {
-		if _, listed := s.Rates[p.Currency]; p.Currency != "" && !listed {
+		_, listed := s.Rates[p.Currency]
+		if p.Currency != "" && !listed {
 			unlisted[p.Currency] = true
 		}
 	}
@@ -138,7 +141,8 @@ func (p Policy) Validate() error {
 	if p.Currency != "" {
 		errs = append(errs, at(validateCurrency(p.Currency), "currency"))
 	}
-	if _, err := time.LoadLocation(p.Timezone); err != nil || p.Timezone == "Local" {
+	_, err := time.LoadLocation(p.Timezone)
+	if err != nil || p.Timezone == "Local" {
 		errs = append(errs, at(fmt.Errorf("%q is not a time zone: write an IANA name such as \"Europe/Berlin\"", p.Timezone), "timezone"))
 	}
 	for i, l := range p.Limits {
@@ -154,7 +158,8 @@ func validateCap(a *Amount) error {
 func (l List) validate(spell func(string) string) error {
 	check := func(names []string) error {
 		for _, name := range names {
-			if id := spell(name); id == "" || strings.Contains(id, "*") || strings.HasPrefix(id, ".") {
+			id := spell(name)
+			if id == "" || strings.Contains(id, "*") || strings.HasPrefix(id, ".") {
 				return fmt.Errorf("%q would match nothing: write the name in full (a host covers its subdomains)", name)
 			}
 		}

@@ -1,6 +1,7 @@
 // Package toolcall puts a guard around the tool calls of any agent framework.
 //
-// Call [Hooks.Decide] before a tool runs, and run it only as the decision allows. Call [Hooks.Settled] after it has run.
+// Call [Hooks.Decide] before a tool runs, and run it only as the decision allows. Call [Hooks.Settled] after it has
+// run.
 package toolcall
 
 import (

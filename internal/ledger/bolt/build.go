@@ -14,17 +14,17 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/ledger/inbox"
 )
 
-// A new ledger is built in four steps. It is written as draftFile; it is renamed to unfinishedFile once it is complete; the
-// head file is rewritten to describe it; and it is renamed to ledgerFile. After the third step it is the home's ledger, so if
-// the builder stops there, the next writer takes the last step.
+// A new ledger is built in four steps. It is written as draftFile; it is renamed to unfinishedFile once it is complete;
+// the head file is rewritten to describe it; and it is renamed to ledgerFile. After the third step it is the home's
+// ledger, so if the builder stops there, the next writer takes the last step.
 const (
 	draftFile      = ledgerFile + ".draft"
 	unfinishedFile = ledgerFile + ".new"
 	asidePrefix    = ledgerFile + ".before-"
 )
 
-// awaitsItsPlace reports whether the ledger failed to open only because a build stopped before its last step.
-func (s *Store) awaitsItsPlace(failure error) bool {
+// buildIsUnfinished reports whether the ledger failed to open only because a build stopped before its last step.
+func (s *Store) buildIsUnfinished(failure error) bool {
 	if !errors.Is(failure, ledger.ErrDamaged) {
 		return false
 	}
@@ -35,9 +35,9 @@ func (s *Store) awaitsItsPlace(failure error) bool {
 	return err == nil
 }
 
-func (s *Store) openToWrite() (*txn, witness, error) {
+func (s *Store) openToWrite() (*txn, headRecord, error) {
 	t, w, err := s.open(ledgerFile)
-	if !s.awaitsItsPlace(err) {
+	if !s.buildIsUnfinished(err) {
 		return t, w, err
 	}
 	if err := s.moveIntoPlace(time.Now(), true); err != nil {
@@ -56,8 +56,8 @@ func (s *Store) moveIntoPlace(now time.Time, keepOld bool) error {
 	return disk.Rename(s.path(unfinishedFile), s.path(ledgerFile))
 }
 
-// remake runs work under the exclusive lock, after deleting the files that interrupted builds have left. Work receives the head
-// of the present ledger, or the error that says why that ledger is unusable.
+// remake runs work under the exclusive lock, after deleting the files that interrupted builds have left. The function
+// work receives the head of the present ledger, or the error that says why that ledger is unusable.
 func (s *Store) remake(ctx context.Context, work func(head ledger.Head, unsound error) error) error {
 	return s.locked(ctx, func() error {
 		var head ledger.Head
@@ -70,7 +70,8 @@ func (s *Store) remake(ctx context.Context, work func(head ledger.Head, unsound 
 		}
 		files, _ := os.ReadDir(s.home)
 		for _, file := range files {
-			if name := file.Name(); name == draftFile || name == unfinishedFile || strings.HasPrefix(name, "."+headFile+".") {
+			name := file.Name()
+			if name == draftFile || name == unfinishedFile || strings.HasPrefix(name, "."+headFile+".") {
 				_ = os.Remove(s.path(name))
 			}
 		}
@@ -78,7 +79,8 @@ func (s *Store) remake(ctx context.Context, work func(head ledger.Head, unsound 
 	})
 }
 
-// build replaces the ledger with the one that fill writes. Fill says whether the old file is worth keeping.
+// build replaces the ledger with the one that fill writes. The result of fill says whether the old file is worth
+// keeping.
 func (s *Store) build(ctx context.Context, now time.Time, fill func(*Draft) (keepOld bool, err error)) error {
 	f, err := os.OpenFile(s.path(draftFile), os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
@@ -97,13 +99,13 @@ func (s *Store) build(ctx context.Context, now time.Time, fill func(*Draft) (kee
 	if err != nil {
 		return err
 	}
-	w, err := ledger.View(ctx, d, func(tx *ledger.Tx) (witness, error) {
+	w, err := ledger.View(ctx, d, func(tx *ledger.Tx) (headRecord, error) {
 		for _, h := range tx.Holds(math.MaxInt) {
 			if err := inbox.Inbox(s.home).Await(h.Session, h.ToolUseID); err != nil {
-				return witness{}, err
+				return headRecord{}, err
 			}
 		}
-		return witness{tx.Head(), tx.State().ID, last.txid, last.freeSum}, nil
+		return headRecord{tx.Head(), tx.State().ID, last.txid, last.freeSum}, nil
 	})
 	if err != nil {
 		return err

@@ -12,8 +12,8 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/ledger"
 )
 
-// candidate is a row that was found in the file and matches its hash. One number may have several candidates, because freed
-// pages hold old copies and rows that were never committed.
+// candidate is a row that was found in the file and matches its hash. One number may have several candidates, because
+// freed pages hold old copies and rows that were never committed.
 type candidate struct {
 	ledger.Head
 	prev   ledger.Hash
@@ -47,17 +47,20 @@ func carve(f *os.File) (candidates, error) {
 		}
 		for at := 0; ; at += len(rowMark) {
 			i := bytes.Index(buffer[at:n], []byte(rowMark))
-			if at += i; i < 0 || at >= step {
+			at += i
+			if i < 0 || at >= step {
 				break
 			}
 			offset := base + int64(at)
 			row, size, whole := decodeRow(buffer[at:n])
 			if !whole && size > rowHeaderLen && offset+int64(size) <= info.Size() {
-				if row, err = readRow(f, offset, size); err != nil {
+				row, err = readRow(f, offset, size)
+				if err != nil {
 					return nil, err
 				}
 			}
-			if _, known := found.with(row.Head); !known && row.Sound() {
+			_, known := found.with(row.Head)
+			if !known && row.Sound() {
 				found[row.Seq] = append(found[row.Seq], candidate{row.Head, row.Prev, offset, size})
 			}
 		}
@@ -73,8 +76,8 @@ func (found candidates) with(head ledger.Head) (candidate, bool) {
 	return found[head.Seq][i], true
 }
 
-// furthest follows the chain of hashes from a row, and gives the newest row that it reaches. If from is zero, it gives the
-// newest row of all.
+// furthest follows the chain of hashes from a row, and gives the newest row that it reaches. If from is zero, it gives
+// the newest row of all.
 func (found candidates) furthest(from ledger.Head) ledger.Head {
 	if from.Seq == 0 && len(found) > 0 {
 		return found[slices.Max(slices.Collect(maps.Keys(found)))][0].Head

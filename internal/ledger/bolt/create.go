@@ -57,7 +57,8 @@ func (s *Store) Import(ctx context.Context, r io.Reader, now time.Time, progress
 		}
 		lost, noHead := s.readHead()
 		return s.build(ctx, now, func(d *Draft) (keepOld bool, err error) {
-			if imported, err = ledger.Import(ctx, d, r, progress); err != nil || noHead != nil || lost.Seq == 1 {
+			imported, err = ledger.Import(ctx, d, r, progress)
+			if err != nil || noHead != nil || lost.Seq == 1 {
 				return false, err
 			}
 			if d.View(ctx, func(r ledger.Reader) error { return r.(*txn).extends(lost.Head) }) == nil {
@@ -71,7 +72,8 @@ func (s *Store) Import(ctx context.Context, r io.Reader, now time.Time, progress
 	if err == nil {
 		return imported, nil
 	}
-	if files, _ := os.ReadDir(s.home); newHome && len(files) == 1 && os.Remove(s.path(lockFile)) == nil {
+	files, _ := os.ReadDir(s.home)
+	if newHome && len(files) == 1 && os.Remove(s.path(lockFile)) == nil {
 		_ = os.Remove(s.home)
 	}
 	return ledger.Head{}, err

@@ -19,8 +19,8 @@ type Draft struct {
 	db   *bbolt.DB
 }
 
-// NewDraft makes a scratch store in a folder, or in the system's temporary folder for "". Where the system allows, the file is
-// unlinked at once, so that even a killed process leaves nothing behind.
+// NewDraft makes a scratch store in a folder, or in the system's temporary folder for "". Where the system allows, the
+// file is unlinked at once, so that even a killed process leaves nothing behind.
 func NewDraft(dir string) (*Draft, error) {
 	f, err := os.CreateTemp(dir, "vaduno-scratch-*")
 	if err != nil {

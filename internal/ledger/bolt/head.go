@@ -12,9 +12,9 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/ledger"
 )
 
-// witness is the content of the head file: the id of this home's ledger, and the newest row that was acknowledged. It also
-// holds a checksum of that commit's list of free pages, which is known only after the commit.
-type witness struct {
+// headRecord is the content of the head file: the id of this home's ledger, and the newest row that was acknowledged.
+// It also holds a checksum of that commit's list of free pages, which is known only after the commit.
+type headRecord struct {
 	ledger.Head
 	id      string
 	txid    uint64
@@ -24,12 +24,12 @@ type witness struct {
 var errNoHead = ledger.Damaged("the file %q beside it, which proves that no rows were lost, is missing or damaged", headFile)
 
 // encode gives a line of constant length, short enough for one sector, so it can be overwritten in place.
-func (w witness) encode() []byte {
+func (w headRecord) encode() []byte {
 	line := fmt.Appendf(nil, "vaduno-head %s %020d %s %020d %010d", w.id, w.Seq, w.Hash, w.txid, w.freeSum)
 	return fmt.Appendf(line, " %08x\n", crc32.ChecksumIEEE(line))
 }
 
-func (s *Store) readHead() (w witness, err error) {
+func (s *Store) readHead() (w headRecord, err error) {
 	data, err := os.ReadFile(s.path(headFile))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return w, err
@@ -42,13 +42,13 @@ func (s *Store) readHead() (w witness, err error) {
 	number := func(field int) uint64 { n, _ := strconv.ParseUint(fields[field], 10, 64); return n }
 	w.id, w.Seq, w.txid, w.freeSum = fields[1], number(2), number(4), uint32(number(5))
 	if w.Hash.UnmarshalText([]byte(fields[3])) != nil || string(w.encode()) != string(data) {
-		return witness{}, errNoHead
+		return headRecord{}, errNoHead
 	}
 	return w, nil
 }
 
 // matches checks that the file is the one last written, or a later state of it.
-func (t *txn) matches(w witness) error {
+func (t *txn) matches(w headRecord) error {
 	if err := t.extends(w.Head); err != nil {
 		return err
 	}

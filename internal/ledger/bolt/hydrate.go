@@ -10,8 +10,8 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/ledger"
 )
 
-// Hydrate rebuilds the ledger from the journal rows that survive in its file, and gives the rows newly found lost.
-// It searches the file as plain bytes, so no damage to bbolt's pages can stop it. The old file is kept only after a loss.
+// Hydrate rebuilds the ledger from the journal rows that survive in its file, and gives the rows newly found lost. It
+// searches the file as plain bytes, so no damage to bbolt's pages can stop it. The old file is kept only after a loss.
 func (s *Store) Hydrate(ctx context.Context, now time.Time, progress ledger.Progress) ([]ledger.Gap, error) {
 	var lost []ledger.Gap
 	err := s.remake(ctx, func(ledger.Head, error) error {
@@ -40,14 +40,14 @@ func (s *Store) Hydrate(ctx context.Context, now time.Time, progress ledger.Prog
 	return lost, nil
 }
 
-func nothingSurvives(cause error, w witness) error {
+func nothingSurvives(cause error, w headRecord) error {
 	if w.Seq == 0 {
 		return cause
 	}
 	return fmt.Errorf("%w, so %s could not be restored", cause, ledger.Gap{From: 1, To: w.Seq})
 }
 
-func restore(ctx context.Context, d *Draft, f *os.File, w witness, progress ledger.Progress) (gaps []ledger.Gap, doubt string, err error) {
+func restore(ctx context.Context, d *Draft, f *os.File, w headRecord, progress ledger.Progress) (gaps []ledger.Gap, doubt string, err error) {
 	found, err := carve(f)
 	if err != nil {
 		return nil, "", err
@@ -75,10 +75,10 @@ func restore(ctx context.Context, d *Draft, f *os.File, w witness, progress ledg
 	return gaps, doubt, err
 }
 
-// end gives the journal's last row, and the reason for doubt if that cannot be proved. Rows after the one in the head file may
-// belong to a commit that succeeded before the head was written, and then they count. They may also be left from a commit that
-// failed, and then they must not.
-func (found candidates) end(f *os.File, w witness) (ledger.Head, string) {
+// end gives the journal's last row. If it cannot prove that this is the last, it also says why. Rows after the one in
+// the head file may belong to a commit that succeeded before the head was written, and then they count. They may also
+// be left from a commit that failed, and then they must not.
+func (found candidates) end(f *os.File, w headRecord) (ledger.Head, string) {
 	furthest := found.furthest(w.Head)
 	t, err := begin(f)
 	switch {

@@ -10,8 +10,8 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/ledger"
 )
 
-// Each index value ends in a checksum of its key, the value and the next key. The checksum therefore proves that no key lies
-// between the two, and a lost row cannot pass for an absent key. firstKey sorts before every other key.
+// Each index value ends in a checksum of its key, the value and the next key. The checksum therefore proves that no key
+// lies between the two, and a lost row cannot pass for an absent key. firstKey sorts before every other key.
 const (
 	firstKey    = "\x00"
 	checksumLen = 4
@@ -71,26 +71,29 @@ func (t *txn) Scan(from, to string, visit func(string, []byte) bool) error {
 	c := t.before(max(from, firstKey+"\x00"))
 	l, err := c.link()
 	for err == nil && l.next != nil && string(l.next) < to {
-		if l, err = c.link(); err == nil && !visit(string(l.key), l.value) {
+		l, err = c.link()
+		if err == nil && !visit(string(l.key), l.value) {
 			break
 		}
 	}
 	return err
 }
 
-// relink turns changes into the rows to store, in ascending order, and the keys to delete. Adding or deleting a key also
-// changes the checksum of the row before it. On the way, relink reads and checks every page that bbolt will visit.
+// relink turns changes into the rows to store, in ascending order, and the keys to delete. Adding or deleting a key
+// also changes the checksum of the row before it. On the way, relink reads and checks every page that bbolt will visit.
 func (t *txn) relink(changes map[string][]byte) (stored []link, deleted []string, err error) {
 	var last link // The last remaining row that sorts before the current key.
 	store := func(l link) {
-		if n := len(stored); n > 0 && string(stored[n-1].key) == string(l.key) {
+		n := len(stored)
+		if n > 0 && string(stored[n-1].key) == string(l.key) {
 			stored = stored[:n-1]
 		}
 		stored, last = append(stored, l), l
 	}
 	for _, key := range slices.Sorted(maps.Keys(changes)) {
 		if last.key == nil || last.next != nil && string(last.next) < key {
-			if last, err = t.before(key).link(); err != nil {
+			last, err = t.before(key).link()
+			if err != nil {
 				return nil, nil, err
 			}
 		}
@@ -101,7 +104,8 @@ func (t *txn) relink(changes map[string][]byte) (stored []link, deleted []string
 				err = c.checkNeighbours()
 			}
 			old, linkErr := c.link()
-			if err = cmp.Or(err, linkErr); err != nil {
+			err = cmp.Or(err, linkErr)
+			if err != nil {
 				return nil, nil, err
 			}
 			following = old.next

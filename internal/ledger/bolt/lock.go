@@ -18,7 +18,7 @@ const lockWait = 30 * time.Second
 
 var errBusy = errors.New("another process has held the ledger's lock for too long")
 
-// busy is the error of a wait for the lock on a file.
+// busy gives the error for a lock that could not be taken in time. It names the processes that hold the lock.
 func busy(path string) error {
 	var pids []string
 	for _, pid := range disk.Holders(path) {
@@ -27,8 +27,8 @@ func busy(path string) error {
 	if pids == nil {
 		return errBusy
 	}
-	return fmt.Errorf("another process (pid %s) has held the ledger's lock for too long; if it is suspended, a person must resume or end it",
-		strings.Join(pids, ", "))
+	return fmt.Errorf("another process (pid %s) has held the ledger's lock for too long; "+
+		"if it is suspended, a person must resume or end it", strings.Join(pids, ", "))
 }
 
 // locked runs work under the home's exclusive lock.
@@ -36,9 +36,9 @@ func (s *Store) locked(ctx context.Context, work func() error) error {
 	return s.afterLock(ctx, true, work)
 }
 
-// afterLock runs work once it has had the home's lock, and stops waiting when the context ends. An exclusive lock is held during
-// the work, and a shared one is given up at once. We use our own lock file because bbolt polls for its lock every 50 ms, which
-// starves some processes when many are waiting.
+// afterLock runs work once it has had the home's lock, and stops waiting when the context ends. An exclusive lock is
+// held during the work, and a shared one is given up at once. We use our own lock file because bbolt polls for its lock
+// every 50 ms, which starves some processes when many are waiting.
 func (s *Store) afterLock(ctx context.Context, exclusive bool, work func() error) error {
 	lock, err := os.OpenFile(s.path(lockFile), os.O_RDONLY|os.O_CREATE, 0o600)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -59,7 +59,7 @@ func (s *Store) afterLock(ctx context.Context, exclusive bool, work func() error
 		if err == nil {
 			select {
 			case acquired <- struct{}{}:
-				err = surviving(work, fmt.Errorf)
+				err = catchingFaults(work, fmt.Errorf)
 			case <-waiting.Done():
 				err = errBusy
 			}

@@ -9,8 +9,8 @@ import (
 
 func rowKey(seq uint64) []byte { return binary.BigEndian.AppendUint64(nil, seq) }
 
-// A stored row is rowMark, the body's length, the sequence number, the previous hash, its own hash and the body. The mark
-// cannot occur in JSON, so rows can be found by a search of the file even when its tree of pages is damaged.
+// A stored row is rowMark, the body's length, the sequence number, the previous hash, its own hash and the body. The
+// mark cannot occur in JSON, so rows can be found by a search of the file even when its tree of pages is damaged.
 const (
 	rowMark      = "\x01vaduno\x02"
 	rowHeaderLen = len(rowMark) + 4 + 8 + 2*len(ledger.Hash{})

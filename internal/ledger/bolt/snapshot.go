@@ -57,7 +57,8 @@ func readSnapshot(f *os.File) (*snapshot, error) {
 	// Only the first meta page says where the second is, so without it every page size is tried.
 	for at := max(first.pageSize, 1<<10); err == nil && at <= max(first.pageSize, 1<<16); at *= 2 {
 		var second meta
-		if second, err = s.readMeta(at); second.pageSize == at && (first.pageSize == 0 || second.txid > first.txid) {
+		second, err = s.readMeta(at)
+		if second.pageSize == at && (first.pageSize == 0 || second.txid > first.txid) {
 			s.meta = second
 		}
 		if s.pageSize != 0 {
@@ -102,27 +103,29 @@ func (s *snapshot) readMeta(offset uint64) (meta, error) {
 
 var errMoved = errors.New("the ledger kept changing while it was read")
 
-// readUnmoved reads bytes of this state. bbolt writes over a state's pages only after the next commit, and each commit changes a
-// meta page. So bytes that were read before any meta page changed are this state's, even if no lock was held.
+// readUnmoved reads bytes that belong to this snapshot, or fails with errMoved. bbolt writes over a state's pages only
+// after the next commit, and each commit changes a meta page. So bytes that were read before any meta page changed
+// belong to it, even if no lock was held.
 func (s *snapshot) readUnmoved(offset, size uint64) ([]byte, error) {
 	data, err := s.read(offset, size)
 	for at, was := range s.metas {
-		if is, _ := s.read(at+pageHeaderLen, metaLen); !bytes.Equal(is, was) {
+		is, _ := s.read(at+pageHeaderLen, metaLen)
+		if !bytes.Equal(is, was) {
 			return nil, errMoved
 		}
 	}
 	return data, err
 }
 
-// inUse reports whether a page belongs to this state. A freed page must be refused, because it holds older rows whose checksums
-// are still valid.
+// inUse reports whether a page belongs to this state. A freed page must be refused, because it holds older rows whose
+// checksums are still valid.
 func (s *snapshot) inUse(id uint64) bool {
 	_, free := slices.BinarySearch(s.free, id)
 	return !free && 2 <= id && id < s.pages
 }
 
-// readPage reads a page that is in use. A page may span several blocks, so measure gives its length from its first block and
-// from the room that its header claims.
+// readPage reads a page that is in use. A page may span several blocks, so measure gives its length from its first
+// block and from the room that its header claims.
 func (s *snapshot) readPage(id uint64, measure func(start []byte, room uint64) (size uint64, ok bool)) ([]byte, error) {
 	if !s.inUse(id) {
 		return nil, badPage(id)
@@ -145,7 +148,8 @@ func (s *snapshot) readPage(id uint64, measure func(start []byte, room uint64) (
 func (s *snapshot) readFreelist() error {
 	var first, count uint64
 	data, err := s.readPage(s.freelist, func(start []byte, _ uint64) (uint64, bool) {
-		if first, count = pageHeaderLen, u16(start[10:]); count == 0xFFFF {
+		first, count = pageHeaderLen, u16(start[10:])
+		if count == 0xFFFF {
 			first, count = pageHeaderLen+8, u64(start[pageHeaderLen:])
 		}
 		return first + 8*count, u16(start[8:]) == freelistPage && count < s.pages
@@ -169,12 +173,14 @@ const keptPages = 4096
 
 // page gives a branch or a leaf of a tree.
 func (s *snapshot) page(id uint64) (page, error) {
-	if p, ok := s.checked[id]; ok {
-		return p, nil
+	cached, isCached := s.checked[id]
+	if isCached {
+		return cached, nil
 	}
 	data, err := s.readPage(id, func(start []byte, room uint64) (uint64, bool) {
 		size, ok := page(start).measure()
-		return size, ok && room-size < s.pageSize // A page must not claim a spare block, because bbolt would free it with the page.
+		// A page must not claim a spare block, because bbolt would free it with the page.
+		return size, ok && room-size < s.pageSize
 	})
 	if err != nil {
 		return nil, err
@@ -182,7 +188,8 @@ func (s *snapshot) page(id uint64) (page, error) {
 	p := page(data)
 	sound := p.ordered()
 	for i := 0; sound && !p.leaf() && i < p.count(); i++ {
-		sound = s.inUse(p.child(i)) // bbolt would keep a pointer to a free page, and later reuse that page for other data.
+		// bbolt would keep a pointer to a free page, and later reuse that page for other data.
+		sound = s.inUse(p.child(i))
 	}
 	if !sound {
 		return nil, badPage(id)
@@ -208,7 +215,8 @@ func (s *snapshot) bucket(name string) (page, error) {
 		if id != 0 && len(inline) == 0 {
 			return s.page(id)
 		}
-		if size, ok := inline.measure(); ok && id == 0 && size == uint64(len(inline)) && inline.leaf() && inline.ordered() {
+		size, ok := inline.measure()
+		if ok && id == 0 && size == uint64(len(inline)) && inline.leaf() && inline.ordered() {
 			return inline, nil
 		}
 	}

@@ -1,9 +1,9 @@
 // Package bolt keeps a ledger in a bbolt file inside a home.
 //
-// bbolt trusts its file. An empty file opens as a new database, a damaged meta page silently drops the last transaction, and
-// one flipped bit may change a value, overflow the stack, or free pages that hold rows. So this package records the newest row
-// in a second file, and reads the pages itself, checking each one. It uses bbolt only to write, and only through pages that it
-// has just checked. The file is open only during a transaction.
+// bbolt trusts its file. An empty file opens as a new database, a damaged meta page silently drops the last
+// transaction, and one flipped bit may change a value, overflow the stack, or free pages that hold rows. So this
+// package records the newest row in a second file, and reads the pages itself, checking each one. It uses bbolt only to
+// write, and only through pages that it has just checked. The file is open only during a transaction.
 //
 // Writers take turns by a lock. A reader holds none, so one that is suspended keeps nobody waiting: see [Store.View].
 package bolt
@@ -50,7 +50,8 @@ func (s *Store) path(name string) string { return filepath.Join(s.home, name) }
 
 // Owns reports whether a file of this name in a home is, or may become, a part of its ledger.
 func Owns(name string) bool {
-	return strings.HasPrefix(name, ledgerFile) || name == headFile || name == lockFile || name == lockFile+".pid" || name == readingFile
+	return strings.HasPrefix(name, ledgerFile) || name == headFile || name == readingFile ||
+		name == lockFile || name == lockFile+".pid"
 }
 
 // Update implements [ledger.Store]. It commits, then writes the head, then returns.
@@ -66,23 +67,27 @@ func (s *Store) Update(ctx context.Context, decide func(ledger.Reader) (ledger.C
 		if err != nil || len(changes.Rows)+len(changes.Index) == 0 && t.head == w.Head {
 			return err
 		}
-		// Open the head before the commit. If it were found unwritable afterwards, the call would be denied and its hold would stay.
+		// Open the head before the commit. If it were found unwritable afterwards, the call would be denied and its
+		// hold would stay.
 		head, err := os.OpenFile(s.path(headFile), os.O_WRONLY, 0)
 		if err != nil {
 			return err
 		}
 		reached, after := t.head, t.snapshot
-		if n := len(changes.Rows); n > 0 {
+		n := len(changes.Rows)
+		if n > 0 {
 			reached = changes.Rows[n-1].Head
 		}
 		if len(changes.Rows)+len(changes.Index) > 0 {
-			if err = s.write(ctx, t, changes); err == nil {
+			err = s.write(ctx, t, changes)
+			if err == nil {
 				after, err = readSnapshot(t.file)
 			}
 		}
 		if err == nil {
-			// The head is not synced. The commit is already durable, and the next update repairs a head that a power cut left behind.
-			_, err = head.Write(witness{reached, w.id, after.txid, after.freeSum}.encode())
+			// The head is not synced. The commit is already durable, and the next update repairs a head that a power
+			// cut left behind.
+			_, err = head.Write(headRecord{reached, w.id, after.txid, after.freeSum}.encode())
 		}
 		return errors.Join(err, head.Close())
 	})
@@ -100,11 +105,12 @@ func (s *Store) Watch(ctx context.Context) (<-chan struct{}, error) {
 	return disk.Watch(ctx, s.path(headFile))
 }
 
-// surviving runs work, and turns a panic or a memory fault into an error made by kind.
-func surviving(work func() error, kind func(string, ...any) error) (err error) {
+// catchingFaults runs work, and turns a panic or a memory fault into an error made by kind.
+func catchingFaults(work func() error, kind func(string, ...any) error) (err error) {
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	defer func() {
-		if cause := recover(); cause != nil {
+		cause := recover()
+		if cause != nil {
 			err = kind("a transaction on %s panicked: %v", ledgerFile, cause)
 		}
 	}()
@@ -126,13 +132,15 @@ func (s *Store) openFile(name string) (*os.File, error) {
 }
 
 // open reads a file, and proves that it is the ledger last written.
-func (s *Store) open(name string) (t *txn, w witness, err error) {
+func (s *Store) open(name string) (t *txn, w headRecord, err error) {
 	f, err := s.openFile(name)
 	if err != nil {
 		return nil, w, err
 	}
-	if w, err = s.readHead(); err == nil {
-		if t, err = begin(f); err == nil {
+	w, err = s.readHead()
+	if err == nil {
+		t, err = begin(f)
+		if err == nil {
 			err = t.matches(w)
 		}
 	}
@@ -154,12 +162,14 @@ func (s *Store) write(ctx context.Context, t *txn, changes ledger.Changes) error
 			return file, err
 		},
 	}
-	if deadline, ok := ctx.Deadline(); ok {
+	deadline, ok := ctx.Deadline()
+	if ok {
 		options.Timeout = max(time.Until(deadline), time.Nanosecond)
 	}
 	var db *bbolt.DB
-	err := surviving(func() (err error) {
-		if db, err = bbolt.Open(s.path(ledgerFile), 0o600, options); err != nil {
+	err := catchingFaults(func() (err error) {
+		db, err = bbolt.Open(s.path(ledgerFile), 0o600, options)
+		if err != nil {
 			return err
 		}
 		return t.commit(ctx, db, changes)

@@ -5,9 +5,9 @@ import (
 	"sort"
 )
 
-// page is a node of a B+tree. It holds the header, one element for each key, and then the keys and values with no gaps. A
-// leaf's element has flags, position, key length and value length, of 4 bytes each. A branch's element has position, key length
-// and the child's page id, of 4, 4 and 8 bytes. A position is an offset from the start of its element.
+// page is a node of a B+tree. It holds the header, one element for each key, and then the keys and values with no gaps.
+// A leaf's element has flags, position, key length and value length, of 4 bytes each. A branch's element has position,
+// key length and the child's page id, of 4, 4 and 8 bytes. A position is an offset from the start of its element.
 type page []byte
 
 const elementLen = 16
@@ -39,13 +39,14 @@ func (p page) value(i int) []byte {
 	return p[value:end:end]
 }
 
-// measure gives the full length of a page from its header and elements. It reports false if its keys and values have gaps or
-// overlap.
+// measure gives the full length of a page from its header and elements. It reports false if its keys and values have
+// gaps or overlap.
 func (p page) measure() (size uint64, ok bool) {
 	if len(p) < pageHeaderLen || !p.leaf() && (u16(p[8:]) != branchPage || p.count() == 0) {
 		return 0, false
 	}
-	if size = uint64(pageHeaderLen + p.count()*elementLen); size > uint64(len(p)) {
+	size = uint64(pageHeaderLen + p.count()*elementLen)
+	if size > uint64(len(p)) {
 		return 0, false
 	}
 	for i := range p.count() {
@@ -109,20 +110,22 @@ func (c *cursor) descend(within func(key []byte) bool) {
 func (c *cursor) enter() {
 	here := c.path[len(c.path)-1]
 	below, err := c.under(here, here.at)
-	if c.path, c.err = append(c.path, below), err; err == nil && len(c.path) > maxDepth {
+	c.path, c.err = append(c.path, below), err
+	if err == nil && len(c.path) > maxDepth {
 		c.err = badPage(here.child(here.at))
 	}
 }
 
-// under gives a child of a branch. It checks that the child starts with the key that the branch lists for it, and ends before
-// the branch's next key.
+// under gives a child of a branch. It checks that the child starts with the key that the branch lists for it, and ends
+// before the branch's next key.
 func (c *cursor) under(branch step, i int) (step, error) {
 	limit := branch.limit
 	if i+1 < branch.count() {
 		limit = branch.key(i + 1)
 	}
 	p, err := c.page(branch.child(i))
-	if err == nil && (p.count() == 0 || !bytes.Equal(p.key(0), branch.key(i)) || limit != nil && bytes.Compare(p.key(p.count()-1), limit) >= 0) {
+	if err == nil && (p.count() == 0 || !bytes.Equal(p.key(0), branch.key(i)) ||
+		limit != nil && bytes.Compare(p.key(p.count()-1), limit) >= 0) {
 		err = badPage(branch.child(i))
 	}
 	return step{page: p, limit: limit}, err

@@ -26,13 +26,16 @@ type txn struct {
 
 func begin(f *os.File) (t *txn, err error) {
 	t = &txn{}
-	if t.snapshot, err = readSnapshot(f); err != nil {
+	t.snapshot, err = readSnapshot(f)
+	if err != nil {
 		return nil, err
 	}
-	if t.journal, err = t.bucket(journalBucket); err != nil {
+	t.journal, err = t.bucket(journalBucket)
+	if err != nil {
 		return nil, err
 	}
-	if t.index, err = t.bucket(indexBucket); err != nil {
+	t.index, err = t.bucket(indexBucket)
+	if err != nil {
 		return nil, err
 	}
 	c := t.seek(t.journal, func([]byte) bool { return true })

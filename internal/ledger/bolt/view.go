@@ -11,17 +11,19 @@ import (
 )
 
 const (
-	// lookEvery is how often a reader makes sure that no writer is stuck, so that it shows no figures as if all were well.
+	// lookEvery is how often a reader checks that it can get the lock. If a writer is stuck, the reader then reports
+	// that, and not figures that look healthy.
 	lookEvery = time.Second
-	// A reader that needs writers to pause touches readingFile every beat. A writer pauses while the file is younger than
-	// beatLife, and for mostYield at most.
+	// A reader that needs writers to pause touches readingFile every beat. A writer pauses while the file is younger
+	// than beatLife, and for mostYield at most.
 	beat      = 20 * time.Millisecond
 	beatLife  = 100 * time.Millisecond
 	mostYield = time.Second
 )
 
-// View implements [ledger.Store]. It holds no lock, and starts again if a commit overtakes it. So that a stream of payments
-// cannot starve it, it then asks writers to pause. It must keep asking, which a suspended process cannot do.
+// View implements [ledger.Store]. It holds no lock, and starts again if a commit overtakes it. It then asks writers to
+// pause, so that a stream of payments cannot starve it. It must keep renewing that request, so a suspended reader keeps
+// nobody waiting.
 func (s *Store) View(ctx context.Context, read func(ledger.Reader) error) error {
 	work := func() error { return s.viewUnlocked(ctx, read) }
 	if time.Since(time.Unix(0, s.unlocked.Load())).Abs() > lookEvery {
@@ -31,14 +33,15 @@ func (s *Store) View(ctx context.Context, read func(ledger.Reader) error) error 
 		})
 	}
 	done := make(chan error, 1)
-	go func() { done <- surviving(work, fmt.Errorf) }()
+	go func() { done <- catchingFaults(work, fmt.Errorf) }()
 	return await(ctx, done)
 }
 
 func (s *Store) viewUnlocked(ctx context.Context, read func(ledger.Reader) error) error {
 	t, err := s.openToRead()
 	if err == nil {
-		if err = t.run(read); !errors.Is(err, errMoved) {
+		err = t.run(read)
+		if !errors.Is(err, errMoved) {
 			return err
 		}
 	} else if !errors.Is(err, errMoved) {
@@ -50,7 +53,8 @@ func (s *Store) viewUnlocked(ctx context.Context, read func(ledger.Reader) error
 	defer s.askForPause()()
 	const attempts = 30
 	for attempt := 1; ; attempt++ {
-		if t, err = s.openToRead(); err == nil {
+		t, err = s.openToRead()
+		if err == nil {
 			err = t.run(read)
 		}
 		if !errors.Is(err, errMoved) || ctx.Err() != nil || attempt == attempts {
@@ -66,7 +70,7 @@ func (t *txn) run(read func(ledger.Reader) error) error {
 
 func (s *Store) openToRead() (*txn, error) {
 	t, w, err := s.open(ledgerFile)
-	if s.awaitsItsPlace(err) {
+	if s.buildIsUnfinished(err) {
 		t, w, err = s.open(unfinishedFile)
 	}
 	if err == nil && t.head != w.Head {
@@ -99,11 +103,13 @@ func (s *Store) askForPause() (done func()) {
 // yieldToReader waits while a reader asks for a pause. It leaves at least half of the context's time for the write.
 func (s *Store) yieldToReader(ctx context.Context) {
 	most := mostYield
-	if deadline, ok := ctx.Deadline(); ok {
+	deadline, ok := ctx.Deadline()
+	if ok {
 		most = min(most, time.Until(deadline)/2)
 	}
 	for began := time.Now(); time.Since(began) < most; time.Sleep(time.Millisecond) {
-		if info, err := os.Stat(s.path(readingFile)); err != nil || time.Since(info.ModTime()).Abs() > beatLife {
+		info, err := os.Stat(s.path(readingFile))
+		if err != nil || time.Since(info.ModTime()).Abs() > beatLife {
 			return
 		}
 	}

@@ -1,5 +1,5 @@
-// Package calls keeps what a person is shown of each queued call. That text is not in the journal, which can never
-// forget: it is kept beside the ledger, is in no export, and is erased when its approval ends.
+// Package calls keeps what a person is shown of each queued call. Nothing can be erased from the journal, so that text
+// is not in it. It is kept beside the ledger, is in no export, and is erased when its approval ends.
 package calls
 
 import (
@@ -20,7 +20,7 @@ import (
 
 // Store keeps the calls of one ledger.
 type Store interface {
-	// KeepCall stores an approval's call, unless it has one. What a person has read is never replaced.
+	// KeepCall stores an approval's call, unless it has one, so that the text cannot change after a person has read it.
 	KeepCall(context.Context, ledger.Approval, ledger.ApprovalCall) error
 	// FillCalls sets the Call of each approval that has one.
 	FillCalls(context.Context, []*ledger.Approval) error
@@ -58,7 +58,8 @@ func (f Folder) KeepCall(_ context.Context, a ledger.Approval, call ledger.Appro
 		return err
 	}
 	_, err = file.Write(data)
-	if err = errors.Join(err, file.Close()); err != nil {
+	err = errors.Join(err, file.Close())
+	if err != nil {
 		_ = erase(file.Name())
 	}
 	return err
@@ -68,7 +69,8 @@ func (f Folder) KeepCall(_ context.Context, a ledger.Approval, call ledger.Appro
 func (f Folder) FillCalls(_ context.Context, approvals []*ledger.Approval) error {
 	for _, a := range approvals {
 		var call ledger.ApprovalCall
-		if data, err := os.ReadFile(f.path(*a)); f != "" && err == nil && wire.DecodeRecord(data, &call) == nil {
+		data, err := os.ReadFile(f.path(*a))
+		if f != "" && err == nil && wire.DecodeRecord(data, &call) == nil {
 			a.Call = &call
 		}
 	}
@@ -91,7 +93,8 @@ func (f Folder) Sweep(now time.Time) {
 	files, _ := os.ReadDir(f.dir())
 	for _, file := range files {
 		digits, _, _ := strings.Cut(file.Name(), "-")
-		if expires, err := strconv.ParseInt(digits, 10, 64); err == nil && expires <= now.Unix() && file.Type().IsRegular() {
+		expires, err := strconv.ParseInt(digits, 10, 64)
+		if err == nil && expires <= now.Unix() && file.Type().IsRegular() {
 			_ = erase(filepath.Join(f.dir(), file.Name()))
 		}
 	}

@@ -1,8 +1,8 @@
-// Package inbox is the part of settling that must not wait for a ledger. It keeps small files in the home:
+// Package inbox lets a call be settled while the ledger cannot be reached. It keeps small files in the home:
 //
 //	awaited/  one marker for each call that holds budget
 //	denied/   one marker for each call whose denial never reached the ledger
-//	kept/     settlements that could not be written yet, and the wills of running meters
+//	kept/     settlements that could not be written yet, and those that apply if a running meter dies
 //
 // A local guard and a team's member both settle through it.
 package inbox
@@ -54,7 +54,8 @@ func (in Inbox) sweep(dir string, age time.Duration, needed func(name string) bo
 		if needed(file.Name()) {
 			continue
 		}
-		if info, err := file.Info(); err == nil && time.Since(info.ModTime()) > age {
+		info, err := file.Info()
+		if err == nil && time.Since(info.ModTime()) > age {
 			_ = os.Remove(filepath.Join(string(in), dir, file.Name()))
 		}
 	}
@@ -64,7 +65,8 @@ func (in Inbox) sweep(dir string, age time.Duration, needed func(name string) bo
 func inFolder(path string, write func(string) error) error {
 	err := write(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		if err = os.Mkdir(filepath.Dir(path), 0o700); err == nil || errors.Is(err, fs.ErrExist) {
+		err = os.Mkdir(filepath.Dir(path), 0o700)
+		if err == nil || errors.Is(err, fs.ErrExist) {
 			err = write(path)
 		}
 	}
@@ -82,7 +84,7 @@ func (in Inbox) Awaits(session, toolUseID string) bool {
 	return in.has(awaitedDir, markerName(session, toolUseID))
 }
 
-// Forget ends the wait for a call.
+// Forget removes the note that a call's result is awaited.
 func (in Inbox) Forget(session, toolUseID string) {
 	if in != "" {
 		_ = os.Remove(filepath.Join(string(in), awaitedDir, markerName(session, toolUseID)))
@@ -96,12 +98,13 @@ func (in Inbox) Denied(session, toolUseID string) {
 		return
 	}
 	if in.mark(deniedDir, session, toolUseID) != nil {
-		in.Forget(session, toolUseID) // This works on a full disk, and only an awaited call is ever released.
+		// Removing a file works even on a full disk. It has the same effect, since only an awaited call is released.
+		in.Forget(session, toolUseID)
 	}
 	in.sweep(deniedDir, deniedLife, func(name string) bool { return in.has(awaitedDir, name) })
 }
 
-// Transcripts is how a host proves which calls never ran. It is the type of guard.Options.NeverRan.
+// Transcripts is how a host proves which calls never ran. It is the type of budget.Options.NeverRan.
 type Transcripts = func(transcript string, toolUseIDs []string) []string
 
 // OpenHolds is a ledger's list of the calls that still hold budget.

@@ -15,8 +15,9 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/wire"
 )
 
-// Delivered ends the wait for a call after one try at writing its settlement, whose error is failure. A settlement that
-// was not written is kept on disk. The result is an error only if that fails too, and the call then stays awaited.
+// Delivered is called after one attempt to write a settlement, with that attempt's error as failure. It keeps on disk a
+// settlement that was not written, and then stops awaiting the call. It returns an error only if keeping fails too, and
+// the call then stays awaited.
 func (in Inbox) Delivered(session, toolUseID string, settlement any, at time.Time, failure error) error {
 	if failure != nil {
 		if err := in.Keep(settlement, at); err != nil {
@@ -72,7 +73,8 @@ func Read[T any](in Inbox) (all []Kept[T], err error) {
 		if !strings.HasSuffix(file.Name(), ".json") || strings.HasPrefix(file.Name(), ".") {
 			continue
 		}
-		if err := k.read(); err == nil {
+		err := k.read()
+		if err == nil {
 			all = append(all, k)
 		} else if !errors.Is(err, fs.ErrNotExist) { // Otherwise another process has just written and dropped it.
 			return nil, fmt.Errorf("the kept settlement %s cannot be read (%w): settle its call by hand, then delete the file", k.path, err)
@@ -92,10 +94,13 @@ func (k *Kept[T]) read() error {
 	if err := errors.Join(wire.Decode(data, &k.Settlement), wire.Decode(data, &reported)); err != nil {
 		return err
 	}
-	if k.At = reported.At; k.At.IsZero() { // A will, and what the first release of a team's hook kept, has the time only in its name.
+	k.At = reported.At
+	if k.At.IsZero() {
+		// A will has its time only in its file's name. So has what a team's hook kept in the first release.
 		digits, _, _ := strings.Cut(filepath.Base(k.path), "-")
 		k.At = time.Now().UTC()
-		if nanos, err := strconv.ParseInt(digits, 10, 64); err == nil {
+		nanos, err := strconv.ParseInt(digits, 10, 64)
+		if err == nil {
 			k.At = time.Unix(0, nanos).UTC()
 		}
 	}

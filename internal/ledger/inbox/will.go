@@ -14,8 +14,9 @@ import (
 
 const willSuffix = ".will"
 
-// Will keeps a settlement that applies only if this process dies before it calls revoke. The file is locked, and the
-// system frees the lock when the process ends. It is not synced to disk: if it is lost, the hold only stays held.
+// Will keeps a settlement that applies only if this process dies before it calls revoke. The process holds a lock on
+// the file, so a reader that can take the lock knows that the process has ended. It is not synced to disk: if it is
+// lost, the hold only stays held.
 func (in Inbox) Will(settlement any) (revoke func(), err error) {
 	data, err := wire.Encode(settlement)
 	if err != nil {
@@ -30,8 +31,10 @@ func (in Inbox) Will(settlement any) (revoke func(), err error) {
 	if err != nil {
 		return nil, err
 	}
-	revoke = func() { _ = errors.Join(f.Truncate(0), f.Close(), os.Remove(path)) } // An empty will says nothing.
-	if err = disk.Lock(f, true); err == nil {
+	// The file is emptied before it is unlocked, so that no reader can apply it in between.
+	revoke = func() { _ = errors.Join(f.Truncate(0), f.Close(), os.Remove(path)) }
+	err = disk.Lock(f, true)
+	if err == nil {
 		_, err = f.Write(data)
 	}
 	if err != nil {
@@ -41,7 +44,7 @@ func (in Inbox) Will(settlement any) (revoke func(), err error) {
 	return revoke, nil
 }
 
-// readWill reports whether the file is the whole will of a process that has died.
+// readWill reads the file, and reports whether it is complete and its process has died.
 func (k *Kept[T]) readWill() bool {
 	f, err := os.Open(k.path)
 	if err != nil {

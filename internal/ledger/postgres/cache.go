@@ -10,12 +10,12 @@ import (
 // endOfKeys sorts after every key.
 const endOfKeys = "\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff"
 
-// cache holds index keys and rows of one state of the database. It also records which keys are absent, because most reads of a
-// decision ask about keys that do not exist.
+// cache holds index keys and rows of one state of the database. It also records which keys are absent, because most
+// reads of a decision ask about keys that do not exist.
 type cache struct {
 	entries []entry // in order of key
 	rows    map[uint64]ledger.Row
-	// trimAt is the number of entries at which the unused ones go.
+	// trimAt is the number of entries at which the unused ones are dropped.
 	trimAt int
 }
 
@@ -33,8 +33,8 @@ const maxCached = 16384
 
 func newCache() *cache { return &cache{rows: map[uint64]ledger.Row{}} }
 
-// trim drops the entries that have not been read since the last trim, once there are trimAt entries. Most keys are written once
-// and never read, and inserting into a long list is slow.
+// trim drops the entries that have not been read since the last trim, once there are trimAt entries. Most keys are
+// written once and never read, and inserting into a long list is slow.
 func (c *cache) trim() {
 	if len(c.rows) >= maxCached {
 		clear(c.rows)
@@ -58,13 +58,15 @@ func (c *cache) search(key string) (int, bool) {
 	return slices.BinarySearchFunc(c.entries, key, func(e entry, key string) int { return strings.Compare(e.key, key) })
 }
 
-// next gives the first entry at or after a key. It reports false if the database may hold an earlier key that is not cached.
+// next gives the first entry at or after a key. It reports false if the database may hold an earlier key that is not
+// cached.
 func (c *cache) next(key string) (entry, bool) {
 	i, found := c.search(key)
 	if !found && (i == 0 || !c.entries[i-1].dense) {
 		return entry{}, false
 	}
-	if c.entries[i].used = true; !found {
+	c.entries[i].used = true
+	if !found {
 		c.entries[i-1].used = true
 	}
 	return c.entries[i], true
@@ -90,8 +92,8 @@ func (c *cache) cover(run []entry) {
 
 func (c *cache) clear() { *c = *newCache() }
 
-// set records a changed key. If the cache does not cover that range of keys, it stores nothing, and a later read fetches the
-// key.
+// set records a changed key. If the cache does not cover that range of keys, it stores nothing, and a later read
+// fetches the key.
 func (c *cache) set(key string, value []byte) {
 	switch i, found := c.search(key); {
 	case found:

@@ -37,17 +37,19 @@ func (s *Store) FillCalls(ctx context.Context, approvals []*ledger.Approval) err
 	return err
 }
 
-// EraseCall implements [calls.Store]. It leaves an empty row that has expired, so that the next sweep rewrites the table.
+// EraseCall implements [calls.Store]. It leaves an empty row that has expired, so that the next sweep rewrites the
+// table.
 func (s *Store) EraseCall(ctx context.Context, a ledger.Approval) error {
 	_, err := s.pool.Exec(ctx, "UPDATE vaduno_calls SET call = '', expires = 'epoch' WHERE key = $1", calls.Key(a))
 	return err
 }
 
-// SweepCalls deletes the calls whose approvals have ended. It then rewrites the table, because a deleted row stays in its file.
+// SweepCalls deletes the calls whose approvals have ended. It then rewrites the table, because a deleted row stays in
+// its file.
 func (s *Store) SweepCalls(ctx context.Context, now time.Time) error {
 	deleted, err := s.pool.Exec(ctx, "DELETE FROM vaduno_calls WHERE expires <= $1", now)
 	if err == nil && deleted.RowsAffected() > 0 {
-		// To wait for the lock, as behind a backup, would make every new call wait too.
+		// A locked table is skipped. Waiting for it, as during a backup, would make every new call wait too.
 		_, err = s.pool.Exec(ctx, "VACUUM (FULL, SKIP_LOCKED) vaduno_calls")
 	}
 	return err

@@ -27,7 +27,9 @@ func (s *Store) migrate(ctx context.Context) error {
 		if _, err := tx.Exec(ctx, "SELECT pg_advisory_xact_lock($1)", migrationLock); err != nil {
 			return err
 		}
-		if _, err := tx.Exec(ctx, "CREATE TABLE IF NOT EXISTS vaduno_migrations (version integer PRIMARY KEY, applied_at timestamptz NOT NULL DEFAULT now())"); err != nil {
+		const create = `CREATE TABLE IF NOT EXISTS vaduno_migrations
+			(version integer PRIMARY KEY, applied_at timestamptz NOT NULL DEFAULT now())`
+		if _, err := tx.Exec(ctx, create); err != nil {
 			return err
 		}
 		var version int

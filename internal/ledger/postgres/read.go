@@ -33,7 +33,8 @@ func (r *reader) Rows(from uint64, visit func(ledger.Row) bool) error {
 			return err
 		}
 		for _, row := range rows {
-			if from = row.Seq + 1; !visit(row) {
+			from = row.Seq + 1
+			if !visit(row) {
 				return nil
 			}
 		}
@@ -42,8 +43,9 @@ func (r *reader) Rows(from uint64, visit func(ledger.Row) bool) error {
 }
 
 func (r *reader) rows(from uint64, limit int) ([]ledger.Row, error) {
-	if row, ok := r.cache.rows[from]; ok && limit == 1 {
-		return []ledger.Row{row}, nil
+	cached, isCached := r.cache.rows[from]
+	if isCached && limit == 1 {
+		return []ledger.Row{cached}, nil
 	}
 	result, _ := r.db.Query(r.ctx, "SELECT seq, prev, hash, body FROM vaduno_journal WHERE seq >= $1 ORDER BY seq LIMIT $2", from, limit)
 	rows, err := pgx.CollectRows(result, func(result pgx.CollectableRow) (row ledger.Row, err error) {
@@ -82,7 +84,8 @@ func (r *reader) Scan(from, to string, visit func(string, []byte) bool) error {
 	return nil
 }
 
-// fetch loads up to limit keys into the cache, starting at from. The cache also learns that no other key lies between them.
+// fetch loads up to limit keys into the cache, starting at from. The cache also learns that no other key lies between
+// them.
 func (r *reader) fetch(from string, limit int) error {
 	result, _ := r.db.Query(r.ctx, "SELECT key, value FROM vaduno_index WHERE key >= $1 ORDER BY key LIMIT $2", []byte(from), limit)
 	run, err := pgx.CollectRows(result, func(result pgx.CollectableRow) (entry, error) {

@@ -7,7 +7,8 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/actor"
 )
 
-// OpenSession lets a browser's secret stand for a token for some time, on every server. Only the secret's hash is stored.
+// OpenSession lets a browser's secret stand for a token for some time, on every server. Only the secret's hash is
+// stored.
 func (s *Store) OpenSession(ctx context.Context, secret, tokenID string, lifetime time.Duration) error {
 	_, err := s.pool.Exec(ctx, `WITH expired AS (DELETE FROM vaduno_sessions WHERE expires_at < now())
 		INSERT INTO vaduno_sessions VALUES ($1, $2, now() + $3::interval)`, hashOf(secret), tokenID, lifetime)

@@ -1,8 +1,9 @@
 // Package postgres keeps a ledger, and a team's tokens, in PostgreSQL. Any number of servers may share one database.
 //
-// The journal is one chain, so writers take turns. Each locks the head row, and at READ COMMITTED it then sees everything that
-// the previous writer committed. Caps rely on nothing else. For throughput, the updates that queue up during one turn are
-// decided in order and committed together in the next.
+// The journal is one chain, so only one server writes at a time. A turn is one such transaction. It locks the head row,
+// and at READ COMMITTED it then sees everything that the previous writer committed. That lock alone keeps several
+// servers within one cap. For throughput, the updates that queue up during one turn are decided in order and committed
+// together in the next.
 package postgres
 
 import (
@@ -27,7 +28,8 @@ type Store struct {
 	stop  context.CancelFunc
 	ended sync.WaitGroup
 
-	// Only the writing goroutine uses these. head is the newest head that it has seen committed, and cache is of that state.
+	// Only the writing goroutine uses these. head is the newest head that it has seen committed, and cache holds keys
+	// and rows as of that head.
 	head  ledger.Head
 	cache *cache
 }
@@ -89,7 +91,8 @@ func (s *Store) Watch(ctx context.Context) (<-chan struct{}, error) {
 				return
 			case <-tick:
 			}
-			if head, err := scanHead(s.pool.QueryRow(ctx, selectHead)); err == nil && head != seen && len(changed) == 0 {
+			head, err := scanHead(s.pool.QueryRow(ctx, selectHead))
+			if err == nil && head != seen && len(changed) == 0 {
 				seen = head
 				changed <- struct{}{}
 			}
@@ -102,7 +105,8 @@ const selectHead = "SELECT seq, hash FROM vaduno_head"
 
 func scanHead(row pgx.Row) (head ledger.Head, err error) {
 	var hash []byte
-	if err = row.Scan(&head.Seq, &hash); errors.Is(err, pgx.ErrNoRows) {
+	err = row.Scan(&head.Seq, &hash)
+	if errors.Is(err, pgx.ErrNoRows) {
 		err = ledger.Damaged("the table vaduno_head is empty")
 	}
 	copy(head.Hash[:], hash)
@@ -116,7 +120,8 @@ func (s *Store) Import(ctx context.Context, r io.Reader) (head ledger.Head, err 
 			return err
 		}
 		var used bool
-		const worthKeeping = `SELECT EXISTS (SELECT FROM vaduno_journal WHERE body::json->>'kind' NOT IN ('ledger.created', 'config.adopted', 'token.issued')
+		const worthKeeping = `SELECT EXISTS (SELECT FROM vaduno_journal
+			WHERE body::json->>'kind' NOT IN ('ledger.created', 'config.adopted', 'token.issued')
 			AND coalesce(body::json->'grant'->>'name', '') <> 'config')`
 		if err := tx.QueryRow(ctx, worthKeeping).Scan(&used); err != nil {
 			return err
@@ -124,7 +129,9 @@ func (s *Store) Import(ctx context.Context, r io.Reader) (head ledger.Head, err 
 		if used {
 			return fault.Hint(errors.New("the database already has a ledger in use"), "import into a new database")
 		}
-		if _, err := tx.Exec(ctx, "DELETE FROM vaduno_journal; DELETE FROM vaduno_index; DELETE FROM vaduno_turns; UPDATE vaduno_head SET seq = 0, hash = ''"); err != nil {
+		const empty = `DELETE FROM vaduno_journal; DELETE FROM vaduno_index; DELETE FROM vaduno_turns;
+			UPDATE vaduno_head SET seq = 0, hash = ''`
+		if _, err := tx.Exec(ctx, empty); err != nil {
 			return err
 		}
 		head, err = ledger.Import(ctx, &filling{tx: tx}, r, nil)
@@ -133,7 +140,7 @@ func (s *Store) Import(ctx context.Context, r io.Reader) (head ledger.Head, err 
 	return head, err
 }
 
-// filling is a store inside one open transaction.
+// filling is the store that an import writes to. All of its updates share one open transaction.
 type filling struct {
 	tx   pgx.Tx
 	head ledger.Head

@@ -35,12 +35,14 @@ func (s *Store) token(ctx context.Context, query string, args ...any) (actor.Tok
 // IssueToken stores a token and gives its secret, which cannot be recovered later.
 func (s *Store) IssueToken(ctx context.Context, t actor.Token) (actor.Token, string, error) {
 	secret := "vdn_" + rand.Text()
-	t, err := s.token(ctx, "INSERT INTO vaduno_tokens (id, secret_hash, name, role, agent, workspace) VALUES ($1, $2, $3, $4, $5, $6) RETURNING "+tokenColumns,
+	t, err := s.token(ctx, "INSERT INTO vaduno_tokens (id, secret_hash, name, role, agent, workspace) "+
+		"VALUES ($1, $2, $3, $4, $5, $6) RETURNING "+tokenColumns,
 		"tok_"+strings.ToLower(rand.Text()[:10]), hashOf(secret), t.Name, t.Role, t.Agent, t.Workspace)
 	return t, secret, err
 }
 
-// TokenOf finds the token of a secret, which may have been revoked. Nothing is cached, so a revocation holds at once on every server.
+// TokenOf finds the token of a secret, which may have been revoked. Nothing is cached, so a revocation holds at once on
+// every server.
 func (s *Store) TokenOf(ctx context.Context, secret string) (actor.Token, error) {
 	return s.token(ctx, "SELECT "+tokenColumns+" FROM vaduno_tokens WHERE secret_hash = $1", hashOf(secret))
 }

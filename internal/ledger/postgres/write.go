@@ -28,7 +28,8 @@ type job struct {
 	done   chan struct{}
 }
 
-// Update implements [ledger.Store]. After an error of the connection or of the context, the changes may have been committed.
+// Update implements [ledger.Store]. After an error of the connection or of the context, the changes may have been
+// committed.
 func (s *Store) Update(ctx context.Context, decide func(ledger.Reader) (ledger.Changes, error)) error {
 	j := &job{ctx: ctx, decide: decide, done: make(chan struct{})}
 	for queue := s.queue; ; queue = nil {
@@ -78,7 +79,8 @@ func (s *Store) turn(jobs *[]*job) error {
 	opening := &pgx.Batch{}
 	opening.Queue("BEGIN ISOLATION LEVEL READ COMMITTED")
 	opening.Queue(`SELECT set_config('idle_in_transaction_session_timeout', $1, true),
-		set_config('synchronous_commit', replace(current_setting('synchronous_commit'), 'off', 'on'), true)`, fmt.Sprint(turnTimeout.Milliseconds()))
+		set_config('synchronous_commit', replace(current_setting('synchronous_commit'), 'off', 'on'), true)`,
+		fmt.Sprint(turnTimeout.Milliseconds()))
 	opening.Queue(selectHead + " FOR UPDATE").QueryRow(func(row pgx.Row) (err error) {
 		head, err = scanHead(row)
 		return err
@@ -94,7 +96,8 @@ func (s *Store) turn(jobs *[]*job) error {
 	g := newGroup(r)
 	for i := 0; i < len(*jobs); i++ {
 		j := (*jobs)[i]
-		if j.err = j.ctx.Err(); j.err == nil {
+		j.err = j.ctx.Err()
+		if j.err == nil {
 			j.err = g.add(j.ctx, j.decide)
 		}
 		if len(*jobs) < maxGroup && len(s.queue) > 0 {
@@ -111,14 +114,17 @@ func (s *Store) turn(jobs *[]*job) error {
 	return nil
 }
 
-// catchUp applies other servers' commits to the cache. It refuses a database that has lost a commit which this server saw.
+// catchUp applies other servers' commits to the cache. It refuses a database that has lost a commit which this server
+// saw.
 func (s *Store) catchUp(r *reader) error {
 	if r.head != s.head && s.head.Seq > 0 {
 		var kept, listed bool
 		var keys, values [][]byte
 		rows, _ := r.db.Query(r.ctx, `SELECT EXISTS (SELECT FROM vaduno_journal WHERE seq = $1 AND hash = $2),
-			EXISTS (SELECT FROM vaduno_turns WHERE first_seq = $1 + 1), array_agg(k), array_agg((SELECT value FROM vaduno_index WHERE key = k))
-			FROM (SELECT DISTINCT unnest(keys) AS k FROM vaduno_turns WHERE first_seq > $1) changed`, s.head.Seq, s.head.Hash[:])
+			EXISTS (SELECT FROM vaduno_turns WHERE first_seq = $1 + 1),
+			array_agg(k), array_agg((SELECT value FROM vaduno_index WHERE key = k))
+			FROM (SELECT DISTINCT unnest(keys) AS k FROM vaduno_turns WHERE first_seq > $1) changed`,
+			s.head.Seq, s.head.Hash[:])
 		if _, err := pgx.ForEachRow(rows, []any{&kept, &listed, &keys, &values}, func() error { return nil }); err != nil {
 			return err
 		}
@@ -152,7 +158,8 @@ func newGroup(r *reader) *group {
 
 func (g *group) add(ctx context.Context, decide func(ledger.Reader) (ledger.Changes, error)) error {
 	changes, err := fault.Recovering(func() (ledger.Changes, error) { return decide(g) })
-	if err = cmp.Or(err, ctx.Err()); err == nil && len(changes.Rows) > 0 {
+	err = cmp.Or(err, ctx.Err())
+	if err == nil && len(changes.Rows) > 0 {
 		g.changes.Rows = append(g.changes.Rows, changes.Rows...)
 		for key, value := range changes.Index {
 			if g.byInitial[key[0]] == nil {
@@ -165,7 +172,8 @@ func (g *group) add(ctx context.Context, decide func(ledger.Reader) (ledger.Chan
 }
 
 func (g *group) Head() ledger.Head {
-	if rows := g.changes.Rows; len(rows) > 0 {
+	rows := g.changes.Rows
+	if len(rows) > 0 {
 		return rows[len(rows)-1].Head
 	}
 	return g.head
@@ -183,7 +191,8 @@ func (g *group) Rows(from uint64, visit func(ledger.Row) bool) error {
 }
 
 func (g *group) Get(key string) ([]byte, error) {
-	if value, changed := g.changes.Index[key]; changed {
+	value, changed := g.changes.Index[key]
+	if changed {
 		return value, nil
 	}
 	return g.reader.Get(key)
@@ -218,7 +227,8 @@ func (g *group) statements() *pgx.Batch {
 	}
 	head := g.Head()
 	batch.Queue("INSERT INTO vaduno_journal SELECT * FROM unnest($1::bigint[], $2::bytea[], $3::bytea[], $4::text[])", seqs, prevs, hashes, bodies)
-	batch.Queue("INSERT INTO vaduno_index SELECT * FROM unnest($1::bytea[], $2::bytea[]) ON CONFLICT (key) DO UPDATE SET value = excluded.value", keys, values)
+	batch.Queue("INSERT INTO vaduno_index SELECT * FROM unnest($1::bytea[], $2::bytea[]) "+
+		"ON CONFLICT (key) DO UPDATE SET value = excluded.value", keys, values)
 	if len(deleted) > 0 {
 		batch.Queue("DELETE FROM vaduno_index WHERE key = ANY($1)", deleted)
 	}

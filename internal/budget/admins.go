@@ -9,16 +9,18 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/policy"
 )
 
-// An admin may always narrow an account. In a team, to widen what someone else set needs authority above that account.
-// On a single machine there is no such rule, because whoever can write the ledger can edit the config too.
+// An admin may always tighten an account's limits. In a team, only an admin of a higher account may loosen a limit that
+// someone else set. On a single machine there is no such rule, because whoever can write the ledger can edit the config
+// too.
 
-// adminByToken reports whether the operator's token is that of the workspace which an account is, or draws on.
+// adminByToken reports whether the operator has an admin's token for this account or for its workspace.
 func (w *work) adminByToken(name string) bool {
 	lineage := w.lineage(name)
 	return slices.ContainsFunc(w.by.Workspaces, func(workspace string) bool { return slices.Contains(lineage, "workspace:"+workspace) })
 }
 
-// admin refuses an operator who may not change the grants of an account. The nearest list of admins decides.
+// admin gives an error unless the operator may change the grants of an account. The account's own list of admins
+// decides, or else that of the nearest account above it.
 func (w *work) admin(name string) error {
 	if w.invalid != nil {
 		return refuse(policy.ConfigInvalid, "%v", w.invalid)
@@ -28,7 +30,8 @@ func (w *work) admin(name string) error {
 	}
 	policies := w.set.Accounts()
 	for _, above := range slices.Backward(w.lineage(name)) {
-		if admins := policies[above].Admins; admins != nil {
+		admins := policies[above].Admins
+		if admins != nil {
 			if slices.Contains(admins, w.by.Name) {
 				return nil
 			}
@@ -41,18 +44,21 @@ func (w *work) admin(name string) error {
 	return nil
 }
 
-// above refuses an operator who is not an admin of the root or, for an agent, of its workspace. Only the workspace in the config
-// counts, since an admin can make any other agent a member of a pool.
+// above gives an error unless the operator is an admin of the root or, for an agent, of its workspace. Only the
+// workspace that the config names counts, because an admin can add any agent that has none to a pool of their own.
 func (w *work) above(name string) error {
 	agent, isAgent := strings.CutPrefix(name, "agent:")
-	if workspace := w.set.Agents[agent].Workspace; isAgent && workspace != "" && w.admin("workspace:"+workspace) == nil {
+	workspace := w.set.Agents[agent].Workspace
+	if isAgent && workspace != "" && w.admin("workspace:"+workspace) == nil {
 		return nil
 	}
-	if err := w.admin(policy.Root); err == nil || name == policy.Root || w.invalid != nil {
+	err := w.admin(policy.Root)
+	if err == nil || name == policy.Root || w.invalid != nil {
 		return err
 	}
 	who := "the team's owner"
-	if admins := w.set.Root.Admins; len(admins) > 0 {
+	admins := w.set.Root.Admins
+	if len(admins) > 0 {
 		who = "one of: " + strings.Join(admins, ", ")
 	}
 	return fault.Hint(refuse(policy.AdminDenied, "this could let %s spend more, which needs authority above it, and %q has none", name, w.by.Name), "ask %s", who)
@@ -65,15 +71,18 @@ func (w *work) mayRaise(name string) error {
 	return w.admin(name)
 }
 
-// mayUndo refuses an admin who may not replace, revoke or remove a grant in force, because someone else set or revoked it.
+// mayUndo gives an error unless the admin may replace, revoke or remove a grant in force. If someone else set or
+// revoked it, that takes an admin of a higher account.
 func (w *work) mayUndo(g Grant) error {
-	if !w.inTeam || (g.State != ledger.Revoked || g.RevokedBy == w.by.Name) && (g.Name == ConfigGrant || w.setAlone(g)) {
+	revokedByOther := g.State == ledger.Revoked && g.RevokedBy != w.by.Name
+	if !w.inTeam || !revokedByOther && (g.Name == ConfigGrant || w.setAlone(g)) {
 		return nil
 	}
 	return w.above(g.Account)
 }
 
-// setAlone reports whether the operator issued a grant and all that it replaced. So to lower another's cap does not make it one's own.
+// setAlone reports whether the operator issued a grant and every grant that it replaced. Otherwise an admin could take
+// over someone else's cap by lowering it, and then raise it.
 func (w *work) setAlone(g Grant) bool {
 	for _, old := range slices.Backward(w.Grants()) {
 		switch {
@@ -87,7 +96,8 @@ func (w *work) setAlone(g Grant) bool {
 	return true
 }
 
-// mayReset refuses an admin who may not zero the "total" limits of an account, because someone else set one of them.
+// mayReset gives an error unless the admin may zero the usage of an account's "total" limits. If someone else set one
+// of them, that takes an admin of a higher account.
 func (w *work) mayReset(name string) error {
 	isTotal := func(l policy.Limit) bool { return l.Per == "total" && l.From.IsZero() && l.Until.IsZero() }
 	for _, g := range w.InForce(name) {
@@ -98,10 +108,14 @@ func (w *work) mayReset(name string) error {
 	return nil
 }
 
-// onlyLowers reports whether a policy is an active grant's own, but for one money limit that is no higher.
+// onlyLowers reports whether a policy differs from an active grant's only in that its one money limit is the same or
+// lower.
 func onlyLowers(old Grant, p policy.Policy) bool {
 	was := old.Policy
-	if old.State != ledger.Active || len(was.Limits) != 1 || len(p.Limits) != 1 || was.Limits[0].Amount == nil || p.Limits[0].Max() > was.Limits[0].Max() {
+	if old.State != ledger.Active || len(was.Limits) != 1 || len(p.Limits) != 1 {
+		return false
+	}
+	if was.Limits[0].Amount == nil || p.Limits[0].Max() > was.Limits[0].Max() {
 		return false
 	}
 	was.Limits, was.Rates = slices.Clone(was.Limits), p.Rates

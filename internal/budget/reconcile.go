@@ -9,7 +9,7 @@ import (
 )
 
 // linesAsRun prices the intents of a settlement. It drops their denials and questions, because the call has run.
-// It reports whether every charge below its price comes from a response that may be believed.
+// trusted says that every payment has a charge from a response that its rule trusts, so the hold may be lowered.
 func (w *work) linesAsRun(s Settlement, all accounts, currency string) (lines []ledger.Line, trusted bool) {
 	trusted = s.Outcome == Executed
 	for _, in := range s.Intents {
@@ -33,7 +33,8 @@ func (w *work) reconcile(e *Entry, s Settlement) (raised, lowered bool) {
 	}
 	all := w.accountsOfEntry(*e)
 	currency, rewritten := all.currency(), s.Digest != e.Digest && s.Digest != "" && e.Digest != ""
-	if i := slices.IndexFunc(s.Intents, policy.Intent.Money); !rewritten && i >= 0 && s.Intents[i].Currency == "" {
+	i := slices.IndexFunc(s.Intents, policy.Intent.Money)
+	if !rewritten && i >= 0 && s.Intents[i].Currency == "" {
 		currency = cmp.Or(e.Currency, currency) // The policy's currency may have changed since the hold.
 	}
 	ran, trusted := w.linesAsRun(s, all, currency)
@@ -77,11 +78,13 @@ func replaceLines(held, ran []ledger.Line, mine func(ledger.Line) bool) []ledger
 	return append(lines, ran...)
 }
 
-// noteReferences gives each line that has no reference the one that came with its intent, and reports whether any was new.
+// noteReferences gives each line that has no reference the one that came with its intent, and reports whether any was
+// new.
 func noteReferences(e *Entry, s Settlement) (noted bool) {
 	for i, in := range s.Intents {
 		takes := func(l ledger.Line) bool { return l.Reference == "" && l.Rule == in.Rule }
-		if in.Reference == "" || slices.ContainsFunc(e.Lines, func(l ledger.Line) bool { return l.Reference == in.Reference }) {
+		has := func(l ledger.Line) bool { return l.Reference == in.Reference }
+		if in.Reference == "" || slices.ContainsFunc(e.Lines, has) {
 			continue
 		}
 		if i >= len(e.Lines) || !takes(e.Lines[i]) {
