@@ -64,6 +64,10 @@ func TestImportsPointOneWay(t *testing.T) {
 		"internal/meter/reserve":        "internal/meter/proxy internal/meter/dialect",
 		"internal/report":               "internal/engine",
 		"internal/notify/":              "internal/engine",
+		"guard":                         "resolve hooks claude" + shell + toml,
+		"guard/policy":                  "internal/budget internal/ledger" + bolt,
+		"resolve":                       "internal/budget" + bolt,
+		"claude":                        "internal/resolve internal/budget" + bolt,
 		"cmd/vaduno-hook":               "net/http crypto/tls runtime/cgo github.com/jackc/pgx/v5 internal/meter/price",
 	})
 	const oneHost = "internal/host/claude/protocol internal/host/claude internal/host/gemini internal/host/copilot internal/host/codex internal/host/opencode"
@@ -73,6 +77,12 @@ func TestImportsPointOneWay(t *testing.T) {
 		"internal/host/":  "internal/rules internal/ledger",
 		"internal/meter":  "internal/shell",
 	})
+}
+
+// The public packages are thin wrappers for other modules. This module's own code uses what they wrap.
+func TestOnlyExamplesUseThePublicPackages(t *testing.T) {
+	const public = "guard guard/policy hooks resolve claude"
+	wantNone(t, "Imports", map[string]string{"cmd/": public, "internal/": public, "tools/": public})
 }
 
 // gjson recurses without a limit, so its input must first pass the meter's check of its depth.
