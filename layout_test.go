@@ -63,6 +63,7 @@ func TestImportsPointOneWay(t *testing.T) {
 		"internal/meter/dialect":        "internal/meter/proxy internal/meter/reserve",
 		"internal/meter/reserve":        "internal/meter/proxy internal/meter/dialect",
 		"internal/report":               "internal/engine",
+		"internal/action":               "internal/engine internal/team net/http",
 		"internal/notify/":              "internal/engine",
 		"guard":                         "resolve hooks claude" + shell + toml,
 		"guard/policy":                  "internal/budget internal/ledger" + bolt,

@@ -3,11 +3,13 @@ package main
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/vaduno/vaduno-hook/internal/action"
 	"github.com/vaduno/vaduno-hook/internal/budget"
 	"github.com/vaduno/vaduno-hook/internal/command"
 	"github.com/vaduno/vaduno-hook/internal/engine"
@@ -16,10 +18,22 @@ import (
 )
 
 func approvalsCommand() *cli.Command {
-	return guardCommand("approvals", "", "list the payments that were queued for a person", listing(engine.Operator.Approvals,
-		"No approvals.", []string{"ID", "STATE", "EXPIRES", "ACCOUNTS", "TOOL", "PAYMENT", "CALL"}, func(a budget.Approval) []string {
-			return []string{a.ID, a.State, report.Clock(a.Expires), strings.Join(a.Accounts, ","), a.Tool, report.Intents(a.Intents), approvalCall(a.Call)}
-		}))
+	return actionCommand("approvals", "", "list the payments that were queued for a person", listApprovals)
+}
+
+func listApprovals(ctx context.Context, c *cli.Context, on action.Target) error {
+	all, err := action.Do(ctx, on, action.ListApprovals{})
+	if err != nil {
+		return err
+	}
+	slices.Reverse(all.Approvals)
+	header := []string{"ID", "STATE", "EXPIRES", "ACCOUNTS", "TOOL", "PAYMENT", "CALL"}
+	return list(c, all.Approvals, "No approvals.", header, func(a budget.Approval) []string {
+		return []string{
+			a.ID, a.State, report.Clock(a.Expires), strings.Join(a.Accounts, ","),
+			a.Tool, report.Intents(a.Intents), approvalCall(a.Call),
+		}
+	})
 }
 
 func approvalCall(call *budget.ApprovalCall) string {
@@ -33,17 +47,17 @@ func approvalCall(call *budget.ApprovalCall) string {
 }
 
 func approveCommand() *cli.Command {
-	return guardCommand("approve", "ID", "let a queued payment pass once", func(ctx context.Context, c *cli.Context, g engine.Operator) error {
-		a, err := g.Approve(ctx, c.Args().First())
+	return actionCommand("approve", "ID", "let a queued payment pass once", func(ctx context.Context, c *cli.Context, on action.Target) error {
+		a, err := action.Do(ctx, on, action.Approve{ID: c.Args().First()})
 		if err != nil {
 			return err
 		}
-		return printAct(ctx, c, g, a, "%s", approvalState(a))
+		return printWarned(c, a, "%s", approvalState(a.Record))
 	})
 }
 
 func rejectCommand() *cli.Command {
-	return guardCommand("reject", "ID", "refuse a queued payment", change(engine.Operator.Reject, approvalState))
+	return actionCommand("reject", "ID", "refuse a queued payment", change[action.Reject](approvalState))
 }
 
 func approvalState(a budget.Approval) string {
@@ -51,12 +65,12 @@ func approvalState(a budget.Approval) string {
 }
 
 func waitCommand() *cli.Command {
-	cmd := guardCommand("wait", "ID", "wait until a person decides on a queued payment", func(_ context.Context, c *cli.Context, g engine.Operator) error {
+	cmd := actionCommand("wait", "ID", "wait until a person decides on a queued payment", func(_ context.Context, c *cli.Context, on action.Target) error {
 		patience, err := policy.ParseSpan(c.String("for"))
 		if err != nil {
 			return command.UsageError(c, "--for: "+err.Error())
 		}
-		a, err := engine.Wait(c.Context, g, c.Args().First(), time.Duration(patience))
+		a, err := engine.Wait(c.Context, on, c.Args().First(), time.Duration(patience))
 		if err != nil {
 			if a.ID != "" && c.Bool("json") {
 				_ = printResult(c, a, "") // The reason is the error to report.

@@ -12,6 +12,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/vaduno/vaduno-hook/internal/action"
 	"github.com/vaduno/vaduno-hook/internal/budget"
 	"github.com/vaduno/vaduno-hook/internal/command"
 	"github.com/vaduno/vaduno-hook/internal/report"
@@ -41,11 +42,11 @@ func listEntries(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	g, err := operatorOf(c)
+	on, err := actionTarget(c)
 	if err != nil {
 		return err
 	}
-	chosen := g.Search(c.Context, q)
+	chosen := action.Search(c.Context, on, q)
 	out := bufio.NewWriter(os.Stdout)
 	switch {
 	case c.Bool("json"):
@@ -72,18 +73,17 @@ func logCommand() *cli.Command {
 }
 
 func printLog(c *cli.Context) error {
-	g, err := operatorOf(c)
+	on, err := actionTarget(c)
 	if err != nil {
 		return err
 	}
-	_ = g.JournalEdit(c.Context) // A ledger that cannot be written can still be read.
-	ctx, read := c.Context, g.Events
+	ctx := c.Context
 	if c.Bool("follow") {
 		following, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
 		defer stop()
-		ctx, read = following, g.Subscribe
+		ctx = following
 	}
-	events := read(ctx, c.Uint64("after"))
+	events := action.Journal(ctx, on, c.Uint64("after"), c.Bool("follow"))
 	if c.Bool("json") {
 		return writeJSONLines(os.Stdout, events)
 	}

@@ -12,10 +12,10 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/vaduno/vaduno-hook/internal/action"
 	"github.com/vaduno/vaduno-hook/internal/budget"
 	"github.com/vaduno/vaduno-hook/internal/command"
 	"github.com/vaduno/vaduno-hook/internal/config"
-	"github.com/vaduno/vaduno-hook/internal/engine"
 	"github.com/vaduno/vaduno-hook/internal/policy"
 	"github.com/vaduno/vaduno-hook/internal/report"
 	"github.com/vaduno/vaduno-hook/internal/wire"
@@ -26,7 +26,7 @@ func grantCommand() *cli.Command {
 		Name: "grant", Usage: "issue, revoke and show the policies of an account",
 		Description: "GRANT is a grant's id, ACCOUNT/NAME, or a name that only one grant has.",
 		Subcommands: []*cli.Command{
-			guardCommand("issue", "[ACCOUNT] NAME", "add a named policy to an account (default: the root, which is all spending), or replace the one of that name", issueGrant, append(accountFlags(),
+			actionCommand("issue", "[ACCOUNT] NAME", "add a named policy to an account (default: the root, which is all spending), or replace the one of that name", issueGrant, append(accountFlags(),
 				textFlag("file", "a TOML `FILE` with the policy's keys"),
 				textFlag("amount", "a limit of this `AMOUNT`"),
 				textFlag("per", "the `WINDOW` of that limit (default: total)"),
@@ -36,10 +36,10 @@ func grantCommand() *cli.Command {
 				&cli.StringSliceFlag{Name: "merchant", Usage: "allow only this `MERCHANT`"},
 				textFlag("for", "the `SPAN` after which the grant denies its account"),
 			)...),
-			guardCommand("revoke", "GRANT", "make a grant deny its account until it is replaced or removed", change(engine.Operator.RevokeGrant, grantState)),
-			guardCommand("remove", "GRANT", "take a grant out of force", change(engine.Operator.RemoveGrant, grantState)),
-			guardCommand("list", "", "list the grants in force", listGrants, &cli.BoolFlag{Name: "all", Usage: "superseded and removed ones too"}),
-			guardCommand("show", "GRANT|ENTRY", "print a grant, or the grants that judged an entry", showGrants,
+			actionCommand("revoke", "GRANT", "make a grant deny its account until it is replaced or removed", change[action.RevokeGrant](grantState)),
+			actionCommand("remove", "GRANT", "take a grant out of force", change[action.RemoveGrant](grantState)),
+			actionCommand("list", "", "list the grants in force", listGrants, &cli.BoolFlag{Name: "all", Usage: "superseded and removed ones too"}),
+			actionCommand("show", "GRANT|ENTRY", "print a grant, or the grants that judged an entry", showGrants,
 				textFlag("as", "the `FORM`: stripe-issuing, stripe-spt or disclosure (default: TOML)")),
 		},
 	}
@@ -71,7 +71,7 @@ func accountOfFlags(c *cli.Context, arguments ...string) (string, error) {
 	return append(accounts, policy.Root)[0], nil
 }
 
-func issueGrant(ctx context.Context, c *cli.Context, g engine.Operator) error {
+func issueGrant(ctx context.Context, c *cli.Context, on action.Target) error {
 	args := c.Args().Slice()
 	if len(args) == 0 {
 		return command.WantArgs(c, 1)
@@ -84,36 +84,30 @@ func issueGrant(ctx context.Context, c *cli.Context, g engine.Operator) error {
 	if err != nil {
 		return err
 	}
-	grant, err := g.IssueGrant(ctx, account, args[len(args)-1], p)
+	issued, err := action.Do(ctx, on, action.IssueGrant{Account: account, Name: args[len(args)-1], Policy: p})
 	if err != nil {
 		return err
 	}
-	s, err := g.Status(ctx, budget.StatusQuery{})
-	warnings := report.Caveats(grant, s, err)
+	grant := issued.Record.Grant
 	if len(args) == 1 && len(accountsOfFlags(c)) == 0 {
-		warnings = slices.Insert(warnings, 0, report.OnRoot(grant, s))
+		s, _ := action.Do(ctx, on, action.Status{}) // The grant is issued, and the warning is true without the status.
+		issued.Warnings = slices.Insert(issued.Warnings, 0, report.OnRoot(grant, s.Status))
 	}
 	if c.Bool("json") {
-		return wire.WriteLine(os.Stdout, report.WithWarnings(grant, warnings))
+		return wire.WriteLine(os.Stdout, issued)
 	}
 	say("Issued %s: %s", grant.ID, report.Grant(grant))
 	if limits := report.Limits(grant.Policy); limits != "" {
 		say("  %s", limits)
 	}
-	for _, warning := range warnings {
+	for _, warning := range issued.Warnings {
 		say("%s", warning)
 	}
 	return nil
 }
 
-// shownGrant is a grant with what is true of it now. Its state stays "active" after it has expired, but its standing does not.
-type shownGrant struct {
-	budget.Grant
-	Standing string `json:"standing"`
-}
-
-func shown(g budget.Grant) shownGrant {
-	return shownGrant{Grant: g, Standing: report.Standing(g, time.Now())}
+func standing(g budget.Grant) action.StandingGrant {
+	return action.StandingGrant{Grant: g, Standing: report.Standing(g, time.Now())}
 }
 
 func policyOfFlags(c *cli.Context) (policy.Policy, error) {
@@ -144,23 +138,23 @@ func grantState(g budget.Grant) string {
 	return fmt.Sprintf("%s (%s/%s) is %s.", g.ID, g.Account, g.Name, g.State)
 }
 
-func listGrants(ctx context.Context, c *cli.Context, g engine.Operator) error {
-	grants, err := g.Grants(ctx)
+func listGrants(ctx context.Context, c *cli.Context, on action.Target) error {
+	all, err := action.Do(ctx, on, action.ListGrants{})
 	if err != nil {
 		return err
 	}
-	var rows []shownGrant
-	for _, g := range grants {
+	var rows []action.StandingGrant
+	for _, g := range all.Grants {
 		if c.Bool("all") || g.State == "active" || g.State == "revoked" {
-			rows = append(rows, shown(g))
+			rows = append(rows, standing(g))
 		}
 	}
-	return list(c, rows, "No grants.", []string{"ID", "ACCOUNT", "NAME", "STATE", "ISSUED", "VALID UNTIL", "LIMITS"}, func(g shownGrant) []string {
+	return list(c, rows, "No grants.", []string{"ID", "ACCOUNT", "NAME", "STATE", "ISSUED", "VALID UNTIL", "LIMITS"}, func(g action.StandingGrant) []string {
 		return []string{g.ID, g.Account, g.Name, report.StandingInWords(g.Grant, time.Now()), report.Clock(g.IssuedAt), report.Clock(g.Policy.ValidUntil), report.Limits(g.Policy)}
 	})
 }
 
-func showGrants(ctx context.Context, c *cli.Context, g engine.Operator) error {
+func showGrants(ctx context.Context, c *cli.Context, on action.Target) error {
 	render, known := map[string]func(budget.Grant, time.Time) (any, error){
 		"":               func(g budget.Grant, now time.Time) (any, error) { return report.TOML(g, now) },
 		"disclosure":     func(g budget.Grant, now time.Time) (any, error) { return report.Disclosure(g, now), nil },
@@ -170,11 +164,11 @@ func showGrants(ctx context.Context, c *cli.Context, g engine.Operator) error {
 	if !known {
 		return command.UsageError(c, "--as is one of stripe-issuing, stripe-spt and disclosure")
 	}
-	grants, err := g.FindGrants(ctx, c.Args().First())
+	found, err := action.Do(ctx, on, action.ListGrants{Ref: new(c.Args().First())})
 	if err != nil {
 		return err
 	}
-	for _, grant := range grants {
+	for _, grant := range found.Grants {
 		view, err := render(grant, time.Now())
 		words, isText := view.(string)
 		switch {
@@ -182,7 +176,7 @@ func showGrants(ctx context.Context, c *cli.Context, g engine.Operator) error {
 		case !isText:
 			err = wire.WriteLine(os.Stdout, view)
 		case c.Bool("json") && !c.IsSet("as"):
-			err = wire.WriteLine(os.Stdout, shown(grant))
+			err = wire.WriteLine(os.Stdout, standing(grant))
 		case c.Bool("json"):
 			err = wire.WriteLine(os.Stdout, map[string]string{"grant": grant.ID, "text": words})
 		default:

@@ -18,20 +18,20 @@ func notifyCommand() *cli.Command {
 
 func testNotices(c *cli.Context) error {
 	e, err := engineOf(c)
-	if err = cmp.Or(command.WantArgs(c, 0), err); err != nil {
+	if err := cmp.Or(command.WantArgs(c, 0), err); err != nil {
 		return err
 	}
-	results, err := e.TestNotices(c.Context, accessFor(e))
+	test, err := e.TestNotices(c.Context, accessFor(e))
 	if err != nil {
 		return err
 	}
-	err = list(c, results, "", []string{"TO", "RESULT"}, func(r notify.Result) []string {
+	err = list(c, test.Results, "", []string{"TO", "RESULT"}, func(r notify.Result) []string {
 		if r.Sent {
 			return []string{r.To, "sent"}
 		}
 		return []string{r.To, "not sent: " + r.Error}
 	})
-	if err == nil && slices.ContainsFunc(results, func(r notify.Result) bool { return !r.Sent }) {
+	if err == nil && slices.ContainsFunc(test.Results, func(r notify.Result) bool { return !r.Sent }) {
 		return command.Exit(1)
 	}
 	return err

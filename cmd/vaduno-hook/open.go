@@ -9,6 +9,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/vaduno/vaduno-hook/internal/action"
 	"github.com/vaduno/vaduno-hook/internal/command"
 	"github.com/vaduno/vaduno-hook/internal/engine"
 	"github.com/vaduno/vaduno-hook/internal/policy"
@@ -27,15 +28,15 @@ func engineOf(c *cli.Context) (*engine.Engine, error) {
 	return engine.Open(home), nil
 }
 
-func operatorOf(c *cli.Context) (engine.Operator, error) {
+func actionTarget(c *cli.Context) (action.Target, error) {
 	e, err := engineOf(c)
 	if err != nil {
 		return nil, err
 	}
-	return e.Operator(accessFor(e)), nil
+	return e.Target(accessFor(e)), nil
 }
 
-// accessFor reads how an operator reaches a team's server. It warns a user who seems to mean a team, but would reach none.
+// accessFor reads how a person reaches a team's server. It warns one who seems to mean a team but would reach none.
 func accessFor(e *engine.Engine) team.Access {
 	a := team.Access{URL: os.Getenv("VADUNO_SERVER"), Token: strings.TrimSpace(os.Getenv("VADUNO_TOKEN")), CAFile: os.Getenv("VADUNO_CA_CERT")}
 	if !e.InTeam(a) && (a.Token != "" || os.Getenv("VADUNO_POSTGRES") != "") {
@@ -44,46 +45,43 @@ func accessFor(e *engine.Engine) team.Access {
 	return a
 }
 
-// guardAction is a command that does one thing with the home's guard.
-type guardAction func(ctx context.Context, c *cli.Context, g engine.Operator) error
+// commandFunc is the body of a command that carries out an action.
+type commandFunc func(ctx context.Context, c *cli.Context, on action.Target) error
 
-// guardCommand builds a command with --json. It takes as many arguments as its usage names,
-// unless the usage has an optional one in brackets: the action must then count them itself.
-func guardCommand(name, arguments, usage string, action guardAction, flags ...cli.Flag) *cli.Command {
+// actionCommand builds a command with --json. It takes as many arguments as its usage names,
+// unless the usage has an optional one in brackets: the body must then count them itself.
+func actionCommand(name, arguments, usage string, body commandFunc, flags ...cli.Flag) *cli.Command {
 	run := func(c *cli.Context) error {
 		if err := command.WantArgs(c, len(strings.Fields(arguments))); err != nil && !strings.Contains(arguments, "[") {
 			return err
 		}
-		g, err := operatorOf(c)
+		on, err := actionTarget(c)
 		if err != nil {
 			return err
 		}
 		ctx, cancel := context.WithTimeout(c.Context, actTimeout)
 		defer cancel()
-		return action(ctx, c, g)
+		return body(ctx, c, on)
 	}
 	return &cli.Command{Name: name, ArgsUsage: arguments, Usage: usage, Flags: append(flags, command.JSONFlag()), Action: run}
 }
 
-// change is an action that changes the record which its argument names, and prints the result.
-func change[T any](do func(engine.Operator, context.Context, string) (T, error), words func(T) string) guardAction {
-	return func(ctx context.Context, c *cli.Context, g engine.Operator) error {
-		record, err := do(g, ctx, c.Args().First())
+// byID is the input of an action that names one record and nothing else.
+type byID[Out any] interface {
+	~struct {
+		ID string `json:"-"`
+	}
+	action.Action[Out]
+}
+
+// change is a body that carries out an action on the record which its argument names, and prints the result.
+func change[In byID[Out], Out any](words func(Out) string) commandFunc {
+	return func(ctx context.Context, c *cli.Context, on action.Target) error {
+		record, err := action.Do(ctx, on, In{ID: c.Args().First()})
 		if err != nil {
 			return err
 		}
 		return printResult(c, record, "%s", words(record))
-	}
-}
-
-// listing is an action that reads records and prints them with [list].
-func listing[T any](read func(engine.Operator, context.Context) ([]T, error), none string, header []string, cells func(T) []string) guardAction {
-	return func(ctx context.Context, c *cli.Context, g engine.Operator) error {
-		records, err := read(g, ctx)
-		if err != nil {
-			return err
-		}
-		return list(c, records, none, header, cells)
 	}
 }
 
@@ -99,7 +97,8 @@ func aboveZero(s string) (policy.Amount, error) {
 // optional parses the value of a flag, and gives the zero value if the flag was left out.
 func optional[T any](c *cli.Context, name string, parse func(string) (T, error)) (value T, err error) {
 	if c.IsSet(name) {
-		if value, err = parse(c.String(name)); err != nil {
+		value, err = parse(c.String(name))
+		if err != nil {
 			err = command.UsageError(c, "--"+name+": "+err.Error())
 		}
 	}

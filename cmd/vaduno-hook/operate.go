@@ -6,37 +6,38 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/vaduno/vaduno-hook/internal/action"
 	"github.com/vaduno/vaduno-hook/internal/budget"
 	"github.com/vaduno/vaduno-hook/internal/command"
-	"github.com/vaduno/vaduno-hook/internal/engine"
 	"github.com/vaduno/vaduno-hook/internal/owner/doctor"
-	"github.com/vaduno/vaduno-hook/internal/policy"
 	"github.com/vaduno/vaduno-hook/internal/report"
 )
 
 func releaseCommand() *cli.Command {
-	return entryCommand("release", "give back what a held or failed payment counts for, once you know that it was not charged", "",
-		func(g engine.Operator, ctx context.Context, id string, _ policy.Amount) (budget.Entry, error) {
-			return g.Release(ctx, id)
-		})
+	const usage = "give back what a held or failed payment counts for, once you know that it was not charged"
+	return entryCommand("release", usage, func(in action.EntryAmount) entryAction { return action.Release{ID: in.ID} })
 }
 
 func refundCommand() *cli.Command {
-	return entryCommand("refund", "record that money of an executed payment came back", "the `AMOUNT` that came back (default: all that is left)", engine.Operator.Refund)
+	return entryCommand("refund", "record that money of an executed payment came back",
+		func(in action.EntryAmount) entryAction { return action.Refund(in) },
+		textFlag("amount", "the `AMOUNT` that came back (default: all that is left)"))
 }
 
-// entryCommand changes one entry. It has an --amount flag unless amountUsage is empty.
-func entryCommand(name, usage, amountUsage string, do func(engine.Operator, context.Context, string, policy.Amount) (budget.Entry, error)) *cli.Command {
-	var flags []cli.Flag
-	if amountUsage != "" {
-		flags = append(flags, textFlag("amount", amountUsage))
-	}
-	cmd := guardCommand(name, "ID", usage, func(ctx context.Context, c *cli.Context, g engine.Operator) error {
+type entryAction = action.Action[budget.Entry]
+
+// entryCommand builds a command that changes one entry. It passes on --amount, if that is among the flags.
+func entryCommand(name, usage string, input func(action.EntryAmount) entryAction, flags ...cli.Flag) *cli.Command {
+	cmd := actionCommand(name, "ID", usage, func(ctx context.Context, c *cli.Context, on action.Target) error {
 		amount, err := optional(c, "amount", aboveZero)
 		if err != nil {
 			return err
 		}
-		e, err := do(g, ctx, c.Args().First(), amount)
+		in := action.EntryAmount{ID: c.Args().First()}
+		if amount > 0 {
+			in.Amount = &amount
+		}
+		e, err := action.Do(ctx, on, input(in))
 		if err != nil {
 			return err
 		}
@@ -47,9 +48,9 @@ func entryCommand(name, usage, amountUsage string, do func(engine.Operator, cont
 }
 
 func freezeCommand() *cli.Command {
-	return guardCommand("freeze", "[REASON]", "deny all spending, in every process, until unfreeze", func(ctx context.Context, c *cli.Context, g engine.Operator) error {
+	return actionCommand("freeze", "[REASON]", "deny all spending, in every process, until unfreeze", func(ctx context.Context, c *cli.Context, on action.Target) error {
 		reason := strings.TrimSpace(strings.Join(append(c.Args().Slice(), c.String("reason")), " "))
-		if err := g.Freeze(ctx, reason); err != nil {
+		if _, err := action.Do(ctx, on, action.Freeze{Reason: reason}); err != nil {
 			return err
 		}
 		return printFrozen(c)
@@ -73,20 +74,23 @@ func printFrozen(c *cli.Context) error {
 }
 
 func unfreezeCommand() *cli.Command {
-	return guardCommand("unfreeze", "", "end a freeze", func(ctx context.Context, c *cli.Context, g engine.Operator) error {
-		if err := g.Unfreeze(ctx); err != nil {
+	return actionCommand("unfreeze", "", "end a freeze", func(ctx context.Context, c *cli.Context, on action.Target) error {
+		result, err := action.Do(ctx, on, action.Unfreeze{})
+		if err != nil {
 			return err
 		}
-		return printResult(c, map[string]bool{"frozen": false}, "Spending is not frozen.")
+		return printResult(c, result, "Spending is not frozen.")
 	})
 }
 
 func resetCommand() *cli.Command {
-	return guardCommand("reset", "[ACCOUNT...]", `zero the usage of "total" limits, open holds aside (default: every account)`, func(ctx context.Context, c *cli.Context, g engine.Operator) error {
-		accounts, err := g.Reset(ctx, append(c.Args().Slice(), accountsOfFlags(c)...)...)
+	return actionCommand("reset", "[ACCOUNT...]", `zero the usage of "total" limits, open holds aside (default: every account)`, func(ctx context.Context, c *cli.Context, on action.Target) error {
+		named := append(c.Args().Slice(), accountsOfFlags(c)...)
+		reset, err := action.Do(ctx, on, action.Reset{Accounts: named, All: len(named) == 0})
 		if err != nil {
 			return err
 		}
-		return printResult(c, map[string]any{"accounts": accounts}, `Reset the "total" limits of %s. Other windows keep their usage.`, strings.Join(accounts, ", "))
+		return printResult(c, reset, `Reset the "total" limits of %s. Other windows keep their usage.`,
+			strings.Join(reset.Accounts, ", "))
 	}, accountFlags()...)
 }

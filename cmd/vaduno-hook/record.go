@@ -9,15 +9,15 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/vaduno/vaduno-hook/internal/action"
 	"github.com/vaduno/vaduno-hook/internal/budget"
 	"github.com/vaduno/vaduno-hook/internal/command"
-	"github.com/vaduno/vaduno-hook/internal/engine"
 	"github.com/vaduno/vaduno-hook/internal/policy"
 	"github.com/vaduno/vaduno-hook/internal/report"
 )
 
 func recordCommand() *cli.Command {
-	return guardCommand("record", "", "book spending that happened elsewhere; it counts, and is never denied", recordSpending,
+	return actionCommand("record", "", "book spending that happened elsewhere; it counts, and is never denied", recordSpending,
 		textFlag("amount", "the `AMOUNT` that was spent (required)"),
 		textFlag("merchant", "the `MERCHANT` that was paid (required)"),
 		textFlag("at", "the `TIME` of the payment, as 2026-12-24, '2026-12-24 15:04' or 2026-12-24T15:04:05Z (default: now)"),
@@ -30,7 +30,7 @@ func recordCommand() *cli.Command {
 	)
 }
 
-func recordSpending(ctx context.Context, c *cli.Context, g engine.Operator) error {
+func recordSpending(ctx context.Context, c *cli.Context, on action.Target) error {
 	amount, amountErr := optional(c, "amount", aboveZero)
 	currency, currencyErr := optional(c, "currency", policy.ParseCurrency)
 	project, projectErr := optional(c, "project", filepath.Abs)
@@ -40,32 +40,35 @@ func recordSpending(ctx context.Context, c *cli.Context, g engine.Operator) erro
 	if amount == 0 || c.String("merchant") == "" {
 		return command.UsageError(c, "a record needs --amount and --merchant")
 	}
-	at, err := timeOfPayment(ctx, c, g)
+	at, err := timeOfPayment(ctx, c, on)
 	if err != nil {
 		return err
 	}
-	e, err := g.Record(ctx, budget.Spending{
+	recorded, err := action.Do(ctx, on, action.Record{
 		Amount: amount, Currency: currency, Merchant: c.String("merchant"), Category: c.String("category"), At: at,
 		Note: c.String("note"), Project: project, Agent: c.String("agent"), Workspace: c.String("workspace"),
 	})
 	if err != nil {
 		return err
 	}
-	return printAct(ctx, c, g, e, "Recorded %s at %s: %s. 'vaduno-hook refund %[1]s' takes it back.", e.ID, report.Clock(e.At), report.Entry(e))
+	e := recorded.Record
+	return printWarned(c, recorded, "Recorded %s at %s: %s. 'vaduno-hook refund %[1]s' takes it back.",
+		e.ID, report.Clock(e.At), report.Entry(e))
 }
 
 // timeOfPayment reads --at. A time without an offset is local, as every time that we print is.
 // A date alone begins in the root policy's time zone, so that it falls in that day's limits and reports.
-func timeOfPayment(ctx context.Context, c *cli.Context, g engine.Operator) (time.Time, error) {
+func timeOfPayment(ctx context.Context, c *cli.Context, on action.Target) (time.Time, error) {
 	if _, err := time.Parse(time.DateOnly, c.String("at")); err == nil {
-		s, err := g.Status(ctx, budget.StatusQuery{})
+		s, err := action.Do(ctx, on, action.Status{})
 		if err != nil {
 			return time.Time{}, err
 		}
 		zone := time.UTC
 		for _, grant := range s.Grants {
 			if grant.Account == policy.Root && grant.Name == budget.ConfigGrant {
-				if zone, err = time.LoadLocation(grant.Policy.Timezone); err != nil {
+				zone, err = time.LoadLocation(grant.Policy.Timezone)
+				if err != nil {
 					return time.Time{}, err
 				}
 			}

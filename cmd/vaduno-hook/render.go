@@ -1,13 +1,11 @@
 package main
 
 import (
-	"context"
 	"os"
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/vaduno/vaduno-hook/internal/budget"
-	"github.com/vaduno/vaduno-hook/internal/engine"
+	"github.com/vaduno/vaduno-hook/internal/action"
 	"github.com/vaduno/vaduno-hook/internal/report"
 	"github.com/vaduno/vaduno-hook/internal/wire"
 )
@@ -15,7 +13,7 @@ import (
 // say prints one line that is safe for a terminal.
 func say(format string, args ...any) { report.Line(os.Stdout, format, args...) }
 
-// printResult prints the result of an act: the record with --json, else a sentence.
+// printResult prints the result of an action: the record with --json, else a sentence.
 func printResult(c *cli.Context, record any, format string, args ...any) error {
 	if c.Bool("json") {
 		return wire.WriteLine(os.Stdout, record)
@@ -24,15 +22,14 @@ func printResult(c *cli.Context, record any, format string, args ...any) error {
 	return nil
 }
 
-// printAct is [printResult] for an act that may unblock less than it seems to. It goes on to say what still stands in the way.
-func printAct[T report.Act](ctx context.Context, c *cli.Context, g engine.Operator, act T, format string, args ...any) error {
-	s, err := g.Status(ctx, budget.StatusQuery{})
-	caveats := report.Caveats(act, s, err)
-	if err := printResult(c, report.WithWarnings(act, caveats), format, args...); err != nil || c.Bool("json") {
+// printWarned is [printResult] for an action that may unblock less than it seems to.
+// It goes on to say what still stands in the way.
+func printWarned[T any](c *cli.Context, result action.Warned[T], format string, args ...any) error {
+	if err := printResult(c, result, format, args...); err != nil || c.Bool("json") {
 		return err
 	}
-	for _, caveat := range caveats {
-		say("%s", caveat)
+	for _, warning := range result.Warnings {
+		say("%s", warning)
 	}
 	return nil
 }

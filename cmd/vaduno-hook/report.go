@@ -9,6 +9,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/vaduno/vaduno-hook/internal/action"
 	"github.com/vaduno/vaduno-hook/internal/budget"
 	"github.com/vaduno/vaduno-hook/internal/command"
 	"github.com/vaduno/vaduno-hook/internal/report"
@@ -51,7 +52,8 @@ func queryOf(c *cli.Context, q budget.Query) (_ budget.Query, err error) {
 	}
 	// A folder of another system, such as a teammate's, is no path here and stays as it was typed.
 	if project := q.Where["project"]; project != "" && !strings.Contains(project, `:\`) && !strings.HasPrefix(project, "/") {
-		if q.Where["project"], err = filepath.Abs(project); err != nil {
+		q.Where["project"], err = filepath.Abs(project)
+		if err != nil {
 			return q, err
 		}
 	} else if len(project) > 1 {
@@ -71,11 +73,11 @@ func printReport(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	g, err := operatorOf(c)
+	on, err := actionTarget(c)
 	if err != nil {
 		return err
 	}
-	sums, err := g.Report(c.Context, q)
+	sums, err := action.Do(c.Context, on, action.Report{Filter: action.FilterOf(q), By: strings.Join(q.By, ",")})
 	if err != nil {
 		return err
 	}
@@ -86,9 +88,9 @@ func printReport(c *cli.Context) error {
 			err = wire.WriteLine(out, &sums.Rows[i])
 		}
 	case c.Bool("csv"):
-		err = report.SpendCSV(out, sums, q.By)
+		err = report.SpendCSV(out, sums.Report, q.By)
 	default:
-		err = report.Spend(out, sums, q.By)
+		err = report.Spend(out, sums.Report, q.By)
 	}
 	return errors.Join(err, out.Flush())
 }

@@ -9,9 +9,9 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/vaduno/vaduno-hook/internal/action"
 	"github.com/vaduno/vaduno-hook/internal/budget"
 	"github.com/vaduno/vaduno-hook/internal/command"
-	"github.com/vaduno/vaduno-hook/internal/engine"
 	"github.com/vaduno/vaduno-hook/internal/estimate"
 	"github.com/vaduno/vaduno-hook/internal/meter/meterctl"
 	"github.com/vaduno/vaduno-hook/internal/policy"
@@ -20,7 +20,8 @@ import (
 
 func settleCommand() *cli.Command {
 	cmd := entryCommand("settle", "mark a payment executed, or correct estimates",
-		"the `AMOUNT` that was really charged; with --estimates, their total", engine.Operator.Confirm)
+		func(in action.EntryAmount) entryAction { return action.Confirm(in) },
+		textFlag("amount", "the `AMOUNT` that was really charged; with --estimates, their total"))
 	cmd.Description += "\nWith --estimates there is no ID. The filters choose payments as they do for 'report'."
 	filters, settleOne := filterFlags(), cmd.Action
 	estimates := &cli.BoolFlag{Name: "estimates", Usage: "price estimates again from their tokens, or set their total"}
@@ -51,11 +52,11 @@ func settleEstimates(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	g, err := operatorOf(c)
+	on, err := actionTarget(c)
 	if err != nil {
 		return err
 	}
-	lines, err := estimate.Find(c.Context, g, q)
+	lines, err := estimate.Find(c.Context, on, q)
 	if err != nil {
 		return err
 	}
@@ -67,7 +68,7 @@ func settleEstimates(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := estimate.Apply(c.Context, g, lines); err != nil {
+	if err := estimate.Apply(c.Context, on, lines); err != nil {
 		return err
 	}
 	if c.Bool("json") {

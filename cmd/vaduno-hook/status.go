@@ -57,7 +57,7 @@ func statusOf(c *cli.Context, home string) (budget.Status, error) {
 
 func status(c *cli.Context) error {
 	home, err := command.Home(c)
-	if err = cmp.Or(err, command.WantArgs(c, 0)); err != nil {
+	if err := cmp.Or(err, command.WantArgs(c, 0)); err != nil {
 		return err
 	}
 	s, err := statusOf(c, home)

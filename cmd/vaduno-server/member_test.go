@@ -103,7 +103,8 @@ func TestATeamsMonthRollsOverInItsTimeZone(t *testing.T) {
 	store := must(postgres.Open(t.Context(), tt.database))
 	t.Cleanup(store.Close)
 	s := httptest.NewServer(must(server.New(t.Context(), server.Options{
-		Home: tt.dir, Team: store, Rate: 1e6, Log: slog.New(slog.DiscardHandler), Now: func() time.Time { return *now.Load() },
+		Version: versionOfPrograms(),
+		Home:    tt.dir, Team: store, Rate: 1e6, Log: slog.New(slog.DiscardHandler), Now: func() time.Time { return *now.Load() },
 	})))
 	t.Cleanup(s.Close)
 	ann, bo := tt.member(s.URL, "ann"), tt.member(s.URL, "bo")

@@ -41,7 +41,10 @@ func serve(c *cli.Context) error {
 	if rate := c.Float64("rate"); !(rate > 0 && rate <= 1e9) {
 		return command.UsageError(c, "--rate must be above zero")
 	}
-	opts := server.Options{Home: home, Hosts: c.StringSlice("host"), Rate: c.Float64("rate"), Log: slog.New(slog.NewTextHandler(os.Stderr, nil))}
+	opts := server.Options{
+		Home: home, Hosts: c.StringSlice("host"), Rate: c.Float64("rate"), Version: command.Version(),
+		Log: slog.New(slog.NewTextHandler(os.Stderr, nil)),
+	}
 	for _, name := range opts.Hosts {
 		if err := server.CheckHost(name); err != nil {
 			return err
@@ -72,7 +75,8 @@ func serve(c *cli.Context) error {
 		}
 	}
 	if c.String("postgres") != "" {
-		if opts.Team, err = openTeam(c); err != nil {
+		opts.Team, err = openTeam(c)
+		if err != nil {
 			return err
 		}
 		defer opts.Team.Close()

@@ -6,11 +6,11 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/vaduno/vaduno-hook/internal/action"
 	"github.com/vaduno/vaduno-hook/internal/actor"
 	"github.com/vaduno/vaduno-hook/internal/command"
 	"github.com/vaduno/vaduno-hook/internal/config"
 	"github.com/vaduno/vaduno-hook/internal/ledger/postgres"
-	"github.com/vaduno/vaduno-hook/internal/server"
 	"github.com/vaduno/vaduno-hook/internal/text"
 	"github.com/vaduno/vaduno-hook/internal/wire"
 )
@@ -47,7 +47,7 @@ func issueToken(c *cli.Context, store *postgres.Store) error {
 		return err
 	}
 	t := actor.Token{Role: c.String("role"), Agent: c.String("agent"), Workspace: c.String("workspace"), Name: c.String("name")}
-	issued, err := server.IssueToken(c.Context, store, set, t, actor.OfProcess(home).Name)
+	issued, err := action.AddToken(c.Context, store, set, t, actor.OfProcess(home).Name)
 	switch {
 	case err != nil:
 		return err
@@ -60,7 +60,7 @@ func issueToken(c *cli.Context, store *postgres.Store) error {
 }
 
 func revokeToken(c *cli.Context, store *postgres.Store) error {
-	t, err := server.RevokeToken(c.Context, store, c.Args().First(), actor.OfProcess("").Name)
+	t, err := action.EndToken(c.Context, store, c.Args().First(), actor.OfProcess("").Name)
 	if err != nil {
 		return err
 	}

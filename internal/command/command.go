@@ -2,6 +2,7 @@
 package command
 
 import (
+	"cmp"
 	"errors"
 	"flag"
 	"fmt"
@@ -20,7 +21,11 @@ import (
 // version is set by the release build.
 var version string
 
-func moduleVersion() string {
+// Version gives the version of this program: the release's, or else that of the module which it was built from.
+func Version() string {
+	if version != "" {
+		return version
+	}
 	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
 		return info.Main.Version
 	}
@@ -40,14 +45,14 @@ func Run(app *cli.App, defaultCommand string, args []string) int {
 			return cli.ShowAppHelp(c)
 		}
 		// A mistyped hook registration ends up here. The host blocks the tool call only on exit code 2.
-		fmt.Fprintf(os.Stderr, "%s: unknown command %q\nhint: see '%[1]s --help'\n", app.Name, c.Args().First())
+		fmt.Fprintf(os.Stderr, "%s: unknown command %q: %s\nhint: see '%[1]s --help'\n",
+			app.Name, c.Args().First(), text.Suggest(c.Args().First(), namesOf(app.Commands)))
 		return Exit(2)
 	}
+	app.CustomAppHelpTemplate = cmp.Or(app.CustomAppHelpTemplate, cli.AppHelpTemplate) + manualHelp
 	prepare(app.Commands)
 	app.Commands = append(app.Commands, completionCommand())
-	if app.Version = version; version == "" && slices.ContainsFunc(args, func(arg string) bool { return arg == "--version" || arg == "-v" || arg == "--help" }) {
-		app.Version = moduleVersion()
-	}
+	app.Version = Version()
 	return exitCode(app.Name, app.Run(append([]string{app.Name}, flagsFirst(app.Commands, commandFirst(app.Commands, defaultCommand, args))...)))
 }
 
@@ -104,13 +109,21 @@ func prepare(commands []*cli.Command) {
 }
 
 func needsSubcommand(c *cli.Context) error {
-	var names []string
-	for _, sub := range c.Command.Subcommands {
-		if !sub.Hidden {
-			names = append(names, sub.Name)
-		}
+	names := namesOf(c.Command.Subcommands)
+	if given := c.Args().First(); given != "" {
+		return UsageError(c, fmt.Sprintf("unknown command %q: %s", given, text.Suggest(given, names)))
 	}
 	return UsageError(c, "give one of: "+strings.Join(names, ", "))
+}
+
+// namesOf gives the names of the commands that are not hidden.
+func namesOf(commands []*cli.Command) (names []string) {
+	for _, cmd := range commands {
+		if !cmd.Hidden {
+			names = append(names, cmd.Name)
+		}
+	}
+	return names
 }
 
 // commandFirst puts the name of a command at the start of the arguments. It adds the default command if none is named, and

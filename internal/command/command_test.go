@@ -61,7 +61,9 @@ func TestCommandLines(t *testing.T) {
 		"--home h token revoke a --json":   `0 revoke home=h note= json=true ["a"]`,
 		"token --home h revoke a --home i": `0 revoke home=i note= json=false ["a"]`,
 
-		"shwo":          "2 tool: unknown command \"shwo\"\nhint: see 'tool --help'\n",
+		"shwo":          "2 tool: unknown command \"shwo\": did you mean \"show\"?\nhint: see 'tool --help'\n",
+		"quitt":         "2 tool: unknown command \"quitt\": choose from serve, show, token, completion, help\nhint: see 'tool --help'\n",
+		"token revok":   "1 tool: unknown command \"revok\": did you mean \"revoke\"?\nhint: see 'tool token --help'\n",
 		"show":          "1 tool: missing argument: ID\nhint: see 'tool show --help'\n",
 		"show a b":      "1 tool: unexpected argument \"b\"\nhint: see 'tool show --help'\n",
 		"serve a":       "1 tool: unexpected argument \"a\"\nhint: see 'tool serve --help'\n",
@@ -74,6 +76,12 @@ func TestCommandLines(t *testing.T) {
 		if got := run(t, line); got != want {
 			t.Errorf("%q gives %q, want %q", line, got, want)
 		}
+	}
+}
+
+func TestHelpPointsToTheManual(t *testing.T) {
+	if help := run(t, "--help"); !strings.Contains(help, "serve") || !strings.HasSuffix(help, "/docs/start.md\n") {
+		t.Error(help)
 	}
 }
 

@@ -7,6 +7,9 @@ import (
 	"github.com/urfave/cli/v2"
 )
 
+// manualHelp ends the help of both programs.
+const manualHelp = "\nMANUAL:\n   https://github.com/vaduno/vaduno-hook/blob/main/docs/start.md\n"
+
 // Group is commands that serve one purpose.
 type Group struct {
 	Purpose  string

@@ -1,10 +1,11 @@
 // Package engine is the one path from a host's event to its answer.
 //
-// A [Door] reads events in some host's format: one for a hook, many for a stream, a dry run for check, or a recording for
-// a [Replay]. All of them call [Engine.Answer], which applies protect, then the rules, then a local or a team's guard.
+// A [Door] reads events in some host's format: one for a hook, many for a stream, a dry run for check, or a recording
+// for a [Replay]. All of them call [Engine.Answer], which applies protect, then the rules, then a local or a team's guard.
 package engine
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -12,6 +13,7 @@ import (
 	"io/fs"
 	"time"
 
+	"github.com/vaduno/vaduno-hook/internal/action"
 	"github.com/vaduno/vaduno-hook/internal/budget"
 	"github.com/vaduno/vaduno-hook/internal/config"
 	"github.com/vaduno/vaduno-hook/internal/fault"
@@ -24,13 +26,14 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/toolcall"
 )
 
-// Engine is a home with its config as it was when the engine was opened. Policies are read again under the ledger's lock.
+// Engine is a home with its config as it was when the engine was opened.
+// The policies are read again while the ledger is locked.
 type Engine struct {
 	Home string
 	// Config is the last valid config, or nil if there never was one. Invalid is what is wrong with the file now.
 	Config  *config.Config
 	Invalid error
-	// Guard is for operators' acts. In a team it refuses them all.
+	// Guard works on the home's own ledger, which a team's member does not use.
 	Guard *budget.Guard
 
 	gate Gate
@@ -52,11 +55,10 @@ func Open(home string) *Engine {
 	e := &Engine{Home: home, protected: home}
 	e.Config, e.Invalid = config.Load(home)
 	opts := e.options()
+	e.Guard = budget.Open(home, opts)
+	e.gate = e.Guard
 	if team.Joined(home) {
-		e.Guard, e.gate = budget.Over(team.NoLedger{}, home, opts), team.Guard{Home: home, Invalid: e.Invalid, NeverRan: opts.NeverRan, Policies: e.policies}
-	} else {
-		e.Guard = budget.Open(home, opts)
-		e.gate = e.Guard
+		e.gate = team.Guard{Home: home, Invalid: e.Invalid, NeverRan: opts.NeverRan, Policies: e.policies}
 	}
 	return e
 }
@@ -94,8 +96,8 @@ func policiesOf(c *config.Config, invalid error) (policy.Set, error) {
 // Gate gives the guard that judges payments, whether its ledger is the home's or a team's.
 func (e *Engine) Gate() Gate { return e.gate }
 
-// Status reports the limits of the home's own ledger, or its team's. An invalid config is in the status even along
-// with an error, and even though a team's server knows nothing of it.
+// Status reports the limits of the home's own ledger, or its team's.
+// If the home's config is invalid, the status says so, even when there is an error too.
 func (e *Engine) Status(ctx context.Context, q budget.StatusQuery) (budget.Status, error) {
 	return e.StatusAs(ctx, team.Access{}, q)
 }
@@ -103,13 +105,17 @@ func (e *Engine) Status(ctx context.Context, q budget.StatusQuery) (budget.Statu
 // StatusAs is [Engine.Status], but in a team it shows what an operator's token may see, if one is given.
 func (e *Engine) StatusAs(ctx context.Context, a team.Access, q budget.StatusQuery) (budget.Status, error) {
 	read := e.gate.Status
-	if a.URL != "" {
-		return e.Operator(a).Status(ctx, q)
-	} else if a.Token != "" {
-		read = e.Operator(a).Status
+	if e.InTeam(a) && (a.URL != "" || a.Token != "") {
+		read = func(ctx context.Context, q budget.StatusQuery) (budget.Status, error) {
+			caller := cmp.Or(q.Caller, &budget.Caller{})
+			in := action.Status{Session: q.Session, Agent: caller.Agent, Workspace: caller.Workspace}
+			overview, err := action.Do(ctx, e.Target(a), in)
+			return overview.Status, err
+		}
 	}
 	s, err := read(ctx, q)
-	if neverSetUp := err != nil && errors.Is(e.Invalid, fs.ErrNotExist); e.Invalid != nil && !s.LastValid && !neverSetUp {
+	neverSetUp := err != nil && errors.Is(e.Invalid, fs.ErrNotExist)
+	if e.Invalid != nil && a.URL == "" && !s.LastValid && !neverSetUp {
 		s.BlockBy(policy.ConfigInvalid, e.Invalid)
 	}
 	return s, err
@@ -171,7 +177,8 @@ func (e *Engine) decide(ctx context.Context, event host.Event) budget.Decision {
 	}
 	d := h.Decide(ctx, c)
 	d.Warnings = append(d.Warnings, warnings...)
-	if d.ToolUseID = event.ID; e.Invalid != nil && d.Code != policy.ConfigInvalid {
+	d.ToolUseID = event.ID
+	if e.Invalid != nil && d.Code != policy.ConfigInvalid {
 		d.Warnings = append(d.Warnings, "vaduno: CONFIG_INVALID: spending is denied until this is fixed: "+text.Safe(fault.Line(e.Invalid)))
 	}
 	return d

@@ -28,7 +28,8 @@ func (d Door) Read(data []byte) (host.Event, error) {
 	event, err := d.Decode(data)
 	event.Agent, event.Workspace, event.Via, event.DryRun = d.Agent, d.Workspace, d.Via, d.DryRun || event.DryRun
 	event.Host = cmp.Or(event.Host, d.Host)
-	if event.Project = cmp.Or(event.Project, event.Dir); event.Project == "" {
+	event.Project = cmp.Or(event.Project, event.Dir)
+	if event.Project == "" {
 		event.Project, _ = os.Getwd()
 	}
 	if d.DryRun && event.Phase != host.Before {

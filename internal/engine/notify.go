@@ -2,8 +2,10 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"time"
 
+	"github.com/vaduno/vaduno-hook/internal/action"
 	"github.com/vaduno/vaduno-hook/internal/budget"
 	"github.com/vaduno/vaduno-hook/internal/fault"
 	"github.com/vaduno/vaduno-hook/internal/host"
@@ -14,7 +16,8 @@ import (
 // postTimeout is how long a door that has written its answer waits for a disk that is stuck.
 const postTimeout = time.Second
 
-// Notify passes notices on to the home's own destinations. While the config is invalid, those are the last valid ones.
+// Notify passes notices on to the home's own destinations.
+// While the config is invalid, those are the last valid ones.
 func (e *Engine) Notify(notices ...notify.Notice) {
 	if len(notices) > 0 {
 		notify.Outbox(e.Home).Post(e.Config.Notify(), notices)
@@ -39,30 +42,14 @@ func tell(open func() *Engine, event host.Event, a host.Answer) {
 	}
 }
 
-// owner is a home's own guard as its operator uses it.
-type owner struct {
-	*budget.Guard
-	engine *Engine
-}
-
-func (o owner) Freeze(ctx context.Context, reason string) error {
-	err := o.Guard.Freeze(ctx, reason)
-	if err == nil {
-		o.engine.Notify(notify.OfFreeze(reason))
-	}
-	return err
-}
-
 // TestNotices sends a test to the home's destinations. In a team, an owner's token sends it to the server's instead.
-func (e *Engine) TestNotices(ctx context.Context, a team.Access) ([]notify.Result, error) {
-	switch settings, joined := e.Config.Notify(), e.InTeam(a); {
-	case joined && a.Token != "":
-		return team.Operator{Home: e.Home, Access: a}.TestNotices(ctx)
-	case e.Invalid != nil:
-		return nil, e.Invalid
-	case joined && !settings.IsSet():
-		return nil, fault.Hint(notify.ErrNowhere, "to test the notices of the team's server, put an owner's token in $VADUNO_TOKEN")
-	default:
-		return notify.Outbox(e.Home).Test(ctx, settings)
+func (e *Engine) TestNotices(ctx context.Context, a team.Access) (action.NoticeResults, error) {
+	if a.Token != "" {
+		return action.Do(ctx, e.Target(a), action.TestNotices{})
 	}
+	results, err := action.Do(ctx, e.env(), action.TestNotices{})
+	if errors.Is(err, notify.ErrNowhere) && e.InTeam(a) {
+		err = fault.Hint(err, "to test the notices of the team's server, put an owner's token in $VADUNO_TOKEN")
+	}
+	return results, err
 }

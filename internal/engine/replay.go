@@ -34,7 +34,8 @@ func NewReplay(ctx context.Context, door Door, c *config.Config, home string) (*
 		return nil, err
 	}
 	r := &Replay{Engine: &Engine{Home: dir, protected: cmp.Or(home, dir), replaying: true, Config: c}, door: door, now: time.Now()}
-	if r.store, err = bolt.NewDraft(dir); err != nil {
+	r.store, err = bolt.NewDraft(dir)
+	if err != nil {
 		return nil, cmp.Or(err, os.RemoveAll(dir))
 	}
 	opts := r.options()

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/vaduno/vaduno-hook/internal/action"
 	"github.com/vaduno/vaduno-hook/internal/budget"
 	"github.com/vaduno/vaduno-hook/internal/fault"
 	"github.com/vaduno/vaduno-hook/internal/ledger"
@@ -17,12 +18,12 @@ const (
 )
 
 // Wait gives an approval as soon as a person has approved it. Otherwise the error says why its payment would not pass.
-// Once it has found the approval, it outlasts a busy ledger or a server that restarts.
-func Wait(ctx context.Context, o Operator, id string, patience time.Duration) (budget.Approval, error) {
+// Once it has found the approval, it keeps waiting through errors, such as those of a server that restarts.
+func Wait(ctx context.Context, on action.Target, id string, patience time.Duration) (budget.Approval, error) {
 	look := func() (budget.Approval, error) {
 		ctx, cancel := context.WithTimeout(ctx, lookTimeout)
 		defer cancel()
-		return o.Approval(ctx, id)
+		return action.Do(ctx, on, action.ShowApproval{ID: id})
 	}
 	deadline := time.Now().Add(patience)
 	a, err := look()
@@ -33,7 +34,8 @@ func Wait(ctx context.Context, o Operator, id string, patience time.Duration) (b
 		case <-time.After(min(lookEvery, time.Until(deadline))):
 		}
 		var latest budget.Approval
-		if latest, err = look(); err == nil {
+		latest, err = look()
+		if err == nil {
 			a = latest
 		}
 	}

@@ -5,21 +5,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"iter"
 	"math/big"
 	"slices"
 	"time"
 
+	"github.com/vaduno/vaduno-hook/internal/action"
 	"github.com/vaduno/vaduno-hook/internal/budget"
 	"github.com/vaduno/vaduno-hook/internal/fault"
 	"github.com/vaduno/vaduno-hook/internal/policy"
 )
-
-// Ledger is a home's guard, or a team's server.
-type Ledger interface {
-	Search(context.Context, budget.Query) iter.Seq2[budget.Entry, error]
-	Correct(context.Context, []budget.Correction) error
-}
 
 // Usage is a payment and the time whose prices apply to it.
 type Usage struct {
@@ -38,9 +32,9 @@ type Line struct {
 func (l Line) Changes() bool { return l.To != l.From || !l.Estimate }
 
 // Find gives the estimates that a query chooses, oldest first, each to be left as it is.
-func Find(ctx context.Context, from Ledger, q budget.Query) (lines []Line, err error) {
+func Find(ctx context.Context, from action.Target, q budget.Query) (lines []Line, err error) {
 	q.Estimated = true
-	for e, err := range from.Search(ctx, q) {
+	for e, err := range action.Search(ctx, from, q) {
 		if err != nil {
 			return nil, err
 		}
@@ -134,7 +128,7 @@ const (
 )
 
 // Apply makes the corrections of the lines that change. After an error, it says how far it came.
-func Apply(ctx context.Context, to Ledger, lines []Line) error {
+func Apply(ctx context.Context, to action.Target, lines []Line) error {
 	var corrections []budget.Correction
 	for _, l := range lines {
 		if l.Changes() {
@@ -144,7 +138,7 @@ func Apply(ctx context.Context, to Ledger, lines []Line) error {
 	done, cost := 0, policy.Amount(0)
 	for some := range slices.Chunk(corrections, batch) {
 		ctx, cancel := context.WithTimeout(ctx, batchTimeout)
-		err := to.Correct(ctx, some)
+		_, err := action.Do(ctx, to, action.Correct{Corrections: some})
 		cancel()
 		if err != nil && done > 0 {
 			err = fmt.Errorf("only %d of %d estimates were corrected, to %s: %w", done, len(corrections), cost, err)

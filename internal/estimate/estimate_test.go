@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/vaduno/vaduno-hook/internal/action"
 	"github.com/vaduno/vaduno-hook/internal/budget"
 	"github.com/vaduno/vaduno-hook/internal/estimate"
 	"github.com/vaduno/vaduno-hook/internal/fault"
@@ -62,16 +63,15 @@ func TestATotalNeedsEstimatesInOneCurrency(t *testing.T) {
 
 // fading is a ledger that takes one batch of corrections, and then goes away.
 type fading struct {
-	estimate.Ledger
 	taken int
 }
 
-func (f *fading) Correct(_ context.Context, corrections []budget.Correction) error {
+func (f *fading) Perform(_ context.Context, _ action.Row, in any) (any, error) {
 	if f.taken > 0 {
-		return errors.New("the server is away")
+		return nil, errors.New("the server is away")
 	}
-	f.taken = len(corrections)
-	return nil
+	f.taken = len(in.(action.Correct).Corrections)
+	return action.Corrected{Corrected: f.taken}, nil
 }
 
 func TestAFailureHalfwaySaysWhatWasCorrected(t *testing.T) {

@@ -112,6 +112,9 @@ const (
 	LedgerUnavailable Code = "LEDGER_UNAVAILABLE"
 	// Unauthorized means that a team's server has revoked the member's token, or does not know it.
 	Unauthorized Code = "UNAUTHORIZED"
+	// VersionMismatch means that this machine and its team's server run different versions. The reason says which
+	// to upgrade.
+	VersionMismatch Code = "VERSION_MISMATCH"
 	// InternalError means that the check panicked, or passed its deadline of 4.5 seconds.
 	InternalError Code = "INTERNAL_ERROR"
 )

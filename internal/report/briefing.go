@@ -84,7 +84,7 @@ func blocked(s budget.Status, err error) string {
 	case len(s.Stops) > 0:
 		return cause(s.Stops[0])
 	}
-	return Unsigned(s.Blocked) // An older team server sends no stops.
+	return ""
 }
 
 // lowest words the lowest value that any grant gives a cap, or is empty if none sets it.

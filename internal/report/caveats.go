@@ -47,40 +47,6 @@ func Caveats[T Act](act T, s budget.Status, err error) []string {
 	return c.notes
 }
 
-// WithWarnings gives the result of an act as its JSON shows it: with its own fields, and its caveats as "warnings".
-func WithWarnings[T Act](act T, caveats []string) any {
-	type warned struct {
-		Warnings []string `json:"warnings,omitzero"`
-	}
-	switch act := any(act).(type) {
-	case budget.Grant:
-		return struct {
-			budget.Grant
-			Standing string `json:"standing"`
-			warned
-		}{act, Standing(act, act.IssuedAt), warned{caveats}}
-	case budget.RaiseStatus:
-		return struct {
-			budget.RaiseStatus
-			warned
-		}{act, warned{caveats}}
-	case budget.Approval:
-		return struct {
-			budget.Approval
-			warned
-		}{act, warned{caveats}}
-	case budget.EnvelopeStatus:
-		return struct {
-			budget.EnvelopeStatus
-			warned
-		}{act, warned{caveats}}
-	}
-	return struct {
-		budget.Entry
-		warned
-	}{any(act).(budget.Entry), warned{caveats}}
-}
-
 type caveats struct {
 	budget.Status
 	// accounts are those of the act.

@@ -81,19 +81,17 @@ func TestEveryViewOfAStatusAgreesWithTheGuard(t *testing.T) {
 }
 
 func TestAFaultIsNeverShownAsABudget(t *testing.T) {
-	var invalid budget.Status
-	invalid.Block(policy.ConfigInvalid, "a typo")
-	for _, s := range []budget.Status{invalid, {Blocked: "vaduno: CONFIG_INVALID: a typo."}} { // The second is an older server's.
-		var out strings.Builder
-		report.Status(&out, s)
-		_, message := report.Briefing(s, nil)
-		wantText(t, message, "denied: CONFIG_INVALID: a typo. 'vaduno-hook doctor'")
-		wantText(t, report.Fault(s).Error(), "denied: CONFIG_INVALID: a typo")
-		if strings.Contains(out.String(), "No limits") || report.StatusLine(s, nil) != "blocked" {
-			t.Errorf("%+v is shown as %s", s, &out)
-		}
+	var s budget.Status
+	s.Block(policy.ConfigInvalid, "a typo")
+	var out strings.Builder
+	report.Status(&out, s)
+	_, message := report.Briefing(s, nil)
+	wantText(t, message, "denied: CONFIG_INVALID: a typo. 'vaduno-hook doctor'")
+	wantText(t, report.Fault(s).Error(), "denied: CONFIG_INVALID: a typo")
+	if strings.Contains(out.String(), "No limits") || report.StatusLine(s, nil) != "blocked" {
+		t.Errorf("%+v is shown as %s", s, &out)
 	}
-	_, message := report.Briefing(budget.Status{}, fault.Hint(errors.New("no\x1b ledger"), "run init"))
+	_, message = report.Briefing(budget.Status{}, fault.Hint(errors.New("no\x1b ledger"), "run init"))
 	wantText(t, message, `no\x1b ledger`, "run init")
 	if _, message := report.Briefing(budget.Status{}, fault.ErrLate); message != "" || report.StatusLine(budget.Status{}, fault.ErrLate) != "busy" {
 		t.Errorf("a busy ledger is reported as %q", message)

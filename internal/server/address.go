@@ -22,8 +22,8 @@ func CheckHost(name string) error {
 	return nil
 }
 
-// Addresses gives the URLs at which a browser on this machine and one on another device reach a server that [Listen] opened
-// at listening. Either is empty if there is none.
+// Addresses gives the URLs of a server for a browser on this machine, and for one on another device.
+// Either is empty if there is none. listening is the URL that [Listen] gave.
 func Addresses(listening string, cert *tls.Certificate, hosts []string) (here, elsewhere string) {
 	u, _ := url.Parse(listening) // Listen made it.
 	ip, _ := netip.ParseAddr(u.Hostname())

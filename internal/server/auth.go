@@ -20,19 +20,21 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/team"
 )
 
-// checkOrigin refuses requests from another site's page, and requests for an unknown host name, which DNS rebinding would send.
+// checkOrigin refuses requests from another site's page.
+// It also refuses those for an unknown host name, which DNS rebinding would send.
 func (s *Server) checkOrigin(r *http.Request) error {
 	host := hostname(r.Host)
 	named := slices.ContainsFunc(s.Hosts, func(name string) bool { return strings.EqualFold(hostname(name), host) })
 	if !named && !team.IsLoopback(host) && (s.Cert == nil || s.Cert.Leaf.VerifyHostname(host) != nil) {
-		return &failure{status: http.StatusForbidden, Code: "BAD_HOST", Message: "this server does not answer to that host name: start it with --host NAME"}
+		return failure(http.StatusForbidden, "BAD_HOST",
+			"this server does not answer to that host name: start it with --host NAME")
 	}
 	origin := r.Header.Get("Origin")
 	// A tunnel may put our own address in Host, while the page's origin is the tunnel's.
 	tunnelled := slices.ContainsFunc(s.Hosts, func(name string) bool { return strings.EqualFold("https://"+name, origin) })
 	if origin != "" && !tunnelled {
 		if from, err := url.Parse(origin); err != nil || !strings.EqualFold(from.Host, r.Host) {
-			return &failure{status: http.StatusForbidden, Code: "BAD_ORIGIN", Message: "requests from another site's page are refused"}
+			return failure(http.StatusForbidden, "BAD_ORIGIN", "requests from another site's page are refused")
 		}
 	}
 	return nil
@@ -49,7 +51,7 @@ var (
 )
 
 func unauthorized(format string, args ...any) error {
-	return &failure{status: http.StatusUnauthorized, Code: string(policy.Unauthorized), Message: fmt.Sprintf(format, args...)}
+	return failure(http.StatusUnauthorized, policy.Unauthorized, fmt.Sprintf(format, args...))
 }
 
 func bearer(r *http.Request) string {
@@ -75,24 +77,18 @@ func (s *Server) authenticate(r *http.Request) (actor.Token, error) {
 	if err := s.limits.allow(token.ID, s.Rate); err != nil {
 		return token, err
 	}
-	token = s.present(r.Context(), token)
+	token = s.env.WithWorkspace(r.Context(), token)
 	if token.Revoked {
-		return token, fault.Hint(unauthorized("the token %s of %q was revoked", token.ID, token.Name), "ask %s for a new one", s.issuers(r.Context(), token))
+		err := unauthorized("the token %s of %q was revoked", token.ID, token.Name)
+		return token, fault.Hint(err, "ask %s for a new one", s.env.Issuers(r.Context(), token))
 	}
 	return token, nil
-}
-
-// localToken is the token id of someone who signed in with the link that the server printed on its terminal.
-const localToken = "local"
-
-func (s *Server) localOwner() actor.Token {
-	return actor.Token{ID: localToken, Name: s.operator.Name, Role: actor.Owner}
 }
 
 // identify finds the token, live or revoked, behind a request's sign-in link, session or secret.
 func (s *Server) identify(r *http.Request) (actor.Token, error) {
 	if s.link.is(bearer(r)) {
-		return s.localOwner(), nil
+		return s.localOwner, nil
 	}
 	if secret := sessionSecret(r); secret != "" {
 		if token, err := s.sessions.TokenOfSession(r.Context(), secret); !errors.Is(err, postgres.ErrNoToken) {
@@ -103,25 +99,6 @@ func (s *Server) identify(r *http.Request) (actor.Token, error) {
 		return s.Team.TokenOf(r.Context(), bearer(r))
 	}
 	return actor.Token{}, postgres.ErrNoToken
-}
-
-func (s *Server) actorOf(t actor.Token) actor.Actor {
-	a := actor.Actor{Name: t.Name, Owner: t.Role == actor.Owner, Visibility: visibilityOf(t)}
-	switch {
-	case t.ID == localToken:
-		return s.operator
-	case t.Role == actor.Admin:
-		a.Workspaces = []string{t.Workspace}
-	}
-	return a
-}
-
-func (s *Server) whoami(r *request) (any, error) {
-	return struct {
-		actor.Token
-		Team bool   `json:"team"`
-		Home string `json:"home,omitzero"`
-	}{r.token, s.Team != nil, s.homeFlag()}, nil
 }
 
 // limiters holds a rate limiter for each token, and for each address that sends requests without a valid token.
@@ -142,7 +119,7 @@ func (l *limiters) allow(key string, perSecond float64) error {
 		l.buckets[key] = rate.NewLimiter(rate.Limit(perSecond), int(2*perSecond)+1)
 	}
 	if !l.buckets[key].Allow() {
-		return &failure{status: http.StatusTooManyRequests, Code: "RATE_LIMITED", Message: "too many requests: try again in a second"}
+		return failure(http.StatusTooManyRequests, "RATE_LIMITED", "too many requests: try again in a second")
 	}
 	return nil
 }

@@ -22,7 +22,8 @@ func Listen(address string, cert *tls.Certificate) (listener net.Listener, url s
 	if cert == nil && !team.IsLoopback(host) {
 		return nil, "", fault.Hint(errors.New("TLS is required off loopback"), "give --tls-cert and --tls-key, or listen on 127.0.0.1 behind a proxy with --host NAME")
 	}
-	if listener, err = net.Listen("tcp", address); err != nil {
+	listener, err = net.Listen("tcp", address)
+	if err != nil {
 		return nil, "", fault.Hint(err, "choose another address with --listen")
 	}
 	if cert == nil {

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/vaduno/vaduno-hook/internal/action"
 	"github.com/vaduno/vaduno-hook/internal/actor"
 	"github.com/vaduno/vaduno-hook/internal/config"
 	"github.com/vaduno/vaduno-hook/internal/ledger/postgres"
@@ -35,7 +36,7 @@ func newTeamRig(t *testing.T, settings string) *teamRig {
 // issue gives the secret of a new token, which is named after its agent or else its role.
 func (r *teamRig) issue(t actor.Token) string {
 	t.Name = cmp.Or(t.Name, t.Agent, t.Role)
-	return must(server.IssueToken(r.t.Context(), r.store, must(must(config.Load(r.home)).Policies()), t, "test")).Secret
+	return must(action.AddToken(r.t.Context(), r.store, must(must(config.Load(r.home)).Policies()), t, "test")).Secret
 }
 
 func (r *teamRig) member(agent string) string { return r.issue(actor.Token{Agent: agent}) }
@@ -122,7 +123,7 @@ func TestATeamsSessionHoldsOnEveryServerAndThroughAnOutage(t *testing.T) {
 
 	r.postgres.Crash()
 	laptop.want(other, "GET /v1/whoami", 503)
-	for pattern := range r.server.Routes() {
+	for pattern := range routeRoles() {
 		r.want(owner, regexp.MustCompile(`\{\w+\}`).ReplaceAllString(pattern, "x"), 503, "cannot reach its database", "!host=")
 	}
 	must(0, r.postgres.Resume())

@@ -1,6 +1,8 @@
 package server
 
 import (
+	"context"
+	"net/http"
 	"strconv"
 	"sync"
 	"time"
@@ -9,6 +11,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
+	"github.com/vaduno/vaduno-hook/internal/action"
+	"github.com/vaduno/vaduno-hook/internal/actor"
 	"github.com/vaduno/vaduno-hook/internal/budget"
 	"github.com/vaduno/vaduno-hook/internal/text"
 )
@@ -56,8 +60,8 @@ func (m *metrics) decided(d budget.Decision) {
 
 // scrape answers /metrics. The gauges are made anew for each request, because they show only what its token may see.
 // The counters are reported even while the ledger cannot be read, which is when they matter most.
-func (s *Server) scrape(r *request) (any, error) {
-	status, err := s.visibleStatus(r)
+func (s *Server) scrape(ctx context.Context, token actor.Token) http.Handler {
+	status, err := action.Do(ctx, s.env.As(token), action.Status{})
 	visible := prometheus.NewRegistry()
 	add := promauto.With(visible)
 	up := add.NewGauge(prometheus.GaugeOpts{Name: "vaduno_up", Help: "Whether payments can be judged."})
@@ -81,7 +85,7 @@ func (s *Server) scrape(r *request) (any, error) {
 			}
 		}
 	}
-	return promhttp.HandlerFor(prometheus.Gatherers{s.metrics.registry, visible}, promhttp.HandlerOpts{}), nil
+	return promhttp.HandlerFor(prometheus.Gatherers{s.metrics.registry, visible}, promhttp.HandlerOpts{})
 }
 
 // labels escapes the control characters in some values. Prometheus's own format escapes only a newline.

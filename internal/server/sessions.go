@@ -14,6 +14,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/vaduno/vaduno-hook/internal/action"
 	"github.com/vaduno/vaduno-hook/internal/actor"
 	"github.com/vaduno/vaduno-hook/internal/disk"
 	"github.com/vaduno/vaduno-hook/internal/fault"
@@ -32,7 +33,8 @@ type sessions interface {
 	EndSession(ctx context.Context, secret string) error
 }
 
-// cookieName names a cookie after the page's half, so that servers on one host keep their own, whatever address a proxy reports.
+// cookieName names a cookie after the page's half of the secret.
+// Two servers on one host then never overwrite each other's cookies, whatever address a proxy reports.
 func cookieName(pageHalf string) string {
 	return fmt.Sprintf("vaduno-%.4x", sha256.Sum256([]byte(pageHalf)))
 }
@@ -47,47 +49,48 @@ func sessionSecret(r *http.Request) string {
 }
 
 // setCookie sets the cookie's half. A negative lifetime deletes it.
-func (r *request) setCookie(pageHalf, half string, lifetime time.Duration) {
-	http.SetCookie(r.w, &http.Cookie{
-		Name: cookieName(pageHalf), Value: half, Path: "/", MaxAge: int(lifetime.Seconds()), HttpOnly: true, SameSite: http.SameSiteStrictMode,
+func setCookie(w http.ResponseWriter, r *http.Request, pageHalf, half string, lifetime time.Duration) {
+	http.SetCookie(w, &http.Cookie{
+		Name: cookieName(pageHalf), Value: half, Path: "/", MaxAge: int(lifetime.Seconds()),
+		HttpOnly: true, SameSite: http.SameSiteStrictMode,
 		Secure: r.TLS != nil || strings.HasPrefix(r.Header.Get("Origin"), "https://"), // A tunnel may have ended the TLS.
 	})
 }
 
-// signIn trades a token for a browser session. A session that asks for another is replaced by it, so signing out ends all of it.
-func (s *Server) signIn(r *request) (any, error) {
-	if s.link.spend(bearer(r.Request)) {
+// signIn trades a token for a browser's session. If a session asks, the new one replaces it, so that a browser never
+// has two and signing out leaves none.
+func (s *Server) signIn(w http.ResponseWriter, r *http.Request, token actor.Token) (any, error) {
+	if s.link.spend(bearer(r)) {
 		s.SignIn(s.link.renew())
-	} else if _, err := s.identify(r.Request); errors.Is(err, postgres.ErrNoToken) { // Another request has just spent the link.
-		return nil, errNoToken
+	} else if _, err := s.identify(r); errors.Is(err, postgres.ErrNoToken) {
+		return nil, errNoToken // Another request has just spent the link.
 	}
 	header, cookie := rand.Text(), rand.Text()
-	if err := s.sessions.OpenSession(r.Context(), header+" "+cookie, r.token.ID, sessionLifetime); err != nil {
+	if err := s.sessions.OpenSession(r.Context(), header+" "+cookie, token.ID, sessionLifetime); err != nil {
 		return nil, err
 	}
-	r.setCookie(header, cookie, sessionLifetime)
-	_, err := s.signOut(r)
-	return map[string]string{"token": header}, err
+	setCookie(w, r, header, cookie, sessionLifetime)
+	return action.Session{Token: header}, s.signOut(w, r)
 }
 
-func (s *Server) signOut(r *request) (any, error) {
-	if secret := sessionSecret(r.Request); secret != "" {
+func (s *Server) signOut(w http.ResponseWriter, r *http.Request) error {
+	if secret := sessionSecret(r); secret != "" {
 		if err := s.sessions.EndSession(r.Context(), secret); err != nil {
-			return nil, err
+			return err
 		}
-		r.setCookie(bearer(r.Request), "", -time.Second)
+		setCookie(w, r, bearer(r), "", -time.Second)
 	}
-	return map[string]bool{"signed_in": false}, nil
+	return nil
 }
 
-// link is the sign-in link of a server without a team. It exists only in memory, and works only once,
+// signInLink is the link that a server without a team prints. It exists only in memory, and works only once,
 // because it stays in the browser's history.
-type link struct {
+type signInLink struct {
 	mu   sync.Mutex
 	hash [sha256.Size]byte
 }
 
-func (l *link) renew() (secret string) {
+func (l *signInLink) renew() (secret string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	secret = rand.Text()
@@ -95,13 +98,13 @@ func (l *link) renew() (secret string) {
 	return secret
 }
 
-func (l *link) is(secret string) bool {
+func (l *signInLink) is(secret string) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return l.hash == sha256.Sum256([]byte(secret))
 }
 
-func (l *link) spend(secret string) bool {
+func (l *signInLink) spend(secret string) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.hash != sha256.Sum256([]byte(secret)) {
@@ -138,7 +141,7 @@ func (h homeSessions) OpenSession(_ context.Context, secret, _ string, lifetime 
 	for _, file := range files {
 		path := filepath.Join(h.folder, file.Name())
 		if live, err := lasts(path); !live && err == nil && len(file.Name()) == 2*sha256.Size {
-			_ = os.Remove(path) // It admits nobody, so it may as well stay.
+			_ = os.Remove(path) // A file that stays does no harm, since its session has ended.
 		}
 	}
 	err := os.MkdirAll(h.folder, 0o700)

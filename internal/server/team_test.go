@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/vaduno/vaduno-hook/internal/action"
 	"github.com/vaduno/vaduno-hook/internal/actor"
 	"github.com/vaduno/vaduno-hook/internal/config"
 	"github.com/vaduno/vaduno-hook/internal/ledger/postgres"
@@ -22,7 +23,7 @@ func TestATeamsMetrics(t *testing.T) {
 		workspaces.south.limits = [{ amount = 20, per = "24h" }]`, server.Options{Team: store})
 	issue := func(role, workspace string) string {
 		set := must(must(config.Load(r.home)).Policies())
-		return must(server.IssueToken(t.Context(), store, set, actor.Token{Name: role, Role: role, Workspace: workspace}, "test")).Secret
+		return must(action.AddToken(t.Context(), store, set, actor.Token{Name: role, Role: role, Workspace: workspace}, "test")).Secret
 	}
 	owner, admin, member := issue(actor.Owner, ""), issue(actor.Admin, "north"), issue(actor.Member, "south")
 	r.want(member, `POST /v1/authorize {"tool_use_id":"a","intents":[{"amount":"2.5"}]}`, 200, `"authorized"`)
@@ -51,7 +52,7 @@ func TestEachTokenSeesOnlyItsOwnModels(t *testing.T) {
 		agents = { ann.workspace = "north", bo.workspace = "north", cy.workspace = "south" }`, server.Options{Team: store})
 	issue := func(token actor.Token) string {
 		token.Name = token.Role + token.Agent
-		return must(server.IssueToken(t.Context(), store, must(must(config.Load(r.home)).Policies()), token, "test")).Secret
+		return must(action.AddToken(t.Context(), store, must(must(config.Load(r.home)).Policies()), token, "test")).Secret
 	}
 	owner, admin := issue(actor.Token{Role: actor.Owner}), issue(actor.Token{Role: actor.Admin, Workspace: "north"})
 	var member string

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/vaduno/vaduno-hook/internal/action"
 	"github.com/vaduno/vaduno-hook/internal/actor"
 )
 
@@ -27,6 +28,25 @@ limits = [{ amount = 100, per = "24h", each = "merchant" }, { amount = 1000, per
 
 var southern = regexp.MustCompile(`south|7\.13`)
 
+// routeRoles gives each route of the table with the roles that should be able to use it.
+// It does not read the table's own roles, so that a mistake in those fails the tests.
+func routeRoles() map[string][]string {
+	roles := map[string][]string{}
+	for _, row := range action.Table() {
+		switch row.Route {
+		case "GET /v1/whoami", "GET /v1/status", "GET /v1/approvals/{id}":
+			roles[row.Route] = []string{actor.Member, actor.Admin, actor.Owner}
+		case "POST /v1/authorize", "POST /v1/check", "POST /v1/settle", "GET /v1/holds":
+			roles[row.Route] = []string{actor.Member}
+		case "POST /v1/freeze", "POST /v1/unfreeze", "POST /v1/notify/test":
+			roles[row.Route] = []string{actor.Owner}
+		default:
+			roles[row.Route] = []string{actor.Admin, actor.Owner}
+		}
+	}
+	return roles
+}
+
 // visits has the requests that the walk sends to each route, without the method. Those that name something of the
 // south must be refused to the north. In them, $NAME stands for the id of a record of the south.
 var visits = map[string][]string{
@@ -42,20 +62,23 @@ var visits = map[string][]string{
 	"POST /v1/settle": {
 		`/v1/settle {"tool_use_id":"held","outcome":"executed"}`, `/v1/settle {"tool_use_id":"lease","outcome":"executed","lease":true}`,
 	},
-	"GET /v1/holds":                 {"/v1/holds"},
-	"GET /v1/spend":                 {"/v1/spend"},
-	"GET /v1/report":                {"/v1/report?by=merchant,agent,workspace,session,model", "/v1/report?by=merchant&format=csv", "/v1/report?workspace=south"},
-	"GET /v1/entries":               {"/v1/entries?state=held", "/v1/entries?order=oldest"},
-	"GET /v1/entries/{id}":          {"/v1/entries/$pay"},
-	"POST /v1/entries/{id}/{act}":   {"/v1/entries/$pay/release", `/v1/entries/$pay/settle {"amount":"1"}`, "/v1/entries/$pay/refund"},
-	"POST /v1/corrections":          {`/v1/corrections {"corrections":[{"entry":"$pay","line":0,"from":"1","to":"0"}]}`},
-	"GET /v1/events":                {"/v1/events?limit=500", "/v1/events?limit=500&order=oldest"},
-	"GET /v1/approvals":             {"/v1/approvals"},
-	"GET /v1/approvals/{id}":        {"/v1/approvals/$apr"},
-	"POST /v1/approvals/{id}/{act}": {"/v1/approvals/$apr/approve", "/v1/approvals/$apr/reject"},
-	"POST /v1/notify/test":          {"/v1/notify/test"},
-	"POST /v1/pools":                {`/v1/pools {"workspace":"north","amount":"5000"}`, `/v1/pools {"workspace":"south","amount":"1"}`},
-	"GET /v1/raises":                {"/v1/raises"},
+	"GET /v1/holds":                   {"/v1/holds"},
+	"GET /v1/spend":                   {"/v1/spend"},
+	"GET /v1/report":                  {"/v1/report?by=merchant,agent,workspace,session,model", "/v1/report?by=merchant&format=csv", "/v1/report?workspace=south"},
+	"GET /v1/entries":                 {"/v1/entries?state=held", "/v1/entries?order=oldest"},
+	"GET /v1/entries/{id}":            {"/v1/entries/$pay"},
+	"POST /v1/entries/{id}/release":   {"/v1/entries/$pay/release"},
+	"POST /v1/entries/{id}/settle":    {`/v1/entries/$pay/settle {"amount":"1"}`},
+	"POST /v1/entries/{id}/refund":    {"/v1/entries/$pay/refund"},
+	"POST /v1/corrections":            {`/v1/corrections {"corrections":[{"entry":"$pay","line":0,"from":"1","to":"0"}]}`},
+	"GET /v1/events":                  {"/v1/events?limit=500", "/v1/events?limit=500&order=oldest"},
+	"GET /v1/approvals":               {"/v1/approvals"},
+	"GET /v1/approvals/{id}":          {"/v1/approvals/$apr"},
+	"POST /v1/approvals/{id}/approve": {"/v1/approvals/$apr/approve"},
+	"POST /v1/approvals/{id}/reject":  {"/v1/approvals/$apr/reject"},
+	"POST /v1/notify/test":            {"/v1/notify/test"},
+	"POST /v1/pools":                  {`/v1/pools {"workspace":"north","amount":"5000"}`, `/v1/pools {"workspace":"south","amount":"1"}`},
+	"GET /v1/raises":                  {"/v1/raises"},
 	"POST /v1/raises": {
 		`/v1/raises {"account":"agent:ann","amount":"5000","for":"1h"}`, `/v1/raises {"account":"agent:southpaw","amount":"1","for":"1h"}`,
 	},
@@ -66,7 +89,8 @@ var visits = map[string][]string{
 	"GET /v1/grants":                {"/v1/grants", "/v1/grants?ref=$grant", "/v1/grants?ref=$pay", "/v1/grants?ref=pool"},
 	"POST /v1/grants":               {`/v1/grants {"account":"agent:southpaw","name":"n","policy":{}}`},
 	"GET /v1/grants/{id}":           {"/v1/grants/$grant"},
-	"POST /v1/grants/{id}/{act}":    {"/v1/grants/$grant/revoke", "/v1/grants/$grant/remove"},
+	"POST /v1/grants/{id}/revoke":   {"/v1/grants/$grant/revoke"},
+	"POST /v1/grants/{id}/remove":   {"/v1/grants/$grant/remove"},
 	"POST /v1/reset":                {`/v1/reset {"all":true}`, `/v1/reset {"accounts":["workspace:south"]}`},
 	"GET /v1/envelopes":             {"/v1/envelopes"},
 	"POST /v1/envelopes":            {`/v1/envelopes {"account":"workspace:south","amount":"1","expires":"2199-01-01T00:00:00Z"}`},
@@ -125,7 +149,12 @@ func TestEveryRouteKeepsEveryRoleToItsOwn(t *testing.T) {
 	r.want(viewers[2].token, "GET /v1/status", 200, `"bucket":"both.example"`, `"spent":"0.00","held":"2.00","remaining":"60.87"`, `"holds":1,`, "others share it")
 	before := r.want(owner, "GET /v1/events?q=south&limit=500", 200)
 
-	routes := r.server.Routes()
+	routes := routeRoles()
+	for pattern := range visits {
+		if routes[pattern] == nil {
+			t.Errorf("the table has lost the route %s", pattern)
+		}
+	}
 	for _, pattern := range slices.Sorted(maps.Keys(routes)) {
 		if len(visits[pattern]) == 0 {
 			t.Errorf("%s has no visit: add one, and give the south a record that the route could show", pattern)
@@ -181,11 +210,11 @@ func TestEveryRouteRefusesWhatItCannotRead(t *testing.T) {
 	r := newTeamRig(t, twoWorkspaces)
 	tokens := map[string]string{actor.Owner: r.issue(actor.Token{Role: actor.Owner}), actor.Member: r.member("ann")}
 	jargon := regexp.MustCompile(`json:|jsontext|unmarshal|Go |policy\.|guard\.|struct`)
-	for pattern, roles := range r.server.Routes() {
+	for pattern, roles := range routeRoles() {
 		token, request := tokens[roles[len(roles)-1]], regexp.MustCompile(`\{\w+\}`).ReplaceAllString(pattern, "x")
 		r.want(token, request+"?nonsense=1", 400, `\"nonsense\" is not a parameter`)
-		if !slices.ContainsFunc(visits[pattern], func(visit string) bool { return strings.Contains(visit, "{") }) {
-			continue // The route reads no body.
+		if strings.HasPrefix(pattern, "GET") {
+			continue
 		}
 		for _, body := range []string{`{"amount":"12,50"}`, `{"amount":5}`, `{"intents":[{"amount":"x"}]}`, `{"for":"soon"}`, `[]`, `{"a`, `{"name":7}`, `{}{}`} {
 			if w := r.send(token, request+" "+body); w.Code != 400 || jargon.Match(w.Body.Bytes()) {

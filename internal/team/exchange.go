@@ -6,10 +6,15 @@ import (
 	"errors"
 	"fmt"
 	"os/exec"
+	"reflect"
+	"strconv"
 	"strings"
 	"time"
 
+	"github.com/vaduno/vaduno-hook/internal/action"
+	"github.com/vaduno/vaduno-hook/internal/command"
 	"github.com/vaduno/vaduno-hook/internal/fault"
+	"github.com/vaduno/vaduno-hook/internal/policy"
 	"github.com/vaduno/vaduno-hook/internal/wire"
 )
 
@@ -30,69 +35,89 @@ type Response struct {
 }
 
 // refusal is an answer of the server other than success.
-type refusal struct {
-	status  int
-	Code    string `json:"code"`
-	Message string `json:"error"`
-	Hint    string `json:"hint"`
-}
+type refusal action.Failure
 
-func refusedWith(err error, status int) bool {
-	r, answered := errors.AsType[*refusal](err)
-	return answered && r.status == status
-}
-
-func (r *refusal) Error() string {
-	if r.status == 404 && r.Message != "" || r.status == 409 { // The guard's own words, as a home without a team would say them.
+func (r refusal) Error() string {
+	if r.Status == 404 && r.Message != "" || r.Status == 409 { // A home without a team would say the same words.
 		return r.Message
 	}
-	return fmt.Sprintf("the server answered %d %s: %s", r.status, r.Code, strings.TrimPrefix(r.Message, r.Code+": "))
+	return fmt.Sprintf("the server answered %d %s: %s", r.Status, r.Code, strings.TrimPrefix(r.Message, r.Code+": "))
 }
 
-// Call sends one request to the server's API and decodes its answer. A nil body makes it a GET.
-func (m Membership) Call(ctx context.Context, path string, body, answer any) (err error) {
-	ctx, cancel := context.WithTimeout(ctx, time.Minute)
-	defer cancel()
-	req := Request{Membership: m, Method: "GET", Path: path}
-	req.Deadline, _ = ctx.Deadline()
-	if body != nil {
-		req.Method = "POST"
-		if req.Body, err = wire.Encode(body); err != nil {
-			return err
+// refusalOf gives the refusal in an error, or the zero value if the server gave none.
+func refusalOf(err error) refusal {
+	r, _ := errors.AsType[refusal](err)
+	return r
+}
+
+// Perform implements [action.Target], by sending the action to the team's server with this program's version.
+func (m Membership) Perform(ctx context.Context, row action.Row, in any) (any, error) {
+	message, err := row.Encode(in)
+	if err != nil {
+		return nil, err
+	}
+	message.Query.Set(action.VersionParameter, command.Version())
+	path := message.Path + "?" + message.Query.Encode()
+	response, err := m.exchange(ctx, Request{Membership: m, Method: message.Method, Path: path, Body: message.Body})
+	if err != nil {
+		return nil, err
+	}
+	if response.Status != 200 {
+		return nil, response.refusal()
+	}
+	out := reflect.New(row.Out)
+	err = wire.Decode(response.Body, out.Interface())
+	return out.Elem().Interface(), err
+}
+
+func (response Response) refusal() error {
+	r := refusal{Status: response.Status}
+	_ = wire.Decode(response.Body, &r) // The status says enough without it.
+	// A server that is too old to compare versions refuses the parameter, before it does anything else.
+	if r.Status == 400 && strings.HasPrefix(r.Message, strconv.Quote(action.VersionParameter)) {
+		r = refusal{
+			Status: 409, Code: string(policy.VersionMismatch),
+			Message: "this machine runs vaduno-hook " + command.Version() +
+				" and the team's server runs an earlier version, but they must be the same",
+			Hint: "upgrade vaduno-server on the team's server to " + command.Version(),
 		}
 	}
+	if r.Hint != "" {
+		return fault.Hint(r, "%s", r.Hint)
+	}
+	return r
+}
+
+// exchange has the helper send one request.
+func (m Membership) exchange(ctx context.Context, req Request) (response Response, err error) {
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	req.Deadline, _ = ctx.Deadline()
 	input, err := wire.Encode(req)
 	if err != nil {
-		return err
+		return response, err
 	}
 	var stderr strings.Builder
 	helper := exec.CommandContext(ctx, m.Helper, "request")
-	// A project's settings can set our environment, and must not choose a proxy or a certificate for us.
-	helper.Env, helper.Stdin, helper.Stderr, helper.WaitDelay = []string{}, bytes.NewReader(input), &stderr, 100*time.Millisecond
+	helper.Env = []string{} // A project can set our environment, and must not choose a proxy or a certificate for us.
+	helper.Stdin, helper.Stderr, helper.WaitDelay = bytes.NewReader(input), &stderr, 100*time.Millisecond
 	output, err := helper.Output()
-	var response Response
 	switch {
 	case ctx.Err() != nil && err != nil:
-		return fmt.Errorf("the team's server at %s did not answer in time", m.URL)
+		return response, fmt.Errorf("the team's server at %s did not answer in time", m.URL)
 	case err != nil && stderr.Len() > 0:
-		err = fmt.Errorf("the team's server cannot be reached: %s", strings.TrimPrefix(strings.TrimSpace(stderr.String()), "vaduno-server: "))
-		if strings.Contains(stderr.String(), "unknown authority") {
-			return fault.Hint(err, "name the server's certificate: with --ca-cert FILE for 'init --server', or in $VADUNO_CA_CERT beside $VADUNO_SERVER")
+		cause := strings.TrimPrefix(strings.TrimSpace(stderr.String()), "vaduno-server: ")
+		err = fmt.Errorf("the team's server cannot be reached: %s", cause)
+		if strings.Contains(cause, "unknown authority") {
+			err = fault.Hint(err, "name the server's certificate: with --ca-cert FILE for 'init --server', "+
+				"or in $VADUNO_CA_CERT beside $VADUNO_SERVER")
 		}
-		return err
+		return response, err
 	case err != nil:
-		return fmt.Errorf("the program that reaches the team's server did not run: %w", err)
+		return response, fmt.Errorf("the program that reaches the team's server did not run: %w", err)
 	}
 	if err := wire.Decode(output, &response); err != nil {
-		return fmt.Errorf("the answer of %s cannot be read: %w", m.Helper, err)
+		return response, fmt.Errorf("the answer of %s cannot be read: %w", m.Helper, err)
 	}
-	if response.Status != 200 {
-		r := &refusal{status: response.Status}
-		_ = wire.Decode(response.Body, r) // The status says enough without it.
-		if r.Hint != "" {
-			return fault.Hint(r, "%s", r.Hint)
-		}
-		return r
-	}
-	return wire.Decode(response.Body, answer)
+	return response, nil
 }

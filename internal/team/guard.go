@@ -6,10 +6,10 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"net/url"
 	"slices"
 	"time"
 
+	"github.com/vaduno/vaduno-hook/internal/action"
 	"github.com/vaduno/vaduno-hook/internal/budget"
 	"github.com/vaduno/vaduno-hook/internal/fault"
 	"github.com/vaduno/vaduno-hook/internal/ledger/inbox"
@@ -32,25 +32,36 @@ type Guard struct {
 	Invalid error
 	// NeverRan is as in [budget.Options]. The server's config must set release_refused too.
 	NeverRan func(transcript string, toolUseIDs []string) []string
-	// Policies, if set, gives those of the home's config. The only one that counts in a team is the wish to queue every question.
+	// Policies, if set, gives those of the home's config. A team heeds only their setting that queues every question.
 	Policies func() (policy.Set, error)
 }
 
 func (g Guard) inbox() inbox.Inbox { return inbox.Inbox(g.Home) }
 
-func (g Guard) call(ctx context.Context, path string, body, answer any) error {
-	m, err := Load(g.Home)
+// server is the team's server, as the home's own token reaches it.
+func (g Guard) server() action.Target { return member(g.Home) }
+
+// member is the folder of a home that has joined a team. Its membership is read anew for each action.
+type member string
+
+func (home member) Perform(ctx context.Context, row action.Row, in any) (any, error) {
+	m, err := Load(string(home))
 	if err != nil {
-		return err
+		return nil, err
 	}
-	return m.Call(ctx, path, body, answer)
+	return m.Perform(ctx, row, in)
 }
 
-// undecided is the denial for a server that gave no decision. A token that it refuses will not work on another try.
+// undecided is the denial for a server that gave no decision.
+// A refused token and another version get codes of their own, because trying again will not help.
 func undecided(err error) budget.Decision {
-	if r, answered := errors.AsType[*refusal](err); answered && r.Code == string(policy.Unauthorized) {
+	switch r := refusalOf(err); policy.Code(r.Code) {
+	case policy.Unauthorized:
 		refused := fmt.Errorf("the team's server refuses this machine: %s", r.Message)
-		return budget.DeniedBy(policy.Unauthorized, fault.Hint(refused, "%s, and join again with 'vaduno-hook init --server URL'", cmp.Or(r.Hint, "ask an admin for a new token")))
+		advice := cmp.Or(r.Hint, "ask an admin for a new token") + ", and join again with 'vaduno-hook init --server URL'"
+		return budget.DeniedBy(policy.Unauthorized, fault.Hint(refused, "%s", advice))
+	case policy.VersionMismatch:
+		return budget.DeniedBy(policy.VersionMismatch, fault.Hint(r, "%s", r.Hint))
 	}
 	return budget.DeniedBy(policy.LedgerUnavailable, err)
 }
@@ -68,7 +79,7 @@ func (g Guard) Check(ctx context.Context, req budget.Request) budget.Decision {
 			return undecided(err)
 		}
 	}
-	d, err := g.ask(ctx, "/v1/check", req)
+	d, err := g.ask(ctx, action.Check(g.complete(req)))
 	if err != nil {
 		return undecided(err)
 	}
@@ -92,9 +103,10 @@ func (g Guard) Authorize(ctx context.Context, req budget.Request) budget.Decisio
 	inDoubt := false
 	for attempt := range attempts {
 		attemptCtx, cancel := context.WithTimeout(ctx, decideTimeout/2)
-		d, err = g.ask(attemptCtx, "/v1/authorize", req)
+		d, err = g.ask(attemptCtx, action.Authorize(g.complete(req)))
 		cancel()
-		if r, answered := errors.AsType[*refusal](err); answered && r.status < 500 || err == nil && d.Code != policy.LedgerUnavailable {
+		status := refusalOf(err).Status
+		if status > 0 && status < 500 || err == nil && d.Code != policy.LedgerUnavailable {
 			break
 		}
 		inDoubt = true
@@ -109,22 +121,30 @@ func (g Guard) Authorize(ctx context.Context, req budget.Request) budget.Decisio
 	if d.Verdict == budget.Deny && first {
 		g.inbox().Forget(req.Session, req.ID)
 		if inDoubt { // The server may hold what we have just denied.
-			_ = g.inbox().Keep(budget.Settlement{Call: budget.Call{ID: req.ID, Session: req.Session}, Outcome: budget.NeverRan, Attempt: req.Attempt, Lease: req.Slice != nil}, time.Now())
+			_ = g.inbox().Keep(budget.Settlement{
+				Call:    budget.Call{ID: req.ID, Session: req.Session},
+				Outcome: budget.NeverRan, Attempt: req.Attempt, Lease: req.Slice != nil,
+			}, time.Now())
 		}
 	}
 	d.Warnings = append(warnings, d.Warnings...)
 	return d
 }
 
-func (g Guard) ask(ctx context.Context, path string, req budget.Request) (d budget.Decision, err error) {
-	if g.Invalid != nil {
-		return budget.DeniedBy(policy.ConfigInvalid, g.Invalid), nil //nolint:nilerr // A denial is an answer, and must not be retried.
-	}
+// complete adds to a request what the home's config says.
+func (g Guard) complete(req budget.Request) budget.Request {
 	if g.Policies != nil {
 		set, _ := g.Policies()
 		req.Unattended = req.Unattended || set.Queue
 	}
-	err = g.call(ctx, path, req, &d)
+	return req
+}
+
+func (g Guard) ask(ctx context.Context, question action.Action[budget.Decision]) (budget.Decision, error) {
+	if g.Invalid != nil {
+		return budget.DeniedBy(policy.ConfigInvalid, g.Invalid), nil //nolint:nilerr // A denial must not be retried.
+	}
+	d, err := action.Do(ctx, g.server(), question)
 	if err == nil && !slices.Contains([]budget.Verdict{budget.Authorized, budget.Ask, budget.Deny}, d.Verdict) {
 		err = errors.New("the server's answer is not a decision")
 	}
@@ -153,18 +173,19 @@ func (g Guard) deliverKept(ctx context.Context, onlyLeases bool) (warnings []str
 
 // catchUp sends the server the kept settlements, and the holds that transcripts prove were refused.
 func (g Guard) catchUp(ctx context.Context) (warnings []string, err error) {
-	if warnings, err = g.deliverKept(ctx, false); err != nil {
+	warnings, err = g.deliverKept(ctx, false)
+	if err != nil {
 		return nil, err
 	}
-	refused, err := g.inbox().Refused(func() (own inbox.OpenHolds, err error) {
-		err = g.call(ctx, "/v1/holds", nil, &own)
-		return own, err
+	refused, err := g.inbox().Refused(func() (inbox.OpenHolds, error) {
+		return action.Do(ctx, g.server(), action.ListHolds{})
 	}, g.NeverRan)
 	if err != nil {
 		return nil, err
 	}
 	for _, h := range refused {
-		if _, err := g.deliver(ctx, budget.Settlement{Call: budget.Call{ID: h.ToolUseID, Session: h.Session, Transcript: h.Transcript}, Outcome: budget.NeverRan}); err != nil {
+		call := budget.Call{ID: h.ToolUseID, Session: h.Session, Transcript: h.Transcript}
+		if _, err := g.deliver(ctx, budget.Settlement{Call: call, Outcome: budget.NeverRan}); err != nil {
 			return nil, err
 		}
 		g.inbox().Forget(h.Session, h.ToolUseID)
@@ -174,11 +195,12 @@ func (g Guard) catchUp(ctx context.Context) (warnings []string, err error) {
 
 // deliver sends one settlement. If the server will never accept it, deliver gives a warning and no error,
 // because keeping it would block every later payment.
-func (g Guard) deliver(ctx context.Context, s budget.Settlement) (receipt budget.Receipt, err error) {
-	err = g.call(ctx, "/v1/settle", s, &receipt)
-	if r, answered := errors.AsType[*refusal](err); answered && slices.Contains([]string{"BAD_REQUEST", "TOO_LARGE", string(policy.AdminDenied)}, r.Code) {
+func (g Guard) deliver(ctx context.Context, s budget.Settlement) (budget.Receipt, error) {
+	receipt, err := action.Do(ctx, g.server(), action.Settle(s))
+	if slices.Contains([]string{"BAD_REQUEST", "TOO_LARGE", string(policy.AdminDenied)}, refusalOf(err).Code) {
 		if s.Outcome != budget.NeverRan {
-			receipt.Warnings = []string{"vaduno: a call could not be settled, and whatever it held stays counted: " + text.Safe(r.Error())}
+			const warning = "vaduno: a call could not be settled, and whatever it held stays counted: "
+			receipt.Warnings = []string{warning + text.Safe(err.Error())}
 		}
 		return receipt, nil
 	}
@@ -194,14 +216,15 @@ func (g Guard) Settle(ctx context.Context, s budget.Settlement) (budget.Receipt,
 		return budget.Receipt{}, err
 	}
 	if err != nil {
-		receipt = budget.Receipt{Kept: true, Warnings: []string{"vaduno: the settlement is kept, to be delivered before the next payment, because " + text.Safe(fault.Line(err))}}
+		const warning = "vaduno: the settlement is kept, to be delivered before the next payment, because "
+		receipt = budget.Receipt{Kept: true, Warnings: []string{warning + text.Safe(fault.Line(err))}}
 	}
 	return receipt, nil
 }
 
 // Status gives the limits that apply to this member.
-func (g Guard) Status(ctx context.Context, q budget.StatusQuery) (status budget.Status, err error) {
+func (g Guard) Status(ctx context.Context, q budget.StatusQuery) (budget.Status, error) {
 	_, _ = g.deliverKept(ctx, true) // A killed meter's lease then shows as an estimate. Otherwise it shows as held.
-	err = g.call(ctx, "/v1/status?session="+url.QueryEscape(q.Session), nil, &status)
-	return status, err
+	overview, err := action.Do(ctx, g.server(), action.Status{Session: q.Session})
+	return overview.Status, err
 }

@@ -23,6 +23,10 @@ import (
 // FileName is the file that makes a home a team's member.
 const FileName = "team.json"
 
+// ErrJoined is the answer to whatever needs a ledger in a home that belongs to a team.
+var ErrJoined = fault.Hint(errors.New("this home belongs to a team, whose server keeps the ledger"),
+	"do this with 'vaduno-server' on the team's server; to leave the team, delete "+FileName+" from the home")
+
 // Membership is how a home reaches its server.
 type Membership struct {
 	URL   string `json:"url"`
@@ -33,7 +37,8 @@ type Membership struct {
 	Helper string `json:"helper"`
 }
 
-// Joined reports whether a home belongs to a team. If the file cannot be checked the answer is yes, so that spending is denied.
+// Joined reports whether a home belongs to a team.
+// If the file cannot be checked, the answer is yes, so that spending is denied.
 func Joined(home string) bool {
 	_, err := os.Lstat(filepath.Join(home, FileName))
 	return err == nil || errors.Is(err, fs.ErrPermission)
@@ -51,7 +56,8 @@ func Load(home string) (m Membership, err error) {
 	return m, nil
 }
 
-// Access is what a person gives to reach a team's server. CAFile may name certificates to trust in place of the system's.
+// Access is what a person gives to reach a team's server.
+// CAFile may name certificates to trust in place of the system's.
 type Access struct{ URL, Token, CAFile string }
 
 // Membership checks the address, and finds the files that a request needs.

@@ -13,8 +13,8 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/policy"
 )
 
-// member gives a guard whose helper logs each request and prints the file "answer". The real server is tested in cmd/vaduno-server.
-func member(t *testing.T) (g Guard, answer func(string), requests func() string) {
+// joined gives a guard whose helper logs each request and prints the file "answer". The real server is tested in cmd/vaduno-server.
+func joined(t *testing.T) (g Guard, answer func(string), requests func() string) {
 	home := t.TempDir()
 	write := func(name, content string) {
 		if err := os.WriteFile(filepath.Join(home, name), []byte(content), 0o700); err != nil {
@@ -33,7 +33,7 @@ func member(t *testing.T) (g Guard, answer func(string), requests func() string)
 
 func TestAnythingButADecisionIsADenial(t *testing.T) {
 	for _, reply := range []string{``, `garbage`, `{"status":200,"body":{}}`, `{"status":200,"body":{"decision":"none"}}`, `{"status":401,"body":{}}`} {
-		g, answer, _ := member(t)
+		g, answer, _ := joined(t)
 		answer(reply)
 		d := g.Authorize(t.Context(), budget.Request{Call: budget.Call{ID: "a"}, Intents: []policy.Intent{{Amount: 1}}})
 		if d.Code != policy.LedgerUnavailable || g.Awaits("", "a") {
@@ -43,7 +43,7 @@ func TestAnythingButADecisionIsADenial(t *testing.T) {
 }
 
 func TestAKeptSettlementGoesFirstAndWithoutItsTime(t *testing.T) {
-	g, answer, requests := member(t)
+	g, answer, requests := joined(t)
 	if r, err := g.Settle(t.Context(), budget.Settlement{Call: budget.Call{ID: "a"}, Outcome: budget.Executed}); !r.Kept || err != nil {
 		t.Fatal(r, err)
 	}
@@ -53,6 +53,20 @@ func TestAKeptSettlementGoesFirstAndWithoutItsTime(t *testing.T) {
 	before, _, _ := strings.Cut(requests(), "/v1/authorize")
 	if d.Verdict != budget.Authorized || kept != nil || strings.Count(before, "/v1/settle") != 2 || strings.Contains(before, `"at"`) {
 		t.Fatal(d, kept, requests())
+	}
+}
+
+func TestAServerTooOldToCompareVersionsIsAMismatch(t *testing.T) {
+	g, answer, _ := joined(t)
+	answer(`{"status":400,"body":{"code":"BAD_REQUEST",` +
+		`"error":"\"hook_version\" is not a parameter of this route, which takes none"}}`)
+	d := g.Authorize(t.Context(), budget.Request{Call: budget.Call{ID: "a"}, Intents: []policy.Intent{{Amount: 1}}})
+	if d.Code != policy.VersionMismatch || !strings.Contains(d.Reason, "upgrade vaduno-server on the team's server") {
+		t.Errorf("the decision is %+v", d)
+	}
+	r, err := g.Settle(t.Context(), budget.Settlement{Call: budget.Call{ID: "b"}, Outcome: budget.Executed})
+	if !r.Kept || err != nil {
+		t.Errorf("the settlement is not kept: %+v, %v", r, err)
 	}
 }
 

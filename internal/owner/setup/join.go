@@ -10,16 +10,17 @@ import (
 	"strings"
 	"time"
 
+	"github.com/vaduno/vaduno-hook/internal/action"
+	"github.com/vaduno/vaduno-hook/internal/actor"
 	"github.com/vaduno/vaduno-hook/internal/config"
 	"github.com/vaduno/vaduno-hook/internal/fault"
 	"github.com/vaduno/vaduno-hook/internal/team"
 )
 
-// membership is an access that the server has accepted, with the name and the role of its token.
+// membership is an access that the server has accepted, with the name of its token.
 type membership struct {
-	team.Membership `json:"-"`
-	Name            string `json:"name"`
-	Role            string `json:"role"`
+	team.Membership
+	Name string
 }
 
 // accept asks the team's server whether the token is a member's.
@@ -32,11 +33,13 @@ func accept(ctx context.Context, home string, in team.Access) (m membership, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
-	if err := m.Call(ctx, "/v1/whoami", nil, &m); err != nil {
+	who, err := action.Do(ctx, m.Membership, action.WhoAmI{})
+	if err != nil {
 		return m, fault.Hint(err, "%s", cmp.Or(fault.HintOf(err), "check the address and the token with your admin"))
 	}
-	if m.Role != "member" {
-		return m, fault.Hint(fmt.Errorf("that token has the role %s, which an agent must never hold", m.Role), "join with a member's token. To run operators' commands with this one, set $VADUNO_SERVER beside it")
+	m.Name = who.Name
+	if who.Role != actor.Member {
+		return m, fault.Hint(fmt.Errorf("that token has the role %s, which an agent must never hold", who.Role), "join with a member's token. To run operators' commands with this one, set $VADUNO_SERVER beside it")
 	}
 	return m, nil
 }

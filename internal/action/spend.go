@@ -1,7 +1,8 @@
-package server
+package action
 
 import (
 	"cmp"
+	"context"
 	"maps"
 	"slices"
 	"strings"
@@ -12,18 +13,26 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/policy"
 )
 
-// spending is the data behind the dashboard's charts. It includes held money, and dates each payment by its reservation.
-// Currencies are never added together.
-type spending struct {
-	Account    string  `json:"account"`
-	Total      share   `json:"total"`
-	Steps      []share `json:"steps"`
-	ByMerchant []share `json:"by_merchant"`
-	ByAgent    []share `json:"by_agent"`
-	ByModel    []share `json:"by_model"`
+// Spend reads Steps spans of the length Step that end at Until, from the usage index.
+type Spend struct {
+	Step  string  `json:"step"`
+	Steps *uint64 `json:"steps"`
+	Until string  `json:"until"`
 }
 
-type share struct {
+// Chart is the data behind the dashboard's charts. It includes held money, and dates each payment by its reservation.
+// Currencies are never added together.
+type Chart struct {
+	Account    string  `json:"account"`
+	Total      Share   `json:"total"`
+	Steps      []Share `json:"steps"`
+	ByMerchant []Share `json:"by_merchant"`
+	ByAgent    []Share `json:"by_agent"`
+	ByModel    []Share `json:"by_model"`
+}
+
+// Share is the part of the spending that has one name, or that falls in one step.
+type Share struct {
 	Name  string                   `json:"name,omitzero"`
 	From  time.Time                `json:"from,omitzero"`
 	Money map[string]policy.Amount `json:"money"`
@@ -35,37 +44,36 @@ const (
 	maxShares = 50
 )
 
-// spend reads "steps" spans of length "step" that end at "until", from the usage index.
-func (s *Server) spend(r *request) (any, error) {
-	query := r.URL.Query()
-	step, err := policy.ParseSpan(cmp.Or(query.Get("step"), "1h"))
+func (in Spend) run(ctx context.Context, r *request) (Chart, error) {
+	step, err := policy.ParseSpan(cmp.Or(in.Step, "1h"))
 	if err != nil || time.Duration(step) > 366*24*time.Hour {
-		return nil, invalid("step must be a span such as 1h or 7d, of at most 366d")
+		return Chart{}, Invalid("step must be a span such as 1h or 7d, of at most 366d")
 	}
-	steps, err := r.number("steps", 24, maxSteps)
+	steps, err := bounded("steps", in.Steps, 24, maxSteps)
 	if err != nil {
-		return nil, err
+		return Chart{}, err
 	}
 	length := time.Duration(step)
 	until := time.Now().UTC().Truncate(length).Add(length)
-	if query.Has("until") {
-		if until, err = time.Parse(time.RFC3339, query.Get("until")); err != nil || until.Year() < 2000 || until.Year() > 2200 {
-			return nil, invalid("until must be a time such as 2026-01-31T00:00:00Z")
+	if in.Until != "" {
+		until, err = time.Parse(time.RFC3339, in.Until)
+		if err != nil || until.Year() < 2000 || until.Year() > 2200 {
+			return Chart{}, Invalid("until must be a time such as 2026-01-31T00:00:00Z")
 		}
 	}
 	from := until.Add(-length * time.Duration(steps))
-	out, err := ledger.View(r.Context(), s.store, func(tx *ledger.Tx) (spending, error) {
-		out := spending{Account: "workspace:" + r.token.Workspace}
+	out, err := ledger.View(ctx, r.env.Store, func(tx *ledger.Tx) (Chart, error) {
+		out := Chart{Account: "workspace:" + r.token.Workspace}
 		var agents []string
-		if r.sees() {
+		if r.seesAll() {
 			out.Account = policy.Root
-			for _, g := range tx.Grants() { // Those that have ended name the agents that were removed.
+			for _, g := range tx.Grants() { // Grants that have ended name the agents that were removed.
 				agents = append(agents, g.Account)
 			}
 		}
-		read := func(name, account string, m policy.Meter) share {
+		read := func(name, account string, m policy.Meter) Share {
 			t := tx.Usage(ledger.Scope{Debit: ledger.Debit{Account: account}}, m)
-			return share{Name: name, Money: t.Money, Calls: t.Calls}
+			return Share{Name: name, Money: t.Money, Calls: t.Calls}
 		}
 		whole := policy.Meter{From: from.UnixNano(), Until: until.UnixNano()}
 		out.Total = read("", out.Account, whole)
@@ -85,32 +93,33 @@ func (s *Server) spend(r *request) (any, error) {
 		}
 		models := tx.UsageByModel(out.Account, from, until)
 		for _, model := range slices.Sorted(maps.Keys(models)) {
-			out.ByModel = append(out.ByModel, share{Name: model, Money: models[model].Money, Calls: models[model].Calls})
+			out.ByModel = append(out.ByModel, Share{Name: model, Money: models[model].Money, Calls: models[model].Calls})
 		}
 		out.ByAgent, out.ByMerchant, out.ByModel = largest(out.ByAgent), largest(out.ByMerchant), largest(out.ByModel)
 		return out, nil
 	})
-	if err == nil && !r.sees() {
-		out.ByAgent, err = r.agentsInView(from, until)
+	if err == nil && !r.seesAll() {
+		out.ByAgent, err = r.agentsInView(ctx, from, until)
 	}
 	return out, err
 }
 
-// agentsInView gives what each agent spent in the viewer's workspace. An agent's own account cannot tell, as it may have moved.
-func (r *request) agentsInView(from, until time.Time) ([]share, error) {
+// agentsInView gives what each agent spent in the viewer's workspace.
+// An agent's own account cannot tell that, because the agent may have moved.
+func (r *request) agentsInView(ctx context.Context, from, until time.Time) ([]Share, error) {
 	if !from.Before(until) {
 		return nil, nil
 	}
 	q := budget.Query{Since: from.Format(time.RFC3339Nano), Until: until.Format(time.RFC3339Nano), By: []string{"agent"}, Visible: r.sees}
-	sums, err := r.guard.Report(r.Context(), q)
-	var shares []share
+	sums, err := r.guard.Report(ctx, q)
+	var shares []Share
 	for _, row := range sums.Rows {
 		if *row.Agent == "" || row.Currency == "" {
 			continue
 		}
-		i := slices.IndexFunc(shares, func(s share) bool { return s.Name == *row.Agent })
+		i := slices.IndexFunc(shares, func(s Share) bool { return s.Name == *row.Agent })
 		if i < 0 {
-			i, shares = len(shares), append(shares, share{Name: *row.Agent, Money: map[string]policy.Amount{}})
+			i, shares = len(shares), append(shares, Share{Name: *row.Agent, Money: map[string]policy.Amount{}})
 		}
 		shares[i].Money[row.Currency] = row.Spent.Plus(row.Held)
 		shares[i].Calls += row.Count
@@ -119,14 +128,14 @@ func (r *request) agentsInView(from, until time.Time) ([]share, error) {
 }
 
 // largest keeps the shares with the most money in any one currency.
-func largest(shares []share) []share {
-	most := func(s share) (most policy.Amount) {
+func largest(shares []Share) []Share {
+	most := func(s Share) (most policy.Amount) {
 		for _, amount := range s.Money {
 			most = max(most, amount)
 		}
 		return most
 	}
-	shares = slices.DeleteFunc(shares, func(s share) bool { return most(s) == 0 })
-	slices.SortStableFunc(shares, func(a, b share) int { return cmp.Compare(most(b), most(a)) })
+	shares = slices.DeleteFunc(shares, func(s Share) bool { return most(s) == 0 })
+	slices.SortStableFunc(shares, func(a, b Share) int { return cmp.Compare(most(b), most(a)) })
 	return shares[:min(len(shares), maxShares)]
 }

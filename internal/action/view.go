@@ -1,4 +1,4 @@
-package server
+package action
 
 import (
 	"cmp"
@@ -13,55 +13,53 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/policy"
 )
 
-// view is the filter that every route reads through. An owner sees everything, an admin one workspace, and a member its own calls.
-// The request's guard has the same [actor.Visibility], for the figures and sentences that it makes.
+// view is the filter that every action reads through. An owner sees everything, an admin one workspace, and a member
+// its own calls. The request's guard has the same [actor.Visibility], for the figures and sentences that it makes.
 type view struct {
 	visibility actor.Visibility
 	// workspaceOf gives the workspace that an agent is in now, or "" if it is in none or the ledger cannot say.
 	workspaceOf func(agent string) string
 }
 
-func visibilityOf(t actor.Token) actor.Visibility {
-	return actor.Visibility{Confined: t.Role != actor.Owner, Workspace: t.Workspace, Member: t.Role == actor.Member, Agent: t.Agent}
-}
-
-func (s *Server) viewOf(ctx context.Context, t actor.Token) view {
+func (e *Env) viewOf(ctx context.Context, t actor.Token) view {
+	visibility := actor.Visibility{
+		Confined: t.Role != actor.Owner, Workspace: t.Workspace, Member: t.Role == actor.Member, Agent: t.Agent,
+	}
 	pools := sync.OnceValue(func() []budget.Grant {
-		grants, _ := ledger.View(ctx, s.store, func(tx *ledger.Tx) ([]budget.Grant, error) { return tx.InForce(""), nil })
+		grants, _ := ledger.View(ctx, e.Store, func(tx *ledger.Tx) ([]budget.Grant, error) { return tx.InForce(""), nil })
 		return slices.DeleteFunc(grants, func(g budget.Grant) bool { return g.Name == budget.ConfigGrant })
 	})
-	return view{visibilityOf(t), func(agent string) string {
-		set, _ := s.config.Policies() // While the config is invalid, this gives the last valid one.
-		if p, declared := set.Agents[agent]; !declared || p.Workspace != "" {
+	return view{visibility, func(agent string) string {
+		if p, declared := e.lastValidPolicies().Agents[agent]; !declared || p.Workspace != "" {
 			return p.Workspace
 		}
 		return budget.Status{Grants: pools()}.WorkspaceOf("agent:" + agent)
 	}}
 }
 
-// present gives a member's token the workspace that its agent is in now, which may not be the one that it was issued in.
-func (s *Server) present(ctx context.Context, t actor.Token) actor.Token {
-	set, _ := s.config.Policies()
-	if t.Agent != "" && (t.Workspace != "" || set.Agents[t.Agent].Workspace != "") { // Otherwise there is no old one, and the guard finds any other.
-		t.Workspace = cmp.Or(s.viewOf(ctx, t).workspaceOf(t.Agent), t.Workspace)
+// WithWorkspace gives a member's token the workspace that its agent is in now. The agent may have moved.
+// If neither the token nor the config names a workspace, the token keeps none, and the guard finds the agent's pool.
+func (e *Env) WithWorkspace(ctx context.Context, t actor.Token) actor.Token {
+	if t.Agent != "" && (t.Workspace != "" || e.lastValidPolicies().Agents[t.Agent].Workspace != "") {
+		t.Workspace = cmp.Or(e.viewOf(ctx, t).workspaceOf(t.Agent), t.Workspace)
 	}
 	return t
 }
 
+// seesAll reports whether the view is an owner's.
+func (v view) seesAll() bool { return !v.visibility.Confined }
+
 // sees reports whether a record that debits these accounts is in view, as a payment, a denial or an approval does.
-// With no accounts, it reports whether everything is.
 func (v view) sees(accounts ...string) bool { return v.visibility.Sees(accounts...) }
 
-func accountsOfEntry(e budget.Entry) (accounts []string) {
-	for _, d := range e.Accounts {
-		accounts = append(accounts, d.Account)
-	}
-	return accounts
-}
+func (v view) seesEntry(e budget.Entry) bool { return v.sees(e.AccountNames()...) }
 
-func (v view) seesEntry(e budget.Entry) bool { return v.sees(accountsOfEntry(e)...) }
+func (v view) seesApproval(a budget.Approval) bool { return v.sees(a.Accounts...) }
 
-// owns reports whether an account is the viewer's own: its workspace, or an agent that is in it now. An owner owns every account.
+func (v view) seesRaise(r budget.RaiseStatus) bool { return v.seesAccount(r.Account) }
+
+// owns reports whether an account is the viewer's own: its workspace, or an agent that is in it now.
+// An owner owns every account.
 func (v view) owns(account string) bool {
 	if agent, isAgent := strings.CutPrefix(account, "agent:"); isAgent && v.visibility.Confined {
 		return v.sees("workspace:"+v.workspaceOf(agent), account)
@@ -69,12 +67,12 @@ func (v view) owns(account string) bool {
 	return !v.visibility.Confined || account == "workspace:"+v.visibility.Workspace
 }
 
-// seesAccount reports whether the terms of an account are in view: those of the viewer's own, and those that bind everyone.
+// seesAccount reports whether an account's policies are in view: the viewer's own, and those that bind everyone.
 func (v view) seesAccount(account string) bool {
 	return account == policy.Root || strings.HasPrefix(account, "subagent:") || v.owns(account)
 }
 
-// seesGrant leaves the past grants of an agent with the workspace that they name.
+// seesGrant reports whether a grant is in view. If an agent has moved, its old workspace sees its past grants.
 func (v view) seesGrant(g budget.Grant) bool {
 	if workspace := g.Policy.Workspace; workspace != "" && g.State != ledger.Active && g.State != ledger.Revoked {
 		return v.sees("workspace:"+workspace, g.Account)
@@ -101,13 +99,14 @@ func (v view) seesEvent(e budget.Event) bool {
 	case e.Envelope != nil:
 		return v.owns(e.Envelope.Account)
 	}
-	return e.Ledger != nil || v.sees()
+	return e.Ledger != nil || v.seesAll()
 }
 
 // trim takes out of an event the changes to the config that are not in view.
 func (v view) trim(e budget.Event) budget.Event {
 	if e.Changes != nil {
-		e.Changes = only(e.Changes, func(c ledger.Change) bool { return c.Account == "" || v.seesAccount(c.Account) })
+		visible := func(c ledger.Change) bool { return c.Account == "" || v.seesAccount(c.Account) }
+		e.Changes = only(e.Changes, visible)
 	}
 	return e
 }

@@ -1,0 +1,60 @@
+package action
+
+import (
+	"context"
+
+	"github.com/vaduno/vaduno-hook/internal/budget"
+)
+
+// ListApprovals lists approvals, newest first. State, if set, chooses among them.
+type ListApprovals struct {
+	State string `json:"state"`
+}
+
+// Approvals is the output of [ListApprovals].
+type Approvals struct {
+	Approvals []budget.Approval `json:"approvals"`
+}
+
+func (in ListApprovals) run(ctx context.Context, r *request) (Approvals, error) {
+	all, err := r.guard.Approvals(ctx)
+	chosen := only(all, func(a budget.Approval) bool {
+		return r.seesApproval(a) && (in.State == "" || a.State == in.State)
+	})
+	return Approvals{newestFirst(r, chosen)}, err
+}
+
+// ShowApproval reads one approval. A member may read its own, so that it can wait for the decision.
+type ShowApproval struct {
+	ID string `json:"-"`
+}
+
+func (in ShowApproval) run(ctx context.Context, r *request) (budget.Approval, error) {
+	a, err := r.guard.Approval(ctx, in.ID)
+	if err == nil && !r.seesApproval(a) {
+		return budget.Approval{}, forbidden("that approval is not of an account that this token may see")
+	}
+	return a, err
+}
+
+// Approve lets the payment of an approval pass once.
+type Approve ShowApproval
+
+func (in Approve) run(ctx context.Context, r *request) (Warned[budget.Approval], error) {
+	a, err := ShowApproval(in).run(ctx, r)
+	if err == nil {
+		a, err = r.guard.Approve(ctx, a.ID)
+	}
+	return warned(ctx, r, a, err)
+}
+
+// Reject refuses the payment of an approval.
+type Reject ShowApproval
+
+func (in Reject) run(ctx context.Context, r *request) (budget.Approval, error) {
+	a, err := ShowApproval(in).run(ctx, r)
+	if err != nil {
+		return a, err
+	}
+	return r.guard.Reject(ctx, a.ID)
+}
