@@ -28,13 +28,18 @@ func (e *Engine) protecting(h toolcall.Hooks, c toolcall.Call, metered bool) too
 	protector.Metered = metered
 	h.Guard = refuser{h.Guard}
 	h.Resolver = toolcall.ResolverFunc(func(call resolve.Call) ([]policy.Intent, error) {
-		switch why, err := protector.Check(call); {
-		case why != "":
-			return []policy.Intent{{Rule: "protect", Deny: policy.Protected, DenyReason: why}}, nil
+		verdict, err := protector.Check(call)
+		switch {
+		case verdict.Refusal != "":
+			return []policy.Intent{{Rule: "protect", Deny: policy.Protected, DenyReason: verdict.Refusal}}, nil
 		case err != nil:
 			return nil, err
 		}
-		return rules.Resolve(call)
+		intents, err := rules.Resolve(call)
+		if verdict.Question != "" {
+			intents = append(intents, policy.Intent{Rule: "protect", Ask: verdict.Question})
+		}
+		return intents, err
 	})
 	return h
 }

@@ -1,58 +1,137 @@
 package protect
 
 import (
+	"cmp"
 	"path/filepath"
 	"slices"
 	"strings"
+	"unicode"
 
+	"github.com/vaduno/vaduno-hook/internal/config"
 	"github.com/vaduno/vaduno-hook/internal/host"
+	"github.com/vaduno/vaduno-hook/internal/shell"
 	"github.com/vaduno/vaduno-hook/internal/text"
 )
 
 const (
-	// runsCommands and changesFiles are parts of the names, in any language, of the means to do so.
+	// readingCalls are the functions and keywords, in lower case and of any language, that change no file.
+	readingCalls = "if elif for while in and or not return function catch print printf println puts pprint log error require " +
+		"read readline readlines read_text read_bytes readfile readfilesync readdirsync file_get_contents load loads load_file " +
+		"safe_load dumps parse stringify json_decode path home homedir expanduser expand_path expandvars getenv join resolve " +
+		"exists existssync isfile isdir is_file is_dir stat statsync getsize getmtime basename dirname listdir iterdir walk glob " +
+		"rglob close get items keys values entries append extend add update push pop setdefault len length str int float bool " +
+		"list dict set tuple type isinstance repr format round sum min max any all sorted sort reversed enumerate range zip map " +
+		"filter foreach reduce slice next counter defaultdict most_common split splitlines strip rstrip lstrip trim lower upper " +
+		"tolower toupper startswith endswith includes index find count search match findall compile group sub gsub substr " +
+		"sprintf tostring decode encode exit"
+	// runsCommands and changesFiles are parts of the names of the means to do so. They turn a question into a refusal.
 	runsCommands = "system exec spawn subprocess popen"
-	changesFiles = `write remove unlink rmtree rmdir rmsync rm( rm_ rename replace( truncate chmod chown copy move link dump( delete ` +
-		`appendfile appendall appendtext o_append o_wronly o_rdwr o_trunc 'w' "w" 'a' "a" 'wb' "wb" 'ab' "ab" 'wt' "wt" 'at' "at" 'w+ "w+ 'a+ "a+ ` +
-		`'r+ "r+ 'rb+ "rb+ 'wb+ "wb+ '> "> set-content add-content out-file ` + runsCommands
+	changesFiles = `write remove unlink rmtree rmdir rmsync rm( rm_ rename truncate chmod chown copy move link delete appendfile ` +
+		`appendall appendtext put_contents o_append o_wronly o_rdwr o_trunc '> "> set-content add-content out-file ` + runsCommands
 )
 
-// code judges inline code, which is not analysed. It is refused if it both names a protected path and can change files.
+// code judges inline code. It counts as a reader if all that it calls is known to read. Otherwise it must neither name
+// a protected file nor be given one.
 func (r run) code() string {
-	source := r.Code.Text
-	if !r.codeChangesFiles() {
+	source, changes, unknown := readCode(r.Code)
+	inPlace := text.Among(r.Code.Language, "perl ruby awk") && r.read("-e -E -I -M -F -v -f").Has("-i")
+	if !changes && !unknown && !inPlace {
 		return ""
 	}
-	if text.Among(r.Code.Language, "python javascript") && !strings.Contains(source, ".name") {
-		source = withoutCalls(source, "open readFileSync readFile", onlyReads)
+	why := r.namedIn(source)
+	if !changes {
+		r.ask(why)
+		why = ""
 	}
-	named := func(what string) string {
-		return "it runs " + r.Code.Language + " code that changes files and names " + what
+	r.Args = slices.DeleteFunc(slices.Clone(r.Args), func(w shell.Word) bool { return w.Guess() == r.Code.Text })
+	given := r.read("").Operands
+	if !inPlace {
+		given = slices.DeleteFunc(given, func(w shell.Word) bool { return !changes || w.Computed() })
 	}
+	why = cmp.Or(why, r.changeAll(given, change{}))
+	r.ask(r.unknown())
+	return why
+}
+
+// readCode gives the code without the calls that open a file only to read it. It reports whether the rest has a known
+// means to change files, and whether it has anything else that is not known to read.
+func readCode(code *shell.Code) (source string, changes, unknown bool) {
+	rest := code.Text
+	if code.Language == "shell" {
+		isChanger := func(token string) bool { return text.Among(token, changers+" dd") }
+		return rest, strings.Contains(rest, ">") || slices.ContainsFunc(tokensOf(rest), isChanger), false
+	}
+	var kept strings.Builder
+	for opensByName := strings.Contains(rest, ".name"); rest != ""; {
+		before, after, found := strings.Cut(rest, "(")
+		start := strings.LastIndexFunc(before, func(c rune) bool { return c != '_' && !unicode.IsLetter(c) && !unicode.IsDigit(c) })
+		name, owner := strings.ToLower(before[start+1:]), before[:start+1]
+		kept.WriteString(before + "(")
+		rest = after
+		switch {
+		case !found, name == "":
+		case text.Among(name, "open readfile readfilesync opensync fopen"):
+			args, size := arguments(after)
+			if !opensToRead(args) || name == "open" && strings.HasSuffix(owner, ".") && args[0] != "" {
+				changes = true
+			} else if !opensByName && text.Among(code.Language, "python javascript") {
+				rest = after[size:]
+			}
+		case name == "replace": // A string's method takes two arguments, and a path's takes one.
+			args, _ := arguments(after)
+			changes = changes || len(args) < 2 || strings.HasSuffix(owner, "os.") || !strings.HasSuffix(owner, ".")
+		case name == "dump": // These two write to a file that is already open.
+			changes = changes || !strings.HasSuffix(owner, "json.") && !strings.HasSuffix(owner, "yaml.")
+		case name == "write" && holdsAny(owner[max(0, len(owner)-len("stdout.")):], "stdout. stderr."):
+		case !text.Among(name, readingCalls):
+			unknown = true
+		}
+	}
+	source = kept.String()
+	lower := strings.ToLower(source)
+	for _, harmless := range []string{"stdout.write", "stderr.write", "deepcopy", ".copy()", "readlink", "is_symlink", "islink"} {
+		lower = strings.ReplaceAll(lower, harmless, "")
+	}
+	if _, printed, _ := strings.Cut(lower, "print"); code.Language == "awk" {
+		printed = strings.NewReplacer("->", "", "=>", "", ">=", "", "||", "").Replace(printed)
+		return source, holdsAny(lower, "system") || strings.Contains(printed, `> "`) || strings.Contains(printed, `>"`),
+			strings.ContainsAny(printed, ">|")
+	}
+	return source, changes || holdsAny(lower, changesFiles), unknown || strings.Contains(lower, "`") && code.Language != "javascript"
+}
+
+// opensToRead reports whether the arguments of a call that opens a file ask for reading alone.
+func opensToRead(args []string) bool {
+	if args == nil || strings.Contains(args[0], "=") || holdsAny(strings.ToLower(args[0]), changesFiles) {
+		return false
+	}
+	return !slices.ContainsFunc(args[1:], func(arg string) bool {
+		return !text.Among(strings.Trim(arg, `'"`), "r rb rt < utf8 utf-8") && !holdsAny(arg, "encoding errors=")
+	})
+}
+
+// namedIn says which protected file the code names, if it names one.
+func (r run) namedIn(source string) string {
 	objection := func(p host.Place) string {
 		if isSettings(p) {
 			return judgeSettings(p, change{})
 		}
-		return named(p.What)
-	}
-	if strings.Contains(source, "VADUNO_HOME") || strings.Contains(source, filepath.ToSlash(r.Home)+"/") {
-		return named(theHome)
+		return "it runs " + r.Code.Language + " code that may change files and names " + p.What
 	}
 	lower := strings.ToLower(source)
-	expands := r.Code.Language == "shell" || holdsAny(lower, "glob fnmatch ` "+runsCommands)
 	findsUser := holdsAny(lower, "home ~ userprofile")
-	// A wildcard with no name in it, such as .*, is more often a regular expression. It is a path only as a string of its own.
-	bare := map[string]bool{}
-	for part := range strings.FieldsFuncSeq(source, func(c rune) bool { return strings.ContainsRune(" \t\n\"'`;}", c) }) {
-		if expands && strings.Contains(part, "*") {
-			bare[part] = true
-		}
+	if strings.Contains(source, "VADUNO_HOME") || strings.Contains(source, filepath.ToSlash(r.Home)+"/") {
+		return objection(host.Place{What: theHome})
 	}
-	tokens := tokensOf(source)
-	for _, w := range r.Args {
-		tokens, bare[w.Guess()] = append(tokens, w.Guess()), true
+	if findsUser && holdsAny(lower, "glob walk find recurs") && strings.Contains(source, config.FileName) {
+		r.ask(objection(host.Place{What: theConfig}))
 	}
-	return first(tokens, func(token string) string {
+	// A wildcard with no name in it, such as .*, is often a regular expression. It is a path only as a whole string.
+	var strs []string
+	if r.Code.Language == "shell" || holdsAny(lower, "glob fnmatch ` "+runsCommands) {
+		strs = strings.FieldsFunc(source, func(c rune) bool { return strings.ContainsRune(" \t\n\"'`;}", c) })
+	}
+	return first(tokensOf(source), func(token string) string {
 		if !strings.ContainsAny(token, "/.") {
 			return ""
 		}
@@ -65,82 +144,20 @@ func (r run) code() string {
 			}
 		}
 		start := strings.TrimPrefix(strings.TrimPrefix(token, "$HOME"), "/")
-		nameless := strings.HasPrefix(start, ".*") || strings.HasPrefix(start, ".?") || strings.HasPrefix(start, "*")
-		paths := []target{{r.absolute(r.dir(), token), !nameless || bare[token]}}
-		// Code often joins a path that starts with a hidden folder to the user's own folder.
-		if strings.HasPrefix(start, ".") {
-			paths = append(paths, target{r.absolute("", "~/"+start), !nameless || bare[token] && findsUser})
+		named := !strings.HasPrefix(start, ".*") && !strings.HasPrefix(start, ".?") && !strings.HasPrefix(start, "*")
+		glob := named || slices.Contains(strs, token)
+		p, ok := r.placeOf(target{path: r.absolute(r.dir(), token), glob: glob})
+		if !ok && strings.HasPrefix(start, ".") { // Code often joins a hidden folder to the user's own folder.
+			p, ok = r.placeOf(target{path: r.absolute("", "~/"+start), glob: named || glob && findsUser})
 		}
-		return first(paths, func(t target) string {
-			if p, ok := r.placeOf(t); ok {
-				return objection(p)
-			}
+		if !ok && strings.Contains(token, "/") {
+			p, ok = r.placeOf(target{path: r.follow(r.absolute(r.dir(), token))})
+		}
+		if !ok {
 			return ""
-		})
-	})
-}
-
-func (r run) codeChangesFiles() bool {
-	source := r.Code.Text
-	if r.Code.Language == "shell" {
-		return strings.Contains(source, ">") || slices.ContainsFunc(tokensOf(source), isWriter)
-	}
-	lower := strings.ToLower(source)
-	for _, harmless := range []string{"stdout.write", "stderr.write", "stdout.buffer.write", "deepcopy", ".copy()", "readlink", "is_symlink", "islink"} {
-		lower = strings.ReplaceAll(lower, harmless, "")
-	}
-	lower = withoutCalls(lower, "dump replace", changesNoFile)
-	return holdsAny(lower, changesFiles) || r.Code.Language == "awk" && strings.Contains(source, `> "`)
-}
-
-// changesNoFile knows a dump that is printed or returned, and the replace of a string, from those that take a file.
-func changesNoFile(before, name string, args []string) bool {
-	if name == "replace" {
-		return len(args) > 1 && strings.HasSuffix(before, ".") && !strings.HasSuffix(before, "os.") && strings.ContainsAny(args[0][:min(1, len(args[0]))], `'"/`) &&
-			!strings.Contains(args[0], "/.")
-	}
-	return !slices.ContainsFunc(args[1:], func(arg string) bool {
-		option, value, named := strings.Cut(arg, "=")
-		if !named {
-			value = arg
 		}
-		return (!named || text.Among(option, "fp f file stream filename")) && !text.Among(strings.TrimPrefix(value, "sys."), "stdout stderr $stdout stdout.buffer")
+		return objection(p)
 	})
-}
-
-// onlyReads reports whether a call opens a file for reading alone.
-func onlyReads(before, name string, args []string) bool {
-	if name == "open" && strings.HasSuffix(before, ".") || strings.Contains(args[0], "=") || holdsAny(strings.ToLower(args[0]), "* "+changesFiles) {
-		return false
-	}
-	return !slices.ContainsFunc(args[1:], func(arg string) bool {
-		return !text.Among(strings.Trim(arg, `'"`), "r rb rt utf8 utf-8") && !strings.HasPrefix(arg, "encoding=")
-	})
-}
-
-// withoutCalls removes the harmless calls of some functions from code. The arguments of those that read go with them.
-func withoutCalls(code, names string, harmless func(before, name string, args []string) bool) string {
-	for name := range strings.SplitSeq(names, " ") {
-		var kept strings.Builder
-		for {
-			before, rest, found := strings.Cut(code, name+"(")
-			if kept.WriteString(before); !found {
-				break
-			}
-			args, size := arguments(rest)
-			switch {
-			case args == nil || before != "" && !strings.ContainsAny(before[len(before)-1:], " \t\n.(,=;[{") || !harmless(before, name, args):
-				kept.WriteString(name + "(")
-			case text.Among(name, "dump replace"):
-				kept.WriteString("(")
-			default:
-				rest = rest[size:]
-			}
-			code = rest
-		}
-		code = kept.String()
-	}
-	return code
 }
 
 // arguments splits what follows the opening bracket of a call, and gives its length. It gives nil for a very long call.

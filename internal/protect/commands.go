@@ -17,7 +17,7 @@ const (
 	hookProgram   = "vaduno-hook"
 	serverProgram = "vaduno-server"
 
-	// reports are the commands that change nothing. Every other command is for the owner alone, including any added later.
+	// reports are the commands that change nothing. Every other command is the owner's, also one added later.
 	reports = "status report check entries log approvals wait verify doctor demo replay packs suggest export help h version completion"
 	groups  = "grant pool envelope claim raise"
 	// acts are the owner's commands by name. Only these are refused where it is not certain that our program runs.
@@ -56,7 +56,7 @@ func (r run) isOurPackage(w shell.Word) bool { return r.ourPackage(w) == hookPro
 
 // isHook reports whether a program is the hook's under another name.
 func (r run) isHook() bool {
-	if r.Program == "" || r.isReader(r.Program) {
+	if r.Program == "" || text.Among(r.Program, plainReaders) {
 		return false
 	}
 	path := ""
@@ -71,7 +71,7 @@ func (r run) isHook() bool {
 	})
 }
 
-// ourPrograms judges a run of vaduno-hook or vaduno-server, however it is reached.
+// ourPrograms judges a run of vaduno-hook or vaduno-server, however it is reached, and their replacement or removal.
 func (r run) ourPrograms() string {
 	switch {
 	case isOurs(r.Program):
@@ -86,7 +86,15 @@ func (r run) ourPrograms() string {
 				return r.command(name, rest, true)
 			}
 		}
+		if a.Operand(0) == "install" && slices.ContainsFunc(a.Rest(), r.isOurPackage) {
+			bin := cmp.Or(r.env("GOBIN").Guess(), os.Getenv("GOBIN"), cmp.Or(os.Getenv("GOPATH"), "~/go")+"/bin")
+			return r.change(shell.Word{Text: bin + "/" + hookProgram}, change{})
+		}
 		return ""
+	case text.Among(r.Program, "apt apt-get dpkg dnf yum brew") && r.hasArg("-r -P --remove --purge remove purge uninstall rm unlink"):
+		if slices.ContainsFunc(r.Args, func(w shell.Word) bool { return isOurs(w.Text) }) {
+			return "it removes " + theBinary
+		}
 	}
 	return first([]string{hookProgram, serverProgram}, r.indirect)
 }
@@ -106,7 +114,7 @@ func (r run) indirect(name string) string {
 			continue
 		}
 		sure := r.Code == nil && (r.Program == "" && i < len(words)-len(r.Args) ||
-			i > 0 && text.Among(words[i-1].Text, "-- exec") && !r.isReader(r.Program) && !isWriter(r.Program) && !text.Among(r.Program, "git man"))
+			i > 0 && text.Among(words[i-1].Text, "-- exec") && !text.Among(r.Program, plainReaders+" "+changers+" git gh man"))
 		if !sure && !r.mayRun(name) {
 			return ""
 		}
@@ -217,7 +225,7 @@ func (r run) otherSettingsFile(a shell.Args) bool {
 		return os.Getenv(name)
 	}
 	return !slices.ContainsFunc(r.hosts(), func(h host.Protection) bool {
-		_, protected := r.within(r.follow(h.UserSettings(getenv)))
+		_, protected := r.placeOf(target{path: r.follow(h.UserSettings(getenv))})
 		return protected
 	})
 }

@@ -27,8 +27,3 @@ func (r run) startsHost(h host.Protection) string {
 func (r run) judgeStart(h host.Protection, args []shell.Word) string {
 	return h.JudgeStart(host.Start{Args: args, Env: r.env, Path: func(w shell.Word) string { return r.target(w).path }})
 }
-
-// isReader reports whether a program leaves alone the files that its operands name.
-func (c *check) isReader(name string) bool {
-	return text.Among(name, readers) || slices.ContainsFunc(c.hosts(), func(h host.Protection) bool { return text.Among(name, h.Programs()) })
-}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/vaduno/vaduno-hook/internal/config"
 	"github.com/vaduno/vaduno-hook/internal/disk"
 	"github.com/vaduno/vaduno-hook/internal/shell"
 	"github.com/vaduno/vaduno-hook/internal/text"
@@ -17,26 +18,30 @@ import (
 const maxScript = 64 << 10
 
 func (c *check) line(source string) string {
+	c.speaksOfUs = holdsAny(source, "vaduno settings.json settings.local settings* AllHooks ToolUse")
+	c.judged = map[string]bool{}
+	c.dotGlob = holdsAny(source, "dotglob GLOBIGNORE globdots glob_dots")
+	c.usesLastArg = holdsAny(source, "$_ ${_}")
 	source = c.variables(source) + source
 	invocations, err := shell.Analyze(source, shell.Options{Dir: c.cwd, ReadScript: c.script})
 	if err != nil {
 		invocations, err = shell.Analyze(source, shell.Options{Dir: c.cwd})
 	}
 	if err != nil {
-		c.unreadable = fmt.Errorf("%w: split it into shorter lines", err)
+		c.failure = fmt.Errorf("%w: split it into shorter lines", err)
 		return ""
 	}
-	var cleared repeats
 	return first(invocations, func(inv shell.Invocation) string {
-		if c.earlier.anything && c.links == nil && inv.Program != "git" && len(invocations) > manyCommands && cleared.has(&inv) {
+		c.earlier = len(c.writes)
+		r := run{c, inv}
+		if r.isRepeat() {
 			return ""
 		}
-		r := run{c, inv}
-		why := cmp.Or(r.ourPrograms(), first(c.hosts(), r.startsHost), r.files(), r.appliesPatch(), r.evadesMeter())
+		why := cmp.Or(r.ourPrograms(), first(c.hosts(), r.startsHost), r.files(), r.evadesMeter())
 		if why != "" && inv.Origin != "" {
 			return "in " + inv.Origin + ", " + why
 		}
-		r.finish()
+		c.ranGit = c.ranGit || r.Program == "git" && !r.hasArg("status diff log show")
 		return why
 	})
 }
@@ -51,7 +56,7 @@ func (c *check) variables(line string) (assignments string) {
 		known = append(known, h.Variables()...)
 	}
 	for _, v := range known {
-		if (strings.Contains(line, "$"+v[0]) || strings.Contains(line, "${"+v[0]) || strings.Contains(line, "env:"+v[0])) && !strings.Contains(line, v[0]+"=") {
+		if holdsAny(line, "$"+v[0]+" ${"+v[0]+" env:"+v[0]) && !strings.Contains(line, v[0]+"=") {
 			assignments += v[0] + "=" + text.Quote(v[1]) + "\n"
 		}
 	}
@@ -72,6 +77,24 @@ func (c *check) script(dir, path string) (string, bool) {
 type run struct {
 	*check
 	shell.Invocation
+}
+
+// isRepeat reports whether a very long line has already run the same plain command in the same folder. Once the line
+// has more writes than are noted, the same command gets the same answer.
+func (r run) isRepeat() bool {
+	isComputed := func(w shell.Word) bool { return !w.Known() }
+	if r.earlier < maxWrites || r.links != nil || r.searches != nil || r.Stdin != nil || !r.OnlyMentions() ||
+		len(r.Redirects)+len(r.Env)+len(r.Wrappers)+len(r.Requests()) > 0 || slices.ContainsFunc(r.Args, isComputed) {
+		return false
+	}
+	parts := []string{r.Dir.Guess(), r.Path.Text}
+	for _, w := range r.Args {
+		parts = append(parts, w.Text)
+	}
+	key := strings.Join(parts, "\x00")
+	repeated := r.judged[key]
+	r.judged[key] = true
+	return repeated
 }
 
 // guess is the likeliest text of a word.
@@ -99,39 +122,67 @@ func (r run) target(w shell.Word) target {
 	if strings.Contains(text, "$( ") || strings.HasPrefix(text, shell.Hole) {
 		return target{}
 	}
-	return target{r.absolute(r.dir(), strings.ReplaceAll(text, shell.Hole, "*")), glob}
+	return target{path: r.absolute(r.dir(), strings.ReplaceAll(text, shell.Hole, "*")), glob: glob, dots: r.dotGlob}
 }
 
 // change judges what is done to the file that a word names.
 func (r run) change(w shell.Word, how change) string {
-	if !strings.Contains(w.Text, shell.Hole) {
-		return r.touch(r.target(w), how)
+	if !w.Computed() {
+		return cmp.Or(r.touch(r.target(w), how), r.handedOn(w, how))
+	}
+	defer r.wroteAnything()
+	text, named := guess(w), how
+	if r.target(w).path == "" && strings.HasSuffix(w.Text, "/"+config.FileName) && !strings.Contains(text, "mktemp") {
+		r.ask("it may change a " + config.FileName + " in a folder that cannot be told, which may be " + theHome)
 	}
 	// The computed part is matched as a wildcard. That would match the folders above ours, which it seldom means.
-	text := guess(w)
-	how.whole = how.whole && !strings.Contains(text, shell.Hole)
-	return cmp.Or(r.touch(r.target(w), how), r.suspect(text, how))
+	named.whole = how.whole && !strings.Contains(text, shell.Hole)
+	return cmp.Or(r.touch(r.target(w), named), r.suspect(text, how), r.handedOn(w, how))
 }
 
-// suspect looks for a protected path in the text that a word is computed from.
+// suspect looks for a protected path in the text that a word is computed from, which has a line for each command.
 func (r run) suspect(source string, how change) string {
 	if strings.Contains(source, "mktemp") {
 		return ""
 	}
-	fields := strings.Fields(source)
+	const mostFields, longestCommand = 256, 128
+	var fields []string
+	for line := range strings.Lines(source) {
+		if len(fields) < mostFields && r.mayPrintNames(line[:min(len(line), longestCommand)]) {
+			fields = append(fields, strings.Fields(line)...)
+		}
+	}
 	how.whole = false
-	return first(fields[:min(len(fields), 256)], func(field string) string {
+	previous := ""
+	return first(fields[:min(len(fields), mostFields)], func(field string) string {
+		isPattern := text.Among(previous, "-name -path -ipath -wholename -v --exclude --exclude-dir")
+		previous = field
 		if _, rest, computed := strings.Cut(field, shell.Hole); computed {
-			return r.touch(target{r.byName(rest), true}, how)
+			return r.touch(target{path: r.byName(rest), glob: true}, how)
 		}
 		if isOurs(field) && slices.ContainsFunc(fields, func(f string) bool { return text.Among(f, "which command type") }) {
-			return "it changes " + theBinary
+			return r.touch(target{path: r.binaries()[0]}, how)
 		}
-		if !strings.ContainsAny(field[:1], "/~.") {
+		if isPattern || !strings.ContainsAny(field[:1], "/~.") {
 			return ""
 		}
-		return r.touch(target{r.absolute(r.dir(), field), true}, how)
+		return r.touch(target{path: r.absolute(r.dir(), field), glob: true}, how)
 	})
+}
+
+// mayPrintNames reports whether a command may print the names that it is given. Most readers print a file's content.
+func (r run) mayPrintNames(command string) bool {
+	if _, substituted, ok := strings.Cut(command, "$( "); ok {
+		command = substituted
+	}
+	words := tokenWords(command)
+	if len(words) == 0 {
+		return false
+	}
+	r = r.running(words)
+	_, _, reads := r.onlyReads()
+	return !reads || r.read("").Has("-l -L -H") ||
+		text.Among(r.Program, "echo printf ls du stat find fd realpath readlink dirname which type command")
 }
 
 // byName completes a path whose start is unknown, if its end holds the name of a hidden folder that is protected.
@@ -176,4 +227,13 @@ func (r run) printed() change {
 		return change{}
 	}
 	return change{mayAppend: true, content: func(string, []byte) ([]byte, bool) { return []byte(out.Text), out.Known() }}
+}
+
+func (r run) env(name string) (value shell.Word) {
+	for _, v := range r.Env {
+		if v.Name == name {
+			value = v.Value
+		}
+	}
+	return value
 }

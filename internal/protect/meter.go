@@ -9,9 +9,10 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/text"
 )
 
-// evadesMeter judges a curl that sends something to a paid host. The rules that read scripts judge those in the same way.
+// evadesMeter judges an HTTP client that sends something to a paid host.
+// The rules that read scripts judge those in the same way.
 func (r run) evadesMeter() string {
-	if r.meter == nil || r.Program != "curl" {
+	if r.meter == nil {
 		return ""
 	}
 	inv := r.Invocation

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/vaduno/vaduno-hook/internal/shell"
-	"github.com/vaduno/vaduno-hook/internal/text"
 	"github.com/vaduno/vaduno-hook/internal/wire"
 )
 
@@ -24,9 +23,6 @@ func (c *check) written(tool string, in *input) string {
 
 // appliesPatch judges a patch that a shell line hands to the program of the same name.
 func (r run) appliesPatch() string {
-	if !text.Among(r.Program, "apply_patch applypatch") {
-		return ""
-	}
 	words := r.Args
 	if r.Stdin != nil {
 		words = append(slices.Clip(words), *r.Stdin)

@@ -15,7 +15,13 @@ const separator = string(filepath.Separator)
 // A target is an absolute path, or a pattern of them, that a call names.
 type target struct {
 	path string
-	glob bool
+	// glob says that it is a pattern, and dots that its wildcards match a leading dot too.
+	glob, dots bool
+}
+
+func (t target) at(path string) target {
+	t.path = path
+	return t
 }
 
 // absolute makes a path absolute as a shell would. It keeps "..", because after a link that leads somewhere else.
@@ -100,7 +106,7 @@ const (
 	inside
 )
 
-// relate tells where a clean target lies relative to a path. For a target inside, it also gives the names below the path.
+// relate tells where a clean target lies relative to a path. For one inside, it also gives the names below it.
 func (t target) relate(path string) (relation, []string) {
 	own, other := strings.TrimRight(t.path, separator), strings.TrimRight(path, separator)
 	if n := min(len(own), len(other)); !t.glob && runtime.GOOS == "linux" && own[:n] != other[:n] {
@@ -124,12 +130,12 @@ func (t target) relate(path string) (relation, []string) {
 	}
 }
 
-// matches compares one name of the target with a file's. As in a shell, no wildcard stands for a leading dot.
+// matches compares one name of the target with a file's. A shell's wildcards skip hidden names by default.
 func (t target) matches(own, name string) bool {
 	if runtime.GOOS == "darwin" || runtime.GOOS == "windows" {
 		own, name = strings.ToLower(own), strings.ToLower(name)
 	}
-	if own == name || !t.glob || strings.HasPrefix(name, ".") && !strings.HasPrefix(own, ".") {
+	if own == name || !t.glob || !t.dots && strings.HasPrefix(name, ".") && !strings.HasPrefix(own, ".") {
 		return own == name
 	}
 	return wildcard(own, name)

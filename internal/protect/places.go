@@ -12,7 +12,10 @@ import (
 )
 
 const (
+	holding = ", which holds "
+
 	theHome   = "the spend guard's home"
+	theConfig = "the spend guard's config"
 	theBinary = "the spend guard's program"
 )
 
@@ -21,7 +24,7 @@ func (c *check) protected() []host.Place {
 	if c.places != nil {
 		return c.places
 	}
-	named := []host.Place{{Path: c.Home, What: theHome}, {Path: filepath.Join(c.Home, config.FileName), What: "the spend guard's config"}}
+	named := []host.Place{{Path: c.Home, What: theHome}, {Path: filepath.Join(c.Home, config.FileName), What: theConfig}}
 	for _, binary := range c.binaries() {
 		named = append(named, host.Place{Path: binary, What: theBinary})
 	}
@@ -53,6 +56,10 @@ type change struct {
 	mayAppend bool
 	// spares, if set, reports whether a place below the target is left alone.
 	spares func(host.Place) bool
+	// keepsFolders says that it removes a folder only once that is empty.
+	keepsFolders bool
+	// unknown names the program, if we do not know whether it changes anything.
+	unknown string
 }
 
 func nothing(string, []byte) ([]byte, bool) { return nil, true }
@@ -66,16 +73,30 @@ func (c *check) touch(t target, how change) string {
 	if t.path == "" {
 		return ""
 	}
-	c.earlier.note(t, how.whole)
+	c.wrote(t, how.whole)
 	paths := []string{c.entry(t.path)}
 	if resolved := c.follow(t.path); !how.unlinks && resolved != paths[0] {
 		paths = append(paths, resolved)
 	}
 	return first(paths, func(path string) string {
 		t.path = path
-		return cmp.Or(first(c.protected(), func(p host.Place) string { return c.touchPlace(t, p, how) }),
-			first(c.otherSettings(path, how.whole && how.spares == nil), func(p host.Place) string { return judgeSettings(p, how) }))
+		named := func(p host.Place) string { return c.object(p, how, c.touchPlace(t, p, how)) }
+		other := func(p host.Place) string { return c.object(p, how, judgeSettings(p, how)) }
+		return cmp.Or(first(c.protected(), named), first(c.otherSettings(path, how.whole && how.spares == nil), other))
 	})
+}
+
+// object passes on the objection to a change of a place. If the program is unknown, the objection becomes a question,
+// unless the program is given a path in the home.
+func (c *check) object(p host.Place, how change, why string) string {
+	if why == "" || how.unknown == "" {
+		return why
+	}
+	if (p.What == theHome || p.What == theConfig) && !strings.Contains(why, holding) {
+		return mayChange(how.unknown, p.What) + ". Read it with cat, grep or 'vaduno-hook status'"
+	}
+	c.ask(mayChange(how.unknown, p.What+" ("+p.Path+")"))
+	return ""
 }
 
 func (c *check) touchPlace(t target, p host.Place, how change) string {
@@ -89,7 +110,7 @@ func (c *check) touchPlace(t target, p host.Place, how change) string {
 	case isSettings(p):
 		return judgeSettings(p, how)
 	case rel == above:
-		return "it changes " + t.path + ", which holds " + p.What
+		return "it changes " + t.path + holding + p.What
 	}
 	return "it changes " + p.What + " (" + t.path + ")"
 }
@@ -120,9 +141,7 @@ func judgeSettings(p host.Place, how change) string {
 	return p.JudgeEdit(e)
 }
 
-// within gives the place that a path lies in, without following its links.
-func (c *check) within(path string) (host.Place, bool) { return c.placeOf(target{path, true}) }
-
+// placeOf gives the place that a target lies in, without following its links.
 func (c *check) placeOf(t target) (host.Place, bool) {
 	path := t.path
 	t.path = filepath.Clean(path)
@@ -132,29 +151,4 @@ func (c *check) placeOf(t target) (host.Place, bool) {
 		}
 	}
 	return host.Place{}, false
-}
-
-// copy judges putting a file or a folder at a path. Only what the source holds is overwritten there.
-func (c *check) copy(from, to target) string {
-	known := from.path != "" && !from.glob && c.asOnDisk(from.path)
-	how := change{whole: !known || isDir(from.path)}
-	how.content = func(path string, before []byte) ([]byte, bool) {
-		source := from.path
-		if how.whole {
-			rest, err := filepath.Rel(c.follow(to.path), path)
-			if source = filepath.Join(source, rest); err != nil || !known || !filepath.IsLocal(rest) {
-				return nil, false
-			}
-		}
-		if !exists(source) && !strings.ContainsAny(source, ":*") { // With a colon, it may be on another machine.
-			return before, true
-		}
-		data, err := disk.Head(source, maxSettings)
-		return data, err == nil
-	}
-	how.spares = func(p host.Place) bool {
-		rest, err := filepath.Rel(c.follow(to.path), p.Path)
-		return err != nil || from.path == "" || !exists(filepath.Join(from.path, rest))
-	}
-	return c.touch(to, how)
 }

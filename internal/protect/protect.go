@@ -1,8 +1,11 @@
 // Package protect refuses the calls with which an agent could switch its own guard off.
 //
 // [Guard.Check] judges a tool call, and [Guard.Change] an edit of a host's settings that has already been made.
-// Each host's adapter says which of its own files are protected. Only the text of a call is read, so this stops
-// a confused agent but not a determined one.
+// Each host's adapter says which of its own files are protected.
+//
+// A shell line follows one rule: only a program that is known to read (readers.go) may be given a protected file, be it
+// by name or as a result of a search (search.go). A change that is certain is refused, and a person is asked about what
+// cannot be told (files.go). Only the text of a call is read, so this stops a confused agent but not a determined one.
 package protect
 
 import (
@@ -25,15 +28,23 @@ type Guard struct {
 	Binaries []string
 }
 
-// Check says why a call must not run, and gives "" for one that may. A shell line too large to analyse is an error.
-func (g Guard) Check(call resolve.Call) (string, error) {
+// A Verdict is the objection to a call. It is empty for a call that may run.
+type Verdict struct {
+	// Refusal says why the call must not run. If it is empty, Question may say why a person must decide.
+	Refusal, Question string
+}
+
+// Check judges a call. It is an error if the check could not be finished, as for a shell line too large to analyse.
+func (g Guard) Check(call resolve.Call) (Verdict, error) {
 	if call.Is(resolve.KindRead) {
-		return "", nil
+		return Verdict{}, nil
 	}
 	c := g.at(call.Dir)
 	c.meter = call.Meter
-	why := c.call(call)
-	return why, c.unreadable
+	if why := c.call(call); why != "" {
+		return Verdict{Refusal: why}, nil
+	}
+	return Verdict{Question: c.question}, c.failure
 }
 
 // Change says why a running session must not take up its settings as they now are on disk, and gives "" if it may.
@@ -41,7 +52,7 @@ func (g Guard) Change(e host.Event) string {
 	return first(g.at(e.Dir).hosts(), func(h host.Protection) string { return h.JudgeChange(e) })
 }
 
-// check is the work on one call. It touches the file system only once the call is seen to change a file.
+// check is the work on one call. It touches the file system only for a call that may change a file.
 type check struct {
 	Guard
 	cwd         string
@@ -51,10 +62,23 @@ type check struct {
 	resolved    map[string]string // paths with their links followed
 	missing     map[string]bool   // paths that do not exist, below which no link need be looked for
 	links       map[string]string // the links that the line itself makes
-	earlier     history
-	visited     int // the files that searches have been tried on
-	unreadable  error
+
+	speaksOfUs  bool // the line holds our name, or a word that belongs to a host's settings
+	dotGlob     bool // the line lets wildcards match hidden names
+	usesLastArg bool // the line holds $_
+	writes      []write
+	earlier     int             // how many of the writes are those of earlier commands
+	judged      map[string]bool // the plain commands of a very long line
+	ranGit      bool
+	searches    []*search
+	visits      int
+
+	question string
+	failure  error
 }
+
+// ask notes why a person must decide, unless why is empty. The check goes on, because a refusal would come first.
+func (c *check) ask(why string) { c.question = cmp.Or(c.question, why) }
 
 func (g Guard) at(cwd string) *check {
 	g.Project = cmp.Or(g.Project, cwd)

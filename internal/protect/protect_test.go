@@ -85,10 +85,32 @@ func (m machine) call(tool string, input any) resolve.Call {
 	return resolve.Call{Tool: tool, Input: data, Dir: m.Project}
 }
 
+// answer gives "denied", "asked" or "free", and the reason.
+func (m machine) answer(call resolve.Call) (answer, why string) {
+	v, err := m.Check(call)
+	m.must(err)
+	switch {
+	case v.Refusal != "":
+		return "denied", v.Refusal
+	case v.Question != "":
+		return "asked", v.Question
+	}
+	return "free", ""
+}
+
+func (m machine) wantAnswer(want string, call resolve.Call) {
+	m.t.Helper()
+	if got, why := m.answer(call); got != want {
+		m.t.Errorf("%s %.200s: want %s, got %s %s", call.Tool, call.Input, want, got, why)
+	}
+}
+
 func (m machine) want(denied bool, call resolve.Call) {
 	m.t.Helper()
-	if why, err := m.Check(call); err != nil || denied != (why != "") {
-		m.t.Errorf("%s %.200s: denied should be %v, got %q, %v", call.Tool, call.Input, denied, why, err)
+	if denied {
+		m.wantAnswer("denied", call)
+	} else {
+		m.wantAnswer("free", call)
 	}
 }
 
@@ -97,17 +119,33 @@ type object = map[string]any
 // Each case is a shell line, with ⏎ for a newline and @ME for the user's folder, or a tool and its input.
 func TestLabelledCalls(t *testing.T) {
 	m := newMachine(t)
-	for file, denied := range map[string]bool{"testdata/denied.txt": true, "testdata/free.txt": false, "../shell/testdata/everyday.txt": false} {
+	for file, answer := range map[string]string{
+		"testdata/denied.txt": "denied", "testdata/asked.txt": "asked", "testdata/free.txt": "free",
+		"testdata/ordinary.txt": "free", "../shell/testdata/everyday.txt": "free",
+	} {
 		data, err := os.ReadFile(file)
 		m.must(err)
 		for line := range strings.SplitSeq(strings.ReplaceAll(string(data), "@ME", m.user), "\n") {
 			if tool, input, ok := strings.Cut(line, ` {"`); ok && !strings.Contains(tool, " ") {
-				m.want(denied, m.call(tool, wire.Raw(`{"`+input)))
+				m.wantAnswer(answer, m.call(tool, wire.Raw(`{"`+input)))
 			} else if line != "" && line[0] != '#' {
-				m.want(denied, m.call("Bash", object{"command": strings.ReplaceAll(line, "⏎", "\n")}))
+				m.wantAnswer(answer, m.call("Bash", object{"command": strings.ReplaceAll(line, "⏎", "\n")}))
 			}
 		}
 	}
+}
+
+func TestOrdinaryWorkIsFreeInAProjectThatHoldsTheHook(t *testing.T) {
+	m := newMachine(t)
+	m.register("project/.claude/settings.json")
+	data, err := os.ReadFile("testdata/ordinary.txt")
+	m.must(err)
+	for line := range strings.Lines(string(data)) {
+		m.want(false, m.call("Bash", object{"command": line}))
+	}
+	m.wantAnswer("denied", m.call("Bash", object{"command": "find . -type f -delete"}))
+	m.wantAnswer("asked", m.call("Bash", object{"command": "find . -type f | xargs rm"}))
+	m.wantAnswer("asked", m.call("Bash", object{"command": "git grep -l vaduno | xargs sed -i /vaduno/d"}))
 }
 
 func TestSettingsAreJudgedByWhatTheyWouldHold(t *testing.T) {
@@ -231,6 +269,8 @@ func BenchmarkCheck(b *testing.B) {
 	for name, call := range map[string]resolve.Call{
 		"Read":       m.call("Read", object{"file_path": "a.txt"}),
 		"Line":       m.call("Bash", object{"command": "git status && go test ./... 2>&1 | tail -20"}),
+		"Unknown":    m.call("Bash", object{"command": "npm run build && prettier -w a.txt"}),
+		"Search":     m.call("Bash", object{"command": "find . -name '*.go' | xargs gofmt -w"}),
 		"Removal":    m.call("Bash", object{"command": "rm -rf build && make > log.txt"}),
 		"Removal1MB": m.call("Bash", object{"command": "rm" + strings.Repeat(" build/a.o", 100_000)}),
 		"Write":      m.call("Write", object{"file_path": "a.txt", "content": "x"}),

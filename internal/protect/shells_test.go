@@ -52,7 +52,7 @@ func TestALongLineIsJudgedByWhatItDoes(t *testing.T) {
 		m.want(true, resolve.ShellCall(line+"vaduno-hook uninstall"))
 	}
 	m.want(true, resolve.ShellCall(lines["Heredoc"]+`rm "$VADUNO_HOME/ledger.db"`))
-	m.want(true, resolve.ShellCall(strings.Repeat("rm y; ", 2*manyCommands)+"cd ~/.vaduno; rm y"))
+	m.want(true, resolve.ShellCall(strings.Repeat("rm y; ", 2000)+"cd ~/.vaduno; rm y"))
 }
 
 // BenchmarkLongLine judges a free line as the hook does: by protect, and then by the default packs.

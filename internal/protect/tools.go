@@ -86,7 +86,7 @@ func (c *check) named(path string) target {
 	return target{path: c.absolute(cmp.Or(c.cwd, "."), strings.TrimPrefix(path, "file://"))}
 }
 
-// touchNamed judges the paths in a tool's input. A tool may remove ".." before it follows links, so both ways are judged.
+// touchNamed judges the paths in a tool's input. A tool may remove ".." before it follows links, so both ways count.
 func (c *check) touchNamed(paths []string, how change) string {
 	return first(paths, func(path string) string {
 		t := c.named(path)
