@@ -33,7 +33,8 @@ type File struct {
 type Example struct {
 	// Shell is a line given to a shell. Any other call has a Tool, a Kind or both, and its Input as JSON.
 	Shell, Tool, Kind, Input string
-	// Response, if set, is the JSON that the call answered after it ran. Later examples of the file see the quotes that it leaves.
+	// Response, if set, is the JSON that the call answered after it ran. Later examples of the file see the quotes that
+	// it leaves.
 	Response string
 	// Expect is "none", or the intents in the words that docs/development.md describes.
 	Expect string
@@ -118,13 +119,15 @@ func (f *File) Compile(root *node) (*Set, error) {
 			// An owner's rule may share a name with a pack's, so that a new pack rule cannot break an existing config.
 			r.Pack = name
 			r.addValued(pack.valued)
-			if rules = append(rules, r); named[r.Name] == nil {
+			rules = append(rules, r)
+			if named[r.Name] == nil {
 				named[r.Name] = r
 			}
 		}
 	}
 	for _, n := range f.estimates {
-		if r := named[n.Key()]; r != nil {
+		r := named[n.Key()]
+		if r != nil {
 			r.readEstimate(n)
 		} else {
 			n.Fail("no rule has this name: %s", text.Suggest(n.Key(), slices.Sorted(maps.Keys(named))))
@@ -134,14 +137,16 @@ func (f *File) Compile(root *node) (*Set, error) {
 		return nil, err
 	}
 	for _, r := range rules {
-		if r.addValued(f.valued); r.Cloud != "" && f.hours != "" {
+		r.addValued(f.valued)
+		if r.Cloud != "" && f.hours != "" {
 			r.Hours = f.hours
 		}
 	}
 	return encode(rules)
 }
 
-// packNames gives the packs that the file has on, in order. "default" stands for the built-in set, and "-NAME" leaves one out.
+// packNames gives the packs that the file has on, in order. "default" stands for the built-in set, and "-NAME" leaves
+// one out.
 func (f *File) packNames() (on []string) {
 	var off []string
 	for _, n := range f.packs {
@@ -168,7 +173,8 @@ func (f *File) packNames() (on []string) {
 // readEstimate applies the rule's entry in [estimates]: an amount, or a table with amount and ask.
 func (r *Rule) readEstimate(n *node) {
 	amount := func(n *node) {
-		if r.Estimate = positive(n).String(); !r.Reserves() {
+		r.Estimate = positive(n).String()
+		if !r.Reserves() {
 			n.Fail(`this rule denies an unknown amount, so it uses no estimate: give it on_unknown = "ask"`)
 		}
 	}
@@ -218,7 +224,8 @@ func startsWith(command, words string) bool { return strings.HasPrefix(command+"
 
 func positive(n *node) policy.Amount {
 	a, err := policy.ParseAmount(strings.TrimSpace(n.Text()))
-	if n.Check(err); a == 0 {
+	n.Check(err)
+	if a == 0 {
 		n.Fail("must be above zero")
 	}
 	return a

@@ -21,8 +21,8 @@ func OpenIndex(index string, load func() (string, error)) *Set {
 // EncodedIndex gives the set's index as text, for [OpenIndex].
 func (s *Set) EncodedIndex() string { return s.index }
 
-// Index gives entries that have patterns and no rules. A call that none of them selects is selected by no rule,
-// so most calls need nothing else of a set. The entry for programs has their names, without subcommands.
+// Index gives entries that hold the patterns of all the rules, without the rules themselves. If none of them fits a
+// call, no rule does, so most calls never load the rules. The entry for programs has their names, without subcommands.
 func (s *Set) Index() iter.Seq[Entry] { return entries(s.index) }
 
 // indexOf gathers the patterns of all the rules that have the same trigger and signs, each pattern once.

@@ -20,13 +20,15 @@ const (
 
 // Memory is a folder of small notes that one call leaves for a later one. The zero Memory keeps nothing.
 //
-// A full disk, a crash or the limit on their number can lose any note. A missing note must therefore always give the safe answer.
+// A full disk, a crash or the limit on their number can lose any note. A missing note must therefore always give the
+// safe answer.
 type Memory struct {
 	Dir      string
 	ReadOnly bool
 }
 
-// A Key names a note. Its first item is the kind of note, which names a folder. The other items are stored only as a hash.
+// A Key names a note. Its first item is the kind of note, which names a folder. The other items are stored only as a
+// hash.
 type Key []string
 
 func (m Memory) path(key Key) string {
@@ -60,7 +62,8 @@ func (m Memory) Put(key Key, v any) {
 	// The parent of Dir is never created here, because that is the home's own folder.
 	_ = os.Mkdir(m.Dir, 0o700)
 	_ = os.Mkdir(filepath.Dir(path), 0o700)
-	if data, err := wire.Encode(v); err != nil || len(data) > maxSize || disk.Replace(path, data, 0o600) != nil {
+	data, err := wire.Encode(v)
+	if err != nil || len(data) > maxSize || disk.Replace(path, data, 0o600) != nil {
 		m.Forget(key)
 	}
 	prune(filepath.Dir(path))
@@ -80,7 +83,8 @@ func prune(dir string) {
 	}
 	written := map[string]time.Time{}
 	for _, file := range files {
-		if info, err := file.Info(); err == nil {
+		info, err := file.Info()
+		if err == nil {
 			written[file.Name()] = info.ModTime()
 		}
 	}

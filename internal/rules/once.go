@@ -7,7 +7,8 @@ import (
 
 // Once describes a program that is billed by use, for a rule that asks once for each project.
 type Once struct {
-	// Hosts are those that the program calls unless it is told otherwise. With none, the meter is never taken to see it.
+	// Hosts are those that the program calls unless it is told otherwise. With none, the meter is never taken to see
+	// it.
 	Hosts []string `json:",omitzero"`
 	// Client says what the program needs to find the meter: "node", "python", or "proxy" for HTTPS_PROXY alone.
 	Client string `json:",omitzero"`
@@ -37,7 +38,8 @@ func readOnce(n *node) *Once {
 	return once
 }
 
-// checkQuestions checks ask_once and ask_repeats. A rule that asks once then gets a question, so that [estimates] can silence it.
+// checkQuestions checks ask_once and ask_repeats. A rule that asks once then gets a question, so that [estimates] can
+// silence it.
 func (r *Rule) checkQuestions(n *node) {
 	refuse := refuser(n)
 	refuse(r.AskRepeats && !r.Prices(), "ask_repeats", "goes only with a payment: add amount, amount_minor or on_unknown")

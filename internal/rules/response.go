@@ -23,7 +23,8 @@ func (r *Rule) PaysQuote() bool { return r.Has("quote.id") && !r.KeepsQuote() }
 // ReadsCharge reports whether the rule finds the real charge in the response.
 func (r *Rule) ReadsCharge() bool { return r.Has("charged.amount") || r.Has("charged.amount_minor") }
 
-// OnlyKeepsQuote reports whether keeping a quote is the rule's only effect, so that it does nothing before its tool runs.
+// OnlyKeepsQuote reports whether keeping a quote is the rule's only effect, so that it does nothing before its tool
+// runs.
 func (r *Rule) OnlyKeepsQuote() bool {
 	for key := range r.Values {
 		if !strings.HasPrefix(key, "quote.") {
@@ -41,7 +42,8 @@ func (r *Rule) templateTable(n *node, short string) {
 	}
 	fields := tomldoc.Fields{}
 	for key := range strings.FieldsSeq(responseKeys) {
-		if inner, ok := strings.CutPrefix(key, n.Key()+"."); ok {
+		inner, ok := strings.CutPrefix(key, n.Key()+".")
+		if ok {
 			fields[inner] = func(n *node) { r.Values[key] = filled(n) }
 		}
 	}

@@ -128,7 +128,7 @@ func read(n *node, earlier []*Rule) *Rule {
 		"numbers":    func(n *node) { r.Numbers = phrases(n) },
 		"api":        func(n *node) { r.APIs = readAPIs(n) },
 		"help":       &r.Help,
-		"like":       func(*node) {}, // start has read it.
+		"like":       func(*node) {}, // It was read before the other keys.
 		"verbs":      func(n *node) { r.Verbs = patterns(n, checkVerb) },
 		"except":     func(n *node) { r.Except = patterns(n, checkVerb) },
 		"free_with":  func(n *node) { r.FreeWith = patterns(n, checkFreeOption) },
@@ -163,7 +163,8 @@ func read(n *node, earlier []*Rule) *Rule {
 	for key := range strings.FieldsSeq(templateKeys) {
 		fields[key] = func(n *node) { r.Values[key] = filled(n) }
 	}
-	if n.Read(fields.Misplaced(TopKeys, tomldoc.AtTop)); asks {
+	n.Read(fields.Misplaced(TopKeys, tomldoc.AtTop))
+	if asks {
 		r.Ask = "its calls always need a person"
 	}
 	if n.Err() == nil {
@@ -332,13 +333,15 @@ func (r *Rule) checkExpressions(n *node) {
 			continue
 		}
 		path := strings.Split(key, ".")
-		// The keys that may read the response come last. The id of a quote being paid may not, as the call has yet to run.
+		// The keys that may read the response come last. The id of a quote that the call pays may not read it, because
+		// that id is needed before the call runs.
 		if key == "reference" || len(path) > 1 && path[0] != "machine" && (key != "quote.id" || r.KeepsQuote()) {
 			scope["response"] = nil
 		}
 		source, at := r.Values[key], n.Nearest(path...)
 		t, err := exact.ParseTemplate(source, scope)
-		if at.Check(err); err != nil {
+		at.Check(err)
+		if err != nil {
 			continue
 		}
 		value, literal := t.Literal()
@@ -346,7 +349,8 @@ func (r *Rule) checkExpressions(n *node) {
 			continue
 		}
 		bare := strings.Trim(source, "${} ")
-		if first, rest, _ := strings.Cut(bare, "."); rest != "" && text.Among(first, "input flags body fields response") && !isHost(key, rest) {
+		first, rest, _ := strings.Cut(bare, ".")
+		if rest != "" && text.Among(first, "input flags body fields response") && !isHost(key, rest) {
 			at.Fail(`%q is plain text: write "${%s}" for the value`, source, bare)
 		}
 		checkLiteral(at, path[len(path)-1], value)

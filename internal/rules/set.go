@@ -9,10 +9,10 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/wire"
 )
 
-// Set is an ordered list of rules, encoded as text so that opening it needs no parsing. Each rule is one line with three
-// parts, separated by vertical tabs: a [Trigger] with its patterns, the rule's words and numbers, and the rule as JSON.
-// A call is first compared with the set's [Set.Index], then with the first two parts, and only the rules that they
-// select are decoded.
+// Set is an ordered list of rules, encoded as text so that opening it needs no parsing. Each rule is one line with
+// three parts, separated by vertical tabs: a [Trigger] with its patterns, the rule's words and numbers, and the rule as
+// JSON. A call is first compared with the set's [Set.Index], then with the first two parts, and only the rules that
+// they select are decoded.
 type Set struct {
 	index  string
 	loader func() (encoded string, err error)
@@ -56,7 +56,8 @@ func (s *Set) Encoded() string {
 	return encoded
 }
 
-// Err loads the rules of a set that was opened by its index, and says why that failed. Whoever judges a call must check it.
+// Err loads the rules of a set that was opened by its index, and says why that failed. Whoever judges a call must check
+// it.
 func (s *Set) Err() error {
 	_, err := s.load()
 	return err
@@ -77,7 +78,7 @@ func encode(rules []*Rule) (*Set, error) {
 				patterns = append(patterns, endpoint.Label()+" "+pattern)
 			}
 		case r.APIs != nil:
-			trigger, patterns = ByCode, needles(r.APIs)
+			trigger, patterns = ByCode, searchTexts(r.APIs)
 		default:
 			trigger, patterns = ByProgram, r.Commands
 		}
@@ -94,14 +95,16 @@ func encode(rules []*Rule) (*Set, error) {
 // Then gives the rules of s followed by those of next.
 func (s *Set) Then(next *Set) *Set { return Open(s.Encoded() + next.Encoded()).With(s.memory) }
 
-// Endpoints gives the patterns of the http rules that the meter applies. One that asks once is for the hook alone.
+// Endpoints gives the patterns of the http rules that the meter applies. It leaves out those that ask once.
 func (s *Set) Endpoints() (all []request.Endpoint) {
 	for entry := range s.All() {
-		if r, err := entry.Rule(); err == nil && (r.Once != nil || r.Unmetered) {
+		r, err := entry.Rule()
+		if err == nil && (r.Once != nil || r.Unmetered) {
 			continue
 		}
 		for pattern := range strings.SplitSeq(entry.patterns, "\t") {
-			if _, pattern, _ = strings.Cut(pattern, " "); entry.Trigger == ByEndpoint {
+			_, pattern, _ = strings.Cut(pattern, " ")
+			if entry.Trigger == ByEndpoint {
 				endpoint, _ := request.ParseEndpoint(pattern) // It was validated.
 				all = append(all, endpoint)
 			}
@@ -133,7 +136,7 @@ func (e Entry) Any(test func(pattern string) bool) bool {
 	return false
 }
 
-// Signs gives the phrases of the rule's words and of its numbers, separated by commas.
+// Signs gives the phrases under the rule's keys "words" and "numbers", each list separated by commas.
 func (e Entry) Signs() (words, numbers string) {
 	words, numbers, _ = strings.Cut(e.signs, "\t")
 	return words, numbers

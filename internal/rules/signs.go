@@ -50,8 +50,8 @@ func readAPIs(n *node) (apis []script.API) {
 	return apis
 }
 
-// needles returns lower-case texts to search for. Code that calls one of the APIs contains at least one of them.
-func needles(apis []script.API) (all []string) {
+// searchTexts returns lower-case texts to search for. Code that calls one of the APIs contains at least one of them.
+func searchTexts(apis []script.API) (all []string) {
 	for _, api := range apis {
 		for _, host := range api.Hosts {
 			host, _, _ = strings.Cut(host, "/")

@@ -19,7 +19,7 @@ func (r *Rule) checkVerbs(n *node) {
 	refuse(r.Verbs == nil, "except", "goes only with verbs")
 }
 
-// checkFreeOption also takes an option with its value, as in --dry-run=client.
+// checkFreeOption checks an item of free_with, which may be an option with its value, as in --dry-run=client.
 func checkFreeOption(n *node, spelling string) {
 	option, _, _ := strings.Cut(spelling, "=")
 	checkOption(n, option)
@@ -28,8 +28,10 @@ func checkFreeOption(n *node, spelling string) {
 // start gives the rule that a table starts from: a copy of the earlier one that its key "like" names, or an empty one.
 func start(table *node, earlier []*Rule) *Rule {
 	r := Rule{Values: map[string]string{}}
-	if like := table.Get("like"); like != nil {
-		if i := slices.IndexFunc(earlier, func(r *Rule) bool { return r.Name == like.Text() }); i >= 0 {
+	like := table.Get("like")
+	if like != nil {
+		i := slices.IndexFunc(earlier, func(r *Rule) bool { return r.Name == like.Text() })
+		if i >= 0 {
 			r = *earlier[i]
 			r.Name, r.Values = "", maps.Clone(r.Values)
 		} else {

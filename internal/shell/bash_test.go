@@ -30,7 +30,8 @@ done
 [ "$sub" != send ] || echo "$amount" >> LOG
 `
 
-// TestAgainstBash checks the labels themselves: with only harmless tools to run, bash never pays more than a line's label says.
+// TestAgainstBash checks the labels themselves: with only harmless tools to run, bash never pays more than a line's
+// label says.
 func TestAgainstBash(t *testing.T) {
 	bash, err := exec.LookPath("bash")
 	if err != nil || testing.Short() {

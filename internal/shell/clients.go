@@ -9,7 +9,8 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/text"
 )
 
-// This file reports wget and HTTPie as the curl options that send the same request, so that rules need know only one client.
+// This file reports wget and HTTPie as the curl options that send the same request, so that rules need know only one
+// client.
 
 // transfers gives what the invocation sends, if its program is an HTTP client.
 func (inv Invocation) transfers() []transfer {
@@ -49,8 +50,10 @@ const wgetValued = "-a -A -B -D -e -i -I -l -o -O -P -Q -R -t -T -U -w -X --post
 func readWget(args []Word) transfer {
 	args = slices.Clone(args)
 	for i, w := range args {
-		if written, _, _ := w.Cut(); strings.HasPrefix(written, "--") && len(written) > len("--") {
-			if names := completions(written, wgetValued); len(names) == 1 {
+		written, _, _ := w.Cut()
+		if strings.HasPrefix(written, "--") && len(written) > len("--") {
+			names := completions(written, wgetValued)
+			if len(names) == 1 {
 				args[i].Text = names[0] + w.Text[len(written):]
 			}
 		}
@@ -62,16 +65,19 @@ func readWget(args []Word) transfer {
 	for _, header := range a.Values("--header") {
 		t.add("-H", header)
 	}
-	if data, ok := a.last("--post-data --body-data"); ok {
+	data, ok := a.last("--post-data --body-data")
+	if ok {
 		t.add("--data-raw", data)
 	}
 	if a.Has("--post-file --body-file") || a.Has("--post-data") && a.Has("--body-data") {
 		t.add("-d", unknown(""))
 	}
-	if method, ok := a.last("--method"); ok && !a.Has("--post-data --post-file") {
+	method, ok := a.last("--method")
+	if ok && !a.Has("--post-data --post-file") {
 		t.add("-X", method)
 	}
-	if user, ok := a.last("--user --http-user"); ok {
+	user, ok := a.last("--user --http-user")
+	if ok {
 		t.add("-u", join([]Word{user, {Text: ":"}}, ""))
 	}
 	sends := t.opts.Has("--data-raw -d -X")
@@ -84,7 +90,8 @@ func readWget(args []Word) transfer {
 	if a.Has("-i --input-file") && sends {
 		t.urls = append(t.urls, unknown(""))
 	}
-	if tries, _ := a.last("-t --tries"); sends && tries.Text != "1" {
+	tries, _ := a.last("-t --tries")
+	if sends && tries.Text != "1" {
 		t.repeats = "wget sends it again after a network error, unless it is given --tries=1"
 	}
 	return t
@@ -146,8 +153,10 @@ func readHTTPie(inv Invocation) []transfer {
 	for _, item := range items {
 		t.addItem(item, a.Has("-f --form --multipart"))
 	}
-	if login, ok := a.last("-a --auth"); ok {
-		if kind, _ := a.last("-A --auth-type"); kind.Text == "bearer" {
+	login, ok := a.last("-a --auth")
+	if ok {
+		kind, _ := a.last("-A --auth-type")
+		if kind.Text == "bearer" {
 			t.add("--oauth2-bearer", login)
 		} else {
 			t.add("-u", login)
@@ -169,7 +178,8 @@ func readHTTPie(inv Invocation) []transfer {
 	return []transfer{t, shifted}
 }
 
-// isMethod reports whether HTTPie takes its first operand for a method. A computed one is a method if an address follows it.
+// isMethod reports whether HTTPie takes its first operand for a method. A computed one is a method if an address
+// follows it.
 func isMethod(first, second Word) bool {
 	if first.Text == Hole {
 		before, _, _ := strings.Cut(second.Guess(), "/")

@@ -18,7 +18,8 @@ import (
 // reading is what a rule goes by in a request.
 type reading struct{ method, body, query, login string }
 
-// curlPieces are options that change a request, in their full, short, abbreviated and negated forms, and some that do not.
+// curlPieces are options that change a request, in their full, short, abbreviated and negated forms, and some that do
+// not.
 var curlPieces = strings.Split("-G|--get|--ge|--no-get|--no-ge|-sG|-I|--head|--no-head|-X POST|-XPUT|--request GET|--REQUEST POST|"+
 	"-d amount=1|--data amount=2|--data-r amount=3|--data-b a=b|--data-u amount=4|--DATA amount=5|-F amount=6|--form-s amount=7|"+
 	"--url-q amount=8|-u test:|--user live:|--oauth2-bearer live|--oauth2 test|--oa other|-H Authorization:own|--heade Authorization:own|"+
@@ -100,7 +101,8 @@ func mixed(pieces []string, count int) (mixes []string) {
 	return mixes
 }
 
-// compare has a real client send each mix of options to a server on loopback. Whatever is read as known must be what it sent.
+// compare has a real client send each mix of options to a server on loopback. Whatever is read as known must be what it
+// sent.
 func compare(t *testing.T, template string, mixes []string) {
 	client, _, _ := strings.Cut(template, " ")
 	if _, err := exec.LookPath(client); err != nil {

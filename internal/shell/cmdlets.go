@@ -10,7 +10,8 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/word"
 )
 
-// This file reports PowerShell's own commands as the POSIX programs that do the same, so that rules and protect need know only those.
+// This file reports PowerShell's own commands as the POSIX programs that do the same, so that rules and protect need
+// know only those.
 
 // A psArgument is the value of a [psWord].
 type psArgument struct {
@@ -111,7 +112,8 @@ func (p *psReader) cmdlet(name string, args []psArgument, s scope) (output Word,
 			found = append(found, paths("other", 0)...)
 		}
 		for _, w := range found {
-			if variable, isEnv := psVariable(w.Text); isEnv {
+			variable, isEnv := psVariable(w.Text)
+			if isEnv {
 				p.export(Step{Kind: Unsets, Name: strings.TrimPrefix(variable, "/")})
 			}
 		}
@@ -127,11 +129,13 @@ func (p *psReader) cmdlet(name string, args []psArgument, s scope) (output Word,
 		as("mkdir", paths(psPaths+" name", len(args)))
 	case text.Among(name, "set-content sc add-content ac clear-content clc out-file tee-object tee new-item ni export-csv export-clixml set-acl set-itemproperty"):
 		files := paths(psPaths, 1)
-		if leaf := given["name"]; len(leaf) > 0 && verb != "set" {
+		leaf := given["name"]
+		if len(leaf) > 0 && verb != "set" {
 			files = []Word{join(append(files, leaf[0]), "/")}
 		}
 		content := cmp.Or(s.stdin, &Word{})
-		if values := given.take("value inputobject", len(args)); len(values) > 0 {
+		values := given.take("value inputobject", len(args))
+		if len(values) > 0 {
 			joined := join(values, "\n")
 			content = &joined
 		}
@@ -153,9 +157,10 @@ func (p *psReader) cmdlet(name string, args []psArgument, s scope) (output Word,
 	case text.Among(name, "invoke-expression iex"):
 		p.dynamic = true
 		code := join(paths("command", 1), " ")
-		p.once("expression", func() { p.powerShell(Word{Text: code.Guess()}, s.doubted(behind(name))) })
+		p.unlessActive("expression", func() { p.powerShell(Word{Text: code.Guess()}, s.doubted(behind(name))) })
 	case text.Among(name, "set-alias sal new-alias nal"):
-		if alias, value := given.take("name", 1), paths("value", 1); len(alias) == 1 && len(value) == 1 {
+		alias, value := given.take("name", 1), paths("value", 1)
+		if len(alias) == 1 && len(value) == 1 {
 			put(&p.aliases, alias[0].Text, value[0])
 		}
 	case text.Among(name, "write-output write echo write-host"):
@@ -197,7 +202,8 @@ func lister(name string, given psParameters, paths []Word) []Word {
 	return command
 }
 
-// isWebCmdlet reports whether a command is Invoke-WebRequest or Invoke-RestMethod. Windows PowerShell also calls the first curl and wget.
+// isWebCmdlet reports whether a command is Invoke-WebRequest or Invoke-RestMethod. Windows PowerShell also calls the
+// first curl and wget.
 func isWebCmdlet(name string, args []psWord) bool {
 	return text.Among(name, "invoke-restmethod irm invoke-webrequest iwr") || programs.Named(name).Kind == programs.Client &&
 		slices.ContainsFunc(args, func(w psWord) bool { return text.Among(strings.ToLower(w.literal()), "-uri -method -body -headers") })
@@ -237,12 +243,15 @@ func (p *psReader) web(args []psWord, s scope) {
 		default:
 			name = pending
 		}
-		switch pending = ""; name {
+		pending = ""
+		switch name {
 		case "", "uri":
-			if addressed = true; w.splat { // Splatting may give any parameter.
+			addressed = true
+			if w.splat { // Splatting may give any parameter.
 				method = unknown("")
 				add("-d", unknown(""))
-				if addresses := addressesIn(value.Guess()); len(addresses) > 0 {
+				addresses := addressesIn(value.Guess())
+				if len(addresses) > 0 {
 					value = unknown(addresses[0])
 				}
 			}
@@ -285,7 +294,8 @@ func addressesIn(source string) []string {
 func (p *psReader) sendsThroughDotNet(s scope) {
 	const why = "it is named in powershell code that cannot be analysed"
 	for _, address := range addressesIn(p.source) {
-		if i := strings.IndexByte(address, '$'); i >= 0 {
+		i := strings.IndexByte(address, '$')
+		if i >= 0 {
 			address = address[:i] + Hole
 		}
 		p.run([]Word{{Text: "curl"}, {Text: "-X"}, unknown(""), {Text: address}}, s.doubted(why).repeated(why))

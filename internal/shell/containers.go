@@ -42,11 +42,13 @@ func (a *analyzer) container(inv Invocation, s scope) bool {
 	inner := a.enter(s.under(inv.Program), Step{Kind: Leaves, Name: inv.Program})
 	inner.env = nil
 	for _, setting := range opts.Values("-e --env") {
-		if name, value, ok := setting.Cut(); ok {
+		name, value, ok := setting.Cut()
+		if ok {
 			inner.env = append(inner.env, Assignment{name, value})
 		}
 	}
-	if policy, ok := opts.last("--restart"); ok && policy.Text != "no" {
+	policy, ok := opts.last("--restart")
+	if ok && policy.Text != "no" {
 		inner = inner.repeated("its container restarts")
 	}
 	if args[0].Text == "create" {

@@ -138,13 +138,15 @@ func (t transfer) requests(out []request.Request, inv Invocation) []request.Requ
 
 func (t transfer) request(r request.Request, url Word) request.Request {
 	if !t.on("-g", "--globoff") {
-		if text := withoutSets(url.Text); text != url.Text {
+		text := withoutSets(url.Text)
+		if text != url.Text {
 			url = Word{Text: text, Hint: url.Hint}
 			r.Repeats = cmp.Or(r.Repeats, "curl expands the address into several")
 		}
 	}
 	u := request.SplitURL(url.Text)
-	if target, ok := t.opts.last("--request-target"); ok {
+	target, ok := t.opts.last("--request-target")
+	if ok {
 		other := request.SplitURL("host/" + target.Text)
 		u.Path, u.Query = other.Path, other.Query
 	}
@@ -198,7 +200,8 @@ func addEncoded(f *request.Fields, o Option) {
 		value = Hole
 	}
 	if text.Among(o.Name, "-F --form") {
-		if value, _, _ = strings.Cut(value, ";"); strings.IndexAny(value, `@<"`) == 0 {
+		value, _, _ = strings.Cut(value, ";")
+		if strings.IndexAny(value, `@<"`) == 0 {
 			value = Hole
 		}
 	}

@@ -40,7 +40,8 @@ func curlOption(written string) string {
 	name := strings.ToLower(written)
 	prefix := ""
 	for _, p := range [...]string{"--no-", "--expand-"} {
-		if rest, ok := strings.CutPrefix(name, p); ok {
+		rest, ok := strings.CutPrefix(name, p)
+		if ok {
 			prefix, name = p[1:len(p)-1], "--"+rest
 		}
 	}
@@ -77,7 +78,8 @@ func readCurl(args []Word) []transfer {
 		n := len(t.opts.Options)
 		args = args[len(next)-len(t.opts.readOption(next, curlValued)):]
 		read := t.opts.Options[n:]
-		if before, _, ok := strings.Cut(read[0].Value.Text, "{{"); ok && strings.HasPrefix(written, "--expand-") {
+		before, _, ok := strings.Cut(read[0].Value.Text, "{{")
+		if ok && strings.HasPrefix(written, "--expand-") {
 			read[0].Value.Text = before + Hole
 		}
 		if (Args{Options: read}).Has("--next -:") {
@@ -99,7 +101,8 @@ func (t transfer) on(short, long string) (on bool) {
 	return on
 }
 
-// bearer adds the header that --oauth2-bearer sends. It replaces the login of -u, and yields to a header that is written out.
+// bearer adds the header that --oauth2-bearer sends. It replaces the login of -u, and yields to a header that is
+// written out.
 func (t transfer) bearer(headers []Word) []Word {
 	token, ok := t.opts.last("--oauth2-bearer")
 	if !ok || slices.ContainsFunc(headers, func(w Word) bool { return strings.HasPrefix(strings.ToLower(w.Text), "authorization:") }) {

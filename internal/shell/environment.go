@@ -38,11 +38,11 @@ type Step struct {
 	Options Args
 }
 
-// trail is a list of steps, the newest first. Invocations share their trails, so a long line stays cheap.
-type trail struct {
+// stepList is a list of steps, the newest first. Invocations share these lists, so a long line stays cheap.
+type stepList struct {
 	Step
 	order  int
-	before *trail
+	before *stepList
 }
 
 // Steps gives the changes that the line may have made to the invocation's environment, in order.
@@ -66,9 +66,9 @@ func (a *analyzer) enter(s scope, step Step) scope {
 // export applies a step to the rest of the shell that is being analysed.
 func (a *analyzer) export(step Step) { a.steps = a.extend(a.steps, step) }
 
-func (a *analyzer) extend(t *trail, step Step) *trail {
+func (a *analyzer) extend(t *stepList, step Step) *stepList {
 	a.stepsTaken++
-	return &trail{step, a.stepsTaken, t}
+	return &stepList{step, a.stepsTaken, t}
 }
 
 // assignment gives the step for NAME=value, where source is the text that the value is written in.
@@ -86,7 +86,8 @@ func assigned(list []*syntax.Assign, values []Assignment, s scope) (steps []Step
 			continue
 		}
 		step := assignment(as.Name.Value, values[0].Value, s.between(as.Pos(), as.End()))
-		if values = values[1:]; as.Append {
+		values = values[1:]
+		if as.Append {
 			step.Kind = Extends
 		}
 		if !as.Naked {
@@ -113,14 +114,16 @@ func (a *analyzer) declare(c *syntax.DeclClause, s scope) {
 }
 
 func (a *analyzer) unset(args []Word) {
-	if opts := readLeading(args, ""); !opts.Has("-f") {
+	opts := readLeading(args, "")
+	if !opts.Has("-f") {
 		for _, name := range opts.Operands {
 			a.export(Step{Kind: Unsets, Name: name.Text})
 		}
 	}
 }
 
-// wrapped gives the scope of the command that a known wrapper runs, after what the wrapper's options do to the environment.
+// wrapped gives the scope of the command that a known wrapper runs, after what the wrapper's options do to the
+// environment.
 func (a *analyzer) wrapped(program string, opts Args, s scope) scope {
 	switch {
 	case program == "env" && (opts.Has("-i --ignore-environment") || opts.Operand(0) == "-"):
@@ -164,8 +167,8 @@ func isMeteredRun(program string, args []Word) bool {
 	return ok
 }
 
-// meter records 'vaduno-hook run' without its command, and then the command.
-func (a *analyzer) meter(inv Invocation, s scope) {
+// meteredRun records 'vaduno-hook run' without its command, and then the command.
+func (a *analyzer) meteredRun(inv Invocation, s scope) {
 	run, _ := MeteredRun(inv.Args)
 	inv.Args = inv.Args[:len(inv.Args)-len(run.Operands)]
 	own := s

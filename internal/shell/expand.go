@@ -51,11 +51,11 @@ func (a *analyzer) finish(b *builder, s scope) Word {
 	w := Word{Text: b.text.String(), Splits: b.splits, Glob: b.glob}
 	if w.Computed() {
 		w.Hint = cmp.Or(b.guess.String(), w.Text)
-		if s.holes != "" && strings.Contains(w.Hint, Hole) && a.charge(len(s.holes)) {
+		if s.holes != "" && strings.Contains(w.Hint, Hole) && a.addWork(len(s.holes)) {
 			w.Hint += "\n" + s.holes
 		}
 	}
-	a.charge(wordWork + len(w.Text))
+	a.addWork(wordWork + len(w.Text))
 	return w
 }
 
@@ -63,13 +63,14 @@ func (a *analyzer) finish(b *builder, s scope) Word {
 func (a *analyzer) words(list []*syntax.Word, s scope) []Word {
 	out := make([]Word, 0, len(list))
 	for _, w := range list {
-		if s.bound && isAllParams(w) && a.charge(wordWork*len(s.params)) {
+		if s.bound && isAllParams(w) && a.addWork(wordWork*len(s.params)) {
 			out = append(out, s.params...)
 			continue
 		}
-		if lit, ok := w.Parts[0].(*syntax.Lit); ok && len(w.Parts) == 1 && !strings.ContainsAny(lit.Value, `\{*?[`) && !strings.Contains(lit.Value, Hole) {
-			a.charge(wordWork + len(lit.Value))
-			out = append(out, Word{Text: lit.Value}) // Most words are this plain.
+		lit, ok := w.Parts[0].(*syntax.Lit)
+		if ok && len(w.Parts) == 1 && !strings.ContainsAny(lit.Value, `\{*?[`) && !strings.Contains(lit.Value, Hole) {
+			a.addWork(wordWork + len(lit.Value))
+			out = append(out, Word{Text: lit.Value}) // Most words need no expansion.
 			continue
 		}
 		variants, ok := braces(w)
@@ -90,7 +91,8 @@ func (a *analyzer) words(list []*syntax.Word, s scope) []Word {
 }
 
 func isAllParams(w *syntax.Word) bool {
-	if q, ok := w.Parts[0].(*syntax.DblQuoted); ok && len(w.Parts) == 1 && len(q.Parts) == 1 {
+	q, ok := w.Parts[0].(*syntax.DblQuoted)
+	if ok && len(w.Parts) == 1 && len(q.Parts) == 1 {
 		p, ok := q.Parts[0].(*syntax.ParamExp)
 		return ok && isPlain(p) && p.Param.Value == "@"
 	}
@@ -105,7 +107,8 @@ func isPlain(p *syntax.ParamExp) bool {
 func braces(w *syntax.Word) ([][]syntax.WordPart, bool) {
 	count := 0
 	for _, part := range w.Parts {
-		if lit, ok := part.(*syntax.Lit); ok {
+		lit, ok := part.(*syntax.Lit)
+		if ok {
 			count += strings.Count(lit.Value, "{")
 		}
 	}
@@ -159,7 +162,8 @@ func alternatives(brace *syntax.BraceExp) (out [][]syntax.WordPart, ok bool) {
 	}
 	for _, elem := range brace.Elems {
 		more, ok := product(elem.Parts)
-		if out = append(out, more...); !ok || len(out) > maxBraces {
+		out = append(out, more...)
+		if !ok || len(out) > maxBraces {
 			return nil, false
 		}
 	}
@@ -180,7 +184,8 @@ func (a *analyzer) heredoc(r *syntax.Redirect, s scope) Word {
 		return Word{}
 	}
 	var b builder
-	if end := r.Word.Lit(); end == "" || strings.Contains(end, `\`) {
+	end := r.Word.Lit()
+	if end == "" || strings.Contains(end, `\`) {
 		b.literal(r.Hdoc.Lit())
 	} else {
 		a.parts(&b, r.Hdoc.Parts, inHeredoc, s)
@@ -192,7 +197,7 @@ func (a *analyzer) parts(b *builder, parts []syntax.WordPart, q quoting, s scope
 	defer a.ascend()
 	a.descend()
 	for _, part := range parts {
-		if a.spent() {
+		if a.outOfWork() {
 			return
 		}
 		switch p := part.(type) {
@@ -220,7 +225,7 @@ func (a *analyzer) parts(b *builder, parts []syntax.WordPart, q quoting, s scope
 			}
 			b.hole(p.Pattern.Value, true)
 		default:
-			a.inside(p, s)
+			a.walk(p, s)
 			b.hole("", false)
 		}
 	}
@@ -245,7 +250,8 @@ func (b *builder) unescape(text string, q quoting) {
 			b.bracket = b.bracket || strings.Contains(plain, "[")
 			b.glob = b.glob || strings.ContainsAny(plain, "*?") || b.bracket && strings.Contains(plain, "]")
 		}
-		switch text = rest; {
+		text = rest
+		switch {
 		case !escaped:
 		case rest == "":
 			b.literal(`\`)
@@ -267,7 +273,8 @@ func (a *analyzer) param(b *builder, p *syntax.ParamExp, q quoting, s scope) {
 	}
 	guess := a.vars[name]
 	value, fixed := s.loopVars[name]
-	if n, err := strconv.Atoi(name); err == nil || name == "@" || name == "*" {
+	n, err := strconv.Atoi(name)
+	if err == nil || name == "@" || name == "*" {
 		if s.bound && n >= 1 && n <= len(s.params) {
 			value, fixed, guess = s.params[n-1].Text, s.params[n-1].Known(), s.params[n-1].Guess()
 		} else {
@@ -277,7 +284,7 @@ func (a *analyzer) param(b *builder, p *syntax.ParamExp, q quoting, s scope) {
 	if name == "HOME" && guess == "" && b.text.Len() == 0 {
 		value, fixed = "~", true
 	}
-	if !a.charge(len(guess) + len(value)) {
+	if !a.addWork(len(guess) + len(value)) {
 		return
 	}
 	if fixed && isPlain(p) && (q != unquoted || value != "" && !strings.ContainsAny(value, " \t\n*?[")) {
@@ -285,7 +292,8 @@ func (a *analyzer) param(b *builder, p *syntax.ParamExp, q quoting, s scope) {
 		return
 	}
 	all := name == "@" || p.Names != 0
-	if index, ok := p.Index.(*syntax.Word); ok && index.Lit() == "@" {
+	index, ok := p.Index.(*syntax.Word)
+	if ok && index.Lit() == "@" {
 		all = true
 	}
 	inner := []syntax.ArithmExpr{p.Index}
@@ -294,7 +302,7 @@ func (a *analyzer) param(b *builder, p *syntax.ParamExp, q quoting, s scope) {
 	}
 	for _, expr := range inner {
 		if expr != nil {
-			a.inside(expr, s)
+			a.walk(expr, s)
 		}
 	}
 	if p.Excl {
@@ -335,11 +343,13 @@ func ansiC(text string) string {
 			base, start, width = 8, 0, 3
 		}
 		decoded, end := Hole, 1
-		if i := strings.IndexByte(`abeEfnrtv\'"?`, rest[0]); i >= 0 {
+		i := strings.IndexByte(`abeEfnrtv\'"?`, rest[0])
+		if i >= 0 {
 			decoded = "\a\b\x1b\x1b\f\n\r\t\v\\'\"?"[i : i+1]
 		}
 		for n := min(start+width, len(rest)); n > start; n-- {
-			if code, err := strconv.ParseUint(rest[start:n], base, 31); err == nil {
+			code, err := strconv.ParseUint(rest[start:n], base, 31)
+			if err == nil {
 				decoded, end = string(rune(code)), n
 				break
 			}

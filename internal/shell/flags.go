@@ -132,7 +132,8 @@ func (c Command) flag(args []Word, subcommand int, spellings []string) (v Value)
 				exact = !isLetters(value.Text)
 			case short && strings.Contains(name, s[1:]):
 				before, after, _ := strings.Cut(name[1:], s[1:])
-				if found = isLetters(before) && (after == "" || !isLetters(after[:1])); after != "" {
+				found = isLetters(before) && (after == "" || !isLetters(after[:1]))
+				if after != "" {
 					value = Word{Text: after}
 				}
 			case "-"+name == s:

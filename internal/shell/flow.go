@@ -17,16 +17,18 @@ import (
 
 func (a *analyzer) assign(name string, value Word) {
 	text := value.Guess()
-	if old := a.vars[name]; old != "" && !strings.HasPrefix(text, old) {
+	old := a.vars[name]
+	if old != "" && !strings.HasPrefix(text, old) {
 		text = old + " " + text
 	}
 	// A variable that is built from itself again and again would double each time.
 	text = text[:min(len(text), MaxLine)]
-	if a.charge(len(text)) {
+	if a.addWork(len(text)) {
 		put(&a.vars, name, text)
 	}
 	// Arithmetic on a variable that holds a[$(command)] runs the command.
-	if before, _, found := strings.Cut(value.Text, "[$("); found && strings.TrimRightFunc(before, isNameRune) != before {
+	before, _, found := strings.Cut(value.Text, "[$(")
+	if found && strings.TrimRightFunc(before, isNameRune) != before {
 		a.runText(unknown(value.Text[len(before)+1:]), scope{})
 	}
 }
@@ -37,13 +39,13 @@ func (a *analyzer) assigns(list []*syntax.Assign, s scope) []Assignment {
 		value := a.word(as.Value, s)
 		value.Splits, value.Glob = false, false
 		if as.Index != nil {
-			a.inside(as.Index, s)
+			a.walk(as.Index, s)
 		}
 		if as.Array != nil {
 			var items []Word
 			for _, e := range as.Array.Elems {
 				if e.Index != nil {
-					a.inside(e.Index, s)
+					a.walk(e.Index, s)
 				}
 				items = append(items, a.word(e.Value, s))
 			}
@@ -98,7 +100,8 @@ func (a *analyzer) feedSubstitutions(list []*syntax.Redirect, start int, s scope
 		if !ok || sub.Op != syntax.CmdOut || len(sub.Stmts) != 1 {
 			continue
 		}
-		if call, ok := sub.Stmts[0].Cmd.(*syntax.CallExpr); ok && len(call.Args) == 1 && programs.Named(programName(call.Args[0].Lit())).Kind == programs.Shell {
+		call, ok := sub.Stmts[0].Cmd.(*syntax.CallExpr)
+		if ok && len(call.Args) == 1 && programs.Named(programName(call.Args[0].Lit())).Kind == programs.Shell {
 			a.runText(a.output(start, s), s.repeated("it is piped into a shell"))
 		}
 	}
@@ -115,9 +118,9 @@ func (a *analyzer) write(name, content Word) {
 func (a *analyzer) written(name Word) (content Word, ok bool) {
 	key := fileKey(name)
 	parts := a.files[key]
-	if len(parts) == 0 && !name.Known() && a.charge(wordWork*len(a.files)) {
+	if len(parts) == 0 && !name.Known() && a.addWork(wordWork*len(a.files)) {
 		for _, other := range slices.Sorted(maps.Keys(a.files)) {
-			if a.charge(len(key)*len(other)) && word.MayBe(strings.ReplaceAll(key, Hole, "*"), other) {
+			if a.addWork(len(key)*len(other)) && word.MayBe(strings.ReplaceAll(key, Hole, "*"), other) {
 				parts = append(parts, a.files[other]...)
 			}
 		}
@@ -126,7 +129,7 @@ func (a *analyzer) written(name Word) (content Word, ok bool) {
 	if slices.ContainsFunc(parts, func(w Word) bool { return w.Text == Hole }) {
 		content = unknown(content.Guess())
 	}
-	return content, a.charge(len(content.Guess())) && len(parts) > 0
+	return content, a.addWork(len(content.Guess())) && len(parts) > 0
 }
 
 // contents is the guess for what reading a file gives.
@@ -144,14 +147,15 @@ func (a *analyzer) output(start int, s scope) Word {
 		case inv.Program == "cat" && len(inv.Args) == 0 && inv.Stdin != nil:
 			return *inv.Stdin
 		case inv.Program == "echo" && len(inv.Args) > 0 && !isOption(inv.Args[0]):
-			if text := join(inv.Args, " "); !strings.Contains(text.Text, `\`) {
+			text := join(inv.Args, " ")
+			if !strings.Contains(text.Text, `\`) {
 				return text
 			}
 		}
 	}
 	var b strings.Builder
 	add := func(text, end string) {
-		if a.charge(len(text) + 1) {
+		if a.addWork(len(text) + 1) {
 			b.WriteString(text)
 			b.WriteString(end)
 		}
@@ -173,7 +177,8 @@ func (a *analyzer) output(start int, s scope) Word {
 			}
 		}
 		for _, name := range files {
-			if content, ok := a.written(name); ok {
+			content, ok := a.written(name)
+			if ok {
 				add(content.Guess(), "\n")
 			}
 		}
@@ -184,7 +189,8 @@ func (a *analyzer) output(start int, s scope) Word {
 	return unknown(strings.TrimSpace(b.String()))
 }
 
-// applyEffects records how a builtin or a file tool changes the folder, aliases, variables or files for the rest of the line.
+// applyEffects records how a builtin or a file tool changes the folder, aliases, variables or files for the rest of the
+// line.
 func (a *analyzer) applyEffects(inv Invocation, s scope) {
 	args := inv.Args
 	switch inv.Program {
@@ -202,7 +208,8 @@ func (a *analyzer) applyEffects(inv Invocation, s scope) {
 		a.unset(args)
 	case "alias":
 		for _, arg := range args {
-			if name, value, ok := arg.Cut(); ok {
+			name, value, ok := arg.Cut()
+			if ok {
 				put(&a.aliases, name, value)
 			}
 		}
@@ -215,7 +222,8 @@ func (a *analyzer) applyEffects(inv Invocation, s scope) {
 			a.assign(args[1].Text, join(args[2:], " "))
 		}
 	case "set":
-		if rest := skipOptions(args, "-o"); len(rest) > 0 {
+		rest := skipOptions(args, "-o")
+		if len(rest) > 0 {
 			a.assign("@", join(rest, " "))
 		}
 	case "tee":
@@ -225,20 +233,23 @@ func (a *analyzer) applyEffects(inv Invocation, s scope) {
 			}
 		}
 	case "cp", "mv", "install", "ln":
-		if n := len(args); n >= 2 {
-			if content, ok := a.written(args[n-2]); ok && fileKey(args[n-2]) != fileKey(args[n-1]) {
+		n := len(args)
+		if n >= 2 {
+			content, ok := a.written(args[n-2])
+			if ok && fileKey(args[n-2]) != fileKey(args[n-1]) {
 				a.write(args[n-1], content)
 			}
 		}
 	case "sed":
-		if n := len(args); n >= 2 && strings.HasPrefix(args[0].Text, "-i") {
+		n := len(args)
+		if n >= 2 && strings.HasPrefix(args[0].Text, "-i") {
 			a.write(args[n-1], unknown(strings.ReplaceAll(join(args[:n-1], " ").Guess(), "/", "\n")))
 		}
 	}
 }
 
-// maxDescent is how many folders deep a run of cd commands is followed, since each one lengthens the path of every later command.
-// Past it, some of them have probably failed.
+// maxDescent is how many folders deep a run of cd commands is followed, since each one lengthens the path of every
+// later command. Past it, the folder counts as unknown.
 const maxDescent = 32
 
 func (a *analyzer) chdir(to Word) {
@@ -246,16 +257,16 @@ func (a *analyzer) chdir(to Word) {
 		glob := to.Glob || a.dir.Glob
 		to = join([]Word{a.dir, to}, "/")
 		to.Glob = glob
-		if strings.Count(a.dir.Guess(), "/") > strings.Count(a.anchor, "/")+maxDescent {
-			to = unknown(a.anchor)
+		if strings.Count(a.dir.Guess(), "/") > strings.Count(a.lastAbsolute, "/")+maxDescent {
+			to = unknown(a.lastAbsolute)
 		}
 	} else {
-		a.anchor = to.Guess()
+		a.lastAbsolute = to.Guess()
 	}
 	// Cleaning "~/.." or a computed part followed by ".." would lose where the path starts.
 	if !strings.Contains(to.Text, "..") || !to.Computed() && !strings.HasPrefix(to.Text, "~") {
 		to.Text = path.Clean(to.Text)
 	}
-	a.charge(4 * len(to.Guess()))
+	a.addWork(4 * len(to.Guess()))
 	a.dir = to
 }

@@ -81,7 +81,8 @@ func hostNamed(e request.Endpoint, r request.Request, line *source) bool {
 		return true
 	}
 	guess := strings.ToLower(r.URL.Hint)
-	if u := request.SplitURL(r.URL.Hint); strings.Contains(guess, "://") && !strings.ContainsAny(guess, " \n") && !strings.Contains(u.Host, Hole) {
+	u := request.SplitURL(r.URL.Hint)
+	if strings.Contains(guess, "://") && !strings.ContainsAny(guess, " \n") && !strings.Contains(u.Host, Hole) {
 		return word.MayBe(e.Host, u.Host) && word.MayBe(e.Path, u.Path)
 	}
 	return strings.Contains(guess, host) || line.contains(host)

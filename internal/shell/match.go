@@ -22,7 +22,8 @@ type Command struct {
 	Valued []string
 	// Help lists the options that make the program only print its usage. Nil stands for "--help".
 	Help []string
-	// Verbs, if set, lists phrases of which one must follow the subcommand, after any nouns. Except lists those that must not.
+	// Verbs, if set, lists phrases of which one must follow the subcommand, after any nouns. Except lists those that
+	// must not.
 	Verbs, Except []string
 	// FreeWith lists the options with which an invocation is not this command.
 	FreeWith []string
@@ -49,7 +50,8 @@ func (inv Invocation) Match(c Command) (Match, bool) {
 		return Match{}, false
 	}
 	if c.isProgram(inv.Program) {
-		if at, sure, ok := c.subcommand(inv.Args); ok {
+		at, sure, ok := c.subcommand(inv.Args)
+		if ok {
 			doubt := inv.Doubt
 			if !sure {
 				doubt = cmp.Or(doubt, "the subcommand is computed")
@@ -58,7 +60,8 @@ func (inv Invocation) Match(c Command) (Match, bool) {
 		}
 	}
 	if inv.Program == "" && inv.Path.Text != "" {
-		if m, ok := c.matchComputed(inv); ok {
+		m, ok := c.matchComputed(inv)
+		if ok {
 			return m, true
 		}
 	}
@@ -88,7 +91,8 @@ func (c Command) matches(inv Invocation) bool {
 
 // isProgram ignores case, as the file systems of macOS and Windows do.
 func (c Command) isProgram(name string) bool {
-	if pattern := c.Words[0]; strings.IndexByte(pattern, '*') >= 0 || strings.IndexByte(pattern, '?') >= 0 {
+	pattern := c.Words[0]
+	if strings.IndexByte(pattern, '*') >= 0 || strings.IndexByte(pattern, '?') >= 0 {
 		return name != "" && word.Is(strings.ToLower(pattern), strings.ToLower(name))
 	}
 	return name != "" && strings.EqualFold(programName(c.Words[0]), name)
@@ -109,8 +113,10 @@ func (c Command) matchComputed(inv Invocation) (Match, bool) {
 			return c.read(inv.Args, at, inv.Repeats, why)
 		}
 	}
-	if guess := inv.Path.Hint; guess != "" {
-		if args, ok := c.namedIn(guess + " " + join(inv.Args, " ").Guess()); ok && !c.onlyHelp(inv.Args) {
+	guess := inv.Path.Hint
+	if guess != "" {
+		args, ok := c.namedIn(guess + " " + join(inv.Args, " ").Guess())
+		if ok && !c.onlyHelp(inv.Args) {
 			return c.suspect(args, inv.Repeats, why), true
 		}
 	}
@@ -125,7 +131,8 @@ func (c Command) matchTail(inv Invocation) (Match, bool) {
 		args := inv.tail[i+1:]
 		lastGuessed := w.Hint[strings.LastIndexByte(w.Hint, ' ')+1:]
 		if !c.standsFor(w.Text) && !c.standsFor(lastGuessed) {
-			if _, named := c.namedIn(w.Assigned()); w.Splits && named {
+			_, named := c.namedIn(w.Assigned())
+			if w.Splits && named {
 				return c.suspect(args, inv.Repeats, behind(inv.Program)), true
 			}
 			continue
@@ -133,7 +140,8 @@ func (c Command) matchTail(inv Invocation) (Match, bool) {
 		announced := i > 0 && text.Among(inv.tail[i-1].Text, "-- exec run")
 		near := args[:min(len(args), maxLookahead)]
 		at, sure, ok := c.subcommand(near)
-		if mentions++; mentions > maxMentions || ok && (announced || sure && len(args) > 0 || slices.ContainsFunc(near, c.declares)) {
+		mentions++
+		if mentions > maxMentions || ok && (announced || sure && len(args) > 0 || slices.ContainsFunc(near, c.declares)) {
 			return c.read(args, at, inv.Repeats, behind(inv.Program))
 		}
 	}
@@ -176,7 +184,8 @@ func (c Command) subcommand(args []Word) (at []int, sure, ok bool) {
 		case word.Is(want[j], w.Shape()) && !w.Splits && take(1):
 			return true
 		case isOption(w):
-			if flag := spelled(c.Flags, w.Text); flag && from(i+2, j, literal) || !flag && from(i+1, j, literal) {
+			flag := spelled(c.Flags, w.Text)
+			if flag && from(i+2, j, literal) || !flag && from(i+1, j, literal) {
 				return true
 			}
 		case (maybeValue || w.Splits && !literal) && from(i+1, j, literal):

@@ -73,7 +73,8 @@ func (c Command) namedIn(text string) (args []Word, named bool) {
 			continue
 		}
 		after := tokens[i+1 : min(i+1+maxLookahead, len(tokens))]
-		if mentions++; mentions > maxMentions || c.follows(after, scattered) {
+		mentions++
+		if mentions > maxMentions || c.follows(after, scattered) {
 			for _, t := range tokens[i+1:] {
 				args = append(args, Word{Text: t.text})
 			}
@@ -84,7 +85,7 @@ func (c Command) namedIn(text string) (args []Word, named bool) {
 }
 
 // follows reports whether the tokens after a program's name may be the subcommand. scattered says that all the
-// subcommand's words occur somewhere in the text. That is enough if the code seems to build the command from parts.
+// subcommand's words occur somewhere in the text, which is enough if the code seems to build the command from parts.
 func (c Command) follows(tokens []token, scattered bool) bool {
 	want := c.Words[1:]
 	afterOption := false

@@ -56,11 +56,10 @@ vultr-cli vultr/vultr-cli
 // plainName drops the version, the extras, the tag or the digest from the name of a package or an image.
 func plainName(spec string) string {
 	spec = strings.TrimPrefix(spec, "npm:")
-	if i := strings.Index(spec, "@sha256:"); i > 0 {
-		spec = spec[:i]
-	}
+	spec, _, _ = strings.Cut(spec, "@sha256:")
 	last := strings.LastIndexAny(spec, `/\`) + 1
-	if i := strings.IndexAny(spec[last:], "@=:[<>~! "); i > 0 {
+	i := strings.IndexAny(spec[last:], "@=:[<>~! ")
+	if i > 0 {
 		return spec[:last+i]
 	}
 	return spec
@@ -80,12 +79,14 @@ func knownAs(spec string) (program string, ok bool) {
 			continue
 		}
 		for row := range strings.SplitSeq(otherNames, "\n") {
-			if program, names, _ := strings.Cut(row, " "); text.Among(name, names) {
+			program, names, _ := strings.Cut(row, " ")
+			if text.Among(name, names) {
 				return program, true
 			}
 		}
 	}
-	if vendor, ok := strings.CutSuffix(owned, "/cli"); ok && strings.HasPrefix(vendor, "@") {
+	vendor, ok := strings.CutSuffix(owned, "/cli")
+	if ok && strings.HasPrefix(vendor, "@") {
 		return vendor[1:], true
 	}
 	return "", false
@@ -93,11 +94,13 @@ func knownAs(spec string) (program string, ok bool) {
 
 // packageName is the program that a package such as @scope/tool@1.2 or tool==1.2, an image or a script stands for.
 func packageName(spec string) string {
-	if program, ok := knownAs(spec); ok {
+	program, ok := knownAs(spec)
+	if ok {
 		return program
 	}
 	name := programName(plainName(spec))
-	if dot := strings.LastIndexByte(name, '.'); dot > 0 && text.Among(name[dot:], ".js .mjs .cjs .ts .py .rb .sh .jar") {
+	dot := strings.LastIndexByte(name, '.')
+	if dot > 0 && text.Among(name[dot:], ".js .mjs .cjs .ts .py .rb .sh .jar") {
 		return name[:dot]
 	}
 	return name
@@ -106,7 +109,8 @@ func packageName(spec string) string {
 // Suspects gives the programs that the invocation may run under another name, in its arguments or its code.
 func (inv Invocation) Suspects() (programs []string) {
 	for _, w := range inv.tail {
-		if program, ok := knownAs(w.Text); ok {
+		program, ok := knownAs(w.Text)
+		if ok {
 			programs = append(programs, program)
 		}
 	}
@@ -115,7 +119,8 @@ func (inv Invocation) Suspects() (programs []string) {
 	}
 	lower := strings.ToLower(inv.Code.Text)
 	for row := range strings.SplitSeq(otherNames, "\n") {
-		if program, _, _ := strings.Cut(row, " "); program != "" && occursIn(lower, program) {
+		program, _, _ := strings.Cut(row, " ")
+		if program != "" && occursIn(lower, program) {
 			programs = append(programs, program)
 		}
 	}

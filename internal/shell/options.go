@@ -121,7 +121,8 @@ func (a Args) Values(names string) (values []Word) {
 
 // last returns the last value of the named options.
 func (a Args) last(names string) (value Word, ok bool) {
-	if values := a.Values(names); len(values) > 0 {
+	values := a.Values(names)
+	if len(values) > 0 {
 		return values[len(values)-1], true
 	}
 	return Word{}, false

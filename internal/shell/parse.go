@@ -18,7 +18,8 @@ const (
 	invocationWork = 160
 	parseWork      = 4              // for each byte parsed
 	readWork       = maxWork / 1024 // for each script asked of ReadScript
-	// Each statement of the line itself earns work by its length, so a costly one does not hide those after it.
+	// Each statement of the line itself is allowed more work in proportion to its length, up to maxCredit for the line.
+	// So a statement that uses up all the work does not keep those after it from being analysed.
 	creditPerByte = 256
 	maxCredit     = 4 * maxWork
 )
@@ -41,19 +42,21 @@ func (r *shallowReader) Read(p []byte) (int, error) {
 	return r.text.Read(p)
 }
 
-// parse analyses the statements before the first syntax error, since a shell would run those. It reports whether there is none.
-// Each statement is analysed as soon as it is whole, so that the tree of a long line is never in memory at once.
+// parse analyses the statements before the first syntax error, since a shell would run those. It reports whether there
+// is none. Each statement is analysed as soon as it is whole, so that the tree of a long line is never in memory at
+// once.
 func (a *analyzer) parse(s scope) (ok bool) {
 	outermost := a.depth == 0
-	if !outermost && !a.charge(parseWork*len(s.text)) {
+	if !outermost && !a.addWork(parseWork*len(s.text)) {
 		return false
 	}
 	r := &shallowReader{text: strings.NewReader(s.text)}
 	analyse := func(stmt *syntax.Stmt) {
 		if outermost {
-			a.earn(stmt, len(s.text))
+			a.allowMoreWork(stmt, len(s.text))
 		}
-		if a.stmt(stmt, s); a.spent() && (!outermost || a.credit == 0) {
+		a.stmt(stmt, s)
+		if a.outOfWork() && (!outermost || a.credit == 0) {
 			r.text.Reset("")
 		}
 	}
@@ -62,10 +65,12 @@ func (a *analyzer) parse(s scope) (ok bool) {
 	var waiting []*syntax.Stmt
 	ok = true
 	for stmt, err := range syntax.NewParser().StmtsSeq(r) {
-		switch ok = ok && err == nil; {
+		ok = ok && err == nil
+		switch {
 		case !ok:
 		case waiting != nil || heredoc >= 0 && int(stmt.End().Offset()) > heredoc:
-			if waiting = append(waiting, stmt); len(waiting) > maxWaiting {
+			waiting = append(waiting, stmt)
+			if len(waiting) > maxWaiting {
 				r.tooDeep = true
 				r.text.Reset("")
 			}
@@ -78,25 +83,27 @@ func (a *analyzer) parse(s scope) (ok bool) {
 		waiting[i] = nil
 	}
 	if r.tooDeep {
-		a.charge(maxWork)
+		a.addWork(maxWork)
 	}
 	return ok
 }
 
-// earn gives back the work that a statement's length is worth, in a line of that size.
-func (a *analyzer) earn(stmt *syntax.Stmt, size int) {
+// allowMoreWork lowers the count of work by what a statement's length allows. size is the length of the whole line.
+func (a *analyzer) allowMoreWork(stmt *syntax.Stmt, size int) {
 	end := int(stmt.End().Offset())
-	earned := max(0, min(creditPerByte*(end-int(stmt.Pos().Offset())), a.work, a.credit))
-	a.cutShort = a.cutShort || a.spent()
-	a.work, a.credit = a.work-earned, a.credit-earned
-	// Growing a long list in small steps would copy it many times, so make room for as much as the line so far suggests.
-	if n := len(a.out); n >= 1024 && cap(a.out)-n < 16 && end > 0 {
+	allowed := max(0, min(creditPerByte*(end-int(stmt.Pos().Offset())), a.work, a.credit))
+	a.cutShort = a.cutShort || a.outOfWork()
+	a.work, a.credit = a.work-allowed, a.credit-allowed
+	// Growing a long list in small steps would copy it many times, so make room for as much as the line so far
+	// suggests.
+	n := len(a.out)
+	if n >= 1024 && cap(a.out)-n < 16 && end > 0 {
 		a.out = slices.Grow(a.out, min(int(int64(n)*int64(size-end)/int64(end))+n/4, maxWaiting))
 	}
 }
 
-// asBashReads removes what the parser and bash read differently. To bash, a carriage return neither separates words
-// nor continues a line, and any bytes make a word.
+// asBashReads rewrites the bytes that the parser and bash read differently. To bash, a carriage return neither
+// separates words nor continues a line, and any bytes make a word.
 func asBashReads(text string) string {
 	text = strings.ToValidUTF8(text, "\uFFFD")
 	if strings.Contains(text, "\r") {
@@ -121,9 +128,11 @@ func endComments(text string) string {
 	}
 	b := []byte(text)
 	for node := range syntax.Preorder(file) {
-		if c, ok := node.(*syntax.Comment); ok && strings.HasSuffix(c.Text, "\n") {
+		c, ok := node.(*syntax.Comment)
+		if ok && strings.HasSuffix(c.Text, "\n") {
 			start := min(int(c.Hash.Offset()), len(text))
-			if end := start + strings.IndexByte(text[start:], '\n'); end > start && b[end-1] == '\\' {
+			end := start + strings.IndexByte(text[start:], '\n')
+			if end > start && b[end-1] == '\\' {
 				b[end-1] = ' '
 			}
 		}
@@ -133,7 +142,7 @@ func endComments(text string) string {
 
 // script analyses shell text, and reports whether it parses.
 func (a *analyzer) script(code Word, s scope) bool {
-	if a.spent() {
+	if a.outOfWork() {
 		return false
 	}
 	if s.search != nil {
@@ -145,7 +154,8 @@ func (a *analyzer) script(code Word, s scope) bool {
 	s.text = endComments(asBashReads(code.Text))
 	if code.Computed() {
 		s = s.doubted("the shell text is computed")
-		if s.holes = ""; !s.guessed {
+		s.holes = ""
+		if !s.guessed {
 			s.holes = code.Guess()
 		}
 	}

@@ -14,8 +14,8 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/word"
 )
 
-// LineOf gives what [Analyze] must be given for the line of a host's shell tool. A line in PowerShell is handed to pwsh.
-// On Windows that is the language of every tool that is not named for another shell.
+// LineOf gives what [Analyze] must be given for the line of a host's shell tool. A line in PowerShell is handed to
+// pwsh. On Windows that is the language of every tool that is not named for another shell.
 func LineOf(tool, line string) string {
 	name := strings.ToLower(tool)
 	posix := strings.Contains(name, "bash") || programs.Named(name).Kind == programs.Shell || name == "monitor"
@@ -25,7 +25,8 @@ func LineOf(tool, line string) string {
 	return line
 }
 
-// abbreviates reports whether a word is a parameter that PowerShell would take for one of the names, which are in lower case.
+// abbreviates reports whether a word is a parameter that PowerShell would take for one of the names, which are in lower
+// case.
 func abbreviates(word, names string) bool {
 	given := strings.TrimLeft(word, "-–—―")
 	return given != word && given != "" && strings.Contains(" "+names, " "+strings.ToLower(given))
@@ -69,7 +70,8 @@ func (a *analyzer) pwsh(inv Invocation, s scope) {
 		}
 	}
 	a.emit(inv, s)
-	if code := s.stdin; code != nil {
+	code := s.stdin
+	if code != nil {
 		inner.stdin = nil
 		a.powerShell(*code, inner.doubted("it is piped into a shell"))
 	}
@@ -102,10 +104,11 @@ type psReader struct {
 	sends bool
 }
 
-// powerShell analyses PowerShell. A command that stands by itself is read exactly. One inside brackets may run any number of times.
+// powerShell analyses PowerShell. A command that stands by itself is read exactly. One inside brackets may run any
+// number of times.
 func (a *analyzer) powerShell(code Word, s scope) {
 	defer a.ascend()
-	if !a.descend() || !a.charge(parseWork*len(code.Guess())) {
+	if !a.descend() || !a.addWork(parseWork*len(code.Guess())) {
 		return
 	}
 	p := psReader{analyzer: a, source: code.Guess(), dynamic: code.Computed()}
@@ -114,7 +117,8 @@ func (a *analyzer) powerShell(code Word, s scope) {
 	}
 	lexer, input, start := newPSLexer(p.source), Word{}, len(a.out)
 	lexer.statements("", func(st psStatement) {
-		if input = p.statement(st, input, s); a.spent() {
+		input = p.statement(st, input, s)
+		if a.outOfWork() {
 			lexer.rest = ""
 		}
 	})
@@ -132,7 +136,8 @@ func (a *analyzer) powerShell(code Word, s scope) {
 
 const psKeywords = "if elseif else while for foreach do until switch try catch finally trap function filter param begin process end clean return throw exit"
 
-// statement analyses one element of a pipeline, and gives the guess for its output. input is that of the one before.
+// statement analyses one element of a pipeline, and gives the guess for its output. input is the output of the
+// element before it.
 func (p *psReader) statement(st psStatement, input Word, s scope) (output Word) {
 	defer p.ascend()
 	if !p.descend() {
@@ -161,7 +166,8 @@ func (p *psReader) statement(st psStatement, input Word, s scope) (output Word) 
 		output = p.command(words, s)
 	}
 	for _, w := range st.redirects {
-		if target := slashed(p.value(w, s)); !strings.EqualFold(w.parts[0].variable, "null") {
+		target := slashed(p.value(w, s))
+		if !strings.EqualFold(w.parts[0].variable, "null") {
 			p.write(target, output)
 			p.emit(Invocation{Redirects: []Redirect{{Target: target, Writes: true}}}, s)
 		}
@@ -209,7 +215,8 @@ func (p *psReader) expression(words []psWord, s scope) Word {
 	return unknown(join(values, " ").Guess())
 }
 
-// noteMembers looks in unquoted text for the types and methods of .NET that start programs, change files or send requests.
+// noteMembers looks in unquoted text for the types and methods of .NET that start programs, change files or send
+// requests.
 func (p *psReader) noteMembers(unquoted string) {
 	if !strings.ContainsAny(unquoted, ".]:") {
 		return
@@ -241,7 +248,7 @@ func (p *psReader) value(w psWord, s scope) Word {
 		case text.Among(name, "HOME USERPROFILE") && b.text.Len() == 0 && p.vars[name] == "":
 			b.literal("~")
 		case name == "NULL" && len(w.parts) == 1:
-		case p.charge(len(p.vars[name])):
+		case p.addWork(len(p.vars[name])):
 			// A variable that is a whole word may hold a list, which gives a program several arguments.
 			b.hole(p.vars[name], i == 0 && !part.quoted && !strings.HasPrefix(strings.ToLower(part.variable), "env:"))
 		}
@@ -257,7 +264,8 @@ func (p *psReader) group(part psPart, s scope) string {
 	var output Word
 	var guesses []string
 	for _, st := range part.inner {
-		if output = p.statement(st, output, s); part.open != "{" && p.charge(len(output.Guess())) {
+		output = p.statement(st, output, s)
+		if part.open != "{" && p.addWork(len(output.Guess())) {
 			guesses = append(guesses, output.Guess())
 		}
 	}
@@ -267,7 +275,8 @@ func (p *psReader) group(part psPart, s scope) string {
 // command analyses a statement that names a command, and gives the guess for its output.
 func (p *psReader) command(words []psWord, s scope) Word {
 	if text.Among(words[0].literal(), "& .") {
-		if words = words[1:]; len(words) == 0 {
+		words = words[1:]
+		if len(words) == 0 {
 			return Word{}
 		}
 	}
@@ -282,7 +291,8 @@ func (p *psReader) command(words []psWord, s scope) Word {
 	for i, w := range words[1:] {
 		args[i] = psArgument{p.value(w, s), w.bare, w.listed}
 	}
-	if output, ok := p.cmdlet(name, args, s); ok {
+	output, ok := p.cmdlet(name, args, s)
+	if ok {
 		return output
 	}
 	all := []Word{path}
@@ -290,7 +300,7 @@ func (p *psReader) command(words []psWord, s scope) Word {
 		last := &all[len(all)-1]
 		switch {
 		case arg.listed && len(all) > 1: // Whether a list is one argument or several depends on its spaces.
-			if p.charge(len(last.Guess())) {
+			if p.addWork(len(last.Guess())) {
 				*last = Word{Text: Hole, Splits: true, Hint: last.Guess() + " " + arg.Guess()}
 			}
 			continue

@@ -57,7 +57,8 @@ func TestWebCmdlets(t *testing.T) {
 	}
 }
 
-// TestAgainstPwsh checks the labels themselves, as TestAgainstBash does. One pwsh runs all the lines, because it is slow to start.
+// TestAgainstPwsh checks the labels themselves, as TestAgainstBash does. One pwsh runs all the lines, because it is
+// slow to start.
 func TestAgainstPwsh(t *testing.T) {
 	pwsh := os.Getenv("VADUNO_TEST_PWSH")
 	if pwsh == "" && os.Getenv("VADUNO_TEST_REQUIRE") == "" {

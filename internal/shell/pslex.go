@@ -114,7 +114,8 @@ func (l *psLexer) statements(open string, each func(psStatement)) {
 		case l.take("|"):
 			end(true)
 		case l.take(")"), l.take("}"):
-			if end(false); open != "" && (c == ')') == strings.HasSuffix(open, "(") {
+			end(false)
+			if open != "" && (c == ')') == strings.HasSuffix(open, "(") {
 				return
 			}
 			l.broken = true
@@ -141,7 +142,8 @@ func (l *psLexer) statements(open string, each func(psStatement)) {
 
 func (l *psLexer) group(open string) psPart {
 	part := psPart{open: open}
-	if l.depth++; l.depth > maxDepth/2 {
+	l.depth++
+	if l.depth > maxDepth/2 {
 		l.rest = ""
 	}
 	l.statements(open, func(st psStatement) { part.inner = append(part.inner, st) })
@@ -198,7 +200,8 @@ func (l *psLexer) expansion(w *psWord, quoted bool) bool {
 		part.variable = "?"
 	case l.take("`"):
 		part.text, l.rest = l.rest[:1], l.rest[1:]
-		if i := strings.Index("0abefnrtv", part.text); i >= 0 {
+		i := strings.Index("0abefnrtv", part.text)
+		if i >= 0 {
 			part.text = "\x00\a\b\x1b\f\n\r\t\v"[i : i+1]
 		}
 	case l.take("$("):
@@ -246,7 +249,8 @@ func (l *psLexer) hereString(w *psWord) bool {
 		return false
 	}
 	quote := l.rest[1]
-	if l.rest = strings.TrimLeft(l.rest[2:], " "); quote == '"' {
+	l.rest = strings.TrimLeft(l.rest[2:], " ")
+	if quote == '"' {
 		l.expandable(w, "\n\"@")
 	} else {
 		w.parts = append(w.parts, psPart{text: strings.TrimPrefix(l.until("\n'@"), "\n"), quoted: true})

@@ -21,7 +21,7 @@ func (a *analyzer) loop(c *syntax.ForClause, s scope) {
 	body := s.repeated("it is in a loop")
 	iter, ok := c.Loop.(*syntax.WordIter)
 	if !ok {
-		a.inside(c, body)
+		a.walk(c, body)
 		return
 	}
 	name, items := iter.Name.Value, a.words(iter.Items, s)
@@ -43,7 +43,7 @@ func (a *analyzer) loop(c *syntax.ForClause, s scope) {
 // onlyReads reports whether a loop's body cannot change the loop variable, because it names it only in expansions.
 func (a *analyzer) onlyReads(c *syntax.ForClause, name string, s scope) bool {
 	body := s.between(c.DoPos, c.DonePos)
-	a.charge(len(body))
+	a.addWork(len(body))
 	for _, token := range strings.FieldsFunc(strings.ReplaceAll(body, "${", "$"), func(r rune) bool { return r != '$' && !isNameRune(r) }) {
 		if token == name || token == "eval" || token == "source" {
 			return false
@@ -63,8 +63,9 @@ func (a *analyzer) call(words []Word, s scope) {
 		return
 	}
 	name, args := words[0].Text, words[1:]
-	if value, ok := a.aliases[name]; ok {
-		a.once("alias "+name, func() {
+	value, ok := a.aliases[name]
+	if ok {
+		a.unlessActive("alias "+name, func() {
 			a.script(join([]Word{value, {Text: `"$@"`}}, " "), s.with(args).doubted("it runs through an alias"))
 		})
 	}
@@ -73,12 +74,12 @@ func (a *analyzer) call(words []Word, s scope) {
 		inner := s.with(args)
 		inner.text, inner.holes = f.scope.text, f.scope.holes
 		body := inner.between(f.body.Pos(), f.body.End())
-		a.charge(len(body))
+		a.addWork(len(body))
 		inner.bound = inner.bound && !strings.Contains(body, "shift") && !strings.Contains(body, "set --")
-		if !a.once("function "+name, func() { a.function(f, inner) }) {
+		if !a.unlessActive("function "+name, func() { a.function(f, inner) }) {
 			// One pass with unknown arguments stands for every depth of recursion.
 			inner.bound = false
-			a.once("recursive "+name, func() { a.function(f, inner) })
+			a.unlessActive("recursive "+name, func() { a.function(f, inner) })
 		}
 		exact = exact && inner.bound
 	}
@@ -97,10 +98,12 @@ func (a *analyzer) function(f *function, s scope) {
 	a.stmt(f.body, s.repeated("it is in a function"))
 }
 
-// uncalled analyses the functions for which we saw no call: the line may reach them in ways that we do not follow.
-func (a *analyzer) uncalled() {
-	for i := 0; i < len(a.defined) && !a.spent(); i++ {
-		if f := a.defined[i]; !f.called {
+// uncalledFunctions analyses the functions for which we saw no call: the line may reach them in ways that we do not
+// follow.
+func (a *analyzer) uncalledFunctions() {
+	for i := 0; i < len(a.defined) && !a.outOfWork(); i++ {
+		f := a.defined[i]
+		if !f.called {
 			s := f.scope.with(nil)
 			s.bound = false
 			a.function(f, s)

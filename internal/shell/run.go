@@ -12,7 +12,8 @@ import (
 
 func invocation(words []Word) Invocation {
 	inv := Invocation{Path: words[0], Args: words[1:]}
-	if name := programName(words[0].Shape()); !strings.Contains(name, Hole) {
+	name := programName(words[0].Shape())
+	if !strings.Contains(name, Hole) {
 		inv.Program = name
 	}
 	return inv
@@ -21,7 +22,7 @@ func invocation(words []Word) Invocation {
 // run records a program and whatever it runs in turn.
 func (a *analyzer) run(words []Word, s scope) {
 	defer a.ascend()
-	if !a.descend() || len(words) == 0 || !a.charge(wordWork*len(words)) {
+	if !a.descend() || len(words) == 0 || !a.addWork(wordWork*len(words)) {
 		return
 	}
 	inv := invocation(words)
@@ -38,7 +39,7 @@ func (a *analyzer) run(words []Word, s scope) {
 	case p.Kind == programs.Wrapper:
 		a.unwrap(inv, p, args, s)
 	case isMeteredRun(name, args):
-		a.meter(inv, s)
+		a.meteredRun(inv, s)
 	case p.Kind == programs.Shell, userShell:
 		a.subshell(func() { a.shell(inv, s) })
 	case p.Kind == programs.PowerShell:
@@ -87,7 +88,8 @@ func launcher(name string, p programs.Program, args []Word) (programs.Program, [
 // execute records a program that is not in the table. If it is named by a path, it may be a script.
 func (a *analyzer) execute(inv Invocation, s scope) {
 	args := inv.Args
-	if _, written := a.files[fileKey(inv.Path)]; written || strings.Contains(inv.Path.Text, "/") {
+	_, written := a.files[fileKey(inv.Path)]
+	if written || strings.Contains(inv.Path.Text, "/") {
 		inv.Script = inv.Path
 	}
 	a.unknownProgram(inv, args, s)
@@ -108,11 +110,13 @@ func (a *analyzer) unwrap(inv Invocation, w programs.Program, args []Word, s sco
 		a.emit(inv, s)
 		return
 	}
-	if line, ok := opts.last(w.Inline); ok {
+	line, ok := opts.last(w.Inline)
+	if ok {
 		a.subshell(func() { a.script(join(append([]Word{line}, rest...), " "), inner) })
 		return
 	}
-	if line, ok := opts.last(w.Split); ok {
+	line, ok = opts.last(w.Split)
+	if ok {
 		line.Text, s.steps = strings.ReplaceAll(line.Text, `\_`, " "), inner.steps
 		a.script(join([]Word{{Text: "env"}, line, {Text: `"$@"`}}, " "), s.with(rest))
 		return
@@ -145,7 +149,8 @@ func (a *analyzer) unwrap(inv Invocation, w programs.Program, args []Word, s sco
 	case w.Packaged && !strings.HasPrefix(rest[0].Text, ".") && !rest[0].Splits:
 		rest = append([]Word{{Text: packageName(rest[0].Text), Hint: rest[0].Hint}}, rest[1:]...)
 	}
-	if dir, ok := opts.last(w.Chdir); ok {
+	dir, ok := opts.last(w.Chdir)
+	if ok {
 		a.subshell(func() {
 			a.chdir(dir)
 			a.run(rest, inner)

@@ -29,11 +29,13 @@ func (a *analyzer) runner(inv Invocation, p programs.Program, s scope) bool {
 		a.runScript(inv, args[0], args[1:], s)
 	case "trap":
 		a.emit(inv, s)
-		if rest := skipOptions(args, ""); len(rest) > 1 && rest[0].Text != "-" {
+		rest := skipOptions(args, "")
+		if len(rest) > 1 && rest[0].Text != "-" {
 			a.subshell(func() { a.runText(rest[0], many()) })
 		}
 	case "watch":
-		if opts := ownOptions(args, p); opts.Has("-x --exec") {
+		opts := ownOptions(args, p)
+		if opts.Has("-x --exec") {
 			a.run(opts.Operands, many())
 		} else {
 			a.subshell(func() { a.runText(join(opts.Operands, " "), many()) })
@@ -79,7 +81,8 @@ func (a *analyzer) runner(inv Invocation, p programs.Program, s scope) bool {
 func (a *analyzer) fill(words []Word, placeholder, guess string) []Word {
 	out := slices.Clone(words)
 	for i, w := range out {
-		if n := strings.Count(w.Guess(), placeholder); n > 0 && a.charge(n*len(guess)) {
+		n := strings.Count(w.Guess(), placeholder)
+		if n > 0 && a.addWork(n*len(guess)) {
 			out[i].Text = strings.ReplaceAll(w.Text, placeholder, Hole)
 			out[i].Hint = strings.ReplaceAll(w.Guess(), placeholder, cmp.Or(guess, Hole))
 		}
@@ -94,11 +97,13 @@ func (a *analyzer) xargs(inv Invocation, opts Args, s scope) {
 		return
 	}
 	input := s.input()
-	if file, ok := opts.last("-a --arg-file"); ok {
+	file, ok := opts.last("-a --arg-file")
+	if ok {
 		input = a.contents(file)
 	}
 	s.stdin = nil
-	if placeholder, ok := opts.last("-I -J -i --replace"); ok {
+	placeholder, ok := opts.last("-I -J -i --replace")
+	if ok {
 		a.run(a.fill(rest, cmp.Or(placeholder.Text, "{}"), input), s)
 		return
 	}
@@ -146,12 +151,14 @@ func (a *analyzer) findActions(args []Word, s scope) {
 }
 
 func (a *analyzer) ssh(args []Word, valued string, s scope) {
-	if args = skipOptions(args, valued); len(args) == 0 {
+	args = skipOptions(args, valued)
+	if len(args) == 0 {
 		return
 	}
 	a.dir = unknown("")
 	s.bound, s.loopVars = false, nil
-	if command := skipOptions(args[1:], valued); len(command) > 0 {
+	command := skipOptions(args[1:], valued)
+	if len(command) > 0 {
 		a.runText(join(command, " "), s)
 	} else {
 		a.runInput(s)
@@ -162,7 +169,8 @@ func (a *analyzer) ssh(args []Word, valued string, s scope) {
 func (a *analyzer) git(args []Word, s scope) {
 	opts := readLeading(args, "-c -C --git-dir --work-tree")
 	for _, setting := range opts.Values("-c") {
-		if key, _, ok := strings.Cut(setting.Text, "=!"); ok {
+		key, _, ok := strings.Cut(setting.Text, "=!")
+		if ok {
 			a.runText(setting.From(len(key)+len("=!")), s)
 		}
 	}

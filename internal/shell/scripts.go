@@ -27,12 +27,12 @@ func (a *analyzer) unquote(text string, s scope) {
 	if !strings.ContainsAny(text, `\'"{`) {
 		return
 	}
-	// The guess for what a command prints is that command's own words.
+	// A guess for what a command prints holds the command itself, so take off the names of echo and printf.
 	text = strings.TrimPrefix(strings.TrimSpace(strings.TrimPrefix(text, "/dev/fd/")), word.Substituted)
 	text = strings.NewReplacer("\necho -e ", "\n", "\necho ", "\n", "\nprintf %s ", "\n", "\nprintf ", "\n").Replace("\n" + text)
 	start := len(a.out)
 	s.guessed = true
-	a.once("quoted "+text, func() { a.subshell(func() { a.script(Word{Text: text}, s) }) })
+	a.unlessActive("quoted "+text, func() { a.subshell(func() { a.script(Word{Text: text}, s) }) })
 	hidden := slices.DeleteFunc(a.out[start:], func(inv Invocation) bool {
 		spelled := join(append([]Word{inv.Path}, inv.Args[:min(len(inv.Args), 1)]...), " ").Text
 		if inv.Code != nil {
@@ -49,7 +49,8 @@ func (a *analyzer) runInput(s scope) {
 		return
 	}
 	code := *s.stdin
-	if s.stdin = nil; s.piped {
+	s.stdin = nil
+	if s.piped {
 		s = s.doubted("it is piped into a shell")
 	}
 	a.runText(code, s)
@@ -122,9 +123,10 @@ func (a *analyzer) scriptFile(file Word, args []Word, executed bool, s scope) {
 	}
 	key := fileKey(file)
 	start := len(a.out)
-	if code, ok := a.written(file); ok {
+	code, ok := a.written(file)
+	if ok {
 		const why = "it is in a script that this line writes"
-		a.once("written "+key, func() { analyse(code, s.doubted(why).repeated(why)) })
+		a.unlessActive("written "+key, func() { analyse(code, s.doubted(why).repeated(why)) })
 	}
 	if a.opts.ReadScript == nil || !file.Known() || !a.dir.Known() && !path.IsAbs(file.Text) {
 		return
@@ -135,10 +137,10 @@ func (a *analyzer) scriptFile(file Word, args []Word, executed bool, s scope) {
 		return
 	}
 	s.origin = file.Text
-	if !a.once(name, func() { analyse(Word{Text: text}, s) }) {
+	if !a.unlessActive(name, func() { analyse(Word{Text: text}, s) }) {
 		a.recursive = true
 	}
-	for i := start; a.recursive && i < len(a.out) && a.charge(1); i++ {
+	for i := start; a.recursive && i < len(a.out) && a.addWork(1); i++ {
 		if a.out[i].Repeats == "" {
 			a.out[i].Repeats = "it is in a script that runs itself"
 		}
@@ -149,7 +151,7 @@ func (a *analyzer) scriptFile(file Word, args []Word, executed bool, s scope) {
 func (a *analyzer) read(file string) string {
 	key := [2]string{a.dir.Text, file}
 	text, seen := a.scripts[key]
-	if seen || !a.charge(readWork) {
+	if seen || !a.addWork(readWork) {
 		return text
 	}
 	text, ok := a.opts.ReadScript(a.dir.Text, file)
@@ -192,9 +194,11 @@ func (a *analyzer) interpret(inv Invocation, p programs.Program, s scope) {
 	}
 	opts := ownOptions(rest, p)
 	code, rest = append(code, opts.Values(p.Inline)...), opts.Operands
-	if dir, ok := opts.last(p.Chdir); ok {
+	dir, ok := opts.last(p.Chdir)
+	if ok {
 		defer func(before Word) { a.dir = before }(a.dir)
-		if a.chdir(dir); len(rest) > 1 && rest[0].Text == "run" {
+		a.chdir(dir)
+		if len(rest) > 1 && rest[0].Text == "run" {
 			rest = rest[1:]
 		}
 	}
@@ -202,7 +206,8 @@ func (a *analyzer) interpret(inv Invocation, p programs.Program, s scope) {
 	if inv.Program == "deno" && len(rest) > 0 && strings.HasPrefix(rest[0].Text, "npm:") {
 		name, rest, isModule = rest[0], rest[1:], true
 	}
-	if program, ok := knownAs(name.Text); ok {
+	program, ok := knownAs(name.Text)
+	if ok {
 		a.emit(inv, s) // The module may also be a file of the project's own.
 		a.run(append([]Word{{Text: program}}, rest...), s.under(inv.Program))
 		return
@@ -221,7 +226,8 @@ func (a *analyzer) interpret(inv Invocation, p programs.Program, s scope) {
 		}
 	default:
 		inv.Script = rest[0]
-		if written, ok := a.written(rest[0]); ok {
+		written, ok := a.written(rest[0])
+		if ok {
 			code = []Word{written}
 		} else if strings.HasPrefix(rest[0].Text, "/dev/fd/") {
 			code = rest[:1]

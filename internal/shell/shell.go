@@ -1,7 +1,8 @@
 // Package shell tells which programs a shell line may run, from its syntax tree and without running anything.
 //
 // Analyze lists the invocations. Invocation.Match compares one with a program and subcommand, and
-// Invocation.MatchHTTP compares it with an endpoint. Whatever the text does not fix is reported as unknown, never guessed.
+// Invocation.MatchHTTP compares it with an endpoint. Whatever the text does not fix is reported as unknown, never
+// guessed.
 package shell
 
 import (
@@ -31,7 +32,7 @@ type Options struct {
 	ReadScript func(dir, path string) (text string, ok bool)
 }
 
-// An Invocation is one program that a line may run, with known wrappers such as sudo peeled off.
+// An Invocation is one program that a line may run, without the known wrappers, such as sudo, around it.
 // One with no Program is a bare redirection, a computed program name, or Code that could not be read.
 type Invocation struct {
 	Program   string // base name; empty when it is computed
@@ -61,7 +62,7 @@ type Invocation struct {
 	// sends holds the requests of a client. For a computed name, it holds those of each client that it may be.
 	sends [][]request.Request
 
-	earlier, around *trail // the steps of earlier commands, and those of its own prefixes and wrappers
+	earlier, around *stepList // the steps of earlier commands, and those of its own prefixes and wrappers
 }
 
 // Input gives the guess for what a pipe or a redirection feeds the invocation, even where Stdin is not known.
@@ -98,13 +99,13 @@ type Code struct {
 func Analyze(line string, opts Options) ([]Invocation, error) {
 	a := analyzer{opts: opts, line: &source{text: line}, dir: Word{Text: cmp.Or(opts.Dir, ".")}, credit: maxCredit}
 	a.line.clients = sync.OnceValue(func() []string { return programs.ClientsIn(line) })
-	a.anchor = a.dir.Text
+	a.lastAbsolute = a.dir.Text
 	a.script(Word{Text: line}, scope{})
-	a.uncalled()
+	a.uncalledFunctions()
 	for i := range a.out {
 		a.out[i].readRequests()
 	}
-	if !a.spent() && !a.cutShort {
+	if !a.outOfWork() && !a.cutShort {
 		return a.out, nil
 	}
 	if spellsWithEscapes(line) {

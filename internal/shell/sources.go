@@ -27,7 +27,8 @@ func (inv Invocation) Sources() (language string, files []string) {
 	case script == "" && !opts.Has(p.Inline) && (len(opts.Operands) == 0 || isStdin(opts.Operands[0])):
 		// The code comes from standard input.
 		if inv.Code != nil {
-			if words := strings.Fields(inv.Code.Text); len(words) == 2 && words[0] == "cat" {
+			words := strings.Fields(inv.Code.Text)
+			if len(words) == 2 && words[0] == "cat" {
 				files = words[1:]
 			}
 		}

@@ -38,7 +38,7 @@ func (a *analyzer) unknownProgram(inv Invocation, args []Word, s scope) {
 		inv.tail, inv.starts = args, startsIn(args)
 	}
 	a.emit(inv, s)
-	if len(args) == 0 || searched && !p.TakesLines || a.spent() {
+	if len(args) == 0 || searched && !p.TakesLines || a.outOfWork() {
 		return
 	}
 	first := len(a.out)
@@ -57,7 +57,7 @@ func (a *analyzer) unknownProgram(inv Invocation, args []Word, s scope) {
 			a.lineIn(w, code, inner)
 		}
 	}
-	if a.charge(invocationWork * (len(a.out) - first)) {
+	if a.addWork(invocationWork * (len(a.out) - first)) {
 		a.out[first-1].found = slices.Clone(a.out[first:])
 	}
 }
@@ -117,7 +117,7 @@ func hasOwnSyntax(name string) bool {
 // lineIn analyses an argument that may be a command line. found are the invocations among the arguments.
 // If one of those takes it as code in another language, it counts as shell only if it parses as shell.
 func (a *analyzer) lineIn(w Word, found []Invocation, s scope) {
-	if !strings.ContainsAny(w.Guess(), " \t\n") || s.search.done[w.Text] || !a.charge(len(found)) {
+	if !strings.ContainsAny(w.Guess(), " \t\n") || s.search.done[w.Text] || !a.addWork(len(found)) {
 		return
 	}
 	isCode := slices.ContainsFunc(found, func(inv Invocation) bool { return inv.Code != nil && inv.Code.Text == w.Guess() })

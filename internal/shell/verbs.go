@@ -44,7 +44,8 @@ func (c Command) nouns(args []Word, bare bool) (words []Word) {
 func (c Command) verbIn(words []Word) bool {
 	for i, w := range words {
 		spends, free := longestPhrase(c.Verbs, words[i:], true), longestPhrase(c.Except, words[i:], false)
-		if verb, _, _ := strings.Cut(w.Text, "-"); spends > 0 || free > 0 || text.Among(verb, harmlessVerbs) {
+		verb, _, _ := strings.Cut(w.Text, "-")
+		if spends > 0 || free > 0 || text.Among(verb, harmlessVerbs) {
 			return spends > free
 		}
 	}

@@ -7,8 +7,8 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// An analyzer holds what earlier parts of a line leave for later ones. It never forgets a variable, function or
-// file, since a branch or a subshell may or may not have replaced it.
+// An analyzer holds the variables, functions and files that a line has defined so far. It never forgets one of
+// them, since a branch or a subshell may or may not have replaced it.
 type analyzer struct {
 	opts Options
 	line *source
@@ -23,13 +23,13 @@ type analyzer struct {
 	defined []*function
 	active  []string // the scripts, aliases and functions being analysed
 
-	steps      *trail // what the commands so far have done to this shell's environment
+	steps      *stepList // what the commands so far have done to this shell's environment
 	stepsTaken int
 
-	anchor string // the last folder that was not reached from the one before
+	lastAbsolute string // the last folder that was not given as a relative path
 
 	depth, work int
-	credit      int  // the work that the line may still earn
+	credit      int  // the extra work that its statements may still be allowed
 	cutShort    bool // the work ran out in some statement
 	recursive   bool // a script was seen to run itself
 }
@@ -40,19 +40,19 @@ type scope struct {
 
 	text         string // the shell text being walked
 	holes        string // the guess for holes in that text
-	guessed      bool   // the text is itself a guess, which says nothing of its own holes
+	guessed      bool   // the text is itself a guess, so there is no guess for its holes
 	stdin        *Word
 	piped        bool // stdin is another command's output
 	fromTerminal bool // stdin is redirected from the terminal
 	wrappers     []string
 	env          []Assignment
-	steps        *trail
+	steps        *stepList
 	search       *search // set among the arguments of an unknown program
 
 	params   []Word // $1 and on
-	bound    bool   // params are exact
+	bound    bool   // params are exactly those that the shell has
 	loopVars map[string]string
-	passes   int
+	passes   int // how many times the loops around it are analysed
 }
 
 func (s scope) repeated(why string) scope {
@@ -70,6 +70,7 @@ func (s scope) under(wrapper string) scope {
 	return s
 }
 
+// with gives the scope of a script or a function that is given these positional parameters.
 func (s scope) with(params []Word) scope {
 	s.params, s.loopVars = params, nil
 	s.bound = !slices.ContainsFunc(params, func(w Word) bool { return w.Splits || w.Glob })
@@ -84,26 +85,27 @@ func (s scope) input() string {
 	return s.stdin.Guess()
 }
 
-func (a *analyzer) spent() bool { return a.work >= maxWork }
+func (a *analyzer) outOfWork() bool { return a.work >= maxWork }
 
-// charge counts work against maxWork, and reports whether any is left.
-func (a *analyzer) charge(work int) bool {
+// addWork counts work against maxWork, and reports whether any is left.
+func (a *analyzer) addWork(work int) bool {
 	a.work = min(a.work+work, maxWork)
-	return !a.spent()
+	return !a.outOfWork()
 }
 
-// descend must be paired with a deferred ascend.
+// descend enters one more level of nesting, and reports whether the analysis may go on. Defer ascend before it.
 func (a *analyzer) descend() bool {
-	if a.depth++; a.depth > maxDepth {
-		a.charge(maxWork)
+	a.depth++
+	if a.depth > maxDepth {
+		a.addWork(maxWork)
 	}
-	return a.charge(wordWork)
+	return a.addWork(wordWork)
 }
 
 func (a *analyzer) ascend() { a.depth-- }
 
-// once runs analyse unless it is already running for that name.
-func (a *analyzer) once(name string, analyse func()) (ran bool) {
+// unlessActive runs analyse unless it is already running for that name.
+func (a *analyzer) unlessActive(name string, analyse func()) (ran bool) {
 	if slices.Contains(a.active, name) {
 		return false
 	}
@@ -113,6 +115,7 @@ func (a *analyzer) once(name string, analyse func()) (ran bool) {
 	return true
 }
 
+// put sets a key in a map that may still be nil.
 func put[K comparable, V any](m *map[K]V, key K, v V) {
 	if *m == nil {
 		*m = map[K]V{}
@@ -120,8 +123,9 @@ func put[K comparable, V any](m *map[K]V, key K, v V) {
 	(*m)[key] = v
 }
 
+// emit records an invocation with what it inherits from its scope.
 func (a *analyzer) emit(inv Invocation, s scope) {
-	if !a.charge(invocationWork) {
+	if !a.addWork(invocationWork) {
 		return
 	}
 	inv.Wrappers, inv.Env, inv.Dir, inv.line = s.wrappers, s.env, a.dir, a.line
@@ -170,7 +174,7 @@ func (a *analyzer) stmt(stmt *syntax.Stmt, s scope) {
 	call, simple := stmt.Cmd.(*syntax.CallExpr)
 	if simple {
 		words := a.words(call.Args, s)
-		if len(call.Assigns) > 0 && a.charge(wordWork*len(s.env)) {
+		if len(call.Assigns) > 0 && a.addWork(wordWork*len(s.env)) {
 			values := a.assigns(call.Assigns, s)
 			inner.env = slices.Concat(s.env, values)
 			for _, step := range assigned(call.Assigns, values, s) {
@@ -223,7 +227,7 @@ func (a *analyzer) compound(cmd syntax.Command, s scope) {
 			a.stmts(c.Then, s)
 		}
 	case *syntax.WhileClause:
-		a.inside(c, s.repeated("it is in a loop"))
+		a.walk(c, s.repeated("it is in a loop"))
 	case *syntax.ForClause:
 		a.loop(c, s)
 	case *syntax.DeclClause:
@@ -237,7 +241,7 @@ func (a *analyzer) compound(cmd syntax.Command, s scope) {
 	case *syntax.CoprocClause:
 		a.coprocess(c, s)
 	default:
-		a.inside(c, s)
+		a.walk(c, s)
 	}
 }
 
@@ -254,11 +258,11 @@ func (a *analyzer) coprocess(c *syntax.CoprocClause, s scope) {
 		}
 		break
 	}
-	a.inside(c, s)
+	a.walk(c, s)
 }
 
-// inside analyses every statement and word under a node that needs no special handling.
-func (a *analyzer) inside(root syntax.Node, s scope) {
+// walk analyses every statement and word under a node that needs no special handling.
+func (a *analyzer) walk(root syntax.Node, s scope) {
 	depth := 0
 	syntax.Walk(root, func(node syntax.Node) bool {
 		switch n := node.(type) {
@@ -270,10 +274,11 @@ func (a *analyzer) inside(root syntax.Node, s scope) {
 			a.word(n, s)
 		default:
 			// A long sum is a deep tree, though the parser reads it without recursion.
-			if depth++; depth > maxFrames {
-				a.charge(maxWork)
+			depth++
+			if depth > maxFrames {
+				a.addWork(maxWork)
 			}
-			return !a.spent()
+			return !a.outOfWork()
 		}
 		return false
 	})

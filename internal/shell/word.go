@@ -50,7 +50,8 @@ func programName(path string) string {
 		start--
 	}
 	name := path[start:]
-	if dot := len(name) - len(".exe"); dot > 0 && name[dot] == '.' && text.Among(strings.ToLower(name[dot:]), ".exe .cmd .bat .ps1") {
+	dot := len(name) - len(".exe")
+	if dot > 0 && name[dot] == '.' && text.Among(strings.ToLower(name[dot:]), ".exe .cmd .bat .ps1") {
 		return name[:dot]
 	}
 	return name

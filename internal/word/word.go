@@ -53,7 +53,8 @@ func (w Word) From(n int) Word {
 
 // Cut splits a word such as --name=value at its first "=".
 func (w Word) Cut() (name string, value Word, found bool) {
-	if name, _, found = strings.Cut(w.Text, "="); found {
+	name, _, found = strings.Cut(w.Text, "=")
+	if found {
 		value = w.From(len(name) + 1)
 	}
 	return name, value, found
@@ -65,7 +66,8 @@ func (w Word) Shape() string {
 		return w.Text
 	}
 	text := w.Text
-	if open, end := strings.IndexByte(text, '['), strings.LastIndexByte(text, ']'); open >= 0 && open < end {
+	open, end := strings.IndexByte(text, '['), strings.LastIndexByte(text, ']')
+	if open >= 0 && open < end {
 		text = text[:open] + Hole + text[end+1:]
 	}
 	return strings.ReplaceAll(strings.ReplaceAll(text, "*", Hole), "?", Hole)

@@ -43,7 +43,8 @@ func (m *Meter) OtherRun(options shell.Args, steps []shell.Step, dir string) str
 
 // expand replaces the ~ by which the shell's reader writes the user's home folder.
 func expand(path string) string {
-	if rest, ok := strings.CutPrefix(path, "~"); ok {
+	rest, ok := strings.CutPrefix(path, "~")
+	if ok {
 		user, _ := os.UserHomeDir()
 		return user + rest
 	}

@@ -15,14 +15,14 @@ const (
 	bytesPerStep = 32
 )
 
-// A failure ends a parse or an evaluation. It unwinds the recursion as a panic, and catch turns it back into
+// A failure ends a parse or an evaluation. It unwinds the recursion as a panic, and recoverFailure turns it back into
 // an error before it can leave the package.
 type failure struct{ err error }
 
 func fail(format string, args ...any) { panic(failure{fmt.Errorf(format, args...)}) }
 
-// catch must be deferred by every function that starts a parse or an evaluation.
-func catch(err *error) {
+// recoverFailure must be deferred by every function that starts a parse or an evaluation.
+func recoverFailure(err *error) {
 	switch p := recover().(type) {
 	case nil:
 	case failure:
@@ -37,22 +37,24 @@ type binding struct {
 	value any
 }
 
-// A machine holds the state of one evaluation. With floor set, it evaluates as [Template.Floor] describes.
-type machine struct {
+// An evaluator holds the state of one evaluation. With floor set, it evaluates as [Template.Floor] describes.
+type evaluator struct {
 	env    Env
 	floor  bool
 	locals []binding
 	work   int
 }
 
-func (m *machine) spend(steps int) {
-	if m.work += steps; m.work > maxWork {
+func (m *evaluator) spend(steps int) {
+	m.work += steps
+	if m.work > maxWork {
 		fail("the expression needs too much work on this input")
 	}
 }
 
-// weigh charges for reading the values in full. Lists may share items, so their size in memory does not bound that work.
-func (m *machine) weigh(values ...any) {
+// weigh counts the work of reading the values in full. Lists may share items, so their size in memory does not bound
+// that work.
+func (m *evaluator) weigh(values ...any) {
 	for _, v := range values {
 		s, _ := str(v)
 		m.spend(1 + len(s)/bytesPerStep)
@@ -69,17 +71,19 @@ func (m *machine) weigh(values ...any) {
 	}
 }
 
-func (m *machine) unwrap(v any) any {
+func (m *evaluator) unwrap(v any) any {
 	s, _ := str(v)
 	m.spend(len(s) / bytesPerStep * 4)
 	return unwrap(v)
 }
 
-func (m *machine) eval(n *node) any {
+func (m *evaluator) eval(n *node) any {
 	m.spend(1)
 	v := m.step(n)
-	if u, ok := v.(Unknown); ok && m.floor {
-		if top := largest(u.Written); top != nil {
+	u, ok := v.(Unknown)
+	if ok && m.floor {
+		top := largest(u.Written)
+		if top != nil {
 			return top[0]
 		}
 		if len(u.Written) > 0 {
@@ -90,7 +94,7 @@ func (m *machine) eval(n *node) any {
 	return v
 }
 
-func (m *machine) all(nodes []*node) []any {
+func (m *evaluator) all(nodes []*node) []any {
 	values := make([]any, len(nodes))
 	for i, n := range nodes {
 		values[i] = m.eval(n)
@@ -98,14 +102,14 @@ func (m *machine) all(nodes []*node) []any {
 	return values
 }
 
-func (m *machine) with(n *node, locals ...binding) any {
+func (m *evaluator) with(n *node, locals ...binding) any {
 	m.locals = append(m.locals, locals...)
 	v := m.eval(n)
 	m.locals = m.locals[:len(m.locals)-len(locals)]
 	return v
 }
 
-func (m *machine) step(n *node) any {
+func (m *evaluator) step(n *node) any {
 	switch n.op {
 	case opValue:
 		return n.value
@@ -146,7 +150,8 @@ func (m *machine) step(n *node) any {
 	case "||", "or":
 		return m.logic(n, true)
 	case "??":
-		if v := m.eval(n.args[0]); v != nil {
+		v := m.eval(n.args[0])
+		if v != nil {
 			return v
 		}
 		return m.eval(n.args[1])
@@ -154,7 +159,7 @@ func (m *machine) step(n *node) any {
 	return m.operate(n, m.all(n.args))
 }
 
-func (m *machine) operate(n *node, args []any) any {
+func (m *evaluator) operate(n *node, args []any) any {
 	a, b := args[0], args[1]
 	// Comparing a value with nil does not read it.
 	if n.op != "==" && n.op != "!=" || a != nil && b != nil {
@@ -187,17 +192,20 @@ func truth(v any) any {
 }
 
 func not(v any) any {
-	if b, ok := v.(bool); ok {
+	b, ok := v.(bool)
+	if ok {
 		return !b
 	}
 	return Unknown{}
 }
 
-// logic is "or" when decisive is true and "and" when it is false. A decisive side settles it even if the other is unknown.
-func (m *machine) logic(n *node, decisive bool) any {
+// logic evaluates "or" if decisive is true, and "and" if it is false. A side that has the value of decisive gives the
+// result, even if the other side is unknown.
+func (m *evaluator) logic(n *node, decisive bool) any {
 	var result any = !decisive
 	for _, side := range n.args {
-		if v := truth(m.eval(side)); v == decisive {
+		v := truth(m.eval(side))
+		if v == decisive {
 			return v
 		} else if isUnknown(v) {
 			result = v
@@ -206,18 +214,21 @@ func (m *machine) logic(n *node, decisive bool) any {
 	return result
 }
 
-func (m *machine) member(of, key any) any {
-	if of = m.unwrap(of); isUnknown(of) || of != nil && isUnknown(key) {
+func (m *evaluator) member(of, key any) any {
+	of = m.unwrap(of)
+	if isUnknown(of) || of != nil && isUnknown(key) {
 		return Unknown{}
 	}
 	i, isIndex := integer(key)
 	switch of := of.(type) {
 	case Object:
 		name := ""
-		if m.weigh(key); key != nil {
+		m.weigh(key)
+		if key != nil {
 			name = mustText(key)
 		}
-		if v, ok := of.Fields[name]; ok || !of.Open {
+		v, ok := of.Fields[name]
+		if ok || !of.Open {
 			return v
 		}
 		return Unknown{}
@@ -272,7 +283,7 @@ func slice(of, from, to any) any {
 	panic(failure{mistyped(of, "a list or text")})
 }
 
-func (m *machine) search(n *node, a, b any) any {
+func (m *evaluator) search(n *node, a, b any) any {
 	switch {
 	case a == nil || b == nil:
 		return false

@@ -128,7 +128,8 @@ func TestRefusals(t *testing.T) {
 	}
 }
 
-// FuzzEval holds that nothing panics, and that an answer which is known stays the same whatever the unknown value really is.
+// FuzzEval holds that nothing panics, and that an answer which is known stays the same whatever the unknown value
+// really is.
 func FuzzEval(f *testing.F) {
 	for want, sources := range cases() {
 		for _, source := range sources {

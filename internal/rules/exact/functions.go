@@ -35,8 +35,9 @@ func signature(name string) (least, most int, iterates bool) {
 
 func whole(n int) *big.Rat { return big.NewRat(int64(n), 1) }
 
-func (m *machine) call(n *node) any {
-	if _, _, iterates := signature(n.name); iterates {
+func (m *evaluator) call(n *node) any {
+	_, _, iterates := signature(n.name)
+	if iterates {
 		return m.iterate(n)
 	}
 	args := m.all(n.args)
@@ -135,7 +136,8 @@ func extreme(name string, values []any) (best any) {
 		case []any:
 			values = append(values, v...)
 		default:
-			if n := mustNumber(v); best == nil || (n.Cmp(mustNumber(best)) > 0) == (name == "max") {
+			n := mustNumber(v)
+			if best == nil || (n.Cmp(mustNumber(best)) > 0) == (name == "max") {
 				best = n
 			}
 		}
@@ -164,7 +166,7 @@ func entries(name string, v any) any {
 	return list
 }
 
-func (m *machine) join(v any, options []any) any {
+func (m *evaluator) join(v any, options []any) any {
 	if isIncomplete(v) {
 		return Unknown{}
 	}
@@ -191,7 +193,7 @@ func spell(values []any) []string {
 	return texts
 }
 
-func (m *machine) textual(name string, s []string) any {
+func (m *evaluator) textual(name string, s []string) any {
 	switch name {
 	case "lower":
 		return strings.ToLower(s[0])
@@ -229,7 +231,7 @@ func (m *machine) textual(name string, s []string) any {
 	return s[0]
 }
 
-func (m *machine) iterate(n *node) any {
+func (m *evaluator) iterate(n *node) any {
 	v := m.unwrap(m.eval(n.args[0]))
 	if v == nil || isUnknown(v) {
 		return Unknown{}
@@ -259,7 +261,7 @@ func (m *machine) iterate(n *node) any {
 	return pick(n.name, items, results, !partial)
 }
 
-func (m *machine) sum(terms []any) any {
+func (m *evaluator) sum(terms []any) any {
 	var total any = whole(0)
 	for _, term := range terms {
 		if term != nil || !m.floor {
@@ -270,7 +272,8 @@ func (m *machine) sum(terms []any) any {
 	return total
 }
 
-// pick answers the functions that test each item. Its answer is known when no undecided item could change it.
+// pick evaluates the functions that test each item of a list. Its answer is known when no undecided item could change
+// it.
 func pick(name string, items, verdicts []any, complete bool) any {
 	passed, failed, sure := []any{}, false, true
 	for i, verdict := range verdicts {

@@ -19,7 +19,8 @@ func equal(a, b any) any {
 	case a == nil || b == nil:
 		return a == nil && b == nil
 	}
-	if flag, ok := b.(bool); ok {
+	flag, ok := b.(bool)
+	if ok {
 		return equalBool(flag, a)
 	}
 	switch a := a.(type) {
@@ -32,24 +33,28 @@ func equal(a, b any) any {
 	case Object:
 		return equalObjects(a, b)
 	}
-	if x, ok := Number(a); ok {
+	x, ok := Number(a)
+	if ok {
 		y, ok := Number(b)
 		return ok && x.Cmp(y) == 0
 	}
-	x, _ := str(a)
-	y, ok := str(b)
-	return ok && x == y
+	left, _ := str(a)
+	right, ok := str(b)
+	return ok && left == right
 }
 
 // equalBool returns Unknown for "true", "yes" or 1, because only some tools read those as a bool.
 func equalBool(flag bool, v any) any {
-	if other, ok := v.(bool); ok {
+	other, ok := v.(bool)
+	if ok {
 		return flag == other
 	}
-	if w, ok := v.(Word); ok && (w == "true" || w == "false") {
+	w, ok := v.(Word)
+	if ok && (w == "true" || w == "false") {
 		return string(w) == strconv.FormatBool(flag)
 	}
-	if _, err := Text(v); err == nil {
+	_, err := Text(v)
+	if err == nil {
 		return Unknown{}
 	}
 	return false
@@ -65,7 +70,8 @@ func equalLists(a []any, other any) any {
 	}
 	var result any = true
 	for i := range a {
-		if same := equal(a[i], b[i]); same == false {
+		same := equal(a[i], b[i])
+		if same == false {
 			return false
 		} else if same != true {
 			result = same
@@ -111,7 +117,8 @@ func within(v, in any) any {
 		panic(failure{mistyped(in, "a list or an object")})
 	}
 	for _, item := range list {
-		if same := equal(v, item); same == true {
+		same := equal(v, item)
+		if same == true {
 			return true
 		} else if same != false {
 			result = same
@@ -162,7 +169,8 @@ func calculate(op string, x, y *big.Rat) any {
 		if y.Sign() == 0 {
 			fail(byZero)
 		}
-		if z.Quo(x, y); op == "%" {
+		z.Quo(x, y)
+		if op == "%" {
 			z.Sub(x, z.Mul(round("int", z), y))
 		}
 	case "**":

@@ -55,7 +55,7 @@ type parser struct {
 }
 
 func parse(source string, scope Scope) (n *node, err error) {
-	defer catch(&err)
+	defer recoverFailure(&err)
 	tokens, err := lexer.Lex(file.NewSource(source))
 	if err != nil {
 		reason, _, _ := strings.Cut(err.Error(), "\n")
@@ -111,7 +111,8 @@ func (p *parser) expect(sign string) {
 
 // name reads an identifier. After a dot, a word such as "in" is one too.
 func (p *parser) name() string {
-	if t := p.peek(); t.Kind != lexer.Identifier && (t.Kind != lexer.Operator || t.Value[0] < 'a' || t.Value[0] > 'z') {
+	t := p.peek()
+	if t.Kind != lexer.Identifier && (t.Kind != lexer.Operator || t.Value[0] < 'a' || t.Value[0] > 'z') {
 		p.unexpected()
 	}
 	return p.next().Value
@@ -146,7 +147,8 @@ func constant(v any) *node { return &node{op: opValue, value: v} }
 func isOrder(op string) bool { return op == "<" || op == ">" || op == "<=" || op == ">=" }
 
 func (p *parser) expression(least int) *node {
-	if p.depth++; p.depth > maxNesting {
+	p.depth++
+	if p.depth > maxNesting {
 		fail("the expression is nested more than %d deep", maxNesting)
 	}
 	defer func() { p.depth-- }()
@@ -160,7 +162,8 @@ func (p *parser) expression(least int) *node {
 		return n
 	case least == 0 && p.accept("if"):
 		condition, then := p.expression(0), p.block()
-		if p.expect("else"); p.at("if") {
+		p.expect("else")
+		if p.at("if") {
 			return operation(opIf, condition, then, p.expression(0))
 		}
 		return operation(opIf, condition, then, p.block())
@@ -193,7 +196,8 @@ func (p *parser) operators(left *node, least int) *node {
 		op := p.next().Value
 		negated := op == "not"
 		if negated {
-			if op = p.name(); precedence(op) != 20 || op == "not" {
+			op = p.name()
+			if precedence(op) != 20 || op == "not" {
 				fail("\"not\" goes before in, matches, contains, startsWith or endsWith")
 			}
 		}
@@ -209,13 +213,16 @@ func (p *parser) operators(left *node, least int) *node {
 		default:
 			left = operation(op, left, p.expression(precedence(op)+1))
 		}
-		if pattern, ok := left.literalPattern(); ok && left.pattern == nil {
+		pattern, ok := left.literalPattern()
+		if ok && left.pattern == nil {
 			var err error
-			if left.pattern, err = regexp.Compile(pattern); err != nil {
+			left.pattern, err = regexp.Compile(pattern)
+			if err != nil {
 				fail("%v", err)
 			}
 		}
-		if previous = op; negated {
+		previous = op
+		if negated {
 			left = operation("!", left)
 		}
 	}
@@ -265,7 +272,8 @@ func (p *parser) index(of *node) *node {
 	if p.accept("]") {
 		return p.member(of, from)
 	}
-	if p.expect(":"); !p.at("]") {
+	p.expect(":")
+	if !p.at("]") {
 		to = p.expression(0)
 	}
 	p.expect("]")
@@ -273,7 +281,8 @@ func (p *parser) index(of *node) *node {
 }
 
 func (p *parser) member(of, key *node) *node {
-	if name, ok := key.value.(string); ok && of.op == opVariable && p.scope[of.name] != nil && !slices.Contains(p.scope[of.name], name) {
+	name, ok := key.value.(string)
+	if ok && of.op == opVariable && p.scope[of.name] != nil && !slices.Contains(p.scope[of.name], name) {
 		fail("%s.%s is not declared in the rule: %s", of.name, name, text.Suggest(name, p.scope[of.name]))
 	}
 	return operation(opMember, of, key)
@@ -311,7 +320,8 @@ func (p *parser) primary() *node {
 	case p.accept("{"):
 		n := operation(opObject)
 		p.sequence("}", func() {
-			if k := p.peek().Kind; k != lexer.Identifier && k != lexer.String && k != lexer.Number {
+			k := p.peek().Kind
+			if k != lexer.Identifier && k != lexer.String && k != lexer.Number {
 				p.unexpected()
 			}
 			name := constant(p.next().Value)
@@ -326,7 +336,8 @@ func (p *parser) primary() *node {
 
 func (p *parser) sequence(end string, item func()) {
 	for !p.accept(end) {
-		if item(); !p.at(end) {
+		item()
+		if !p.at(end) {
 			p.expect(",")
 		}
 	}
@@ -345,7 +356,8 @@ func (p *parser) identifier(name string) *node {
 	case name == "null":
 		fail("write nil in place of null")
 	}
-	if _, ok := p.scope[name]; !ok {
+	_, ok := p.scope[name]
+	if !ok {
 		fail("this rule has no variable %q (text needs quotes): %s", name, text.Suggest(name, slices.Sorted(maps.Keys(p.scope))))
 	}
 	return &node{op: opVariable, name: name}

@@ -22,8 +22,8 @@ func ParseCondition(source string, scope Scope) (Condition, error) {
 
 // Holds evaluates the condition. decided is false if the evaluation fails or depends on an unknown value.
 func (c Condition) Holds(env Env) (holds, decided bool) {
-	defer catch(new(error))
-	holds, decided = truth((&machine{env: env}).eval(c.root)).(bool)
+	defer recoverFailure(new(error))
+	holds, decided = truth((&evaluator{env: env}).eval(c.root)).(bool)
 	return holds, decided
 }
 
@@ -35,13 +35,15 @@ func ParseTemplate(source string, scope Scope) (Template, error) {
 	var t Template
 	for source != "" {
 		before, rest, found := strings.Cut(source, "${")
-		if escaped := found && strings.HasSuffix(before, "$"); escaped {
+		escaped := found && strings.HasSuffix(before, "$")
+		if escaped {
 			before, found = before+"{", false
 		}
 		if before != "" {
 			t.parts = append(t.parts, constant(before))
 		}
-		if source = rest; !found {
+		source = rest
+		if !found {
 			continue
 		}
 		end := closingBrace(rest)
@@ -72,7 +74,8 @@ func closingBrace(s string) int {
 		case c == '{':
 			depth++
 		case c == '}':
-			if depth--; depth < 0 {
+			depth--
+			if depth < 0 {
 				return i
 			}
 		}
@@ -93,20 +96,20 @@ func (t Template) Literal() (any, bool) {
 
 // Eval gives the value of a lone expression, and otherwise the parts joined as text.
 // The result is unknown if any part is. Otherwise it is absent if any part is.
-func (t Template) Eval(env Env) (any, error) { return t.eval(&machine{env: env}) }
+func (t Template) Eval(env Env) (any, error) { return t.eval(&evaluator{env: env}) }
 
 // Floor returns the least that an unknown amount should be taken for. It replaces each unknown value with the largest
 // number that the call wrote for it, or else with the first text. It returns nil if the call wrote nothing.
 func (t Template) Floor(env Env) any {
-	v, err := t.eval(&machine{env: env, floor: true})
+	v, err := t.eval(&evaluator{env: env, floor: true})
 	if err != nil || isUnknown(v) {
 		return nil
 	}
 	return v
 }
 
-func (t Template) eval(m *machine) (v any, err error) {
-	defer catch(&err)
+func (t Template) eval(m *evaluator) (v any, err error) {
+	defer recoverFailure(&err)
 	switch len(t.parts) {
 	case 0:
 		return nil, nil

@@ -28,7 +28,7 @@ type Word string
 // Prefix is the start of a list whose other items are unknown.
 type Prefix []any
 
-// Object is named values. When it is Open, a name that it lacks is unknown rather than absent.
+// Object holds values by name. When it is Open, a name that it lacks is unknown rather than absent.
 type Object struct {
 	Fields map[string]any
 	Open   bool
@@ -71,7 +71,8 @@ func must[T any](v any, want string) T {
 }
 
 func mustNumber(v any) *big.Rat {
-	if n, ok := Number(v); ok {
+	n, ok := Number(v)
+	if ok {
 		return n
 	}
 	return must[*big.Rat](v, "a number")
@@ -87,15 +88,18 @@ func mustText(v any) string {
 
 // Number gives a number, or the number that a string spells in decimal.
 func Number(v any) (*big.Rat, bool) {
-	if n, ok := v.(*big.Rat); ok {
+	n, ok := v.(*big.Rat)
+	if ok {
 		return n, true
 	}
 	s, ok := str(v)
 	if !ok || len(s) > maxDigits || strings.Trim(s, "0123456789+-.eE") != "" || strings.ContainsAny(s, "/_xXbBoOpP") {
 		return nil, false
 	}
-	if i := strings.IndexAny(s, "eE"); i >= 0 {
-		if exponent, err := strconv.Atoi(s[i+1:]); err != nil || exponent > maxDigits || exponent < -maxDigits {
+	i := strings.IndexAny(s, "eE")
+	if i >= 0 {
+		exponent, err := strconv.Atoi(s[i+1:])
+		if err != nil || exponent > maxDigits || exponent < -maxDigits {
 			return nil, false
 		}
 	}
@@ -124,13 +128,14 @@ func Text(v any) (string, error) {
 		}
 		return v.FloatString(places), nil
 	}
-	if s, ok := str(v); ok {
+	s, ok := str(v)
+	if ok {
 		return s, nil
 	}
 	return "", mistyped(v, "text")
 }
 
-// mistyped never quotes the value, which comes from a call and may be a secret.
+// mistyped describes a value of the wrong type. It never quotes the value, which comes from a call and may be a secret.
 func mistyped(v any, want string) error {
 	kind := "text"
 	switch v.(type) {
@@ -158,9 +163,13 @@ func Agree(a, b any) any {
 	}
 	var both Unknown
 	for _, v := range []any{a, b} {
-		if u, ok := v.(Unknown); ok {
+		u, ok := v.(Unknown)
+		if ok {
 			both.Written = append(both.Written, u.Written...)
-		} else if s, err := Text(v); err == nil {
+			continue
+		}
+		s, err := Text(v)
+		if err == nil {
 			both.Written = append(both.Written, s)
 		}
 	}
@@ -172,7 +181,8 @@ func Agree(a, b any) any {
 func largest(written []string) (kept []string) {
 	var top *big.Rat
 	for _, s := range written {
-		if n, ok := Number(s); ok && (top == nil || n.Cmp(top) > 0) {
+		n, ok := Number(s)
+		if ok && (top == nil || n.Cmp(top) > 0) {
 			top, kept = n, []string{s}
 		}
 	}
@@ -201,7 +211,7 @@ type jsonReader struct {
 }
 
 func (r *jsonReader) document() (v any, err error) {
-	defer catch(&err)
+	defer recoverFailure(&err)
 	return r.value(), nil
 }
 
@@ -214,7 +224,8 @@ func (r *jsonReader) token() jsontext.Token {
 }
 
 func (r *jsonReader) value() any {
-	if r.items++; r.StackDepth() > maxJSONDepth || r.items > maxJSONItems {
+	r.items++
+	if r.StackDepth() > maxJSONDepth || r.items > maxJSONItems {
 		fail("too large")
 	}
 	token := r.token()
@@ -224,7 +235,8 @@ func (r *jsonReader) value() any {
 	case 't', 'f':
 		return token.Bool()
 	case '0':
-		if n, ok := Number(token.String()); ok {
+		n, ok := Number(token.String())
+		if ok {
 			return n
 		}
 	case '[':
@@ -239,7 +251,8 @@ func (r *jsonReader) value() any {
 		for r.PeekKind() != '}' {
 			name := r.token().String()
 			v := r.value()
-			if earlier, twice := fields[name]; twice && equal(earlier, v) != true {
+			earlier, twice := fields[name]
+			if twice && equal(earlier, v) != true {
 				v = Agree(Agree(earlier, v), Unknown{})
 			}
 			fields[name] = v
@@ -254,7 +267,8 @@ func (r *jsonReader) value() any {
 func unwrap(v any) any {
 	for {
 		s, _ := str(v)
-		if s = strings.TrimSpace(s); s == "" || !strings.ContainsAny(s[:1], `{["`) {
+		s = strings.TrimSpace(s)
+		if s == "" || !strings.ContainsAny(s[:1], `{["`) {
 			return v
 		}
 		v = FromJSON([]byte(s))

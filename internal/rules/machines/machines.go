@@ -15,7 +15,7 @@ import (
 //go:embed prices.txt
 var table string
 
-// Currency is that of every price.
+// Currency is the currency of all the prices.
 const Currency = "USD"
 
 // Price is what one machine costs for an hour on demand, in one region and on one date.

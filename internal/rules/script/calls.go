@@ -22,7 +22,8 @@ type API struct {
 	// Modules are its client libraries, and Calls those of their functions that are billed.
 	Modules []string `json:",omitzero"`
 	Calls   []string `json:",omitzero"`
-	// Free are the functions that cost nothing, as in "models.list", and the ends of such addresses, as in "/v1/models".
+	// Free are the functions that cost nothing, as in "models.list", and the ends of such addresses, as in
+	// "/v1/models".
 	Free []string `json:",omitzero"`
 	// Only, if set, names in the same way all that spends. It is for an API whose other calls are free.
 	Only []string `json:",omitzero"`
@@ -40,13 +41,16 @@ func (api API) Serves(address string) bool {
 
 func splitAddress(address string) (host, path string) {
 	host = strings.TrimSpace(address)
-	if scheme, rest, ok := strings.Cut(host, "://"); ok && len(scheme) <= len("https") {
+	scheme, rest, ok := strings.Cut(host, "://")
+	if ok && len(scheme) <= len("https") {
 		host = rest
 	}
-	if end := strings.IndexAny(host, "/?${#"); end > 0 {
+	end := strings.IndexAny(host, "/?${#")
+	if end > 0 {
 		host, path = host[:end], host[end:]
 	}
-	if colon := strings.LastIndexByte(host, ':'); colon > strings.LastIndexByte(host, ']') {
+	colon := strings.LastIndexByte(host, ':')
+	if colon > strings.LastIndexByte(host, ']') {
 		host = host[:colon]
 	}
 	if strings.ContainsAny(host, " \n@") {
@@ -69,7 +73,7 @@ type Call struct {
 	Line, Import int
 	// Hosts are those that the call may go to, apart from local ones. An empty one is computed.
 	Hosts []string
-	// Listed says that the call is one of the API's Only, and not just any use of it.
+	// Listed says that the call is named in the API's Only list.
 	Listed bool
 }
 
@@ -108,7 +112,8 @@ func (c Code) Calls(apis []API) (calls []Call) {
 			call.Import = line
 		}
 		spends := func(t token) bool { return api.Serves(t.text) && (api.Only == nil || endsAs(api.Only, t.text)) }
-		if i := slices.IndexFunc(addresses, spends); i >= 0 {
+		i := slices.IndexFunc(addresses, spends)
+		if i >= 0 {
 			call.Line = cmp.Or(call.Line, addresses[i].line)
 		}
 		if call.Line > 0 && !p.mocks(api, names) {
@@ -119,7 +124,8 @@ func (c Code) Calls(apis []API) (calls []Call) {
 	return calls
 }
 
-// hosts gives the hosts of the API that the code names. A client library may also use any host of the API, or a base address.
+// hosts gives the hosts of the API that the code names. A client library may also use any host of the API, or a base
+// address.
 func (p *program) hosts(api API, library bool, addresses []token) (hosts []string) {
 	var all []string
 	for _, t := range addresses {
@@ -130,13 +136,15 @@ func (p *program) hosts(api API, library bool, addresses []token) (hosts []strin
 	if library {
 		all = append(all, api.Hosts...)
 		for i := range p.tokens {
-			if address, set := p.base(i); set {
+			address, set := p.base(i)
+			if set {
 				all = append(all, address)
 			}
 		}
 	}
 	for _, address := range all {
-		if host := Host(address); !IsLocal(address) && !slices.Contains(hosts, host) {
+		host := Host(address)
+		if !IsLocal(address) && !slices.Contains(hosts, host) {
 			hosts = append(hosts, host)
 		}
 	}
@@ -161,7 +169,8 @@ func (p *program) findConstants() {
 			continue
 		}
 		value := p.literal(i + 2)
-		if earlier, seen := p.constants[t.text]; seen && earlier != value {
+		earlier, seen := p.constants[t.text]
+		if seen && earlier != value {
 			value = ""
 		}
 		p.constants[t.text] = value
@@ -170,7 +179,8 @@ func (p *program) findConstants() {
 
 // literal returns the string at i, or "" if it is one branch of a conditional expression.
 func (p *program) literal(i int) string {
-	if t, next := p.at(i), p.at(i+1); t.kind == quoted && (next.line != t.line || !next.is("if", "or", "?", "|")) {
+	t, next := p.at(i), p.at(i+1)
+	if t.kind == quoted && (next.line != t.line || !next.is("if", "or", "?", "|")) {
 		return t.text
 	}
 	return ""
@@ -274,8 +284,10 @@ func (p *program) redirected(api API) (all bool) {
 		if !attribute && (!p.at(i-1).is("[") || !named(t.text)) {
 			continue
 		}
-		if address, set := p.base(i); set {
-			if all = p.elsewhere(api, address); !all {
+		address, set := p.base(i)
+		if set {
+			all = p.elsewhere(api, address)
+			if !all {
 				return false
 			}
 		}
@@ -326,7 +338,8 @@ func (p *program) libraryCall(api API, names map[string]bool) int {
 		if !names[strings.ToLower(t.text)] {
 			continue
 		}
-		if at, called := p.callee(i); called {
+		at, called := p.callee(i)
+		if called {
 			address, set := p.baseArgument(at)
 			if !set && redirected || set && p.elsewhere(api, address) {
 				harmless = append(harmless[:min(len(harmless), 8)], p.tokens[at].text)

@@ -74,7 +74,8 @@ func (p *program) mocks(api API, names map[string]bool) bool {
 				return true
 			}
 		case p.mocksAt(i, api, names):
-			if mocked = true; !inTest && !decorated {
+			mocked = true
+			if !inTest && !decorated {
 				return true
 			}
 		case t.kind == name && names[strings.ToLower(t.text)]:
@@ -131,7 +132,8 @@ func (p *program) closer(i int) int {
 		if p.tokens[j].is("(") {
 			depth++
 		} else if p.tokens[j].is(")") {
-			if depth--; depth == 0 {
+			depth--
+			if depth == 0 {
 				return j
 			}
 		}
@@ -139,13 +141,15 @@ func (p *program) closer(i int) int {
 	return end
 }
 
-// freeCall reports whether the names that follow from i, as in client.models.list(, end in one of the API's free functions.
+// freeCall reports whether the names that follow from i, as in client.models.list(, end in one of the API's free
+// functions.
 func (p *program) freeCall(api API, i int) bool {
 	at, called := p.callee(i)
 	return called && p.isListed(api.Free, at)
 }
 
-// onlyFreeCalls reports whether the code calls free functions of the library, and does nothing else with any client that it makes.
+// onlyFreeCalls reports whether the code calls free functions of the library, and does nothing else with any client
+// that it makes.
 func (p *program) onlyFreeCalls(api API, names map[string]bool) (found bool) {
 	clients := map[string]bool{}
 	for i, t := range p.tokens {

@@ -18,7 +18,8 @@ type imported struct {
 // of reports whether the module is one of those given, or a part or a version of one.
 func (im imported) of(modules []string) (module string, ok bool) {
 	for _, module := range modules {
-		if rest, ok := strings.CutPrefix(im.module, module); ok && (rest == "" || strings.ContainsAny(rest[:1], "./@")) {
+		rest, ok := strings.CutPrefix(im.module, module)
+		if ok && (rest == "" || strings.ContainsAny(rest[:1], "./@")) {
 			return module, true
 		}
 	}
@@ -75,10 +76,12 @@ func (ts tokens) pythonImport(i int) (all []imported) {
 	for ; j >= max(0, i-maxStatement) && ts[j].line == ts[i].line && !ts[j].is("from") && (ts[j].kind == name || ts[j].is(".")); j-- {
 		from = ts[j].text + from
 	}
-	if from += "."; !ts.at(j).is("from") {
+	from += "."
+	if !ts.at(j).is("from") {
 		from = ""
 	}
-	if j = i + 1; ts.at(j).is("(") {
+	j = i + 1
+	if ts.at(j).is("(") {
 		j++
 	}
 	for ; j < i+maxStatement && (ts.at(j).kind == name || ts.at(j).is("*")); j += 2 {
@@ -89,7 +92,8 @@ func (ts tokens) pythonImport(i int) (all []imported) {
 		if ts.at(j + 1).is("as") {
 			j += 2
 		}
-		if all = append(all, imported{module, []string{ts.at(j).text}, ts[i].line}); !ts.at(j + 1).is(",") {
+		all = append(all, imported{module, []string{ts.at(j).text}, ts[i].line})
+		if !ts.at(j + 1).is(",") {
 			break
 		}
 	}
@@ -100,7 +104,8 @@ func (ts tokens) pythonImport(i int) (all []imported) {
 func namesOf(imports []imported, modules []string) (names map[string]bool, line int) {
 	names = map[string]bool{}
 	for _, im := range slices.Backward(imports) {
-		if module, ok := im.of(modules); ok {
+		module, ok := im.of(modules)
+		if ok {
 			line = im.line
 			// Ruby and Go name a module after its path without saying so.
 			own := strings.TrimSuffix(strings.TrimPrefix(module[strings.LastIndexAny(module, "/.")+1:], "go-"), "-go")

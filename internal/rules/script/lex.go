@@ -64,8 +64,9 @@ func lex(language, code string) (ts tokens) {
 			for size < len(rest) && inName(rest[size]) {
 				size++
 			}
-			if prefix := language == "python" && size <= 2 && size < len(rest) && strings.Trim(rest[:size], "fFrRbBuU") == "" &&
-				(rest[size] == '"' || rest[size] == '\''); !prefix {
+			prefix := language == "python" && size <= 2 && size < len(rest) && strings.Trim(rest[:size], "fFrRbBuU") == "" &&
+				(rest[size] == '"' || rest[size] == '\'')
+			if !prefix {
 				ts = append(ts, token{name, line, rest[:size]})
 			}
 		case c == '\\':
@@ -80,7 +81,8 @@ func lex(language, code string) (ts tokens) {
 
 // through returns the offset just past the first occurrence of end in s[from:], or len(s) if there is none.
 func through(s string, from int, end string) int {
-	if i := strings.Index(s[from:], end); i >= 0 {
+	i := strings.Index(s[from:], end)
+	if i >= 0 {
 		return from + i + len(end)
 	}
 	return len(s)

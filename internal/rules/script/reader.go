@@ -27,7 +27,8 @@ type Code struct {
 	Language, Text string
 	Env            []shell.Assignment
 	File           File
-	// Inline says that the code is part of a command, as with python -c. File is then the shell script that holds the command, if any.
+	// Inline says that the code is part of a command, as with python -c. File is then the shell script that holds the
+	// command, if any.
 	Inline bool
 	// Help is the option with which the line asks the code for its usage, if it does.
 	Help string
@@ -98,19 +99,22 @@ func (r *Reader) readScript(dir, name string) (string, bool) {
 // locate returns the absolute path of a file with the links in its folder resolved, or "" if the path is computed.
 func locate(dir, name string) string {
 	expand := func(path string) string {
-		if home, err := os.UserHomeDir(); err == nil && (path == "~" || strings.HasPrefix(path, "~/")) {
+		home, err := os.UserHomeDir()
+		if err == nil && (path == "~" || strings.HasPrefix(path, "~/")) {
 			return home + path[1:]
 		}
 		return path
 	}
-	if name = expand(name); !filepath.IsAbs(name) {
+	name = expand(name)
+	if !filepath.IsAbs(name) {
 		name = filepath.Join(expand(dir), name)
 	}
 	path, err := filepath.Abs(name)
 	if err != nil || strings.Contains(path, shell.Hole) {
 		return ""
 	}
-	if folder, err := filepath.EvalSymlinks(filepath.Dir(path)); err == nil {
+	folder, err := filepath.EvalSymlinks(filepath.Dir(path))
+	if err == nil {
 		return filepath.Join(folder, filepath.Base(path))
 	}
 	return path
@@ -149,11 +153,13 @@ func (r *Reader) read(file File) string {
 }
 
 func (r *Reader) codeOf(inv *shell.Invocation) (codes []Code) {
-	if c := inv.Code; c != nil && c.Language != "shell" {
+	c := inv.Code
+	if c != nil && c.Language != "shell" {
 		code := Code{Language: c.Language, Text: c.Text, Inline: inv.Script.Text == ""}
+		code.File.Name = inv.Script.String()
 		if code.Inline {
 			code.File, _ = r.Origin(inv)
-		} else if code.File.Name = inv.Script.String(); inv.Script.Known() {
+		} else if inv.Script.Known() {
 			code.File.Path = locate(inv.Dir.Text, inv.Script.Text)
 		}
 		codes = append(codes, code)
@@ -163,7 +169,8 @@ func (r *Reader) codeOf(inv *shell.Invocation) (codes []Code) {
 		return codes
 	}
 	for _, name := range names {
-		if file, text := r.find(inv, name); text != "" {
+		file, text := r.find(inv, name)
+		if text != "" {
 			codes = append(codes, Code{Language: language, Text: text, File: file})
 		}
 	}
@@ -176,14 +183,16 @@ func (r *Reader) find(inv *shell.Invocation, name string) (File, string) {
 	dirs := []string{inv.Dir.Text}
 	rest, inComputed := strings.CutPrefix(name, shell.Hole+"/")
 	if inComputed || !inv.Dir.Known() {
-		if dirs = []string{r.Dir}; inv.Origin != "" {
+		dirs = []string{r.Dir}
+		if inv.Origin != "" {
 			origin, _ := r.Origin(inv)
 			dirs = []string{filepath.Dir(origin.Path), r.Dir}
 		}
 	}
 	for _, dir := range dirs {
 		file := File{rest, locate(dir, rest)}
-		if text := r.read(file); text != "" {
+		text := r.read(file)
+		if text != "" {
 			return file, text
 		}
 	}

@@ -20,7 +20,7 @@ type Draft struct {
 	Command string `json:"command,omitzero"`
 	HTTP    string `json:"http,omitzero"`
 	Calls   int    `json:"calls"`
-	// Rule is TOML.
+	// Rule is the draft as TOML.
 	Rule string `json:"rule"`
 
 	keys   string
@@ -64,7 +64,8 @@ func inputFields(input []byte) (fields []field) {
 	return fields
 }
 
-// leaves lists the values under one name of an object. Those in lists are left out: only a person can say how they add up.
+// leaves lists the values under one name of an object. Those in lists are left out: only a person can say how they add
+// up.
 func leaves(object, name string, v any, depth int) (fields []field) {
 	if !isPlain(name) || depth > 6 {
 		return nil
@@ -73,14 +74,16 @@ func leaves(object, name string, v any, depth int) (fields []field) {
 	if strings.Trim(name, letters+"_") != "" || text.Among(name, "in not and or let if else nil true false matches contains") {
 		expression = object + "['" + name + "']"
 	}
-	if s, ok := v.(string); ok && strings.HasPrefix(s, "{") {
+	s, ok := v.(string)
+	if ok && strings.HasPrefix(s, "{") {
 		v = exact.FromJSON([]byte(s))
 	}
 	inner, _ := v.(exact.Object)
 	for name, v := range inner.Fields {
 		fields = append(fields, leaves(expression, name, v, depth+1)...)
 	}
-	if value, err := exact.Text(v); err == nil {
+	value, err := exact.Text(v)
+	if err == nil {
 		fields = append(fields, field{name: name, expression: expression, value: value})
 	}
 	return fields
@@ -94,7 +97,8 @@ func (f *Finder) note(t trigger, fields []field) {
 		*map[string]*string{"tool": &d.Tool, "command": &d.Command, "http": &d.HTTP}[t.key] = t.pattern
 		f.drafts[t] = d
 	}
-	if d.Calls++; !d.priced {
+	d.Calls++
+	if !d.priced {
 		slices.SortFunc(fields, func(a, b field) int {
 			return cmp.Or(len(a.expression)-len(b.expression), cmp.Compare(a.expression, b.expression), cmp.Compare(a.option, b.option))
 		})
@@ -113,7 +117,8 @@ func (f *Finder) keys(fields []field) (toml string, priced bool) {
 	}
 	named := func(as string, names ...string) (string, bool) {
 		for _, name := range names {
-			if i := slices.IndexFunc(fields, func(c field) bool { return strings.Join(text.Words(c.name), "_") == name }); i >= 0 {
+			i := slices.IndexFunc(fields, func(c field) bool { return strings.Join(text.Words(c.name), "_") == name })
+			if i >= 0 {
 				return refer(as, fields[i]), true
 			}
 		}
@@ -124,10 +129,12 @@ func (f *Finder) keys(fields []field) (toml string, priced bool) {
 		return slices.IndexFunc(words, func(word string) bool { return text.Among(word, some) })
 	}
 	has := func(some string) bool { return find(some) >= 0 }
-	if priced = words != nil && !has("wei lamports sats"); priced {
+	priced = words != nil && !has("wei lamports sats")
+	if priced {
 		expression := refer("amount", amount)
 		if has("price cost unit") && !has("total") {
-			if quantity, ok := named("quantity", "quantity", "qty"); ok {
+			quantity, ok := named("quantity", "quantity", "qty")
+			if ok {
 				expression += " * (" + quantity + " ?? 1)"
 			}
 		}
@@ -139,15 +146,19 @@ func (f *Finder) keys(fields []field) (toml string, priced bool) {
 	} else {
 		toml += "# No amount was found. Add amount, or an estimate to reserve.\n"
 	}
-	if currency, ok := named("currency", "currency", "currency_code"); ok {
+	currency, ok := named("currency", "currency", "currency_code")
+	code := find("usd usdc eur gbp")
+	if ok {
 		toml += fmt.Sprintf("currency = \"${%s}\"\n", currency)
-	} else if i := find("usd usdc eur gbp"); i >= 0 {
-		toml += fmt.Sprintf("currency = %q\n", strings.ToUpper(words[i]))
+	} else if code >= 0 {
+		toml += fmt.Sprintf("currency = %q\n", strings.ToUpper(words[code]))
 	}
-	if merchant, ok := named("merchant", "merchant", "payee", "vendor", "recipient", "to", "destination"); ok {
+	merchant, ok := named("merchant", "merchant", "payee", "vendor", "recipient", "to", "destination")
+	if ok {
 		toml += fmt.Sprintf("merchant = \"${%s}\"\n", merchant)
 	}
-	if key, ok := named("key", "idempotency_key"); ok {
+	key, ok := named("key", "idempotency_key")
+	if ok {
 		toml += fmt.Sprintf("key = \"${%s}\"\n", key)
 	}
 	if flags != nil {
@@ -161,7 +172,8 @@ func (f *Finder) amount(fields []field) (field, []string) {
 	for _, word := range f.amounts {
 		for _, c := range fields {
 			_, isNumber := exact.Number(c.value)
-			if words := text.Words(c.name); isNumber && slices.Contains(words, word) {
+			words := text.Words(c.name)
+			if isNumber && slices.Contains(words, word) {
 				return c, words
 			}
 		}

@@ -37,8 +37,8 @@ type Finder struct {
 	Calls int
 
 	tripwire, probed *resolve.Rules
+	own              *resolve.Rules
 	// amounts are the words that name an amount, the likeliest first.
-	own     *resolve.Rules
 	amounts []string
 	taken   map[string]bool // the names of rules
 	seen    map[[sha256.Size]byte]bool
@@ -91,7 +91,8 @@ func (f *Finder) Add(c resolve.Call) {
 		}
 		return
 	}
-	invocations, _ := shell.Analyze(shell.LineOf(c.Tool, line), shell.Options{}) // A line that is past the limits suggests nothing.
+	// A line that is past the limits suggests nothing.
+	invocations, _ := shell.Analyze(shell.LineOf(c.Tool, line), shell.Options{})
 	for _, inv := range invocations {
 		for _, request := range inv.Requests() {
 			f.addRequest(inv, request)
@@ -139,7 +140,8 @@ func (f *Finder) addCommand(inv shell.Invocation) {
 	}
 	words, values := []string{inv.Program}, map[string]string{}
 	var fields []field
-	if script := path.Base(inv.Script.Text); inv.Script.Text != inv.Path.Text && isPlain(script) && len(inv.Args) > 0 && inv.Args[0].Text != script {
+	script := path.Base(inv.Script.Text)
+	if inv.Script.Text != inv.Path.Text && isPlain(script) && len(inv.Args) > 0 && inv.Args[0].Text != script {
 		words = append(words, "*"+script) // It has a folder or options before it.
 	}
 	for i, w := range inv.Args {
@@ -189,7 +191,8 @@ func (f *Finder) addRequest(inv shell.Invocation, r request.Request) {
 	values := map[string]string{}
 	var fields []field
 	for name, v := range r.Body.Values {
-		if values[name] = "1"; r.Body.Get(name).State == shell.Known {
+		values[name] = "1"
+		if r.Body.Get(name).State == shell.Known {
 			values[name] = v.Text
 		}
 		fields = append(fields, leaves("body", name, values[name], 0)...)
