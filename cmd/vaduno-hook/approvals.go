@@ -73,7 +73,7 @@ func waitCommand() *cli.Command {
 		a, err := engine.Wait(c.Context, on, c.Args().First(), time.Duration(patience))
 		if err != nil {
 			if a.ID != "" && c.Bool("json") {
-				_ = printResult(c, a, "") // The reason is the error to report.
+				_ = printResult(c, a, "") // Why the payment cannot pass matters more than a failure to print.
 			}
 			return err
 		}

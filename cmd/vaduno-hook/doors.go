@@ -20,16 +20,18 @@ import (
 )
 
 func hookCommand() *cli.Command {
-	// A registration that is written wrongly must deny, and exit 1 would let the tool run.
+	// A wrong command line is answered with a denial, because a host lets the tool run if its hook merely exits 1.
 	answer := func(c *cli.Context, wrong error) error {
 		home, err := command.Home(c)
 		h, unknown := hostOf(c)
-		if wrong = cmp.Or(unknown, wrong, err); wrong != nil {
+		wrong = cmp.Or(unknown, wrong, err)
+		if wrong != nil {
 			h, _ = hosts.Named(hostAmong(os.Args))
 			wrong = fault.Hint(fmt.Errorf("the hook's command line is wrong: %s", fault.Line(wrong)), "register it again with 'vaduno-hook init%s'", hosts.Flag(h))
 		}
 		door := doorOf(c, h)
-		if door.Events = hosts.Answering(h); unknown != nil {
+		door.Events = hosts.Answering(h)
+		if unknown != nil {
 			door.Events = host.Unknown{Events: door.Events}
 		}
 		return command.Exit(door.Hook(c.Context, home, wrong))
@@ -91,7 +93,8 @@ func check(c *cli.Context) error {
 	}
 	door, errHost := trialDoor(c)
 	e, err := engineOf(c)
-	if err = cmp.Or(errHost, err); err != nil {
+	err = cmp.Or(errHost, err)
+	if err != nil {
 		return err
 	}
 	var d budget.Decision

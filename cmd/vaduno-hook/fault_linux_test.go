@@ -150,7 +150,8 @@ func TestAReadOnlyHomeDeniesSpendingAlone(t *testing.T) {
 				}
 				return errors.Join(err, os.Chmod(path, mode))
 			})
-			if err = errors.Join(err, os.Chmod(filepath.Dir(home), 0o755)); err != nil {
+			err = errors.Join(err, os.Chmod(filepath.Dir(home), 0o755))
+			if err != nil {
 				t.Fatal(err)
 			}
 		}

@@ -56,13 +56,16 @@ func planOf(c *cli.Context) (p setup.Plan, err error) {
 	if p.Meter && p.Observe {
 		return p, command.UsageError(c, "--observe blocks nothing, and --meter refuses requests: give one")
 	}
-	if p.Host, err = hostOf(c); err != nil {
+	p.Host, err = hostOf(c)
+	if err != nil {
 		return p, err
 	}
-	if p.Home, err = command.Home(c); err != nil {
+	p.Home, err = command.Home(c)
+	if err != nil {
 		return p, err
 	}
-	if p.Currency, err = policy.ParseCurrency(c.String("currency")); err != nil {
+	p.Currency, err = policy.ParseCurrency(c.String("currency"))
+	if err != nil {
 		return p, command.UsageError(c, "--currency: "+err.Error())
 	}
 	if c.IsSet("server") {
@@ -76,7 +79,8 @@ func planOf(c *cli.Context) (p setup.Plan, err error) {
 			return p, command.UsageError(c, "--ca-cert needs a file")
 		}
 	}
-	if p.NoRegister = c.Bool("no-register"); !p.NoRegister {
+	p.NoRegister = c.Bool("no-register")
+	if !p.NoRegister {
 		p.Target, err = targetOf(c)
 	}
 	return p, err

@@ -1,10 +1,12 @@
-// A process that lives three milliseconds need not follow its container's CPU limit, nor name its memory.
+// A hook lives for a few milliseconds, so these settings skip start-up work that only a long process gains from:
+// following a container's CPU limit, and naming memory regions.
 //
 //go:debug containermaxprocs=0
 //go:debug updatemaxprocs=0
 //go:debug decoratemappings=0
 
-// Command vaduno-hook is a spend firewall for AI agents: a host, such as Claude Code, runs it before and after every tool call.
+// Command vaduno-hook is a spend firewall for AI agents.
+// A host, such as Claude Code, runs it before and after every tool call.
 package main
 
 import (
@@ -63,7 +65,7 @@ func commands() []command.Group {
 	}
 }
 
-// handOver leaves a command to vaduno-server, which links what the hook must not.
+// handOver has vaduno-server run a command, because the command needs packages that would slow the hook's start.
 func handOver(name string) cli.ActionFunc {
 	start := meterctl.HandOver
 	if name == "run" {

@@ -59,7 +59,7 @@ func freezeCommand() *cli.Command {
 
 // printFrozen also says what a freeze does not stop.
 func printFrozen(c *cli.Context) error {
-	home, _ := command.Home(c) // The freeze has found it.
+	home, _ := command.Home(c) // This cannot fail, since the freeze has just used the home.
 	result := struct {
 		Frozen    bool     `json:"frozen"`
 		Uncounted []string `json:"uncounted,omitzero"`

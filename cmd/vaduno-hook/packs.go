@@ -23,7 +23,8 @@ func packsCommand() *cli.Command {
 func showPacks(c *cli.Context) error {
 	args := c.Args().Slice()
 	if len(args) > 0 && args[0] == "show" {
-		if args = args[1:]; len(args) == 0 {
+		args = args[1:]
+		if len(args) == 0 {
 			return command.UsageError(c, "missing argument: NAME")
 		}
 	}

@@ -50,7 +50,7 @@ func queryOf(c *cli.Context, q budget.Query) (_ budget.Query, err error) {
 			q.Where[key] = c.String(key)
 		}
 	}
-	// A folder of another system, such as a teammate's, is no path here and stays as it was typed.
+	// An absolute path stays as it was typed, because it may be a teammate's folder on another operating system.
 	if project := q.Where["project"]; project != "" && !strings.Contains(project, `:\`) && !strings.HasPrefix(project, "/") {
 		q.Where["project"], err = filepath.Abs(project)
 		if err != nil {

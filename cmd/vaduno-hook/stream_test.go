@@ -116,7 +116,8 @@ func TestFrameworkBindings(t *testing.T) {
 			entries, _ := inHome(home, nil, "entries", "--json")
 			shopper{t: t}.wantLines(entries, []string{"state", "amount"}, []string{"executed 1.50", "failed 2.00"})
 
-			if _, out = host.Drive(script, node, trial, binary+"-missing", home); strings.Contains(out, "ran small") {
+			_, out = host.Drive(script, node, trial, binary+"-missing", home)
+			if strings.Contains(out, "ran small") {
 				t.Fatalf("without the sidecar:\n%s", out)
 			}
 			wantText(t, out, "LEDGER_UNAVAILABLE")

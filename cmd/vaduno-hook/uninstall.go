@@ -26,7 +26,8 @@ func uninstallCommand() *cli.Command {
 func uninstall(c *cli.Context) error {
 	h, errHost := hostOf(c)
 	t, err := targetOf(c)
-	if err = cmp.Or(errHost, err); err != nil {
+	err = cmp.Or(errHost, err)
+	if err != nil {
 		return err
 	}
 	home, _ := command.Home(c) // The hook can be removed even where no home can be found.
@@ -65,7 +66,8 @@ func targetOf(c *cli.Context) (t host.Target, err error) {
 		if c.String(flag) == "" {
 			return t, command.UsageError(c, "--"+flag+" needs a file")
 		}
-		if *path, err = filepath.Abs(c.String(flag)); err != nil {
+		*path, err = filepath.Abs(c.String(flag))
+		if err != nil {
 			return t, err
 		}
 	}

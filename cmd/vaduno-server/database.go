@@ -29,7 +29,8 @@ func openTeam(c *cli.Context) (*postgres.Store, error) {
 	return postgres.Open(ctx, url)
 }
 
-// teamCommand makes a command that runs an action on a team's database. It takes one argument, or none if argument is empty.
+// teamCommand makes a command that works directly on a team's database.
+// It takes one argument, or none if argument is empty.
 func teamCommand(name, argument, usage string, action func(*cli.Context, *postgres.Store) error, flags ...cli.Flag) *cli.Command {
 	return &cli.Command{
 		Name: name, ArgsUsage: argument, Usage: usage, Flags: append(flags, postgresFlag()),
@@ -69,7 +70,8 @@ func exportCommand() *cli.Command {
 			return err
 		}
 		head, err := ledger.Export(c.Context, store, f, nil)
-		if err = errors.Join(err, f.Sync(), f.Close()); err != nil {
+		err = errors.Join(err, f.Sync(), f.Close())
+		if err != nil {
 			return errors.Join(err, os.Remove(f.Name()))
 		}
 		fmt.Printf("Exported %d events. The head is %s.\n", head.Seq, head.Hash)

@@ -1,4 +1,5 @@
-// Each run starts this program, which is quicker if it neither names its memory nor tries Multipath TCP.
+// Each 'run' starts this program, so these settings shorten its start: it names no memory regions, and does not try
+// Multipath TCP.
 //
 //go:debug decoratemappings=0
 //go:debug multipathtcp=0
@@ -22,7 +23,7 @@ func main() {
 		Action: func(c *cli.Context) error { return transport.Relay(c.Context, os.Stdin, os.Stdout) },
 	}
 	name := "vaduno-server"
-	if filepath.Base(os.Args[0]) == "vaduno-hook" { // The user typed that, and it has handed over.
+	if filepath.Base(os.Args[0]) == "vaduno-hook" { // The user ran vaduno-hook, which passed the command on.
 		name = "vaduno-hook"
 	}
 	os.Exit(command.Run(&cli.App{

@@ -129,7 +129,8 @@ func TestLogReadsALongJournalOnceAndThenFollowsIt(t *testing.T) {
 	}
 	rows := 0
 	for line := range strings.Lines(owner.try("log --json")) {
-		if rows++; !strings.HasPrefix(line, fmt.Sprintf(`{"seq":%d,`, rows)) {
+		rows++
+		if !strings.HasPrefix(line, fmt.Sprintf(`{"seq":%d,`, rows)) {
 			t.Fatalf("row %d is %s", rows, line)
 		}
 	}

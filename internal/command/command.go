@@ -72,8 +72,8 @@ func exitCode(program string, err error) int {
 	return 0
 }
 
-// RunAlone is a fast path that runs one command without setting up the others. Every flag of the command must take text. If the
-// arguments are anything but valid flags, it does nothing and reports false, and the caller should use [Run].
+// RunAlone is a fast path that runs one command without setting up the others. Every flag of the command must take
+// text. If the arguments are anything but valid flags, it does nothing and reports false. The caller then uses [Run].
 func RunAlone(cmd *cli.Command, args []string) (code int, ran bool) {
 	set := flag.NewFlagSet(cmd.Name, flag.ContinueOnError)
 	set.SetOutput(io.Discard)
@@ -126,8 +126,8 @@ func namesOf(commands []*cli.Command) (names []string) {
 	return names
 }
 
-// commandFirst puts the name of a command at the start of the arguments. It adds the default command if none is named, and
-// moves a leading --home behind the name.
+// commandFirst puts the name of a command at the start of the arguments. It adds the default command if none is named,
+// and moves a leading --home behind the name.
 func commandFirst(commands []*cli.Command, defaultCommand string, args []string) []string {
 	names := func(arg string) bool {
 		return slices.ContainsFunc(commands, func(c *cli.Command) bool { return c.HasName(arg) })

@@ -26,7 +26,8 @@ func capture(t *testing.T, run func() int) string {
 	code := run()
 	os.Stdout, os.Stderr = stdout, stderr
 	printed, err := os.ReadFile(f.Name())
-	if err = errors.Join(err, f.Close()); err != nil {
+	err = errors.Join(err, f.Close())
+	if err != nil {
 		t.Fatal(err)
 	}
 	return fmt.Sprint(code, " ", string(printed))

@@ -65,7 +65,7 @@ func (d Door) Hook(ctx context.Context, home string, misregistered error) int {
 	if err != nil {
 		event, answer = failed(err)
 	}
-	defer tell(open, event, answer)
+	defer postNotices(open, event, answer)
 	return d.Encode(event, answer, os.Stdout, os.Stderr)
 }
 
@@ -110,7 +110,7 @@ func (d Door) Stream(ctx context.Context, live *Live, in io.Reader, out io.Write
 			if d.Encode(event, answer, out, io.Discard) != 0 {
 				return errors.New("an answer could not be written")
 			}
-			tell(live.Engine, event, answer)
+			postNotices(live.Engine, event, answer)
 		}
 		if errors.Is(err, io.EOF) {
 			return nil

@@ -1,7 +1,8 @@
 // Package engine is the one path from a host's event to its answer.
 //
 // A [Door] reads events in some host's format: one for a hook, many for a stream, a dry run for check, or a recording
-// for a [Replay]. All of them call [Engine.Answer], which applies protect, then the rules, then a local or a team's guard.
+// for a [Replay]. All of them call [Engine.Answer], which applies protect, then the rules, and then the budget of the
+// home or of its team.
 package engine
 
 import (

@@ -38,7 +38,7 @@ func (d Door) Read(data []byte) (host.Event, error) {
 	return event, err
 }
 
-// Here gives an empty event from the working directory. It holds what the flags and the host's environment say.
+// Here gives an event in the working directory that has no call, only what the flags and the host's environment say.
 func (d Door) Here() host.Event {
 	event, _ := d.Read(nil)
 	return event
@@ -61,7 +61,7 @@ func (e *Engine) Answer(ctx context.Context, event host.Event, unreadable error)
 	switch event.Phase {
 	case host.Before:
 		d := e.decide(ctx, event)
-		if event.Tool == host.ProbeTool { // Its reader is the owner, who needs none of the advice for a model.
+		if event.Tool == host.ProbeTool { // The owner reads this reason, so the advice for a model is left out.
 			d.Reason = strings.TrimSuffix(d.Reason, " "+d.Next)
 		}
 		if d.Verdict == budget.Deny && d.Gates == nil { // Only a denial that was journalled has gates.

@@ -39,11 +39,13 @@ func everyday(t testing.TB) (e *engine.Engine, lines []string, callOf func(strin
 		t.Fatal(err)
 	}
 	for line := range strings.Lines(string(corpus.Comment)) {
-		if line = strings.TrimSpace(line); line != "" && line[0] != '#' {
+		line = strings.TrimSpace(line)
+		if line != "" && line[0] != '#' {
 			lines = append(lines, line)
 		}
 	}
-	if e = engine.Open(home); e.Invalid != nil {
+	e = engine.Open(home)
+	if e.Invalid != nil {
 		t.Fatal(e.Invalid)
 	}
 	return e, lines, func(line string) toolcall.Call {

@@ -18,8 +18,8 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/text"
 )
 
-// A session whose shell takes the meter's variables has a note. Without one a session counts as unmetered, so a lost
-// note costs only questions.
+// sessionKey names the note which says that a session's shell takes the meter's variables. A session without the note
+// counts as unmetered, so losing it can only make the hook ask the user more often.
 func sessionKey(session string) rules.Key { return rules.Key{"shells", session} }
 
 func (e *Engine) memory() rules.Memory { return rules.Memory{Dir: filepath.Join(e.Home, "memory")} }
@@ -45,8 +45,8 @@ func (e *Engine) sessionMeter(event host.Event) meterctl.Session {
 	}
 }
 
-// meterSession puts a session that starts under the meter, if the config asks for that. It reports whether the session is
-// metered, and otherwise may have a warning for the user.
+// meterSession puts a new session under the meter, if the config asks for that. It reports whether the session is
+// metered. If it is not, there may be a warning for the user.
 func (e *Engine) meterSession(ctx context.Context, event host.Event) (metered bool, warning string) {
 	inside := e.insideMeter()
 	if event.SessionShell == nil {
@@ -74,7 +74,8 @@ func (e *Engine) meterSession(ctx context.Context, event host.Event) (metered bo
 	return metered || inside, ""
 }
 
-// exportMeter points a session's shell at its meter, and starts that. If only the start fails, each shell call tries again.
+// exportMeter points a session's shell at its meter, and starts the meter.
+// If only the start fails, each shell call tries again.
 func (e *Engine) exportMeter(ctx context.Context, event host.Event) error {
 	if event.Session == "" {
 		return errors.New("the host did not name the session")
@@ -132,7 +133,7 @@ func (e *Engine) meterCall(ctx context.Context, event host.Event, metered bool) 
 			on := metered && exists(predict.SessionsFile(e.Home))
 			if !metered && supposed && event.SessionShell != nil && e.metersSessions() {
 				_, missing := meterctl.Server()
-				on = missing == nil // A dry run with no known session speaks for a new one.
+				on = missing == nil // A dry run for an unknown session answers as it would for a new session.
 			}
 			return warnings == nil && (on || e.insideMeter())
 		}),
@@ -142,7 +143,7 @@ func (e *Engine) meterCall(ctx context.Context, event host.Event, metered bool) 
 		},
 		Sandboxed: sync.OnceValue(func() bool { return event.SessionShell != nil && event.SessionShell.Sandbox() != "" }),
 		Hosts: sync.OnceValue(func() paidhosts.Hosts {
-			settings, _ := e.Config.Meter() // The snapshot's checksum has passed, and the meter refuses what it cannot price.
+			settings, _ := e.Config.Meter() // The config's snapshot has passed its checksum, so it decodes.
 			return settings.Hosts
 		}),
 	}, warnings

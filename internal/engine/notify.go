@@ -13,7 +13,7 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/team"
 )
 
-// postTimeout is how long a door that has written its answer waits for a disk that is stuck.
+// postTimeout bounds the writing of notices after an answer, in case the disk is stuck.
 const postTimeout = time.Second
 
 // Notify passes notices on to the home's own destinations.
@@ -24,8 +24,8 @@ func (e *Engine) Notify(notices ...notify.Notice) {
 	}
 }
 
-// tell posts the notices of an answer that has been written. It opens the engine only if there are any.
-func tell(open func() *Engine, event host.Event, a host.Answer) {
+// postNotices posts the notices of an answer that has been written. It opens the engine only if there are any.
+func postNotices(open func() *Engine, event host.Event, a host.Answer) {
 	var notices []notify.Notice
 	switch d := a.Decision; {
 	case event.DryRun, event.Tool == host.ProbeTool:

@@ -19,7 +19,7 @@ import (
 // ownUseDeadline leaves the hook the time to say why the meter gave no answer.
 const ownUseDeadline = replyDeadline - 300*time.Millisecond
 
-// isCounted reports whether the agent of an event has its own use of its model counted.
+// isCounted reports whether the meter counts the tokens that an event's agent itself uses.
 func isCounted(home string, event host.Event) bool {
 	return event.Turn.Moment != "" && exists(meterctl.OwnUseFile(home, event.Session))
 }
@@ -59,7 +59,7 @@ func answerWithOwnUse(ctx context.Context, home string, open func() *Engine, eve
 		return answer()
 	}
 	var a host.Answer
-	if moment.Starts() { // This may replace the session's meter.
+	if moment.Starts() { // The start is answered first, because it may replace the session's meter.
 		a = answer()
 	}
 	orderCtx, cancel := context.WithDeadline(ctx, deadline)

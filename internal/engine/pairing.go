@@ -22,8 +22,9 @@ const (
 	maxOpen = 256
 )
 
-// pairing gives ids to the calls of a host that has none. Each session has a note of its open calls, oldest first, which
-// only a call that reaches the guard writes. A lost note counts a payment twice, and never leaves one out.
+// pairing gives ids to the calls of a host that sends none, so that a call's result settles the right hold.
+// Each session has a note of its open calls, oldest first. Only a call that reaches the guard is written there.
+// If the note is lost, a payment is counted twice. It is never left out.
 type pairing struct {
 	toolcall.Guard
 	notes rules.Memory
@@ -65,7 +66,8 @@ func (p *pairing) update(change func([]openCall) []openCall) {
 	}
 }
 
-// Authorize takes the call for a new one, unless another registration has just delivered it and this one has not.
+// Authorize gives the call a new id. If the hook is registered twice and the other registration has just delivered the
+// same call, it uses that call's id, so that the payment is held once.
 func (p *pairing) Authorize(ctx context.Context, req budget.Request) budget.Decision {
 	req.ID = newCallID()
 	p.update(func(open []openCall) []openCall {
@@ -95,7 +97,7 @@ func (p *pairing) oldest(open []openCall) int {
 	return slices.IndexFunc(open, func(c openCall) bool { return c.Digest == digest && !slices.Contains(c.After, p.event.Via) })
 }
 
-// Awaits is asked only about a call that no rule matches.
+// Awaits reports whether an open call has the event's input. It is asked only about a call that no rule matches.
 func (p *pairing) Awaits(string, string) bool {
 	var open []openCall
 	return p.notes.Get(p.key(), &open) && p.oldest(open) >= 0

@@ -62,7 +62,8 @@ func (r refuser) Authorize(ctx context.Context, req budget.Request) budget.Decis
 	return d
 }
 
-// probe denies with [host.ProbeReason] if a payment could have been judged. A freeze is the owner's wish, and no fault.
+// probe answers doctor's test call. It denies with [host.ProbeReason] if a payment could have been judged.
+// It does so during a freeze too, because a freeze is not a fault.
 func (e *Engine) probe(ctx context.Context, c toolcall.Call) budget.Decision {
 	d := e.gate.Check(ctx, budget.Request{
 		Call:    budget.Call{ID: c.ID, Session: c.Session, Tool: c.Tool, Caller: c.Caller},
@@ -76,7 +77,7 @@ func (e *Engine) probe(ctx context.Context, c toolcall.Call) budget.Decision {
 
 // settingsChanged says why a session must keep the settings that it has, and is empty if it may take up the new ones.
 func (e *Engine) settingsChanged(event host.Event) string {
-	// With no rules at all the home is lost or was never made, and its owner must be free to remove the hook.
+	// Without any config, the home was deleted or never set up. Its owner must then be able to remove the hook.
 	if e.Config == nil || !e.protects() {
 		return ""
 	}

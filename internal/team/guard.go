@@ -74,7 +74,7 @@ func (g Guard) Check(ctx context.Context, req budget.Request) budget.Decision {
 	ctx, cancel := context.WithTimeout(ctx, decideTimeout)
 	defer cancel()
 	req.Shown = budget.ApprovalCall{}
-	if req.Slice != nil { // A meter fits its request to the answer, so the server must know what was given back.
+	if req.Slice != nil { // The meter sizes its request by the answer, so the server must first hear of ended leases.
 		if _, err := g.deliverKept(ctx, false); err != nil {
 			return undecided(err)
 		}
@@ -120,7 +120,7 @@ func (g Guard) Authorize(ctx context.Context, req budget.Request) budget.Decisio
 	}
 	if d.Verdict == budget.Deny && first {
 		g.inbox().Forget(req.Session, req.ID)
-		if inDoubt { // The server may hold what we have just denied.
+		if inDoubt { // The server may have reserved the call, although its answer never arrived.
 			_ = g.inbox().Keep(budget.Settlement{
 				Call:    budget.Call{ID: req.ID, Session: req.Session},
 				Outcome: budget.NeverRan, Attempt: req.Attempt, Lease: req.Slice != nil,
@@ -224,7 +224,7 @@ func (g Guard) Settle(ctx context.Context, s budget.Settlement) (budget.Receipt,
 
 // Status gives the limits that apply to this member.
 func (g Guard) Status(ctx context.Context, q budget.StatusQuery) (budget.Status, error) {
-	_, _ = g.deliverKept(ctx, true) // A killed meter's lease then shows as an estimate. Otherwise it shows as held.
+	_, _ = g.deliverKept(ctx, true) // Until this is delivered, a killed meter's lease shows as held and not estimated.
 	overview, err := action.Do(ctx, g.server(), action.Status{Session: q.Session})
 	return overview.Status, err
 }

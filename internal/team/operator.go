@@ -37,7 +37,8 @@ func (o Operator) Perform(ctx context.Context, row action.Row, in any) (any, err
 	return out, err
 }
 
-// membership chooses the server and the token. Without a person's token, it uses the home's own for what a member may do.
+// membership chooses the server and the token.
+// Without a person's token, it uses the home's own for what a member may do.
 func (o Operator) membership(row action.Row) (Membership, error) {
 	if o.Token == "" && (o.URL != "" || !slices.Contains(row.Roles, actor.Member)) {
 		const why = "this home belongs to a team, or $VADUNO_SERVER is set, so this command acts on the team's server"
