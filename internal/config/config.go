@@ -30,7 +30,7 @@ type Config struct {
 	// MeterAgent has a metered session count the agent's own use of its model too.
 	MeterAgent bool
 
-	// path and modified are the file's, and are empty unless the config came from Load.
+	// path and modified describe the config's file. They are empty unless the config came from Load.
 	path, modified string
 	source         string
 	// policies and meter are JSON, so that a call which spends nothing need not decode them.
@@ -40,10 +40,12 @@ type Config struct {
 	decoded atomic.Pointer[policy.Set]
 }
 
-// Policies gives the policies and their common settings. Every caller gets the same maps and slices, and must not change them.
+// Policies gives the policies and their common settings. Every caller gets the same maps and slices, and must not
+// change them.
 func (c *Config) Policies() (policy.Set, error) {
-	if set := c.decoded.Load(); set != nil {
-		return *set, nil
+	cached := c.decoded.Load()
+	if cached != nil {
+		return *cached, nil
 	}
 	var set policy.Set
 	if err := wire.DecodeRecord([]byte(c.policies), &set); err != nil {
@@ -75,7 +77,8 @@ func Parse(name string, data []byte) (*Config, error) {
 	if root.Get("version") == nil {
 		root.Fail("the file has no version: start it with the line version = 1")
 	}
-	if n := root.Get("max_grant_lifetime"); n != nil {
+	n := root.Get("max_grant_lifetime")
+	if n != nil {
 		if set.Root.MaxGrantLifetime != 0 {
 			n.Fail("is set in [policy] too: keep one of the two")
 		}
@@ -108,7 +111,8 @@ func place(n *tomldoc.Node, err error) {
 		return
 	}
 	n = n.Nearest(fault.Path...)
-	if last := fault.Path[len(fault.Path)-1]; !strings.EqualFold(last, n.Key()) && strings.Trim(last, "0123456789") != "" {
+	last := fault.Path[len(fault.Path)-1]
+	if !strings.EqualFold(last, n.Key()) && strings.Trim(last, "0123456789") != "" {
 		n.Fail("%s: %v", last, fault.Err)
 	}
 	n.Check(fault.Err)

@@ -76,10 +76,12 @@ limits = [{ credits = 5, per = "session" }]
 			Rails: policy.List{Deny: []string{"wire"}}, Limits: []policy.Limit{{Credits: new(int64(5)), Per: "session"}},
 		}},
 	}
-	if want.Revision = got.Revision; got.Revision == "" || !reflect.DeepEqual(got, want) {
+	want.Revision = got.Revision
+	if got.Revision == "" || !reflect.DeepEqual(got, want) {
 		t.Errorf("got  %+v\nwant %+v", got, want)
 	}
-	if set := policies(t, "version = 1\n[breaker]\n[agents.bare]"); set.Breaker == nil || len(set.Agents) != 1 {
+	set := policies(t, "version = 1\n[breaker]\n[agents.bare]")
+	if set.Breaker == nil || len(set.Agents) != 1 {
 		t.Errorf("an empty table was lost: %+v", set)
 	}
 }
@@ -90,7 +92,8 @@ func TestTimes(t *testing.T) {
 		"2030-01-01 09:00:00-05:00": "2030-01-01T14:00:00Z", `"2030-01-01T09:00:00Z"`: "2030-01-01T09:00:00Z",
 	} {
 		set := policies(t, "version = 1\n[policy]\nvalid_until = "+written+"\ntimezone = 'Europe/Berlin'")
-		if got := set.Root.ValidUntil.UTC().Format(time.RFC3339); got != want {
+		got := set.Root.ValidUntil.UTC().Format(time.RFC3339)
+		if got != want {
 			t.Errorf("%s = %s, want %s", written, got, want)
 		}
 	}
@@ -98,10 +101,12 @@ func TestTimes(t *testing.T) {
 
 func TestStarter(t *testing.T) {
 	clean := string(Starter("usd"))
-	if saved := "\ufeff" + strings.ReplaceAll(clean, "\n", "\r\n"); !reflect.DeepEqual(policies(t, saved), policies(t, clean)) {
+	saved := "\ufeff" + strings.ReplaceAll(clean, "\n", "\r\n")
+	if !reflect.DeepEqual(policies(t, saved), policies(t, clean)) {
 		t.Error("a BOM and CRLF changed the policy")
 	}
-	if root := policies(t, string(Starter("JPY"))).Root; root.PerTransaction.In(root.Currency) != "5000 JPY" {
+	root := policies(t, string(Starter("JPY"))).Root
+	if root.PerTransaction.In(root.Currency) != "5000 JPY" {
 		t.Errorf("yen starter: %+v", root)
 	}
 	head, example, _ := strings.Cut(clean, "# [[rule]]")
@@ -165,12 +170,14 @@ func TestFaultsArePlaced(t *testing.T) {
 
 func TestParsePolicy(t *testing.T) {
 	for _, source := range []string{"per_transaction = 5", "version = 1\n[policy]\nper_transaction = 5"} {
-		if p, err := ParsePolicy("grant.toml", []byte(source)); err != nil || *p.PerTransaction != 5*policy.Unit {
+		p, err := ParsePolicy("grant.toml", []byte(source))
+		if err != nil || *p.PerTransaction != 5*policy.Unit {
 			t.Errorf("%q: %+v, %v", source, p, err)
 		}
 	}
 	for _, source := range []string{"", "kind = 'seller'", "ask_above = 1\n[policy]\nper_transaction = 5"} {
-		if _, err := ParsePolicy("grant.toml", []byte(source)); err == nil || !strings.HasPrefix(err.Error(), "grant.toml:1:") {
+		_, err := ParsePolicy("grant.toml", []byte(source))
+		if err == nil || !strings.HasPrefix(err.Error(), "grant.toml:1:") {
 			t.Errorf("%q: %v", source, err)
 		}
 	}
@@ -189,7 +196,8 @@ func FuzzParse(f *testing.F) {
 			}
 			return
 		}
-		if set, err := c.Policies(); err != nil || set.Validate() != nil {
+		set, err := c.Policies()
+		if err != nil || set.Validate() != nil {
 			t.Errorf("accepted, then unusable: %v, %v", err, set.Validate())
 		}
 		price(t, c)

@@ -18,7 +18,8 @@ func ParsePolicy(name string, data []byte) (policy.Policy, error) {
 	if err != nil {
 		return policy.Policy{}, err
 	}
-	if table := n.Get("policy"); table != nil {
+	table := n.Get("policy")
+	if table != nil {
 		n.Read(tomldoc.Fields{"policy": func(*tomldoc.Node) {}, "version": rules.CheckVersion})
 		n = table
 	}

@@ -21,10 +21,12 @@ func TestTermsAddALimitAndReplaceTheRest(t *testing.T) {
 		"merchants = { allow = ['c'], deny = ['b'] }\nvalid_until = 2030-01-01T01:00:00Z")
 	now := time.Date(2030, 1, 1, 0, 0, 0, 5, time.UTC)
 	terms := Terms{Amount: base.AskAbove, PerTransaction: new(policy.Amount), Merchants: []string{"c"}, For: policy.Span(time.Hour)}
-	if got := terms.Over(base, now); !reflect.DeepEqual(got, want) {
+	got := terms.Over(base, now)
+	if !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v\nwant %+v", got, want)
 	}
-	if got := (Terms{}).Over(base, now); !reflect.DeepEqual(got, base) {
-		t.Errorf("no terms changed the policy to %+v", got)
+	unchanged := (Terms{}).Over(base, now)
+	if !reflect.DeepEqual(unchanged, base) {
+		t.Errorf("no terms changed the policy to %+v", unchanged)
 	}
 }

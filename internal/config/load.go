@@ -39,7 +39,8 @@ func Load(home string) (*Config, error) {
 	// A write that fails is tried again by the next event, so a read-only home only costs time.
 	// If the file was edited again while it was being compiled, nothing is written.
 	if c != compiled && err == nil && c.Current() {
-		if kept, _, _ := read(filepath.Join(home, lastValidName), tomldoc.MaxSize); !bytes.Equal(kept, source) {
+		kept, _, _ := read(filepath.Join(home, lastValidName), tomldoc.MaxSize)
+		if !bytes.Equal(kept, source) {
 			_ = disk.Replace(filepath.Join(home, lastValidName), source, 0o600)
 		}
 		c.modified = modified
@@ -65,13 +66,15 @@ func (c *Config) Current() bool {
 	return err == nil && string(source) == c.source
 }
 
-// lastValid gives the last valid config. It prefers the kept text to the snapshot, because every build writes that text.
+// lastValid gives the last valid config. It prefers the kept text to the snapshot, because every build writes that
+// text.
 func lastValid(home string, compiled *Config) *Config {
 	source, _, err := read(filepath.Join(home, lastValidName), tomldoc.MaxSize)
 	if err != nil || compiled != nil && compiled.source == string(source) {
 		return compiled
 	}
-	if c, err := Parse(lastValidName, source); err == nil {
+	c, err := Parse(lastValidName, source)
+	if err == nil {
 		return c
 	}
 	return compiled

@@ -42,7 +42,8 @@ func write(t testing.TB, home, name, content string) {
 func expect(t *testing.T, home, want string, valid bool) *Config {
 	t.Helper()
 	c, err := Load(home)
-	if got := price(t, c); got != want || (err == nil) != valid || c != nil && (c.Protect || !c.RequireHydration || c.Current() != valid) {
+	got := price(t, c)
+	if got != want || (err == nil) != valid || c != nil && (c.Protect || !c.RequireHydration || c.Current() != valid) {
 		t.Errorf("got %s, %v, %+v; want %s, valid %v", got, err, c, want, valid)
 	}
 	return c
@@ -50,7 +51,8 @@ func expect(t *testing.T, home, want string, valid bool) *Config {
 
 func TestReload(t *testing.T) {
 	home := t.TempDir()
-	if _, err := Load(home); !errors.Is(err, fs.ErrNotExist) {
+	_, err := Load(home)
+	if !errors.Is(err, fs.ErrNotExist) {
 		t.Errorf("an empty home: %v", err)
 	}
 	write(t, home, FileName, "version =")
@@ -90,14 +92,16 @@ func TestDamagedSnapshotIsNeverUsed(t *testing.T) {
 	for i := range len(whole) {
 		for _, damaged := range []string{whole[:i], whole[:i] + string([]byte{whole[i] ^ 1}) + whole[i+1:]} {
 			write(t, home, snapshotName(stamp()), damaged)
-			// Damage to the rules shows only when they are needed. They are then compiled again, and the file is removed.
+			// Damage to the rules shows only when they are needed. They are then compiled again, and the file is
+			// removed.
 			c := openSnapshot(home)
 			if c != nil && (price(t, c) != "1.00" || openSnapshot(home) != nil) {
 				t.Fatalf("damage at byte %d went unseen", i)
 			}
 		}
 	}
-	if expect(t, home, "1.00", true); openSnapshot(home) == nil {
+	expect(t, home, "1.00", true)
+	if openSnapshot(home) == nil {
 		t.Error("the snapshot was not rebuilt")
 	}
 }
@@ -109,7 +113,8 @@ func TestALoadedConfigKeepsItsRulesAfterAnEdit(t *testing.T) {
 	old := openSnapshot(home)
 	write(t, home, FileName, priced("2"))
 	expect(t, home, "2.00", true)
-	if got := price(t, old); got != "1.00" {
+	got := price(t, old)
+	if got != "1.00" {
 		t.Errorf("the earlier config now gives %s", got)
 	}
 	expect(t, home, "2.00", true)
@@ -139,7 +144,8 @@ func TestEachMeaningOfTheTildeHasItsOwnSnapshot(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if set, err := c.Policies(); err != nil || set.Agents["a"].Projects[0] != filepath.Join(dir, "src") {
+		set, err := c.Policies()
+		if err != nil || set.Agents["a"].Projects[0] != filepath.Join(dir, "src") {
 			t.Fatalf("user %d got %v, %v", user, set.Agents, err)
 		}
 		info, err := os.Stat(filepath.Join(home, snapshotName(stamp())))
@@ -149,17 +155,20 @@ func TestEachMeaningOfTheTildeHasItsOwnSnapshot(t *testing.T) {
 		return info
 	}
 	for user, first := range []fs.FileInfo{load(0), load(1)} {
-		if again := load(user); !os.SameFile(first, again) || !first.ModTime().Equal(again.ModTime()) {
+		again := load(user)
+		if !os.SameFile(first, again) || !first.ModTime().Equal(again.ModTime()) {
 			t.Errorf("the snapshot of user %d was written again", user)
 		}
 	}
 	for user := range 3 * keptSnapshots {
 		load(user)
 	}
-	if kept, _ := filepath.Glob(filepath.Join(home, snapshotNames)); len(kept) != keptSnapshots {
+	kept, _ := filepath.Glob(filepath.Join(home, snapshotNames))
+	if len(kept) != keptSnapshots {
 		t.Errorf("kept %q", kept)
 	}
-	if old, _ := os.ReadFile(filepath.Join(home, "rules.cache")); string(old) != "an older build's" {
+	old, _ := os.ReadFile(filepath.Join(home, "rules.cache"))
+	if string(old) != "an older build's" {
 		t.Errorf("rules.cache is now %q", old)
 	}
 }
@@ -217,7 +226,8 @@ func BenchmarkFreeCall(b *testing.B) {
 					if err != nil {
 						b.Fatal(err)
 					}
-					if intents, err := loaded.Rules.Resolve(resolve.Call{Tool: c[1], Input: []byte(c[2])}); err != nil || intents != nil {
+					intents, err := loaded.Rules.Resolve(resolve.Call{Tool: c[1], Input: []byte(c[2])})
+					if err != nil || intents != nil {
 						b.Fatal(intents, err)
 					}
 				}

@@ -16,7 +16,8 @@ func TestPipeDoesNotHang(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	if c, err := Load(home); c != nil || err == nil || !strings.Contains(err.Error(), "not a regular file") {
+	c, err := Load(home)
+	if c != nil || err == nil || !strings.Contains(err.Error(), "not a regular file") {
 		t.Errorf("got %v, %v", c, err)
 	}
 }

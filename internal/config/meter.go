@@ -16,7 +16,7 @@ type Meter struct {
 	paidhosts.Hosts
 	// NoCatch keeps a run from catching the connections that obey no proxy.
 	NoCatch bool `json:"no_catch,omitzero"`
-	// Prices are the owner's own, by the model's name in lower case.
+	// Prices are the rates that the owner has set, keyed by the model's name in lower case.
 	Prices map[string]Price `json:"prices,omitzero"`
 }
 
@@ -64,7 +64,8 @@ func (m *Meter) addFields(fields tomldoc.Fields, c *Config) {
 		m.Prices = map[string]Price{}
 		for _, entry := range n.Entries() {
 			model := strings.ToLower(strings.TrimSpace(entry.Key()))
-			if _, repeated := m.Prices[model]; repeated {
+			_, repeated := m.Prices[model]
+			if repeated {
 				entry.Fail("this model has a price already: keep one of the two")
 			}
 			m.Prices[model] = readPrice(entry)
@@ -90,7 +91,8 @@ func readPrice(n *node) (p Price) {
 		"cached_input": func(n *node) { p.CachedInput = amount(n) },
 		"cache_write":  func(n *node) { p.CacheWrite = amount(n) },
 		"max_output": func(n *node) {
-			if p.MaxOutput = n.Int(); p.MaxOutput < 1 || p.MaxOutput > 1e9 {
+			p.MaxOutput = n.Int()
+			if p.MaxOutput < 1 || p.MaxOutput > 1e9 {
 				n.Fail("must be a number of tokens from 1 to 1000000000")
 			}
 		},

@@ -36,7 +36,7 @@ func (n Notify) Wants(kind string) bool { return n.IsSet() && slices.Contains(n.
 // Notify gives the settings of notices. A nil config has none.
 func (c *Config) Notify() (n Notify) {
 	if c != nil && c.notify != "" {
-		_ = wire.DecodeRecord([]byte(c.notify), &n) // This build encoded it, and a snapshot has a checksum.
+		_ = wire.DecodeRecord([]byte(c.notify), &n) // It cannot fail: this build encoded it, and the snapshot's checksum held.
 	}
 	return n
 }
@@ -47,14 +47,16 @@ func (c *Config) readNotify(table *node) {
 	table.Read(tomldoc.Fields{
 		"urls": func(n *node) {
 			for _, item := range n.Items() {
-				if address := noticeURL(item); !slices.Contains(settings.URLs, address) {
+				address := noticeURL(item)
+				if !slices.Contains(settings.URLs, address) {
 					settings.URLs = append(settings.URLs, address)
 				}
 			}
 		},
 		"command": func(n *node) {
 			settings.Command = n.Texts()
-			if isList := !slices.Contains(n.Items(), n); !isList || slices.Index(settings.Command, "") == 0 {
+			isList := !slices.Contains(n.Items(), n)
+			if !isList || slices.Index(settings.Command, "") == 0 {
 				n.Fail(`must be a list of a program and its arguments, as in command = ["/usr/local/bin/tell-me", "--loud"]`)
 			}
 		},

@@ -62,7 +62,8 @@ func (c *Config) Packs(names ...string) (found []Pack, err error) {
 // PacksOff gives the packs of the default set that the config neither has on nor leaves out by name.
 func (c *Config) PacksOff() []string {
 	on, _ := c.RulesOn()
-	if root, err := tomldoc.Parse(FileName, []byte(c.source)); err == nil && root.Get("packs") != nil {
+	root, err := tomldoc.Parse(FileName, []byte(c.source))
+	if err == nil && root.Get("packs") != nil {
 		on = append(on, root.Get("packs").Texts()...)
 	}
 	return slices.DeleteFunc(packs.Default(), func(name string) bool { return slices.Contains(on, name) || slices.Contains(on, "-"+name) })

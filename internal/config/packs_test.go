@@ -21,12 +21,14 @@ func TestDefaultFollowsTheBuiltInPacks(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if on, _ := c.RulesOn(); !slices.Equal(on, want.on) || !slices.Equal(c.PacksOff(), want.off) {
+		on, _ := c.RulesOn()
+		if !slices.Equal(on, want.on) || !slices.Equal(c.PacksOff(), want.off) {
 			t.Errorf("%s: on %q, off %q", list, on, c.PacksOff())
 		}
 	}
 	for _, name := range []string{"-default", "-asw", "defaults"} {
-		if _, err := Parse("test.toml", []byte("version = 1\npacks = ['"+name+"']")); err == nil {
+		_, err := Parse("test.toml", []byte("version = 1\npacks = ['"+name+"']"))
+		if err == nil {
 			t.Errorf("%s is accepted", name)
 		}
 	}

@@ -46,7 +46,8 @@ func readRates(n *node) map[string]string {
 	for _, rate := range n.Entries() {
 		code, err := policy.ParseCurrency(rate.Key())
 		rate.Check(err)
-		if _, repeated := rates[code]; repeated {
+		_, repeated := rates[code]
+		if repeated {
 			rate.Fail("%s has a rate already: keep one of the two", code)
 		}
 		rates[code] = strings.TrimSpace(rate.Text())
@@ -72,9 +73,11 @@ func readBreaker(n *node) *policy.Breaker {
 func readPolicy(n *node) policy.Policy {
 	var p policy.Policy
 	zone := time.UTC
-	if name := n.Get("timezone"); name != nil {
+	name := n.Get("timezone")
+	if name != nil {
 		// An unknown zone is reported later, when the policy is validated.
-		if loaded, err := time.LoadLocation(name.Text()); err == nil {
+		loaded, err := time.LoadLocation(name.Text())
+		if err == nil {
 			zone = loaded
 		}
 	}
@@ -145,7 +148,8 @@ func span(n *node) policy.Span {
 func folders(n *node) []string {
 	paths := n.Texts()
 	for i, path := range paths {
-		if rest, ok := strings.CutPrefix(path, "~"); ok && (rest == "" || os.IsPathSeparator(rest[0])) {
+		rest, ok := strings.CutPrefix(path, "~")
+		if ok && (rest == "" || os.IsPathSeparator(rest[0])) {
 			dir, err := os.UserHomeDir()
 			n.Check(err)
 			paths[i] = filepath.Join(dir, rest)

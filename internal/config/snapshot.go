@@ -88,13 +88,16 @@ func (c *Config) saveSnapshot(home string) {
 	}
 }
 
-// pruneSnapshots keeps one snapshot and the newest of the others. A build that loses its own compiles the config once more.
+// pruneSnapshots keeps one snapshot and the newest of the others. A build whose snapshot is removed compiles the config
+// again.
 func pruneSnapshots(home, own string) {
 	var others []fs.FileInfo
 	entries, _ := os.ReadDir(home)
 	for _, entry := range entries {
-		if isSnapshot, _ := filepath.Match(snapshotNames, entry.Name()); isSnapshot && entry.Name() != own {
-			if info, err := entry.Info(); err == nil {
+		isSnapshot, _ := filepath.Match(snapshotNames, entry.Name())
+		if isSnapshot && entry.Name() != own {
+			info, err := entry.Info()
+			if err == nil {
 				others = append(others, info)
 			}
 		}
@@ -117,7 +120,8 @@ func openSnapshot(home string) *Config {
 	}
 	load := func() (string, error) {
 		content, _, _ := read(path, maxSnapshot)
-		if encoded := content[min(lengthDigits+len(head), len(content)):]; checksum(encoded) == part[partRulesSum] {
+		encoded := content[min(lengthDigits+len(head), len(content)):]
+		if checksum(encoded) == part[partRulesSum] {
 			return asString(encoded), nil
 		}
 		// The file is damaged, or has been replaced since its head was read. The next Load writes it again.

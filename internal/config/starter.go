@@ -41,7 +41,8 @@ limits = [
 `+starterRules, currency, 50*scale, 20*scale, 100*scale, 500*scale, rate)
 }
 
-// MemberStarter gives the config that a team's member starts with. It has no caps, because the team's server keeps them.
+// MemberStarter gives the config that a team's member starts with. It has no caps, because the team's server keeps
+// them.
 func MemberStarter() []byte {
 	return []byte(`# Which calls spend. This home belongs to a team, whose server sets the caps: 'vaduno-hook status' shows them.
 version = 1
@@ -50,7 +51,8 @@ release_refused = true   # a call that you refuse at the prompt gives its budget
 ` + starterPacks + starterRules)
 }
 
-// WithMeter gives a starter that meters sessions. The table goes before any [policy], which stays the last.
+// WithMeter gives a starter that meters sessions. It puts [meter] before [policy], so that [policy] stays the last
+// table.
 func WithMeter(starter []byte) []byte {
 	const table = `[meter]
 sessions = true   # count what the shell commands of new sessions spend on paid APIs

@@ -81,12 +81,12 @@ func (e *Engine) exportMeter(ctx context.Context, event host.Event) error {
 		return errors.New("the host did not name the session")
 	}
 	meter := e.sessionMeter(event)
-	from := host.Source{While: predict.SessionsFile(e.Home), Folder: meter.Folder()}
+	from := host.Source{OnlyWhile: predict.SessionsFile(e.Home), Folder: meter.Folder()}
 	if err := event.SessionShell.Export(from); err != nil {
 		return err
 	}
 	e.memory().Put(sessionKey(event.Session), true)
-	return cmp.Or(meter.Begin(ctx), create(from.While))
+	return cmp.Or(meter.Begin(ctx), create(from.OnlyWhile))
 }
 
 // withoutMeter words the warning for a session whose meter could not be started.

@@ -14,9 +14,9 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/wire"
 )
 
-// Fields reads an event's top-level members in one pass, without reflection. Each target is a *string or a *[]byte, which
-// gets JSON that shares memory with data. A member that is missing or null leaves its target alone. One that is repeated,
-// or is not text where text is wanted, is an error; the other targets are filled all the same.
+// Fields reads an event's top-level members in one pass, without reflection. Each target is a *string or a *[]byte,
+// which gets JSON that shares memory with data. A member that is missing or null leaves its target alone. One that is
+// repeated, or is not text where text is wanted, is an error; the other targets are filled all the same.
 func Fields(data []byte, targets map[string]any) (bad error) {
 	seen := make([]any, 0, len(targets))
 	visit := func(name string, value wire.Raw) {
@@ -25,14 +25,16 @@ func Fields(data []byte, targets map[string]any) (bad error) {
 			return
 		}
 		repeated := slices.Contains(seen, target)
-		if seen = append(seen, target); repeated {
+		seen = append(seen, target)
+		if repeated {
 			bad, value = cmp.Or(bad, fmt.Errorf("the payload has %s twice", name)), nil
 		}
 		switch target := target.(type) {
 		case *[]byte:
 			*target = value
 		case *string:
-			if *target = wire.Text(value); value.Kind() != '"' {
+			*target = wire.Text(value)
+			if value.Kind() != '"' {
 				bad = cmp.Or(bad, fmt.Errorf("the payload's %s is not a string", name))
 			}
 		}
@@ -63,7 +65,7 @@ func (e *Event) NameMCP(joined, separator string) {
 	e.Tool = e.Readings[0]
 }
 
-// Name gives the reading of the event's tool that the rules judge.
+// Name gives the tool name that the rules judge. Of several possible names, it gives the strictest.
 func (e *Event) Name(rules *resolve.Rules) string {
 	readings := e.Readings
 	if e.Folded {
@@ -81,7 +83,8 @@ func MCPTool(server, tool string) string { return "mcp__" + server + "__" + tool
 // Refusal says why the call must not run, and is empty if it may. It is for a host that cannot put a question to a
 // person. Its events are Unattended, so a question arrives as the denial of a queued payment.
 func (a Answer) Refusal() string {
-	if d := a.Decision; d != nil && d.Verdict != budget.None && d.Verdict != budget.Authorized {
+	d := a.Decision
+	if d != nil && d.Verdict != budget.None && d.Verdict != budget.Authorized {
 		return cmp.Or(d.Reason, "vaduno: "+string(d.Code))
 	}
 	return ""
@@ -144,7 +147,7 @@ func (r Reply) Write(stdout io.Writer) int {
 // with exit 2, the reason on standard error, and nothing on standard output.
 type Unknown struct{ Events }
 
-// Decode takes every event for a call, because its name may be in any dialect.
+// Decode treats every event as a tool call, because the event names of an unknown host are unknown too.
 func (Unknown) Decode([]byte) (Event, error) { return Event{}, nil }
 
 // Encode implements [Events].

@@ -52,7 +52,7 @@ type Event struct {
 	Unrecognized error
 	// NoID says that the host gives its calls no id, so the engine pairs the events before and after a call itself.
 	NoID bool
-	// Readings are the names that an MCP tool may have, where the host does not say where its server's name ends.
+	// Readings are the possible names of an MCP tool, for a host that does not mark where the server's name ends.
 	Readings []string
 	// Folded says that the host has turned the punctuation in an MCP tool's name into "_".
 	Folded bool
@@ -87,9 +87,9 @@ type Shell interface {
 // Source is where a command finds the meter's variables. They are read anew for each command, because a meter that is
 // replaced may have another address.
 type Source struct {
-	// While is a file without which a command gets no variables.
-	While  string
-	Folder meterctl.Folder
+	// OnlyWhile is a file that must exist. Removing it takes the variables from open sessions.
+	OnlyWhile string
+	Folder    meterctl.Folder
 }
 
 // Answer is the engine's reply to an event. The zero value is no opinion.
@@ -101,6 +101,7 @@ type Answer struct {
 	Err     error
 	// Message is shown to the user, and Context is told to the model.
 	Message, Context string
-	// Stop is why the agent may not make its next request to its model. At a session's end, it is why the last turn ended.
+	// Stop is why the agent may not make its next request to its model. At a session's end, it is why the last turn
+	// ended.
 	Stop string
 }

@@ -11,15 +11,17 @@ type Host struct {
 	Events
 	// Installer is nil for a host that has no settings to register in.
 	Installer Installer
-	// MetersSessions says that its events have a [Shell]. Any other host is metered by starting it with 'vaduno-hook run'.
+	// MetersSessions says that its events have a [Shell]. Any other host is metered by starting it with 'vaduno-hook
+	// run'.
 	MetersSessions bool
 	// OwnUse is nil for a host whose own requests to its model are counted only under 'vaduno-hook run'.
 	OwnUse OwnUse
-	// Borrows is set for a host that also runs the default host's registration. It reports whether an event that came
-	// through that registration is from this host. It runs for every event, so it must say no at once.
-	Borrows func(event []byte) bool
+	// SharesDefaultHook is set for a host that also runs the default host's registration. It reports whether an event
+	// that came through that registration is from this host. It runs for every event, so it must be fast.
+	SharesDefaultHook func(event []byte) bool
 }
 
 // ProbeTool is a tool that no host has, which doctor calls to prove that the hook runs. The call is always denied and
-// leaves no trace. Its code is RULE_DENIED if a payment could have been judged, and otherwise the code a payment would get.
+// leaves no trace. Its code is RULE_DENIED if a payment could have been judged, and otherwise the code a payment would
+// get.
 const ProbeTool = "vaduno-hook:probe"

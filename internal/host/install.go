@@ -16,7 +16,7 @@ type Installer interface {
 	// settings leave nothing behind.
 	Register(ctx context.Context, t Target, prepare Prepare) (Notes, error)
 	// Unregister removes every registration from the target, and gives the homes that they used.
-	// The home stands in where a registration names none, or where there is none to remove.
+	// It gives the home that was passed in if a registration names none, or if there was no registration.
 	Unregister(t Target, home string) (homes []string, notes Notes, err error)
 	// Diagnose reports what keeps the hook from running in the target's project.
 	// It calls probe once for each registration that judges calls, and adds the result to its findings.
@@ -24,7 +24,7 @@ type Installer interface {
 	// Runs reports whether a home is registered for the target's project, and whether the host would run it.
 	// It starts no process.
 	Runs(t Target, home string) (registered, live bool)
-	// Protect says what an agent in a session must leave alone. It runs for every call, so it does no work yet.
+	// Protect says what an agent in a session must leave alone. It runs for every call, so it must not read any file.
 	Protect(Session) Protection
 }
 
@@ -69,7 +69,7 @@ type Registration struct {
 // Level is how much a finding matters.
 type Level string
 
-// A Fault may let a payment through unchecked, or stops them all. A Warning does neither yet.
+// A Fault may let a payment through unchecked, or blocks every payment. A Warning could become a fault.
 const (
 	OK      Level = "ok"
 	Note    Level = "note"

@@ -35,14 +35,16 @@ func Classify(c *resolve.Call, stated, fallback resolve.Kind) error {
 	default:
 		c.Kind = fallback
 	}
-	if inner := wire.Raw(wire.Text(c.Input)); inner.Kind() == '{' && inner.IsValid() && c.Kind != fallback {
+	inner := wire.Raw(wire.Text(c.Input))
+	if inner.Kind() == '{' && inner.IsValid() && c.Kind != fallback {
 		c.Input = inner // A model's arguments are often passed on as a string of JSON.
 	}
 	if c.Kind != resolve.KindShell {
 		return nil
 	}
 	line, others, err := lineOf(c.Input)
-	if c.Line = line; surelyShell {
+	c.Line = line
+	if surelyShell {
 		c.Line = cmp.Or(line, others)
 	}
 	switch {
@@ -82,7 +84,8 @@ func lineOf(input wire.Raw) (line, others string, err error) {
 			rest = append(rest, list...)
 		}
 	})
-	if line = strings.Join(lines, "\n"); line != "" {
+	line = strings.Join(lines, "\n")
+	if line != "" {
 		line += args
 	}
 	return line, strings.TrimSpace(strings.Join(rest, "\n")), err

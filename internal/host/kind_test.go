@@ -20,7 +20,8 @@ func TestClassify(t *testing.T) {
 		{"TodoWrite", `{}`, resolve.KindOther, resolve.KindOther, ""},
 	} {
 		call := resolve.Call{Tool: c.tool, Input: []byte(c.input)}
-		if err := Classify(&call, "", c.fallback); err != nil || call.Kind != c.want || call.Line != c.line {
+		err := Classify(&call, "", c.fallback)
+		if err != nil || call.Kind != c.want || call.Line != c.line {
 			t.Errorf("%s %s: %s %q, %v", c.tool, c.input, call.Kind, call.Line, err)
 		}
 	}

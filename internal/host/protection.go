@@ -2,7 +2,7 @@ package host
 
 import "github.com/vaduno/vaduno-hook/internal/shell"
 
-// Session is the setting of a call. Only Home is always known.
+// Session describes the session that a call comes from. Only Home is always known.
 type Session struct {
 	// Home is absolute. Via names the registration that delivered the call.
 	Home, Via string
@@ -14,8 +14,8 @@ type Session struct {
 	Metered bool
 }
 
-// Protection is what one host needs kept from an agent. A refusal is a clause such as "it disables the plugin",
-// and is empty where there is no objection.
+// Protection says which of a host's files and commands an agent must not change or run. A refusal is a clause such as
+// "it disables the plugin", and is empty where there is no objection.
 type Protection interface {
 	// Places lists the session's protected files and folders.
 	Places() []Place
@@ -49,7 +49,7 @@ type Place struct {
 type Edit struct {
 	Path          string
 	Before, After []byte
-	// Known says that After could be worked out. MayAppend says that it might be added to Before, not replace it.
+	// Known says that After could be predicted. MayAppend says that it might be added to Before, not replace it.
 	Known, MayAppend bool
 }
 

@@ -38,12 +38,14 @@ func TestWhatADecisionTells(t *testing.T) {
 func TestWithoutTheServerANoticeIsLoggedAndNotKept(t *testing.T) {
 	o, to := Outbox(t.TempDir()), config.Notify{URLs: []string{"ntfy://s3cr3t"}, On: []string{config.OnFrozen}}
 	o.Post(to, OfWarnings("unwanted"))
-	if _, err := os.Stat(o.path("")); err == nil {
+	_, err := os.Stat(o.path(""))
+	if err == nil {
 		t.Error("an unwanted notice was posted")
 	}
 	o.Post(to, []Notice{OfFreeze("")})
 	log, _ := os.ReadFile(o.path("log"))
-	if letters, err := o.Take(); err != nil || len(letters) > 0 || !strings.Contains(string(log), "notices need vaduno-server") {
+	letters, err := o.Take()
+	if err != nil || len(letters) > 0 || !strings.Contains(string(log), "notices need vaduno-server") {
 		t.Errorf("%v, %v, and the log has %s", letters, err, log)
 	}
 }

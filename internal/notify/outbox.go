@@ -41,13 +41,14 @@ func (o Outbox) Post(to config.Notify, notices []Notice) {
 	if len(notices) == 0 {
 		return
 	}
-	_ = os.Mkdir(o.path(""), 0o700) // If it is not there now, the log cannot be opened.
+	_ = os.Mkdir(o.path(""), 0o700) // If this fails, so does opening the log below.
 	log, err := os.OpenFile(o.path("log"), os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
 	if err != nil {
 		return
 	}
 	defer func() { _ = log.Close() }()
-	if info, err := log.Stat(); err == nil && info.Size() > maxLog {
+	info, err := log.Stat()
+	if err == nil && info.Size() > maxLog {
 		_ = os.Truncate(log.Name(), 0)
 	}
 	if err := o.post(Letter{to, notices}, log); err != nil {
@@ -74,7 +75,7 @@ func (o Outbox) post(letter Letter, log *os.File) error {
 		return nil
 	}
 	defer func() { _ = lock.Close() }()
-	// The sender inherits the lock, so a flood starts no others while it loads.
+	// The sender inherits the lock, so that further notices start no second sender while it starts up.
 	cmd.Stdin, cmd.Stderr = lock, log
 	meterctl.Detach(cmd)
 	if err := cmd.Start(); err != nil {
@@ -101,10 +102,12 @@ func (o Outbox) Lock() *os.File {
 func (o Outbox) Take() (letters []Letter, err error) {
 	files, err := os.ReadDir(o.path(""))
 	for _, file := range files {
-		if path := o.path(file.Name()); strings.HasSuffix(path, ".json") {
+		path := o.path(file.Name())
+		if strings.HasSuffix(path, ".json") {
 			var letter Letter
-			// Only the one who removes a letter may send it.
-			if data, err := os.ReadFile(path); err == nil && os.Remove(path) == nil && wire.DecodeRecord(data, &letter) == nil {
+			// Only the process that removes a letter sends it, so none is sent twice.
+			data, err := os.ReadFile(path)
+			if err == nil && os.Remove(path) == nil && wire.DecodeRecord(data, &letter) == nil {
 				letters = append(letters, letter)
 			}
 		}

@@ -12,8 +12,9 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/text"
 )
 
-// Briefing words one caller's status at the start of a session; err is the error of reading it. The context tells
-// the model its budget. The message is for the user, and is empty unless spending is denied. Both are safe for a terminal.
+// Briefing describes one caller's status at the start of a session; err is the error of reading it. The context tells
+// the model its budget. The message is for the user, and is empty unless spending is denied. Both are safe for a
+// terminal.
 func Briefing(s budget.Status, err error) (context, message string) {
 	const intro = "A spend firewall (vaduno) checks, where it has a rule for them, the payments that your tools make"
 	const conduct = " If it denies one, tell the user; do not split the payment, pay another way or change the firewall."
@@ -33,10 +34,12 @@ func Briefing(s budget.Status, err error) (context, message string) {
 	for _, l := range limits[:min(len(limits), 3)] {
 		caps = append(caps, join(" ", l.Remaining, l.Unit, "left of", allowance(l)))
 	}
-	if most := lowest(s, func(g budget.Grant) *policy.Amount { return perPayment(s, g) }); most != "" {
+	most := lowest(s, func(g budget.Grant) *policy.Amount { return perPayment(s, g) })
+	if most != "" {
 		caps = append(caps, "at most "+most+" a payment")
 	}
-	if above := lowest(s, func(g budget.Grant) *policy.Amount { return g.Policy.AskAbove }); above != "" {
+	above := lowest(s, func(g budget.Grant) *policy.Amount { return g.Policy.AskAbove })
+	if above != "" {
 		caps = append(caps, "the user is asked above "+above)
 	}
 	return text.Safe(join(": ", intro, strings.Join(caps, "; "))) + "." + conduct, ""
@@ -51,7 +54,7 @@ func Coverage(metered bool) string {
 	return "What scripts and SDKs spend on paid APIs is not counted in this session, so tell the user before you run one."
 }
 
-// StatusLine words one caller's status in a few words, for a host's status line; err is the error of reading it.
+// StatusLine describes one caller's status in a few words, for a host's status line; err is the error of reading it.
 func StatusLine(s budget.Status, err error) string {
 	limits := tightest(s)
 	switch {
@@ -70,7 +73,8 @@ func StatusLine(s budget.Status, err error) string {
 		window += ", " + cmp.Or(text.Clip(l.Bucket, 40), "each "+l.Each)
 	}
 	line := join(" ", l.Remaining, "of", l.Max, l.Unit, "left", "("+window+")")
-	if held, _ := policy.ParseAmount(l.Held); held > 0 {
+	held, _ := policy.ParseAmount(l.Held)
+	if held > 0 {
 		line += ", " + l.Held + " held"
 	}
 	return line
@@ -87,18 +91,19 @@ func blocked(s budget.Status, err error) string {
 	return ""
 }
 
-// lowest words the lowest value that any grant gives a cap, or is empty if none sets it.
+// lowest describes the lowest value that any grant gives a cap, or is empty if none sets it.
 func lowest(s budget.Status, capOf func(budget.Grant) *policy.Amount) (words string) {
 	least := policy.MaxAmount
 	for _, g := range s.Grants {
-		if amount := capOf(g); amount != nil && *amount <= least {
+		amount := capOf(g)
+		if amount != nil && *amount <= least {
 			least, words = *amount, amount.In(g.Policy.Currency)
 		}
 	}
 	return words
 }
 
-// tightest is [byRoom] for the whole budget. A limit for each merchant or the like says little about that,
+// tightest orders limits as [byRoom] does, to describe the whole budget. A per-merchant limit says little about that,
 // so it is left out where another limit has the same unit.
 func tightest(s budget.Status) []budget.LimitStatus {
 	limits, whole := byRoom(s.Limits), map[string]bool{}

@@ -12,7 +12,8 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/text"
 )
 
-// Act is the result of a command after which less may be spent than its user expects. An entry is one that was recorded by hand.
+// Act is the result of an owner's command, such as a raise, after which other limits may still stop spending. An entry
+// counts as one when the owner recorded it.
 type Act interface {
 	budget.Grant | budget.RaiseStatus | budget.EnvelopeStatus | budget.Entry | budget.Approval
 }
@@ -20,8 +21,8 @@ type Act interface {
 // mostNamed bounds how many limits, and how many caps, the caveats of one act name.
 const mostNamed = 3
 
-// Caveats lists what still stands in the way of spending after an act. The status is that of every account, read after the act,
-// and err is the error of reading it. The act is done either way, so that error is only a caveat too.
+// Caveats lists what still stands in the way of spending after an act. The status is that of every account, read after
+// the act, and err is the error of reading it. The act is done either way, so that error is only a caveat too.
 func Caveats[T Act](act T, s budget.Status, err error) []string {
 	if err != nil {
 		return []string{"It is done, but what is left to spend could not be read: " + fault.Line(err)}
@@ -29,19 +30,19 @@ func Caveats[T Act](act T, s budget.Status, err error) []string {
 	c := &caveats{Status: withUnits(s)}
 	switch act := any(act).(type) {
 	case budget.Grant:
-		c.begin(act.Account)
+		c.addStops(act.Account)
 		c.ofGrant(act)
 	case budget.RaiseStatus:
-		c.begin(act.Account)
+		c.addStops(act.Account)
 		c.ofRaise(act.Raise)
 	case budget.EnvelopeStatus:
-		c.begin(act.Account)
+		c.addStops(act.Account)
 		c.ofEnvelope(act.Envelope)
 	case budget.Approval:
-		c.begin(act.Accounts...)
+		c.addStops(act.Accounts...)
 		c.ofApproval(act)
 	case budget.Entry:
-		c.begin(each(act.Accounts, func(d ledger.Debit) string { return d.Account })...)
+		c.addStops(each(act.Accounts, func(d ledger.Debit) string { return d.Account })...)
 		c.nameLimits(func(l budget.LimitStatus) bool { return c.applies(l.Account) && left(l) == 0 }, "Nothing is left under a limit")
 	}
 	return c.notes
@@ -49,7 +50,7 @@ func Caveats[T Act](act T, s budget.Status, err error) []string {
 
 type caveats struct {
 	budget.Status
-	// accounts are those of the act.
+	// accounts are the accounts that the command changed.
 	accounts []string
 	// limits holds the tightest allowance of each limit that applies now, the tightest first.
 	limits []budget.LimitStatus
@@ -60,23 +61,23 @@ func (c *caveats) note(format string, args ...any) {
 	c.notes = append(c.notes, fmt.Sprintf(format, args...))
 }
 
-// draws reports whether a payment of one account counts in another too.
-func (c *caveats) draws(account, on string) bool {
+// countsAgainst reports whether a payment of one account also counts against another.
+func (c *caveats) countsAgainst(account, on string) bool {
 	return on == policy.Root || on == account || on == "workspace:"+c.WorkspaceOf(account)
 }
 
 // applies reports whether an account is one of the act's, or above one.
 func (c *caveats) applies(account string) bool {
-	return slices.ContainsFunc(c.accounts, func(own string) bool { return c.draws(own, account) })
+	return slices.ContainsFunc(c.accounts, func(own string) bool { return c.countsAgainst(own, account) })
 }
 
-// related is like applies, and also admits the accounts below.
+// related reports whether an account is one of the act's, or is above or below one.
 func (c *caveats) related(account string) bool {
-	return c.applies(account) || c.draws(account, c.accounts[0])
+	return c.applies(account) || c.countsAgainst(account, c.accounts[0])
 }
 
-// begin notes what denies the accounts whatever their limits say.
-func (c *caveats) begin(accounts ...string) {
+// addStops adds the caveats that apply regardless of limits.
+func (c *caveats) addStops(accounts ...string) {
 	c.accounts = accounts
 	if c.Frozen != "" {
 		c.note("All spending is frozen until 'vaduno-hook unfreeze'.")
@@ -88,13 +89,15 @@ func (c *caveats) begin(accounts ...string) {
 	}
 	seen := map[[3]string]bool{}
 	for _, l := range byRoom(c.Limits) {
-		if key := [3]string{l.Account, l.Grant, l.Label}; !l.Stopped && !seen[key] {
+		key := [3]string{l.Account, l.Grant, l.Label}
+		if !l.Stopped && !seen[key] {
 			seen[key], c.limits = true, append(c.limits, l)
 		}
 	}
 }
 
-// below reports whether a limit has less left than an amount. A limit with nothing left is below anything, whatever its unit.
+// below reports whether a limit has less left than an amount. A limit with nothing left is below anything, whatever its
+// unit.
 func (c *caveats) below(l budget.LimitStatus, room policy.Amount, unit string) bool {
 	worth, rated := worthIn(c.Status, room, unit, l.Unit)
 	return left(l) == 0 || rated && isMoney(l) == (unit != "calls" && unit != "credits") && left(l) < worth
@@ -132,7 +135,8 @@ func (c *caveats) ofGrant(g budget.Grant) {
 	var own []budget.LimitStatus
 	for _, l := range c.limits {
 		if isOwn(l) {
-			if own = append(own, l); l.Remaining != l.Max {
+			own = append(own, l)
+			if l.Remaining != l.Max {
 				c.notes = append(c.notes, partlyUsed(l))
 			}
 		}
@@ -142,10 +146,12 @@ func (c *caveats) ofGrant(g budget.Grant) {
 		return !isOwn(other) && (c.applies(other.Account) || c.related(other.Account) && left(other) == 0) &&
 			slices.ContainsFunc(own, func(l budget.LimitStatus) bool { return c.below(other, left(l), l.Unit) })
 	}, stillBinds+", because a grant can only narrow")
-	if most := perPayment(c.Status, g); most != nil {
+	most := perPayment(c.Status, g)
+	if most != nil {
 		c.nameCaps(c.applies, *most, g.Policy.Currency)
 	}
-	if end := g.Policy.ValidUntil; !end.IsZero() {
+	end := g.Policy.ValidUntil
+	if !end.IsZero() {
 		c.note("When the grant expires at %s, it denies all spending of %s until you run %s.", Clock(end), g.Account, removal(g.Account, g.Name))
 	}
 }
@@ -154,7 +160,8 @@ func (c *caveats) ofRaise(r budget.Raise) {
 	lifted := func(l budget.LimitStatus) bool { return l.Account == r.Account && l.Raised != "" }
 	// room is what the account's own limits now leave, and payment is the largest that the raise seems to permit.
 	room, unit, payment := r.Amount, r.Currency, cmp.Or(r.PerTransaction, r.Amount)
-	if i := slices.IndexFunc(c.limits, lifted); i >= 0 {
+	i := slices.IndexFunc(c.limits, lifted)
+	if i >= 0 {
 		room, unit = left(c.limits[i]), c.limits[i].Unit
 	} else if r.Amount > 0 && !slices.ContainsFunc(c.Limits, lifted) {
 		c.note("%s has no money limit for the raise to add to. To raise another account, give --account.", r.Account)
@@ -186,7 +193,7 @@ func (c *caveats) ofApproval(a budget.Approval) {
 	}
 }
 
-// allowance words a limit, with the merchant or the like that the row is about.
+// allowance describes a limit, with the merchant or the like that the row is about.
 func allowance(l budget.LimitStatus) string {
 	if l.Bucket == "" {
 		return l.Label

@@ -63,7 +63,7 @@ func EntriesCSV(w io.Writer, entries iter.Seq2[budget.Entry, error]) error {
 		}
 		for _, l := range e.Lines {
 			calls := strconv.FormatInt(max(l.Calls, 1), 10)
-			if !e.Lease.IsZero() && l.Model == "" { // The unspent part of a lease stands for no request.
+			if !e.Lease.IsZero() && l.Model == "" { // The unspent part of a lease is not a payment.
 				calls = ""
 			}
 			tokens := cmp.Or(l.Tokens, &policy.Tokens{})

@@ -30,7 +30,7 @@ func StandingInWords(g budget.Grant, now time.Time) string {
 	return strings.ReplaceAll(Standing(g, now), "_", " ")
 }
 
-// Remedy says how to end a stop that a grant causes.
+// Remedy says what the owner can do about a grant that denies all spending.
 func Remedy(stop budget.Stop) string {
 	remove := removal(stop.Account, stop.Grant)
 	switch {

@@ -14,7 +14,8 @@ import (
 // The field names are those of https://docs.stripe.com/issuing/controls/spending-controls
 // and of the usage_limits of a shared payment token.
 
-// carriedOver is part of each vendor's form. NotCarriedOver lists what the grant says and the vendor's controls do not enforce.
+// carriedOver is part of each vendor's form. NotCarriedOver lists what the grant says and the vendor's controls do not
+// enforce.
 type carriedOver struct {
 	Grant          string   `json:"grant"`
 	NotCarriedOver []string `json:"not_carried_over"`
@@ -35,7 +36,8 @@ func usable(g budget.Grant, now time.Time) error {
 	return nil
 }
 
-// smallestUnit rounds down, so that a cap never grows. Stripe counts ISK and UGX in hundredths, which ISO 4217 does not.
+// smallestUnit rounds down, so that a cap never grows. Stripe counts ISK and UGX in hundredths, which ISO 4217 does
+// not.
 func smallestUnit(a policy.Amount, currency string) int64 {
 	if currency == "ISK" || currency == "UGX" {
 		return a.Minor(currency) * 100
@@ -78,7 +80,8 @@ func StripeIssuing(g budget.Grant, now time.Time) (any, error) {
 	return out, usable(g, now)
 }
 
-// StripeSPT gives the usage limits of a shared payment token: one amount, the tightest that the grant has, and an expiry.
+// StripeSPT gives the usage limits of a shared payment token: one amount, the tightest that the grant has, and an
+// expiry.
 func StripeSPT(g budget.Grant, now time.Time) (any, error) {
 	var out struct {
 		Limits struct {

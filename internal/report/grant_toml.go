@@ -18,7 +18,8 @@ import (
 func TOML(g budget.Grant, now time.Time) (string, error) {
 	var out strings.Builder
 	fmt.Fprintln(&out, "#", text.Safe(fmt.Sprintf("%s: %s/%s, issued %s, %s", g.ID, g.Account, g.Name, stamp(g.IssuedAt), StandingInWords(g, now))))
-	if rates := rateClause(g.Policy); rates != "" {
+	rates := rateClause(g.Policy)
+	if rates != "" {
 		fmt.Fprintln(&out, "#", rates)
 	}
 	g.Policy.Rates = policy.Rates{}

@@ -38,9 +38,10 @@ func clauses(p policy.Policy) (all []clause) {
 	}
 	for _, l := range p.Limits {
 		window := ""
+		_, err := policy.ParseSpan(l.Per)
 		if isCalendar(l) {
 			window = fmt.Sprintf(" (calendar, %s)", cmp.Or(p.Timezone, "UTC"))
-		} else if _, err := policy.ParseSpan(l.Per); err == nil {
+		} else if err == nil {
 			window = " (rolling)"
 		}
 		add(true, "limits", "It may use at most %s%s.", l.Describe(p.Currency), window)

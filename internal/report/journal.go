@@ -8,7 +8,7 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/ledger"
 )
 
-// Event words one row of the journal on one line.
+// Event describes one row of the journal on one line.
 func Event(e budget.Event) string {
 	var what, by string
 	switch {
@@ -41,7 +41,7 @@ func Event(e budget.Event) string {
 	return strings.TrimRight(fmt.Sprintf("%5d  %s  %-18s  %s", e.Seq, Clock(e.At), e.Kind, join("; ", what, e.Note, by)), " ")
 }
 
-// change words one part of an edit of the config, as in "policy per_transaction: from 10.00 to 25.00".
+// change describes one part of an edit of the config, as in "policy per_transaction: from 10.00 to 25.00".
 func change(c ledger.Change) string {
 	switch key := join(" ", c.Account, c.Key); {
 	case c.Key == "account":

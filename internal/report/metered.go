@@ -76,7 +76,7 @@ func StatusLineWithModel(s budget.Status, err error) string {
 	return fmt.Sprintf("%s; top model %s: %s (24h)", line, text.Clip(s.Models[0].Model, 40), money(s.Models[0].Money))
 }
 
-// lease words a meter's entry: its total and its provider, then each model.
+// lease describes a meter's entry: its total and its provider, then each model.
 func lease(e budget.Entry) string {
 	var merchant string
 	var models []string

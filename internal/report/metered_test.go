@@ -68,7 +68,8 @@ func TestALeaseInEveryView(t *testing.T) {
 	for _, row := range must(csv.NewReader(strings.NewReader(sheet.String())).ReadAll()) {
 		last = append(last, strings.Join(row[16:18], ","))
 	}
-	if want := []string{"model,calls", ",", "small,2", `'=large\x1b,1`, "small,30", ","}; !slices.Equal(last, want) {
+	want := []string{"model,calls", ",", "small,2", `'=large\x1b,1`, "small,30", ","}
+	if !slices.Equal(last, want) {
 		t.Errorf("the last columns are %q, want %q", last, want)
 	}
 
@@ -86,11 +87,13 @@ Open holds: 1,`, "Running leases: 1.")
 	wantText(t, line, " held; top model =large\x1b: 12.50 USD (24h)")
 
 	page, line = statusText(t, g, budget.StatusQuery{Caller: &budget.Caller{Agent: "ann"}})
-	if wantText(t, line, "top model small: 0.00012 USD"); strings.Contains(page, "large") || strings.Contains(page, "Open holds") {
+	wantText(t, line, "top model small: 0.00012 USD")
+	if strings.Contains(page, "large") || strings.Contains(page, "Open holds") {
 		t.Errorf("ann is shown:\n%s", page)
 	}
 	must(0, g.Freeze(t.Context(), ""))
-	if _, line := statusText(t, g, budget.StatusQuery{}); line != "frozen" {
+	_, line = statusText(t, g, budget.StatusQuery{})
+	if line != "frozen" {
 		t.Errorf("while frozen, the line is %q", line)
 	}
 }
@@ -107,8 +110,9 @@ func TestAStatusListsADaysCostliestModels(t *testing.T) {
 	page, _ := statusText(t, g, budget.StatusQuery{})
 	wantText(t, page, "hours:\n  model-13 ", "model-4        0.04 USD  2 requests\n  4 more models  0.06 USD  8 requests\n  in all         0.91 USD  28 requests\n")
 	at = now.Add(24 * time.Hour)
-	if page, line := statusText(t, g, budget.StatusQuery{}); strings.Contains(page+line, "model") {
-		t.Errorf("a day later: %s%s", page, line)
+	page, words := statusText(t, g, budget.StatusQuery{})
+	if strings.Contains(page+words, "model") {
+		t.Errorf("a day later: %s%s", page, words)
 	}
 }
 
@@ -117,7 +121,8 @@ func TestAnIssuedGrantThatHasExpired(t *testing.T) {
 	g := movingGuard(t, &at)
 	grant := must(g.IssueGrant(t.Context(), "agent:ann", "trip", policy.Policy{ValidUntil: now.Add(time.Hour)}))
 	at = grant.Policy.ValidUntil
-	if before, after := report.Standing(grant, at.Add(-1)), report.Standing(grant, at); before != "active" || after != "expired" {
+	before, after := report.Standing(grant, at.Add(-1)), report.Standing(grant, at)
+	if before != "active" || after != "expired" {
 		t.Errorf("it goes from %s to %s", before, after)
 	}
 	page, _ := statusText(t, g, budget.StatusQuery{})

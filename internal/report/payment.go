@@ -11,7 +11,7 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/text"
 )
 
-// Intent words one payment, as in "5.00 USD to example.com [paycli]".
+// Intent describes one payment, as in "5.00 USD to example.com [paycli]".
 func Intent(in policy.Intent) string {
 	var amount, operations string
 	switch {
@@ -38,12 +38,12 @@ func Intent(in policy.Intent) string {
 	return line
 }
 
-// Intents words the payments of one call, in at most 200 characters.
+// Intents describes the payments of one call, in at most 200 characters.
 func Intents(intents []policy.Intent) string {
 	return text.Clip(strings.Join(each(intents, Intent), "; "), 200)
 }
 
-// Entry words an entry's payments, what was refunded, and its flags.
+// Entry describes an entry's payments, what was refunded, and its flags.
 func Entry(e budget.Entry) string {
 	line := Intents(e.Intents())
 	if !e.Lease.IsZero() {
@@ -79,7 +79,7 @@ func Decision(w io.Writer, d budget.Decision, indent string) {
 	}
 }
 
-// Scope words the payments that an envelope covers.
+// Scope describes the payments that an envelope covers.
 func Scope(e budget.Envelope) string {
 	return cmp.Or(join(", ", e.Merchant, e.Category, e.Rule), "anything")
 }

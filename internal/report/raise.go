@@ -9,7 +9,7 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/policy"
 )
 
-// Lift words what a raise does, as in "50.00 USD more, and up to 80.00 USD a payment".
+// Lift describes what a raise does, as in "50.00 USD more, and up to 80.00 USD a payment".
 func Lift(r budget.Raise) string {
 	var more, each string
 	if r.Amount > 0 {
@@ -21,7 +21,7 @@ func Lift(r budget.Raise) string {
 	return join(", and ", more, each)
 }
 
-// Raise words a raise with its account, its end and its reason.
+// Raise describes a raise with its account, its end and its reason.
 func Raise(r budget.Raise) string {
 	return join(": ", r.Account+" may spend "+Lift(r)+", until "+Clock(r.Expires), r.Reason)
 }
@@ -37,7 +37,8 @@ func perPayment(s budget.Status, g budget.Grant) *policy.Amount {
 	most := g.Policy.PerTransaction
 	for _, r := range s.Raises {
 		if most != nil && r.Account == g.Account {
-			if worth, ok := worthIn(s, r.PerTransaction, r.Currency, cmp.Or(g.Policy.Currency, r.Currency)); ok {
+			worth, ok := worthIn(s, r.PerTransaction, r.Currency, cmp.Or(g.Policy.Currency, r.Currency))
+			if ok {
 				most = new(max(*most, worth))
 			}
 		}
@@ -48,7 +49,8 @@ func perPayment(s budget.Status, g budget.Grant) *policy.Amount {
 // worthIn converts an amount at the config's rates.
 func worthIn(s budget.Status, a policy.Amount, from, to string) (policy.Amount, bool) {
 	var rates policy.Rates
-	if i := slices.IndexFunc(s.Grants, func(g budget.Grant) bool { return g.Name == budget.ConfigGrant }); i >= 0 {
+	i := slices.IndexFunc(s.Grants, func(g budget.Grant) bool { return g.Name == budget.ConfigGrant })
+	if i >= 0 {
 		rates = s.Grants[i].Policy.Rates
 	}
 	return rates.Convert(a, from, to)

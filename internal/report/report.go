@@ -1,4 +1,4 @@
-// Package report words what the guard knows for a person or a model: a status, a decision, an entry, a line of the
+// Package report describes what the guard knows for a person or a model: a status, a decision, an entry, a line of the
 // journal, a grant. It decides nothing, and knows no host.
 //
 // Functions that write to an [io.Writer] make their text safe for a terminal. Those that give a string leave
@@ -29,10 +29,10 @@ func Clock(t time.Time) string {
 	return t.Local().Format(time.DateTime)
 }
 
-// Unsigned gives a reason or a warning of the guard without the "vaduno: " that tells a host's user who is speaking.
+// Unsigned removes the prefix "vaduno: " from a reason or a warning.
 func Unsigned(message string) string { return strings.TrimPrefix(message, "vaduno: ") }
 
-// roughly words a length of time to the precision that a person cares about.
+// roughly describes a length of time to the precision that a person cares about.
 func roughly(d time.Duration) string {
 	step := time.Second
 	switch {
@@ -49,7 +49,7 @@ func join(separator string, parts ...string) string {
 	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), separator)
 }
 
-// each words every item of a list.
+// each describes every item of a list.
 func each[T any](items []T, word func(T) string) []string {
 	words := make([]string, len(items))
 	for i, item := range items {

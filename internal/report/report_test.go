@@ -74,7 +74,8 @@ func TestEveryViewOfAStatusAgreesWithTheGuard(t *testing.T) {
 		wantText(t, out.String(), c.status)
 		wantText(t, context, c.told)
 		wantText(t, message, string(c.code))
-		if line := report.StatusLine(s, nil); line != c.line || d.Code != c.code || (message == "") != (c.code == "") || report.Fault(s) != nil {
+		line := report.StatusLine(s, nil)
+		if line != c.line || d.Code != c.code || (message == "") != (c.code == "") || report.Fault(s) != nil {
 			t.Errorf("%s: the line is %q, the decision %q and the message %q", c.keys, line, d.Code, message)
 		}
 	}
@@ -93,7 +94,8 @@ func TestAFaultIsNeverShownAsABudget(t *testing.T) {
 	}
 	_, message = report.Briefing(budget.Status{}, fault.Hint(errors.New("no\x1b ledger"), "run init"))
 	wantText(t, message, `no\x1b ledger`, "run init")
-	if _, message := report.Briefing(budget.Status{}, fault.ErrLate); message != "" || report.StatusLine(budget.Status{}, fault.ErrLate) != "busy" {
+	_, message = report.Briefing(budget.Status{}, fault.ErrLate)
+	if message != "" || report.StatusLine(budget.Status{}, fault.ErrLate) != "busy" {
 		t.Errorf("a busy ledger is reported as %q", message)
 	}
 }
@@ -127,14 +129,16 @@ valid_until = 2031-01-01T00:00:00Z
 limits = [{ amount = 2000, per = "month" }, { calls = 3, per = "1h" }]
 merchants = { allow = ["a.example"] }`)))
 	g := budget.Grant{ID: "grant_1", Account: policy.Root, Name: "trip", State: "active", Policy: p}
-	if again := must(config.ParsePolicy("shown", []byte(must(report.TOML(g, now))))); !reflect.DeepEqual(again, p) {
+	again := must(config.ParsePolicy("shown", []byte(must(report.TOML(g, now)))))
+	if !reflect.DeepEqual(again, p) {
 		t.Errorf("its TOML reads back as %+v", again)
 	}
 	wantText(t, report.Disclosure(g, now), "Nothing may be spent from 2031-01-01", "Only these merchants are allowed: a.example.")
 	wantText(t, string(must(wire.Encode(must(report.StripeIssuing(g, now))))),
 		`{"amount":500,"interval":"per_authorization"},{"amount":2000,"interval":"monthly"}]`, "merchants: Only these", "valid_until: ")
 	wantText(t, string(must(wire.Encode(must(report.StripeSPT(g, now))))), `"max_amount":500,"expires_at":1924992000`)
-	if _, err := report.StripeIssuing(g, p.ValidUntil); err == nil {
+	_, err := report.StripeIssuing(g, p.ValidUntil)
+	if err == nil {
 		t.Error("an expired grant became a card's controls")
 	}
 }

@@ -74,7 +74,8 @@ func Spend(w io.Writer, r budget.Report, by []string) error {
 	var unpriced int64
 	var rows []budget.ReportRow
 	for _, row := range r.Rows {
-		if unpriced += row.Unpriced; row.Currency != "" {
+		unpriced += row.Unpriced
+		if row.Currency != "" {
 			total := totals[row.Currency]
 			total.Add(row.Figures)
 			totals[row.Currency], largest[row.Currency] = total, max(largest[row.Currency], row.Spent.Plus(row.Held))

@@ -18,7 +18,8 @@ func Status(w io.Writer, s budget.Status) {
 		Line(w, "FROZEN: %s ('vaduno-hook unfreeze' ends it)", s.Frozen)
 	}
 	for _, stop := range s.Stops {
-		if Line(w, "%s.", capital(Stop(stop))); stop.Grant != "" {
+		Line(w, "%s.", capital(Stop(stop)))
+		if stop.Grant != "" {
 			Line(w, "  To end this, %s.", Remedy(stop))
 		}
 	}
@@ -76,7 +77,8 @@ func pending(w io.Writer, approvals []budget.Approval) {
 	}
 }
 
-// Stop words who cannot spend and why, as in "spending is denied for agent:ann: POLICY_REVOKED: grant trip: it was revoked".
+// Stop describes who cannot spend and why, as in "spending is denied for agent:ann: POLICY_REVOKED: grant trip: it was
+// revoked".
 func Stop(stop budget.Stop) string {
 	who := "all spending is denied"
 	if stop.Account != policy.Root {
@@ -167,7 +169,7 @@ func grantName(account, name string) string {
 	return account + "/" + name
 }
 
-// Limits words a policy's limits over time.
+// Limits describes a policy's limits over time.
 func Limits(p policy.Policy) string {
 	return strings.Join(each(p.Limits, func(l policy.Limit) string { return l.Describe(p.Currency) }), "; ")
 }
@@ -197,7 +199,8 @@ type PoolLimit struct {
 // Pools gives the limits of one workspace and its members, or those of every workspace if only is empty.
 func Pools(s budget.Status, only string) (rows []PoolLimit) {
 	for _, l := range s.Limits {
-		if workspace := s.WorkspaceOf(l.Account); workspace != "" && (only == "" || only == workspace) {
+		workspace := s.WorkspaceOf(l.Account)
+		if workspace != "" && (only == "" || only == workspace) {
 			rows = append(rows, PoolLimit{workspace, l})
 		}
 	}

@@ -20,7 +20,8 @@ func TestSecretsInTextAreMasked(t *testing.T) {
 		"-----BEGIN PRIVATE KEY-----\nabc\n-----END":      "-----BEGIN PRIVATE KEY-----\nMASKED-----END",
 		"git commit -m 'a task-list-of-many-things'":      "git commit -m 'a task-list-of-many-things'",
 	} {
-		if got := m.Text(line); got != want {
+		got := m.Text(line)
+		if got != want {
 			t.Errorf("got  %s\nwant %s", got, want)
 		}
 	}

@@ -61,7 +61,8 @@ func (u unnamed) mask(name, s string) string {
 	return out.String() + s[done:]
 }
 
-// maskValues masks each value that hides chooses. The pattern's groups are a name, and its value with any opening quote.
+// maskValues masks each value that hides chooses. The pattern's groups are a name, and its value with any opening
+// quote.
 func maskValues(s string, pattern *regexp.Regexp, hides func(name, value string) bool) string {
 	var out strings.Builder
 	done := 0

@@ -18,7 +18,8 @@ func TestDecodingFollowsTheByteOrderMark(t *testing.T) {
 		"\ufeffcaf\xe9":         "caf\xe9",
 	} {
 		streamed, err := io.ReadAll(NewReader(iotest.OneByteReader(strings.NewReader(saved))))
-		if got := string(Decode([]byte(saved))); got != want || string(streamed) != want || err != nil {
+		got := string(Decode([]byte(saved)))
+		if got != want || string(streamed) != want || err != nil {
 			t.Errorf("%q: got %q and %q (%v), want %q", saved, got, streamed, err, want)
 		}
 	}

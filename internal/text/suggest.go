@@ -7,7 +7,8 @@ import (
 	"github.com/xrash/smetrics"
 )
 
-// Suggest gives advice for a word that is not among the choices. It names the nearest choice, or lists all if none is near.
+// Suggest gives advice for a word that is not among the choices. It names the nearest choice, or lists all if none is
+// near.
 func Suggest(word string, choices []string) string {
 	word = strings.ToLower(Clip(word, 64))
 	best, least := "", len(word)/3+2

@@ -1,5 +1,5 @@
-// Package text escapes and shortens untrusted text, so that a terminal, a spreadsheet or a TOML file treats it only as text. It
-// also has helpers for reading words.
+// Package text escapes and shortens untrusted text, so that a terminal, a spreadsheet or a TOML file treats it only as
+// text. It also has helpers for reading words.
 package text
 
 import (
@@ -22,8 +22,8 @@ func Safe(s string) string {
 	return out.String()
 }
 
-// Cell gives s as a CSV cell that a spreadsheet shows and never evaluates. In much of Europe a semicolon separates cells, so
-// the text after each semicolon is guarded too.
+// Cell gives s as a CSV cell that a spreadsheet shows and never evaluates. In much of Europe a semicolon separates
+// cells, so the text after each semicolon is guarded too.
 func Cell(s string) string {
 	parts := strings.Split(Safe(s), ";")
 	for i, part := range parts {
@@ -42,7 +42,8 @@ func Clip(s string, n int) string {
 		if count == n-1 {
 			cut = i
 		}
-		if count++; count > n {
+		count++
+		if count > n {
 			return s[:cut] + "…"
 		}
 	}

@@ -15,7 +15,8 @@ import (
 func table[T comparable](t *testing.T, fn func(string) T, cases map[string]T) {
 	t.Helper()
 	for input, want := range cases {
-		if got := fn(input); got != want {
+		got := fn(input)
+		if got != want {
 			t.Errorf("%q gives %#v, want %#v", input, got, want)
 		}
 	}
@@ -47,7 +48,8 @@ func TestTOMLReadsBackAndIsSafeToPrint(t *testing.T) {
 		}
 		var got map[string]string
 		quoted := text.TOML(want)
-		if err := toml.Unmarshal([]byte("key = "+quoted), &got); err != nil || got["key"] != want {
+		err := toml.Unmarshal([]byte("key = "+quoted), &got)
+		if err != nil || got["key"] != want {
 			t.Fatalf("%s reads as %q (%v), want %q", quoted, got["key"], err, want)
 		}
 		if strings.ContainsFunc(quoted, func(r rune) bool { return !unicode.IsGraphic(r) }) {
@@ -62,7 +64,8 @@ func TestSuggest(t *testing.T) {
 		"limit": `did you mean "limits"?`, "CURENCY": `did you mean "currency"?`, "per_txn": `did you mean "per_transaction"?`,
 		"zebra": "choose from limits, currency, per_transaction",
 	})
-	if got := text.Suggest("a", nil); got != "there is none to choose from" {
+	got := text.Suggest("a", nil)
+	if got != "there is none to choose from" {
 		t.Error(got)
 	}
 }
@@ -71,7 +74,8 @@ func TestWords(t *testing.T) {
 	for name, want := range map[string][]string{
 		"create_refund": {"create", "refund"}, "--dry-run": {"dry", "run"}, "sendUSDCPayment": {"send", "usdc", "payment"}, "ec2Run": {"ec2", "run"}, "__": nil,
 	} {
-		if got := text.Words(name); !slices.Equal(got, want) {
+		got := text.Words(name)
+		if !slices.Equal(got, want) {
 			t.Errorf("%q has the words %q, want %q", name, got, want)
 		}
 	}

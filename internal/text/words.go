@@ -10,7 +10,8 @@ func Words(name string) (words []string) {
 	for field := range strings.FieldsFuncSeq(name, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }) {
 		runes, start := []rune(field), 0
 		for i := 1; i < len(runes); i++ {
-			// A run of capitals is one word, but its last capital starts the next: "sendUSDCPayment" is send, usdc, payment.
+			// A run of capitals is one word, but its last capital starts the next: "sendUSDCPayment" is send, usdc,
+			// payment.
 			if unicode.IsUpper(runes[i]) && (!unicode.IsUpper(runes[i-1]) || i+1 < len(runes) && unicode.IsLower(runes[i+1])) {
 				words, start = append(words, strings.ToLower(string(runes[start:i]))), i
 			}
@@ -40,7 +41,8 @@ func Among(word, list string) bool {
 			break
 		}
 		start += i
-		if end := start + len(word); (start == 0 || list[start-1] == ' ') && (end == len(list) || list[end] == ' ') {
+		end := start + len(word)
+		if (start == 0 || list[start-1] == ' ') && (end == len(list) || list[end] == ' ') {
 			return true
 		}
 	}

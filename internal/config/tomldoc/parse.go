@@ -24,7 +24,7 @@ type Error struct {
 	Message string
 }
 
-// LineNumber gives Line to those who do not import this package.
+// LineNumber gives Line, for callers that do not import this package.
 func (e *Error) LineNumber() int { return e.Line }
 
 func (e *Error) Error() string {
@@ -93,11 +93,13 @@ func Parse(name string, data []byte) (*Node, error) {
 
 func syntaxError(name string, data []byte, err error) error {
 	fault := &Error{File: name, Message: strings.TrimPrefix(err.Error(), "toml: ")}
-	if placed, ok := errors.AsType[*toml.DecodeError](err); ok {
+	placed, ok := errors.AsType[*toml.DecodeError](err)
+	if ok {
 		fault.Line, _ = placed.Position()
 	}
 	line := ""
-	if lines := strings.Split(string(data), "\n"); fault.Line >= 1 && fault.Line <= len(lines) {
+	lines := strings.Split(string(data), "\n")
+	if fault.Line >= 1 && fault.Line <= len(lines) {
 		line = lines[fault.Line-1]
 	}
 	switch {

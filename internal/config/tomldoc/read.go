@@ -48,7 +48,8 @@ func (n *Node) Get(key string) *Node { return n.fields[key] }
 func (n *Node) Nearest(path ...string) *Node {
 	for _, step := range path {
 		next := cmp.Or(n.fields[step], n.fields[strings.ToLower(step)])
-		if i, err := strconv.Atoi(step); err == nil && n.kind == unstable.Array && i >= 0 && i < len(n.items) {
+		i, err := strconv.Atoi(step)
+		if err == nil && n.kind == unstable.Array && i >= 0 && i < len(n.items) {
 			next = n.items[i]
 		}
 		if next == nil {
@@ -192,7 +193,8 @@ func (n *Node) Time(zone *time.Location) time.Time {
 		return local.AsTime(zone)
 	default:
 		for _, layout := range []string{time.RFC3339, "2006-01-02T15:04Z07:00"} {
-			if t, err := time.Parse(layout, strings.ToUpper(strings.Replace(n.text, " ", "T", 1))); err == nil {
+			t, err := time.Parse(layout, strings.ToUpper(strings.Replace(n.text, " ", "T", 1)))
+			if err == nil {
 				return t
 			}
 		}

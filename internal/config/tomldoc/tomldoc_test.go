@@ -44,7 +44,8 @@ func TestValuesAreReadExactly(t *testing.T) {
 		{"2030-02-01 09:00:00z", moment, "2030-02-01T09:00:00Z"},
 	} {
 		root := parse(t, "\ufeffv = "+c.value+"\r\n")
-		if got := fmt.Sprint(c.read(root.Get("v"))); got != c.want || root.Err() != nil {
+		got := fmt.Sprint(c.read(root.Get("v")))
+		if got != c.want || root.Err() != nil {
 			t.Errorf("%s: got %s, %v; want %s", c.value, got, root.Err(), c.want)
 		}
 	}
@@ -84,7 +85,8 @@ func TestTheFirstFaultNamesItsLineAndAFix(t *testing.T) {
 			}.Misplaced("version", tomldoc.AtTop))
 			err = root.Err()
 		}
-		if _, placed := errors.AsType[*tomldoc.Error](err); !placed || !strings.Contains(err.Error(), want) {
+		_, placed := errors.AsType[*tomldoc.Error](err)
+		if !placed || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.40q: got %v, want %s", source, err, want)
 		}
 	}
@@ -101,7 +103,8 @@ func TestEverySpellingOfATableGivesOneTree(t *testing.T) {
 			got += entry.Key() + entry.Text()
 		}
 		root.Nearest("a", "list", "1", "b", "absent").Fail("here")
-		if want := fmt.Sprintf("f.toml:%d: b: here", line); got != "z1b2" || root.Err().Error() != want {
+		want := fmt.Sprintf("f.toml:%d: b: here", line)
+		if got != "z1b2" || root.Err().Error() != want {
 			t.Errorf("%q: got %s and %v, want %s", source, got, root.Err(), want)
 		}
 	}

@@ -148,7 +148,7 @@ type login struct {
 func readLogin(userDir string) (l login) {
 	dir := cmp.Or(os.Getenv("CLAUDE_CONFIG_DIR"), filepath.Dir(userDir))
 	data, _ := hookfile.Content(filepath.Join(dir, ".claude.json"))
-	_ = wire.Decode(data, &l) // Without the file, the host knows nothing either.
+	_ = wire.Decode(data, &l) // A missing or damaged file means that the user has not signed in.
 	return l
 }
 

@@ -66,7 +66,8 @@ func TestUnregisteringRestoresEveryByte(t *testing.T) {
 		if strings.Contains(original, "\r") && (strings.Count(first, "\n") != strings.Count(first, "\r\n") || strings.Contains(first, "\n ")) {
 			t.Errorf("the file's layout was not followed: %q", first)
 		}
-		if again := edit(t, path, &enforcing); again != first {
+		again := edit(t, path, &enforcing)
+		if again != first {
 			t.Errorf("a second run changed it:\n%s", again)
 		}
 		observing := edit(t, path, &hookfile.Registration{Registration: host.Registration{Binary: "/elsewhere", Home: "/other", Observe: true}})
@@ -75,10 +76,12 @@ func TestUnregisteringRestoresEveryByte(t *testing.T) {
 				t.Errorf("the observer's settings hold %q:\n%s", word, observing)
 			}
 		}
-		if back := edit(t, path, &enforcing); back != first {
+		back := edit(t, path, &enforcing)
+		if back != first {
 			t.Errorf("observing and enforcing again changed it:\n%s", back)
 		}
-		if got := edit(t, path, nil); got != original {
+		got := edit(t, path, nil)
+		if got != original {
 			t.Errorf("got %q, want %q", got, original)
 		}
 	}
@@ -130,7 +133,8 @@ func TestAwkwardPathsReachTheProgramUnchanged(t *testing.T) {
 	must(t, os.WriteFile(r.Binary, []byte("#!/bin/sh\nprintf '%s|' \"$@\"\n"), 0o700))
 	command := r.Line(hookfile.Event{Gate: true}, layout.Block)
 	out, err := exec.Command("sh", "-c", command).Output()
-	if want := "hook|--home|" + dir + "|--via|user|--agent|a b|--workspace|$w|"; err != nil || string(out) != want || !hookfile.Ours(command) {
+	want := "hook|--home|" + dir + "|--via|user|--agent|a b|--workspace|$w|"
+	if err != nil || string(out) != want || !hookfile.Ours(command) {
 		t.Errorf("%s gave %q, %v", command, out, err)
 	}
 }
@@ -164,7 +168,8 @@ func TestSaveKeepsLinksAndMode(t *testing.T) {
 		edit(t, link, &enforcing)
 		info, err := os.Stat(link)
 		must(t, err)
-		if got, _ := os.Readlink(link); got != to || info.Mode().Perm() != mode {
+		got, _ := os.Readlink(link)
+		if got != to || info.Mode().Perm() != mode {
 			t.Errorf("the link to %s now leads to %q, with mode %v", to, got, info.Mode())
 		}
 	}

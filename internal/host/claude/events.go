@@ -53,7 +53,7 @@ func EventOf(p protocol.Payload) host.Event {
 		Caller:     budget.Caller{Project: os.Getenv("CLAUDE_PROJECT_DIR"), Subagent: p.AgentType},
 		Transcript: p.Transcript(),
 	}}
-	// Only these tools are known to run the session's env file. A request with a tool and no event is a framework's.
+	// Only these tools are known to run the session's env file. A request without an event comes from a framework.
 	if p.Tool == "" || p.Event != "" && text.Among(p.Tool, "Bash Monitor") {
 		e.SessionShell = sessionShell{cmp.Or(e.Project, e.Dir), e.Transcript}
 	}
@@ -62,7 +62,7 @@ func EventOf(p protocol.Payload) host.Event {
 	case "":
 		e.Unrecognized = errors.New("the payload has no hook_event_name")
 	case protocol.PreSkillShellCommand:
-		e.Unattended = true // Here the host takes a question for a refusal, so questions go to the approval queue.
+		e.Unattended = true // The host treats "ask" as a denial at this event, so questions are queued.
 	case protocol.PostToolUse:
 		e.Phase, e.Outcome = host.After, budget.Executed
 	case protocol.PostToolUseFailure:
@@ -87,7 +87,8 @@ func (events) Encode(e host.Event, a host.Answer, stdout, stderr io.Writer) int 
 		return sayWhyStopped(a.Stop, stderr)
 	}
 	reply := protocol.Reply{Message: a.Notice(), Context: a.Context, Stop: a.Stop}
-	if d := a.Decision; d != nil {
+	d := a.Decision
+	if d != nil {
 		switch d.Verdict {
 		case budget.None, budget.Authorized:
 		case budget.Ask:

@@ -52,10 +52,12 @@ func TestAFileIsKnownByItsScope(t *testing.T) {
 		target.Project + "/mine.json":                "",
 	} {
 		target.File = file
-		if got := register(t, target, home); got != want {
+		got := register(t, target, home)
+		if got != want {
 			t.Errorf("%s: got the scope %q, want %q", file, got, want)
 		}
-		if homes, _, err := (installer{}).Unregister(target, "/unrelated"); err != nil || !slices.Equal(homes, []string{home}) {
+		homes, _, err := (installer{}).Unregister(target, "/unrelated")
+		if err != nil || !slices.Equal(homes, []string{home}) {
 			t.Errorf("%s: unregistered %v, %v", file, homes, err)
 		}
 	}
@@ -81,7 +83,8 @@ func TestDiagnoseOffersAProbeThatTheAdapterCanReadAndAnswer(t *testing.T) {
 	for want, answer := range map[string]host.Answer{denial.Reason: {Decision: &denial}, "": {Decision: &budget.Decision{Verdict: budget.Ask, Reason: "well?"}}} {
 		var out bytes.Buffer
 		Host().Encode(e, answer, &out, io.Discard)
-		if got := hooks[0].Denial(out.Bytes()); got != want {
+		got := hooks[0].Denial(out.Bytes())
+		if got != want {
 			t.Errorf("%s: got %q, want %q", &out, got, want)
 		}
 	}
@@ -96,7 +99,8 @@ func TestThePluginRunsWhileItIsEnabledAndInstalled(t *testing.T) {
 	}
 	want := func(why string, live bool) {
 		t.Helper()
-		if _, got := (installer{}).Runs(target, home); got != live {
+		_, got := (installer{}).Runs(target, home)
+		if got != live {
 			t.Errorf("%s: live should be %v", why, live)
 		}
 	}

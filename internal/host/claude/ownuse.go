@@ -17,7 +17,8 @@ import (
 type ownUse struct{}
 
 func (ownUse) Files(transcript string) (files []string) {
-	if info, err := os.Stat(transcript); err == nil && info.Mode().IsRegular() {
+	info, err := os.Stat(transcript)
+	if err == nil && info.Mode().IsRegular() {
 		files = append(files, transcript)
 	}
 	subagents := filepath.Join(strings.TrimSuffix(transcript, ".jsonl"), "subagents")
@@ -35,7 +36,7 @@ func (ownUse) Files(transcript string) (files []string) {
 type usageRow struct {
 	Type string    `json:"type"`
 	At   time.Time `json:"timestamp"`
-	// A gateway may give all replies one id, which these tell apart.
+	// These fields tell replies apart when a gateway gives them all one id.
 	Request    string `json:"requestId"`
 	RequestRef string `json:"requestRef"`
 	Message    struct {

@@ -64,7 +64,7 @@ func (p protection) Places() []host.Place {
 	return append(places, p.Protection.Places()...)
 }
 
-// holdsTranscripts tells transcripts and their folders from a project's memory and its saved tool results.
+// holdsTranscripts matches transcripts and their folders, but not a project's memory or its saved tool results.
 func holdsTranscripts(below []string, hasExt, whole bool) bool {
 	if len(below) > 1 && below[1] == "memory" {
 		return false
@@ -76,7 +76,7 @@ func isProjectSettings(path string) bool {
 	return filepath.Base(filepath.Dir(path)) == ".claude" && text.Among(filepath.Base(path), "settings.json settings.local.json")
 }
 
-// SettingsAt knows a file by its name, or else because it registers this home.
+// SettingsAt recognizes a settings file by its name, or by a registration of this home inside it.
 func (p protection) SettingsAt(path string, whole bool) []host.Place {
 	place := func(name string) host.Place { return p.Place(settingsFile("", filepath.Join(path, name))) }
 	dir, name := filepath.Split(path)

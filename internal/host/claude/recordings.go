@@ -22,7 +22,8 @@ func (installer) Transcripts() (string, error) {
 }
 
 func (installer) Calls(record []byte) (calls []resolve.Call) {
-	if p, err := protocol.ParsePayload(record); err == nil && (p.Gates() || p.Settles()) {
+	p, err := protocol.ParsePayload(record)
+	if err == nil && (p.Gates() || p.Settles()) {
 		return []resolve.Call{{Session: p.SessionID, ID: p.ToolUseID, Tool: p.Tool, Input: p.Input}}
 	}
 	var row struct {

@@ -67,7 +67,8 @@ func kindName(kinds string) string {
 // mistyped gives a value for which the host skips the whole file, and what is wrong with it.
 func mistyped(root *jsondoc.Node) (*jsondoc.Node, string) {
 	check := func(key string, n *jsondoc.Node) string {
-		if kinds := strictKinds(key); kinds != "" && !n.Is(kinds) {
+		kinds := strictKinds(key)
+		if kinds != "" && !n.Is(kinds) {
 			return fmt.Sprintf("%q must be %s", key, kindName(kinds))
 		}
 		return outOfRange(key, n)
@@ -76,18 +77,21 @@ func mistyped(root *jsondoc.Node) (*jsondoc.Node, string) {
 		if strictKinds(top.Name) == "" || root.Member(top.Name) != top {
 			continue
 		}
-		if problem := check(top.Name, top); problem != "" {
+		problem := check(top.Name, top)
+		if problem != "" {
 			return top, problem
 		}
 		for _, n := range top.Of('{') {
-			if problem := check(top.Name+"."+n.Name, n); problem != "" {
+			problem := check(top.Name+"."+n.Name, n)
+			if problem != "" {
 				return n, problem
 			}
 		}
 	}
-	// A bad entry under any other event is only left out.
+	// Under any other event, the host ignores a bad entry and still uses the file.
 	for _, name := range []string{protocol.PreToolUse, protocol.PreSkillShellCommand, "PermissionRequest"} {
-		if groups := root.Member("hooks").Member(name); groups != nil && !wellFormed(groups) {
+		groups := root.Member("hooks").Member(name)
+		if groups != nil && !wellFormed(groups) {
 			return groups, fmt.Sprintf("an entry of %q lacks a field or has one of the wrong type", name)
 		}
 	}
@@ -98,7 +102,8 @@ func outOfRange(key string, n *jsondoc.Node) string {
 	const modes = "acceptEdits auto bypassPermissions default dontAsk manual plan"
 	switch key {
 	case "cleanupPeriodDays":
-		if days := n.Number(); days < 1 || days != float64(int64(days)) {
+		days := n.Number()
+		if days < 1 || days != float64(int64(days)) {
 			return `"cleanupPeriodDays" must be a whole number above zero`
 		}
 	case "permissions.defaultMode":

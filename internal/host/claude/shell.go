@@ -41,7 +41,8 @@ func (sessionShell) Export(from host.Source) error {
 		return err
 	}
 	rest := string(old)
-	if before, inside, found := strings.Cut(rest, blockStart); found {
+	before, inside, found := strings.Cut(rest, blockStart)
+	if found {
 		_, after, _ := strings.Cut(inside, blockEnd)
 		rest = before + after
 	}
@@ -51,13 +52,13 @@ func (sessionShell) Export(from host.Source) error {
 	return disk.Replace(path, []byte(rest+block(from)), 0o600)
 }
 
-// block gives the lines that take the variables from a source.
+// block gives the shell lines that load the meter's variables.
 func block(from host.Source) string {
 	if from.Folder == "" {
 		return ""
 	}
 	return fmt.Sprintf(`%sif [ "${%s-}" != 1 ] && [ -e %s ] && [ -e %[4]s ]; then . %[4]s; fi`+"\n%s",
-		blockStart, sandboxVariable, text.Quote(from.While), text.Quote(from.Folder.Script()), blockEnd)
+		blockStart, sandboxVariable, text.Quote(from.OnlyWhile), text.Quote(from.Folder.Script()), blockEnd)
 }
 
 func (s sessionShell) Sandbox() string {

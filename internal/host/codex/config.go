@@ -84,19 +84,21 @@ func judgeStart(s host.Start) string {
 		return "features disable " + a.Operand(2)
 	}
 	for _, w := range a.Values("-c --config") {
-		if key, _, _ := strings.Cut(w.Guess(), "="); strings.HasPrefix(key, "hooks.state") || disables([]byte(w.Guess())) {
+		key, _, _ := strings.Cut(w.Guess(), "=")
+		if strings.HasPrefix(key, "hooks.state") || disables([]byte(w.Guess())) {
 			return "-c " + key
 		}
 	}
 	for _, w := range a.Values("-p --profile") {
-		if data, _ := hookfile.Content(filepath.Join(userDir(os.Getenv), w.Guess()+profileSuffix)); disables(data) {
+		data, _ := hookfile.Content(filepath.Join(userDir(os.Getenv), w.Guess()+profileSuffix))
+		if disables(data) {
 			return "--profile " + w.Guess()
 		}
 	}
 	return ""
 }
 
-// meteredShell is the [host.Shell] of a project, for a host that was started under a meter.
+// meteredShell is the [host.Shell] of a session that the user started with 'vaduno-hook run'.
 type meteredShell string
 
 func shellIn(project string) host.Shell {
@@ -111,7 +113,7 @@ func (meteredShell) Export(host.Source) error {
 	return errors.New("a hook cannot set the variables of Codex's shell; start it with 'vaduno-hook run -- codex'")
 }
 
-// Sandbox goes by the config, because no event names the sandbox. Where that is silent, the host's default has no network.
+// Sandbox reads the config, because no event names the sandbox. By default the sandbox has no network.
 func (project meteredShell) Sandbox() string {
 	mode, network := "", false
 	for _, path := range []string{userConfig(), filepath.Join(string(project), folder, configFile)} {
@@ -119,11 +121,13 @@ func (project meteredShell) Sandbox() string {
 		if reroutes(config.at("shell_environment_policy")) {
 			return "shell_environment_policy in " + path + " may keep the meter's variables from them"
 		}
-		if s := config.at("sandbox_mode"); s.exists() {
+		s := config.at("sandbox_mode")
+		if s.exists() {
 			mode = s.text()
 		}
-		if s := config.at("sandbox_workspace_write", "network_access"); s.exists() {
-			network = s.is(true)
+		access := config.at("sandbox_workspace_write", "network_access")
+		if access.exists() {
+			network = access.is(true)
 		}
 	}
 	if mode == "danger-full-access" || network && mode != "read-only" {
@@ -134,7 +138,8 @@ func (project meteredShell) Sandbox() string {
 
 // reroutes reports whether a policy for the shell's variables may drop or replace the proxy that the host inherited.
 func reroutes(policy setting) bool {
-	if inherit := policy.at("inherit"); inherit.exists() && inherit.text() != "all" {
+	inherit := policy.at("inherit")
+	if inherit.exists() && inherit.text() != "all" {
 		return true
 	}
 	for name := range strings.FieldsSeq("HTTPS_PROXY https_proxy NO_PROXY no_proxy") {

@@ -32,7 +32,7 @@ type events struct{}
 func (events) Decode(data []byte) (host.Event, error) {
 	var e host.Event
 	e.Unattended = true  // The host runs the tool when a hook answers "ask".
-	e.UnseenInput = true // It sends no event for write_stdin.
+	e.UnseenInput = true // The host sends no event for write_stdin.
 	var transcript string
 	var response []byte
 	err := host.Fields(data, map[string]any{
@@ -68,9 +68,10 @@ func startedIn(transcript string) (dir string) {
 	if transcript == "" {
 		return ""
 	}
-	head, _ := disk.Head(transcript, 8<<10) // The row goes on with the model's instructions, so it is never read whole.
+	head, _ := disk.Head(transcript, 8<<10) // The rest of the row holds the model's long instructions.
 	row, _, _ := bytes.Cut(head, []byte("\n"))
-	if at := bytes.Index(row, []byte(`"cwd":`)); at >= 0 {
+	at := bytes.Index(row, []byte(`"cwd":`))
+	if at >= 0 {
 		_ = host.Fields(append([]byte("{"), row[at:]...), map[string]any{"cwd": &dir})
 	}
 	if !filepath.IsAbs(dir) {
@@ -83,13 +84,15 @@ func (events) Classify(e *host.Event) error {
 	switch {
 	case e.Tool == "Bash":
 		e.Kind, e.SessionShell = resolve.KindShell, shellIn(e.Project)
-		if err := host.Fields(e.Input, map[string]any{"command": &e.Line}); err != nil || e.Line == "" {
+		err := host.Fields(e.Input, map[string]any{"command": &e.Line})
+		if err != nil || e.Line == "" {
 			return cmp.Or(err, errors.New("a shell call needs its line in tool_input.command"))
 		}
 	case e.Tool == "apply_patch":
 		var patch []byte
 		e.Kind = resolve.KindWrite
-		if err := host.Fields(e.Input, map[string]any{"command": &patch}); err != nil || wire.Raw(patch).Kind() != '"' {
+		err := host.Fields(e.Input, map[string]any{"command": &patch})
+		if err != nil || wire.Raw(patch).Kind() != '"' {
 			return cmp.Or(err, errors.New("a patch must be text in tool_input.command"))
 		}
 	case strings.HasPrefix(e.Tool, "mcp__"):
@@ -116,5 +119,5 @@ func (events) Encode(e host.Event, a host.Answer, stdout, _ io.Writer) int {
 	return host.Reply(nil).Object("hookSpecificOutput", specific).Text("systemMessage", notice).Write(stdout)
 }
 
-// NeverRan proves nothing, because the host's transcript words a refusal like any other output of a tool.
+// NeverRan finds no proof, because the host's transcript words a refusal like any other output of a tool.
 func (events) NeverRan(string, []string) []string { return nil }

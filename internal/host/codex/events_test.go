@@ -60,7 +60,8 @@ func TestWhatCannotBeReadIsACallToDeny(t *testing.T) {
 		before + `"tool_name":"Bash","tool_input":{"command":"ls","command":"pay"}}`, before + `"tool_name":"Bash","tool_input":{"command":["pay"]}}`,
 		before + `"tool_name":"Bash"}`, before + `"tool_name":"apply_patch","tool_input":{"command":{}}}`, `{"hook_event_name":"BeforeTool","tool_name":"a"}`,
 	} {
-		if e, err := Host().Decode([]byte(payload)); err == nil || e.Phase != host.Before {
+		e, err := Host().Decode([]byte(payload))
+		if err == nil || e.Phase != host.Before {
 			t.Errorf("%s: phase %d, %v", payload, e.Phase, err)
 		}
 	}
@@ -80,7 +81,8 @@ func TestADenialHasExactlyTheFieldsThatAreObeyed(t *testing.T) {
 
 func TestCommandsCountAsMeteredOnlyIfTheConfigLetsThemReachTheMeter(t *testing.T) {
 	project := scratch(t)
-	if t.Setenv(meterctl.AddressVariable, ""); shellIn(project) != nil {
+	t.Setenv(meterctl.AddressVariable, "")
+	if shellIn(project) != nil {
 		t.Error("a host outside any meter has a shell to meter")
 	}
 	t.Setenv(meterctl.AddressVariable, "http://127.0.0.1:1")
@@ -90,7 +92,8 @@ func TestCommandsCountAsMeteredOnlyIfTheConfigLetsThemReachTheMeter(t *testing.T
 		network + `shell_environment_policy.inherit = "core"`: false, network + `shell_environment_policy.set.HTTPS_PROXY = ""`: false,
 		network + `shell_environment_policy.set.CI = "1"`: true,
 	} {
-		if write(t, userConfig(), config); (shellIn(project).Sandbox() == "") != metered {
+		write(t, userConfig(), config)
+		if (shellIn(project).Sandbox() == "") != metered {
 			t.Errorf("%s: %q", config, shellIn(project).Sandbox())
 		}
 	}

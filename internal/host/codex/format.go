@@ -46,7 +46,7 @@ func misshapen(data []byte) error {
 	}
 	doc, err := jsondoc.Read(data, false)
 	if err != nil {
-		return nil //nolint:nilerr // The layout reports that.
+		return nil //nolint:nilerr // layout.Read reports invalid JSON.
 	}
 	for _, field := range doc.Root.Children {
 		if !text.Among(field.Name, "hooks description") || doc.Root.Member(field.Name) != field {
@@ -76,7 +76,8 @@ func isGroup(group *jsondoc.Node) bool {
 	ok := group.Is("{") && optional(group.Member("matcher"), `"n`) && optional(group.Member("hooks"), "[")
 	for _, hook := range group.Member("hooks").Of('[') {
 		kind, timeout := hook.Member("type").Text(), hook.Member("timeout")
-		if ok = ok && text.Among(kind, "command mcp_tool prompt agent"); kind == "command" {
+		ok = ok && text.Among(kind, "command mcp_tool prompt agent")
+		if kind == "command" {
 			ok = ok && hook.Member("command").Is(`"`) && optional(hook.Member("async"), "tf") && optional(hook.Member("statusMessage"), `"n`) &&
 				(optional(timeout, "n") || timeout.Is("0") && timeout.Number() >= 0 && timeout.Number() == math.Trunc(timeout.Number()))
 		}

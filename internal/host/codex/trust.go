@@ -35,17 +35,18 @@ func identities(path string, data []byte) (found []identity) {
 	return found
 }
 
-// hash is over the entry as compact JSON, with its defaults filled in and its keys in order.
+// hash gives the host's hash of an entry: that of its compact JSON, with defaults filled in and keys sorted.
 func hash(label string, e hookfile.Entry) string {
 	optional := func(name string, value *jsondoc.Node) string {
 		if !value.Is(`"`) {
 			return ""
 		}
-		member, _ := jsontext.AppendQuote([]byte(`,"`+name+`":`), value.Text()) // The host escapes as little as this does.
+		member, _ := jsontext.AppendQuote([]byte(`,"`+name+`":`), value.Text()) // The host uses the same minimal escaping.
 		return string(member)
 	}
 	seconds := 600
-	if timeout := e.Hook.Member("timeout"); timeout != nil {
+	timeout := e.Hook.Member("timeout")
+	if timeout != nil {
 		seconds = max(int(timeout.Number()), 1)
 	}
 	return fmt.Sprintf("sha256:%x", sha256.Sum256(fmt.Appendf(nil, `{"event_name":"%s","hooks":[{"async":%t%s%s,"timeout":%d,"type":"command"}]%s}`,
@@ -53,17 +54,17 @@ func hash(label string, e hookfile.Entry) string {
 		seconds, optional("matcher", e.Group.Member("matcher")))))
 }
 
-// standing is what a user's config says about an entry.
-type standing int
+// trustState is what a user's config says about an entry.
+type trustState int
 
 const (
-	trusted standing = iota
+	trusted trustState = iota
 	untrusted
 	stale
 	disabled
 )
 
-func (id identity) standing(config setting) standing {
+func (id identity) trustState(config setting) trustState {
 	switch state := config.at("hooks", "state", id.key); {
 	case state.at("enabled").is(false):
 		return disabled
@@ -78,8 +79,10 @@ func (id identity) standing(config setting) standing {
 // registered gives our entries in a file on disk. The host follows the links in $CODEX_HOME before it makes a key.
 func registered(path string) []identity {
 	data, _ := hookfile.Content(path) // A missing file has none.
-	if dir := os.Getenv(homeVariable); dir != "" && filepath.Dir(path) == filepath.Clean(dir) {
-		if dir, err := filepath.EvalSymlinks(dir); err == nil {
+	dir := os.Getenv(homeVariable)
+	if dir != "" && filepath.Dir(path) == filepath.Clean(dir) {
+		dir, err := filepath.EvalSymlinks(dir)
+		if err == nil {
 			path = filepath.Join(dir, filepath.Base(path))
 		}
 	}
@@ -90,10 +93,12 @@ func registered(path string) []identity {
 // up to the top of the repository.
 func trustsProject(config setting, dir string) bool {
 	for ; ; dir = filepath.Dir(dir) {
-		if level := config.at("projects", dir, "trust_level"); level.exists() {
+		level := config.at("projects", dir, "trust_level")
+		if level.exists() {
 			return level.text() == "trusted"
 		}
-		if _, err := os.Lstat(filepath.Join(dir, ".git")); err == nil || dir == filepath.Dir(dir) {
+		_, err := os.Lstat(filepath.Join(dir, ".git"))
+		if err == nil || dir == filepath.Dir(dir) {
 			return false
 		}
 	}
@@ -103,9 +108,11 @@ func obstacles(settings hookfile.Settings, f hookfile.Loaded) (found host.Findin
 	t := settings.Target
 	profiles, _ := os.ReadDir(userDir(os.Getenv))
 	for _, profile := range profiles {
-		if name, is := strings.CutSuffix(profile.Name(), profileSuffix); is {
+		name, is := strings.CutSuffix(profile.Name(), profileSuffix)
+		if is {
 			path := filepath.Join(userDir(os.Getenv), profile.Name())
-			if data, _ := hookfile.Content(path); switches(data) != nil {
+			data, _ := hookfile.Content(path)
+			if switches(data) != nil {
 				found.Add(host.Warning, "switched-off", "remove "+switches(data)[0]+" from "+path, "Codex runs no hook when it is started with --profile %s.", name)
 			}
 		}
@@ -123,7 +130,7 @@ func obstacles(settings hookfile.Settings, f hookfile.Loaded) (found host.Findin
 	}
 	var events [disabled + 1][]string
 	for _, id := range registered(f.Path) {
-		s := id.standing(config)
+		s := id.trustState(config)
 		events[s] = append(events[s], id.event)
 	}
 	for s, why := range [...]string{untrusted: "you have not trusted it yet", stale: "it has changed or moved since you trusted it", disabled: "it is disabled in " + userConfig()} {
@@ -134,7 +141,7 @@ func obstacles(settings hookfile.Settings, f hookfile.Loaded) (found host.Findin
 		if slices.Equal(events[s], []string{sessionStart}) {
 			level = host.Warning
 		}
-		if standing(s) == disabled {
+		if trustState(s) == disabled {
 			fix = "start codex, type /hooks, and enable the entries that run vaduno-hook"
 		}
 		found.Add(level, "trust", fix, "Codex silently skips the hook in %s (%s), because %s.", f.Path, strings.Join(events[s], ", "), why)
@@ -142,13 +149,14 @@ func obstacles(settings hookfile.Settings, f hookfile.Loaded) (found host.Findin
 	return found
 }
 
-// judgeConfig refuses an edit of the user's config that gives or takes the trust in one of our entries. Only the user may.
+// judgeConfig refuses an edit of the user's config that gives or takes the trust in one of our entries. Only the user
+// may decide that.
 func judgeConfig(t host.Target, e host.Edit) string {
 	before, after := parse(e.Before), parse(e.After)
 	project := registered(filepath.Join(t.Project, folder, hooksFile))
 	for _, id := range slices.Concat(registered(filepath.Join(userDir(os.Getenv), hooksFile)), project) {
 		switch {
-		case id.standing(before) == id.standing(after):
+		case id.trustState(before) == id.trustState(after):
 		case e.MayAppend:
 			return "it may overwrite or add to Codex's trust in the hook. A patch may change any other setting"
 		default:

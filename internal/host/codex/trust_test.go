@@ -36,7 +36,8 @@ func register(t *testing.T, scope string) (target host.Target, path, trust strin
 	notes, err := installer.Register(context.Background(), target, func(string) (host.Registration, error) {
 		return host.Registration{Binary: "/bin/vaduno-hook", Home: "/h"}, nil
 	})
-	if _, errConfig := os.Stat(userConfig()); err != nil || errConfig == nil || strings.Contains(fmt.Sprint(notes), "/hooks,") == (scope == host.Managed) {
+	_, errConfig := os.Stat(userConfig())
+	if err != nil || errConfig == nil || strings.Contains(fmt.Sprint(notes), "/hooks,") == (scope == host.Managed) {
 		t.Fatalf("%v, %v, %v", notes, err, errConfig)
 	}
 	for _, f := range files(target, os.Getenv) {
@@ -63,7 +64,8 @@ func faults(t host.Target) (messages string) {
 func TestAnEntryIsKnownAsTheHostKnowsIt(t *testing.T) {
 	got := identities("/f", []byte(`{"hooks":{"PreToolUse":[{"hooks":[]},{"hooks":[{"type":"command","command":"a"},`+
 		`{"type":"command","command":"vaduno-hook hook --agent 'é<\"\u2028\t'","statusMessage":"hi"}]}]}}`))
-	if want := (identity{preToolUse, "/f:pre_tool_use:1:1", "sha256:ca63043a2572e3734169d48addbfd8d1473f5d9874f33af718b62c8277972943"}); len(got) != 1 || got[0] != want {
+	want := (identity{preToolUse, "/f:pre_tool_use:1:1", "sha256:ca63043a2572e3734169d48addbfd8d1473f5d9874f33af718b62c8277972943"})
+	if len(got) != 1 || got[0] != want {
 		t.Errorf("got %v", got)
 	}
 }
@@ -77,25 +79,30 @@ func TestDoctorFindsWhatKeepsTheHookFromRunning(t *testing.T) {
 		trust + "[features]\nhooks = false":                                        "features.hooks = false",
 		"features = { codex_hooks = false }\n" + trust:                             "features.codex_hooks = false",
 	} {
-		if write(t, userConfig(), config); (faults(target) == "") != (want == "") || !strings.Contains(faults(target), want) {
+		write(t, userConfig(), config)
+		if (faults(target) == "") != (want == "") || !strings.Contains(faults(target), want) {
 			t.Errorf("%s: %s", config, faults(target))
 		}
 	}
 	write(t, userConfig(), trust)
-	if write(t, requirements(target), "allow_managed_hooks_only = true"); !strings.Contains(faults(target), "allow_managed_hooks_only") {
+	write(t, requirements(target), "allow_managed_hooks_only = true")
+	if !strings.Contains(faults(target), "allow_managed_hooks_only") {
 		t.Errorf("with only managed hooks allowed: %s", faults(target))
 	}
 }
 
 func TestAProjectNeedsTrustAndAnAdministratorDoesNot(t *testing.T) {
 	target, _, trust := register(t, host.Project)
-	if write(t, userConfig(), trust); !strings.Contains(faults(target), "not trusted the folder") {
+	write(t, userConfig(), trust)
+	if !strings.Contains(faults(target), "not trusted the folder") {
 		t.Errorf("in an unknown folder: %s", faults(target))
 	}
-	if write(t, userConfig(), trust+fmt.Sprintf("[projects.%q]\ntrust_level = 'trusted'", target.Project)); faults(target) != "" {
+	write(t, userConfig(), trust+fmt.Sprintf("[projects.%q]\ntrust_level = 'trusted'", target.Project))
+	if faults(target) != "" {
 		t.Errorf("in a trusted folder: %s", faults(target))
 	}
-	if target, _, _ = register(t, host.Managed); faults(target) != "" {
+	target, _, _ = register(t, host.Managed)
+	if faults(target) != "" {
 		t.Errorf("managed: %s", faults(target))
 	}
 }
@@ -107,11 +114,13 @@ func TestAFileIsReadAsStrictlyAsTheHostReadsIt(t *testing.T) {
 		"\ufeff{}": false, `{"$schema":"a"}`: false, `{"hooks":{"Stop":[{"hooks":[{"type":"http"}]}]}}`: false, `{"hooks":{"Stop":[],"Stop":[]}}`: false,
 		`{"hooks":{"Stop":[{"hooks":[{"type":"command","command":"a","timeout":1.5}]}]}}`: false,
 	} {
-		if void := (format{}).Read([]byte(content)).Unusable; (void == nil) != valid {
+		void := (format{}).Read([]byte(content)).Unusable
+		if (void == nil) != valid {
 			t.Errorf("%s: %v", content, void)
 		}
 		after, err := format{}.Edit("f", []byte(content), &hookfile.Registration{Registration: host.Registration{Binary: "/vaduno-hook"}})
-		if mended := content == "\ufeff{}"; (err == nil) != (valid || mended) || (format{}).Read(after).Unusable != nil {
+		mended := content == "\ufeff{}"
+		if (err == nil) != (valid || mended) || (format{}).Read(after).Unusable != nil {
 			t.Errorf("init on %s: %s, %v", content, after, err)
 		}
 	}
@@ -162,7 +171,8 @@ func TestAStartThatLeavesTheHookOutIsRefused(t *testing.T) {
 		for arg := range strings.FieldsSeq(args) {
 			s.Args = append(s.Args, shell.Word{Text: arg})
 		}
-		if why := installer.Protect(host.Session{Project: target.Project}).JudgeStart(s); (why != "") != refused {
+		why := installer.Protect(host.Session{Project: target.Project}).JudgeStart(s)
+		if (why != "") != refused {
 			t.Errorf("codex %s: %q", args, why)
 		}
 	}

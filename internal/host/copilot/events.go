@@ -1,7 +1,7 @@
 // Package copilot is the adapter for GitHub's Copilot CLI.
 //
-// The host has two dialects. Its own names no event, and is in camel case. A project's registration for Claude Code, which
-// it also runs, gets Claude Code's names. It obeys only its own form of reply in both.
+// The host has two dialects. Its own names no event, and is in camel case. A project's registration for Claude Code,
+// which it also runs, gets Claude Code's names. It obeys only its own form of reply in both.
 package copilot
 
 import (
@@ -21,12 +21,13 @@ import (
 // Host gives the adapter.
 func Host() host.Host {
 	h := installer.Host(events{})
-	h.Borrows = borrows
+	h.SharesDefaultHook = sentByCopilot
 	return h
 }
 
-// borrows looks at the event too, because a Claude Code that was started from Copilot's shell inherits the variable.
-func borrows(event []byte) bool {
+// sentByCopilot looks at the event too, because a Claude Code that was started from Copilot's shell inherits the
+// variable.
+func sentByCopilot(event []byte) bool {
 	if os.Getenv("COPILOT_CLI") == "" {
 		return false
 	}
@@ -70,10 +71,12 @@ func (events) Decode(data []byte) (host.Event, error) {
 	if e.Tool == "" {
 		return e, cmp.Or(err, errors.New("the payload has no toolName"))
 	}
-	if inner := wire.Raw(wire.Text(e.Input)); inner.Kind() == '{' && inner.IsValid() {
+	inner := wire.Raw(wire.Text(e.Input))
+	if inner.Kind() == '{' && inner.IsValid() {
 		e.Input = inner // Some versions pass the arguments on as a string of JSON.
 	}
-	if err = cmp.Or(err, (events{}).Classify(&e)); e.Phase == host.After {
+	err = cmp.Or(err, (events{}).Classify(&e))
+	if e.Phase == host.After {
 		readResult(&e, result)
 	}
 	return e, err
@@ -101,7 +104,8 @@ func (events) Classify(e *host.Event) error {
 	switch e.Tool = ownName(e.Tool); e.Tool {
 	case "bash", "powershell":
 		e.Kind = resolve.KindShell
-		if err := host.Fields(e.Input, map[string]any{"command": &e.Line}); err != nil || e.Line == "" {
+		err := host.Fields(e.Input, map[string]any{"command": &e.Line})
+		if err != nil || e.Line == "" {
 			return cmp.Or(err, errors.New("a shell call needs its line in toolArgs.command"))
 		}
 	case "write_bash", "write_powershell": // These type into a shell that is already open.
@@ -110,8 +114,9 @@ func (events) Classify(e *host.Event) error {
 		return err
 	case "str_replace_editor":
 		var command string
-		_ = host.Fields(e.Input, map[string]any{"command": &command}) // Anything but a view may write.
-		if e.Kind = resolve.KindWrite; command == "view" {
+		_ = host.Fields(e.Input, map[string]any{"command": &command}) // Every command of this tool except "view" may write.
+		e.Kind = resolve.KindWrite
+		if command == "view" {
 			e.Kind = resolve.KindRead
 		}
 	case "create", "edit", "apply_patch":
@@ -119,7 +124,7 @@ func (events) Classify(e *host.Event) error {
 	case "view", "glob", "grep", "rg", "web_fetch", "web_search":
 		e.Kind = resolve.KindRead
 	default:
-		if !strings.Contains(e.Tool, "-") || e.Tool == host.ProbeTool { // None of the host's own tools has a hyphen.
+		if !strings.Contains(e.Tool, "-") || e.Tool == host.ProbeTool { // Only the names of MCP tools contain a hyphen.
 			return host.Classify(&e.Call.Call, "", resolve.KindOther)
 		}
 		e.NameMCP(e.Tool, "-")
@@ -131,10 +136,11 @@ func (events) Classify(e *host.Event) error {
 func readResult(e *host.Event, result []byte) {
 	var kind string
 	var output []byte
-	_ = host.Fields(result, map[string]any{ // The call has run, whatever it answered.
+	_ = host.Fields(result, map[string]any{ // The call has run, so an unreadable result is no error.
 		"resultType": &kind, "textResultForLlm": &output, "result_type": &kind, "text_result_for_llm": &output,
 	})
-	if e.Response = output; kind != "" && kind != "success" {
+	e.Response = output
+	if kind != "" && kind != "success" {
 		e.Outcome = budget.Failed
 	}
 	if e.Kind != resolve.KindShell {
@@ -143,8 +149,10 @@ func readResult(e *host.Event, result []byte) {
 	// The last line is the host's, such as "<shellId: 0 completed with exit code 1>".
 	printed := wire.Text(output)
 	last := strings.LastIndexByte(printed, '\n') + 1
-	if _, code, ended := strings.Cut(printed[last:], " with exit code "); ended && printed[last] == '<' {
-		if e.Response = wire.AppendString(nil, printed[:last]); code != "0>" {
+	_, code, ended := strings.Cut(printed[last:], " with exit code ")
+	if ended && printed[last] == '<' {
+		e.Response = wire.AppendString(nil, printed[:last])
+		if code != "0>" {
 			e.Outcome = budget.Failed
 		}
 	}
@@ -154,14 +162,15 @@ func readResult(e *host.Event, result []byte) {
 func (events) Encode(e host.Event, a host.Answer, stdout, _ io.Writer) int {
 	var reply host.Reply
 	notice := a.Notice()
-	if why := a.Refusal(); why != "" && e.Phase == host.Before {
+	why := a.Refusal()
+	if why != "" && e.Phase == host.Before {
 		reply = reply.Text("permissionDecision", "deny").Text("permissionDecisionReason", why)
 	} else {
 		notice = cmp.Or(notice, why)
 	}
-	// A reply has no message for the user, so the model is told.
+	// This host's reply has no field for the user, so the message goes to the model.
 	return reply.Text("additionalContext", strings.TrimSpace(a.Context+"\n"+notice)).Write(stdout)
 }
 
-// NeverRan proves nothing, because the host's calls have no ids to look for.
+// NeverRan finds no proof, because the host's calls have no ids to look for.
 func (events) NeverRan(string, []string) []string { return nil }

@@ -47,7 +47,8 @@ func TestBothDialectsGiveTheSameCalls(t *testing.T) {
 		"0 edit write", "1 edit write executed",
 	}
 	for name, want := range map[string][]string{"copilot": want, "copilot-as-claude": want[1:]} {
-		if got := recorded(t, name); !slices.Equal(got, want) {
+		got := recorded(t, name)
+		if !slices.Equal(got, want) {
 			t.Errorf("%s:\n%s", name, strings.Join(got, "\n"))
 		}
 	}
@@ -59,7 +60,8 @@ func TestEveryWayToRunALineIsAShellCall(t *testing.T) {
 		`{"toolName":"write_bash","toolArgs":{"shellId":"1","input":"pay{enter}"}}`,
 	} {
 		e, err := Host().Decode([]byte(payload))
-		if line, _ := e.Shell(); err != nil || strings.TrimSpace(line) != "pay" {
+		line, _ := e.Shell()
+		if err != nil || strings.TrimSpace(line) != "pay" {
 			t.Errorf("%s: %q, %v", payload, line, err)
 		}
 	}
@@ -70,7 +72,8 @@ func TestWhatCannotBeReadIsACallToDeny(t *testing.T) {
 		"", "[]", "{}", `{"source":"new","toolArgs":{}}`, `{"source":"new","toolName":5}`, `{"toolName":"bash"`, `{"toolName":"bash","toolArgs":{}}`,
 		`{"toolName":"view","tool_name":"Bash"}`, `{"hook_event_name":"PreToolUse"}`,
 	} {
-		if e, err := Host().Decode([]byte(payload)); err == nil || e.Phase != host.Before {
+		e, err := Host().Decode([]byte(payload))
+		if err == nil || e.Phase != host.Before {
 			t.Errorf("%s: phase %d, %v", payload, e.Phase, err)
 		}
 	}
@@ -78,10 +81,12 @@ func TestWhatCannotBeReadIsACallToDeny(t *testing.T) {
 
 func TestAClaudeCodeStartedFromCopilotIsNotTakenForIt(t *testing.T) {
 	const own, claudes = `{"hook_event_name":"PreToolUse"}`, `{"hook_event_name":"PreToolUse","tool_use_id":"a"}`
-	if t.Setenv("COPILOT_CLI", ""); borrows([]byte(own)) {
+	t.Setenv("COPILOT_CLI", "")
+	if sentByCopilot([]byte(own)) {
 		t.Error("without the variable, the event was taken for Copilot's")
 	}
-	if t.Setenv("COPILOT_CLI", "1"); !borrows([]byte(own)) || borrows([]byte(claudes)) {
+	t.Setenv("COPILOT_CLI", "1")
+	if !sentByCopilot([]byte(own)) || sentByCopilot([]byte(claudes)) {
 		t.Error("with the variable, the payload must decide")
 	}
 }

@@ -20,7 +20,7 @@ var installer = hookfile.Installer{
 			{Name: "postToolUseFailure", Observed: true}, {Name: "sessionStart"},
 		},
 		Flat: true, CommandKey: "bash", TimeoutKey: "timeoutSec", Own: "{\n  \"version\": 1\n}\n",
-		Block: `{ echo '{"permissionDecision":"deny","permissionDecisionReason":"` + hookfile.Broken + `"}'; exit 2; }`,
+		Block: `{ echo '{"permissionDecision":"deny","permissionDecisionReason":"` + hookfile.CrashReason + `"}'; exit 2; }`,
 	},
 	Files: files, Folders: ".github", MovingVariables: "COPILOT_HOME", DisablingFlags: "--config-dir",
 	SwitchApplies:  func(_ hookfile.Settings, _ hookfile.Switch, scope string) bool { return scope != host.Managed },
@@ -52,7 +52,8 @@ func files(t host.Target, getenv func(string) string) []hookfile.File {
 }
 
 func switches(data []byte) []string {
-	if doc, err := jsondoc.Read(data, true); err == nil && doc.Root.Member("disableAllHooks").Is("t") {
+	doc, err := jsondoc.Read(data, true)
+	if err == nil && doc.Root.Member("disableAllHooks").Is("t") {
 		return []string{"disableAllHooks"}
 	}
 	return nil

@@ -52,7 +52,8 @@ func (events) Decode(data []byte) (host.Event, error) {
 	if e.Tool == "" {
 		return e, cmp.Or(err, errors.New("the payload has no tool_name"))
 	}
-	if err = cmp.Or(err, classify(&e, mcp)); e.Phase == host.After {
+	err = cmp.Or(err, classify(&e, mcp))
+	if e.Phase == host.After {
 		readResult(&e, response)
 	}
 	return e, err
@@ -65,10 +66,12 @@ func classify(e *host.Event, mcp []byte) error {
 	case "run_shell_command":
 		var dir string
 		e.Kind = resolve.KindShell
-		if err := host.Fields(e.Input, map[string]any{"command": &e.Line, "dir_path": &dir}); err != nil || e.Line == "" {
+		err := host.Fields(e.Input, map[string]any{"command": &e.Line, "dir_path": &dir})
+		if err != nil || e.Line == "" {
 			return cmp.Or(err, errors.New("a shell call needs its line in tool_input.command"))
 		}
-		if e.Dir = filepath.Join(e.Dir, dir); filepath.IsAbs(dir) {
+		e.Dir = filepath.Join(e.Dir, dir)
+		if filepath.IsAbs(dir) {
 			e.Dir = dir
 		}
 	case "write_file", "replace":
@@ -95,14 +98,16 @@ func classify(e *host.Event, mcp []byte) error {
 // readResult takes the tool's own output out of what the host tells the model.
 func readResult(e *host.Event, response []byte) {
 	var content, failure []byte
-	_ = host.Fields(response, map[string]any{"llmContent": &content, "error": &failure}) // The call has run, whatever it answered.
-	if e.Outcome = budget.Executed; failure != nil {
+	_ = host.Fields(response, map[string]any{"llmContent": &content, "error": &failure}) // The call has run, so an unreadable result is no error.
+	e.Outcome = budget.Executed
+	if failure != nil {
 		e.Outcome = budget.Failed
 	}
 	if e.Kind == resolve.KindRead || e.Kind == resolve.KindWrite {
 		return
 	}
-	if result := failedResult(wire.Text(content)); failure != nil && result != nil {
+	result := failedResult(wire.Text(content))
+	if failure != nil && result != nil {
 		e.Response = result
 		return
 	}
@@ -119,18 +124,19 @@ func readResult(e *host.Event, response []byte) {
 	output := strings.Join(texts, "\n")
 	if e.Kind == resolve.KindShell {
 		var failed bool
-		if output, failed = shellOutput(output); failed {
+		output, failed = shellOutput(output)
+		if failed {
 			e.Outcome = budget.Failed
 		}
 	}
 	e.Response = wire.AppendString(nil, output)
 }
 
-// failedResult finds an MCP tool's result in the sentence with which the host reports its failure. The call's input comes
-// first there, but cannot imitate the marker, because its quotes are escaped.
+// failedResult finds an MCP tool's result in the sentence with which the host reports its failure. The call's input
+// comes first there, but cannot imitate the marker, because its quotes are escaped.
 func failedResult(report string) (result []byte) {
 	_, wrapped, _ := strings.Cut(report, `} with response: [{"functionResponse":`)
-	_ = host.Fields([]byte(strings.TrimSuffix(wrapped, "}]")), map[string]any{"response": &result}) // Other failures have none.
+	_ = host.Fields([]byte(strings.TrimSuffix(wrapped, "}]")), map[string]any{"response": &result}) // Other kinds of failure have no result.
 	return result
 }
 
@@ -141,11 +147,13 @@ func unwrap(s string) string {
 	return strings.TrimSuffix(s, "\n</untrusted_context>")
 }
 
-// shellOutput removes the lines that the host puts after a command's output. It names the exit code only if that is not 0.
+// shellOutput removes the lines that the host puts after a command's output. It names the exit code only if that is not
+// 0.
 func shellOutput(s string) (output string, failed bool) {
 	failed = strings.HasPrefix(s, "Command was ") // cancelled, by the user or for taking too long
 	for _, label := range []string{"Process Group PGID: ", "Background PIDs: ", "Signal: ", "Exit Code: "} {
-		if last := strings.LastIndexByte(s, '\n'); last >= 0 && strings.HasPrefix(s[last+1:], label) {
+		last := strings.LastIndexByte(s, '\n')
+		if last >= 0 && strings.HasPrefix(s[last+1:], label) {
 			failed = failed || label == "Signal: " || label == "Exit Code: " && s[last+1:] != label+"0"
 			s = s[:last]
 		}
@@ -157,7 +165,8 @@ func shellOutput(s string) (output string, failed bool) {
 func (events) Encode(e host.Event, a host.Answer, stdout, _ io.Writer) int {
 	var reply host.Reply
 	notice := a.Notice()
-	if why := a.Refusal(); why != "" && e.Phase == host.Before {
+	why := a.Refusal()
+	if why != "" && e.Phase == host.Before {
 		reply = reply.Text("decision", "deny").Text("reason", why)
 	} else {
 		notice = cmp.Or(notice, why) // After a tool, a denial would hide its result.
@@ -168,5 +177,5 @@ func (events) Encode(e host.Event, a host.Answer, stdout, _ io.Writer) int {
 	return reply.Text("systemMessage", notice).Write(stdout)
 }
 
-// NeverRan proves nothing, because the host's calls have no ids to look for.
+// NeverRan finds no proof, because the host's calls have no ids to look for.
 func (events) NeverRan(string, []string) []string { return nil }

@@ -47,7 +47,8 @@ func TestRecordedPayloads(t *testing.T) {
 		"0 mcp__shop__buy_credits mcp", `1 mcp__shop__buy_credits mcp failed {"content":[{"type":"text","text":"card`,
 		"0 replace write", "1 replace write executed",
 	}
-	if got := recorded(t, "gemini"); !slices.EqualFunc(got, want, strings.HasPrefix) {
+	got := recorded(t, "gemini")
+	if !slices.EqualFunc(got, want, strings.HasPrefix) {
 		t.Errorf("got:\n%s", strings.Join(got, "\n"))
 	}
 }
@@ -60,7 +61,8 @@ func TestACallIsNamedAndPlaced(t *testing.T) {
 		`"tool_name":"run_shell_command","tool_input":{"command":"ls","dir_path":"/other"}`: "run_shell_command [] /other",
 	} {
 		e, err := Host().Decode([]byte(`{"hook_event_name":"BeforeTool","cwd":"/p",` + fields + `}`))
-		if got := fmt.Sprint(e.Tool, " ", e.Readings, " ", filepath.ToSlash(e.Dir)); err != nil || got != want || e.Project != "/p" {
+		got := fmt.Sprint(e.Tool, " ", e.Readings, " ", filepath.ToSlash(e.Dir))
+		if err != nil || got != want || e.Project != "/p" {
 			t.Errorf("%s: %s, %v", fields, got, err)
 		}
 	}
@@ -74,7 +76,8 @@ func TestWhatCannotBeReadIsACallToDeny(t *testing.T) {
 		before + `"tool_name":"run_shell_command","tool_input":{"command":["pay"]}}`,
 		`{"hook_event_name":"PreToolUse","tool_name":"Bash"}`,
 	} {
-		if e, err := Host().Decode([]byte(payload)); err == nil || e.Phase != host.Before {
+		e, err := Host().Decode([]byte(payload))
+		if err == nil || e.Phase != host.Before {
 			t.Errorf("%s: phase %d, %v", payload, e.Phase, err)
 		}
 	}
@@ -85,7 +88,8 @@ func TestTheLongestRuleDecidesTrust(t *testing.T) {
 		`{"/a":"DO_NOT_TRUST"}`: 1, `{"/a/bc":"DO_NOT_TRUST"}`: 0, `{"/a/b":"TRUST_FOLDER","/a":"DO_NOT_TRUST"}`: 0,
 		`{"/a":"TRUST_FOLDER","/a/b":"DO_NOT_TRUST"}`: 1, `{"/a":"DO_NOT_TRUST","/a/other":"TRUST_PARENT"}`: 0,
 	} {
-		if got := distrust([]byte(rules), "/a/b"); len(got) != want {
+		got := distrust([]byte(rules), "/a/b")
+		if len(got) != want {
 			t.Errorf("%s: %v", rules, got)
 		}
 	}

@@ -15,7 +15,7 @@ import (
 
 const (
 	folder = ".gemini"
-	// entryName is what hooksConfig.disabled knows our entries by.
+	// entryName names our entries. The setting hooksConfig.disabled switches hooks off by their names.
 	entryName = "vaduno-hook"
 
 	moves                      = "GEMINI_CLI_HOME GEMINI_CLI_SYSTEM_SETTINGS_PATH GEMINI_CLI_SYSTEM_DEFAULTS_PATH GEMINI_CLI_TRUSTED_FOLDERS_PATH"
@@ -72,11 +72,13 @@ func switches(data []byte) (names []string) {
 	}
 	config := doc.Root.Member("hooksConfig")
 	// The host puts the values of variables into its settings, and then takes the text "false" for false.
-	if enabled := config.Member("enabled"); enabled != nil && !enabled.Is("t") {
+	enabled := config.Member("enabled")
+	if enabled != nil && !enabled.Is("t") {
 		names = append(names, "hooksConfig.enabled")
 	}
 	// A file of higher precedence replaces all hooks with such a value.
-	if hooks := doc.Root.Member("hooks"); hooks != nil && !hooks.Is("{") {
+	hooks := doc.Root.Member("hooks")
+	if hooks != nil && !hooks.Is("{") {
 		names = append(names, `a "hooks" that is not an object`)
 	}
 	disabled := config.Member("disabled")
@@ -99,10 +101,12 @@ func distrust(data []byte, project string) (names []string) {
 		if rule.Text() == "TRUST_PARENT" {
 			dir = filepath.Dir(dir)
 		}
-		if below, err := filepath.Rel(dir, project); err != nil || !filepath.IsLocal(below) || len(rule.Name) < longest {
+		below, err := filepath.Rel(dir, project)
+		if err != nil || !filepath.IsLocal(below) || len(rule.Name) < longest {
 			continue
 		}
-		if longest, names = len(rule.Name), nil; rule.Text() == "DO_NOT_TRUST" {
+		longest, names = len(rule.Name), nil
+		if rule.Text() == "DO_NOT_TRUST" {
 			names = []string{"DO_NOT_TRUST for " + rule.Name}
 		}
 	}
@@ -114,7 +118,7 @@ func distrusts(name, value string) bool {
 	return name == restricted && value == "true" || name == trustWorkspace && value == "false"
 }
 
-// variables names those in an env file that move the host's settings or take its trust away.
+// variables names the variables in an env file that move the host's settings, or make it distrust every folder.
 func variables(data []byte) (names []string) {
 	for line := range strings.Lines(string(data)) {
 		words := strings.FieldsFunc(line, func(r rune) bool { return strings.ContainsRune(" \t\r\n=:#\"'`", r) })

@@ -33,11 +33,12 @@ type Registration struct {
 	WithOptional bool
 }
 
-// Block ends a command line in a way that blocks the tool, on the hosts that obey exit 2 only along with a reason.
-const Block = `{ echo "` + Broken + `" >&2; exit 2; }`
+// Block ends a command line so that the tool is blocked. Some hosts obey exit 2 only if a reason is printed.
+const Block = `{ echo "` + CrashReason + `" >&2; exit 2; }`
 
-// Broken is the reason for blocking a call about which the hook gave no answer. It needs no escaping in JSON or in double quotes.
-const Broken = "vaduno: INTERNAL_ERROR: the spend guard is missing or has crashed, so no tool may run. Ask the user to run vaduno-hook doctor."
+// CrashReason is the reason for blocking a call about which the hook gave no answer. It needs no escaping in JSON or in
+// double quotes.
+const CrashReason = "vaduno: INTERNAL_ERROR: the spend guard is missing or has crashed, so no tool may run. Ask the user to run vaduno-hook doctor."
 
 // Args gives the program and its arguments, for a host that runs them without a shell.
 func (r Registration) Args() []string { return r.words(func(word string) string { return word }) }
@@ -62,7 +63,7 @@ func (r Registration) words(quote func(string) string) []string {
 	return words
 }
 
-// Line gives the shell line for an event. Before a tool runs, a hook that crashes or is missing ends in block.
+// Line gives the shell line for an event. For a gate, the line runs block if the hook crashes or is missing.
 func (r Registration) Line(e Event, block string) string {
 	line := strings.Join(r.words(text.Quote), " ")
 	switch {
@@ -118,7 +119,8 @@ func (h *Hook) Flaw(has bool, what string) {
 
 // HomeDir gives the home that the entry names, and "" if that is not an absolute path.
 func (h Hook) HomeDir() string {
-	if home := filepath.FromSlash(h.Home); filepath.IsAbs(home) {
+	home := filepath.FromSlash(h.Home)
+	if filepath.IsAbs(home) {
 		return filepath.Clean(home)
 	}
 	return ""
@@ -161,11 +163,13 @@ func Words(line string) (words []string, fallback bool) {
 		return wordsOf(stmt), false
 	}
 	ending := []*syntax.Stmt{or.Y}
-	if block, ok := or.Y.Cmd.(*syntax.Block); ok {
+	block, ok := or.Y.Cmd.(*syntax.Block)
+	if ok {
 		ending = block.Stmts
 	}
 	for _, stmt := range ending {
-		if then := wordsOf(stmt); len(then) == 0 || !text.Among(then[0], "exit true echo") {
+		then := wordsOf(stmt)
+		if len(then) == 0 || !text.Among(then[0], "exit true echo") {
 			return nil, false
 		}
 	}

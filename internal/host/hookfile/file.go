@@ -32,19 +32,23 @@ func contentToEdit(path, title string) ([]byte, error) {
 
 // Save writes a file in one step, through any symbolic link. A file that exists keeps its mode;
 // a new one is private to its owner unless shared. With nil data, it removes the file.
-func Save(path string, data []byte, shared bool) (err error) {
+func Save(path string, data []byte, shared bool) error {
 	target := linkTarget(path)
 	mode, dirMode := fs.FileMode(0o600), fs.FileMode(0o700)
 	if shared {
 		mode, dirMode = 0o644, 0o755
 	}
-	if info, err := os.Stat(target); err == nil {
+	info, err := os.Stat(target)
+	if err == nil {
 		mode = info.Mode().Perm()
 	}
 	if data == nil {
 		err = os.Remove(path)
-	} else if err = os.MkdirAll(filepath.Dir(target), dirMode); err == nil {
-		err = disk.Replace(target, data, mode)
+	} else {
+		err = os.MkdirAll(filepath.Dir(target), dirMode)
+		if err == nil {
+			err = disk.Replace(target, data, mode)
+		}
 	}
 	if err != nil {
 		return fault.Hint(fmt.Errorf("cannot write %s: %w", target, err), "run this as an account that may write there, or name another file with --settings")
@@ -59,7 +63,8 @@ func linkTarget(path string) string {
 		if err != nil {
 			break
 		}
-		if dir, err := filepath.EvalSymlinks(filepath.Dir(path)); err == nil && !filepath.IsAbs(target) {
+		dir, err := filepath.EvalSymlinks(filepath.Dir(path))
+		if err == nil && !filepath.IsAbs(target) {
 			target = filepath.Join(dir, target)
 		}
 		path = target

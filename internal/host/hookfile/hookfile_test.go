@@ -36,17 +36,21 @@ func TestEachShapeIsWrittenReadAndTakenOut(t *testing.T) {
 		if v.Unusable != nil || len(v.Hooks) != 3 || len(v.Gates) != 1 || v.Missing != nil || Weakening(nil, v.Hooks) != "" {
 			t.Fatalf("%+v in:\n%s", v, first)
 		}
-		if h := v.Gates[0]; h.Binary != enforcing.Binary || h.Host != "other" || h.Home != "/h" || h.Via != "other-user" {
+		h := v.Gates[0]
+		if h.Binary != enforcing.Binary || h.Host != "other" || h.Home != "/h" || h.Via != "other-user" {
 			t.Errorf("read back as %+v", h)
 		}
-		if again := edit(t, j, first, &enforcing); !bytes.Equal(again, first) {
+		again := edit(t, j, first, &enforcing)
+		if !bytes.Equal(again, first) {
 			t.Errorf("a second run changed it:\n%s", again)
 		}
 		observed := edit(t, j, first, &observing)
-		if v := j.Read(observed); len(v.Hooks) != 2 || v.Gates != nil {
+		seen := j.Read(observed)
+		if len(seen.Hooks) != 2 || seen.Gates != nil {
 			t.Errorf("the observer is not alone in:\n%s", observed)
 		}
-		if last := edit(t, j, observed, nil); string(last) != original || original == "" && last != nil {
+		last := edit(t, j, observed, nil)
+		if string(last) != original || original == "" && last != nil {
 			t.Errorf("got %q, want %q", last, original)
 		}
 	}
@@ -56,7 +60,8 @@ func TestAMissingProgramBlocksWithAReason(t *testing.T) {
 	var stderr bytes.Buffer
 	cmd := exec.Command("sh", "-c", enforcing.Line(testEvents[0], Block))
 	cmd.Stderr = &stderr
-	if out, _ := cmd.Output(); cmd.ProcessState.ExitCode() != 2 || len(out) > 0 || !strings.Contains(stderr.String(), Broken) {
+	out, _ := cmd.Output()
+	if cmd.ProcessState.ExitCode() != 2 || len(out) > 0 || !strings.Contains(stderr.String(), CrashReason) {
 		t.Errorf("exit %d, %q, %q", cmd.ProcessState.ExitCode(), out, stderr.String())
 	}
 }

@@ -38,7 +38,8 @@ type JSON struct {
 	OnFailure bool
 	// Direct writes the command as a program and its "args", which the host runs without a shell. It needs OnFailure.
 	Direct bool
-	// Own is set for a file that is ours alone. It is what a new file holds, and a file left with no more is removed.
+	// Own is set for a file that only we write, and is the content of such a file without any hook. A file that is left
+	// with just this content is removed.
 	Own string
 	// Harmless, if set, reports whether one of our entries works as well with a field that we do not write.
 	// Otherwise only the fields that describe an entry are harmless.
@@ -122,7 +123,8 @@ func (j JSON) checkShape(doc *jsondoc.Doc) error {
 		return doc.ErrorAt(hooks, errors.New(`"hooks" must be an object`))
 	}
 	for _, e := range j.Events {
-		if groups := hooks.Member(e.Name); groups != nil && !groups.Is("[") {
+		groups := hooks.Member(e.Name)
+		if groups != nil && !groups.Is("[") {
 			return doc.ErrorAt(groups, fmt.Errorf("%q must be a list", e.Name))
 		}
 	}
@@ -188,7 +190,8 @@ func (j JSON) keepOnly(doc *jsondoc.Doc, events []Event) error {
 			continue
 		}
 		path := []*jsondoc.Node{doc.Root, doc.Root.Member("hooks"), e.Event, e.Group}
-		if list := e.Group.Member("hooks"); !j.Flat && len(list.Children) > 1 {
+		list := e.Group.Member("hooks")
+		if !j.Flat && len(list.Children) > 1 {
 			path = append(path, list, e.Hook)
 		}
 		if err := doc.Remove(path...); err != nil {

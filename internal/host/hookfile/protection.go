@@ -50,7 +50,7 @@ func (p Protection) Place(f File) host.Place {
 	return host.Place{Path: f.Path, What: p.in.Title + "'s settings", JudgeEdit: judge}
 }
 
-// SettingsAt knows another project's files by the folder that they lie in.
+// SettingsAt recognizes another project's settings files by the name of their folder.
 func (p Protection) SettingsAt(path string, whole bool) (places []host.Place) {
 	const separator = string(filepath.Separator)
 	for folder := range strings.FieldsSeq(p.in.Folders) {
@@ -118,7 +118,8 @@ func (p Protection) Harm(f File, e host.Edit) string {
 	return why
 }
 
-// Weakening says how a file's new entries would remove, weaken or shadow its old ones. It is empty for any other change.
+// Weakening says how a file's new entries would remove, weaken or shadow its old ones. It is empty for any other
+// change.
 func Weakening(before, after []Hook) string {
 	for _, h := range before {
 		if !h.Observer && !slices.ContainsFunc(after, func(now Hook) bool { return now.Event == h.Event && now.Command == h.Command }) {

@@ -64,7 +64,7 @@ func Flag(h host.Host) string {
 	return " --host " + h.Name
 }
 
-// Answering gives the events of a host's registration. Those of the default host include the hosts that borrow it.
+// Answering gives the events of a host's registration. Those of the default host include the hosts that also run it.
 func Answering(h host.Host) host.Events {
 	if h.Name != Default().Name {
 		return h.Events
@@ -77,7 +77,7 @@ type shared struct{ host.Events }
 
 func (s shared) Decode(data []byte) (host.Event, error) {
 	for _, h := range All() {
-		if h.Borrows != nil && h.Borrows(data) {
+		if h.SharesDefaultHook != nil && h.SharesDefaultHook(data) {
 			e, err := h.Decode(data)
 			e.Host = h.Name
 			return e, err

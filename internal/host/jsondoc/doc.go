@@ -124,7 +124,8 @@ func (d *Doc) Remove(path ...*Node) error {
 	parent, n := path[len(path)-2], path[len(path)-1]
 	i, from := slices.Index(parent.Children, n), d.before(n.lead)
 	alone := from == parent.start+1 && d.before(parent.end-1) == n.end
-	if next := skip(d.text, n.end, " \t\r"); d.inComment(from) && d.text[next] != '\n' {
+	next := skip(d.text, n.end, " \t\r")
+	if d.inComment(from) && d.text[next] != '\n' {
 		from = n.lead // What follows must not end up inside the comment before it.
 	}
 	switch {

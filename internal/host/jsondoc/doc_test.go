@@ -24,7 +24,8 @@ func TestRemovingWhatWasAddedRestoresEveryByte(t *testing.T) {
 		doc, err := Open([]byte(original), true)
 		must(t, err)
 		must(t, doc.Add(doc.Root, "ours", []byte(`{"list":[1]}`)))
-		if added := string(doc.Bytes()); strings.Contains(original, "about a") && !strings.Contains(added, `1, // about a`) {
+		added := string(doc.Bytes())
+		if strings.Contains(original, "about a") && !strings.Contains(added, `1, // about a`) {
 			t.Errorf("the comment left its line:\n%s", added)
 		}
 		ours := doc.Root.Member("ours")
@@ -47,7 +48,8 @@ func TestRemovalKeepsTheCommentsBesideIt(t *testing.T) {
 		doc, err := Open([]byte(text), true)
 		must(t, err)
 		must(t, doc.Remove(doc.Root, doc.Root.Member("x")))
-		if got := string(doc.Bytes()); got != want {
+		got := string(doc.Bytes())
+		if got != want {
 			t.Errorf("got %q, want %q", got, want)
 		}
 	}
@@ -64,7 +66,8 @@ func TestBadTextNamesItsLine(t *testing.T) {
 		{"\n[]", "2: not a JSON object", true},
 		{`{"a":1,"a":2}`, "1: not valid JSON", true},
 	} {
-		if _, err := Open([]byte(c.text), c.comments); err == nil || !strings.HasPrefix(err.Error(), c.want) {
+		_, err := Open([]byte(c.text), c.comments)
+		if err == nil || !strings.HasPrefix(err.Error(), c.want) {
 			t.Errorf("%q: %v", c.text, err)
 		}
 	}

@@ -31,7 +31,8 @@ func parse(text []byte, options ...jsontext.Options) (*Node, error) {
 	dec := jsontext.NewDecoder(bytes.NewBuffer(text), append(options, jsontext.AllowInvalidUTF8(true))...)
 	root, err := parseValue(dec, text)
 	at := int(dec.InputOffset())
-	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
+	syntax, ok := errors.AsType[*jsontext.SyntacticError](err)
+	if ok {
 		at, err = int(syntax.ByteOffset), syntax.Err
 	}
 	switch {
@@ -66,11 +67,13 @@ func parseValue(dec *jsontext.Decoder, text []byte) (*Node, error) {
 	if err != nil {
 		return nil, err
 	}
-	if kind := token.Kind(); kind == '{' || kind == '[' {
+	kind := token.Kind()
+	if kind == '{' || kind == '[' {
 		for dec.PeekKind() != '}' && dec.PeekKind() != ']' {
 			lead, name := next(), ""
 			if kind == '{' {
-				if token, err = dec.ReadToken(); err != nil {
+				token, err = dec.ReadToken()
+				if err != nil {
 					return nil, err
 				}
 				name = token.String()
@@ -91,7 +94,8 @@ func parseValue(dec *jsontext.Decoder, text []byte) (*Node, error) {
 	return n, nil
 }
 
-// Member gives the named member of an object, and nil if there is none or n is nil. Like the hosts, it takes the last of a repeated name.
+// Member gives the named member of an object, and nil if there is none or n is nil. Like the hosts, it takes the last
+// of a repeated name.
 func (n *Node) Member(name string) *Node {
 	for _, child := range slices.Backward(n.Of('{')) {
 		if child.Name == name {

@@ -46,7 +46,8 @@ func Append(path, host string, r io.Reader, at time.Time, raw bool) error {
 	if !raw {
 		c.masker = secret.NewMasker()
 	}
-	if payload, err = c.payload(payload); err != nil {
+	payload, err = c.payload(payload)
+	if err != nil {
 		return err
 	}
 	line := fmt.Appendf(nil, `{"observed_at":%q,"payload":%s`, at.UTC().Format(time.RFC3339Nano), payload)
@@ -77,9 +78,11 @@ func (c copier) payload(payload []byte) ([]byte, error) {
 		depth := dec.StackDepth()
 		container, count := dec.StackIndex(depth)
 		isName := container == '{' && count%2 == 0
-		if kind := dec.PeekKind(); c.clip && depth > 1 && enc.OutputOffset() > maxLine && kind != '}' && kind != ']' && (isName || container == '[') {
+		kind := dec.PeekKind()
+		if c.clip && depth > 1 && enc.OutputOffset() > maxLine && kind != '}' && kind != ']' && (isName || container == '[') {
 			// What remains of a long list or object is left out, but none of the host's own fields.
-			if err := dec.SkipValue(); err != nil || isName && dec.SkipValue() != nil {
+			err := dec.SkipValue()
+			if err != nil || isName && dec.SkipValue() != nil {
 				return nil, errors.New("the payload is not valid JSON")
 			}
 			continue
@@ -93,10 +96,12 @@ func (c copier) payload(payload []byte) ([]byte, error) {
 			name = token.String()
 			token = jsontext.String(c.clipped(name))
 		case depth == 1 && kind == '"' && (strings.HasSuffix(name, "_id") || strings.HasSuffix(name, "_name")):
-			token = jsontext.String(c.clipped(token.String())) // Replay keys on these.
+			token = jsontext.String(c.clipped(token.String())) // Replay needs these unmasked, to pair events.
 		case kind == '"' || kind == '0':
-			if s := token.String(); c.masker != nil || c.clip {
-				if kept := c.masker.Field(name, c.clipped(s), kind == '0'); kept != s {
+			s := token.String()
+			if c.masker != nil || c.clip {
+				kept := c.masker.Field(name, c.clipped(s), kind == '0')
+				if kept != s {
 					token = jsontext.String(kept)
 				}
 			}
@@ -127,7 +132,8 @@ func appendLine(path string, line []byte) (err error) {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
-	if info, err := os.Lstat(path); err == nil && info.Mode().IsRegular() && info.Size() > maxFile {
+	old, err := os.Lstat(path)
+	if err == nil && old.Mode().IsRegular() && old.Size() > maxFile {
 		_ = os.Rename(path, path+".1") // If another process has just done it, there is nothing to rename.
 	}
 	f, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE|syscall.O_NONBLOCK, 0o600)
@@ -149,7 +155,8 @@ func appendLine(path string, line []byte) (err error) {
 		}
 	}
 	n, err := f.Write(line)
-	if end, seekErr := f.Seek(0, io.SeekCurrent); err != nil && n > 0 && seekErr == nil {
+	end, seekErr := f.Seek(0, io.SeekCurrent)
+	if err != nil && n > 0 && seekErr == nil {
 		_ = f.Truncate(end - int64(n)) // Half a line, left by a full disk, would spoil the next.
 	}
 	return err

@@ -49,7 +49,8 @@ func TestFieldsAreMaskedByNameAndAllElseIsKept(t *testing.T) {
 func TestAHugePayloadIsClippedAndStillParses(t *testing.T) {
 	for _, response := range []string{`"` + strings.Repeat("x", 3*maxLine) + `"`, "[" + strings.Repeat(`{"a":[true]},`, maxLine/4) + "1]"} {
 		got := record(t, `{"hook_event_name":"PostToolUse","tool_name":"T","tool_response":`+response+`,"tool_use_id":"u"}`)
-		if p, err := protocol.ParsePayload([]byte(got)); err != nil || p.ToolUseID != "u" || len(got) > maxLine+100 {
+		p, err := protocol.ParsePayload([]byte(got))
+		if err != nil || p.ToolUseID != "u" || len(got) > maxLine+100 {
 			t.Errorf("%d bytes, id %q, %v", len(got), p.ToolUseID, err)
 		}
 	}
@@ -58,14 +59,16 @@ func TestAHugePayloadIsClippedAndStillParses(t *testing.T) {
 func TestAFullFileIsSetAside(t *testing.T) {
 	path := filepath.Join(t.TempDir(), FileName)
 	for range 3 {
-		if err := Append(path, "", strings.NewReader("{}"), time.Now(), true); err != nil || len(recorded(t, path)) != 1 {
+		err := Append(path, "", strings.NewReader("{}"), time.Now(), true)
+		if err != nil || len(recorded(t, path)) != 1 {
 			t.Fatalf("no new file was started: %v", err)
 		}
 		if err := os.Truncate(path, maxFile+1); err != nil {
 			t.Fatal(err)
 		}
 	}
-	if files, _ := filepath.Glob(path + "*"); len(files) != 2 {
+	files, _ := filepath.Glob(path + "*")
+	if len(files) != 2 {
 		t.Errorf("got %v", files)
 	}
 }
@@ -82,7 +85,8 @@ func TestConcurrentAppendsStayWhole(t *testing.T) {
 		})
 	}
 	wg.Wait()
-	if got := len(recorded(t, path)); got != 32 {
+	got := len(recorded(t, path))
+	if got != 32 {
 		t.Errorf("%d records, want 32", got)
 	}
 }

@@ -82,7 +82,8 @@ func cause(err error) error {
 	if errors.Is(err, io.ErrUnexpectedEOF) {
 		return errors.New("the JSON is cut off")
 	}
-	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
+	syntax, ok := errors.AsType[*jsontext.SyntacticError](err)
+	if ok {
 		return fmt.Errorf("not valid JSON: %w", syntax.Err)
 	}
 	return err

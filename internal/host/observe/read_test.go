@@ -28,7 +28,8 @@ func TestRead(t *testing.T) {
 			}
 			got, failed := "", false
 			for record, err := range Read("f", r) {
-				if failed = err != nil; failed {
+				failed = err != nil
+				if failed {
 					got += err.Error()
 				} else {
 					got += fmt.Sprintf("%d %s %s;", record.Line, record.At.UTC().Format("15:04"), record.Payload)

@@ -2,7 +2,8 @@
 //
 //	{"event": NAME, "directory": PROJECT, "session": ID, "input": …, "output": …}
 //
-// where input and output are the arguments of the host's callback. The plugin lets a tool run only on {"decision": "pass"}.
+// where input and output are the arguments of the host's callback. The plugin lets a tool run only on {"decision":
+// "pass"}.
 package opencode
 
 import (
@@ -19,7 +20,7 @@ import (
 
 const (
 	before, after = "tool.execute.before", "tool.execute.after"
-	// The plugin makes these two up, for a tool that throws and for a session's first use.
+	// The host has no such events. The plugin sends them when a tool throws, and when a session is first used.
 	failure, sessionStart = "tool.execute.error", "session.start"
 )
 
@@ -35,11 +36,13 @@ func (events) Decode(data []byte) (host.Event, error) {
 	var session string
 	err := host.Fields(data, map[string]any{"event": &e.Ref, "directory": &e.Dir, "session": &session, "input": &input, "output": &output})
 	err = cmp.Or(err, members(input, map[string]any{"tool": &e.Tool, "sessionID": &e.Session, "callID": &e.ID, "args": &e.Input}))
-	if e.Project = e.Dir; session != "" && session != e.Session {
+	e.Project = e.Dir
+	if session != "" && session != e.Session {
 		e.Session, e.ID = session, e.Session+"/"+e.ID // Some models number their calls anew for each subagent.
 	}
-	if e.Ref == "" && err == nil { // These are a callback's bare arguments. Only after a tool are the tool's own in the input.
-		if e.Ref = before; e.Input != nil {
+	if e.Ref == "" && err == nil { // The payload holds only a callback's arguments. Its input has "args" only after the tool has run.
+		e.Ref = before
+		if e.Input != nil {
 			e.Ref = after
 		}
 	}
@@ -61,7 +64,8 @@ func (events) Decode(data []byte) (host.Event, error) {
 	if e.Tool == "" {
 		return e, cmp.Or(err, errors.New("the payload has no input.tool"))
 	}
-	if err = cmp.Or(err, (events{}).Classify(&e)); e.Ref == after {
+	err = cmp.Or(err, (events{}).Classify(&e))
+	if e.Ref == after {
 		readResult(&e, output)
 	}
 	return e, err
@@ -80,17 +84,19 @@ func (events) Classify(e *host.Event) error {
 	case "bash", "shell":
 		var dir string
 		e.Kind, e.SessionShell = resolve.KindShell, new(sessionShell)
-		if err := members(e.Input, map[string]any{"command": &e.Line, "workdir": &dir}); err != nil || e.Line == "" {
+		err := members(e.Input, map[string]any{"command": &e.Line, "workdir": &dir})
+		if err != nil || e.Line == "" {
 			return cmp.Or(err, errors.New("a shell call needs its line in args.command"))
 		}
-		if e.Dir = filepath.Join(e.Dir, dir); filepath.IsAbs(dir) {
+		e.Dir = filepath.Join(e.Dir, dir)
+		if filepath.IsAbs(dir) {
 			e.Dir = dir
 		}
 	case "write", "edit", "multiedit", "patch", "apply_patch":
 		e.Kind = resolve.KindWrite
 	case "read", "glob", "grep", "list", "lsp", "webfetch", "websearch", "codesearch", "list_mcp_resources", "list_mcp_resource_templates", "read_mcp_resource":
 		e.Kind = resolve.KindRead
-	case "task", "batch", "execute", // The calls that these three make have events of their own.
+	case "task", "batch", "execute", // These tools only make other calls, and the host reports each of those.
 		"todowrite", "todoread", "skill", "question", "plan_enter", "plan_exit", "invalid", host.ProbeTool:
 		e.Kind = resolve.KindOther
 	default:
@@ -99,7 +105,7 @@ func (events) Classify(e *host.Event) error {
 			return host.Classify(&e.Call.Call, "", resolve.KindCustom)
 		}
 		e.NameMCP(name, "_")
-		e.Readings = append(e.Readings, name) // Nothing tells an MCP tool from one of the user's own.
+		e.Readings = append(e.Readings, name) // The host's events do not distinguish an MCP tool from a custom one.
 	}
 	return nil
 }
@@ -107,7 +113,7 @@ func (events) Classify(e *host.Event) error {
 // readResult takes the tool's own output. An MCP tool's is its result as the server gave it.
 func readResult(e *host.Event, output []byte) {
 	var metadata, exit, isError []byte
-	_ = members(output, map[string]any{"output": &e.Response, "metadata": &metadata, "isError": &isError}) // The call has run, whatever it answered.
+	_ = members(output, map[string]any{"output": &e.Response, "metadata": &metadata, "isError": &isError}) // The call has run, so an unreadable result is no error.
 	_ = members(metadata, map[string]any{"exit": &exit})
 	if e.Response == nil {
 		e.Response = output
@@ -130,16 +136,18 @@ func (*sessionShell) Sandbox() string { return "" }
 func (events) Encode(e host.Event, a host.Answer, stdout, _ io.Writer) int {
 	var reply host.Reply
 	notice := a.Notice()
-	if why := a.Refusal(); why != "" && e.Phase == host.Before {
+	why := a.Refusal()
+	if why != "" && e.Phase == host.Before {
 		reply = reply.Text("decision", "deny").Text("reason", why)
 	} else {
 		reply, notice = reply.Text("decision", "pass"), cmp.Or(notice, why)
 	}
-	if s, _ := e.SessionShell.(*sessionShell); s != nil && s.from.Folder != "" {
-		reply = reply.Text("while", s.from.While).Text("variables", s.from.Folder.List())
+	s, _ := e.SessionShell.(*sessionShell)
+	if s != nil && s.from.Folder != "" {
+		reply = reply.Text("while", s.from.OnlyWhile).Text("variables", s.from.Folder.List())
 	}
 	return reply.Text("context", a.Context).Text("message", notice).Write(stdout)
 }
 
-// NeverRan proves nothing, because the host's events name no transcript.
+// NeverRan finds no proof, because the host's events name no transcript.
 func (events) NeverRan(string, []string) []string { return nil }

@@ -48,7 +48,8 @@ func TestACallIsNamedAndPlaced(t *testing.T) {
 		`"input":{"tool":"bash"},"output":{"args":{"command":"ls","workdir":"/other"}}`: "0 shell [] /other /",
 	} {
 		e, err := Host().Decode([]byte(`{"directory":"/p",` + fields + `}`))
-		if got := fmt.Sprintf("%d %s %v %s %s/%s", e.Phase, e.Kind, e.Readings, filepath.ToSlash(e.Dir), e.Session, e.ID); err != nil || got != want || e.Project != "/p" {
+		got := fmt.Sprintf("%d %s %v %s %s/%s", e.Phase, e.Kind, e.Readings, filepath.ToSlash(e.Dir), e.Session, e.ID)
+		if err != nil || got != want || e.Project != "/p" {
 			t.Errorf("%s: %s, %v", fields, got, err)
 		}
 	}
@@ -60,7 +61,8 @@ func TestWhatCannotBeReadIsACallToDeny(t *testing.T) {
 		"", "[]", "{}", call, call + `5}`, call + `{"tool":5}}`, call + `{"tool":"bash"}}`, call + `{"tool":"a_b"},"output":[]}`,
 		call + `{"tool":"bash"},"output":{"args":{"command":["pay"]}}}`, `{"event":"other","input":{"tool":"read"}}`,
 	} {
-		if e, err := Host().Decode([]byte(payload)); err == nil || e.Phase != host.Before {
+		e, err := Host().Decode([]byte(payload))
+		if err == nil || e.Phase != host.Before {
 			t.Errorf("%s: phase %d, %v", payload, e.Phase, err)
 		}
 	}

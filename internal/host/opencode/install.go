@@ -109,9 +109,10 @@ func (plugin) Read(data []byte) (v hookfile.View) {
 		}
 	}
 	h := hookfile.HookOf(before, strings.Join(words, " "))
-	// The checksum makes each further edit a new flaw, which an agent may not add.
+	// With the checksum in its text, every further edit is a new flaw, so an agent's edit is refused.
 	h.Flaw(content != render(command), fmt.Sprintf("its code (checksum %.8x) was edited, or is from another version", sha256.Sum256([]byte(content))))
-	if v.Hooks = []hookfile.Hook{h}; !h.Observer {
+	v.Hooks = []hookfile.Hook{h}
+	if !h.Observer {
 		v.Gates = v.Hooks
 	}
 	return v

@@ -31,7 +31,8 @@ func written(t *testing.T, r host.Registration) []byte {
 // drive runs steps against the plugin in Node, with a shell script in the place of the program.
 func drive(t *testing.T, observe bool, script, steps string) string {
 	t.Helper()
-	if _, err := exec.LookPath("node"); err != nil || runtime.GOOS == "windows" {
+	_, err := exec.LookPath("node")
+	if err != nil || runtime.GOOS == "windows" {
 		testkit.Skip(t, "this needs node and sh")
 	}
 	dir := t.TempDir()
@@ -71,11 +72,13 @@ func TestThePluginBlocksUnlessTheProgramSaysPass(t *testing.T) {
 		"": broken, "true": broken, "echo garbage": broken, "echo null": broken, "echo {}": broken, pass + "; exit 1": broken,
 		"kill -9 $$": broken, pass + "; exec sleep 600": broken,
 	} {
-		if got := drive(t, false, script, `await before(call("1"), { text: "a".repeat(1e6) })`); !strings.HasPrefix(got, want) {
+		got := drive(t, false, script, `await before(call("1"), { text: "a".repeat(1e6) })`)
+		if !strings.HasPrefix(got, want) {
 			t.Errorf("%s: %s", script, got)
 		}
 	}
-	if got := drive(t, true, "", `await before(call("1"))`); got != "ran" {
+	got := drive(t, true, "", `await before(call("1"))`)
+	if got != "ran" {
 		t.Errorf("an observer that is missing: %s", got)
 	}
 }
@@ -95,8 +98,9 @@ func TestThePluginReportsOnlyFailuresOfCallsThatItLetThrough(t *testing.T) {
 		events = append(events, fmt.Sprintf("%s %s %s %v", e.Ref, e.Session, e.ID, err))
 	}
 	const want = "session.start s  <nil>, tool.execute.before s sub/denied <nil>, tool.execute.before s sub/declined <nil>, tool.execute.error s sub/declined <nil>"
-	if got := strings.Join(events, ", "); got != want {
-		t.Errorf("got %s", got)
+	sent := strings.Join(events, ", ")
+	if sent != want {
+		t.Errorf("got %s", sent)
 	}
 }
 
@@ -107,7 +111,7 @@ func TestThePluginSetsTheVariablesOfTheSessionsFolder(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	_ = e.SessionShell.Export(host.Source{While: "plugin.mjs", Folder: folder})
+	_ = e.SessionShell.Export(host.Source{OnlyWhile: "plugin.mjs", Folder: folder})
 	var reply strings.Builder
 	Host().Encode(e, host.Answer{Context: "budget", Message: "low"}, &reply, nil)
 	got := drive(t, false, "printf %s "+text.Quote(reply.String()), `
@@ -115,7 +119,8 @@ func TestThePluginSetsTheVariablesOfTheSessionsFolder(t *testing.T) {
 		await hooks["experimental.chat.system.transform"]({ sessionID: "s" }, out)
 		await hooks["shell.env"]({ sessionID: "s" }, out)
 		console.log(JSON.stringify(out))`)
-	if want := "toast low\n" + `{"env":{"A":"$(a)","LIST":"new:old"},"system":["prompt\n\nbudget"]}`; got != want {
+	want := "toast low\n" + `{"env":{"A":"$(a)","LIST":"new:old"},"system":["prompt\n\nbudget"]}`
+	if got != want {
 		t.Errorf("got %s", got)
 	}
 }
@@ -123,7 +128,8 @@ func TestThePluginSetsTheVariablesOfTheSessionsFolder(t *testing.T) {
 func TestAnyEditOfThePluginIsAFlaw(t *testing.T) {
 	good := string(written(t, host.Registration{Binary: "/" + awkward, Home: "/" + awkward}))
 	for _, content := range []string{good, "\ufeff" + strings.ReplaceAll(good, "\n", "\r\n")} {
-		if v := (plugin{}).Read([]byte(content)); len(v.Gates) != 1 || v.Gates[0].Flaws != nil || v.Gates[0].Home != filepath.ToSlash("/"+awkward) {
+		v := (plugin{}).Read([]byte(content))
+		if len(v.Gates) != 1 || v.Gates[0].Flaws != nil || v.Gates[0].Home != filepath.ToSlash("/"+awkward) {
 			t.Errorf("as written: %+v", v)
 		}
 	}
@@ -131,7 +137,8 @@ func TestAnyEditOfThePluginIsAFlaw(t *testing.T) {
 	if hookfile.Weakening(old.Hooks, edited.Hooks) == "" {
 		t.Error("a plugin from another version may be edited")
 	}
-	if _, err := (plugin{}).Edit("opencode.json", []byte(`{"theme":"dark"}`), nil); err == nil {
+	_, err := (plugin{}).Edit("opencode.json", []byte(`{"theme":"dark"}`), nil)
+	if err == nil {
 		t.Error("another file would be replaced")
 	}
 }

@@ -82,8 +82,9 @@ func (events) Decode(line []byte) (host.Event, error) {
 	if p.Event != "" { // In a host's payload, an unknown tool is one of the host's own.
 		unknown = resolve.KindOther
 	}
-	if err := host.Classify(&e.Call.Call, r.kind, unknown); err != nil && e.Phase == host.Before {
-		return e, err // A call that has run is settled by its id all the same.
+	err = host.Classify(&e.Call.Call, r.kind, unknown)
+	if err != nil && e.Phase == host.Before {
+		return e, err // After a call, this error does not matter: the call is settled by its id.
 	}
 	return e, nil
 }
@@ -113,5 +114,5 @@ func (events) Encode(e host.Event, a host.Answer, stdout, _ io.Writer) int {
 	return 0
 }
 
-// NeverRan proves nothing: a framework reports a refusal itself, with the outcome "never_ran".
+// NeverRan finds no proof, because a framework reports a refusal itself, with the outcome "never_ran".
 func (events) NeverRan(string, []string) []string { return nil }

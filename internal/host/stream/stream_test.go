@@ -35,7 +35,8 @@ func TestPhases(t *testing.T) {
 		`{"hook_event_name":"PostToolUseFailure","tool_name":"a","outcome":"executed"}`: {Phase: host.After, Outcome: budget.Failed},
 		`{"hook_event_name":"SessionStart"}`:                                            {Phase: host.Ignored, Outcome: budget.Executed},
 	} {
-		if e, err := (events{}).Decode([]byte(request)); err != nil || e.Phase != want.Phase || e.DryRun != want.DryRun || e.Outcome != want.Outcome {
+		e, err := (events{}).Decode([]byte(request))
+		if err != nil || e.Phase != want.Phase || e.DryRun != want.DryRun || e.Outcome != want.Outcome {
 			t.Errorf("%s: got %+v, %v", request, e, err)
 		}
 	}
@@ -46,7 +47,8 @@ func TestTheAnswerRepeatsTheIDAsText(t *testing.T) {
 	var out strings.Builder
 	events{}.Encode(e, host.Answer{Receipt: &budget.Receipt{}}, &out, nil)
 	events{}.Encode(host.Event{}, host.Answer{Receipt: &budget.Receipt{}, Err: errors.New("full")}, &out, nil)
-	if want := `{"id":["\u202e"]}` + "\n" + `{"error":"full"}` + "\n"; out.String() != want {
+	want := `{"id":["\u202e"]}` + "\n" + `{"error":"full"}` + "\n"
+	if out.String() != want {
 		t.Fatal(out.String())
 	}
 }

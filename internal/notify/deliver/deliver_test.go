@@ -66,11 +66,13 @@ func TestAFloodBecomesOneMessage(t *testing.T) {
 			time.Sleep(10 * time.Millisecond)
 		}
 		time.Sleep(time.Hour)
-		if got := p.counts("up://"); !slices.Equal(got, []int{500}) || !p.Idle() {
-			t.Fatalf("the messages stood for %v", got)
+		counts := p.counts("up://")
+		if !slices.Equal(counts, []int{500}) || !p.Idle() {
+			t.Fatalf("the messages stood for %v", counts)
 		}
 		want := "vaduno: 500 denial notices, among them:\nDenied 0\nDenied 1\nDenied 2\nDenied 3\nDenied 4\nhttps://desk.example/"
-		if got := p.got["up://"][0].Message; got != want {
+		got := p.got["up://"][0].Message
+		if got != want {
 			t.Errorf("the message is %q", got)
 		}
 	})
@@ -85,7 +87,8 @@ func TestAFloodThatGoesOnIsToldRarelyAndHoldsUpNoApproval(t *testing.T) {
 		denials := len(p.counts("up://"))
 		p.Post(everywhere, notify.Notice{Kind: "approval"})
 		time.Sleep(2 * quiet)
-		if got := p.counts("up://"); denials > 10 || len(got) != denials+1 {
+		got := p.counts("up://")
+		if denials > 10 || len(got) != denials+1 {
 			t.Errorf("an hour of denials and one approval gave %v", got)
 		}
 		p.Close()
@@ -107,7 +110,8 @@ func TestOnlyTheDestinationThatFailedIsTriedAgain(t *testing.T) {
 			time.Sleep(time.Minute)
 			p.Post(everywhere, denial(2))
 			time.Sleep(3 * time.Hour)
-			if up, down := p.counts("up://"), p.counts("down://"); !slices.Equal(up, []int{1, 1}) || !slices.Equal(down, want) || !p.Idle() {
+			up, down := p.counts("up://"), p.counts("down://")
+			if !slices.Equal(up, []int{1, 1}) || !slices.Equal(down, want) || !p.Idle() {
 				t.Errorf("after %s the messages stood for %v and %v", outage, up, down)
 			}
 		})
@@ -127,7 +131,8 @@ func TestAMessageIsPlainShortAndHasNoSecret(t *testing.T) {
 	if len(lines) != 11 || len([]rune(message)) > 2000 || strings.Contains(message, "hunter2") || lines[2] != "https://desk.example/#approval=apr_1" {
 		t.Fatal(message)
 	}
-	if rest, ends := strings.CutSuffix(lines[1], "approve apr_1"); !ends || strings.ContainsAny(rest, "<>@*_~`[]&\x1b") || strings.Contains(rest, "://") {
+	rest, ends := strings.CutSuffix(lines[1], "approve apr_1")
+	if !ends || strings.ContainsAny(rest, "<>@*_~`[]&\x1b") || strings.Contains(rest, "://") {
 		t.Error(lines[1])
 	}
 }
@@ -139,7 +144,8 @@ func TestAnErrorKeepsItsCauseAndLosesTheURL(t *testing.T) {
 		{"smtp://me:p%40ssw0rd@mail.example", "535 bad password p@ssw0rd", "535 bad password …@…"},
 		{"slack://hook:T00A-B00B-xyzzy@webhook", "404 for /T00A/B00B/xyzzy", "404 for /…/…/…"},
 	} {
-		if got := withoutURL(c.err, c.url); got != c.want {
+		got := withoutURL(c.err, c.url)
+		if got != c.want {
 			t.Errorf("got %s, want %s", got, c.want)
 		}
 	}
@@ -162,10 +168,12 @@ func TestTheSenderEmptiesTheOutboxAndLeaves(t *testing.T) {
 			t.Error("the outbox has two senders")
 		}
 		var log strings.Builder
-		if err := Outbox(t.Context(), home, lock, slog.New(slog.NewTextHandler(&log, nil))); err != nil || !strings.Contains(log.String(), "level=ERROR") {
+		err := Outbox(t.Context(), home, lock, slog.New(slog.NewTextHandler(&log, nil)))
+		if err != nil || !strings.Contains(log.String(), "level=ERROR") {
 			t.Errorf("%v: %s", err, &log)
 		}
-		if next := outbox.Lock(); next == nil || next.Close() != nil {
+		next := outbox.Lock()
+		if next == nil || next.Close() != nil {
 			t.Error("the lock is still held")
 		}
 	})

@@ -72,7 +72,7 @@ func (to destination) send(dir string, n notify.Notice) error {
 	return nil
 }
 
-// run gives the notice to the owner's command. What that prints is dropped, because it may repeat a credential.
+// run gives the notice to the owner's command. Its output is dropped, because it may repeat a credential.
 func run(ctx context.Context, dir string, argv []string, n notify.Notice) error {
 	var input bytes.Buffer
 	if err := wire.WriteLine(&input, n); err != nil {
@@ -80,8 +80,9 @@ func run(ctx context.Context, dir string, argv []string, n notify.Notice) error 
 	}
 	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
 	cmd.Dir, cmd.Stdin, cmd.WaitDelay = dir, &input, time.Second
-	cmd.Env = []string{"PATH=" + os.Getenv("PATH")} // A team's server has the database's password in its own.
-	if account, err := user.Current(); err == nil {
+	cmd.Env = []string{"PATH=" + os.Getenv("PATH")} // On a team's server, our own environment holds the database's password.
+	account, err := user.Current()
+	if err == nil {
 		cmd.Env = append(cmd.Env, "HOME="+account.HomeDir)
 	}
 	return cmd.Run()
@@ -119,7 +120,8 @@ func Test(dir string, settings config.Notify) []notify.Result {
 	for i, to := range all {
 		sending.Go(func() {
 			err := to.send(dir, message.notice())
-			if results[i] = (notify.Result{To: to.name, Sent: err == nil}); err != nil {
+			results[i] = (notify.Result{To: to.name, Sent: err == nil})
+			if err != nil {
 				results[i].Error = err.Error()
 			}
 		})

@@ -31,12 +31,13 @@ type Dispatcher struct {
 	close   context.CancelFunc
 	running sync.WaitGroup
 
-	mu    sync.Mutex
-	lanes map[laneKey]*lane
+	mu     sync.Mutex
+	queues map[laneKey]*queue
 }
 
-// lane carries one kind of notice to one destination, so that neither a flood of denials nor a broken webhook holds up another.
-type lane struct {
+// queue carries one kind of notice to one destination, so that neither a flood of denials nor a broken webhook holds up
+// another.
+type queue struct {
 	to      destination
 	waiting digest
 	arrived chan struct{}
@@ -46,7 +47,7 @@ type laneKey struct{ destination, kind string }
 
 // New gives a dispatcher that runs a command in a folder, and logs what fails.
 func New(dir string, log *slog.Logger) *Dispatcher {
-	d := &Dispatcher{log: log, lanes: map[laneKey]*lane{}}
+	d := &Dispatcher{log: log, queues: map[laneKey]*queue{}}
 	d.send = func(to destination, n notify.Notice) error { return to.send(dir, n) }
 	d.closing, d.close = context.WithCancel(context.Background())
 	return d
@@ -63,10 +64,10 @@ func (d *Dispatcher) Post(settings config.Notify, notices ...notify.Notice) {
 		n.Link = linkOf(settings, n)
 		for _, to := range destinations(settings) {
 			key := laneKey{to.id(), n.Kind}
-			l := d.lanes[key]
+			l := d.queues[key]
 			if l == nil {
-				l = &lane{to: to, arrived: make(chan struct{}, 1)}
-				d.lanes[key] = l
+				l = &queue{to: to, arrived: make(chan struct{}, 1)}
+				d.queues[key] = l
 				d.running.Go(func() { d.run(key, l) })
 			}
 			l.waiting.add(n)
@@ -81,7 +82,7 @@ func (d *Dispatcher) Post(settings config.Notify, notices ...notify.Notice) {
 func (d *Dispatcher) Idle() bool {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	return len(d.lanes) == 0
+	return len(d.queues) == 0
 }
 
 // Close tries once more to send what waits.
@@ -92,7 +93,7 @@ func (d *Dispatcher) Close() {
 	d.running.Wait()
 }
 
-func (d *Dispatcher) run(key laneKey, l *lane) {
+func (d *Dispatcher) run(key laneKey, l *queue) {
 	most := mostPause
 	if key.kind == config.OnApproval || key.kind == config.OnFrozen {
 		most = mostUrgentPause
@@ -108,19 +109,19 @@ func (d *Dispatcher) run(key laneKey, l *lane) {
 	}
 }
 
-// await waits for the lane's next notice. If none comes, it removes the lane and gives false.
-func (d *Dispatcher) await(key laneKey, l *lane) bool {
+// await waits for the queue's next notice. If none comes, it removes the queue and gives false.
+func (d *Dispatcher) await(key laneKey, l *queue) bool {
 	d.sleep(calm, l.arrived)
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if l.waiting.count == 0 {
-		delete(d.lanes, key)
+		delete(d.queues, key)
 	}
 	return l.waiting.count > 0
 }
 
-// deliver sends what waits in a lane. What arrives between two tries joins the message.
-func (d *Dispatcher) deliver(kind string, l *lane) {
+// deliver sends what waits in a queue. What arrives between two tries joins the message.
+func (d *Dispatcher) deliver(kind string, l *queue) {
 	var message digest
 	for began, wait := time.Now(), firstRetry; ; wait = min(2*wait, mostRetry) {
 		d.mu.Lock()

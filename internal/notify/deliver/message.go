@@ -61,7 +61,8 @@ func (g *digest) notice() notify.Notice {
 
 // shorten cuts the middle out of a long message, because its end says what to do.
 func shorten(s string, most int) string {
-	if all := []rune(s); len(all) > most {
+	all := []rune(s)
+	if len(all) > most {
 		return text.Clip(s, most-most/3) + string(all[len(all)-most/3:])
 	}
 	return s
@@ -77,11 +78,11 @@ func linkOf(settings config.Notify, n notify.Notice) string {
 	return settings.Dashboard + "/"
 }
 
-// plain makes one line that no service reads as a mention, a link or markup. Each service has its own syntax, and a webhook
-// or a command may pass the text on to any of them, so their characters are replaced by ones that look alike.
+// plain makes one line that no service reads as a mention, a link or markup. Each service has its own syntax, and a
+// webhook or a command may pass the text on to any of them, so their characters are replaced by ones that look alike.
 func plain(s string) string {
 	line := []rune(strings.NewReplacer(
-		" && ", " && ", // It starts no entity, and it joins the commands of a hint that a person will paste.
+		" && ", " && ", // Keep it: it is no HTML entity, and a person may paste the commands that it joins.
 		"<", "‹", ">", "›", "&", "＆", "@", "＠", "#", "＃", "*", "∗", "`", "ˋ", "~", "∼", "|", "¦", "[", "［", "]", "］", "://", "∶//",
 	).Replace(text.Safe(s)))
 	inWord := func(i int) bool {

@@ -12,13 +12,14 @@ import (
 // Mattermost build transports of their own that do not.
 func useProxy(service types.Service) {
 	switch s := service.(type) {
-	case *ntfy.Service: // It does not give out its client.
+	case *ntfy.Service: // This service has no accessor for its HTTP client.
 		s.SetHTTPClient(&http.Client{Timeout: sendTimeout, Transport: &http.Transport{
 			Proxy:           http.ProxyFromEnvironment,
 			TLSClientConfig: &tls.Config{InsecureSkipVerify: s.Config.DisableTLSVerification},
 		}})
 	case interface{ GetHTTPClient() *http.Client }:
-		if transport, own := s.GetHTTPClient().Transport.(*http.Transport); own {
+		transport, own := s.GetHTTPClient().Transport.(*http.Transport)
+		if own {
 			transport.Proxy = http.ProxyFromEnvironment
 		}
 	}

@@ -35,11 +35,13 @@ func TestEveryServiceUsesTheProxyOfItsProcess(t *testing.T) {
 	defer proxy.Close()
 	sender := exec.CommandContext(t.Context(), os.Args[0], "-test.run", t.Name())
 	sender.Env = []string{"VADUNO_TEST_SEND=1", "HTTPS_PROXY=" + proxy.URL, "HTTP_PROXY=" + proxy.URL}
-	if out, err := sender.CombinedOutput(); err != nil {
+	out, err := sender.CombinedOutput()
+	if err != nil {
 		t.Fatalf("%v: %s", err, out)
 	}
 	for _, address := range proxied {
-		if _, seen := asked.Load(strings.Split(address, "/")[2]); !seen {
+		_, seen := asked.Load(strings.Split(address, "/")[2])
+		if !seen {
 			t.Errorf("%s went round the proxy", address)
 		}
 	}

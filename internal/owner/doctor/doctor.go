@@ -20,11 +20,11 @@ type Report struct {
 	Findings host.Findings `json:"findings"`
 }
 
-// Patient is what to examine.
-type Patient struct {
+// Options says which hosts, settings and home to examine.
+type Options struct {
 	// Only names the one host to examine. Left empty, every host that has the hook is examined.
 	Only string
-	// Target is for that host, or else the default one. The others are given only its project.
+	// Target applies to the host that Only names, or else to the default host. Other hosts get only its Project.
 	host.Target
 	// Home is examined if no registration names one. With HomeGiven, some registration must name it.
 	Home      string
@@ -32,13 +32,13 @@ type Patient struct {
 }
 
 // chosen gives the host that the target is for.
-func (p Patient) chosen() host.Host {
+func (p Options) chosen() host.Host {
 	h, _ := hosts.Named(p.Only)
 	return h
 }
 
 type exam struct {
-	Patient
+	Options
 	host.Findings
 	homes map[string]host.Findings
 	// metering says that a host which is examined can meter its sessions.
@@ -46,8 +46,8 @@ type exam struct {
 }
 
 // Examine runs every check.
-func Examine(ctx context.Context, p Patient) Report {
-	e := &exam{Patient: p, homes: map[string]host.Findings{}}
+func Examine(ctx context.Context, p Options) Report {
+	e := &exam{Options: p, homes: map[string]host.Findings{}}
 	diagnoses, homes := e.diagnose(ctx)
 	for _, d := range diagnoses {
 		for _, file := range d.Registered {
@@ -62,7 +62,8 @@ func Examine(ctx context.Context, p Patient) Report {
 	}
 	for _, home := range homes {
 		found := e.examine(ctx, home)
-		if e.Findings = append(e.Findings, found...); !broken(found) && e.metering {
+		e.Findings = append(e.Findings, found...)
+		if !broken(found) && e.metering {
 			e.meter(ctx, home, diagnoses)
 		}
 		if !broken(found) {
@@ -87,7 +88,8 @@ func Examine(ctx context.Context, p Patient) Report {
 
 // examine gives the findings on a home, which it looks at only once.
 func (e *exam) examine(ctx context.Context, home string) host.Findings {
-	if _, done := e.homes[home]; !done {
+	_, done := e.homes[home]
+	if !done {
 		var own exam
 		own.home(ctx, home)
 		e.homes[home] = own.Findings
@@ -115,12 +117,14 @@ func (e *exam) diagnose(ctx context.Context) (diagnoses []host.Diagnosis, homes 
 			t = e.Target
 		}
 		d := h.Installer.Diagnose(ctx, t, func(hook host.Hook) host.Findings {
-			if registered = true; hook.Home != "" && !slices.Contains(homes, hook.Home) {
+			registered = true
+			if hook.Home != "" && !slices.Contains(homes, hook.Home) {
 				homes = append(homes, hook.Home)
 			}
 			return e.probe(ctx, hook)
 		})
-		// A file that names the hook and does not run it, as when it is broken or only observes, is a fault on any host.
+		// A file that names the hook and does not run it, as when it is broken or only observes, is a fault on any
+		// host.
 		switch {
 		case registered || len(d.Registered) > 0:
 			diagnoses, e.metering = append(diagnoses, d), e.metering || h.MetersSessions
@@ -128,7 +132,7 @@ func (e *exam) diagnose(ctx context.Context) (diagnoses []host.Diagnosis, homes 
 		case chosen:
 			fallback = append(fallback, d)
 		}
-		if setup.WishFor(e.Home, h) == setup.Everywhere {
+		if setup.LastStepOn(e.Home, h) == setup.Everywhere {
 			unguarded.Add(host.Fault, "not-registered", "vaduno-hook init"+hosts.Flag(h)+", or to leave it so: vaduno-hook uninstall"+hosts.Flag(h),
 				"The hook was registered with %s, and is gone from its settings.", h.Title)
 		} else if h.Installer.Found() {
@@ -142,12 +146,13 @@ func (e *exam) diagnose(ctx context.Context) (diagnoses []host.Diagnosis, homes 
 	return append(diagnoses, host.Diagnosis{Unseen: unguarded}), homes
 }
 
-// Off names a host on which a home is known not to guard a project, and is empty if there is none. It only reads settings, so a status line can afford it.
+// Off names a host on which a home is known not to guard a project, and is empty if there is none. It only reads
+// settings, so a status line can afford it.
 //
 // A home with no registration is not enough, because it may serve a framework, or settings that we cannot see.
 // Either a registration was taken out, or it is there and switched off.
 //
-// A session's own status line speaks for the default host, which is the one that shows it. Any other speaks for all hosts.
+// With inSession, only the default host is checked, because that host is showing the status line.
 func Off(home, project string, inSession bool) (title string) {
 	project, _ = filepath.Abs(project)
 	all := hosts.Installable()
@@ -157,11 +162,12 @@ func Off(home, project string, inSession bool) (title string) {
 	guarded := false
 	for _, h := range all {
 		registered, live := h.Installer.Runs(host.Target{Project: project}, home)
-		wish := setup.WishFor(home, h)
-		if !live && (registered || wish == setup.Everywhere) {
+		step := setup.LastStepOn(home, h)
+		if !live && (registered || step == setup.Everywhere) {
 			return h.Title
 		}
-		if guarded = guarded || live; wish == setup.Withdrawn {
+		guarded = guarded || live
+		if step == setup.Withdrawn {
 			title = h.Title
 		}
 	}

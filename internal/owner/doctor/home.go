@@ -107,7 +107,8 @@ func (e *exam) ledger(ctx context.Context, eng *engine.Engine) {
 		e.Add(host.Warning, "stale-holds", "list them with 'vaduno-hook entries --state held', then 'settle ID' or 'release ID'",
 			"Stale holds still count against the budget: %d are open, the oldest since %s.", s.Holds, s.OldestHold.Format(time.RFC3339))
 	}
-	if kept, _ := inbox.Read[wire.Raw](inbox.Inbox(eng.Home)); len(kept) > 0 {
+	kept, _ := inbox.Read[wire.Raw](inbox.Inbox(eng.Home))
+	if len(kept) > 0 {
 		e.Add(host.Warning, "kept-settlements", "the next payment writes them; if they stay, run 'vaduno-hook verify'",
 			"Settlements that could not be written are kept, waiting for the ledger: %d.", len(kept))
 	}
@@ -122,7 +123,8 @@ func modeOf(path string) fs.FileMode {
 }
 
 func othersWrite(path string) (found host.Findings) {
-	if mode := modeOf(path); mode&0o002 != 0 {
+	mode := modeOf(path)
+	if mode&0o002 != 0 {
 		found.Add(host.Fault, "file-mode", "chmod go-w "+text.Quote(path), "Any account can write %s (mode %04o).", path, mode)
 	}
 	return found
@@ -166,7 +168,8 @@ func (e *exam) observed(path string) {
 			e.Add(host.Warning, "observed", "delete the file, and record again", "The recording is damaged: %s.", problem)
 			return
 		}
-		if problem := misshapen(record); problem != "" {
+		problem := misshapen(record)
+		if problem != "" {
 			e.Add(host.Fault, "payload-shape", "update vaduno-hook, then delete the recording",
 				"The payload at %s:%d no longer has the shape that the hook relies on: %s.", path, record.Line, problem)
 			return
@@ -179,7 +182,8 @@ func (e *exam) observed(path string) {
 // misshapen says what an observed payload lacks, and "" if it lacks nothing.
 func misshapen(record observe.Record) string {
 	h, _ := hosts.Named(record.Host)
-	if recordings, ok := h.Installer.(host.Recordings); ok {
+	recordings, ok := h.Installer.(host.Recordings)
+	if ok {
 		return recordings.Misshapen(record.Payload)
 	}
 	if _, err := h.Decode(record.Payload); err != nil {

@@ -29,14 +29,15 @@ func TestStaleHoldsAndKeptSettlementsAreFound(t *testing.T) {
 		opts := budget.Options{Policies: budget.Fixed(policy.Set{})}
 		opts.Now = func() time.Time { return time.Now().Add(-age) }
 		req := budget.Request{Call: budget.Call{ID: id}, Intents: []policy.Intent{{Amount: policy.Unit}}}
-		if d := budget.Open(home, opts).Authorize(t.Context(), req); d.Verdict != budget.Authorized {
+		d := budget.Open(home, opts).Authorize(t.Context(), req)
+		if d.Verdict != budget.Authorized {
 			t.Fatal(d.Reason)
 		}
 	}
 	want := func(check string, want bool) {
 		t.Helper()
 		found := false
-		for _, f := range Examine(t.Context(), Patient{Target: host.Target{ManagedFile: home + "/managed.json"}, Home: home}).Findings {
+		for _, f := range Examine(t.Context(), Options{Target: host.Target{ManagedFile: home + "/managed.json"}, Home: home}).Findings {
 			found = found || f.Check == check && f.Level == host.Warning && f.Fix != ""
 		}
 		if found != want {

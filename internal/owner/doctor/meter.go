@@ -9,9 +9,10 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/text"
 )
 
-// meter proves that a sound home's meter judges requests, and says what would keep sessions from using it.
+// meter checks that the meter of a working home judges requests, and says what would keep sessions from using it.
 func (e *exam) meter(ctx context.Context, home string, diagnoses []host.Diagnosis) {
-	if c := engine.Open(home).Config; c == nil || !c.MeterSessions {
+	c := engine.Open(home).Config
+	if c == nil || !c.MeterSessions {
 		e.Add(host.Note, "meter", "", "Sessions are not metered, so no cap sees what their scripts spend. 'vaduno-hook init --meter' changes that.")
 		return
 	}

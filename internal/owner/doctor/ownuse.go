@@ -28,7 +28,8 @@ func Uncounted(home, project string) (sentences []string) {
 		default:
 			continue
 		}
-		if registered, _ := h.Installer.Runs(host.Target{Project: project}, home); registered {
+		registered, _ := h.Installer.Runs(host.Target{Project: project}, home)
+		if registered {
 			sentences = append(sentences, fmt.Sprintf(
 				"%s's own model use is not counted or stopped%s. To cap it, start it with 'vaduno-hook run -- %s'.",
 				h.Title, why, h.Name))

@@ -13,7 +13,7 @@ import (
 // oldTable is the age in days at which a price table is likely to lack models that are in use.
 const oldTable = 30
 
-// prices gives the age of the price table, which is that of its older list.
+// prices reports the age of the price table. That is the age of the older of its two sources.
 func (e *exam) prices(ctx context.Context, home string) {
 	if _, err := meterctl.Server(); err != nil {
 		return // Without a meter, no table is in use.

@@ -25,7 +25,8 @@ const probeWait = 10 * time.Second
 // probe checks a registration's program, and then runs it as the host would, on a call that it must deny.
 func (e *exam) probe(ctx context.Context, h host.Hook) (found host.Findings) {
 	if filepath.IsAbs(h.Binary) && !strings.Contains(h.Command, "$") {
-		if _, err := exec.LookPath(h.Binary); errors.Is(err, fs.ErrNotExist) {
+		_, err := exec.LookPath(h.Binary)
+		if errors.Is(err, fs.ErrNotExist) {
 			found.Add(host.Fault, "binary", h.Repair, "The program %s, which %s registers, is missing.", h.Binary, h.File)
 			return found
 		} else if err != nil {
@@ -43,7 +44,7 @@ func (e *exam) probe(ctx context.Context, h host.Hook) (found host.Findings) {
 	switch reason := h.Denial(stdout); {
 	case reason == "":
 		found.Add(host.Fault, "probe", h.Repair, "The command in %s did not answer the probe with a denial: %s", h.File, text.Clip(output, 300))
-	case strings.Contains(reason, host.ProbeReason), h.Home != "" && broken(e.examine(ctx, h.Home)): // The home's own fault says why.
+	case strings.Contains(reason, host.ProbeReason), h.Home != "" && broken(e.examine(ctx, h.Home)): // A broken home is reported separately.
 		found.Add(host.OK, "probe", "", "The command in %s ran and denied the probe.", h.File)
 	default:
 		found.Add(host.Fault, "probe", "mend the cause, then: "+h.Repair, "The command in %s runs, but would deny every payment: %s", h.File, report.Unsigned(reason))
@@ -75,7 +76,8 @@ func (e *exam) run(ctx context.Context, h host.Hook) (reply []byte, output strin
 	}
 	var stdout, stderr bytes.Buffer
 	cmd := exec.CommandContext(ctx, sh, "-c", h.Command)
-	if words, fallback := hookfile.Words(h.Command); runtime.GOOS == "windows" && len(words) > 0 && !fallback {
+	words, fallback := hookfile.Words(h.Command)
+	if runtime.GOOS == "windows" && len(words) > 0 && !fallback {
 		cmd = exec.CommandContext(ctx, words[0], words[1:]...) // Windows may have no sh, and this form needs none.
 	}
 	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = bytes.NewReader(h.Probe), &stdout, &stderr, time.Second

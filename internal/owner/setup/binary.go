@@ -30,13 +30,15 @@ func (r *Result) lastingBinary(dir string) (string, error) {
 		return kept, err
 	}
 	// A package manager's link outlives the versioned file that it points to.
-	if invoked, err := exec.LookPath(os.Args[0]); err == nil && disk.Same(invoked, self) {
+	invoked, err := exec.LookPath(os.Args[0])
+	if err == nil && disk.Same(invoked, self) {
 		return filepath.Abs(invoked)
 	}
 	return self, nil
 }
 
-// builtByGoRun reports whether a program is in the work folder of go run or in the build cache, which are both temporary.
+// builtByGoRun reports whether a program is in the work folder of go run or in the build cache, which are both
+// temporary.
 func builtByGoRun(path string) bool {
 	dir := filepath.Dir(path)
 	name := filepath.Base(dir)

@@ -25,10 +25,12 @@ type membership struct {
 
 // accept asks the team's server whether the token is a member's.
 func accept(ctx context.Context, home string, in team.Access) (m membership, err error) {
-	if m.Membership, err = in.Membership(); err != nil {
+	m.Membership, err = in.Membership()
+	if err != nil {
 		return m, err
 	}
-	if old, err := team.Load(home); err == nil && old.URL == m.URL && in.CAFile == "" {
+	old, err := team.Load(home)
+	if err == nil && old.URL == m.URL && in.CAFile == "" {
 		m.CA = old.CA // Only the token is being replaced.
 	}
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
@@ -57,11 +59,13 @@ func (r *Result) join(home string, m membership) error {
 func (r *Result) warnOfCaps(home string) {
 	var ignored []string
 	for account, p := range r.Policies.Accounts() {
-		if p.Currency = ""; !reflect.ValueOf(p).IsZero() {
+		p.Currency = ""
+		if !reflect.ValueOf(p).IsZero() {
 			ignored = append(ignored, account)
 		}
 	}
-	if slices.Sort(ignored); len(ignored) > 0 {
+	slices.Sort(ignored)
+	if len(ignored) > 0 {
 		r.Notes.Add("Warning: the caps in %s (%s) are ignored, because the team's server sets them. Delete them, and ask an admin for any that you want.",
 			filepath.Join(home, config.FileName), strings.Join(ignored, ", "))
 	}

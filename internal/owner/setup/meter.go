@@ -66,7 +66,8 @@ func withSessions(file string) (string, error) {
 	if err := toml.Unmarshal([]byte(source), &want); err != nil {
 		return "", err
 	}
-	if meter, ok := want["meter"].(map[string]any); ok && meter != nil {
+	meter, ok := want["meter"].(map[string]any)
+	if ok && meter != nil {
 		meter["sessions"] = true
 	} else {
 		want["meter"] = map[string]any{"sessions": true}

@@ -16,12 +16,14 @@ func TestSwitchingTheMeterOnKeepsEveryOtherByte(t *testing.T) {
 		"version = 1\nmeter.pass = []\n":                              "version = 1\nmeter.sessions = true\nmeter.pass = []\n",
 		"a = '''\n[meter]\nsessions = false'''\nmeter.sessions=false": "a = '''\n[meter]\nsessions = false'''\nmeter.sessions=true",
 	} {
-		if got, err := withSessions(before); got != after {
+		got, err := withSessions(before)
+		if got != after {
 			t.Errorf("%q became %q, want %q: %v", before, got, after, err)
 		}
 	}
 	for _, before := range []string{"version = 1", "# [meter]\n", "[meter.hosts]\n'a.example' = 'openai'\n"} {
-		if got, err := withSessions(before); !strings.HasPrefix(got, before+"\n[meter]\nsessions = true ") {
+		got, err := withSessions(before)
+		if !strings.HasPrefix(got, before+"\n[meter]\nsessions = true ") {
 			t.Errorf("%q became %q: %v", before, got, err)
 		}
 	}

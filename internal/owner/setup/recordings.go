@@ -31,7 +31,8 @@ func NewFinder(c *config.Config, invalid error) (*suggest.Finder, error) {
 // readers lists the hosts whose recordings can be read, with the default host first.
 func readers() (all []host.Recordings) {
 	for _, h := range hosts.All() {
-		if r, ok := h.Installer.(host.Recordings); ok {
+		r, ok := h.Installer.(host.Recordings)
+		if ok {
 			all = append(all, r)
 		}
 	}
@@ -56,7 +57,8 @@ func Recordings(home string, named []string, transcripts bool) ([]string, error)
 	if !exists(observed) {
 		return nil, fault.Hint(fmt.Errorf("nothing has been observed: there is no %s", observed), "record calls with 'vaduno-hook init --observe', or read past sessions with 'vaduno-hook suggest --transcripts'")
 	}
-	if older := observed + ".1"; exists(older) {
+	older := observed + ".1"
+	if exists(older) {
 		return []string{older, observed}, nil
 	}
 	return []string{observed}, nil
@@ -110,16 +112,19 @@ func read(finder *suggest.Finder, name string, r io.Reader) error {
 		if err != nil {
 			return err
 		}
-		if h, err := hosts.Named(record.Host); err == nil && h.Name != hosts.Default().Name {
+		h, err := hosts.Named(record.Host)
+		if err == nil && h.Name != hosts.Default().Name {
 			// A call with no id would be counted again after it has run.
-			if e, err := h.Decode(record.Payload); err == nil && e.Phase == host.Before {
+			e, err := h.Decode(record.Payload)
+			if err == nil && e.Phase == host.Before {
 				e.Tool = e.Name(finder.Rules())
 				finder.Add(e.Call.Call)
 			}
 			continue
 		}
 		for _, reader := range readers {
-			if calls := reader.Calls(record.Payload); calls != nil {
+			calls := reader.Calls(record.Payload)
+			if calls != nil {
 				for _, call := range calls {
 					finder.Add(call)
 				}

@@ -55,8 +55,9 @@ type Result struct {
 // and one without a working home stops all work.
 func Init(ctx context.Context, p Plan) (r Result, err error) {
 	if p.NoRegister {
-		if err = r.makeHome(ctx, p); err == nil {
-			r.mark(p.Home, p.Host, Untracked)
+		err = r.makeHome(ctx, p)
+		if err == nil {
+			r.saveLastStep(p.Home, p.Host, Untracked)
 		}
 		return r, err
 	}
@@ -66,14 +67,16 @@ func Init(ctx context.Context, p Plan) (r Result, err error) {
 		err := r.prepare(ctx, &p, scope)
 		return p.Registration, err
 	})
-	if r.Notes = append(r.Notes, notes...); err == nil {
-		wish := Untracked
+	r.Notes = append(r.Notes, notes...)
+	if err == nil {
+		step := Untracked
 		if p.Observe {
-			wish = Withdrawn
+			step = Withdrawn
 		} else if everywhere {
-			wish = Everywhere
+			step = Everywhere
 		}
-		if r.mark(p.Home, p.Host, wish); p.Observe && p.Host.MetersSessions && !metering(p.Target.Project, p.Home, p.Host.Name) {
+		r.saveLastStep(p.Home, p.Host, step)
+		if p.Observe && p.Host.MetersSessions && !metering(p.Target.Project, p.Home, p.Host.Name) {
 			r.releaseSessions(p.Home)
 		}
 	}
@@ -90,7 +93,8 @@ func (r *Result) prepare(ctx context.Context, p *Plan, scope string) (err error)
 	if r.Invalid != nil && !p.Observe {
 		return fault.Hint(r.Invalid, "the hook was not registered; fix the config and run this again")
 	}
-	if p.Binary, err = r.lastingBinary(p.Home); err != nil {
+	p.Binary, err = r.lastingBinary(p.Home)
+	if err != nil {
 		return fault.Hint(fmt.Errorf("cannot find a lasting path for this program: %w", err), "install it with 'go install ./cmd/vaduno-hook', and run that copy")
 	}
 	return nil
@@ -99,8 +103,9 @@ func (r *Result) prepare(ctx context.Context, p *Plan, scope string) (err error)
 func (r *Result) makeHome(ctx context.Context, p Plan) error {
 	var m membership
 	var err error
-	if p.Team != nil { // It comes first, so that a refused token leaves no config without caps behind.
-		if m, err = accept(ctx, p.Home, *p.Team); err != nil {
+	if p.Team != nil { // Check the token first, so that a refusal does not leave a config without caps behind.
+		m, err = accept(ctx, p.Home, *p.Team)
+		if err != nil {
 			return err
 		}
 	}
@@ -114,7 +119,8 @@ func (r *Result) makeHome(ctx context.Context, p Plan) error {
 	if err != nil {
 		return err
 	}
-	if r.Invalid = r.load(p.Registration); team.Joined(p.Home) {
+	r.Invalid = r.load(p.Registration)
+	if team.Joined(p.Home) {
 		r.warnOfCaps(p.Home)
 	}
 	switch {
@@ -134,8 +140,9 @@ func (r *Result) writeConfig(p Plan) error {
 	if err := os.MkdirAll(p.Home, 0o700); err != nil {
 		return fault.Hint(fmt.Errorf("cannot create the home: %w", err), hint)
 	}
-	// A folder that holds only a config was made for us by hand, and becomes private. Any other keeps its mode.
-	if files, _ := os.ReadDir(p.Home); len(files) == 1 && files[0].Name() == config.FileName {
+	// A folder that holds only a config was made as a home, so make it private. Any other folder keeps its mode.
+	files, _ := os.ReadDir(p.Home)
+	if len(files) == 1 && files[0].Name() == config.FileName {
 		_ = os.Chmod(p.Home, 0o700)
 	}
 	path := filepath.Join(p.Home, config.FileName)
@@ -167,16 +174,20 @@ func (r *Result) writeConfig(p Plan) error {
 
 // load reads the config, and refuses one under which the registration could authorize nothing.
 func (r *Result) load(reg host.Registration) (err error) {
-	if r.Config, err = config.Load(reg.Home); err != nil {
+	r.Config, err = config.Load(reg.Home)
+	if err != nil {
 		return err
 	}
-	if r.Policies, err = r.Config.Policies(); err != nil {
+	r.Policies, err = r.Config.Policies()
+	if err != nil {
 		return err
 	}
-	if _, ok := r.Policies.Agents[reg.Agent]; !ok && reg.Agent != "" {
+	_, ok := r.Policies.Agents[reg.Agent]
+	if !ok && reg.Agent != "" {
 		return fmt.Errorf("%s has no [agents.%s]", config.FileName, reg.Agent)
 	}
-	if _, ok := r.Policies.Workspaces[reg.Workspace]; !ok && reg.Workspace != "" {
+	_, ok = r.Policies.Workspaces[reg.Workspace]
+	if !ok && reg.Workspace != "" {
 		return fmt.Errorf("%s has no [workspaces.%s]", config.FileName, reg.Workspace)
 	}
 	return nil
@@ -190,12 +201,14 @@ func Unguarded(p Plan) []host.Host {
 	})
 }
 
-// Uninstall removes the hook from one settings file of one host, and names the other hosts that keep it. The home stays.
+// Uninstall removes the hook from one settings file of one host, and names the other hosts that keep it. The home
+// stays.
 func Uninstall(h host.Host, t host.Target, home string) (host.Notes, error) {
 	homes, notes, err := h.Installer.Unregister(t, home)
 	r := Result{Notes: notes}
 	for _, home := range homes {
-		if r.mark(home, h, Withdrawn); h.MetersSessions && WishFor(home, h) == Withdrawn && !metering(t.Project, home, "") {
+		r.saveLastStep(home, h, Withdrawn)
+		if h.MetersSessions && LastStepOn(home, h) == Withdrawn && !metering(t.Project, home, "") {
 			r.releaseSessions(home)
 		}
 	}

@@ -24,25 +24,30 @@ func plan(t *testing.T) Plan {
 func TestUnderSudoTheManagedScopeNeedsANamedHome(t *testing.T) {
 	p := plan(t)
 	t.Setenv("SUDO_USER", "me")
-	if _, err := Init(t.Context(), p); err == nil || exists(p.Home) || exists(p.Target.ManagedFile) {
+	_, err := Init(t.Context(), p)
+	if err == nil || exists(p.Home) || exists(p.Target.ManagedFile) {
 		t.Fatalf("it went ahead: %v", err)
 	}
 	p.HomeGiven = true
-	if _, err := Init(t.Context(), p); err != nil || !exists(p.Target.ManagedFile) {
+	_, err = Init(t.Context(), p)
+	if err != nil || !exists(p.Target.ManagedFile) {
 		t.Fatalf("it did not register: %v", err)
 	}
 }
 
 func TestAFailedInitLeavesTheHomeTracked(t *testing.T) {
 	p := plan(t)
-	if _, err := Init(t.Context(), p); err != nil || WishFor(p.Home, p.Host) != Untracked {
+	_, err := Init(t.Context(), p)
+	if err != nil || LastStepOn(p.Home, p.Host) != Untracked {
 		t.Fatalf("a new home: %v", err)
 	}
-	if _, err := Uninstall(p.Host, p.Target, ""); err != nil || WishFor(p.Home, p.Host) != Withdrawn {
+	_, err = Uninstall(p.Host, p.Target, "")
+	if err != nil || LastStepOn(p.Home, p.Host) != Withdrawn {
 		t.Fatalf("uninstall did not mark the registered home: %v", err)
 	}
 	p.Agent = "undeclared"
-	if r, err := Init(t.Context(), p); err == nil || r.Invalid == nil || len(r.Notes) == 0 || WishFor(p.Home, p.Host) != Withdrawn {
+	r, err := Init(t.Context(), p)
+	if err == nil || r.Invalid == nil || len(r.Notes) == 0 || LastStepOn(p.Home, p.Host) != Withdrawn {
 		t.Fatalf("got %+v, %v", r, err)
 	}
 }
@@ -52,7 +57,8 @@ func TestUninstallWritesIntoNoFolderButAHome(t *testing.T) {
 	if _, err := Uninstall(p.Host, p.Target, folder); err != nil {
 		t.Fatal(err)
 	}
-	if files, _ := os.ReadDir(folder); len(files) > 0 {
+	files, _ := os.ReadDir(folder)
+	if len(files) > 0 {
 		t.Errorf("it wrote %v", files)
 	}
 }

@@ -37,8 +37,11 @@ func (j *Job) Export(ctx context.Context, path string) (err error) {
 	}
 	if path == "-" {
 		err = write(os.Stdout)
-	} else if path, err = exportTarget(j.home, path); err == nil {
-		err = disk.ReplaceBy(path, 0o600, write)
+	} else {
+		path, err = exportTarget(j.home, path)
+		if err == nil {
+			err = disk.ReplaceBy(path, 0o600, write)
+		}
 	}
 	if err == nil {
 		j.sayf("Exported the journal up to row %d, %s.", j.result.Seq, j.result.Hash)
@@ -69,7 +72,8 @@ func exportTarget(home, path string) (string, error) {
 	if os.SameFile(folder, homeFolder) && (bolt.Owns(name) || name == config.FileName || name == team.FileName) {
 		return "", fault.Hint(fmt.Errorf("%s is one of the home's own files", path), hint)
 	}
-	if info, err := os.Stat(path); err == nil && (!info.Mode().IsRegular() || info.Size() > 0 && !isExport(path)) {
+	info, err := os.Stat(path)
+	if err == nil && (!info.Mode().IsRegular() || info.Size() > 0 && !isExport(path)) {
 		return "", fault.Hint(fmt.Errorf("%s exists and is not an export, so it is left as it is", path), hint)
 	}
 	return path, nil
@@ -84,13 +88,15 @@ func isExport(path string) bool {
 func (j *Job) Import(ctx context.Context, path string) (err error) {
 	in := os.Stdin
 	if path != "-" {
-		if in, err = os.Open(path); err != nil {
+		in, err = os.Open(path)
+		if err != nil {
 			return err
 		}
 		defer func() { _ = in.Close() }()
 	}
 	head, err := j.store.Import(ctx, in, time.Now(), j.progress)
-	if _, fileError := errors.AsType[*fs.PathError](err); err != nil && !fileError && fault.HintOf(err) == "" {
+	_, fileError := errors.AsType[*fs.PathError](err)
+	if err != nil && !fileError && fault.HintOf(err) == "" {
 		return fault.Hint(fmt.Errorf("nothing was imported: %w", err), "export it again, and carry the file over unchanged")
 	} else if err != nil {
 		return err

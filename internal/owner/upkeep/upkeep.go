@@ -47,12 +47,14 @@ func Run(home string, progress ledger.Progress, task func(*Job) error) (Result, 
 	if !team.Joined(home) {
 		err = task(&j)
 	}
-	err = withWayBack(err)
+	err = withRecoveryHint(err)
 	r := j.result
-	if r.OK = err == nil; !r.OK {
+	r.OK = err == nil
+	if !r.OK {
 		r.Error, r.Hint = err.Error(), fault.HintOf(err)
 	}
-	if row, ok := errors.AsType[*ledger.RowError](err); ok {
+	row, ok := errors.AsType[*ledger.RowError](err)
+	if ok {
 		r.Row = row.Seq
 	}
 	return r, err
@@ -65,8 +67,8 @@ func (j *Job) sayf(format string, args ...any) {
 const restoreOrRestart = "put the newest ledger.db back, 'vaduno-hook import' an export once ledger.db is out of the home, " +
 	"or start from zero with 'vaduno-hook init --fresh'"
 
-// withWayBack gives a hint to an error that has none.
-func withWayBack(err error) error {
+// withRecoveryHint adds advice on recovery to an error that has no hint.
+func withRecoveryHint(err error) error {
 	switch {
 	case err == nil || fault.HintOf(err) != "":
 		return err
@@ -89,7 +91,8 @@ func (j *Job) Verify(ctx context.Context) error {
 	return j.conclude(ctx)
 }
 
-// Hydrate rebuilds the ledger from the journal rows that survive. If some are lost, spending stays denied unless acceptLoss is set.
+// Hydrate rebuilds the ledger from the journal rows that survive. If some are lost, spending stays denied unless
+// acceptLoss is set.
 func (j *Job) Hydrate(ctx context.Context, acceptLoss bool) error {
 	_, err := j.store.Hydrate(ctx, time.Now(), j.progress)
 	if errors.Is(err, ledger.ErrDamaged) && !errors.Is(err, bolt.ErrMissing) {
@@ -97,7 +100,7 @@ func (j *Job) Hydrate(ctx context.Context, acceptLoss bool) error {
 	} else if err != nil {
 		return err
 	}
-	now, err := j.standing(ctx)
+	now, err := j.ledgerState(ctx)
 	if err != nil {
 		return err
 	}
@@ -111,20 +114,21 @@ func (j *Job) Hydrate(ctx context.Context, acceptLoss bool) error {
 	return j.conclude(ctx)
 }
 
-// standing is a ledger's newest row, and what it knows of lost rows.
-type standing struct {
+// ledgerState is a ledger's newest row, and what it knows of lost rows.
+type ledgerState struct {
 	ledger.Head
 	ledger.State
 }
 
-func (j *Job) standing(ctx context.Context) (standing, error) {
-	return ledger.View(ctx, j.store, func(tx *ledger.Tx) (standing, error) { return standing{tx.Head(), tx.State()}, nil })
+func (j *Job) ledgerState(ctx context.Context) (ledgerState, error) {
+	return ledger.View(ctx, j.store, func(tx *ledger.Tx) (ledgerState, error) { return ledgerState{tx.Head(), tx.State()}, nil })
 }
 
 // conclude notes the newest row and the lost ones, and fails while spending is denied because of a loss.
 func (j *Job) conclude(ctx context.Context) error {
-	now, err := j.standing(ctx)
-	if j.result.Lost = now.Lost; j.result.Seq == 0 {
+	now, err := j.ledgerState(ctx)
+	j.result.Lost = now.Lost
+	if j.result.Seq == 0 {
 		j.result.Seq, j.result.Hash = now.Seq, now.Hash
 	}
 	for _, gap := range now.Lost {

@@ -27,7 +27,8 @@ func homeWithAPayment(t *testing.T) string {
 	must(0, os.WriteFile(filepath.Join(home, "vaduno.toml"), []byte("version = 1"), 0o600))
 	must(0, budget.Create(home, false))
 	req := budget.Request{Call: budget.Call{ID: "first"}, Intents: []policy.Intent{{Amount: must(policy.ParseAmount("5")), Currency: "USD"}}}
-	if d := budget.Open(home, budget.Options{Policies: budget.Fixed(policy.Set{})}).Authorize(t.Context(), req); d.Verdict != budget.Authorized {
+	d := budget.Open(home, budget.Options{Policies: budget.Fixed(policy.Set{})}).Authorize(t.Context(), req)
+	if d.Verdict != budget.Authorized {
 		t.Fatal(d.Reason)
 	}
 	return home
@@ -57,7 +58,8 @@ func TestEveryTaskKeepsTheSameJournal(t *testing.T) {
 		}
 	}
 	rebuilt := run(t, other, func(j *upkeep.Job) error { return j.Hydrate(t.Context(), false) })
-	if got := run(t, other, verify); !got.OK || got.Hash != rebuilt.Hash || got.Seq != want.Seq+1 || got.Lost != nil { // A rebuild is itself a row.
+	got := run(t, other, verify)
+	if !got.OK || got.Hash != rebuilt.Hash || got.Seq != want.Seq+1 || got.Lost != nil { // A rebuild is itself a row.
 		t.Errorf("after hydrate gave %+v, verify gave %+v", rebuilt, got)
 	}
 	if !strings.Contains(strings.Join(imported.Summary, " "), "holds no config") {
@@ -71,7 +73,8 @@ func TestAnExportOverwritesNothingElse(t *testing.T) {
 	for _, path := range []string{notes, filepath.Join(home, "ledger.db"), filepath.Join(home, "vaduno.toml"), filepath.Join(home, team.FileName), home} {
 		before, _ := os.ReadFile(path)
 		r := run(t, home, func(j *upkeep.Job) error { return j.Export(t.Context(), path) })
-		if after, _ := os.ReadFile(path); r.OK || !bytes.Equal(before, after) {
+		after, _ := os.ReadFile(path)
+		if r.OK || !bytes.Equal(before, after) {
 			t.Errorf("%s was overwritten: %+v", path, r)
 		}
 	}
@@ -85,7 +88,8 @@ func TestAnAlteredExportImportsNothing(t *testing.T) {
 		must(0, os.WriteFile(file, altered, 0o600))
 		home := t.TempDir()
 		r := run(t, home, func(j *upkeep.Job) error { return j.Import(t.Context(), file) })
-		if _, err := os.Stat(filepath.Join(home, "ledger.db")); r.OK || err == nil {
+		_, err := os.Stat(filepath.Join(home, "ledger.db"))
+		if r.OK || err == nil {
 			t.Errorf("a ledger was made: %+v", r)
 		}
 	}
@@ -94,11 +98,13 @@ func TestAnAlteredExportImportsNothing(t *testing.T) {
 func TestAHomeWithoutItsOwnLedgerIsRefused(t *testing.T) {
 	home := t.TempDir()
 	verify := func(j *upkeep.Job) error { return j.Verify(t.Context()) }
-	if r := run(t, home, verify); !strings.Contains(r.Hint, "vaduno-hook init") {
+	r := run(t, home, verify)
+	if !strings.Contains(r.Hint, "vaduno-hook init") {
 		t.Errorf("with no ledger: %+v", r)
 	}
 	must(0, os.WriteFile(filepath.Join(home, team.FileName), []byte("{}"), 0o600))
-	if _, err := upkeep.Run(home, nil, verify); !errors.Is(err, team.ErrJoined) {
+	_, err := upkeep.Run(home, nil, verify)
+	if !errors.Is(err, team.ErrJoined) {
 		t.Errorf("in a team: %v", err)
 	}
 }

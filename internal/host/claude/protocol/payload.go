@@ -41,13 +41,13 @@ const MaxPayload = wire.MaxEvent
 type Payload struct {
 	Event          string
 	SessionID      string
-	ToolUseID      string // of PostToolBatch, its last call's
+	ToolUseID      string // for PostToolBatch, the id of the last call
 	Tool           string
 	Input          []byte // JSON, not decoded; it shares memory with what was parsed
-	Response       []byte // likewise
+	Response       []byte // JSON, not decoded, like Input
 	Error          string // why the tool failed
 	Cwd            string
-	TranscriptPath string // the session's; see [Payload.Transcript]
+	TranscriptPath string // the transcript of the main session; see [Payload.Transcript]
 	AgentID        string // in a subagent
 	AgentType      string
 	Source         string // of ConfigChange and SessionStart

@@ -59,7 +59,8 @@ func TestPayloadErrorsNameTheirCause(t *testing.T) {
 			t.Errorf("%.80q: got event %q, %v; want %q, %q", tt.in, p.Event, err, tt.event, tt.cause)
 		}
 	}
-	if _, err := ReadPayload(iotest.ErrReader(errors.New("no stdin"))); err == nil || !strings.Contains(err.Error(), "no stdin") {
+	_, err := ReadPayload(iotest.ErrReader(errors.New("no stdin")))
+	if err == nil || !strings.Contains(err.Error(), "no stdin") {
 		t.Errorf("a failed read gave %v", err)
 	}
 }
@@ -76,7 +77,8 @@ func TestPayloadSizeLimit(t *testing.T) {
 		}
 	}
 	r := bytes.NewReader(payloadOfSize(MaxPayload + 1<<20))
-	if p, err := ReadPayload(r); err == nil || !strings.Contains(err.Error(), "64 MiB") || p.Event != PreToolUse || r.Len() == 0 {
+	p, err := ReadPayload(r)
+	if err == nil || !strings.Contains(err.Error(), "64 MiB") || p.Event != PreToolUse || r.Len() == 0 {
 		t.Errorf("got event %q, %v, with %d bytes unread", p.Event, err, r.Len())
 	}
 }
@@ -95,7 +97,8 @@ func FuzzParsePayload(f *testing.F) {
 		if err := json.Unmarshal(data, &fields); err != nil {
 			t.Fatalf("accepted invalid JSON: %v", err)
 		}
-		if input := fields["tool_input"]; string(input) != "null" && !bytes.Equal(input, p.Input) {
+		input := fields["tool_input"]
+		if string(input) != "null" && !bytes.Equal(input, p.Input) {
 			t.Fatalf("input %q, want %q", p.Input, input)
 		}
 	})
@@ -128,7 +131,8 @@ func TestReply(t *testing.T) {
 		{Reply{Message: "m", Context: "c"}, "SessionStart", `{"hookSpecificOutput":{"additionalContext":"c","hookEventName":"SessionStart"},"systemMessage":"m"}`, "", 0},
 	} {
 		var stdout, stderr strings.Builder
-		if code := tt.reply.Write(tt.event, &stdout, &stderr); code != tt.code || stdout.String() != tt.stdout+"\n" || stderr.String() != tt.stderr {
+		code := tt.reply.Write(tt.event, &stdout, &stderr)
+		if code != tt.code || stdout.String() != tt.stdout+"\n" || stderr.String() != tt.stderr {
 			t.Errorf("%+v on %q: exit %d, stdout %q, stderr %q", tt.reply, tt.event, code, &stdout, &stderr)
 		}
 	}
@@ -137,7 +141,8 @@ func TestReply(t *testing.T) {
 func TestAnAskThatCannotBeWrittenBlocks(t *testing.T) {
 	r, w := io.Pipe()
 	_ = r.Close()
-	if code := (Reply{Ask: "may I"}).Write(PreToolUse, w, io.Discard); code != 2 {
+	code := (Reply{Ask: "may I"}).Write(PreToolUse, w, io.Discard)
+	if code != 2 {
 		t.Errorf("exit %d, want 2", code)
 	}
 }

@@ -50,7 +50,8 @@ func (r Reply) Write(event string, stdout, stderr io.Writer) int {
 	default:
 		r.Message = cmp.Or(r.Message, r.Deny, r.Ask)
 	}
-	if specific = specific.text("additionalContext", r.Context); specific != nil {
+	specific = specific.text("additionalContext", r.Context)
+	if specific != nil {
 		top = top.raw("hookSpecificOutput", "{"+string(specific.text("hookEventName", event))+"}")
 	}
 	_, err := io.WriteString(stdout, "{"+string(top.text("systemMessage", r.Message))+"}\n")
@@ -58,7 +59,7 @@ func (r Reply) Write(event string, stdout, stderr io.Writer) int {
 	case code == exitBlock:
 		fmt.Fprintln(stderr, text.Safe(r.Deny))
 	case err != nil && gate && r.Ask != "":
-		// The host runs the tool when it gets half a question.
+		// The host runs the tool if the reply is cut off, so exit 2 must block it.
 		fmt.Fprintln(stderr, text.Safe(r.Ask))
 		return exitBlock
 	}

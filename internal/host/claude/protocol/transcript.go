@@ -15,7 +15,7 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/wire"
 )
 
-// Past any of these bounds a transcript, or a row of it, proves nothing.
+// A transcript or a row that exceeds one of these limits is not accepted as proof.
 const (
 	maxTranscript = 256 << 20
 	maxRow        = 4 << 20
@@ -57,7 +57,8 @@ func NeverRan(transcript string, toolUseIDs []string) []string {
 	}
 	var refused []string
 	for _, id := range toolUseIDs {
-		if c := calls.byID[id]; c != nil && !c.mayHaveRun && c.refusals >= max(c.uses, 1) {
+		c := calls.byID[id]
+		if c != nil && !c.mayHaveRun && c.refusals >= max(c.uses, 1) {
 			refused = append(refused, id)
 		}
 	}
@@ -102,7 +103,8 @@ func (x callIndex) appendNamed(named []*call, text []byte) []*call {
 			}
 			rest = rest[at:]
 			for _, n := range x.lengths {
-				if c := x.byID[string(rest[:min(n, len(rest))])]; c != nil && !slices.Contains(named, c) {
+				c := x.byID[string(rest[:min(n, len(rest))])]
+				if c != nil && !slices.Contains(named, c) {
 					named = append(named, c)
 				}
 			}
@@ -135,7 +137,8 @@ func scanRows(r io.Reader, bufferSize int, calls callIndex) bool {
 				c.mayHaveRun = true
 			}
 		}
-		if seam = nil; more {
+		seam = nil
+		if more {
 			seam = slices.Clone(line[max(0, len(line)-1024):])
 		} else if err != nil {
 			return errors.Is(err, io.EOF)

@@ -28,7 +28,8 @@ func TestNeverRanOnRecordedTranscripts(t *testing.T) {
 		if _, err := os.Stat(path); err != nil {
 			t.Fatal(err)
 		}
-		if got := NeverRan(path, ids(1, 2, 3, 4, 5, 6, 7, 8)); !slices.Equal(got, ids(want...)) {
+		got := NeverRan(path, ids(1, 2, 3, 4, 5, 6, 7, 8))
+		if !slices.Equal(got, ids(want...)) {
 			t.Errorf("%s: got %v, want %v", name, got, want)
 		}
 	}
@@ -63,7 +64,8 @@ func TestNeverRanNeedsProof(t *testing.T) {
 		if err := os.WriteFile(path, []byte(tt.rows), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		if got := NeverRan(path, []string{"call-1"}); (len(got) == 1) != tt.proved {
+		got := NeverRan(path, []string{"call-1"})
+		if (len(got) == 1) != tt.proved {
 			t.Errorf("%s: got %v", tt.name, got)
 		}
 	}
@@ -76,7 +78,8 @@ func TestNeverRanReadsOnlyRegularFiles(t *testing.T) {
 		t.Logf("no FIFO: %v", err)
 	}
 	for _, path := range []string{"", dir, fifo, filepath.Join(dir, "missing"), "/dev/zero"} {
-		if got := NeverRan(path, []string{"a"}); got != nil {
+		got := NeverRan(path, []string{"a"})
+		if got != nil {
 			t.Errorf("%s: got %v", path, got)
 		}
 	}
@@ -84,7 +87,8 @@ func TestNeverRanReadsOnlyRegularFiles(t *testing.T) {
 
 func TestTranscript(t *testing.T) {
 	for agent, want := range map[string]string{"": "/p/s.jsonl", "a1": "/p/s/subagents/agent-a1.jsonl", "/../x": ""} {
-		if got := (Payload{TranscriptPath: "/p/s.jsonl", AgentID: agent}).Transcript(); filepath.ToSlash(got) != want {
+		got := (Payload{TranscriptPath: "/p/s.jsonl", AgentID: agent}).Transcript()
+		if filepath.ToSlash(got) != want {
 			t.Errorf("agent %q: got %q, want %q", agent, got, want)
 		}
 	}
