@@ -88,7 +88,7 @@ func EndToken(ctx context.Context, store TokenStore, id, by string) (actor.Token
 }
 
 func journalToken(ctx context.Context, store TokenStore, kind string, t actor.Token, by string) error {
-	if err := ledger.Found(ctx, store, time.Now()); err != nil {
+	if err := ledger.Start(ctx, store, time.Now()); err != nil {
 		return err
 	}
 	_, err := ledger.Update(ctx, store, func(tx *ledger.Tx) (bool, error) {

@@ -31,8 +31,6 @@ type (
 	Event = ledger.Event
 	// Entry is one call that was reserved or found to have spent.
 	Entry = ledger.Entry
-	// Hold names an entry that is still held.
-	Hold = ledger.Hold
 	// Grant is an immutable snapshot of a policy.
 	Grant = ledger.Grant
 	// Approval is a person's decision on one exact payment.

@@ -20,13 +20,6 @@ func (g *Guard) Entry(ctx context.Context, id string) (Entry, error) {
 	return transact(ctx, g, false, func(w *work) (Entry, error) { return w.entry(id) })
 }
 
-// Entries gives every entry, oldest first. An error ends the sequence.
-func (g *Guard) Entries(ctx context.Context) iter.Seq2[Entry, error] {
-	return paged(ctx, Entry{}, func(ctx context.Context, last Entry) ([]Entry, error) {
-		return look(ctx, g, func(w *work) []Entry { return w.Entries(last.ID, pageSize) })
-	})
-}
-
 // Head gives the sequence number of the newest event.
 func (g *Guard) Head(ctx context.Context) (uint64, error) {
 	seq, err := ledger.View(ctx, g.store, func(tx *ledger.Tx) (uint64, error) { return tx.Head().Seq, nil })
@@ -35,15 +28,35 @@ func (g *Guard) Head(ctx context.Context) (uint64, error) {
 
 // Events gives the journal after a sequence number, oldest first. An error ends the sequence.
 func (g *Guard) Events(ctx context.Context, after uint64) iter.Seq2[Event, error] {
-	return paged(ctx, Event{Seq: after}, func(ctx context.Context, last Event) ([]Event, error) {
-		page, err := ledger.View(ctx, g.store, func(tx *ledger.Tx) (page []Event, _ error) {
-			tx.Events(last.Seq+1, func(e Event) bool {
+	return func(yield func(Event, error) bool) {
+		for after := after; ; {
+			page, err := g.eventsAfter(ctx, after)
+			if err != nil {
+				yield(Event{}, explain(err))
+				return
+			}
+			for _, e := range page {
+				after = e.Seq
+				if !yield(e, nil) {
+					return
+				}
+			}
+			if len(page) < pageSize {
+				return
+			}
+		}
+	}
+}
+
+func (g *Guard) eventsAfter(ctx context.Context, after uint64) ([]Event, error) {
+	return readPage(ctx, func(ctx context.Context) ([]Event, error) {
+		return ledger.View(ctx, g.store, func(tx *ledger.Tx) (page []Event, _ error) {
+			tx.Events(after+1, func(e Event) bool {
 				page = append(page, e)
 				return len(page) < pageSize
 			})
 			return page, nil
 		})
-		return page, explain(err)
 	})
 }
 
@@ -59,28 +72,6 @@ func readPage[T any](ctx context.Context, read func(context.Context) (T, error))
 		}
 	}
 	return page, err
-}
-
-func paged[T any](ctx context.Context, last T, read func(context.Context, T) ([]T, error)) iter.Seq2[T, error] {
-	return func(yield func(T, error) bool) {
-		for last := last; ; {
-			after := last // A read that timed out may still be running.
-			page, err := readPage(ctx, func(ctx context.Context) ([]T, error) { return read(ctx, after) })
-			if err != nil {
-				var none T
-				yield(none, err)
-				return
-			}
-			for _, last = range page {
-				if !yield(last, nil) {
-					return
-				}
-			}
-			if len(page) < pageSize {
-				return
-			}
-		}
-	}
 }
 
 // Subscribe gives the journal after a sequence number, and then each new event of any process, until the context ends.

@@ -297,7 +297,7 @@ func TestReportsEqualARecomputationFromTheJournal(t *testing.T) {
 			draft := must(bolt.NewDraft(t.TempDir()))
 			defer draft.Discard()
 			store := forgetful{draft, func() bool { return seed%2 == 1 && h.IntN(2) == 0 }}
-			must(0, ledger.Found(t.Context(), store, h.now))
+			must(0, ledger.Start(t.Context(), store, h.now))
 			h.Guard = budget.Over(store, "", budget.Options{Policies: func() (policy.Set, error) { return h.set, nil }, Now: func() time.Time { return h.now }})
 			for h.pay(); len(h.calls) < 220; {
 				if h.act(); h.IntN(250) == 0 {

@@ -121,7 +121,7 @@ func (g *Guard) Settle(ctx context.Context, s Settlement) (Receipt, error) {
 
 // refusedHolds gives the holds whose calls never ran, according to their transcripts. Those can be long, so this
 // happens before the ledger is locked for writing.
-func (g *Guard) refusedHolds(ctx context.Context) ([]Hold, error) {
+func (g *Guard) refusedHolds(ctx context.Context) ([]ledger.Hold, error) {
 	refused, err := g.inbox.Refused(func() (inbox.OpenHolds, error) { return inbox.ListHolds(ctx, g.store) }, g.opts.NeverRan)
 	if errors.Is(err, ledger.ErrDamaged) {
 		return nil, nil // The authorization will find the same damage, and either report it or create a new ledger.

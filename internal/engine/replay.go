@@ -42,7 +42,7 @@ func NewReplay(ctx context.Context, door Door, c *config.Config, home string) (*
 	opts.Policies, opts.Now = c.Policies, func() time.Time { return r.now }
 	r.Guard = budget.Over(r.store, dir, opts)
 	r.gate = r.Guard
-	if err := ledger.Found(ctx, r.store, r.now); err != nil {
+	if err := ledger.Start(ctx, r.store, r.now); err != nil {
 		r.Close()
 		return nil, err
 	}

@@ -47,7 +47,7 @@ func hold(tx *ledger.Tx, call string) ledger.Entry {
 // withHolds gives a ledger whose first row is followed by n holds, of the calls "0", "1" and so on.
 func withHolds(t *testing.T, n int) ledger.Store {
 	s := empty(t)
-	must(0, ledger.Found(t.Context(), s, noon))
+	must(0, ledger.Start(t.Context(), s, noon))
 	update(t, s, func(tx *ledger.Tx) {
 		for i := range n {
 			hold(tx, fmt.Sprint(i))
@@ -107,7 +107,7 @@ func TestAViewAndAFailedUpdateLeaveNothing(t *testing.T) {
 	before := export(t, s)
 	must(ledger.View(t.Context(), s, func(tx *ledger.Tx) (ledger.Entry, error) { return hold(tx, "viewed"), nil }))
 	e, err := ledger.Update(t.Context(), s, func(tx *ledger.Tx) (ledger.Entry, error) { return hold(tx, "failed"), io.EOF })
-	must(0, ledger.Found(t.Context(), s, noon))
+	must(0, ledger.Start(t.Context(), s, noon))
 	if !errors.Is(err, io.EOF) || e.ID != "" || export(t, s) != before {
 		t.Errorf("the update gave %q and %v, and the ledger is now:\n%s", e.ID, err, export(t, s))
 	}

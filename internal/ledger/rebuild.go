@@ -25,8 +25,8 @@ func (p Progress) Report(done, total uint64) {
 	}
 }
 
-// Found starts a ledger by writing its first row into an empty store. It does nothing to a store that has rows.
-func Found(ctx context.Context, s Store, now time.Time) error {
+// Start writes a ledger's first row into an empty store. It does nothing to a store that has rows.
+func Start(ctx context.Context, s Store, now time.Time) error {
 	_, err := Update(ctx, s, func(tx *Tx) (bool, error) {
 		if tx.head.Seq == 0 {
 			tx.Append(Event{At: now, Kind: "ledger.created", Ledger: &State{ID: rand.Text(), Format: Format}})

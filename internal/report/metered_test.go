@@ -58,12 +58,12 @@ func TestALeaseInEveryView(t *testing.T) {
 	takeLease(t, g, "live", "ann")(budget.Running, used("small", "0.00012", 30), used("", "1", 470))
 
 	var table, sheet, journal strings.Builder
-	must(0, report.Entries(&table, g.Entries(t.Context())))
+	must(0, report.Entries(&table, g.Search(t.Context(), budget.Query{})))
 	wantText(t, table.String(), "a lease of 20.00 USD for llm.example; its meter stopped reporting",
 		`12.500004 USD to llm.example: small 0.000004 (2 requests); =large\x1b 12.50 (1 request, estimate)`+"\n",
 		"a lease of 1.00012 USD for llm.example, spent so far: small 0.00012 (30 requests); its meter is running")
 
-	must(0, report.EntriesCSV(&sheet, g.Entries(t.Context())))
+	must(0, report.EntriesCSV(&sheet, g.Search(t.Context(), budget.Query{})))
 	var last []string
 	for _, row := range must(csv.NewReader(strings.NewReader(sheet.String())).ReadAll()) {
 		last = append(last, strings.Join(row[16:18], ","))

@@ -107,10 +107,10 @@ func TestPaymentsInATableASheetAndTheJournal(t *testing.T) {
 	report.Decision(&decisions, pay(t, g, "big", usd("11", "")), "")
 	wantText(t, decisions.String(), "> authorized: within every limit\n>   1.50 USD to a.example\n>   2.00 USD to b.example\n", "deny: PER_TXN_LIMIT_EXCEEDED: ")
 
-	must(0, report.Entries(&table, g.Entries(t.Context())))
+	must(0, report.Entries(&table, g.Search(t.Context(), budget.Query{})))
 	wantText(t, table.String(), "ID ", "held", "1.50 USD to a.example; 2.00 USD to b.example\n")
 
-	must(0, report.EntriesCSV(&sheet, g.Entries(t.Context())))
+	must(0, report.EntriesCSV(&sheet, g.Search(t.Context(), budget.Query{})))
 	rows := must(csv.NewReader(strings.NewReader(sheet.String())).ReadAll())
 	if len(rows) != 3 || rows[1][3] != "1.50" || rows[2][7] != "b.example" || rows[2][12] != "'=id" {
 		t.Errorf("the sheet is %q", rows)

@@ -103,7 +103,7 @@ func New(ctx context.Context, opts Options) (_ *Server, err error) {
 	s.env = s.newEnv()
 	if opts.Team != nil {
 		s.sessions = opts.Team
-		if err := ledger.Found(ctx, opts.Team, time.Now()); err != nil {
+		if err := ledger.Start(ctx, opts.Team, time.Now()); err != nil {
 			return nil, err
 		}
 		go s.sweepCalls(ctx)

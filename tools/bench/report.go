@@ -40,7 +40,7 @@ func (b bench) measureReport() {
 	defer cluster.Close()
 	database := must(cluster.Database())
 	store := must(postgres.Open(ctx, database))
-	check(ledger.Found(ctx, store, time.Now()))
+	check(ledger.Start(ctx, store, time.Now()))
 	fill(store, model, 1000, vary)
 	store.Close()
 	check(pgtest.Exec(database, "VACUUM ANALYZE"))

@@ -37,7 +37,7 @@ func (s *Store) Create(ctx context.Context, mode Mode, now time.Time) error {
 		if !replace {
 			return unsound
 		}
-		return s.build(ctx, now, func(d *Draft) (bool, error) { return true, ledger.Found(ctx, d, now) })
+		return s.build(ctx, now, func(d *Draft) (bool, error) { return true, ledger.Start(ctx, d, now) })
 	})
 }
 

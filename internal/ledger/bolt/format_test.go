@@ -109,7 +109,7 @@ func (h *home) everyFigure() string {
 	for _, l := range status.Limits {
 		fmt.Fprintf(&out, "%s: %s spent, %s held\n", strings.TrimSpace(l.Account+" "+l.Per+" "+l.Bucket), l.Spent, l.Held)
 	}
-	for _, err := range h.Entries(ctx) {
+	for _, err := range h.Search(ctx, budget.Query{}) {
 		check(err)
 		entries++
 	}

@@ -34,7 +34,7 @@ type Store struct {
 	cache *cache
 }
 
-// Open connects and brings the schema up to date. It does not create a ledger: see [ledger.Found].
+// Open connects and brings the schema up to date. It does not create a ledger: see [ledger.Start].
 func Open(ctx context.Context, url string) (*Store, error) {
 	config, err := pgxpool.ParseConfig(url)
 	if err != nil {

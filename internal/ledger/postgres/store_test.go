@@ -42,7 +42,7 @@ func TestSimulation(t *testing.T) { simulation.Run(t, databases(t)) }
 
 func BenchmarkAuthorizeOverManyPools(b *testing.B) {
 	store := databases(b)(b)()
-	if err := ledger.Found(b.Context(), store, time.Now()); err != nil {
+	if err := ledger.Start(b.Context(), store, time.Now()); err != nil {
 		b.Fatal(err)
 	}
 	set := policy.Set{Revision: "1", Root: policy.Policy{Currency: "USD"}, Agents: map[string]policy.Policy{}, Workspaces: map[string]policy.Policy{}}

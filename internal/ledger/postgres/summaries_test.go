@@ -27,7 +27,7 @@ func TestAReportMakesAndKeepsTheSummariesThatAnOlderServerLeftOut(t *testing.T) 
 	store, err := postgres.Open(t.Context(), url)
 	check(err)
 	defer store.Close()
-	check(ledger.Found(t.Context(), store, time.Now()))
+	check(ledger.Start(t.Context(), store, time.Now()))
 	const payments = 1500
 	_, err = ledger.Update(t.Context(), store, func(tx *ledger.Tx) (bool, error) {
 		for i := range payments {

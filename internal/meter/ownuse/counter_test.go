@@ -116,7 +116,7 @@ func (r *rig) want(spent string) (entries []budget.Entry) {
 	r.t.Helper()
 	r.at(host.AtSessionEnd)
 	var sum policy.Amount
-	for e, err := range r.Entries(r.t.Context()) {
+	for e, err := range r.Search(r.t.Context(), budget.Query{}) {
 		r.must(err)
 		sum, entries = sum+e.Amount, append(entries, e)
 	}
@@ -150,7 +150,7 @@ func TestAModelThatTheTableLacksIsAnEstimate(t *testing.T) {
 	r.at(host.AtFreshStart)
 	r.write("", row("a", model, cents)+row("b", "claude-sonnet-99", cents))
 	r.at(host.AtTurnEnd)
-	for e, err := range r.Entries(t.Context()) {
+	for e, err := range r.Search(t.Context(), budget.Query{}) {
 		r.must(err)
 		if known, guessed := e.Lines[0], e.Lines[1]; known.Unknown || !guessed.Unknown || guessed.Amount == 0 {
 			t.Errorf("the lines are %+v", e.Lines)

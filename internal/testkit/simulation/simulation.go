@@ -25,7 +25,7 @@ type Factory func(t testing.TB) (open func() ledger.Store)
 
 func founded(t testing.TB, factory Factory) func() ledger.Store {
 	open := factory(t)
-	must(t, ledger.Found(t.Context(), open(), start))
+	must(t, ledger.Start(t.Context(), open(), start))
 	return open
 }
 
