@@ -21,12 +21,13 @@ import (
 
 // settings is the config as the meter needs it for each request.
 type settings struct {
-	engine    *engine.Engine
-	joined    bool
-	noCatch   bool
-	hosts     paidhosts.Hosts
-	rules     *resolve.Rules
-	endpoints []sent.Endpoint
+	engine  *engine.Engine
+	joined  bool
+	noCatch bool
+	hosts   paidhosts.Hosts
+	rules   *resolve.Rules
+	// endpoints and prices are read on first use, because that would take a quarter of a run's start.
+	endpoints func() []sent.Endpoint
 	prices    func() (*price.Book, error)
 	// table is when a file in the meter's folder was last replaced, as a new price table is.
 	table time.Time
@@ -82,8 +83,8 @@ func loadSettings(home string) *settings {
 		c = starter()
 	}
 	own, err := c.Meter()
-	s.hosts, s.rules, s.endpoints = own.Hosts, c.Rules, (*rules.Set)(c.Rules).Endpoints()
-	s.noCatch = own.NoCatch
+	s.hosts, s.rules, s.noCatch = own.Hosts, c.Rules, own.NoCatch
+	s.endpoints = sync.OnceValue((*rules.Set)(c.Rules).Endpoints)
 	s.prices = sync.OnceValues(func() (*price.Book, error) {
 		book, openErr := price.Open(home, own.Prices)
 		return book, cmp.Or(err, openErr)
@@ -97,5 +98,5 @@ func (s *settings) hasRule(method, host, url string) bool {
 		return false
 	}
 	req := sent.Sent(method, url, nil, nil)
-	return slices.ContainsFunc(s.endpoints, func(e sent.Endpoint) bool { return e.Covers(req) })
+	return slices.ContainsFunc(s.endpoints(), func(e sent.Endpoint) bool { return e.Covers(req) })
 }

@@ -151,6 +151,7 @@ func (d *door) park(own socket) (blocks bool, err error) {
 		defer func() { _, _ = unix.FcntlInt(uintptr(own), unix.F_SETFL, flags) }()
 	}
 	_ = own.set(unix.IPPROTO_TCP, unix.TCP_FASTOPEN_CONNECT, 0) // It would put the connection off until the first write.
+	own.tuneForLoopback()
 	if err := own.dial(d.at); err != nil {
 		return false, err
 	}
@@ -164,6 +165,7 @@ func (d *door) open() (socket, error) {
 	if err != nil {
 		return 0, err
 	}
+	s.tuneForLoopback()
 	err = cmp.Or(s.set(unix.SOL_SOCKET, unix.SO_REUSEPORT, 1), unix.Bind(int(s), d.at))
 	if err == nil {
 		err = s.dial(d.program)

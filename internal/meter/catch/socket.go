@@ -34,6 +34,12 @@ func (s socket) set(level, option, value int) error {
 	return unix.SetsockoptInt(int(s), level, option, value)
 }
 
+// tuneForLoopback gives a socket that stays on this machine the simplest congestion control, which any user may choose.
+// A system's default may be BBR, which spends CPU time on pacing packets for a network that is not there.
+func (s socket) tuneForLoopback() {
+	_ = unix.SetsockoptString(int(s), unix.IPPROTO_TCP, unix.TCP_CONGESTION, "reno")
+}
+
 // get gives an option of the socket's own level, or zero if it has none.
 func (s socket) get(option int) int {
 	value, _ := unix.GetsockoptInt(int(s), unix.SOL_SOCKET, option)
