@@ -172,16 +172,17 @@ func (s *session) takeOrders(ctx context.Context) {
 func (s *session) carryOut(ctx context.Context, name, body string, reply func(kind, content string)) {
 	done := make(chan struct{})
 	defer close(done)
-	go func() {
+	slow := time.AfterFunc(meterctl.Pulse, func() {
 		for {
+			reply(meterctl.Busy, "")
 			select {
 			case <-done:
 				return
 			case <-time.After(meterctl.Pulse):
-				reply(meterctl.Busy, "")
 			}
 		}
-	}()
+	})
+	defer slow.Stop()
 	value, err := s.obey(ctx, name, []byte(body))
 	encoded, encodeErr := wire.Encode(value)
 	if err := cmp.Or(err, encodeErr); err != nil {

@@ -3,11 +3,8 @@ package proxy
 import (
 	"cmp"
 	"errors"
-	"io"
 	"net"
 	"net/netip"
-	"os"
-	"time"
 
 	"github.com/vaduno/vaduno-hook/internal/meter/catch"
 	"github.com/vaduno/vaduno-hook/internal/meter/paidhosts"
@@ -30,9 +27,9 @@ func (s *Server) passOrOpen(near, far *earlyConn, client Client, to Target, prog
 		defer close(answered)
 		_, err := near.Write(far.early)
 		if err == nil {
-			_, err = io.Copy(near.Conn, far.Conn)
+			err = copyInBatches(near.Conn, far.Conn)
 		}
-		if !errors.Is(err, os.ErrDeadlineExceeded) {
+		if !errors.Is(err, net.ErrClosed) { // Whoever closed far decides what becomes of near.
 			passEnd(near.Conn, err)
 		}
 	}()
@@ -52,9 +49,8 @@ func (s *Server) passOrOpen(near, far *earlyConn, client Client, to Target, prog
 		}()
 		return closed
 	}
-	_ = far.SetReadDeadline(time.Unix(1, 0))
-	<-answered
 	_ = far.Close()
+	<-answered
 	close(closed)
 	if hidden != "" { // Several hosts may share the address, so opening it as one could send a key to the wrong seller.
 		s.Warn("vaduno: " + cmp.Or(program(), "a client") + " was refused at " + to.Host + ", an address of " + hidden +

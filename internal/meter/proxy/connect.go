@@ -130,7 +130,7 @@ func (c *earlyConn) Read(p []byte) (int, error) {
 func pour(to net.Conn, from *earlyConn) {
 	_, err := to.Write(from.early)
 	if err == nil {
-		_, err = io.Copy(to, from.Conn)
+		err = copyInBatches(to, from.Conn)
 	}
 	passEnd(to, err)
 }
