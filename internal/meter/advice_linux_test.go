@@ -37,7 +37,8 @@ func TestARefusalLeadsWithWhatItsReaderCanDo(t *testing.T) {
 	h.Eventually("the freeze is met", func() bool {
 		return strings.Contains(j.Send(chatURL, chat(1)), "FROZEN: End the freeze with 'vaduno-hook unfreeze'.")
 	})
-	if summary := j.End(); strings.Contains(summary, "user") {
+	summary := j.End()
+	if strings.Contains(summary, "user") {
 		t.Errorf("a person is told of the user: %s", summary)
 	}
 	h.Run("unfreeze")
@@ -64,7 +65,8 @@ func TestRunSaysWhenACapBindsBeforeItsBudget(t *testing.T) {
 
 func TestRunSaysWhatItWillNotCap(t *testing.T) {
 	h := newHome(t, tenDollars+"[meter]\nhosts = { 'llm.corp.example' = 'openai' }\n")
-	if out, status := h.Try("run", "echo", "ran", "--budget", "5"); status != 1 || !strings.Contains(out, "put --budget before the command") {
+	out, status := h.Try("run", "echo", "ran", "--budget", "5")
+	if status != 1 || !strings.Contains(out, "put --budget before the command") {
 		t.Errorf("exit status %d: %s", status, out)
 	}
 	h.Configure(tenDollars + "[meter]\n[meter]\n")

@@ -21,7 +21,8 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/wire"
 )
 
-// A meter takes orders on its own port, from whoever has one of its passwords. None of them can widen a budget.
+// These are the paths of the commands that a meter accepts on its own port, from anyone who has one of its passwords.
+// None of them can widen a budget.
 const (
 	beginPath  = "/begin"
 	endPath    = "/end"
@@ -41,7 +42,7 @@ type Status struct {
 
 var errNoSuchOrder = errors.New("this is the meter's own address, and it takes no such order")
 
-// begun is the answer to an order to begin a run.
+// begun is the answer to a request to begin a run.
 type begun struct {
 	// Proxy is the meter's address with the run's password.
 	Proxy string `json:"proxy"`
@@ -49,7 +50,7 @@ type begun struct {
 	Note string `json:"note,omitzero"`
 }
 
-// Order begins a run inside the spender's own, or ends its own.
+// Order begins a run inside the spender's run, or ends the spender's run.
 func (s *spender) Order(w http.ResponseWriter, r *http.Request) {
 	switch {
 	case r.URL.Path == beginPath:
@@ -111,13 +112,15 @@ func (m *Meter) begin(ctx context.Context, address string, who identity, limit *
 	if limit != nil {
 		ctx, cancel := context.WithTimeout(ctx, time.Second) // A ledger that does not answer must not hold up free work.
 		defer cancel()
-		if d := m.check(ctx, who, policy.Intent{}); d.Room != nil && d.Room.Soon < *limit {
+		d := m.check(ctx, who, policy.Intent{})
+		if d.Room != nil && d.Room.Soon < *limit {
 			currency := d.Intents[0].Currency
 			note = fmt.Sprintf("this run can spend %s, and not its --budget of %s, because the limit that binds first is %s.",
 				d.Room.Soon.In(currency), limit.In(currency), d.Room.Limit)
 		}
 	}
-	who.Run = &budget.Run{ID: who.Run.ID, Budget: limit, Within: who.Run.Within} // A check that timed out may still read the first.
+	// This is a new value, because a check that timed out may still be reading the old one.
+	who.Run = &budget.Run{ID: who.Run.ID, Budget: limit, Within: who.Run.Within}
 	m.tallies.begin(who.Run)
 	return begun{proxyURL(address, m.key, who).String(), note}
 }
@@ -133,7 +136,7 @@ func (m *Meter) check(ctx context.Context, who identity, in policy.Intent) budge
 	})
 }
 
-// owner is the person whose home it is, by way of the commands that look at a session's meter.
+// owner is the client for commands such as 'meter status' and 'doctor', which act for the owner of the home.
 type owner struct{ *Meter }
 
 // Opens implements [proxy.Client].

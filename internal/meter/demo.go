@@ -89,7 +89,8 @@ func demoLoop(ctx context.Context, script *http.Transport, out io.Writer) error 
 			return err
 		}
 		body, err := io.ReadAll(res.Body)
-		if err = errors.Join(err, res.Body.Close()); err != nil {
+		err = errors.Join(err, res.Body.Close())
+		if err != nil {
 			return err
 		}
 		if res.StatusCode != http.StatusOK {

@@ -58,7 +58,8 @@ func TestAnAnswerThatNeverComesWholeIsEstimated(t *testing.T) {
 			j := h.Start("--budget", "0.10")
 			fault(h, j)
 			h.want(j.End(), "vaduno: 1 paid request", ", estimated")
-			if spent, held := h.Counted(); spent == 0 || spent > 6*cent || held != 0 {
+			spent, held := h.Counted()
+			if spent == 0 || spent > 6*cent || held != 0 {
 				t.Errorf("%s is spent and %s held", spent, held)
 			}
 		})
@@ -74,7 +75,8 @@ func TestAPlainAnswerIsAwaitedThoughItsRunIsKilled(t *testing.T) {
 	<-arrived
 	h.Must(j.Process.Kill())
 	h.want(j.End(), "vaduno: 1 paid request", "1 request still being answered")
-	if refused := j.Send(chatURL, chat(1)); !strings.Contains(refused, "connection refused") {
+	refused := j.Send(chatURL, chat(1))
+	if !strings.Contains(refused, "connection refused") {
 		t.Errorf("after the run, a request got %s", refused)
 	}
 	close(answer)
@@ -205,7 +207,8 @@ func TestALargeUploadPassesUnlessItIsPaid(t *testing.T) {
 	}
 	h.want(upload("https://api.openai.com/v1/files", 100e6), "200 100000000")
 	h.want(upload(chatURL, 100e6), "402 ", "at most 64 MiB")
-	if most := h.memory(j, "VmHWM"); most > 70 {
+	most := h.memory(j, "VmHWM")
+	if most > 70 {
 		t.Errorf("the meter grew to %d MB", most)
 	}
 	h.want(upload(chatURL, -1), "402 ", "at most 64 MiB")
@@ -218,7 +221,8 @@ func TestAnOpenStreamDoesNotKeepItsPrompt(t *testing.T) {
 	for range 120 {
 		defer h.openStream(j.Script, strings.Replace(chat(1), prompt, strings.Repeat("word ", 200_000), 1))()
 	}
-	if used := h.memory(j, "RssAnon"); used > 100 {
+	used := h.memory(j, "RssAnon")
+	if used > 100 {
 		t.Errorf("the meter uses %d MB for 120 MB of prompts", used)
 	}
 }

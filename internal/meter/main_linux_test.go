@@ -52,7 +52,8 @@ func (h home) want(got, start string, parts ...string) {
 // fails checks that vaduno-hook fails, and what it says.
 func (h home) fails(want string, args ...string) {
 	h.T.Helper()
-	if out, status := h.Try(args...); status == 0 || !strings.Contains(out, want) {
+	out, status := h.Try(args...)
+	if status == 0 || !strings.Contains(out, want) {
 		h.T.Fatalf("%v: want a failure with %q, got exit status %d: %s", args, want, status, out)
 	}
 }
@@ -60,7 +61,8 @@ func (h home) fails(want string, args ...string) {
 // wantExact checks that the ledger equals the providers' bill, and holds nothing.
 func (h home) wantExact() {
 	h.T.Helper()
-	if spent, held := h.Counted(); spent != h.Billed() || held != 0 {
+	spent, held := h.Counted()
+	if spent != h.Billed() || held != 0 {
 		h.T.Fatalf("%s is spent and %s held, and the bill is %s", spent, held, h.Billed())
 	}
 }
@@ -68,7 +70,8 @@ func (h home) wantExact() {
 // wantCovered checks that the ledger counts at least the providers' bill, and at most some amount.
 func (h home) wantCovered(most policy.Amount) {
 	h.T.Helper()
-	if spent, held := h.Counted(); spent+held < h.Billed() || spent+held > most || h.Billed() == 0 {
+	spent, held := h.Counted()
+	if spent+held < h.Billed() || spent+held > most || h.Billed() == 0 {
 		h.T.Fatalf("%s is spent and %s held, and the bill is %s", spent, held, h.Billed())
 	}
 }
@@ -83,7 +86,8 @@ func (h home) wantFreeTraffic(s metered.Script) {
 // untilRefused sends requests for a cent until one is not served, and gives that answer.
 func untilRefused(s metered.Script) string {
 	for {
-		if answer := s.Send(chatURL, chat(1)); !strings.HasPrefix(answer, "200 ") {
+		answer := s.Send(chatURL, chat(1))
+		if !strings.HasPrefix(answer, "200 ") {
 			return answer
 		}
 	}

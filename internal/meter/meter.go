@@ -33,7 +33,7 @@ type Meter struct {
 	pricer   *dialect.Pricer
 	budget   *reserve.Pool
 	tallies  *tallies
-	// received bounds the bodies as they arrive, and decoded those that were compressed, once they are not.
+	// received limits the memory of the bodies as they arrive, and decoded that of their decompressed copies.
 	received, decoded *proxy.Bodies
 	// stop is called when the owner asks a session's meter to leave.
 	stop func()

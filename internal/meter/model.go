@@ -26,10 +26,12 @@ func (r *request) quote() (*dialect.Quote, error) {
 
 // cannotPrice gives the refusal of a request that has no quote. An invalid config comes first, since it may hold the price.
 func (r *request) cannotPrice(err error) *budget.Decision {
-	if invalid := r.config.engine.Invalid; invalid != nil {
+	invalid := r.config.engine.Invalid
+	if invalid != nil {
 		return new(budget.DeniedBy(policy.ConfigInvalid, invalid))
 	}
-	if denial, ok := errors.AsType[*budget.Denial](err); ok {
+	denial, ok := errors.AsType[*budget.Denial](err)
+	if ok {
 		d := budget.Denied(denial.Code, denial.Reason)
 		d.Hint = fault.HintOf(err)
 		return &d
@@ -42,7 +44,7 @@ type modelCall struct {
 	*request
 	quote       *dialect.Quote
 	reservation *reserve.Reservation
-	// need is as it last stood, and hold is what was granted.
+	// need is what the call last asked for, and hold is what it was granted.
 	need dialect.Need
 	hold reserve.Hold
 }
@@ -53,12 +55,14 @@ func (r *request) reserveModel(q *dialect.Quote) *budget.Decision {
 	r.onEnd(func(res *http.Response) { q.Watch(res, c.cut, c.settle) }, c.failed)
 	most := price.Most
 	if !q.Prepaid {
-		if refusal := c.reserve(); refusal != nil {
+		refusal := c.reserve()
+		if refusal != nil {
 			return refusal
 		}
 		most = price.Of(c.hold.Amount)
 	}
-	if body, changed := q.Fit(most); changed {
+	body, changed := q.Fit(most)
+	if changed {
 		r.exchange.Body = body
 		r.Header.Del("Content-Encoding")
 	} else if r.plain != r.body && !r.keepsBody {
@@ -67,7 +71,7 @@ func (r *request) reserveModel(q *dialect.Quote) *budget.Decision {
 	if !r.keepsBody {
 		r.exchange.Sent = r.dropBody
 	}
-	// The provider bills a plain request whether or not anyone reads the answer, which alone says how much.
+	// The provider bills a plain request even if its client goes away, and only the answer says how much.
 	r.exchange.Outlast = !q.Streams && !q.Prepaid
 	c.await(+1)
 	return nil
@@ -102,7 +106,7 @@ func (c *modelCall) failed(sent bool) {
 	c.reservation.Release()
 }
 
-// await counts the answers that a run's end does not cut off.
+// await tells the summaries how many answers are still awaited, since the end of a run does not cut those off.
 func (c *modelCall) await(change int64) {
 	if c.exchange.Outlast {
 		c.tallies.await(c.who.Run, change)
@@ -166,7 +170,7 @@ func (r *request) awaitResult() {
 		r.pricer.WatchResult(book, r.seller, res, func(bill dialect.Bill) (cut string) {
 			receipt := r.budget.Resolve(r.payer(), bill.Deferred, bill.Item)
 			if receipt.Resolved {
-				if bill.Guessed { // The ledger has added the input, which only the request showed.
+				if bill.Guessed { // The receipt's amount includes the input, which a poll does not show.
 					bill.Cost = price.Of(receipt.Entry.Amount)
 				}
 				r.tallies.resolved(r.who.Run, bill.Deferred)

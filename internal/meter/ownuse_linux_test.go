@@ -54,7 +54,8 @@ func TestAMembersAgentStopsAtTheTeamsCapAndWhileItsServerIsGone(t *testing.T) {
 	tt.serve()
 	h.want(a.send("PreToolUse"), `{"continue":false`, "BUDGET_EXCEEDED", `"permissionDecision":"deny"`)
 	h.want(a.send("UserPromptSubmit"), `{"decision":"block"`, "BUDGET_EXCEEDED: The team's owner")
-	if spent, held := h.Counted(); spent != 60*cent || held != 0 {
+	spent, held := h.Counted()
+	if spent != 60*cent || held != 0 {
 		t.Errorf("%s is spent and %s held", spent, held)
 	}
 }
@@ -63,7 +64,8 @@ func TestAnAgentsReplyIsBookedWithoutAnotherEvent(t *testing.T) {
 	a := newHome(t, tenDollars+meteredSessions).startAgent()
 	a.reply()
 	a.Run("meter", "stop")
-	if spent, _ := a.Counted(); spent != 30*cent {
+	spent, _ := a.Counted()
+	if spent != 30*cent {
 		t.Errorf("%s is spent", spent)
 	}
 }

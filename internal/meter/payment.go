@@ -36,7 +36,7 @@ func (r *request) askPerson(intents []policy.Intent, why error) []policy.Intent 
 
 // reservePayment holds a request that a rule matched, or that needs a person.
 func (r *request) reservePayment(intents []policy.Intent) *budget.Decision {
-	// The hook reads the requests of no other program than curl.
+	// The hook reserves requests only for curl, so only those can be held already.
 	ask := budget.Request{Intents: intents, MayBeHeld: len(intents) == 1 && strings.HasPrefix(r.UserAgent(), "curl/")}
 	ask.Digest, ask.Shown = r.describe()
 	payment, refusal := r.budget.Pay(r.Context(), r.payer(), ask)
@@ -63,7 +63,8 @@ func (r *request) reservePayment(intents []policy.Intent) *budget.Decision {
 		case res.StatusCode >= 400:
 			settle(budget.NeverRan, nil)
 		default:
-			ran, _ := r.config.rules.ResolveRequest(r.forRules(peekJSON(res))) // It gave no error before the request.
+			// An error would have refused the request before it was sent.
+			ran, _ := r.config.rules.ResolveRequest(r.forRules(peekJSON(res)))
 			settle(budget.Executed, ran)
 		}
 	}, func(sent bool) {

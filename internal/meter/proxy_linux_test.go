@@ -39,7 +39,8 @@ func TestARefusalIsA402ThatSDKsCanRead(t *testing.T) {
 		h.want(refusal.Message, "vaduno: "+code)
 		h.want(refusal.Error["message"], refusal.Message)
 	}
-	if seen := h.Seen("api.openai.com"); seen.Requests > 0 {
+	seen := h.Seen("api.openai.com")
+	if seen.Requests > 0 {
 		t.Errorf("the provider saw %+v", seen)
 	}
 }

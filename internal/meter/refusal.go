@@ -12,7 +12,7 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/text"
 )
 
-// reply answers in the meter's own name.
+// reply writes an error that comes from the meter and not from the provider.
 func reply(w http.ResponseWriter, status int, code policy.Code, message string) {
 	h := w.Header()
 	h.Set("Content-Type", "application/json")
@@ -24,8 +24,8 @@ func reply(w http.ResponseWriter, status int, code policy.Code, message string) 
 	_, _ = w.Write(dialect.Refusal(code, message))
 }
 
-// refuse tells the request's runs and the owner of a refusal, and gives its message. That leads with what its reader can
-// do. Under a run the reader is a person, and in a session it is the agent.
+// refuse records a refusal in the summaries, notifies the owner, and gives the message for the client. The message
+// starts with what its reader can do. Under a run that is a person, and in a session it is the agent.
 func (r *request) refuse(d budget.Decision) string {
 	r.notifyOf(d)
 	parts := []string{"vaduno: " + string(d.Code) + ":", d.Next, sentence(d.Hint), "Reason:", causeOf(d), r.detail}

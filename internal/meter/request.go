@@ -56,7 +56,8 @@ func (s *spender) Request(w http.ResponseWriter, in *http.Request, to proxy.Targ
 	r := &request{spender: s, Request: in, to: to, config: s.settings.get()}
 	defer r.dropBody()
 	class := dialect.Free
-	if seller, known := r.config.hosts.Provider(to.Host); known {
+	seller, known := r.config.hosts.Provider(to.Host)
+	if known {
 		r.seller, class = seller, dialect.Classify(seller, in)
 	}
 	if class == dialect.Socket {
@@ -95,8 +96,9 @@ func (r *request) reserve(class dialect.Class) *budget.Decision {
 	if !costs && !ruled {
 		return nil
 	}
-	if err := r.readBody(class, ruled); err != nil && (costs || !errors.Is(err, proxy.ErrTooLarge)) {
-		return new(budget.DeniedBy(policy.PayloadInvalid, err))
+	readErr := r.readBody(class, ruled)
+	if readErr != nil && (costs || !errors.Is(readErr, proxy.ErrTooLarge)) {
+		return new(budget.DeniedBy(policy.PayloadInvalid, readErr))
 	}
 	var intents []policy.Intent
 	var err error
@@ -119,7 +121,8 @@ func (r *request) reserve(class dialect.Class) *budget.Decision {
 		return r.cannotPrice(err)
 	}
 	if len(intents) > 0 {
-		if refusal := r.reservePayment(intents); refusal != nil {
+		refusal := r.reservePayment(intents)
+		if refusal != nil {
 			return refusal
 		}
 	}
@@ -129,7 +132,7 @@ func (r *request) reserve(class dialect.Class) *budget.Decision {
 	return nil
 }
 
-// onEnd adds a charge to those that hear how the request ended.
+// onEnd adds functions that are called when the request has been answered or has failed.
 func (r *request) onEnd(answered func(*http.Response), failed func(sent bool)) {
 	r.exchange.Answered = both(r.exchange.Answered, answered) //nolint:bodyclose // The proxy closes it.
 	r.exchange.Failed = both(r.exchange.Failed, failed)
@@ -163,7 +166,8 @@ func (r *request) readBody(class dialect.Class, ruled bool) error {
 		return fmt.Errorf("the request's body did not arrive: %w", err)
 	}
 	r.exchange.Body = [][]byte{body.Bytes}
-	if coding := framing.Coding(r.Header); coding != "" && class == dialect.Priced {
+	coding := framing.Coding(r.Header)
+	if coding != "" && class == dialect.Priced {
 		decoder, err := framing.NewDecoder(coding, body.Reader())
 		if err == nil {
 			r.plain, err = r.decoded.Read(r.Context(), decoder, -1)
@@ -173,7 +177,8 @@ func (r *request) readBody(class dialect.Class, ruled bool) error {
 			return fmt.Errorf("the request's body cannot be decompressed: %w", err)
 		}
 	}
-	if (ruled || class != dialect.Priced) && framing.TooDeep(r.plain.Bytes) { // A dialect checks this as it reads.
+	// The dialect checks the depth of a priced request as it reads it.
+	if (ruled || class != dialect.Priced) && framing.TooDeep(r.plain.Bytes) {
 		return fmt.Errorf("the request's body cannot be read: %w", framing.ErrTooDeep)
 	}
 	return nil
@@ -197,7 +202,8 @@ func (r *request) describe() (string, budget.ApprovalCall) {
 	sum := sha256.New()
 	fmt.Fprintf(sum, "%s %s\n", r.Method, r.url())
 	_, params, _ := mime.ParseMediaType(r.Header.Get("Content-Type"))
-	if boundary := params["boundary"]; boundary == "" {
+	boundary := params["boundary"]
+	if boundary == "" {
 		sum.Write(r.content())
 	} else {
 		for part := range bytes.SplitSeq(r.content(), []byte(boundary)) { // The boundary is random, so it is left out.
@@ -207,7 +213,7 @@ func (r *request) describe() (string, budget.ApprovalCall) {
 	return hex.EncodeToString(sum.Sum(nil)), budget.ApprovalCall{Project: r.who.Project, Text: r.shown()}
 }
 
-// telling are the fields that tell one payment or job from another. None of them holds a prompt or a key.
+// telling lists the fields that a person needs to tell one payment or job from another. None holds a prompt or a key.
 var telling = strings.Fields(
 	"model training_file input_file_id endpoint amount currency charge payment_intent customer destination To")
 

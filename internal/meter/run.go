@@ -183,16 +183,17 @@ func (m *Meter) environ(proxy string, caught bool) ([]string, error) {
 	return environ, err
 }
 
-// tellWhatIsMissed says what a run will not be able to count.
+// tellWhatIsMissed warns of what a run cannot count while the config is invalid.
 func (s *settings) tellWhatIsMissed(log io.Writer) {
-	if invalid := s.engine.Invalid; invalid != nil {
+	invalid := s.engine.Invalid
+	if invalid != nil {
 		report.Line(log, "vaduno: every paid request will be refused until this is fixed: %s", fault.Line(invalid))
 		report.Line(log, "vaduno: a host or a rule that was added since the config was last valid is not known, "+
 			"so its requests are neither refused nor counted.")
 	}
 }
 
-// knows refuses a caller that could never spend, before its command starts.
+// knows gives an error for an agent or a workspace that could never spend, so that the command does not start in vain.
 func (s *settings) knows(c budget.Caller) error {
 	if s.joined && c.Agent+c.Workspace != "" {
 		return errors.New("in a team the token decides the agent and the workspace")
@@ -201,11 +202,13 @@ func (s *settings) knows(c budget.Caller) error {
 		return nil //nolint:nilerr // The run starts, and its paid requests are refused with that cause.
 	}
 	set, err := s.engine.Config.Policies()
-	if _, declared := set.Agents[c.Agent]; c.Agent != "" && !declared {
+	_, declared := set.Agents[c.Agent]
+	if c.Agent != "" && !declared {
 		return fault.Hint(fmt.Errorf("%s: no agent %q is declared", policy.UnknownAgent, c.Agent),
 			"add [agents.%s] to the config", c.Agent)
 	}
-	if _, declared := set.Workspaces[c.Workspace]; c.Workspace != "" && !declared {
+	_, declared = set.Workspaces[c.Workspace]
+	if c.Workspace != "" && !declared {
 		return fault.Hint(fmt.Errorf("%s: no workspace %q is declared", policy.UnknownWorkspace, c.Workspace),
 			"add [workspaces.%s] to the config", c.Workspace)
 	}
@@ -245,7 +248,7 @@ func startWithin(ctx context.Context, home string, job Job, log io.Writer) (star
 		err = fmt.Errorf("this shell is already under a meter, and the run cannot start there: %w", err)
 		return started{}, fault.Hint(err, "if that meter's run has ended, use a new shell")
 	}
-	files, err := newMeter(home, nil) // This one never serves.
+	files, err := newMeter(home, nil) // This meter only writes the files that the variables name.
 	if err != nil {
 		return started{}, err
 	}

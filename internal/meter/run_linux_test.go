@@ -26,7 +26,8 @@ func TestRunPassesOnInputOutputAndExitStatus(t *testing.T) {
 	out, _ := cmd.Output()
 	h.want(fmt.Sprintf("%d %s|%s", cmd.ProcessState.ExitCode(), out, stderr), "7 typed|--budget a b\nvaduno: 0 paid requests\n")
 	for want, argv := range map[int][]string{127: {"no-such-program"}, 126: {h.Dir}, 137: {"sh", "-c", "kill -9 $$"}} {
-		if out, status := h.Try(append([]string{"run", "--"}, argv...)...); status != want {
+		out, status := h.Try(append([]string{"run", "--"}, argv...)...)
+		if status != want {
 			t.Errorf("%v: exit status %d, want %d: %s", argv, status, want, out)
 		}
 	}
@@ -71,7 +72,8 @@ func TestRunPassesOnSignalsAndStillSettles(t *testing.T) {
 		words := strings.Fields(h.startTalking(cmd))
 		h.want(h.Script(words[0], words[1]).Send(chatURL, chat(1)), "200 ")
 		h.Must(cmd.Process.Signal(sent))
-		if _ = cmd.Wait(); cmd.ProcessState.ExitCode() != 9 {
+		_ = cmd.Wait()
+		if cmd.ProcessState.ExitCode() != 9 {
 			t.Errorf("%s: %s", sent, cmd.ProcessState)
 		}
 	}
@@ -95,7 +97,8 @@ func TestCtrlCEndsAShellsLoopOfRuns(t *testing.T) {
 	h.startTalking(cmd)
 	_, err = keyboard.WriteString("\x03")
 	h.Must(err)
-	if _ = cmd.Wait(); stderr.String() != "vaduno: 0 paid requests\n" {
+	_ = cmd.Wait()
+	if stderr.String() != "vaduno: 0 paid requests\n" {
 		t.Fatalf("%s, after: %s", cmd.ProcessState, stderr)
 	}
 }
@@ -123,7 +126,8 @@ func TestABudgetOnlyNarrows(t *testing.T) {
 		h.fails("--budget", "run", "--budget="+bad, "--", "touch", "ran")
 	}
 	h.fails("give the command", "run", "--budget", "5")
-	if _, err := os.Stat(filepath.Join(h.User, "ran")); err == nil {
+	_, err := os.Stat(filepath.Join(h.User, "ran"))
+	if err == nil {
 		t.Error("a command ran with a bad budget")
 	}
 }
@@ -209,7 +213,8 @@ func TestARunEndsThoughAStreamIsStillOpen(t *testing.T) {
 	j := h.Start()
 	defer h.openStream(j.Script, chat(5))()
 	h.want(j.End(), "vaduno: 1 paid request", ", estimated")
-	if spent, held := h.Counted(); spent == 0 || held != 0 {
+	spent, held := h.Counted()
+	if spent == 0 || held != 0 {
 		t.Errorf("%s is spent and %s held", spent, held)
 	}
 }

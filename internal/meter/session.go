@@ -34,7 +34,7 @@ type session struct {
 	orders *net.UDPConn
 	life   lifetime
 	agent  *agentUse
-	// obeying counts the goroutines that take and answer orders.
+	// obeying counts the goroutines that receive and answer orders.
 	obeying sync.WaitGroup
 }
 
@@ -83,7 +83,7 @@ func Serve(ctx context.Context, of meterctl.Session, started io.WriteCloser) err
 	return nil
 }
 
-// ownerOf gives a meter that does not serve yet, and whose passwords the meters of the home's sessions accept.
+// ownerOf gives a meter that does not serve yet. It signs passwords with the home's key, as every session's meter does.
 func ownerOf(home string) (*Meter, error) {
 	m, err := newMeter(home, nil)
 	if err == nil && m.Authority.Temporary {
@@ -162,7 +162,7 @@ func (s *session) takeOrders(ctx context.Context) {
 		} else {
 			s.obeying.Go(func() { s.carryOut(ctx, name, body, reply) })
 		}
-		if name != reachOrder { // That one comes from doctor.
+		if name != reachOrder { // That order comes from doctor, so it says nothing about the host.
 			s.checkHost()
 		}
 	}

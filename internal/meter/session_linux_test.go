@@ -36,7 +36,8 @@ func (h home) hook(fields, id string) {
 	cmd := h.Command("vaduno-hook", "hook")
 	cmd.Env = append(slices.Clone(cmd.Env), "CLAUDE_ENV_FILE="+filepath.Join(h.T.TempDir(), "env.sh"))
 	cmd.Stdin = strings.NewReader(`{` + fields + `,"session_id":"` + id + `"}`)
-	if out, err := cmd.CombinedOutput(); err != nil || strings.Contains(string(out), "not metered") {
+	out, err := cmd.CombinedOutput()
+	if err != nil || strings.Contains(string(out), "not metered") {
 		h.T.Errorf("%v: %s", err, out)
 	}
 }

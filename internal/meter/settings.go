@@ -49,7 +49,8 @@ func (c *settingsCache) get() *settings {
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		if !fresh() {
-			if s := c.current.Load(); s == nil || s.outdated() {
+			s := c.current.Load()
+			if s == nil || s.outdated() {
 				c.current.Store(loadSettings(c.home))
 			}
 			c.checked.Store(new(time.Now()))
@@ -64,7 +65,8 @@ func (s *settings) outdated() bool {
 }
 
 func tableTime(home string) time.Time {
-	if info, err := os.Stat(meterctl.Dir(home)); err == nil {
+	info, err := os.Stat(meterctl.Dir(home))
+	if err == nil {
 		return info.ModTime()
 	}
 	return time.Time{}

@@ -16,7 +16,7 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/text"
 )
 
-// These bound a summary, whose meter may run for weeks.
+// These limit the size of a summary, because its meter may run for weeks.
 const (
 	mostItems    = 100
 	mostWarnings = 20
@@ -85,13 +85,13 @@ func (s *Summary) hold(id string, amount policy.Amount) {
 	}
 }
 
-// answerStopped starts the cause of a refusal that took the place of an answer which was paid for.
+// answerStopped begins the cause of a refusal that replaced an answer which was cut short and paid for.
 const answerStopped = "the answer stopped at "
 
-// figure is a time, an amount, a count or an entry's id. The digits in a model's name or in a limit's window are none.
+// figure matches a time, an amount, a count or an entry's id, but not the digits in a model's name or a limit's window.
 var figure = regexp.MustCompile(` \d{4}-\S+ \(in \w+\)| \d[\d,.]*\b| pay_\d+`)
 
-// withoutFigures is equal for messages that say the same of different sums.
+// withoutFigures takes the figures out of a message, so that messages which differ only in them can be grouped.
 func withoutFigures(message string) string { return figure.ReplaceAllString(message, "") }
 
 func (s *Summary) refused(code policy.Code, message string) {
@@ -146,7 +146,8 @@ func (s Summary) headline() string {
 	parts := []string{requests(sent, "paid ")}
 	for _, currency := range currencies {
 		part := totals[currency].In(currency)
-		if guess := estimated[currency]; guess > 0 {
+		guess := estimated[currency]
+		if guess > 0 {
 			part += " (" + guess.String() + " of it estimated)"
 		}
 		parts = append(parts, part)

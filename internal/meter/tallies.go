@@ -40,13 +40,14 @@ func (t *tallies) whole() Summary {
 	return t.all.clone()
 }
 
-// note changes the meter's summary, and those of a run and of the runs around it.
+// note applies a change to the meter's summary, and to those of a run and of the runs around it.
 func (t *tallies) note(run *budget.Run, change func(*Summary)) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	change(&t.all)
 	for ; run != nil; run = run.Within {
-		if s := t.byRun[run.ID]; s != nil {
+		s := t.byRun[run.ID]
+		if s != nil {
 			change(s)
 		}
 	}

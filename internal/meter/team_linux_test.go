@@ -60,7 +60,8 @@ func TestMembersShareATeamsCap(t *testing.T) {
 	}
 	all.Wait()
 	bill := ann.Billed() + bo.Billed()
-	if spent, held := ann.Counted(); spent != bill || held != 0 || bill > 50*cent || bill < policy.Unit*475/1000 {
+	spent, held := ann.Counted()
+	if spent != bill || held != 0 || bill > 50*cent || bill < policy.Unit*475/1000 {
 		t.Fatalf("%s is spent and %s held, and the bill is %s", spent, held, bill)
 	}
 	ann.fails("the token decides", "run", "--agent", "bo", "--", "true")
@@ -101,7 +102,8 @@ func TestAKilledMembersLeaseStandsAsAnEstimate(t *testing.T) {
 	j := h.Start()
 	h.want(j.Send(chatURL, chat(1)), "200 ")
 	j.Kill()
-	if spent, held := h.Counted(); spent < h.Billed() || held != 0 {
+	spent, held := h.Counted()
+	if spent < h.Billed() || held != 0 {
 		t.Errorf("%s is spent and %s held", spent, held)
 	}
 }

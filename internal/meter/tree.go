@@ -59,7 +59,7 @@ func inBackground(work func()) <-chan struct{} {
 	return done
 }
 
-// before waits for one of two channels, and reports whether it was the first.
+// before waits until one of two channels is closed, and reports whether it was the first.
 func before(first, second <-chan struct{}) bool {
 	select {
 	case <-first:

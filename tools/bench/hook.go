@@ -116,7 +116,8 @@ func (b bench) measureHook() {
 	}
 	interleave(*runs, pair("floor", "", line), pair("a file read", empty, read), pair("a shell line", empty, line), pair("an MCP call", empty, mcp),
 		pair("a payment by MCP", empty, refund), pair("a payment by curl", empty, curl), pair("long", long, refund))
-	if settled := bytes.Count(b.hook(empty, "entries", "--json"), []byte(`"state":"executed"`)); settled != 2**runs {
+	settled := bytes.Count(b.hook(empty, "entries", "--json"), []byte(`"state":"executed"`))
+	if settled != 2**runs {
 		panic(fmt.Sprint("the ledger has settled ", settled, " payments"))
 	}
 	big := toolCall{"Write", map[string]any{"file_path": "/tmp/big.txt", "content": strings.Repeat("a line of a \"generated\" file, forty long\n", 5<<20/44)}}

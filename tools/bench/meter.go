@@ -189,7 +189,8 @@ func (b bench) measureStart() {
 	b.hook(metered, "init", "--no-register", "--meter")
 	session := b.command(metered, toolCall{}.payload("SessionStart", 0))
 	session.Env = append(session.Env, "CLAUDE_ENV_FILE="+b.path("session.sh"))
-	if check(session.Run()); len(must(os.ReadFile(b.path("session.sh")))) == 0 {
+	check(session.Run())
+	if len(must(os.ReadFile(b.path("session.sh")))) == 0 {
 		panic("the session is not metered")
 	}
 	defer b.hook(metered, "meter", "stop")

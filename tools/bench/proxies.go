@@ -76,7 +76,8 @@ func (b bench) startPortkey(rig *providers.Rig, folder string) *proxy {
 	cmd.Env, cmd.SysProcAttr = []string{"HOME=" + string(b), "NODE_ENV=production"}, endsWithUs()
 	check(cmd.Start())
 	for began := time.Now(); ; time.Sleep(100 * time.Millisecond) {
-		if conn, err := net.Dial("tcp", "127.0.0.1:8787"); err == nil {
+		conn, err := net.Dial("tcp", "127.0.0.1:8787")
+		if err == nil {
 			check(conn.Close())
 			break
 		} else if time.Since(began) > 30*time.Second {

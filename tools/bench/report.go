@@ -79,7 +79,8 @@ func (b bench) timeReport(home, token, by string) (median time.Duration, rows in
 		for _, row := range sheet {
 			count += must(strconv.Atoi(row[strings.Count(by, ",")+5]))
 		}
-		if rows = len(sheet); count < *payments || count > *payments+1 { // The local ledger also has the model payment.
+		rows = len(sheet)
+		if count < *payments || count > *payments+1 { // The local ledger also has the model payment.
 			panic(fmt.Sprint("the report counts ", count, " payments"))
 		}
 	}

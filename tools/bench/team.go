@@ -61,7 +61,8 @@ func (b bench) authorizations(postgres *pgtest.Server, pools, servers int) []tim
 	home, database := must(os.MkdirTemp(string(b), "team")), must(postgres.Database())
 	config := "version = 1\npolicy.currency = \"USD\"\n"
 	for i := range clients {
-		if config += fmt.Sprintf("agents.a%d.workspace = \"w%d\"\n", i, i%pools); i < pools {
+		config += fmt.Sprintf("agents.a%d.workspace = \"w%d\"\n", i, i%pools)
+		if i < pools {
 			config += fmt.Sprintf("workspaces.w%d.limits = [{ amount = 1000000000, per = \"24h\" }]\n", i)
 		}
 	}

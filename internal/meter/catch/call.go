@@ -46,7 +46,8 @@ var subcalls = map[uint64]struct {
 func decode(n notification) (call, error) {
 	c := call{notification: n}
 	for _, way := range conventions {
-		if k := slices.Index(way.numbers[:], n.number); way.arch == n.arch && k >= 0 {
+		k := slices.Index(way.numbers[:], n.number)
+		if way.arch == n.arch && k >= 0 {
 			c.kind, c.word = kind(k), way.word
 		}
 	}

@@ -20,7 +20,7 @@ import (
 // the program's, and TCP's simultaneous open makes one connection of the two attempts. If the dial fails, the door is
 // closed, and the program's next packet is refused.
 
-// divert begins that for a thread's socket. It gives the result of the thread's call, as [Catch.judge] does.
+// divert starts the steps above for a thread's socket. It gives the result of the thread's call, as [Catch.judge] does.
 func (c *Catch) divert(thread int, own socket, to address) error {
 	target, ip, err := to.parse()
 	if err != nil {
@@ -110,7 +110,8 @@ func (a address) parse() (unix.Sockaddr, netip.Addr, error) {
 	return target, netip.AddrFrom16(target.Addr).Unmap(), nil
 }
 
-// door is where a program's socket waits. It has the far socket's own address, which so suits the program's too.
+// door is the listener at which a program's socket waits. It has the local address of the far socket, because the
+// program's socket can reach that address whatever it is bound to.
 type door struct {
 	socket
 	at, program unix.Sockaddr
@@ -125,9 +126,10 @@ func doorBeside(far socket) (*door, error) {
 	if err != nil {
 		return nil, err
 	}
-	const mostHops = 255 // A packet starts with fewer, so it is dropped.
+	const mostHops = 255 // Every packet has a lower hop limit, so the door drops them all.
 	err = s.set(unix.IPPROTO_IP, unix.IP_MINTTL, mostHops)
-	if _, v6 := host.(*unix.SockaddrInet6); v6 && err == nil {
+	_, v6 := host.(*unix.SockaddrInet6)
+	if v6 && err == nil {
 		err = s.set(unix.IPPROTO_IPV6, unix.IPV6_MINHOPCOUNT, mostHops)
 	}
 	err = cmp.Or(err, unix.Bind(int(s), host), unix.Listen(int(s), 0), s.set(unix.SOL_SOCKET, unix.SO_REUSEPORT, 1))
@@ -150,7 +152,8 @@ func (d *door) park(own socket) (blocks bool, err error) {
 		_, _ = unix.FcntlInt(uintptr(own), unix.F_SETFL, flags|unix.O_NONBLOCK)
 		defer func() { _, _ = unix.FcntlInt(uintptr(own), unix.F_SETFL, flags) }()
 	}
-	_ = own.set(unix.IPPROTO_TCP, unix.TCP_FASTOPEN_CONNECT, 0) // It would put the connection off until the first write.
+	// Fast Open would put the connection off until the first write.
+	_ = own.set(unix.IPPROTO_TCP, unix.TCP_FASTOPEN_CONNECT, 0)
 	own.tuneForLoopback()
 	if err := own.dial(d.at); err != nil {
 		return false, err

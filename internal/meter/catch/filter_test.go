@@ -45,7 +45,8 @@ func TestTheFilterTreatsEveryConventionAlike(t *testing.T) {
 			for i, argument := range c.arguments {
 				binary.BigEndian.PutUint32(data[argumentsAt+8*i:], argument)
 			}
-			if got, err := vm.Run(data); got != c.want || err != nil {
+			got, err := vm.Run(data)
+			if got != c.want || err != nil {
 				t.Errorf("call %#x of %#x with %v: got %#x, want %#x: %v", number, way.arch, c.arguments, got, c.want, err)
 			}
 			call, _ := decode(notification{number: number, arch: way.arch})

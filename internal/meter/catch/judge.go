@@ -87,9 +87,9 @@ func (c *Catch) judgeSend(call *call) error {
 	return c.withSocket(call, func(s socket) error {
 		switch {
 		case s.is(unix.SOCK_DGRAM):
-			return unix.EPERM // A firewall answers so.
+			return unix.EPERM // This is the error that a firewall gives.
 		case call.sendFlags()&unix.MSG_FASTOPEN != 0:
-			return unix.EOPNOTSUPP // A kernel that has TCP Fast Open switched off answers so.
+			return unix.EOPNOTSUPP // This is the error of a kernel that has TCP Fast Open switched off.
 		}
 		return nil
 	})
@@ -102,7 +102,7 @@ func (c *Catch) withSocket(call *call, judge func(socket) error) error {
 		return c.unseen(call, err)
 	}
 	defer closeFD(fd)
-	// A caller that still waits has kept its id, so the socket is not that of a later process.
+	// If the call is still waiting, the thread's id has not been reused, so the socket is the right one.
 	if err := ioctl(c.listener, unix.SECCOMP_IOCTL_NOTIF_ID_VALID, &call.id); err != nil {
 		return err
 	}

@@ -84,7 +84,8 @@ func (c *Catch) count(change int) {
 // probe tries on this process what the catch must do to others.
 func (c *Catch) probe() error {
 	scope, _ := os.ReadFile("/proc/sys/kernel/yama/ptrace_scope")
-	if level := strings.TrimSpace(string(scope)); level == "3" || level == "2" && os.Geteuid() != 0 {
+	level := strings.TrimSpace(string(scope))
+	if level == "3" || level == "2" && os.Geteuid() != 0 {
 		return errors.New("kernel.yama.ptrace_scope is " + level)
 	}
 	own, err := unix.Socket(unix.AF_INET, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
@@ -154,7 +155,8 @@ func (c *Catch) serve() {
 		}
 		r := response{id: n.id}
 		var errno unix.Errno
-		switch err := c.judge(n); {
+		err = c.judge(n)
+		switch {
 		case err == nil:
 			r.flags = unix.SECCOMP_USER_NOTIF_FLAG_CONTINUE
 		case errors.As(err, &errno):

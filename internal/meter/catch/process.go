@@ -29,7 +29,7 @@ func fileOf(thread, fd int) (int, error) {
 	return unix.PidfdGetfd(handle, fd, 0)
 }
 
-// about gives a file of /proc. It is empty if the process has gone.
+// about reads a file in a process's folder of /proc. It gives nothing if the process has gone.
 func about(id int, file string) string {
 	content, _ := os.ReadFile(fmt.Sprintf("/proc/%d/%s", id, file))
 	return string(content)
@@ -50,7 +50,7 @@ func programOf(thread int) string {
 	return path.Base(name)
 }
 
-// process names a process for good, though its id may be used again.
+// process identifies a process even after its id has been reused.
 type process struct {
 	pid     int
 	started string
@@ -75,7 +75,8 @@ func (all claims) of(thread int) string {
 	for pid, self := thread, os.Getpid(); len(all) > 0 && pid != 0 && pid != self; {
 		var p process
 		p, pid = find(pid)
-		if claim, made := all[p]; made {
+		claim, made := all[p]
+		if made {
 			return claim
 		}
 	}

@@ -20,7 +20,8 @@ func networkOf(fd int) (uint64, error) {
 // newSocket gives a TCP socket that does not block, for the family of an address.
 func newSocket(like unix.Sockaddr) (socket, error) {
 	family := unix.AF_INET
-	if _, v6 := like.(*unix.SockaddrInet6); v6 {
+	_, v6 := like.(*unix.SockaddrInet6)
+	if v6 {
 		family = unix.AF_INET6
 	}
 	fd, err := unix.Socket(family, unix.SOCK_STREAM|unix.SOCK_NONBLOCK|unix.SOCK_CLOEXEC, 0)
@@ -40,7 +41,7 @@ func (s socket) tuneForLoopback() {
 	_ = unix.SetsockoptString(int(s), unix.IPPROTO_TCP, unix.TCP_CONGESTION, "reno")
 }
 
-// get gives an option of the socket's own level, or zero if it has none.
+// get reads an option at the level SOL_SOCKET. It gives zero on failure.
 func (s socket) get(option int) int {
 	value, _ := unix.GetsockoptInt(int(s), unix.SOL_SOCKET, option)
 	return value
@@ -70,14 +71,16 @@ func (s socket) host() (unix.Sockaddr, error) {
 
 // dial starts to connect, and gives an error that is known at once.
 func (s socket) dial(to unix.Sockaddr) error {
-	if err := unix.Connect(int(s), to); !errors.Is(err, unix.EINPROGRESS) {
+	err := unix.Connect(int(s), to)
+	if !errors.Is(err, unix.EINPROGRESS) {
 		return err
 	}
 	return s.failure()
 }
 
 func (s socket) failure() error {
-	if errno := s.get(unix.SO_ERROR); errno != 0 {
+	errno := s.get(unix.SO_ERROR)
+	if errno != 0 {
 		return unix.Errno(errno)
 	}
 	return nil
@@ -94,7 +97,8 @@ func (s socket) dialInstead(to unix.Sockaddr) (socket, error) {
 		return 0, err
 	}
 	for _, option := range []int{unix.SO_BINDTOIFINDEX, unix.SO_MARK} {
-		if value := s.get(option); value != 0 {
+		value := s.get(option)
+		if value != 0 {
 			err = cmp.Or(err, far.set(unix.SOL_SOCKET, option, value))
 		}
 	}

@@ -27,11 +27,12 @@ func askMessages(r *request) {
 		r.limit = 0
 	}
 	thinking := r.get("thinking")
-	if budget := r.member(thinking, "budget_tokens"); budget.given() {
+	budget := r.member(thinking, "budget_tokens")
+	if budget.given() {
 		r.thinking = slot{edit{from: budget.at, to: budget.at + len(budget.raw)}, r.count(budget)}
 	}
 	if thinking.given() || r.get("output_config").given() || r.get("output_format").given() {
-		r.text += toolPreamble // Each adds a system prompt.
+		r.text += toolPreamble // Each of these makes the provider add a system prompt.
 	}
 
 	thread := r.get("thread")
@@ -150,7 +151,8 @@ func (r *reading) readMessageUsage(usage gjson.Result) {
 	r.take(&r.fees[price.WebSearches], usage.Get("server_tool_use.web_search_requests"))
 	r.readCharge(usage)
 
-	if iterations := usage.Get("iterations"); iterations.Get("0").Exists() {
+	iterations := usage.Get("iterations")
+	if iterations.Get("0").Exists() {
 		r.rounds, r.itemized = nil, false
 		for iteration := range each(iterations) {
 			var t totals

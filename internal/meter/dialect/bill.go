@@ -130,7 +130,8 @@ func (q *Quote) addRound(bill *Bill, m *price.Model, r *round) {
 	}
 	cost, exact := m.Cost(&r.usage, bill.Mode, q.at)
 	// The rates of the call's start or of its end hold, whichever are higher.
-	if now := time.Now(); now.Unix()/60 != q.at.Unix()/60 {
+	now := time.Now()
+	if now.Unix()/60 != q.at.Unix()/60 {
 		later, _ := m.Cost(&r.usage, bill.Mode, now)
 		cost = max(cost, later)
 	}

@@ -58,7 +58,8 @@ func checkBills(t *testing.T, cases []billCase) {
 }
 
 func hasCost(q *Quote, bill *Bill, want string) bool {
-	if tokens, over := strings.CutPrefix(want, "over "); over {
+	tokens, over := strings.CutPrefix(want, "over ")
+	if over {
 		return !bill.Exact && bill.Cost.String() > tokens && bill.Cost < price.Dollars(1)
 	}
 	if want == "guess" {
@@ -357,7 +358,8 @@ func TestDeepSeeksCacheHits(t *testing.T) {
 			answer(`{"usage":{"prompt_tokens":1000,"completion_tokens":0,"prompt_cache_hit_tokens":`+hits+`}}`))
 		return bill.Cost
 	}
-	if hit, miss := cost("1000"), cost("0"); hit == 0 || hit >= miss {
+	hit, miss := cost("1000"), cost("0")
+	if hit == 0 || hit >= miss {
 		t.Errorf("a hit costs %v and a miss %v", hit, miss)
 	}
 }
@@ -455,7 +457,8 @@ func TestABackgroundResponseIsDeferredUntilAPollGivesItsUsage(t *testing.T) {
 	for _, first := range []string{queued, events(`{"type":"response.created","response":`+queued+`}`, responseText)} {
 		p := NewPricer("")
 		q := send(p, responses, respond(`,"background":true`))
-		if bill, _ := deliver(t, q, answer(first)); bill.Deferred != "r" || bill.Cost != q.Need().Worst ||
+		bill, _ := deliver(t, q, answer(first))
+		if bill.Deferred != "r" || bill.Cost != q.Need().Worst ||
 			!q.Background {
 			t.Errorf("%s gives %+v", first, bill)
 		}

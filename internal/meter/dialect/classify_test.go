@@ -62,7 +62,8 @@ func TestClassify(t *testing.T) {
 			for i := 2; i < len(words); i++ {
 				words[i] = strings.Replace(words[i], "_", " ", 1)
 			}
-			if got := Classify(newRequest(words[0], words[1], words[2:]...)); got != want {
+			got := Classify(newRequest(words[0], words[1], words[2:]...))
+			if got != want {
 				t.Errorf("%s is of class %d, want %d", line, got, want)
 			}
 		}
@@ -78,7 +79,8 @@ func TestAVectorStoreIsFreeOnlyWhileEmpty(t *testing.T) {
 	} {
 		seller, r := newRequest(http.MethodPost, openAI+"/vector_stores")
 		r.Body = io.NopCloser(strings.NewReader(body))
-		if got := Classify(seller, r); got != want || string(must(io.ReadAll(r.Body))) != body {
+		got := Classify(seller, r)
+		if got != want || string(must(io.ReadAll(r.Body))) != body {
 			t.Errorf("%.50q is of class %d, want %d and the same body", body, got, want)
 		}
 	}

@@ -84,7 +84,8 @@ func send(p *Pricer, url, body string, headers ...string) *Quote {
 
 // refusal names an error of Quote.
 func refusal(err error) string {
-	if denial, ok := errors.AsType[*budget.Denial](err); ok {
+	denial, ok := errors.AsType[*budget.Denial](err)
+	if ok {
 		return string(denial.Code)
 	}
 	if errors.Is(err, ErrUnpriced) {

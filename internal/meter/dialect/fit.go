@@ -118,7 +118,8 @@ func (q *Quote) leastLimit() int64 {
 // sent, even if it fits. A body that has changed is not compressed.
 func (q *Quote) Fit(most price.Cost) (parts [][]byte, changed bool) {
 	edits := q.edits
-	if limit, lower := q.limitFor(most); lower {
+	limit, lower := q.limitFor(most)
+	if lower {
 		q.limit, q.lowered = limit, true
 		for _, s := range q.limits {
 			if s.tokens > limit {
@@ -138,7 +139,7 @@ func (q *Quote) Fit(most price.Cost) (parts [][]byte, changed bool) {
 	parts = append(parts, q.body[at:])
 
 	q.body, q.at = nil, time.Now()
-	if q.conversation != "" { // It grows by an amount that only the answer tells.
+	if q.conversation != "" { // The request adds to a stored conversation, whose new size only the answer tells.
 		q.pricer.stored.forget(vendorID{q.host, q.conversation})
 	}
 	return parts, len(edits) > 0

@@ -65,7 +65,8 @@ func TestFit(t *testing.T) {
 		},
 	} {
 		got := fit(must(quote(c.url, c.body)), c.dollars)
-		if before, _, found := strings.Cut(c.want, "N"); found && len(got) > len(before)+4 {
+		before, _, found := strings.Cut(c.want, "N")
+		if found && len(got) > len(before)+4 {
 			c.want = strings.ReplaceAll(c.want, "N", "19"+got[len(before)+2:len(before)+4])
 		}
 		if got != c.want {
@@ -164,7 +165,8 @@ func TestAnAnswerAtTheClientsLimitIsUntouched(t *testing.T) {
 		q := must(quote(c.url, `{"model":"`+c.model+`","max_tokens":100,"max_output_tokens":100,`+short+`}`))
 		fit(q, 0)
 		res := answer(c.answer)
-		if bill, got := deliver(t, q, res); got != c.answer || res.StatusCode != http.StatusOK || !bill.Limited {
+		bill, got := deliver(t, q, res)
+		if got != c.answer || res.StatusCode != http.StatusOK || !bill.Limited {
 			t.Errorf("%s reaches the client as %s, with the bill %+v", c.answer, got, bill)
 		}
 	}
@@ -177,7 +179,8 @@ func TestAFittedAnswerThatEndsByItselfIsUntouched(t *testing.T) {
 		whole := strings.NewReplacer(
 			"length", "stop", "max_tokens", "end_turn", "MAX_TOKENS", "STOP", "incomplete",
 			"completed").Replace(c.answer) + "\n"
-		if bill, got := deliver(t, q, answer(whole)); got != whole || bill.Cost.String() != c.cost {
+		bill, got := deliver(t, q, answer(whole))
+		if got != whole || bill.Cost.String() != c.cost {
 			t.Errorf("%s reaches the client as %s, with the bill %+v", whole, got, bill)
 		}
 	}
@@ -191,7 +194,8 @@ func TestACutAnswerThatIsTooLongToHoldBreaksTheConnection(t *testing.T) {
 	res := answer(body)
 	var bill Bill
 	q.Watch(res, cutText, func(b Bill) { bill = b })
-	if got, err := io.ReadAll(res.Body); err == nil || len(got) >= len(body) || !bill.Exact {
+	got, err := io.ReadAll(res.Body)
+	if err == nil || len(got) >= len(body) || !bill.Exact {
 		t.Errorf("the client got %d of %d bytes and the error %v, and the bill is %+v", len(got), len(body), err, bill)
 	}
 }

@@ -62,7 +62,8 @@ func FuzzRequest(f *testing.F) {
 		}
 		// The meter's own fields add no input.
 		again.text = q.text
-		if worst := again.Need().Worst; !need.Open && worst > need.Least.Plus(need.Least/1e9) {
+		worst := again.Need().Worst
+		if !need.Open && worst > need.Least.Plus(need.Least/1e9) {
 			t.Fatalf("it becomes %s, which needs %v and not %v", sent, worst, need.Least)
 		}
 	})
@@ -86,7 +87,8 @@ func FuzzAnswer(f *testing.F) {
 				source = iotest.OneByteReader(source)
 			}
 			bill, got := deliver(t, q, response(strings.HasPrefix(body, "data:"), "", source))
-			if cut := strings.Contains(got, cutMessageText); bill.Cost < 0 || cut != (bill.Limited && q.lowered) ||
+			cut := strings.Contains(got, cutMessageText)
+			if bill.Cost < 0 || cut != (bill.Limited && q.lowered) ||
 				!cut && got != body {
 				t.Fatalf("with %v USD the bill is %+v, and the client gets %q", dollars, bill, got)
 			}

@@ -23,7 +23,8 @@ var (
 func (r *request) chooseFromPath() {
 	resource := r.path[:strings.LastIndexByte(r.path, ':')]
 	_, name, found := strings.Cut(resource, "/models/")
-	if tuned := strings.Index(resource, "/tunedModels/"); !found && tuned >= 0 {
+	tuned := strings.Index(resource, "/tunedModels/")
+	if !found && tuned >= 0 {
 		name, found = resource[tuned+1:], true
 	}
 	if !found {

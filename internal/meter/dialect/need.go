@@ -94,7 +94,8 @@ type Need struct {
 	Floor, Least price.Cost
 	// Input is the part that no output limit can lower.
 	Input price.Cost
-	// Alone names the request's kind if nothing is known of that kind yet, so that the first goes alone.
+	// Alone names the request's kind if nothing is known of that kind's cost yet. Others of the kind wait for the
+	// first.
 	Alone string
 	// Open is set if the request has no true bound.
 	Open bool
@@ -131,7 +132,8 @@ func (q *Quote) reserved() (output int64, cost func(output int64) price.Cost) {
 		return q.output(), func(output int64) price.Cost { return q.worst(output, mode) }
 	case q.Background && q.team:
 		return backgroundOutput, q.estimate
-	case q.Background: // Many can be sent before the first tells its cost, so none may count on a usual answer.
+	case q.Background:
+		// Many can be sent before the first tells its cost, so each reserves for a long answer.
 		return min(q.output(), backgroundOutput), q.estimate
 	case q.team:
 		return teamOutput, q.estimate
@@ -147,7 +149,8 @@ func (q *Quote) Explain() string {
 	}
 	if q.isOpen() {
 		what := "an estimate"
-		if seen, _ := q.pricer.kinds.get(q.kind); seen.most.Times(2) == need.Floor {
+		seen, _ := q.pricer.kinds.get(q.kind)
+		if seen.most.Times(2) == need.Floor {
 			what = "twice the most that such a request has cost"
 		}
 		return fmt.Sprintf("This request to %s needs %s. Its cost has no upper bound, because %s.%s",
@@ -208,7 +211,7 @@ func (q *Quote) likelyMode() price.Mode {
 // dearestMode is like likelyMode, but expects the worst of an account that has not been seen.
 func (q *Quote) dearestMode() price.Mode {
 	last, seen := q.pricer.modes.get(accountModel{q.account, q.Model})
-	if !seen && !q.model.Own && !q.model.Guessed { // A guess is doubled already.
+	if !seen && !q.model.Own && !q.model.Guessed { // A guessed price is already doubled.
 		last.Region = price.Regional
 		if q.model.HasMode(price.Mode{Tier: "priority"}) {
 			last.Tier = "priority"

@@ -201,7 +201,8 @@ func TestOpenEndedRequests(t *testing.T) {
 
 func TestAnOpenEndedRequestIsFittedRatherThanRefused(t *testing.T) {
 	q := must(quote(chat, `{"model":"nobody","messages":[]}`))
-	if need := q.Need(); !within(need.Least, 0.05, 0.1) || !strings.Contains(fit(q, 0.1), `"max_completion_tokens":1`) {
+	need := q.Need()
+	if !within(need.Least, 0.05, 0.1) || !strings.Contains(fit(q, 0.1), `"max_completion_tokens":1`) {
 		t.Errorf("it needs %+v, and gets %d tokens", need, q.Limit())
 	}
 	team := must(quote(responses, `{"model":"gpt-5.5","input":"hi","reasoning":{"mode":"pro"}}`)).Need()
@@ -212,7 +213,8 @@ func TestAnOpenEndedRequestIsFittedRatherThanRefused(t *testing.T) {
 
 func TestAnOpenEndedBackgroundRequestReservesItsLongestAnswer(t *testing.T) {
 	q := must(quote(responses, `{"model":"gpt-5.5","input":"hi","background":true,"tools":[{"type":"web_search"}]}`))
-	if need := q.Need(); !within(need.Worst, 3.84, 5) || !strings.Contains(fit(q, 2), `"max_output_tokens":`) {
+	need := q.Need()
+	if !within(need.Worst, 3.84, 5) || !strings.Contains(fit(q, 2), `"max_output_tokens":`) {
 		t.Errorf("it needs %+v, and gets %d tokens", need, q.Limit())
 	}
 }
@@ -228,7 +230,8 @@ func TestAKindReservesTwiceItsMost(t *testing.T) {
 	for _, tokens := range []string{"400000", "1000"} {
 		deliver(t, send(p, responses, search), answer(`{"usage":{"input_tokens":`+tokens+`,"output_tokens":0}}`))
 	}
-	if need := waiting.Need(); need.Alone != "" || need.Worst.String() != "2" ||
+	need := waiting.Need()
+	if need.Alone != "" || need.Worst.String() != "2" ||
 		!strings.Contains(waiting.Explain(), "twice") {
 		t.Errorf("after a bill of 1 USD it needs %+v: %s", need, waiting.Explain())
 	}
@@ -265,7 +268,8 @@ func TestAStoredConversationCostsItsKnownSize(t *testing.T) {
 	} {
 		p := NewPricer("")
 		deliver(t, send(p, c.url, c.first), answer(usage))
-		if need := must(quoteWith(p, c.url, c.next)).Need(); need.Open || !within(need.Worst, c.least, c.most) {
+		need := must(quoteWith(p, c.url, c.next)).Need()
+		if need.Open || !within(need.Worst, c.least, c.most) {
 			t.Errorf("%s needs %+v", c.next, need)
 		}
 	}
@@ -335,7 +339,8 @@ func TestRefusals(t *testing.T) {
 		},
 	} {
 		for _, r := range requests {
-			if _, err := quote(r[0], r[1]); refusal(err) != want {
+			_, err := quote(r[0], r[1])
+			if refusal(err) != want {
 				t.Errorf("%.150s gives %v, want %s", r[1], err, want)
 			}
 		}
@@ -350,7 +355,8 @@ func TestAnAccountReservesTheRatesThatItWasLastGiven(t *testing.T) {
 		return waiting.Need().Worst
 	}
 	low, other := worstAfter("default"), must(quoteWith(p, chat, request, "Authorization", "b")).Need().Worst
-	if high := worstAfter("priority"); high != low.Share(170, 100) || other != high {
+	high := worstAfter("priority")
+	if high != low.Share(170, 100) || other != high {
 		t.Errorf("the worst case is %v at standard rates, %v at priority, and %v for another key", low, high, other)
 	}
 }
@@ -389,7 +395,8 @@ func TestCountPages(t *testing.T) {
 		"<</Type/Page>><</Type/ObjStm>>stream\n" + bomb.String(): 0,
 	} {
 		for _, encoding := range []*base64.Encoding{base64.StdEncoding, base64.URLEncoding} {
-			if got := countPages(encoding.EncodeToString([]byte("%PDF-???>>>" + text))); got != want {
+			got := countPages(encoding.EncodeToString([]byte("%PDF-???>>>" + text)))
+			if got != want {
 				t.Errorf("%.60q has %d pages, want %d", text, got, want)
 			}
 		}

@@ -29,7 +29,8 @@ func (r *request) askGateway() {
 			r.alsoUses(other.text(), "another model may answer")
 		}
 	}
-	if preset := r.get("preset").text(); preset != "" {
+	preset := r.get("preset").text()
+	if preset != "" {
 		name = cmp.Or(name, "@preset/"+preset)
 		r.openEnded("it uses stored settings")
 	}
@@ -58,7 +59,8 @@ func askEmbeddings(r *request) {
 func countPrompts(list value) (n int64) {
 	c := framing.NewCursor(list.raw)
 	for range c.Elements() {
-		if first := c.Peek(); '0' <= first && first <= '9' {
+		first := c.Peek()
+		if '0' <= first && first <= '9' {
 			break
 		}
 		n++
@@ -136,7 +138,8 @@ func (r *reading) readDetails(u *price.Usage, details gjson.Result, audio, image
 
 // readCharge reads the cost that OpenRouter and xAI state.
 func (r *reading) readCharge(usage gjson.Result) {
-	if cost := usage.Get("cost"); cost.Type == gjson.Number && cost.Num >= 0 {
+	cost := usage.Get("cost")
+	if cost.Type == gjson.Number && cost.Num >= 0 {
 		r.charge, r.charged = price.Dollars(cost.Num), true
 		// With the user's own key, the cost is only a small fee on top of the provider's charge.
 		upstream, ownKey := usage.Get("cost_details.upstream_inference_cost").Num, usage.Get("is_byok")
@@ -144,7 +147,8 @@ func (r *reading) readCharge(usage gjson.Result) {
 			r.charge = r.charge.Plus(price.Dollars(upstream))
 		}
 	}
-	if ticks := usage.Get("cost_in_usd_ticks"); ticks.Num > 0 {
+	ticks := usage.Get("cost_in_usd_ticks")
+	if ticks.Num > 0 {
 		r.charge, r.charged = price.Dollars(ticks.Num/1e10), true
 	}
 }

@@ -18,7 +18,8 @@ const (
 // them. It never enters a tool's schema or arguments, where the same words mean nothing.
 func (r *request) scan(depth int) {
 	c := &r.cursor
-	switch first := c.Peek(); {
+	first := c.Peek()
+	switch {
 	case first != '[' && first != '{':
 		c.Skip()
 	case depth > maxNesting:
@@ -68,7 +69,8 @@ func (r *request) scanPart(depth int) {
 			}
 		}
 	}
-	switch name := kind.text(); name {
+	name := kind.text()
+	switch name {
 	case "", "reasoning", "compaction", "image_generation_call":
 		if depth == 1 && hasID && !hasBody {
 			r.unseen() // The id stands for an item that the provider has stored.
@@ -92,7 +94,8 @@ func (r *request) scanSource(depth int) {
 // folded gives a name in lower case, as a server that ignores case reads it.
 func folded(name string) string {
 	for i := range len(name) {
-		if c := name[i]; 'A' <= c && c <= 'Z' || c > unicode.MaxASCII {
+		c := name[i]
+		if 'A' <= c && c <= 'Z' || c > unicode.MaxASCII {
 			return strings.ToLower(strings.ToUpper(name))
 		}
 	}
@@ -112,7 +115,8 @@ func (r *request) attachment(kind string, part value) {
 		r.audio(r.member(r.member(part, "input_audio"), "data"))
 	case "document":
 		source := r.member(part, "source")
-		if form := r.member(source, "type").text(); form != "text" && form != "content" {
+		form := r.member(source, "type").text()
+		if form != "text" && form != "content" {
 			r.document(r.member(source, "data"))
 		}
 	case "file":
@@ -195,7 +199,8 @@ func (r *request) cache(control value) {
 		return
 	}
 	r.kinds |= price.Writes
-	if ttl := r.member(control, "ttl"); ttl.given() && ttl.text() != "5m" {
+	ttl := r.member(control, "ttl")
+	if ttl.given() && ttl.text() != "5m" {
 		r.kinds |= price.LongWrites
 	}
 }

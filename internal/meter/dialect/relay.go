@@ -255,7 +255,8 @@ func (w *relayed) settle(finished bool) {
 		return
 	}
 	w.err = io.EOF
-	switch events := w.quote.api.cut(&w.reading, w.message); {
+	events := w.quote.api.cut(&w.reading, w.message)
+	switch {
 	case w.torn: // Only a broken connection can take back the start of a frame.
 		w.err = errors.New(w.message)
 	case w.split.Kind == framing.List:

@@ -67,7 +67,8 @@ func TestAnEventIsHandedOnWithoutWaitingForTheNext(t *testing.T) {
 					want = source.String()
 				}
 				got := make([]byte, 4096)
-				if n, err := res.Body.Read(got); string(got[:n]) != want || err != nil || source.waited {
+				n, err := res.Body.Read(got)
+				if string(got[:n]) != want || err != nil || source.waited {
 					t.Fatalf("with %s and coding %q, event %d is %q (%v); waited: %v", options, coding, i, got[:n], err,
 						source.waited)
 				}
@@ -81,7 +82,8 @@ func TestTheBillComesBeforeTheLastByte(t *testing.T) {
 		var bill Bill
 		res := answer(body)
 		send(NewPricer(""), chat, ask("gpt-4o", "")).Watch(res, cutText, func(b Bill) { bill = b })
-		if n, _ := res.Body.Read(make([]byte, 4096)); n != len(body) || !bill.Exact {
+		n, _ := res.Body.Read(make([]byte, 4096))
+		if n != len(body) || !bill.Exact {
 			t.Errorf("after %d bytes of %q the bill is %+v", n, body, bill)
 		}
 	}
@@ -139,7 +141,8 @@ func TestReadingAnAnswerTakesLittleMemory(t *testing.T) {
 		},
 	}
 	for _, c := range append(cases, agentTurns()...) {
-		if bytes, bill := allocated(send(NewPricer(""), c.url, c.request), c.answer); bytes > 64<<10 || !bill.Exact {
+		bytes, bill := allocated(send(NewPricer(""), c.url, c.request), c.answer)
+		if bytes > 64<<10 || !bill.Exact {
 			t.Errorf("an answer from %s takes %d bytes, and gives %+v", c.url, bytes, bill)
 		}
 	}

@@ -100,7 +100,8 @@ func validName(name string) bool {
 
 // choose finds the request's model. A deployment in the path decides, whatever the body says.
 func (r *request) choose(name string) {
-	if _, rest, found := strings.Cut(r.path, "/openai/deployments/"); found {
+	_, rest, found := strings.Cut(r.path, "/openai/deployments/")
+	if found {
 		name, _, _ = strings.Cut(rest, "/")
 		r.habits.hides, r.habits.deployments = habitsOf["azure"].hides, true
 	}

@@ -16,10 +16,11 @@ var responsesAPI = api{
 }
 
 func askResponses(r *request) {
-	if prompt := r.get("prompt"); prompt.given() {
+	prompt := r.get("prompt")
+	if prompt.given() {
 		r.unseen()
 		r.openEnded("a stored prompt may bring its own tools")
-		if !r.get("model").given() { // The stored prompt names it.
+		if !r.get("model").given() { // The stored prompt names the model.
 			r.habits.hides, r.habits.deployments = "only the answer names its model", true
 			r.fields = append(slices.DeleteFunc(r.fields, isModel), field{"model", value{raw: `"` + unnamed + `"`}})
 		}
@@ -28,10 +29,12 @@ func askResponses(r *request) {
 	r.readLimit(top("max_output_tokens"))
 	r.Background, r.stores = r.get("background").isTrue(), r.get("store").raw != "false"
 
-	if previous := r.get("previous_response_id"); previous.given() {
+	previous := r.get("previous_response_id")
+	if previous.given() {
 		r.continues(previous.text())
 	}
-	if stored := r.get("conversation"); stored.given() {
+	stored := r.get("conversation")
+	if stored.given() {
 		id := cmp.Or(stored.text(), r.member(stored, "id").text())
 		r.continues(id)
 		r.conversation = strings.Clone(id[:min(len(id), maxID)])
@@ -107,7 +110,8 @@ func (r *reading) readToolCalls(response gjson.Result) {
 		search = price.PreviewSearches
 	}
 	for tool := range each(response.Get("tools")) {
-		switch kind := tool.Get("type").Str; {
+		kind := tool.Get("type").Str
+		switch {
 		case strings.HasPrefix(kind, "web_search_preview"):
 			search = price.PreviewSearches
 		case kind == "image_generation":
@@ -117,9 +121,11 @@ func (r *reading) readToolCalls(response gjson.Result) {
 	var calls price.Usage
 	for item := range each(response.Get("output")) {
 		r.wrote = true
-		switch kind := item.Get("type").Str; kind {
+		kind := item.Get("type").Str
+		switch kind {
 		case "web_search_call":
-			if action := item.Get("action.type").Str; action == "" || action == "search" {
+			action := item.Get("action.type").Str
+			if action == "" || action == "search" {
 				calls[search]++
 			}
 		case "file_search_call":

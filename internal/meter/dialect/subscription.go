@@ -84,7 +84,8 @@ func (s *subscriptions) read() []string {
 	if s.dir != "" {
 		data, _ = disk.Head(s.file(), 1<<16)
 	}
-	if lines := strings.Fields(string(data)); len(lines) > 0 {
+	lines := strings.Fields(string(data))
+	if len(lines) > 0 {
 		return lines
 	}
 	return []string{rand.Text()}

@@ -52,7 +52,8 @@ func TestEvidenceOfASubscriptionLastsUntilAnAnswerEndsIt(t *testing.T) {
 			isPrepaid(NewPricer(dir), token+"2") {
 			t.Fatalf("the first bill is %+v, or the next meter does not know just this token", first)
 		}
-		if file := string(must(os.ReadFile(filepath.Join(dir, "subscriptions")))); strings.Contains(file, "made-up") {
+		file := string(must(os.ReadFile(filepath.Join(dir, "subscriptions"))))
+		if strings.Contains(file, "made-up") {
 			t.Errorf("the file holds the token: %s", file)
 		}
 		bill := billWith(t, p, messages, c.status, c.fields)

@@ -24,7 +24,8 @@ var unbilledFaults = []int{http.StatusInternalServerError, http.StatusServiceUna
 // If the answer stopped at the limit that Fit set, Watch calls done and then cut, which gives the whole message for the
 // client. A plain answer then becomes a 402, for which Watch reads it before it returns. A stream ends in an error.
 func (q *Quote) Watch(res *http.Response, cut func() string, done func(Bill)) {
-	switch status := res.StatusCode; {
+	status := res.StatusCode
+	switch {
 	case status/100 == 2:
 		q.watchAnswer(res, cut, done)
 	case status == http.StatusBadRequest && q.habits.billsErrors && isFiltered(res):
@@ -100,15 +101,17 @@ func (q *Quote) watchAnswer(res *http.Response, cut func() string, done func(Bil
 // done gives a message, the client gets that as an error in place of the answer.
 func (p *Pricer) WatchResult(book *price.Book, seller paidhosts.Provider, res *http.Response, done func(Bill) (cut string)) {
 	host, address := paidhosts.Name(res.Request.URL.Hostname()), path.Clean(res.Request.URL.Path)
-	if conversation, adds := strings.CutSuffix(address, "/items"); adds {
-		p.stored.forget(vendorID{host, path.Base(conversation)}) // Its size is no longer known.
+	conversation, adds := strings.CutSuffix(address, "/items")
+	if adds {
+		// The request changes a stored conversation, so its size is no longer known.
+		p.stored.forget(vendorID{host, path.Base(conversation)})
 		return
 	}
 	if res.StatusCode/100 != 2 {
 		return
 	}
 	q, sent := p.pending.get(path.Base(strings.TrimSuffix(address, "/cancel")))
-	if !sent { // Another meter sent it, so the answer must tell everything.
+	if !sent { // Another meter sent the request, so the bill can rest only on this answer.
 		q = p.newQuote(book, seller, host, &responsesAPI)
 		q.Model, q.habits.deployments = unnamed, true
 		q.model = book.Price(seller.ID, unnamed)

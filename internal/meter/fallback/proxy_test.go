@@ -52,7 +52,8 @@ func TestFreeHostsAreReachedWithThePasswordOnly(t *testing.T) {
 	})
 	for _, server := range []*httptest.Server{httptest.NewServer(echo), httptest.NewTLSServer(echo)} {
 		for _, address := range []string{server.URL, strings.Replace(server.URL, "127.0.0.1", "localhost", 1)} {
-			if got := post(via, address+"/a?b"); got != "/a?b body []" {
+			got := post(via, address+"/a?b")
+			if got != "/a?b body []" {
 				t.Errorf("%s answered %q", address, got)
 			}
 		}
@@ -61,7 +62,8 @@ func TestFreeHostsAreReachedWithThePasswordOnly(t *testing.T) {
 			t.Errorf("a wrong password got %q", got)
 		}
 		server.Close()
-		if got := post(via, server.URL); !strings.Contains(got, "refused") && !strings.Contains(got, "Bad Gateway") {
+		got := post(via, server.URL)
+		if !strings.Contains(got, "refused") && !strings.Contains(got, "Bad Gateway") {
 			t.Errorf("a closed port gave %q", got)
 		}
 	}

@@ -86,7 +86,8 @@ func dial(host, port string) (conn, error) {
 
 // lookUp asks the system's own resolver for the addresses of a host.
 func lookUp(host string) (addresses []netip.Addr) {
-	if address, err := netip.ParseAddr(host); err == nil {
+	address, err := netip.ParseAddr(host)
+	if err == nil {
 		return []netip.Addr{address}
 	}
 	cmd := exec.Command("getent", "ahosts", "--", host)

@@ -50,7 +50,8 @@ func (c *Cursor) Offset() int { return c.at }
 
 // End gives the first error, and checks that no text is left.
 func (c *Cursor) End() error {
-	if c.Peek(); c.at < len(c.text) {
+	c.Peek()
+	if c.at < len(c.text) {
 		c.fail(errSyntax)
 	}
 	return c.err
@@ -59,7 +60,8 @@ func (c *Cursor) End() error {
 // Peek moves past white space, and gives the next byte, or zero at the end.
 func (c *Cursor) Peek() byte {
 	for ; c.at < len(c.text); c.at++ {
-		if b := c.text[c.at]; b > ' ' || b != ' ' && b != '\n' && b != '\r' && b != '\t' {
+		b := c.text[c.at]
+		if b > ' ' || b != ' ' && b != '\n' && b != '\r' && b != '\t' {
 			return b
 		}
 	}

@@ -79,7 +79,8 @@ func TestTheCursorRefusesWhatOnlyALenientParserReads(t *testing.T) {
 		`{"a":"\"}`, "{}\x00", `[1 2]`,
 	} {
 		c := NewCursor(text)
-		if c.Skip(); c.End() == nil {
+		c.Skip()
+		if c.End() == nil {
 			t.Errorf("%q is accepted", text)
 		}
 	}
@@ -95,7 +96,8 @@ func TestTooDeep(t *testing.T) {
 		{strings.Repeat("[", 8<<20), true}, {strings.Repeat(`{"a":`, 1<<20), true},
 		{`"` + nest(5000) + `"`, false}, {"a=" + nest(5000), false}, {"[" + strings.Repeat("[],", 5000) + "1]", false},
 	} {
-		if got := TooDeep([]byte(c.text)); got != c.want {
+		got := TooDeep([]byte(c.text))
+		if got != c.want {
 			t.Errorf("text %d is too deep: %v", i, got)
 		}
 	}
@@ -106,7 +108,8 @@ func split(s *Splitter, body string, size int) (documents []string) {
 	for piece := range slices.Chunk([]byte(body), size) {
 		for len(piece) > 0 {
 			n, text, ended := s.Next(piece)
-			if data := s.Data(text); ended && data != "" {
+			data := s.Data(text)
+			if ended && data != "" {
 				documents = append(documents, strings.Clone(data))
 			}
 			piece = piece[n:]

@@ -62,7 +62,8 @@ func javaProperty(options, name string) string {
 func (t trust) javaStore(options string, getenv func(string) string) (string, error) {
 	own := javaProperty(options, "javax.net.ssl.trustStore")
 	before, _ := os.ReadFile(cmp.Or(own, installedStore(getenv)))
-	if ca, _ := pem.Decode(t.ca); own != "" && ca != nil && bytes.Contains(before, ca.Bytes) {
+	ca, _ := pem.Decode(t.ca)
+	if own != "" && ca != nil && bytes.Contains(before, ca.Bytes) {
 		return own, nil
 	}
 	password := cmp.Or(javaProperty(options, "javax.net.ssl.trustStorePassword"), "changeit")
@@ -89,7 +90,8 @@ func installedStore(getenv func(string) string) string {
 		}
 		java, _ = filepath.EvalSymlinks(java)
 		for _, name := range []string{"lib/security/jssecacerts", "lib/security/cacerts", "jre/lib/security/cacerts"} {
-			if store := filepath.Join(java, "../..", name); exists(store) {
+			store := filepath.Join(java, "../..", name)
+			if exists(store) {
 				return store
 			}
 		}
@@ -108,7 +110,8 @@ func certificatesIn(content []byte) (found [][]byte) {
 		if !bytes.HasPrefix(content[i:], []byte{0x30, 0x82}) || end > len(content) {
 			continue
 		}
-		if _, err := x509.ParseCertificate(content[i:end]); err == nil {
+		_, err := x509.ParseCertificate(content[i:end])
+		if err == nil {
 			found = append(found, content[i:end])
 			i = end - 1
 		}

@@ -89,7 +89,8 @@ func Apply(environ []string, vars []meterctl.Variable) []string {
 			return same
 		})
 		value := v.Value
-		if sep := v.Separator; sep != "" && old != "" {
+		sep := v.Separator
+		if sep != "" && old != "" {
 			value += strings.TrimSuffix(strings.Replace(sep+old+sep, sep+v.Value+sep, sep, 1), sep)
 		}
 		environ = append(environ, v.Name+"="+value)
@@ -103,7 +104,8 @@ func writeDomains(dir string, domains []string) error {
 
 // write gives a file its content, unless it has it already.
 func write(path string, content []byte) error {
-	if old, err := os.ReadFile(path); err == nil && bytes.Equal(old, content) {
+	old, err := os.ReadFile(path)
+	if err == nil && bytes.Equal(old, content) {
 		return nil
 	}
 	if err := disk.Replace(path, content, 0o644); err != nil {

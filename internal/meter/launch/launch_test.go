@@ -65,7 +65,8 @@ func TestNoProxyNeverLeadsPastTheMeter(t *testing.T) {
 	} {
 		hosts := paidhosts.Hosts{Pass: []string{"api.together.xyz"}, Ruled: []string{c.ruled}}
 		for _, name := range []string{"NO_PROXY", "no_proxy"} {
-			if got := variables(t.TempDir(), "", hosts, env{name: c.list}); got["NO_PROXY"] != c.want || got["no_proxy"] != c.want {
+			got := variables(t.TempDir(), "", hosts, env{name: c.list})
+			if got["NO_PROXY"] != c.want || got["no_proxy"] != c.want {
 				t.Errorf("%s=%q became %q and %q, want %q", name, c.list, got["NO_PROXY"], got["no_proxy"], c.want)
 			}
 		}
@@ -94,7 +95,8 @@ func TestEachBundleKeepsItsOwnRoots(t *testing.T) {
 		"SSL_CERT_FILE": corp, "PIP_CERT": other, "AWS_CA_BUNDLE": "", "NODE_EXTRA_CA_CERTS": "",
 		"GRPC_DEFAULT_SSL_ROOTS_FILE_PATH": string(must(systemRoots())),
 	}) {
-		if bundle := read(got[name]); bundle != strings.TrimSpace(ca)+divider+roots {
+		bundle := read(got[name])
+		if bundle != strings.TrimSpace(ca)+divider+roots {
 			t.Errorf("%s holds\n%.2000s", name, bundle)
 		}
 	}
@@ -128,7 +130,8 @@ func TestASecondTimeWritesNothing(t *testing.T) {
 	first := variables(dir, ca, paidhosts.Hosts{}, own)
 	before := files(dir)
 	for _, inherited := range []env{own, first} {
-		if again := variables(dir, ca, paidhosts.Hosts{}, inherited); again["SSL_CERT_FILE"] != first["SSL_CERT_FILE"] {
+		again := variables(dir, ca, paidhosts.Hosts{}, inherited)
+		if again["SSL_CERT_FILE"] != first["SSL_CERT_FILE"] {
 			t.Errorf("the bundle moved to %s", again["SSL_CERT_FILE"])
 		}
 		for path, info := range files(dir) {
@@ -146,11 +149,13 @@ func TestRetrustReplacesOnlyThisMetersCA(t *testing.T) {
 		t.Fatal(err)
 	}
 	for name, roots := range (env{"SSL_CERT_FILE": outer + corp, "NODE_EXTRA_CA_CERTS": outer}) {
-		if bundle := read(got[name]); bundle != strings.TrimSpace(reissued)+divider+roots {
+		bundle := read(got[name])
+		if bundle != strings.TrimSpace(reissued)+divider+roots {
 			t.Errorf("%s holds\n%s", name, bundle)
 		}
 	}
-	if domains := read(filepath.Join(dir, domainsFile)); domains != "a.example\nb.example\n" {
+	domains := read(filepath.Join(dir, domainsFile))
+	if domains != "a.example\nb.example\n" {
 		t.Errorf("the preloads are told of %q", domains)
 	}
 }
@@ -165,7 +170,8 @@ func TestApply(t *testing.T) {
 		"L=x:ours:y":        "A=new L=ours:x:y",
 		"L=first L=second:": "A=new L=ours:second:",
 	}) {
-		if got := strings.Join(Apply(strings.Fields(before), vars), " "); got != want {
+		got := strings.Join(Apply(strings.Fields(before), vars), " ")
+		if got != want {
 			t.Errorf("%q became %q, want %q", before, got, want)
 		}
 	}

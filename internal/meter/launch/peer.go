@@ -59,7 +59,8 @@ func socketOf(client, meter netip.AddrPort) string {
 func holds(process, socket string) bool {
 	files, _ := os.ReadDir(filepath.Join(process, "fd"))
 	for _, file := range files {
-		if target, _ := os.Readlink(filepath.Join(process, "fd", file.Name())); target == socket {
+		target, _ := os.Readlink(filepath.Join(process, "fd", file.Name()))
+		if target == socket {
 			return true
 		}
 	}

@@ -33,7 +33,8 @@ func proxyVariables(proxyURL string, hosts paidhosts.Hosts, getenv func(string) 
 		}
 	}
 	for _, name := range []string{"npm_config_no_proxy", "NPM_CONFIG_NO_PROXY", "no_grpc_proxy", "GLOBAL_AGENT_NO_PROXY"} {
-		if list := getenv(name); list != "" {
+		list := getenv(name)
+		if list != "" {
 			vars = append(vars, meterctl.Variable{Name: name, Value: direct(list)})
 		}
 	}
@@ -56,14 +57,17 @@ func bypass(list string, domains []string) string {
 // covers reports whether any client could take a NO_PROXY entry to mean a host in domain. Some compare the ends of the
 // names as plain text, so that "ai.com" covers api.openai.com.
 func covers(entry, domain string) bool {
-	if prefix, err := netip.ParsePrefix(entry); err == nil {
+	prefix, err := netip.ParsePrefix(entry)
+	if err == nil {
 		addr, err := netip.ParseAddr(domain)
 		return err == nil && prefix.Contains(addr)
 	}
-	if _, rest, found := strings.Cut(entry, "://"); found {
+	_, rest, found := strings.Cut(entry, "://")
+	if found {
 		entry = strings.TrimSuffix(rest, "/")
 	}
-	if host, _, err := net.SplitHostPort(entry); err == nil {
+	host, _, err := net.SplitHostPort(entry)
+	if err == nil {
 		entry = host
 	}
 	entry = paidhosts.Name(strings.Trim(strings.TrimLeft(entry, "*."), "[]"))

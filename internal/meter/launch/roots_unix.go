@@ -16,7 +16,8 @@ func systemRoots() ([]byte, error) {
 		"/etc/ssl/cert.pem",                                 // macOS, Alpine, the BSDs
 		"/etc/ssl/certs",
 	} {
-		if roots := readRoots(path); len(roots) > 0 {
+		roots := readRoots(path)
+		if len(roots) > 0 {
 			return roots, nil
 		}
 	}

@@ -17,7 +17,8 @@ func systemRoots() (roots []byte, err error) {
 	var cert *windows.CertContext
 	for {
 		// Each call frees the certificate that it is given, and the last gives nil.
-		if cert, _ = windows.CertEnumCertificatesInStore(store, cert); cert == nil {
+		cert, _ = windows.CertEnumCertificatesInStore(store, cert)
+		if cert == nil {
 			return roots, nil
 		}
 		roots = append(roots, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: unsafe.Slice(cert.EncodedCert, cert.Length)})...)

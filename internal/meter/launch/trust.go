@@ -129,21 +129,24 @@ func (t trust) read(source string) (roots []byte, err error) {
 // Only certificates are copied, because a user's file may hold a key as well.
 func readRoots(path string) (roots []byte) {
 	files := []string{path}
-	if entries, err := os.ReadDir(path); err == nil {
+	entries, err := os.ReadDir(path)
+	if err == nil {
 		files = nil
 		for _, entry := range entries {
 			files = append(files, filepath.Join(path, entry.Name()))
 		}
 	}
 	for _, file := range files {
-		if info, err := os.Stat(file); err != nil || !info.Mode().IsRegular() {
+		info, err := os.Stat(file)
+		if err != nil || !info.Mode().IsRegular() {
 			continue
 		}
 		content, _ := os.ReadFile(file)
 		roots = slices.Grow(roots, len(content))
 		const begin, end = "-----BEGIN ", "CERTIFICATE-----"
 		for _, block := range bytes.Split(content, []byte(begin))[1:] {
-			if last := bytes.LastIndex(block, []byte(end)); last > 0 && bytes.Contains(block[:last], []byte("-----END ")) {
+			last := bytes.LastIndex(block, []byte(end))
+			if last > 0 && bytes.Contains(block[:last], []byte("-----END ")) {
 				roots = append(append(append(roots, begin...), block[:last+len(end)]...), '\n')
 			}
 		}

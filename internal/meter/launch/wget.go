@@ -25,7 +25,8 @@ func (t trust) wgetVariables(getenv func(string) string) ([]meterctl.Variable, e
 		}
 	}
 	own := wgetRoots(settings)
-	if rest, found := strings.CutPrefix(own, "~/"); found {
+	rest, found := strings.CutPrefix(own, "~/")
+	if found {
 		own = filepath.Join(home, rest)
 	}
 	bundle, err := t.bundle(own)

@@ -169,7 +169,8 @@ func (f Folder) whileLocked(ctx context.Context, do func() error) error {
 func (f Folder) openTurn() (*os.File, error) {
 	sessions := filepath.Dir(string(f))
 	for _, dir := range []string{filepath.Dir(sessions), sessions, string(f)} { // The home itself is never made here.
-		if err := os.Mkdir(dir, 0o700); err != nil && !errors.Is(err, os.ErrExist) {
+		err := os.Mkdir(dir, 0o700)
+		if err != nil && !errors.Is(err, os.ErrExist) {
 			return nil, err
 		}
 	}

@@ -45,7 +45,8 @@ func StandInFront() (int, error) {
 	_ = syscall.Close(ends[1])
 	go relay(signals, func(s syscall.Signal) { _, _ = socket.Write([]byte{byte(s)}) })
 	var told [2]byte
-	if _, err := io.ReadFull(socket, told[:]); err == nil {
+	_, err = io.ReadFull(socket, told[:])
+	if err == nil {
 		return Ending{Status: int(told[0]), interrupted: told[1] == 1}.Finish(), nil
 	}
 	ending, err := wait(meter)
@@ -99,8 +100,8 @@ func (f Front) Run(cmd *exec.Cmd) (Ending, error) {
 	return <-ended, nil
 }
 
-// Dismiss lets the front exit while this process stays, apart from its terminal and from whoever reads its output.
-// The channel tells of a signal to stop.
+// Dismiss lets the front exit while this process stays. It detaches this process from the terminal and from whoever
+// reads its output. The channel receives a signal to stop.
 func (f Front) Dismiss(e Ending) <-chan os.Signal {
 	stop := make(chan os.Signal, 1)
 	if f.socket == nil {
@@ -129,7 +130,8 @@ func dropInherited() {
 	open, _ := os.ReadDir("/dev/fd")
 	for _, entry := range open {
 		fd, _ := strconv.Atoi(entry.Name())
-		if flags, err := unix.FcntlInt(uintptr(fd), unix.F_GETFD, 0); err == nil && flags&unix.FD_CLOEXEC == 0 {
+		flags, err := unix.FcntlInt(uintptr(fd), unix.F_GETFD, 0)
+		if err == nil && flags&unix.FD_CLOEXEC == 0 {
 			_ = unix.Dup2(int(null.Fd()), fd)
 		}
 	}
@@ -151,24 +153,27 @@ func catchSignals() <-chan os.Signal {
 // relay passes on each signal that the terminal has not given the command already.
 func relay(signals <-chan os.Signal, passOn func(syscall.Signal)) {
 	for s := range signals {
-		if fromKeyboard := s == syscall.SIGINT || s == syscall.SIGQUIT; !fromKeyboard || !ownsTerminal() {
+		fromKeyboard := s == syscall.SIGINT || s == syscall.SIGQUIT
+		if !fromKeyboard || !ownsTerminal() {
 			passOn(s.(syscall.Signal))
 		}
 	}
 }
 
 func wait(cmd *exec.Cmd) (Ending, error) {
-	if err := cmd.Wait(); cmd.ProcessState == nil {
+	err := cmd.Wait()
+	if cmd.ProcessState == nil {
 		return Ending{}, err
 	}
-	if status := cmd.ProcessState.Sys().(syscall.WaitStatus); status.Signaled() {
+	status := cmd.ProcessState.Sys().(syscall.WaitStatus)
+	if status.Signaled() {
 		return Ending{Status: 128 + int(status.Signal()), interrupted: status.Signal() == syscall.SIGINT}, nil
 	}
 	return Ending{Status: cmd.ProcessState.ExitCode()}, nil
 }
 
-// Finish gives the exit status, or ends this process by Ctrl-C if that is what ended the command at a terminal.
-// A shell's loop stops only for that: after a plain exit status it would start its next run.
+// Finish gives the exit status. If Ctrl-C ended the command at a terminal, it ends this process by the same signal,
+// because only that stops a shell's loop from starting its next run.
 func (e Ending) Finish() int {
 	if e.interrupted && ownsTerminal() {
 		signal.Reset(syscall.SIGINT)

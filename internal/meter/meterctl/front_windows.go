@@ -18,7 +18,8 @@ func FindFront() Front { return Front{} }
 // Run runs a command. The console sends its Ctrl-C to the command too.
 func (Front) Run(cmd *exec.Cmd) (Ending, error) {
 	signal.Notify(make(chan os.Signal, 1), os.Interrupt)
-	if err := cmd.Run(); cmd.ProcessState == nil {
+	err := cmd.Run()
+	if cmd.ProcessState == nil {
 		return Ending{}, err
 	}
 	return Ending{Status: cmd.ProcessState.ExitCode()}, nil

@@ -23,7 +23,8 @@ func TestAProcessIsInsideOnlyItsOwnHomesMeter(t *testing.T) {
 	if !meterctl.Inside(home) || meterctl.Inside(t.TempDir()) {
 		t.Error("the wrong home is metered")
 	}
-	if t.Setenv(meterctl.AddressVariable, ""); meterctl.Inside(home) {
+	t.Setenv(meterctl.AddressVariable, "")
+	if meterctl.Inside(home) {
 		t.Error("a process without an address is metered")
 	}
 }

@@ -92,7 +92,8 @@ func (s Session) Await(ctx context.Context, order *Sent, answer any) error {
 
 // revive replaces the meter unless it answers.
 func (s Session) revive(ctx context.Context) error {
-	if err := s.Folder().Order(ctx, Ping, nil, nil); !errors.Is(err, errSilent) {
+	err := s.Folder().Order(ctx, Ping, nil, nil)
+	if !errors.Is(err, errSilent) {
 		return err
 	}
 	return s.replace(ctx)
@@ -162,7 +163,8 @@ func (s Session) origin() string {
 	})
 	slices.Sort(parts)
 	server, _ := Server()
-	if info, err := os.Stat(server); err == nil {
+	info, err := os.Stat(server)
+	if err == nil {
 		parts = append(parts, fmt.Sprint(server, info.Size(), info.ModTime().UnixNano()))
 	}
 	return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q %q", s, parts)))

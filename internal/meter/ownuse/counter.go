@@ -19,14 +19,15 @@ import (
 )
 
 const (
-	// Replies share one entry for up to shareFor, while they cost less than a smallShare of what is left.
+	// Replies are collected into one entry for up to shareFor, as long as they cost less than 1/smallShare of what is
+	// left.
 	shareFor   = 5 * time.Second
 	smallShare = 16
 	// rowWait is how long a reply may take to reach the transcript. Claude Code writes ten times a second.
 	rowWait = time.Second
 )
 
-// Books is what a counter needs of its home, as the home is now.
+// Books is what a counter needs from its home: the ledger and the prices as they are at this moment.
 type Books struct {
 	Ledger reserve.Ledger
 	Prices *price.Book
@@ -52,7 +53,7 @@ type Counter struct {
 	// checked is the ledger's last answer, and version is that of the books which gave it.
 	checked budget.Decision
 	version any
-	// unwritten says that the host was waited for in vain, and has no transcript.
+	// unwritten says that no transcript appeared within rowWait, so the host keeps none.
 	unwritten bool
 }
 
@@ -79,7 +80,7 @@ func (c *Counter) Hear(ctx context.Context, order host.UseOrder) (*budget.Decisi
 		c.progress.Ended = order.Moment == host.AtSessionEnd
 		return nil, c.book(ctx, b)
 	}
-	if order.Moment != host.AtCall { // A request comes next, so no earlier answer will do.
+	if order.Moment != host.AtCall { // A request to the model comes next, so the ledger must be asked again.
 		c.version = nil
 	}
 	return c.review(ctx, b)
@@ -117,7 +118,7 @@ func (c *Counter) Unwritten() bool {
 // follow loads the progress from its file if need be. For a session that is new, or had ended, it begins a reading.
 func (c *Counter) follow(b Books, order host.UseOrder) (err error) {
 	if c.progress == nil || order.Moment != host.AtCall && !c.file.unchanged() {
-		c.pending = nil // Whoever changed the file has read the same rows.
+		c.pending = nil // Another meter has changed the file, and has booked the same rows.
 		c.progress, err = c.file.load()
 		if err != nil {
 			return err

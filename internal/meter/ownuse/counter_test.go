@@ -152,7 +152,8 @@ func TestAModelThatTheTableLacksIsAnEstimate(t *testing.T) {
 	r.at(host.AtTurnEnd)
 	for e, err := range r.Search(t.Context(), budget.Query{}) {
 		r.must(err)
-		if known, guessed := e.Lines[0], e.Lines[1]; known.Unknown || !guessed.Unknown || guessed.Amount == 0 {
+		known, guessed := e.Lines[0], e.Lines[1]
+		if known.Unknown || !guessed.Unknown || guessed.Amount == 0 {
 			t.Errorf("the lines are %+v", e.Lines)
 		}
 		return
@@ -263,7 +264,8 @@ func TestTheAgentStopsAtTheReplyThatUsesUpACap(t *testing.T) {
 		if code != want || r.at(host.AtPrompt) != want || len(r.warnings) != 1 {
 			t.Errorf("%s: stopped by %q, with the warnings %q", rules, code, r.warnings)
 		}
-		if entries := r.want("3.00"); len(entries) > 50 {
+		entries := r.want("3.00")
+		if len(entries) > 50 {
 			t.Errorf("%s: 100 replies took %d entries", rules, len(entries))
 		}
 	}
@@ -274,7 +276,8 @@ func TestAFreezeStopsTheAgentAndItsReplyIsStillBooked(t *testing.T) {
 	r.at(host.AtFreshStart)
 	r.must(r.Freeze(t.Context(), "enough"))
 	r.write("", row("a", model, cents))
-	if code := r.at(host.AtCall); code != policy.Frozen {
+	code := r.at(host.AtCall)
+	if code != policy.Frozen {
 		t.Errorf("stopped by %q", code)
 	}
 	r.want("0.03")
@@ -314,7 +317,8 @@ func TestSearchesAndCompactionsCountAtOnceAndExactlyInTheEnd(t *testing.T) {
 	}
 	r.write("", sign("c", `"type":"system","compactMetadata":{"preTokens":150000}`))
 	r.write("", sign("t", `"type":"user","isCompactSummary":true,"message":"`+strings.Repeat("words ", 2000)+`"`))
-	if code := r.at(host.AtResults); code != policy.BudgetExceeded {
+	code := r.at(host.AtResults)
+	if code != policy.BudgetExceeded {
 		t.Errorf("after the compaction, the code is %q", code)
 	}
 	r.write("", totals(model, 10))

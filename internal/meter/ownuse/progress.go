@@ -110,7 +110,8 @@ func (f *file) prune() {
 	entries, _ := os.ReadDir(dir)
 	for _, entry := range entries {
 		path := filepath.Join(dir, entry.Name())
-		if info, err := entry.Info(); err == nil && path != f.path && time.Since(info.ModTime()) > keepFor {
+		info, err := entry.Info()
+		if err == nil && path != f.path && time.Since(info.ModTime()) > keepFor {
 			_ = os.Remove(path)
 		}
 	}

@@ -121,7 +121,8 @@ func (h Hosts) Domains() (domains []string) {
 		patterns = append(patterns, pattern)
 	}
 	for _, pattern := range patterns {
-		if domain := Domain(pattern); domain != "" && !anyMatches(h.Pass, pattern) {
+		domain := Domain(pattern)
+		if domain != "" && !anyMatches(h.Pass, pattern) {
 			domains = append(domains, domain)
 		}
 	}
@@ -132,12 +133,15 @@ func (h Hosts) Domains() (domains []string) {
 // Domain gives the domain or address that holds all that a pattern matches. It is empty if the pattern is not a host's
 // name, or if it is as wide as a top-level domain. Such a pattern matches nothing.
 func Domain(pattern string) string {
-	if addr, err := netip.ParseAddr(pattern); err == nil {
+	addr, err := netip.ParseAddr(pattern)
+	if err == nil {
 		return addr.String()
 	}
 	domain := pattern
-	if star := strings.LastIndexByte(pattern, '*'); star >= 0 {
-		if _, domain, _ = strings.Cut(pattern[star:], "."); !strings.Contains(domain, ".") {
+	star := strings.LastIndexByte(pattern, '*')
+	if star >= 0 {
+		_, domain, _ = strings.Cut(pattern[star:], ".")
+		if !strings.Contains(domain, ".") {
 			return ""
 		}
 	}

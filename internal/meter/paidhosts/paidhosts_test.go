@@ -28,7 +28,8 @@ func TestProvider(t *testing.T) {
 		"api.together.xyz": {}, "open.corp.example": {}, "notopenrouter.ai": {}, "api.openai.com.example": {},
 		"github.com": {},
 	} {
-		if got, found := hosts.Provider(Name(host)); got != want || found != (want != Provider{}) ||
+		got, found := hosts.Provider(Name(host))
+		if got != want || found != (want != Provider{}) ||
 			hosts.Opens(Name(host)) != found {
 			t.Errorf("%s is %+v (found: %v), want %+v", host, got, found, want)
 		}

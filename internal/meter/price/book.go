@@ -84,7 +84,8 @@ func (b *Book) refresh() {
 		return
 	}
 	var changed time.Time
-	if info, err := os.Stat(tableFile(b.home)); err == nil {
+	info, err := os.Stat(tableFile(b.home))
+	if err == nil {
 		changed = info.ModTime()
 	}
 	if b.table == nil || !changed.Equal(b.changed) {
@@ -137,7 +138,8 @@ func (b *Book) Price(provider, name string) *Model {
 
 // Find is like [Book.Price], but gives nil in place of a guess.
 func (b *Book) Find(provider, name string) *Model {
-	if m := b.Price(provider, name); !m.Guessed {
+	m := b.Price(provider, name)
+	if !m.Guessed {
 		return m
 	}
 	return nil
@@ -147,8 +149,9 @@ func (b *Book) Find(provider, name string) *Model {
 func listed(t *table.Table, provider, name string) *Model {
 	if provider == "" {
 		for _, seller := range table.Sellers {
-			// That one seller gives a model away says nothing about another.
-			if m := listed(t, seller, name); m != nil && !m.Free() {
+			// A model that is free at one seller may not be free at another.
+			m := listed(t, seller, name)
+			if m != nil && !m.Free() {
 				return m
 			}
 		}
@@ -156,7 +159,7 @@ func listed(t *table.Table, provider, name string) *Model {
 	}
 	name = strings.ToLower(strings.TrimSpace(name))
 	if strings.HasPrefix(name, "ft:") {
-		name = "ft:" + bareName(name) // Its owner chose the rest of the name.
+		name = "ft:" + bareName(name) // The rest of a fine-tuned model's name is its owner's choice.
 	}
 	free := isFree(provider, name)
 	for e := range t.Find(provider, name) {

@@ -136,7 +136,8 @@ func compilePeriod(listed table.Period) (p period, err error) {
 			return p, fmt.Errorf("its price %.40q is missing or negative", key)
 		}
 		key = strings.ToLower(strings.TrimSpace(key))
-		if u, counted := unitOf(key); counted {
+		u, counted := unitOf(key)
+		if counted {
 			p.rates[u] = r
 		} else if strings.HasSuffix(key, "_mtok") {
 			err = errUnusable

@@ -28,7 +28,8 @@ func Dollars(usd float64) Cost {
 	if usd <= 0 {
 		return 0
 	}
-	if cost := math.Round(usd * float64(dollar)); cost < float64(Most) {
+	cost := math.Round(usd * float64(dollar))
+	if cost < float64(Most) {
 		return Cost(cost)
 	}
 	return Most

@@ -67,7 +67,8 @@ func (b *Book) Describe(name string) (rows []Row, err error) {
 		return []Row{anywhere.row("config", "")}, nil
 	}
 	for _, seller := range table.Sellers {
-		if m := b.Find(seller, name); m != nil && m.provider == seller {
+		m := b.Find(seller, name)
+		if m != nil && m.provider == seller {
 			rows = append(rows, m.row(seller, m.date))
 		}
 	}

@@ -18,7 +18,8 @@ import (
 // guessFor prices a model that the table lacks at twice its nearest relative, or else at the usual rates.
 func guessFor(t *table.Table, provider, name string) *Model {
 	m := &Model{periods: make([]period, 1)}
-	if like := relative(t, provider, strings.ToLower(name)); like != nil {
+	like := relative(t, provider, strings.ToLower(name))
+	if like != nil {
 		m = like.scaled(func(u Unit, r *rate) *rate {
 			if toolFees.has(u) {
 				return r
@@ -26,7 +27,7 @@ func guessFor(t *table.Table, provider, name string) *Model {
 			return r.times(2, 1)
 		})
 		m.Like = like.ID
-		// A price that is due to end is an offer for the relative alone.
+		// A temporary price of the relative says nothing about the model that is guessed.
 		m.factors = slices.DeleteFunc(m.factors, func(f factor) bool { return !f.until.IsZero() })
 	} else {
 		r := &m.periods[0].rates
@@ -62,7 +63,8 @@ func (m *Model) Notice() string {
 // else the nearest version of its family. If the name has a word that no family has, such as "turbo", it may be dearer
 // than it sounds, so the dearest family wins of those that it has all the words of.
 func relative(t *table.Table, provider, name string) *Model {
-	if m := listed(t, provider, bareName(name)); m != nil && !m.Free() {
+	m := listed(t, provider, bareName(name))
+	if m != nil && !m.Free() {
 		return m
 	}
 	want := parseName(name)
@@ -128,7 +130,8 @@ func nearest(t *table.Table, family []kin, want modelName) *Model {
 		return slices.Compare(b.version, a.version)
 	})
 	for _, k := range family {
-		if m, err := compile(t.Entry(k.seller, k.row)); err == nil && !m.Free() {
+		m, err := compile(t.Entry(k.seller, k.row))
+		if err == nil && !m.Free() {
 			return m
 		}
 	}
@@ -164,9 +167,10 @@ func bareName(name string) string {
 func parseName(name string) (n modelName) {
 	p := namePatterns()
 	name = p.dates.ReplaceAllString(bareName(name), "")
-	name = strings.Replace(name, "grok-4.20", "grok-4.2", 1) // It came before 4.3.
+	name = strings.Replace(name, "grok-4.20", "grok-4.2", 1) // Version 4.20 is older than 4.3.
 	for _, part := range p.parts.FindAllString(name, -1) {
-		if number, err := strconv.Atoi(part); err == nil {
+		number, err := strconv.Atoi(part)
+		if err == nil {
 			n.version = append(n.version, number)
 		} else {
 			n.first, n.words = cmp.Or(n.first, part), append(n.words, part)

@@ -63,11 +63,13 @@ func TestWhatAGuessCosts(t *testing.T) {
 		{"openai", "zorp", "", chat, "~0.15"},
 		{"openai", "whisper-2", "", chat, "~0.15"},
 	} {
-		if got := show(b.Price(c.provider, c.model).Cost(&c.usage, Mode{Tier: c.tier}, today)); got != c.want {
+		got := show(b.Price(c.provider, c.model).Cost(&c.usage, Mode{Tier: c.tier}, today))
+		if got != c.want {
 			t.Errorf("%s, %q, %v: got %s, want %s", c.model, c.tier, c.usage, got, c.want)
 		}
 	}
-	if got := show(b.Price("anthropic", "claude-opus-5-5").Cost(&chat, Mode{}, today)); got != "0.06" {
+	got := show(b.Price("anthropic", "claude-opus-5-5").Cost(&chat, Mode{}, today))
+	if got != "0.06" {
 		t.Errorf("the guess has changed its relative's cost to %s", got)
 	}
 }
@@ -83,7 +85,8 @@ func TestNoGuessIsFree(t *testing.T) {
 		}
 		m := b.Price([]string{"", "openai", "azure", "google", "groq"}[r.IntN(5)], name)
 		in, exact := m.Cost(&Usage{Input: 1000}, Mode{}, today)
-		if out, _ := m.Cost(&Usage{Output: 1000}, Mode{}, today); m.Guessed && (in == 0 || out == 0 || exact) {
+		out, _ := m.Cost(&Usage{Output: 1000}, Mode{}, today)
+		if m.Guessed && (in == 0 || out == 0 || exact) {
 			t.Errorf("%q, like %q, costs %v and %v", name, m.Like, in, out)
 		}
 	}
@@ -91,7 +94,8 @@ func TestNoGuessIsFree(t *testing.T) {
 
 func TestAGuessHasItsRelativesCeiling(t *testing.T) {
 	b, _ := Open(t.TempDir(), nil)
-	if got := b.Price("openai", "gpt-6.9-astra").Ceiling; got == 0 || got != b.Price("openai", "gpt-6.2-astra").Ceiling {
+	got := b.Price("openai", "gpt-6.9-astra").Ceiling
+	if got == 0 || got != b.Price("openai", "gpt-6.2-astra").Ceiling {
 		t.Errorf("the ceiling is %d", got)
 	}
 }

@@ -134,7 +134,8 @@ func (m *Model) tariff(mode Mode, at time.Time) tariff {
 		}
 	}
 	for i := len(m.tiers) - 1; i >= 0; i-- {
-		if p := &m.tiers[i]; p.tier == mode.Tier && p.holds(at) {
+		p := &m.tiers[i]
+		if p.tier == mode.Tier && p.holds(at) {
 			t.tier = &standardRates // The tier has rates of its own.
 			for u, r := range &p.rates {
 				t.rates[u] = cmp.Or(r, t.rates[u])
@@ -149,7 +150,8 @@ func (m *Model) factor(mode string, at time.Time) *factor {
 		return &standardRates
 	}
 	for i := range m.factors {
-		if f := &m.factors[i]; f.mode == mode && !at.Before(f.since) && (f.until.IsZero() || at.Before(f.until)) {
+		f := &m.factors[i]
+		if f.mode == mode && !at.Before(f.since) && (f.until.IsZero() || at.Before(f.until)) {
 			return f
 		}
 	}
@@ -169,7 +171,8 @@ func (m *Model) Free() bool {
 			if r == nil || toolFees.has(Unit(u)) {
 				continue
 			}
-			if _, highest := r.at(math.MaxInt64); highest > 0 {
+			_, highest := r.at(math.MaxInt64)
+			if highest > 0 {
 				return false
 			}
 		}

@@ -57,7 +57,8 @@ func names(m table.Match) (all []string) {
 	for _, part := range append(m.Or[:len(m.Or):len(m.Or)], m.And...) {
 		all = append(all, names(part)...)
 	}
-	if name := m.Equals + m.StartsWith + m.EndsWith + m.Contains; name != "" {
+	name := m.Equals + m.StartsWith + m.EndsWith + m.Contains
+	if name != "" {
 		all = append(all, name)
 	}
 	return all
@@ -114,7 +115,8 @@ func TestEveryModelCostsWhatGenAIPricesSays(t *testing.T) {
 				}
 				// Ask only about what genai-prices has a rate for. The catalog and the terms price the rest.
 				tier := []string{"", "flex", "priority", "fast"}[r.IntN(4)]
-				if t := bare.tariff(Mode{Tier: tier}, c.At); !t.guessed() && entries[0].Lister == p.ID {
+				t := bare.tariff(Mode{Tier: tier}, c.At)
+				if !t.guessed() && entries[0].Lister == p.ID {
 					c.Tier = tier
 				}
 				if !bare.Charges(CacheWrite, c.At) {
@@ -149,7 +151,8 @@ func TestEveryModelCostsWhatGenAIPricesSays(t *testing.T) {
 			cost, _ := c.model.Cost(&c.usage, Mode{Tier: c.Tier}, c.At)
 			id, usd = c.model.ID, float64(cost)/float64(dollar)
 		}
-		if want := answers[i]; id != want.ID || math.Abs(usd-want.USD) > 1e-9 {
+		want := answers[i]
+		if id != want.ID || math.Abs(usd-want.USD) > 1e-9 {
 			t.Errorf("%s at %s, tier %q, on %v: row %q costs %v, want %+v; usage %v",
 				c.Name, c.Provider, c.Tier, c.At, id, usd, want, c.usage)
 		}
@@ -170,7 +173,8 @@ func TestNoUsageCostsMoreThanItsWorstCase(t *testing.T) {
 				limit[Input] += r.Int64N(2) * r.Int64N(300_000)
 				at := today.Add(time.Duration(r.IntN(24*60)-60) * time.Minute)
 				cost, _ := m.Cost(&usage, mode, at.Add(time.Duration(r.IntN(60))*time.Minute))
-				if worst := m.Worst(&limit, LongWrites|Media, mode, at); cost > worst {
+				worst := m.Worst(&limit, LongWrites|Media, mode, at)
+				if cost > worst {
 					t.Errorf("%s at %s: %v costs %v, over the worst case of %v", row.ID, p.ID, usage, cost, worst)
 				}
 			}

@@ -57,14 +57,16 @@ func TestFind(t *testing.T) {
 		{"azure", "my-moderation", "unknown"}, // A deployment may have any name.
 		{"", "deepseek-chat:free-of-charge" + strings.Repeat("x", MaxName), "unknown"},
 	} {
-		if got := inputPrice(b, c[0], c[1]); got != c[2] {
+		got := inputPrice(b, c[0], c[1])
+		if got != c[2] {
 			t.Errorf("%s at %q costs %s, want %s", c[1], c[0], got, c[2])
 		}
 	}
 	if m := b.Find("openai", "gpt-4o-mini"); m.Ceiling != 16384 {
 		t.Errorf("an own price has the ceiling %d, want the table's", m.Ceiling)
 	}
-	if m := b.Find("openrouter", "openai/gpt-4o"); m.Ceiling != 16384 {
+	m := b.Find("openrouter", "openai/gpt-4o")
+	if m.Ceiling != 16384 {
 		t.Errorf("a resold model has the ceiling %d, want its maker's", m.Ceiling)
 	}
 }
@@ -152,12 +154,14 @@ func TestModesAndFees(t *testing.T) {
 		{"openai", "text-embedding-3-small", Mode{}, Usage{Output: 1000}, "~0.05"},
 		{"openrouter", "acme/any:free", Mode{Tier: "priority"}, chat, "0"},
 	} {
-		if got := show(b.Price(c.provider, c.model).Cost(&c.usage, c.mode, today)); got != c.want {
+		got := show(b.Price(c.provider, c.model).Cost(&c.usage, c.mode, today))
+		if got != c.want {
 			t.Errorf("%s, %+v, %v: got %s, want %s", c.model, c.mode, c.usage, got, c.want)
 		}
 	}
 	later := time.Date(2027, 3, 1, 0, 0, 0, 0, time.UTC)
-	if got := show(b.Price("openai", "gpt-6.2-astra").Cost(&chat, Mode{Tier: "ultrafast"}, later)); got != "0.72" {
+	got := show(b.Price("openai", "gpt-6.2-astra").Cost(&chat, Mode{Tier: "ultrafast"}, later))
+	if got != "0.72" {
 		t.Errorf("after its offer has ended, ultrafast costs %s", got)
 	}
 }
@@ -209,11 +213,13 @@ func TestOwnPricesKeepTheUsualProportions(t *testing.T) {
 		{"", "llama-3.3-70b", "priority", writes, "0"},
 		{"openai", "whisper-2", "", Usage{Input: 1000, AudioSeconds: 60}, "0.001"},
 	} {
-		if got := show(b.Price(c.provider, c.model).Cost(&c.usage, Mode{Tier: c.tier}, today)); got != c.want {
+		got := show(b.Price(c.provider, c.model).Cost(&c.usage, Mode{Tier: c.tier}, today))
+		if got != c.want {
 			t.Errorf("%s, %q, %v: got %s, want %s", c.model, c.tier, c.usage, got, c.want)
 		}
 	}
-	if m := b.Price("openai", "gpt-4o"); m.Ceiling != 99 || m.Own {
+	m := b.Price("openai", "gpt-4o")
+	if m.Ceiling != 99 || m.Own {
 		t.Errorf("a ceiling alone gives %+v", m)
 	}
 }
@@ -244,7 +250,8 @@ func TestAnEstimateIsPricedAgainFromItsTokens(t *testing.T) {
 		}
 	}
 	killed := policy.Intent{Unknown: true, Estimate: 9}
-	if got := exact.Reprice(killed, today); !got.Unknown || got.Estimate != 9 {
+	got := exact.Reprice(killed, today)
+	if !got.Unknown || got.Estimate != 9 {
 		t.Errorf("a line with no tokens became %+v", got)
 	}
 }
@@ -254,7 +261,8 @@ func TestPricingAllocatesNothing(t *testing.T) {
 	for _, name := range []string{"gpt-5.5", "gpt-6.3-astra"} {
 		allocations := testing.AllocsPerRun(100, func() {
 			m, mode := b.Price("openai", name), Mode{TierOf("priority"), Regional}
-			if cost, _ := m.Cost(&chat, mode, today); cost > m.Worst(&chat, Writes, mode, today) || !m.HasMode(mode) {
+			cost, _ := m.Cost(&chat, mode, today)
+			if cost > m.Worst(&chat, Writes, mode, today) || !m.HasMode(mode) {
 				t.Errorf("%s costs %v", name, cost)
 			}
 		})

@@ -145,7 +145,8 @@ func (u *listUpdate) setDate(day string) error {
 	next, current := u.next, u.current
 	if next.Date == "" {
 		next.Date = max(day, current.Date)
-		if event := current.LastEvent(current.Date); next.LastEvent(next.Date) < event {
+		event := current.LastEvent(current.Date)
+		if next.LastEvent(next.Date) < event {
 			return fmt.Errorf("that table is older than the one in use: nothing in it began on or after %s", event)
 		}
 	}

@@ -54,7 +54,7 @@ var modeTerms = []struct {
 	{scope{provider: "x-ai"}, Regional, 1.1, 0, known},
 	{scope{}, Regional, 1.1, 0, guess},
 	{scope{provider: "anthropic", model: "claude-opus-4-6"}, "fast", 6, 0, known},
-	{scope{provider: "anthropic"}, "priority", 1, 0, guess}, // It is capacity that a contract prices.
+	{scope{provider: "anthropic"}, "priority", 1, 0, guess}, // This tier is capacity that a contract prices.
 	{scope{provider: "openai"}, "ultrafast", 6, 0, known},
 	{scope{}, "ultrafast", 6, 0, guess},
 	{scope{provider: "openai"}, "flex", 0.5, 1, guess},

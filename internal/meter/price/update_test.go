@@ -97,12 +97,14 @@ func TestADamagedTableIsAnErrorUntilItIsReplaced(t *testing.T) {
 	}
 	b := open(home)
 	for range 2 {
-		if err := b.Err(); !strings.Contains(fault.HintOf(err), "meter update") {
+		err := b.Err()
+		if !strings.Contains(fault.HintOf(err), "meter update") {
 			t.Fatalf("the error is %v", err)
 		}
 	}
 	must(update(t, home, newData()))
-	if got := inputPrice(b, "openai", "gpt-4o"); got != "3" {
+	got := inputPrice(b, "openai", "gpt-4o")
+	if got != "3" {
 		t.Errorf("the price is %s", got)
 	}
 }
@@ -129,7 +131,8 @@ func TestAProvidersIDMayBeInAnyCase(t *testing.T) {
 	for _, content := range []string{newData(), dated} {
 		home := t.TempDir()
 		must(update(t, home, strings.Replace(content, `"id":"openai"`, `"id":" OpenAI"`, 1)))
-		if got := inputPrice(open(home), "azure", "gpt-4o"); got != "3" {
+		got := inputPrice(open(home), "azure", "gpt-4o")
+		if got != "3" {
 			t.Errorf("the price is %s", got)
 		}
 	}
@@ -172,7 +175,8 @@ func TestATableWithNoCatalogHidesNothingNewer(t *testing.T) {
 		for name := range strings.FieldsSeq("claude-opus-5-5 theirs claude-fable-5-2 claude-sonnet-5 claude-haiku-4-5") {
 			got += inputPrice(b, "anthropic", name) + " "
 		}
-		if got += fmt.Sprint(b.Price("anthropic", "claude-opus-5-5").Ceiling); got != want || b.Err() != nil {
+		got += fmt.Sprint(b.Price("anthropic", "claude-opus-5-5").Ceiling)
+		if got != want || b.Err() != nil {
 			t.Errorf("a table of %s gives %s, want %s: %v", day, got, want, b.Err())
 		}
 	}

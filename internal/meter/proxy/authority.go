@@ -112,8 +112,10 @@ func (a *Authority) cover(domains []string) error {
 	if err := disk.Lock(lock, true); err != nil {
 		return err
 	}
-	if pair, err := tls.LoadX509KeyPair(path, path); err == nil {
-		if key, ok := pair.PrivateKey.(*ecdsa.PrivateKey); ok && (a.key == nil || a.key.Equal(key)) {
+	pair, err := tls.LoadX509KeyPair(path, path)
+	if err == nil {
+		key, ok := pair.PrivateKey.(*ecdsa.PrivateKey)
+		if ok && (a.key == nil || a.key.Equal(key)) {
 			a.key, a.cert = key, pair.Leaf
 		}
 	}
@@ -121,7 +123,8 @@ func (a *Authority) cover(domains []string) error {
 		return nil
 	}
 	if a.key == nil {
-		if a.key, err = ecdsa.GenerateKey(elliptic.P256(), rand.Reader); err != nil {
+		a.key, err = ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+		if err != nil {
 			return err
 		}
 	}
@@ -153,10 +156,12 @@ func (a *Authority) issueOwn(domains []string) (*x509.Certificate, error) {
 		PermittedDNSDomainsCritical: true,
 	}
 	for _, domain := range domains {
-		if ip := net.ParseIP(domain); ip == nil {
+		ip := net.ParseIP(domain)
+		if ip == nil {
 			own.PermittedDNSDomains = append(own.PermittedDNSDomains, domain)
 		} else {
-			if short := ip.To4(); short != nil {
+			short := ip.To4()
+			if short != nil {
 				ip = short
 			}
 			own.PermittedIPRanges = append(own.PermittedIPRanges, &net.IPNet{IP: ip, Mask: net.CIDRMask(8*len(ip), 8*len(ip))})
@@ -181,18 +186,19 @@ func (a *Authority) issue(template, issuer *x509.Certificate, key *ecdsa.Private
 	return x509.ParseCertificate(der)
 }
 
-// follow brings the authority up to the config's hosts.
+// follow reissues the authority if the config now names other hosts.
 func (a *Authority) follow(domains []string) error {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	return a.cover(domains)
 }
 
-// configFor gives the TLS settings with which the meter plays a host.
+// configFor gives the TLS settings with which the meter answers in place of a host.
 func (a *Authority) configFor(host string) (*tls.Config, error) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if config := a.leaves[host]; config != nil && time.Until(config.Certificates[0].Leaf.NotAfter) > leafLife/2 {
+	config := a.leaves[host]
+	if config != nil && time.Until(config.Certificates[0].Leaf.NotAfter) > leafLife/2 {
 		return config, nil
 	}
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
@@ -203,10 +209,12 @@ func (a *Authority) configFor(host string) (*tls.Config, error) {
 		Subject: pkix.Name{Organization: []string{"vaduno meter"}}, DNSNames: []string{host},
 		KeyUsage: x509.KeyUsageDigitalSignature, ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth},
 	}
-	if ip := net.ParseIP(host); ip != nil {
+	ip := net.ParseIP(host)
+	if ip != nil {
 		leaf.DNSNames, leaf.IPAddresses = nil, []net.IP{ip}
 	}
-	if leaf, err = a.issue(leaf, a.cert, key, leafLife); err != nil {
+	leaf, err = a.issue(leaf, a.cert, key, leafLife)
+	if err != nil {
 		return nil, err
 	}
 	if a.leaves == nil || len(a.leaves) >= mostLeaves {

@@ -15,7 +15,7 @@ import (
 const (
 	// MaxBody is the largest body that can be held in memory.
 	MaxBody = 64 << 20
-	// Bodies up to smallBody have a share of their own, smallShare, so that a large one never holds them up.
+	// Bodies up to smallBody draw on separate memory, smallShare, so that a large body never holds them up.
 	smallBits  = 20
 	smallBody  = 1 << smallBits
 	smallShare = 32 << 20
@@ -30,7 +30,7 @@ type Bodies struct {
 	small, large *semaphore.Weighted
 }
 
-// NewBodies gives a bound of which nothing is taken.
+// NewBodies gives a Bodies that holds nothing yet.
 func NewBodies() *Bodies {
 	return &Bodies{semaphore.NewWeighted(smallShare), semaphore.NewWeighted(MaxBody + 1)}
 }
@@ -44,7 +44,7 @@ type Body struct {
 // spare keeps the buffers of small bodies for the next request, by the power of two that is their size.
 var spare [smallBits + 1]sync.Pool
 
-// take waits until there is room for a body, and gives it with any content.
+// take waits until there is room for a body, and gives one whose bytes are not cleared.
 func (b *Bodies) take(ctx context.Context, size int64) (*Body, error) {
 	if size > smallBody {
 		if err := b.large.Acquire(ctx, size); err != nil {
@@ -96,8 +96,8 @@ func (b *Bodies) Read(ctx context.Context, r io.Reader, size int64) (*Body, erro
 	return body, nil
 }
 
-// readUnsized tries each size in turn. It takes room for the largest body in one step, because bodies that grew side by
-// side could each wait for what the others hold.
+// readUnsized reads a body of unknown length into ever larger buffers. It takes the room for the largest body in one
+// step, because two bodies that grew side by side could each wait for what the other holds.
 func (b *Bodies) readUnsized(ctx context.Context, r io.Reader) (body *Body, err error) {
 	for _, size := range []int64{smallBody, MaxBody + 1} {
 		start := body

@@ -33,7 +33,8 @@ func TestABodyIsReadWholeAndGivesAllItsRoomBack(t *testing.T) {
 	}
 	for _, size := range []int64{10, -1} {
 		broken := io.MultiReader(bytes.NewReader(content[:5]), iotest.ErrReader(io.ErrUnexpectedEOF))
-		if _, err := bodies.Read(t.Context(), broken, size); err == nil {
+		_, err := bodies.Read(t.Context(), broken, size)
+		if err == nil {
 			t.Errorf("half a body, announced as %d, passed as whole", size)
 		}
 	}

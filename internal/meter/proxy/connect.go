@@ -62,9 +62,10 @@ func (s *Server) tunnel(near, far *earlyConn, client Client, to Target) {
 	<-s.passOrOpen(near, far, client, to, func() string { return "" })
 }
 
-// open plays the host in a TLS handshake, and hands the connection to the HTTP server.
+// open answers a TLS handshake in place of the host, and hands the connection to the HTTP server.
 func (s *Server) open(near *openedConn, config *tls.Config, program string) {
-	if !s.working.TryRLock() { // The server is closing. Otherwise it will wait for the warning below.
+	// The lock fails if the server is closing. Holding it makes Close wait for the warning below.
+	if !s.working.TryRLock() {
 		_ = near.Close()
 		return
 	}
@@ -97,9 +98,10 @@ type openedConn struct {
 
 type connKey struct{}
 
-// withConn tells each request its connection, from under any TLS.
+// withConn puts a request's connection, without its TLS layer, into the request's context.
 func withConn(ctx context.Context, c net.Conn) context.Context {
-	if opened, ok := c.(*tls.Conn); ok {
+	opened, ok := c.(*tls.Conn)
+	if ok {
 		c = opened.NetConn()
 	}
 	return context.WithValue(ctx, connKey{}, c)
@@ -126,7 +128,7 @@ func (c *earlyConn) Read(p []byte) (int, error) {
 	return n, nil
 }
 
-// pour copies one way until that side is done.
+// pour copies from one side to the other until the first stops sending, and then passes that on.
 func pour(to net.Conn, from *earlyConn) {
 	_, err := to.Write(from.early)
 	if err == nil {
@@ -137,7 +139,8 @@ func pour(to net.Conn, from *earlyConn) {
 
 // passEnd tells a side that the other has stopped sending, or, with an error, that the connection is broken.
 func passEnd(to net.Conn, err error) {
-	if half, ok := to.(interface{ CloseWrite() error }); !ok || err != nil || half.CloseWrite() != nil {
+	half, ok := to.(interface{ CloseWrite() error })
+	if !ok || err != nil || half.CloseWrite() != nil {
 		_ = to.Close()
 	}
 }

@@ -12,17 +12,17 @@ import (
 	"golang.org/x/net/http/httpguts"
 )
 
-// Exchange says how one request is sent on, and who hears of its end.
+// Exchange says how one request is sent on, and what is called when it ends.
 type Exchange struct {
 	// Body, unless it is nil, is sent in place of the request's own.
 	Body [][]byte
 	// Sent, if set, is called soon after Body has left, when its bytes are no longer used.
 	// Otherwise they are in use until [Server.Forward] returns.
 	Sent func()
-	// Outlast has the whole answer to a paid request read even if the client goes away.
+	// With Outlast set, the whole answer is read even if the client goes away.
 	Outlast bool
-	// One of these is called, if it is set. A request that has Failed is a paid one.
-	// Failed is told whether the request may have reached its host.
+	// Answered or Failed is called, if it is set. Only a paid request sets Failed, which is told whether the request
+	// may have reached its host.
 	Answered func(*http.Response)
 	Failed   func(sent bool)
 }

@@ -64,7 +64,8 @@ func TestADamagedHelloLosesNoByte(t *testing.T) {
 		for _, sent := range []string{string(whole[:i]), string(whole[:i]) + "\xff" + string(whole[i+1:])} {
 			conn := strings.NewReader(sent)
 			_, _, read := readHello(conn)
-			if rest, _ := io.ReadAll(conn); string(read)+string(rest) != sent {
+			rest, _ := io.ReadAll(conn)
+			if string(read)+string(rest) != sent {
 				t.Fatalf("with damage at byte %d, %d and %d of %d bytes are left", i, len(read), len(rest), len(sent))
 			}
 		}

@@ -14,8 +14,8 @@ import (
 // resendFor is how long a body is kept after it has left, in case its host was just closing the connection.
 const resendFor = time.Second
 
-// outgoing is a body in memory on its way out. A transport may go on reading a body after its request has ended, when
-// the bytes belong to another, so each read takes a lock.
+// outgoing is a body in memory that is being sent. A transport may go on reading a body after its request has ended,
+// when another request may be using the same bytes. So each read takes a lock.
 type outgoing struct {
 	mu    sync.Mutex
 	parts [][]byte
@@ -29,7 +29,7 @@ func (o *outgoing) attach(out *http.Request) {
 		out.ContentLength += int64(len(part))
 	}
 	open := func() (io.ReadCloser, error) { return o.open(), nil }
-	if out.ContentLength <= 4<<10 { // A reader that the transport knows leaves in the same write as the headers.
+	if out.ContentLength <= 4<<10 { // The transport sends a bytes.Reader in the same write as the headers.
 		small := slices.Concat(o.parts...)
 		open = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(small)), nil }
 		o.drop()

@@ -35,8 +35,9 @@ func relay(w http.ResponseWriter, res *http.Response) error {
 		n, err = res.Body.Read(buffer[:])
 	}
 	for ; ; n, err = res.Body.Read(buffer[:]) {
-		if _, err := w.Write(buffer[:n]); n > 0 && err != nil {
-			return err
+		_, writeErr := w.Write(buffer[:n])
+		if n > 0 && writeErr != nil {
+			return writeErr
 		}
 		if errors.Is(err, io.EOF) {
 			break

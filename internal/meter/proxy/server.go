@@ -56,7 +56,7 @@ type Config struct {
 	Admit func(password string) Client
 	// Domains gives the domains of the hosts that are opened now.
 	Domains func() []string
-	// Reply writes an error in the meter's own name.
+	// Reply writes an error that comes from the meter and not from the host.
 	Reply func(w http.ResponseWriter, status int, code policy.Code, message string)
 	// ProgramAt, if set, names the program that has connected from an address. It may give nothing.
 	ProgramAt func(net.Addr) string
@@ -70,7 +70,8 @@ type Server struct {
 	http *http.Server
 	// opened feeds the HTTP server the connections whose TLS was opened.
 	opened *connQueue
-	// serving ends when the clients are cut off, and awaiting when the answers that outlast them are given up too.
+	// serving is cancelled to cut off the clients. awaiting is cancelled to also give up the answers that are still
+	// read for their usage.
 	serving, awaiting         context.Context
 	stopServing, stopAwaiting context.CancelFunc
 	// Each handler holds working for reading until it has settled its request, and each handshake until it ends.
@@ -110,11 +111,13 @@ func (s *Server) handle(w http.ResponseWriter, r *http.Request) {
 		s.lastBusy.Store(time.Now().Unix())
 		s.busy.Add(-1)
 	}()
-	if opened, ok := r.Context().Value(connKey{}).(*openedConn); ok {
+	opened, ok := r.Context().Value(connKey{}).(*openedConn)
+	if ok {
 		s.request(w, r, opened.client, opened.to)
 		return
 	}
-	switch client := s.Admit(passwordOf(r)); {
+	client := s.Admit(passwordOf(r))
+	switch {
 	case client == nil:
 		w.Header().Set("Proxy-Authenticate", `Basic realm="vaduno"`)
 		s.Reply(w, http.StatusProxyAuthRequired, policy.Unauthorized,
@@ -129,7 +132,8 @@ func (s *Server) handle(w http.ResponseWriter, r *http.Request) {
 }
 
 func (s *Server) request(w http.ResponseWriter, r *http.Request, client Client, to Target) {
-	if s.serving.Err() != nil || !s.working.TryRLock() { // Budget that was held now would never be settled.
+	// The server is closing, so budget that was held now would never be settled.
+	if s.serving.Err() != nil || !s.working.TryRLock() {
 		panic(http.ErrAbortHandler)
 	}
 	defer s.working.RUnlock()

@@ -33,14 +33,14 @@ const dialTimeout = 30 * time.Second
 
 // Upstream is the meter's way out: through the proxy and with the roots that its own environment names.
 type Upstream struct {
-	// Played, if set, answers the opened requests in place of the network.
+	// Played, if set, answers the opened requests in place of the network. The demo uses it.
 	Played http.RoundTripper
 
 	config   *httpproxy.Config
 	proxyFor func(*url.URL) (*url.URL, error)
 	dialer   net.Dialer
-	// transport is made on first use, because reading the system's roots is slow.
-	// unkept is the same, but uses each connection once.
+	// transport is made on first use, because reading the system's roots is slow. unkept is a copy that never reuses a
+	// connection.
 	transport, unkept func() *http.Transport
 }
 
@@ -88,14 +88,15 @@ func roots() *x509.CertPool {
 		pool = x509.NewCertPool()
 	}
 	for name := range strings.FieldsSeq("SSL_CERT_FILE REQUESTS_CA_BUNDLE CURL_CA_BUNDLE NODE_EXTRA_CA_CERTS") {
-		if bundle, err := os.ReadFile(os.Getenv(name)); err == nil {
+		bundle, err := os.ReadFile(os.Getenv(name))
+		if err == nil {
 			pool.AppendCertsFromPEM(bundle)
 		}
 	}
 	return pool
 }
 
-// Variables hands the way out on to a meter that starts under this one.
+// Variables passes the upstream proxy on to a meter that starts under this one.
 func (u *Upstream) Variables() []meterctl.Variable {
 	return []meterctl.Variable{
 		{Name: outerProxyVariable, Value: u.config.HTTPSProxy}, {Name: outerNoProxyVariable, Value: u.config.NoProxy},
@@ -136,7 +137,8 @@ func (u *Upstream) dialThrough(ctx context.Context, via *url.URL, address string
 	request := &http.Request{Method: http.MethodConnect, URL: &url.URL{Opaque: address}, Host: address, Header: Authorization(via)}
 	var response *http.Response
 	buffered := bufio.NewReader(conn)
-	if err = request.Write(conn); err == nil {
+	err = request.Write(conn)
+	if err == nil {
 		response, err = http.ReadResponse(buffered, request) //nolint:bodyclose // What follows the headers is the tunnel.
 	}
 	if err == nil && response.StatusCode != http.StatusOK {

@@ -17,15 +17,15 @@ const (
 	// so a freeze, a lowered cap or a lost ledger stops spending within a second.
 	confirmEvery = 400 * time.Millisecond
 	trustFor     = 900 * time.Millisecond
-	// A slice that is not in use is confirmed every idleAfter, by which it learns that others need its budget.
-	// It ends after that long without a request, or after three times the longest pause that it has seen.
+	// An idle slice is confirmed every idleAfter, and so finds out when others need its budget. It ends after that long
+	// without a request, or after three times the longest pause that it has seen between requests.
 	idleAfter = 5 * time.Second
-	// A closed slice whose requests go on is cut down to what they hold, at most every trimEvery. It is reported every
-	// heartbeat in any case, or other meters would take this one for dead and stop waiting for it.
+	// When a closed slice still has requests in flight, the ledger is told at most every trimEvery that it needs less.
+	// It is reported every heartbeat in any case, so that other meters know that it is alive and go on waiting for it.
 	trimEvery = 2 * time.Second
 	heartbeat = 20 * time.Second
-	// A first slice has room for firstRequests like its first, but for at most firstSpare more than that one.
-	// Later slices follow the rate of spending.
+	// An account's first slice has room for firstRequests requests like the first one, but for at most firstSpare
+	// beyond that one. Later slices follow the rate of spending.
 	firstRequests = 8
 	firstSpare    = policy.Unit
 	firstCalls    = 256
@@ -48,7 +48,8 @@ type account struct {
 	open   *slice
 	slices []*slice
 	worst  crowd
-	// dearest is the most that one request has cost. A fitted request gets twice that, if it can by waiting.
+	// dearest is the most that one request has cost. A request whose output limit must be lowered waits for room for
+	// twice that.
 	dearest policy.Amount
 	// deferred counts the requests that were deferred here and have not been resolved here.
 	deferred int
@@ -56,8 +57,9 @@ type account struct {
 	lastUsed time.Time
 	// spare is what the next slice should have room for, going by the last.
 	spare budget.Slice
-	// credit is what rounding up has booked beyond the cost of each line.
+	// credit is, for each line, how much more than its cost has been booked because of rounding up.
 	credit map[line]price.Cost
+	// tended says that [account.tend] is running.
 	tended bool
 }
 
@@ -68,7 +70,7 @@ func newAccount(pool *Pool, payer Payer) *account {
 	}
 }
 
-// queue changes the sum of the worst cases that wait.
+// queue adds an amount, which may be negative, to the sum of the worst cases of the waiting requests.
 func (a *account) queue(worst policy.Amount) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
@@ -87,12 +89,13 @@ func (a *account) take(amount, worst policy.Amount) (part, bool) {
 	return a.start(part{s, Hold{Amount: amount}, worst}, now), true
 }
 
-// unconfirmed gives the open slice if a confirmation is all that it lacks to hold an amount.
+// unconfirmed gives the open slice if it has room for an amount but is due to be confirmed, and otherwise nil.
 func (a *account) unconfirmed(amount policy.Amount) *slice {
 	now := time.Now()
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if s := a.open; s != nil && s.serves(amount, now) && now.Sub(s.confirmed) > confirmEvery {
+	s := a.open
+	if s != nil && s.serves(amount, now) && now.Sub(s.confirmed) > confirmEvery {
 		return s
 	}
 	return nil
@@ -118,7 +121,8 @@ func (a *account) start(p part, now time.Time) part {
 	s := p.slice
 	s.committed, s.reserved = s.committed+p.Amount, s.reserved+p.Amount
 	s.started, s.inFlight, s.lastStarted = s.started+1, s.inFlight+1, now
-	if pause := now.Sub(a.lastUsed); pause < time.Duration(s.For)/4 {
+	pause := now.Sub(a.lastUsed)
+	if pause < time.Duration(s.For)/4 {
 		s.patience = max(s.patience, 3*pause)
 	}
 	a.worst.inFlight, a.lastUsed = a.worst.inFlight+p.worst, now
@@ -158,7 +162,7 @@ func (a *account) confirm(s *slice) budget.Decision {
 	return d
 }
 
-// close ends new requests on a slice, or on whichever is open for nil.
+// close keeps new requests off a slice. nil stands for the open slice.
 func (a *account) close(s *slice) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
@@ -167,12 +171,14 @@ func (a *account) close(s *slice) {
 	}
 }
 
-// size gives the slice to ask for, whose first request holds an amount. It is four times the open slice if that ran out
-// early, and otherwise shrinks toward what is being used, because all of a slice stays counted if the process is killed.
+// size gives the size of the next slice, whose first request holds an amount. That is four times the open slice if it
+// ran out early. Otherwise it shrinks toward what is being used, because all of a slice stays counted if the process is
+// killed.
 func (a *account) size(amount policy.Amount) budget.Slice {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if s := a.open; s != nil && !s.expired(time.Now()) {
+	s := a.open
+	if s != nil && !s.expired(time.Now()) {
 		a.spare = budget.Slice{Amount: 4 * s.committed, Calls: 4 * s.started}
 	}
 	spare := max(a.spare.Amount, min((firstRequests-1)*amount, firstSpare))
@@ -199,7 +205,8 @@ func (a *account) tend() {
 func (a *account) review(now time.Time) (due *slice, more bool) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	switch s := a.open; {
+	s := a.open
+	switch {
 	case s == nil:
 	case s.inFlight == 0 && now.Sub(a.lastUsed) > s.patience:
 		a.open, a.spare = nil, budget.Slice{}
@@ -212,8 +219,8 @@ func (a *account) review(now time.Time) (due *slice, more bool) {
 	return due, a.tended
 }
 
-// report tells the ledger of the closed slices that are due, and reports whether there were any.
-// If someone is waiting for budget, every change is due.
+// report settles the closed slices that are due, and reports whether there were any. If a request is waiting for
+// budget, every slice that has shrunk is due.
 func (a *account) report(waiting bool) (reported bool) {
 	a.reporting.Lock()
 	defer a.reporting.Unlock()
@@ -228,7 +235,8 @@ func (a *account) report(waiting bool) (reported bool) {
 		}
 		settlement, counted := s.settlement(a.payer, a.credit), s.committed
 		a.mu.Unlock()
-		if _, ok := a.pool.settle(settlement); !ok {
+		_, ok := a.pool.settle(settlement)
+		if !ok {
 			return reported
 		}
 		reported = true

@@ -12,7 +12,8 @@ import (
 // admit holds budget for a request. One that the open slice cannot serve joins a queue, whose head talks to the ledger.
 func (a *account) admit(ctx context.Context, req Request, need Need, mayWait bool) (part, *budget.Decision) {
 	if !req.Deferrable {
-		if p, ok := a.take(need.Worst, need.Worst); ok {
+		p, ok := a.take(need.Worst, need.Worst)
+		if ok {
 			return p, nil
 		}
 	}
@@ -52,18 +53,19 @@ type attempt struct {
 
 // run holds budget for the request, or gives a denial, which may only say to wait.
 func (t attempt) run() (part, *budget.Decision) {
-	if d := t.denials.repeat(t.need.Least); d != nil {
-		return part{}, d
+	repeated := t.denials.repeat(t.need.Least)
+	if repeated != nil {
+		return part{}, repeated
 	}
 	p, refusal := t.reuse(t.need.Worst)
 	if p.slice != nil || refusal != nil {
 		return p, refusal
 	}
-	if !t.mayWait { // It goes by what is free now, so nothing may be held that is not needed.
+	if !t.mayWait { // The request cannot wait, so first give back all the budget that our own slices do not need.
 		t.pool.Flush()
 	}
 	for flushed := false; ; flushed = true {
-		// The floor is what is judged, so that a denial's remedy is enough for an ordinary answer.
+		// The ledger is asked about the floor, so that the raise which a denial suggests pays for an ordinary answer.
 		d := t.pool.ledger().Check(context.Background(), t.ask(t.need.Floor, budget.Slice{}))
 		if d.Room != nil && !t.mayWait {
 			d.Room.Soon = d.Room.Free
@@ -79,7 +81,8 @@ func (t attempt) run() (part, *budget.Decision) {
 		if p.slice == nil && amount > max(t.need.Floor, d.Room.Free/4) && t.gather() {
 			amount, ready = t.fit(*d.Room)
 		}
-		switch crowded := d.Wait || amount < most; {
+		crowded := d.Wait || amount < most
+		switch {
 		case p.slice != nil || refusal != nil:
 		case crowded && !flushed && t.pool.Flush(): // Our own slices may have been in the way.
 			continue
@@ -101,7 +104,7 @@ func (t attempt) run() (part, *budget.Decision) {
 	}
 }
 
-// seriesShare says that an eighth of what is left is much for one of a series of deferred requests.
+// When deferred requests follow each other, one that would take more than 1/seriesShare of what is left is lowered.
 const seriesShare = 8
 
 // fit is [Need.fit] among the account's other requests.
@@ -109,11 +112,12 @@ func (t attempt) fit(room budget.Room) (policy.Amount, bool) {
 	t.mu.Lock()
 	others, following := crowd{t.worst.waiting - t.queued, t.worst.inFlight}, t.deferred > 0
 	need := t.need
-	need.Floor = max(need.Floor, min(2*t.dearest, need.most(room))) // An answer that is cut short wastes all that it cost.
+	// An answer that is cut short wastes all that it cost, so leave room for twice the dearest so far.
+	need.Floor = max(need.Floor, min(2*t.dearest, need.most(room)))
 	t.mu.Unlock()
 	amount, ready := need.fit(room, others)
-	// A deferred hold may last for hours, and those that come after it cannot wait for it. So it takes only its floor
-	// if it must be fitted anyway, or if it is one of a series and would take much of what is left.
+	// A deferred hold may last for hours, and later requests cannot wait for it. So it takes only its floor if its
+	// limit must be lowered anyway, or if it follows another and would take much of what is left.
 	if t.req.Deferrable && (amount < t.need.most(room) || following && amount > room.Free/seriesShare) {
 		amount = min(amount, need.Floor)
 	}
@@ -121,7 +125,7 @@ func (t attempt) fit(room budget.Room) (policy.Amount, bool) {
 }
 
 const (
-	// A gathering goes on while each gatherStep brings another request, for at most gatherSteps.
+	// [attempt.gather] waits for as long as each gatherStep brings another request, and for at most gatherSteps.
 	gatherStep  = 150 * time.Millisecond
 	gatherSteps = 4
 )
@@ -148,7 +152,8 @@ func (t attempt) reuse(amount policy.Amount) (part, *budget.Decision) {
 	if t.req.Deferrable {
 		return part{}, nil
 	}
-	if s := t.unconfirmed(amount); s != nil {
+	s := t.unconfirmed(amount)
+	if s != nil {
 		d := t.confirm(s)
 		if d.Code == policy.LedgerUnavailable {
 			return t.refuse(d)
@@ -165,8 +170,8 @@ func (t attempt) ask(amount policy.Amount, size budget.Slice) budget.Request {
 	return budget.Request{Call: t.payer.Call("lease"), Intents: []policy.Intent{in}, Unattended: true, Slice: &size}
 }
 
-// refuse passes on a denial that was only checked. The ledger is asked in earnest, and so journals it, unless it has
-// done so lately: a script that retries in a loop must not fill the journal.
+// refuse passes on a denial from a dry run, which the journal does not have. To get it there, it repeats the request
+// for real, but only once in a while: a script that retries in a loop must not fill the journal.
 func (t attempt) refuse(d budget.Decision) (part, *budget.Decision) {
 	if d.Gates != nil && t.denials.due(d.Code) {
 		p, refusal := t.lease(t.need.Floor, budget.Slice{})
@@ -184,7 +189,7 @@ func (t attempt) lease(amount policy.Amount, size budget.Slice) (part, *budget.D
 	ask := t.ask(amount, size)
 	ask.Digest, ask.Shown = t.req.Describe()
 	revoke, err := t.pool.wills.Will(budget.Settlement{Call: ask.Call, Outcome: budget.Failed, Lease: true})
-	if err != nil { // Without a will, the lease of a meter that is killed stays held, which is just as safe.
+	if err != nil { // If this cannot be written, the lease of a killed meter stays held, which is just as safe.
 		revoke = func() {}
 	}
 	asked := time.Now()
@@ -202,7 +207,7 @@ func (t attempt) lease(amount policy.Amount, size budget.Slice) (part, *budget.D
 }
 
 const (
-	// A denial answers equal requests for denialLife, and each code is journalled once in journalEvery.
+	// A denial is repeated to similar requests for denialLife, and each code is journalled once in journalEvery.
 	denialLife   = 500 * time.Millisecond
 	journalEvery = time.Minute
 )
@@ -215,7 +220,8 @@ type denials struct {
 	journalled map[policy.Code]time.Time
 }
 
-// note keeps a denial for the requests that would get the same one. An approval is for one request alone.
+// note remembers a denial for later requests that would get the same one. A call for approval concerns one request
+// only.
 func (m *denials) note(d budget.Decision, least policy.Amount) {
 	if d.Wait || d.Code == policy.ApprovalRequired {
 		return

@@ -11,7 +11,8 @@ type Need struct {
 	Worst policy.Amount
 	// Floor is the same with an output limit that is ample for ordinary work, and Least with the lowest that is of any use.
 	Floor, Least policy.Amount
-	// Alone names the request's kind while nothing is known of what that kind costs. The first of a kind goes alone.
+	// Alone names the request's kind while nothing is known of what that kind costs. Other requests of the kind then
+	// wait until the first has been answered.
 	Alone string
 }
 
@@ -33,7 +34,8 @@ const (
 	AskAbove       = "ask_above"
 )
 
-// most gives what the request may hold under the caps on one payment. Rather than go below its floor, it asks a person.
+// most gives what the request may hold under the caps on one payment. ask_above lowers it only down to its floor; below
+// that a person is asked.
 func (n Need) most(room budget.Room) policy.Amount {
 	most := min(n.Worst, room.Each)
 	if n.Floor <= room.Unasked {
@@ -55,7 +57,7 @@ func (n Need) bound(room budget.Room, amount policy.Amount) string {
 	return room.Limit
 }
 
-// crowd is the worst cases of an account's other requests.
+// crowd sums the worst cases of an account's other requests.
 type crowd struct{ waiting, inFlight policy.Amount }
 
 // fit gives what the request is to hold, and reports false if it must first wait for others.

@@ -114,7 +114,8 @@ func TestParallelRequestsShareABudget(t *testing.T) {
 			})
 		}
 		all.Wait()
-		if rounds := time.Since(began) / time.Minute; rounds > 4 {
+		rounds := time.Since(began) / time.Minute
+		if rounds > 4 {
 			r.t.Errorf("the requests took %d rounds", rounds)
 		}
 	})
@@ -199,7 +200,8 @@ func TestAFreeRequestPassesAUsedUpCapButNotAList(t *testing.T) {
 		}
 		p.Flush()
 		r.wantCounted(cent, 0)
-		if rows := r.rows(); rows > 10 {
+		rows := r.rows()
+		if rows > 10 {
 			r.t.Errorf("the free requests wrote %d rows", rows)
 		}
 		blocking := capOf(cent)
@@ -232,7 +234,8 @@ func TestTheFirstOfAKindGoesAlone(t *testing.T) {
 			})
 		}
 		all.Wait()
-		if took := time.Since(began); took/time.Minute != 2 || policy.Amount(held.Load()) != 9*cent {
+		took := time.Since(began)
+		if took/time.Minute != 2 || policy.Amount(held.Load()) != 9*cent {
 			r.t.Errorf("the requests took %s, and held %s", took, policy.Amount(held.Load()))
 		}
 	})
@@ -243,7 +246,8 @@ func TestAReservationIsExtendedUntilTheBudgetIsGone(t *testing.T) {
 		p := r.pool()
 		reservation, turns := p.Open(payer), 0
 		for ; turns < 10; turns++ {
-			if _, d := reservation.Extend(r.t.Context(), fixed(price.Of(30*cent))); d != nil {
+			_, d := reservation.Extend(r.t.Context(), fixed(price.Of(30*cent)))
+			if d != nil {
 				break
 			}
 		}
@@ -267,7 +271,8 @@ func TestADeferredRequestIsHeldUntilAnyMeterLearnsItsCost(t *testing.T) {
 		time.Sleep(time.Hour)
 		r.wantCounted(0, 2*open.Worst)
 		later := r.pool()
-		if first := later.Resolve(payer, "resp_1", exactly(price.Of(7*cent))); !first.Resolved {
+		first := later.Resolve(payer, "resp_1", exactly(price.Of(7*cent)))
+		if !first.Resolved {
 			r.t.Error("the first poll settled nothing")
 		}
 		again, unknown := later.Resolve(payer, "resp_1", exactly(price.Of(9*cent))), later.Resolve(payer, "resp_9", exactly(1))
@@ -344,7 +349,8 @@ func TestALongLeaseEndsWhenOthersNeedItsBudget(t *testing.T) {
 		r.want(other, 8*policy.Unit, "")
 		began := time.Now()
 		r.want(other, 170*cent, "")
-		if waited := time.Since(began); waited > 10*time.Second {
+		waited := time.Since(began)
+		if waited > 10*time.Second {
 			r.t.Errorf("the other meter waited %s", waited)
 		}
 	})

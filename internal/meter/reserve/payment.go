@@ -15,19 +15,20 @@ type Payment struct {
 
 	pool *Pool
 	call budget.Call
-	// hooked says that a hook holds the payment, and will settle it.
+	// hooked says that the hook has already reserved this payment, and will settle it.
 	hooked bool
 }
 
-// Pay holds a request's intents, or gives the denial. The request's call comes from the payer, but for its digest.
-// While only the requests in flight are in the way, it waits for them until the context ends.
+// Pay holds a request's intents, or gives the denial. Of the request's call it keeps only the digest, and takes the
+// rest from the payer. If the budget is only held by requests in flight, it waits for them until the context ends.
 func (p *Pool) Pay(ctx context.Context, payer Payer, ask budget.Request) (*Payment, *budget.Decision) {
 	call := payer.Call("request")
 	call.Digest = ask.Digest
 	ask.Call, ask.Unattended = call, true
 	for {
 		ended := p.nextEnd()
-		switch d := p.authorize(ask); {
+		d := p.authorize(ask)
+		switch {
 		case d.Verdict == budget.Authorized:
 			return &Payment{Intent: d.Intents[0], pool: p, call: call, hooked: d.AlreadyHeld}, nil
 		case !d.Wait:

@@ -43,23 +43,24 @@ func (p Payer) Call(kind string) budget.Call {
 	}
 }
 
-// intent gives what the ledger is told of an amount that the payer spends on a model.
+// intent describes, for the ledger, an amount that the payer spends on a model.
 func (p Payer) intent(model string, amount policy.Amount) policy.Intent {
 	return policy.Intent{
 		Rule: budget.MeterTool, Merchant: p.Merchant, Category: "llm", Model: model, Amount: amount, Currency: "USD",
 	}
 }
 
-// key is equal for the payers that share their slices.
+// key identifies an account. Payers with the same key share their leases.
 type key struct {
 	budget.Caller
 	session, host, run, merchant string
 }
 
-// Pool is safe for concurrent use.
+// Pool holds the leases of one meter, in an account for each payer. It is safe for concurrent use.
 type Pool struct {
 	ledger func() Ledger
-	wills  inbox.Inbox
+	// wills takes the settlements that the ledger applies by itself if this process is killed.
+	wills inbox.Inbox
 	// warn is told what a person should know, such as a limit that is nearly used up.
 	warn func(string)
 	// freed, if set, is closed when the next request ends.
@@ -67,11 +68,12 @@ type Pool struct {
 
 	mu       sync.Mutex
 	accounts map[key]*account
-	// alone has a channel for each kind of request whose first is in flight. It is closed when that one ends.
+	// alone has a channel for each kind of request of unknown cost that has one request in flight. Others of that kind
+	// wait until it is closed.
 	alone map[string]chan struct{}
 }
 
-// NewPool gives a pool that takes its slices from whichever ledger of a home is current.
+// NewPool gives a pool for a home. It calls ledger for each use, because the home may join or leave a team.
 func NewPool(home string, ledger func() Ledger, warn func(string)) *Pool {
 	return &Pool{
 		ledger: ledger, wills: inbox.Inbox(home), warn: warn,
@@ -79,7 +81,7 @@ func NewPool(home string, ledger func() Ledger, warn func(string)) *Pool {
 	}
 }
 
-// forgetAfter is how long an account with no slice is kept. A meter may meet new runs for weeks.
+// forgetAfter is how long an idle account is kept. Without it, a meter that serves new runs for weeks would grow.
 const forgetAfter = time.Hour
 
 func (p *Pool) accountOf(payer Payer) *account {
@@ -126,7 +128,8 @@ func (p *Pool) Flush() bool {
 // nextEnd gives a channel that is closed when the next request ends.
 func (p *Pool) nextEnd() <-chan struct{} {
 	for {
-		if freed := p.freed.Load(); freed != nil {
+		freed := p.freed.Load()
+		if freed != nil {
 			return *freed
 		}
 		p.freed.CompareAndSwap(nil, new(make(chan struct{})))
@@ -135,13 +138,14 @@ func (p *Pool) nextEnd() <-chan struct{} {
 
 // wake tells those who wait for budget that a request has ended.
 func (p *Pool) wake() {
-	if freed := p.freed.Swap(nil); freed != nil {
+	freed := p.freed.Swap(nil)
+	if freed != nil {
 		close(*freed)
 	}
 }
 
-// pause waits until a request ends, or for a tick, since other meters' requests end unheard.
-// It reports false if the context ends first.
+// pause waits until one of this meter's requests ends. It waits for one tick at most, because nothing tells it when
+// another meter frees budget. It reports false if the context ends first.
 func pause(ctx context.Context, ended <-chan struct{}) bool {
 	select {
 	case <-ended:
@@ -151,7 +155,8 @@ func pause(ctx context.Context, ended <-chan struct{}) bool {
 	return ctx.Err() == nil
 }
 
-// authorize and settle do not end with a client's request, because what the ledger did must be heard of.
+// authorize and settle ignore the client's context: if the client went away meanwhile, we must still learn what the
+// ledger has held or booked.
 func (p *Pool) authorize(ask budget.Request) budget.Decision {
 	d := p.ledger().Authorize(context.Background(), ask)
 	for _, warning := range d.Warnings {

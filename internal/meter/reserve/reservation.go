@@ -27,12 +27,12 @@ type Request struct {
 type Reservation struct {
 	account *account
 	parts   []part
-	// leads is the kind of request of which this is the first, if it is.
+	// leads is set if this request runs alone, as the first of a kind whose cost is not known. It names that kind.
 	leads string
 	model string
 }
 
-// part is what one extension holds of a slice.
+// part is what one call of [Reservation.Extend] holds of a slice.
 type part struct {
 	slice *slice
 	Hold
@@ -51,9 +51,9 @@ type Hold struct {
 // Open gives a reservation that holds nothing yet.
 func (p *Pool) Open(payer Payer) *Reservation { return &Reservation{account: p.accountOf(payer)} }
 
-// Extend holds more budget, and gives the amount to which the request must be fitted, or else the denial.
-// While only others in flight are in the way, it waits for them until the context ends. A reservation that holds budget
-// already does not wait, because it could be waiting for itself.
+// Extend holds more budget, and gives the amount to which the request must be fitted, or else the denial. If the budget
+// is only held by other requests in flight, it waits for them until the context ends. A reservation that already holds
+// budget does not wait, because it could be waiting for itself.
 func (r *Reservation) Extend(ctx context.Context, req Request) (Hold, *budget.Decision) {
 	first, need := len(r.parts) == 0, req.Need()
 	for first && need.Alone != "" && r.leads == "" {

@@ -122,7 +122,8 @@ func (r *rig) spend(p *Pool, worst, cost price.Cost, takes time.Duration) policy
 
 func (r *rig) want(p *Pool, amount policy.Amount, want policy.Code) {
 	r.t.Helper()
-	if got := r.spend(p, price.Of(amount), price.Of(amount), 0); got != want {
+	got := r.spend(p, price.Of(amount), price.Of(amount), 0)
+	if got != want {
 		r.t.Fatalf("a request for %s got %q, want %q", amount, got, want)
 	}
 }
@@ -132,7 +133,8 @@ func (r *rig) wantCounted(spent, held policy.Amount) {
 	defer r.lock()()
 	s, err := r.Status(r.t.Context(), budget.StatusQuery{})
 	r.must(err)
-	if l := s.Limits[0]; l.Spent != spent.String() || l.Held != held.String() {
+	l := s.Limits[0]
+	if l.Spent != spent.String() || l.Held != held.String() {
 		r.t.Fatalf("%s is spent and %s held, want %s and %s", l.Spent, l.Held, spent, held)
 	}
 }
@@ -166,11 +168,13 @@ func TestJobsShareACapAndUseNearlyAllOfIt(t *testing.T) {
 				var total policy.Amount
 				for job := range jobs {
 					own := policy.Amount(spent[job].Load())
-					if total += own; own < budget/10 {
+					total += own
+					if own < budget/10 {
 						r.t.Errorf("job %d got only %s", job, own)
 					}
 				}
-				if r.wantCounted(total, 0); total > budget || total < budget*95/100 {
+				r.wantCounted(total, 0)
+				if total > budget || total < budget*95/100 {
 					r.t.Errorf("the jobs spent %s of %s", total, budget)
 				}
 			})
@@ -245,7 +249,8 @@ func TestARequestWaitsForThoseInFlight(t *testing.T) {
 				h, _ := r.reserve(first, price.Of(70*cent))
 				began := time.Now()
 				time.AfterFunc(2*time.Minute, func() { h.Settle(exactly(price.Of(10 * cent))) })
-				if r.want(second, 70*cent, ""); time.Since(began) < 2*time.Minute {
+				r.want(second, 70*cent, "")
+				if time.Since(began) < 2*time.Minute {
 					r.t.Error("the request did not wait")
 				}
 				r.want(second, 70*cent, policy.BudgetExceeded)
@@ -261,7 +266,8 @@ func TestAWaitEndsWithItsClient(t *testing.T) {
 		defer h.Settle(exactly(0))
 		ctx, cancel := context.WithTimeout(r.t.Context(), time.Second)
 		defer cancel()
-		if _, d := p.Open(payer).Extend(ctx, fixed(price.Of(70*cent))); d == nil {
+		_, d := p.Open(payer).Extend(ctx, fixed(price.Of(70*cent)))
+		if d == nil {
 			r.t.Fatal("two requests for 0.70 fit in 1.00")
 		}
 		r.want(p, cent, "")
@@ -301,7 +307,8 @@ func TestAStuckLedgerRefusesAWholeQueueAtOnceAndLosesNothing(t *testing.T) {
 		began := time.Now()
 		for need := price.Of(20); need > 0; need -= price.Of(1) {
 			all.Go(func() {
-				if code := r.spend(p, need, need, 0); code != policy.LedgerUnavailable || time.Since(began) > 5*time.Second {
+				code := r.spend(p, need, need, 0)
+				if code != policy.LedgerUnavailable || time.Since(began) > 5*time.Second {
 					r.t.Errorf("got %q after %s", code, time.Since(began))
 				}
 			})
@@ -329,7 +336,8 @@ func TestRequestsAndRetriesWriteFewRows(t *testing.T) {
 			r.want(p, policy.Unit, policy.BudgetExceeded)
 			time.Sleep(time.Second)
 		}
-		if denials := r.rows() - before; before > 50 || denials != 2 {
+		denials := r.rows() - before
+		if before > 50 || denials != 2 {
 			r.t.Errorf("the requests wrote %d rows, and the retries %d", before, denials)
 		}
 	})
@@ -340,7 +348,8 @@ func TestOldSessionsAreForgotten(t *testing.T) {
 		p := r.pool()
 		r.want(p, cent, "")
 		time.Sleep(2 * forgetAfter)
-		if p.accountOf(Payer{Session: "new"}); len(p.accounts) != 1 {
+		p.accountOf(Payer{Session: "new"})
+		if len(p.accounts) != 1 {
 			r.t.Errorf("the pool keeps %d accounts", len(p.accounts))
 		}
 	})

@@ -19,7 +19,7 @@ type line struct {
 	model, provider string
 	exact, guessed  bool
 	mode            price.Mode
-	// band parts long prompts, for which many models have higher rates, by their length.
+	// band groups long prompts by their length, because many models charge more for them.
 	band int64
 }
 
@@ -44,11 +44,11 @@ type slice struct {
 	budget.Slice
 	// request is what took the lease. Checking it again tells whether the lease still stands.
 	request budget.Request
-	// revoke ends the will by which the lease becomes an estimate if this process is killed.
+	// revoke withdraws the settlement that turns the lease into an estimate if this process is killed.
 	revoke func()
 
 	spent []total
-	// committed is the spent lines, each rounded up, plus reserved. started counts every request.
+	// reserved is what the requests in flight hold. committed adds the spent lines, each rounded up.
 	committed, reserved policy.Amount
 	started, inFlight   int64
 
@@ -94,15 +94,15 @@ func (s *slice) spend(item price.Item) {
 	s.committed = (s.committed - before).Plus(t.sum.Cost.Amount())
 }
 
-// due reports whether the ledger must hear of a closed slice now.
+// due reports whether a closed slice must be reported to the ledger now.
 func (s *slice) due(waiting bool) bool {
 	quiet := time.Since(s.reported)
 	shrunk := s.committed < s.counted
 	return s.inFlight == 0 || s.committed > s.counted || quiet > heartbeat || shrunk && (waiting || quiet > trimEvery)
 }
 
-// settlement gives the slice's totals by line. The last one rounds each line up, less the credit that earlier slices
-// left by rounding up, so that a whole job is rounded only once.
+// settlement gives the slice's totals by line. The final settlement rounds each line up, but first subtracts what
+// earlier slices booked too much by rounding, so that a whole job is rounded only once.
 func (s *slice) settlement(payer Payer, credit map[line]price.Cost) budget.Settlement {
 	if s.final != nil {
 		return *s.final

@@ -79,7 +79,8 @@ func TestRefundsStopAtTheDailyCap(t *testing.T) {
 				[policy]
 				currency = "USD"
 				limits = [{ amount = "40", per = "24h" }]`)
-			if out, _ := u.run(u.script(runtime, "refunds")...); !strings.HasPrefix(out, strings.Repeat("succeeded\n", 3)+"vaduno: BUDGET_EXCEEDED") {
+			out, _ := u.run(u.script(runtime, "refunds")...)
+			if !strings.HasPrefix(out, strings.Repeat("succeeded\n", 3)+"vaduno: BUDGET_EXCEEDED") {
 				t.Errorf("the script printed %s", out)
 			}
 			u.wantBill(3)
@@ -103,13 +104,15 @@ func TestAnUnpricedRequestGoesOutOnceForEachApproval(t *testing.T) {
 				refused := func(sent int) (approval string) {
 					out, _ := u.run(script...)
 					found := regexp.MustCompile(`vaduno: APPROVAL_REQUIRED.* approve (\w+)`).FindStringSubmatch(out)
-					if seen := u.rig.Seen(c.host).Requests; found == nil || seen != sent {
+					seen := u.rig.Seen(c.host).Requests
+					if found == nil || seen != sent {
 						t.Fatalf("the host saw %d requests, want %d, and the script printed %s", seen, sent, out)
 					}
 					return found[1]
 				}
 				u.exec(u.hook, "approve", refused(0))
-				if out, _ := u.run(script...); out != "queued\n" {
+				out, _ := u.run(script...)
+				if out != "queued\n" {
 					t.Errorf("the script printed %s", out)
 				}
 				refused(1)

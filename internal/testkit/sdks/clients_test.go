@@ -156,10 +156,14 @@ func TestRequestsWithoutItsPreloadSpendsNothingUntilItIsGivenTheRoots(t *testing
 	u.wantCounted("requests with the roots", "https://api.openai.com")
 }
 
-func TestCurlIsCountedBesideAFolderOfRoots(t *testing.T) {
-	u := newDirectUser(t)
-	u.env = append(u.env, "SSL_CERT_DIR="+t.TempDir())
-	u.wantCounted("curl", "https://api.openai.com")
+func TestClientsAreCountedBesideAFolderOfRoots(t *testing.T) {
+	for _, client := range []string{"curl", "xh", "ruby", "urllib3"} {
+		t.Run(client, func(t *testing.T) {
+			u := newDirectUser(t)
+			u.env = append(u.env, "SSL_CERT_DIR="+t.TempDir())
+			u.wantCounted(client, "https://api.openai.com")
+		})
+	}
 }
 
 func TestAPlainGatewayIsCounted(t *testing.T) {

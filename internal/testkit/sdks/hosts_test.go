@@ -61,10 +61,12 @@ func TestAHostAnswersOnItsDefaultModel(t *testing.T) {
 			}
 			u.wantTokens(host.model)
 			// Codex tries a WebSocket first. The meter's 426 makes it fall back at once, and needs no person.
-			if seen := u.rig.Seen("api.openai.com").Requests; seen > 1 || strings.Contains(log, "Reconnecting") {
+			seen := u.rig.Seen("api.openai.com").Requests
+			if seen > 1 || strings.Contains(log, "Reconnecting") {
 				t.Errorf("the host tried again, or its WebSocket passed: OpenAI saw %d requests", seen)
 			}
-			if queued, _ := u.exec(u.hook, "approvals", "--json"); queued != "" {
+			queued, _ := u.exec(u.hook, "approvals", "--json")
+			if queued != "" {
 				t.Errorf("these approvals wait: %s", queued)
 			}
 		})
@@ -85,7 +87,8 @@ func TestAHostFailsOnAnAnswerThatStopsAtTheMetersLimit(t *testing.T) {
 			if err == nil || !strings.Contains(own, overBudget) {
 				t.Error("the host did not fail with the meter's reason")
 			}
-			if bill := u.rig.Total(); bill.Requests != 1 || bill.Micros() > budget {
+			bill := u.rig.Total()
+			if bill.Requests != 1 || bill.Micros() > budget {
 				t.Error("the host tried again, or the bill has passed the budget")
 			}
 			u.wantTokens(host.model)

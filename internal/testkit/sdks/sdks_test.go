@@ -52,7 +52,8 @@ func TestTheLedgerEqualsTheBill(t *testing.T) {
 		for runtime := range strings.FieldsSeq(c.runtimes) {
 			t.Run(runtime+"/"+c.client, func(t *testing.T) {
 				u := newUser(t)
-				if out, log := u.run(u.script(runtime, c.client)...); !regexp.MustCompile("^" + c.prints + "$").MatchString(out) {
+				out, log := u.run(u.script(runtime, c.client)...)
+				if !regexp.MustCompile("^" + c.prints + "$").MatchString(out) {
 					t.Errorf("the script printed\n%s%s\nwant\n%s", out, log, c.prints)
 				}
 				u.wantBill(c.billed)
@@ -102,7 +103,8 @@ func TestNodeKeepsItsTimeouts(t *testing.T) {
 		t.Run(runtime, func(t *testing.T) {
 			u := newUser(t)
 			u.rig.Handle("api.openai.com", http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }))
-			if out, _ := u.run(u.script(runtime, "abort")...); out != "TimeoutError\ntimeout\n" {
+			out, _ := u.run(u.script(runtime, "abort")...)
+			if out != "TimeoutError\ntimeout\n" {
 				t.Errorf("the script printed %q", out)
 			}
 		})
@@ -114,11 +116,13 @@ func TestCurl(t *testing.T) {
 	const call = `curl -sS --fail https://api.anthropic.com/v1/messages -H 'x-api-key: made-up' -H 'content-type: application/json' ` +
 		`-d '{"model":"claude-haiku-4-5","max_tokens":50,"messages":[{"role":"user","content":"hi"}]`
 	u.tool("curl")
-	if out, _ := u.run("sh", "-ec", call+"}'\n"+call+`,"stream":true}'`); strings.Count(out, providers.Text) != 4 {
+	out, _ := u.run("sh", "-ec", call+"}'\n"+call+`,"stream":true}'`)
+	if strings.Count(out, providers.Text) != 4 {
 		t.Errorf("curl printed %s", out)
 	}
 	u.wantBill(2)
-	if proto := u.rig.Seen("api.anthropic.com").Proto; proto != "HTTP/2.0" {
+	proto := u.rig.Seen("api.anthropic.com").Proto
+	if proto != "HTTP/2.0" {
 		t.Errorf("the meter spoke %s to the provider", proto)
 	}
 }

@@ -27,7 +27,8 @@ func (u *user) serve() http.Handler {
 
 func (u *user) wantFile(name, content string) {
 	u.t.Helper()
-	if got, err := os.ReadFile(filepath.Join(u.dir, name)); string(got) != content {
+	got, err := os.ReadFile(filepath.Join(u.dir, name))
+	if string(got) != content {
 		u.t.Errorf("%s holds %q (%v), want %q", name, got, err, content)
 	}
 	u.wantBill(0)
@@ -111,7 +112,8 @@ func TestGoGetWorks(t *testing.T) {
 
 func TestHTTP2StreamsAndWebSocketsReachOtherHosts(t *testing.T) {
 	u := newUser(t)
-	if out, _ := u.run(u.script("python", "others")...); out != "HTTP/2.0 hi\ndata: first\ndata: last\nping\n" {
+	out, _ := u.run(u.script("python", "others")...)
+	if out != "HTTP/2.0 hi\ndata: first\ndata: last\nping\n" {
 		t.Errorf("the script printed %q", out)
 	}
 	u.wantBill(0)
@@ -124,7 +126,8 @@ func TestThePreloadsAreSilentAndKeepTheUsersOwn(t *testing.T) {
 	u.env = append(u.env, "PYTHONPATH=own", "NODE_OPTIONS=--require ./own/preload.cjs")
 	const python = `import sys, sitecustomize; print(sitecustomize.mark, {'ssl', 'socket', 'typing'} & set(sys.modules))`
 	out, _ := u.run("sh", "-ec", `exec 2>&1; "$0" -W error -c "$1"; "$2" -p mark`, u.python(), python, u.tool("node"))
-	if want := "own python set()\nown node\n"; out != want {
+	want := "own python set()\nown node\n"
+	if out != want {
 		t.Errorf("they printed %q, want %q", out, want)
 	}
 	python2 := u.client("python-2/bin/python")

@@ -174,7 +174,8 @@ func (u *user) ledger() map[string]policy.Amount {
 // wantBill checks that the providers billed so many requests, and that the ledger says the same as their bill.
 func (u *user) wantBill(requests int64) {
 	u.t.Helper()
-	if billed := u.rig.Total().Requests; billed != requests {
+	billed := u.rig.Total().Requests
+	if billed != requests {
 		u.t.Errorf("the providers billed %d requests, want %d", billed, requests)
 	}
 	want := map[string]policy.Amount{}
@@ -188,7 +189,8 @@ func (u *user) wantBill(requests int64) {
 			want[model] = policy.Amount(charge.Micros())
 		}
 	}
-	if got := u.ledger(); !maps.Equal(got, want) {
+	got := u.ledger()
+	if !maps.Equal(got, want) {
 		u.t.Errorf("the ledger has %v, and the bill %v", got, want)
 	}
 }

@@ -49,7 +49,8 @@ func TestASubagentsJobStopsAtTheCap(t *testing.T) {
 func (u *user) meanwhile(do func()) hosttest.Call {
 	go func() {
 		for ; u.t.Context().Err() == nil; time.Sleep(10 * time.Millisecond) {
-			if _, err := os.Stat(filepath.Join(u.project, "waiting")); err == nil {
+			_, err := os.Stat(filepath.Join(u.project, "waiting"))
+			if err == nil {
 				do()
 				write(filepath.Join(u.project, "done"), "done")
 				return

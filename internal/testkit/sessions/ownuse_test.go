@@ -100,7 +100,8 @@ func TestClaudeStopsAfterAFreeze(t *testing.T) {
 	u.want(m.Prompt("Go."), "vaduno: FROZEN: End the freeze with 'vaduno-hook unfreeze'.")
 	u.want(m.Prompt("Go."), "vaduno: FROZEN")
 	u.wantReplies(m, 2, 2)
-	if ran := must(os.ReadFile(filepath.Join(u.project, "ran"))); len(ran) != 1 {
+	ran := must(os.ReadFile(filepath.Join(u.project, "ran")))
+	if len(ran) != 1 {
 		t.Errorf("%d calls ran", len(ran))
 	}
 }
@@ -130,7 +131,8 @@ func TestClaudeIsCountedOnceUnderRun(t *testing.T) {
 	u.exec("", claude...)
 	u.vaduno(append(append([]string{"run", "--"}, claude...), "--continue")...)
 	u.exec("", append(claude, "--continue")...)
-	if seen := u.rig.Seen("api.anthropic.com").Requests; seen < 3 {
+	seen := u.rig.Seen("api.anthropic.com").Requests
+	if seen < 3 {
 		t.Errorf("the provider saw %d requests", seen)
 	}
 	u.wantBooked(u.rig.Total().Micros())
@@ -176,7 +178,8 @@ func TestClaudeIsToldToAddARateForItsCurrency(t *testing.T) {
 	u.configure("[meter]", "[rates]\nUSD = \"2\"\n[meter]")
 	m.Main = upTo(30, bash("true"))
 	u.want(m.Prompt("Go."), "vaduno: BUDGET_EXCEEDED", "1.00 EUR")
-	if replies := m.Replies.Load(); replies != 4 {
+	replies := m.Replies.Load()
+	if replies != 4 {
 		t.Errorf("the model gave %d replies of 0.30 EUR", replies)
 	}
 }
@@ -218,7 +221,8 @@ func TestClaudeStopsWhenItsUseCannotBeChecked(t *testing.T) {
 	u, _, m := billed(t)
 	write(filepath.Join(u.home, "ledger.db"), "damaged")
 	u.want(m.Prompt("Go."), "vaduno: HYDRATION_REQUIRED")
-	if replies := m.Replies.Load(); replies != 0 {
+	replies := m.Replies.Load()
+	if replies != 0 {
 		t.Errorf("the model gave %d replies", replies)
 	}
 }

@@ -17,7 +17,8 @@ func metered(t *testing.T) *session {
 
 func TestOnlyASessionThatGotTheVariablesIsMetered(t *testing.T) {
 	u := newUser(t)
-	if out := u.vaduno("init"); strings.Count(out, "meter") != 1 {
+	out := u.vaduno("init")
+	if strings.Count(out, "meter") != 1 {
 		t.Errorf("init does not mention the meter once:\n%s", out)
 	}
 	early := u.start()
@@ -37,7 +38,8 @@ func TestOnlyASessionThatGotTheVariablesIsMetered(t *testing.T) {
 func TestAResumedSessionFollowsTheConfig(t *testing.T) {
 	s := metered(t)
 	first := must(os.ReadFile(s.envFile))
-	if s.send("SessionStart", nil); string(must(os.ReadFile(s.envFile))) != string(first) {
+	s.send("SessionStart", nil)
+	if string(must(os.ReadFile(s.envFile))) != string(first) {
 		t.Error("a second start changed the variables")
 	}
 	s.want(s.shell(`. "$0"; echo "$PYTHONPATH"`), "meter", "!:")
@@ -79,7 +81,8 @@ func TestWhatAMeteredSessionMayRun(t *testing.T) {
 		"vaduno-hook meter stop":                           refused, "vaduno-hook meter update prices.json": refused, "vaduno-server meter serve": refused,
 		"vaduno-hook run -- vaduno-hook unfreeze": refused, `: > "$CLAUDE_ENV_FILE"`: refused,
 	} {
-		if got := s.ask(line); !strings.Contains(got, want) {
+		got := s.ask(line)
+		if !strings.Contains(got, want) {
 			t.Errorf("%s: want %s, got %s", line, want, got)
 		}
 	}
@@ -99,7 +102,8 @@ func TestAReservedCurlCountsOnce(t *testing.T) {
 	const refund = "curl -sS https://api.stripe.com/v1/refunds -u sk_made_up: -d charge=ch_1 -d amount=60"
 	s.want(s.ask(refund), "{}")
 	s.want(s.shell(refund), "!vaduno")
-	if entries := s.vaduno("entries", "--json"); strings.Count(entries, "\n") != 1 || s.rig.Total().Micros() != 600_000 {
+	entries := s.vaduno("entries", "--json")
+	if strings.Count(entries, "\n") != 1 || s.rig.Total().Micros() != 600_000 {
 		t.Errorf("the bill is %+v, and the entries are:\n%s", s.rig.Total(), entries)
 	}
 	s.want(s.shell(refund), "BUDGET_EXCEEDED") // The hold stood for one request only.

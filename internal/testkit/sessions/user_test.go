@@ -105,7 +105,8 @@ func (u *user) doctor() string {
 func (u *user) want(got string, parts ...string) {
 	u.t.Helper()
 	for _, part := range parts {
-		if absent, not := strings.CutPrefix(part, "!"); strings.Contains(got, absent) == not {
+		absent, not := strings.CutPrefix(part, "!")
+		if strings.Contains(got, absent) == not {
 			u.t.Errorf("want %q of:\n%s", part, got)
 		}
 	}
@@ -132,7 +133,8 @@ func (u *user) killMeter() string {
 func (u *user) wantCapped() {
 	u.t.Helper()
 	refusal, _ := os.ReadFile(filepath.Join(u.project, "out"))
-	if billed := u.rig.Total().Micros(); billed < 950_000 || billed > 1_000_000 || !bytes.Contains(refusal, []byte("vaduno: BUDGET_EXCEEDED")) {
+	billed := u.rig.Total().Micros()
+	if billed < 950_000 || billed > 1_000_000 || !bytes.Contains(refusal, []byte("vaduno: BUDGET_EXCEEDED")) {
 		u.t.Errorf("the bill is %d millionths, and the job was told %q", billed, refusal)
 	}
 }

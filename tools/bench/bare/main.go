@@ -46,7 +46,8 @@ func main() {
 		}))
 	}()
 	log.Fatal(http.Serve(listener, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		if conn, _, err := http.NewResponseController(w).Hijack(); err == nil {
+		conn, _, err := http.NewResponseController(w).Hijack()
+		if err == nil {
 			_, _ = io.WriteString(conn, "HTTP/1.1 200 OK\r\n\r\n")
 			opened.conns <- tls.Server(conn, config)
 		}

@@ -28,8 +28,9 @@ type Match struct {
 var compiled sync.Map
 
 func compile(pattern string) (*regexp2.Regexp, error) {
-	if re, ok := compiled.Load(pattern); ok {
-		return re.(*regexp2.Regexp), nil
+	known, ok := compiled.Load(pattern)
+	if ok {
+		return known.(*regexp2.Regexp), nil
 	}
 	re, err := regexp2.Compile(pattern, regexp2.ECMAScript)
 	if err == nil {
@@ -95,11 +96,13 @@ type Entry struct {
 func (t *Table) Find(provider, name string) iter.Seq[Entry] {
 	name = strings.ToLower(strings.TrimSpace(name))
 	listers := []string{provider}
-	if p := t.Provider(provider); p != nil {
+	p := t.Provider(provider)
+	if p != nil {
 		listers = append(listers, p.Fallbacks...)
 	}
 	dashed := compactDate().ReplaceAllStringFunc(name, func(date string) string {
-		if day, err := time.Parse("-20060102", date); err == nil {
+		day, err := time.Parse("-20060102", date)
+		if err == nil {
 			return day.Format("-2006-01-02")
 		}
 		return date
@@ -107,7 +110,8 @@ func (t *Table) Find(provider, name string) iter.Seq[Entry] {
 	return func(yield func(Entry) bool) {
 		for _, name := range slices.Compact([]string{name, dashed}) {
 			for _, lister := range listers {
-				if row := t.match(lister, name); row != nil && !yield(t.Entry(lister, row)) {
+				row := t.match(lister, name)
+				if row != nil && !yield(t.Entry(lister, row)) {
 					return
 				}
 			}

@@ -32,7 +32,8 @@ func (l List) merge(newer List) List {
 			places[row.ID] = i
 		}
 		for _, row := range older.Models(id) {
-			switch i, replaced := places[row.ID]; {
+			i, replaced := places[row.ID]
+			switch {
 			case !replaced:
 				p.Models = append(p.Models, row)
 			case p.Models[i].Extra == Extra{}:

@@ -121,7 +121,8 @@ func readRates(cost gjson.Result) (prices map[string]*Rate, whole bool, err erro
 			when := override.Get("when")
 			start := max(when.Get("context.gt").Int(), when.Get("context.gte").Int()-1)
 			whole = whole && start > 0 && len(when.Map()) == 1
-			if value := override.Get(f.field); value.Exists() {
+			value := override.Get(f.field)
+			if value.Exists() {
 				rate.Tiers = append(rate.Tiers, Tier{start, read(value)})
 			}
 		}
@@ -142,7 +143,8 @@ func readFactor(multiplier gjson.Result) (f Factor, understood bool) {
 		return n
 	}
 	f.Tokens = highest("", ".text", ".text.input", ".text.input.price", ".text.output", ".text.output.price", ".audio")
-	if cached := cmp.Or(highest("", ".text", ".text.input", ".text.input.cache.read"), 1); cached != f.Tokens {
+	cached := cmp.Or(highest("", ".text", ".text.input", ".text.input.cache.read"), 1)
+	if cached != f.Tokens {
 		f.Cached = cached
 	}
 	when := multiplier.Get("when")

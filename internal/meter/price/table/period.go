@@ -46,7 +46,8 @@ func (m *Model) Periods() (standard, tiers []Period, err error) {
 
 // Tidy drops the prices that [Model.Periods] does not give, such as those for batches, so that they are not stored.
 func (m *Model) Tidy() {
-	if _, tiers, err := m.Periods(); err == nil {
+	_, tiers, err := m.Periods()
+	if err == nil {
 		m.Variants = nil
 		if len(tiers) > 0 {
 			m.Variants, _ = json.Marshal(tiers) // They were just read from JSON.

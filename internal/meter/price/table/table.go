@@ -115,15 +115,19 @@ func Decode(data []byte) (t *Table, others []string, err error) {
 	if bytes.HasPrefix(data, []byte("[")) {
 		t.Sources = []Source{genAIPrices}
 		err = json.Unmarshal(data, &t.Providers)
-	} else if err = json.Unmarshal(data, t); err == nil && t.Date == "" {
-		t = &Table{Sources: []Source{modelsDev}}
-		t.Catalog.Providers, err = readModelsDev(data)
+	} else {
+		err = json.Unmarshal(data, t)
+		if err == nil && t.Date == "" {
+			t = &Table{Sources: []Source{modelsDev}}
+			t.Catalog.Providers, err = readModelsDev(data)
+		}
 	}
 	if err != nil {
 		return nil, nil, err
 	}
 	for _, day := range []string{t.Date, t.Catalog.Date} {
-		if _, err := time.Parse(time.DateOnly, day); err != nil && day != "" {
+		_, err := time.Parse(time.DateOnly, day)
+		if err != nil && day != "" {
 			return nil, nil, fmt.Errorf("its date %.20q is not a day such as 2026-12-31", day)
 		}
 	}
@@ -139,7 +143,8 @@ func (l *List) keepSellers() (others []string) {
 		for i, id := range p.Fallbacks {
 			p.Fallbacks[i] = sellerID(id)
 		}
-		switch first := l.Provider(p.ID); {
+		first := l.Provider(p.ID)
+		switch {
 		case first != nil:
 			first.Models = append(first.Models, p.Models...)
 		case slices.Contains(Sellers, p.ID):
@@ -180,7 +185,8 @@ func (l *List) Provider(id string) *Provider {
 
 // Models gives a provider's rows.
 func (l *List) Models(provider string) []Model {
-	if p := l.Provider(provider); p != nil {
+	p := l.Provider(provider)
+	if p != nil {
 		return p.Models
 	}
 	return nil

@@ -33,7 +33,8 @@ func TestFind(t *testing.T) {
 		{"unheard-of", "a", ""},
 	} {
 		got := ""
-		if found := slices.Collect(table.Find(c[0], c[1])); len(found) > 0 {
+		found := slices.Collect(table.Find(c[0], c[1]))
+		if len(found) > 0 {
 			got = found[0].Row.ID
 		}
 		if got != c[2] {
