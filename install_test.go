@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/vaduno/vaduno-hook/internal/testkit"
+	"github.com/vaduno/vaduno-hook/internal/testkit/build"
 )
 
 // user is a shell with a scratch HOME, and nothing of the caller's environment but where Go keeps its files.
@@ -21,12 +22,12 @@ type user struct {
 	env  []string
 }
 
-// newUser has no C compiler and trims paths, as a release build does. A clone then reuses the packages that the
-// release compiled, wherever it lies. The tests run in turn, since side by side each would compile them all.
+// newUser has the compiler's settings that go test had, so that a clone reuses the packages that are already compiled.
 func newUser(t *testing.T) user {
+	t.Parallel()
 	u := user{t: t, home: t.TempDir()}
-	u.env = []string{"HOME=" + u.home, "GOBIN=" + u.home + "/bin", "GOTELEMETRY=off", "CGO_ENABLED=0", "GOFLAGS=-trimpath"}
-	names := []string{"GOROOT", "GOCACHE", "GOMODCACHE", "GOPROXY", "GOTOOLCHAIN"}
+	u.env = []string{"HOME=" + u.home, "GOBIN=" + u.home + "/bin", "GOTELEMETRY=off"}
+	names := []string{"GOROOT", "GOCACHE", "GOMODCACHE", "GOPROXY", "GOTOOLCHAIN", "CGO_ENABLED", "GOFLAGS"}
 	out, err := exec.Command("go", append([]string{"env"}, names...)...).Output()
 	if err != nil {
 		t.Fatal(err)
@@ -35,12 +36,13 @@ func newUser(t *testing.T) user {
 	for i, name := range names {
 		u.env = append(u.env, name+"="+values[i])
 	}
+	u.env[len(u.env)-1] += " -buildvcs=auto" // That is GOFLAGS, and Go's default.
 	u.env = append(u.env, "PATH="+u.home+"/bin:"+values[0]+"/bin:/usr/bin:/bin:/usr/sbin:/sbin")
 	u.sh(u.home, "mkdir bin; ln -s /bin/false bin/claude") // It hides the machine's own, which no test may run.
 	return u
 }
 
-func (u user) sh(dir, script string, want ...string) {
+func (u user) sh(dir, script string, want ...string) string {
 	u.t.Helper()
 	cmd := exec.Command("bash", "-euc", script)
 	cmd.Dir, cmd.Env = dir, u.env
@@ -53,6 +55,7 @@ func (u user) sh(dir, script string, want ...string) {
 			u.t.Fatalf("%s\nwant %q in:\n%s", script, part, out)
 		}
 	}
+	return string(out)
 }
 
 // worksAnywhere runs an installed hook outside the checkout.
@@ -66,15 +69,28 @@ func (u user) worksAnywhere(version string) {
 		done`, "unfreeze\nrevoke\n--as\n")
 }
 
-func TestInstallFromTheArchiveAndThePackage(t *testing.T) {
-	if _, err := exec.LookPath("dpkg-deb"); err != nil {
-		testkit.Skip(t, "needs dpkg-deb")
-	}
+func TestInstallFromTheArchiveAndThePackages(t *testing.T) {
+	archive := build.Released(t, "vaduno-hook_*_linux_"+runtime.GOARCH+".tar.gz")
+	version := strings.Split(filepath.Base(archive), "_")[1]
+	packages := strings.TrimSuffix(strings.Replace(filepath.Base(archive), "_linux_", "_", 1), ".tar.gz")
 	u := newUser(t)
-	u.sh(".", "go run ./tools/release -out ~/dist -platforms linux/"+runtime.GOARCH+" v1.2.3")
-	u.sh(filepath.Join(u.home, "dist"), `sha256sum -c SHA256SUMS; tar -xzf *.tar.gz -C ~/bin
-		dpkg-deb --field *.deb Version; dpkg-deb --extract *.deb root; cmp root/usr/bin/vaduno-hook ~/bin/vaduno-hook`, "1.2.3\n")
-	u.worksAnywhere("1.2.3")
+	u.env = append(u.env, "ARCHIVE="+filepath.Base(archive), "PACKAGE="+packages)
+	u.sh(filepath.Dir(archive), `sha256sum -c SHA256SUMS
+		grep "sha256 \"$(sha256sum <$ARCHIVE | cut -c-64)\"" homebrew/Formula/vaduno-hook.rb
+		mkdir ~/rpm ~/zip; tar -xzf $ARCHIVE -C ~/bin; bsdtar -xf *_windows_amd64.zip -C ~/zip
+		dpkg-deb --extract $PACKAGE.deb ~/deb; bsdtar -xf $PACKAGE.rpm -C ~/rpm; dpkg-deb --field $PACKAGE.deb Version`,
+		packages+".deb: OK", packages+".rpm: OK", "\n"+strings.Replace(version, "-", "~", 1)+"\n")
+	u.sh(".", `for manual in ~/bin ~/zip ~/{deb,rpm}/usr/share/doc/vaduno-hook; do
+			for page in README.md SECURITY.md CHANGELOG.md LICENSE docs; do diff -r $page "$manual/$page"; done
+		done`)
+	u.sh(u.home, `for program in vaduno-hook vaduno-server; do
+			test -s zip/$program.exe
+			for root in deb rpm; do
+				cmp $root/usr/bin/$program bin/$program; test -x $root/usr/bin/$program
+				(. $root/usr/share/bash-completion/completions/$program; complete -p $program)
+			done
+		done`)
+	u.worksAnywhere(version + "\n")
 }
 
 // The README's blocks run in order, in a clone: its commands in a shell, and its config as the home's.
@@ -105,6 +121,8 @@ func TestTheReadmeFromAClone(t *testing.T) {
 		}
 	}
 	u.sh(clone, "bin/vaduno-hook demo", "402 Payment Required: vaduno: BUDGET_EXCEEDED")
+	// Go names the version after the commit's tag, or else after its hash.
+	version := u.sh(clone, `go version -m ~/bin/vaduno-hook | awk '$1 == "mod" { print $3 }'`, "v")
 	u.sh(u.home, "rm -rf clone")
-	u.worksAnywhere("")
+	u.worksAnywhere(version)
 }

@@ -16,6 +16,8 @@ import (
 	"testing"
 
 	"github.com/rogpeppe/go-internal/lockedfile"
+
+	"github.com/vaduno/vaduno-hook/internal/testkit"
 )
 
 // The programs that several packages' tests run, as folders below the top of the repository.
@@ -34,6 +36,17 @@ func Dir(t testing.TB, programs ...string) string {
 		t.Fatal(err)
 	}
 	return dir
+}
+
+// Released gives the one file of GoReleaser's output that matches a pattern, or skips the test.
+func Released(t testing.TB, pattern string) string {
+	t.Helper()
+	dist := testkit.Need(t, "VADUNO_TEST_DIST", "the absolute path of GoReleaser's dist folder, as .ci/run does")
+	found, err := fs.Glob(os.DirFS(dist), pattern)
+	if len(found) != 1 {
+		t.Fatalf("want one %s in %s, got %q (%v)", pattern, dist, found, err)
+	}
+	return filepath.Join(dist, found[0])
 }
 
 // Into puts the programs in a folder. A TestMain calls it, and its tests then call [WatchSources].
