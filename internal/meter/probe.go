@@ -30,7 +30,7 @@ func Probe(ctx context.Context, home string) error {
 		return err
 	}
 	m.Serve(listener)
-	ctx, cancel := context.WithTimeout(ctx, 2500*time.Millisecond)
+	ctx, cancel := context.WithTimeout(ctx, 20*time.Second) // This ends before doctor stops waiting.
 	defer cancel()
 	folders := running(home)
 	faults := make([]error, len(folders))

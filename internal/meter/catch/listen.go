@@ -95,7 +95,7 @@ func (c *Catch) probe() error {
 	defer closeFD(own)
 	c.network, err = networkOf(own)
 	if err != nil {
-		return errors.New("it needs Linux 5.14 or later")
+		return errors.New("it needs Linux 5.14 or later, and no emulator in between")
 	}
 	copied, err := fileOf(os.Getpid(), own)
 	if err != nil {

@@ -48,19 +48,22 @@ func findProgram(name string) (string, error) {
 	return filepath.Abs(path)
 }
 
-// Ask runs vaduno-server for at most three seconds, and gives what it printed.
+// Ask runs vaduno-server for doctor, and gives what it printed. It waits long enough for a slow or emulated processor.
 func Ask(ctx context.Context, args ...string) ([]byte, error) {
 	server, err := Server()
 	if err != nil {
 		return nil, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
+	ctx, cancel := context.WithTimeoutCause(ctx, 30*time.Second, errors.New("vaduno-server gave no answer in 30s"))
 	defer cancel()
 	var stderr bytes.Buffer
 	cmd := exec.CommandContext(ctx, server, args...)
 	cmd.Stderr, cmd.WaitDelay = &stderr, 100*time.Millisecond
 	out, err := cmd.Output()
-	if err != nil && stderr.Len() > 0 {
+	switch {
+	case err != nil && ctx.Err() != nil:
+		err = context.Cause(ctx)
+	case err != nil && stderr.Len() > 0:
 		err = errors.New(strings.TrimSpace(stderr.String()))
 	}
 	return out, err
