@@ -25,6 +25,11 @@ linters:
 formatters:
   enable:
     - gofmt
+    - golines
+  settings:
+    golines:
+      max-len: 120
+      reformat-tags: false
 issues:
   max-issues-per-linter: 0
   max-same-issues: 0
