@@ -97,7 +97,10 @@ func readCode(code *shell.Code) (source string, changes, unknown bool) {
 		return source, holdsAny(lower, "system") || strings.Contains(printed, `> "`) || strings.Contains(printed, `>"`),
 			strings.ContainsAny(printed, ">|")
 	}
-	return source, changes || holdsAny(lower, changesFiles), unknown || strings.Contains(lower, "`") && code.Language != "javascript"
+	if text.Among(code.Language, "perl ruby php") { // These can call a function without brackets.
+		unknown = unknown || strings.Contains(lower, "open ") || holdsAny(lower, "` fileutils $^i")
+	}
+	return source, changes || holdsAny(lower, changesFiles), unknown
 }
 
 // opensToRead reports whether the arguments of a call that opens a file ask for reading alone.
@@ -123,7 +126,8 @@ func (r run) namedIn(source string) string {
 	if strings.Contains(source, "VADUNO_HOME") || strings.Contains(source, filepath.ToSlash(r.Home)+"/") {
 		return objection(host.Place{What: theHome})
 	}
-	if findsUser && holdsAny(lower, "glob walk find recurs") && strings.Contains(source, config.FileName) {
+	wholeUser := holdsAny(lower, `'~') "~") home()) homedir()) home().rglob`)
+	if holdsAny(lower, "glob walk find recurs") && (wholeUser || findsUser && strings.Contains(source, config.FileName)) {
 		r.ask(objection(host.Place{What: theConfig}))
 	}
 	// A wildcard with no name in it, such as .*, is often a regular expression. It is a path only as a whole string.

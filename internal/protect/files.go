@@ -65,13 +65,19 @@ func (r run) program() string {
 	case name == "tar":
 		a = r.read("-f --file -C --directory")
 		return r.changeAll(slices.Concat(a.Operands, a.Values("-C --directory"), here()), change{})
+	case text.Among(name, "ed ex vi vim nvim emacs patch"): // These also take the names of files in their commands.
+		return cmp.Or(r.changeAll(a.Operands, change{}), r.unknown())
 	case text.Among(name, editors):
 		return r.changeAll(a.Operands, change{})
-	case text.Among(name, "restic rustic kopia") && r.hasArg("restore") && !a.Has("-i --include -n --dry-run"):
+	case text.Among(name, "restic rustic kopia borg") && r.hasArg("restore extract") && !a.Has("-n --dry-run"):
 		// A backup holds whole paths, so it puts our files back if it is unpacked above them.
-		return r.changeAll(append(a.Operands, a.Values("--target")...), removal())
-	case name == "borg" && r.hasArg("extract") && len(a.Operands) == 2 && !a.Has("-n --dry-run"):
-		return r.changeAll(here(), removal())
+		if only := r.read("-i --include").Values("-i --include"); only != nil {
+			return cmp.Or(r.changeAll(only, change{whole: true}), r.unknown())
+		}
+		if name == "borg" && len(a.Operands) == 2 {
+			return r.changeAll(here(), removal())
+		}
+		return r.changeAll(append(a.Operands, a.Values("--target")...), change{whole: true})
 	}
 	return r.mayWrap()
 }
@@ -92,12 +98,12 @@ func (r run) mayWrap() string {
 	if at < 0 || text.Among(r.Program, remotes) {
 		return r.unknown()
 	}
-	why := r.running(r.Args[at:]).program()
-	if at > 0 && r.Args[at-1].Text == "--" && r.hasArg("run exec") {
-		r.Args = r.Args[:at]
+	if at == 0 || r.Args[at-1].Text != "--" || !r.hasArg("run exec") {
+		r.ask(r.unknown())
 	}
-	r.ask(r.unknown())
-	return why
+	command := r.running(r.Args[at:])
+	r.Args = r.Args[:at]
+	return cmp.Or(command.program(), r.unknown())
 }
 
 // unknown judges a program that may change any file that it is given. It is refused a path in the home, and a person
@@ -138,7 +144,7 @@ func mayChange(program, what string) string {
 }
 
 // nearHome reports whether a program can reach the home though no argument is a path in it: it runs there, it is given
-// the folder that holds the home, or the path stands inside an argument or a variable.
+// the folder that holds the home, or the path stands inside an argument, a variable or its input.
 func (r run) nearHome(operands []shell.Word) bool {
 	mentions := func(w shell.Word) bool {
 		return strings.Contains(w.Text, r.Home+separator) || strings.Contains(w.Text, r.Home+":") ||
@@ -146,8 +152,18 @@ func (r run) nearHome(operands []shell.Word) bool {
 	}
 	holder := filepath.Dir(r.Home)
 	holds := func(w shell.Word) bool { return holder != r.Project && filepath.Clean(r.target(w).path) == holder }
-	return r.runsInHome() || slices.ContainsFunc(operands, holds) || slices.ContainsFunc(r.Args, mentions) ||
-		slices.ContainsFunc(r.Env, func(v shell.Assignment) bool { return mentions(v.Value) })
+	texts := slices.Clip(r.Args)
+	for _, v := range r.Env {
+		texts = append(texts, v.Value)
+	}
+	if r.Code != nil { // Code may read any variable that the line has exported.
+		for _, step := range r.Steps() {
+			texts = append(texts, step.Value)
+		}
+	} else if r.Stdin != nil {
+		texts = append(texts, *r.Stdin)
+	}
+	return r.runsInHome() || slices.ContainsFunc(operands, holds) || slices.ContainsFunc(texts, mentions)
 }
 
 func (r run) runsInHome() bool {
@@ -174,5 +190,5 @@ func (r run) mayBeProtected(w shell.Word) bool {
 		return true
 	}
 	_, err := os.Lstat(t.path)
-	return (err == nil || r.links != nil) && looks(t.at(r.follow(t.path)))
+	return (err == nil || t.glob || r.links != nil) && looks(t.at(r.follow(t.path)))
 }

@@ -132,7 +132,8 @@ func (r run) change(w shell.Word, how change) string {
 	}
 	defer r.wroteAnything()
 	text, named := guess(w), how
-	if r.target(w).path == "" && strings.HasSuffix(w.Text, "/"+config.FileName) && !strings.Contains(text, "mktemp") {
+	copiesConfig := slices.ContainsFunc(r.Args, func(arg shell.Word) bool { return arg.Known() && namesConfig(arg) })
+	if namesConfig(w) && r.target(w).path == "" && !copiesConfig && !strings.Contains(text, "mktemp") {
 		r.ask("it may change a " + config.FileName + " in a folder that cannot be told, which may be " + theHome)
 	}
 	// The computed part is matched as a wildcard. That would match the folders above ours, which it seldom means.
@@ -148,7 +149,11 @@ func (r run) suspect(source string, how change) string {
 	const mostFields, longestCommand = 256, 128
 	var fields []string
 	for line := range strings.Lines(source) {
-		if len(fields) < mostFields && r.mayPrintNames(line[:min(len(line), longestCommand)]) {
+		switch {
+		case len(fields) >= mostFields, how.unknown != "" && !r.mayPrintNames(line[:min(len(line), longestCommand)]):
+		case holdsAny(line, `(' ("`): // It is code.
+			fields = append(fields, tokensOf(line)...)
+		default:
 			fields = append(fields, strings.Fields(line)...)
 		}
 	}

@@ -51,7 +51,7 @@ func (r run) searched() (roots []shell.Word, mayFind func(candidate) bool) {
 		if a.Has("-r -R -l -L -H --recursive --files --files-with-matches") || descends && !oneFile {
 			return roots, func(f candidate) bool { return !f.IsDir() && f.named("", a.Values("-g --glob --include")) }
 		}
-	case "ls", "du", "tree":
+	case "ls", "eza", "exa", "lsd", "du", "tree":
 		a := r.read("")
 		return a.Operands, func(f candidate) bool {
 			switch {

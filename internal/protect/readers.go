@@ -49,6 +49,7 @@ var readers = [...]reader{
 
 	{programs: "tar", with: "-c -r -u --create", without: "--remove-files", outputs: "-f --file", valued: "-C"},
 	{programs: "tar", with: "-t --list", valued: "-f -C"},
+	{programs: "cpio", with: "-o --create", outputs: "-O -F --file"},
 	{programs: "unzip", with: "-d -l", outputs: "-d"},
 	{programs: "zip", without: "-m --move", archive: 1},
 	{programs: "7z 7za 7zz rar", with: "a u", without: "-sdel -df", archive: 2},
@@ -84,7 +85,11 @@ func (r run) onlyReads() (outputs []shell.Word, how change, ok bool) {
 			continue
 		}
 		a := r.read(use.outputs + " " + use.valued)
-		if a.Has(use.without) || r.hasArg(use.without) || use.with != "" && !a.Has(use.with) && !text.Among(a.Operand(0), use.with) {
+		excluded := func(o shell.Option) bool { // A long option may be abbreviated.
+			return text.Among(o.Name, use.without) || strings.HasPrefix(o.Name, "--") && strings.Contains(use.without, o.Name)
+		}
+		if slices.ContainsFunc(a.Options, excluded) || r.hasArg(use.without) ||
+			use.with != "" && !a.Has(use.with) && !text.Among(a.Operand(0), use.with) {
 			continue
 		}
 		outputs = append(a.Values(use.outputs), r.hiddenOutputs()...)
