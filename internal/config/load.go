@@ -13,6 +13,7 @@ import (
 
 	"github.com/vaduno/vaduno-hook/internal/config/tomldoc"
 	"github.com/vaduno/vaduno-hook/internal/disk"
+	"github.com/vaduno/vaduno-hook/internal/text"
 )
 
 const lastValidName = "last-valid.toml"
@@ -22,7 +23,7 @@ const lastValidName = "last-valid.toml"
 func Load(home string) (*Config, error) {
 	path := filepath.Join(home, FileName)
 	compiled := openSnapshot(home)
-	source, modified, err := read(path, tomldoc.MaxSize)
+	source, modified, err := readSource(path)
 	c := compiled
 	// The same text with a new date may have been edited and changed back. Another build may have kept
 	// the text in between as the last valid one, so that counts as a change too.
@@ -39,7 +40,7 @@ func Load(home string) (*Config, error) {
 	// A write that fails is tried again by the next event, so a read-only home only costs time.
 	// If the file was edited again while it was being compiled, nothing is written.
 	if c != compiled && err == nil && c.Current() {
-		kept, _, _ := read(filepath.Join(home, lastValidName), tomldoc.MaxSize)
+		kept, _, _ := readSource(filepath.Join(home, lastValidName))
 		if !bytes.Equal(kept, source) {
 			_ = disk.Replace(filepath.Join(home, lastValidName), source, 0o600)
 		}
@@ -53,7 +54,7 @@ func Load(home string) (*Config, error) {
 func Read(path string) (*Config, error) { return parseFile(path, Parse) }
 
 func parseFile[T any](path string, parse func(string, []byte) (T, error)) (parsed T, err error) {
-	source, _, err := read(path, tomldoc.MaxSize)
+	source, _, err := readSource(path)
 	if err != nil {
 		return parsed, err
 	}
@@ -62,14 +63,14 @@ func parseFile[T any](path string, parse func(string, []byte) (T, error)) (parse
 
 // Current reports whether the file that [Load] read still has the content of this config.
 func (c *Config) Current() bool {
-	source, _, err := read(c.path, tomldoc.MaxSize)
+	source, _, err := readSource(c.path)
 	return err == nil && string(source) == c.source
 }
 
 // lastValid gives the last valid config. It prefers the kept text to the snapshot, because every build writes that
 // text.
 func lastValid(home string, compiled *Config) *Config {
-	source, _, err := read(filepath.Join(home, lastValidName), tomldoc.MaxSize)
+	source, _, err := readSource(filepath.Join(home, lastValidName))
 	if err != nil || compiled != nil && compiled.source == string(source) {
 		return compiled
 	}
@@ -78,6 +79,12 @@ func lastValid(home string, compiled *Config) *Config {
 		return c
 	}
 	return compiled
+}
+
+// readSource gives the text of a config as UTF-8, and when it was modified. A snapshot could not hold it as UTF-16.
+func readSource(path string) (source []byte, modified string, err error) {
+	data, modified, err := read(path, tomldoc.MaxSize)
+	return text.Decode(data), modified, err
 }
 
 // read gives the content of a regular file, and when it was modified.

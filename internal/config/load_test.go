@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -47,6 +48,17 @@ func expect(t *testing.T, home, want string, valid bool) *Config {
 		t.Errorf("got %s, %v, %+v; want %s, valid %v", got, err, c, want, valid)
 	}
 	return c
+}
+
+func TestAConfigInUTF16IsReadAndCompiledOnce(t *testing.T) {
+	home := t.TempDir()
+	write(t, home, FileName, "\xff\xfe"+strings.Join(strings.Split(priced("3"), ""), "\x00")+"\x00")
+	expect(t, home, "3", true)
+	expect(t, home, "3", true)
+	compiled := openSnapshot(home)
+	if compiled == nil || compiled.source != priced("3") {
+		t.Errorf("the snapshot holds %+v", compiled)
+	}
 }
 
 func TestReload(t *testing.T) {

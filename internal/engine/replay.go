@@ -57,10 +57,12 @@ func (r *Replay) Close() {
 
 // Play answers each event of a recording, and hands the event and its answer to show. name is used in errors.
 func (r *Replay) Play(ctx context.Context, name string, recording io.Reader, show func(host.Event, host.Answer) error) error {
+	empty := true
 	for record, err := range observe.Read(name, recording) {
 		if err != nil {
 			return err
 		}
+		empty = false
 		if !record.At.IsZero() {
 			r.now = record.At
 		}
@@ -78,6 +80,9 @@ func (r *Replay) Play(ctx context.Context, name string, recording io.Reader, sho
 		if err := show(shown, r.Answer(ctx, event, unreadable)); err != nil {
 			return err
 		}
+	}
+	if empty {
+		return fault.Hint(fmt.Errorf("%s is empty", name), "record tool calls with 'vaduno-hook init --observe'")
 	}
 	return nil
 }

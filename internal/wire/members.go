@@ -84,7 +84,7 @@ const MaxEvent = 64 << 20
 
 // ReadEvent reads r as text to its end, or to one byte past [MaxEvent].
 func ReadEvent(r io.Reader) ([]byte, error) {
-	r = text.NewReader(bufio.NewReaderSize(r, 64<<10)) // The decoder alone would make a system call for each 4 KiB.
+	r = text.NewReader(bufio.NewReaderSize(r, 16<<10)) // The decoder alone would make a system call for each 4 KiB.
 	buf := make([]byte, 32<<10)
 	n, err := io.ReadFull(r, buf)
 	if err == nil {

@@ -105,7 +105,7 @@ func syntaxError(name string, data []byte, err error) error {
 	switch {
 	case strings.Contains(fault.Message, "already"):
 		fault.Message += ": keep one of the two"
-	case strings.Contains(fault.Message, "UTF-8"):
+	case strings.Contains(fault.Message, "UTF-8"), strings.Contains(line, "\x00"):
 		fault.Message += ": save the file as UTF-8"
 	case strings.Contains(strings.TrimSuffix(line, "\r"), "\r"):
 		fault.Message += ": save the file with LF or CRLF line ends"

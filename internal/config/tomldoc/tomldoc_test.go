@@ -60,6 +60,7 @@ func TestTheFirstFaultNamesItsLineAndAFix(t *testing.T) {
 		"mode = 'hots'":            `did you mean "host"?`,
 		"count = 1.5":              "count: must be a whole number",
 		"from = 'soon'":            "from: must be a date",
+		"x\x00=\x001\x00":          "save the file as UTF-8",
 		"[rule]":                   "rule: must be a list of tables",
 		"rule = [1]":               "rule: must be a table",
 		"[[rule]]\n[[rule]]\nx=1":  "f.toml:3: x: unknown key",
