@@ -3,6 +3,7 @@ package resolve
 import (
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 )
@@ -30,5 +31,21 @@ func TestALargeScriptIsNotFree(t *testing.T) {
 		if err != nil || free != (len(intents) == 0) || !free && (!strings.Contains(intents[0].Ask, c.question) || c.pays != (intents[0].Rule == "paycli")) {
 			t.Errorf("%s of %d bytes: %+v, %v", c.line, len(c.content), intents, err)
 		}
+	}
+}
+
+// BenchmarkALineOfClientNames shows that the time grows only with the length of the line.
+func BenchmarkALineOfClientNames(b *testing.B) {
+	rules := parse(b, `packs = ["default"]`)
+	for _, names := range []int{2_000, 20_000} {
+		call := bash("wrap " + strings.Repeat("xh ", names) + "POST https://api.stripe.com/v1/refunds amount=5")
+		b.Run(strconv.Itoa(names), func(b *testing.B) {
+			for b.Loop() {
+				intents, err := rules.Resolve(call)
+				if err != nil || intents == nil {
+					b.Fatal("the payment is missed:", err)
+				}
+			}
+		})
 	}
 }

@@ -71,9 +71,9 @@ func (inv Invocation) Match(c Command) (Match, bool) {
 		return m, true
 	}
 	if inv.Code != nil && programs.MayStart(inv.Code.Language, inv.Code.Text) {
-		args, ok := c.namedIn(inv.Code.Text)
-		if !ok {
-			args, ok = c.namedIn(inv.Code.Text + "\n" + join(inv.Args, " ").Guess())
+		args, ok := c.namedIn(inv.line, inv.Code.Text)
+		if !ok && len(inv.Args) > 0 {
+			args, ok = c.namedIn(inv.line, inv.Code.Text+"\n"+join(inv.Args, " ").Guess())
 		}
 		if ok {
 			why := "it is named in " + inv.Code.Language + " code that cannot be analysed"
@@ -115,7 +115,7 @@ func (c Command) matchComputed(inv Invocation) (Match, bool) {
 	}
 	guess := inv.Path.Hint
 	if guess != "" {
-		args, ok := c.namedIn(guess + " " + join(inv.Args, " ").Guess())
+		args, ok := c.namedIn(inv.line, guess+" "+join(inv.Args, " ").Guess())
 		if ok && !c.onlyHelp(inv.Args) {
 			return c.suspect(args, inv.Repeats, why), true
 		}
@@ -126,23 +126,26 @@ func (c Command) matchComputed(inv Invocation) (Match, bool) {
 // matchTail looks for the command among the arguments of a program that may be a wrapper. Unless "--" or "exec"
 // announces a command, the subcommand has to be written out: `./deploy aws "$REGION"` runs no aws command.
 func (c Command) matchTail(inv Invocation) (Match, bool) {
-	mentions := 0
-	for i, w := range inv.tail[:inv.starts] {
+	if inv.names == nil {
+		return Match{}, false
+	}
+	positions := c.positionsIn(inv.names())
+	for _, i := range positions {
 		args := inv.tail[i+1:]
-		lastGuessed := w.Hint[strings.LastIndexByte(w.Hint, ' ')+1:]
-		if !c.standsFor(w.Text) && !c.standsFor(lastGuessed) {
-			_, named := c.namedIn(w.Assigned())
-			if w.Splits && named {
-				return c.suspect(args, inv.Repeats, behind(inv.Program)), true
-			}
-			continue
-		}
 		announced := i > 0 && text.Among(inv.tail[i-1].Text, "-- exec run")
 		near := args[:min(len(args), maxLookahead)]
 		at, sure, ok := c.subcommand(near)
-		mentions++
-		if mentions > maxMentions || ok && (announced || sure && len(args) > 0 || slices.ContainsFunc(near, c.declares)) {
+		if len(positions) > maxMentions || ok && (announced || sure && len(args) > 0 || slices.ContainsFunc(near, c.declares)) {
 			return c.read(args, at, inv.Repeats, behind(inv.Program))
+		}
+	}
+	for i := range inv.starts {
+		if !inv.tail[i].Splits {
+			continue
+		}
+		_, named := c.namedIn(inv.line, inv.tail[i].Assigned())
+		if named {
+			return c.suspect(inv.tail[i+1:], inv.Repeats, behind(inv.Program)), true
 		}
 	}
 	return Match{}, false

@@ -13,6 +13,8 @@ type source struct {
 	text  string
 	found sync.Map // caches contains, so that many invocations do not each search a long line
 
+	texts sync.Map // caches tokenized
+
 	// clients gives the HTTP clients that the line names.
 	clients func() []string
 }
@@ -28,6 +30,26 @@ func (s *source) contains(text string) bool {
 		s.found.Store(text, found)
 	}
 	return found == true
+}
+
+// A tokenizedText is text that is run, prepared for a search by each rule.
+type tokenizedText struct {
+	tokens []token
+	names  nameIndex
+}
+
+// tokenized prepares a text of the line once.
+func (s *source) tokenized(text string) tokenizedText {
+	cached, ok := s.texts.Load(text)
+	if ok {
+		return cached.(tokenizedText)
+	}
+	t := tokenizedText{tokenize(text), nameIndex{}}
+	for i, token := range t.tokens {
+		t.names.add(i, strings.TrimLeft(token.text, "-"), strings.TrimLeft(token.text, "@-"))
+	}
+	s.texts.Store(text, t)
+	return t
 }
 
 // A token is a word of text that we cannot parse, with the punctuation before it.
@@ -59,22 +81,21 @@ const (
 
 // namedIn reports whether text that is run, but that we cannot parse, may hold the command. It also returns the
 // words that follow the program's name, in which amounts may be written.
-func (c Command) namedIn(text string) (args []Word, named bool) {
+func (c Command) namedIn(line *source, text string) (args []Word, named bool) {
 	if !strings.ContainsAny(c.Words[0], "*?") && !occursIn(strings.ToLower(text), strings.ToLower(c.Words[0])) {
 		return nil, false
 	}
-	tokens := tokenize(text)
+	prepared := line.tokenized(text)
+	tokens, positions := prepared.tokens, c.positionsIn(prepared.names)
+	if positions == nil {
+		return nil, false
+	}
 	scattered := !slices.ContainsFunc(c.Words[1:], func(pattern string) bool {
 		return !slices.ContainsFunc(tokens, func(t token) bool { return word.Is(pattern, t.text) })
 	})
-	mentions := 0
-	for i, t := range tokens {
-		if !c.standsFor(strings.TrimLeft(t.text, "-")) && !c.standsFor(strings.TrimLeft(t.text, "@-")) {
-			continue
-		}
+	for _, i := range positions {
 		after := tokens[i+1 : min(i+1+maxLookahead, len(tokens))]
-		mentions++
-		if mentions > maxMentions || c.follows(after, scattered) {
+		if len(positions) > maxMentions || c.follows(after, scattered) {
 			for _, t := range tokens[i+1:] {
 				args = append(args, Word{Text: t.text})
 			}

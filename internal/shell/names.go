@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/vaduno/vaduno-hook/internal/text"
@@ -127,9 +128,34 @@ func (inv Invocation) Suspects() (programs []string) {
 	return programs
 }
 
-// standsFor reports whether a word may name the command's program, as itself or as its package or image.
-func (c Command) standsFor(word string) bool {
-	return word != "" && (c.isProgram(programName(plainName(word))) || c.isProgram(packageName(word)))
+// A nameIndex gives the positions of the words that may name each program, as itself or as its package or image.
+// It is built once for a list of words, so that each rule need not read them all. Its keys are in lower case.
+type nameIndex map[string][]int
+
+func (index nameIndex) add(position int, words ...string) {
+	for _, word := range words {
+		for _, name := range [...]string{programName(plainName(word)), packageName(word)} {
+			name = strings.ToLower(name)
+			known := index[name]
+			if name != "" && (known == nil || known[len(known)-1] != position) {
+				index[name] = append(known, position)
+			}
+		}
+	}
+}
+
+// positionsIn gives the positions of the words that may name the command's program, in order.
+func (c Command) positionsIn(index nameIndex) (positions []int) {
+	if !strings.ContainsAny(c.Words[0], "*?") {
+		return index[strings.ToLower(programName(c.Words[0]))]
+	}
+	for name, known := range index {
+		if c.isProgram(name) {
+			positions = append(positions, known...)
+		}
+	}
+	slices.Sort(positions)
+	return slices.Compact(positions)
 }
 
 // occursIn reports whether text in lower case holds any name of a program.

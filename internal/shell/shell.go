@@ -53,11 +53,12 @@ type Invocation struct {
 	Code   *Code  // text that is run but that is not analysed as shell
 	Origin string // the script, supplied by Options.ReadScript, in which it stands; empty for the line itself
 
-	tail   []Word       // the arguments of an unknown program, which may hold a command that it runs
-	starts int          // that command starts in tail[:starts]
-	found  []Invocation // the commands in tail that are invocations of their own
-	input  *Word        // what a pipe or a redirection gives it; nil if it reads the terminal
-	line   *source      // shared by the invocations of one line
+	tail   []Word           // the arguments of an unknown program, which may hold a command that it runs
+	starts int              // that command starts in tail[:starts]
+	names  func() nameIndex // the programs that tail[:starts] may name
+	found  []Invocation     // the commands in tail that are invocations of their own
+	input  *Word            // what a pipe or a redirection gives it; nil if it reads the terminal
+	line   *source          // shared by the invocations of one line
 
 	// sends holds the requests of a client. For a computed name, it holds those of each client that it may be.
 	sends [][]request.Request

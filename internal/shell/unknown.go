@@ -3,6 +3,7 @@ package shell
 import (
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/vaduno/vaduno-hook/internal/programs"
 	"github.com/vaduno/vaduno-hook/internal/text"
@@ -36,6 +37,7 @@ func (a *analyzer) unknownProgram(inv Invocation, args []Word, s scope) {
 	searched := len(args) == 0 || s.search != nil && s.search.last == &args[len(args)-1]
 	if !searched {
 		inv.tail, inv.starts = args, startsIn(args)
+		inv.names = sync.OnceValue(func() nameIndex { return indexOf(args[:startsIn(args)]) })
 	}
 	a.emit(inv, s)
 	if len(args) == 0 || searched && !p.TakesLines || a.outOfWork() {
@@ -60,6 +62,15 @@ func (a *analyzer) unknownProgram(inv Invocation, args []Word, s scope) {
 	if a.addWork(invocationWork * (len(a.out) - first)) {
 		a.out[first-1].found = slices.Clone(a.out[first:])
 	}
+}
+
+// indexOf indexes arguments by their text, and by the last word of their guess, as in `$(which tool)`.
+func indexOf(args []Word) nameIndex {
+	index := nameIndex{}
+	for i, w := range args {
+		index.add(i, w.Text, w.Hint[strings.LastIndexByte(w.Hint, ' ')+1:])
+	}
+	return index
 }
 
 // startsIn gives the number of leading arguments that may start a command. That is all of them, unless "--" announces

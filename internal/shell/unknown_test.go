@@ -5,7 +5,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/vaduno/vaduno-hook/internal/request"
 	"github.com/vaduno/vaduno-hook/internal/shell"
 )
 
@@ -45,24 +44,6 @@ func TestACommandBehindAnUnknownProgramCountsOnce(t *testing.T) {
 		got := len(matches(t, "wrap "+command, shell.Options{}, "paycli send"))
 		if got != want {
 			t.Errorf("%s counts %d times, want %d", command, got, want)
-		}
-	}
-}
-
-// BenchmarkManyNames shows that the time grows only with the length of the line.
-func BenchmarkManyNames(b *testing.B) {
-	endpoint, _ := request.ParseEndpoint(refunds)
-	for _, name := range []string{"xh", "curl", "sh", "eval"} {
-		for _, n := range []int{2000, 20000} {
-			line := "wrap " + strings.Repeat(name+" ", n) + "https://api.stripe.com/v1/refunds"
-			b.Run(fmt.Sprint(name, "/", n), func(b *testing.B) {
-				for b.Loop() {
-					invocations, _ := shell.Analyze(line, shell.Options{})
-					for _, inv := range invocations {
-						inv.MatchHTTP(endpoint)
-					}
-				}
-			})
 		}
 	}
 }
