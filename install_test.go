@@ -61,8 +61,10 @@ func (u user) sh(dir, script string, want ...string) string {
 // worksAnywhere runs an installed hook outside the checkout.
 func (u user) worksAnywhere(version string) {
 	u.t.Helper()
-	u.sh(u.home, `vaduno-hook --version; vaduno-server --version; vaduno-hook demo; vaduno-hook init; cat .claude/settings.json`,
-		"vaduno-hook version "+version, "vaduno-server version "+version, "BUDGET_EXCEEDED", u.home+"/bin/vaduno-hook")
+	u.sh(u.home, "vaduno-hook --version", "vaduno-hook version "+version)
+	u.sh(u.home, "vaduno-server --version", "vaduno-server version "+version)
+	u.sh(u.home, "vaduno-hook demo", "BUDGET_EXCEEDED")
+	u.sh(u.home, "vaduno-hook init; cat .claude/settings.json", u.home+"/bin/vaduno-hook")
 	u.sh(u.home, `eval "$(vaduno-hook completion bash)"
 		for line in 'unf' 'grant rev' 'grant show --a'; do
 			COMP_WORDS=(vaduno-hook $line); COMP_CWORD=$((${#COMP_WORDS[@]} - 1)); _vaduno_hook; echo "${COMPREPLY[@]}"
@@ -110,7 +112,8 @@ func TestTheReadmeFromAClone(t *testing.T) {
 			switch code := regexp.MustCompile(`# .*?([A-Z_]{9,})`).FindStringSubmatch(line); {
 			case strings.HasPrefix(line, "go test"): // That is what is running now.
 			case strings.HasPrefix(line, "vaduno-server"):
-				u.sh(clone, `coproc { exec vaduno-server --listen 127.0.0.1:0; }; read -r link <&"${COPROC[0]}"; kill $COPROC_PID; echo "$link"`, "/#token=")
+				u.sh(clone, `coproc { exec vaduno-server --listen 127.0.0.1:0; }
+					read -r link <&"${COPROC[0]}"; kill $COPROC_PID; echo "$link"`, "/#token=")
 			case strings.HasPrefix(line, "vaduno-hook doctor"):
 				u.sh(clone, "vaduno-hook doctor --managed-settings ~/managed.json")
 			case code != nil:

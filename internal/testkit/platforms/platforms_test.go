@@ -66,7 +66,7 @@ func (m *machine) exec(argv []string, input string, status int, want ...string) 
 func (m *machine) vaduno(args ...string) []string { return slices.Concat(m.hook, args) }
 
 // refund sends the hook one of Claude Code's events about a refund, and gives the reply. No tool is run.
-func (m *machine) refund(event, cents string) string {
+func (m *machine) refund(event, cents string, status int) string {
 	m.t.Helper()
 	payload, err := json.Marshal(map[string]any{
 		"hook_event_name": event, "session_id": "s", "tool_use_id": cents, "cwd": m.dir, "tool_name": "Bash",
@@ -76,7 +76,7 @@ func (m *machine) refund(event, cents string) string {
 	if err != nil {
 		m.t.Fatal(err)
 	}
-	return m.exec(m.vaduno("hook"), string(payload), 0)
+	return m.exec(m.vaduno("hook"), string(payload), status)
 }
 
 // firstSteps plays a new user's commands. The run must also print the texts that are given.
@@ -85,11 +85,11 @@ func (m *machine) firstSteps(fromRun ...string) {
 	m.exec(m.vaduno("init", "--claude", "absent"), "", 0)
 	m.exec(m.vaduno("doctor", "--claude", "absent", "--managed-settings", "managed.json"), "", 0, "denied the probe")
 
-	if reply := m.refund("PreToolUse", "1700"); strings.TrimSpace(reply) != "{}" {
+	if reply := m.refund("PreToolUse", "1700", 0); strings.TrimSpace(reply) != "{}" {
 		m.t.Fatalf("a payment within the caps got %s", reply)
 	}
-	m.refund("PostToolUse", "1700")
-	if reply := m.refund("PreToolUse", "90000"); !strings.Contains(reply, "PER_TXN_LIMIT_EXCEEDED") {
+	m.refund("PostToolUse", "1700", 0)
+	if reply := m.refund("PreToolUse", "90000", 2); !strings.Contains(reply, "PER_TXN_LIMIT_EXCEEDED") {
 		m.t.Fatalf("a payment over the cap got %q", reply)
 	}
 	m.exec(m.vaduno("status"), "", 0, "17.00 spent", "83.00 remaining")
