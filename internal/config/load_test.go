@@ -53,8 +53,8 @@ func expect(t *testing.T, home, want string, valid bool) *Config {
 func TestAConfigInUTF16IsReadAndCompiledOnce(t *testing.T) {
 	home := t.TempDir()
 	write(t, home, FileName, "\xff\xfe"+strings.Join(strings.Split(priced("3"), ""), "\x00")+"\x00")
-	expect(t, home, "3", true)
-	expect(t, home, "3", true)
+	expect(t, home, "3.00", true)
+	expect(t, home, "3.00", true)
 	compiled := openSnapshot(home)
 	if compiled == nil || compiled.source != priced("3") {
 		t.Errorf("the snapshot holds %+v", compiled)
