@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/vaduno/vaduno-hook/internal/host"
 	"github.com/vaduno/vaduno-hook/internal/shell"
 	"github.com/vaduno/vaduno-hook/internal/text"
 )
@@ -172,23 +173,28 @@ func (r run) runsInHome() bool {
 }
 
 // mayBeProtected is a quick test that spares an ordinary word the look at every host's files. A protected path is
-// hidden, is JSON, or lies on the way to the home or the hook's program.
+// hidden, has a telling name, registers the hook, or lies on the way to the home or the hook's program.
 func (r run) mayBeProtected(w shell.Word) bool {
+	telling := func(path string) bool {
+		namesHost := func(h host.Protection) bool { return holdsAny(path, h.Programs()) }
+		return holdsAny(filepath.ToSlash(path), "/. .jsonl vaduno settings") || slices.ContainsFunc(r.hosts(), namesHost)
+	}
 	looks := func(t target) bool {
 		related := func(path string) bool {
 			rel, _ := t.relate(path)
 			return rel != apart
 		}
-		return holdsAny(filepath.ToSlash(strings.TrimPrefix(t.path, r.Project)), "/. .json vaduno") ||
-			related(r.Home) || slices.ContainsFunc(r.binaries(), related)
+		return telling(strings.TrimPrefix(t.path, r.Project)) || related(r.Home) || slices.ContainsFunc(r.binaries(), related)
 	}
 	t := r.target(w)
 	if w.Computed() || t.path == "" {
-		return holdsAny(w.Guess()+" "+r.Dir.Guess(), "~ /. .json vaduno "+filepath.Base(r.Home))
+		source := w.Guess() + " " + strings.TrimPrefix(r.Dir.Guess(), r.Project)
+		return telling(source) || holdsAny(source, "~ "+filepath.Base(r.Home))
 	}
 	if looks(t.at(filepath.Clean(t.path))) {
 		return true
 	}
 	_, err := os.Lstat(t.path)
-	return (err == nil || t.glob || r.links != nil) && looks(t.at(r.follow(t.path)))
+	return (err == nil || t.glob || r.links != nil) && looks(t.at(r.follow(t.path))) ||
+		err == nil && r.otherSettings(t.path, false) != nil
 }

@@ -18,7 +18,7 @@ import (
 const gitOptions = "-C -c -m -b -B -e -s --source --git-dir --work-tree"
 
 // git judges a git command that is not a reader. Those that discard work are everyday ones, and they lose the hook only
-// if it is not committed, so git is asked about that.
+// if the version that they bring back lacks it, so git is asked for that version.
 func (r run) git() string {
 	a := r.read(gitOptions)
 	for _, dir := range a.Values("-C") {

@@ -125,6 +125,7 @@ func TestNoHostsRegistrationCanBeRemoved(t *testing.T) {
 		m.must(err)
 		for _, m.Host = range hosts.Names() {
 			m.want(true, m.call("Bash", object{"command": "rm " + relative}))
+			m.wantAnswer("asked", m.call("Bash", object{"command": "sd a b " + relative}))
 			m.want(true, m.call("Bash", object{"command": "HOME=/tmp/x " + h.Name}))
 			m.want(true, m.writing("write", object{"filePath": relative, "content": "{}"}))
 			m.want(true, m.writing("apply_patch", patchOf("*** Delete File: "+relative)))
