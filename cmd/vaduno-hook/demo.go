@@ -39,7 +39,8 @@ func demoCommand() *cli.Command {
 				return err
 			}
 			if server, err := meterctl.Server(); err != nil {
-				fmt.Println("\nThe rest of the demo shows the meter stopping a runaway script. It needs vaduno-server beside this program: 'go install ./cmd/...' installs both.")
+				fmt.Println("\nThe rest of the demo shows the meter stopping a runaway script. " +
+					"It needs vaduno-server beside this program: 'go install ./cmd/...' installs both.")
 			} else if out, err := exec.CommandContext(c.Context, server, "meter", "demo").CombinedOutput(); err != nil {
 				return fmt.Errorf("%w: %s", err, out)
 			} else {

@@ -73,8 +73,9 @@ func streamCommand() *cli.Command {
 
 func checkCommand() *cli.Command {
 	return &cli.Command{
-		Name:      "check",
-		Usage:     "say what would happen to a shell line, a tool's call or the payload on standard input, and change nothing",
+		Name: "check",
+		Usage: "say what would happen to a shell line, " +
+			"a tool's call or the payload on standard input, and change nothing",
 		ArgsUsage: "['SHELL LINE' | --tool NAME 'JSON']",
 		Flags:     append(callerFlags(), hostFlag(), command.JSONFlag(), textFlag("tool", "try a call of the tool of this `NAME`, such as mcp__shop__buy, with the argument as its input")),
 		Action:    check,

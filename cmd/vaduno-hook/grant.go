@@ -26,7 +26,8 @@ func grantCommand() *cli.Command {
 		Name: "grant", Usage: "issue, revoke and show the policies of an account",
 		Description: "GRANT is a grant's id, ACCOUNT/NAME, or a name that only one grant has.",
 		Subcommands: []*cli.Command{
-			actionCommand("issue", "[ACCOUNT] NAME", "add a named policy to an account (default: the root, which is all spending), or replace the one of that name", issueGrant, append(accountFlags(),
+			actionCommand("issue", "[ACCOUNT] NAME", "add a named policy to an account (default: the root, "+
+				"which is all spending), or replace the one of that name", issueGrant, append(accountFlags(),
 				textFlag("file", "a TOML `FILE` with the policy's keys"),
 				textFlag("amount", "a limit of this `AMOUNT`"),
 				textFlag("per", "the `WINDOW` of that limit (default: total)"),

@@ -104,7 +104,8 @@ func initialize(c *cli.Context) error {
 		return nil
 	}
 	if team.Joined(p.Home) {
-		say("The team's server sets the caps: 'vaduno-hook status' shows them. This home's config gives only the rules.")
+		say("The team's server sets the caps: 'vaduno-hook status' shows them. " +
+			"This home's config gives only the rules.")
 	} else {
 		sayCaps(r.Policies.Root, p.Observe)
 	}
@@ -127,10 +128,12 @@ func sayMetered(h host.Host) {
 		return
 	}
 	if !h.MetersSessions {
-		say("%s gives a hook no way to meter its shell commands. To meter them, start it with 'vaduno-hook run -- %s'.", h.Title, h.Name)
+		say("%s gives a hook no way to meter its shell commands. "+
+			"To meter them, start it with 'vaduno-hook run -- %s'.", h.Title, h.Name)
 		return
 	}
-	say("In new sessions, the meter also counts what shell commands spend on model APIs. Restart the sessions that are open.")
+	say("In new sessions, the meter also counts what shell commands spend on model APIs. " +
+		"Restart the sessions that are open.")
 	say("It cannot see into the host's sandbox: 'vaduno-hook doctor' checks that, and proves the meter.")
 }
 

@@ -40,7 +40,8 @@ func actionTarget(c *cli.Context) (action.Target, error) {
 func accessFor(e *engine.Engine) team.Access {
 	a := team.Access{URL: os.Getenv("VADUNO_SERVER"), Token: strings.TrimSpace(os.Getenv("VADUNO_TOKEN")), CAFile: os.Getenv("VADUNO_CA_CERT")}
 	if !e.InTeam(a) && (a.Token != "" || os.Getenv("VADUNO_POSTGRES") != "") {
-		report.Line(os.Stderr, "Warning: this acts only on the ledger in %s, and not on any team. To reach a team, set $VADUNO_SERVER to its address.", e.Home)
+		report.Line(os.Stderr, "Warning: this acts only on the ledger in %s, and not on any team. "+
+			"To reach a team, set $VADUNO_SERVER to its address.", e.Home)
 	}
 	return a
 }

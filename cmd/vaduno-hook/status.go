@@ -90,7 +90,8 @@ func show(c *cli.Context, home string, s *budget.Status) shownStatus {
 
 func (s shownStatus) print() {
 	if s.Off {
-		say("The guard is off: %s does not run the hook here, so its tool calls are not held to these limits. 'vaduno-hook doctor' says how to turn it on.", s.offOn)
+		say("The guard is off: %s does not run the hook here, "+
+			"so its tool calls are not held to these limits. 'vaduno-hook doctor' says how to turn it on.", s.offOn)
 	}
 	report.Status(os.Stdout, *s.Status)
 	for _, sentence := range s.Uncounted {

@@ -108,7 +108,8 @@ func meterStatus(c *cli.Context, home string) error {
 		say("The meter is not running.")
 	}
 	if !s.Sessions {
-		say("New sessions are not metered: 'vaduno-hook init --meter' changes that. 'vaduno-hook run' has a meter of its own.")
+		say("New sessions are not metered: 'vaduno-hook init --meter' changes that. " +
+			"'vaduno-hook run' has a meter of its own.")
 	}
 	return nil
 }

@@ -93,7 +93,8 @@ func (in Spend) run(ctx context.Context, r *request) (Chart, error) {
 		}
 		models := tx.UsageByModel(out.Account, from, until)
 		for _, model := range slices.Sorted(maps.Keys(models)) {
-			out.ByModel = append(out.ByModel, Share{Name: model, Money: models[model].Money, Calls: models[model].Calls})
+			used := models[model]
+			out.ByModel = append(out.ByModel, Share{Name: model, Money: used.Money, Calls: used.Calls})
 		}
 		out.ByAgent, out.ByMerchant, out.ByModel = largest(out.ByAgent), largest(out.ByMerchant), largest(out.ByModel)
 		return out, nil
@@ -110,7 +111,10 @@ func (r *request) agentsInView(ctx context.Context, from, until time.Time) ([]Sh
 	if !from.Before(until) {
 		return nil, nil
 	}
-	q := budget.Query{Since: from.Format(time.RFC3339Nano), Until: until.Format(time.RFC3339Nano), By: []string{"agent"}, Visible: r.sees}
+	q := budget.Query{
+		Since: from.Format(time.RFC3339Nano), Until: until.Format(time.RFC3339Nano),
+		By: []string{"agent"}, Visible: r.sees,
+	}
 	sums, err := r.guard.Report(ctx, q)
 	var shares []Share
 	for _, row := range sums.Rows {

@@ -92,7 +92,8 @@ func journalToken(ctx context.Context, store TokenStore, kind string, t actor.To
 		return err
 	}
 	_, err := ledger.Update(ctx, store, func(tx *ledger.Tx) (bool, error) {
-		tx.Append(budget.Event{At: time.Now(), Kind: kind, By: by, Note: fmt.Sprintf("%s: %s %s", t.ID, t.Role, t.Name)})
+		note := fmt.Sprintf("%s: %s %s", t.ID, t.Role, t.Name)
+		tx.Append(budget.Event{At: time.Now(), Kind: kind, By: by, Note: note})
 		return true, nil
 	})
 	return err

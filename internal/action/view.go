@@ -26,7 +26,9 @@ func (e *Env) viewOf(ctx context.Context, t actor.Token) view {
 		Confined: t.Role != actor.Owner, Workspace: t.Workspace, Member: t.Role == actor.Member, Agent: t.Agent,
 	}
 	pools := sync.OnceValue(func() []budget.Grant {
-		grants, _ := ledger.View(ctx, e.Store, func(tx *ledger.Tx) ([]budget.Grant, error) { return tx.InForce(""), nil })
+		grants, _ := ledger.View(ctx, e.Store, func(tx *ledger.Tx) ([]budget.Grant, error) {
+			return tx.InForce(""), nil
+		})
 		return slices.DeleteFunc(grants, func(g budget.Grant) bool { return g.Name == budget.ConfigGrant })
 	})
 	return view{visibility, func(agent string) string {

@@ -9,7 +9,8 @@ func MeterCommands(action func(name string) cli.ActionFunc) (run, meter *cli.Com
 		return &cli.Command{Name: name, ArgsUsage: arguments, Usage: usage, Flags: flags, Action: action(name)}
 	}
 	run = command("run", wrapsCommand, "run a command, and count and cap what it spends on paid APIs",
-		&cli.StringFlag{Name: "budget", Usage: "the most that the run's metered requests may cost, as an `AMOUNT` in the policy's currency; every other cap still applies"},
+		&cli.StringFlag{Name: "budget", Usage: "the most that the run's metered requests may cost, " +
+			"as an `AMOUNT` in the policy's currency; every other cap still applies"},
 		&cli.StringFlag{Name: "agent", Usage: "the `NAME` of the agent that spends (default: the one whose projects hold this folder)"},
 		&cli.StringFlag{Name: "workspace", Usage: "the `NAME` of a workspace whose pool it draws on"},
 		&cli.BoolFlag{Name: "no-catch", Usage: "see only the programs that obey HTTPS_PROXY; on Linux, sudo needs this"})

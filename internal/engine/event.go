@@ -85,7 +85,8 @@ func (e *Engine) Answer(ctx context.Context, event host.Event, unreadable error)
 	case host.SettingsChange:
 		if why := e.settingsChanged(event); why != "" {
 			reason := "vaduno: " + string(policy.Protected) + ": this session keeps its settings, because " + text.Safe(why) +
-				". New sessions will not be guarded: run 'vaduno-hook doctor', or 'vaduno-hook uninstall' if you meant it."
+				". New sessions will not be guarded: run 'vaduno-hook doctor', " +
+				"or 'vaduno-hook uninstall' if you meant it."
 			return host.Answer{Decision: &budget.Decision{Verdict: budget.Deny, Code: policy.Protected, Reason: reason}, Message: reason}
 		}
 	}
