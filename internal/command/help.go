@@ -34,8 +34,8 @@ func App(name, usage string, groups []Group) *cli.App {
 			fmt.Fprintf(&help, "   %s\t%s\n", strings.Join(names, ", "), group.Purpose)
 		}
 	}
-	help.WriteString("   completion\tcomplete commands in your shell\n   help, " +
-		"h\tshow one command's flags, as 'COMMAND --help' does\n")
+	help.WriteString("   completion\tcomplete commands in your shell\n")
+	help.WriteString("   help, h\tshow one command's flags, as 'COMMAND --help' does\n")
 	app.CustomAppHelpTemplate = help.String() + "\nOPTIONS:{{range .VisibleFlags}}\n   {{.}}{{end}}\n"
 	return app
 }
