@@ -1,5 +1,8 @@
 // Package jsondoc edits a JSON object by splicing its text, so that whatever an edit does not touch keeps its bytes:
 // the order, the layout, the line ends, a byte order mark, and comments where they are allowed.
+//
+// tailscale/hujson cannot do this job: an edit there changes the layout or the line ends, it accepts trailing commas
+// that the hosts refuse, and it has no limit on nesting.
 package jsondoc
 
 import (
