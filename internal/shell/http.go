@@ -11,11 +11,16 @@ import (
 
 // readRequests works out what the invocation sends. It does so once, because every rule's endpoints are tried on that.
 func (inv *Invocation) readRequests() {
+	computed := inv.Program == "" && inv.Path.Text != ""
+	if !computed && programs.Named(inv.Program).Kind != programs.Client {
+		return
+	}
 	client, names := *inv, []string{inv.Program}
-	if inv.Program == "" && inv.Path.Text != "" {
+	if computed {
 		client.Doubt, names = "the program's name is computed", inv.line.clients()
 	}
-	for _, client.Program = range names {
+	for _, name := range names {
+		client.Program = name
 		var requests []request.Request
 		for _, t := range client.transfers() {
 			requests = t.requests(requests, client)

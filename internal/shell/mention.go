@@ -5,6 +5,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/vaduno/vaduno-hook/internal/programs"
 	"github.com/vaduno/vaduno-hook/internal/word"
 )
 
@@ -15,8 +16,14 @@ type source struct {
 
 	texts sync.Map // caches tokenized
 
-	// clients gives the HTTP clients that the line names.
-	clients func() []string
+	findClients sync.Once
+	clientNames []string
+}
+
+// clients gives the HTTP clients that the line names.
+func (s *source) clients() []string {
+	s.findClients.Do(func() { s.clientNames = programs.ClientsIn(s.text) })
+	return s.clientNames
 }
 
 // contains reports whether the line has text anywhere, in any case.

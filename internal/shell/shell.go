@@ -11,9 +11,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"sync"
 
-	"github.com/vaduno/vaduno-hook/internal/programs"
 	"github.com/vaduno/vaduno-hook/internal/request"
 )
 
@@ -99,7 +97,6 @@ type Code struct {
 // That is an error only if a search of the text could not see its words.
 func Analyze(line string, opts Options) ([]Invocation, error) {
 	a := analyzer{opts: opts, line: &source{text: line}, dir: Word{Text: cmp.Or(opts.Dir, ".")}, credit: maxCredit}
-	a.line.clients = sync.OnceValue(func() []string { return programs.ClientsIn(line) })
 	a.lastAbsolute = a.dir.Text
 	a.script(Word{Text: line}, scope{})
 	a.uncalledFunctions()
