@@ -10,6 +10,7 @@ import (
 
 	"github.com/vaduno/vaduno-hook/internal/config"
 	"github.com/vaduno/vaduno-hook/internal/disk"
+	"github.com/vaduno/vaduno-hook/internal/host"
 	"github.com/vaduno/vaduno-hook/internal/shell"
 	"github.com/vaduno/vaduno-hook/internal/text"
 )
@@ -18,7 +19,7 @@ import (
 const maxScript = 64 << 10
 
 func (c *check) line(source string) string {
-	c.speaksOfUs = holdsAny(source, "vaduno settings.json settings.local settings* AllHooks ToolUse")
+	c.speaksOfUs = c.namesSettings(source)
 	c.judged = map[string]bool{}
 	c.dotGlob = holdsAny(source, "dotglob GLOBIGNORE globdots glob_dots")
 	c.usesLastArg = holdsAny(source, "$_ ${_}")
@@ -43,6 +44,17 @@ func (c *check) line(source string) string {
 		}
 		c.ranGit = c.ranGit || r.Program == "git" && !r.hasArg("status diff log show")
 		return why
+	})
+}
+
+// namesSettings reports whether a line holds our name, a word about hooks, or the name of a settings file.
+func (c *check) namesSettings(line string) bool {
+	if holdsAny(line, "vaduno AllHooks ToolUse") {
+		return true
+	}
+	return strings.Contains(line, "settings") && slices.ContainsFunc(c.protected(), func(p host.Place) bool {
+		name := filepath.Base(p.Path)
+		return isSettings(p) && holdsAny(line, name+" "+strings.TrimSuffix(name, filepath.Ext(name))+"*")
 	})
 }
 
