@@ -139,14 +139,13 @@ func paidByBash(t *testing.T, bin, line string) (paid policy.Amount) {
 func TestGeneratedLinesNeverPayMoreThanWasReserved(t *testing.T) {
 	t.Parallel()
 	bin := t.TempDir()
-	if _, err := exec.LookPath("bash"); err != nil {
-		testkit.Skip(t, "bash is not installed")
-	}
 	for _, tool := range strings.Fields("bash sh env timeout nice nohup stdbuf setsid cat xargs seq find") {
-		if path, err := exec.LookPath(tool); err == nil {
-			if err := os.Symlink(path, filepath.Join(bin, tool)); err != nil {
-				t.Fatal(err)
-			}
+		path, err := exec.LookPath(tool)
+		if err != nil { // macOS lacks some of them, and its bash is too old to compare with.
+			testkit.Skip(t, "needs %s", tool)
+		}
+		if err := os.Symlink(path, filepath.Join(bin, tool)); err != nil {
+			t.Fatal(err)
 		}
 	}
 	if os.Mkdir(bin+"/work", 0o700) != nil || os.WriteFile(bin+"/paycli", []byte(loggingStandIn), 0o700) != nil {

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/vaduno/vaduno-hook/internal/testkit"
 )
 
 // standIn logs the amount of each payment, letting the last flag win.
@@ -40,9 +42,11 @@ func TestAgainstBash(t *testing.T) {
 	bin := t.TempDir()
 	log := filepath.Join(bin, "log")
 	for _, tool := range strings.Fields("bash sh env timeout nice nohup stdbuf setsid cat tee chmod mv xargs seq find awk true which") {
-		if path, err := exec.LookPath(tool); err == nil {
-			must(t, os.Symlink(path, filepath.Join(bin, tool)))
+		path, err := exec.LookPath(tool)
+		if err != nil { // macOS lacks some of them, and its bash is too old to compare with.
+			testkit.Skip(t, "needs %s", tool)
 		}
+		must(t, os.Symlink(path, filepath.Join(bin, tool)))
 	}
 	must(t, os.WriteFile(filepath.Join(bin, "paycli"), []byte(strings.Replace(standIn, "LOG", "'"+log+"'", 1)), 0o700))
 	paying := 0
