@@ -13,10 +13,16 @@ func OfProcess(home string) Actor {
 		return Actor{}
 	}
 	a := Actor{Name: u.Username}
-	if security, err := windows.GetNamedSecurityInfo(home, windows.SE_FILE_OBJECT, windows.OWNER_SECURITY_INFORMATION); err == nil {
-		if owner, _, err := security.Owner(); err == nil {
-			a.Owner, _ = windows.Token(0).IsMember(owner)
-		}
+	security, err := windows.GetNamedSecurityInfo(home, windows.SE_FILE_OBJECT, windows.OWNER_SECURITY_INFORMATION)
+	if err != nil {
+		return a
 	}
+	owner, _, err := security.Owner()
+	if err != nil {
+		return a
+	}
+	// The owner is the user, or else a group, as for a folder that an administrator made.
+	member, _ := windows.Token(0).IsMember(owner)
+	a.Owner = owner.String() == u.Uid || member
 	return a
 }
