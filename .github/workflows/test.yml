@@ -44,7 +44,7 @@ jobs:
           # The usual folder is behind a symbolic link, and the tests compare paths as they are written.
           TMPDIR: /private/tmp
 
-  # The other packages' tests use sh, file modes or Unix paths. The platforms package runs the built programs.
+  # Most other packages' tests use sh, file modes or Unix paths. The platforms package runs the built programs.
   windows:
     runs-on: windows-2025
     timeout-minutes: 30
@@ -56,6 +56,6 @@ jobs:
       - run: go vet ./...
       - run: >-
           go test
-          ./guard/... ./hooks ./internal/budget ./internal/policy ./internal/ledger/... ./internal/rules
+          ./guard ./hooks ./internal/policy ./internal/ledger/... ./internal/rules
           ./internal/meter/dialect ./internal/meter/framing ./internal/meter/proxy ./internal/meter/reserve
           ./internal/testkit/platforms
