@@ -46,6 +46,15 @@ func (u *user) eventually(what string, holds func() bool) {
 	}
 }
 
+// squat takes the address of a meter that was killed. The system may free that a moment later than the meter's lock.
+func (u *user) squat(address string) (listener net.Listener) {
+	u.eventually("the address is free", func() bool {
+		listener, _ = net.Listen("tcp", address)
+		return listener != nil
+	})
+	return listener
+}
+
 // elsewhere gives the same user in a terminal with another proxy and another root.
 func (u *user) elsewhere() *user {
 	other := *u
@@ -90,7 +99,7 @@ func TestAMeterWhosePortIsTakenMoves(t *testing.T) {
 	s := metered(t)
 	s.vaduno("freeze")
 	job := "export HTTPS_PROXY=" + strings.TrimSpace(s.shell("echo $HTTPS_PROXY")) + "; unset https_proxy; "
-	squatter := must(net.Listen("tcp", s.killMeter()))
+	squatter := s.squat(s.killMeter())
 	s.want(s.do(pay+";"+echo), "FROZEN", "reached", "!could not be started")
 	for _, each := range []*session{s.start(), s} {
 		s.want(each.do(pay+";"+echo), "FROZEN", "reached")
@@ -166,7 +175,7 @@ func TestASessionOutlivesItsProgram(t *testing.T) {
 
 	address := s.folder().Record().Address
 	kill(s.pid())
-	squatter := must(net.Listen("tcp", address))
+	squatter := s.squat(address)
 	defer func() { _ = squatter.Close() }()
 	s.wantOnlyFreeTraffic()
 }
