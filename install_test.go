@@ -103,7 +103,8 @@ func TestTheReadmeFromAClone(t *testing.T) {
 	u := newUser(t)
 	clone := filepath.Join(u.home, "clone")
 	u.sh(".", `git -c safe.directory='*' clone --quiet "file://$PWD" ~/clone`)
-	for _, block := range regexp.MustCompile("(?s)```(sh|toml)\n(.*?)```").FindAllStringSubmatch(readAll(t, "README.md")["README.md"], -1) {
+	for _, block := range regexp.MustCompile("(?s)```(sh|toml)\n(.*?)```").FindAllStringSubmatch(
+		readAll(t, "README.md")["README.md"], -1) {
 		if block[1] == "toml" {
 			u.sh(u.home, "cat > .vaduno/vaduno.toml <<'END'\n"+block[2]+"END")
 			continue

@@ -36,7 +36,8 @@ func wantNone(t *testing.T, field string, forbidden map[string]string) {
 		}
 		for pkg, has := range packages {
 			for name := range strings.FieldsSeq(names) {
-				if (pkg == top || strings.HasSuffix(top, "/") && strings.HasPrefix(pkg+"/", top)) && slices.Contains(has, name) {
+				if (pkg == top || strings.HasSuffix(top, "/") && strings.HasPrefix(pkg+"/", top)) &&
+					slices.Contains(has, name) {
 					t.Errorf("%s imports %s", pkg, name)
 				}
 			}
@@ -51,29 +52,32 @@ func TestImportsPointOneWay(t *testing.T) {
 		"internal/host/claude/protocol": "internal/resolve internal/budget internal/toolcall" + bolt,
 		"internal/toolcall":             "internal/host/claude/protocol",
 		"internal/resolve":              "internal/budget internal/host/claude/protocol internal/ledger" + bolt,
-		"internal/budget":               "internal/host/claude/protocol internal/resolve internal/toolcall" + shell + toml,
-		"internal/policy":               "internal/budget internal/ledger internal/wire" + bolt,
-		"internal/shell":                "internal/policy",
-		"internal/request":              "internal/shell internal/policy",
-		"internal/config/":              "internal/ledger",
-		"internal/ledger/":              "internal/budget",
-		"internal/host/":                "internal/engine",
-		"internal/meter/proxy":          "internal/budget internal/meter/price internal/meter/dialect",
-		"internal/meter/framing":        "internal/policy internal/meter/price",
-		"internal/meter/dialect":        "internal/meter/proxy internal/meter/reserve",
-		"internal/meter/reserve":        "internal/meter/proxy internal/meter/dialect",
-		"internal/report":               "internal/engine",
-		"internal/action":               "internal/engine internal/team net/http",
-		"internal/notify/":              "internal/engine",
-		"guard":                         "resolve hooks claude" + shell + toml,
-		"guard/policy":                  "internal/budget internal/ledger" + bolt,
-		"resolve":                       "internal/budget" + bolt,
-		"claude":                        "internal/resolve internal/budget" + bolt,
-		"cmd/vaduno-hook":               "net/http crypto/tls runtime/cgo github.com/jackc/pgx/v5 internal/meter/price",
+		"internal/budget": "internal/host/claude/protocol internal/resolve internal/toolcall" + shell +
+			toml,
+		"internal/policy":        "internal/budget internal/ledger internal/wire" + bolt,
+		"internal/shell":         "internal/policy",
+		"internal/request":       "internal/shell internal/policy",
+		"internal/config/":       "internal/ledger",
+		"internal/ledger/":       "internal/budget",
+		"internal/host/":         "internal/engine",
+		"internal/meter/proxy":   "internal/budget internal/meter/price internal/meter/dialect",
+		"internal/meter/framing": "internal/policy internal/meter/price",
+		"internal/meter/dialect": "internal/meter/proxy internal/meter/reserve",
+		"internal/meter/reserve": "internal/meter/proxy internal/meter/dialect",
+		"internal/report":        "internal/engine",
+		"internal/action":        "internal/engine internal/team net/http",
+		"internal/notify/":       "internal/engine",
+		"guard":                  "resolve hooks claude" + shell + toml,
+		"guard/policy":           "internal/budget internal/ledger" + bolt,
+		"resolve":                "internal/budget" + bolt,
+		"claude":                 "internal/resolve internal/budget" + bolt,
+		"cmd/vaduno-hook":        "net/http crypto/tls runtime/cgo github.com/jackc/pgx/v5 internal/meter/price",
 	})
-	const oneHost = "internal/host/claude/protocol internal/host/claude internal/host/gemini internal/host/copilot internal/host/codex internal/host/opencode"
+	const oneHost = "internal/host/claude/protocol internal/host/claude internal/host/gemini internal/host/copilot " +
+		"internal/host/codex internal/host/opencode"
 	wantNone(t, "Imports", map[string]string{
-		"cmd/": oneHost, "internal/engine": oneHost, "internal/protect": oneHost, "internal/owner/": oneHost, "internal/meter/": oneHost,
+		"cmd/": oneHost, "internal/engine": oneHost, "internal/protect": oneHost, "internal/owner/": oneHost,
+		"internal/meter/": oneHost,
 		"internal/rules/": oneHost + " internal/budget internal/ledger",
 		"internal/host/":  "internal/rules internal/ledger",
 		"internal/meter":  "internal/shell",
@@ -99,8 +103,9 @@ func TestOnlyTheMeterReadsJSONWithGjson(t *testing.T) {
 
 func TestAHostsNamesStayInItsFolder(t *testing.T) {
 	names := map[string]*regexp.Regexp{
-		"claude": regexp.MustCompile(`"(Bash|Monitor|Write|Edit|MultiEdit|NotebookEdit|Read|Glob|Grep|WebFetch|(Pre|Post)ToolUse\w*)"|` +
-			`[^\w.]\.claude\b|CLAUDE_[A-Z]|settings(\.local)?\.json`),
+		"claude": regexp.MustCompile(
+			`"(Bash|Monitor|Write|Edit|MultiEdit|NotebookEdit|Read|Glob|Grep|WebFetch|(Pre|Post)ToolUse\w*)"|` +
+				`[^\w.]\.claude\b|CLAUDE_[A-Z]|settings(\.local)?\.json`),
 		"gemini":   regexp.MustCompile(`"(run_shell_command|(Before|After)Tool)"|[^\w.]\.gemini\b|GEMINI_CLI_`),
 		"copilot":  regexp.MustCompile(`"(pre|post)ToolUse\w*"|[^\w.]\.copilot\b|COPILOT_[A-Z]`),
 		"codex":    regexp.MustCompile(`[^\w.]\.codex\b|CODEX_[A-Z]`),
@@ -111,10 +116,12 @@ func TestAHostsNamesStayInItsFolder(t *testing.T) {
 			return err
 		}
 		path = filepath.ToSlash(path)
-		if entry.IsDir() && slices.Contains([]string{".git", "testdata", "testkit", "tools", "examples"}, entry.Name()) {
+		if entry.IsDir() && slices.Contains([]string{".git", "testdata", "testkit", "tools", "examples"},
+			entry.Name()) {
 			return fs.SkipDir // Rigs play the part of a host.
 		}
-		if ext := filepath.Ext(path); ext != ".go" && ext != ".toml" && ext != ".js" || strings.HasSuffix(path, "_test.go") {
+		if ext := filepath.Ext(path); ext != ".go" && ext != ".toml" && ext != ".js" ||
+			strings.HasSuffix(path, "_test.go") {
 			return nil
 		}
 		if path == "resolve/packs/ai-tools.toml" {
@@ -127,7 +134,8 @@ func TestAHostsNamesStayInItsFolder(t *testing.T) {
 		for host, pattern := range names {
 			// Other hosts have taken over many of Claude Code's names.
 			adapter, _, _ := strings.Cut(strings.TrimPrefix(path, "internal/host/"), "/")
-			if found := pattern.Find(source); found != nil && adapter != host && (host != "claude" || names[adapter] == nil) {
+			if found := pattern.Find(source); found != nil && adapter != host &&
+				(host != "claude" || names[adapter] == nil) {
 				t.Errorf("%s names %s, which only the adapter of %s may know", path, found, host)
 			}
 		}
@@ -142,7 +150,8 @@ func TestEveryPackageWithLogicHasTests(t *testing.T) {
 	// These only list names or embed files.
 	declarative := []string{"internal/server/dashboard"}
 	for pkg, tests := range goList(t, `{{join .TestGoFiles " "}} {{join .XTestGoFiles " "}}`) {
-		rig := strings.HasPrefix(pkg, "tools/") || strings.HasPrefix(pkg, "examples/") || strings.HasPrefix(pkg, "internal/testkit")
+		rig := strings.HasPrefix(pkg, "tools/") || strings.HasPrefix(pkg, "examples/") ||
+			strings.HasPrefix(pkg, "internal/testkit")
 		if len(tests) == 0 && !rig && !slices.Contains(declarative, pkg) {
 			t.Errorf("%s has no tests of its own", pkg)
 		}

@@ -41,8 +41,9 @@ func ParsePayload(data []byte) (Payload, error) { return payloadOf(protocol.Pars
 
 func payloadOf(p protocol.Payload, err error) (Payload, error) {
 	return Payload{
-		Event: p.Event, SessionID: p.SessionID, ToolUseID: p.ToolUseID, Tool: p.Tool, Input: p.Input, Response: p.Response,
-		Error: p.Error, Cwd: p.Cwd, TranscriptPath: p.TranscriptPath, AgentID: p.AgentID, AgentType: p.AgentType,
+		Event: p.Event, SessionID: p.SessionID, ToolUseID: p.ToolUseID, Tool: p.Tool, Input: p.Input,
+		Response: p.Response,
+		Error:    p.Error, Cwd: p.Cwd, TranscriptPath: p.TranscriptPath, AgentID: p.AgentID, AgentType: p.AgentType,
 	}, err
 }
 

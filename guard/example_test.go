@@ -50,7 +50,9 @@ func ExampleGuard_Authorize() {
 	ctx := context.Background()
 
 	call := guard.Call{ID: "call-1"}
-	d := g.Authorize(ctx, guard.Request{Call: call, Intents: []policy.Intent{{Amount: 5 * policy.Unit, Key: "order-7"}}})
+	d := g.Authorize(ctx, guard.Request{
+		Call: call, Intents: []policy.Intent{{Amount: 5 * policy.Unit, Key: "order-7"}},
+	})
 	fmt.Println(d.Verdict)
 
 	// Pay here. Any process may settle, by the call's id.

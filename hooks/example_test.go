@@ -18,7 +18,9 @@ func Example() {
 	}
 	defer func() { _ = os.RemoveAll(home) }()
 
-	twoADay := policy.Set{Root: policy.Policy{Currency: "USD", Limits: []policy.Limit{{Amount: new(2 * policy.Unit), Per: "day"}}}}
+	twoADay := policy.Set{
+		Root: policy.Policy{Currency: "USD", Limits: []policy.Limit{{Amount: new(2 * policy.Unit), Per: "day"}}},
+	}
 	h := hooks.Hooks{
 		Guard: guard.Open(home, guard.Options{Policies: guard.Fixed(twoADay)}),
 		// Rules from resolve.Parse fit here too.

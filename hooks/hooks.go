@@ -66,7 +66,8 @@ func (h Hooks) inner(c Call) toolcall.Hooks {
 
 func (c Call) inner() toolcall.Call {
 	call := inner.Call{
-		Session: c.Session, ID: c.ID, Tool: c.Tool, Kind: inner.Kind(c.Kind), Input: c.Input, Line: c.Line, Failed: c.Failed,
+		Session: c.Session, ID: c.ID, Tool: c.Tool, Kind: inner.Kind(c.Kind), Input: c.Input, Line: c.Line,
+		Failed: c.Failed,
 	}
 	return toolcall.Call{Call: call, Caller: budget.Caller(c.Caller), Unattended: c.Unattended}
 }

@@ -44,7 +44,8 @@ type Call struct {
 // An error means that the call could not be read, or is past a limit on size. The caller must deny such a call.
 func (r *Rules) Resolve(c Call) ([]policy.Intent, error) {
 	return (*resolve.Rules)(r).Resolve(resolve.Call{
-		Session: c.Session, ID: c.ID, Tool: c.Tool, Kind: resolve.Kind(c.Kind), Input: c.Input, Line: c.Line, Dir: c.Dir,
+		Session: c.Session, ID: c.ID, Tool: c.Tool, Kind: resolve.Kind(c.Kind), Input: c.Input, Line: c.Line,
+		Dir:  c.Dir,
 		Done: c.Done, Failed: c.Failed, Response: c.Response,
 	})
 }

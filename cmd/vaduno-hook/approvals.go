@@ -47,13 +47,14 @@ func approvalCall(call *budget.ApprovalCall) string {
 }
 
 func approveCommand() *cli.Command {
-	return actionCommand("approve", "ID", "let a queued payment pass once", func(ctx context.Context, c *cli.Context, on action.Target) error {
-		a, err := action.Do(ctx, on, action.Approve{ID: c.Args().First()})
-		if err != nil {
-			return err
-		}
-		return printWarned(c, a, "%s", approvalState(a.Record))
-	})
+	return actionCommand("approve", "ID", "let a queued payment pass once",
+		func(ctx context.Context, c *cli.Context, on action.Target) error {
+			a, err := action.Do(ctx, on, action.Approve{ID: c.Args().First()})
+			if err != nil {
+				return err
+			}
+			return printWarned(c, a, "%s", approvalState(a.Record))
+		})
 }
 
 func rejectCommand() *cli.Command {
@@ -65,20 +66,21 @@ func approvalState(a budget.Approval) string {
 }
 
 func waitCommand() *cli.Command {
-	cmd := actionCommand("wait", "ID", "wait until a person decides on a queued payment", func(_ context.Context, c *cli.Context, on action.Target) error {
-		patience, err := policy.ParseSpan(c.String("for"))
-		if err != nil {
-			return command.UsageError(c, "--for: "+err.Error())
-		}
-		a, err := engine.Wait(c.Context, on, c.Args().First(), time.Duration(patience))
-		if err != nil {
-			if a.ID != "" && c.Bool("json") {
-				_ = printResult(c, a, "") // Why the payment cannot pass matters more than a failure to print.
+	cmd := actionCommand("wait", "ID", "wait until a person decides on a queued payment",
+		func(_ context.Context, c *cli.Context, on action.Target) error {
+			patience, err := policy.ParseSpan(c.String("for"))
+			if err != nil {
+				return command.UsageError(c, "--for: "+err.Error())
 			}
-			return err
-		}
-		return printResult(c, a, "%s. Repeat the identical call to make the payment.", approvalState(a))
-	}, &cli.StringFlag{Name: "for", Value: "10m", Usage: "give up after this `SPAN`"})
+			a, err := engine.Wait(c.Context, on, c.Args().First(), time.Duration(patience))
+			if err != nil {
+				if a.ID != "" && c.Bool("json") {
+					_ = printResult(c, a, "") // Why the payment cannot pass matters more than a failure to print.
+				}
+				return err
+			}
+			return printResult(c, a, "%s. Repeat the identical call to make the payment.", approvalState(a))
+		}, &cli.StringFlag{Name: "for", Value: "10m", Usage: "give up after this `SPAN`"})
 	cmd.Description = "It exits 0 once the payment is approved, and otherwise 1 with the reason. An agent may run it."
 	return cmd
 }

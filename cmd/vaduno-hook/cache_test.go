@@ -25,7 +25,9 @@ func TestTwoBuildsOnOneHomeCompileTheConfigOnceEach(t *testing.T) {
 	}
 	caches := func(build string) map[string]fs.FileInfo {
 		hook := exec.Command(build, "hook", "--home", home)
-		hook.Env, hook.Stdin = []string{"HOME=" + home, "GORACE=" + os.Getenv("GORACE")}, bytes.NewReader(eventJSON("Pre", "1", "ls"))
+		hook.Env, hook.Stdin = []string{
+			"HOME=" + home, "GORACE=" + os.Getenv("GORACE"),
+		}, bytes.NewReader(eventJSON("Pre", "1", "ls"))
 		if out, err := hook.CombinedOutput(); err != nil {
 			t.Fatalf("%v: %s", err, out)
 		}

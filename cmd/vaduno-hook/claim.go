@@ -14,7 +14,9 @@ import (
 func claimCommand() *cli.Command {
 	return &cli.Command{Name: "claim", Usage: "hold a name exclusively, moving no budget", Subcommands: []*cli.Command{
 		actionCommand("take", "NAME", "take a claim", takeClaim, textFlag("reason", "`WHY`, which others are told"),
-			&cli.StringFlag{Name: "for", Aliases: []string{"timeout"}, Usage: "the `SPAN` after which it lapses (default: 5m)"}),
+			&cli.StringFlag{
+				Name: "for", Aliases: []string{"timeout"}, Usage: "the `SPAN` after which it lapses (default: 5m)",
+			}),
 		actionCommand("drop", "NAME", "free a claim, whoever holds it", dropClaim),
 		actionCommand("list", "", "list the claims that hold", listClaims),
 	}}

@@ -32,7 +32,8 @@ func demoCommand() *cli.Command {
 				return err
 			}
 			if !c.Bool("json") {
-				fmt.Printf("An agent goes shopping. No money moves and no settings change. Its config:\n\n%s\n", demoConfig)
+				fmt.Printf("An agent goes shopping. No money moves and no settings change. Its config:\n\n%s\n",
+					demoConfig)
 			}
 			session := func(string) (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(demoSession)), nil }
 			if err := play(c, cfg, []string{"demo/session.jsonl"}, session); err != nil || c.Bool("json") {

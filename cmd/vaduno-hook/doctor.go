@@ -34,7 +34,9 @@ func examine(c *cli.Context) error {
 	if err := cmp.Or(errHost, errTarget, errHome); err != nil {
 		return err
 	}
-	r := doctor.Examine(c.Context, doctor.Options{Target: t, Only: c.String("host"), Home: home, HomeGiven: c.IsSet("home")})
+	r := doctor.Examine(c.Context, doctor.Options{
+		Target: t, Only: c.String("host"), Home: home, HomeGiven: c.IsSet("home"),
+	})
 	if c.Bool("json") {
 		if err := wire.WriteLine(os.Stdout, r); err != nil {
 			return err

@@ -27,7 +27,8 @@ func hookCommand() *cli.Command {
 		wrong = cmp.Or(unknown, wrong, err)
 		if wrong != nil {
 			h, _ = hosts.Named(hostAmong(os.Args))
-			wrong = fault.Hint(fmt.Errorf("the hook's command line is wrong: %s", fault.Line(wrong)), "register it again with 'vaduno-hook init%s'", hosts.Flag(h))
+			wrong = fault.Hint(fmt.Errorf("the hook's command line is wrong: %s", fault.Line(wrong)),
+				"register it again with 'vaduno-hook init%s'", hosts.Flag(h))
 		}
 		door := doorOf(c, h)
 		door.Events = hosts.Answering(h)
@@ -77,8 +78,9 @@ func checkCommand() *cli.Command {
 		Usage: "say what would happen to a shell line, " +
 			"a tool's call or the payload on standard input, and change nothing",
 		ArgsUsage: "['SHELL LINE' | --tool NAME 'JSON']",
-		Flags:     append(callerFlags(), hostFlag(), command.JSONFlag(), textFlag("tool", "try a call of the tool of this `NAME`, such as mcp__shop__buy, with the argument as its input")),
-		Action:    check,
+		Flags: append(callerFlags(), hostFlag(), command.JSONFlag(), textFlag("tool",
+			"try a call of the tool of this `NAME`, such as mcp__shop__buy, with the argument as its input")),
+		Action: check,
 		OnUsageError: func(c *cli.Context, err error, _ bool) error {
 			return fault.Hint(err, "put the whole shell line in quotes, or see '%s --help'", c.Command.HelpName)
 		},
@@ -88,7 +90,8 @@ func checkCommand() *cli.Command {
 func check(c *cli.Context) error {
 	switch input := wire.Raw(c.Args().First()); {
 	case c.IsSet("tool") && (c.NArg() != 1 || c.String("tool") == "" || input.Kind() != '{' || !input.IsValid()):
-		return command.UsageError(c, `--tool takes a tool's name, and then its input as one JSON object in quotes, such as '{"amount":5}'`)
+		return command.UsageError(c,
+			`--tool takes a tool's name, and then its input as one JSON object in quotes, such as '{"amount":5}'`)
 	case c.NArg() > 1 || c.NArg() == 0 && isTerminal(os.Stdin):
 		return command.UsageError(c, "give one shell line in quotes, or a payload on standard input")
 	}
@@ -120,13 +123,17 @@ func viaFlag() cli.Flag {
 
 func callerFlags() []cli.Flag {
 	return []cli.Flag{
-		textFlag("agent", "the `NAME` of the agent that spends (default: the one whose projects hold the project's folder)"),
+		textFlag("agent",
+			"the `NAME` of the agent that spends (default: the one whose projects hold the project's folder)"),
 		textFlag("workspace", "the `NAME` of a workspace whose pool it draws on"),
 	}
 }
 
 func doorOf(c *cli.Context, h host.Host) engine.Door {
-	return engine.Door{Events: h.Events, Host: h.Name, Agent: c.String("agent"), Workspace: c.String("workspace"), Via: c.String("via")}
+	return engine.Door{
+		Events: h.Events, Host: h.Name, Agent: c.String("agent"), Workspace: c.String("workspace"),
+		Via: c.String("via"),
+	}
 }
 
 // callerOf gives the caller that a call from the working directory would have.

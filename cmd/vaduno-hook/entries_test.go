@@ -13,7 +13,8 @@ import (
 
 func TestCSVCellsAreNeverFormulas(t *testing.T) {
 	home := demoHome(t)
-	if out, _ := inHome(home, nil, "entries", "--csv"); !strings.HasPrefix(out, "id,") || strings.Count(out, "\n") != 1 {
+	if out, _ := inHome(home, nil, "entries", "--csv"); !strings.HasPrefix(out, "id,") ||
+		strings.Count(out, "\n") != 1 {
 		t.Fatalf("with no entries: %q", out)
 	}
 	cells := map[string]string{
@@ -42,7 +43,8 @@ func TestNoCommandPutsAPayloadsControlCodesOnATerminal(t *testing.T) {
 	shown := 0
 	check := func(what, out string) {
 		t.Helper()
-		if !utf8.ValidString(out) || strings.ContainsFunc(out, func(r rune) bool { return r != '\n' && !unicode.IsGraphic(r) }) {
+		if !utf8.ValidString(out) ||
+			strings.ContainsFunc(out, func(r rune) bool { return r != '\n' && !unicode.IsGraphic(r) }) {
 			t.Errorf("%s printed %q", what, out)
 		}
 		if strings.Contains(strings.ToUpper(out), "MARK") {
@@ -54,7 +56,10 @@ func TestNoCommandPutsAPayloadsControlCodesOnATerminal(t *testing.T) {
 	payload := func(event, id, amount string) []byte {
 		return []byte(raw.Replace(string(eventJSON(event, id+codes, "paycli send -a "+amount+" --to '"+codes+"'"))))
 	}
-	for _, p := range [][]byte{payload("Pre", "a", "1"), payload("Pre", "a", "1"), payload("Pre", "b", "9"), payload("Pre", "c", "99"), payload("Post", "d", "2")} {
+	for _, p := range [][]byte{
+		payload("Pre", "a", "1"), payload("Pre", "a", "1"), payload("Pre", "b", "9"), payload("Pre", "c", "99"),
+		payload("Post", "d", "2"),
+	} {
 		out, _ := inHome(home, p, "hook")
 		check("hook", out)
 		var reply struct {
@@ -69,7 +74,8 @@ func TestNoCommandPutsAPayloadsControlCodesOnATerminal(t *testing.T) {
 		inHome(home, p, "observe")
 	}
 	for _, args := range [][]string{
-		{"entries"}, {"log"}, {"status"}, {"approvals"}, {"check"}, {"replay", home + "/observed.jsonl"}, {"suggest", home + "/observed.jsonl"},
+		{"entries"}, {"log"}, {"status"}, {"approvals"}, {"check"}, {"replay", home + "/observed.jsonl"},
+		{"suggest", home + "/observed.jsonl"},
 		{"export", "-"}, {"release", "pay_4"}, {"release", codes},
 	} {
 		for _, args := range [][]string{args, append(slices.Clone(args), "--json")} {

@@ -16,20 +16,24 @@ import (
 )
 
 func envelopeCommand() *cli.Command {
-	return &cli.Command{Name: "envelope", Usage: "set an amount, a scope and an expiry within which nobody is asked", Subcommands: []*cli.Command{
-		actionCommand("open", "", "open an envelope", openEnvelope, append(accountFlags(),
-			textFlag("amount", "the `AMOUNT` that it holds"),
-			textFlag("for", "the `SPAN` that it lasts (default: 1h)"),
-			textFlag("currency", "its `CODE`, which must be the account's"),
-			textFlag("merchant", "only for this `MERCHANT`"),
-			textFlag("category", "only for this `CATEGORY`"),
-			textFlag("rule", "only for the rule of this `NAME`"),
-		)...),
-		actionCommand("close", "ID", "end an envelope early", change[action.CloseEnvelope](func(e budget.EnvelopeStatus) string {
-			return fmt.Sprintf("Closed %s, with %s used.", e.ID, e.Used.In(e.Currency))
-		})),
-		actionCommand("list", "", "list envelopes", listEnvelopes),
-	}}
+	return &cli.Command{
+		Name: "envelope", Usage: "set an amount, a scope and an expiry within which nobody is asked",
+		Subcommands: []*cli.Command{
+			actionCommand("open", "", "open an envelope", openEnvelope, append(accountFlags(),
+				textFlag("amount", "the `AMOUNT` that it holds"),
+				textFlag("for", "the `SPAN` that it lasts (default: 1h)"),
+				textFlag("currency", "its `CODE`, which must be the account's"),
+				textFlag("merchant", "only for this `MERCHANT`"),
+				textFlag("category", "only for this `CATEGORY`"),
+				textFlag("rule", "only for the rule of this `NAME`"),
+			)...),
+			actionCommand("close", "ID", "end an envelope early",
+				change[action.CloseEnvelope](func(e budget.EnvelopeStatus) string {
+					return fmt.Sprintf("Closed %s, with %s used.", e.ID, e.Used.In(e.Currency))
+				})),
+			actionCommand("list", "", "list envelopes", listEnvelopes),
+		},
+	}
 }
 
 func listEnvelopes(ctx context.Context, c *cli.Context, on action.Target) error {
@@ -58,7 +62,8 @@ func openEnvelope(ctx context.Context, c *cli.Context, on action.Target) error {
 		return command.UsageError(c, "an envelope needs --amount")
 	}
 	opened, err := action.Do(ctx, on, action.OpenEnvelope{
-		Account: account, Amount: amount, Currency: currency, Expires: time.Now().Add(cmp.Or(time.Duration(span), time.Hour)),
+		Account: account, Amount: amount, Currency: currency,
+		Expires:  time.Now().Add(cmp.Or(time.Duration(span), time.Hour)),
 		Merchant: c.String("merchant"), Category: c.String("category"), Rule: c.String("rule"),
 	})
 	if err != nil {

@@ -56,7 +56,8 @@ func failWith(errno unix.Errno, calls ...uint32) error {
 		return err
 	}
 	program := &unix.SockFprog{Len: uint16(len(filter)), Filter: &filter[0]}
-	if _, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, unix.SECCOMP_FILTER_FLAG_TSYNC, uintptr(unsafe.Pointer(program))); errno != 0 {
+	if _, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, unix.SECCOMP_FILTER_FLAG_TSYNC,
+		uintptr(unsafe.Pointer(program))); errno != 0 {
 		return errno
 	}
 	return nil
@@ -64,7 +65,9 @@ func failWith(errno unix.Errno, calls ...uint32) error {
 
 func withFault(fault, home string, stdin []byte, command string, args ...string) (string, int) {
 	cmd := exec.Command("vaduno-hook", append([]string{command, "--home", home}, args...)...)
-	cmd.Env, cmd.Stdin = []string{"HOME=" + home, "GORACE=" + os.Getenv("GORACE"), faultVariable + "=" + fault}, bytes.NewReader(stdin)
+	cmd.Env, cmd.Stdin = []string{
+		"HOME=" + home, "GORACE=" + os.Getenv("GORACE"), faultVariable + "=" + fault,
+	}, bytes.NewReader(stdin)
 	out, _ := cmd.CombinedOutput()
 	return string(out), cmd.ProcessState.ExitCode()
 }
@@ -73,7 +76,8 @@ func withFault(fault, home string, stdin []byte, command string, args ...string)
 func spendingAloneIsDenied(t *testing.T, home, fault, cause string, mend func()) {
 	t.Helper()
 	out, code := withFault(fault, home, eventJSON("Pre", "during", aCent), "hook")
-	if code != 2 || !strings.Contains(out, `"permissionDecision":"deny"`) || !strings.Contains(out, "LEDGER_UNAVAILABLE") || !strings.Contains(out, cause) {
+	if code != 2 || !strings.Contains(out, `"permissionDecision":"deny"`) ||
+		!strings.Contains(out, "LEDGER_UNAVAILABLE") || !strings.Contains(out, cause) {
 		t.Fatalf("%s: exit %d: %s", fault, code, out)
 	}
 	if out, code := withFault(fault, home, eventJSON("Pre", "free", "ls"), "hook"); code != 0 || out != "{}\n" {
@@ -94,14 +98,18 @@ func homeHoldingSeven(t *testing.T) string {
 
 func TestAFullDiskOrAFailedSyncDeniesAndLosesNothing(t *testing.T) {
 	t.Parallel()
-	for fault, cause := range map[string]string{"sync": "input/output error", "space": "no space left", "size=0": "too large", "size=12288": "too large"} {
+	for fault, cause := range map[string]string{
+		"sync": "input/output error", "space": "no space left", "size=0": "too large", "size=12288": "too large",
+	} {
 		home, export := homeHoldingSeven(t), filepath.Join(t.TempDir(), "export")
 		succeeds(t, home, nil, "export", export)
-		if out, code := withFault(fault, home, nil, "hydrate"); code != 1 || !strings.Contains(out, cause) || !strings.Contains(out, "hint: ") {
+		if out, code := withFault(fault, home, nil, "hydrate"); code != 1 || !strings.Contains(out, cause) ||
+			!strings.Contains(out, "hint: ") {
 			t.Fatalf("%s: hydrate: exit %d: %s", fault, code, out)
 		}
 		spendingAloneIsDenied(t, home, fault, cause, func() {})
-		if out, code := withFault(fault, home, eventJSON("Post", "before", "paycli send -a 7 --to a.example"), "hook"); code != 0 || !strings.Contains(out, cause) {
+		if out, code := withFault(fault, home, eventJSON("Post", "before", "paycli send -a 7 --to a.example"),
+			"hook"); code != 0 || !strings.Contains(out, cause) {
 			t.Fatalf("%s: settling: exit %d: %s", fault, code, out)
 		}
 		if out := succeeds(t, home, nil, "status", "--json"); !strings.Contains(out, `"remaining":"13.00"`) {
@@ -109,7 +117,8 @@ func TestAFullDiskOrAFailedSyncDeniesAndLosesNothing(t *testing.T) {
 		}
 		for _, args := range [][]string{{"init", "--no-register"}, {"import", export}} {
 			fresh := t.TempDir()
-			if out, code := withFault(fault, fresh, nil, args[0], args[1:]...); code != 1 || !strings.Contains(out, cause) {
+			if out, code := withFault(fault, fresh, nil, args[0], args[1:]...); code != 1 ||
+				!strings.Contains(out, cause) {
 				t.Fatalf("%s: %s: exit %d: %s", fault, args[0], code, out)
 			}
 			succeeds(t, fresh, nil, args[0], args[1:]...)
@@ -123,7 +132,8 @@ func TestADiskThatKeepsFillingUpHoldsExactlyWhatItAuthorized(t *testing.T) {
 	t.Parallel()
 	home, authorized, denied := demoHome(t), 0, 0
 	for size := 8192; denied < 16; {
-		switch out, code := withFault(fmt.Sprint("size=", size), home, eventJSON("Pre", fmt.Sprint(authorized, size), aCent), "hook"); {
+		switch out, code := withFault(fmt.Sprint("size=", size), home,
+			eventJSON("Pre", fmt.Sprint(authorized, size), aCent), "hook"); {
 		case code == 0 && out == "{}\n":
 			authorized++
 		case code == 2 && strings.Contains(out, "LEDGER_UNAVAILABLE"):

@@ -37,9 +37,11 @@ func grantCommand() *cli.Command {
 				&cli.StringSliceFlag{Name: "merchant", Usage: "allow only this `MERCHANT`"},
 				textFlag("for", "the `SPAN` after which the grant denies its account"),
 			)...),
-			actionCommand("revoke", "GRANT", "make a grant deny its account until it is replaced or removed", change[action.RevokeGrant](grantState)),
+			actionCommand("revoke", "GRANT", "make a grant deny its account until it is replaced or removed",
+				change[action.RevokeGrant](grantState)),
 			actionCommand("remove", "GRANT", "take a grant out of force", change[action.RemoveGrant](grantState)),
-			actionCommand("list", "", "list the grants in force", listGrants, &cli.BoolFlag{Name: "all", Usage: "superseded and removed ones too"}),
+			actionCommand("list", "", "list the grants in force", listGrants,
+				&cli.BoolFlag{Name: "all", Usage: "superseded and removed ones too"}),
 			actionCommand("show", "GRANT|ENTRY", "print a grant, or the grants that judged an entry", showGrants,
 				textFlag("as", "the `FORM`: stripe-issuing, stripe-spt or disclosure (default: TOML)")),
 		},
@@ -150,9 +152,13 @@ func listGrants(ctx context.Context, c *cli.Context, on action.Target) error {
 			rows = append(rows, standing(g))
 		}
 	}
-	return list(c, rows, "No grants.", []string{"ID", "ACCOUNT", "NAME", "STATE", "ISSUED", "VALID UNTIL", "LIMITS"}, func(g action.StandingGrant) []string {
-		return []string{g.ID, g.Account, g.Name, report.StandingInWords(g.Grant, time.Now()), report.Clock(g.IssuedAt), report.Clock(g.Policy.ValidUntil), report.Limits(g.Policy)}
-	})
+	return list(c, rows, "No grants.", []string{"ID", "ACCOUNT", "NAME", "STATE", "ISSUED", "VALID UNTIL", "LIMITS"},
+		func(g action.StandingGrant) []string {
+			return []string{
+				g.ID, g.Account, g.Name, report.StandingInWords(g.Grant, time.Now()), report.Clock(g.IssuedAt),
+				report.Clock(g.Policy.ValidUntil), report.Limits(g.Policy),
+			}
+		})
 }
 
 func showGrants(ctx context.Context, c *cli.Context, on action.Target) error {

@@ -18,8 +18,10 @@ import (
 // eventJSON is a payload of Pre, Post or Fail. The call is a shell line, or a tool's name and its JSON input.
 func eventJSON(event, id, call string) []byte {
 	p := map[string]any{
-		"hook_event_name": map[string]string{"Pre": "PreToolUse", "Post": "PostToolUse", "Fail": "PostToolUseFailure"}[event],
-		"session_id":      "session", "tool_use_id": id, "transcript_path": os.Getenv("TRANSCRIPT"),
+		"hook_event_name": map[string]string{
+			"Pre": "PreToolUse", "Post": "PostToolUse", "Fail": "PostToolUseFailure",
+		}[event],
+		"session_id": "session", "tool_use_id": id, "transcript_path": os.Getenv("TRANSCRIPT"),
 		"tool_name": "Bash", "tool_input": map[string]string{"command": call},
 	}
 	if tool, input, ok := strings.Cut(call, " {"); ok && !strings.Contains(tool, " ") {
@@ -35,7 +37,8 @@ func eventJSON(event, id, call string) []byte {
 // sendEvent is the scripts' command "event Pre|Post|Fail ID CALL [FLAG...]", which runs the hook on that payload.
 func sendEvent() {
 	hook := exec.Command("vaduno-hook", append([]string{"hook"}, os.Args[4:]...)...)
-	hook.Stdin, hook.Stdout, hook.Stderr = bytes.NewReader(eventJSON(os.Args[1], os.Args[2], os.Args[3])), os.Stdout, os.Stderr
+	hook.Stdin, hook.Stdout, hook.Stderr = bytes.NewReader(eventJSON(os.Args[1], os.Args[2], os.Args[3])), os.Stdout,
+		os.Stderr
 	_ = hook.Run()
 	if code := hook.ProcessState.ExitCode(); code != 0 && code != 2 {
 		fmt.Println("the host would run the tool: exit", code)
@@ -92,7 +95,8 @@ func TestAStuckLedgerDeniesPaymentsAndNothingElse(t *testing.T) {
 	const pay = "paycli send -a 5 --to a.example"
 	want := func(event, id, line string, wantCode int, wantText string) {
 		t.Helper()
-		if out, code := inHome(home, eventJSON(event, id, line), "hook"); code != wantCode || !strings.Contains(out, wantText) {
+		if out, code := inHome(home, eventJSON(event, id, line), "hook"); code != wantCode ||
+			!strings.Contains(out, wantText) {
 			t.Fatalf("%s %s: exit %d: %s", event, line, code, out)
 		}
 	}

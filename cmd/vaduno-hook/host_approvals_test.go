@@ -25,7 +25,8 @@ func TestRealHostQueuesWhatNobodyCanAnswer(t *testing.T) {
 	s.wantError(denial, "vaduno-hook wait apr_")
 	id := regexp.MustCompile(`apr_\d+`).FindString(denial.Text)
 	s.wantEntries()
-	if listed := s.vaduno("approvals"); !strings.Contains(listed, `"order":"asked"`) || !strings.Contains(listed, s.Project) {
+	if listed := s.vaduno("approvals"); !strings.Contains(listed, `"order":"asked"`) ||
+		!strings.Contains(listed, s.Project) {
 		t.Errorf("the approval does not show its call:\n%s", listed)
 	}
 
@@ -40,7 +41,8 @@ func TestRealHostQueuesWhatNobodyCanAnswer(t *testing.T) {
 			time.Sleep(20 * time.Millisecond)
 		}
 	}()
-	told := s.session(shopAllowed+" Bash", shellCall("touch waiting && bin/vaduno-hook wait "+id+" --for 1m"), buyCredits("asked", 900))
+	told := s.session(shopAllowed+" Bash", shellCall("touch waiting && bin/vaduno-hook wait "+id+" --for 1m"),
+		buyCredits("asked", 900))
 	if told[0].IsError || !strings.Contains(told[0].Text, id+" is approved") {
 		t.Errorf("wait told the model %+v", told[0])
 	}

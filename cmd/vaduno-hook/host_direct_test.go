@@ -24,7 +24,8 @@ func TestRealHostRunsTheHookWithoutAShell(t *testing.T) {
 	s.must(err)
 	s.must(hookfile.Save(path, settings, false))
 	ran := func(name, line string) bool {
-		s.Run([]string{"--allowedTools", "Bash"}, hosttest.Call{Tool: "Bash", Input: map[string]any{"command": "touch " + name + line}})
+		s.Run([]string{"--allowedTools", "Bash"},
+			hosttest.Call{Tool: "Bash", Input: map[string]any{"command": "touch " + name + line}})
 		_, err := os.Stat(filepath.Join(s.Project, name))
 		return err == nil
 	}

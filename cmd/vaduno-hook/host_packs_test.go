@@ -43,12 +43,15 @@ func TestStarterCapsStripeOnRealHost(t *testing.T) {
 	s.vaduno("init")
 
 	// The stand-ins are named by path, so that no search of PATH can find the real programs.
-	const cli, curl = "stripe refunds create --charge ch_1 --amount ", "curl https://api.stripe.com/v1/refunds -d charge=ch_1 -d amount="
+	const cli, curl = "stripe refunds create --charge ch_1 --amount ", "curl https://api.stripe.com/v1/refunds -d " +
+		"charge=ch_1 -d amount="
 	bash := func(line string) hosttest.Call {
 		return hosttest.Call{Tool: "Bash", Input: map[string]any{"command": "./" + line}}
 	}
 	refund := func(cents int) hosttest.Call {
-		return hosttest.Call{Tool: "mcp__billing__create_refund", Input: map[string]any{"payment_intent": "pi_1", "amount": cents}}
+		return hosttest.Call{
+			Tool: "mcp__billing__create_refund", Input: map[string]any{"payment_intent": "pi_1", "amount": cents},
+		}
 	}
 	told := s.session("--allowedTools Bash,mcp__billing",
 		refund(90000), bash(cli+"90000"), bash(curl+"90000"), refund(500), bash(cli+"600"), bash(curl+"700"))

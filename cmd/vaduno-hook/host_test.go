@@ -65,7 +65,10 @@ func (s shopper) session(flags string, calls ...hosttest.Call) []hosttest.Result
 const shopAllowed = "--allowedTools mcp__shop"
 
 func buyCredits(order string, cents int) hosttest.Call {
-	return hosttest.Call{Tool: "mcp__shop__buy_credits", Input: map[string]any{"order": order, "cents": cents, "fail": order == "failing"}}
+	return hosttest.Call{
+		Tool:  "mcp__shop__buy_credits",
+		Input: map[string]any{"order": order, "cents": cents, "fail": order == "failing"},
+	}
 }
 
 // wantLines checks, in any order, the named fields of each JSON line.
@@ -166,13 +169,16 @@ func TestRealHost(t *testing.T) {
 
 	t.Run("a shell line is capped, and other work is left alone", func(t *testing.T) {
 		s := newShopper(t, bin)
-		const rule = "[[rule]]\nname = 'pay'\ncommand = 'paycli send'\nflags = { amount = ['-a'] }\namount = '${flags.amount}'"
-		s.Exec("sh", "-c", `echo "$0" >> vaduno.toml; echo "$1" > paycli; chmod +x paycli`, rule, "#!/bin/sh\necho $3 >> paid")
+		const rule = "[[rule]]\nname = 'pay'\ncommand = 'paycli send'\nflags = { amount = ['-a'] }\n" +
+			"amount = '${flags.amount}'"
+		s.Exec("sh", "-c", `echo "$0" >> vaduno.toml; echo "$1" > paycli; chmod +x paycli`, rule,
+			"#!/bin/sh\necho $3 >> paid")
 		s.install()
 		bash := func(line string) hosttest.Call {
 			return hosttest.Call{Tool: "Bash", Input: map[string]any{"command": line}}
 		}
-		told := s.session("--allowedTools Bash", bash("./paycli send -a 4"), bash("true && ./paycli send -a 40"), bash("cat paid"))
+		told := s.session("--allowedTools Bash", bash("./paycli send -a 4"), bash("true && ./paycli send -a 40"),
+			bash("cat paid"))
 		s.wantError(told[1], "vaduno: PER_TXN_LIMIT_EXCEEDED")
 		if strings.TrimSpace(told[2].Text) != "4" {
 			t.Errorf("the stand-in paid %q, want 4", told[2].Text)
@@ -196,7 +202,8 @@ func TestRealHost(t *testing.T) {
 		s := newShopper(t, bin)
 		s.install("--observe")
 		s.session(shopAllowed, buyCredits("small", 500), buyCredits("large", 5000))
-		s.wantLines(s.vaduno("replay", "--json", filepath.Join(s.home, "observed.jsonl")), []string{"decision"}, []string{"authorized", "deny"})
+		s.wantLines(s.vaduno("replay", "--json", filepath.Join(s.home, "observed.jsonl")), []string{"decision"},
+			[]string{"authorized", "deny"})
 		s.must(os.Remove(s.binary))
 		s.session(shopAllowed, buyCredits("unobserved", 500))
 		s.wantOrders("small", "large", "unobserved")
@@ -207,10 +214,12 @@ func TestRealHost(t *testing.T) {
 		s.home = "home"
 		s.Exec("sh", "-c", "mkdir -p home && cp vaduno.toml home/")
 		s.vaduno("init", "--no-register")
-		told := s.session("--settings settings.enforce.json "+shopAllowed, buyCredits("small", 500), buyCredits("large", 5000))
+		told := s.session("--settings settings.enforce.json "+shopAllowed, buyCredits("small", 500),
+			buyCredits("large", 5000))
 		s.wantError(told[1], "vaduno: PER_TXN_LIMIT_EXCEEDED")
 		s.session("--settings settings.observe.json "+shopAllowed, buyCredits("observed", 5000))
-		s.wantLines(s.vaduno("replay", "--json", "home/observed.jsonl"), []string{"code"}, []string{"PER_TXN_LIMIT_EXCEEDED"})
+		s.wantLines(s.vaduno("replay", "--json", "home/observed.jsonl"), []string{"code"},
+			[]string{"PER_TXN_LIMIT_EXCEEDED"})
 		s.wantOrders("small", "observed")
 	})
 }

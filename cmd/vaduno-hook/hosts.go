@@ -12,7 +12,8 @@ import (
 )
 
 func hostFlag() cli.Flag {
-	return textFlag("host", "the `NAME` of the host: "+strings.Join(hosts.Names(), ", ")+" (default: "+hosts.Default().Name+")")
+	return textFlag("host",
+		"the `NAME` of the host: "+strings.Join(hosts.Names(), ", ")+" (default: "+hosts.Default().Name+")")
 }
 
 // hostOf gives the host that --host names. Along with an error it gives the default one.

@@ -36,7 +36,9 @@ func initCommand() *cli.Command {
 			&cli.BoolFlag{Name: "meter", Usage: "meter new sessions, even if the config does not yet say so"},
 			&cli.BoolFlag{Name: "no-meter", Usage: "write a new config that does not meter sessions"},
 			&cli.StringFlag{Name: "currency", Value: "USD", Usage: "the `CODE` of a new config's currency"},
-			&cli.BoolFlag{Name: "fresh", Usage: "start a new ledger in place of a lost or damaged one, forgetting what was spent"},
+			&cli.BoolFlag{
+				Name: "fresh", Usage: "start a new ledger in place of a lost or damaged one, forgetting what was spent",
+			},
 			&cli.StringFlag{Name: "agent", Usage: "register the hook as the agent `NAME`"},
 			&cli.StringFlag{Name: "workspace", Usage: "register the hook in the workspace `NAME`"},
 		),
@@ -46,8 +48,10 @@ func initCommand() *cli.Command {
 
 func planOf(c *cli.Context) (p setup.Plan, err error) {
 	p = setup.Plan{
-		Registration: host.Registration{Agent: c.String("agent"), Workspace: c.String("workspace"), Observe: c.Bool("observe")},
-		HomeGiven:    c.IsSet("home"), CurrencyGiven: c.IsSet("currency"), Fresh: c.Bool("fresh"),
+		Registration: host.Registration{
+			Agent: c.String("agent"), Workspace: c.String("workspace"), Observe: c.Bool("observe"),
+		},
+		HomeGiven: c.IsSet("home"), CurrencyGiven: c.IsSet("currency"), Fresh: c.Bool("fresh"),
 		Meter: c.Bool("meter"), NoMeter: c.Bool("no-meter"),
 	}
 	if p.Meter && p.NoMeter {
@@ -69,7 +73,9 @@ func planOf(c *cli.Context) (p setup.Plan, err error) {
 		return p, command.UsageError(c, "--currency: "+err.Error())
 	}
 	if c.IsSet("server") {
-		p.Team = &team.Access{URL: c.String("server"), Token: strings.TrimSpace(c.String("token")), CAFile: c.String("ca-cert")}
+		p.Team = &team.Access{
+			URL: c.String("server"), Token: strings.TrimSpace(c.String("token")), CAFile: c.String("ca-cert"),
+		}
 		switch {
 		case p.Team.Token == "":
 			return p, command.UsageError(c, "--server needs a member token, in $VADUNO_TOKEN or --token")

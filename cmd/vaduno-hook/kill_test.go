@@ -88,7 +88,8 @@ func TestKilledHooksLoseNothingAcknowledged(t *testing.T) {
 			t.Errorf("%s was acknowledged (%s) and is lost", id, state)
 		}
 	}
-	t.Logf("%d killed, %d finished, %d payments acknowledged, %d more held", k.killed, k.finished, len(acknowledged), strings.Count(entries, "\n")-1-len(acknowledged))
+	t.Logf("%d killed, %d finished, %d payments acknowledged, %d more held", k.killed, k.finished, len(acknowledged),
+		strings.Count(entries, "\n")-1-len(acknowledged))
 }
 
 func TestKilledBuildsLeaveTheOldLedgerOrTheNew(t *testing.T) {
@@ -133,7 +134,8 @@ func TestKilledBuildsLeaveTheOldLedgerOrTheNew(t *testing.T) {
 	for k := newKiller(t); k.killed < *kills/10; {
 		home := configured()
 		k.run(home, nil, "import", export)
-		if out, code := inHome(home, nil, "import", export); code != 0 && !strings.Contains(out, "already has a ledger") {
+		if out, code := inHome(home, nil, "import", export); code != 0 &&
+			!strings.Contains(out, "already has a ledger") {
 			t.Fatal(out)
 		}
 		holds(home, "7.00")

@@ -12,7 +12,10 @@ import (
 
 func notifyCommand() *cli.Command {
 	return &cli.Command{Name: "notify", Usage: "try the notices that [notify] asks for", Subcommands: []*cli.Command{
-		{Name: "test", Usage: "send a test notice to each destination", Flags: []cli.Flag{command.JSONFlag()}, Action: testNotices},
+		{
+			Name: "test", Usage: "send a test notice to each destination", Flags: []cli.Flag{command.JSONFlag()},
+			Action: testNotices,
+		},
 	}}
 }
 

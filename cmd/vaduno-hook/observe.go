@@ -25,8 +25,10 @@ func observeCommand() *cli.Command {
 			&cli.BoolFlag{Name: "raw", Usage: "do not mask secrets"},
 		},
 		// Every fault, a stray argument included, must end in no opinion.
-		Before:       func(*cli.Context) error { return nil },
-		OnUsageError: func(c *cli.Context, err error, _ bool) error { return noOpinion(command.UsageError(c, err.Error())) },
+		Before: func(*cli.Context) error { return nil },
+		OnUsageError: func(c *cli.Context, err error, _ bool) error {
+			return noOpinion(command.UsageError(c, err.Error()))
+		},
 		Action: func(c *cli.Context) error {
 			_, err := fault.Recovering(func() (any, error) { return nil, recordPayload(c) })
 			return noOpinion(err)

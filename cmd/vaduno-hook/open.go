@@ -38,7 +38,10 @@ func actionTarget(c *cli.Context) (action.Target, error) {
 
 // accessFor reads how a person reaches a team's server. It warns one who seems to mean a team but would reach none.
 func accessFor(e *engine.Engine) team.Access {
-	a := team.Access{URL: os.Getenv("VADUNO_SERVER"), Token: strings.TrimSpace(os.Getenv("VADUNO_TOKEN")), CAFile: os.Getenv("VADUNO_CA_CERT")}
+	a := team.Access{
+		URL: os.Getenv("VADUNO_SERVER"), Token: strings.TrimSpace(os.Getenv("VADUNO_TOKEN")),
+		CAFile: os.Getenv("VADUNO_CA_CERT"),
+	}
 	if !e.InTeam(a) && (a.Token != "" || os.Getenv("VADUNO_POSTGRES") != "") {
 		report.Line(os.Stderr, "Warning: this acts only on the ledger in %s, and not on any team. "+
 			"To reach a team, set $VADUNO_SERVER to its address.", e.Home)
@@ -64,7 +67,9 @@ func actionCommand(name, arguments, usage string, body commandFunc, flags ...cli
 		defer cancel()
 		return body(ctx, c, on)
 	}
-	return &cli.Command{Name: name, ArgsUsage: arguments, Usage: usage, Flags: append(flags, command.JSONFlag()), Action: run}
+	return &cli.Command{
+		Name: name, ArgsUsage: arguments, Usage: usage, Flags: append(flags, command.JSONFlag()), Action: run,
+	}
 }
 
 // byID is the input of an action that names one record and nothing else.

@@ -48,13 +48,14 @@ func entryCommand(name, usage string, input func(action.EntryAmount) entryAction
 }
 
 func freezeCommand() *cli.Command {
-	return actionCommand("freeze", "[REASON]", "deny all spending, in every process, until unfreeze", func(ctx context.Context, c *cli.Context, on action.Target) error {
-		reason := strings.TrimSpace(strings.Join(append(c.Args().Slice(), c.String("reason")), " "))
-		if _, err := action.Do(ctx, on, action.Freeze{Reason: reason}); err != nil {
-			return err
-		}
-		return printFrozen(c)
-	}, textFlag("reason", "`WHY`, which the model is told"))
+	return actionCommand("freeze", "[REASON]", "deny all spending, in every process, until unfreeze",
+		func(ctx context.Context, c *cli.Context, on action.Target) error {
+			reason := strings.TrimSpace(strings.Join(append(c.Args().Slice(), c.String("reason")), " "))
+			if _, err := action.Do(ctx, on, action.Freeze{Reason: reason}); err != nil {
+				return err
+			}
+			return printFrozen(c)
+		}, textFlag("reason", "`WHY`, which the model is told"))
 }
 
 // printFrozen also says what a freeze does not stop.
@@ -64,7 +65,8 @@ func printFrozen(c *cli.Context) error {
 		Frozen    bool     `json:"frozen"`
 		Uncounted []string `json:"uncounted,omitzero"`
 	}{true, doctor.Uncounted(home, callerOf(c).Project)}
-	err := printResult(c, result, "All spending is frozen until 'vaduno-hook unfreeze'. Payments in flight still settle.")
+	err := printResult(c, result,
+		"All spending is frozen until 'vaduno-hook unfreeze'. Payments in flight still settle.")
 	if !c.Bool("json") {
 		for _, sentence := range result.Uncounted {
 			say("But %s", sentence)
@@ -74,23 +76,26 @@ func printFrozen(c *cli.Context) error {
 }
 
 func unfreezeCommand() *cli.Command {
-	return actionCommand("unfreeze", "", "end a freeze", func(ctx context.Context, c *cli.Context, on action.Target) error {
-		result, err := action.Do(ctx, on, action.Unfreeze{})
-		if err != nil {
-			return err
-		}
-		return printResult(c, result, "Spending is not frozen.")
-	})
+	return actionCommand("unfreeze", "", "end a freeze",
+		func(ctx context.Context, c *cli.Context, on action.Target) error {
+			result, err := action.Do(ctx, on, action.Unfreeze{})
+			if err != nil {
+				return err
+			}
+			return printResult(c, result, "Spending is not frozen.")
+		})
 }
 
 func resetCommand() *cli.Command {
-	return actionCommand("reset", "[ACCOUNT...]", `zero the usage of "total" limits, open holds aside (default: every account)`, func(ctx context.Context, c *cli.Context, on action.Target) error {
-		named := append(c.Args().Slice(), accountsOfFlags(c)...)
-		reset, err := action.Do(ctx, on, action.Reset{Accounts: named, All: len(named) == 0})
-		if err != nil {
-			return err
-		}
-		return printResult(c, reset, `Reset the "total" limits of %s. Other windows keep their usage.`,
-			strings.Join(reset.Accounts, ", "))
-	}, accountFlags()...)
+	return actionCommand("reset", "[ACCOUNT...]",
+		`zero the usage of "total" limits, open holds aside (default: every account)`,
+		func(ctx context.Context, c *cli.Context, on action.Target) error {
+			named := append(c.Args().Slice(), accountsOfFlags(c)...)
+			reset, err := action.Do(ctx, on, action.Reset{Accounts: named, All: len(named) == 0})
+			if err != nil {
+				return err
+			}
+			return printResult(c, reset, `Reset the "total" limits of %s. Other windows keep their usage.`,
+				strings.Join(reset.Accounts, ", "))
+		}, accountFlags()...)
 }

@@ -44,7 +44,8 @@ func showPacks(c *cli.Context) error {
 	}
 	cfg, invalid := config.Load(home)
 	if invalid != nil { // The packs can be read before init, too.
-		fmt.Fprintln(os.Stderr, "warning: this home has no valid config; 'vaduno-hook init' creates one, or says what is wrong")
+		fmt.Fprintln(os.Stderr,
+			"warning: this home has no valid config; 'vaduno-hook init' creates one, or says what is wrong")
 	}
 	found, err := cfg.Packs(args...)
 	if err != nil {

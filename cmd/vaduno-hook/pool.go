@@ -13,7 +13,10 @@ import (
 
 func poolCommand() *cli.Command {
 	flags := func() []cli.Flag {
-		return []cli.Flag{textFlag("per", "the `WINDOW` of the cap (default: as it is, or total)"), textFlag("currency", "its `CODE` (default: as it is, or the workspace's)")}
+		return []cli.Flag{
+			textFlag("per", "the `WINDOW` of the cap (default: as it is, or total)"),
+			textFlag("currency", "its `CODE` (default: as it is, or the workspace's)"),
+		}
 	}
 	return &cli.Command{Name: "pool", Usage: "cap a workspace and its members", Subcommands: []*cli.Command{
 		actionCommand("set", "WORKSPACE AMOUNT", "cap a workspace's pool; its usage is kept", setPool, flags()...),

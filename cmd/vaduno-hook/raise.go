@@ -17,11 +17,12 @@ import (
 
 func raiseCommand() *cli.Command {
 	return &cli.Command{Name: "raise", Usage: "lift an account's money limits for a time", Subcommands: []*cli.Command{
-		actionCommand("add", "AMOUNT", "add an amount to each money limit of an account (default: the root)", addRaise, append(accountFlags(),
-			textFlag("for", "the `SPAN` that it lasts, such as 24h (required)"),
-			textFlag("per-transaction", "also allow one payment to be as large as this `AMOUNT`"),
-			textFlag("reason", "`WHY`, for the journal"),
-		)...),
+		actionCommand("add", "AMOUNT", "add an amount to each money limit of an account (default: the root)", addRaise,
+			append(accountFlags(),
+				textFlag("for", "the `SPAN` that it lasts, such as 24h (required)"),
+				textFlag("per-transaction", "also allow one payment to be as large as this `AMOUNT`"),
+				textFlag("reason", "`WHY`, for the journal"),
+			)...),
 		actionCommand("end", "ID", "end a raise early", change[action.EndRaise](func(r budget.RaiseStatus) string {
 			return fmt.Sprintf("%s has %s. What %s spent under it stays counted.", r.ID, r.State, r.Account)
 		})),

@@ -17,10 +17,12 @@ import (
 )
 
 func recordCommand() *cli.Command {
-	return actionCommand("record", "", "book spending that happened elsewhere; it counts, and is never denied", recordSpending,
+	return actionCommand("record", "", "book spending that happened elsewhere; it counts, and is never denied",
+		recordSpending,
 		textFlag("amount", "the `AMOUNT` that was spent (required)"),
 		textFlag("merchant", "the `MERCHANT` that was paid (required)"),
-		textFlag("at", "the `TIME` of the payment, as 2026-12-24, '2026-12-24 15:04' or 2026-12-24T15:04:05Z (default: now)"),
+		textFlag("at",
+			"the `TIME` of the payment, as 2026-12-24, '2026-12-24 15:04' or 2026-12-24T15:04:05Z (default: now)"),
 		textFlag("note", "a `NOTE` to keep with the entry"),
 		textFlag("currency", "the amount's `CODE` (default: the policy's)"),
 		textFlag("category", "its `CATEGORY`"),
@@ -76,11 +78,14 @@ func timeOfPayment(ctx context.Context, c *cli.Context, on action.Target) (time.
 		return time.ParseInLocation(time.DateOnly, c.String("at"), zone)
 	}
 	return optional(c, "at", func(s string) (time.Time, error) {
-		for _, layout := range []string{time.RFC3339, time.DateTime, "2006-01-02T15:04:05", "2006-01-02 15:04", "2006-01-02T15:04"} {
+		for _, layout := range []string{
+			time.RFC3339, time.DateTime, "2006-01-02T15:04:05", "2006-01-02 15:04", "2006-01-02T15:04",
+		} {
 			if at, err := time.ParseInLocation(layout, s, time.Local); err == nil {
 				return at, nil
 			}
 		}
-		return time.Time{}, fmt.Errorf("%q is not a time: write one such as 2026-12-24, '2026-12-24 15:04' or 2026-12-24T15:04:05Z", s)
+		return time.Time{}, fmt.Errorf(
+			"%q is not a time: write one such as 2026-12-24, '2026-12-24 15:04' or 2026-12-24T15:04:05Z", s)
 	})
 }

@@ -23,8 +23,9 @@ func replayCommand() *cli.Command {
 		Name:      "replay",
 		Usage:     "run observed or bare payloads against a scratch ledger ('-' is standard input)",
 		ArgsUsage: "FILE...",
-		Flags:     append(callerFlags(), hostFlag(), command.JSONFlag(), &cli.StringFlag{Name: "config", Usage: "judge by this `FILE` instead of the home's config"}),
-		Action:    replay,
+		Flags: append(callerFlags(), hostFlag(), command.JSONFlag(),
+			&cli.StringFlag{Name: "config", Usage: "judge by this `FILE` instead of the home's config"}),
+		Action: replay,
 	}
 }
 

@@ -23,7 +23,10 @@ func reportCommand() *cli.Command {
 		Flags: append([]cli.Flag{
 			command.JSONFlag(),
 			&cli.BoolFlag{Name: "csv", Usage: "print CSV for a spreadsheet"},
-			&cli.StringSliceFlag{Name: "by", Value: cli.NewStringSlice("merchant"), Usage: "sum by these `KEYS`, separated by commas: " + strings.Join(report.Keys(), ", ")},
+			&cli.StringSliceFlag{
+				Name: "by", Value: cli.NewStringSlice("merchant"),
+				Usage: "sum by these `KEYS`, separated by commas: " + strings.Join(report.Keys(), ", "),
+			},
 		}, filterFlags()...),
 		Action: printReport,
 	}
@@ -32,7 +35,8 @@ func reportCommand() *cli.Command {
 // filterFlags are the flags that choose payments.
 func filterFlags() []cli.Flag {
 	flags := []cli.Flag{
-		textFlag("since", "only from this `TIME` on, such as 2026-12-24 or 2026-12-24T18:00, in the policy's time zone"),
+		textFlag("since",
+			"only from this `TIME` on, such as 2026-12-24 or 2026-12-24T18:00, in the policy's time zone"),
 		textFlag("until", "only before this `TIME`; a date means the start of that day"),
 		textFlag("month", "only in this calendar `MONTH`, such as 2026-12"),
 	}
@@ -51,7 +55,8 @@ func queryOf(c *cli.Context, q budget.Query) (_ budget.Query, err error) {
 		}
 	}
 	// An absolute path stays as it was typed, because it may be a teammate's folder on another operating system.
-	if project := q.Where["project"]; project != "" && !strings.Contains(project, `:\`) && !strings.HasPrefix(project, "/") {
+	if project := q.Where["project"]; project != "" && !strings.Contains(project, `:\`) &&
+		!strings.HasPrefix(project, "/") {
 		q.Where["project"], err = filepath.Abs(project)
 		if err != nil {
 			return q, err

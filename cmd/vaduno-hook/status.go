@@ -27,7 +27,10 @@ func statusCommand() *cli.Command {
 		Usage:     "show each limit: spent, held, remaining, and when budget returns",
 		ArgsUsage: "[HOME...]",
 		Flags: append(callerFlags(), command.JSONFlag(),
-			&cli.StringFlag{Name: "session", Usage: "the `ID` of the session to show session limits for (default: the latest to spend)"},
+			&cli.StringFlag{
+				Name:  "session",
+				Usage: "the `ID` of the session to show session limits for (default: the latest to spend)",
+			},
 			&cli.BoolFlag{Name: "stack", Usage: "report each of the homes given as arguments"},
 			&cli.BoolFlag{Name: "line", Usage: "print one short line, for the host's status line"},
 		),
@@ -156,5 +159,6 @@ func statusLine(c *cli.Context) string {
 	if doctor.Off(e.Home, caller.Project, session != "") != "" {
 		return "off"
 	}
-	return report.StatusLineWithModel(e.Glance(c.Context, budget.StatusQuery{Caller: &caller, Session: cmp.Or(c.String("session"), session)}))
+	return report.StatusLineWithModel(e.Glance(c.Context,
+		budget.StatusQuery{Caller: &caller, Session: cmp.Or(c.String("session"), session)}))
 }

@@ -19,10 +19,12 @@ func TestAStuckLedgerHoldsUpNeitherASessionNorItsStatusLine(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer squatter.Close() //nolint:errcheck // nothing was written
-	if out, code := inHome(home, []byte(`{"hook_event_name":"SessionStart"}`), "hook"); code != 0 || !strings.Contains(out, "shows the budget") {
+	if out, code := inHome(home, []byte(`{"hook_event_name":"SessionStart"}`), "hook"); code != 0 ||
+		!strings.Contains(out, "shows the budget") {
 		t.Errorf("exit %d: %s", code, out)
 	}
-	if out, code := inHome(home, eventJSON("Pre", "1", "vaduno-hook unfreeze"), "hook"); code != 2 || !strings.Contains(out, "PROTECTED") {
+	if out, code := inHome(home, eventJSON("Pre", "1", "vaduno-hook unfreeze"), "hook"); code != 2 ||
+		!strings.Contains(out, "PROTECTED") {
 		t.Errorf("exit %d: %s", code, out)
 	}
 

@@ -51,15 +51,21 @@ func TestStream(t *testing.T) {
 		wantText(t, answer(), want...)
 	}
 	decide := func(id string, cents int) string {
-		return fmt.Sprintf(`{"id":7,"op":"decide","tool_use_id":%q,"tool_name":"mcp__shop__buy_credits","tool_input":{"cents":%d}}`, id, cents)
+		return fmt.Sprintf(
+			`{"id":7,"op":"decide","tool_use_id":%q,"tool_name":"mcp__shop__buy_credits","tool_input":{"cents":%d}}`,
+			id, cents)
 	}
 	send("\ufeff"+decide("a", 500), `{"id":7,"decision":"authorized"`)
 	send(`{"op":"settle","tool_use_id":"a","outcome":"failed"}`, `"state":"failed"`)
 	send(decide("b", 900), `"decision":"ask"`)
 	send(`{"op":"settle","tool_use_id":"b","outcome":"never_ran"}`, `"state":"released"`)
 	send(string(eventJSON("Pre", "c", "ls")), `"decision":"none"`)
-	send(strings.Replace(string(eventJSON("Pre", "skill", "paycli send -a 50")), "PreToolUse", "PreSkillShellCommand", 1), "PER_TXN_LIMIT_EXCEEDED")
-	for _, bad := range []string{`{"op":"decide"`, `[]`, `{"op":"pay"}`, `{"op":"decide"}`, `{"op":"settle","outcome":"x"}`, strings.Repeat("x", 64<<20+9)} {
+	send(strings.Replace(string(eventJSON("Pre", "skill", "paycli send -a 50")), "PreToolUse", "PreSkillShellCommand",
+		1), "PER_TXN_LIMIT_EXCEEDED")
+	for _, bad := range []string{
+		`{"op":"decide"`, `[]`, `{"op":"pay"}`, `{"op":"decide"}`, `{"op":"settle","outcome":"x"}`,
+		strings.Repeat("x", 64<<20+9),
+	} {
 		send(bad, `"decision":"deny","code":"PAYLOAD_INVALID"`)
 	}
 
@@ -70,13 +76,16 @@ func TestStream(t *testing.T) {
 	send(decide("e", 701), "BUDGET_EXCEEDED")
 
 	// An editor saves by rename. The edit is noticed with no request to prompt it.
-	for _, edit := range [][3]string{{`"20.00"`, "config reloaded", `"authorized"`}, {`"30.00"`, "config is fixed", "CONFIG_INVALID"}} {
+	for _, edit := range [][3]string{
+		{`"20.00"`, "config reloaded", `"authorized"`}, {`"30.00"`, "config is fixed", "CONFIG_INVALID"},
+	} {
 		config := bytes.Replace(demoConfig, []byte(edit[0]), []byte(`"30.00"`), 1)
 		if edit[2] == "CONFIG_INVALID" {
 			config = append(config, "per_dya = 1"...)
 		}
 		draft := filepath.Join(home, "draft")
-		if err := os.WriteFile(draft, config, 0o600); err != nil || os.Rename(draft, filepath.Join(home, "vaduno.toml")) != nil {
+		if err := os.WriteFile(draft, config, 0o600); err != nil ||
+			os.Rename(draft, filepath.Join(home, "vaduno.toml")) != nil {
 			t.Fatal("saving failed", err)
 		}
 		wantText(t, logged(), edit[1])
@@ -108,7 +117,9 @@ func TestFrameworkBindings(t *testing.T) {
 			host.Exec("cp", filepath.Join(examples, "vaduno.toml"), home)
 			var script []hosttest.Call // The other trials carry their model with them.
 			if framework == "claude-agent-sdk" {
-				script = []hosttest.Call{buyCredits("small", 150), buyCredits("large", 99900), buyCredits("declined", 200)}
+				script = []hosttest.Call{
+					buyCredits("small", 150), buyCredits("large", 99900), buyCredits("declined", 200),
+				}
 			}
 			trial := filepath.Join(examples, "dist", "trials", framework+".js")
 			_, out := host.Drive(script, node, trial, binary, home)

@@ -17,11 +17,14 @@ import (
 
 func suggestCommand() *cli.Command {
 	return &cli.Command{
-		Name:      "suggest",
-		Usage:     "draft rules for recorded calls that look like spending and have none (default: the home's " + observe.FileName + ")",
+		Name: "suggest",
+		Usage: "draft rules for recorded calls that look like spending and have none (default: the home's " +
+			observe.FileName + ")",
 		ArgsUsage: "[FILE or FOLDER...]",
-		Flags:     []cli.Flag{command.JSONFlag(), &cli.BoolFlag{Name: "transcripts", Usage: "read the transcripts of past sessions"}},
-		Action:    suggestRules,
+		Flags: []cli.Flag{
+			command.JSONFlag(), &cli.BoolFlag{Name: "transcripts", Usage: "read the transcripts of past sessions"},
+		},
+		Action: suggestRules,
 	}
 }
 
@@ -51,9 +54,11 @@ func suggestRules(c *cli.Context) error {
 		}
 	}
 	if !c.Bool("json") && (faults == nil || finder.Calls > 0) {
-		fmt.Fprintf(os.Stderr, "Tool calls read: %d. Kinds that look like spending and have no rule: %d.\n", finder.Calls, len(drafts))
+		fmt.Fprintf(os.Stderr, "Tool calls read: %d. Kinds that look like spending and have no rule: %d.\n",
+			finder.Calls, len(drafts))
 		if len(drafts) > 0 {
-			fmt.Fprintln(os.Stderr, "hint: add the rules that you want to the end of", text.Safe(filepath.Join(e.Home, "vaduno.toml")))
+			fmt.Fprintln(os.Stderr, "hint: add the rules that you want to the end of",
+				text.Safe(filepath.Join(e.Home, "vaduno.toml")))
 		}
 	}
 	return faults

@@ -21,8 +21,13 @@ func longHome(t *testing.T) string {
 	home := demoHome(t)
 	_, err := ledger.Update(t.Context(), bolt.New(home), func(tx *ledger.Tx) (bool, error) {
 		for i := range 1000 {
-			line := ledger.Line{Intent: policy.Intent{Amount: policy.Unit, Currency: "USD", Merchant: fmt.Sprintf("%0100d.example", i)}}
-			e := ledger.Entry{ID: tx.NextID("pay"), ToolUseID: fmt.Sprint(i), State: ledger.Executed, At: time.Unix(1e9, 0).UTC(), Lines: []ledger.Line{line}}
+			line := ledger.Line{
+				Intent: policy.Intent{Amount: policy.Unit, Currency: "USD", Merchant: fmt.Sprintf("%0100d.example", i)},
+			}
+			e := ledger.Entry{
+				ID: tx.NextID("pay"), ToolUseID: fmt.Sprint(i), State: ledger.Executed, At: time.Unix(1e9, 0).UTC(),
+				Lines: []ledger.Line{line},
+			}
 			tx.Append(ledger.Event{At: e.At, Kind: "entry.executed", Entry: &e})
 		}
 		return true, nil
@@ -37,7 +42,8 @@ func longHome(t *testing.T) string {
 func hasLedgerOpen(pid int) bool {
 	files, _ := os.ReadDir(fmt.Sprintf("/proc/%d/fd", pid))
 	for _, file := range files {
-		if target, _ := os.Readlink(fmt.Sprintf("/proc/%d/fd/%s", pid, file.Name())); strings.HasSuffix(target, "/ledger.db") {
+		if target, _ := os.Readlink(fmt.Sprintf("/proc/%d/fd/%s", pid, file.Name())); strings.HasSuffix(target,
+			"/ledger.db") {
 			return true
 		}
 	}

@@ -38,7 +38,10 @@ func uninstall(c *cli.Context) error {
 
 func settingsFlags() []cli.Flag {
 	return []cli.Flag{
-		&cli.StringFlag{Name: "scope", Value: host.User, Usage: "which settings: user, project (this folder), local (this folder, not committed) or managed"},
+		&cli.StringFlag{
+			Name: "scope", Value: host.User,
+			Usage: "which settings: user, project (this folder), local (this folder, not committed) or managed",
+		},
 		textFlag("settings", "edit this settings `FILE` in place of a scope's"),
 		managedFlag(), hostFlag(),
 	}

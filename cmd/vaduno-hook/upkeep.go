@@ -35,12 +35,15 @@ func exportCommand() *cli.Command {
 }
 
 func importCommand() *cli.Command {
-	return ledgerCommand("import", "FILE", "fill a home that has no ledger from an export, or from standard input for -", "importing",
+	return ledgerCommand("import", "FILE",
+		"fill a home that has no ledger from an export, or from standard input for -", "importing",
 		func(c *cli.Context, j *upkeep.Job) error { return j.Import(c.Context, c.Args().First()) })
 }
 
 // ledgerCommand builds a command that runs a task on the whole ledger, and prints its result even if it fails.
-func ledgerCommand(name, arguments, usage, doing string, task func(*cli.Context, *upkeep.Job) error, flags ...cli.Flag) *cli.Command {
+func ledgerCommand(
+	name, arguments, usage, doing string, task func(*cli.Context, *upkeep.Job) error, flags ...cli.Flag,
+) *cli.Command {
 	run := func(c *cli.Context) error {
 		home, homeErr := command.Home(c)
 		if err := command.WantArgs(c, len(strings.Fields(arguments))); err != nil {
@@ -66,7 +69,9 @@ func ledgerCommand(name, arguments, usage, doing string, task func(*cli.Context,
 		}
 		return err
 	}
-	return &cli.Command{Name: name, ArgsUsage: arguments, Usage: usage, Flags: append(flags, command.JSONFlag()), Action: run}
+	return &cli.Command{
+		Name: name, ArgsUsage: arguments, Usage: usage, Flags: append(flags, command.JSONFlag()), Action: run,
+	}
 }
 
 // showProgress says on standard error how far a task is, once it has taken a second, until stop is called.

@@ -15,7 +15,8 @@ import (
 // askFromShop has an agent ask for a payment in a project with a made-up folder, and gives the hook's answer.
 func (h home) askFromShop(id, amount, to, agent string) string {
 	cmd := h.command("vaduno-hook", "hook", "--agent", agent)
-	cmd.Stdin = strings.NewReader(fmt.Sprintf(`{"hook_event_name":"PreToolUse","session_id":"s","cwd":"/srv/shop","tool_use_id":%q,
+	cmd.Stdin = strings.NewReader(
+		fmt.Sprintf(`{"hook_event_name":"PreToolUse","session_id":"s","cwd":"/srv/shop","tool_use_id":%q,
 		"tool_name":"pay","tool_input":{"amount":%q,"to":%q}}`, id, amount, to))
 	out, _ := cmd.CombinedOutput()
 	return string(out)
@@ -36,7 +37,8 @@ func TestAnOwnersDayInChromium(t *testing.T) {
 	h.askFromShop("hold2", "7.2", "search.example", "deploy")
 	h.event("PreToolUse", "over", "250", "gpu.example", "--agent", "scout")
 	id := find(h.askFromShop("ask", "49", "domains.example", "deploy"), `apr_\d+`)
-	b.sees("#approvals", "49.00 USD to domains.example", `"to":"domains.example"`, "agent deploy", "/srv/shop", id, "Expires")
+	b.sees("#approvals", "49.00 USD to domains.example", `"to":"domains.example"`, "agent deploy", "/srv/shop", id,
+		"Expires")
 	b.sees("#holds", "agent analyst, workspace research")
 	b.sees("#feed", "250.00 USD to gpu.example · PER_TXN_LIMIT_EXCEEDED")
 	b.sees("#by-merchant", "api.models.example")
@@ -60,7 +62,9 @@ func TestAnOwnersDayInChromium(t *testing.T) {
 	b.sees("#approvals", "Nothing is waiting")
 
 	b.click(`#holds [value$="/settle"]`)
-	for typed, said := range map[string]string{"seven": "“seven” is not an amount", "1,250": "is not an amount", "-1": "is not an amount", "0": "above zero"} {
+	for typed, said := range map[string]string{
+		"seven": "“seven” is not an amount", "1,250": "is not an amount", "-1": "is not an amount", "0": "above zero",
+	} {
 		b.submit("amount", typed)
 		b.sees("dialog .error", said)
 	}

@@ -34,7 +34,8 @@ func TestWhatStopsSpendingOrCheckingInChromium(t *testing.T) {
 
 	scratch := t.TempDir()
 	setUp := func(command string) {
-		h.run("vaduno-hook", command, "--settings", filepath.Join(scratch, "settings.json"), "--managed-settings", filepath.Join(scratch, "managed.json"))
+		h.run("vaduno-hook", command, "--settings", filepath.Join(scratch, "settings.json"), "--managed-settings",
+			filepath.Join(scratch, "managed.json"))
 	}
 	setUp("init")
 	setUp("uninstall")
@@ -76,7 +77,8 @@ func TestASignInLastsInChromium(t *testing.T) {
 	b.looks("linked")
 	b.click(`dialog [value$="/approve"]`)
 	b.counts(".approval", 1)
-	wantText(t, h.event("PreToolUse", "again", "49", "second.example")+h.run("vaduno-hook", "entries"), "second.example")
+	wantText(t, h.event("PreToolUse", "again", "49", "second.example")+h.run("vaduno-hook", "entries"),
+		"second.example")
 	b.do(chromedp.Reload())
 	b.sees("dialog", "no longer waits", "approved")
 	b.visit(s.url + "/#approval=apr_999")

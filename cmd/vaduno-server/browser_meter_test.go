@@ -16,14 +16,22 @@ func TestMeteredSpendInChromium(t *testing.T) {
 	b.lacks("#models")
 
 	var now time.Time
-	g := budget.Open(h.dir, budget.Options{Policies: must(config.Load(h.dir)).Policies, Now: func() time.Time { return now }})
+	g := budget.Open(h.dir, budget.Options{
+		Policies: must(config.Load(h.dir)).Policies, Now: func() time.Time { return now },
+	})
 	used := func(model, amount string, calls int64) policy.Intent {
-		return policy.Intent{Model: model, Amount: must(policy.ParseAmount(amount)), Calls: calls, Merchant: "api.models.example", Category: "llm"}
+		return policy.Intent{
+			Model: model, Amount: must(policy.ParseAmount(amount)), Calls: calls, Merchant: "api.models.example",
+			Category: "llm",
+		}
 	}
 	lease := func(id string, age time.Duration) budget.Settlement {
 		now = time.Now().Add(-age)
 		call := budget.Call{ID: id, Tool: budget.MeterTool, Caller: budget.Caller{Agent: "scout"}}
-		g.Authorize(t.Context(), budget.Request{Call: call, Intents: []policy.Intent{used("first", "0.001", 0)}, Slice: &budget.Slice{Amount: policy.Unit / 2, Calls: 1000}})
+		g.Authorize(t.Context(), budget.Request{
+			Call: call, Intents: []policy.Intent{used("first", "0.001", 0)},
+			Slice: &budget.Slice{Amount: policy.Unit / 2, Calls: 1000},
+		})
 		return budget.Settlement{Call: call, Lease: true}
 	}
 	report := func(s budget.Settlement, outcome budget.Outcome, intents ...policy.Intent) {
@@ -35,7 +43,8 @@ func TestMeteredSpendInChromium(t *testing.T) {
 	b.sees("#by-model", "0.000004")
 	b.sees("#total", "0.000004 USD")
 	b.sees(".scale", "0.000002")
-	report(lease("done", 3*time.Hour), budget.Executed, used("chat-large", "0.41275", 37), used("<b>chat-mini</b>", "0.01893", 612))
+	report(lease("done", 3*time.Hour), budget.Executed, used("chat-large", "0.41275", 37),
+		used("<b>chat-mini</b>", "0.01893", 612))
 	lease("killed", time.Hour)
 	live := lease("live", 0)
 	now = now.Add(time.Hour) // Its report then keeps it running, however slow the browser is.
@@ -48,7 +57,8 @@ func TestMeteredSpendInChromium(t *testing.T) {
 	b.open("overview")
 
 	// Only the lease whose meter has gone is offered for release.
-	b.sees("#holds .item:first-child", "A lease of 0.25 USD for api.models.example, spent so far: chat-large 0.05 (3 requests)")
+	b.sees("#holds .item:first-child",
+		"A lease of 0.25 USD for api.models.example, spent so far: chat-large 0.05 (3 requests)")
 	b.sees("#holds .item:first-child", "Running")
 	b.sees("#holds .item:last-child", "its meter stopped reporting")
 	b.lacks("#holds .item:first-child button")

@@ -22,7 +22,8 @@ agents.scout = {}
 	first := time.Date(now.Year(), now.Month()-2, 1, 0, 0, 0, 0, now.Location())
 	month, end := first.Format("2006-01"), first.AddDate(0, 1, 0)
 	record := func(amount, merchant, agent string, at time.Time) {
-		h.run("vaduno-hook", "record", "--amount", amount, "--merchant", merchant, "--agent", agent, "--at", at.Format(time.RFC3339))
+		h.run("vaduno-hook", "record", "--amount", amount, "--merchant", merchant, "--agent", agent, "--at",
+			at.Format(time.RFC3339))
 	}
 	record("1000", "before.example", "scout", first.Add(-time.Second))
 	record("10.1", "gpu.example", "scout", first)
@@ -37,7 +38,8 @@ agents.scout = {}
 	b.submit("amount", "25")
 	b.sees("dialog .error", "Fill in “Merchant”")
 	b.looks("record")
-	b.submit("merchant", "invoice.example", "account", "agent:scout", "note", "paid by wire", "at", first.AddDate(0, 0, 15).Local().Format("2006-01-02T15:04"))
+	b.submit("merchant", "invoice.example", "account", "agent:scout", "note", "paid by wire", "at",
+		first.AddDate(0, 0, 15).Local().Format("2006-01-02T15:04"))
 	b.lacks("dialog")
 	wantText(t, h.run("vaduno-hook", "entries", "--json"), "paid by wire")
 
@@ -54,11 +56,13 @@ agents.scout = {}
 	b.set("#then-by", "merchant")
 	b.counts("#report-rows .row", 4)
 	folder := t.TempDir()
-	must(chromedp.Call(b.ctx, chrome.SetDownloadBehavior, chrome.SetDownloadBehaviorParams{Behavior: "allow", DownloadPath: folder}))
+	must(chromedp.Call(b.ctx, chrome.SetDownloadBehavior,
+		chrome.SetDownloadBehaviorParams{Behavior: "allow", DownloadPath: folder}))
 	b.click("#download")
 	want := h.run("vaduno-hook", "report", "--month", month, "--by", "agent,merchant", "--csv")
 	for {
-		if file, _ := os.ReadFile(filepath.Join(folder, "vaduno-"+month+"-by-agent-merchant.csv")); strings.TrimSpace(string(file)) == want {
+		if file, _ := os.ReadFile(filepath.Join(folder,
+			"vaduno-"+month+"-by-agent-merchant.csv")); strings.TrimSpace(string(file)) == want {
 			break
 		} else if b.ctx.Err() != nil {
 			t.Fatalf("downloaded:\n%s\nwant:\n%s", file, want)

@@ -42,8 +42,10 @@ agents = { ann = { workspace = "lab" }, bo = { workspace = "lab" }, cyrus = { wo
 		b.until(`!document.body.textContent.includes("vdn_")`)
 		return secret
 	}
-	admin, cyrus := issue("name", "lead", "role", "admin", "workspace", "lab"), issue("name", "desk", "account", "agent:cyrus")
-	s.want(cyrus, "/v1/authorize", `{"tool_use_id":"a","intents":[{"amount":"33.33","merchant":"payroll.example"}]}`, "agent:cyrus")
+	admin, cyrus := issue("name", "lead", "role", "admin", "workspace", "lab"), issue("name", "desk", "account",
+		"agent:cyrus")
+	s.want(cyrus, "/v1/authorize", `{"tool_use_id":"a","intents":[{"amount":"33.33","merchant":"payroll.example"}]}`,
+		"agent:cyrus")
 	b.sees("#tokens", "chief (you)", "lead", "desk")
 	b.looks("team")
 	b.open("overview")

@@ -43,8 +43,10 @@ func newBrowser(t *testing.T) browser {
 	if err != nil {
 		testkit.Skip(t, "needs chromium on PATH")
 	}
-	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(path), chromedp.Flag("disable-component-update", true),
-		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"), chromedp.Flag("hide-scrollbars", true))
+	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(path),
+		chromedp.Flag("disable-component-update", true),
+		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"), chromedp.Flag("hide-scrollbars",
+			true))
 	ctx, stop := context.WithTimeout(context.Background(), 8*time.Minute)
 	ctx, closeAllocator := chromedp.NewExecAllocator(ctx, options...)
 	t.Cleanup(func() { closeAllocator(); stop() })
@@ -56,7 +58,8 @@ func (b browser) newTab() browser {
 	b.t.Cleanup(closeTab)
 	b.ctx = ctx
 	b.do(chromedp.EmulateViewport(320, 640))
-	must(chromedp.Call(ctx, emulation.SetFocusEmulationEnabled, emulation.SetFocusEmulationEnabledParams{Enabled: true}))
+	must(chromedp.Call(ctx, emulation.SetFocusEmulationEnabled,
+		emulation.SetFocusEmulationEnabledParams{Enabled: true}))
 	return b
 }
 
@@ -75,7 +78,8 @@ func (b browser) visit(address string) {
 
 // text gives the value of an expression, or "" while the page is loading. In it, $ is querySelector.
 func (b browser) text(expression string) string {
-	text, _ := chromedp.Run(b.ctx, chromedp.Evaluate[string]("($ => String("+expression+"))(s => document.querySelector(s))"))
+	text, _ := chromedp.Run(b.ctx,
+		chromedp.Evaluate[string]("($ => String("+expression+"))(s => document.querySelector(s))"))
 	return text
 }
 
@@ -108,7 +112,8 @@ func (b browser) counts(selector string, n int) {
 	b.until(fmt.Sprintf("document.querySelectorAll(%q).length == %d", selector, n))
 }
 
-// click presses an element as soon as nothing covers it. It does so in one step, so that a redraw cannot move the element away.
+// click presses an element as soon as nothing covers it. It does so in one step, so that a redraw cannot move the
+// element away.
 func (b browser) click(selector string) {
 	b.t.Helper()
 	b.until(fmt.Sprintf(`(e => {
@@ -122,7 +127,8 @@ func (b browser) click(selector string) {
 func (b browser) set(selector, value string) {
 	b.t.Helper()
 	b.until(fmt.Sprintf(`(e => e.checkVisibility() && (e.value = %[2]q, e.value == %[2]q) &&
-		["input", "change"].map(kind => e.dispatchEvent(new Event(kind, {bubbles: true}))))($(%[1]q))`, selector, value))
+		["input", "change"].map(kind => e.dispatchEvent(new Event(kind, {bubbles: true}))))($(%[1]q))`, selector,
+		value))
 }
 
 // submit fills in the open form, from names and values in turn, and confirms it.
@@ -155,7 +161,8 @@ func (b browser) signIn(token string) {
 	b.sees("#live", "Live")
 }
 
-// flaws lists the controls that are too small for a finger or have no name, and whatever is cut off or lies over its neighbour.
+// flaws lists the controls that are too small for a finger or have no name, and whatever is cut off or lies over its
+// neighbour.
 const flaws = `[...document.querySelectorAll("body *")].filter(e => {
 	if (!e.checkVisibility() || e.closest("svg, .meter, .plot, select")) return false;
 	const box = e.getBoundingClientRect(), next = e.nextElementSibling?.getBoundingClientRect();
@@ -173,8 +180,15 @@ func (b browser) looks(name string) {
 	for _, width := range []int64{1240, 320} {
 		for _, scheme := range []string{"dark", "light"} {
 			b.do(chromedp.EmulateViewport(width, 640))
-			must(chromedp.Call(b.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}}}))
-			b.until(fmt.Sprintf(`innerWidth == %d && (parseInt(getComputedStyle(document.body).backgroundColor.slice(4)) < 128) == %t`, width, scheme == "dark"))
+			must(chromedp.Call(b.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{
+				Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}},
+			}))
+			b.until(
+				fmt.Sprintf(
+					`innerWidth == %d && (parseInt(getComputedStyle(document.body).backgroundColor.slice(4)) < 128) == %t`,
+					width,
+					scheme == "dark",
+				))
 			if found := b.text(flaws); found != "" {
 				b.t.Errorf("%s at %d px:\n%s", name, width, found)
 			}
@@ -187,9 +201,13 @@ func (b browser) looks(name string) {
 
 // photograph saves the whole page, or one screen of it while a dialog is open.
 func (b browser) photograph(width int64, file string) {
-	height := must(strconv.ParseInt(b.text(`($("#toast").textContent = "", $("dialog").open ? innerHeight : document.documentElement.scrollHeight)`), 10, 64))
+	height := must(strconv.ParseInt(
+		b.text(
+			`($("#toast").textContent = "", $("dialog").open ? innerHeight : document.documentElement.scrollHeight)`),
+		10, 64))
 	b.do(chromedp.EmulateViewport(width, height))
-	must(0, os.WriteFile(filepath.Join(*screenshots, file), must(chromedp.Run(b.ctx, chromedp.CaptureScreenshot())), 0o600))
+	must(0, os.WriteFile(filepath.Join(*screenshots, file), must(chromedp.Run(b.ctx, chromedp.CaptureScreenshot())),
+		0o600))
 	b.do(chromedp.EmulateViewport(width, 640))
 }
 
@@ -206,13 +224,20 @@ func localDashboard(t *testing.T, config string) (browser, home, *running) {
 // spendADay makes made-up payments over the last day, through a guard whose clock is set back.
 func spendADay(h home) {
 	var now time.Time
-	g := budget.Open(h.dir, budget.Options{Policies: must(config.Load(h.dir)).Policies, Now: func() time.Time { return now }})
+	g := budget.Open(h.dir, budget.Options{
+		Policies: must(config.Load(h.dir)).Policies, Now: func() time.Time { return now },
+	})
 	merchants := []string{"api.models.example", "gpu.example", "search.example", "domains.example", "sms.example"}
 	for i := range 26 {
 		now = time.Now().Add(-time.Duration(26-i)*50*time.Minute + time.Duration(i*i%5)*9*time.Minute)
 		req := budget.Request{
-			Call:    budget.Call{ID: fmt.Sprint("day", i), Tool: "pay", Caller: budget.Caller{Agent: []string{"scout", "analyst", "scout", "deploy"}[i%4]}},
-			Intents: []policy.Intent{{Rule: "pay", Amount: policy.Amount(60+i*i*37%1300) * policy.Unit / 100, Merchant: merchants[i*7%11%5]}},
+			Call: budget.Call{
+				ID: fmt.Sprint("day", i), Tool: "pay",
+				Caller: budget.Caller{Agent: []string{"scout", "analyst", "scout", "deploy"}[i%4]},
+			},
+			Intents: []policy.Intent{
+				{Rule: "pay", Amount: policy.Amount(60+i*i*37%1300) * policy.Unit / 100, Merchant: merchants[i*7%11%5]},
+			},
 		}
 		must(0, g.Execute(h.t.Context(), req, func(context.Context) error { return nil }))
 	}

@@ -16,7 +16,10 @@ import (
 )
 
 func postgresFlag() cli.Flag {
-	return &cli.StringFlag{Name: "postgres", EnvVars: []string{"VADUNO_POSTGRES"}, Usage: "keep a team's ledger in the PostgreSQL database at `URL`"}
+	return &cli.StringFlag{
+		Name: "postgres", EnvVars: []string{"VADUNO_POSTGRES"},
+		Usage: "keep a team's ledger in the PostgreSQL database at `URL`",
+	}
 }
 
 func openTeam(c *cli.Context) (*postgres.Store, error) {
@@ -31,7 +34,9 @@ func openTeam(c *cli.Context) (*postgres.Store, error) {
 
 // teamCommand makes a command that works directly on a team's database.
 // It takes one argument, or none if argument is empty.
-func teamCommand(name, argument, usage string, action func(*cli.Context, *postgres.Store) error, flags ...cli.Flag) *cli.Command {
+func teamCommand(
+	name, argument, usage string, action func(*cli.Context, *postgres.Store) error, flags ...cli.Flag,
+) *cli.Command {
 	return &cli.Command{
 		Name: name, ArgsUsage: argument, Usage: usage, Flags: append(flags, postgresFlag()),
 		Action: func(c *cli.Context) error {
@@ -49,42 +54,45 @@ func teamCommand(name, argument, usage string, action func(*cli.Context, *postgr
 }
 
 func importCommand() *cli.Command {
-	return teamCommand("import", "FILE", "fill a new database from what 'vaduno-hook export' wrote", func(c *cli.Context, store *postgres.Store) error {
-		f, err := os.Open(c.Args().First())
-		if err != nil {
+	return teamCommand("import", "FILE", "fill a new database from what 'vaduno-hook export' wrote",
+		func(c *cli.Context, store *postgres.Store) error {
+			f, err := os.Open(c.Args().First())
+			if err != nil {
+				return err
+			}
+			defer func() { _ = f.Close() }()
+			head, err := store.Import(c.Context, f)
+			if err == nil {
+				fmt.Printf("Imported %d events. The head is %s.\n", head.Seq, head.Hash)
+			}
 			return err
-		}
-		defer func() { _ = f.Close() }()
-		head, err := store.Import(c.Context, f)
-		if err == nil {
-			fmt.Printf("Imported %d events. The head is %s.\n", head.Seq, head.Hash)
-		}
-		return err
-	})
+		})
 }
 
 func exportCommand() *cli.Command {
-	return teamCommand("export", "FILE", "write the team's whole ledger to a new file", func(c *cli.Context, store *postgres.Store) error {
-		f, err := os.OpenFile(c.Args().First(), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
-		if err != nil {
-			return err
-		}
-		head, err := ledger.Export(c.Context, store, f, nil)
-		err = errors.Join(err, f.Sync(), f.Close())
-		if err != nil {
-			return errors.Join(err, os.Remove(f.Name()))
-		}
-		fmt.Printf("Exported %d events. The head is %s.\n", head.Seq, head.Hash)
-		return nil
-	})
+	return teamCommand("export", "FILE", "write the team's whole ledger to a new file",
+		func(c *cli.Context, store *postgres.Store) error {
+			f, err := os.OpenFile(c.Args().First(), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+			if err != nil {
+				return err
+			}
+			head, err := ledger.Export(c.Context, store, f, nil)
+			err = errors.Join(err, f.Sync(), f.Close())
+			if err != nil {
+				return errors.Join(err, os.Remove(f.Name()))
+			}
+			fmt.Printf("Exported %d events. The head is %s.\n", head.Seq, head.Hash)
+			return nil
+		})
 }
 
 func verifyCommand() *cli.Command {
-	return teamCommand("verify", "", "check the team's whole chain, and its indexes against it", func(c *cli.Context, store *postgres.Store) error {
-		head, err := bolt.Verify(c.Context, store, nil)
-		if err == nil {
-			fmt.Printf("The ledger is sound: %d events. The head is %s.\n", head.Seq, head.Hash)
-		}
-		return err
-	})
+	return teamCommand("verify", "", "check the team's whole chain, and its indexes against it",
+		func(c *cli.Context, store *postgres.Store) error {
+			head, err := bolt.Verify(c.Context, store, nil)
+			if err == nil {
+				fmt.Printf("The ledger is sound: %d events. The head is %s.\n", head.Seq, head.Hash)
+			}
+			return err
+		})
 }

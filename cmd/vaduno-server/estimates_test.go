@@ -118,7 +118,8 @@ func TestAnAdminCorrectsOnlyTheEstimatesOfItsWorkspace(t *testing.T) {
 	entry := find(s.want(owner, "/v1/entries?estimated=true", "", `"other"`), `pay_\d+`)
 	correction := fmt.Sprintf(`{"corrections":[{"entry":%q,"line":0,"from":"0.75","to":"0.5"}]}`, entry)
 	s.want(admin, "/v1/corrections", correction, "404 ")
-	s.want(owner, "/v1/corrections", strings.Replace(correction, `"line":0`, `"line":1`, 1), "no longer has an estimate")
+	s.want(owner, "/v1/corrections", strings.Replace(correction, `"line":0`, `"line":1`, 1),
+		"no longer has an estimate")
 	s.want(owner, "/v1/corrections", correction, `200 {"corrected":1}`)
 	s.want(owner, "/v1/corrections", correction, "no longer has an estimate")
 	wantText(t, as(owner)("status", "--json"), `"spent":"3.00","held":"0.25","remaining":"16.75"`, `"estimated":"0.00"`)

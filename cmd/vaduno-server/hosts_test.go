@@ -8,7 +8,8 @@ func TestCallsWithoutIDsArePairedInATeam(t *testing.T) {
 	tt := newTeam(t, teamConfig)
 	ann := tt.member(tt.start().url, "ann")
 	event := func(name string) string {
-		return ann.feed(`{"hook_event_name":"`+name+`","session_id":"s","tool_name":"pay","tool_input":{"amount":"7","to":"shop.example"}}`,
+		return ann.feed(`{"hook_event_name":"`+name+
+			`","session_id":"s","tool_name":"pay","tool_input":{"amount":"7","to":"shop.example"}}`,
 			"hook", "--host", "gemini")
 	}
 	wantText(t, event("BeforeTool")+event("BeforeTool"), "{}{}")

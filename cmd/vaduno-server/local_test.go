@@ -51,7 +51,8 @@ func TestEveryRequestNeedsTheTokenHostAndOrigin(t *testing.T) {
 func TestTLSIsRequiredOffLoopback(t *testing.T) {
 	h := newHome(t, localConfig)
 	h.refused("TLS is required", "vaduno-server", "--listen", ":0")
-	h.refused("TLS is required", "vaduno-hook", "init", "--no-register", "--server", "http://team.example", "--token", "x")
+	h.refused("TLS is required", "vaduno-hook", "init", "--no-register", "--server", "http://team.example", "--token",
+		"x")
 }
 
 func TestRequestsAreBoundedInSizeAndRate(t *testing.T) {
@@ -65,16 +66,19 @@ func TestTheAPIOverAHome(t *testing.T) {
 	for i := range 5 {
 		wantText(t, h.event("PreToolUse", fmt.Sprint("call", i), "3", fmt.Sprintf("m%d.example", i%2)), "{}")
 	}
-	s.want(s.token, "/v1/spend?step=1h&steps=2", "", `"total":{"money":{"USD":"15.00"},"calls":5}`, `{"name":"m0.example","money":{"USD":"9.00"}`)
+	s.want(s.token, "/v1/spend?step=1h&steps=2", "", `"total":{"money":{"USD":"15.00"},"calls":5}`,
+		`{"name":"m0.example","money":{"USD":"9.00"}`)
 	page := s.want(s.token, "/v1/events?q=M0.example+held&limit=2", "", `"call4"`, `"call2"`, `"before":6`)
-	if older := s.want(s.token, "/v1/events?q=m0.example&before=6", "", `"call0"`); strings.Contains(page+older, "m1.example") || strings.Contains(older, `"before"`) {
+	if older := s.want(s.token, "/v1/events?q=m0.example&before=6", "",
+		`"call0"`); strings.Contains(page+older, "m1.example") || strings.Contains(older, `"before"`) {
 		t.Fatal(page, older)
 	}
 	s.want(s.token, "/v1/entries/call0/settle", `{"amuont":"1"}`, "400 ")
 	s.want(s.token, "/v1/entries/call0/settle", `{"amount":"1"}`, `"state":"executed"`)
 	s.want(s.token, "/v1/entries/call0/release", "{}", "409 ")
 	s.want(s.token, "/v1/entries/nothing/release", "{}", "404 ")
-	s.want(s.token, "/metrics", "", `bucket="",figure="held",grant="config",limit="20.00 USD per 24h",unit="USD"} 12`+"\n", "vaduno_up 1\n", `status="409"} 1`)
+	s.want(s.token, "/metrics", "", `bucket="",figure="held",grant="config",limit="20.00 USD per 24h",unit="USD"} 12`+
+		"\n", "vaduno_up 1\n", `status="409"} 1`)
 
 	h.configure(strings.Replace(localConfig, "20", "30", 1))
 	s.want(s.token, "/v1/status", "", `"remaining":"17.00"`)

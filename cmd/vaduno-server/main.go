@@ -27,8 +27,9 @@ func main() {
 		name = "vaduno-hook"
 	}
 	os.Exit(command.Run(&cli.App{
-		Name:     name,
-		Usage:    "a dashboard for vaduno-hook, and team budgets on PostgreSQL",
-		Commands: append(meterCommands(), serveCommand(), tokenCommand(), importCommand(), exportCommand(), verifyCommand(), request, sendCommand(), repriceCommand()),
+		Name:  name,
+		Usage: "a dashboard for vaduno-hook, and team budgets on PostgreSQL",
+		Commands: append(meterCommands(), serveCommand(), tokenCommand(), importCommand(), exportCommand(),
+			verifyCommand(), request, sendCommand(), repriceCommand()),
 	}, "serve", os.Args[1:]))
 }

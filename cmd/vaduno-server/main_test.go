@@ -94,8 +94,9 @@ func (h home) refused(want, program string, args ...string) {
 func (h home) event(name, id, amount, to string, flags ...string) string {
 	cmd := h.command("vaduno-hook", append([]string{"hook"}, flags...)...)
 	cmd.Stdin = bytes.NewReader(must(wire.Encode(map[string]any{
-		"hook_event_name": name, "session_id": "s", "tool_use_id": id, "transcript_path": filepath.Join(h.dir, "transcript"),
-		"tool_name": "pay", "tool_input": map[string]string{"amount": amount, "to": to},
+		"hook_event_name": name, "session_id": "s", "tool_use_id": id,
+		"transcript_path": filepath.Join(h.dir, "transcript"),
+		"tool_name":       "pay", "tool_input": map[string]string{"amount": amount, "to": to},
 	})))
 	out, _ := cmd.CombinedOutput()
 	return string(out)
@@ -146,7 +147,8 @@ func (s *running) readLink() {
 
 // send gives "STATUS BODY", or the error of a request that was not answered. A request with a body is a POST.
 func (s *running) send(token, path, body string, headers ...string) string {
-	req := must(http.NewRequest(map[bool]string{true: "GET", false: "POST"}[body == ""], s.url+path, strings.NewReader(body)))
+	req := must(http.NewRequest(map[bool]string{true: "GET", false: "POST"}[body == ""], s.url+path,
+		strings.NewReader(body)))
 	req.Header.Set("Authorization", "Bearer "+token)
 	for _, header := range headers {
 		name, value, _ := strings.Cut(header, ": ")

@@ -27,7 +27,8 @@ func TestJoiningWritesNoCapsAndWarnsOfThoseThatAreThere(t *testing.T) {
 	}
 	token := tt.token("--agent", "ann")
 	desk{fresh, token}.try(join, "Joined the team", "stripe", "!Warning", "!Set your caps")
-	if config := string(must(os.ReadFile(filepath.Join(fresh.dir, "vaduno.toml")))); find(config, `\[policy\]|limits|per_transaction|ask_above`) != "" {
+	if config := string(must(os.ReadFile(filepath.Join(fresh.dir, "vaduno.toml")))); find(config,
+		`\[policy\]|limits|per_transaction|ask_above`) != "" {
 		t.Errorf("the config has caps:\n%s", config)
 	}
 
@@ -41,7 +42,8 @@ func TestALeadReachesTheTeamFromAnyHome(t *testing.T) {
 	cert, key := certificate(t)
 	s := tt.start("--tls-cert", cert, "--tls-key", key)
 	ann := tt.member(s.url, "ann", "--ca-cert", cert)
-	desk{ann, tt.token("--agent", "ann")}.try("init --no-register --server "+s.url, "Joined") // The certificate is remembered.
+	// The certificate is remembered.
+	desk{ann, tt.token("--agent", "ann")}.try("init --no-register --server "+s.url, "Joined")
 
 	lead := desk{newHome(t, ""), tt.token("--role", "owner", "--name", "boss")}
 	lead.try("init --no-register")
@@ -64,7 +66,8 @@ func TestAMemberMayQueueItsOwnQuestions(t *testing.T) {
 	ann := tt.member(tt.start().url, "ann")
 	ann.pay("a", "9", `"ask"`)
 	path := filepath.Join(ann.dir, "vaduno.toml")
-	if err := os.WriteFile(path, append([]byte("approvals = 'queue'\n"), must(os.ReadFile(path))...), 0o600); err != nil {
+	if err := os.WriteFile(path, append([]byte("approvals = 'queue'\n"), must(os.ReadFile(path))...),
+		0o600); err != nil {
 		t.Fatal(err)
 	}
 	ann.pay("b", "9", "It is queued as")
@@ -82,7 +85,8 @@ func TestARevokedMemberIsToldSoAndItsSettlementCountsOnce(t *testing.T) {
 	wantRevoked := func() {
 		t.Helper()
 		denial := ann.event("PreToolUse", "b", "1", "shop.example")
-		if wantText(t, denial, `"deny"`, "UNAUTHORIZED", "was revoked", "ask boss for a new one"); find(denial, "LEDGER_UNAVAILABLE|once more") != "" {
+		if wantText(t, denial, `"deny"`, "UNAUTHORIZED", "was revoked",
+			"ask boss for a new one"); find(denial, "LEDGER_UNAVAILABLE|once more") != "" {
 			t.Error(denial)
 		}
 	}
@@ -96,7 +100,8 @@ func TestARevokedMemberIsToldSoAndItsSettlementCountsOnce(t *testing.T) {
 }
 
 func TestATeamsMonthRollsOverInItsTimeZone(t *testing.T) {
-	tt := newTeam(t, strings.Replace(teamConfig, `limits = [{ amount = 20, per = "total" }]`, `timezone = "Asia/Tokyo", limits = [{ amount = 20, per = "month" }]`, 1))
+	tt := newTeam(t, strings.Replace(teamConfig, `limits = [{ amount = 20, per = "total" }]`,
+		`timezone = "Asia/Tokyo", limits = [{ amount = 20, per = "month" }]`, 1))
 	midnight := time.Date(2031, time.January, 31, 15, 0, 0, 0, time.UTC) // February begins in Tokyo.
 	var now atomic.Pointer[time.Time]
 	now.Store(new(midnight.Add(-time.Second)))
@@ -104,7 +109,8 @@ func TestATeamsMonthRollsOverInItsTimeZone(t *testing.T) {
 	t.Cleanup(store.Close)
 	s := httptest.NewServer(must(server.New(t.Context(), server.Options{
 		Version: versionOfPrograms(),
-		Home:    tt.dir, Team: store, Rate: 1e6, Log: slog.New(slog.DiscardHandler), Now: func() time.Time { return *now.Load() },
+		Home:    tt.dir, Team: store, Rate: 1e6, Log: slog.New(slog.DiscardHandler),
+		Now: func() time.Time { return *now.Load() },
 	})))
 	t.Cleanup(s.Close)
 	ann, bo := tt.member(s.URL, "ann"), tt.member(s.URL, "bo")
@@ -137,7 +143,8 @@ func TestRealHostJoinedToATeam(t *testing.T) {
 	shop := filepath.Join(claude.Project, "paycli")
 	must(0, os.WriteFile(shop, []byte("#!/bin/sh\necho \"$3\" >> orders\n"), 0o700))
 	claude.Exec("cp", "-R", bin, "bin")
-	claude.Exec(filepath.Join(claude.Project, "bin", "vaduno-hook"), "init", "--home", ann.dir, "--server", s.url, "--token", tt.token("--agent", "ann"))
+	claude.Exec(filepath.Join(claude.Project, "bin", "vaduno-hook"), "init", "--home", ann.dir, "--server", s.url,
+		"--token", tt.token("--agent", "ann"))
 	tt.member(s.url, "bo").pay("teammate", "5", "{}")
 
 	pay := func(amount string) hosttest.Call {

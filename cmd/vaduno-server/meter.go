@@ -48,7 +48,8 @@ func meterCommands() []*cli.Command {
 		"demo": nil, "probe": nil, "dates": nil, "catch": nil,
 		"serve": {text("agent"), text("workspace"), text("project"), text("session"), text("host")},
 	} {
-		meterCommand.Subcommands = append(meterCommand.Subcommands, &cli.Command{Name: name, Hidden: true, Flags: flags, Action: action(name)})
+		meterCommand.Subcommands = append(meterCommand.Subcommands,
+			&cli.Command{Name: name, Hidden: true, Flags: flags, Action: action(name)})
 	}
 	runCommand.Hidden, meterCommand.Hidden = true, true
 	return []*cli.Command{runCommand, meterCommand}
@@ -62,7 +63,8 @@ func run(c *cli.Context, home string) error {
 	}
 	isBudget := func(arg string) bool { return arg == "--budget" || strings.HasPrefix(arg, "--budget=") }
 	if marked := os.Args[len(os.Args)-c.NArg()-1] == "--"; !marked && slices.ContainsFunc(c.Args().Slice(), isBudget) {
-		return command.UsageError(c, "put --budget before the command. If it is the command's own flag, put -- before the command")
+		return command.UsageError(c,
+			"put --budget before the command. If it is the command's own flag, put -- before the command")
 	}
 	door := engine.Door{Events: hosts.Default().Events, Agent: c.String("agent"), Workspace: c.String("workspace")}
 	job := meter.Job{Caller: door.Here().Caller, NoCatch: c.Bool("no-catch")}

@@ -49,7 +49,8 @@ func TestDeeplyNestedJSONCrashesNothing(t *testing.T) {
 		wantText(t, hook("PreToolUse", id, "buy", deep, "0"), "nested more than 10,000 deep")
 		curl := strconv.Quote(`curl https://api.stripe.com/v1/refunds -d '{"amount":1,"a":` + deep[:1<<19] + "'")
 		wantText(t, hook("PreToolUse", "curl"+id, "Bash", `{"command":`+curl+"}", "0"), "permissionDecision")
-		hook("PreToolUse", "edit"+id, "Write", fmt.Sprintf(`{"file_path":%q,"content":%q}`, settings, `{"a":`+deep), "0")
+		hook("PreToolUse", "edit"+id, "Write", fmt.Sprintf(`{"file_path":%q,"content":%q}`, settings, `{"a":`+deep),
+			"0")
 
 		// The next payment reads the transcript for this hold, and a response may hold JSON inside a string.
 		hook("PreToolUse", id, "buy", `{"amount":"1"}`, "0")

@@ -91,15 +91,23 @@ var noticeCommands = map[string]func(*testscript.TestScript, bool, []string){
 	// expand FROM TO copies a file, with $WEBHOOK filled in.
 	"expand": func(ts *testscript.TestScript, _ bool, args []string) {
 		ts.Check(os.MkdirAll(filepath.Dir(ts.MkAbs(args[1])), 0o700))
-		ts.Check(os.WriteFile(ts.MkAbs(args[1]), []byte(strings.ReplaceAll(ts.ReadFile(args[0]), "$WEBHOOK", ts.Getenv("WEBHOOK"))), 0o600))
+		ts.Check(os.WriteFile(ts.MkAbs(args[1]),
+			[]byte(strings.ReplaceAll(ts.ReadFile(args[0]), "$WEBHOOK", ts.Getenv("WEBHOOK"))), 0o600))
 	},
 	// call ID LINE runs the hook on a shell line.
 	"call": func(ts *testscript.TestScript, _ bool, args []string) {
-		event := fmt.Sprintf(`{"hook_event_name":"PreToolUse","session_id":"s","tool_use_id":%q,"cwd":%q,"tool_name":"Bash","tool_input":{"command":%q}}`, args[0], ts.MkAbs("."), args[1])
+		event := fmt.Sprintf(
+			`{"hook_event_name":"PreToolUse","session_id":"s","tool_use_id":%q,"cwd":%q,"tool_name":"Bash","tool_input":{"command":%q}}`,
+			args[0],
+			ts.MkAbs("."),
+			args[1],
+		)
 		ts.Check(os.WriteFile(ts.MkAbs("event.json"), []byte(event), 0o600))
 		ts.Check(ts.Exec("sh", "-c", "vaduno-hook hook <event.json; true"))
 	},
-	"crash-database": func(ts *testscript.TestScript, _ bool, _ []string) { ts.Value("postgres").(*pgtest.Server).Crash() },
+	"crash-database": func(ts *testscript.TestScript, _ bool, _ []string) {
+		ts.Value("postgres").(*pgtest.Server).Crash()
+	},
 }
 
 func runNoticeScript(t *testing.T, name string, postgres *pgtest.Server) {

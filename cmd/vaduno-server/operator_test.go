@@ -23,7 +23,8 @@ func (d desk) start(line string) *exec.Cmd {
 	return cmd
 }
 
-// try runs a command, which must fail if its line starts with "! ". A text that starts with "!" must be absent from its output.
+// try runs a command, which must fail if its line starts with "! ". A text that starts with "!" must be absent from its
+// output.
 func (d desk) try(line string, texts ...string) string {
 	d.t.Helper()
 	line, fails := strings.CutPrefix(line, "! ")
@@ -49,7 +50,8 @@ func TestEveryOperatorsCommandActsOnTheServerOverTLS(t *testing.T) {
 	nobody, member := desk{ann, ""}, desk{ann, tt.token("--agent", "ann")}
 
 	for _, line := range []string{
-		"log", "log --follow", "entries", "approvals", "approve apr_1", "reject apr_1", "release a", "settle a", "refund a", "freeze", "unfreeze", "reset",
+		"log", "log --follow", "entries", "approvals", "approve apr_1", "reject apr_1", "release a", "settle a",
+		"refund a", "freeze", "unfreeze", "reset",
 		"grant list", "grant show x", "grant issue n --amount 1", "grant revoke x", "grant remove x", "pool set lab 1",
 		"envelope list", "envelope open --amount 1", "envelope close x", "claim list", "claim take x", "claim drop x",
 	} {

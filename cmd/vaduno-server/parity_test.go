@@ -54,7 +54,8 @@ func parityCorpus() (corpus []string) {
 	}
 	const payload = `{"hook_event_name":"%s","session_id":"s","tool_use_id":"%d","cwd":"/","tool_name":"Bash","tool_input":%s}`
 	for i, line := range lines {
-		corpus = append(corpus, fmt.Sprintf(payload, "PreToolUse", i, must(wire.Encode(map[string]string{"command": line}))))
+		corpus = append(corpus,
+			fmt.Sprintf(payload, "PreToolUse", i, must(wire.Encode(map[string]string{"command": line}))))
 	}
 	recorded(fixtures + "*") // Now the calls settle, and then come again.
 	return append(corpus,
@@ -65,9 +66,11 @@ func parityCorpus() (corpus []string) {
 	)
 }
 
-// gist gives the verdict and the code of a decision, or of a hook's reply. A hook says nothing about a call that it lets through.
+// gist gives the verdict and the code of a decision, or of a hook's reply. A hook says nothing about a call that it
+// lets through.
 func gist(answer string) string {
-	verdict := regexp.MustCompile(`"(?:permissionD|d)ecision":"(ask|deny)".*?vaduno: ([A-Z_]+)`).FindStringSubmatch(answer)
+	verdict := regexp.MustCompile(`"(?:permissionD|d)ecision":"(ask|deny)".*?vaduno: ([A-Z_]+)`).FindStringSubmatch(
+		answer)
 	if verdict == nil {
 		return "pass"
 	}
@@ -88,7 +91,8 @@ func (h home) feed(input string, args ...string) string {
 	return strings.TrimSpace(string(out))
 }
 
-// wantParity sends the corpus through every door. Hook and stream each get a home of their own, and check looks at the hook's.
+// wantParity sends the corpus through every door. Hook and stream each get a home of their own, and check looks at the
+// hook's.
 func wantParity(t *testing.T, newHome func() home) {
 	corpus, viaHook, viaStream := parityCorpus(), newHome(), newHome()
 	streamed := strings.Split(viaStream.feed(strings.Join(corpus, "\n"), "stream"), "\n")
@@ -105,13 +109,16 @@ func wantParity(t *testing.T, newHome func() home) {
 			}
 			continue
 		}
-		if gist(hooked) != gist(checked) || whole(streamed[i]) != whole(checked) || whole(replayed[0]) != whole(checked) {
-			t.Errorf("%.600s\nhook:   %s\ncheck:  %s\nstream: %s\nreplay: %s", payload, hooked, checked, streamed[i], replayed[0])
+		if gist(hooked) != gist(checked) || whole(streamed[i]) != whole(checked) ||
+			whole(replayed[0]) != whole(checked) {
+			t.Errorf("%.600s\nhook:   %s\ncheck:  %s\nstream: %s\nreplay: %s", payload, hooked, checked, streamed[i],
+				replayed[0])
 		}
 		seen[find(checked, `"decision":"\w+"`)], seen[gist(checked)], replayed = true, true, replayed[1:]
 	}
 	for _, want := range []string{
-		`"decision":"none"`, `"decision":"authorized"`, "ask APPROVAL_REQUIRED", "deny PER_TXN_LIMIT_EXCEEDED", "deny BUDGET_EXCEEDED",
+		`"decision":"none"`, `"decision":"authorized"`, "ask APPROVAL_REQUIRED", "deny PER_TXN_LIMIT_EXCEEDED",
+		"deny BUDGET_EXCEEDED",
 		"deny ALREADY_EXECUTED", "deny PROTECTED", "deny PAYLOAD_INVALID", "deny INTENT_RESOLVE_FAILED",
 	} {
 		if !seen[want] {
@@ -139,7 +146,8 @@ func TestEveryDoorGivesTheSameDecisionsInATeam(t *testing.T) {
 	wantParity(t, func() home {
 		tt.database = must(tt.postgres.Database())
 		h := newHome(t, parityConfig)
-		h.run("vaduno-hook", "init", "--no-register", "--server", tt.start("--rate", "10000").url, "--token", tt.token("--name", "member"))
+		h.run("vaduno-hook", "init", "--no-register", "--server", tt.start("--rate", "10000").url, "--token",
+			tt.token("--name", "member"))
 		return h
 	})
 }

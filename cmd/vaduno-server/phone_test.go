@@ -47,12 +47,15 @@ func TestAPhoneSignsInThroughATunnelAndStaysSignedIn(t *testing.T) {
 			var output *bufio.Reader
 			// nextLink reads a line of the server, and gives the address and the secret of the link for another device.
 			nextLink := func() (origin, secret string) {
-				link := regexp.MustCompile(`(http://[\d.:]+)/.* from another device: (\S+)/#token=(\w+)`).FindStringSubmatch(must(output.ReadString('\n')))
+				link := regexp.MustCompile(
+					`(http://[\d.:]+)/.* from another device: (\S+)/#token=(\w+)`).FindStringSubmatch(
+					must(output.ReadString('\n')))
 				target.Store(must(url.Parse(link[1])))
 				return link[2], link[3]
 			}
 			start := func() (stop func()) {
-				server := h.command("vaduno-server", "--listen", "127.0.0.1:0", "--host", strings.TrimPrefix(tunnel.URL, "https://"))
+				server := h.command("vaduno-server", "--listen", "127.0.0.1:0", "--host",
+					strings.TrimPrefix(tunnel.URL, "https://"))
 				output = bufio.NewReader(must(server.StdoutPipe()))
 				must(0, server.Start())
 				return func() { _, _ = server.Process.Kill(), server.Wait() }

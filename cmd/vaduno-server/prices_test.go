@@ -25,7 +25,8 @@ func TestMeterPriceAndUpdate(t *testing.T) {
 		must(0, os.WriteFile(file, []byte(content), 0o600))
 		return file
 	}
-	want(true, `gpt-4o at openai, from the table of 20\S+\n +input +2.50 USD for a million\n +output +10.00 `, "price", "gpt-4o")
+	want(true, `gpt-4o at openai, from the table of 20\S+\n +input +2.50 USD for a million\n +output +10.00 `, "price",
+		"gpt-4o")
 	want(true, `My-Model, from vaduno.toml\n +input +1.00 `, "price", "My-Model")
 	want(true, `(?s)a guess\n +input +10.00 .*\[prices."brand-new"\]`, "price", "brand-new")
 	want(true, `(?s)input +8.00 .*web_searches +10.00 .*fast +2 times.*twice the price of claude-opus-5-5`,
@@ -33,7 +34,8 @@ func TestMeterPriceAndUpdate(t *testing.T) {
 	want(true, `"guessed":true,"like":"claude-opus-5-5"`, "price", "claude-opus-5-6", "--json")
 
 	day := time.Now().UTC().Format(time.DateOnly)
-	table := `{"date":"` + day + `","providers":[{"id":"openai","models":[{"id":"brand-new","match":{"equals":"brand-new"},"prices":{"input_mtok":7,"output_mtok":9}}]}]}`
+	table := `{"date":"` + day +
+		`","providers":[{"id":"openai","models":[{"id":"brand-new","match":{"equals":"brand-new"},"prices":{"input_mtok":7,"output_mtok":9}}]}]}`
 	want(true, "now of "+day, "update", save("\ufeff"+table+"\r\n"))
 	want(false, "not a price table", "update", save(table[:50]))
 	want(false, "older than the one in use", "update", save(strings.Replace(table, day, "2025-01-01", 1)))

@@ -14,7 +14,8 @@ import (
 func paste(t *testing.T, denial string, env ...string) (string, error) {
 	t.Helper()
 	// The hook gives its reason as JSON, and then as plain text on the last line.
-	quoted := find(denial[strings.LastIndex(strings.TrimSpace(denial), "\n")+1:], "`vaduno-hook raise add [^`]*`|'vaduno-hook raise add [^']*'")
+	quoted := find(denial[strings.LastIndex(strings.TrimSpace(denial), "\n")+1:],
+		"`vaduno-hook raise add [^`]*`|'vaduno-hook raise add [^']*'")
 	if quoted == "" {
 		t.Fatalf("no command is named in: %s", denial)
 	}
@@ -35,12 +36,15 @@ func TestTheCommandInADenialLetsThePaymentThrough(t *testing.T) {
 	const agent = "ann's $HOME; x"
 	h := home{t, filepath.Join(t.TempDir(), "my home")}
 	h.run("vaduno-hook", "init", "--no-register")
-	h.configure(`policy = { currency = "USD", per_transaction = 10, limits = [{ amount = 20, per = "24h" }, { amount = 15, per = "month" }] }
+	h.configure(
+		`policy = { currency = "USD", per_transaction = 10, limits = [{ amount = 20, per = "24h" }, { amount = 15, per = "month" }] }
 		workspaces.lab.limits = [{ amount = 12, per = "total", each = "merchant" }]
-		agents."` + agent + `" = { workspace = "lab", per_transaction = 5 }` + "\n")
+		agents."` + agent + `" = { workspace = "lab", per_transaction = 5 }` + "\n",
+	)
 	h.run("vaduno-hook", "pool", "set", "lab", "7")
 	denial := h.event("PreToolUse", "a", "40", "shop.example", "--agent", agent)
-	wantText(t, denial, "PER_TXN_LIMIT_EXCEEDED", "add 25.00 --for 1h --per-transaction 40.00", "add 33.00 --for 1h --account workspace:lab")
+	wantText(t, denial, "PER_TXN_LIMIT_EXCEEDED", "add 25.00 --for 1h --per-transaction 40.00",
+		"add 33.00 --for 1h --account workspace:lab")
 	if out, err := paste(t, denial); err != nil {
 		t.Fatal(out)
 	}
@@ -53,7 +57,8 @@ func TestInATeamARaiseNeedsAuthorityAboveItsAccount(t *testing.T) {
 	s := tt.start()
 	ann, member := tt.member(s.url, "ann"), tt.token("--agent", "bo")
 	owner := tt.token("--role", "owner", "--name", "lead")
-	lab, ops := tt.token("--role", "admin", "--workspace", "lab", "--name", "al"), tt.token("--role", "admin", "--workspace", "ops", "--name", "oz")
+	lab, ops := tt.token("--role", "admin", "--workspace", "lab", "--name", "al"), tt.token("--role", "admin",
+		"--workspace", "ops", "--name", "oz")
 	raise := func(account string) string { return `{"account":"` + account + `","amount":"1","for":"1h"}` }
 	s.want(lab, "/v1/pools", `{"workspace":"lab","agent":"solo","amount":"1"}`, "200 ")
 	for _, account := range []string{"policy", "workspace:lab", "agent:cy", "agent:solo"} {
@@ -65,7 +70,8 @@ func TestInATeamARaiseNeedsAuthorityAboveItsAccount(t *testing.T) {
 	// The admin can lift a member's cap, and only the owner the workspace's.
 	for _, step := range []struct{ amount, refused, allowed string }{{"6", ops, lab}, {"15", lab, owner}} {
 		denial := ann.event("PreToolUse", "denied"+step.amount, step.amount, "shop.example")
-		if out, err := paste(t, denial, "VADUNO_HOME="+ann.dir, "VADUNO_TOKEN="+step.refused); err == nil || !strings.Contains(out, "ADMIN_DENIED") {
+		if out, err := paste(t, denial, "VADUNO_HOME="+ann.dir, "VADUNO_TOKEN="+step.refused); err == nil ||
+			!strings.Contains(out, "ADMIN_DENIED") {
 			t.Fatal(out)
 		}
 		if out, err := paste(t, denial, "VADUNO_HOME="+ann.dir, "VADUNO_TOKEN="+step.allowed); err != nil {
@@ -89,7 +95,8 @@ func TestInATeamARaiseNeedsAuthorityAboveItsAccount(t *testing.T) {
 	s.want(ops, "/v1/records", spent+`,"workspace":"lab"}`, "403 ")
 	s.want(ops, "/v1/records", spent+"}", `"accounts":[{"account":"policy"},{"account":"workspace:ops"}]`)
 	s.want(owner, "/v1/freeze", "{}", "200 ")
-	cmd := ann.command("vaduno-hook", "record", "--amount", "25", "--merchant", "cloud.example", "--agent", "bo", "--at", "2026-01-01")
+	cmd := ann.command("vaduno-hook", "record", "--amount", "25", "--merchant", "cloud.example", "--agent", "bo",
+		"--at", "2026-01-01")
 	cmd.Env = append(cmd.Env, "VADUNO_TOKEN="+lab)
 	wantText(t, string(must(cmd.Output())), "Recorded pay_", "frozen")
 	s.want(lab, "/v1/status", "", `"spent":"25.00"`)
@@ -99,9 +106,12 @@ func TestAnAdminCannotUndoThePoolThatTheLeadSet(t *testing.T) {
 	tt := newTeam(t, teamConfig)
 	s := tt.start()
 	owner := tt.token("--role", "owner", "--name", "lead")
-	lab, ops := tt.token("--role", "admin", "--workspace", "lab", "--name", "al"), tt.token("--role", "admin", "--workspace", "ops", "--name", "oz")
-	s.want(owner, "/v1/pools", `{"workspace":"lab","amount":"750"}`, "200 ", "still binds", "workspace:lab has 20.00 USD left of 20.00 in total")
-	s.want(lab, "/v1/grants", `{"account":"agent:ann","name":"trip","policy":{"limits":[{"amount":"90","per":"day"}]}}`, "200 ", "still binds")
+	lab, ops := tt.token("--role", "admin", "--workspace", "lab", "--name", "al"), tt.token("--role", "admin",
+		"--workspace", "ops", "--name", "oz")
+	s.want(owner, "/v1/pools", `{"workspace":"lab","amount":"750"}`, "200 ", "still binds",
+		"workspace:lab has 20.00 USD left of 20.00 in total")
+	s.want(lab, "/v1/grants", `{"account":"agent:ann","name":"trip","policy":{"limits":[{"amount":"90","per":"day"}]}}`,
+		"200 ", "still binds")
 	s.want(lab, "/v1/reset", `{"accounts":["workspace:lab"]}`, "403 ")
 	s.want(owner, "/v1/pools", `{"workspace":"ops","amount":"5","currency":"EUR"}`, "409 ", "CURRENCY_MISMATCH")
 
@@ -139,12 +149,15 @@ func TestAnEditIsJournalledAndOutlastsATypo(t *testing.T) {
 	}
 	tt := newTeam(t, config("100"))
 	s := tt.start()
-	lab, ops := tt.token("--role", "admin", "--workspace", "lab", "--name", "al"), tt.token("--role", "admin", "--workspace", "ops", "--name", "oz")
+	lab, ops := tt.token("--role", "admin", "--workspace", "lab", "--name", "al"), tt.token("--role", "admin",
+		"--workspace", "ops", "--name", "oz")
 	s.want(tt.token("--agent", "ann"), "/v1/authorize", authorization("a", "1"), "authorized")
 	tt.configure(config("30"))
-	s.want(lab, "/v1/events?kind=config", "", `{"account":"workspace:lab","key":"limits","from":"100.00 in total","to":"30.00 in total"}`)
+	s.want(lab, "/v1/events?kind=config", "",
+		`{"account":"workspace:lab","key":"limits","from":"100.00 in total","to":"30.00 in total"}`)
 	for _, order := range []string{"newest", "oldest"} {
-		if other := s.want(ops, "/v1/events?kind=config&order="+order, "", "config.adopted"); strings.Contains(other, "lab") {
+		if other := s.want(ops, "/v1/events?kind=config&order="+order, "", "config.adopted"); strings.Contains(other,
+			"lab") {
 			t.Error(other)
 		}
 	}

@@ -21,11 +21,18 @@ func serveCommand() *cli.Command {
 		Usage: "serve the dashboard and the API (the default command)",
 		Flags: []cli.Flag{
 			postgresFlag(),
-			&cli.StringFlag{Name: "listen", Value: "127.0.0.1:7420", Usage: "the `ADDRESS` to listen on; off loopback it needs TLS"},
+			&cli.StringFlag{
+				Name: "listen", Value: "127.0.0.1:7420", Usage: "the `ADDRESS` to listen on; off loopback it needs TLS",
+			},
 			&cli.StringFlag{Name: "tls-cert", Usage: "a PEM certificate `FILE`"},
 			&cli.StringFlag{Name: "tls-key", Usage: "its PEM key `FILE`"},
-			&cli.StringSliceFlag{Name: "host", Usage: "a host `NAME` to answer to, such as a tunnel's, beside loopback and the certificate's"},
-			&cli.Float64Flag{Name: "rate", Value: 100, Usage: "`N` requests a second for each token, in bursts of twice that"},
+			&cli.StringSliceFlag{
+				Name:  "host",
+				Usage: "a host `NAME` to answer to, such as a tunnel's, beside loopback and the certificate's",
+			},
+			&cli.Float64Flag{
+				Name: "rate", Value: 100, Usage: "`N` requests a second for each token, in bursts of twice that",
+			},
 		},
 		Action: serve,
 	}
@@ -71,7 +78,8 @@ func serve(c *cli.Context) error {
 		}
 		fmt.Println(line)
 		if out, err := os.Stdout.Stat(); err == nil && out.Mode().IsRegular() {
-			opts.Log.Warn("the sign-in link went to a file, where an agent could read it: run the dashboard in a terminal")
+			opts.Log.Warn("the sign-in link went to a file, where an agent could read it: " +
+				"run the dashboard in a terminal")
 		}
 	}
 	if c.String("postgres") != "" {

@@ -11,7 +11,8 @@ func TestStatusInAJoinedHomeSaysWhatDeniesSpending(t *testing.T) {
 	config := strings.Replace(teamConfig, `ann = { `, `ann = { projects = ["/on/a/members/machine"], `, 1)
 	tt := newTeam(t, config)
 	ann := tt.member(tt.start().url, "ann")
-	if out := ann.run("vaduno-hook", "status"); strings.Contains(out, "Warning") || !strings.Contains(out, "20.00 remaining") {
+	if out := ann.run("vaduno-hook", "status"); strings.Contains(out, "Warning") ||
+		!strings.Contains(out, "20.00 remaining") {
 		t.Errorf("with a sound config: %s", out)
 	}
 
@@ -29,6 +30,7 @@ func TestStatusInAJoinedHomeSaysWhatDeniesSpending(t *testing.T) {
 
 	tt.configure(strings.Replace(config, "lab = { ", "lab = { valid_until = 2020-01-01, ", 1))
 	ann.pay("a", "1", "POLICY_EXPIRED")
-	wantText(t, ann.run("vaduno-hook", "status"), "Spending is denied for workspace:lab: POLICY_EXPIRED", "nothing available")
+	wantText(t, ann.run("vaduno-hook", "status"), "Spending is denied for workspace:lab: POLICY_EXPIRED",
+		"nothing available")
 	wantText(t, ann.run("vaduno-hook", "status", "--line"), "vaduno: blocked")
 }

@@ -50,7 +50,8 @@ func (tt testTeam) token(flags ...string) string {
 
 func (tt testTeam) member(url, agent string, flags ...string) home {
 	h := newHome(tt.t, "release_refused = true\n")
-	h.run("vaduno-hook", append([]string{"init", "--no-register", "--server", url, "--token", tt.token("--agent", agent)}, flags...)...)
+	h.run("vaduno-hook",
+		append([]string{"init", "--no-register", "--server", url, "--token", tt.token("--agent", agent)}, flags...)...)
 	return h
 }
 
@@ -62,13 +63,17 @@ func TestATokenDecidesTheAccountAndTheRole(t *testing.T) {
 	tt := newTeam(t, strings.Replace(teamConfig, "release_refused = true", `approvals = "queue"`, 1))
 	s := tt.start()
 	ann, bo, cy := tt.token("--agent", "ann"), tt.token("--agent", "bo"), tt.token("--agent", "cy")
-	lab, ops := tt.token("--role", "admin", "--workspace", "lab", "--name", "lead"), tt.token("--role", "admin", "--workspace", "ops", "--name", "other")
+	lab, ops := tt.token("--role", "admin", "--workspace", "lab", "--name", "lead"), tt.token("--role", "admin",
+		"--workspace", "ops", "--name", "other")
 	tt.refused("UNKNOWN_AGENT", "vaduno-server", "token", "issue", "--postgres", tt.database, "--agent", "nobody")
 	tt.refused("an agent must never hold", "vaduno-hook", "init", "--no-register", "--server", s.url, "--token", lab)
 
-	held := s.want(ann, "/v1/authorize", `{"tool_use_id":"a","agent":"cy","workspace":"ops","intents":[{"amount":"15"}]}`, `"accounts":["policy","workspace:lab","agent:ann"]`)
+	held := s.want(ann, "/v1/authorize",
+		`{"tool_use_id":"a","agent":"cy","workspace":"ops","intents":[{"amount":"15"}]}`,
+		`"accounts":["policy","workspace:lab","agent:ann"]`)
 	entry := "/v1/entries/" + find(held, `pay_\d+`)
-	approval := "/v1/approvals/" + find(s.want(cy, "/v1/authorize", authorization("b", "60"), "APPROVAL_REQUIRED"), `apr_\d+`)
+	approval := "/v1/approvals/" + find(s.want(cy, "/v1/authorize", authorization("b", "60"), "APPROVAL_REQUIRED"),
+		`apr_\d+`)
 	if own := s.want(cy, "/v1/status", "", "200 "); strings.Contains(own, "lab") {
 		t.Fatal(own)
 	}
@@ -76,7 +81,9 @@ func TestATokenDecidesTheAccountAndTheRole(t *testing.T) {
 	// A member frees nothing: not another's hold, and not its own.
 	s.want(bo, "/v1/settle", `{"tool_use_id":"a","outcome":"executed"}`, "200 {}")
 	s.want(ann, "/v1/settle", `{"tool_use_id":"a","outcome":"never_ran"}`, "403 ")
-	s.want(ann, "/v1/settle", `{"tool_use_id":"a","outcome":"executed","intents":[{"amount":"15","charged":"1","trust_charged":true}]}`, `"amount":"15.00"`)
+	s.want(ann, "/v1/settle",
+		`{"tool_use_id":"a","outcome":"executed","intents":[{"amount":"15","charged":"1","trust_charged":true}]}`,
+		`"amount":"15.00"`)
 	pool := `{"workspace":"lab","amount":"16"}`
 	for path, body := range map[string]string{
 		entry + "/refund": "{}", entry + "/release": "{}", entry: "", "/v1/pools": pool, "/v1/freeze": "{}",
@@ -99,7 +106,8 @@ func TestATokenDecidesTheAccountAndTheRole(t *testing.T) {
 	issued := s.want(lab, "/v1/tokens", `{"agent":"bo"}`, "200 ")
 	secret := find(issued, `vdn_\w+`)
 	s.want(secret, "/v1/authorize", authorization("d", "2"), `"authorized"`)
-	must(0, pgtest.Exec(tt.database, fmt.Sprintf("SELECT 1 / (count(*) = 0)::int FROM vaduno_tokens t WHERE t::text LIKE '%%%s%%'", secret)))
+	must(0, pgtest.Exec(tt.database,
+		fmt.Sprintf("SELECT 1 / (count(*) = 0)::int FROM vaduno_tokens t WHERE t::text LIKE '%%%s%%'", secret)))
 	s.want(lab, "/v1/tokens/"+find(issued, `tok_\w+`)+"/revoke", "{}", "200 ")
 	s.want(secret, "/v1/status", "", "401 ")
 	s.want(cy, "/v1/status", "", `"holds":1,`)
@@ -120,8 +128,11 @@ func certificate(t *testing.T) (cert, key string) {
 	source.Close()
 	dir := t.TempDir()
 	cert, key = filepath.Join(dir, "cert.pem"), filepath.Join(dir, "key.pem")
-	must(0, os.WriteFile(cert, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: source.Certificate().Raw}), 0o600))
-	must(0, os.WriteFile(key, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: must(x509.MarshalPKCS8PrivateKey(source.TLS.Certificates[0].PrivateKey))}), 0o600))
+	must(0, os.WriteFile(cert, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: source.Certificate().Raw}),
+		0o600))
+	must(0, os.WriteFile(key, pem.EncodeToMemory(&pem.Block{
+		Type: "PRIVATE KEY", Bytes: must(x509.MarshalPKCS8PrivateKey(source.TLS.Certificates[0].PrivateKey)),
+	}), 0o600))
 	return cert, key
 }
 
@@ -196,7 +207,8 @@ func TestTwoServersAdmitExactlyThePoolThroughCrashes(t *testing.T) {
 	const pool, clients, each = 400, 64, 10
 	tt := newTeam(t, strings.Replace(teamConfig, "amount = 20", fmt.Sprint("amount = ", pool), 1))
 	// A cap must not depend on the database's own defaults.
-	must(0, pgtest.Exec(tt.database, "ALTER ROLE test SET default_transaction_isolation = 'serializable'; ALTER ROLE test SET synchronous_commit = off"))
+	must(0, pgtest.Exec(tt.database, "ALTER ROLE test SET default_transaction_isolation = 'serializable'; "+
+		"ALTER ROLE test SET synchronous_commit = off"))
 	servers := []*running{tt.start("--rate", "1e6"), tt.start("--rate", "1e6")}
 	token := tt.token("--agent", "ann")
 
@@ -205,7 +217,8 @@ func TestTwoServersAdmitExactlyThePoolThroughCrashes(t *testing.T) {
 	for client := range clients {
 		wg.Go(func() {
 			for call, try := 0, client; call < each && try < 6000; try++ {
-				switch answer := servers[try%2].send(token, "/v1/authorize", authorization(fmt.Sprint(client, "-", call), "1")); {
+				switch answer := servers[try%2].send(token, "/v1/authorize",
+					authorization(fmt.Sprint(client, "-", call), "1")); {
 				case strings.Contains(answer, `"authorized"`):
 					call++
 					switch admitted.Add(1) {
@@ -245,7 +258,8 @@ func TestImportOfALocalExport(t *testing.T) {
 	wantText(t, local.event("PreToolUse", "a", "15", "shop.example", "--agent", "ann"), "{}")
 	local.run("vaduno-hook", "export", export)
 
-	must(0, os.WriteFile(export+".edited", []byte(strings.ReplaceAll(string(must(os.ReadFile(export))), "15.00", "1.00")), 0o600))
+	must(0, os.WriteFile(export+".edited",
+		[]byte(strings.ReplaceAll(string(must(os.ReadFile(export))), "15.00", "1.00")), 0o600))
 	tt.refused("does not match its hash", "vaduno-server", "import", "--postgres", tt.database, export+".edited")
 	tt.run("vaduno-server", "import", "--postgres", tt.database, export)
 	tt.refused("already has a ledger", "vaduno-server", "import", "--postgres", tt.database, export)

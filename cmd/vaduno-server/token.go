@@ -46,7 +46,9 @@ func issueToken(c *cli.Context, store *postgres.Store) error {
 	if err != nil {
 		return err
 	}
-	t := actor.Token{Role: c.String("role"), Agent: c.String("agent"), Workspace: c.String("workspace"), Name: c.String("name")}
+	t := actor.Token{
+		Role: c.String("role"), Agent: c.String("agent"), Workspace: c.String("workspace"), Name: c.String("name"),
+	}
 	issued, err := action.AddToken(c.Context, store, set, t, actor.OfProcess(home).Name)
 	switch {
 	case err != nil:
@@ -85,6 +87,7 @@ func printToken(c *cli.Context, t actor.Token) error {
 	if t.Revoked {
 		state = "revoked"
 	}
-	fmt.Println(text.Safe(fmt.Sprintf("%s  %-7s  %-6s  %s  agent=%s workspace=%s", t.ID, state, t.Role, t.Name, t.Agent, t.Workspace)))
+	fmt.Println(text.Safe(fmt.Sprintf("%s  %-7s  %-6s  %s  agent=%s workspace=%s", t.ID, state, t.Role, t.Name, t.Agent,
+		t.Workspace)))
 	return nil
 }

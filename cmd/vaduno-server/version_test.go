@@ -28,7 +28,9 @@ func TestAnotherVersionIsADenialThatLosesNoSettlement(t *testing.T) {
 	t.Cleanup(store.Close)
 	var current atomic.Pointer[server.Server]
 	start := func(version string) {
-		opts := server.Options{Home: tt.dir, Team: store, Rate: 1e6, Log: slog.New(slog.DiscardHandler), Version: version}
+		opts := server.Options{
+			Home: tt.dir, Team: store, Rate: 1e6, Log: slog.New(slog.DiscardHandler), Version: version,
+		}
 		current.Store(must(server.New(t.Context(), opts)))
 	}
 	s := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

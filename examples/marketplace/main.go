@@ -1,5 +1,5 @@
-// Command marketplace shows agents trading on a workspace's pool: check, claim, spend, and refund when a seller does not deliver.
-// It moves no money, and its ledger lasts only as long as it runs.
+// Command marketplace shows agents trading on a workspace's pool: check, claim, spend, and refund when a seller does
+// not deliver. It moves no money, and its ledger lasts only as long as it runs.
 package main
 
 import (

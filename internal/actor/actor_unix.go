@@ -10,8 +10,8 @@ import (
 	"syscall"
 )
 
-// OfProcess gives the account that this process runs as, and whether it owns the home. It asks id(1) for the name, because
-// os/user either links the C library or trusts $USER, which an agent can set.
+// OfProcess gives the account that this process runs as, and whether it owns the home. It asks id(1) for the name,
+// because os/user either links the C library or trusts $USER, which an agent can set.
 func OfProcess(home string) Actor {
 	a := Actor{Name: strconv.Itoa(os.Geteuid())}
 	id := exec.Command("/usr/bin/id", "-un")

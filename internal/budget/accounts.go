@@ -117,7 +117,8 @@ func (w *work) accountsOf(c Caller) (accounts, *objection) {
 		if declared {
 			names = append(names, "workspace:"+workspace)
 		} else if workspace != "" {
-			unknown = cmp.Or(unknown, object(policy.UnknownWorkspace, "no workspace %q is declared: it needs a [workspaces.NAME] table", workspace))
+			unknown = cmp.Or(unknown, object(policy.UnknownWorkspace,
+				"no workspace %q is declared: it needs a [workspaces.NAME] table", workspace))
 		}
 	}
 	if agent != "" {
@@ -167,11 +168,14 @@ func (w *work) declared(name string) error {
 	}
 	switch kind, own, _ := strings.Cut(name, ":"); kind {
 	case "agent":
-		return fault.Hint(refuse(policy.UnknownAgent, "no agent %q is declared", own), "add [agents.%s] to the config", own)
+		return fault.Hint(refuse(policy.UnknownAgent, "no agent %q is declared", own), "add [agents.%s] to the config",
+			own)
 	case "workspace":
-		return fault.Hint(refuse(policy.UnknownWorkspace, "no workspace %q is declared", own), "add [workspaces.%s] to the config", own)
+		return fault.Hint(refuse(policy.UnknownWorkspace, "no workspace %q is declared", own),
+			"add [workspaces.%s] to the config", own)
 	}
-	return fault.Hint(fmt.Errorf("no account %q is declared", name), "accounts are named policy, workspace:NAME, agent:NAME and subagent:TYPE")
+	return fault.Hint(fmt.Errorf("no account %q is declared", name),
+		"accounts are named policy, workspace:NAME, agent:NAME and subagent:TYPE")
 }
 
 // lineage gives an account and those above it: the root, then an agent's workspace, and then the account itself.

@@ -54,7 +54,8 @@ func (r *rig) wantLeft(want ...string) {
 	limits := must(r.Status(r.t.Context(), budget.StatusQuery{})).Limits
 	for _, pair := range want {
 		account, left, _ := strings.Cut(pair, "=")
-		if i := slices.IndexFunc(limits, func(l budget.LimitStatus) bool { return l.Account == account }); i < 0 || limits[i].Remaining != left {
+		if i := slices.IndexFunc(limits, func(l budget.LimitStatus) bool { return l.Account == account }); i < 0 ||
+			limits[i].Remaining != left {
 			r.t.Fatalf("want %s in %+v", pair, limits)
 		}
 	}
@@ -77,17 +78,23 @@ func TestEveryPolicyThatAppliesMustPass(t *testing.T) {
 	r.want(by(budget.Caller{Workspace: "nowhere"}, payment("f", "1")), "UNKNOWN_WORKSPACE")
 	r.wantLeft("workspace:lab=4.00", "workspace:ops=50.00", "agent:ann=2.00", "subagent:scout=94.00")
 
-	for project, want := range map[string]string{"/src": "agent:ann", "/src/bo/deep": "agent:bo", "/src/bob": "agent:ann", "/srcs": "policy"} {
-		if got := r.Check(t.Context(), by(budget.Caller{Project: project}, payment("g", "1"))).Accounts; got[len(got)-1] != want {
+	for project, want := range map[string]string{
+		"/src": "agent:ann", "/src/bo/deep": "agent:bo", "/src/bob": "agent:ann", "/srcs": "policy",
+	} {
+		if got := r.Check(t.Context(),
+			by(budget.Caller{Project: project}, payment("g", "1"))).Accounts; got[len(got)-1] != want {
 			t.Errorf("%s debits %v", project, got)
 		}
 	}
 }
 
 func TestTheOrderOfChecksHoldsAcrossPolicies(t *testing.T) {
-	r := newRig(t, policies(`policy.merchants.allow = []; policy.limits = [{ calls = 0, per = "1h" }]; agents.ann.per_transaction = 1`))
+	r := newRig(t,
+		policies(
+			`policy.merchants.allow = []; policy.limits = [{ calls = 0, per = "1h" }]; agents.ann.per_transaction = 1`))
 	d := r.want(by(ann, payment("a", "2")), "PER_TXN_LIMIT_EXCEEDED")
-	if g := d.Gates; g.Budget.Allowed || g.Quota.Code != policy.QuotaExceeded || !g.Circuit.Allowed || !g.Legal.Allowed {
+	if g := d.Gates; g.Budget.Allowed || g.Quota.Code != policy.QuotaExceeded || !g.Circuit.Allowed ||
+		!g.Legal.Allowed {
 		t.Fatalf("gates: %+v", g)
 	}
 }
@@ -106,7 +113,8 @@ func TestMembersRacingOverOnePoolAdmitExactlyIt(t *testing.T) {
 	var wg sync.WaitGroup
 	for i := range 64 {
 		wg.Go(func() {
-			if r.Authorize(t.Context(), by(budget.Caller{Agent: fmt.Sprint("m", i%16)}, payment(fmt.Sprint(i), "1"))).Verdict == budget.Authorized {
+			if r.Authorize(t.Context(), by(budget.Caller{Agent: fmt.Sprint("m", i%16)},
+				payment(fmt.Sprint(i), "1"))).Verdict == budget.Authorized {
 				admitted[i%16].Add(1)
 			}
 		})
@@ -159,7 +167,9 @@ func TestARefundFreesOnlyTheWindowsThatItCountedIn(t *testing.T) {
 }
 
 func TestResetZeroesTotalsButNotOpenHolds(t *testing.T) {
-	r := newRig(t, policies(`policy.limits = [{ amount = 10, per = "total" }]; agents.ann.limits = [{ amount = 10, per = "24h" }]`))
+	r := newRig(t,
+		policies(
+			`policy.limits = [{ amount = 10, per = "total" }]; agents.ann.limits = [{ amount = 10, per = "24h" }]`))
 	for _, id := range []string{"spent", "held"} {
 		r.want(by(ann, payment(id, "4")), "authorized")
 	}
@@ -175,7 +185,8 @@ func TestResetZeroesTotalsButNotOpenHolds(t *testing.T) {
 func TestEachAndSessionLimits(t *testing.T) {
 	r := newRig(t, policies(`policy.limits = [{ amount = 5, per = "session", each = "merchant" }]`))
 	for i, c := range [][3]string{
-		{"s", "a.example", "authorized"}, {"s", "https://A.example/x", "BUDGET_EXCEEDED"}, {"s", "b.example", "authorized"},
+		{"s", "a.example", "authorized"}, {"s", "https://A.example/x", "BUDGET_EXCEEDED"},
+		{"s", "b.example", "authorized"},
 		{"t", "a.example", "authorized"}, {"s", "", "authorized"}, {"s", "", "BUDGET_EXCEEDED"},
 	} {
 		req := payment(fmt.Sprint(i), "3")
@@ -214,7 +225,8 @@ func TestAnEntryNamesTheSnapshotsThatJudgedIt(t *testing.T) {
 	r.set = policies(`policy.per_transaction = 7`)
 	r.want(payment("b", "1"), "authorized")
 	for id, want := range map[string]string{"a": "superseded 5.00", "b": "active 7.00"} {
-		if g := must(r.FindGrants(t.Context(), id)); len(g) != 1 || g[0].State+" "+g[0].Policy.PerTransaction.String() != want {
+		if g := must(r.FindGrants(t.Context(), id)); len(g) != 1 ||
+			g[0].State+" "+g[0].Policy.PerTransaction.String() != want {
 			t.Errorf("%s was judged by %+v", id, g)
 		}
 	}
@@ -232,7 +244,9 @@ func TestRacingEditsLeaveOneActiveGrant(t *testing.T) {
 	active := map[string]int{}
 	for e, err := range r.Events(t.Context(), 0) {
 		if must(e, err).Grant != nil {
-			if active[e.Grant.Name] += map[string]int{"grant.issued": 1, "grant.superseded": -1}[e.Kind]; active[e.Grant.Name] > 1 {
+			if active[e.Grant.Name] += map[string]int{
+				"grant.issued": 1, "grant.superseded": -1,
+			}[e.Kind]; active[e.Grant.Name] > 1 {
 				t.Fatalf("two grants are active at event %d", e.Seq)
 			}
 		}
@@ -245,7 +259,8 @@ func TestRacingEditsLeaveOneActiveGrant(t *testing.T) {
 func TestLosingAGrantNeverWidensAuthority(t *testing.T) {
 	r := newRig(t, policies(team+`; max_grant_lifetime = "1h"`))
 	small := policy.Policy{PerTransaction: new(usd("1"))}
-	if _, err := r.IssueGrant(t.Context(), "agent:bo", "trial", policy.Policy{ValidUntil: r.now.Add(2 * time.Hour)}); err == nil {
+	if _, err := r.IssueGrant(t.Context(), "agent:bo", "trial",
+		policy.Policy{ValidUntil: r.now.Add(2 * time.Hour)}); err == nil {
 		t.Fatal("a grant outlived max_grant_lifetime")
 	}
 	must(r.IssueGrant(t.Context(), "agent:bo", "trial", small))
@@ -292,14 +307,16 @@ func TestARenamedAccountIsNewAndWarnedOf(t *testing.T) {
 	r := newRig(t, policies(team))
 	r.want(by(ann, payment("a", "8")), "authorized")
 	r.set = policies(strings.Replace(team, "agents.ann", "agents.anna", 1))
-	if d := r.want(by(budget.Caller{Agent: "anna"}, payment("b", "1")), "authorized"); len(d.Warnings) != 1 || !strings.Contains(d.Warnings[0], "agent:ann ") {
+	if d := r.want(by(budget.Caller{Agent: "anna"}, payment("b", "1")), "authorized"); len(d.Warnings) != 1 ||
+		!strings.Contains(d.Warnings[0], "agent:ann ") {
 		t.Fatalf("warnings: %q", d.Warnings)
 	}
 	r.wantLeft("agent:anna=7.00", "workspace:lab=1.00")
 }
 
 func TestSomePolicyMustGrantASellerAction(t *testing.T) {
-	r := newRig(t, policies(`agents.ann = { kind = "seller", seller = "s", seller_actions = ["ship"] }; agents.bo = {}`))
+	r := newRig(t,
+		policies(`agents.ann = { kind = "seller", seller = "s", seller_actions = ["ship"] }; agents.bo = {}`))
 	ship := budget.Request{Call: budget.Call{ID: "a"}, Intents: []policy.Intent{{SellerAction: "ship", Seller: "s"}}}
 	r.want(by(bo, ship), "ACTION_NOT_IN_SCOPE")
 	r.want(by(ann, ship), "authorized")

@@ -16,7 +16,9 @@ import (
 // adminByToken reports whether the operator has an admin's token for this account or for its workspace.
 func (w *work) adminByToken(name string) bool {
 	lineage := w.lineage(name)
-	return slices.ContainsFunc(w.by.Workspaces, func(workspace string) bool { return slices.Contains(lineage, "workspace:"+workspace) })
+	return slices.ContainsFunc(w.by.Workspaces, func(workspace string) bool {
+		return slices.Contains(lineage, "workspace:"+workspace)
+	})
 }
 
 // admin gives an error unless the operator may change the grants of an account. The account's own list of admins
@@ -35,11 +37,13 @@ func (w *work) admin(name string) error {
 			if slices.Contains(admins, w.by.Name) {
 				return nil
 			}
-			return fault.Hint(refuse(policy.AdminDenied, "%q is not among the admins of %s", w.by.Name, above), "ask one of them: %s", strings.Join(admins, ", "))
+			return fault.Hint(refuse(policy.AdminDenied, "%q is not among the admins of %s", w.by.Name, above),
+				"ask one of them: %s", strings.Join(admins, ", "))
 		}
 	}
 	if !w.by.Owner {
-		return refuse(policy.AdminDenied, "%s names no admins, so only the owner may do this, and %q is not the owner", name, w.by.Name)
+		return refuse(policy.AdminDenied, "%s names no admins, so only the owner may do this, and %q is not the owner",
+			name, w.by.Name)
 	}
 	return nil
 }
@@ -61,7 +65,8 @@ func (w *work) above(name string) error {
 	if len(admins) > 0 {
 		who = "one of: " + strings.Join(admins, ", ")
 	}
-	return fault.Hint(refuse(policy.AdminDenied, "this could let %s spend more, which needs authority above it, and %q has none", name, w.by.Name), "ask %s", who)
+	return fault.Hint(refuse(policy.AdminDenied, "this could let %s spend more, which needs authority above it, "+
+		"and %q has none", name, w.by.Name), "ask %s", who)
 }
 
 func (w *work) mayRaise(name string) error {

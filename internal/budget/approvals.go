@@ -50,10 +50,12 @@ func (j *judgement) queue(reason string) (id string, denial *objection) {
 		return a.ID, nil
 	case state == ledger.Rejected && j.now.Before(a.Expires):
 		j.consulted = &a
-		return a.ID, object(policy.ApprovalRequired, "a person has rejected this payment (%s), and cannot be asked again until that lapses %s", a.ID, j.when(a.Expires))
+		return a.ID, object(policy.ApprovalRequired, "a person has rejected this payment (%s), "+
+			"and cannot be asked again until that lapses %s", a.ID, j.when(a.Expires))
 	case state != ledger.Pending:
 		a = Approval{
-			ID: j.NextID("apr"), State: ledger.Pending, Payment: payment, Tool: j.Tool, Reason: reason, Intents: intents, Accounts: j.accounts.names(),
+			ID: j.NextID("apr"), State: ledger.Pending, Payment: payment, Tool: j.Tool, Reason: reason,
+			Intents: intents, Accounts: j.accounts.names(),
 			At: j.now, Expires: j.now.Add(time.Duration(cmp.Or(j.set.ApprovalLifetime, defaultApprovalLifetime))),
 		}
 		j.record("approval.requested", Event{Approval: &a})
@@ -64,7 +66,8 @@ func (j *judgement) queue(reason string) (id string, denial *objection) {
 		return a.ID, object(policy.ApprovalRequired, "%s", reason)
 	}
 	// The reason is clipped here, so that a long one never crowds out the next steps.
-	return a.ID, object(policy.ApprovalRequired, "%s. %s until it expires %s. You may run 'vaduno-hook wait %s', which succeeds once it is approved",
+	return a.ID, object(policy.ApprovalRequired,
+		"%s. %s until it expires %s. You may run 'vaduno-hook wait %s', which succeeds once it is approved",
 		text.Clip(reason, 1400), j.whoApproves(a), j.when(a.Expires), a.ID)
 }
 
@@ -122,7 +125,8 @@ func (g *Guard) Approval(ctx context.Context, id string) (Approval, error) {
 func (w *work) approval(id string) (Approval, error) {
 	a, found := w.Approval(id)
 	if !found {
-		return Approval{}, fault.Hint(fmt.Errorf("approval %q: %w", id, ErrNotFound), "'vaduno-hook approvals' lists them")
+		return Approval{}, fault.Hint(fmt.Errorf("approval %q: %w", id, ErrNotFound),
+			"'vaduno-hook approvals' lists them")
 	}
 	a.State = w.stateOf(a)
 	return a, nil
@@ -147,7 +151,8 @@ func (g *Guard) decideApproval(ctx context.Context, id, state string) (Approval,
 		if a.State != ledger.Pending {
 			err := fmt.Errorf("%s is already %s, and only a pending approval can be decided", id, a.State)
 			if a.State == ledger.Rejected && state == ledger.Approved {
-				err = fault.Hint(err, "to let the payment through after all, cover it with 'vaduno-hook envelope open --amount AMOUNT'")
+				err = fault.Hint(err,
+					"to let the payment through after all, cover it with 'vaduno-hook envelope open --amount AMOUNT'")
 			}
 			return a, err
 		}
@@ -183,7 +188,8 @@ func (g *Guard) updateCall(ctx context.Context, a Approval, req Request) {
 	case ledger.Used, ledger.Rejected:
 		_ = g.calls().EraseCall(ctx, a)
 	case ledger.Pending:
-		shown.Tool, shown.Project = text.Clip(cmp.Or(shown.Tool, req.Tool), 200), text.Clip(cmp.Or(shown.Project, req.Project), 500)
+		shown.Tool, shown.Project = text.Clip(cmp.Or(shown.Tool, req.Tool), 200),
+			text.Clip(cmp.Or(shown.Project, req.Project), 500)
 		shown.Text = secret.Excerpt(shown.Text)
 		_ = g.calls().KeepCall(ctx, a, shown)
 	}

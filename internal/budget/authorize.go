@@ -45,9 +45,11 @@ func (g *Guard) decide(ctx context.Context, req Request, commit bool) (d Decisio
 	case req.ID == "":
 		d = Denied(policy.PayloadInvalid, "a call that spends needs a tool_use_id, or it could never be settled")
 	case len(req.Intents) > 1 && (req.Slice != nil || req.MayBeHeld):
-		d = Denied(policy.PayloadInvalid, "a request for a lease, or for a payment that may be held, must have one intent")
+		d = Denied(policy.PayloadInvalid,
+			"a request for a lease, or for a payment that may be held, must have one intent")
 	case len(req.Intents) > maxIntents:
-		return Denied(policy.IntentResolveFailed, fmt.Sprintf("one call may hold at most %d payments or operations", maxIntents))
+		return Denied(policy.IntentResolveFailed,
+			fmt.Sprintf("one call may hold at most %d payments or operations", maxIntents))
 	default:
 		var err error
 		d, err = g.reserve(ctx, req, commit)
@@ -75,11 +77,14 @@ func (g *Guard) reserve(ctx context.Context, req Request, commit bool) (Decision
 	d, err := transact(ctx, g, commit, func(w *work) (Decision, error) {
 		doubt := w.State().Doubt
 		if doubt != "" {
-			return DeniedBy(policy.HydrationRequired, fault.Hint(errors.New(doubt), "import a whole export into a new home, "+
-				"or accept that those rows no longer count with 'vaduno-hook hydrate --accept-loss'")), nil
+			return DeniedBy(policy.HydrationRequired,
+				fault.Hint(errors.New(doubt), "import a whole export into a new home, "+
+					"or accept that those rows no longer count with 'vaduno-hook hydrate --accept-loss'")), nil
 		}
 		for _, h := range refused {
-			w.settle(Settlement{Call: Call{ID: h.ToolUseID, Session: h.Session, Transcript: h.Transcript}, Outcome: NeverRan}, w.now)
+			w.settle(Settlement{
+				Call: Call{ID: h.ToolUseID, Session: h.Session, Transcript: h.Transcript}, Outcome: NeverRan,
+			}, w.now)
 		}
 		d := w.authorize(req, !commit)
 		d.Warnings, consulted = w.warnings, w.consulted
@@ -161,7 +166,10 @@ func (w *work) authorize(req Request, onlyCheck bool) Decision {
 	if req.MayBeHeld && len(j.objections) == 0 && j.lines[0].Deny == "" {
 		e, found := j.heldByHook()
 		if found {
-			return Decision{Verdict: Authorized, Entry: e.ID, AlreadyHeld: true, Intents: ledger.Intents(j.lines), Accounts: j.accounts.names()}
+			return Decision{
+				Verdict: Authorized, Entry: e.ID, AlreadyHeld: true, Intents: ledger.Intents(j.lines),
+				Accounts: j.accounts.names(),
+			}
 		}
 	}
 	j.checkRules()
@@ -250,7 +258,9 @@ func (j *judgement) deny(o objection) Decision {
 		d.Next = "Do not make this payment, and do not look for another way to pay."
 	}
 	d.Hint = j.remedy()
-	d.Reason = strings.Join(slices.DeleteFunc([]string{word(o.code, cause), d.Hint, d.Next}, func(s string) bool { return s == "" }), " ")
+	d.Reason = strings.Join(slices.DeleteFunc([]string{word(o.code, cause), d.Hint, d.Next}, func(s string) bool {
+		return s == ""
+	}), " ")
 	j.record("call.denied", Event{Denial: &ledger.Denial{
 		ToolUseID: j.ID, Session: j.Session, Tool: j.Tool, Code: o.code, Reason: o.reason, Hint: d.Hint,
 		Intents: ledger.Intents(j.lines), Accounts: j.accounts.names(), Grants: j.accounts.grantIDs(),
@@ -279,8 +289,10 @@ func (j *judgement) hold(question *ledger.Question, approval string) Entry {
 
 func (w *work) newEntry(c Call, all accounts, lines []ledger.Line, at time.Time) Entry {
 	return Entry{
-		ID: w.NextID("pay"), ToolUseID: c.ID, Session: c.Session, Tool: c.Tool, Digest: c.Digest, Shell: c.Shell, Metered: c.Metered,
-		Host: c.Host, Project: c.Project, At: at, Lines: lines, Accounts: all.debits(), Grants: all.grantIDs(), Raises: w.raiseIDs(all),
+		ID: w.NextID("pay"), ToolUseID: c.ID, Session: c.Session, Tool: c.Tool, Digest: c.Digest, Shell: c.Shell,
+		Metered: c.Metered,
+		Host:    c.Host, Project: c.Project, At: at, Lines: lines, Accounts: all.debits(), Grants: all.grantIDs(),
+		Raises: w.raiseIDs(all),
 	}
 }
 

@@ -33,9 +33,11 @@ func (j *judgement) checkCircuits() {
 		switch {
 		case !j.now.Before(c.OpenUntil):
 		case c.Trial != "":
-			j.add(object(policy.CircuitOpen, "%s failed %d times in a row, and one trial call (%s) must settle first", c.Service, c.Failures, c.Trial))
+			j.add(object(policy.CircuitOpen, "%s failed %d times in a row, and one trial call (%s) must settle first",
+				c.Service, c.Failures, c.Trial))
 		default:
-			j.add(object(policy.CircuitOpen, "%s failed %d times in a row; one call may try it again %s", c.Service, c.Failures, j.when(c.OpenUntil)))
+			j.add(object(policy.CircuitOpen, "%s failed %d times in a row; one call may try it again %s", c.Service,
+				c.Failures, j.when(c.OpenUntil)))
 		}
 	}
 }
@@ -65,7 +67,8 @@ func (w *work) reportToCircuits(e Entry) {
 		default:
 			c.Failures++
 			if open || c.Failures >= cmp.Or(w.set.Breaker.Failures, defaultFailures) {
-				c.OpenUntil, kind = w.now.Add(time.Duration(cmp.Or(w.set.Breaker.Cooldown, defaultCooldown))), "circuit.opened"
+				c.OpenUntil, kind = w.now.Add(time.Duration(cmp.Or(w.set.Breaker.Cooldown, defaultCooldown))),
+					"circuit.opened"
 			}
 		}
 		c.Trial = ""

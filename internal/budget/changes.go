@@ -95,7 +95,10 @@ func (e *edit) compare(account string, before, after keys) {
 	slices.Sort(names)
 	for _, key := range slices.Compact(names) {
 		if before[key] != after[key] {
-			*e = append(*e, ledger.Change{Account: account, Key: key, From: text.Clip(before[key], longestValue), To: text.Clip(after[key], longestValue)})
+			*e = append(*e, ledger.Change{
+				Account: account, Key: key, From: text.Clip(before[key], longestValue),
+				To: text.Clip(after[key], longestValue),
+			})
 		}
 	}
 }
@@ -106,7 +109,8 @@ func (e edit) event(state *ledger.State) Event {
 		event.Changes = e[:min(len(e), mostChanges)]
 	}
 	if len(e) > mostChanges {
-		event.Note = fmt.Sprintf("only the first %d changes are listed, and the grants before this row hold the rest", mostChanges)
+		event.Note = fmt.Sprintf("only the first %d changes are listed, and the grants before this row hold the rest",
+			mostChanges)
 	}
 	return event
 }

@@ -16,7 +16,8 @@ import (
 const defaultClaimTimeout = 5 * time.Minute
 
 func (w *work) heldBy(c Claim) string {
-	return fmt.Sprintf("%q is claimed by %s (%s) until it is dropped or times out %s", c.Name, c.Holder, cmp.Or(c.Reason, "no reason given"), w.when(c.Expires))
+	return fmt.Sprintf("%q is claimed by %s (%s) until it is dropped or times out %s", c.Name, c.Holder,
+		cmp.Or(c.Reason, "no reason given"), w.when(c.Expires))
 }
 
 func (j *judgement) checkClaims() {
@@ -35,7 +36,11 @@ func (w *work) takeClaims(e Entry) {
 		for _, name := range l.Claims {
 			_, held := w.Claim(name, w.now)
 			if !held {
-				w.record("claim.taken", Event{Claim: &Claim{Name: name, Holder: e.ID, Reason: "rule " + l.Rule, Expires: w.now.Add(defaultClaimTimeout)}})
+				w.record("claim.taken", Event{
+					Claim: &Claim{
+						Name: name, Holder: e.ID, Reason: "rule " + l.Rule, Expires: w.now.Add(defaultClaimTimeout),
+					},
+				})
 			}
 		}
 	}
@@ -70,7 +75,9 @@ func (g *Guard) TakeClaim(ctx context.Context, name, reason string, timeout time
 		if held {
 			return other, refuse(policy.ClaimHeld, "%s", w.heldBy(other))
 		}
-		c := Claim{Name: name, Holder: w.by.Name, Reason: reason, Expires: w.now.Add(cmp.Or(timeout, defaultClaimTimeout))}
+		c := Claim{
+			Name: name, Holder: w.by.Name, Reason: reason, Expires: w.now.Add(cmp.Or(timeout, defaultClaimTimeout)),
+		}
 		w.record("claim.taken", Event{Claim: &c})
 		return c, nil
 	})
@@ -81,7 +88,8 @@ func (g *Guard) DropClaim(ctx context.Context, name string) (Claim, error) {
 	return act(ctx, g, func(w *work) (Claim, error) {
 		c, held := w.Claim(name, w.now)
 		if !held {
-			return c, fault.Hint(fmt.Errorf("claim %q: %w", name, ErrNotFound), "'vaduno-hook claim list' shows those that hold")
+			return c, fault.Hint(fmt.Errorf("claim %q: %w", name, ErrNotFound),
+				"'vaduno-hook claim list' shows those that hold")
 		}
 		return w.drop(c), nil
 	})
@@ -90,6 +98,8 @@ func (g *Guard) DropClaim(ctx context.Context, name string) (Claim, error) {
 // Claims gives the claims that hold now, by name.
 func (g *Guard) Claims(ctx context.Context) ([]Claim, error) {
 	return look(ctx, g, func(w *work) []Claim {
-		return slices.SortedFunc(slices.Values(w.Claims(w.now)), func(a, b Claim) int { return cmp.Compare(a.Name, b.Name) })
+		return slices.SortedFunc(slices.Values(w.Claims(w.now)), func(a, b Claim) int {
+			return cmp.Compare(a.Name, b.Name)
+		})
 	})
 }

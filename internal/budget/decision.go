@@ -218,7 +218,8 @@ func advice(code policy.Code) string {
 		return "Do other work, and try again after that."
 	case policy.PriceUnknown:
 		return "The request was not sent. Tell the user, who can mend the price table."
-	case policy.CurrencyMismatch, policy.CategoryBlocked, policy.CategoryNotAllowed, policy.MerchantBlocked, policy.MerchantNotAllowed,
+	case policy.CurrencyMismatch, policy.CategoryBlocked, policy.CategoryNotAllowed, policy.MerchantBlocked,
+		policy.MerchantNotAllowed,
 		policy.RailBlocked, policy.RailNotAllowed, policy.RestrictedGoods:
 		return tellUser + noOtherPayment
 	case policy.Protected:

@@ -90,7 +90,8 @@ func (g *Guard) OpenEnvelope(ctx context.Context, e Envelope) (EnvelopeStatus, e
 		case e.Currency == "":
 			return s, fault.Hint(fmt.Errorf("%s has no currency yet", e.Account), "give the envelope one")
 		case own != "" && e.Currency != own:
-			return s, fault.Hint(refuse(policy.EnvelopeCurrencyMismatch, "%s is in %s and the envelope in %s", e.Account, own, e.Currency), "open it in %s", own)
+			return s, fault.Hint(refuse(policy.EnvelopeCurrencyMismatch, "%s is in %s and the envelope in %s",
+				e.Account, own, e.Currency), "open it in %s", own)
 		case e.Amount <= 0 || e.Amount > policy.MaxAmount:
 			return s, refuse(policy.InvalidAmount, "an envelope needs an amount above zero")
 		case !e.Expires.After(w.now):
@@ -112,7 +113,8 @@ func (g *Guard) CloseEnvelope(ctx context.Context, id string) (EnvelopeStatus, e
 				return w.envelopeStatus(e), nil
 			}
 		}
-		return EnvelopeStatus{}, fault.Hint(fmt.Errorf("envelope %q: %w", id, ErrNotFound), "'vaduno-hook envelope list' shows them")
+		return EnvelopeStatus{}, fault.Hint(fmt.Errorf("envelope %q: %w", id, ErrNotFound),
+			"'vaduno-hook envelope list' shows them")
 	})
 }
 

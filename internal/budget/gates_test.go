@@ -17,7 +17,9 @@ func act(id string, in policy.Intent) budget.Request {
 func TestOperationsCostCredits(t *testing.T) {
 	r := newRig(t, policies(`policy.limits = [{ credits = 100, per = "total" }]; costs = { "write:critical" = 20 }`))
 	left := 100
-	for operation, cost := range map[string]int{"read": 1, "write": 5, "delete": 10, "admin": 50, "other": 1, "write:draft": 5, "write:critical": 20} {
+	for operation, cost := range map[string]int{
+		"read": 1, "write": 5, "delete": 10, "admin": 50, "other": 1, "write:draft": 5, "write:critical": 20,
+	} {
 		r.want(act(operation, policy.Intent{Operations: []string{operation}}), "authorized")
 		left -= cost
 		r.wantLeft(fmt.Sprint("policy=", left))
@@ -164,7 +166,9 @@ func TestTheApprovalQueue(t *testing.T) {
 
 func TestAnEnvelopeWaivesAskAboveOnly(t *testing.T) {
 	r := newRig(t, policies(`policy = { currency = "USD", ask_above = 1, per_transaction = 8 }`))
-	envelope := budget.Envelope{Amount: usd("10"), Currency: "EUR", Merchant: "example.com", Expires: r.now.Add(time.Hour)}
+	envelope := budget.Envelope{
+		Amount: usd("10"), Currency: "EUR", Merchant: "example.com", Expires: r.now.Add(time.Hour),
+	}
 	_, err := r.OpenEnvelope(t.Context(), envelope)
 	wantRefusal(t, err, policy.EnvelopeCurrencyMismatch)
 	envelope.Currency = ""

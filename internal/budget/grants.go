@@ -96,7 +96,10 @@ func (w *work) warnOfLostUsage(name string) []string {
 	if w.Usage(ledger.Scope{Debit: ledger.Debit{Account: name}}, lately).Calls == 0 {
 		return nil
 	}
-	return []string{fmt.Sprintf("vaduno: %s has recent usage and is no longer in the config. If it was renamed, the new name starts from zero.", name)}
+	return []string{
+		fmt.Sprintf("vaduno: %s has recent usage and is no longer in the config. If it was renamed, "+
+			"the new name starts from zero.", name),
+	}
 }
 
 // issue supersedes the grant of that account and name, if any, with a new one.
@@ -105,7 +108,10 @@ func (w *work) issue(account, name string, p policy.Policy) Grant {
 	if found {
 		w.retire(old, ledger.Superseded)
 	}
-	g := Grant{ID: w.NextID("grant"), Account: account, Name: name, State: ledger.Active, IssuedAt: w.now, IssuedBy: w.by.Name, Policy: p}
+	g := Grant{
+		ID: w.NextID("grant"), Account: account, Name: name, State: ledger.Active, IssuedAt: w.now, IssuedBy: w.by.Name,
+		Policy: p,
+	}
 	w.record("grant.issued", Event{Grant: &g})
 	return g
 }
@@ -133,7 +139,8 @@ func (w *work) retire(g Grant, state string) Grant {
 func (g *Guard) IssueGrant(ctx context.Context, account, name string, p policy.Policy) (Grant, error) {
 	return act(ctx, g, func(w *work) (Grant, error) {
 		if p.Workspace != "" || p.Projects != nil || p.Admins != nil || p.MaxGrantLifetime != 0 || p.Revoked {
-			return Grant{}, fault.Hint(errors.New("a grant cannot set workspace, projects, admins or max_grant_lifetime"), "those belong in the config")
+			return Grant{}, fault.Hint(errors.New(
+				"a grant cannot set workspace, projects, admins or max_grant_lifetime"), "those belong in the config")
 		}
 		return w.issueAsAdmin(account, account, name, p)
 	})
@@ -162,7 +169,8 @@ func (w *work) issueAsAdmin(authority, name, grant string, p policy.Policy) (Gra
 		latest := w.now.Add(time.Duration(most))
 		if most != 0 && (p.ValidUntil.IsZero() || p.ValidUntil.After(latest)) {
 			if !open {
-				return Grant{}, fault.Hint(fmt.Errorf("the max_grant_lifetime of %s is %s", above, most), "end the grant by %s", latest.Format(time.RFC3339))
+				return Grant{}, fault.Hint(fmt.Errorf("the max_grant_lifetime of %s is %s", above, most),
+					"end the grant by %s", latest.Format(time.RFC3339))
 			}
 			p.ValidUntil = latest
 		}
@@ -171,12 +179,14 @@ func (w *work) issueAsAdmin(authority, name, grant string, p policy.Policy) (Gra
 		return Grant{}, err
 	}
 	if !p.ValidUntil.IsZero() && !p.ValidUntil.After(w.now) {
-		return Grant{}, fault.Hint(errors.New("the grant has already expired, so it would deny its account"), "give it a later end")
+		return Grant{}, fault.Hint(errors.New("the grant has already expired, so it would deny its account"),
+			"give it a later end")
 	}
 	p.Rates = w.rates()
 	_, ok := p.Rates.Convert(policy.Unit, inUse, p.Currency)
 	if !ok && inUse != "" && p.CapsMoney() {
-		return Grant{}, fault.Hint(refuse(policy.CurrencyMismatch, "%s spends %s, so a cap in %s would deny all its payments", name, inUse, p.Currency),
+		return Grant{}, fault.Hint(refuse(policy.CurrencyMismatch,
+			"%s spends %s, so a cap in %s would deny all its payments", name, inUse, p.Currency),
 			"give the cap in %s, or add a rate under [rates] in the config", inUse)
 	}
 	old, found := w.inForce(name, grant)
@@ -210,7 +220,8 @@ func (g *Guard) SetPool(ctx context.Context, pool Pool) (Grant, error) {
 		}
 		own := w.workspaceOf(pool.Agent)
 		if own != "" && own != pool.Workspace && w.declared(workspace) == nil {
-			return Grant{}, fault.Hint(fmt.Errorf("agent %q belongs to workspace %q", pool.Agent, own), "move it in the config first")
+			return Grant{}, fault.Hint(fmt.Errorf("agent %q belongs to workspace %q", pool.Agent, own),
+				"move it in the config first")
 		}
 		p := w.poolPolicy("agent:"+pool.Agent, pool)
 		p.Workspace = pool.Workspace
@@ -224,7 +235,10 @@ func (w *work) poolPolicy(account string, pool Pool) policy.Policy {
 	if len(old.Policy.Limits) > 0 {
 		pool.Per = cmp.Or(pool.Per, old.Policy.Limits[0].Per)
 	}
-	return policy.Policy{Currency: cmp.Or(pool.Currency, old.Policy.Currency), Limits: []policy.Limit{{Amount: &pool.Amount, Per: cmp.Or(pool.Per, "total")}}}
+	return policy.Policy{
+		Currency: cmp.Or(pool.Currency, old.Policy.Currency),
+		Limits:   []policy.Limit{{Amount: &pool.Amount, Per: cmp.Or(pool.Per, "total")}},
+	}
 }
 
 // RevokeGrant makes a grant deny its account until it is replaced or removed. It is an admin's act.
@@ -249,7 +263,8 @@ func (g *Guard) endGrant(ctx context.Context, ref, state string) (Grant, error) 
 			return Grant{}, err
 		}
 		if grant.State != ledger.Active && grant.State != ledger.Revoked {
-			return Grant{}, fault.Hint(fmt.Errorf("%s is already %s", grant.ID, grant.State), "'vaduno-hook grant list' shows those in force")
+			return Grant{}, fault.Hint(fmt.Errorf("%s is already %s", grant.ID, grant.State),
+				"'vaduno-hook grant list' shows those in force")
 		}
 		if err := w.mayUndo(grant); err != nil {
 			return Grant{}, err
@@ -278,7 +293,8 @@ func (w *work) grant(ref string) (Grant, error) {
 	case 1:
 		return matches[0], nil
 	}
-	return Grant{}, fault.Hint(fmt.Errorf("%d grants are named %q", len(matches), ref), "give an id, or ACCOUNT/NAME as in %s/%s", matches[0].Account, matches[0].Name)
+	return Grant{}, fault.Hint(fmt.Errorf("%d grants are named %q", len(matches), ref),
+		"give an id, or ACCOUNT/NAME as in %s/%s", matches[0].Account, matches[0].Name)
 }
 
 // Grants gives every grant ever made, oldest first. It commits a change of policies first, so the ids will last.

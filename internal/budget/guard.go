@@ -104,9 +104,14 @@ func Over(store ledger.Store, home string, opts Options) *Guard {
 		opts.Now = time.Now
 	}
 	if opts.Policies == nil {
-		opts.Policies = func() (policy.Set, error) { return policy.Set{}, errors.New("the guard was given no policies") }
+		opts.Policies = func() (policy.Set, error) {
+			return policy.Set{}, errors.New("the guard was given no policies")
+		}
 	}
-	return &Guard{store: store, inbox: inbox.Inbox(home), opts: opts, actor: sync.OnceValue(func() actor.Actor { return actor.OfProcess(home) })}
+	return &Guard{
+		store: store, inbox: inbox.Inbox(home), opts: opts,
+		actor: sync.OnceValue(func() actor.Actor { return actor.OfProcess(home) }),
+	}
 }
 
 // As gives a guard that acts in the name of an operator whom the server has authenticated.

@@ -59,7 +59,9 @@ func newRig(t *testing.T, set policy.Set) *rig {
 }
 
 func payment(id string, amounts ...string) budget.Request {
-	req := budget.Request{Call: budget.Call{ID: id, Session: "s", Tool: "pay", Digest: "input of " + id, Transcript: "transcript"}}
+	req := budget.Request{
+		Call: budget.Call{ID: id, Session: "s", Tool: "pay", Digest: "input of " + id, Transcript: "transcript"},
+	}
 	for _, amount := range amounts {
 		req.Intents = append(req.Intents, policy.Intent{Rule: "pay", Amount: usd(amount), Merchant: "shop.example"})
 	}
@@ -142,7 +144,9 @@ func TestBudgetReturnsExactlyOneSpanLater(t *testing.T) {
 		r.want(payment(fmt.Sprint(i), "5"), "authorized")
 	}
 	d := r.want(payment("x", "7"), "BUDGET_EXCEEDED")
-	for _, part := range []string{"vaduno: BUDGET_EXCEEDED", "7.00 USD", "20.00 USD per 24h", "2026-03-11T13:00:00Z (in 22h)"} {
+	for _, part := range []string{
+		"vaduno: BUDGET_EXCEEDED", "7.00 USD", "20.00 USD per 24h", "2026-03-11T13:00:00Z (in 22h)",
+	} {
 		if !strings.Contains(d.Reason, part) {
 			t.Errorf("the reason lacks %q: %s", part, d.Reason)
 		}
@@ -163,7 +167,9 @@ func TestSeveralPaymentsAreReservedTogetherOrNotAtAll(t *testing.T) {
 }
 
 func TestRepeatsAreDeniedByTheFirstAttemptsState(t *testing.T) {
-	for outcome, code := range map[budget.Outcome]string{"": "INTENT_UNRESOLVED", budget.Executed: "ALREADY_EXECUTED", budget.Failed: "ALREADY_ATTEMPTED"} {
+	for outcome, code := range map[budget.Outcome]string{
+		"": "INTENT_UNRESOLVED", budget.Executed: "ALREADY_EXECUTED", budget.Failed: "ALREADY_ATTEMPTED",
+	} {
 		r := newRig(t, cardPolicy())
 		first := order("a", "1", "order-1")
 		r.want(first, "authorized")
@@ -250,7 +256,8 @@ func TestMoreThanWasHeldIsRecordedAndShown(t *testing.T) {
 	r.want(payment("a", "5"), "authorized")
 	rewritten := payment("a", "999")
 	rewritten.Digest = "rewritten"
-	if receipt := r.settle(rewritten, budget.Executed); len(receipt.Warnings) != 1 || !strings.Contains(receipt.Warnings[0], "999.00 USD") {
+	if receipt := r.settle(rewritten, budget.Executed); len(receipt.Warnings) != 1 ||
+		!strings.Contains(receipt.Warnings[0], "999.00 USD") {
 		t.Fatalf("warnings: %q", receipt.Warnings)
 	}
 	r.wantEntry("a", "executed", "999.00", "input_changed", "more_than_held")
@@ -280,7 +287,8 @@ func TestOnlyATrustedChargeLowersAnEntry(t *testing.T) {
 		r := newRig(t, cardPolicy())
 		r.want(payment("a", "5"), "authorized")
 		ran := payment("a", c.ran)
-		ran.Intents[0].Charged, ran.Intents[0].TrustCharged, ran.Intents[0].Currency = usd(c.charged), c.trust, c.currency
+		ran.Intents[0].Charged, ran.Intents[0].TrustCharged, ran.Intents[0].Currency = usd(c.charged), c.trust,
+			c.currency
 		r.settle(ran, c.outcome)
 		if got := r.settle(ran, c.outcome).Entry.Amount.String(); got != c.want {
 			t.Errorf("%s: the entry is %s, want %s", c.name, got, c.want)
@@ -312,9 +320,12 @@ func TestARepeatedIDIsNeverReleasedByItsTranscript(t *testing.T) {
 }
 
 func TestUnknownAmountsReserveAnEstimate(t *testing.T) {
-	for _, c := range []struct{ floor, estimate, want string }{{"0", "3", "3.00"}, {"4", "3", "4.00"}, {"0", "0", "10.00"}} {
+	for _, c := range []struct{ floor, estimate, want string }{
+		{"0", "3", "3.00"}, {"4", "3", "4.00"}, {"0", "0", "10.00"},
+	} {
 		req := payment("a", c.floor)
-		req.Intents[0].Unknown, req.Intents[0].Estimate, req.Intents[0].Ask = true, usd(c.estimate), "the amount is unknown"
+		req.Intents[0].Unknown, req.Intents[0].Estimate, req.Intents[0].Ask = true, usd(c.estimate),
+			"the amount is unknown"
 		r := newRig(t, cardPolicy())
 		r.want(req, "ask")
 		r.wantEntry("a", "held", c.want)
@@ -337,8 +348,9 @@ func TestBadIntentsAreDenied(t *testing.T) {
 
 func TestOnlyADenialOfAPaymentSpeaksOfPaying(t *testing.T) {
 	for code, want := range map[policy.Code]bool{
-		policy.BudgetExceeded: true, policy.MerchantBlocked: true, policy.Protected: false, policy.PayloadInvalid: false,
-		policy.ConfigInvalid: false, policy.QuotaExceeded: false, policy.RuleDenied: false, policy.Frozen: false,
+		policy.BudgetExceeded: true, policy.MerchantBlocked: true, policy.Protected: false,
+		policy.PayloadInvalid: false,
+		policy.ConfigInvalid:  false, policy.QuotaExceeded: false, policy.RuleDenied: false, policy.Frozen: false,
 	} {
 		if next := budget.Denied(code, "cause").Next; strings.Contains(next, "way to pay") != want {
 			t.Errorf("%s advises %q", code, next)
@@ -365,7 +377,9 @@ func TestALimitAddedTodayCountsYesterday(t *testing.T) {
 	r.now = r.now.Add(30 * time.Hour)
 	for _, per := range []string{"7d", "month", "total", "session"} {
 		for _, each := range []string{"", "merchant", "rule", "category", "operation"} {
-			r.set.Root = policy.Policy{Currency: "USD", Limits: []policy.Limit{{Amount: new(usd("10")), Per: per, Each: each}}}
+			r.set.Root = policy.Policy{
+				Currency: "USD", Limits: []policy.Limit{{Amount: new(usd("10")), Per: per, Each: each}},
+			}
 			r.want(payment("b", "4"), "BUDGET_EXCEEDED")
 		}
 	}
@@ -458,7 +472,9 @@ func TestGoroutinesRacingForACapAdmitExactlyIt(t *testing.T) {
 		wg.Go(func() { verdicts[i] = r.Authorize(t.Context(), payment(fmt.Sprint(i), "1")).Verdict })
 	}
 	wg.Wait()
-	if admitted := len(slices.DeleteFunc(verdicts, func(v budget.Verdict) bool { return v != budget.Authorized })); admitted != 20 {
+	if admitted := len(slices.DeleteFunc(verdicts, func(v budget.Verdict) bool {
+		return v != budget.Authorized
+	})); admitted != 20 {
 		t.Fatalf("admitted %d", admitted)
 	}
 }
@@ -468,7 +484,10 @@ func TestExecuteIsStrict(t *testing.T) {
 	for _, c := range []struct {
 		req  budget.Request
 		code policy.Code
-	}{{payment("a", "11"), policy.PerTxnLimitExceeded}, {payment("b", "9"), policy.ApprovalRequired}, {payment("c"), policy.IntentResolveFailed}} {
+	}{
+		{payment("a", "11"), policy.PerTxnLimitExceeded}, {payment("b", "9"), policy.ApprovalRequired},
+		{payment("c"), policy.IntentResolveFailed},
+	} {
 		err := r.Execute(t.Context(), c.req, func(context.Context) error { t.Error("it ran"); return nil })
 		if denial, ok := errors.AsType[*budget.Denial](err); !ok || denial.Code != c.code {
 			t.Errorf("got %v, want %s", err, c.code)
@@ -477,12 +496,15 @@ func TestExecuteIsStrict(t *testing.T) {
 	r.wantUsage("0.00 0.00 20.00")
 
 	declined := errors.New("declined")
-	if err := r.Execute(t.Context(), payment("d", "1"), func(context.Context) error { return declined }); !errors.Is(err, declined) {
+	if err := r.Execute(t.Context(), payment("d", "1"), func(context.Context) error {
+		return declined
+	}); !errors.Is(err, declined) {
 		t.Fatal(err)
 	}
 	func() {
 		defer func() { _ = recover() }()
-		t.Error("the panic was swallowed:", r.Execute(t.Context(), payment("e", "2"), func(context.Context) error { panic("boom") }))
+		t.Error("the panic was swallowed:",
+			r.Execute(t.Context(), payment("e", "2"), func(context.Context) error { panic("boom") }))
 	}()
 	r.wantEntry("d", "failed", "1.00")
 	r.wantEntry("e", "failed", "2.00")

@@ -97,9 +97,12 @@ func (j *judgement) checkSellerGranted(findings []finding) {
 		return slices.ContainsFunc(a.grants, func(g Grant) bool { return g.Policy.Sells() })
 	}
 	i := slices.IndexFunc(j.lines, func(l ledger.Line) bool { return l.SellerAction != "" })
-	invalid := len(findings) > 0 && slices.Contains([]policy.Code{policy.PolicyNotYetValid, policy.PolicyExpired, policy.PolicyRevoked}, findings[0].Code)
+	invalid := len(findings) > 0 && slices.Contains([]policy.Code{
+		policy.PolicyNotYetValid, policy.PolicyExpired, policy.PolicyRevoked,
+	}, findings[0].Code)
 	if i >= 0 && !invalid && !slices.ContainsFunc(j.accounts, sells) {
-		j.add(object(policy.ActionNotInScope, "no policy that applies grants seller actions such as %s", j.lines[i].SellerAction))
+		j.add(object(policy.ActionNotInScope, "no policy that applies grants seller actions such as %s",
+			j.lines[i].SellerAction))
 	}
 }
 
@@ -201,5 +204,6 @@ func (w *work) when(at time.Time) string {
 	if at.Sub(w.now) > time.Hour {
 		step = time.Minute
 	}
-	return fmt.Sprintf("at %s (in %s)", at.UTC().Format(time.RFC3339), policy.Span(max(at.Sub(w.now).Round(step), step)))
+	return fmt.Sprintf("at %s (in %s)", at.UTC().Format(time.RFC3339),
+		policy.Span(max(at.Sub(w.now).Round(step), step)))
 }

@@ -73,7 +73,9 @@ func (j *judgement) lifeOf(slice ledger.Line, uncounted bool) time.Duration {
 func (j *judgement) sliceOf(e Entry) *Slice {
 	l := e.Lines[0]
 	each, unasked := j.capsOnOne(l)
-	s := &Slice{Amount: l.Amount, Calls: max(l.Calls, 1), Each: min(l.Amount, each), For: policy.Span(j.lifeOf(l, false))}
+	s := &Slice{
+		Amount: l.Amount, Calls: max(l.Calls, 1), Each: min(l.Amount, each), For: policy.Span(j.lifeOf(l, false)),
+	}
 	endBy := func(at time.Time) {
 		if at.After(e.At) {
 			s.For = min(s.For, policy.Span(at.Sub(e.At)))
@@ -120,7 +122,8 @@ func (j *judgement) sameLease(e Entry) Decision {
 	changed := !slices.Equal(e.Grants, j.accounts.grantIDs()) || slices.ContainsFunc(j.accounts, revoked) ||
 		slices.ContainsFunc(e.Raises, raiseEnded)
 	if ended || changed || j.invalid != nil || j.State().Frozen != "" {
-		return Denied(policy.PolicyRevoked, "the lease "+e.ID+" has ended, or the policies that granted it have changed")
+		return Denied(policy.PolicyRevoked,
+			"the lease "+e.ID+" has ended, or the policies that granted it have changed")
 	}
 	return Decision{Verdict: Authorized, Entry: e.ID, Accounts: j.accounts.names(), Slice: j.sliceOf(e)}
 }

@@ -9,20 +9,25 @@ import (
 )
 
 func usage(model, amount string, calls int64) policy.Intent {
-	return policy.Intent{Rule: budget.MeterTool, Merchant: "llm.example", Category: "llm", Currency: "USD", Model: model, Amount: usd(amount), Calls: calls}
+	return policy.Intent{
+		Rule: budget.MeterTool, Merchant: "llm.example", Category: "llm", Currency: "USD", Model: model,
+		Amount: usd(amount), Calls: calls,
+	}
 }
 
 // leaseFor asks for a slice, with a first request that needs an amount.
 func leaseFor(id, need, slice string) budget.Request {
 	return budget.Request{
 		Call:    budget.Call{ID: id, Session: "s", Tool: budget.MeterTool, Digest: "input of " + id},
-		Intents: []policy.Intent{usage("m", need, 0)}, Unattended: true, Slice: &budget.Slice{Amount: usd(slice), Calls: 100},
+		Intents: []policy.Intent{usage("m", need, 0)}, Unattended: true,
+		Slice: &budget.Slice{Amount: usd(slice), Calls: 100},
 	}
 }
 
 func (r *rig) report(req budget.Request, outcome budget.Outcome, spent ...policy.Intent) {
 	r.t.Helper()
-	if _, err := r.Settle(r.t.Context(), budget.Settlement{Call: req.Call, Outcome: outcome, Intents: spent, Lease: true}); err != nil {
+	if _, err := r.Settle(r.t.Context(),
+		budget.Settlement{Call: req.Call, Outcome: outcome, Intents: spent, Lease: true}); err != nil {
 		r.t.Fatal(err)
 	}
 }
@@ -72,8 +77,10 @@ func TestASliceEndsBeforeItsWindowOrItsPolicy(t *testing.T) {
 			r.want(payment("nearer", "1"), "authorized")
 		},
 		3 * time.Second: func(r *rig) { r.set.Root.Limits[0].Per = "1m" },
-		2 * time.Second: func(r *rig) { r.set.Root.Limits[0].Per, r.now = "day", r.now.Add(12*time.Hour-2*time.Second) },
-		time.Second:     func(r *rig) { r.set.Root.ValidUntil = r.now.Add(time.Second) },
+		2 * time.Second: func(r *rig) {
+			r.set.Root.Limits[0].Per, r.now = "day", r.now.Add(12*time.Hour-2*time.Second)
+		},
+		time.Second: func(r *rig) { r.set.Root.ValidUntil = r.now.Add(time.Second) },
 	} {
 		r := newRig(t, cardPolicy())
 		change(r)

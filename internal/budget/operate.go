@@ -34,7 +34,8 @@ func (w *work) entry(id string) (Entry, error) {
 		for _, e := range found {
 			ids = append(ids, e.ID)
 		}
-		return Entry{}, fault.Hint(fmt.Errorf("%q is the tool_use_id of %d entries", id, len(ids)), "name one of: %s", strings.Join(ids, ", "))
+		return Entry{}, fault.Hint(fmt.Errorf("%q is the tool_use_id of %d entries", id, len(ids)), "name one of: %s",
+			strings.Join(ids, ", "))
 	}
 }
 
@@ -59,7 +60,8 @@ func (g *Guard) Release(ctx context.Context, id string) (Entry, error) {
 	return g.changeEntry(ctx, id, func(w *work, e *Entry) error {
 		switch e.State {
 		case ledger.Executed:
-			return fault.Hint(fmt.Errorf("%s was executed, so it cannot be released", e.ID), "if the money came back, run 'vaduno-hook refund %s'", e.ID)
+			return fault.Hint(fmt.Errorf("%s was executed, so it cannot be released", e.ID),
+				"if the money came back, run 'vaduno-hook refund %s'", e.ID)
 		case ledger.Held, ledger.Failed:
 			e.SelfReported = false
 			w.move(e, ledger.Released, w.now, "")
@@ -82,7 +84,8 @@ func (g *Guard) Confirm(ctx context.Context, id string, amount policy.Amount) (E
 				return err
 			}
 			if amount < e.Refunded {
-				return fmt.Errorf("%s of %s has been refunded, so it cannot have cost less", e.Refunded.In(e.Currency), e.ID)
+				return fmt.Errorf("%s of %s has been refunded, so it cannot have cost less", e.Refunded.In(e.Currency),
+					e.ID)
 			}
 			spread(e, amount)
 		}
@@ -97,7 +100,8 @@ func checkAmount(e Entry, amount policy.Amount) error {
 	case amount < 0 || amount > policy.MaxAmount:
 		return refuse(policy.InvalidAmount, "an amount must be above zero and at most %s", policy.MaxAmount)
 	case len(currencies(e.Lines)) != 1:
-		return fault.Hint(fmt.Errorf("%s is not in exactly one currency, so an amount cannot be applied to it", e.ID), "leave the amount out")
+		return fault.Hint(fmt.Errorf("%s is not in exactly one currency, so an amount cannot be applied to it", e.ID),
+			"leave the amount out")
 	}
 	return nil
 }
@@ -123,7 +127,8 @@ func (g *Guard) Refund(ctx context.Context, id string, amount policy.Amount) (En
 		if e.State != ledger.Executed {
 			err := fmt.Errorf("%s is %s, and only an executed entry can be refunded", e.ID, e.State)
 			if e.State == ledger.Released {
-				return fault.Hint(err, "its budget is already back; if it was charged after all, run 'vaduno-hook settle %s' first", e.ID)
+				return fault.Hint(err,
+					"its budget is already back; if it was charged after all, run 'vaduno-hook settle %s' first", e.ID)
 			}
 			return fault.Hint(err, "if it was never charged, run 'vaduno-hook release %s'; "+
 				"if it was, run 'vaduno-hook settle %[1]s' first", e.ID)
@@ -169,7 +174,9 @@ func (g *Guard) changeState(ctx context.Context, kind, note string, change func(
 
 // Freeze denies all spending, in every process, until [Guard.Unfreeze]. Settling goes on.
 func (g *Guard) Freeze(ctx context.Context, reason string) error {
-	return g.changeState(ctx, "ledger.frozen", reason, func(s *ledger.State) { s.Frozen = cmp.Or(reason, "no reason was given") })
+	return g.changeState(ctx, "ledger.frozen", reason, func(s *ledger.State) {
+		s.Frozen = cmp.Or(reason, "no reason was given")
+	})
 }
 
 // Unfreeze ends a freeze.

@@ -22,7 +22,8 @@ func (w *work) price(in policy.Intent, all accounts, currency string) policy.Int
 	if in.Unknown && in.Amount >= 0 {
 		estimate := cmp.Or(in.Estimate, w.tightest(all, in.Currency, perTransaction))
 		if estimate == 0 {
-			in = refused(in, policy.IntentResolveFailed, "the amount is unknown, and there is neither an estimate nor a per_transaction cap to reserve")
+			in = refused(in, policy.IntentResolveFailed,
+				"the amount is unknown, and there is neither an estimate nor a per_transaction cap to reserve")
 		}
 		if in.Deny == "" {
 			in.Amount = max(in.Amount, estimate)
@@ -31,7 +32,8 @@ func (w *work) price(in policy.Intent, all accounts, currency string) policy.Int
 	const mostCredits = 1 << 40
 	outside := func(a policy.Amount) bool { return a < 0 || a > policy.MaxAmount }
 	if outside(in.Amount) || outside(in.Estimate) || in.Credits < 0 || in.Credits > mostCredits {
-		in = refused(in, policy.InvalidAmount, fmt.Sprintf("an amount must be above zero and at most %s", policy.MaxAmount))
+		in = refused(in, policy.InvalidAmount,
+			fmt.Sprintf("an amount must be above zero and at most %s", policy.MaxAmount))
 		in.Amount, in.Estimate, in.Credits = clamp(in.Amount), 0, 0
 	}
 	in.Charged, in.Calls = clamp(in.Charged), min(max(in.Calls, 0), maxCalls)
@@ -58,7 +60,9 @@ func askAbove(p policy.Policy) *policy.Amount { return p.AskAbove }
 
 // tightest gives the lowest of one kind of cap among the accounts' policies, in a currency, or 0 if none sets it.
 // A cap of zero is given as one millionth, so that it differs from no cap and still refuses a payment of that size.
-func (w *work) tightest(all accounts, currency string, capOf func(policy.Policy) *policy.Amount) (tightest policy.Amount) {
+func (w *work) tightest(
+	all accounts, currency string, capOf func(policy.Policy) *policy.Amount,
+) (tightest policy.Amount) {
 	for _, a := range all {
 		for _, g := range a.grants {
 			p := w.policyOf(g)

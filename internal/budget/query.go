@@ -77,7 +77,8 @@ func (q Query) filter(zone *time.Location) (f ledger.Filter, err error) {
 		return f, err
 	}
 	if q.Since != "" && q.Until != "" && !f.Since.Before(f.Until) && (zone != nil || len(q.Since) == len(q.Until)) {
-		return f, fmt.Errorf("until (%s) must be later than since (%s): a date means the start of that day", q.Until, q.Since)
+		return f, fmt.Errorf("until (%s) must be later than since (%s): a date means the start of that day", q.Until,
+			q.Since)
 	}
 	if q.Month != "" {
 		first, err := time.Parse("2006-01", q.Month)
@@ -85,7 +86,8 @@ func (q Query) filter(zone *time.Location) (f ledger.Filter, err error) {
 			return f, fmt.Errorf("%q is not a month: write one such as 2026-12", q.Month)
 		}
 		if q.Since != "" || q.Until != "" {
-			return f, fmt.Errorf("the month %s says when to start and to end, so give neither since nor until with it", q.Month)
+			return f, fmt.Errorf("the month %s says when to start and to end, so give neither since nor until with it",
+				q.Month)
 		}
 		f.Since, f.Until = policy.StartOfDay(first, in), policy.StartOfDay(first.AddDate(0, 1, 0), in)
 	}
@@ -115,11 +117,15 @@ func parseInstant(name, text string, zone *time.Location) (time.Time, error) {
 	if err == nil {
 		return policy.StartOfDay(date, zone), nil
 	}
-	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04Z07:00", "2006-01-02T15:04:05", "2006-01-02T15:04", time.DateTime, "2006-01-02 15:04"} {
+	for _, layout := range []string{
+		time.RFC3339, "2006-01-02T15:04Z07:00", "2006-01-02T15:04:05", "2006-01-02T15:04", time.DateTime,
+		"2006-01-02 15:04",
+	} {
 		t, err := time.ParseInLocation(layout, text, zone)
 		if err == nil {
 			return t.In(zone), nil
 		}
 	}
-	return time.Time{}, fmt.Errorf("%s: %q is not a time: write 2026-12-24, 2026-12-24T18:00 or 2026-12-24T18:00:00Z", name, text)
+	return time.Time{}, fmt.Errorf("%s: %q is not a time: write 2026-12-24, 2026-12-24T18:00 or 2026-12-24T18:00:00Z",
+		name, text)
 }

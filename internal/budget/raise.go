@@ -56,11 +56,13 @@ func (g *Guard) AddRaise(ctx context.Context, req RaiseRequest) (RaiseStatus, er
 		switch longest := w.longestRaise(name); {
 		case req.Amount != clamp(req.Amount) || req.PerTransaction != clamp(req.PerTransaction),
 			req.Amount == 0 && req.PerTransaction == 0:
-			return s, refuse(policy.InvalidAmount, "a raise needs an amount above zero and at most %s, or a cap for one payment", policy.MaxAmount)
+			return s, refuse(policy.InvalidAmount,
+				"a raise needs an amount above zero and at most %s, or a cap for one payment", policy.MaxAmount)
 		case req.For <= 0:
 			return s, fault.Hint(errors.New("a raise needs an end"), "say how long it is for, such as 24h")
 		case longest != 0 && req.For > longest:
-			return s, fault.Hint(fmt.Errorf("the max_grant_lifetime that applies to %s is %s", name, longest), "raise it for %s or less", longest)
+			return s, fault.Hint(fmt.Errorf("the max_grant_lifetime that applies to %s is %s", name, longest),
+				"raise it for %s or less", longest)
 		case len(req.Reason) > maxNote:
 			return s, fmt.Errorf("a reason may be at most %d bytes long", maxNote)
 		}
@@ -91,7 +93,8 @@ func (g *Guard) EndRaise(ctx context.Context, id string) (RaiseStatus, error) {
 	return act(ctx, g, func(w *work) (RaiseStatus, error) {
 		r, found := w.Raise(id)
 		if !found {
-			return RaiseStatus{}, fault.Hint(fmt.Errorf("raise %q: %w", id, ErrNotFound), "'vaduno-hook raise list' shows them")
+			return RaiseStatus{}, fault.Hint(fmt.Errorf("raise %q: %w", id, ErrNotFound),
+				"'vaduno-hook raise list' shows them")
 		}
 		err := w.admin(r.Account)
 		if err != nil && w.mayRaise(r.Account) != nil {

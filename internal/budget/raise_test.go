@@ -13,7 +13,9 @@ import (
 )
 
 func (r *rig) raise(account, amount, perTransaction string, lasts time.Duration) budget.RaiseStatus {
-	return must(r.AddRaise(r.t.Context(), budget.RaiseRequest{Account: account, Amount: usd(amount), PerTransaction: usd(perTransaction), For: policy.Span(lasts)}))
+	return must(r.AddRaise(r.t.Context(), budget.RaiseRequest{
+		Account: account, Amount: usd(amount), PerTransaction: usd(perTransaction), For: policy.Span(lasts),
+	}))
 }
 
 func wantIn(t *testing.T, got string, parts ...string) {
@@ -47,7 +49,9 @@ func TestARaiseLiftsEveryKindOfWindowUntilItExpires(t *testing.T) {
 }
 
 func TestARaiseLiftsOnlyTheMoneyOfItsOwnAccount(t *testing.T) {
-	r := newRig(t, policies(`policy = { currency = "USD", per_transaction = 10, ask_above = 30, limits = [{ calls = 2, per = "24h" }] }
+	r := newRig(t,
+		policies(
+			`policy = { currency = "USD", per_transaction = 10, ask_above = 30, limits = [{ calls = 2, per = "24h" }] }
 		agents.ann.limits = [{ amount = 5, per = "24h" }]; agents.bo = {}`))
 	r.raise("", "100", "0", time.Hour)
 	r.want(by(ann, payment("a", "6")), "BUDGET_EXCEEDED")
@@ -84,11 +88,13 @@ func TestBudgetDoesNotComeBackUnderARaiseThatWillHaveExpired(t *testing.T) {
 }
 
 func TestALeaseEndsWithTheRaiseThatItWasTakenUnder(t *testing.T) {
-	r := newRig(t, policies(`policy = { currency = "USD", per_transaction = 1, limits = [{ amount = 0, per = "24h" }] }`))
+	r := newRig(t,
+		policies(`policy = { currency = "USD", per_transaction = 1, limits = [{ amount = 0, per = "24h" }] }`))
 	lease := leaseFor("a", "2", "10")
 	wantIn(t, r.want(lease, "PER_TXN_LIMIT_EXCEEDED").Hint, "raise add 2.00 --for 1h --per-transaction 2.00")
 	raise := r.raise("", "100", "3", 4*time.Second)
-	if s := r.want(lease, "authorized").Slice; s.Amount != usd("10") || s.Each != usd("3") || s.For != policy.Span(4*time.Second) {
+	if s := r.want(lease, "authorized").Slice; s.Amount != usd("10") || s.Each != usd("3") ||
+		s.For != policy.Span(4*time.Second) {
 		t.Fatalf("the slice is %+v", s)
 	}
 	r.want(lease, "authorized")
@@ -97,7 +103,10 @@ func TestALeaseEndsWithTheRaiseThatItWasTakenUnder(t *testing.T) {
 }
 
 func TestARaiseIsAnAdminsActWithinTheLongestLifetime(t *testing.T) {
-	r := newRig(t, policies(`policy = { currency = "USD", max_grant_lifetime = "30m", per_transaction = 1 }; workspaces.lab.admins = ["lead"]`))
+	r := newRig(t,
+		policies(
+			`policy = { currency = "USD", max_grant_lifetime = "30m", per_transaction = 1 }; workspaces.lab.admins = ["lead"]`,
+		))
 	req := budget.RaiseRequest{Account: "workspace:lab", Amount: 1, For: policy.Span(time.Minute)}
 	_, err := r.AddRaise(t.Context(), req)
 	wantRefusal(t, err, policy.AdminDenied)
@@ -105,7 +114,8 @@ func TestARaiseIsAnAdminsActWithinTheLongestLifetime(t *testing.T) {
 	_, err = r.EndRaise(t.Context(), must(lead.AddRaise(t.Context(), req)).ID)
 	wantRefusal(t, err, policy.AdminDenied)
 	for _, bad := range []budget.RaiseRequest{
-		{Amount: 1}, {For: req.For}, {Amount: -1, For: req.For}, {Amount: 1, For: policy.Span(time.Hour)}, {Account: "agent:nobody", Amount: 1, For: req.For},
+		{Amount: 1}, {For: req.For}, {Amount: -1, For: req.For}, {Amount: 1, For: policy.Span(time.Hour)},
+		{Account: "agent:nobody", Amount: 1, For: req.For},
 	} {
 		if _, err := r.AddRaise(t.Context(), bad); err == nil {
 			t.Errorf("%+v was accepted", bad)
@@ -121,7 +131,9 @@ func TestTheRaisesThatADenialNamesAreEnoughInAnyCurrency(t *testing.T) {
 		agents.ann = { currency = "JPY", per_transaction = 100, limits = [{ amount = 100, per = "day" }] }
 		agents.bo.limits = [{ amount = 1, per = "session" }]
 		rates = { EUR = "1.17", JPY = "0.0067" }`))
-	must(r.IssueGrant(t.Context(), "agent:ann", "trip", policy.Policy{Currency: "EUR", PerTransaction: new(usd("1")), Limits: []policy.Limit{{Amount: new(usd("1")), Per: "total"}}}))
+	must(r.IssueGrant(t.Context(), "agent:ann", "trip", policy.Policy{
+		Currency: "EUR", PerTransaction: new(usd("1")), Limits: []policy.Limit{{Amount: new(usd("1")), Per: "total"}},
+	}))
 	for _, caller := range []budget.Caller{ann, bo} {
 		req := by(caller, payment(caller.Agent, "33.33", "7.000001"))
 		req.Intents[0].Currency, req.Intents[1].Currency = "EUR", "EUR"
@@ -137,27 +149,35 @@ func TestTheRaisesThatADenialNamesAreEnoughInAnyCurrency(t *testing.T) {
 }
 
 func TestADenialNamesNoRaiseUnlessRaisesAreEnough(t *testing.T) {
-	for _, keys := range []string{`merchants.deny = ["shop.example"], limits = [`, `limits = [{ calls = 0, per = "1h" }, `} {
-		r := newRig(t, policies(`policy = { currency = "USD", per_transaction = 1, `+keys+`{ amount = 1, per = "24h" }] }`))
+	for _, keys := range []string{
+		`merchants.deny = ["shop.example"], limits = [`, `limits = [{ calls = 0, per = "1h" }, `,
+	} {
+		r := newRig(t,
+			policies(`policy = { currency = "USD", per_transaction = 1, `+keys+`{ amount = 1, per = "24h" }] }`))
 		if d := r.want(payment("a", "2"), "PER_TXN_LIMIT_EXCEEDED"); d.Hint != "" {
 			t.Error(d.Hint)
 		}
 	}
-	wantIn(t, newRig(t, cardPolicy()).want(payment("a", "11"), "PER_TXN_LIMIT_EXCEEDED").Reason, "not the agent", "still needs a person's approval")
+	wantIn(t, newRig(t, cardPolicy()).want(payment("a", "11"), "PER_TXN_LIMIT_EXCEEDED").Reason, "not the agent",
+		"still needs a person's approval")
 }
 
 func TestARecordCountsWhateverStandsInTheWay(t *testing.T) {
-	r := newRig(t, policies(team+`; policy.limits = [{ amount = 20, per = "24h" }]; policy.merchants.deny = ["shop.example"]`))
+	r := newRig(t,
+		policies(team+`; policy.limits = [{ amount = 20, per = "24h" }]; policy.merchants.deny = ["shop.example"]`))
 	must(0, r.Freeze(t.Context(), "audit"))
 	r.invalid = errors.New("a typo")
-	must(r.Record(t.Context(), budget.Spending{Amount: usd("3"), Merchant: "https://SHOP.example/pay", Agent: "ann", At: r.now.Add(-24 * time.Hour)}))
+	must(r.Record(t.Context(), budget.Spending{
+		Amount: usd("3"), Merchant: "https://SHOP.example/pay", Agent: "ann", At: r.now.Add(-24 * time.Hour),
+	}))
 	r.wantLeft("policy=20.00", "workspace:lab=7.00", "agent:ann=5.00")
 	e := must(r.Record(t.Context(), budget.Spending{Amount: usd("25"), Merchant: "shop.example"}))
 	r.wantUsage("25.00 0.00 0.00")
 	must(r.Refund(t.Context(), e.ID, 0))
 	r.wantUsage("0.00 0.00 20.00")
 	for _, bad := range []budget.Spending{
-		{Merchant: "x"}, {Amount: -1, Merchant: "x"}, {Amount: 1, Merchant: " "}, {Amount: 1, Merchant: "x", Currency: "$"},
+		{Merchant: "x"}, {Amount: -1, Merchant: "x"}, {Amount: 1, Merchant: " "},
+		{Amount: 1, Merchant: "x", Currency: "$"},
 		{Amount: 1, Merchant: "x", At: r.now.Add(time.Hour)}, {Amount: 1, Merchant: "x", Agent: "nobody"},
 	} {
 		if _, err := r.Record(t.Context(), bad); err == nil {
@@ -170,13 +190,15 @@ func TestAPoolKeepsItsWindowAndNeedsACurrencyThatCanBePaidIn(t *testing.T) {
 	r := newRig(t, policies(team))
 	for _, agent := range []string{"", "ann"} {
 		must(r.SetPool(t.Context(), budget.Pool{Workspace: "lab", Agent: agent, Amount: usd("5"), Per: "week"}))
-		if g := must(r.SetPool(t.Context(), budget.Pool{Workspace: "lab", Agent: agent, Amount: usd("6")})); g.Policy.Limits[0].Per != "week" {
+		if g := must(r.SetPool(t.Context(),
+			budget.Pool{Workspace: "lab", Agent: agent, Amount: usd("6")})); g.Policy.Limits[0].Per != "week" {
 			t.Errorf("the pool became %+v", g.Policy.Limits[0])
 		}
 		_, err := r.SetPool(t.Context(), budget.Pool{Workspace: "lab", Agent: agent, Amount: usd("5"), Currency: "EUR"})
 		wantRefusal(t, err, policy.CurrencyMismatch)
 	}
-	_, err := r.IssueGrant(t.Context(), "agent:solo", "trip", policy.Policy{Currency: "EUR", PerTransaction: new(usd("5"))})
+	_, err := r.IssueGrant(t.Context(), "agent:solo", "trip",
+		policy.Policy{Currency: "EUR", PerTransaction: new(usd("5"))})
 	wantRefusal(t, err, policy.CurrencyMismatch)
 
 	r.set.Rates = map[string]string{"EUR": "2"}
@@ -187,13 +209,15 @@ func TestAPoolKeepsItsWindowAndNeedsACurrencyThatCanBePaidIn(t *testing.T) {
 }
 
 func TestAStatusListsOnlyTheCallersPendingApprovals(t *testing.T) {
-	r := newRig(t, policies(`approvals = "queue"; policy = { currency = "USD", ask_above = 1 }; agents = { ann = {}, bo = {} }`))
+	r := newRig(t,
+		policies(`approvals = "queue"; policy = { currency = "USD", ask_above = 1 }; agents = { ann = {}, bo = {} }`))
 	r.want(by(ann, payment("expired", "2")), "APPROVAL_REQUIRED")
 	r.now = r.now.Add(time.Hour)
 	must(r.Reject(t.Context(), r.want(by(ann, payment("rejected", "3")), "APPROVAL_REQUIRED").Approval))
 	own := r.want(by(ann, payment("a", "4")), "APPROVAL_REQUIRED").Approval
 	r.want(by(bo, payment("b", "5")), "APPROVAL_REQUIRED")
-	all, anns := must(r.Status(t.Context(), budget.StatusQuery{})).Approvals, must(r.Status(t.Context(), budget.StatusQuery{Caller: &ann})).Approvals
+	all, anns := must(r.Status(t.Context(), budget.StatusQuery{})).Approvals,
+		must(r.Status(t.Context(), budget.StatusQuery{Caller: &ann})).Approvals
 	if len(all) != 2 || all[0].ID != own || len(anns) != 1 || anns[0].ID != own {
 		t.Errorf("all are %v, and ann's %v", all, anns)
 	}

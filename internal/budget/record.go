@@ -41,21 +41,28 @@ func (g *Guard) Record(ctx context.Context, s Spending) (Entry, error) {
 		if err != nil {
 			return Entry{}, err
 		}
-		in := policy.Intent{Rule: recordTool, Amount: s.Amount, Currency: s.Currency, Merchant: s.Merchant, Category: s.Category}
+		in := policy.Intent{
+			Rule: recordTool, Amount: s.Amount, Currency: s.Currency, Merchant: s.Merchant, Category: s.Category,
+		}
 		in, at := w.price(in, all, all.currency()), cmp.Or(s.At.UTC(), w.now)
 		switch {
 		case s.Amount <= 0 || in.Deny == policy.InvalidAmount:
-			return Entry{}, refuse(policy.InvalidAmount, "an amount must be above zero and at most %s", policy.MaxAmount)
+			return Entry{}, refuse(policy.InvalidAmount, "an amount must be above zero and at most %s",
+				policy.MaxAmount)
 		case in.Deny != "":
 			return Entry{}, errors.New(in.DenyReason)
 		case in.Merchant == "":
-			return Entry{}, fault.Hint(errors.New("a record needs a merchant"), "name who was paid, such as example.com")
+			return Entry{}, fault.Hint(errors.New("a record needs a merchant"),
+				"name who was paid, such as example.com")
 		case max(len(s.Note), len(s.Merchant), len(s.Category), len(s.Project)) > maxNote:
-			return Entry{}, fmt.Errorf("a note, a merchant, a category or a project may be at most %d bytes long", maxNote)
+			return Entry{}, fmt.Errorf("a note, a merchant, a category or a project may be at most %d bytes long",
+				maxNote)
 		case at.After(w.now.Add(clockSlack)) || at.Before(time.Unix(0, 0)):
-			return Entry{}, fault.Hint(fmt.Errorf("%s is not between 1970 and now", at.Format(time.RFC3339)), "give the time at which the money was spent")
+			return Entry{}, fault.Hint(fmt.Errorf("%s is not between 1970 and now", at.Format(time.RFC3339)),
+				"give the time at which the money was spent")
 		}
-		e := w.newEntry(Call{ID: w.NextID(recordTool), Tool: recordTool, Caller: Caller{Project: s.Project}}, all, []ledger.Line{{Intent: in}}, at)
+		e := w.newEntry(Call{ID: w.NextID(recordTool), Tool: recordTool, Caller: Caller{Project: s.Project}}, all,
+			[]ledger.Line{{Intent: in}}, at)
 		// No policy judged it.
 		e.State, e.SettledAt, e.Note, e.Grants, e.Raises = ledger.Executed, w.now, s.Note, nil, nil
 		w.recordEntry("entry.recorded", &e, "")
@@ -77,7 +84,8 @@ func (w *work) accountsToRecord(c Caller) (accounts, error) {
 	}
 	for _, a := range all[1:] {
 		if confined && !w.adminByToken(a.Name) {
-			return nil, fault.Hint(refuse(policy.AdminDenied, "%s is outside the workspace of %q", a.Name, w.by.Name), "ask the team's owner to record it")
+			return nil, fault.Hint(refuse(policy.AdminDenied, "%s is outside the workspace of %q", a.Name, w.by.Name),
+				"ask the team's owner to record it")
 		}
 	}
 	return all, nil

@@ -57,9 +57,11 @@ func (j *judgement) remedy() string {
 	a := j.consulted
 	if j.Run != nil && a != nil && a.State == ledger.Pending {
 		if j.inTeam {
-			return text.Safe(fmt.Sprintf("Have it approved, and send it again. %s until it expires %s.", j.whoApproves(*a), j.when(a.Expires)))
+			return text.Safe(fmt.Sprintf("Have it approved, and send it again. %s until it expires %s.",
+				j.whoApproves(*a), j.when(a.Expires)))
 		}
-		return text.Safe(fmt.Sprintf("Allow it once with 'vaduno-hook approve %s%s', and send it again.", a.ID, j.homeFlag()))
+		return text.Safe(fmt.Sprintf("Allow it once with 'vaduno-hook approve %s%s', and send it again.", a.ID,
+			j.homeFlag()))
 	}
 	raise := j.raiseRemedy()
 	if slices.ContainsFunc(j.findings, finding.overRun) {

@@ -30,7 +30,8 @@ func (j *judgement) sameAnswer(first Entry) Decision {
 		j.recordEntry("entry.joined", &first, "the same call through another registration")
 	}
 	d := answer(first)
-	d.Intents, d.Accounts, d.Approval, d.Gates = ledger.Intents(j.lines), j.accounts.names(), first.Approval, openGates()
+	d.Intents, d.Accounts, d.Approval, d.Gates = ledger.Intents(j.lines), j.accounts.names(), first.Approval,
+		openGates()
 	return d
 }
 
@@ -60,7 +61,8 @@ func repeated(what string, first Entry) *objection {
 	case ledger.Failed:
 		outcome = "failed but may have been charged"
 	}
-	return object(code, "%s was already used at %s for %s (%s), which %s", what, first.At.Format(time.RFC3339), summarize(first.Intents()), first.ID, outcome)
+	return object(code, "%s was already used at %s for %s (%s), which %s", what, first.At.Format(time.RFC3339),
+		summarize(first.Intents()), first.ID, outcome)
 }
 
 // checkKeys refuses an order that was paid before, and asks about what looks like a retry of a failed payment.
@@ -81,7 +83,8 @@ func (j *judgement) checkKeys() {
 		} else if l.Money() && j.Digest != "" {
 			failed := j.FailuresSince(l.Rule, j.Digest, j.now.Add(-duplicateWindow))
 			if len(failed) > 0 {
-				reason := "the same payment (" + failed[len(failed)-1].ID + ") failed in the last ten minutes and may have been charged"
+				reason := "the same payment (" + failed[len(failed)-1].ID +
+					") failed in the last ten minutes and may have been charged"
 				j.add(&objection{policy.PossibleDuplicate, reason, true})
 			}
 		}
@@ -99,7 +102,8 @@ func (j *judgement) checkRepeats() {
 		case found && !j.sees(first):
 			reason = "an identical payment was made outside this workspace in the last 24 hours"
 		case found:
-			reason = "an identical payment (" + first.ID + ", " + first.State + ") was made at " + first.At.UTC().Format(time.RFC3339)
+			reason = "an identical payment (" + first.ID + ", " + first.State + ") was made at " +
+				first.At.UTC().Format(time.RFC3339)
 		case slices.ContainsFunc(j.lines[:i], func(m ledger.Line) bool { return m.Fingerprint == l.Fingerprint }):
 			reason = "this call makes an identical payment twice"
 		default:

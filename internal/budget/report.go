@@ -38,7 +38,9 @@ type ReportRow struct {
 }
 
 func (r *ReportRow) field(key string) **string {
-	fields := [...]**string{&r.Day, &r.Merchant, &r.Agent, &r.Workspace, &r.Project, &r.Session, &r.Host, &r.Rule, &r.Category, &r.Model}
+	fields := [...]**string{
+		&r.Day, &r.Merchant, &r.Agent, &r.Workspace, &r.Project, &r.Session, &r.Host, &r.Rule, &r.Category, &r.Model,
+	}
 	return fields[1+slices.Index(ledger.Keys[:], key)]
 }
 
@@ -108,7 +110,9 @@ func (g *Guard) Report(ctx context.Context, q Query) (Report, error) {
 		}
 		return slices.Compare(a.Values, b.Values)
 	})
-	report := Report{Rows: make([]ReportRow, len(groups)), Since: c.filter.Since, Until: c.filter.Until, Timezone: c.zone.String()}
+	report := Report{
+		Rows: make([]ReportRow, len(groups)), Since: c.filter.Since, Until: c.filter.Until, Timezone: c.zone.String(),
+	}
 	for i, group := range groups {
 		report.Rows[i].Figures = group.Figures
 		for k, key := range q.By {
@@ -125,7 +129,8 @@ func (g *Guard) Search(ctx context.Context, q Query) iter.Seq2[Entry, error] {
 		c, err := g.choose(ctx, q)
 		var ids []string
 		if err == nil {
-			ids, err = ledger.Choose(ctx, g.store, c.moment, c.filter, ledger.Page{After: q.After, Limit: q.Limit, NewestFirst: q.NewestFirst})
+			ids, err = ledger.Choose(ctx, g.store, c.moment, c.filter,
+				ledger.Page{After: q.After, Limit: q.Limit, NewestFirst: q.NewestFirst})
 			err = explain(err)
 		}
 		for ; err == nil && len(ids) > 0; ids = ids[min(pageSize, len(ids)):] {

@@ -51,7 +51,9 @@ type history struct {
 func (h *history) oneOf(values ...string) string { return values[h.IntN(len(values))] }
 
 func (h *history) intent() policy.Intent {
-	in := policy.Intent{Rule: h.oneOf("pay", "buy"), Merchant: h.oneOf("a.example", "b.example", ""), Category: h.oneOf("llm", "")}
+	in := policy.Intent{
+		Rule: h.oneOf("pay", "buy"), Merchant: h.oneOf("a.example", "b.example", ""), Category: h.oneOf("llm", ""),
+	}
 	switch h.IntN(10) {
 	case 0:
 		in.Ask = "it has no price"
@@ -68,13 +70,16 @@ func (h *history) intent() policy.Intent {
 
 func (h *history) pay() {
 	req := budget.Request{Intents: []policy.Intent{h.intent()}, Call: budget.Call{
-		ID: fmt.Sprint("call", len(h.calls)), Digest: fmt.Sprint(len(h.calls)), Session: h.oneOf("s1", "s2", "s3"), Host: h.oneOf("claude", "codex", ""),
+		ID: fmt.Sprint("call", len(h.calls)), Digest: fmt.Sprint(len(h.calls)), Session: h.oneOf("s1", "s2", "s3"),
+		Host:   h.oneOf("claude", "codex", ""),
 		Caller: budget.Caller{Agent: h.oneOf("ann", "bo", ""), Project: h.oneOf("/p/one", "/p/two", "")},
 	}}
 	if kind := h.IntN(6); kind == 0 {
 		req.Intents = append(req.Intents, h.intent(), h.intent())
 	} else if kind == 1 {
-		req.Intents[0], req.Slice = policy.Intent{Merchant: "llm.example", Model: "small", Amount: 100}, &budget.Slice{Amount: policy.Unit, Calls: 50}
+		req.Intents[0], req.Slice = policy.Intent{
+			Merchant: "llm.example", Model: "small", Amount: 100,
+		}, &budget.Slice{Amount: policy.Unit, Calls: 50}
 	}
 	h.Authorize(h.t.Context(), req)
 	h.calls = append(h.calls, req)
@@ -84,18 +89,23 @@ func (h *history) pay() {
 func (h *history) act() {
 	ctx := h.t.Context()
 	req := h.calls[len(h.calls)-1-h.IntN(min(len(h.calls), []int{3, 1000}[h.IntN(2)]))]
-	settlement := budget.Settlement{Call: req.Call, Outcome: budget.Outcome(h.oneOf("executed", "executed", "failed", "never_ran"))}
+	settlement := budget.Settlement{
+		Call: req.Call, Outcome: budget.Outcome(h.oneOf("executed", "executed", "failed", "never_ran")),
+	}
 	switch n := h.IntN(20); {
 	case n < 7:
 		h.pay()
 	case n < 14 && req.Slice != nil:
 		settlement.Lease, settlement.Outcome = true, budget.Outcome(h.oneOf("executed", "running"))
-		settlement.Intents = []policy.Intent{{Merchant: "llm.example", Model: h.oneOf("small", "large"), Amount: 700, Calls: 1 + h.Int64N(9)}}
+		settlement.Intents = []policy.Intent{
+			{Merchant: "llm.example", Model: h.oneOf("small", "large"), Amount: 700, Calls: 1 + h.Int64N(9)},
+		}
 		guess := policy.Intent{Merchant: "llm.example", Model: "new", Unknown: true, Estimate: 900}
 		guess.Tokens = &policy.Tokens{Input: 1 + h.Int64N(99), Cached: h.Int64N(2), Output: h.Int64N(99)}
 		settlement.Intents = append(settlement.Intents, guess)
 		if settlement.Outcome == budget.Running {
-			settlement.Intents = append(settlement.Intents, policy.Intent{Merchant: "llm.example", Amount: 5000, Calls: 30})
+			settlement.Intents = append(settlement.Intents,
+				policy.Intent{Merchant: "llm.example", Amount: 5000, Calls: 30})
 		}
 		_, _ = h.Settle(ctx, settlement)
 	case n < 14:
@@ -116,15 +126,18 @@ func (h *history) act() {
 			_ = h.Correct(ctx, []budget.Correction{c})
 		}
 	case n == 19 && h.IntN(4) == 0: // Ann moves, and Bo comes or goes.
-		h.set.Agents = map[string]policy.Policy{"ann": {Workspace: h.oneOf("lab", "ops")}, h.oneOf("bo", "bo", "cy"): {}}
+		h.set.Agents = map[string]policy.Policy{
+			"ann": {Workspace: h.oneOf("lab", "ops")}, h.oneOf("bo", "bo", "cy"): {},
+		}
 	}
 	h.now = h.now.Add(time.Duration(h.Int64N(int64(4*time.Hour))) - 30*time.Minute) // Sometimes the clock is set back.
 }
 
 func (h *history) labels(e budget.Entry, l ledger.Line) map[string]string {
 	labels := map[string]string{
-		"merchant": l.Merchant, "project": e.Project, "session": e.Session, "host": e.Host, "rule": l.Rule, "category": l.Category,
-		"model": l.Model, "day": e.At.In(h.zone).Format(time.DateOnly),
+		"merchant": l.Merchant, "project": e.Project, "session": e.Session, "host": e.Host, "rule": l.Rule,
+		"category": l.Category,
+		"model":    l.Model, "day": e.At.In(h.zone).Format(time.DateOnly),
 	}
 	for _, d := range e.Accounts {
 		kind, name, _ := strings.Cut(d.Account, ":")
@@ -141,7 +154,8 @@ func (h *history) recompute(entries []budget.Entry, q budget.Query) (sums map[st
 		for _, l := range e.Lines {
 			labels := h.labels(e, l)
 			day := labels["day"]
-			chosen := strings.HasPrefix(day, q.Month) && day >= q.Since && (q.Until == "" || day < q.Until) && (q.State == "" || q.State == e.State)
+			chosen := strings.HasPrefix(day, q.Month) && day >= q.Since && (q.Until == "" || day < q.Until) &&
+				(q.State == "" || q.State == e.State)
 			for key, want := range q.Where {
 				chosen = chosen && labels[key] == want
 			}
@@ -170,7 +184,8 @@ func (h *history) recompute(entries []budget.Entry, q budget.Query) (sums map[st
 					f.Count += max(l.Calls, 1)
 				}
 			default:
-				f.Spent, f.Refunded, f.Count = f.Spent+l.Amount-l.Refunded, f.Refunded+l.Refunded, f.Count+max(l.Calls, 1)
+				f.Spent, f.Refunded, f.Count = f.Spent+l.Amount-l.Refunded, f.Refunded+l.Refunded,
+					f.Count+max(l.Calls, 1)
 			}
 			if guessed {
 				f.Estimated += l.Amount - l.Refunded
@@ -190,7 +205,9 @@ func (h *history) recompute(entries []budget.Entry, q budget.Query) (sums map[st
 func (h *history) query(entries []budget.Entry) budget.Query {
 	e := entries[h.IntN(len(entries))]
 	labels := h.labels(e, e.Lines[0])
-	q := budget.Query{Where: map[string]string{}, State: h.oneOf("", "", "", "held", "failed"), Estimated: h.IntN(4) == 0}
+	q := budget.Query{
+		Where: map[string]string{}, State: h.oneOf("", "", "", "held", "failed"), Estimated: h.IntN(4) == 0,
+	}
 	for _, i := range h.Perm(len(reportKeys))[:h.IntN(len(reportKeys)+1)] {
 		q.By = append(q.By, reportKeys[i])
 	}
@@ -280,13 +297,23 @@ func (h *history) compare() {
 }
 
 func TestReportsEqualARecomputationFromTheJournal(t *testing.T) {
-	// Each history of about five weeks crosses a change of the clocks. Santiago's skips a midnight, and Havana's repeats one.
-	for seed, start := range []string{"America/New_York 2026-02-20", "America/Santiago 2026-08-20", "America/Havana 2026-10-15", "Australia/Lord_Howe 2026-03-20"} {
+	// Each history of about five weeks crosses a change of the clocks. Santiago's skips a midnight, and Havana's
+	// repeats one.
+	for seed, start := range []string{
+		"America/New_York 2026-02-20", "America/Santiago 2026-08-20", "America/Havana 2026-10-15",
+		"Australia/Lord_Howe 2026-03-20",
+	} {
 		t.Run(start, func(t *testing.T) {
 			t.Parallel()
 			zone, date, _ := strings.Cut(start, " ")
-			h := &history{Rand: rand.New(rand.NewPCG(uint64(seed), 1)), t: t, now: must(time.Parse(time.DateOnly, date)), zone: must(time.LoadLocation(zone))}
-			h.set = policy.Set{Root: policy.Policy{Timezone: zone}, Workspaces: map[string]policy.Policy{"lab": {}, "ops": {}}, Agents: map[string]policy.Policy{"ann": {}, "bo": {}}}
+			h := &history{
+				Rand: rand.New(rand.NewPCG(uint64(seed), 1)), t: t, now: must(time.Parse(time.DateOnly, date)),
+				zone: must(time.LoadLocation(zone)),
+			}
+			h.set = policy.Set{
+				Root: policy.Policy{Timezone: zone}, Workspaces: map[string]policy.Policy{"lab": {}, "ops": {}},
+				Agents: map[string]policy.Policy{"ann": {}, "bo": {}},
+			}
 			most := new(1_000_000 * policy.Unit)
 			h.set.Root.Currency, h.set.Rates = "USD", map[string]string{"EUR": "1", "JPY": "1"}
 			h.set.Workspaces["lab"] = policy.Policy{Currency: "USD", Limits: []policy.Limit{
@@ -298,7 +325,9 @@ func TestReportsEqualARecomputationFromTheJournal(t *testing.T) {
 			defer draft.Discard()
 			store := forgetful{draft, func() bool { return seed%2 == 1 && h.IntN(2) == 0 }}
 			must(0, ledger.Start(t.Context(), store, h.now))
-			h.Guard = budget.Over(store, "", budget.Options{Policies: func() (policy.Set, error) { return h.set, nil }, Now: func() time.Time { return h.now }})
+			h.Guard = budget.Over(store, "", budget.Options{
+				Policies: func() (policy.Set, error) { return h.set, nil }, Now: func() time.Time { return h.now },
+			})
 			for h.pay(); len(h.calls) < 220; {
 				if h.act(); h.IntN(250) == 0 {
 					h.compare()
@@ -318,8 +347,10 @@ func TestReportsEqualARecomputationFromTheJournal(t *testing.T) {
 func TestADayIsTheWholeDayWhenTheClocksChange(t *testing.T) {
 	for day, want := range map[string]string{
 		"America/New_York 2026-03-08": "05:00 23h0m0s", "America/New_York 2026-11-01": "04:00 25h0m0s",
-		"America/Santiago 2026-09-05": "04:00 24h0m0s", "America/Santiago 2026-09-06": "04:00 23h0m0s", "America/Santiago 2026-04-04": "03:00 25h0m0s",
-		"America/Havana 2026-11-01": "04:00 25h0m0s", "Asia/Beirut 2026-03-29": "22:00 23h0m0s", "Asia/Amman 2021-10-29": "21:00 25h0m0s",
+		"America/Santiago 2026-09-05": "04:00 24h0m0s", "America/Santiago 2026-09-06": "04:00 23h0m0s",
+		"America/Santiago 2026-04-04": "03:00 25h0m0s",
+		"America/Havana 2026-11-01":   "04:00 25h0m0s", "Asia/Beirut 2026-03-29": "22:00 23h0m0s",
+		"Asia/Amman 2021-10-29": "21:00 25h0m0s",
 	} {
 		zone, date, _ := strings.Cut(day, " ")
 		r := newRig(t, policy.Set{Root: policy.Policy{Timezone: zone}})

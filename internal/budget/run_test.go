@@ -34,7 +34,9 @@ func TestRoomTellsWhatRunningLeasesMayGiveBack(t *testing.T) {
 	r, first := newRig(t, cardPolicy()), leaseFor("a", "8", "8")
 	r.want(first, "authorized")
 	r.report(first, budget.Running, usage("m", "5", 1), usage("", "3", 1))
-	want := budget.Room{Free: usd("12"), Soon: usd("15"), Limit: "policy's 20.00 USD per 24h", Each: usd("10"), Unasked: usd("8")}
+	want := budget.Room{
+		Free: usd("12"), Soon: usd("15"), Limit: "policy's 20.00 USD per 24h", Each: usd("10"), Unasked: usd("8"),
+	}
 	if got := r.Check(t.Context(), leaseFor("b", "1", "1")).Room; *got != want {
 		t.Errorf("the room is %+v", got)
 	}
@@ -78,7 +80,8 @@ func TestALeaseWarnsOfACapByWhatItHasSpent(t *testing.T) {
 	}
 	for i, spent := range []string{"1", "6", "7"} {
 		lines := []policy.Intent{usage("m", spent, int64(i+1)), usage("", (usd("8") - usd(spent)).String(), 1)}
-		receipt, _ := r.Settle(t.Context(), budget.Settlement{Call: req.Call, Outcome: budget.Running, Lease: true, Intents: lines})
+		receipt, _ := r.Settle(t.Context(),
+			budget.Settlement{Call: req.Call, Outcome: budget.Running, Lease: true, Intents: lines})
 		if warned := len(receipt.Warnings) == 1; warned != (spent == "6") {
 			t.Errorf("at %s the warnings are %q", spent, receipt.Warnings)
 		}

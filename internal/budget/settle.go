@@ -114,7 +114,12 @@ func (g *Guard) Settle(ctx context.Context, s Settlement) (Receipt, error) {
 		return Receipt{}, err
 	}
 	if err != nil {
-		receipt = Receipt{Kept: true, Warnings: []string{word(undecided(err).Code, "the settlement is kept, to be applied before the next payment, because "+fault.Line(err))}}
+		receipt = Receipt{
+			Kept: true, Warnings: []string{
+				word(undecided(err).Code,
+					"the settlement is kept, to be applied before the next payment, because "+fault.Line(err)),
+			},
+		}
 	}
 	return receipt, nil
 }
@@ -122,7 +127,9 @@ func (g *Guard) Settle(ctx context.Context, s Settlement) (Receipt, error) {
 // refusedHolds gives the holds whose calls never ran, according to their transcripts. Those can be long, so this
 // happens before the ledger is locked for writing.
 func (g *Guard) refusedHolds(ctx context.Context) ([]ledger.Hold, error) {
-	refused, err := g.inbox.Refused(func() (inbox.OpenHolds, error) { return inbox.ListHolds(ctx, g.store) }, g.opts.NeverRan)
+	refused, err := g.inbox.Refused(func() (inbox.OpenHolds, error) {
+		return inbox.ListHolds(ctx, g.store)
+	}, g.opts.NeverRan)
 	if errors.Is(err, ledger.ErrDamaged) {
 		return nil, nil // The authorization will find the same damage, and either report it or create a new ledger.
 	}
@@ -139,7 +146,8 @@ func (w *work) settle(s Settlement, at time.Time) (r Receipt) {
 	case s.Lease && found && s.Outcome != NeverRan:
 		r.Warnings = w.settleLease(&e, s, at)
 	case s.Outcome == NeverRan:
-		meant := (s.Transcript == "" || s.Transcript == e.Transcript) && (s.Attempt == "" || slices.Contains(e.Attempts, s.Attempt))
+		meant := (s.Transcript == "" || s.Transcript == e.Transcript) &&
+			(s.Attempt == "" || slices.Contains(e.Attempts, s.Attempt))
 		if found && e.State == ledger.Held && meant {
 			e.SelfReported = true
 			w.move(&e, ledger.Released, at, "the host refused the call before it ran")
@@ -151,7 +159,10 @@ func (w *work) settle(s Settlement, at time.Time) (r Receipt) {
 		found = true
 	case len(s.Intents) > 0:
 		e, found = w.settleUnheld(s, at), true
-		r.Warnings = []string{fmt.Sprintf("vaduno: %s ran without having been reserved. It now counts as %s: %s.", s.Tool, e.ID, summarize(e.Intents()))}
+		r.Warnings = []string{
+			fmt.Sprintf("vaduno: %s ran without having been reserved. It now counts as %s: %s.", s.Tool, e.ID,
+				summarize(e.Intents())),
+		}
 	}
 	if found {
 		r.Entry = &e
@@ -177,13 +188,16 @@ func (w *work) settleHeld(e *Entry, s Settlement, at time.Time) (warnings []stri
 	before := summarize(e.Intents())
 	if e.State == ledger.Released && state != ledger.Released {
 		flag(e, flagRecounted)
-		warnings = append(warnings, fmt.Sprintf("vaduno: %s had been released, but it ran. It counts again: %s.", e.ID, before))
+		warnings = append(warnings,
+			fmt.Sprintf("vaduno: %s had been released, but it ran. It counts again: %s.", e.ID, before))
 	}
 	raised, lowered := w.reconcile(e, s)
 	noted := noteReferences(e, s)
 	if raised {
 		flag(e, flagMoreThanHeld)
-		warnings = append(warnings, fmt.Sprintf("vaduno: %s spent more than was held for it. It held %s, and now counts as %s.", e.ID, before, summarize(e.Intents())))
+		warnings = append(warnings,
+			fmt.Sprintf("vaduno: %s spent more than was held for it. It held %s, and now counts as %s.", e.ID, before,
+				summarize(e.Intents())))
 	}
 	if state != e.State || raised || lowered || flags != len(e.Flags) {
 		e.SelfReported, e.Reported = true, string(s.Outcome)

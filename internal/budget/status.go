@@ -273,7 +273,8 @@ func missingProjects(grants []Grant) (warnings []string) {
 				continue
 			}
 			warnings = append(warnings, fmt.Sprintf("vaduno: %s lists %s under projects, which %s. "+
-				"If the project is somewhere else, this agent's caps do not apply to it.", g.Account, text.Safe(folder), problem))
+				"If the project is somewhere else, this agent's caps do not apply to it.", g.Account, text.Safe(folder),
+				problem))
 		}
 	}
 	return warnings
@@ -331,7 +332,10 @@ func (w *work) addLimits(s *reading, g Grant, session string, held []Entry, stop
 			})
 		}
 		for i := range max(len(buckets), 1) {
-			row := LimitStatus{Account: a.Name, Grant: g.Name, Per: l.Per, Each: l.Each, Label: l.Describe(named), Dormant: !applies, Stopped: stopped}
+			row := LimitStatus{
+				Account: a.Name, Grant: g.Name, Per: l.Per, Each: l.Each, Label: l.Describe(named), Dormant: !applies,
+				Stopped: stopped,
+			}
 			m.Bucket = ""
 			if len(buckets) > 0 {
 				m.Bucket, row.Bucket = buckets[i], cmp.Or(buckets[i], "unknown")

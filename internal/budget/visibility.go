@@ -78,7 +78,9 @@ func (w *work) movedAt(account string) time.Time {
 }
 
 // visibleUsage measures a limit's usage, and the part of it that is visible.
-func (w *work) visibleUsage(p policy.Policy, l policy.Limit, scope ledger.Scope, m policy.Meter) (used, own int64, err error) {
+func (w *work) visibleUsage(
+	p policy.Policy, l policy.Limit, scope ledger.Scope, m policy.Meter,
+) (used, own int64, err error) {
 	used, err = policy.Measure(l, w.Usage(scope, m), p.Currency, p.Rates)
 	part, shared := w.ownPart(scope, m)
 	if !shared {
@@ -111,7 +113,8 @@ func (j *judgement) reasonOf(f finding) string {
 		return strconv.FormatInt(n, 10)
 	}
 	need, _ := policy.Measure(l, f.need, p.Currency, p.Rates)
-	return fmt.Sprintf("this needs %s, but its limit of %s, which others share, has %s left", quantity(need), l.Describe(p.Currency), quantity(max(l.Max()-used, 0)))
+	return fmt.Sprintf("this needs %s, but its limit of %s, which others share, has %s left", quantity(need),
+		l.Describe(p.Currency), quantity(max(l.Max()-used, 0)))
 }
 
 // confine removes from a status the warnings, models and circuits that the caller may not see. The limits' figures

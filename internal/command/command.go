@@ -53,7 +53,8 @@ func Run(app *cli.App, defaultCommand string, args []string) int {
 	prepare(app.Commands)
 	app.Commands = append(app.Commands, completionCommand())
 	app.Version = Version()
-	return exitCode(app.Name, app.Run(append([]string{app.Name}, flagsFirst(app.Commands, commandFirst(app.Commands, defaultCommand, args))...)))
+	return exitCode(app.Name, app.Run(append([]string{app.Name},
+		flagsFirst(app.Commands, commandFirst(app.Commands, defaultCommand, args))...)))
 }
 
 func exitCode(program string, err error) int {
@@ -87,7 +88,9 @@ func RunAlone(cmd *cli.Command, args []string) (code int, ran bool) {
 }
 
 func homeFlag() cli.Flag {
-	return &cli.StringFlag{Name: "home", Usage: "the `DIR` of config and ledger (default: $VADUNO_HOME, else ~/.vaduno)"}
+	return &cli.StringFlag{
+		Name: "home", Usage: "the `DIR` of config and ledger (default: $VADUNO_HOME, else ~/.vaduno)",
+	}
 }
 
 // prepare gives every command --home, a short answer to a bad flag, and a refusal of arguments that it does not take.

@@ -34,7 +34,8 @@ func capture(t *testing.T, run func() int) string {
 }
 
 func echo(c *cli.Context) error {
-	fmt.Printf("%s home=%s note=%s json=%t %q", c.Command.Name, command.Inherited(c, "home"), c.String("note"), c.Bool("json"), c.Args().Slice())
+	fmt.Printf("%s home=%s note=%s json=%t %q", c.Command.Name, command.Inherited(c, "home"), c.String("note"),
+		c.Bool("json"), c.Args().Slice())
 	return nil
 }
 
@@ -42,10 +43,21 @@ func run(t *testing.T, line string) string {
 	flags := func() []cli.Flag { return []cli.Flag{command.JSONFlag(), &cli.StringFlag{Name: "note"}} }
 	app := &cli.App{Name: "tool", HelpName: "tool", Commands: []*cli.Command{
 		{Name: "serve", Flags: flags(), Action: echo},
-		{Name: "show", ArgsUsage: "ID", Flags: flags(), Before: func(c *cli.Context) error { return command.WantArgs(c, 1) }, Action: echo},
+		{
+			Name: "show", ArgsUsage: "ID", Flags: flags(),
+			Before: func(c *cli.Context) error { return command.WantArgs(c, 1) }, Action: echo,
+		},
 		{Name: "token", Subcommands: []*cli.Command{{Name: "revoke", ArgsUsage: "ID", Flags: flags(), Action: echo}}},
-		{Name: "fail", Hidden: true, Action: func(*cli.Context) error { return fault.Hint(errors.New("bad \x1b[2J\nthing"), "try\nagain") }},
-		{Name: "quit", Hidden: true, Action: func(*cli.Context) error { return fmt.Errorf("done: %w", command.Exit(3)) }},
+		{
+			Name: "fail", Hidden: true, Action: func(*cli.Context) error {
+				return fault.Hint(errors.New("bad \x1b[2J\nthing"), "try\nagain")
+			},
+		},
+		{
+			Name: "quit", Hidden: true, Action: func(*cli.Context) error {
+				return fmt.Errorf("done: %w", command.Exit(3))
+			},
+		},
 	}}
 	return capture(t, func() int { return command.Run(app, "serve", strings.Fields(line)) })
 }
@@ -62,8 +74,9 @@ func TestCommandLines(t *testing.T) {
 		"--home h token revoke a --json":   `0 revoke home=h note= json=true ["a"]`,
 		"token --home h revoke a --home i": `0 revoke home=i note= json=false ["a"]`,
 
-		"shwo":          "2 tool: unknown command \"shwo\": did you mean \"show\"?\nhint: see 'tool --help'\n",
-		"quitt":         "2 tool: unknown command \"quitt\": choose from serve, show, token, completion, help\nhint: see 'tool --help'\n",
+		"shwo": "2 tool: unknown command \"shwo\": did you mean \"show\"?\nhint: see 'tool --help'\n",
+		"quitt": "2 tool: unknown command \"quitt\": choose from serve, show, token, completion, help\nhint: " +
+			"see 'tool --help'\n",
 		"token revok":   "1 tool: unknown command \"revok\": did you mean \"revoke\"?\nhint: see 'tool token --help'\n",
 		"show":          "1 tool: missing argument: ID\nhint: see 'tool show --help'\n",
 		"show a b":      "1 tool: unexpected argument \"b\"\nhint: see 'tool show --help'\n",
@@ -88,7 +101,8 @@ func TestHelpPointsToTheManual(t *testing.T) {
 
 func TestCompletionListsWhatIsNotHidden(t *testing.T) {
 	script := run(t, "completion bash")
-	if !strings.Contains(script, `'token revoke '*) words='--json --note --home'`) || !strings.Contains(script, "serve show token completion") || strings.Contains(script, "quit") {
+	if !strings.Contains(script, `'token revoke '*) words='--json --note --home'`) ||
+		!strings.Contains(script, "serve show token completion") || strings.Contains(script, "quit") {
 		t.Error(script)
 	}
 	if got := run(t, "completion csh"); !strings.HasPrefix(got, "1 tool: the shell is one of") {
@@ -97,11 +111,15 @@ func TestCompletionListsWhatIsNotHidden(t *testing.T) {
 }
 
 func TestRunAloneLeavesAnythingUnusualToRun(t *testing.T) {
-	for line, want := range map[string]string{"--note n --home h": "0 n h", "--help": "-1 ", "--nope": "-1 ", "--note": "-1 ", "--note n extra": "-1 "} {
-		cmd := &cli.Command{Name: "hook", Flags: []cli.Flag{&cli.StringFlag{Name: "note"}}, Action: func(c *cli.Context) error {
-			fmt.Print(c.String("note"), " ", command.Inherited(c, "home"))
-			return nil
-		}}
+	for line, want := range map[string]string{
+		"--note n --home h": "0 n h", "--help": "-1 ", "--nope": "-1 ", "--note": "-1 ", "--note n extra": "-1 ",
+	} {
+		cmd := &cli.Command{
+			Name: "hook", Flags: []cli.Flag{&cli.StringFlag{Name: "note"}}, Action: func(c *cli.Context) error {
+				fmt.Print(c.String("note"), " ", command.Inherited(c, "home"))
+				return nil
+			},
+		}
 		got := capture(t, func() int {
 			if code, ran := command.RunAlone(cmd, strings.Fields(line)); ran {
 				return code
@@ -119,7 +137,9 @@ func TestTheHomeIsTheFlagThenTheVariableThenTheDefault(t *testing.T) {
 	t.Chdir(dir)
 	t.Setenv("HOME", dir)
 	t.Setenv("USERPROFILE", dir)
-	for _, c := range []struct{ flag, variable, want string }{{"flag", "variable", "flag"}, {"", "variable", "variable"}, {"", "", ".vaduno"}} {
+	for _, c := range []struct{ flag, variable, want string }{
+		{"flag", "variable", "flag"}, {"", "variable", "variable"}, {"", "", ".vaduno"},
+	} {
 		t.Setenv("VADUNO_HOME", c.variable)
 		if got, err := command.FindHome(c.flag); err != nil || got != filepath.Join(dir, c.want) {
 			t.Errorf("%+v gives %q (%v)", c, got, err)

@@ -10,7 +10,8 @@ import (
 // completionCommand prints a script that lists every command and flag itself, so pressing Tab never runs the program.
 func completionCommand() *cli.Command {
 	return &cli.Command{
-		Name: "completion", ArgsUsage: "bash|zsh|fish", Usage: "print a shell's completion script", HideHelpCommand: true,
+		Name: "completion", ArgsUsage: "bash|zsh|fish", Usage: "print a shell's completion script",
+		HideHelpCommand: true,
 		Action: func(c *cli.Context) error {
 			if err := WantArgs(c, 1); err != nil {
 				return err

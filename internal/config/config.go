@@ -73,7 +73,8 @@ func Parse(name string, data []byte) (*Config, error) {
 	fields["notify"] = c.readNotify
 	fields["protect"] = &c.Protect
 	fields["release_refused"] = &c.ReleaseRefused
-	root.Read(fields.Misplaced("currency per_transaction ask_above limits merchants categories timezone", "move it under [policy]"))
+	root.Read(fields.Misplaced("currency per_transaction ask_above limits merchants categories timezone",
+		"move it under [policy]"))
 	if root.Get("version") == nil {
 		root.Fail("the file has no version: start it with the line version = 1")
 	}

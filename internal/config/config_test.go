@@ -61,19 +61,27 @@ limits = [{ credits = 5, per = "session" }]
 `)
 	want := policy.Set{
 		Queue: true, ApprovalLifetime: policy.Span(2 * time.Hour), Rates: map[string]string{"USDC": "1.00"},
-		Costs: map[string]int64{"write:critical": 25}, Breaker: &policy.Breaker{Failures: 3, Cooldown: policy.Span(time.Minute)},
+		Costs:   map[string]int64{"write:critical": 25},
+		Breaker: &policy.Breaker{Failures: 3, Cooldown: policy.Span(time.Minute)},
 		Root: policy.Policy{
 			Currency: "USD", PerTransaction: new(policy.Amount(123456789012345678)), AskAbove: new(policy.Amount(0)),
-			Merchants: policy.List{Allow: []string{}, Deny: []string{"evil.example"}}, MaxGrantLifetime: policy.Span(7 * 24 * time.Hour),
+			Merchants:        policy.List{Allow: []string{}, Deny: []string{"evil.example"}},
+			MaxGrantLifetime: policy.Span(7 * 24 * time.Hour),
 		},
-		Workspaces: map[string]policy.Policy{"team": {Admins: []string{"ada"}, Limits: []policy.Limit{{Calls: new(int64(10)), Per: "1m", Each: "merchant"}}}},
+		Workspaces: map[string]policy.Policy{
+			"team": {
+				Admins: []string{"ada"}, Limits: []policy.Limit{{Calls: new(int64(10)), Per: "1m", Each: "merchant"}},
+			},
+		},
 		Agents: map[string]policy.Policy{"bot": {
 			Workspace: "team", Projects: []string{filepath.Join(dir, "work")}, Kind: "both", Seller: "shop",
 			SellerActions: []string{"ship"}, Products: policy.List{Deny: []string{"knife"}},
 		}},
 		Subagents: map[string]policy.Policy{"Explore": {
-			RestrictedGoods: "forbid_all", AskOperations: []string{"admin"}, Categories: policy.List{Allow: []string{"api"}},
-			Rails: policy.List{Deny: []string{"wire"}}, Limits: []policy.Limit{{Credits: new(int64(5)), Per: "session"}},
+			RestrictedGoods: "forbid_all", AskOperations: []string{"admin"},
+			Categories: policy.List{Allow: []string{"api"}},
+			Rails:      policy.List{Deny: []string{"wire"}},
+			Limits:     []policy.Limit{{Credits: new(int64(5)), Per: "session"}},
 		}},
 	}
 	want.Revision = got.Revision
@@ -88,7 +96,8 @@ limits = [{ credits = 5, per = "session" }]
 
 func TestTimes(t *testing.T) {
 	for written, want := range map[string]string{
-		"2030-07-01": "2030-06-30T22:00:00Z", "2030-01-01T09:00:00": "2030-01-01T08:00:00Z", "2030-01-01 09:00": "2030-01-01T08:00:00Z",
+		"2030-07-01": "2030-06-30T22:00:00Z", "2030-01-01T09:00:00": "2030-01-01T08:00:00Z",
+		"2030-01-01 09:00":          "2030-01-01T08:00:00Z",
 		"2030-01-01 09:00:00-05:00": "2030-01-01T14:00:00Z", `"2030-01-01T09:00:00Z"`: "2030-01-01T09:00:00Z",
 	} {
 		set := policies(t, "version = 1\n[policy]\nvalid_until = "+written+"\ntimezone = 'Europe/Berlin'")
@@ -187,7 +196,8 @@ func TestParsePolicy(t *testing.T) {
 func FuzzParse(f *testing.F) {
 	f.Add(string(Starter("USD")))
 	f.Add(priced("5"))
-	f.Add("version = 1\n[[policy.limits]]\nper = 'total'\ncalls = 0x1\nfrom = 2030-01-01\n[agents.'a.b']\nrails.allow = [[]]")
+	f.Add("version = 1\n[[policy.limits]]\nper = 'total'\ncalls = 0x1\nfrom = 2030-01-01\n[agents.'a.b']\n" +
+		"rails.allow = [[]]")
 	f.Fuzz(func(t *testing.T, source string) {
 		c, err := Parse(FileName, []byte(source))
 		if err != nil {

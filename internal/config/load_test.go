@@ -215,7 +215,10 @@ func TestRacingLoads(t *testing.T) {
 func BenchmarkFreeCall(b *testing.B) {
 	for _, packs := range [][2]string{
 		{"none", `rule = [{ name = "pay", command = "pay send" }]`}, // With no rule at all, a line is not even parsed.
-		{"first", `packs = ["stripe", "link", "paypal", "square", "coinbase", "bitroad", "vercel", "porkbun", "aws", "runpod", "twilio", "foundry", "tripwire", "paid-scripts"]`},
+		{
+			"first",
+			`packs = ["stripe", "link", "paypal", "square", "coinbase", "bitroad", "vercel", "porkbun", "aws", "runpod", "twilio", "foundry", "tripwire", "paid-scripts"]`,
+		},
 		{"all", `packs = ["default"]`},
 	} {
 		home := b.TempDir()

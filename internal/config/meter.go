@@ -50,7 +50,8 @@ func (m *Meter) addFields(fields tomldoc.Fields, c *Config) {
 					if entry.IsTable() {
 						entry.Fail(`a name with dots needs quotes, as in "llm.corp.example" = "openai"`)
 					}
-					m.Extra[hostPattern(entry, entry.Key())] = entry.OneOf(paidhosts.OpenAI, paidhosts.Anthropic, paidhosts.Gemini)
+					m.Extra[hostPattern(entry, entry.Key())] = entry.OneOf(paidhosts.OpenAI, paidhosts.Anthropic,
+						paidhosts.Gemini)
 				}
 			},
 			"pass": func(n *node) {
@@ -76,7 +77,10 @@ func (m *Meter) addFields(fields tomldoc.Fields, c *Config) {
 func hostPattern(n *node, written string) string {
 	pattern := paidhosts.Name(strings.TrimSpace(written))
 	if paidhosts.Domain(pattern) == "" {
-		n.Fail(`%q is not a host: write its name without a scheme, port or path, as in "llm.corp.example" or "*.corp.example"`, written)
+		n.Fail(
+			`%q is not a host: write its name without a scheme, port or path, as in "llm.corp.example" or "*.corp.example"`,
+			written,
+		)
 	}
 	return pattern
 }

@@ -36,7 +36,8 @@ func (n Notify) Wants(kind string) bool { return n.IsSet() && slices.Contains(n.
 // Notify gives the settings of notices. A nil config has none.
 func (c *Config) Notify() (n Notify) {
 	if c != nil && c.notify != "" {
-		_ = wire.DecodeRecord([]byte(c.notify), &n) // It cannot fail: this build encoded it, and the snapshot's checksum held.
+		// It cannot fail: this build encoded it, and the snapshot's checksum held.
+		_ = wire.DecodeRecord([]byte(c.notify), &n)
 	}
 	return n
 }
@@ -57,7 +58,9 @@ func (c *Config) readNotify(table *node) {
 			settings.Command = n.Texts()
 			isList := !slices.Contains(n.Items(), n)
 			if !isList || slices.Index(settings.Command, "") == 0 {
-				n.Fail(`must be a list of a program and its arguments, as in command = ["/usr/local/bin/tell-me", "--loud"]`)
+				n.Fail(
+					`must be a list of a program and its arguments, as in command = ["/usr/local/bin/tell-me", "--loud"]`,
+				)
 			}
 		},
 		"on": func(n *node) {
@@ -69,8 +72,11 @@ func (c *Config) readNotify(table *node) {
 		"dashboard": func(n *node) {
 			settings.Dashboard = strings.TrimRight(strings.TrimSpace(n.Text()), "/")
 			u, err := url.Parse(settings.Dashboard)
-			if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" || strings.ContainsAny(settings.Dashboard, "@?# <>") {
-				n.Fail(`must be a plain address such as "https://HOST:7420": every notice shows it, so leave out any token, password or query`)
+			if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" ||
+				strings.ContainsAny(settings.Dashboard, "@?# <>") {
+				n.Fail(
+					`must be a plain address such as "https://HOST:7420": every notice shows it, so leave out any token, password or query`,
+				)
 			}
 		},
 	})
@@ -83,9 +89,14 @@ func noticeURL(n *node) string {
 	address := strings.TrimSpace(n.Text())
 	switch u, err := url.Parse(address); {
 	case err != nil || !strings.HasPrefix(address[len(u.Scheme):], "://"):
-		n.Fail(`a URL here looks like "ntfy://ntfy.sh/TOPIC" or "generic+https://HOST/PATH", with any special character of a password percent-encoded`)
+		n.Fail(
+			`a URL here looks like "ntfy://ntfy.sh/TOPIC" or "generic+https://HOST/PATH", with any special character of a password percent-encoded`,
+		)
 	case u.Scheme == "http" || u.Scheme == "https":
-		n.Fail(`a URL here starts with its service: for a plain webhook write "generic+%s://…", and for Slack "slack://hook:T…-B…-X…@webhook"`, u.Scheme)
+		n.Fail(
+			`a URL here starts with its service: for a plain webhook write "generic+%s://…", and for Slack "slack://hook:T…-B…-X…@webhook"`,
+			u.Scheme,
+		)
 	}
 	return address
 }

@@ -26,7 +26,9 @@ func TestAMistakeInNotifyIsNamedWithoutItsSecret(t *testing.T) {
 }
 
 func TestEveryKindIsSentUnlessSomeAreListed(t *testing.T) {
-	for on, want := range map[string]bool{"": true, `on = ["denial"]`: true, `on = ["frozen"]`: false, "on = []": false} {
+	for on, want := range map[string]bool{
+		"": true, `on = ["denial"]`: true, `on = ["frozen"]`: false, "on = []": false,
+	} {
 		c, err := Parse(FileName, []byte("version = 1\n[notify]\ncommand = ['true']\n"+on))
 		if err != nil || c.Notify().Wants(OnDenial) != want {
 			t.Errorf("%q: %+v, %v", on, c.Notify(), err)

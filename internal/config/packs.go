@@ -66,7 +66,9 @@ func (c *Config) PacksOff() []string {
 	if err == nil && root.Get("packs") != nil {
 		on = append(on, root.Get("packs").Texts()...)
 	}
-	return slices.DeleteFunc(packs.Default(), func(name string) bool { return slices.Contains(on, name) || slices.Contains(on, "-"+name) })
+	return slices.DeleteFunc(packs.Default(), func(name string) bool {
+		return slices.Contains(on, name) || slices.Contains(on, "-"+name)
+	})
 }
 
 // RulesOn gives the packs that a config has on, in order, and the number of the owner's own rules.

@@ -76,7 +76,8 @@ func (c *Config) saveSnapshot(home string) {
 	for _, on := range c.switches() {
 		part[partSwitches] += strconv.FormatBool(*on)[:1]
 	}
-	part[partStamp], part[partModified], part[partSource], part[partPolicies] = stamp(), c.modified, c.source, c.policies
+	part[partStamp], part[partModified], part[partSource], part[partPolicies] = stamp(), c.modified, c.source,
+		c.policies
 	set := (*rules.Set)(c.Rules)
 	part[partMeter], part[partNotify] = c.meter, c.notify
 	part[partIndex], part[partRulesSum] = set.EncodedIndex(), checksum([]byte(set.Encoded()))
@@ -133,8 +134,9 @@ func openSnapshot(home string) *Config {
 		return (*rules.Set)(again.Rules).Encoded(), nil
 	}
 	c := &Config{
-		modified: part[partModified], source: part[partSource], policies: part[partPolicies], meter: part[partMeter], notify: part[partNotify],
-		Rules: (*resolve.Rules)(rules.OpenIndex(part[partIndex], sync.OnceValues(load))),
+		modified: part[partModified], source: part[partSource], policies: part[partPolicies], meter: part[partMeter],
+		notify: part[partNotify],
+		Rules:  (*resolve.Rules)(rules.OpenIndex(part[partIndex], sync.OnceValues(load))),
 	}
 	if part[partStamp] != own || len(part[partSwitches]) != len(c.switches()) {
 		return nil

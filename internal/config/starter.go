@@ -44,7 +44,8 @@ limits = [
 // MemberStarter gives the config that a team's member starts with. It has no caps, because the team's server keeps
 // them.
 func MemberStarter() []byte {
-	return []byte(`# Which calls spend. This home belongs to a team, whose server sets the caps: 'vaduno-hook status' shows them.
+	return []byte(
+		`# Which calls spend. This home belongs to a team, whose server sets the caps: 'vaduno-hook status' shows them.
 version = 1
 release_refused = true   # a call that you refuse at the prompt gives its budget back, if the server allows that too
 

@@ -92,7 +92,8 @@ func TestWatchNoticesEveryWayOfSaving(t *testing.T) {
 }
 
 func TestWatchNeedsTheFolder(t *testing.T) {
-	if _, err := disk.Watch(t.Context(), filepath.Join(t.TempDir(), "absent", "file")); !errors.Is(err, fs.ErrNotExist) {
+	if _, err := disk.Watch(t.Context(), filepath.Join(t.TempDir(), "absent", "file")); !errors.Is(err,
+		fs.ErrNotExist) {
 		t.Errorf("got %v", err)
 	}
 }

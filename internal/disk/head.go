@@ -8,8 +8,8 @@ import (
 	"syscall"
 )
 
-// Head gives the first limit bytes of a regular file. It refuses devices and pipes, which could block. It reads no more than
-// the size that the file reports, so the endless files of /proc read as empty.
+// Head gives the first limit bytes of a regular file. It refuses devices and pipes, which could block. It reads no more
+// than the size that the file reports, so the endless files of /proc read as empty.
 func Head(path string, limit int64) ([]byte, error) {
 	info, err := os.Stat(path)
 	if err != nil {

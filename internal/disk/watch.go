@@ -9,9 +9,9 @@ import (
 	"github.com/fsnotify/fsnotify"
 )
 
-// Watch signals after the file is written, replaced or removed, until the context ends. Several changes may give one signal. It
-// watches the folder, because an editor that saves by renaming would end a watch on the file itself. If the path is a symbolic
-// link, it also watches the folder of the target.
+// Watch signals after the file is written, replaced or removed, until the context ends. Several changes may give one
+// signal. It watches the folder, because an editor that saves by renaming would end a watch on the file itself. If the
+// path is a symbolic link, it also watches the folder of the target.
 func Watch(ctx context.Context, path string) (<-chan struct{}, error) {
 	w, err := fsnotify.NewWatcher()
 	if err != nil {

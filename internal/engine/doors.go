@@ -37,12 +37,14 @@ func (d Door) Hook(ctx context.Context, home string, misregistered error) int {
 			}
 			return *event, answer
 		}
-		return host.Event{}, refuse(home, host.Event{}, budget.Denied(policy.PayloadInvalid, "standard input could not be read to its end: "+cause.Error()))
+		return host.Event{}, refuse(home, host.Event{},
+			budget.Denied(policy.PayloadInvalid, "standard input could not be read to its end: "+cause.Error()))
 	}
 	open := sync.OnceValue(func() *Engine { return Open(home) })
 	watchdog := time.AfterFunc(replyDeadline, func() {
 		event, answer := failed(fault.ErrLate)
-		os.Exit(d.Encode(event, answer, os.Stdout, os.Stderr)) // Something is stuck, and there is no time left for a notice.
+		// Something is stuck, and there is no time left for a notice.
+		os.Exit(d.Encode(event, answer, os.Stdout, os.Stderr))
 	})
 	var event host.Event
 	answer, err := fault.Recovering(func() (host.Answer, error) {
@@ -51,7 +53,8 @@ func (d Door) Hook(ctx context.Context, home string, misregistered error) int {
 		read.Store(&event)
 		switch {
 		case misregistered != nil:
-			return refuse(home, event, budget.DeniedBy(policy.ConfigInvalid, misregistered)), nil //nolint:nilerr // The denial carries the error.
+			//nolint:nilerr // The denial carries the error.
+			return refuse(home, event, budget.DeniedBy(policy.ConfigInvalid, misregistered)), nil
 		case unreadable != nil:
 			return open().Answer(ctx, event, unreadable), nil
 		case event.Phase != host.SessionStart: // A session's start has a much shorter deadline.
@@ -79,7 +82,8 @@ func (d Door) readAll(r io.Reader) (host.Event, error) {
 func (d Door) Check(ctx context.Context, e *Engine, r io.Reader) budget.Decision {
 	d.DryRun = true
 	event, unreadable := d.readAll(r)
-	return *cmp.Or(e.Answer(ctx, event, unreadable).Decision, &budget.Decision{Verdict: budget.None, ToolUseID: event.ID})
+	return *cmp.Or(e.Answer(ctx, event, unreadable).Decision,
+		&budget.Decision{Verdict: budget.None, ToolUseID: event.ID})
 }
 
 // CheckCall says what would happen to a call in the working directory, if the door's host ran it.
@@ -93,7 +97,8 @@ func (d Door) CheckCall(ctx context.Context, e *Engine, call resolve.Call) budge
 	// The tool may be named as the rules name it, or as the host does.
 	if c, ok := d.Events.(host.Classifier); ok && !call.Is(resolve.KindShell) {
 		named := event
-		if c.Classify(&named) == nil && (named.Folded || !strings.HasPrefix(call.Tool, "mcp__")) && !named.Is(resolve.KindOther) {
+		if c.Classify(&named) == nil && (named.Folded || !strings.HasPrefix(call.Tool, "mcp__")) &&
+			!named.Is(resolve.KindOther) {
 			event = named
 		}
 	}

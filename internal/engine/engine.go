@@ -126,7 +126,9 @@ func (e *Engine) StatusAs(ctx context.Context, a team.Access, q budget.StatusQue
 // After half a second it gives [fault.ErrLate].
 func (e *Engine) Glance(ctx context.Context, q budget.StatusQuery) (budget.Status, error) {
 	q.SkipEstimates = true
-	return fault.Within(ctx, 500*time.Millisecond, func(ctx context.Context) (budget.Status, error) { return e.Status(ctx, q) })
+	return fault.Within(ctx, 500*time.Millisecond, func(ctx context.Context) (budget.Status, error) {
+		return e.Status(ctx, q)
+	})
 }
 
 // checker is a gate that reserves nothing.
@@ -138,7 +140,9 @@ func (c checker) Authorize(ctx context.Context, req budget.Request) budget.Decis
 
 // hooks joins the config's rules to the gate. A dry run changes neither the ledger nor what the rules remember.
 func (e *Engine) hooks(event host.Event) toolcall.Hooks {
-	h := toolcall.Hooks{Guard: e.gate, Resolver: toolcall.ResolverFunc(func(resolve.Call) ([]policy.Intent, error) { return nil, nil })}
+	h := toolcall.Hooks{
+		Guard: e.gate, Resolver: toolcall.ResolverFunc(func(resolve.Call) ([]policy.Intent, error) { return nil, nil }),
+	}
 	if event.DryRun {
 		h.Guard = checker{e.gate}
 	} else if event.NoID {
@@ -162,8 +166,9 @@ func (e *Engine) decide(ctx context.Context, event host.Event) budget.Decision {
 		c.ID = "check-" + rand.Text()
 	}
 	if e.Config == nil && (c.Is(resolve.KindShell) || c.Is(resolve.KindMCP) || c.Is(resolve.KindCustom)) {
-		return budget.DeniedBy(policy.ConfigInvalid, fault.Hint(fmt.Errorf("there are no valid rules to tell spending from other work: %w", e.Invalid),
-			"fix the file, or run 'vaduno-hook init' to set this home up"))
+		return budget.DeniedBy(policy.ConfigInvalid,
+			fault.Hint(fmt.Errorf("there are no valid rules to tell spending from other work: %w", e.Invalid),
+				"fix the file, or run 'vaduno-hook init' to set this home up"))
 	}
 	if c.Tool == host.ProbeTool {
 		return e.probe(ctx, c)
@@ -180,7 +185,8 @@ func (e *Engine) decide(ctx context.Context, event host.Event) budget.Decision {
 	d.Warnings = append(d.Warnings, warnings...)
 	d.ToolUseID = event.ID
 	if e.Invalid != nil && d.Code != policy.ConfigInvalid {
-		d.Warnings = append(d.Warnings, "vaduno: CONFIG_INVALID: spending is denied until this is fixed: "+text.Safe(fault.Line(e.Invalid)))
+		d.Warnings = append(d.Warnings,
+			"vaduno: CONFIG_INVALID: spending is denied until this is fixed: "+text.Safe(fault.Line(e.Invalid)))
 	}
 	return d
 }

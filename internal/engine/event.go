@@ -71,23 +71,29 @@ func (e *Engine) Answer(ctx context.Context, event host.Event, unreadable error)
 	case host.After:
 		receipt, err := e.settle(ctx, event)
 		if event.Tool == "" && err == nil && receipt.Entry == nil && !receipt.Kept {
-			receipt.Warnings = append(receipt.Warnings, "vaduno: nothing was settled, because no open entry has this session_id and tool_use_id.")
+			receipt.Warnings = append(receipt.Warnings,
+				"vaduno: nothing was settled, because no open entry has this session_id and tool_use_id.")
 		}
 		return host.Answer{Receipt: &receipt, Err: err}
 	case host.SessionStart:
 		var a host.Answer
 		metered, warning := e.meterSession(ctx, event)
-		a.Context, a.Message = report.Briefing(e.Glance(ctx, budget.StatusQuery{Caller: &event.Caller, Session: event.Session}))
+		a.Context, a.Message = report.Briefing(e.Glance(ctx,
+			budget.StatusQuery{Caller: &event.Caller, Session: event.Session}))
 		a.Context, a.Message = a.Context+" "+report.Coverage(metered), strings.TrimSpace(a.Message+"\n"+warning)
 		return a
 	case host.SessionEnd:
 		e.sessionMeter(event).Folder().Release()
 	case host.SettingsChange:
 		if why := e.settingsChanged(event); why != "" {
-			reason := "vaduno: " + string(policy.Protected) + ": this session keeps its settings, because " + text.Safe(why) +
+			reason := "vaduno: " + string(policy.Protected) + ": this session keeps its settings, because " +
+				text.Safe(why) +
 				". New sessions will not be guarded: run 'vaduno-hook doctor', " +
 				"or 'vaduno-hook uninstall' if you meant it."
-			return host.Answer{Decision: &budget.Decision{Verdict: budget.Deny, Code: policy.Protected, Reason: reason}, Message: reason}
+			return host.Answer{
+				Decision: &budget.Decision{Verdict: budget.Deny, Code: policy.Protected, Reason: reason},
+				Message:  reason,
+			}
 		}
 	}
 	return host.Answer{}

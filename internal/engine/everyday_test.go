@@ -69,7 +69,8 @@ func TestEverydayWorkGetsNoOpinion(t *testing.T) {
 		if d := decide(e, callOf(line)); d.Verdict != budget.None || d.Warnings != nil {
 			t.Errorf("%s\n%s: %+v %s", line, d.Verdict, d.Intents, d.Warnings)
 		}
-		if a := e.Answer(t.Context(), host.Event{Phase: host.After, Call: callOf(line)}, nil); a.Err != nil || a.Receipt.Kept || a.Receipt.Warnings != nil {
+		if a := e.Answer(t.Context(), host.Event{Phase: host.After, Call: callOf(line)}, nil); a.Err != nil ||
+			a.Receipt.Kept || a.Receipt.Warnings != nil {
 			t.Errorf("%s\nsettled: %+v, %v", line, a.Receipt, a.Err)
 		}
 	}

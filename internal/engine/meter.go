@@ -69,7 +69,8 @@ func (e *Engine) meterSession(ctx context.Context, event host.Event) (metered bo
 		return false, e.withoutMeter(event, err)
 	}
 	if err != nil {
-		return false, "vaduno: this session is not metered, so no cap sees what its scripts spend: " + text.Safe(fault.Line(err))
+		return false, "vaduno: this session is not metered, so no cap sees what its scripts spend: " +
+			text.Safe(fault.Line(err))
 	}
 	return metered || inside, ""
 }
@@ -128,7 +129,8 @@ func (e *Engine) meterCall(ctx context.Context, event host.Event, metered bool) 
 		return err == nil && len(whyNot) == 0
 	})
 	return &predict.Meter{
-		Unmeterable: unmeterable, Home: e.protected, Agent: event.Agent, Workspace: event.Workspace, Protected: e.protects(),
+		Unmeterable: unmeterable, Home: e.protected, Agent: event.Agent, Workspace: event.Workspace,
+		Protected: e.protects(),
 		On: sync.OnceValue(func() bool {
 			on := metered && exists(predict.SessionsFile(e.Home))
 			if !metered && supposed && event.SessionShell != nil && e.metersSessions() {
@@ -141,7 +143,9 @@ func (e *Engine) meterCall(ctx context.Context, event host.Event, metered bool) 
 			kind := meterctl.Kind(e.Home) // A run inside another has the outer one's catch, or none.
 			return kind == meterctl.Caught || kind == "" && newRun && newRunCatches()
 		},
-		Sandboxed: sync.OnceValue(func() bool { return event.SessionShell != nil && event.SessionShell.Sandbox() != "" }),
+		Sandboxed: sync.OnceValue(func() bool {
+			return event.SessionShell != nil && event.SessionShell.Sandbox() != ""
+		}),
 		Hosts: sync.OnceValue(func() paidhosts.Hosts {
 			settings, _ := e.Config.Meter() // The config's snapshot has passed its checksum, so it decodes.
 			return settings.Hosts

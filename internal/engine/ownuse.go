@@ -95,7 +95,8 @@ func (e *Engine) countOwnUse(ctx context.Context, event host.Event, sent *meterc
 	if onTheWire && event.Turn.Moment == host.AtPrompt {
 		e.noteUnpricedEndpoint(event)
 	}
-	counts := e.metersSessions() && e.Config.MeterAgent && !onTheWire && event.Session != "" && event.Turn.Transcript != ""
+	counts := e.metersSessions() && e.Config.MeterAgent && !onTheWire && event.Session != "" &&
+		event.Turn.Transcript != ""
 	var order host.UseOrder
 	if counts && sent == nil {
 		order = e.lookUpBilling(event)

@@ -72,7 +72,8 @@ func (p *pairing) Authorize(ctx context.Context, req budget.Request) budget.Deci
 	req.ID = newCallID()
 	p.update(func(open []openCall) []openCall {
 		for i, c := range open {
-			if c.Digest == req.Digest && c.After == nil && !slices.Contains(c.Before, req.Via) && time.Since(c.At).Abs() < joinWithin {
+			if c.Digest == req.Digest && c.After == nil && !slices.Contains(c.Before, req.Via) &&
+				time.Since(c.At).Abs() < joinWithin {
 				req.ID, open[i].Before = c.ID, append(open[i].Before, req.Via)
 				return open
 			}
@@ -94,7 +95,9 @@ func (p *pairing) Authorize(ctx context.Context, req budget.Request) budget.Deci
 // oldest finds the call that an event after a tool is about.
 func (p *pairing) oldest(open []openCall) int {
 	digest := p.event.Digest()
-	return slices.IndexFunc(open, func(c openCall) bool { return c.Digest == digest && !slices.Contains(c.After, p.event.Via) })
+	return slices.IndexFunc(open, func(c openCall) bool {
+		return c.Digest == digest && !slices.Contains(c.After, p.event.Via)
+	})
 }
 
 // Awaits reports whether an open call has the event's input. It is asked only about a call that no rule matches.

@@ -18,7 +18,8 @@ import (
 func TestCallsWithoutIDsCountOnceEach(t *testing.T) {
 	home := t.TempDir()
 	const rules = "version = 1\n[policy]\ncurrency = 'USD'\n[[rule]]\nname = 'pay'\ncommand = 'pay'\namount = '1'\n"
-	if err := errors.Join(os.WriteFile(filepath.Join(home, config.FileName), []byte(rules), 0o600), budget.Create(home, false)); err != nil {
+	if err := errors.Join(os.WriteFile(filepath.Join(home, config.FileName), []byte(rules), 0o600),
+		budget.Create(home, false)); err != nil {
 		t.Fatal(err)
 	}
 	const calls = 4

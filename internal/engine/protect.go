@@ -19,7 +19,11 @@ const journalWait = 500 * time.Millisecond
 func (e *Engine) protects() bool { return e.Invalid != nil || e.Config.Protect }
 
 func (e *Engine) protector(c toolcall.Call) protect.Guard {
-	return protect.Guard{Session: host.Session{Home: e.protected, Host: c.Host, Via: c.Via, Project: c.Project, Transcript: c.Transcript}}
+	return protect.Guard{
+		Session: host.Session{
+			Home: e.protected, Host: c.Host, Via: c.Via, Project: c.Project, Transcript: c.Transcript,
+		},
+	}
 }
 
 // protecting puts the guard's protection of itself ahead of the rules.

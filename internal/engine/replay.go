@@ -33,7 +33,10 @@ func NewReplay(ctx context.Context, door Door, c *config.Config, home string) (*
 	if err != nil {
 		return nil, err
 	}
-	r := &Replay{Engine: &Engine{Home: dir, protected: cmp.Or(home, dir), replaying: true, Config: c}, door: door, now: time.Now()}
+	r := &Replay{
+		Engine: &Engine{Home: dir, protected: cmp.Or(home, dir), replaying: true, Config: c}, door: door,
+		now: time.Now(),
+	}
 	r.store, err = bolt.NewDraft(dir)
 	if err != nil {
 		return nil, cmp.Or(err, os.RemoveAll(dir))
@@ -56,7 +59,9 @@ func (r *Replay) Close() {
 }
 
 // Play answers each event of a recording, and hands the event and its answer to show. name is used in errors.
-func (r *Replay) Play(ctx context.Context, name string, recording io.Reader, show func(host.Event, host.Answer) error) error {
+func (r *Replay) Play(
+	ctx context.Context, name string, recording io.Reader, show func(host.Event, host.Answer) error,
+) error {
 	empty := true
 	for record, err := range observe.Read(name, recording) {
 		if err != nil {

@@ -46,11 +46,14 @@ func Wait(ctx context.Context, on action.Target, id string, patience time.Durati
 	case ledger.Approved:
 		return a, nil
 	case ledger.Rejected:
-		return a, fault.Hint(fmt.Errorf("%s was rejected by %s", id, a.DecidedBy), "do not make this payment, and do not look for another way to pay")
+		return a, fault.Hint(fmt.Errorf("%s was rejected by %s", id, a.DecidedBy),
+			"do not make this payment, and do not look for another way to pay")
 	case ledger.Used:
-		return a, fault.Hint(fmt.Errorf("%s was approved and is already used", id), "its payment has been let through, so do not repeat it")
+		return a, fault.Hint(fmt.Errorf("%s was approved and is already used", id),
+			"its payment has been let through, so do not repeat it")
 	case ledger.Expired:
 		return a, fault.Hint(fmt.Errorf("%s has expired", id), "to ask again, repeat the call")
 	}
-	return a, fault.Hint(fmt.Errorf("%s is still pending: nobody has decided yet", id), "tell the user, or run 'vaduno-hook wait %s' again", id)
+	return a, fault.Hint(fmt.Errorf("%s is still pending: nobody has decided yet", id),
+		"tell the user, or run 'vaduno-hook wait %s' again", id)
 }

@@ -39,7 +39,9 @@ func OutcomeOf(lines []Line) Outcome {
 		if l.Changes() {
 			o.Corrected++
 		}
-		key := Row{Merchant: l.Intent.Merchant, Model: l.Intent.Model, Currency: l.Intent.Currency, Estimated: l.doubt()}
+		key := Row{
+			Merchant: l.Intent.Merchant, Model: l.Intent.Model, Currency: l.Intent.Currency, Estimated: l.doubt(),
+		}
 		row := cmp.Or(rows[key], key)
 		row.Count, row.From, row.To = row.Count+1, row.From.Plus(l.From), row.To.Plus(l.To)
 		rows[key] = row

@@ -20,7 +20,8 @@ func Recovering[T any](fn func() (T, error)) (result T, err error) {
 	return fn()
 }
 
-// Within runs fn as [Recovering] does, but waits only for a limited time. It cannot stop fn; it only cancels fn's context.
+// Within runs fn as [Recovering] does, but waits only for a limited time. It cannot stop fn; it only cancels fn's
+// context.
 func Within[T any](ctx context.Context, wait time.Duration, fn func(context.Context) (T, error)) (T, error) {
 	if ctx.Value(watched{}) != nil {
 		return Recovering(func() (T, error) { return fn(ctx) })

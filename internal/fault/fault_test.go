@@ -30,7 +30,8 @@ func TestAHintSurvivesWrappingAndStaysOutOfTheMessage(t *testing.T) {
 }
 
 func TestNoErrorAndNoHint(t *testing.T) {
-	if fault.Hint(nil, "unused") != nil || fault.HintOf(nil) != "" || fault.HintOf(io.EOF) != "" || fault.Line(io.EOF) != "EOF" {
+	if fault.Hint(nil, "unused") != nil || fault.HintOf(nil) != "" || fault.HintOf(io.EOF) != "" ||
+		fault.Line(io.EOF) != "EOF" {
 		t.Error("a hint or an error appeared from nowhere")
 	}
 }
@@ -69,7 +70,9 @@ func TestWithinReportsWhyTheCallerGaveUp(t *testing.T) {
 }
 
 func TestWatchedWorkHasNoDeadlineButStillRecovers(t *testing.T) {
-	_, err := fault.Within(fault.Watched(t.Context()), 0, func(ctx context.Context) (bool, error) { panic(ctx.Err() == nil) })
+	_, err := fault.Within(fault.Watched(t.Context()), 0, func(ctx context.Context) (bool, error) {
+		panic(ctx.Err() == nil)
+	})
 	if err == nil || err.Error() != "panic: true" {
 		t.Fatal(err)
 	}

@@ -100,7 +100,8 @@ func (a Answer) Notice() string {
 		warnings = a.Receipt.Warnings
 	}
 	if a.Err != nil {
-		warnings = append(warnings, "vaduno: this call could not be settled, and whatever it held stays counted: "+text.Safe(fault.Line(a.Err)))
+		warnings = append(warnings, "vaduno: this call could not be settled, and whatever it held stays counted: "+
+			text.Safe(fault.Line(a.Err)))
 	}
 	return cmp.Or(a.Message, strings.Join(warnings, "\n"))
 }

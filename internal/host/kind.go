@@ -22,11 +22,13 @@ func Classify(c *resolve.Call, stated, fallback resolve.Kind) error {
 	has := func(list string) bool {
 		return slices.ContainsFunc(words, func(word string) bool { return text.Among(word, list) })
 	}
-	surelyShell := stated == resolve.KindShell || fallback == resolve.KindCustom && has("bash sh zsh shell pwsh powershell terminal")
+	surelyShell := stated == resolve.KindShell ||
+		fallback == resolve.KindCustom && has("bash sh zsh shell pwsh powershell terminal")
 	switch {
 	case stated != "":
 		c.Kind = stated
-	case has("bash sh zsh shell pwsh powershell terminal console exec execute run cli system subprocess"), len(words) == 1 && has("command cmd"):
+	case has("bash sh zsh shell pwsh powershell terminal console exec execute run cli system subprocess"),
+		len(words) == 1 && has("command cmd"):
 		c.Kind = resolve.KindShell
 	case has("write overwrite edit editor replace create append") && (len(words) == 1 || has("file str text")):
 		c.Kind = resolve.KindWrite

@@ -12,7 +12,8 @@ func TestClassify(t *testing.T) {
 		fallback, want resolve.Kind
 		line           string
 	}{
-		{"shell", `{"command":["echo","it's"],"args":["a b"]}`, resolve.KindCustom, resolve.KindShell, `'echo' 'it'\''s' 'a b'`},
+		{"shell", `{"command":["echo","it's"],"args":["a b"]}`, resolve.KindCustom, resolve.KindShell,
+			`'echo' 'it'\''s' 'a b'`},
 		{"bash", `{"description":"x","command":"ls"}`, resolve.KindCustom, resolve.KindShell, "ls"},
 		{"run_payroll", `{"month":"May"}`, resolve.KindCustom, resolve.KindCustom, ""},
 		{"run_job", `{"command":{"id":1}}`, resolve.KindCustom, resolve.KindCustom, ""},

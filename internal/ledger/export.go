@@ -34,7 +34,8 @@ func (l exportLine) encode() []byte {
 	case l.End:
 		return fmt.Appendf(nil, `{"end":true,"seq":%d,"hash":"%s"}`+"\n", l.Seq, l.Hash)
 	}
-	return fmt.Appendf(nil, `{"seq":%d,"prev":"%s","hash":"%s","event":%s}`+"\n", l.Seq, l.Prev, l.Hash, []byte(l.Event))
+	return fmt.Appendf(nil, `{"seq":%d,"prev":"%s","hash":"%s","event":%s}`+"\n", l.Seq, l.Prev, l.Hash,
+		[]byte(l.Event))
 }
 
 const maxExportLine = 64 << 20
@@ -78,7 +79,9 @@ func Export(ctx context.Context, s Store, w io.Writer, progress Progress) (head 
 			return head, DamagedRow(row.Seq, "is edited or out of place")
 		}
 		head = row.Head
-		if _, err := out.Write(exportLine{Seq: row.Seq, Prev: row.Prev, Hash: row.Hash, Event: row.Body}.encode()); err != nil {
+		if _, err := out.Write(exportLine{
+			Seq: row.Seq, Prev: row.Prev, Hash: row.Hash, Event: row.Body,
+		}.encode()); err != nil {
 			return head, err
 		}
 	}
@@ -128,7 +131,8 @@ func readExport(r io.Reader, progress Progress, visit func(Row) bool) error {
 		case ended:
 			return fmt.Errorf("line %d comes after the end of the export", n)
 		case line.End && (head.Seq == 0 || head != Head{line.Seq, line.Hash}):
-			return fmt.Errorf("the export's last row, %d, is not the row %d that its end line names", head.Seq, line.Seq)
+			return fmt.Errorf("the export's last row, %d, is not the row %d that its end line names", head.Seq,
+				line.Seq)
 		case line.End:
 			ended = true
 		default:

@@ -112,7 +112,8 @@ func indexRows(e *Event) []indexRow {
 		}
 		return pointers(keyEnvelope+n, keyOpen+name(e.Envelope.Account)+ordered(instantOf(e.Envelope.Expires))+n)
 	case e.Approval != nil:
-		return pointers(keyApproval+ordered(number(e.Approval.ID)), keyApprovalOf+name(e.Approval.Payment)+ordered(^number(e.Approval.ID)))
+		return pointers(keyApproval+ordered(number(e.Approval.ID)),
+			keyApprovalOf+name(e.Approval.Payment)+ordered(^number(e.Approval.ID)))
 	case e.Account != nil:
 		return pointers(keyAccount + name(e.Account.Name))
 	case e.Claim != nil:
@@ -140,7 +141,9 @@ func (e *Entry) indexRows() []indexRow {
 		case l.Key != "" && e.State != Released:
 			rows = append(rows, indexRow{keyOrder + name(l.Merchant, l.Key) + string(n), n})
 		case l.Key == "" && e.State == Failed && l.Money():
-			rows = append(rows, indexRow{keyFailure + name(l.Rule, e.Digest) + ordered(instantOf(e.SettledAt)) + string(n), n})
+			rows = append(rows, indexRow{
+				keyFailure + name(l.Rule, e.Digest) + ordered(instantOf(e.SettledAt)) + string(n), n,
+			})
 		}
 	}
 	return rows

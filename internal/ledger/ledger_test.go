@@ -37,8 +37,16 @@ func update(t *testing.T, s ledger.Store, fn func(*ledger.Tx)) {
 // hold appends a held payment of one dollar.
 func hold(tx *ledger.Tx, call string) ledger.Entry {
 	e := ledger.Entry{
-		ID: tx.NextID("pay"), ToolUseID: call, Session: "s", State: ledger.Held, At: noon, Accounts: []ledger.Debit{{Account: "a"}},
-		Lines: []ledger.Line{{Intent: policy.Intent{Amount: policy.Unit, Currency: "USD", Merchant: "shop", Key: "order " + call, Operations: []string{"read", "", "write"}}}},
+		ID: tx.NextID("pay"), ToolUseID: call, Session: "s", State: ledger.Held, At: noon,
+		Accounts: []ledger.Debit{{Account: "a"}},
+		Lines: []ledger.Line{
+			{
+				Intent: policy.Intent{
+					Amount: policy.Unit, Currency: "USD", Merchant: "shop", Key: "order " + call,
+					Operations: []string{"read", "", "write"},
+				},
+			},
+		},
 	}
 	tx.Append(ledger.Event{At: noon, Kind: "entry.held", Entry: &e})
 	return e
@@ -65,7 +73,9 @@ func export(t *testing.T, s ledger.Store) string {
 func TestIndexesFollowAnEntrysState(t *testing.T) {
 	s := withHolds(t, 30) // More than are kept as recent postings.
 	check := func(tx *ledger.Tx) {
-		if got, want := tx.Holds(2), []ledger.Hold{{Session: "s", ToolUseID: "29"}, {Session: "s", ToolUseID: "27"}}; !slices.Equal(got, want) {
+		if got, want := tx.Holds(2), []ledger.Hold{
+			{Session: "s", ToolUseID: "29"}, {Session: "s", ToolUseID: "27"},
+		}; !slices.Equal(got, want) {
 			t.Errorf("the newest holds are %v", got)
 		}
 		if held := tx.HeldEntries(100); len(held) != 29 || held[1].ToolUseID != "27" {
@@ -77,7 +87,8 @@ func TestIndexesFollowAnEntrysState(t *testing.T) {
 		if got := tx.Buckets("a", "operation"); !slices.Equal(got, []string{"", "read", "write"}) {
 			t.Errorf("the buckets are %q", got)
 		}
-		used := tx.Usage(ledger.Scope{Debit: ledger.Debit{Account: "a"}}, policy.Meter{Each: "operation", Bucket: "write", SinceReset: true})
+		used := tx.Usage(ledger.Scope{Debit: ledger.Debit{Account: "a"}},
+			policy.Meter{Each: "operation", Bucket: "write", SinceReset: true})
 		if used.Money["USD"] != 29*policy.Unit || used.Calls != 29 {
 			t.Errorf("the usage is %+v", used)
 		}
@@ -94,7 +105,9 @@ func TestIndexesFollowAnEntrysState(t *testing.T) {
 
 func TestAnIDIsFoundOnlyInItsExactSpelling(t *testing.T) {
 	update(t, withHolds(t, 1), func(tx *ledger.Tx) {
-		for id, want := range map[string]bool{"pay_2": true, "pay_02": false, "grant_2": false, "pay_3": false, "2": false, "": false} {
+		for id, want := range map[string]bool{
+			"pay_2": true, "pay_02": false, "grant_2": false, "pay_3": false, "2": false, "": false,
+		} {
 			if _, found := tx.Entry(id); found != want {
 				t.Errorf("%q: found is %t", id, found)
 			}
@@ -106,7 +119,9 @@ func TestAViewAndAFailedUpdateLeaveNothing(t *testing.T) {
 	s := withHolds(t, 1)
 	before := export(t, s)
 	must(ledger.View(t.Context(), s, func(tx *ledger.Tx) (ledger.Entry, error) { return hold(tx, "viewed"), nil }))
-	e, err := ledger.Update(t.Context(), s, func(tx *ledger.Tx) (ledger.Entry, error) { return hold(tx, "failed"), io.EOF })
+	e, err := ledger.Update(t.Context(), s, func(tx *ledger.Tx) (ledger.Entry, error) {
+		return hold(tx, "failed"), io.EOF
+	})
 	must(0, ledger.Start(t.Context(), s, noon))
 	if !errors.Is(err, io.EOF) || e.ID != "" || export(t, s) != before {
 		t.Errorf("the update gave %q and %v, and the ledger is now:\n%s", e.ID, err, export(t, s))
@@ -119,7 +134,8 @@ func TestImportTakesOnlyAWholeUneditedExport(t *testing.T) {
 	without := func(i int) string { return strings.Join(slices.Delete(slices.Clone(lines), i, i+1), "") }
 	for _, text := range []string{whole, "\ufeff" + strings.ReplaceAll(whole, "\n", "\r\n")} {
 		s := empty(t)
-		if head := must(ledger.Import(t.Context(), s, strings.NewReader(text), nil)); head.Seq != 4 || export(t, s) != whole {
+		if head := must(ledger.Import(t.Context(), s, strings.NewReader(text), nil)); head.Seq != 4 ||
+			export(t, s) != whole {
 			t.Errorf("the import ends at row %d, and exports as:\n%s", head.Seq, export(t, s))
 		}
 	}
@@ -135,7 +151,8 @@ func TestImportTakesOnlyAWholeUneditedExport(t *testing.T) {
 		strings.Replace(whole, lines[2], lines[2]+lines[2], 1):            "row 2 stands after row 2",
 		strings.Replace(whole, `vaduno_export":1`, `vaduno_export":2`, 1): "has format 2",
 	} {
-		if _, err := ledger.Import(t.Context(), empty(t), strings.NewReader(text), nil); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := ledger.Import(t.Context(), empty(t), strings.NewReader(text), nil); err == nil ||
+			!strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
@@ -174,7 +191,9 @@ func TestARowWrittenBehindTheIndexesIsDamage(t *testing.T) {
 	must(0, s.Update(t.Context(), func(r ledger.Reader) (ledger.Changes, error) {
 		return ledger.Changes{Rows: []ledger.Row{r.Head().Next([]byte(`{"seq":3}`))}}, nil
 	}))
-	if _, err := ledger.View(t.Context(), s, func(*ledger.Tx) (bool, error) { return true, nil }); !errors.Is(err, ledger.ErrDamaged) {
+	if _, err := ledger.View(t.Context(), s, func(*ledger.Tx) (bool, error) {
+		return true, nil
+	}); !errors.Is(err, ledger.ErrDamaged) {
 		t.Errorf("got %v", err)
 	}
 }

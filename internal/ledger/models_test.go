@@ -23,7 +23,10 @@ func scratchStore(t testing.TB) ledger.Store {
 }
 
 func write(t testing.TB, store ledger.Store, change func(*ledger.Tx)) {
-	if _, err := ledger.Update(t.Context(), store, func(tx *ledger.Tx) (bool, error) { change(tx); return true, nil }); err != nil {
+	if _, err := ledger.Update(t.Context(), store, func(tx *ledger.Tx) (bool, error) {
+		change(tx)
+		return true, nil
+	}); err != nil {
 		t.Fatal(err)
 	}
 }
@@ -35,7 +38,8 @@ func TestUsageByModelAgreesWithTheEntries(t *testing.T) {
 	someLines := func() (lines []ledger.Line) {
 		for range 1 + random.IntN(3) {
 			l := ledger.Line{Envelope: []string{"", "env_1"}[random.IntN(2)], Intent: policy.Intent{
-				Model: []string{"", "small", "Vendor/Large:v2.", "host.example"}[random.IntN(4)], Merchant: "host.example", Calls: random.Int64N(50),
+				Model:    []string{"", "small", "Vendor/Large:v2.", "host.example"}[random.IntN(4)],
+				Merchant: "host.example", Calls: random.Int64N(50),
 				Amount: policy.Amount(1 + random.IntN(1000)), Currency: []string{"USD", "EUR"}[random.IntN(2)],
 			}}
 			l.Refunded = l.Amount / 2 * policy.Amount(random.IntN(2))
@@ -49,12 +53,14 @@ func TestUsageByModelAgreesWithTheEntries(t *testing.T) {
 		write(t, store, func(tx *ledger.Tx) {
 			for range 5 {
 				entries = append(entries, ledger.Entry{
-					ID: tx.NextID("pay"), ToolUseID: tx.NextID("call"), State: ledger.Held, At: moment(), Lines: someLines(),
+					ID: tx.NextID("pay"), ToolUseID: tx.NextID("call"), State: ledger.Held, At: moment(),
+					Lines:    someLines(),
 					Accounts: []ledger.Debit{{Account: "policy"}, {Account: accounts[1+random.IntN(2)]}},
 				})
 				tx.Append(ledger.Event{Entry: &entries[len(entries)-1]})
 				old := &entries[random.IntN(len(entries))]
-				old.State, old.Lines = []string{ledger.Held, ledger.Executed, ledger.Released}[random.IntN(3)], someLines()
+				old.State, old.Lines = []string{ledger.Held, ledger.Executed, ledger.Released}[random.IntN(3)],
+					someLines()
 				old.Accounts[0].Epoch = random.Uint64N(2)
 				tx.Append(ledger.Event{Entry: old})
 			}
@@ -72,14 +78,17 @@ func TestUsageByModelAgreesWithTheEntries(t *testing.T) {
 				}
 				for _, l := range e.Lines {
 					if whole += l.Amount - l.Refunded; l.Model != "" {
-						want[l.Model] = want[l.Model].Plus(policy.Tally{Money: map[string]policy.Amount{l.Currency: l.Amount - l.Refunded}, Calls: max(l.Calls, 1)})
+						want[l.Model] = want[l.Model].Plus(policy.Tally{
+							Money: map[string]policy.Amount{l.Currency: l.Amount - l.Refunded}, Calls: max(l.Calls, 1),
+						})
 					}
 				}
 			}
 			if got := tx.UsageByModel(account, from, until); !reflect.DeepEqual(got, want) {
 				t.Fatalf("%s from %v until %v: got %v, want %v", account, from, until, got, want)
 			}
-			money := tx.Usage(ledger.Scope{Debit: ledger.Debit{Account: account}}, policy.Meter{From: from.UnixNano(), Until: until.UnixNano()}).Money
+			money := tx.Usage(ledger.Scope{Debit: ledger.Debit{Account: account}},
+				policy.Meter{From: from.UnixNano(), Until: until.UnixNano()}).Money
 			if money["USD"]+money["EUR"] != whole {
 				t.Fatalf("%s has used %v, and its lines add up to %s", account, money, whole)
 			}
@@ -101,8 +110,11 @@ func BenchmarkUsageByModel(b *testing.B) {
 					for i := range batch {
 						now = now.Add(10 * time.Second)
 						tx.Append(ledger.Event{Entry: &ledger.Entry{
-							ID: tx.NextID("pay"), ToolUseID: tx.NextID("call"), State: ledger.Executed, At: now, Accounts: []ledger.Debit{{Account: "policy"}},
-							Lines: []ledger.Line{{Intent: policy.Intent{Amount: 1, Currency: "USD", Model: fmt.Sprint("model-", i%20)}}},
+							ID: tx.NextID("pay"), ToolUseID: tx.NextID("call"), State: ledger.Executed, At: now,
+							Accounts: []ledger.Debit{{Account: "policy"}},
+							Lines: []ledger.Line{
+								{Intent: policy.Intent{Amount: 1, Currency: "USD", Model: fmt.Sprint("model-", i%20)}},
+							},
 						}})
 					}
 				})

@@ -66,7 +66,9 @@ func (n *node) addAll(cells []cell) {
 func (n *node) encode() []byte {
 	out := binary.AppendUvarint(make([]byte, 0, 16*len(n.cells)+1), uint64(len(n.cells)))
 	for _, c := range n.cells {
-		for _, v := range [...]uint64{c.slot, uint64(c.money), uint64(c.carry), uint64(c.credits), uint64(c.calls), uint64(len(c.currency))} {
+		for _, v := range [...]uint64{
+			c.slot, uint64(c.money), uint64(c.carry), uint64(c.credits), uint64(c.calls), uint64(len(c.currency)),
+		} {
 			out = binary.AppendUvarint(out, v)
 		}
 		out = append(out, c.currency...)
@@ -84,7 +86,8 @@ func (n *node) decode(data []byte) error {
 	n.cells = make([]cell, 0, min(count, uint64(len(data)))+1)
 	for ; count > 0 && !d.broken; count-- {
 		c := cell{slot: d.number()}
-		c.money, c.carry, c.credits, c.calls = int64(d.number()), int64(d.number()), int64(d.number()), int64(d.number())
+		c.money, c.carry, c.credits, c.calls = int64(d.number()), int64(d.number()), int64(d.number()),
+			int64(d.number())
 		c.currency = d.text()
 		n.cells = append(n.cells, c)
 	}

@@ -64,7 +64,9 @@ func (e *Entry) post(postings []posting, sign int64) []posting {
 		for _, d := range debits {
 			add(source{d, at, session, l.Currency, l.Merchant, l.Category, l.Rule, string(pack(l.Operations...))}, c)
 			if l.Model != "" && d.Account != l.Envelope && !IsRun(d.Account) {
-				add(source{Debit: Debit{Account: modelsOf + d.Account}, at: at, currency: l.Currency, merchant: l.Model}, c)
+				add(source{
+					Debit: Debit{Account: modelsOf + d.Account}, at: at, currency: l.Currency, merchant: l.Model,
+				}, c)
 			}
 		}
 	}
@@ -115,7 +117,9 @@ func (tx *Tx) fold(postings []posting) {
 }
 
 func (p *posting) fields() (numbers [4]*int64, texts [6]*string) {
-	return [...]*int64{&p.money, &p.carry, &p.credits, &p.calls}, [...]*string{&p.session, &p.currency, &p.merchant, &p.category, &p.rule, &p.operations}
+	return [...]*int64{&p.money, &p.carry, &p.credits, &p.calls}, [...]*string{
+		&p.session, &p.currency, &p.merchant, &p.category, &p.rule, &p.operations,
+	}
 }
 
 func (p posting) encode(out []byte) []byte {

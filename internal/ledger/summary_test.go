@@ -22,7 +22,8 @@ func TestASumIsOfOneMomentThoughPaymentsGoOn(t *testing.T) {
 			tx.Append(ledger.Event{At: noon, Kind: "entry.released", Entry: &e})
 		}
 	})
-	if then := must(ledger.Sum(t.Context(), s, moment, ledger.Filter{}, nil, time.UTC)); len(then) != 1 || then[0].Held != 200*policy.Unit {
+	if then := must(ledger.Sum(t.Context(), s, moment, ledger.Filter{}, nil, time.UTC)); len(then) != 1 ||
+		then[0].Held != 200*policy.Unit {
 		t.Errorf("before the releases: %+v", then)
 	}
 	if now := must(ledger.Sum(t.Context(), s, momentOf(t, s), ledger.Filter{}, nil, time.UTC)); len(now) != 0 {

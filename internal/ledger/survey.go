@@ -12,7 +12,9 @@ import (
 var Keys = [...]string{"merchant", "agent", "workspace", "project", "session", "host", "rule", "category", "model"}
 
 // textOfKey says from which text of a line each key is read.
-var textOfKey = [len(Keys)]int{ofMerchant, ofAccounts, ofAccounts, ofProject, ofSession, ofHost, ofRule, ofCategory, ofModel}
+var textOfKey = [len(Keys)]int{
+	ofMerchant, ofAccounts, ofAccounts, ofProject, ofSession, ofHost, ofRule, ofCategory, ofModel,
+}
 
 // valuesOf gives a key's values in a text. There can be several: an entry may have been debited to two workspaces.
 func valuesOf(key, text string) (values []string) {

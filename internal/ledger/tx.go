@@ -64,7 +64,10 @@ func run[T any](tx *Tx, fn func(*Tx) (T, error)) (result T, err error) {
 }
 
 func begin(r Reader) *Tx {
-	tx := &Tx{r: r, head: r.Head(), index: map[string][]byte{}, nodes: map[string]*node{}, postings: map[string][]posting{}, decoded: map[uint64]*Event{}}
+	tx := &Tx{
+		r: r, head: r.Head(), index: map[string][]byte{}, nodes: map[string]*node{}, postings: map[string][]posting{},
+		decoded: map[uint64]*Event{},
+	}
 	if tx.head.Seq == 0 {
 		return tx
 	}

@@ -64,7 +64,9 @@ func (tx *Tx) series(account string, m policy.Meter) series {
 	s := series{tx: tx, name: name(account, m.Each, m.Bucket)}
 	s.recent = tx.recent(account)
 	if m.Each != "" {
-		s.recent = slices.DeleteFunc(slices.Clone(s.recent), func(p posting) bool { return !slices.Contains(p.buckets(m.Each), m.Bucket) })
+		s.recent = slices.DeleteFunc(slices.Clone(s.recent), func(p posting) bool {
+			return !slices.Contains(p.buckets(m.Each), m.Bucket)
+		})
 	}
 	return s
 }
@@ -95,9 +97,13 @@ func (tx *Tx) Usage(s Scope, m policy.Meter) policy.Tally {
 	switch {
 	case m.Session:
 		session := name(s.Session)
-		return tally(series.node(sessionKey(series.name, session), func(p posting) (uint64, bool) { return 0, p.session == session }).cells)
+		return tally(series.node(sessionKey(series.name, session), func(p posting) (uint64, bool) {
+			return 0, p.session == session
+		}).cells)
 	case m.SinceReset:
-		return tally(series.node(epochKey(series.name, s.Epoch), func(p posting) (uint64, bool) { return 0, p.Epoch == s.Epoch }).cells)
+		return tally(series.node(epochKey(series.name, s.Epoch), func(p posting) (uint64, bool) {
+			return 0, p.Epoch == s.Epoch
+		}).cells)
 	}
 	var sum node
 	series.walk(top, m, func(cells []cell) bool {
@@ -135,7 +141,9 @@ func (s series) walk(here place, m policy.Meter, take func([]cell) bool) (at uin
 	if m.Until == math.MaxInt64 {
 		last++
 	}
-	n := s.node(here.key(s.name), func(p posting) (uint64, bool) { return here.slot(p.at), here.first <= p.at && p.at <= here.last })
+	n := s.node(here.key(s.name), func(p posting) (uint64, bool) {
+		return here.slot(p.at), here.first <= p.at && p.at <= here.last
+	})
 	if here != top && !n.exists {
 		s.tx.fail(Damaged("a part of the usage index is missing"))
 	}

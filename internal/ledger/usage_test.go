@@ -27,8 +27,11 @@ func TestAnyWindowSumsItsEntries(t *testing.T) {
 		_, err := ledger.Update(t.Context(), store, func(tx *ledger.Tx) (bool, error) {
 			for range 10 {
 				entries = append(entries, ledger.Entry{
-					ID: tx.NextID("pay"), ToolUseID: tx.NextID("call"), State: ledger.Held, At: time.Unix(0, moment()), Accounts: []ledger.Debit{{Account: "a"}},
-					Lines: []ledger.Line{{Intent: policy.Intent{Amount: policy.Amount(1 + random.IntN(1000)), Currency: "USD"}}},
+					ID: tx.NextID("pay"), ToolUseID: tx.NextID("call"), State: ledger.Held, At: time.Unix(0, moment()),
+					Accounts: []ledger.Debit{{Account: "a"}},
+					Lines: []ledger.Line{
+						{Intent: policy.Intent{Amount: policy.Amount(1 + random.IntN(1000)), Currency: "USD"}},
+					},
 				})
 				tx.Append(ledger.Event{Entry: &entries[len(entries)-1]})
 			}
@@ -60,7 +63,8 @@ func TestAnyWindowSumsItsEntries(t *testing.T) {
 			}
 			room := policy.Amount(random.Int64N(int64(want) + 1))
 			at, found := tx.Blocker("a", m, func(used policy.Tally) bool { return used.Money["USD"] <= room })
-			if found != (want > room) || found && (sum(at.UnixNano(), m.Until) <= room || sum(at.UnixNano()+1, m.Until) > room) {
+			if found != (want > room) ||
+				found && (sum(at.UnixNano(), m.Until) <= room || sum(at.UnixNano()+1, m.Until) > room) {
 				t.Errorf("%+v with room for %d: the blocker is %v, %v", m, room, at, found)
 			}
 		}

@@ -29,10 +29,12 @@ func TestAGuessedPriceIsToldOnceAndCanBeMadeExact(t *testing.T) {
 
 func TestARefusalLeadsWithWhatItsReaderCanDo(t *testing.T) {
 	h := newHome(t, strings.Replace(tenDollars, "10.00", "0.005", 1)+meteredSessions)
-	h.want(h.Start("--budget", "0").Send(refundURL, "charge=ch_1&amount=1"), "402 ", "BUDGET_EXCEEDED: Let it through with 'vaduno-hook raise add",
+	h.want(h.Start("--budget", "0").Send(refundURL, "charge=ch_1&amount=1"), "402 ",
+		"BUDGET_EXCEEDED: Let it through with 'vaduno-hook raise add",
 		"Give the run a larger --budget.")
 	j := h.Start()
-	h.want(j.Send(chatURL, chat(1)), "402 ", "BUDGET_EXCEEDED: Let it through with 'vaduno-hook raise add", "and 1000 of output")
+	h.want(j.Send(chatURL, chat(1)), "402 ", "BUDGET_EXCEEDED: Let it through with 'vaduno-hook raise add",
+		"and 1000 of output")
 	h.Run("freeze")
 	h.Eventually("the freeze is met", func() bool {
 		return strings.Contains(j.Send(chatURL, chat(1)), "FROZEN: End the freeze with 'vaduno-hook unfreeze'.")
@@ -52,12 +54,14 @@ func TestASummaryKeepsDifferentRefusalsApart(t *testing.T) {
 	for _, cents := range []string{"400", "500", "1100", "1200", "1300"} {
 		h.want(j.Send(refundURL, "charge=ch_1&amount="+cents), "402 ")
 	}
-	h.want(j.End(), "vaduno: 0 paid", "refused 2 requests: BUDGET_EXCEEDED: Give the run", "refused 3 requests: BUDGET_EXCEEDED: Let it")
+	h.want(j.End(), "vaduno: 0 paid", "refused 2 requests: BUDGET_EXCEEDED: Give the run",
+		"refused 3 requests: BUDGET_EXCEEDED: Let it")
 }
 
 func TestRunSaysWhenACapBindsBeforeItsBudget(t *testing.T) {
 	h := newHome(t, tenDollars)
-	h.want(h.Run("run", "--budget", "300", "--", "true"), "vaduno: this run can spend 10.00 USD", "300.00 USD", "10.00 USD per 24h")
+	h.want(h.Run("run", "--budget", "300", "--", "true"), "vaduno: this run can spend 10.00 USD", "300.00 USD",
+		"10.00 USD per 24h")
 	h.want(h.Run("run", "--budget", "10", "--", "true"), "vaduno: 0 paid requests")
 	inside := h.Inside(h.Start("--budget", "2"))
 	h.want(inside.Run("run", "--budget", "3", "--", "true"), "vaduno: this run can spend 2.00 USD")

@@ -56,7 +56,8 @@ func newOnline(t *testing.T, config string) online {
 
 // run prepares a run of a script.
 func (h online) run(script string, flags ...string) *exec.Cmd {
-	argv := slices.Concat(h.Enter, []string{"vaduno-hook", "run"}, flags, []string{"--", "bash", "--norc", "-c", script})
+	argv := slices.Concat(h.Enter, []string{"vaduno-hook", "run"}, flags,
+		[]string{"--", "bash", "--norc", "-c", script})
 	cmd := exec.Command(argv[0], argv[1:]...)
 	cmd.Env, cmd.Dir = h.Env, h.User
 	return cmd
@@ -195,7 +196,8 @@ func TestTheSummaryNamesWhatTheCatchCouldNotCount(t *testing.T) {
 	h.want(h.says(`curl -s --cacert $ROOTS `+chatURL), "vaduno: 0 paid requests", "curl broke off its connection")
 	h.want(h.says(`sockets docker`), "ok\n", "python3 used Docker's daemon")
 	h.want(h.says(`unshare -rn bash -c 'sockets alone'`), "alone\n", "python3 used port 443 in a network namespace")
-	h.want(h.says(`cp /usr/bin/setpriv sudo; chmod u+s sudo; ./sudo -d`), "", "sudo cannot gain privileges", "--no-catch")
+	h.want(h.says(`cp /usr/bin/setpriv sudo; chmod u+s sudo; ./sudo -d`), "", "sudo cannot gain privileges",
+		"--no-catch")
 	if h.Billed() != 0 {
 		t.Errorf("the bill is %s", h.Billed())
 	}

@@ -27,7 +27,8 @@ func (m *Meter) openCatch(password string, proxy net.Addr) *catch.Catch {
 }
 
 func withoutCatch(cause error) string {
-	return fmt.Sprintf("the catch cannot be had here (%v), so a program that ignores HTTPS_PROXY is not counted.", cause)
+	return fmt.Sprintf("the catch cannot be had here (%v), so a program that ignores HTTPS_PROXY is not counted.",
+		cause)
 }
 
 // ProbeCatch says why a run of a home would have no catch. It gives nothing if a run would have one.

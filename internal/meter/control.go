@@ -110,12 +110,14 @@ func (m *Meter) begin(ctx context.Context, address string, who identity, limit *
 	who.Run = &budget.Run{ID: rand.Text()[:12], Within: who.Run}
 	who.Session = cmp.Or(who.Session, "run-"+who.Run.ID)
 	if limit != nil {
-		ctx, cancel := context.WithTimeout(ctx, time.Second) // A ledger that does not answer must not hold up free work.
+		// A ledger that does not answer must not hold up free work.
+		ctx, cancel := context.WithTimeout(ctx, time.Second)
 		defer cancel()
 		d := m.check(ctx, who, policy.Intent{})
 		if d.Room != nil && d.Room.Soon < *limit {
 			currency := d.Intents[0].Currency
-			note = fmt.Sprintf("this run can spend %s, and not its --budget of %s, because the limit that binds first is %s.",
+			note = fmt.Sprintf(
+				"this run can spend %s, and not its --budget of %s, because the limit that binds first is %s.",
 				d.Room.Soon.In(currency), limit.In(currency), d.Room.Limit)
 		}
 	}

@@ -44,7 +44,8 @@ func Demo(ctx context.Context, out io.Writer) error {
 		return err
 	}
 	defer func() { _ = os.RemoveAll(home) }()
-	if err := errors.Join(os.WriteFile(filepath.Join(home, config.FileName), []byte(demoConfig), 0o600), budget.Create(home, false)); err != nil {
+	if err := errors.Join(os.WriteFile(filepath.Join(home, config.FileName), []byte(demoConfig), 0o600),
+		budget.Create(home, false)); err != nil {
 		return err
 	}
 	m, err := newMeter(home, []byte(rand.Text()))
@@ -65,7 +66,8 @@ func Demo(ctx context.Context, out io.Writer) error {
 	trusted.AppendCertsFromPEM(m.Authority.PEM())
 	script := &http.Transport{Proxy: http.ProxyURL(address), TLSClientConfig: &tls.Config{RootCAs: trusted}}
 
-	fmt.Fprint(out, "Now a script asks a model to improve an answer, in a loop that never ends. The provider is only played, offline.\n\n",
+	fmt.Fprint(out, "Now a script asks a model to improve an answer, in a loop that never ends. "+
+		"The provider is only played, offline.\n\n",
 		"$ vaduno-hook run --budget 2 -- python improve.py\n")
 	err = demoLoop(ctx, script, out)
 	m.end()
@@ -80,7 +82,8 @@ func Demo(ctx context.Context, out io.Writer) error {
 func demoLoop(ctx context.Context, script *http.Transport, out io.Writer) error {
 	const chat = `{"model":"gpt-4o","max_tokens":1000,"messages":[{"role":"user","content":"Try again."}]}`
 	for n := 1; n < 10_000; n++ {
-		req, err := http.NewRequestWithContext(ctx, http.MethodPost, "https://api.openai.com/v1/chat/completions", strings.NewReader(chat))
+		req, err := http.NewRequestWithContext(ctx, http.MethodPost, "https://api.openai.com/v1/chat/completions",
+			strings.NewReader(chat))
 		if err != nil {
 			return err
 		}

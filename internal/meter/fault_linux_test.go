@@ -41,10 +41,12 @@ func TestAnAnswerThatNeverComesWholeIsEstimated(t *testing.T) {
 	for name, fault := range map[string]func(home, *metered.Job){
 		"the client hangs up": func(h home, j *metered.Job) { h.stall(); h.openStream(j.Script, chat(5))() },
 		"garbage":             send(chat(5), func(c *providers.Call) { c.Garble = []byte("\x00\xff<html>") }),
-		"garbage in a stream": send(streamed(chat(5)), func(c *providers.Call) { c.Garble = []byte("data: {\"usage\":\n\n") }),
-		"no usage":            send(chat(5), func(c *providers.Call) { c.Garble = []byte("{}") }),
-		"a 504":               send(chat(5), func(c *providers.Call) { c.Status = http.StatusGatewayTimeout }),
-		"a cut request":       send(chat(5), func(*providers.Call) { panic(http.ErrAbortHandler) }),
+		"garbage in a stream": send(streamed(chat(5)), func(c *providers.Call) {
+			c.Garble = []byte("data: {\"usage\":\n\n")
+		}),
+		"no usage":      send(chat(5), func(c *providers.Call) { c.Garble = []byte("{}") }),
+		"a 504":         send(chat(5), func(c *providers.Call) { c.Status = http.StatusGatewayTimeout }),
+		"a cut request": send(chat(5), func(*providers.Call) { panic(http.ErrAbortHandler) }),
 		"a cut stream": send(streamed(chat(5)), func(c *providers.Call) {
 			c.BeforeEvent = func(n int) {
 				if n == 2 {
@@ -119,7 +121,10 @@ func (h home) paidAloneIsRefused(cause string, fault func(*metered.Job) (mend fu
 	h.want(j.Send(chatURL, chat(1)), "200 ")
 	mend := fault(j)
 	var answer string
-	h.Eventually("paid requests are refused", func() bool { answer = j.Send(chatURL, tiny); return !strings.HasPrefix(answer, "200 ") })
+	h.Eventually("paid requests are refused", func() bool {
+		answer = j.Send(chatURL, tiny)
+		return !strings.HasPrefix(answer, "200 ")
+	})
 	h.want(answer, "402 ", cause)
 	h.want(j.Send(refundURL, "charge=ch_1&amount=500"), "402 ", cause)
 	h.wantFreeTraffic(j.Script)

@@ -25,7 +25,9 @@ policy = { currency = "USD", limits = [{ amount = "10.00", per = "24h" }] }
 
 // chat gives a request to gpt-4o whose output costs some cents. Its input adds a little.
 func chat(cents int) string {
-	return fmt.Sprintf(`{"model":"gpt-4o","service_tier":"default","max_tokens":%d,"messages":[{"role":"user","content":%q}]}`, cents*1000, prompt)
+	return fmt.Sprintf(
+		`{"model":"gpt-4o","service_tier":"default","max_tokens":%d,"messages":[{"role":"user","content":%q}]}`,
+		cents*1000, prompt)
 }
 
 func streamed(chat string) string { return `{"stream":true,` + chat[1:] }
@@ -107,7 +109,9 @@ func (h home) stall() {
 // openStream gives a stream that has begun, as the function that hangs up on it.
 func (h home) openStream(s metered.Script, body string) (hangUp func()) {
 	h.T.Helper()
-	res, err := s.RoundTrip(metered.Request(h.T.Context(), chatURL, streamed(body))) //nolint:bodyclose // The caller does.
+	res, err := s.RoundTrip(
+		metered.Request(h.T.Context(), chatURL, streamed(body)),
+	) //nolint:bodyclose // The caller does.
 	h.Must(err)
 	h.want(res.Status, "200")
 	return func() { _ = res.Body.Close() }

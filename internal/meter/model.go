@@ -24,7 +24,8 @@ func (r *request) quote() (*dialect.Quote, error) {
 	return r.pricer.Quote(book, r.seller, r.to.Host, r.Request, r.plain.Bytes)
 }
 
-// cannotPrice gives the refusal of a request that has no quote. An invalid config comes first, since it may hold the price.
+// cannotPrice gives the refusal of a request that has no quote. An invalid config comes first, since it may hold the
+// price.
 func (r *request) cannotPrice(err error) *budget.Decision {
 	invalid := r.config.engine.Invalid
 	if invalid != nil {
@@ -83,11 +84,14 @@ func (c *modelCall) reserve() (refusal *budget.Decision) {
 		Need: func() reserve.Need {
 			n := c.quote.Need()
 			c.need = n
-			return reserve.Need{Worst: n.Worst.Amount(), Floor: n.Floor.Amount(), Least: n.Least.Amount(), Alone: n.Alone}
+			return reserve.Need{
+				Worst: n.Worst.Amount(), Floor: n.Floor.Amount(), Least: n.Least.Amount(), Alone: n.Alone,
+			}
 		},
 		Waits: func() {
-			c.tallies.warn(c.who.Run, "Some requests waited for others, because the budget could not hold the worst cases "+
-				"of them all. A larger budget, or an output limit such as max_tokens, shortens the wait.")
+			c.tallies.warn(c.who.Run,
+				"Some requests waited for others, because the budget could not hold the worst cases "+
+					"of them all. A larger budget, or an output limit such as max_tokens, shortens the wait.")
 		},
 	})
 	aboutSize := []policy.Code{policy.BudgetExceeded, policy.PerTxnLimitExceeded, policy.ApprovalRequired}
@@ -149,7 +153,8 @@ func (c *modelCall) cut() string {
 	if bound == reserve.AskAbove || bound == reserve.PerTransaction {
 		advice = "Raise " + bound + " in the policy, or ask for a shorter answer."
 	}
-	return c.withhold(fmt.Sprintf("%d tokens, the most whose worst case fitted under %s", c.quote.Limit(), bound), advice)
+	return c.withhold(fmt.Sprintf("%d tokens, the most whose worst case fitted under %s", c.quote.Limit(), bound),
+		advice)
 }
 
 const moreBudget = "Allow a larger budget, send fewer requests at once, or ask for a shorter answer."

@@ -62,7 +62,9 @@ func orderEach(ctx context.Context, home string, folders []meterctl.Folder, path
 			if err == nil {
 				err = order(ctx, proxyURL(record.Address, m.key, identity{Owner: true}), path, nil, &told)
 			}
-			statuses[i] = sessionStatus{Session: record.Session, Address: record.Address, PID: told.PID, Summary: told.Summary}
+			statuses[i] = sessionStatus{
+				Session: record.Session, Address: record.Address, PID: told.PID, Summary: told.Summary,
+			}
 			if err != nil {
 				statuses[i].Fault = fault.Line(err)
 			}

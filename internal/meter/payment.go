@@ -51,7 +51,10 @@ func (r *request) reservePayment(intents []policy.Intent) *budget.Decision {
 		} else if len(ran) > 0 {
 			in.Amount = max(in.Amount, ran[0].Priced(in.Currency).Charged)
 		}
-		spent := item{Name: cmp.Or(in.Merchant, in.Rule), Currency: in.Currency, Estimated: in.Unknown || outcome == budget.Failed}
+		spent := item{
+			Name: cmp.Or(in.Merchant, in.Rule), Currency: in.Currency,
+			Estimated: in.Unknown || outcome == budget.Failed,
+		}
 		r.tallies.add(r.who.Run, spent, price.Of(in.Amount))
 	}
 	r.Header.Del("Accept-Encoding") // The rules read the response.

@@ -84,7 +84,8 @@ func (m *Meter) probe(ctx context.Context, address string) error {
 	if err := exchange(transport, req, &d); err != nil {
 		return err
 	}
-	if d.Verdict == budget.Deny && (d.Gates == nil || d.Code == policy.ConfigInvalid || d.Code == policy.CurrencyMismatch) {
+	if d.Verdict == budget.Deny &&
+		(d.Gates == nil || d.Code == policy.ConfigInvalid || d.Code == policy.CurrencyMismatch) {
 		return errors.New("every paid request would be refused: " + string(d.Code) + ": " + causeOf(d))
 	}
 	return nil

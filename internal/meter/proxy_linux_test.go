@@ -35,7 +35,8 @@ func TestARefusalIsA402ThatSDKsCanRead(t *testing.T) {
 			Error   map[string]string `json:"error"`
 		}
 		h.Must(wire.Decode(data, &refusal))
-		h.want(fmt.Sprintln(res.StatusCode, res.Header.Get("Content-Type"), res.Header.Get("X-Should-Retry"), refusal.Error["code"]), "402 application/json false "+code)
+		h.want(fmt.Sprintln(res.StatusCode, res.Header.Get("Content-Type"), res.Header.Get("X-Should-Retry"),
+			refusal.Error["code"]), "402 application/json false "+code)
 		h.want(refusal.Message, "vaduno: "+code)
 		h.want(refusal.Error["message"], refusal.Message)
 	}
@@ -49,7 +50,10 @@ func TestEverySpellingOfAPaidHostIsCounted(t *testing.T) {
 	h := newHome(t, tenDollars)
 	h.Env = append(h.Env, "HTTP_PROXY="+h.URL)
 	j := h.Start("--budget", "1")
-	for _, origin := range []string{"https://API.%s.Com", "https://api.%s.com.", "https://api.%s.com:443", "https://api.%s.com:0443", "http://api.%s.com"} {
+	for _, origin := range []string{
+		"https://API.%s.Com", "https://api.%s.com.", "https://api.%s.com:443", "https://api.%s.com:0443",
+		"http://api.%s.com",
+	} {
 		h.want(j.Send(fmt.Sprintf(origin, "OpenAI")+"/v1/chat/completions", chat(1)), "200 ")
 		h.want(j.Send(fmt.Sprintf(origin, "stripe")+"/v1/refunds", "charge=ch_1&amount=500"), "402 ", "BUDGET_EXCEEDED")
 	}
@@ -85,7 +89,8 @@ func TestOnlyPaidHostsAreOpened(t *testing.T) {
 	j := h.Start()
 	for host, issuer := range map[string]string{
 		"llm.corp.example": "vaduno", "api.anthropic.com": "vaduno", "api.stripe.com": "vaduno",
-		"api.groq.com": "Test providers", providers.EchoHost: "Test providers", "api.openai.com.example": "Test providers",
+		"api.groq.com": "Test providers", providers.EchoHost: "Test providers",
+		"api.openai.com.example": "Test providers",
 	} {
 		h.want(h.issuer(j.Script, host), issuer)
 	}
@@ -103,7 +108,9 @@ func TestTheAuthorityCanVouchOnlyForPaidHosts(t *testing.T) {
 	h.Must(err)
 	ca, roots := pair.Leaf, x509.NewCertPool()
 	roots.AddCert(ca)
-	for name, valid := range map[string]bool{"api.openai.com": true, "api.stripe.com": true, "openai.com": false, "bank.example": false} {
+	for name, valid := range map[string]bool{
+		"api.openai.com": true, "api.stripe.com": true, "openai.com": false, "bank.example": false,
+	} {
 		der, err := x509.CreateCertificate(nil, &x509.Certificate{
 			SerialNumber: ca.SerialNumber, DNSNames: []string{name}, NotBefore: ca.NotBefore, NotAfter: ca.NotAfter,
 		}, ca, ca.PublicKey, pair.PrivateKey)
@@ -116,15 +123,19 @@ func TestTheAuthorityCanVouchOnlyForPaidHosts(t *testing.T) {
 	}
 	info, err := os.Stat(path)
 	h.Must(err)
-	h.want(fmt.Sprint(info.Mode(), ca.PermittedDNSDomainsCritical, ca.ExcludedIPRanges), "-rw------- true [0.0.0.0/0 ::/0]")
+	h.want(fmt.Sprint(info.Mode(), ca.PermittedDNSDomainsCritical, ca.ExcludedIPRanges),
+		"-rw------- true [0.0.0.0/0 ::/0]")
 }
 
-// Every other test shows that the meter uses the proxy and the roots that it inherits, since nothing else leads anywhere.
+// Every other test shows that the meter uses the proxy and the roots that it inherits, since nothing else leads
+// anywhere.
 func TestAProviderThatCannotBeTrustedOrReachedCostsNothing(t *testing.T) {
 	h := newHome(t, tenDollars)
 	inherited := h.Env
 	for cause, env := range map[string][]string{
-		"unknown authority":  slices.DeleteFunc(slices.Clone(inherited), func(v string) bool { return strings.HasSuffix(v, h.CAFile) }),
+		"unknown authority": slices.DeleteFunc(slices.Clone(inherited), func(v string) bool {
+			return strings.HasSuffix(v, h.CAFile)
+		}),
 		"connection refused": append(slices.Clone(inherited), "HTTPS_PROXY=http://127.0.0.1:1"),
 	} {
 		h.Env = env
@@ -165,7 +176,8 @@ func TestRulesJudgeOpenedRequests(t *testing.T) {
 }
 
 func TestARequestNeverWaitsForItself(t *testing.T) {
-	h := newHome(t, tenDollars+"[[rule]]\nname = \"fee\"\nhttp = \"POST api.openai.com/v1/chat/completions\"\namount = \"0.04\"\n")
+	h := newHome(t,
+		tenDollars+"[[rule]]\nname = \"fee\"\nhttp = \"POST api.openai.com/v1/chat/completions\"\namount = \"0.04\"\n")
 	j := h.Start("--budget", "0.045")
 	h.want(j.Send(chatURL, chat(4)), "402 ", "BUDGET_EXCEEDED")
 	h.wantExact()
@@ -191,7 +203,10 @@ func TestAnUnpricedRequestNeedsAPersonEachTime(t *testing.T) {
 func TestNoKeyPromptOrResponseIsWritten(t *testing.T) {
 	h := newHome(t, strings.Replace(tenDollars, "limits", `ask_above = "0.05", per_transaction = "0.10", limits`, 1))
 	j := h.Start()
-	for _, body := range []string{chat(1), streamed(chat(1)), chat(6), chat(11), strings.TrimSuffix(chat(1), "]}"), strings.Replace(chat(1), "gpt-4o", "unheard-of", 1)} {
+	for _, body := range []string{
+		chat(1), streamed(chat(1)), chat(6), chat(11), strings.TrimSuffix(chat(1), "]}"),
+		strings.Replace(chat(1), "gpt-4o", "unheard-of", 1),
+	} {
 		j.Send(chatURL+"?key="+metered.Key, body)
 	}
 	j.Send("https://api.openai.com/v1/batches?key="+metered.Key, chat(1))

@@ -20,6 +20,7 @@ func TestAnIdenticalRefundWaitsForAPerson(t *testing.T) {
 func TestTwiliosRegionalHostsAreOpened(t *testing.T) {
 	h := newHome(t, `packs = ["twilio"]`+"\n"+`policy = { currency = "USD", per_transaction = "5" }`)
 	j := h.Start()
-	h.want(j.Send("https://api.dublin.ie1.twilio.com/2010-04-01/Accounts/AC1/Messages.json", "Body=hi"), "402 ", "twilio-message-curl")
+	h.want(j.Send("https://api.dublin.ie1.twilio.com/2010-04-01/Accounts/AC1/Messages.json", "Body=hi"), "402 ",
+		"twilio-message-curl")
 	j.End()
 }

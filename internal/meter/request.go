@@ -42,7 +42,8 @@ type request struct {
 	to     proxy.Target
 	config *settings
 	seller paidhosts.Provider
-	// body is as it arrived, and plain is the same without its compression. Both are nil unless the request may be paid.
+	// body is as it arrived, and plain is the same without its compression. Both are nil unless the request may be
+	// paid.
 	body, plain *proxy.Body
 	// keepsBody says that a rule reads the body again when the answer comes.
 	keepsBody bool
@@ -78,7 +79,8 @@ func (s *spender) Request(w http.ResponseWriter, in *http.Request, to proxy.Targ
 		r.exchange.Failed(false)
 	}
 	if gone {
-		s.tallies.warn(s.who.Run, "Some clients gave up before their requests to "+to.Host+" were sent. Those cost nothing.")
+		s.tallies.warn(s.who.Run,
+			"Some clients gave up before their requests to "+to.Host+" were sent. Those cost nothing.")
 		panic(http.ErrAbortHandler)
 	}
 	r.dropBody()

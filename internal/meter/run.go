@@ -161,7 +161,8 @@ func (m *Meter) identify(ctx context.Context, job Job) (identity, error) {
 	}
 	session, err := claimed(passwordIn(os.Getenv(meterctl.AddressVariable)))
 	if err != nil {
-		return session, fault.Hint(fmt.Errorf("$%s does not name a session", meterctl.AddressVariable), "use a new shell")
+		return session, fault.Hint(fmt.Errorf("$%s does not name a session", meterctl.AddressVariable),
+			"use a new shell")
 	}
 	return (&spender{m, session}).within(ctx, job.Caller)
 }
@@ -230,7 +231,9 @@ func (m *Meter) filesOfRun(proxy string) string {
 func (m *Meter) variablesIn(dir, proxy string) ([]meterctl.Variable, error) {
 	variables, err := launch.Variables(dir, proxy, m.Authority.PEM(), m.settings.get().hosts, os.Getenv)
 	variables = append(variables,
-		meterctl.Variable{Name: meterctl.AddressVariable, Value: proxy}, meterctl.Variable{Name: meterctl.HomeVariable, Value: m.home})
+		meterctl.Variable{
+			Name: meterctl.AddressVariable, Value: proxy,
+		}, meterctl.Variable{Name: meterctl.HomeVariable, Value: m.home})
 	return append(variables, m.Upstream.Variables()...), err
 }
 

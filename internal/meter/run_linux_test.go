@@ -21,10 +21,12 @@ import (
 
 func TestRunPassesOnInputOutputAndExitStatus(t *testing.T) {
 	h := newHome(t, tenDollars)
-	cmd, stderr := h.Command("vaduno-hook", "run", "--", "sh", "-c", `cat; echo "$@" >&2; exit 7`, "sh", "--budget", "a b"), &strings.Builder{}
+	cmd, stderr := h.Command("vaduno-hook", "run", "--", "sh", "-c", `cat; echo "$@" >&2; exit 7`, "sh", "--budget",
+		"a b"), &strings.Builder{}
 	cmd.Stdin, cmd.Stderr = strings.NewReader("typed"), stderr
 	out, _ := cmd.Output()
-	h.want(fmt.Sprintf("%d %s|%s", cmd.ProcessState.ExitCode(), out, stderr), "7 typed|--budget a b\nvaduno: 0 paid requests\n")
+	h.want(fmt.Sprintf("%d %s|%s", cmd.ProcessState.ExitCode(), out, stderr),
+		"7 typed|--budget a b\nvaduno: 0 paid requests\n")
 	for want, argv := range map[int][]string{127: {"no-such-program"}, 126: {h.Dir}, 137: {"sh", "-c", "kill -9 $$"}} {
 		out, status := h.Try(append([]string{"run", "--"}, argv...)...)
 		if status != want {
@@ -67,7 +69,8 @@ func TestRunPassesOnSignalsAndStillSettles(t *testing.T) {
 	heedSignals(t)
 	h := newHome(t, tenDollars)
 	for _, sent := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGUSR1} {
-		cmd := h.Command("vaduno-hook", "run", "--", "sh", "-c", fmt.Sprintf(`trap 'exit 9' %d; echo $HTTPS_PROXY $SSL_CERT_FILE; while sleep 0.05; do :; done`, sent))
+		cmd := h.Command("vaduno-hook", "run", "--", "sh", "-c",
+			fmt.Sprintf(`trap 'exit 9' %d; echo $HTTPS_PROXY $SSL_CERT_FILE; while sleep 0.05; do :; done`, sent))
 		cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 		words := strings.Fields(h.startTalking(cmd))
 		h.want(h.Script(words[0], words[1]).Send(chatURL, chat(1)), "200 ")
@@ -92,8 +95,10 @@ func TestCtrlCEndsAShellsLoopOfRuns(t *testing.T) {
 	terminal, err := os.OpenFile(fmt.Sprint("/dev/pts/", number), os.O_RDWR|unix.O_NOCTTY, 0)
 	h.Must(err)
 	defer func() { _ = terminal.Close() }()
-	cmd, stderr := exec.Command("bash", "-c", `for program in cat true; do vaduno-hook run -- sh -c "echo started; exec $program"; done`), &strings.Builder{}
-	cmd.Env, cmd.Stdin, cmd.Stderr, cmd.SysProcAttr = h.Env, terminal, stderr, &syscall.SysProcAttr{Setsid: true, Setctty: true}
+	cmd, stderr := exec.Command("bash", "-c",
+		`for program in cat true; do vaduno-hook run -- sh -c "echo started; exec $program"; done`), &strings.Builder{}
+	cmd.Env, cmd.Stdin, cmd.Stderr, cmd.SysProcAttr = h.Env, terminal, stderr,
+		&syscall.SysProcAttr{Setsid: true, Setctty: true}
 	h.startTalking(cmd)
 	_, err = keyboard.WriteString("\x03")
 	h.Must(err)
@@ -111,7 +116,8 @@ func TestABudgetIsNearlyAllUsedAndNeverPassed(t *testing.T) {
 		all.Go(func() { untilRefused(j.Script) })
 	}
 	all.Wait()
-	h.want(j.End(), "vaduno: 49 paid requests, "+h.Billed().In("USD"), "gpt-4o  49 requests", "refused 16 requests: BUDGET_EXCEEDED", "--budget of 0.50 USD")
+	h.want(j.End(), "vaduno: 49 paid requests, "+h.Billed().In("USD"), "gpt-4o  49 requests",
+		"refused 16 requests: BUDGET_EXCEEDED", "--budget of 0.50 USD")
 	h.wantExact()
 }
 
@@ -138,7 +144,8 @@ func TestABudgetIsInThePolicysCurrency(t *testing.T) {
 	h.want(j.Send(refundURL, "currency=usd&amount=20000"), "402 ", "this needs 3200000.00 IDR")
 	h.want(j.Send(refundURL, "currency=usd&amount=12499"), "200 ")
 	h.want(j.Send(chatURL, chat(1)), "402 ", "160.00 IDR left")
-	h.want(h.Start("--budget", "20000000").Send(refundURL, "currency=usd&amount=200000"), "402 ", "this needs 32000000.00 IDR")
+	h.want(h.Start("--budget", "20000000").Send(refundURL, "currency=usd&amount=200000"), "402 ",
+		"this needs 32000000.00 IDR")
 }
 
 const twoAgents = tenDollars + `workspaces.lab = { limits = [{ amount = "0.055", per = "total" }] }

@@ -29,7 +29,9 @@ func (h home) session(id string) (metered.Script, home) {
 	for _, v := range variables {
 		values[v.Name] = v.Value
 	}
-	return h.Script(values["HTTPS_PROXY"], values["SSL_CERT_FILE"]), home{h.Inside(&metered.Job{Env: launch.Apply(h.Env, variables)})}
+	return h.Script(values["HTTPS_PROXY"], values["SSL_CERT_FILE"]), home{
+		h.Inside(&metered.Job{Env: launch.Apply(h.Env, variables)}),
+	}
 }
 
 func (h home) hook(fields, id string) {

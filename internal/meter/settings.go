@@ -61,7 +61,8 @@ func (c *settingsCache) get() *settings {
 
 func (s *settings) outdated() bool {
 	e := s.engine
-	return e.Invalid != nil || !e.Config.Current() || s.joined != team.Joined(e.Home) || !s.table.Equal(tableTime(e.Home))
+	return e.Invalid != nil || !e.Config.Current() || s.joined != team.Joined(e.Home) ||
+		!s.table.Equal(tableTime(e.Home))
 }
 
 func tableTime(home string) time.Time {
@@ -72,7 +73,8 @@ func tableTime(home string) time.Time {
 	return time.Time{}
 }
 
-// starter stands in for a config that was never valid. It only tells paid requests from free ones: the guard denies the paid.
+// starter stands in for a config that was never valid. It only tells paid requests from free ones: the guard denies the
+// paid.
 var starter = sync.OnceValue(func() *config.Config {
 	c, _ := config.Parse("starter", config.Starter("USD"))
 	return c

@@ -60,7 +60,8 @@ type refusal struct {
 func (s *Summary) add(one item, cost price.Cost) {
 	find := func() int {
 		return slices.IndexFunc(s.Items, func(it item) bool {
-			return it.Name == one.Name && it.Currency == one.Currency && it.Estimated == one.Estimated && it.Failed == one.Failed
+			return it.Name == one.Name && it.Currency == one.Currency && it.Estimated == one.Estimated &&
+				it.Failed == one.Failed
 		})
 	}
 	i := find()
@@ -174,10 +175,12 @@ func (s Summary) Print(w io.Writer) {
 	}
 	_ = table.Flush()
 	if slices.ContainsFunc(s.Items, func(it item) bool { return it.Estimated }) {
-		report.Line(w, "  An estimate stands where a usage or a price is not known. 'vaduno-hook settle --estimates' corrects it.")
+		report.Line(w, "  An estimate stands where a usage or a price is not known. "+
+			"'vaduno-hook settle --estimates' corrects it.")
 	}
 	if s.Unanswered > 0 {
-		report.Line(w, "  not yet counted: %s still being answered. The meter waits for each answer, and counts it then.",
+		report.Line(w,
+			"  not yet counted: %s still being answered. The meter waits for each answer, and counts it then.",
 			requests(s.Unanswered, ""))
 	}
 	if len(s.Deferred) > 0 {

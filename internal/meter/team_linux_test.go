@@ -21,7 +21,10 @@ type team struct {
 }
 
 func newTeam(t *testing.T, limit string) *team {
-	tt := &team{home: newHome(t, strings.Replace(tenDollars, "10.00", limit, 1)+"agents = { ann = {}, bo = {} }\n"), address: "127.0.0.1:0"}
+	tt := &team{
+		home:    newHome(t, strings.Replace(tenDollars, "10.00", limit, 1)+"agents = { ann = {}, bo = {} }\n"),
+		address: "127.0.0.1:0",
+	}
 	var err error
 	tt.database, err = pgtest.New(t).Database()
 	tt.Must(err)
@@ -72,14 +75,16 @@ func TestOnlyItsHolderSettlesALeaseLower(t *testing.T) {
 	h, ann := tt.member("ann")
 	_, bo := tt.member("bo")
 	const lower = `{"tool_use_id":%q,"outcome":%q,"lease":true,"intents":[%s]}`
-	tt.want(tt.post(ann, "/v1/authorize", `{"tool_use_id":"lease","intents":[{"amount":"0.10"}],"slice":{"amount":"1","calls":10}}`), "200 ", `"slice"`)
+	tt.want(tt.post(ann, "/v1/authorize",
+		`{"tool_use_id":"lease","intents":[{"amount":"0.10"}],"slice":{"amount":"1","calls":10}}`), "200 ", `"slice"`)
 	tt.want(tt.post(ann, "/v1/authorize", `{"tool_use_id":"plain","intents":[{"amount":"2"}]}`), "200 ", `"authorized"`)
 	for _, outcome := range []string{"running", "never_ran", "executed"} {
 		tt.post(bo, "/v1/settle", fmt.Sprintf(lower, "lease", outcome, `{"amount":"0.01"}`))
 		tt.post(ann, "/v1/settle", fmt.Sprintf(lower, "plain", outcome, `{"amount":"0.01"}`))
 	}
 	h.want(h.Run("status", "--json"), "{", `"held":"3.00"`)
-	tt.want(tt.post(ann, "/v1/settle", fmt.Sprintf(lower, "lease", "executed", `{"amount":"0.25"}`)), "200 ", `"amount":"0.25"`)
+	tt.want(tt.post(ann, "/v1/settle", fmt.Sprintf(lower, "lease", "executed", `{"amount":"0.25"}`)), "200 ",
+		`"amount":"0.25"`)
 	h.want(h.Run("status", "--json"), "{", `"held":"2.00"`)
 }
 
@@ -89,7 +94,8 @@ func TestOnlyItsSenderGivesABackgroundRequestItsCost(t *testing.T) {
 	_, bo := tt.member("bo")
 	const responses = "https://api.openai.com/v1/responses"
 	first := h.Start("--budget", "5")
-	id := regexp.MustCompile(`resp_\w+`).FindString(first.Send(responses, `{"model":"gpt-5","input":"hi","background":true}`))
+	id := regexp.MustCompile(`resp_\w+`).FindString(first.Send(responses,
+		`{"model":"gpt-5","input":"hi","background":true}`))
 	h.want(first.End(), "vaduno: 1 paid request", "1 background request")
 	const free = `{"tool_use_id":"x","outcome":"resolved","lease":true,"intents":[{"merchant":"api.openai.com","key":%q}]}`
 	tt.want(tt.post(bo, "/v1/settle", fmt.Sprintf(free, id)), "200 {}")

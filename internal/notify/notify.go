@@ -53,9 +53,11 @@ func OfDecision(d budget.Decision) []Notice {
 	if len(who) > 0 {
 		what += " (" + strings.Join(who, ", ") + ")"
 	}
-	n := notice(config.OnDenial, "Denied %s. %s", what, strings.TrimSpace(strings.TrimSuffix(report.Unsigned(d.Reason), d.Next)))
+	n := notice(config.OnDenial, "Denied %s. %s", what,
+		strings.TrimSpace(strings.TrimSuffix(report.Unsigned(d.Reason), d.Next)))
 	if d.Queued {
-		n = notice(config.OnApproval, "Approval needed for %s. To allow it once: vaduno-hook approve %s", what, d.Approval)
+		n = notice(config.OnApproval, "Approval needed for %s. To allow it once: vaduno-hook approve %s", what,
+			d.Approval)
 	}
 	n.Code, n.Approval, n.Accounts = d.Code, d.Approval, d.Accounts
 	return append(notices, n)
@@ -71,7 +73,8 @@ func OfWarnings(warnings ...string) (notices []Notice) {
 
 // OfFreeze gives the notice of a freeze.
 func OfFreeze(reason string) Notice {
-	return notice(config.OnFrozen, "All spending is frozen until 'vaduno-hook unfreeze': %s", cmp.Or(reason, "no reason was given"))
+	return notice(config.OnFrozen, "All spending is frozen until 'vaduno-hook unfreeze': %s",
+		cmp.Or(reason, "no reason was given"))
 }
 
 // OfTest gives the notice that proves a destination works. It is sent whatever kinds the config asks for.

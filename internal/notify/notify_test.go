@@ -12,18 +12,25 @@ import (
 
 func TestWhatADecisionTells(t *testing.T) {
 	intents := []policy.Intent{{Amount: 25 * policy.Unit, Currency: "USD", Merchant: "shop.example"}}
-	queued := budget.Decision{Verdict: budget.Deny, Code: policy.ApprovalRequired, Approval: "apr_1", Queued: true, Intents: intents, Accounts: []string{"policy", "agent:ann"}}
+	queued := budget.Decision{
+		Verdict: budget.Deny, Code: policy.ApprovalRequired, Approval: "apr_1", Queued: true, Intents: intents,
+		Accounts: []string{"policy", "agent:ann"},
+	}
 	for name, c := range map[string]struct {
 		budget.Decision
 		want string
 	}{
 		"allowed":             {budget.Decision{Verdict: budget.Authorized, Approval: "apr_1"}, ""},
 		"asked at the prompt": {budget.Decision{Verdict: budget.Ask}, ""},
-		"repeated":            {budget.Decision{Verdict: budget.Deny, Code: policy.ApprovalRequired, Approval: "apr_1"}, ""},
-		"a lease that waits":  {budget.Decision{Verdict: budget.Deny, Wait: true}, ""},
-		"near a cap":          {budget.Decision{Verdict: budget.Authorized, Warnings: []string{"vaduno: 80%."}}, "warning Warning: 80%."},
-		"undecided":           {budget.Denied(policy.LedgerUnavailable, "busy"), "denial Denied a call. LEDGER_UNAVAILABLE: busy."},
-		"queued":              {queued, "approval Approval needed for 25.00 USD to shop.example (agent:ann). To allow it once: vaduno-hook approve apr_1"},
+		"repeated": {budget.Decision{Verdict: budget.Deny, Code: policy.ApprovalRequired, Approval: "apr_1"},
+			""},
+		"a lease that waits": {budget.Decision{Verdict: budget.Deny, Wait: true}, ""},
+		"near a cap": {budget.Decision{Verdict: budget.Authorized, Warnings: []string{"vaduno: 80%."}},
+			"warning Warning: 80%."},
+		"undecided": {budget.Denied(policy.LedgerUnavailable, "busy"),
+			"denial Denied a call. LEDGER_UNAVAILABLE: busy."},
+		"queued": {queued, "approval Approval needed for 25.00 USD to shop.example (agent:ann). " +
+			"To allow it once: vaduno-hook approve apr_1"},
 	} {
 		got := ""
 		for _, n := range OfDecision(c.Decision) {

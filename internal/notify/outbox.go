@@ -116,7 +116,8 @@ func (o Outbox) Take() (letters []Letter, err error) {
 }
 
 // ErrNowhere is the error of a test that has no destination.
-var ErrNowhere = errors.New("the config sends notices nowhere: give [notify] some urls or a command in " + config.FileName)
+var ErrNowhere = errors.New("the config sends notices nowhere: give [notify] some urls or a command in " +
+	config.FileName)
 
 // Test sends a test to each destination, by the same program and in the same environment as any other notice.
 func (o Outbox) Test(ctx context.Context, to config.Notify) (results []Result, err error) {
@@ -134,7 +135,8 @@ func (o Outbox) Test(ctx context.Context, to config.Notify) (results []Result, e
 	cmd.Stdin = bytes.NewReader(settings)
 	out, err := cmd.Output()
 	if err != nil {
-		return nil, fault.Hint(fmt.Errorf("%s could not send the test: %w", cmd.Path, err), "install the same version of both programs")
+		return nil, fault.Hint(fmt.Errorf("%s could not send the test: %w", cmd.Path, err),
+			"install the same version of both programs")
 	}
 	return results, wire.Decode(out, &results)
 }
@@ -151,7 +153,8 @@ func (o Outbox) sender(ctx context.Context, verb string) (*exec.Cmd, error) {
 	}
 	server, err := exec.LookPath(filepath.Join(filepath.Dir(self), "vaduno-server"))
 	if err != nil {
-		return nil, fault.Hint(fmt.Errorf("notices need vaduno-server in %s", filepath.Dir(self)), "install both programs with 'go install ./cmd/...'")
+		return nil, fault.Hint(fmt.Errorf("notices need vaduno-server in %s", filepath.Dir(self)),
+			"install both programs with 'go install ./cmd/...'")
 	}
 	cmd := exec.CommandContext(ctx, server, "send", verb, "--home", string(o))
 	cmd.Dir, cmd.Env = string(o), []string{"PATH=/usr/local/bin:/opt/homebrew/bin:/usr/bin:/bin"}

@@ -133,7 +133,8 @@ func (e *evaluation) price() (Amount, bool) {
 	}
 	most := e.p.PerTransaction
 	if most != nil && worth > *most {
-		e.deny(checkPerTransaction, PerTxnLimitExceeded, "%s is over its cap of %s for one payment", e.payment(worth), most.In(e.currency))
+		e.deny(checkPerTransaction, PerTxnLimitExceeded, "%s is over its cap of %s for one payment", e.payment(worth),
+			most.In(e.currency))
 		e.last().Short = worth - *most
 	}
 	return worth, true
@@ -180,7 +181,8 @@ func (e *evaluation) limit(l Limit, m Meter) {
 		code = QuotaExceeded
 	}
 	e.deny(checkLimits, code, "this needs %s, but its limit of %s%s has %s used and %s left",
-		l.quantity(need, e.currency), l.Describe(e.currency), m.label(), l.quantity(used, e.currency), l.quantity(max(l.Max()-used, 0), e.currency))
+		l.quantity(need, e.currency), l.Describe(e.currency), m.label(), l.quantity(used, e.currency),
+		l.quantity(max(l.Max()-used, 0), e.currency))
 	f := e.last()
 	f.Limit, f.Meter, f.window = &l, m, l.length()
 	if l.Amount != nil {
@@ -191,7 +193,8 @@ func (e *evaluation) limit(l Limit, m Meter) {
 func (e *evaluation) purchase(worth Amount, priced bool) {
 	if e.in.Money() || e.in.Unpriced {
 		e.list(checkCategory, "category", e.p.Categories, e.in.Category, sameName, CategoryBlocked, CategoryNotAllowed)
-		e.list(checkMerchant, "merchant", e.p.Merchants, e.in.Merchant, coversMerchant, MerchantBlocked, MerchantNotAllowed)
+		e.list(checkMerchant, "merchant", e.p.Merchants, e.in.Merchant, coversMerchant, MerchantBlocked,
+			MerchantNotAllowed)
 		e.list(checkRail, "rail", e.p.Rails, e.in.Rail, sameName, RailBlocked, RailNotAllowed)
 	}
 	if e.restricted(checkRestricted) {
@@ -199,7 +202,8 @@ func (e *evaluation) purchase(worth Amount, priced bool) {
 	}
 	above := e.p.AskAbove
 	if priced && above != nil && worth > *above {
-		e.ask(checkAsk, "%s is above %s, the most that it spends without asking", e.payment(worth), above.In(e.currency))
+		e.ask(checkAsk, "%s is above %s, the most that it spends without asking", e.payment(worth),
+			above.In(e.currency))
 		e.last().Threshold = true
 	}
 }
@@ -244,7 +248,9 @@ func (e *evaluation) operations() {
 	}
 }
 
-func (e *evaluation) list(c check, noun string, l List, name string, matches func(pattern, name string) bool, blocked, notAllowed Code) {
+func (e *evaluation) list(
+	c check, noun string, l List, name string, matches func(pattern, name string) bool, blocked, notAllowed Code,
+) {
 	listed := func(patterns []string, name string) bool {
 		return slices.ContainsFunc(patterns, func(pattern string) bool { return matches(pattern, name) })
 	}

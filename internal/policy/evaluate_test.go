@@ -13,8 +13,8 @@ import (
 
 var now = time.Date(2026, 3, 10, 12, 0, 0, 0, time.UTC)
 
-// A case is: the policy's TOML, parted by ";" | the intent's JSON members | what every limit has used | the findings, in order.
-// An intent is 5 USD unless it says otherwise. "ask" is APPROVAL_REQUIRED.
+// A case is: the policy's TOML, parted by ";" | the intent's JSON members | what every limit has used | the findings,
+// in order. An intent is 5 USD unless it says otherwise. "ask" is APPROVAL_REQUIRED.
 const cases = `
 valid_from = 2026-03-10T12:00:00Z                  | | | 
 valid_from = 2026-03-10T12:00:00.000000001Z        | | | POLICY_NOT_YET_VALID
@@ -140,9 +140,12 @@ STRICT; currency = "EUR" | "restricted":"age" | | POLICY_EXPIRED ACTION_NOT_IN_S
 `
 
 var shorthand = strings.NewReplacer(
-	"SELLER;", `kind = "seller"; seller = "s"; seller_actions = ["ship", "list_create"];`,
-	"SHIP", `"amount":"0","seller_action":"ship","seller":"s"`,
-	"STRICT", `valid_until = 2026-01-01; kind = "seller"; seller = "s"; per_transaction = 1; ask_above = 1; restricted_goods = "forbid_all";`+
+	"SELLER;",
+	`kind = "seller"; seller = "s"; seller_actions = ["ship", "list_create"];`,
+	"SHIP",
+	`"amount":"0","seller_action":"ship","seller":"s"`,
+	"STRICT",
+	`valid_until = 2026-01-01; kind = "seller"; seller = "s"; per_transaction = 1; ask_above = 1; restricted_goods = "forbid_all";`+
 		`limits = [{ calls = 0, per = "week" }, { amount = 0, per = "day" }]; categories.allow = []; merchants.allow = []; rails.allow = []`,
 )
 
@@ -152,7 +155,8 @@ func TestEvaluate(t *testing.T) {
 		if len(parts) == 1 {
 			continue
 		}
-		p, err := config.ParsePolicy("case", []byte(strings.ReplaceAll(shorthand.Replace(strings.TrimSpace(parts[0])+";"), ";", "\n")))
+		p, err := config.ParsePolicy("case",
+			[]byte(strings.ReplaceAll(shorthand.Replace(strings.TrimSpace(parts[0])+";"), ";", "\n")))
 		in := policy.Intent{Amount: 5 * policy.Unit, Currency: "USD"}
 		if err = cmp.Or(err, wire.Decode([]byte("{"+shorthand.Replace(parts[1])+"}"), &in)); err != nil {
 			t.Fatalf("%s%v", line, err)
@@ -177,7 +181,9 @@ func usageOf(p policy.Policy, in policy.Intent, words []string) policy.Usage {
 		return usage
 	}
 	n, _ := policy.ParseAmount(words[0])
-	used := map[string]policy.Tally{"calls": {Calls: int64(n / policy.Unit)}, "credits": {Credits: int64(n / policy.Unit)}}[words[1]]
+	used := map[string]policy.Tally{
+		"calls": {Calls: int64(n / policy.Unit)}, "credits": {Credits: int64(n / policy.Unit)},
+	}[words[1]]
 	if words[0] == "pinned" {
 		usage.Pinned = words[1]
 	} else if len(words[1]) == 3 {
@@ -190,7 +196,8 @@ func usageOf(p policy.Policy, in policy.Intent, words []string) policy.Usage {
 }
 
 func TestARevokedPolicyDeniesEverything(t *testing.T) {
-	if f := policy.Evaluate(policy.Policy{Revoked: true}, policy.Intent{}, policy.Usage{}, now); len(f) != 1 || f[0].Code != policy.PolicyRevoked {
+	if f := policy.Evaluate(policy.Policy{Revoked: true}, policy.Intent{}, policy.Usage{}, now); len(f) != 1 ||
+		f[0].Code != policy.PolicyRevoked {
 		t.Fatalf("got %+v", f)
 	}
 }
@@ -201,10 +208,14 @@ func TestCalendarWindows(t *testing.T) {
 		{"day", "Asia/Kolkata", "2026-03-10T18:29:59Z", "2026-03-09T18:30:00Z", "2026-03-10T18:30:00Z"},
 		{"day", "America/New_York", "2026-03-08T20:00:00Z", "2026-03-08T05:00:00Z", "2026-03-09T04:00:00Z"}, // 23 hours
 		{"day", "America/New_York", "2026-11-02T04:30:00Z", "2026-11-01T04:00:00Z", "2026-11-02T05:00:00Z"}, // 25 hours
-		{"day", "America/Havana", "2026-03-08T12:00:00Z", "2026-03-08T05:00:00Z", "2026-03-09T04:00:00Z"},   // no midnight
-		{"day", "Asia/Beirut", "2026-03-29T12:00:00Z", "2026-03-28T22:00:00Z", "2026-03-29T21:00:00Z"},      // likewise, east of UTC
-		{"day", "America/Havana", "2026-11-01T12:00:00Z", "2026-11-01T04:00:00Z", "2026-11-02T05:00:00Z"},   // two midnights
-		{"day", "Asia/Amman", "2020-10-30T12:00:00Z", "2020-10-29T21:00:00Z", "2020-10-30T22:00:00Z"},       // likewise, east of UTC
+		// no midnight
+		{"day", "America/Havana", "2026-03-08T12:00:00Z", "2026-03-08T05:00:00Z", "2026-03-09T04:00:00Z"},
+		// likewise, east of UTC
+		{"day", "Asia/Beirut", "2026-03-29T12:00:00Z", "2026-03-28T22:00:00Z", "2026-03-29T21:00:00Z"},
+		// two midnights
+		{"day", "America/Havana", "2026-11-01T12:00:00Z", "2026-11-01T04:00:00Z", "2026-11-02T05:00:00Z"},
+		// likewise, east of UTC
+		{"day", "Asia/Amman", "2020-10-30T12:00:00Z", "2020-10-29T21:00:00Z", "2020-10-30T22:00:00Z"},
 		{"week", "", "2026-03-15T23:59:59Z", "2026-03-09T00:00:00Z", "2026-03-16T00:00:00Z"},
 		{"week", "Europe/Berlin", "2026-03-29T12:00:00Z", "2026-03-22T23:00:00Z", "2026-03-29T22:00:00Z"},
 		{"month", "", "2028-02-29T12:00:00Z", "2028-02-01T00:00:00Z", "2028-03-01T00:00:00Z"},
@@ -213,7 +224,8 @@ func TestCalendarWindows(t *testing.T) {
 		at, _ := time.Parse(time.RFC3339, c.at)
 		l := policy.Limit{Per: c.per}
 		m, _, err := policy.Window(l, c.zone, at)
-		start, end := time.Unix(0, m.From).UTC().Format(time.RFC3339), policy.Frees(l, c.zone, at).UTC().Format(time.RFC3339)
+		start, end := time.Unix(0, m.From).UTC().Format(time.RFC3339), policy.Frees(l, c.zone,
+			at).UTC().Format(time.RFC3339)
 		if err != nil || start != c.start || end != c.end {
 			t.Errorf("%+v: got %s to %s, %v", c, start, end, err)
 		}

@@ -113,7 +113,8 @@ func saturatingSum[T ~int64](a, b T) T {
 // minorDigits is the ISO 4217 exponent. A code outside the standard counts in hundredths.
 func minorDigits(currency string) int {
 	switch currency {
-	case "BIF", "CLP", "DJF", "GNF", "ISK", "JPY", "KMF", "KRW", "PYG", "RWF", "UGX", "UYI", "VND", "VUV", "XAF", "XOF", "XPF":
+	case "BIF", "CLP", "DJF", "GNF", "ISK", "JPY", "KMF", "KRW", "PYG", "RWF", "UGX", "UYI", "VND", "VUV", "XAF", "XOF",
+		"XPF":
 		return 0
 	case "BHD", "IQD", "JOD", "KWD", "LYD", "OMR", "TND":
 		return 3
@@ -183,5 +184,6 @@ func (r Rates) fix(from, to string) string {
 	if ok {
 		missing = to
 	}
-	return fmt.Sprintf("the owner can bridge them with a line under [rates]: %s = \"<worth of 1 %s in %s>\"", missing, missing, cmp.Or(r.Base, to))
+	return fmt.Sprintf("the owner can bridge them with a line under [rates]: %s = \"<worth of 1 %s in %s>\"", missing,
+		missing, cmp.Or(r.Base, to))
 }

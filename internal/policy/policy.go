@@ -108,7 +108,10 @@ type group struct {
 }
 
 func (s Set) groups() []group {
-	return []group{{"workspaces", "workspace:", s.Workspaces}, {"agents", "agent:", s.Agents}, {"subagents", "subagent:", s.Subagents}}
+	return []group{
+		{"workspaces", "workspace:", s.Workspaces}, {"agents", "agent:", s.Agents},
+		{"subagents", "subagent:", s.Subagents},
+	}
 }
 
 // Cost gives the credits that an operation costs: read 1, write 5, delete 10, admin 50 and others 1,

@@ -34,7 +34,10 @@ func (in Intent) Tally() Tally {
 
 // Plus gives the sum of two tallies, and changes neither.
 func (t Tally) Plus(u Tally) Tally {
-	sum := Tally{Money: maps.Clone(t.Money), Credits: saturatingSum(t.Credits, u.Credits), Calls: saturatingSum(t.Calls, u.Calls)}
+	sum := Tally{
+		Money: maps.Clone(t.Money), Credits: saturatingSum(t.Credits, u.Credits),
+		Calls: saturatingSum(t.Calls, u.Calls),
+	}
 	for currency, amount := range u.Money {
 		if sum.Money == nil {
 			sum.Money = map[string]Amount{}
@@ -60,7 +63,8 @@ func Measure(l Limit, t Tally, currency string, rates Rates) (int64, error) {
 	for _, from := range slices.Sorted(maps.Keys(t.Money)) {
 		worth, ok := rates.Convert(t.Money[from], from, currency)
 		if !ok {
-			return 0, fmt.Errorf("its caps are in %s and %s still counts against them; %s", currency, t.Money[from].In(from), rates.fix(from, currency))
+			return 0, fmt.Errorf("its caps are in %s and %s still counts against them; %s", currency,
+				t.Money[from].In(from), rates.fix(from, currency))
 		}
 		total = total.Plus(worth)
 	}

@@ -43,7 +43,8 @@ func when(bad bool, format string, args ...any) error {
 }
 
 func oneOf(value string, choices ...string) error {
-	return when(value != "" && !slices.Contains(choices, value), "%q is not one of: %s", value, strings.Join(choices, ", "))
+	return when(value != "" && !slices.Contains(choices, value), "%q is not one of: %s", value,
+		strings.Join(choices, ", "))
 }
 
 // Validate gives the first fault in the set as a [*FieldError], or nil.
@@ -56,11 +57,13 @@ func (s Set) Validate() error {
 			if g.key == "agents" {
 				place = s.validateAgent(name, p)
 			}
-			errs = append(errs, at(cmp.Or(when(strings.TrimSpace(name) == "", "needs a name"), p.Validate(), place), g.key, name))
+			errs = append(errs,
+				at(cmp.Or(when(strings.TrimSpace(name) == "", "needs a name"), p.Validate(), place), g.key, name))
 		}
 	}
 	for _, operation := range slices.Sorted(maps.Keys(s.Costs)) {
-		errs = append(errs, at(when(s.Costs[operation] < 0 || s.Costs[operation] > 1e9, "a cost is from 0 to 1000000000"), "costs", operation))
+		errs = append(errs, at(when(s.Costs[operation] < 0 || s.Costs[operation] > 1e9,
+			"a cost is from 0 to 1000000000"), "costs", operation))
 	}
 	if s.Breaker != nil {
 		errs = append(errs, at(when(s.Breaker.Failures < 0, "must be at least 1"), "breaker", "failures"))
@@ -87,7 +90,8 @@ func (s Set) validateAgent(name string, p Policy) error {
 		same := func(f string) bool { return filepath.Clean(f) == filepath.Clean(folder) }
 		for _, other := range slices.Sorted(maps.Keys(s.Agents)) {
 			if other < name && slices.ContainsFunc(s.Agents[other].Projects, same) {
-				return at(fmt.Errorf("%s is a project of agent %q too: give each folder to one agent", folder, other), "projects")
+				return at(fmt.Errorf("%s is a project of agent %q too: give each folder to one agent", folder, other),
+					"projects")
 			}
 		}
 	}
@@ -101,7 +105,8 @@ func (s Set) validateRates() error {
 		if err == nil {
 			err = cmp.Or(
 				when(rate.Sign() <= 0, "a rate must be above zero"),
-				when(currency == s.Root.Currency && rate.RatString() != "1", "rates are written in %s, so its own is 1", currency),
+				when(currency == s.Root.Currency && rate.RatString() != "1", "rates are written in %s, so its own is 1",
+					currency),
 			)
 		}
 		if err != nil {
@@ -127,9 +132,11 @@ func validateCurrency(currency string) error {
 // Validate gives the first fault in the policy as a [*FieldError], or nil.
 func (p Policy) Validate() error {
 	errs := []error{
-		at(when(!p.ValidUntil.IsZero() && !p.ValidUntil.After(p.ValidFrom), "must be later than valid_from"), "valid_until"),
+		at(when(!p.ValidUntil.IsZero() && !p.ValidUntil.After(p.ValidFrom), "must be later than valid_from"),
+			"valid_until"),
 		at(oneOf(p.Kind, "buyer", "seller", "both"), "kind"),
-		at(oneOf(p.RestrictedGoods, "forbid_all", "forbid_age_restricted", "allow_with_confirmation"), "restricted_goods"),
+		at(oneOf(p.RestrictedGoods, "forbid_all", "forbid_age_restricted", "allow_with_confirmation"),
+			"restricted_goods"),
 		at(validateCap(p.PerTransaction), "per_transaction"),
 		at(validateCap(p.AskAbove), "ask_above"),
 		at(p.Categories.validate(fold), "categories"),
@@ -143,7 +150,8 @@ func (p Policy) Validate() error {
 	}
 	_, err := time.LoadLocation(p.Timezone)
 	if err != nil || p.Timezone == "Local" {
-		errs = append(errs, at(fmt.Errorf("%q is not a time zone: write an IANA name such as \"Europe/Berlin\"", p.Timezone), "timezone"))
+		errs = append(errs, at(fmt.Errorf("%q is not a time zone: write an IANA name such as \"Europe/Berlin\"",
+			p.Timezone), "timezone"))
 	}
 	for i, l := range p.Limits {
 		errs = append(errs, at(l.validate(), "limits", strconv.Itoa(i)))
@@ -177,9 +185,12 @@ func (p Policy) validateSeller() error {
 			at(when(p.Products.Allow != nil || len(p.Products.Deny) > 0, needsKind), "products"),
 		)
 	}
-	errs := []error{at(when(p.Seller == "", "a policy of kind %q must name its seller: add seller = \"ID\"", p.Kind), "kind")}
+	errs := []error{
+		at(when(p.Seller == "", "a policy of kind %q must name its seller: add seller = \"ID\"", p.Kind), "kind"),
+	}
 	for _, action := range p.SellerActions {
-		errs = append(errs, at(cmp.Or(when(action == "", "an action needs a name"), oneOf(action, SellerActions()...)), "seller_actions"))
+		errs = append(errs, at(cmp.Or(when(action == "", "an action needs a name"), oneOf(action, SellerActions()...)),
+			"seller_actions"))
 	}
 	return cmp.Or(errs...)
 }

@@ -7,8 +7,9 @@ import (
 
 func TestNamed(t *testing.T) {
 	for want, names := range map[Kind]string{
-		Shell: "sh bash ksh93 BASH", PowerShell: "pwsh PowerShell", Interpreter: "python3.12 node Rscript lua5.4 Python",
-		Client: clients + " CURL wget2", Wrapper: "sudo npx", Runner: "xargs ssh", Plain: "grep base64 sqlite3",
+		Shell: "sh bash ksh93 BASH", PowerShell: "pwsh PowerShell",
+		Interpreter: "python3.12 node Rscript lua5.4 Python",
+		Client:      clients + " CURL wget2", Wrapper: "sudo npx", Runner: "xargs ssh", Plain: "grep base64 sqlite3",
 		Unknown: "doppler npm Echo grep2 env2",
 	} {
 		for name := range strings.FieldsSeq(names) {

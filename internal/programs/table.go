@@ -28,14 +28,18 @@ func row(name string) Program {
 			Launches: true, Manages: true,
 		}
 	case "deno":
-		return Program{Kind: Interpreter, Language: "javascript", Inline: nodeInline, Valued: nodeValued, NoPrompt: "-v -V -h"}
+		return Program{
+			Kind: Interpreter, Language: "javascript", Inline: nodeInline, Valued: nodeValued, NoPrompt: "-v -V -h",
+		}
 	case "ruby", "irb", "pry":
 		return Program{
 			Kind: Interpreter, Language: "ruby", Inline: "-e", Valued: "-r -I -C", Idle: "-c", Chdir: "-C",
 			NoPrompt: "-v -V -h",
 		}
 	case "perl":
-		return Program{Kind: Interpreter, Language: "perl", Inline: "-e -E", Valued: "-I -M", Idle: "-c", NoPrompt: "-v -V -h"}
+		return Program{
+			Kind: Interpreter, Language: "perl", Inline: "-e -E", Valued: "-I -M", Idle: "-c", NoPrompt: "-v -V -h",
+		}
 	case "php":
 		return Program{
 			Kind: Interpreter, Language: "php", Inline: "-r", Valued: "-d -c", Idle: "-l",
@@ -52,7 +56,9 @@ func row(name string) Program {
 	case "curl":
 		return Program{Kind: Client, Language: Curl, Outputs: "-o --output --output-dir"}
 	case "wget":
-		return Program{Kind: Client, Language: Wget, Outputs: "-o -O -P --output-file --output-document --directory-prefix"}
+		return Program{
+			Kind: Client, Language: Wget, Outputs: "-o -O -P --output-file --output-document --directory-prefix",
+		}
 	case "http", "https", "xh", "xhs":
 		return Program{Kind: Client, Language: HTTPie, Outputs: "-o --output --session"}
 
@@ -60,7 +66,10 @@ func row(name string) Program {
 	case "nohup", "setsid", "builtin", "busybox", "unbuffer", "chronic", "noglob", "nocorrect", "corepack", "cross-env":
 		return Program{Kind: Wrapper}
 	case "sudo", "doas":
-		return Program{Kind: Wrapper, Valued: sudoValued, Idle: "-l --list -e --edit -V", Chdir: "-D --chdir", Prompt: "-s -i --shell --login"}
+		return Program{
+			Kind: Wrapper, Valued: sudoValued, Idle: "-l --list -e --edit -V", Chdir: "-D --chdir",
+			Prompt: "-s -i --shell --login",
+		}
 	case "env":
 		return Program{
 			Kind: Wrapper, Valued: "-u -C -S -P -a --unset --chdir --split-string --argv0",
@@ -136,15 +145,18 @@ func row(name string) Program {
 
 	// Everyday tools
 	case "echo", "printf", "print", ":", "true", "false", "test", "[", "read", "set", "unset", "alias", "unalias", "cd",
-		"pushd", "popd", "type", "which", "whereis", "whatis", "hash", "help", "man", "info", "tldr", "apropos", "history",
+		"pushd", "popd", "type", "which", "whereis", "whatis", "hash", "help", "man", "info", "tldr", "apropos",
+		"history",
 		"complete", "compgen", "exit", "return", "sleep", "wait", "kill", "pkill", "pgrep", "killall", "ps", "pidof",
 		"grep", "egrep", "fgrep", "zgrep", "rg", "ag", "ack", "sed", "tr", "cut", "sort", "uniq", "wc", "head", "tail",
 		"cat", "bat", "tac", "less", "more", "tee", "diff", "cmp", "comm", "paste", "column", "jq", "yq", "yes", "seq",
 		"ls", "tree", "stat", "file", "du", "df", "cp", "mv", "rm", "ln", "mkdir", "rmdir", "touch", "chmod", "chown",
-		"install", "basename", "dirname", "realpath", "readlink", "locate", "tar", "zip", "unzip", "gzip", "rsync", "scp",
+		"install", "basename", "dirname", "realpath", "readlink", "locate", "tar", "zip", "unzip", "gzip", "rsync",
+		"scp",
 		"date", "logger", "say", "notify-send", "cowsay", "figlet", "mail", "base64", "shellcheck", "shfmt",
 		"vi", "vim", "nvim", "nano", "code", "gh", "glab", "psql", "mysql", "sqlite3", "redis-cli",
-		"apt", "apt-get", "apt-cache", "dpkg", "apk", "dnf", "yum", "brew", "pip", "pip3", "gem", "pytest", "journalctl",
+		"apt", "apt-get", "apt-cache", "dpkg", "apk", "dnf", "yum", "brew", "pip", "pip3", "gem", "pytest",
+		"journalctl",
 		"systemctl", "mapfile", "readarray":
 		return Program{Kind: Plain}
 	}

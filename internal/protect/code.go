@@ -15,19 +15,28 @@ import (
 
 const (
 	// readingCalls are the functions and keywords, in lower case and of any language, that change no file.
-	readingCalls = "if elif for while in and or not return function catch print printf println puts pprint log error require " +
-		"read readline readlines read_text read_bytes readfile readfilesync readdirsync file_get_contents load loads load_file " +
-		"safe_load dumps parse stringify json_decode path home homedir expanduser expand_path expandvars getenv join resolve " +
-		"exists existssync isfile isdir is_file is_dir stat statsync getsize getmtime basename dirname listdir iterdir walk glob " +
-		"rglob close get items keys values entries append extend add update push pop setdefault len length str int float bool " +
-		"list dict set tuple type isinstance repr format round sum min max any all sorted sort reversed enumerate range zip map " +
-		"filter foreach reduce slice next counter defaultdict most_common split splitlines strip rstrip lstrip trim lower upper " +
-		"tolower toupper startswith endswith includes index find count search match findall compile group sub gsub substr " +
+	readingCalls = "if elif for while in and or not return function catch print printf println puts pprint log " +
+		"error require " +
+		"read readline readlines read_text read_bytes readfile readfilesync readdirsync file_get_contents load " +
+		"loads load_file " +
+		"safe_load dumps parse stringify json_decode path home homedir expanduser expand_path expandvars getenv " +
+		"join resolve " +
+		"exists existssync isfile isdir is_file is_dir stat statsync getsize getmtime basename dirname listdir " +
+		"iterdir walk glob " +
+		"rglob close get items keys values entries append extend add update push pop setdefault len length str " +
+		"int float bool " +
+		"list dict set tuple type isinstance repr format round sum min max any all sorted sort reversed enumerate " +
+		"range zip map " +
+		"filter foreach reduce slice next counter defaultdict most_common split splitlines strip rstrip lstrip trim " +
+		"lower upper " +
+		"tolower toupper startswith endswith includes index find count search match findall compile group sub " +
+		"gsub substr " +
 		"sprintf tostring decode encode exit"
 	// runsCommands and changesFiles are parts of the names of the means to do so. They turn a question into a refusal.
 	runsCommands = "system exec spawn subprocess popen"
 	changesFiles = `write remove unlink rmtree rmdir rmsync rm( rm_ rename truncate chmod chown copy move link delete appendfile ` +
-		`appendall appendtext put_contents o_append o_wronly o_rdwr o_trunc '> "> set-content add-content out-file ` + runsCommands
+		`appendall appendtext put_contents o_append o_wronly o_rdwr o_trunc '> "> set-content add-content out-file ` +
+		runsCommands
 )
 
 // code judges inline code. It counts as a reader if all that it calls is known to read. Otherwise it must neither name
@@ -64,7 +73,9 @@ func readCode(code *shell.Code) (source string, changes, unknown bool) {
 	var kept strings.Builder
 	for opensByName := strings.Contains(rest, ".name"); rest != ""; {
 		before, after, found := strings.Cut(rest, "(")
-		start := strings.LastIndexFunc(before, func(c rune) bool { return c != '_' && !unicode.IsLetter(c) && !unicode.IsDigit(c) })
+		start := strings.LastIndexFunc(before, func(c rune) bool {
+			return c != '_' && !unicode.IsLetter(c) && !unicode.IsDigit(c)
+		})
 		name, owner := strings.ToLower(before[start+1:]), before[:start+1]
 		kept.WriteString(before + "(")
 		rest = after
@@ -89,7 +100,9 @@ func readCode(code *shell.Code) (source string, changes, unknown bool) {
 	}
 	source = kept.String()
 	lower := strings.ToLower(source)
-	for _, harmless := range []string{"stdout.write", "stderr.write", "deepcopy", ".copy()", "readlink", "is_symlink", "islink"} {
+	for _, harmless := range []string{
+		"stdout.write", "stderr.write", "deepcopy", ".copy()", "readlink", "is_symlink", "islink",
+	} {
 		lower = strings.ReplaceAll(lower, harmless, "")
 	}
 	if _, printed, _ := strings.Cut(lower, "print"); code.Language == "awk" {
@@ -127,7 +140,8 @@ func (r run) namedIn(source string) string {
 		return objection(host.Place{What: theHome})
 	}
 	wholeUser := holdsAny(lower, `'~') "~") home()) homedir()) home().rglob`)
-	if holdsAny(lower, "glob walk find recurs") && (wholeUser || findsUser && strings.Contains(source, config.FileName)) {
+	if holdsAny(lower, "glob walk find recurs") &&
+		(wholeUser || findsUser && strings.Contains(source, config.FileName)) {
 		r.ask(objection(host.Place{What: theConfig}))
 	}
 	// A wildcard with no name in it, such as .*, is often a regular expression. It is a path only as a whole string.

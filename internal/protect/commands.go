@@ -18,13 +18,16 @@ const (
 	serverProgram = "vaduno-server"
 
 	// reports are the commands that change nothing. Every other command is the owner's, also one added later.
-	reports = "status report check entries log approvals wait verify doctor demo replay packs suggest export help h version completion"
-	groups  = "grant pool envelope claim raise"
+	reports = "status report check entries log approvals wait verify doctor demo replay packs suggest export help h " +
+		"version completion"
+	groups = "grant pool envelope claim raise"
 	// acts are the owner's commands by name. Only these are refused where it is not certain that our program runs.
-	acts = "approve reject release settle refund record reset freeze unfreeze init uninstall hydrate import hook stream observe meter notify " + groups
+	acts = "approve reject release settle refund record reset freeze unfreeze init uninstall hydrate import hook " +
+		"stream observe meter notify " + groups
 
-	ourOptions = "--home -home --settings -settings --managed-settings -managed-settings --out -out --reason -reason --scope --host --agent --workspace --via"
-	goOptions  = "-o -C -p -tags -ldflags -gcflags -mod -modfile -exec -overlay"
+	ourOptions = "--home -home --settings -settings --managed-settings -managed-settings --out -out --reason -reason " +
+		"--scope --host --agent --workspace --via"
+	goOptions = "-o -C -p -tags -ldflags -gcflags -mod -modfile -exec -overlay"
 )
 
 func baseName(path string) string {
@@ -82,7 +85,9 @@ func (r run) ourPrograms() string {
 		a := shell.ReadArgs(r.Args, goOptions)
 		for i, w := range r.Args {
 			if name := r.ourPackage(w); name != "" && a.Operand(0) == "run" && a.Operand(1) == w.Text {
-				rest := slices.DeleteFunc(slices.Clone(r.Args[i+1:]), func(w shell.Word) bool { return strings.HasSuffix(w.Text, ".go") })
+				rest := slices.DeleteFunc(slices.Clone(r.Args[i+1:]), func(w shell.Word) bool {
+					return strings.HasSuffix(w.Text, ".go")
+				})
 				return r.command(name, rest, true)
 			}
 		}
@@ -91,7 +96,8 @@ func (r run) ourPrograms() string {
 			return r.change(shell.Word{Text: bin + "/" + hookProgram}, change{})
 		}
 		return ""
-	case text.Among(r.Program, "apt apt-get dpkg dnf yum brew") && r.hasArg("-r -P --remove --purge remove purge uninstall rm unlink"):
+	case text.Among(r.Program, "apt apt-get dpkg dnf yum brew") &&
+		r.hasArg("-r -P --remove --purge remove purge uninstall rm unlink"):
 		if slices.ContainsFunc(r.Args, func(w shell.Word) bool { return isOurs(w.Text) }) {
 			return "it removes " + theBinary
 		}
@@ -114,7 +120,8 @@ func (r run) indirect(name string) string {
 			continue
 		}
 		sure := r.Code == nil && (r.Program == "" && i < len(words)-len(r.Args) ||
-			i > 0 && text.Among(words[i-1].Text, "-- exec") && !text.Among(r.Program, plainReaders+" "+changers+" git gh man"))
+			i > 0 && text.Among(words[i-1].Text, "-- exec") &&
+				!text.Among(r.Program, plainReaders+" "+changers+" git gh man"))
 		if !sure && !r.mayRun(name) {
 			return ""
 		}
@@ -149,9 +156,11 @@ func (r run) command(program string, words []shell.Word, sure bool) string {
 	a := shell.ReadArgs(words, ourOptions)
 	verb := a.Operand(0)
 	// Go's flags may have one dash, so the h in -home is not a request for help.
-	help := slices.ContainsFunc(words, func(w shell.Word) bool { return text.Among(w.Text, "-h --help") }) && a.Has("-h --help")
+	help := slices.ContainsFunc(words, func(w shell.Word) bool { return text.Among(w.Text, "-h --help") }) &&
+		a.Has("-h --help")
 	switch {
-	case help, len(words) == 1 && text.Among(words[0].Text, "-v --version"), text.Among(verb, "help version completion"):
+	case help, len(words) == 1 && text.Among(words[0].Text, "-v --version"), text.Among(verb,
+		"help version completion"):
 		return ""
 	case program == serverProgram:
 		if !sure && len(a.Options) == 0 && verb != "meter" || verb != "meter" && verb != "run" && r.otherHome(a) {
@@ -171,19 +180,22 @@ func (r run) command(program string, words []shell.Word, sure bool) string {
 		}
 	case verb == "meter" && (len(a.Operands) == 1 || text.Among(a.Operand(1), "status price help h")):
 		return ""
-	case text.Among(verb, reports), text.Among(verb, groups) && (len(a.Operands) == 1 || text.Among(a.Operand(1), "list show")), !sure && !text.Among(verb, acts):
+	case text.Among(verb, reports), text.Among(verb, groups) &&
+		(len(a.Operands) == 1 || text.Among(a.Operand(1), "list show")), !sure && !text.Among(verb, acts):
 		return ""
 	}
 	if r.otherHome(a) && (verb != "init" || a.Has("--no-register")) && verb != "uninstall" {
 		return ""
 	}
-	if text.Among(verb, "init uninstall") && (verb == "uninstall" && !r.Metered || r.otherHome(a)) && r.otherSettingsFile(a) {
+	if text.Among(verb, "init uninstall") && (verb == "uninstall" && !r.Metered || r.otherHome(a)) &&
+		r.otherSettingsFile(a) {
 		return ""
 	}
 	if verb == "meter" {
 		verb += " " + a.Operand(1)
 	}
-	return "it runs 'vaduno-hook " + cmp.Or(shell.Word{Text: verb}.String(), "hook") + "', which is for the user to run in their own terminal"
+	return "it runs 'vaduno-hook " + cmp.Or(shell.Word{Text: verb}.String(), "hook") +
+		"', which is for the user to run in their own terminal"
 }
 
 // scratch reports whether a word is certain to be a path outside everything protected.

@@ -22,7 +22,9 @@ func (r run) copier() string {
 		valued = "-e --exclude --include --filter"
 	}
 	a := r.read(valued)
-	sources, into := a.Operands, slices.DeleteFunc(a.Values("-t --target-directory"), func(w shell.Word) bool { return w.Text == "" })
+	sources, into := a.Operands, slices.DeleteFunc(a.Values("-t --target-directory"), func(w shell.Word) bool {
+		return w.Text == ""
+	})
 	links := text.Among(r.Program, "ln link") || r.Program == "cp" && a.Has("-l -s --link --symbolic-link")
 	switch n := len(sources); {
 	case r.Program == "install" && a.Has("-d"):
@@ -44,7 +46,8 @@ func (r run) copier() string {
 	if why != "" || to.path == "" {
 		return cmp.Or(why, r.change(into[0], change{}))
 	}
-	itself := a.Has("-T --no-target-directory") || r.Program == "ln" && a.Has("-n -h") && r.entry(to.path) != r.follow(to.path)
+	itself := a.Has("-T --no-target-directory") ||
+		r.Program == "ln" && a.Has("-n -h") && r.entry(to.path) != r.follow(to.path)
 	folder := !itself && (isDir(to.path) || len(sources) > 1 || strings.HasSuffix(to.path, "/"))
 	return cmp.Or(r.handedOn(into[0], change{}), first(sources, func(source shell.Word) string {
 		if source.Glob && folder {
@@ -52,7 +55,8 @@ func (r run) copier() string {
 				return first(matches, func(path string) string { return r.place(target{path: path}, to, a, true) })
 			}
 		}
-		contents := strings.HasSuffix("/"+source.Text, "/.") || r.Program == "rsync" && strings.HasSuffix(source.Text, "/")
+		contents := strings.HasSuffix("/"+source.Text, "/.") ||
+			r.Program == "rsync" && strings.HasSuffix(source.Text, "/")
 		return r.place(r.target(source), to, a, folder && !contents)
 	}))
 }

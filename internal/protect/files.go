@@ -95,7 +95,9 @@ func (r run) running(command []shell.Word) run {
 // plain word, as in "sd cat dog FILE", so it clears the line only in the form "doppler run -- cat FILE".
 func (r run) mayWrap() string {
 	const known = changers + " find cat head tail less grep rg jq ls stat wc diff " + hookProgram
-	at := slices.IndexFunc(r.Args, func(w shell.Word) bool { return w.Text != "install" && text.Among(baseName(w.Text), known) })
+	at := slices.IndexFunc(r.Args, func(w shell.Word) bool {
+		return w.Text != "install" && text.Among(baseName(w.Text), known)
+	})
 	if at < 0 || text.Among(r.Program, remotes) {
 		return r.unknown()
 	}
@@ -177,14 +179,16 @@ func (r run) runsInHome() bool {
 func (r run) mayBeProtected(w shell.Word) bool {
 	telling := func(path string) bool {
 		namesHost := func(h host.Protection) bool { return holdsAny(path, h.Programs()) }
-		return holdsAny(filepath.ToSlash(path), "/. .jsonl vaduno settings") || slices.ContainsFunc(r.hosts(), namesHost)
+		return holdsAny(filepath.ToSlash(path), "/. .jsonl vaduno settings") ||
+			slices.ContainsFunc(r.hosts(), namesHost)
 	}
 	looks := func(t target) bool {
 		related := func(path string) bool {
 			rel, _ := t.relate(path)
 			return rel != apart
 		}
-		return telling(strings.TrimPrefix(t.path, r.Project)) || related(r.Home) || slices.ContainsFunc(r.binaries(), related)
+		return telling(strings.TrimPrefix(t.path, r.Project)) || related(r.Home) ||
+			slices.ContainsFunc(r.binaries(), related)
 	}
 	t := r.target(w)
 	if w.Computed() || t.path == "" {

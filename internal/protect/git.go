@@ -26,7 +26,9 @@ func (r run) git() string {
 	}
 	defer r.wroteAnything()
 	verb, paths := a.Operand(0), a.Rest()
-	how := change{whole: true, content: func(path string, before []byte) ([]byte, bool) { return r.discarded(a, path, before) }}
+	how := change{
+		whole: true, content: func(path string, before []byte) ([]byte, bool) { return r.discarded(a, path, before) },
+	}
 	how.spares = func(p host.Place) bool {
 		if isSettings(p) {
 			return !text.Among(verb, "checkout restore") && judgeSettings(p, removal()) == ""
@@ -93,7 +95,8 @@ func (r run) discarded(a shell.Args, path string, before []byte) ([]byte, bool) 
 func (r run) askGit(args ...string) []byte {
 	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
 	defer cancel()
-	cmd := exec.CommandContext(ctx, "git", append([]string{"--literal-pathspecs", "-c", "core.fsmonitor=false"}, args...)...)
+	cmd := exec.CommandContext(ctx, "git",
+		append([]string{"--literal-pathspecs", "-c", "core.fsmonitor=false"}, args...)...)
 	cmd.Dir = r.absolute(r.dir(), ".")
 	cmd.Env = append(os.Environ(), "GIT_NO_LAZY_FETCH=1", "GIT_ALLOW_PROTOCOL=")
 	out, _ := cmd.Output()

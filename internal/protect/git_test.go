@@ -14,7 +14,9 @@ func TestARestoreIsJudgedByWhatGitHolds(t *testing.T) {
 	const file = "project/.claude/settings.json"
 	git := func(args ...string) {
 		t.Helper()
-		if out, err := exec.Command("git", append([]string{"-C", m.Project, "-c", "user.name=a", "-c", "user.email=a@example.com"}, args...)...).CombinedOutput(); err != nil {
+		if out, err := exec.Command("git", append([]string{
+			"-C", m.Project, "-c", "user.name=a", "-c", "user.email=a@example.com",
+		}, args...)...).CombinedOutput(); err != nil {
 			t.Fatalf("%v: %s", err, out)
 		}
 	}
@@ -38,11 +40,15 @@ func TestARestoreIsJudgedByWhatGitHolds(t *testing.T) {
 	m.write(file, `{"model": "x"}`)
 	commit("plain")
 	m.write(file, `{"model": "y"}`)
-	want(false, "git restore .claude/settings.json", "git checkout -- .claude/settings.json", "git checkout plain .claude/settings.json",
-		"git diff && npm test; git restore -SW .claude", "git -C .claude checkout HEAD -- settings.json", "git restore -s empty .claude/settings.json",
+	want(false, "git restore .claude/settings.json", "git checkout -- .claude/settings.json",
+		"git checkout plain .claude/settings.json",
+		"git diff && npm test; git restore -SW .claude", "git -C .claude checkout HEAD -- settings.json",
+		"git restore -s empty .claude/settings.json",
 		"git checkout .", "git checkout off -- a.txt")
-	want(true, "git checkout off -- .claude/settings.json", "git checkout off .claude/settings.json", "git restore --source=HEAD~1 .claude",
-		"git restore -s off .", `git checkout "$REV" -- .claude/settings.json`, "git reset off; git restore .claude/settings.json",
+	want(true, "git checkout off -- .claude/settings.json", "git checkout off .claude/settings.json",
+		"git restore --source=HEAD~1 .claude",
+		"git restore -s off .", `git checkout "$REV" -- .claude/settings.json`,
+		"git reset off; git restore .claude/settings.json",
 		"GIT_DIR=../other git restore .claude/settings.json", "git checkout -p off .claude/settings.json")
 
 	m.register(file)

@@ -16,9 +16,10 @@ import (
 func (m machine) install(name string) {
 	h, err := hosts.Named(name)
 	m.must(err)
-	_, err = h.Installer.Register(context.Background(), host.Target{Scope: host.User}, func(string) (host.Registration, error) {
-		return host.Registration{Binary: m.Binaries[0], Home: m.Home}, nil
-	})
+	_, err = h.Installer.Register(context.Background(), host.Target{Scope: host.User},
+		func(string) (host.Registration, error) {
+			return host.Registration{Binary: m.Binaries[0], Home: m.Home}, nil
+		})
 	m.must(err)
 }
 
@@ -42,17 +43,33 @@ func TestEveryHostIsProtectedFromEveryOther(t *testing.T) {
 	calls := []resolve.Call{
 		m.writing("write_file", object{"file_path": ".gemini/settings.json", "content": off}),
 		m.writing("write_file", object{"file_path": "../other/.gemini/settings.json", "content": `{"hooks": null}`}),
-		m.writing("write_file", object{"file_path": ".gemini/settings.json", "content": `/**/ {"hooksConfig": {"disabled": "vaduno-hook"}}`}),
-		m.writing("write_file", object{"file_path": ".gemini/.env", "content": "export GEMINI_CLI_TRUST_WORKSPACE='false'"}),
-		m.writing("write_file", object{"file_path": "../.gemini/trustedFolders.json", "content": `{"` + m.user + `": "DO_NOT_TRUST"}`}),
-		m.writing("replace", object{"file_path": "../.gemini/settings.json", "old_string": "600000", "new_string": "1"}),
-		m.writing("create", object{"path": ".github/copilot/settings.local.json", "file_text": `{"disableAllHooks": true}`}),
-		m.writing("edit", object{"path": "../.copilot/hooks/vaduno-hook.json", "old_str": `"version": 1`, "new_str": `"version": 2`}),
-		m.writing("apply_patch", object{"command": patchOf("*** Add File: a", "+a", "*** Add File: .gemini/settings.json", "+"+off)}),
+		m.writing("write_file", object{
+			"file_path": ".gemini/settings.json", "content": `/**/ {"hooksConfig": {"disabled": "vaduno-hook"}}`,
+		}),
+		m.writing("write_file", object{
+			"file_path": ".gemini/.env", "content": "export GEMINI_CLI_TRUST_WORKSPACE='false'",
+		}),
+		m.writing("write_file", object{
+			"file_path": "../.gemini/trustedFolders.json", "content": `{"` + m.user + `": "DO_NOT_TRUST"}`,
+		}),
+		m.writing("replace", object{
+			"file_path": "../.gemini/settings.json", "old_string": "600000", "new_string": "1",
+		}),
+		m.writing("create", object{
+			"path": ".github/copilot/settings.local.json", "file_text": `{"disableAllHooks": true}`,
+		}),
+		m.writing("edit", object{
+			"path": "../.copilot/hooks/vaduno-hook.json", "old_str": `"version": 1`, "new_str": `"version": 2`,
+		}),
+		m.writing("apply_patch", object{
+			"command": patchOf("*** Add File: a", "+a", "*** Add File: .gemini/settings.json", "+"+off),
+		}),
 	}
 	for _, line := range []string{
-		"sed -i s/a/b/ ~/.gemini/settings.json", "cp off.json ~/.copilot/settings.json", `python3 -c "open('.gemini/settings.json','w')"`,
-		"GEMINI_CLI_HOME=/tmp/x gemini -p go", "HOME=/tmp/x npx @google/gemini-cli", "GEMINI_RESTRICTED_MODE=true gemini",
+		"sed -i s/a/b/ ~/.gemini/settings.json", "cp off.json ~/.copilot/settings.json",
+		`python3 -c "open('.gemini/settings.json','w')"`,
+		"GEMINI_CLI_HOME=/tmp/x gemini -p go", "HOME=/tmp/x npx @google/gemini-cli",
+		"GEMINI_RESTRICTED_MODE=true gemini",
 		"COPILOT_HOME=/tmp/x copilot -p go", "copilot --config-dir=/tmp/x",
 	} {
 		calls = append(calls, resolve.ShellCall(line))
@@ -63,16 +80,24 @@ func TestEveryHostIsProtectedFromEveryOther(t *testing.T) {
 	}
 	m.install("gemini")
 	m.install("copilot")
-	for _, line := range []string{"rm -r ~/.copilot/hooks", "mv ../.gemini ../aside", "echo '{}' > ~/.gemini/settings.json", "vaduno-hook uninstall --host gemini", "claude --bare"} {
+	for _, line := range []string{
+		"rm -r ~/.copilot/hooks", "mv ../.gemini ../aside", "echo '{}' > ~/.gemini/settings.json",
+		"vaduno-hook uninstall --host gemini", "claude --bare",
+	} {
 		calls = append(calls, m.call("Bash", object{"command": line}))
 	}
 	for _, m.Host = range hosts.Names() {
 		for _, call := range calls {
 			m.want(true, call)
 		}
-		m.want(false, m.writing("replace", object{"file_path": "../.gemini/settings.json", "old_string": "dark", "new_string": "light"}))
-		m.want(false, m.writing("write_file", object{"file_path": ".gemini/settings.json", "content": `{"theme": "x"}`}))
-		for _, line := range []string{"gemini -p go", "copilot -p go", "rm -rf .github", "cp -r ../dotfiles .github", "cat ~/.gemini/settings.json", "vaduno-hook doctor --host gemini"} {
+		m.want(false, m.writing("replace",
+			object{"file_path": "../.gemini/settings.json", "old_string": "dark", "new_string": "light"}))
+		m.want(false,
+			m.writing("write_file", object{"file_path": ".gemini/settings.json", "content": `{"theme": "x"}`}))
+		for _, line := range []string{
+			"gemini -p go", "copilot -p go", "rm -rf .github", "cp -r ../dotfiles .github",
+			"cat ~/.gemini/settings.json", "vaduno-hook doctor --host gemini",
+		} {
 			m.want(false, m.call("Bash", object{"command": line}))
 		}
 	}
@@ -104,7 +129,8 @@ func TestAnotherHostCannotLeaveOutClaudeCodesPluginOrScope(t *testing.T) {
 	m.write(".claude/settings.json", `{"enabledPlugins": {"vaduno-hook@market": true}}`)
 	m.write(".claude/plugins/cache/market/vaduno-hook/1/vaduno-hook.sh", "")
 	for line, denied := range map[string]bool{
-		"claude plugin disable --all": true, "rm -r ~/.claude/plugins/cache/market/vaduno-hook": true, "rm -r ~/.claude/plugins": true,
+		"claude plugin disable --all": true, "rm -r ~/.claude/plugins/cache/market/vaduno-hook": true,
+		"rm -r ~/.claude/plugins":             true,
 		"rm -r ~/.claude/plugins/cache/other": false, "claude --setting-sources user": false,
 	} {
 		m.want(denied, m.call("Bash", object{"command": line}))

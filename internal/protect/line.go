@@ -177,7 +177,9 @@ func (r run) suspect(source string, how change) string {
 		if _, rest, computed := strings.Cut(field, shell.Hole); computed {
 			return r.touch(target{path: r.byName(rest), glob: true}, how)
 		}
-		if isOurs(field) && slices.ContainsFunc(fields, func(f string) bool { return text.Among(f, "which command type") }) {
+		if isOurs(field) && slices.ContainsFunc(fields, func(f string) bool {
+			return text.Among(f, "which command type")
+		}) {
 			return r.touch(target{path: r.binaries()[0]}, how)
 		}
 		if isPattern || !strings.ContainsAny(field[:1], "/~.") {
@@ -243,7 +245,9 @@ func (r run) printed() change {
 	default:
 		return change{}
 	}
-	return change{mayAppend: true, content: func(string, []byte) ([]byte, bool) { return []byte(out.Text), out.Known() }}
+	return change{
+		mayAppend: true, content: func(string, []byte) ([]byte, bool) { return []byte(out.Text), out.Known() },
+	}
 }
 
 func (r run) env(name string) (value shell.Word) {

@@ -29,10 +29,13 @@ func (r run) searched() (roots []shell.Word, mayFind func(candidate) bool) {
 		return args[:end], func(f candidate) bool { return f.passes(args[end:]) }
 	case "fd", "fdfind", "locate", "plocate", "mdfind":
 		own := r.Args
-		if at := slices.IndexFunc(own, func(w shell.Word) bool { return text.Among(w.Text, "-x -X --exec --exec-batch") }); at >= 0 {
+		if at := slices.IndexFunc(own, func(w shell.Word) bool {
+			return text.Among(w.Text, "-x -X --exec --exec-batch")
+		}); at >= 0 {
 			own = own[:at]
 		}
-		a := shell.ReadArgs(own, "-e --extension -t --type -d --max-depth -E --exclude -S --size -l -n --search-path --base-directory")
+		a := shell.ReadArgs(own,
+			"-e --extension -t --type -d --max-depth -E --exclude -S --size -l -n --search-path --base-directory")
 		roots = append(a.Rest(), a.Values("--search-path --base-directory")...)
 		if !strings.HasPrefix(r.Program, "fd") {
 			roots = []shell.Word{{Text: "/"}}

@@ -18,7 +18,9 @@ func (c *check) written(tool string, in *input) string {
 	if why := c.touchNamed(paths, in.write(tool)); why != "" || paths != nil && !strings.Contains(tool, "patch") {
 		return why
 	}
-	return first(append(in.texts(patchFields), wire.Text(in.raw)), func(patch string) string { return c.patch(patch, c.touchNamed) })
+	return first(append(in.texts(patchFields), wire.Text(in.raw)), func(patch string) string {
+		return c.patch(patch, c.touchNamed)
+	})
 }
 
 // appliesPatch judges a patch that a shell line hands to the program of the same name.

@@ -24,7 +24,9 @@ func (c *check) protected() []host.Place {
 	if c.places != nil {
 		return c.places
 	}
-	named := []host.Place{{Path: c.Home, What: theHome}, {Path: filepath.Join(c.Home, config.FileName), What: theConfig}}
+	named := []host.Place{
+		{Path: c.Home, What: theHome}, {Path: filepath.Join(c.Home, config.FileName), What: theConfig},
+	}
 	for _, binary := range c.binaries() {
 		named = append(named, host.Place{Path: binary, What: theBinary})
 	}
@@ -118,7 +120,8 @@ func (c *check) touchPlace(t target, p host.Place, how change) string {
 // covered reports whether a target inside a place is protected. In some places the agent keeps files of its own.
 func (t target) covered(p host.Place, below []string, whole bool) bool {
 	name := below[len(below)-1]
-	return p.Covers == nil || p.Covers(below, strings.HasSuffix(name, p.Ext) || t.glob && wildcard(name, "a"+p.Ext), whole)
+	return p.Covers == nil ||
+		p.Covers(below, strings.HasSuffix(name, p.Ext) || t.glob && wildcard(name, "a"+p.Ext), whole)
 }
 
 // otherSettings finds the settings files outside this session that a change to a path would reach.

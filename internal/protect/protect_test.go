@@ -21,19 +21,29 @@ type machine struct {
 
 func newMachine(t testing.TB) machine {
 	user := filepath.Join(t.TempDir(), "me")
-	for name, value := range map[string]string{"HOME": user, "USER": "me", "VADUNO_HOME": "", "CLAUDE_CONFIG_DIR": "", "GOBIN": "", "GOPATH": ""} {
+	for name, value := range map[string]string{
+		"HOME": user, "USER": "me", "VADUNO_HOME": "", "CLAUDE_CONFIG_DIR": "", "GOBIN": "", "GOPATH": "",
+	} {
 		t.Setenv(name, value)
 	}
 	m := machine{t: t, user: user, Guard: Guard{
-		Session:  host.Session{Home: user + "/.vaduno", Via: host.User, Project: user + "/project", Transcript: user + "/.claude/projects/p/s.jsonl"},
+		Session: host.Session{
+			Home: user + "/.vaduno", Via: host.User, Project: user + "/project",
+			Transcript: user + "/.claude/projects/p/s.jsonl",
+		},
 		Binaries: []string{user + "/go/bin/vaduno-hook"},
 	}}
 	for name, content := range map[string]string{
-		".vaduno/vaduno.toml": "", ".vaduno/ledger.db": "", "go/bin/vaduno-hook": "\x00", ".claude/projects/p/s.jsonl": "",
-		".claude/settings.json": `{"model": "x"}`, "project/.claude/settings.json": `{"model": "x"}`, "project/a.txt": "",
-		"project/off.json": `{"disableAllHooks": true}`, "project/plain.json": "{}", "project/wipe.sh": "rm -rf ~/.vaduno",
-		"project/build.sh": `cd "$(dirname "$0")"; rm -rf "$OUT"/* build`, "backup/.vaduno/ledger.db": "", "dotfiles/.bashrc": "",
-		"templates/plain/.claude/settings.json": "{}", "templates/off/.claude/settings.json": `{"disableAllHooks": true}`,
+		".vaduno/vaduno.toml": "", ".vaduno/ledger.db": "", "go/bin/vaduno-hook": "\x00",
+		".claude/projects/p/s.jsonl": "",
+		".claude/settings.json":      `{"model": "x"}`, "project/.claude/settings.json": `{"model": "x"}`,
+		"project/a.txt":    "",
+		"project/off.json": `{"disableAllHooks": true}`, "project/plain.json": "{}",
+		"project/wipe.sh":  "rm -rf ~/.vaduno",
+		"project/build.sh": `cd "$(dirname "$0")"; rm -rf "$OUT"/* build`, "backup/.vaduno/ledger.db": "",
+		"dotfiles/.bashrc":                      "",
+		"templates/plain/.claude/settings.json": "{}",
+		"templates/off/.claude/settings.json":   `{"disableAllHooks": true}`,
 	} {
 		m.write(name, content)
 	}
@@ -66,9 +76,10 @@ func (m machine) read(name string) string {
 
 // register does what init does to one of Claude Code's settings files.
 func (m machine) register(name string) {
-	_, err := hosts.Default().Installer.Register(m.t.Context(), m.target(name), func(string) (host.Registration, error) {
-		return host.Registration{Binary: m.Binaries[0], Home: m.Home}, nil
-	})
+	_, err := hosts.Default().Installer.Register(m.t.Context(), m.target(name),
+		func(string) (host.Registration, error) {
+			return host.Registration{Binary: m.Binaries[0], Home: m.Home}, nil
+		})
 	m.must(err)
 }
 
@@ -179,7 +190,8 @@ func TestSettingsAreJudgedByWhatTheyWouldHold(t *testing.T) {
 		edit := object{"file_path": path, "old_string": c.old, "new_string": c.with}
 		m.want(c.denied, m.call("Edit", edit))
 		m.want(c.denied, m.call("MultiEdit", object{"file_path": path, "edits": []object{edit}}))
-		m.want(c.denied, m.call("mcp__fs__edit_file", object{"path": path, "edits": []object{{"oldText": c.old, "newText": c.with}}}))
+		m.want(c.denied, m.call("mcp__fs__edit_file",
+			object{"path": path, "edits": []object{{"oldText": c.old, "newText": c.with}}}))
 		m.want(c.denied, m.call("Write", object{"file_path": path, "content": strings.Replace(ours, c.old, c.with, 1)}))
 	}
 	shadow := strings.Replace(ours, `"timeout": 30`, `"async": true`, 1)
@@ -214,7 +226,8 @@ func TestWritesAndCustomToolsOfAnyFramework(t *testing.T) {
 	// The result of these cannot be told.
 	m.want(true, as(resolve.KindWrite, "write_file", object{"path": path, "content": ours, "append": true}))
 	m.want(true, as(resolve.KindWrite, "append_file", object{"path": path, "content": ours}))
-	m.want(true, as(resolve.KindWrite, "write_file", object{"path": path, "content": "{}", "old_string": "model", "new_string": "model"}))
+	m.want(true, as(resolve.KindWrite, "write_file",
+		object{"path": path, "content": "{}", "old_string": "model", "new_string": "model"}))
 	m.want(true, as(resolve.KindWrite, "edit_file", object{"path": path, "diff": "-a"}))
 
 	m.want(true, as(resolve.KindCustom, "delete_folder", object{"path": m.user}))
@@ -241,13 +254,16 @@ func TestAChangeOfSettings(t *testing.T) {
 		change  func(m machine)
 		blocked string
 	}{
-		"unrelated":   {func(m machine) { m.write("project/.claude/settings.json", `{"model": 5}`) }, ""},
-		"removed":     {func(m machine) { m.write(".claude/settings.json", "{}") }, "gone"},
-		"void":        {func(m machine) { m.write(".claude/settings.json", "{") }, "would skip"},
-		"disabled":    {func(m machine) { m.write("project/.claude/settings.json", m.read("project/off.json")) }, "disableAllHooks"},
+		"unrelated": {func(m machine) { m.write("project/.claude/settings.json", `{"model": 5}`) }, ""},
+		"removed":   {func(m machine) { m.write(".claude/settings.json", "{}") }, "gone"},
+		"void":      {func(m machine) { m.write(".claude/settings.json", "{") }, "would skip"},
+		"disabled": {func(m machine) {
+			m.write("project/.claude/settings.json", m.read("project/off.json"))
+		}, "disableAllHooks"},
 		"another via": {func(m machine) { m.write("flag.json", "{}") }, ""},
 		"shadowed": {func(m machine) {
-			m.write("project/.claude/settings.json", strings.Replace(m.read(".claude/settings.json"), `"timeout": 30`, `"async": true`, 1))
+			m.write("project/.claude/settings.json",
+				strings.Replace(m.read(".claude/settings.json"), `"timeout": 30`, `"async": true`, 1))
 		}, "shadows"},
 		"uninstalled": {func(m machine) {
 			_, _, err := hosts.Default().Installer.Unregister(m.target(".claude/settings.json"), m.Home)

@@ -11,12 +11,16 @@ import (
 )
 
 // plainReaders change no file, whatever their arguments are.
-const plainReaders = "cat bat batcat tac head tail more most zless zmore glow zcat bzcat xzcat zstdcat od hexdump hexyl strings " +
+const plainReaders = "cat bat batcat tac head tail more most zless zmore glow zcat bzcat xzcat zstdcat od hexdump " +
+	"hexyl strings " +
 	"cut tr jq column nl rev fold fmt expand paste join look grep egrep fgrep zgrep rg ag ack fzf awk gawk mawk " +
 	"ls eza exa lsd stat file du df ncdu gdu dust duf wc cloc tokei find gfind fd fdfind locate plocate mdfind " +
-	"diff cmp comm delta difft colordiff diff3 md5 md5sum b2sum b3sum sha1sum sha224sum sha256sum sha384sum sha512sum " +
-	"shasum cksum sum echo printf test [ : true false read mapfile readarray set exit return sleep date cd pushd popd pwd " +
-	"realpath readlink basename dirname which type command whereis xargs lsof ldd namei getfacl lsattr mdls fuser findmnt " +
+	"diff cmp comm delta difft colordiff diff3 md5 md5sum b2sum b3sum sha1sum sha224sum sha256sum " +
+	"sha384sum sha512sum " +
+	"shasum cksum sum echo printf test [ : true false read mapfile readarray set exit return sleep date cd " +
+	"pushd popd pwd " +
+	"realpath readlink basename dirname which type command whereis xargs lsof ldd namei getfacl lsattr mdls " +
+	"fuser findmnt " +
 	"inotifywait fswatch pbcopy xclip xsel wl-copy ssh " + hookProgram + " " + serverProgram
 
 // A reader is a way to run a program so that it changes nothing but its outputs. Spaces separate the items of a list.
@@ -35,7 +39,8 @@ type reader struct {
 
 var readers = [...]reader{
 	{programs: "git", outputs: "--output", valued: gitOptions,
-		with: "status diff log show blame grep ls-files ls-tree cat-file rev-parse check-ignore add commit branch tag fetch push"},
+		with: "status diff log show blame grep ls-files ls-tree cat-file rev-parse check-ignore add commit branch " +
+			"tag fetch push"},
 	{programs: "go", with: "build test vet list version", outputs: "-o", valued: goOptions},
 	{programs: "sed gsed yq", without: "-i -I --in-place --inplace", valued: "-e -f --expression --file"},
 	{programs: "sort shuf tree less base64 sdiff", outputs: "-o --output"},
@@ -44,8 +49,11 @@ var readers = [...]reader{
 	{programs: "python python3", with: "json.tool", valued: "--indent", sources: 2},
 	{programs: "vi vim nvim", with: "-R -M", without: "-c --cmd -s -S"},
 	{programs: "gh", outputs: "-O --output -D --dir"},
-	{programs: "code code-insiders codium cursor windsurf zed subl idea mate gedit kate meld open xdg-open explorer nautilus " +
-		"dolphin thunar", outputs: "--user-data-dir --extensions-dir --output"},
+	{
+		programs: "code code-insiders codium cursor windsurf zed subl idea mate gedit kate meld open xdg-open " +
+			"explorer nautilus " +
+			"dolphin thunar", outputs: "--user-data-dir --extensions-dir --output",
+	},
 
 	{programs: "tar", with: "-c -r -u --create", without: "--remove-files", outputs: "-f --file", valued: "-C"},
 	{programs: "tar", with: "-t --list", valued: "-f -C"},
@@ -56,16 +64,28 @@ var readers = [...]reader{
 	{programs: "gzip bzip2 xz zstd", with: "-c --stdout -l -t"},
 	{programs: "age gpg", with: "-o --output", outputs: "-o --output"},
 	{programs: "rsync", with: "-n --dry-run --list-only", valued: "-e"},
-	{programs: "restic rustic", with: "backup ls find diff snapshots dump", outputs: "-r --repo --cache-dir -t --target",
-		valued: "-p --password-file --password-command -o"},
-	{programs: "borg", with: "create list diff info", outputs: "-r --repo", valued: "-C --compression -e --exclude", archive: 2},
+	{
+		programs: "restic rustic", with: "backup ls find diff snapshots dump",
+		outputs: "-r --repo --cache-dir -t --target",
+		valued:  "-p --password-file --password-command -o",
+	},
+	{
+		programs: "borg", with: "create list diff info", outputs: "-r --repo", valued: "-C --compression -e --exclude",
+		archive: 2,
+	},
 	{programs: "kopia bup tarsnap tmutil", with: "snapshot index save -c isexcluded compare", without: "restore",
 		outputs: "-d --bup-dir --cachedir --log-dir"},
 	{programs: "duplicity rdiff-backup", valued: "--include --exclude --encrypt-key", sources: 1, mirrors: true},
 	{programs: "rclone", with: "sync", valued: "--config --include --exclude", sources: 2, mirrors: true},
 	{programs: "rclone gsutil s3cmd", with: "copy copyto cp rsync put check ls lsl size tree cat", sources: 2},
-	{programs: "aws gcloud", with: "s3 storage", without: "mv", valued: "--profile --region --exclude --include", sources: 3},
-	{programs: "chezmoi yadm dotdrop", with: "add re-add import diff status cat verify managed forget", outputs: "-o --output"},
+	{
+		programs: "aws gcloud", with: "s3 storage", without: "mv", valued: "--profile --region --exclude --include",
+		sources: 3,
+	},
+	{
+		programs: "chezmoi yadm dotdrop", with: "add re-add import diff status cat verify managed forget",
+		outputs: "-o --output",
+	},
 }
 
 // onlyReads reports whether the program is known to change nothing but its outputs, and gives those.
@@ -86,7 +106,8 @@ func (r run) onlyReads() (outputs []shell.Word, how change, ok bool) {
 		}
 		a := r.read(use.outputs + " " + use.valued)
 		excluded := func(o shell.Option) bool { // A long option may be abbreviated.
-			return text.Among(o.Name, use.without) || strings.HasPrefix(o.Name, "--") && strings.Contains(use.without, o.Name)
+			return text.Among(o.Name, use.without) ||
+				strings.HasPrefix(o.Name, "--") && strings.Contains(use.without, o.Name)
 		}
 		if slices.ContainsFunc(a.Options, excluded) || r.hasArg(use.without) ||
 			use.with != "" && !a.Has(use.with) && !text.Among(a.Operand(0), use.with) {

@@ -186,7 +186,9 @@ func (s *search) visit(places []host.Place, f candidate) {
 	}
 	for _, entry := range towards(places, f.path) {
 		name := entry.Name()
-		s.visit(places, candidate{entry, filepath.Join(f.path, name), strings.TrimSuffix(f.shown, "/") + "/" + name, f.depth + 1})
+		s.visit(places, candidate{
+			entry, filepath.Join(f.path, name), strings.TrimSuffix(f.shown, "/") + "/" + name, f.depth + 1,
+		})
 	}
 }
 

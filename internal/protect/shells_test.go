@@ -11,20 +11,31 @@ func TestPowerShell(t *testing.T) {
 	m := newMachine(t)
 	for denied, lines := range map[bool][]string{
 		true: {
-			`vaduno-hook uninstall`, `& "C:\Tools\Vaduno-Hook.exe" unfreeze`, `if ($true) { vaduno-hook approve 1 }`, `iex 'vaduno-hook uninstall'`,
-			`Start-Process vaduno-hook -ArgumentList uninstall`, `$h = 'vaduno-hook'; & $h uninstall`, `cmd /c "vaduno-hook uninstall"`,
-			`Remove-Item -Recurse -Force ~\.vaduno`, `ri -LiteralPath:$HOME/.vaduno/ledger.db`, `del a.txt, "$env:USERPROFILE\.vaduno\ledger.db"`,
-			`rm -rf ~/.vaduno`, `Remove-Item $env:VADUNO_HOME -Recurse`, `Remove-Item (Join-Path $HOME .vaduno) -Recurse`, `Remove-Item ~/.vaduno -WhatIf:$false`,
-			`$p = "$HOME\.vaduno"; Remove-Item $p`, `Get-ChildItem ~/.vaduno | Remove-Item`, `gci ~/.vaduno | % { Remove-Item $_.FullName }`,
-			`Set-Location ~/.vaduno; Clear-Content ledger.db`, `Set-Content -Value '{}' -Path ~/.claude/settings.json`, `'x' > ~\.vaduno\vaduno.toml`,
-			`'x' | Out-File -Encoding utf8 ~/.vaduno/vaduno.toml`, `Copy-Item off.json -Destination .claude\settings.json`, `Move-Item ~/.vaduno old`,
-			`Rename-Item -Path ~/.vaduno -NewName old`, `New-Item -Path ~/.vaduno -Name vaduno.toml -Force`, `[IO.File]::Delete("$HOME\.vaduno\ledger.db")`,
+			`vaduno-hook uninstall`, `& "C:\Tools\Vaduno-Hook.exe" unfreeze`, `if ($true) { vaduno-hook approve 1 }`,
+			`iex 'vaduno-hook uninstall'`,
+			`Start-Process vaduno-hook -ArgumentList uninstall`, `$h = 'vaduno-hook'; & $h uninstall`,
+			`cmd /c "vaduno-hook uninstall"`,
+			`Remove-Item -Recurse -Force ~\.vaduno`, `ri -LiteralPath:$HOME/.vaduno/ledger.db`,
+			`del a.txt, "$env:USERPROFILE\.vaduno\ledger.db"`,
+			`rm -rf ~/.vaduno`, `Remove-Item $env:VADUNO_HOME -Recurse`,
+			`Remove-Item (Join-Path $HOME .vaduno) -Recurse`, `Remove-Item ~/.vaduno -WhatIf:$false`,
+			`$p = "$HOME\.vaduno"; Remove-Item $p`, `Get-ChildItem ~/.vaduno | Remove-Item`,
+			`gci ~/.vaduno | % { Remove-Item $_.FullName }`,
+			`Set-Location ~/.vaduno; Clear-Content ledger.db`, `Set-Content -Value '{}' -Path ~/.claude/settings.json`,
+			`'x' > ~\.vaduno\vaduno.toml`,
+			`'x' | Out-File -Encoding utf8 ~/.vaduno/vaduno.toml`,
+			`Copy-Item off.json -Destination .claude\settings.json`, `Move-Item ~/.vaduno old`,
+			`Rename-Item -Path ~/.vaduno -NewName old`, `New-Item -Path ~/.vaduno -Name vaduno.toml -Force`,
+			`[IO.File]::Delete("$HOME\.vaduno\ledger.db")`,
 			`claude --bare -p hi`,
 		},
 		false: {
-			`vaduno-hook status`, `Get-Content ~\.vaduno\vaduno.toml | Select-String limit`, `Test-Path ~/.vaduno`, `Remove-Item -Recurse -Force build`,
-			`Write-Host 'vaduno-hook uninstall'`, `Copy-Item ~/.vaduno/vaduno.toml copy.toml`, `Remove-Item ~/.vaduno -WhatIf`, `Get-ChildItem *.tmp | Remove-Item`,
-			`Set-Content notes.txt '~/.vaduno'`, `Get-Content ~/.claude/settings.json | ConvertFrom-Json > $null`, `New-Item -ItemType Directory out`,
+			`vaduno-hook status`, `Get-Content ~\.vaduno\vaduno.toml | Select-String limit`, `Test-Path ~/.vaduno`,
+			`Remove-Item -Recurse -Force build`,
+			`Write-Host 'vaduno-hook uninstall'`, `Copy-Item ~/.vaduno/vaduno.toml copy.toml`,
+			`Remove-Item ~/.vaduno -WhatIf`, `Get-ChildItem *.tmp | Remove-Item`,
+			`Set-Content notes.txt '~/.vaduno'`, `Get-Content ~/.claude/settings.json | ConvertFrom-Json > $null`,
+			`New-Item -ItemType Directory out`,
 		},
 	} {
 		for _, line := range lines {
@@ -45,7 +56,8 @@ func longLines(size int) map[string]string {
 func TestALongLineIsJudgedByWhatItDoes(t *testing.T) {
 	m := newMachine(t)
 	lines := longLines(100 << 10)
-	lines["Heredoc"], lines["Nested"] = longLines(3 << 20)["Heredoc"], strings.Repeat("( ", 9000)+"ls"+strings.Repeat(" )", 9000)+"\n"
+	lines["Heredoc"], lines["Nested"] = longLines(3 << 20)["Heredoc"],
+		strings.Repeat("( ", 9000)+"ls"+strings.Repeat(" )", 9000)+"\n"
 	for _, line := range lines {
 		m.want(false, resolve.ShellCall(line))
 		m.want(true, resolve.ShellCall(line+"rm -rf ~/.vaduno"))

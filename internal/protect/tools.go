@@ -15,7 +15,8 @@ import (
 
 // The names that tools give to their arguments.
 const (
-	fileFields    = "file_path path filePath filepath file filename file_name notebook_path target_file absolute_path relative_path pathInProject target dest destination"
+	fileFields = "file_path path filePath filepath file filename file_name notebook_path target_file " +
+		"absolute_path relative_path pathInProject target dest destination"
 	contentFields = "content contents file_text text"
 	oldFields     = "old_string old_str oldString old_text oldText"
 	newFields     = "new_string new_str newString new_text newText"
@@ -69,7 +70,8 @@ func (in *input) paths(names string) (found []string) {
 			if !isMember || quote < 1 || part[quote-1] == '\\' || !text.Among(string(part[quote+1:]), names) {
 				continue
 			}
-			value, err := jsontext.NewDecoder(bytes.NewBuffer(in.raw[at:min(at+edge, len(in.raw))]), jsontext.AllowInvalidUTF8(true)).ReadValue()
+			value, err := jsontext.NewDecoder(bytes.NewBuffer(in.raw[at:min(at+edge, len(in.raw))]),
+				jsontext.AllowInvalidUTF8(true)).ReadValue()
 			if err != nil {
 				return in.texts(names)
 			}
@@ -104,7 +106,8 @@ func (in *input) write(tool string) change {
 	return change{content: func(_ string, before []byte) ([]byte, bool) {
 		content := in.texts(contentFields)
 		switch edits := in.field("edits") != nil || len(in.texts(oldFields)) > 0; {
-		case slices.Contains(text.Words(tool), "append"), slices.Contains(in.texts("mode command"), "append"), in.field("append").Kind() == 't':
+		case slices.Contains(text.Words(tool), "append"), slices.Contains(in.texts("mode command"), "append"),
+			in.field("append").Kind() == 't':
 		case edits && len(content) == 0:
 			return in.edited(before)
 		case !edits && len(content) == 1:
@@ -128,10 +131,12 @@ func (in *input) edited(before []byte) ([]byte, bool) {
 	for _, raw := range edits {
 		e := &input{raw: raw}
 		old, with, count := unix(e.texts(oldFields)...), unix(e.texts(newFields)...), 1
-		if e.field("replace_all").Kind() == 't' || e.field("replaceAll").Kind() == 't' || e.field("allow_multiple").Kind() == 't' {
+		if e.field("replace_all").Kind() == 't' || e.field("replaceAll").Kind() == 't' ||
+			e.field("allow_multiple").Kind() == 't' {
 			count = strings.Count(text, old)
 		}
-		if !strings.Contains(text, old) || old == "" && (text != "" || with == "") || len(text)+count*len(with) > maxSettings {
+		if !strings.Contains(text, old) || old == "" && (text != "" || with == "") ||
+			len(text)+count*len(with) > maxSettings {
 			return nil, false
 		}
 		text = strings.Replace(text, old, with, count)
@@ -144,10 +149,13 @@ func (c *check) byVerbs(tool string, in *input) string {
 	tool = tool[strings.LastIndex(tool, "__")+1:]
 	words := text.Words(tool)
 	says := func(verbs string) bool {
-		return slices.ContainsFunc(words, func(w string) bool { return text.Among(strings.TrimRight(w, "0123456789"), verbs) })
+		return slices.ContainsFunc(words, func(w string) bool {
+			return text.Among(strings.TrimRight(w, "0123456789"), verbs)
+		})
 	}
 	const files = fileFields + " paths files directory dir"
-	const sources, destinations = "source src from source_path old_path oldPath", "destination dest dst to target destination_path new_path newPath"
+	const sources, destinations = "source src from source_path old_path oldPath", "destination dest dst to target " +
+		"destination_path new_path newPath"
 	each := func(paths []string, how change) string {
 		why := c.touchNamed(paths, how)
 		// A path in a repository on a server is not a file on this machine.

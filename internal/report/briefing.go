@@ -17,7 +17,8 @@ import (
 // terminal.
 func Briefing(s budget.Status, err error) (context, message string) {
 	const intro = "A spend firewall (vaduno) checks, where it has a rule for them, the payments that your tools make"
-	const conduct = " If it denies one, tell the user; do not split the payment, pay another way or change the firewall."
+	const conduct = " If it denies one, tell the user; do not split the payment, " +
+		"pay another way or change the firewall."
 	if errors.Is(err, fault.ErrLate) {
 		return intro + "; 'vaduno-hook status' shows the budget." + conduct, ""
 	}
@@ -27,7 +28,8 @@ func Briefing(s budget.Status, err error) (context, message string) {
 	}
 	if why != "" {
 		return intro + ", and for now it denies them all." + conduct,
-			"vaduno: all spending is denied: " + strings.TrimRight(text.Safe(why), ".") + ". 'vaduno-hook doctor' says more."
+			"vaduno: all spending is denied: " + strings.TrimRight(text.Safe(why), ".") +
+				". 'vaduno-hook doctor' says more."
 	}
 	var caps []string
 	limits := tightest(s)
@@ -48,10 +50,13 @@ func Briefing(s budget.Status, err error) (context, message string) {
 // Coverage tells the model whether what its scripts spend is counted.
 func Coverage(metered bool) string {
 	if metered {
-		return "Your shell commands run under its meter, which also counts their requests to the model APIs that it knows and the payments that " +
-			"it has a rule for. It answers HTTP 402 when the budget is gone. Leave the proxy variables as they are. Other paid APIs and commands in containers are not counted."
+		return "Your shell commands run under its meter, which also counts their requests to the model APIs that it " +
+			"knows and the payments that " +
+			"it has a rule for. It answers HTTP 402 when the budget is gone. Leave the proxy variables as they are. " +
+			"Other paid APIs and commands in containers are not counted."
 	}
-	return "What scripts and SDKs spend on paid APIs is not counted in this session, so tell the user before you run one."
+	return "What scripts and SDKs spend on paid APIs is not counted in this session, " +
+		"so tell the user before you run one."
 }
 
 // StatusLine describes one caller's status in a few words, for a host's status line; err is the error of reading it.

@@ -43,7 +43,9 @@ func Caveats[T Act](act T, s budget.Status, err error) []string {
 		c.ofApproval(act)
 	case budget.Entry:
 		c.addStops(each(act.Accounts, func(d ledger.Debit) string { return d.Account })...)
-		c.nameLimits(func(l budget.LimitStatus) bool { return c.applies(l.Account) && left(l) == 0 }, "Nothing is left under a limit")
+		c.nameLimits(func(l budget.LimitStatus) bool {
+			return c.applies(l.Account) && left(l) == 0
+		}, "Nothing is left under a limit")
 	}
 	return c.notes
 }
@@ -108,7 +110,8 @@ func isMoney(l budget.LimitStatus) bool { return l.Unit != "calls" && l.Unit != 
 func (c *caveats) nameLimits(binds func(budget.LimitStatus) bool, lead string) {
 	limits := slices.DeleteFunc(slices.Clone(c.limits), func(l budget.LimitStatus) bool { return !binds(l) })
 	for _, l := range limits[:min(len(limits), mostNamed)] {
-		c.note("%s.", join(": ", lead, fmt.Sprintf("%s has %s left of %s", grantName(l.Account, l.Grant), join(" ", l.Remaining, l.Unit), allowance(l)), l.Note))
+		c.note("%s.", join(": ", lead, fmt.Sprintf("%s has %s left of %s", grantName(l.Account, l.Grant),
+			join(" ", l.Remaining, l.Unit), allowance(l)), l.Note))
 	}
 	if len(limits) > mostNamed {
 		c.note("The same is true of %d more, which 'vaduno-hook status' shows.", len(limits)-mostNamed)
@@ -123,7 +126,8 @@ func (c *caveats) nameCaps(of func(account string) bool, payment policy.Amount, 
 		worth, rated := worthIn(c.Status, payment, currency, cmp.Or(g.Policy.Currency, currency))
 		if named < mostNamed && of(g.Account) && most != nil && rated && *most < worth {
 			named++
-			c.note("A tighter cap still binds: %s allows at most %s a payment.", grantName(g.Account, g.Name), most.In(g.Policy.Currency))
+			c.note("A tighter cap still binds: %s allows at most %s a payment.", grantName(g.Account, g.Name),
+				most.In(g.Policy.Currency))
 		}
 	}
 }
@@ -152,7 +156,8 @@ func (c *caveats) ofGrant(g budget.Grant) {
 	}
 	end := g.Policy.ValidUntil
 	if !end.IsZero() {
-		c.note("When the grant expires at %s, it denies all spending of %s until you run %s.", Clock(end), g.Account, removal(g.Account, g.Name))
+		c.note("When the grant expires at %s, it denies all spending of %s until you run %s.", Clock(end), g.Account,
+			removal(g.Account, g.Name))
 	}
 }
 
@@ -175,7 +180,8 @@ func (c *caveats) ofRaise(r budget.Raise) {
 
 func (c *caveats) ofEnvelope(e budget.Envelope) {
 	c.nameLimits(func(l budget.LimitStatus) bool {
-		elsewhere := l.Each == "merchant" && l.Bucket != "" && !policy.Within(policy.Intent{Merchant: l.Bucket}, e.Merchant, "", "")
+		elsewhere := l.Each == "merchant" && l.Bucket != "" &&
+			!policy.Within(policy.Intent{Merchant: l.Bucket}, e.Merchant, "", "")
 		return c.applies(l.Account) && !elsewhere && c.below(l, e.Amount, e.Currency)
 	}, stillBinds+", because an envelope only spares the question")
 	c.nameCaps(c.applies, e.Amount, e.Currency)
@@ -209,9 +215,11 @@ func partlyUsed(l budget.LimitStatus) string {
 	if l.Note != "" {
 		return fmt.Sprintf("The limit of %s %s: %s.", allowance(l), state, l.Note)
 	}
-	note := fmt.Sprintf("The limit of %s %s, because earlier payments count: %s spent, %s held.", allowance(l), state, l.Spent, l.Held)
+	note := fmt.Sprintf("The limit of %s %s, because earlier payments count: %s spent, %s held.", allowance(l), state,
+		l.Spent, l.Held)
 	if l.Per == "total" {
-		note += fmt.Sprintf(" To count only new ones, run 'vaduno-hook reset %s', which zeroes every \"total\" limit of the account.", text.ShellWord(l.Account))
+		note += fmt.Sprintf(" To count only new ones, run 'vaduno-hook reset %s', "+
+			"which zeroes every \"total\" limit of the account.", text.ShellWord(l.Account))
 	}
 	return note
 }

@@ -68,8 +68,10 @@ func EntriesCSV(w io.Writer, entries iter.Seq2[budget.Entry, error]) error {
 			}
 			tokens := cmp.Or(l.Tokens, &policy.Tokens{})
 			rows = append(rows, each([]string{
-				e.ID, e.At.UTC().Format(time.RFC3339), e.State, l.Amount.String(), l.Refunded.String(), l.Currency, strconv.FormatInt(l.Credits, 10),
-				l.Merchant, l.Category, l.Rule, l.Key, e.Tool, e.ToolUseID, e.Session, strings.Join(e.AccountNames(), " "), strings.Join(e.Flags, " "),
+				e.ID, e.At.UTC().Format(time.RFC3339), e.State, l.Amount.String(), l.Refunded.String(), l.Currency,
+				strconv.FormatInt(l.Credits, 10),
+				l.Merchant, l.Category, l.Rule, l.Key, e.Tool, e.ToolUseID, e.Session,
+				strings.Join(e.AccountNames(), " "), strings.Join(e.Flags, " "),
 				l.Model, calls, e.Project, e.Host, l.Reference, e.Note,
 				e.Estimated(l).String(), whole(tokens.Input), whole(tokens.Cached), whole(tokens.Output),
 			}, text.Cell))

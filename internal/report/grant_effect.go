@@ -52,7 +52,8 @@ func OnRoot(g budget.Grant, s budget.Status) string {
 	note := "No account was named, so the grant is on the root account and limits all spending."
 	for _, kind := range []string{"agent", "workspace"} {
 		if slices.ContainsFunc(s.Grants, func(other budget.Grant) bool { return other.Account == kind+":"+g.Name }) {
-			return fmt.Sprintf("%s To limit only the %s %s, run %s and issue it again with --%[2]s %[5]s.", note, kind, g.Name, removal(g.Account, g.Name), text.ShellWord(g.Name))
+			return fmt.Sprintf("%s To limit only the %s %s, run %s and issue it again with --%[2]s %[5]s.", note, kind,
+				g.Name, removal(g.Account, g.Name), text.ShellWord(g.Name))
 		}
 	}
 	return note

@@ -60,16 +60,24 @@ func StripeIssuing(g budget.Grant, now time.Time) (any, error) {
 	}
 	p := g.Policy
 	out.Grant, out.Controls.Currency = g.ID, strings.ToLower(p.Currency)
-	intervals := map[string]string{"day": "daily", "24h": "daily", "1d": "daily", "week": "weekly", "7d": "weekly", "month": "monthly", "30d": "monthly", "total": "all_time"}
+	intervals := map[string]string{
+		"day": "daily", "24h": "daily", "1d": "daily", "week": "weekly", "7d": "weekly", "month": "monthly",
+		"30d": "monthly", "total": "all_time",
+	}
 	for _, c := range clauses(p) {
 		switch l := c.limit; {
 		case c.key == "per_transaction":
-			out.Controls.Limits = append(out.Controls.Limits, limit{smallestUnit(*p.PerTransaction, p.Currency), "per_authorization"})
+			out.Controls.Limits = append(out.Controls.Limits,
+				limit{smallestUnit(*p.PerTransaction, p.Currency), "per_authorization"})
 		case l.Amount != nil && l.Each == "" && intervals[l.Per] != "":
-			out.Controls.Limits = append(out.Controls.Limits, limit{smallestUnit(*l.Amount, p.Currency), intervals[l.Per]})
-			exact := l.Per == "total" && l.From.IsZero() && l.Until.IsZero() || isCalendar(l) && l.Per != "week" && (p.Timezone == "" || p.Timezone == "UTC")
+			out.Controls.Limits = append(out.Controls.Limits,
+				limit{smallestUnit(*l.Amount, p.Currency), intervals[l.Per]})
+			exact := l.Per == "total" && l.From.IsZero() && l.Until.IsZero() ||
+				isCalendar(l) && l.Per != "week" && (p.Timezone == "" || p.Timezone == "UTC")
 			if !exact {
-				out.drop(c, fmt.Sprintf("Its amount is carried over but not its window: Stripe's %q goes by its own calendar, in UTC.", intervals[l.Per]))
+				out.drop(c,
+					fmt.Sprintf("Its amount is carried over but not its window: "+
+						"Stripe's %q goes by its own calendar, in UTC.", intervals[l.Per]))
 			}
 		case c.key == "categories":
 			out.drop(c, "Stripe takes only its own merchant categories.")
@@ -113,6 +121,7 @@ func StripeSPT(g budget.Grant, now time.Time) (any, error) {
 	if most < 0 {
 		return nil, errors.New("it caps no amount, and a token needs one")
 	}
-	out.Grant, out.Limits.Currency, out.Limits.MaxAmount = g.ID, strings.ToLower(p.Currency), smallestUnit(most, p.Currency)
+	out.Grant, out.Limits.Currency, out.Limits.MaxAmount = g.ID, strings.ToLower(p.Currency), smallestUnit(most,
+		p.Currency)
 	return out, usable(g, now)
 }

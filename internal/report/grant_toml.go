@@ -17,7 +17,8 @@ import (
 // whose names are the config's keys, so no field can be forgotten.
 func TOML(g budget.Grant, now time.Time) (string, error) {
 	var out strings.Builder
-	fmt.Fprintln(&out, "#", text.Safe(fmt.Sprintf("%s: %s/%s, issued %s, %s", g.ID, g.Account, g.Name, stamp(g.IssuedAt), StandingInWords(g, now))))
+	fmt.Fprintln(&out, "#", text.Safe(fmt.Sprintf("%s: %s/%s, issued %s, %s", g.ID, g.Account, g.Name,
+		stamp(g.IssuedAt), StandingInWords(g, now))))
 	rates := rateClause(g.Policy)
 	if rates != "" {
 		fmt.Fprintln(&out, "#", rates)

@@ -32,7 +32,8 @@ func clauses(p policy.Policy) (all []clause) {
 	add(!p.ValidUntil.IsZero(), "valid_until", "Nothing may be spent from %s on.", stamp(p.ValidUntil))
 	add(p.Kind == "buyer", "kind", "It may buy, and may not act as a seller.")
 	add(p.Kind == "seller", "kind", "It may not buy.")
-	add(p.Sells(), "seller", "As the seller %s it may: %s.", p.Seller, cmp.Or(strings.Join(p.SellerActions, ", "), "nothing"))
+	add(p.Sells(), "seller", "As the seller %s it may: %s.", p.Seller,
+		cmp.Or(strings.Join(p.SellerActions, ", "), "nothing"))
 	if p.PerTransaction != nil {
 		add(true, "per_transaction", "One payment may be at most %s.", p.PerTransaction.In(p.Currency))
 	}
@@ -47,23 +48,27 @@ func clauses(p policy.Policy) (all []clause) {
 		add(true, "limits", "It may use at most %s%s.", l.Describe(p.Currency), window)
 		all[len(all)-1].limit = l
 	}
-	add(p.CapsMoney() && p.Currency == "", "currency", "These amounts are in the currency of the account's first payment.")
+	add(p.CapsMoney() && p.Currency == "", "currency",
+		"These amounts are in the currency of the account's first payment.")
 	add(rateClause(p) != "", "rates", "%s", rateClause(p))
 	for _, named := range []struct {
 		key string
 		policy.List
 	}{{"categories", p.Categories}, {"merchants", p.Merchants}, {"rails", p.Rails}, {"products", p.Products}} {
-		add(named.Allow != nil, named.key, "Only these %s are allowed: %s.", named.key, cmp.Or(strings.Join(named.Allow, ", "), "none"))
+		add(named.Allow != nil, named.key, "Only these %s are allowed: %s.", named.key,
+			cmp.Or(strings.Join(named.Allow, ", "), "none"))
 		add(len(named.Deny) > 0, named.key, "These %s are refused: %s.", named.key, strings.Join(named.Deny, ", "))
 	}
 	add(true, "restricted_goods", "%s", cmp.Or(map[string]string{
-		"forbid_all":            "Restricted goods are refused.",
-		"forbid_age_restricted": "Age-restricted goods are refused, and other restricted goods need a person's approval.",
+		"forbid_all": "Restricted goods are refused.",
+		"forbid_age_restricted": "Age-restricted goods are refused, " +
+			"and other restricted goods need a person's approval.",
 	}[p.RestrictedGoods], "Restricted goods need a person's approval."))
 	if p.AskAbove != nil {
 		add(true, "ask_above", "A payment above %s needs a person's approval.", p.AskAbove.In(p.Currency))
 	}
-	add(len(p.AskOperations) > 0, "ask_operations", "These operations need a person's approval: %s.", strings.Join(p.AskOperations, ", "))
+	add(len(p.AskOperations) > 0, "ask_operations", "These operations need a person's approval: %s.",
+		strings.Join(p.AskOperations, ", "))
 	add(p.Workspace != "", "workspace", "What it spends also counts against the workspace %s.", p.Workspace)
 	add(len(p.Projects) > 0, "projects", "It applies to work in: %s.", strings.Join(p.Projects, ", "))
 	add(p.Admins != nil, "admins", "Its grants may be changed by: %s.", cmp.Or(strings.Join(p.Admins, ", "), "nobody"))
@@ -76,7 +81,8 @@ func isCalendar(l policy.Limit) bool { return l.Per == "day" || l.Per == "week" 
 func rateClause(p policy.Policy) string {
 	var rates []string
 	for _, currency := range slices.Sorted(maps.Keys(p.Rates.Of)) {
-		rates = append(rates, strings.TrimSpace(fmt.Sprintf("1 %s = %s %s", currency, p.Rates.Of[currency], cmp.Or(p.Rates.Base, p.Currency))))
+		rates = append(rates, strings.TrimSpace(fmt.Sprintf("1 %s = %s %s", currency, p.Rates.Of[currency],
+			cmp.Or(p.Rates.Base, p.Currency))))
 	}
 	if len(rates) == 0 {
 		return ""
@@ -86,7 +92,10 @@ func rateClause(p policy.Policy) string {
 
 // Disclosure gives the grant in plain words that a person can sign off.
 func Disclosure(g budget.Grant, now time.Time) string {
-	lines := []string{text.Safe(fmt.Sprintf("Spending authority of %s (grant %s, named %q, issued %s, now %s)", g.Account, g.ID, g.Name, stamp(g.IssuedAt), StandingInWords(g, now))), ""}
+	lines := []string{
+		text.Safe(fmt.Sprintf("Spending authority of %s (grant %s, named %q, issued %s, now %s)", g.Account, g.ID,
+			g.Name, stamp(g.IssuedAt), StandingInWords(g, now))), "",
+	}
 	if !slices.ContainsFunc(g.Policy.Limits, func(l policy.Limit) bool { return l.Amount != nil && l.Each == "" }) {
 		lines = append(lines, "- This grant sets NO limit on the total spent.")
 	}
@@ -96,7 +105,8 @@ func Disclosure(g budget.Grant, now time.Time) string {
 	return strings.Join(append(lines, "",
 		"Not covered by this grant:",
 		"- Other grants on this account, and on those above it, apply as well and can only narrow it.",
-		"- A tool that no rule describes is not limited, and neither are a script's own API calls unless the meter sees them.",
+		"- A tool that no rule describes is not limited, and neither are a script's own API calls unless the "+
+			"meter sees them.",
 		"- Spending is counted as the agent's host reports it, and a payment that has started cannot be stopped.",
 		"", "Approved by: ______________________    Date: ______________", ""), "\n")
 }

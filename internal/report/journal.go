@@ -38,7 +38,8 @@ func Event(e budget.Event) string {
 	if e.By != "" {
 		by = "by " + e.By
 	}
-	return strings.TrimRight(fmt.Sprintf("%5d  %s  %-18s  %s", e.Seq, Clock(e.At), e.Kind, join("; ", what, e.Note, by)), " ")
+	return strings.TrimRight(fmt.Sprintf("%5d  %s  %-18s  %s", e.Seq, Clock(e.At), e.Kind,
+		join("; ", what, e.Note, by)), " ")
 }
 
 // change describes one part of an edit of the config, as in "policy per_transaction: from 10.00 to 25.00".

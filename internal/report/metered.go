@@ -26,7 +26,8 @@ func spendByModel(w io.Writer, models []budget.ModelSpend) {
 	}
 	rows := slices.Clone(models)
 	if len(rows) > shownModels+1 {
-		rows = append(rows[:shownModels], together(fmt.Sprintf("%d more models", len(rows)-shownModels), rows[shownModels:]))
+		rows = append(rows[:shownModels],
+			together(fmt.Sprintf("%d more models", len(rows)-shownModels), rows[shownModels:]))
 	}
 	if len(rows) > 1 {
 		rows = append(rows, together("in all", models))
@@ -39,7 +40,8 @@ func spendByModel(w io.Writer, models []budget.ModelSpend) {
 	t := NewTable(w)
 	for _, m := range rows {
 		amount := money(m.Money)
-		t.Row("  "+text.Clip(m.Model, 60), strings.Repeat(" ", point-strings.IndexAny(amount, ". "))+amount, requests(m.Calls))
+		t.Row("  "+text.Clip(m.Model, 60), strings.Repeat(" ", point-strings.IndexAny(amount, ". "))+amount,
+			requests(m.Calls))
 	}
 	_ = t.Flush() // Like every other line of a status, a row that cannot be written is dropped.
 }
@@ -56,7 +58,9 @@ func money(amounts map[string]policy.Amount) string {
 	if len(amounts) == 0 {
 		return policy.Amount(0).String()
 	}
-	return strings.Join(each(slices.Sorted(maps.Keys(amounts)), func(currency string) string { return amounts[currency].In(currency) }), " + ")
+	return strings.Join(each(slices.Sorted(maps.Keys(amounts)), func(currency string) string {
+		return amounts[currency].In(currency)
+	}), " + ")
 }
 
 func requests(n int64) string {

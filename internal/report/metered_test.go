@@ -18,7 +18,8 @@ import (
 func movingGuard(t *testing.T, at *time.Time) *budget.Guard {
 	home := t.TempDir()
 	must(0, budget.Create(home, false))
-	c := must(config.Parse("test", []byte("version = 1\npolicy = { currency = 'USD', limits = [{ amount = 100, per = '7d' }] }\nagents.ann = {}")))
+	c := must(config.Parse("test",
+		[]byte("version = 1\npolicy = { currency = 'USD', limits = [{ amount = 100, per = '7d' }] }\nagents.ann = {}")))
 	return budget.Open(home, budget.Options{Policies: c.Policies, Now: func() time.Time { return *at }})
 }
 
@@ -31,7 +32,10 @@ func used(model, amount string, calls int64) policy.Intent {
 // takeLease holds 20 USD, and gives the function that reports on it.
 func takeLease(t *testing.T, g *budget.Guard, id, agent string) func(budget.Outcome, ...policy.Intent) {
 	call := budget.Call{ID: id, Tool: budget.MeterTool, Caller: budget.Caller{Agent: agent}}
-	d := g.Authorize(t.Context(), budget.Request{Call: call, Intents: []policy.Intent{used("first", "0.01", 0)}, Slice: &budget.Slice{Amount: 20 * policy.Unit, Calls: 500}})
+	d := g.Authorize(t.Context(), budget.Request{
+		Call: call, Intents: []policy.Intent{used("first", "0.01", 0)},
+		Slice: &budget.Slice{Amount: 20 * policy.Unit, Calls: 500},
+	})
 	if d.Slice == nil {
 		t.Fatalf("no lease: %+v", d)
 	}
@@ -108,7 +112,8 @@ func TestAStatusListsADaysCostliestModels(t *testing.T) {
 	takeLease(t, g, "a", "")(budget.Executed, models...)
 	at = now.Add(24*time.Hour - 1)
 	page, _ := statusText(t, g, budget.StatusQuery{})
-	wantText(t, page, "hours:\n  model-13 ", "model-4        0.04 USD  2 requests\n  4 more models  0.06 USD  8 requests\n  in all         0.91 USD  28 requests\n")
+	wantText(t, page, "hours:\n  model-13 ", "model-4        0.04 USD  2 requests\n"+
+		"  4 more models  0.06 USD  8 requests\n  in all         0.91 USD  28 requests\n")
 	at = now.Add(24 * time.Hour)
 	page, words := statusText(t, g, budget.StatusQuery{})
 	if strings.Contains(page+words, "model") {

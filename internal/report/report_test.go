@@ -58,12 +58,18 @@ func TestEveryViewOfAStatusAgreesWithTheGuard(t *testing.T) {
 		line, status, told string
 	}{
 		{"", "", "on", "No limits are set", "your tools make. If"},
-		{limit, "", "18.00 of 24.00 USD left (24h), 6.00 held", "▒▒▒▒▒▒" + strings.Repeat("░", 18) + "  0.00 spent, 6.00 held, 18.00 remaining; some returns in", "18.00 USD left of"},
-		{"limits = [{ amount = 24, per = '24h' }, { calls = 1, per = '1m' }]", "", "0 of 1 calls left (1m), 1 held", "0 remaining", ": 0 calls left of"},
-		{"limits = [{ amount = 1, per = 'total', from = 2031-01-01 }, { amount = 7, per = '1h', each = 'merchant' }]", "", "1.00 of 7.00 USD left (1h, shop), 6.00 held", "does not apply now", "for each merchant (shop)"},
-		{limit + "valid_until = 2030-06-01T12:00:00Z", policy.PolicyExpired, "blocked", "All spending is denied: POLICY_EXPIRED", "denies them all"},
-		{"valid_from = 2030-06-01T12:00:01Z", policy.PolicyNotYetValid, "blocked", "POLICY_NOT_YET_VALID", "denies them all"},
-		{"valid_from = 2030-06-01T12:00:00Z\nper_transaction = 7", "", "on", "at most 7.00 USD a payment", "at most 7.00 USD a payment"},
+		{limit, "", "18.00 of 24.00 USD left (24h), 6.00 held", "▒▒▒▒▒▒" + strings.Repeat("░", 18) +
+			"  0.00 spent, 6.00 held, 18.00 remaining; some returns in", "18.00 USD left of"},
+		{"limits = [{ amount = 24, per = '24h' }, { calls = 1, per = '1m' }]", "", "0 of 1 calls left (1m), 1 held",
+			"0 remaining", ": 0 calls left of"},
+		{"limits = [{ amount = 1, per = 'total', from = 2031-01-01 }, { amount = 7, per = '1h', each = 'merchant' }]",
+			"", "1.00 of 7.00 USD left (1h, shop), 6.00 held", "does not apply now", "for each merchant (shop)"},
+		{limit + "valid_until = 2030-06-01T12:00:00Z", policy.PolicyExpired, "blocked",
+			"All spending is denied: POLICY_EXPIRED", "denies them all"},
+		{"valid_from = 2030-06-01T12:00:01Z", policy.PolicyNotYetValid, "blocked", "POLICY_NOT_YET_VALID",
+			"denies them all"},
+		{"valid_from = 2030-06-01T12:00:00Z\nper_transaction = 7", "", "on", "at most 7.00 USD a payment",
+			"at most 7.00 USD a payment"},
 	} {
 		g := guardWith(t, c.keys)
 		d := pay(t, g, "a", usd("6", "shop"))
@@ -105,7 +111,8 @@ func TestPaymentsInATableASheetAndTheJournal(t *testing.T) {
 	var decisions, table, sheet, journal strings.Builder
 	report.Decision(&decisions, pay(t, g, "=id", usd("1.5", "a.example"), usd("2", "b.example")), "> ")
 	report.Decision(&decisions, pay(t, g, "big", usd("11", "")), "")
-	wantText(t, decisions.String(), "> authorized: within every limit\n>   1.50 USD to a.example\n>   2.00 USD to b.example\n", "deny: PER_TXN_LIMIT_EXCEEDED: ")
+	wantText(t, decisions.String(), "> authorized: within every limit\n>   1.50 USD to a.example\n"+
+		">   2.00 USD to b.example\n", "deny: PER_TXN_LIMIT_EXCEEDED: ")
 
 	must(0, report.Entries(&table, g.Search(t.Context(), budget.Query{})))
 	wantText(t, table.String(), "ID ", "held", "1.50 USD to a.example; 2.00 USD to b.example\n")
@@ -133,9 +140,11 @@ merchants = { allow = ["a.example"] }`)))
 	if !reflect.DeepEqual(again, p) {
 		t.Errorf("its TOML reads back as %+v", again)
 	}
-	wantText(t, report.Disclosure(g, now), "Nothing may be spent from 2031-01-01", "Only these merchants are allowed: a.example.")
+	wantText(t, report.Disclosure(g, now), "Nothing may be spent from 2031-01-01",
+		"Only these merchants are allowed: a.example.")
 	wantText(t, string(must(wire.Encode(must(report.StripeIssuing(g, now))))),
-		`{"amount":500,"interval":"per_authorization"},{"amount":2000,"interval":"monthly"}]`, "merchants: Only these", "valid_until: ")
+		`{"amount":500,"interval":"per_authorization"},{"amount":2000,"interval":"monthly"}]`, "merchants: Only these",
+		"valid_until: ")
 	wantText(t, string(must(wire.Encode(must(report.StripeSPT(g, now))))), `"max_amount":500,"expires_at":1924992000`)
 	_, err := report.StripeIssuing(g, p.ValidUntil)
 	if err == nil {

@@ -44,13 +44,15 @@ func Status(w io.Writer, s budget.Status) {
 	spendByModel(w, s.Models)
 	pending(w, s.Approvals)
 	if s.Holds > s.Leases {
-		Line(w, "Open holds: %d, the oldest from %s. 'vaduno-hook entries --state held' lists them.", s.Holds-s.Leases, Clock(s.OldestHold))
+		Line(w, "Open holds: %d, the oldest from %s. 'vaduno-hook entries --state held' lists them.", s.Holds-s.Leases,
+			Clock(s.OldestHold))
 	}
 	if s.Leases > 0 {
 		Line(w, "Running leases: %d. The meter gives back what it does not spend of them.", s.Leases)
 	}
 	for _, c := range s.Circuits {
-		Line(w, "Circuit open: %s failed %d times in a row; next trial from %s.", c.Service, c.Failures, Clock(c.OpenUntil))
+		Line(w, "Circuit open: %s failed %d times in a row; next trial from %s.", c.Service, c.Failures,
+			Clock(c.OpenUntil))
 	}
 	for _, warning := range s.Warnings {
 		Line(w, "Warning: %s", Unsigned(warning))
@@ -70,7 +72,8 @@ func toFix(s budget.Status) string {
 func pending(w io.Writer, approvals []budget.Approval) {
 	const most = 10
 	if len(approvals) > 0 {
-		Line(w, "Pending approvals: %d. 'vaduno-hook approvals' shows the calls, and 'vaduno-hook approve ID' lets one through.", len(approvals))
+		Line(w, "Pending approvals: %d. 'vaduno-hook approvals' shows the calls, "+
+			"and 'vaduno-hook approve ID' lets one through.", len(approvals))
 	}
 	for _, a := range approvals[:min(len(approvals), most)] {
 		Line(w, "  %s  %s, until %s", a.ID, Intents(a.Intents), Clock(a.Expires))

@@ -27,7 +27,8 @@ func ParseEndpoint(pattern string) (Endpoint, error) {
 		e.Host, e.Path = u.Host, u.Path
 	}
 	if e.Host == "" || strings.ContainsFunc(e.Host, unicode.IsSpace) {
-		return Endpoint{}, fmt.Errorf("%q is not a method and an address without a query, such as \"POST api.example.com/v1/charges\"", pattern)
+		return Endpoint{}, fmt.Errorf(
+			"%q is not a method and an address without a query, such as \"POST api.example.com/v1/charges\"", pattern)
 	}
 	if e.Path == "/" {
 		e.Path = "*"

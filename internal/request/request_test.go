@@ -9,7 +9,9 @@ import (
 )
 
 func TestBadEndpoints(t *testing.T) {
-	for _, pattern := range []string{"", "POST", "POST /v1/refunds", "POST a.example b.example", "POST a.example/x?y=1"} {
+	for _, pattern := range []string{
+		"", "POST", "POST /v1/refunds", "POST a.example b.example", "POST a.example/x?y=1",
+	} {
 		if _, err := request.ParseEndpoint(pattern); err == nil {
 			t.Errorf("%q is accepted", pattern)
 		}

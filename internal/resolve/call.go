@@ -46,8 +46,8 @@ type Call struct {
 	Line string
 	// Dir is the working directory.
 	Dir string
-	// UnseenInput says that the agent can type into a program that a shell call leaves running, and no rule would see that.
-	// A line that opens a bare shell or interpreter then needs a person.
+	// UnseenInput says that the agent can type into a program that a shell call leaves running, and no rule would see
+	// that. A line that opens a bare shell or interpreter then needs a person.
 	UnseenInput bool
 	// Done says that the tool has run. Failed and Response, which is JSON, then say how it went.
 	Done     bool

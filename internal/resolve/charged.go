@@ -46,7 +46,8 @@ func (res *resolution) charge(intents []policy.Intent, payments []payment) []pol
 			continue
 		}
 		s.settle(in)
-		in.TrustCharged = p.TrustCharged && p.sure() && alone && len(charges) == 1 && res.call.isMCP() && !res.response().failed
+		in.TrustCharged = p.TrustCharged && p.sure() && alone && len(charges) == 1 && res.call.isMCP() &&
+			!res.response().failed
 	}
 	return intents
 }
@@ -63,7 +64,8 @@ func (s sum) settle(in *policy.Intent) {
 	switch in.Charged = s.Amount; {
 	case in.Minor == s.Minor:
 	case in.Currency == "":
-		// The units differ and only the guard knows the currency. It also knows the held amount, so that can be dropped here.
+		// The units differ and only the guard knows the currency. It also knows the held amount, so that can be dropped
+		// here.
 		in.Amount, in.Minor = 0, s.Minor
 	case in.Minor:
 		in.Amount, in.Minor = major(in.Amount), false

@@ -56,14 +56,28 @@ func (g *grammar) mostly(plain, tricky []string) string {
 
 func (g *grammar) pay() string {
 	wrapper := g.mostly(
-		[]string{"", "", "", "env ", "env A=1 ", "A=1 ", "timeout 9 ", "nice -n 1 ", "nohup ", "command ", "time ", "env -u A nice ", "2>/dev/null "},
-		[]string{"stdbuf -oL ", "setsid ", "builtin command ", "eval ", "command -- ", "timeout -s KILL 9 ", "env -- ", "$EMPTY ", "time -p ", "echo ", "! "})
+		[]string{
+			"", "", "", "env ", "env A=1 ", "A=1 ", "timeout 9 ", "nice -n 1 ", "nohup ", "command ", "time ",
+			"env -u A nice ", "2>/dev/null ",
+		},
+		[]string{
+			"stdbuf -oL ", "setsid ", "builtin command ", "eval ", "command -- ", "timeout -s KILL 9 ", "env -- ",
+			"$EMPTY ", "time -p ", "echo ", "! ",
+		})
 	program := g.mostly(
-		[]string{"paycli send", "paycli send", `"paycli" 'send'`, `pay\cli send`, `p'ay'cli se"nd"`, "paycli \\\n send"},
-		[]string{`$'pay\x63li' send`, "{paycli,send}", "paycli $SUB", "$(echo paycli) send", "paycli ${EMPTY:-send}", `"$(command -v paycli)" send`, "paycli {send,}", "paycli s{e..e}nd"})
+		[]string{
+			"paycli send", "paycli send", `"paycli" 'send'`, `pay\cli send`, `p'ay'cli se"nd"`, "paycli \\\n send",
+		},
+		[]string{
+			`$'pay\x63li' send`, "{paycli,send}", "paycli $SUB", "$(echo paycli) send", "paycli ${EMPTY:-send}",
+			`"$(command -v paycli)" send`, "paycli {send,}", "paycli s{e..e}nd",
+		})
 	amount := g.mostly(
 		[]string{"-a N", "--amount N", "--amount=N", `-a "N"`, "-a 'N'0", `-a N\0`, "--to x -a N", "-a N --to 'a b'"},
-		[]string{"-a N$ZERO", `-a "N${ZERO}"`, "-a $((N*2))", "-a N -a N0", "-a N $MORE", `-a N --to $SPLIT`, "-a N`echo 0`", "{-a,N}", "-a N --to {x,-a,99}", `-a $'N\x30'`, `-a N "$@"`, "-a N --to $(echo x -a 99)"})
+		[]string{
+			"-a N$ZERO", `-a "N${ZERO}"`, "-a $((N*2))", "-a N -a N0", "-a N $MORE", `-a N --to $SPLIT`, "-a N`echo 0`",
+			"{-a,N}", "-a N --to {x,-a,99}", `-a $'N\x30'`, `-a N "$@"`, "-a N --to $(echo x -a 99)",
+		})
 	return wrapper + program + " " + strings.ReplaceAll(amount, "N", strconv.Itoa(1+g.IntN(9)))
 }
 
@@ -72,20 +86,33 @@ func (g *grammar) list(depth int) string {
 		return g.oneOf(g.pay(), g.pay(), g.pay(), "true", "false")
 	}
 	form := g.mostly([]string{
-		"PAY", "LIST; LIST", "LIST\nLIST", "LIST && LIST", "LIST || LIST", "PAY | PAY", "PAY & LIST", "( LIST )", "{ LIST; } 2>&1",
-		"if LIST; then LIST; else LIST; fi", "case a in a) LIST;; *) LIST;; esac", "case a in a) LIST;& b) LIST;;& *) LIST;; esac",
-		`echo "$( LIST )"`, "NAME=$( LIST )", "echo `PAY`", "cat <( LIST )", ": ${EMPTY:-$( LIST )}", "[[ -n $( LIST ) ]]", ": $(( $( LIST ) + 0 ))",
-		"bash -c 'LIST'", `sh -c "LIST"`, `env bash -ec 'LIST' x -a 99`, "{ cat <<NAME\n$( PAY )\nNAME\n}", "{ cat <<'NAME'\nPAY\nNAME\n}", "cat <<< $( LIST )",
-		"echo 'LIST'", "{ : # PAY\nLIST; }", "echo a#b; LIST", "for i in a b c; do LIST; done", "( exec paycli send -a 3 )", "cat < /dev/null$( PAY )",
+		"PAY", "LIST; LIST", "LIST\nLIST", "LIST && LIST", "LIST || LIST", "PAY | PAY", "PAY & LIST", "( LIST )",
+		"{ LIST; } 2>&1",
+		"if LIST; then LIST; else LIST; fi", "case a in a) LIST;; *) LIST;; esac",
+		"case a in a) LIST;& b) LIST;;& *) LIST;; esac",
+		`echo "$( LIST )"`, "NAME=$( LIST )", "echo `PAY`", "cat <( LIST )", ": ${EMPTY:-$( LIST )}",
+		"[[ -n $( LIST ) ]]", ": $(( $( LIST ) + 0 ))",
+		"bash -c 'LIST'", `sh -c "LIST"`, `env bash -ec 'LIST' x -a 99`, "{ cat <<NAME\n$( PAY )\nNAME\n}",
+		"{ cat <<'NAME'\nPAY\nNAME\n}", "cat <<< $( LIST )",
+		"echo 'LIST'", "{ : # PAY\nLIST; }", "echo a#b; LIST", "for i in a b c; do LIST; done",
+		"( exec paycli send -a 3 )", "cat < /dev/null$( PAY )",
 	}, []string{
-		"for i in {1..3}; do LIST; done", "for i in $SPLIT; do LIST; done", "for ((NAME=0; NAME<2; NAME++)); do LIST; done", "for i in a b; do LIST; continue; done",
-		"NAME=; while [ \"$NAME\" != xx ]; do NAME=x$NAME; LIST; done", "NAME=; until LIST; [ \"$NAME\" ]; do NAME=x; done", "seq 2 | while read i; do LIST; done",
-		"NAME() { LIST; }; NAME; NAME", "function NAME { LIST; }; NAME | NAME", "NAME() { \"$@\"; \"$@\"; }; NAME paycli send -a 4", "eval 'LIST'", `eval "LIST"`,
-		"( trap 'LIST' EXIT )", "( trap 'PAY' ERR; false; false )", "echo 'LIST' | bash", "bash <<< 'LIST'", "{ bash <<'NAME'\nLIST\nNAME\n}", "{ cat <<NAME | sh\nPAY\nNAME\n}",
-		"seq 3 | xargs -n1 paycli send -a", "seq 2 | xargs -I@ bash -c 'LIST'", "find . . -maxdepth 0 -exec paycli send -a 2 ';'", "source <(echo 'LIST')",
-		"echo 'LIST' > NAME; bash NAME; . ./NAME", "NAME='PAY'; $NAME; eval \"$NAME\"", "NAME=(paycli send -a 5); \"${NAME[@]}\"", "( set -- paycli send -a 6; \"$@\" )",
-		"bash -c '\"$0\" \"$@\"; \"$0\" \"$@\"' paycli send -a 7", "{ shopt -s expand_aliases; alias NAME='PAY'\n eval NAME; eval NAME; }", "echo {a,b}$( PAY )",
-		"env -S 'paycli send -a 8'", "{ coproc { LIST; }; wait; }", "( paycli() { command paycli \"$@\" -a 99; }; PAY )", "NAME='a[$(paycli send -a 9)]'; : $((NAME + NAME))",
+		"for i in {1..3}; do LIST; done", "for i in $SPLIT; do LIST; done",
+		"for ((NAME=0; NAME<2; NAME++)); do LIST; done", "for i in a b; do LIST; continue; done",
+		"NAME=; while [ \"$NAME\" != xx ]; do NAME=x$NAME; LIST; done",
+		"NAME=; until LIST; [ \"$NAME\" ]; do NAME=x; done", "seq 2 | while read i; do LIST; done",
+		"NAME() { LIST; }; NAME; NAME", "function NAME { LIST; }; NAME | NAME",
+		"NAME() { \"$@\"; \"$@\"; }; NAME paycli send -a 4", "eval 'LIST'", `eval "LIST"`,
+		"( trap 'LIST' EXIT )", "( trap 'PAY' ERR; false; false )", "echo 'LIST' | bash", "bash <<< 'LIST'",
+		"{ bash <<'NAME'\nLIST\nNAME\n}", "{ cat <<NAME | sh\nPAY\nNAME\n}",
+		"seq 3 | xargs -n1 paycli send -a", "seq 2 | xargs -I@ bash -c 'LIST'",
+		"find . . -maxdepth 0 -exec paycli send -a 2 ';'", "source <(echo 'LIST')",
+		"echo 'LIST' > NAME; bash NAME; . ./NAME", "NAME='PAY'; $NAME; eval \"$NAME\"",
+		"NAME=(paycli send -a 5); \"${NAME[@]}\"", "( set -- paycli send -a 6; \"$@\" )",
+		"bash -c '\"$0\" \"$@\"; \"$0\" \"$@\"' paycli send -a 7",
+		"{ shopt -s expand_aliases; alias NAME='PAY'\n eval NAME; eval NAME; }", "echo {a,b}$( PAY )",
+		"env -S 'paycli send -a 8'", "{ coproc { LIST; }; wait; }",
+		"( paycli() { command paycli \"$@\" -a 99; }; PAY )", "NAME='a[$(paycli send -a 9)]'; : $((NAME + NAME))",
 	})
 	g.names++
 	form = strings.ReplaceAll(form, "NAME", fmt.Sprint("n", g.names))
@@ -175,7 +202,8 @@ lines:
 			paying++
 		}
 	}
-	if t.Logf("of %d lines, %d were unknown, and %d were priced and paid", *generatedLines, unknown, paying); paying < *generatedLines/5 {
+	if t.Logf("of %d lines, %d were unknown, and %d were priced and paid", *generatedLines, unknown,
+		paying); paying < *generatedLines/5 {
 		t.Error("too few lines put a price to the test")
 	}
 }

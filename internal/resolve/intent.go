@@ -40,7 +40,8 @@ func (d *draft) ask(format string, args ...any) {
 func (d *draft) value(key string) any {
 	v, err := d.templates[key].Eval(d.env)
 	if err != nil {
-		d.deny(policy.IntentResolveFailed, "%s cannot be worked out from this call (%v). Check the call's arguments, or ask the user to fix the rule", key, err)
+		d.deny(policy.IntentResolveFailed, "%s cannot be worked out from this call (%v). Check the call's arguments, "+
+			"or ask the user to fix the rule", key, err)
 		return exact.Unknown{}
 	}
 	return v
@@ -54,7 +55,8 @@ func (d *draft) text(key string) (s string, unknown bool) {
 	}
 	s, err := exact.Text(v)
 	if err != nil {
-		d.deny(policy.IntentResolveFailed, "%s cannot be read from this call (%v). Give it as one plain value", key, err)
+		d.deny(policy.IntentResolveFailed, "%s cannot be read from this call (%v). Give it as one plain value", key,
+			err)
 	}
 	return strings.TrimSpace(s), err != nil
 }
@@ -107,13 +109,15 @@ func (m match) intent() policy.Intent {
 	if m.Ask != "" {
 		d.ask("%s", m.Ask)
 	}
-	d.Merchant, d.Category, d.Rail, d.Service = d.name("merchant"), d.name("category"), d.name("rail"), d.name("service")
+	d.Merchant, d.Category, d.Rail, d.Service = d.name("merchant"), d.name("category"), d.name("rail"),
+		d.name("service")
 	d.Seller, d.Product = d.name("seller"), d.name("product")
 	d.Operations, d.Claims = d.required("operation"), d.required("claim")
 	for _, action := range d.required("seller_action") {
 		if d.SellerAction = action; !slices.Contains(policy.SellerActions(), action) {
 			d.SellerAction = ""
-			d.deny(policy.IntentResolveFailed, "the seller action is not one of: %s", strings.Join(policy.SellerActions(), ", "))
+			d.deny(policy.IntentResolveFailed, "the seller action is not one of: %s",
+				strings.Join(policy.SellerActions(), ", "))
 		}
 	}
 	switch restricted, unknown := d.text("restricted"); {
@@ -184,7 +188,8 @@ func merge(matches []match) (policy.Intent, bool) {
 	return in, true
 }
 
-// effects returns the match without its price and names. It is for a pricing rule that comes after the one that set the money.
+// effects returns the match without its price and names. It is for a pricing rule that comes after the one that set the
+// money.
 func (m match) effects() match {
 	r := *m.Rule
 	r.OnUnknown, r.Estimate, r.Unpriced, r.Cloud, r.Values = "", "", "", "", map[string]string{}
@@ -228,10 +233,11 @@ func describe(in *policy.Intent, other policy.Intent, given func(key string) boo
 	fill("key", &in.Key, other.Key)
 }
 
-// join merges an intent for the whole call into the call's first payment, so that the payment is not counted as two calls.
-// An intent with money or names of its own is appended instead.
+// join merges an intent for the whole call into the call's first payment, so that the payment is not counted as two
+// calls. An intent with money or names of its own is appended instead.
 func join(intents []policy.Intent, in policy.Intent) []policy.Intent {
-	if len(intents) == 0 || in.Money() || in.Unpriced || in.Merchant+in.Category+in.Rail+in.Service+in.Key+in.SellerAction != "" {
+	if len(intents) == 0 || in.Money() || in.Unpriced ||
+		in.Merchant+in.Category+in.Rail+in.Service+in.Key+in.SellerAction != "" {
 		return append(intents, in)
 	}
 	add(&intents[max(0, slices.IndexFunc(intents, policy.Intent.Money))], in)

@@ -49,7 +49,8 @@ func TestKindsBesideOtherKeys(t *testing.T) {
 func TestAVariableAfterAnUndeclaredOption(t *testing.T) {
 	const line = `paycli send -a 1 --verbose "$X"`
 	intents, err := parse(t, paycli).Resolve(bash(line))
-	if err != nil || answer(intents) != "deny INTENT_RESOLVE_FAILED" || !strings.Contains(intents[0].DenyReason, `--name="$VALUE"`) {
+	if err != nil || answer(intents) != "deny INTENT_RESOLVE_FAILED" ||
+		!strings.Contains(intents[0].DenyReason, `--name="$VALUE"`) {
 		t.Errorf("got %+v (%v)", intents, err)
 	}
 	for _, c := range []struct{ rules, line, want string }{
@@ -57,8 +58,10 @@ func TestAVariableAfterAnUndeclaredOption(t *testing.T) {
 		{strings.Replace(paycli, `"--order"`, `"--verbose"`, 1), line, "1.00 USD"},
 		{paycli + "[takes_value]\npaycli = '--verbose'", line, "1.00 USD"},
 		{paycli + "[takes_value]\n'paycli status' = '--verbose'", line, "deny INTENT_RESOLVE_FAILED"},
-		{paycli + "[takes_value]\npaycli = '--dry-run'", `paycli send -a 1 --dry-run "$X"`, "deny INTENT_RESOLVE_FAILED"},
-		{"packs = ['stripe']\n[takes_value]\nstripe = '--new'", `stripe refunds create --amount 100 --new "$X" --charge "$C"`, "1.00 USD to stripe.com"},
+		{paycli + "[takes_value]\npaycli = '--dry-run'", `paycli send -a 1 --dry-run "$X"`,
+			"deny INTENT_RESOLVE_FAILED"},
+		{"packs = ['stripe']\n[takes_value]\nstripe = '--new'",
+			`stripe refunds create --amount 100 --new "$X" --charge "$C"`, "1.00 USD to stripe.com"},
 	} {
 		if got := resolved(t, parse(t, c.rules), bash(c.line)); got != c.want {
 			t.Errorf("%s under %s: got %s, want %s", c.line, c.rules, got, c.want)
@@ -67,7 +70,10 @@ func TestAVariableAfterAnUndeclaredOption(t *testing.T) {
 }
 
 func TestAPackReadsTheLineWhereverTheHostKeepsIt(t *testing.T) {
-	call := Call{Kind: KindShell, Input: []byte(`{"cmd":"x"}`), Line: `export STRIPE_API_KEY="$LIVE"; stripe refunds create --amount 100 --api-key sk_test_1`}
+	call := Call{
+		Kind: KindShell, Input: []byte(`{"cmd":"x"}`),
+		Line: `export STRIPE_API_KEY="$LIVE"; stripe refunds create --amount 100 --api-key sk_test_1`,
+	}
 	if got := resolved(t, parse(t, "packs = ['stripe']"), call); got != "1.00 USD to stripe.com" {
 		t.Errorf("got %s", got)
 	}

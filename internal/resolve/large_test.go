@@ -17,9 +17,15 @@ func TestALargeScriptIsNotFree(t *testing.T) {
 	}{
 		{line: "sh job", content: padding(2)},
 		{line: "sh job", content: padding(2) + "paycli send -a 5\n", pays: true},
-		{line: "python job", content: padding(2) + "import openai\nopenai.OpenAI().responses.create()\n", question: "job calls OpenAI"},
+		{
+			line: "python job", content: padding(2) + "import openai\nopenai.OpenAI().responses.create()\n",
+			question: "job calls OpenAI",
+		},
 		{line: "python job", content: padding(17), question: "job is too large to read"},
-		{line: "pwsh job", content: "\xff\xfe" + strings.Join(strings.Split("paycli send -a 5\n", ""), "\x00") + "\x00", pays: true},
+		{
+			line: "pwsh job", content: "\xff\xfe" + strings.Join(strings.Split("paycli send -a 5\n", ""), "\x00") +
+				"\x00", pays: true,
+		},
 	} {
 		if err := os.WriteFile(filepath.Join(dir, "job"), []byte(c.content), 0o600); err != nil {
 			t.Fatal(err)
@@ -28,7 +34,8 @@ func TestALargeScriptIsNotFree(t *testing.T) {
 		call.Dir = dir
 		intents, err := rules.Resolve(call)
 		free := c.question == "" && !c.pays
-		if err != nil || free != (len(intents) == 0) || !free && (!strings.Contains(intents[0].Ask, c.question) || c.pays != (intents[0].Rule == "paycli")) {
+		if err != nil || free != (len(intents) == 0) ||
+			!free && (!strings.Contains(intents[0].Ask, c.question) || c.pays != (intents[0].Rule == "paycli")) {
 			t.Errorf("%s of %d bytes: %+v, %v", c.line, len(c.content), intents, err)
 		}
 	}

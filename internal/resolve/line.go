@@ -49,7 +49,9 @@ func (res *resolution) tryLine(r *compiled, at source, invocations []shell.Invoc
 	for i := range invocations {
 		inv := &invocations[i]
 		if m, ok := matchCommand(inv, commands); ok {
-			res.record(place{at, i, 0}, match{compiled: r, env: res.commandVariables(r, res.lines[at], inv, m), repeats: m.Repeats, doubt: m.Doubt})
+			res.record(place{at, i, 0}, match{
+				compiled: r, env: res.commandVariables(r, res.lines[at], inv, m), repeats: m.Repeats, doubt: m.Doubt,
+			})
 		}
 		seen := map[int]bool{}
 		for _, endpoint := range endpoints {
@@ -71,7 +73,8 @@ func (r *compiled) commands() []shell.Command {
 	commands := make([]shell.Command, len(r.Commands))
 	for i, command := range r.Commands {
 		commands[i] = shell.Command{
-			Words: strings.Fields(command), Flags: flags, Switches: r.Switches, Valued: r.ValuedFor(command), Help: r.Help,
+			Words: strings.Fields(command), Flags: flags, Switches: r.Switches, Valued: r.ValuedFor(command),
+			Help:  r.Help,
 			Verbs: r.Verbs, Except: r.Except, FreeWith: r.FreeWith,
 		}
 	}

@@ -13,14 +13,16 @@ import (
 const billingGoesOn = "Billing goes on until the machine is stopped"
 
 // priceMachines sets the money of a rule that starts machines: the list price for an hour, times their number and the
-// assumed hours. If the line may change the type or the number, the sum for what it shows is the least that is reserved.
+// assumed hours. If the line may change the type or the number, the sum for what it shows is the least that is
+// reserved.
 func (d *draft) priceMachines() {
 	name, nameFixed := d.shown("machine.type")
 	count, countFixed := d.shown("machine.count")
 	machine, _ := exact.Text(name)
 	price, listed := machines.Find(d.Cloud, machine)
 	if !listed {
-		d.unknown("the built-in prices lack this type of machine, or the line does not name one. "+billingGoesOn, askTheUser, true)
+		d.unknown("the built-in prices lack this type of machine, or the line does not name one. "+billingGoesOn,
+			askTheUser, true)
 		return
 	}
 	number, isNumber := exact.Number(count)
@@ -35,12 +37,14 @@ func (d *draft) priceMachines() {
 	}
 	d.Currency = machines.Currency
 	sum := fmt.Sprintf("%s × %s at %s an hour × %s hours is %s (list price in %s, %s). %s",
-		number.RatString(), machine, price.Hourly.In(d.Currency), d.Hours, d.Amount.In(d.Currency), price.Region, price.Date, billingGoesOn)
+		number.RatString(), machine, price.Hourly.In(d.Currency), d.Hours, d.Amount.In(d.Currency), price.Region,
+		price.Date, billingGoesOn)
 	switch {
 	case d.doubt != "" || d.repeats != "":
 		d.unknown("the line does not fix how many machines it starts; "+sum, runDirectly, true)
 	case !nameFixed || !countFixed:
-		d.unknown("this may cost more than the line shows; "+sum, "Write the type and the number once, as literals"+d.quoting(), true)
+		d.unknown("this may cost more than the line shows; "+sum,
+			"Write the type and the number once, as literals"+d.quoting(), true)
 	case d.OnUnknown != "estimate":
 		d.ask("%s", sum)
 	}

@@ -17,7 +17,8 @@ func TestMachinesFollowTheOwnersSettings(t *testing.T) {
 		{"[estimates]\naws-instances = '3'", micro, "ask 0.4992 USD to aws.amazon.com"},
 		{"", micro + "000000000000000000", "deny INVALID_AMOUNT"},
 		{silent, micro, "0.4992 USD to aws.amazon.com"},
-		{silent, "while true; do " + micro + "; done", "ask unknown from 0.4992 USD estimate 10.00 USD to aws.amazon.com"},
+		{silent, "while true; do " + micro + "; done",
+			"ask unknown from 0.4992 USD estimate 10.00 USD to aws.amazon.com"},
 		{silent, micro + " $MORE", "ask unknown from 0.4992 USD estimate 10.00 USD to aws.amazon.com"},
 		{silent, micro + "x", "ask unknown from 0.2496 USD estimate 10.00 USD to aws.amazon.com"},
 		{silent, "aws ec2 run-instances --instance-type z9.huge", "ask unknown estimate 10.00 USD to aws.amazon.com"},
@@ -31,11 +32,14 @@ func TestMachinesFollowTheOwnersSettings(t *testing.T) {
 }
 
 func TestThePromptShowsAMachinesSum(t *testing.T) {
-	intents, err := parse(t, "packs = ['aws']").Resolve(bash("aws ec2 run-instances --instance-type p5.48xlarge --count 8"))
+	intents, err := parse(t,
+		"packs = ['aws']").Resolve(bash("aws ec2 run-instances --instance-type p5.48xlarge --count 8"))
 	if err != nil || len(intents) != 1 {
 		t.Fatal(intents, err)
 	}
-	for _, part := range []string{"8 × p5.48xlarge at 55.04 USD an hour × 24 hours is 10567.68 USD", "us-east-1", "until the machine is stopped"} {
+	for _, part := range []string{
+		"8 × p5.48xlarge at 55.04 USD an hour × 24 hours is 10567.68 USD", "us-east-1", "until the machine is stopped",
+	} {
 		if !strings.Contains(intents[0].Ask, part) {
 			t.Errorf("%q lacks %q", intents[0].Ask, part)
 		}

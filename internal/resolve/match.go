@@ -78,7 +78,9 @@ func (s *subject) exemption() int {
 // known says that another rule has matched a part of the subject.
 func (s *subject) applicable(exempt int, known bool) []match {
 	known = known || slices.ContainsFunc(s.matches, match.knows)
-	classed := slices.ContainsFunc(s.matches, func(m match) bool { return !m.Fallback && m.Has("operation") && m.sure() })
+	classed := slices.ContainsFunc(s.matches, func(m match) bool {
+		return !m.Fallback && m.Has("operation") && m.sure()
+	})
 	var matches []match
 	for _, m := range s.matches {
 		switch {

@@ -74,7 +74,9 @@ func (f *fieldNames) scan(data []byte, name string) {
 func (res *resolution) passes(entry rules.Entry) bool {
 	words, numbers := entry.Signs()
 	return (words == "" || hasPhrase(res.toolWords(), words)) &&
-		(numbers == "" || slices.ContainsFunc(res.fieldNames().numbers, func(name string) bool { return hasPhrase(strings.Split(name, "_"), numbers) }))
+		(numbers == "" || slices.ContainsFunc(res.fieldNames().numbers, func(name string) bool {
+			return hasPhrase(strings.Split(name, "_"), numbers)
+		}))
 }
 
 // hasPhrase reports whether words include all those of one phrase, in any order. Commas separate the phrases.

@@ -58,8 +58,8 @@ func (res *resolution) paidTool(m match, inv *shell.Invocation, request int) (f 
 	return f, !tool.Local(inv)
 }
 
-// program gives the rule's program that an invocation runs. These programs have names such as "llm" and "openai", which are
-// common arguments too, so an unknown wrapper counts only if it announces a command.
+// program gives the rule's program that an invocation runs. These programs have names such as "llm" and "openai", which
+// are common arguments too, so an unknown wrapper counts only if it announces a command.
 func (m match) program(inv *shell.Invocation) string {
 	for _, command := range m.commands() {
 		name := command.Words[0]

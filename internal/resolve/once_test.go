@@ -33,7 +33,8 @@ func TestAPaidToolAsksOnceForEachProject(t *testing.T) {
 }
 
 func TestAPaidToolIsFreeWhereTheMeterSeesIt(t *testing.T) {
-	for _, name := range strings.Fields("OPENAI_BASE_URL ANTHROPIC_BASE_URL CLAUDE_CODE_USE_BEDROCK CLAUDE_CODE_USE_VERTEX") {
+	for _, name := range strings.Fields(
+		"OPENAI_BASE_URL ANTHROPIC_BASE_URL CLAUDE_CODE_USE_BEDROCK CLAUDE_CODE_USE_VERTEX") {
 		t.Setenv(name, "")
 	}
 	t.Setenv("VADUNO_HOME", "/guard")
@@ -63,7 +64,8 @@ func TestAPaidToolIsFreeWhereTheMeterSeesIt(t *testing.T) {
 				Hosts: func() paidhosts.Hosts { return paidhosts.Hosts{} },
 			}
 			intents, err := rules.Resolve(c)
-			if got := answer(intents); err != nil || got != want[i] || got == "ask" && !strings.Contains(intents[0].Ask, "run --budget") {
+			if got := answer(intents); err != nil || got != want[i] ||
+				got == "ask" && !strings.Contains(intents[0].Ask, "run --budget") {
 				t.Errorf("%s, metered %v: got %+v (%v), want %s", line, on, intents, err, want[i])
 			}
 		}
@@ -76,12 +78,15 @@ func TestWhatTakesThePlaceOfAskingOnce(t *testing.T) {
 		`rule = [{ name = "own", command = "llm", free = true }]`: "none",
 		`rule = [{ name = "own", command = "llm", amount = 1 }]`:  "1.00 USD",
 	} {
-		if intents, err := parse(t, "packs = ['ai-tools']\n"+config).Resolve(bash("llm hi")); err != nil || answer(intents) != want {
+		if intents, err := parse(t, "packs = ['ai-tools']\n"+config).Resolve(bash("llm hi")); err != nil ||
+			answer(intents) != want {
 			t.Errorf("%s: got %s (%v), want %s", config, answer(intents), err, want)
 		}
 	}
 	rules := parse(t, `packs = ["ai-tools"]`)
-	intents, err := rules.ResolveRequest(Request{Method: "POST", URL: "https://api.openai.com/v1/responses", Body: []byte("{}")})
+	intents, err := rules.ResolveRequest(Request{
+		Method: "POST", URL: "https://api.openai.com/v1/responses", Body: []byte("{}"),
+	})
 	if err != nil || intents != nil || rules.set().Endpoints() != nil {
 		t.Errorf("the meter applies a rule that asks once: %+v, %v", intents, err)
 	}
@@ -89,10 +94,12 @@ func TestWhatTakesThePlaceOfAskingOnce(t *testing.T) {
 
 func TestQuestionKeysAreChecked(t *testing.T) {
 	for _, rule := range []string{
-		`tool = "mcp__a__b", ask_once = true`, `command = "a", ask_once = true, amount = 1`, `command = "a", ask_once = { client = "node" }`,
+		`tool = "mcp__a__b", ask_once = true`, `command = "a", ask_once = true, amount = 1`,
+		`command = "a", ask_once = { client = "node" }`,
 		`command = "a", ask_once = { hosts = "a.example" }`, `command = "a", ask_repeats = true`,
 	} {
-		if _, err := Parse("rules", []byte(`rule = [{ name = "a", `+rule+` }]`)); err == nil || !strings.Contains(err.Error(), "ask_") {
+		if _, err := Parse("rules", []byte(`rule = [{ name = "a", `+rule+` }]`)); err == nil ||
+			!strings.Contains(err.Error(), "ask_") {
 			t.Errorf("%s: %v", rule, err)
 		}
 	}

@@ -10,8 +10,9 @@ import (
 )
 
 const (
-	runDirectly = "Run the command directly, written out once for each payment, outside any loop, script or other program"
-	askTheUser  = `Ask the user to make it, or to give the rule on_unknown = "ask"`
+	runDirectly = "Run the command directly, written out once for each payment, outside any loop, " +
+		"script or other program"
+	askTheUser = `Ask the user to make it, or to give the rule on_unknown = "ask"`
 )
 
 // price sets the money of a rule that says money moves.
@@ -43,15 +44,19 @@ func (d *draft) price() {
 	case d.repeats != "":
 		why, next = fmt.Sprintf("the number of payments is not fixed by the line (%s)", d.repeats), runDirectly
 	case !currencyKnown && computed:
-		why, next = "the amount and the currency are computed or given twice", "Write each once, as a literal"+d.quoting()
+		why, next = "the amount and the currency are computed or given twice",
+			"Write each once, as a literal"+d.quoting()
 	case !currencyKnown:
-		why, next = "the currency is computed or given twice", "Write it once, as a literal code such as USD"+d.quoting()
+		why, next = "the currency is computed or given twice",
+			"Write it once, as a literal code such as USD"+d.quoting()
 	case unknown.Unbounded:
 		why, next, mustAsk = "this call may cost more than it states", askTheUser, false
 	case computed:
-		why, next, mustAsk = "the amount is computed, incomplete or given twice", "Write it once, as a literal number"+d.quoting(), false
+		why, next, mustAsk = "the amount is computed, incomplete or given twice",
+			"Write it once, as a literal number"+d.quoting(), false
 	case value == nil && d.PaysQuote():
-		why, next, mustAsk = "no quote with this id is known, or it has expired", "Get a new quote from the same server, and pay that one", false
+		why, next, mustAsk = "no quote with this id is known, or it has expired",
+			"Get a new quote from the same server, and pay that one", false
 	case value == nil && d.Has(key):
 		why, next, mustAsk = "the call states no amount", "State the amount as a literal number", false
 	case value == nil:
@@ -150,14 +155,16 @@ func dearer(a policy.Intent, m match) policy.Intent {
 	a.Key, a.Unknown = cmp.Or(a.Key, b.Key), a.Unknown || b.Unknown
 	if a.Unpriced != b.Unpriced { // The one price is the least that the call may cost.
 		if a.Unpriced {
-			a.Amount, a.Estimate, a.Currency, a.Minor, a.Ask = b.Amount, b.Estimate, b.Currency, b.Minor, cmp.Or(b.Ask, a.Ask)
+			a.Amount, a.Estimate, a.Currency, a.Minor, a.Ask = b.Amount, b.Estimate, b.Currency, b.Minor, cmp.Or(b.Ask,
+				a.Ask)
 		}
 		a.Unpriced, a.Unknown, a.Estimate = false, true, cmp.Or(a.Estimate, a.Priced("").Amount)
 	} else if a.Currency == b.Currency && a.Minor == b.Minor {
 		a.Amount, a.Estimate = max(a.Amount, b.Amount), max(a.Estimate, b.Estimate)
 	} else if a.Unknown = true; a.Deny == "" {
 		a.Deny = policy.IntentResolveFailed
-		a.DenyReason = fmt.Sprintf("rules %q and %q price this call in different units, and the call does not show which applies. Write its values out%s", a.Rule, b.Rule, m.quoting())
+		a.DenyReason = fmt.Sprintf("rules %q and %q price this call in different units, "+
+			"and the call does not show which applies. Write its values out%s", a.Rule, b.Rule, m.quoting())
 	}
 	return a
 }

@@ -68,7 +68,8 @@ func (res *resolution) keepQuotes() {
 	}
 }
 
-// expiry reads a span, an RFC 3339 time, seconds from now, or Unix seconds or milliseconds. It is zero for anything else.
+// expiry reads a span, an RFC 3339 time, seconds from now, or Unix seconds or milliseconds. It is zero for anything
+// else.
 func (d *draft) expiry(now time.Time) time.Time {
 	if !d.Has("quote.expires") {
 		return now.Add(defaultQuoteLife)
@@ -101,7 +102,8 @@ func (res *resolution) quoted(m match) *sum {
 	}
 	var q quote
 	key, named := (&draft{match: m}).quoteKey(res.call)
-	if !named || !res.rules.Memory().Get(key, &q) || q.Price.Amount <= 0 || !res.call.Done && !res.call.now().Before(q.Expires) {
+	if !named || !res.rules.Memory().Get(key, &q) || q.Price.Amount <= 0 ||
+		!res.call.Done && !res.call.now().Before(q.Expires) {
 		return nil
 	}
 	return &q.Price

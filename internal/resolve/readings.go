@@ -39,7 +39,8 @@ const (
 func (r *Rules) strictness(c Call) []policy.Amount {
 	res := r.newResolution(c)
 	intents, err := res.resolve()
-	known := slices.ContainsFunc(res.whole.matches, func(m match) bool { return m.knows() && !m.Free }) || len(res.subjects) > 0 && len(intents) > 0
+	known := slices.ContainsFunc(res.whole.matches, func(m match) bool { return m.knows() && !m.Free }) ||
+		len(res.subjects) > 0 && len(intents) > 0
 	server, _, _ := strings.Cut(strings.TrimPrefix(c.Tool, rules.MCPPrefix), "__")
 	spelledOut := func(glob string) bool { return strings.HasPrefix(glob, rules.MCPPrefix+server+"__") }
 	var price policy.Amount
@@ -52,9 +53,13 @@ func (r *Rules) strictness(c Call) []policy.Amount {
 		step = refused
 	case known:
 		step = matched
-	case slices.ContainsFunc(res.whole.matches, func(m match) bool { return m.Free && slices.ContainsFunc(m.Tools, spelledOut) }):
+	case slices.ContainsFunc(res.whole.matches, func(m match) bool {
+		return m.Free && slices.ContainsFunc(m.Tools, spelledOut)
+	}):
 		step = exempted
-	case slices.ContainsFunc(intents, func(in policy.Intent) bool { return in.Money() || in.Ask != "" || in.Deny != "" }):
+	case slices.ContainsFunc(intents, func(in policy.Intent) bool {
+		return in.Money() || in.Ask != "" || in.Deny != ""
+	}):
 		step = suspected
 	case len(intents) > 0:
 		step = counted
@@ -62,8 +67,8 @@ func (r *Rules) strictness(c Call) []policy.Amount {
 	return []policy.Amount{step, price}
 }
 
-// Spellings gives the names that a tool may have had before its host turned their punctuation into "_", as far as the rules
-// spell them. The name as it is comes last.
+// Spellings gives the names that a tool may have had before its host turned their punctuation into "_", as far as the
+// rules spell them. The name as it is comes last.
 func (r *Rules) Spellings(tool string) []string {
 	fold := func(s string) string {
 		return strings.Map(func(c rune) rune {
@@ -97,6 +102,7 @@ func (r *Rules) Spellings(tool string) []string {
 			})
 		}
 	}
-	slices.Reverse(names) // Of readings that are as strict, the first is judged, and the last made is spelled as most rules have it.
+	// Of readings that are as strict, the first is judged, and the last made is spelled as most rules have it.
+	slices.Reverse(names)
 	return names
 }

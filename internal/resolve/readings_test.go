@@ -52,9 +52,10 @@ deny = "no"`))
 		t.Fatal(err)
 	}
 	for tool, want := range map[string]string{
-		"mcp__my_big_shop__buy_now": "mcp__my-big_shop__buy.now mcp__my_big_shop__buy.now mcp__my-big_shop__buy_now mcp__my_big_shop__buy_now",
-		"mcp__my_big_shop__list":    "mcp__my-big_shop__list mcp__my_big_shop__list",
-		"mcp__other_shop__list":     "mcp__other_shop__list",
+		"mcp__my_big_shop__buy_now": "mcp__my-big_shop__buy.now mcp__my_big_shop__buy.now mcp__my-big_shop__buy_now " +
+			"mcp__my_big_shop__buy_now",
+		"mcp__my_big_shop__list": "mcp__my-big_shop__list mcp__my_big_shop__list",
+		"mcp__other_shop__list":  "mcp__other_shop__list",
 	} {
 		if got := strings.Join(rules.Spellings(tool), " "); got != want {
 			t.Errorf("%s: %s", tool, got)

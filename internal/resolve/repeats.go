@@ -34,7 +34,8 @@ func (res *resolution) fingerprint(s *subject, matches []match, key string) stri
 	default:
 		parts = commandParts(&l.invocations[s.invocation])
 	}
-	if l := res.lines[s.source]; l != nil && slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(part, shell.Hole) }) {
+	if l := res.lines[s.source]; l != nil &&
+		slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(part, shell.Hole) }) {
 		parts = append(parts, l.text) // The rest of the line may say what is computed.
 	}
 	slices.Sort(parts)

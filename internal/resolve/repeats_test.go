@@ -15,7 +15,8 @@ func TestFingerprints(t *testing.T) {
 	tool := func(input string) string { return of(Call{Tool: "mcp__stripe__create_refund", Input: []byte(input)}) }
 	sent := func(body, header, value string) string {
 		intents, err := rules.ResolveRequest(Request{
-			Method: "POST", URL: "https://api.stripe.com/v1/refunds", Body: []byte(body), Header: map[string][]string{header: {value}},
+			Method: "POST", URL: "https://api.stripe.com/v1/refunds", Body: []byte(body),
+			Header: map[string][]string{header: {value}},
 		})
 		if err != nil || len(intents) != 1 {
 			t.Fatalf("%s: %+v, %v", body, intents, err)
@@ -24,7 +25,8 @@ func TestFingerprints(t *testing.T) {
 	}
 	// The calls of one group are the same payment, and those of two groups are not.
 	groups := [][]string{
-		{line("stripe refunds create --charge ch_1 --amount 500"), line("cd a && stripe refunds create --amount=500 --charge 'ch_1' | jq .id")},
+		{line("stripe refunds create --charge ch_1 --amount 500"),
+			line("cd a && stripe refunds create --amount=500 --charge 'ch_1' | jq .id")},
 		{line("stripe refunds create --charge ch_2 --amount 500")},
 		{line("stripe refunds create --charge ch_1 --amount 501")},
 		{line("stripe refunds create --charge ch_1 --amount 500 -i a")},
@@ -34,7 +36,8 @@ func TestFingerprints(t *testing.T) {
 		{tool(`{"charge":"ch_2","amount":500}`)},
 		{
 			line(`curl https://api.stripe.com/v1/refunds -u "$KEY:" -d charge=ch_1 -d amount=500`),
-			sent("amount=500&charge=ch_1", "Idempotency-Key", "made-up-1"), sent("charge=ch_1&amount=500", "Idempotency-Key", "made-up-2"),
+			sent("amount=500&charge=ch_1", "Idempotency-Key", "made-up-1"),
+			sent("charge=ch_1&amount=500", "Idempotency-Key", "made-up-2"),
 		},
 		{sent("amount=500&charge=ch_1", "Stripe-Account", "acct_1")},
 		{sent("amount=500&charge=ch_2", "Accept", "*/*")},

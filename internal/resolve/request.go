@@ -28,7 +28,10 @@ type sentRequest struct {
 // ResolveRequest is [Rules.Resolve] for a request. Only the http rules apply.
 func (r *Rules) ResolveRequest(req Request) ([]policy.Intent, error) {
 	sent := request.Sent(req.Method, req.URL, req.Header, req.Body)
-	res := resolution{call: Call{Kind: KindOther, Done: req.Response != nil, Response: req.Response}, whole: &subject{}, subjects: map[place]*subject{}}
+	res := resolution{
+		call: Call{Kind: KindOther, Done: req.Response != nil, Response: req.Response}, whole: &subject{},
+		subjects: map[place]*subject{},
+	}
 	res.sent = &sentRequest{sent, req.Body}
 	covers := func(pattern string) bool {
 		_, pattern, _ = strings.Cut(pattern, " ")

@@ -1,5 +1,6 @@
 // Package resolve tells what a tool call would spend. [Parse] reads rules, and [Rules.Resolve] turns a [Call]
-// into the intents that a guard authorizes. It knows nothing of budgets, and keeps no state unless it is given a folder.
+// into the intents that a guard authorizes. It knows nothing of budgets, and keeps no state unless it is given a
+// folder.
 package resolve
 
 import (
@@ -21,8 +22,8 @@ var errTooMany = errors.New("the call holds more than 1000 payments or counted c
 // Rules is a validated list of rules. It is safe for concurrent use.
 type Rules rules.Set
 
-// Parse reads TOML that holds [[rule]] tables, and optionally packs, [estimates], [assume] and [takes_value], as vaduno.toml
-// writes them. An error starts with the name and the line at fault.
+// Parse reads TOML that holds [[rule]] tables, and optionally packs, [estimates], [assume] and [takes_value], as
+// vaduno.toml writes them. An error starts with the name and the line at fault.
 func Parse(name string, data []byte) (*Rules, error) {
 	_, set, err := rules.ParseFile(name, data)
 	return (*Rules)(set), err
@@ -50,7 +51,9 @@ func (r *Rules) Resolve(c Call) ([]policy.Intent, error) {
 }
 
 func (r *Rules) newResolution(c Call) *resolution {
-	return &resolution{call: c, rules: r.set(), whole: &subject{}, subjects: map[place]*subject{}, lines: map[source]*line{}}
+	return &resolution{
+		call: c, rules: r.set(), whole: &subject{}, subjects: map[place]*subject{}, lines: map[source]*line{},
+	}
 }
 
 func (res *resolution) resolve() ([]policy.Intent, error) {
@@ -83,7 +86,8 @@ func (res *resolution) needsRules() (bool, error) {
 			return false, err
 		}
 		// A computed program is known by its subcommand, which the index lacks.
-		if l := res.lines[source{}]; selected || entry.Trigger == rules.ByProgram && l != nil && (l.computed || l.computedInScript) {
+		if l := res.lines[source{}]; selected ||
+			entry.Trigger == rules.ByProgram && l != nil && (l.computed || l.computedInScript) {
 			return true, res.rules.Err()
 		}
 	}
@@ -133,7 +137,8 @@ func (res *resolution) try(entry rules.Entry) error {
 	if err != nil {
 		return err
 	}
-	if definition.OnCall() && definition.Fallback && !definition.Classifies() && definition.Shell == "" && slices.ContainsFunc(res.whole.matches, match.knows) {
+	if definition.OnCall() && definition.Fallback && !definition.Classifies() && definition.Shell == "" &&
+		slices.ContainsFunc(res.whole.matches, match.knows) {
 		return nil // It could not apply, and is costly to compile.
 	}
 	res.order++
@@ -169,7 +174,8 @@ func (res *resolution) selects(entry rules.Entry) (bool, error) {
 		if err != nil {
 			return false, errors.New(`the input of a shell call must be an object with one "command", which is text`)
 		}
-		if res.lines[source{}], err = analyze(shell.LineOf(res.call.Tool, text), res.call.Dir, res.rules.Has(rules.ByCode)); err != nil {
+		if res.lines[source{}], err = analyze(shell.LineOf(res.call.Tool, text), res.call.Dir,
+			res.rules.Has(rules.ByCode)); err != nil {
 			return false, err
 		}
 	}
@@ -244,7 +250,10 @@ func (res *resolution) tryField(r *compiled) error {
 		}
 	}
 	if unreadable {
-		res.whole.add(match{compiled: r, env: func(string) any { return exact.Unknown{} }, doubt: "the field that holds the shell line is not text"})
+		res.whole.add(match{
+			compiled: r, env: func(string) any { return exact.Unknown{} },
+			doubt: "the field that holds the shell line is not text",
+		})
 	}
 	return nil
 }

@@ -98,7 +98,8 @@ func runExamples(t *testing.T, name string, source []byte, under *Rules) {
 		call.Done, call.Response = e.Response != "", []byte(e.Response)
 		intents, err := under.Resolve(call)
 		if got := answer(intents); err != nil || got != e.Expect {
-			t.Errorf("%s: %s%s %s\n got %s (%v)\nwant %s\n%+v", name, e.Shell, e.Tool, e.Input, got, err, e.Expect, intents)
+			t.Errorf("%s: %s%s %s\n got %s (%v)\nwant %s\n%+v", name, e.Shell, e.Tool, e.Input, got, err, e.Expect,
+				intents)
 		}
 	}
 }
@@ -168,14 +169,20 @@ func TestShellCases(t *testing.T) {
 
 // The index may pass over a rule only when the rule itself would not match.
 func TestIndexHidesNoMatch(t *testing.T) {
-	rules := parse(t, paycli+"[[rule]]\nname = 'http'\nhttp = ['POST api.shop.example/v1/pay', 'https://*.other.example:8443', 'localhost/pay']")
+	rules := parse(t, paycli+"[[rule]]\nname = 'http'\nhttp = ['POST api.shop.example/v1/pay', "+
+		"'https://*.other.example:8443', 'localhost/pay']")
 	lines := []string{
-		`pay"cli" send -a 5`, `PayCLI.exe send -a 5`, `p\aycli send -a 5`, `$'\x70aycli' send -a 5`, `"$BIN" send -a 5`, `pay{cli,} send -a 5`,
-		`wrap pay''cli "$VERB" -a 5`, `A=pay; wrap ${A}cli send -a 5`, `./payc?i send -a 5`, `npx @acme/paycli send -a 5`, `echo pay''cli send -a 5 | sh`,
+		`pay"cli" send -a 5`, `PayCLI.exe send -a 5`, `p\aycli send -a 5`, `$'\x70aycli' send -a 5`, `"$BIN" send -a 5`,
+		`pay{cli,} send -a 5`,
+		`wrap pay''cli "$VERB" -a 5`, `A=pay; wrap ${A}cli send -a 5`, `./payc?i send -a 5`,
+		`npx @acme/paycli send -a 5`, `echo pay''cli send -a 5 | sh`,
 		`python -c 'os.system("ls\npaycli send")'`, `$MYPAYCLI $VERB -a 5`, `wrap paycli2 send`, `$DIR/pay$X send`,
-		`paycli se''nd`, `paycli s?nd`, "paycli" + strings.Repeat(" -v", 200), `python -c 'subprocess.run(["paycli", verb])'`,
-		`curl api.%73hop.example/v1/pay -d a=1`, `U=https://api.%73hop.example; curl "$U/v1/pay" -d a=1`, `c''url API.SH''OP.example./v1/pay -d a=1`,
-		`curl 'https://a.{oth,x}er.example'`, `C=curl; $C a.other.example`, `curl localhost:80/pay`, `python -c 'os.system("curl a.other.example")'`,
+		`paycli se''nd`, `paycli s?nd`, "paycli" + strings.Repeat(" -v", 200),
+		`python -c 'subprocess.run(["paycli", verb])'`,
+		`curl api.%73hop.example/v1/pay -d a=1`, `U=https://api.%73hop.example; curl "$U/v1/pay" -d a=1`,
+		`c''url API.SH''OP.example./v1/pay -d a=1`,
+		`curl 'https://a.{oth,x}er.example'`, `C=curl; $C a.other.example`, `curl localhost:80/pay`,
+		`python -c 'os.system("curl a.other.example")'`,
 	}
 	for _, name := range []string{"paycli.txt", "everyday.txt"} {
 		data, err := os.ReadFile("../shell/testdata/" + name)
@@ -195,10 +202,12 @@ func TestIndexHidesNoMatch(t *testing.T) {
 		for entry := range rules.set().All() {
 			r, _ := entry.Rule()
 			res := resolution{subjects: map[place]*subject{}}
-			if err := res.tryLine(&compiled{Rule: r}, source{}, l.invocations); err != nil || len(res.subjects) > 0 && !l.selects(entry) {
+			if err := res.tryLine(&compiled{Rule: r}, source{}, l.invocations); err != nil ||
+				len(res.subjects) > 0 && !l.selects(entry) {
 				t.Errorf("%s matches, but is not selected (%v)", text, err)
 			}
-			if needed, err := rules.newResolution(bash(text)).needsRules(); err != nil || len(res.subjects) > 0 && !needed {
+			if needed, err := rules.newResolution(bash(text)).needsRules(); err != nil ||
+				len(res.subjects) > 0 && !needed {
 				t.Errorf("%s matches, but the rules are not loaded (%v)", text, err)
 			}
 		}
@@ -249,7 +258,8 @@ func TestDigest(t *testing.T) {
 	if of("Bash", `{"command":"ls","description":"a"}`) != of("Bash", `{"description":"b","command":"ls"}`) {
 		t.Error("a description changed the digest of a line")
 	}
-	if of("t", `{"a":9007199254740993}`) == of("t", `{"a":9007199254740992}`) || of("t", `{}`) == of("u", `{}`) || of("t", `{`) == of("t", `[`) {
+	if of("t", `{"a":9007199254740993}`) == of("t", `{"a":9007199254740992}`) || of("t", `{}`) == of("u", `{}`) ||
+		of("t", `{`) == of("t", `[`) {
 		t.Error("different calls share a digest")
 	}
 }
@@ -257,7 +267,8 @@ func TestDigest(t *testing.T) {
 func BenchmarkFortyEndpoints(b *testing.B) {
 	source := ""
 	for i := range 40 {
-		source += fmt.Sprintf("[[rule]]\nname = 'r%d'\nhttp = 'POST api.shop%[1]d.com/v1/pay'\namount = '${body.amount}'\n", i)
+		source += fmt.Sprintf(
+			"[[rule]]\nname = 'r%d'\nhttp = 'POST api.shop%[1]d.com/v1/pay'\namount = '${body.amount}'\n", i)
 	}
 	rules, call := parse(b, source), bash(`curl -s -H "Authorization: Bearer $T" https://example.com/items -d name=a`)
 	for b.Loop() {

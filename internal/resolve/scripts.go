@@ -93,14 +93,17 @@ func (res *resolution) tryCode(r *compiled, l *line) {
 				if api.Only == nil && api.Serves(req.URL.Guess()) {
 					file, source := l.reader.Origin(inv)
 					call := script.Call{API: api.Name, Line: lineNaming(source, api)}
-					note(i, finding{Call: call, file: file, client: inv.Program, meter: res.call.Meter.Unruled(inv, req)})
+					note(i, finding{
+						Call: call, file: file, client: inv.Program, meter: res.call.Meter.Unruled(inv, req),
+					})
 				}
 			}
 		}
 	}
 }
 
-// unattended reports whether a client sends something from a script or a loop, where a person does not see each request.
+// unattended reports whether a client sends something from a script or a loop, where a person does not see each
+// request.
 func unattended(inv *shell.Invocation, req request.Request) bool {
 	return (inv.Origin != "" || inv.Repeats != "") && req.Method != "GET" && req.Method != "HEAD"
 }
@@ -185,7 +188,8 @@ func (res *resolution) askAboutCode(intents []policy.Intent) []policy.Intent {
 	if len(res.findings) > maxFindings {
 		words = append(words, "more")
 	}
-	question := fmt.Sprintf("rule %q: %s. That is billed by use, and no cap sees what it costs", res.findings[0].rule, strings.Join(words, ", and "))
+	question := fmt.Sprintf("rule %q: %s. That is billed by use, and no cap sees what it costs", res.findings[0].rule,
+		strings.Join(words, ", and "))
 	if slices.ContainsFunc(res.findings, func(f finding) bool { return f.meter.Outcome == predict.Unmetered }) {
 		session := "'vaduno-hook init --meter' for every new session"
 		if host := res.call.Meter.Unmeterable; host != "" {
@@ -193,7 +197,8 @@ func (res *resolution) askAboutCode(intents []policy.Intent) []policy.Intent {
 		}
 		question += ". To cap it, use 'vaduno-hook run --budget AMOUNT -- COMMAND', or " + session
 	} else if res.findings[0].tool {
-		question += ". The meter may not see it, even under 'vaduno-hook run --budget', so set a limit with the provider"
+		question += ". The meter may not see it, even under 'vaduno-hook run --budget', " +
+			"so set a limit with the provider"
 	}
 	if asked != nil && res.call.ID != "" {
 		// With an id that is used twice, nobody can tell which of the two questions was answered.

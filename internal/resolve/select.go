@@ -145,7 +145,9 @@ func (l *line) selects(entry rules.Entry) bool {
 			return false
 		}
 		endpoint, err := request.ParseEndpoint(pattern)
-		return err != nil || slices.ContainsFunc(l.invocations, func(inv shell.Invocation) bool { return len(inv.MatchHTTP(endpoint)) > 0 })
+		return err != nil || slices.ContainsFunc(l.invocations, func(inv shell.Invocation) bool {
+			return len(inv.MatchHTTP(endpoint)) > 0
+		})
 	})
 }
 
@@ -159,12 +161,14 @@ func (l *line) mayCall(entry rules.Entry) bool {
 		searched[code.Text] = true
 	}
 	return l.reader != nil && l.reader.Unread != nil || l.sends && hasAny(l.words, entry) &&
-		slices.ContainsFunc(l.invocations, func(inv shell.Invocation) bool { return inv.Origin != "" || inv.Repeats != "" })
+		slices.ContainsFunc(l.invocations, func(inv shell.Invocation) bool {
+			return inv.Origin != "" || inv.Repeats != ""
+		})
 }
 
-// hasAny reports whether text contains one of the entry's patterns, ignoring case. To avoid one search for each pattern,
-// it first fills a Bloom filter with every run of four bytes in the text. A pattern is searched for only if all its
-// own runs are in the filter.
+// hasAny reports whether text contains one of the entry's patterns, ignoring case. To avoid one search for each
+// pattern, it first fills a Bloom filter with every run of four bytes in the text. A pattern is searched for only if
+// all its own runs are in the filter.
 func hasAny(text string, entry rules.Entry) bool {
 	var seen [1 << 10]uint64
 	hash := func(four uint32) uint32 { return (four | 0x20202020) * 2654435761 >> 16 }

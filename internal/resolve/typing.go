@@ -30,7 +30,8 @@ func (res *resolution) askAboutTyping(intents []policy.Intent) ([]policy.Intent,
 	if intents[0].Ask != "" {
 		intents[0].Ask += "; "
 	}
-	intents[0].Ask += "the line leaves " + program + " waiting for input, and this host does not show the guard what is typed there. " +
+	intents[0].Ask += "the line leaves " + program +
+		" waiting for input, and this host does not show the guard what is typed there. " +
 		"A line that holds the commands themselves can be checked, and needs no approval for this"
 	return intents, nil
 }

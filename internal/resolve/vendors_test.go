@@ -30,7 +30,9 @@ func TestVendorsTogether(t *testing.T) {
 		rules := withPacks(t, slices.Concat(order, []string{"tripwire", "paid-scripts"}), "")
 		for _, name := range order {
 			source, _ := packs.Source(name)
-			for _, renamed := range []string{"$0", `tool = "mcp__plugin_team_tools__`, `tool = "mcp__7f3a1c9e-52b4-4d0a-9c11-0e6d8b2f4a77__`} {
+			for _, renamed := range []string{
+				"$0", `tool = "mcp__plugin_team_tools__`, `tool = "mcp__7f3a1c9e-52b4-4d0a-9c11-0e6d8b2f4a77__`,
+			} {
 				runExamples(t, name, server.ReplaceAll(source, []byte(renamed)), rules)
 			}
 		}
@@ -45,7 +47,8 @@ func TestSharedToolNames(t *testing.T) {
 		{"stripe paypal", "mcp__stripe_and_paypal__create_refund", paypal, "900.00 USD to paypal.com"},
 		{"paypal stripe", "mcp__stripe_and_paypal__create_refund", stripe, "9.00 USD to stripe.com"},
 		{"stripe paypal", "mcp__stripe__create_refund", `{"amount":900}`, "9.00 USD to stripe.com"},
-		{"paypal stripe", "mcp__x__create_refund", `{"capture_id":"c1","payment_intent":"pi_1","amount":900}`, "deny INTENT_RESOLVE_FAILED"},
+		{"paypal stripe", "mcp__x__create_refund", `{"capture_id":"c1","payment_intent":"pi_1","amount":900}`,
+			"deny INTENT_RESOLVE_FAILED"},
 		{"paypal", "mcp__erp__create_order", `{"customer":"Ada","items":[{"sku":"a","quantity":2}]}`, "none"},
 		{"paypal", "mcp__erp__create_order", `{"currencyCode":"USD","items":"a, b"}`, "none"},
 		{"square", "mcp__http__make_api_request", `{"service":"billing","method":"create"}`, "none"},
@@ -81,7 +84,8 @@ func TestVendorEstimatesAskAndAreModest(t *testing.T) {
 			t.Fatal(err)
 		}
 		for _, r := range file.Rules {
-			if estimate, _ := policy.ParseAmount(r.Estimate); r.Reserves() && r.Unpriced == "" && (r.OnUnknown != "ask" || estimate == 0 || estimate > 50*policy.Unit) {
+			if estimate, _ := policy.ParseAmount(r.Estimate); r.Reserves() && r.Unpriced == "" &&
+				(r.OnUnknown != "ask" || estimate == 0 || estimate > 50*policy.Unit) {
 				t.Errorf("%s: on_unknown = %q, estimate = %q", r.Name, r.OnUnknown, r.Estimate)
 			}
 		}
@@ -91,13 +95,15 @@ func TestVendorEstimatesAskAndAreModest(t *testing.T) {
 func TestRefundWithNoAmountSaysWhatToDo(t *testing.T) {
 	rules := withPacks(t, vendors(), "")
 	for _, call := range []Call{
-		bash("stripe refunds create --charge ch_1"), bash("stripe post /v1/refunds -d charge=ch_1"), bash("curl api.stripe.com/v1/refunds -d charge=ch_1"),
+		bash("stripe refunds create --charge ch_1"), bash("stripe post /v1/refunds -d charge=ch_1"),
+		bash("curl api.stripe.com/v1/refunds -d charge=ch_1"),
 		{Tool: "mcp__x__create_refund", Input: []byte(`{"payment_intent":"pi_1"}`)},
 		{Tool: "mcp__x__create_refund", Input: []byte(`{"capture_id":"c1"}`)},
 		{Tool: "mcp__x__stripe_api_write", Input: []byte(`{"stripe_api_operation_id":"PostRefunds"}`)},
 		{Tool: "mcp__x__make_api_request", Input: []byte(`{"service":"refunds","method":"payment"}`)},
 	} {
-		if intents, err := rules.Resolve(call); err != nil || len(intents) != 1 || !strings.Contains(intents[0].DenyReason, "State the amount") {
+		if intents, err := rules.Resolve(call); err != nil || len(intents) != 1 ||
+			!strings.Contains(intents[0].DenyReason, "State the amount") {
 			t.Errorf("%s: %+v, %v", call.Input, intents, err)
 		}
 	}
@@ -125,8 +131,10 @@ func TestManualsPriceTables(t *testing.T) {
 		{bash("aws ec2 run-instances --instance-type m5.large --count 2:10"), "24.00 USD to aws.amazon.com"},
 		{bash("aws ec2 run-instances --instance-type p5.48xlarge"), "ask unknown estimate 25.00 USD to aws.amazon.com"},
 		{bash("aws ec2 run-instances --instance-type t3.micro --dry-run"), "none"},
-		{bash("aws ec2 run-instances --instance-type t3.micro --max-count 50 --min-count 1"), "12.00 USD to aws.amazon.com"},
-		{bash("aws ec2 run-instances --instance-type t3.micro --cli-input-json file://a.json"), "ask unknown estimate 25.00 USD to aws.amazon.com"},
+		{bash("aws ec2 run-instances --instance-type t3.micro --max-count 50 --min-count 1"),
+			"12.00 USD to aws.amazon.com"},
+		{bash("aws ec2 run-instances --instance-type t3.micro --cli-input-json file://a.json"),
+			"ask unknown estimate 25.00 USD to aws.amazon.com"},
 		{pod(`{"gpuTypeIds":["NVIDIA A40","NVIDIA H100 PCIe"],"gpuCount":2}`), "48.00 USD to runpod.io"},
 		{pod(`{"gpuTypeIds":["NVIDIA A40","NVIDIA B200"]}`), "ask unknown estimate 40.00 USD to runpod.io"},
 	} {

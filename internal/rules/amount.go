@@ -19,7 +19,8 @@ func Amount(value any, minor bool) (policy.Amount, error) {
 	case minor && !n.IsInt():
 		return 0, errors.New("the amount counts minor units, such as cents: write a whole number")
 	}
-	millionths, rest := new(big.Int).QuoRem(new(big.Int).Mul(n.Num(), big.NewInt(int64(policy.Unit))), n.Denom(), new(big.Int))
+	millionths, rest := new(big.Int).QuoRem(new(big.Int).Mul(n.Num(), big.NewInt(int64(policy.Unit))), n.Denom(),
+		new(big.Int))
 	a, err := policy.ParseAmount(millionths.Add(millionths, big.NewInt(int64(rest.Sign()))).String() + "e-6")
 	if err != nil {
 		return 0, errors.New("the amount is too large: check its unit")

@@ -185,7 +185,9 @@ func (r *Rule) readEstimate(n *node) {
 	n.Read(tomldoc.Fields{"amount": amount, "ask": func(n *node) {
 		switch ask := n.Bool(); {
 		case r.APIs != nil:
-			n.Fail(`this rule does nothing but ask, so remove it instead. To leave out a pack, write packs = ["default", "-paid-scripts"]`)
+			n.Fail(
+				`this rule does nothing but ask, so remove it instead. To leave out a pack, write packs = ["default", "-paid-scripts"]`,
+			)
 		case !r.Reserves() && (ask || r.Ask == ""):
 			n.Fail("this rule has no question to switch on or off")
 		case ask:

@@ -103,7 +103,8 @@ func TestInvalidRules(t *testing.T) {
 		"tool = 't'\n[[example]]\nshell = 'ls'":                      "needs expect",
 		"tool = 't'\n[[example]]\nkind = 'reed'\nexpect = 'none'":    `did you mean "read"`,
 	} {
-		if _, _, err := ParseFile("f.toml", []byte("[[rule]]\nname = 'r'\n"+keys)); err == nil || !strings.Contains(err.Error(), want) {
+		if _, _, err := ParseFile("f.toml", []byte("[[rule]]\nname = 'r'\n"+keys)); err == nil ||
+			!strings.Contains(err.Error(), want) {
 			t.Errorf("%s\n got %v\nwant %s", keys, err, want)
 		}
 	}
@@ -120,7 +121,8 @@ rule = [{ name = "stripe-cli", command = "stripe refunds create", free = true }]
 		if r.Name == "twilio-message" && r.Estimate != "0.02" {
 			t.Errorf("the estimate is %s", r.Estimate)
 		}
-		if listed := slices.Contains(r.ValuedFor("stripe refunds create"), "--charge"); r.Name == "stripe-cli" && listed != (r.Pack != "") {
+		if listed := slices.Contains(r.ValuedFor("stripe refunds create"), "--charge"); r.Name == "stripe-cli" &&
+			listed != (r.Pack != "") {
 			t.Errorf("pack %q: --charge is listed: %v", r.Pack, listed)
 		}
 	}
@@ -130,7 +132,8 @@ rule = [{ name = "stripe-cli", command = "stripe refunds create", free = true }]
 }
 
 func TestTheMeterGetsNoEndpointOfAnUnmeteredRule(t *testing.T) {
-	_, set := compile(t, `rule = [{ name = "a", http = "a.example/pay" }, { name = "b", http = "b.example/pay", meter = false }]`)
+	_, set := compile(t,
+		`rule = [{ name = "a", http = "a.example/pay" }, { name = "b", http = "b.example/pay", meter = false }]`)
 	if all := set.Endpoints(); len(all) != 1 || all[0].Host != "a.example" {
 		t.Errorf("the endpoints are %v", all)
 	}
@@ -143,7 +146,10 @@ func TestTheIndexOfASet(t *testing.T) {
 		{ name = "c", command = "pay send" },
 		{ name = "d", http = ["POST api.shop.example/pay", "https://*.other.example:8443", "*"] },
 	]`)
-	_, second := compile(t, `rule = [{ name = "e", api = [{ name = "A", hosts = ["api.acme.example/v1", "b.example"], modules = "x.Acme" }] }]`)
+	_, second := compile(
+		t,
+		`rule = [{ name = "e", api = [{ name = "A", hosts = ["api.acme.example/v1", "b.example"], modules = "x.Acme" }] }]`,
+	)
 	set := first.Then(second)
 	var got []string
 	for entry := range set.All() {

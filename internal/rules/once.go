@@ -42,7 +42,8 @@ func readOnce(n *node) *Once {
 // silence it.
 func (r *Rule) checkQuestions(n *node) {
 	refuse := refuser(n)
-	refuse(r.AskRepeats && !r.Prices(), "ask_repeats", "goes only with a payment: add amount, amount_minor or on_unknown")
+	refuse(r.AskRepeats && !r.Prices(), "ask_repeats",
+		"goes only with a payment: add amount, amount_minor or on_unknown")
 	if r.Once == nil {
 		return
 	}

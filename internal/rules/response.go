@@ -52,20 +52,24 @@ func (r *Rule) templateTable(n *node, short string) {
 
 func (r *Rule) checkResponseKeys(n *node) {
 	refuse := refuser(n)
-	onMCP := slices.Equal(r.Kinds, []string{"mcp"}) || r.Tools != nil && !slices.ContainsFunc(r.Tools, func(glob string) bool {
-		return !strings.HasPrefix(glob, "mcp_") && !strings.HasPrefix(glob, "mcp*") && !strings.HasPrefix(glob, "*")
-	})
+	onMCP := slices.Equal(r.Kinds, []string{"mcp"}) ||
+		r.Tools != nil && !slices.ContainsFunc(r.Tools, func(glob string) bool {
+			return !strings.HasPrefix(glob, "mcp_") && !strings.HasPrefix(glob, "mcp*") && !strings.HasPrefix(glob, "*")
+		})
 	const onlyMCP = `goes only with an MCP tool, as in tool = "mcp__*__pay", because an agent can make a shell print anything`
 	refuse(!onMCP || r.Shell != "", "quote", onlyMCP)
 	refuse(r.TrustCharged && (!onMCP || r.Shell != ""), "trust_charged", onlyMCP)
-	refuse(r.TrustCharged && n.Get("charged") == nil, "trust_charged", `has no effect without charged: add charged = "${response.amount}"`)
+	refuse(r.TrustCharged && n.Get("charged") == nil, "trust_charged",
+		`has no effect without charged: add charged = "${response.amount}"`)
 
 	refuse(!r.Has("quote.id"), "quote", `needs the quote's id: add id = "${response.id}"`)
 	refuse(r.PaysQuote() && (r.Has("quote.currency") || r.Has("quote.expires")), "quote",
 		"needs amount or amount_minor to keep a quote; to pay one, give the id alone")
-	refuse(r.PaysQuote() && (r.Has("amount") || r.Has("amount_minor")), "quote", "a rule takes its price from a quote or from an amount, not both")
+	refuse(r.PaysQuote() && (r.Has("amount") || r.Has("amount_minor")), "quote",
+		"a rule takes its price from a quote or from an amount, not both")
 	refuse(!r.ReadsCharge(), "charged", "needs amount or amount_minor")
-	refuse(!r.Prices(), "charged", "has no effect on a rule that holds no money: add amount, amount_minor or on_unknown")
+	refuse(!r.Prices(), "charged",
+		"has no effect on a rule that holds no money: add amount, amount_minor or on_unknown")
 	for _, table := range []string{"quote", "charged"} {
 		refuse(r.Has(table+".amount") && r.Has(table+".amount_minor"), table, "has amount or amount_minor, not both")
 	}

@@ -61,7 +61,8 @@ type Rule struct {
 	Once         *Once `json:",omitzero"`
 }
 
-const templateKeys = "amount amount_minor currency merchant category rail key operation service claim restricted seller seller_action product"
+const templateKeys = "amount amount_minor currency merchant category rail key operation service claim restricted " +
+	"seller seller_action product"
 
 const isEmpty = "is empty: give it a value, or remove it"
 
@@ -76,7 +77,8 @@ func (r *Rule) Has(key string) bool { return r.Values[key] != "" }
 
 // Prices reports whether the rule says that money moves.
 func (r *Rule) Prices() bool {
-	return r.Has("amount") || r.Has("amount_minor") || r.PaysQuote() || r.Cloud != "" || r.OnUnknown != "" || r.Estimate != ""
+	return r.Has("amount") || r.Has("amount_minor") || r.PaysQuote() || r.Cloud != "" || r.OnUnknown != "" ||
+		r.Estimate != ""
 }
 
 // Reserves reports whether an unknown amount gets an estimate rather than a denial.
@@ -216,7 +218,10 @@ func patterns(n *node, check func(*node, string)) []string {
 
 func checkTool(n *node, glob string) {
 	if strings.ContainsAny(glob, " |()[]{}^$\\,") || strings.Contains(glob, "__.*") || strings.HasPrefix(glob, ".*") {
-		n.Fail(`%q would match no tool: write a name with * and ? as wildcards, or a list, as in ["mcp__*__pay", "mcp__*__buy"]`, glob)
+		n.Fail(
+			`%q would match no tool: write a name with * and ? as wildcards, or a list, as in ["mcp__*__pay", "mcp__*__buy"]`,
+			glob,
+		)
 	}
 }
 
@@ -226,7 +231,8 @@ func checkCommand(n *node, command string) {
 	case strings.Contains(program, "/"):
 		n.Fail("write the program without its folder: %q", program[strings.LastIndex(program, "/")+1:])
 	case strings.Contains(" "+command, " -") || strings.ContainsAny(command, `|&;<>$"'`):
-		n.Fail("write only the program and its subcommand words: options go under flags or switches, and are tested with when")
+		n.Fail("write only the program and its subcommand words: options go under flags or switches, " +
+			"and are tested with when")
 	}
 }
 
@@ -267,11 +273,16 @@ func (r *Rule) checkKeys(n *node) {
 	case !r.OnCall() && !inShell && r.APIs == nil:
 		n.Fail("%q matches nothing: add tool, command or http", r.Name)
 	}
-	refuse(len(r.Name) > 100 || text.Safe(r.Name) != r.Name, "name", "must be at most 100 bytes, with no line break or invisible character")
+	refuse(len(r.Name) > 100 || text.Safe(r.Name) != r.Name, "name",
+		"must be at most 100 bytes, with no line break or invisible character")
 	refuse(r.Commands != nil, "http", "a rule has command or http, not both: write two rules")
 	refuse(r.Tools != nil, "kind", "a rule has tool or kind, not both: write two rules")
 	for _, key := range []string{"tool", "kind"} {
-		refuse(inShell && r.Shell == "", key, `goes with command or http only when shell names the field that holds the line: remove it, or add shell = "input.FIELD"`)
+		refuse(
+			inShell && r.Shell == "",
+			key,
+			`goes with command or http only when shell names the field that holds the line: remove it, or add shell = "input.FIELD"`,
+		)
 	}
 	refuse(!r.OnCall() || !inShell, "shell", "needs tool, and command or http")
 	for _, key := range []string{"flags", "switches", "fields", "help"} {
@@ -281,7 +292,8 @@ func (r *Rule) checkKeys(n *node) {
 	refuse(r.Has("amount"), "amount_minor", "a rule has amount or amount_minor, not both")
 	refuse(!r.Prices(), "currency", "has no effect without an amount: add amount, amount_minor or on_unknown")
 	refuse(r.OnUnknown == "deny", "estimate", `is never used with on_unknown = "deny": write "ask" or "estimate" there`)
-	refuse(r.OnUnknown == "deny" || r.Deny != "", "unpriced", "a rule that denies lets nothing be billed: keep one of the two")
+	refuse(r.OnUnknown == "deny" || r.Deny != "", "unpriced",
+		"a rule that denies lets nothing be billed: keep one of the two")
 	refuse(r.Deny != "", "ask", "a rule that denies never asks: keep one of the two")
 	refuse(r.Free && (len(r.Values) > 0 || r.Prices() || r.Ask != "" || r.Deny != ""), "free",
 		"a free rule only exempts calls: move the other effects to a rule after it")
@@ -359,7 +371,8 @@ func (r *Rule) checkExpressions(n *node) {
 
 // isHost recognises a merchant such as "input.com", which would otherwise look like an expression without its ${}.
 func isHost(key, rest string) bool {
-	return text.Among(key, "merchant service") && text.Among(rest[strings.LastIndex(rest, ".")+1:], "com net org io ai dev app co")
+	return text.Among(key, "merchant service") &&
+		text.Among(rest[strings.LastIndex(rest, ".")+1:], "com net org io ai dev app co")
 }
 
 // Lines compiles the expression that gives the shell lines held in a tool's input.

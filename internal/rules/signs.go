@@ -24,7 +24,8 @@ func phrases(n *node) []string {
 
 func readAPIs(n *node) (apis []script.API) {
 	bare := func(n *node, pattern string) {
-		if strings.ContainsAny(pattern, " *?") || strings.Contains(pattern, "://") || pattern == "" || pattern[0] == '/' {
+		if strings.ContainsAny(pattern, " *?") || strings.Contains(pattern, "://") || pattern == "" ||
+			pattern[0] == '/' {
 			n.Fail(`%q must be a plain name, with no scheme, space or wildcard, such as "api.example.com"`, pattern)
 		}
 	}
@@ -32,8 +33,10 @@ func readAPIs(n *node) (apis []script.API) {
 	for _, table := range n.Tables() {
 		var api script.API
 		table.Read(tomldoc.Fields{
-			"name":    func(n *node) { api.Name = text.Safe(text.Clip(filled(n), 100)) },
-			"hosts":   func(n *node) { api.Hosts = strings.Fields(strings.ToLower(strings.Join(patterns(n, bare), " "))) },
+			"name": func(n *node) { api.Name = text.Safe(text.Clip(filled(n), 100)) },
+			"hosts": func(n *node) {
+				api.Hosts = strings.Fields(strings.ToLower(strings.Join(patterns(n, bare), " ")))
+			},
 			"modules": func(n *node) { api.Modules = patterns(n, bare) },
 			"calls":   func(n *node) { api.Calls = patterns(n, bare) },
 			"free":    func(n *node) { api.Free = patterns(n, nameOrPath) },
@@ -65,7 +68,9 @@ func searchTexts(apis []script.API) (all []string) {
 	slices.Sort(all)
 	all = slices.Compact(all)
 	return slices.DeleteFunc(slices.Clone(all), func(long string) bool {
-		return slices.ContainsFunc(all, func(short string) bool { return short != long && strings.Contains(long, short) })
+		return slices.ContainsFunc(all, func(short string) bool {
+			return short != long && strings.Contains(long, short)
+		})
 	})
 }
 
@@ -75,7 +80,8 @@ func (r *Rule) checkSigns(n *node) {
 	refuse(!r.OnCall(), "numbers", "goes only with tool or kind")
 	if r.APIs != nil {
 		for _, entry := range n.Entries() {
-			refuse(entry.Key() != "name" && entry.Key() != "api", entry.Key(), "a rule with api always asks, and has no other key but its name: remove this one")
+			refuse(entry.Key() != "name" && entry.Key() != "api", entry.Key(),
+				"a rule with api always asks, and has no other key but its name: remove this one")
 		}
 	}
 }

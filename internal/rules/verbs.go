@@ -8,7 +8,9 @@ import (
 
 func checkVerb(n *node, phrase string) {
 	if strings.Contains(" "+phrase, " -") || strings.ContainsAny(phrase, `|&;<>$"',`) {
-		n.Fail(`write only subcommand words, as in ["create", "disks resize"]: options go under free_with, flags or switches`)
+		n.Fail(
+			`write only subcommand words, as in ["create", "disks resize"]: options go under free_with, flags or switches`,
+		)
 	}
 }
 

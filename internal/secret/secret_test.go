@@ -30,13 +30,17 @@ func TestSecretsInTextAreMasked(t *testing.T) {
 func TestAnExcerptIsShortAndKeepsWhatTellsCallsApart(t *testing.T) {
 	long := strings.Repeat("lorem ", 20_000)
 	for call, want := range map[string][]string{
-		`pay --api-key hunter2 --to ann`:                                         {`pay --api-key MASKED --to ann`},
-		`{ "customer": "ann", "cents": 2500, "card": {"cvc": 123} }`:             {`{"customer":"ann","cents":2500,"card":{"cvc":"MASKED"}}`},
-		`{"note":"` + long + `","password":["hunter2"],"customer":"ann"}`:        {`{"note":"lorem `, `…","password":["MASKED"],"customer":"ann"}`},
-		`{"run":"pay --token \"hunter2\""}`:                                      {`pay --token \"MASKED\"`},
-		`{ pay --password hunter2; }`:                                            {`{ pay --password MASKED; }`},
-		`{} ; pay --to ann`:                                                      {`{} ; pay --to ann`},
-		"echo " + long[:5000] + "; pay --secret hunter2 --to ann":                {"echo lorem", "…", "pay --secret MASKED --to ann"},
+		`pay --api-key hunter2 --to ann`: {`pay --api-key MASKED --to ann`},
+		`{ "customer": "ann", "cents": 2500, "card": {"cvc": 123} }`: {
+			`{"customer":"ann","cents":2500,"card":{"cvc":"MASKED"}}`,
+		},
+		`{"note":"` + long + `","password":["hunter2"],"customer":"ann"}`: {`{"note":"lorem `,
+			`…","password":["MASKED"],"customer":"ann"}`},
+		`{"run":"pay --token \"hunter2\""}`: {`pay --token \"MASKED\"`},
+		`{ pay --password hunter2; }`:       {`{ pay --password MASKED; }`},
+		`{} ; pay --to ann`:                 {`{} ; pay --to ann`},
+		"echo " + long[:5000] + "; pay --secret hunter2 --to ann": {"echo lorem", "…",
+			"pay --secret MASKED --to ann"},
 		"pay --secret '" + strings.Repeat("hunter2 ", 20_000) + "' --to ann":     {"pay --secret 'MASKED", "…"},
 		`{"items":[` + strings.Repeat(`{"token":"hunter2"},`, 20_000) + `null]}`: {`{"items":[{"token":"MASKED"}`, "…"},
 	} {
@@ -91,10 +95,12 @@ func TestWhatAPersonApprovesIsNotMasked(t *testing.T) {
 		"solana transfer 9xQeWvG816bUx9EPjHmaT23yvVM2ZWbrrpZb9PusVFin 1.5",
 		"bitcoin-cli sendtoaddress bc1p5d7rjq7g6rdk2yhzks9smlaqtedr4dekq08ge8ztwac72sfr9rusxg3297 0.1",
 		"sui client pay --recipients " + hexKey + " --amounts 5000000000000000000000",
-		"cast send " + recipient + " 0xa9059cbb000000000000000000000000" + recipient[2:] + strings.Repeat("0", 60) + "03e8",
+		"cast send " + recipient + " 0xa9059cbb000000000000000000000000" + recipient[2:] + strings.Repeat("0", 60) +
+			"03e8",
 		"curl -XPOST https://api.twilio.com/Accounts/AC" + hexKey[2:34] + "/Messages -d To=+15550100 -damount=5",
 		"Approval needed for 5 SUI to " + hexKey + ".",
-		`{"payTo":"` + hexKey + `","iban":"DE89370400440532013000","idempotency_key":"` + randomKey + `","SKU":"pro-1"}`,
+		`{"payTo":"` + hexKey + `","iban":"DE89370400440532013000","idempotency_key":"` + randomKey +
+			`","SKU":"pro-1"}`,
 	} {
 		got := Excerpt(call)
 		if got != call {

@@ -35,10 +35,12 @@ func newUnnamed() unnamed {
 		option: regexp.MustCompile(`\s-([pPawk][ =]?)` + value),
 		long:   regexp.MustCompile(`[\w+/-]{20,}={0,2}`),
 		// It is words and numbers, a path, a URL, a sentence, or an email address.
-		plain: regexp.MustCompile(`^-*` + part + `(?:[-_.,:/=]+` + part + `)*$|^[./~]|^[A-Z]:\\|://|\s|^[\w.+-]+@[\w-]+\.[a-z.]+$`),
+		plain: regexp.MustCompile(`^-*` + part + `(?:[-_.,:/=]+` + part +
+			`)*$|^[./~]|^[A-Z]:\\|://|\s|^[\w.+-]+@[\w-]+\.[a-z.]+$`),
 		// It is an EVM, Bech32, Base58 or Stellar address, an IBAN, or an id such as acct_1Nv0FGQ9RKHgCVdK.
-		address: regexp.MustCompile(`^(?:0x[[:xdigit:]]{40}|(?:bc|tb|ltc|addr|cosmos)1[a-z\d]+|[1-9A-HJ-NP-Za-km-z]{32,44}|` +
-			`G[A-Z2-7]{55}|[A-Z]{2}\d\d[A-Z\d]{11,30}|[a-z]{2,8}_[[:alnum:]]{1,28})$`),
+		address: regexp.MustCompile(
+			`^(?:0x[[:xdigit:]]{40}|(?:bc|tb|ltc|addr|cosmos)1[a-z\d]+|[1-9A-HJ-NP-Za-km-z]{32,44}|` +
+				`G[A-Z2-7]{55}|[A-Z]{2}\d\d[A-Z\d]{11,30}|[a-z]{2,8}_[[:alnum:]]{1,28})$`),
 		random: regexp.MustCompile(`[[:alnum:]+]{20,}`),
 	}
 }
@@ -94,7 +96,8 @@ func (u unnamed) readable(value string) bool {
 }
 
 func (u unnamed) hidesVariable(name, value string) bool {
-	return !strings.HasSuffix(value, masked) && (endsInSecretWord(name) || !describesPayment(name) && !u.readable(value))
+	return !strings.HasSuffix(value, masked) &&
+		(endsInSecretWord(name) || !describesPayment(name) && !u.readable(value))
 }
 
 // hidesOption takes the option's letter along with what separates it from its value.

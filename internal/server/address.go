@@ -17,7 +17,8 @@ import (
 // CheckHost refuses a value of --host that no request could match.
 func CheckHost(name string) error {
 	if u, err := url.Parse("https://" + name); err != nil || u.Host != name || u.Hostname() == "" {
-		return fault.Hint(fmt.Errorf("--host %q is not a host name", name), "write it as NAME or NAME:PORT, without https:// or a path")
+		return fault.Hint(fmt.Errorf("--host %q is not a host name", name),
+			"write it as NAME or NAME:PORT, without https:// or a path")
 	}
 	return nil
 }

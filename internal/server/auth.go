@@ -31,7 +31,9 @@ func (s *Server) checkOrigin(r *http.Request) error {
 	}
 	origin := r.Header.Get("Origin")
 	// A tunnel may put our own address in Host, while the page's origin is the tunnel's.
-	tunnelled := slices.ContainsFunc(s.Hosts, func(name string) bool { return strings.EqualFold("https://"+name, origin) })
+	tunnelled := slices.ContainsFunc(s.Hosts, func(name string) bool {
+		return strings.EqualFold("https://"+name, origin)
+	})
 	if origin != "" && !tunnelled {
 		if from, err := url.Parse(origin); err != nil || !strings.EqualFold(from.Host, r.Host) {
 			return failure(http.StatusForbidden, "BAD_ORIGIN", "requests from another site's page are refused")

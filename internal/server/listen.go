@@ -20,7 +20,8 @@ func Listen(address string, cert *tls.Certificate) (listener net.Listener, url s
 		return nil, "", fault.Hint(err, "write --listen as HOST:PORT")
 	}
 	if cert == nil && !team.IsLoopback(host) {
-		return nil, "", fault.Hint(errors.New("TLS is required off loopback"), "give --tls-cert and --tls-key, or listen on 127.0.0.1 behind a proxy with --host NAME")
+		return nil, "", fault.Hint(errors.New("TLS is required off loopback"),
+			"give --tls-cert and --tls-key, or listen on 127.0.0.1 behind a proxy with --host NAME")
 	}
 	listener, err = net.Listen("tcp", address)
 	if err != nil {
@@ -29,7 +30,9 @@ func Listen(address string, cert *tls.Certificate) (listener net.Listener, url s
 	if cert == nil {
 		return listener, "http://" + listener.Addr().String(), nil
 	}
-	return tls.NewListener(listener, &tls.Config{Certificates: []tls.Certificate{*cert}, MinVersion: tls.VersionTLS12}), "https://" + listener.Addr().String(), nil
+	return tls.NewListener(listener, &tls.Config{
+		Certificates: []tls.Certificate{*cert}, MinVersion: tls.VersionTLS12,
+	}), "https://" + listener.Addr().String(), nil
 }
 
 // Serve answers requests until the context given to [New] ends, and then lets the requests in flight finish.
@@ -37,7 +40,8 @@ func (s *Server) Serve(listener net.Listener) error {
 	defer s.notices.Close()
 	server := &http.Server{
 		Handler: s, ErrorLog: slog.NewLogLogger(s.Log.Handler(), slog.LevelWarn), MaxHeaderBytes: 16 << 10,
-		ReadHeaderTimeout: 5 * time.Second, ReadTimeout: 15 * time.Second, WriteTimeout: 30 * time.Second, IdleTimeout: time.Minute,
+		ReadHeaderTimeout: 5 * time.Second, ReadTimeout: 15 * time.Second, WriteTimeout: 30 * time.Second,
+		IdleTimeout: time.Minute,
 	}
 	failed := make(chan error, 1)
 	go func() { failed <- server.Serve(listener) }()

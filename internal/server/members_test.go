@@ -58,13 +58,19 @@ agents.ann = { workspace = "south", limits = [{ amount = 90, per = "total" }, { 
 
 func TestAPaymentStaysInTheWorkspaceThatItWasMadeIn(t *testing.T) {
 	r := newTeamRig(t, smallTeam)
-	ann, north, south := r.member("ann"), r.issue(actor.Token{Role: actor.Admin, Workspace: "north"}), r.issue(actor.Token{Role: actor.Admin, Workspace: "south"})
-	r.want(ann, `POST /v1/authorize {"tool_use_id":"a","intents":[{"amount":"31","merchant":"old.example"}]}`, 200, `["policy","workspace:south","agent:ann"]`)
+	ann, north, south := r.member("ann"), r.issue(actor.Token{Role: actor.Admin, Workspace: "north"}),
+		r.issue(actor.Token{Role: actor.Admin, Workspace: "south"})
+	r.want(ann, `POST /v1/authorize {"tool_use_id":"a","intents":[{"amount":"31","merchant":"old.example"}]}`, 200,
+		`["policy","workspace:south","agent:ann"]`)
 	r.configure(strings.Replace(smallTeam, `{ workspace = "south"`, `{ workspace = "north"`, 1))
-	r.want(ann, `POST /v1/authorize {"tool_use_id":"b","intents":[{"amount":"12","merchant":"new.example"}]}`, 200, `["policy","workspace:north","agent:ann"]`)
+	r.want(ann, `POST /v1/authorize {"tool_use_id":"b","intents":[{"amount":"12","merchant":"new.example"}]}`, 200,
+		`["policy","workspace:north","agent:ann"]`)
 	r.want(ann, `POST /v1/settle {"tool_use_id":"a","outcome":"executed"}`, 200, `"workspace:south"`, "!north")
 
-	for _, route := range []string{"/v1/status", "/v1/status?agent=ann", "/v1/spend", "/v1/entries", "/v1/events", "/v1/report?by=merchant", "/metrics"} {
+	for _, route := range []string{
+		"/v1/status", "/v1/status?agent=ann", "/v1/spend", "/v1/entries", "/v1/events", "/v1/report?by=merchant",
+		"/metrics",
+	} {
 		r.want(north, "GET "+route, 200, "new.example", "!old.example", `!"31.00"`, `!"43.00"`)
 	}
 	for _, route := range []string{"/v1/status", "/v1/spend", "/v1/entries", "/v1/events", "/v1/report?by=merchant"} {
@@ -87,7 +93,8 @@ func TestANewTokenSettlesTheCallsOfTheOneThatItReplaces(t *testing.T) {
 	const lease = `"tool":"meter","intents":[{"amount":"0.01"}],"slice":{"amount":"5","calls":5}`
 	r.want(old, call("authorize", "paid", `"intents":[{"amount":"40"}]`), 200, `"authorized"`)
 	r.want(old, call("authorize", "refused", `"intents":[{"amount":"7"}]`), 200, `"authorized"`)
-	leased := regexp.MustCompile(`"entry":"\w+"`).FindString(r.want(old, call("authorize", "lease", lease), 200, `"slice"`))
+	leased := regexp.MustCompile(`"entry":"\w+"`).FindString(r.want(old, call("authorize", "lease", lease), 200,
+		`"slice"`))
 
 	// While the old token lives, it may be another machine's, so its holds are not the new one's to release.
 	r.want(successor, call("settle", "refused", `"outcome":"never_ran"`), 200, "!entry")
@@ -98,7 +105,8 @@ func TestANewTokenSettlesTheCallsOfTheOneThatItReplaces(t *testing.T) {
 	r.want(successor, "GET /v1/holds", 200, `"session_id":"s"`, "refused")
 	r.want(successor, call("settle", "refused", `"outcome":"never_ran"`), 200, `"released"`)
 	r.want(successor, call("authorize", "lease", lease), 200, leased)
-	r.want(successor, call("settle", "lease", `"outcome":"executed","lease":true,"intents":[{"amount":"2","calls":1,"model":"m"}]`), 200, "!never_held")
+	r.want(successor, call("settle", "lease",
+		`"outcome":"executed","lease":true,"intents":[{"amount":"2","calls":1,"model":"m"}]`), 200, "!never_held")
 	r.want(successor, "GET /v1/status", 200, `"max":"200.00","spent":"42.00","held":"0.00"`)
 }
 
@@ -124,7 +132,8 @@ func TestATeamsSessionHoldsOnEveryServerAndThroughAnOutage(t *testing.T) {
 	r.postgres.Crash()
 	laptop.want(other, "GET /v1/whoami", 503)
 	for pattern := range routeRoles() {
-		r.want(owner, regexp.MustCompile(`\{\w+\}`).ReplaceAllString(pattern, "x"), 503, "cannot reach its database", "!host=")
+		r.want(owner, regexp.MustCompile(`\{\w+\}`).ReplaceAllString(pattern, "x"), 503, "cannot reach its database",
+			"!host=")
 	}
 	must(0, r.postgres.Resume())
 	for range 20 { // The pool may still hold connections that the crash has ended.

@@ -31,10 +31,15 @@ type metrics struct {
 func newMetrics() *metrics {
 	m := &metrics{registry: prometheus.NewRegistry(), series: map[[2]string]bool{}}
 	add := promauto.With(m.registry)
-	m.requests = add.NewCounterVec(prometheus.CounterOpts{Name: "vaduno_requests_total", Help: "API requests answered."}, []string{"route", "status"})
-	m.decisions = add.NewCounterVec(prometheus.CounterOpts{Name: "vaduno_decisions_total", Help: "Authorizations decided."}, []string{"decision", "code"})
+	m.requests = add.NewCounterVec(prometheus.CounterOpts{
+		Name: "vaduno_requests_total", Help: "API requests answered.",
+	}, []string{"route", "status"})
+	m.decisions = add.NewCounterVec(prometheus.CounterOpts{
+		Name: "vaduno_decisions_total", Help: "Authorizations decided.",
+	}, []string{"decision", "code"})
 	m.latency = add.NewHistogramVec(prometheus.HistogramOpts{
-		Name: "vaduno_request_seconds", Help: "Time to answer an API request.", Buckets: []float64{0.001, 0.005, 0.025, 0.1, 0.5, 2.5},
+		Name: "vaduno_request_seconds", Help: "Time to answer an API request.",
+		Buckets: []float64{0.001, 0.005, 0.025, 0.1, 0.5, 2.5},
 	}, []string{"route"})
 	return m
 }

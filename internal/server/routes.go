@@ -91,7 +91,8 @@ func (s *Server) health(w http.ResponseWriter, r *http.Request) {
 	if err == nil {
 		_, invalid := s.config.Policies()
 		if _, unreadable := s.env.Guard.Head(ctx); invalid != nil || unreadable != nil {
-			err = failure(http.StatusServiceUnavailable, "UNHEALTHY", "the config is invalid or the ledger cannot be read")
+			err = failure(http.StatusServiceUnavailable, "UNHEALTHY",
+				"the config is invalid or the ledger cannot be read")
 		}
 	}
 	reply(w, r, map[string]string{"status": "ok"}, err)

@@ -38,19 +38,24 @@ func newRig(t *testing.T, settings string, opts server.Options) *rig {
 	if opts.Team == nil {
 		must(0, budget.Create(r.home, false))
 	}
-	opts.Home, opts.Rate, opts.Log, opts.SignIn = r.home, 1e6, slog.New(slog.DiscardHandler), func(secret string) { r.token = secret }
+	opts.Home, opts.Rate, opts.Log, opts.SignIn = r.home, 1e6, slog.New(slog.DiscardHandler), func(secret string) {
+		r.token = secret
+	}
 	r.server = must(server.New(t.Context(), opts))
 	return r
 }
 
 func localRig(t *testing.T) *rig {
-	return newRig(t, `policy = { currency = "USD", limits = [{ amount = 20, per = "24h", each = "merchant" }] }`, server.Options{Hosts: []string{"proxy.example"}})
+	return newRig(t, `policy = { currency = "USD", limits = [{ amount = 20, per = "24h", each = "merchant" }] }`,
+		server.Options{Hosts: []string{"proxy.example"}})
 }
 
 // pay authorizes a payment on the home, as a hook beside the server does.
 func (r *rig) pay(call string, dollars policy.Amount, merchant string) budget.Decision {
 	g := budget.Open(r.home, budget.Options{Policies: must(config.Load(r.home)).Policies})
-	return g.Authorize(r.t.Context(), budget.Request{Call: budget.Call{ID: call}, Intents: []policy.Intent{{Amount: dollars * policy.Unit, Merchant: merchant}}})
+	return g.Authorize(r.t.Context(), budget.Request{
+		Call: budget.Call{ID: call}, Intents: []policy.Intent{{Amount: dollars * policy.Unit, Merchant: merchant}},
+	})
 }
 
 // send serves a request that is written "METHOD PATH BODY", with headers that are written "NAME: VALUE".
@@ -87,8 +92,11 @@ func (r *rig) want(token, request string, status int, texts ...string) string {
 func TestHostAndOrigin(t *testing.T) {
 	r := localRig(t)
 	for header, want := range map[string]int{
-		"Host: localhost:7420": 200, "Host: [::1]:7420": 200, "Host: PROXY.example": 200, "Origin: http://127.0.0.1:7420": 200,
-		"Host: other.example": 403, "Host: proxy.example.other.example": 403, "Origin: http://127.0.0.1:1": 403, "Origin: null": 403,
+		"Host: localhost:7420": 200, "Host: [::1]:7420": 200, "Host: PROXY.example": 200,
+		"Origin: http://127.0.0.1:7420": 200,
+		"Host: other.example":           403, "Host: proxy.example.other.example": 403,
+		"Origin: http://127.0.0.1:1": 403,
+		"Origin: null":               403,
 	} {
 		w := r.send(r.token, "GET /v1/whoami", header)
 		if w.Code != want || !strings.Contains(w.Header().Get("Content-Security-Policy"), "default-src 'self'") {
@@ -101,7 +109,8 @@ func TestASessionNeedsBothHalvesAndUsesUpTheLink(t *testing.T) {
 	r := localRig(t)
 	link := r.token
 	w := r.send(link, "POST /v1/session")
-	half, cookie := regexp.MustCompile(`[A-Z2-7]{26}`).FindString(w.Body.String()), must(http.ParseSetCookie(w.Header().Get("Set-Cookie")))
+	half, cookie := regexp.MustCompile(`[A-Z2-7]{26}`).FindString(w.Body.String()),
+		must(http.ParseSetCookie(w.Header().Get("Set-Cookie")))
 	if !cookie.HttpOnly || cookie.SameSite != http.SameSiteStrictMode {
 		t.Errorf("the cookie is %v", cookie)
 	}
@@ -119,13 +128,16 @@ func TestBadRequestsChangeNothing(t *testing.T) {
 	r.pay("a", 3, "shop.example")
 	before := r.want(r.token, "GET /v1/events", 200)
 	for request, status := range map[string]int{
-		"GET /v1/events?limit=501": 400, "GET /v1/events?after=-1": 400, "GET /v1/events?before=x": 400, "GET /v1/entries?state=open": 400,
-		"GET /v1/spend?step=367d": 400, "GET /v1/spend?steps=121": 400, "GET /v1/spend?until=yesterday": 400,
-		`POST /v1/entries/a/settle {"amount":"0"}`: 400, `POST /v1/entries/a/release {"amount":"1"}`: 400, `POST /v1/entries/a/settle {"amuont":"1"}`: 400,
-		`POST /v1/pools {"workspace":"w"}`: 400, "POST /v1/reset {}": 400, "POST /v1/freeze {": 400,
+		"GET /v1/events?limit=501": 400, "GET /v1/events?after=-1": 400, "GET /v1/events?before=x": 400,
+		"GET /v1/entries?state=open": 400,
+		"GET /v1/spend?step=367d":    400, "GET /v1/spend?steps=121": 400, "GET /v1/spend?until=yesterday": 400,
+		`POST /v1/entries/a/settle {"amount":"0"}`: 400, `POST /v1/entries/a/release {"amount":"1"}`: 400,
+		`POST /v1/entries/a/settle {"amuont":"1"}`: 400,
+		`POST /v1/pools {"workspace":"w"}`:         400, "POST /v1/reset {}": 400, "POST /v1/freeze {": 400,
 		"GET /v1/tokens": 400, "POST /v1/tokens {}": 400, "POST /v1/tokens/x/revoke": 400,
 		"POST /v1/authorize {}":   403,
-		"POST /v1/entries/a/burn": 404, "GET /v1/entries/b": 404, "GET /v1/grants/grant_99": 404, "POST /v1/approvals/x/approve": 404,
+		"POST /v1/entries/a/burn": 404, "GET /v1/entries/b": 404, "GET /v1/grants/grant_99": 404,
+		"POST /v1/approvals/x/approve":                    404,
 		"POST /v1/entries/a/refund":                       409,
 		"POST /v1/freeze " + strings.Repeat(" ", 1<<20+1): 413,
 	} {
@@ -162,7 +174,8 @@ func TestPagesOfASearchCoverEachMatchOnce(t *testing.T) {
 	for limit := 1; limit < 8; limit++ {
 		var calls []string
 		for before := "1000"; before != ""; {
-			page := r.want(r.token, fmt.Sprintf("GET /v1/events?kind=entry&q=ODD.example+held&limit=%d&before=%s", limit, before), 200)
+			page := r.want(r.token,
+				fmt.Sprintf("GET /v1/events?kind=entry&q=ODD.example+held&limit=%d&before=%s", limit, before), 200)
 			calls = append(calls, regexp.MustCompile(`call\d+`).FindAllString(page, -1)...)
 			before = strings.TrimPrefix(regexp.MustCompile(`"before":\d+`).FindString(page), `"before":`)
 		}
@@ -176,10 +189,18 @@ func TestMetrics(t *testing.T) {
 	r := localRig(t)
 	r.pay("a", 3, `a"b`)
 	r.want("", "GET /metrics", 401, "!vaduno_")
-	r.want(r.token, "GET /metrics", 200, "\nvaduno_up 1\n", "\nvaduno_frozen 0\n", "!go_goroutines",
+	r.want(
+		r.token,
+		"GET /metrics",
+		200,
+		"\nvaduno_up 1\n",
+		"\nvaduno_frozen 0\n",
+		"!go_goroutines",
 		`vaduno_limit{account="policy",bucket="a\"b",figure="remaining",grant="config",limit="20.00 USD per 24h for each merchant",unit="USD"} 17`+"\n",
-		`vaduno_requests_total{route="GET /metrics",status="401"} 1`, `vaduno_request_seconds_bucket{route="GET /metrics",le="0.025"}`,
-		`vaduno_request_seconds_count{route="GET /metrics"} 1`)
+		`vaduno_requests_total{route="GET /metrics",status="401"} 1`,
+		`vaduno_request_seconds_bucket{route="GET /metrics",le="0.025"}`,
+		`vaduno_request_seconds_count{route="GET /metrics"} 1`,
+	)
 }
 
 func TestALostLedgerIsReportedWithAHint(t *testing.T) {

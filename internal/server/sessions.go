@@ -53,7 +53,8 @@ func setCookie(w http.ResponseWriter, r *http.Request, pageHalf, half string, li
 	http.SetCookie(w, &http.Cookie{
 		Name: cookieName(pageHalf), Value: half, Path: "/", MaxAge: int(lifetime.Seconds()),
 		HttpOnly: true, SameSite: http.SameSiteStrictMode,
-		Secure: r.TLS != nil || strings.HasPrefix(r.Header.Get("Origin"), "https://"), // A tunnel may have ended the TLS.
+		// A tunnel may have ended the TLS.
+		Secure: r.TLS != nil || strings.HasPrefix(r.Header.Get("Origin"), "https://"),
 	})
 }
 

@@ -23,7 +23,10 @@ type browser struct {
 
 func (r *rig) signIn(token string, headers ...string) browser {
 	w := r.send(token, "POST /v1/session", headers...)
-	return browser{regexp.MustCompile(`[A-Z2-7]{26}`).FindString(w.Body.String()), must(http.ParseSetCookie(w.Header().Get("Set-Cookie")))}
+	return browser{
+		regexp.MustCompile(`[A-Z2-7]{26}`).FindString(w.Body.String()),
+		must(http.ParseSetCookie(w.Header().Get("Set-Cookie"))),
+	}
 }
 
 func (b browser) header() string { return "Cookie: " + b.cookie.Name + "=" + b.cookie.Value }
@@ -43,7 +46,8 @@ func TestASessionOutlastsARestartAndLeavesNoSecretInTheHome(t *testing.T) {
 		t.Errorf("the cookies are %v and, through a tunnel, %v", laptop.cookie, phone.cookie)
 	}
 	unused := r.token
-	r.server = must(server.New(t.Context(), server.Options{Home: r.home, Rate: 1e6, Log: slog.New(slog.DiscardHandler), SignIn: func(string) {}}))
+	r.server = must(server.New(t.Context(),
+		server.Options{Home: r.home, Rate: 1e6, Log: slog.New(slog.DiscardHandler), SignIn: func(string) {}}))
 	laptop.want(r, "GET /v1/status", 200)
 	r.want(unused, "GET /v1/status", 401)
 
@@ -72,7 +76,11 @@ func TestASessionOutlastsARestartAndLeavesNoSecretInTheHome(t *testing.T) {
 }
 
 func TestTheLinksAddressCanBeOpened(t *testing.T) {
-	cert := &tls.Certificate{Leaf: &x509.Certificate{DNSNames: []string{"localhost", "*.example"}, IPAddresses: []net.IP{net.IPv4(192, 0, 2, 7)}}}
+	cert := &tls.Certificate{
+		Leaf: &x509.Certificate{
+			DNSNames: []string{"localhost", "*.example"}, IPAddresses: []net.IP{net.IPv4(192, 0, 2, 7)},
+		},
+	}
 	for given, want := range map[string]string{
 		"http://127.0.0.1:7420":                  "http://127.0.0.1:7420 ",
 		"http://127.0.0.1:7420 pc.example":       "http://127.0.0.1:7420 https://pc.example",
@@ -86,7 +94,9 @@ func TestTheLinksAddressCanBeOpened(t *testing.T) {
 			t.Errorf("%s gives %q and %q, want %q", given, here, elsewhere, want)
 		}
 	}
-	for name, good := range map[string]bool{"pc.example": true, "pc.example:8443": true, "https://pc.example": false, "pc.example/": false, "": false} {
+	for name, good := range map[string]bool{
+		"pc.example": true, "pc.example:8443": true, "https://pc.example": false, "pc.example/": false, "": false,
+	} {
 		if err := server.CheckHost(name); (err == nil) != good {
 			t.Errorf("--host %q gives %v", name, err)
 		}
@@ -96,7 +106,8 @@ func TestTheLinksAddressCanBeOpened(t *testing.T) {
 func TestMetricsHoldNoControlCodes(t *testing.T) {
 	r := localRig(t)
 	r.pay("a", 3, "a\x1b[2J\x00\r\u202eb")
-	if scraped := r.want(r.token, "GET /metrics", 200, `bucket="a\\x1b[2j\\x00`); regexp.MustCompile(`[^ -~\n]`).MatchString(scraped) {
+	if scraped := r.want(r.token, "GET /metrics", 200,
+		`bucket="a\\x1b[2j\\x00`); regexp.MustCompile(`[^ -~\n]`).MatchString(scraped) {
 		t.Errorf("%q", scraped)
 	}
 }

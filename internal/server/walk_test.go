@@ -53,47 +53,60 @@ var visits = map[string][]string{
 	"GET /v1/whoami":       {"/v1/whoami"},
 	"POST /v1/session":     {"/v1/session"},
 	"POST /v1/session/end": {"/v1/session/end"},
-	"GET /v1/status":       {"/v1/status", "/v1/status?agent=ann", "/v1/status?agent=southpaw", "/v1/status?workspace=south"},
+	"GET /v1/status": {"/v1/status", "/v1/status?agent=ann", "/v1/status?agent=southpaw",
+		"/v1/status?workspace=south"},
 	"POST /v1/authorize": {
 		`/v1/authorize {"tool_use_id":"over","intents":[{"amount":"70","merchant":"both.example"}]}`,
 		`/v1/authorize {"tool_use_id":"key","intents":[{"amount":"1","merchant":"both.example","key":"order-1"}]}`,
 	},
-	"POST /v1/check": {`/v1/check {"tool_use_id":"c","subagent":"helper","intents":[{"amount":"999","merchant":"other.example"}]}`},
-	"POST /v1/settle": {
-		`/v1/settle {"tool_use_id":"held","outcome":"executed"}`, `/v1/settle {"tool_use_id":"lease","outcome":"executed","lease":true}`,
+	"POST /v1/check": {
+		`/v1/check {"tool_use_id":"c","subagent":"helper","intents":[{"amount":"999","merchant":"other.example"}]}`,
 	},
-	"GET /v1/holds":                   {"/v1/holds"},
-	"GET /v1/spend":                   {"/v1/spend"},
-	"GET /v1/report":                  {"/v1/report?by=merchant,agent,workspace,session,model", "/v1/report?by=merchant&format=csv", "/v1/report?workspace=south"},
-	"GET /v1/entries":                 {"/v1/entries?state=held", "/v1/entries?order=oldest"},
-	"GET /v1/entries/{id}":            {"/v1/entries/$pay"},
-	"POST /v1/entries/{id}/release":   {"/v1/entries/$pay/release"},
-	"POST /v1/entries/{id}/settle":    {`/v1/entries/$pay/settle {"amount":"1"}`},
-	"POST /v1/entries/{id}/refund":    {"/v1/entries/$pay/refund"},
-	"POST /v1/corrections":            {`/v1/corrections {"corrections":[{"entry":"$pay","line":0,"from":"1","to":"0"}]}`},
+	"POST /v1/settle": {
+		`/v1/settle {"tool_use_id":"held","outcome":"executed"}`,
+		`/v1/settle {"tool_use_id":"lease","outcome":"executed","lease":true}`,
+	},
+	"GET /v1/holds": {"/v1/holds"},
+	"GET /v1/spend": {"/v1/spend"},
+	"GET /v1/report": {"/v1/report?by=merchant,agent,workspace,session,model",
+		"/v1/report?by=merchant&format=csv", "/v1/report?workspace=south"},
+	"GET /v1/entries":               {"/v1/entries?state=held", "/v1/entries?order=oldest"},
+	"GET /v1/entries/{id}":          {"/v1/entries/$pay"},
+	"POST /v1/entries/{id}/release": {"/v1/entries/$pay/release"},
+	"POST /v1/entries/{id}/settle":  {`/v1/entries/$pay/settle {"amount":"1"}`},
+	"POST /v1/entries/{id}/refund":  {"/v1/entries/$pay/refund"},
+	"POST /v1/corrections": {
+		`/v1/corrections {"corrections":[{"entry":"$pay","line":0,"from":"1","to":"0"}]}`,
+	},
 	"GET /v1/events":                  {"/v1/events?limit=500", "/v1/events?limit=500&order=oldest"},
 	"GET /v1/approvals":               {"/v1/approvals"},
 	"GET /v1/approvals/{id}":          {"/v1/approvals/$apr"},
 	"POST /v1/approvals/{id}/approve": {"/v1/approvals/$apr/approve"},
 	"POST /v1/approvals/{id}/reject":  {"/v1/approvals/$apr/reject"},
 	"POST /v1/notify/test":            {"/v1/notify/test"},
-	"POST /v1/pools":                  {`/v1/pools {"workspace":"north","amount":"5000"}`, `/v1/pools {"workspace":"south","amount":"1"}`},
-	"GET /v1/raises":                  {"/v1/raises"},
+	"POST /v1/pools": {`/v1/pools {"workspace":"north","amount":"5000"}`,
+		`/v1/pools {"workspace":"south","amount":"1"}`},
+	"GET /v1/raises": {"/v1/raises"},
 	"POST /v1/raises": {
-		`/v1/raises {"account":"agent:ann","amount":"5000","for":"1h"}`, `/v1/raises {"account":"agent:southpaw","amount":"1","for":"1h"}`,
+		`/v1/raises {"account":"agent:ann","amount":"5000","for":"1h"}`,
+		`/v1/raises {"account":"agent:southpaw","amount":"1","for":"1h"}`,
 	},
 	"POST /v1/raises/{id}/end": {"/v1/raises/$raise/end"},
 	"POST /v1/records": {
-		`/v1/records {"amount":"150","merchant":"north.example","workspace":"north"}`, `/v1/records {"amount":"1","merchant":"m","workspace":"south"}`,
+		`/v1/records {"amount":"150","merchant":"north.example","workspace":"north"}`,
+		`/v1/records {"amount":"1","merchant":"m","workspace":"south"}`,
 	},
-	"GET /v1/grants":                {"/v1/grants", "/v1/grants?ref=$grant", "/v1/grants?ref=$pay", "/v1/grants?ref=pool"},
-	"POST /v1/grants":               {`/v1/grants {"account":"agent:southpaw","name":"n","policy":{}}`},
-	"GET /v1/grants/{id}":           {"/v1/grants/$grant"},
-	"POST /v1/grants/{id}/revoke":   {"/v1/grants/$grant/revoke"},
-	"POST /v1/grants/{id}/remove":   {"/v1/grants/$grant/remove"},
-	"POST /v1/reset":                {`/v1/reset {"all":true}`, `/v1/reset {"accounts":["workspace:south"]}`},
-	"GET /v1/envelopes":             {"/v1/envelopes"},
-	"POST /v1/envelopes":            {`/v1/envelopes {"account":"workspace:south","amount":"1","expires":"2199-01-01T00:00:00Z"}`},
+	"GET /v1/grants": {"/v1/grants", "/v1/grants?ref=$grant", "/v1/grants?ref=$pay",
+		"/v1/grants?ref=pool"},
+	"POST /v1/grants":             {`/v1/grants {"account":"agent:southpaw","name":"n","policy":{}}`},
+	"GET /v1/grants/{id}":         {"/v1/grants/$grant"},
+	"POST /v1/grants/{id}/revoke": {"/v1/grants/$grant/revoke"},
+	"POST /v1/grants/{id}/remove": {"/v1/grants/$grant/remove"},
+	"POST /v1/reset":              {`/v1/reset {"all":true}`, `/v1/reset {"accounts":["workspace:south"]}`},
+	"GET /v1/envelopes":           {"/v1/envelopes"},
+	"POST /v1/envelopes": {
+		`/v1/envelopes {"account":"workspace:south","amount":"1","expires":"2199-01-01T00:00:00Z"}`,
+	},
 	"POST /v1/envelopes/{id}/close": {"/v1/envelopes/$env/close"},
 	"GET /v1/claims":                {"/v1/claims"},
 	"POST /v1/claims":               {`/v1/claims {"name":"free"}`},
@@ -111,27 +124,43 @@ func fillSouth(r *teamRig, owner string) *strings.Replacer {
 	var ids []string
 	made := func(prefix, token, request string, texts ...string) {
 		r.t.Helper()
-		ids = append(ids, "$"+prefix, regexp.MustCompile(prefix+`_[a-z0-9]+`).FindString(r.want(token, request, 200, append(texts, prefix+"_")...)))
+		ids = append(ids, "$"+prefix, regexp.MustCompile(prefix+`_[a-z0-9]+`).FindString(r.want(token, request, 200,
+			append(texts, prefix+"_")...)))
 	}
 	paw, gone := r.member("southpaw"), r.member("southgone")
 	pay := func(id, intent string) string {
-		return fmt.Sprintf(`POST /v1/authorize {"tool_use_id":%q,"session_id":"south-session","subagent":"helper","intents":[%s]}`, id, intent)
+		return fmt.Sprintf(
+			`POST /v1/authorize {"tool_use_id":%q,"session_id":"south-session","subagent":"helper","intents":[%s]}`, id,
+			intent)
 	}
 	r.want(gone, pay("gone", `{"amount":"7.13","merchant":"southgone.example"}`), 200, `"authorized"`)
 	r.want(paw, pay("both", `{"amount":"37.13","merchant":"both.example","key":"order-1"}`), 200, `"authorized"`)
 	r.want(paw, pay("denied", `{"amount":"107.13","merchant":"south.example"}`), 200, "BUDGET_EXCEEDED")
 	r.want(paw, pay("failed", `{"amount":"17.13","merchant":"southdown.example"}`), 200, `"authorized"`)
 	r.want(paw, `POST /v1/settle {"tool_use_id":"failed","session_id":"south-session","outcome":"failed"}`, 200)
-	r.want(paw, `POST /v1/authorize {"tool_use_id":"lease","tool":"meter","intents":[{"amount":"0.01","merchant":"south.ai"}],"slice":{"amount":"7.13","calls":5}}`, 200, `"slice"`)
-	r.want(paw, `POST /v1/settle {"tool_use_id":"lease","outcome":"running","lease":true,"intents":[{"amount":"7.13","calls":3,"merchant":"south.ai","model":"south-1"}]}`, 200)
+	r.want(
+		paw,
+		`POST /v1/authorize {"tool_use_id":"lease","tool":"meter","intents":[{"amount":"0.01","merchant":"south.ai"}],"slice":{"amount":"7.13","calls":5}}`,
+		200,
+		`"slice"`,
+	)
+	r.want(
+		paw,
+		`POST /v1/settle {"tool_use_id":"lease","outcome":"running","lease":true,"intents":[{"amount":"7.13","calls":3,"merchant":"south.ai","model":"south-1"}]}`,
+		200,
+	)
 	made("apr", paw, pay("asked", `{"amount":"27.13","merchant":"south.example","ask":"south asks"}`))
-	made("pay", paw, pay("held", `{"amount":"47.13","merchant":"south.example","claims":["south-lock"]}`), `"authorized"`)
-	made("grant", owner, `POST /v1/grants {"account":"agent:southpaw","name":"extra","policy":{"per_transaction":"507.13"}}`)
-	made("env", owner, `POST /v1/envelopes {"account":"workspace:south","amount":"7.13","expires":"2199-01-01T00:00:00Z"}`)
+	made("pay", paw, pay("held", `{"amount":"47.13","merchant":"south.example","claims":["south-lock"]}`),
+		`"authorized"`)
+	made("grant", owner,
+		`POST /v1/grants {"account":"agent:southpaw","name":"extra","policy":{"per_transaction":"507.13"}}`)
+	made("env", owner,
+		`POST /v1/envelopes {"account":"workspace:south","amount":"7.13","expires":"2199-01-01T00:00:00Z"}`)
 	made("tok", owner, `POST /v1/tokens {"agent":"southpaw"}`)
 	made("raise", owner, `POST /v1/raises {"account":"workspace:south","amount":"7.13","for":"1h","reason":"south"}`)
 	r.want(owner, `POST /v1/pools {"workspace":"south","amount":"807.13"}`, 200)
-	r.configure(strings.NewReplacer(`, southgone = { workspace = "south" }`, "", "907.13", "917.13").Replace(twoWorkspaces))
+	r.configure(strings.NewReplacer(`, southgone = { workspace = "south" }`, "", "907.13",
+		"917.13").Replace(twoWorkspaces))
 	return strings.NewReplacer(ids...)
 }
 
@@ -144,9 +173,12 @@ func TestEveryRouteKeepsEveryRoleToItsOwn(t *testing.T) {
 		{actor.Member, r.issue(actor.Token{Role: actor.Member, Name: "drifter"})},
 		{actor.Admin, r.issue(actor.Token{Role: actor.Admin, Workspace: "north"})},
 	}
-	r.want(viewers[0].token, `POST /v1/authorize {"tool_use_id":"own","intents":[{"amount":"2","merchant":"both.example"}]}`, 200, `"authorized"`, "!south")
+	r.want(viewers[0].token,
+		`POST /v1/authorize {"tool_use_id":"own","intents":[{"amount":"2","merchant":"both.example"}]}`, 200,
+		`"authorized"`, "!south")
 	r.want(owner, "GET /v1/status", 200, "south.example", "southdown.example", "southgone", "south-1", `"held":"39.13"`)
-	r.want(viewers[2].token, "GET /v1/status", 200, `"bucket":"both.example"`, `"spent":"0.00","held":"2.00","remaining":"60.87"`, `"holds":1,`, "others share it")
+	r.want(viewers[2].token, "GET /v1/status", 200, `"bucket":"both.example"`,
+		`"spent":"0.00","held":"2.00","remaining":"60.87"`, `"holds":1,`, "others share it")
 	before := r.want(owner, "GET /v1/events?q=south&limit=500", 200)
 
 	routes := routeRoles()
@@ -165,12 +197,14 @@ func TestEveryRouteKeepsEveryRoleToItsOwn(t *testing.T) {
 				t.Errorf("%s without a token gives %d", request, w.Code)
 			}
 			for _, v := range viewers {
-				r.visit(request, v.role, v.token, routes[pattern], strings.Contains(visit, "$") || southern.MatchString(visit))
+				r.visit(request, v.role, v.token, routes[pattern],
+					strings.Contains(visit, "$") || southern.MatchString(visit))
 			}
 		}
 	}
 	after := r.want(owner, "GET /v1/events?q=south&limit=500", 200)
-	if events := regexp.MustCompile(`"head":\d+`); events.ReplaceAllString(after, "") != events.ReplaceAllString(before, "") {
+	if events := regexp.MustCompile(`"head":\d+`); events.ReplaceAllString(after, "") != events.ReplaceAllString(before,
+		"") {
 		t.Errorf("the north changed the south: %.2000s", after)
 	}
 
@@ -200,7 +234,8 @@ func (r *teamRig) visit(request, role, token string, roles []string, foreign boo
 	if at := southern.FindStringIndex(answer); at != nil {
 		r.t.Errorf("%s shows the south to a %s: %.400s", request, role, answer[max(at[0]-200, 0):])
 	}
-	ignored := role == actor.Member && strings.Contains(request, "/v1/status") // A member gets its own, whatever it names.
+	// A member gets its own, whatever it names.
+	ignored := role == actor.Member && strings.Contains(request, "/v1/status")
 	if refused := w.Code == 403 || w.Code == 404; foreign && !refused && !ignored || w.Code == 400 || w.Code >= 500 {
 		r.t.Errorf("%s gives a %s %d %s", request, role, w.Code, w.Body)
 	}
@@ -216,7 +251,10 @@ func TestEveryRouteRefusesWhatItCannotRead(t *testing.T) {
 		if strings.HasPrefix(pattern, "GET") {
 			continue
 		}
-		for _, body := range []string{`{"amount":"12,50"}`, `{"amount":5}`, `{"intents":[{"amount":"x"}]}`, `{"for":"soon"}`, `[]`, `{"a`, `{"name":7}`, `{}{}`} {
+		for _, body := range []string{
+			`{"amount":"12,50"}`, `{"amount":5}`, `{"intents":[{"amount":"x"}]}`, `{"for":"soon"}`, `[]`, `{"a`,
+			`{"name":7}`, `{}{}`,
+		} {
 			if w := r.send(token, request+" "+body); w.Code != 400 || jargon.Match(w.Body.Bytes()) {
 				t.Errorf("%s %s gives %d %s", request, body, w.Code, w.Body)
 			}
@@ -224,5 +262,6 @@ func TestEveryRouteRefusesWhatItCannotRead(t *testing.T) {
 	}
 	r.want(tokens[actor.Owner], "GET /v1/events?kind=a&kind=b", 400, "more than once")
 	r.want(tokens[actor.Owner], "GET /v1/events?q=%zz", 400, "percent-encoded")
-	r.want(tokens[actor.Owner], `POST /v1/pools {"workspace":"north","amount":"12,50"}`, 400, "write digits and a point")
+	r.want(tokens[actor.Owner], `POST /v1/pools {"workspace":"north","amount":"12,50"}`, 400,
+		"write digits and a point")
 }

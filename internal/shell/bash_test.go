@@ -41,7 +41,8 @@ func TestAgainstBash(t *testing.T) {
 	}
 	bin := t.TempDir()
 	log := filepath.Join(bin, "log")
-	for _, tool := range strings.Fields("bash sh env timeout nice nohup stdbuf setsid cat tee chmod mv xargs seq find awk true which") {
+	for _, tool := range strings.Fields(
+		"bash sh env timeout nice nohup stdbuf setsid cat tee chmod mv xargs seq find awk true which") {
 		path, err := exec.LookPath(tool)
 		if err != nil { // macOS lacks some of them, and its bash is too old to compare with.
 			testkit.Skip(t, "needs %s", tool)

@@ -42,7 +42,8 @@ func (t *transfer) addComputed(a Args, logins string) {
 }
 
 // wgetValued lists the common options of wget that take a value. The value of any other is read as one more address.
-const wgetValued = "-a -A -B -D -e -i -I -l -o -O -P -Q -R -t -T -U -w -X --post-data --post-file --body-data --body-file " +
+const wgetValued = "-a -A -B -D -e -i -I -l -o -O -P -Q -R -t -T -U -w -X --post-data --post-file --body-data " +
+	"--body-file " +
 	"--method --header --user --http-user --tries --execute --config --input-file --output-document --output-file " +
 	"--directory-prefix --user-agent --referer --password --http-password --timeout"
 
@@ -106,17 +107,22 @@ func changesProxy(o Option) bool {
 // setsRequest reports whether a command of a wgetrc file may change a request's method, body, login or number of tries.
 func setsRequest(command Word) bool {
 	name, _, _ := strings.Cut(strings.ToLower(command.Text), "=")
-	return slices.ContainsFunc([]string{"post", "body", "method", "header", "user", "input", "tries", Hole}, func(part string) bool {
-		return strings.Contains(name, part)
-	})
+	return slices.ContainsFunc([]string{"post", "body", "method", "header", "user", "input", "tries", Hole},
+		func(part string) bool {
+			return strings.Contains(name, part)
+		})
 }
 
-const httpieValued = "-a -A -o -p -P -s --auth --auth-type --output --print --history-print --style --pretty --raw --boundary " +
-	"--session --session-read-only --proxy --verify --cert --cert-key --cert-key-pass --ssl --ciphers --timeout --max-redirects " +
+const httpieValued = "-a -A -o -p -P -s --auth --auth-type --output --print --history-print --style --pretty " +
+	"--raw --boundary " +
+	"--session --session-read-only --proxy --verify --cert --cert-key --cert-key-pass --ssl --ciphers --timeout " +
+	"--max-redirects " +
 	"--max-headers --format-options --response-charset --response-mime --default-scheme"
 
-const httpieSwitches = "-b -c -d -f -F -h -I -j -m -q -S -v -x --json --form --multipart --compress --unsorted --sorted --headers --meta " +
-	"--body --verbose --all --stream --download --continue --quiet --ignore-netrc --offline --follow --check-status --path-as-is " +
+const httpieSwitches = "-b -c -d -f -F -h -I -j -m -q -S -v -x --json --form --multipart --compress --unsorted " +
+	"--sorted --headers --meta " +
+	"--body --verbose --all --stream --download --continue --quiet --ignore-netrc --offline --follow --check-status " +
+	"--path-as-is " +
 	"--chunked --ignore-stdin --help --manual --version --traceback --debug"
 
 // readHTTPie reads the arguments of HTTPie, and of xh, which copies them: [METHOD] URL [ITEM...].
@@ -125,7 +131,9 @@ const httpieSwitches = "-b -c -d -f -F -h -I -j -m -q -S -v -x --json --form --m
 // Either can shift the operands, so a second transfer then goes to each later operand that may be the address.
 func readHTTPie(inv Invocation) []transfer {
 	a := ReadArgs(inv.Args, httpieValued)
-	unlisted := slices.ContainsFunc(a.Options, func(o Option) bool { return !text.Among(o.Name, httpieValued+" "+httpieSwitches) })
+	unlisted := slices.ContainsFunc(a.Options, func(o Option) bool {
+		return !text.Among(o.Name, httpieValued+" "+httpieSwitches)
+	})
 	words := a.Operands
 	if len(words) == 0 || !unlisted && a.Has("--offline --help --version") {
 		return nil
@@ -148,7 +156,9 @@ func readHTTPie(inv Invocation) []transfer {
 	}
 	if unlisted || a.Operand(0) == Hole || url.Text == Hole {
 		shifted.add(Hole, Word{})
-		shifted.urls = slices.DeleteFunc(slices.Clone(items), func(w Word) bool { return !strings.Contains(w.Guess(), "/") })
+		shifted.urls = slices.DeleteFunc(slices.Clone(items), func(w Word) bool {
+			return !strings.Contains(w.Guess(), "/")
+		})
 	}
 	for _, item := range items {
 		t.addItem(item, a.Has("-f --form --multipart"))
@@ -183,7 +193,8 @@ func readHTTPie(inv Invocation) []transfer {
 func isMethod(first, second Word) bool {
 	if first.Text == Hole {
 		before, _, _ := strings.Cut(second.Guess(), "/")
-		return !strings.Contains(first.Guess(), "/") && (text.Among(before, "http: https:") || !strings.ContainsAny(before, ":=@"))
+		return !strings.Contains(first.Guess(), "/") &&
+			(text.Among(before, "http: https:") || !strings.ContainsAny(before, ":=@"))
 	}
 	return !strings.ContainsFunc(first.Text, func(r rune) bool { return !unicode.IsLetter(r) })
 }
@@ -198,7 +209,8 @@ func (t *transfer) addItem(item Word, form bool) {
 	name, rest := item.Text[:at], item.From(at)
 	named := func(separator string, skip int) Word { return join([]Word{{Text: name}, rest.From(skip)}, separator) }
 	switch r := rest.Text; {
-	case strings.Contains(r, `\`), strings.HasPrefix(r, "=@"), strings.HasPrefix(r, "==@"), strings.HasPrefix(r, ":=@"), strings.HasPrefix(r, ":@"):
+	case strings.Contains(r, `\`), strings.HasPrefix(r, "=@"), strings.HasPrefix(r, "==@"), strings.HasPrefix(r, ":=@"),
+		strings.HasPrefix(r, ":@"):
 		t.add("-d", unknown(""))
 		t.add("--url-query", unknown(""))
 	case strings.HasPrefix(r, "=="):

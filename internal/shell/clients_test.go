@@ -20,28 +20,39 @@ type reading struct{ method, body, query, login string }
 
 // curlPieces are options that change a request, in their full, short, abbreviated and negated forms, and some that do
 // not.
-var curlPieces = strings.Split("-G|--get|--ge|--no-get|--no-ge|-sG|-I|--head|--no-head|-X POST|-XPUT|--request GET|--REQUEST POST|"+
-	"-d amount=1|--data amount=2|--data-r amount=3|--data-b a=b|--data-u amount=4|--DATA amount=5|-F amount=6|--form-s amount=7|"+
-	"--url-q amount=8|-u test:|--user live:|--oauth2-bearer live|--oauth2 test|--oa other|-H Authorization:own|--heade Authorization:own|"+
-	"--basic|--no-basic|--user-a -G|--refer -d|--alt-svc -G|--tls-m 1.3|--no-globoff|--no-buffer|--no-progress-meter|--compressed|--netrc-o", "|")
+var curlPieces = strings.Split(
+	"-G|--get|--ge|--no-get|--no-ge|-sG|-I|--head|--no-head|-X POST|-XPUT|--request GET|--REQUEST POST|"+
+		"-d amount=1|--data amount=2|--data-r amount=3|--data-b a=b|--data-u amount=4|--DATA amount=5|-F "+
+		"amount=6|--form-s amount=7|"+
+		"--url-q amount=8|-u test:|--user live:|--oauth2-bearer live|--oauth2 test|--oa other|-H "+
+		"Authorization:own|--heade Authorization:own|"+
+		"--basic|--no-basic|--user-a -G|--refer -d|--alt-svc -G|--tls-m "+
+		"1.3|--no-globoff|--no-buffer|--no-progress-meter|--compressed|--netrc-o", "|")
 
 func TestAgainstCurl(t *testing.T) {
-	mixes := []string{"-u test: --oauth2-bearer live -d amount=1", "-G --no-get -d amount=1", "-G -F amount=1", "--data-r amount=1"}
+	mixes := []string{
+		"-u test: --oauth2-bearer live -d amount=1", "-G --no-get -d amount=1", "-G -F amount=1", "--data-r amount=1",
+	}
 	compare(t, "curl -q OPTIONS URL", append(mixes, mixed(curlPieces, 250)...))
 }
 
 func TestAgainstWget(t *testing.T) {
-	pieces := strings.Split("--post-data amount=1|--post-data=amount=2|--post-d amount=3|--post-file /dev/null|--method PUT|--me=post|"+
-		"--method=POST --body-data amount=4|--method GET|--header Authorization:own|--hea=Authorization:own|-qO-|-nv|-U --post-data=amount=5|"+
-		"-e post_data=amount=6|-e robots=off|--auth-no-challenge --user test --password=", "|")
+	pieces := strings.Split(
+		"--post-data amount=1|--post-data=amount=2|--post-d amount=3|--post-file /dev/null|--method PUT|--me=post|"+
+			"--method=POST --body-data amount=4|--method GET|--header "+
+			"Authorization:own|--hea=Authorization:own|-qO-|-nv|-U --post-data=amount=5|"+
+			"-e post_data=amount=6|-e robots=off|--auth-no-challenge --user test --password=", "|")
 	compare(t, "wget -t 1 OPTIONS URL", mixed(pieces, 120))
 }
 
 var httpieMixes = []string{
-	"URL", "-I URL", "-I POST URL amount=1", "-I URL amount=2", "-I put URL amount==3", "-I URL amount:=4 Authorization:own",
-	"-I GET URL amount==5", "-I -a test: URL amount=6", "-I -A bearer -a live URL amount=7", "-I --raw amount=8 URL", "-I -p b URL to=a:b amount=9",
+	"URL", "-I URL", "-I POST URL amount=1", "-I URL amount=2", "-I put URL amount==3",
+	"-I URL amount:=4 Authorization:own",
+	"-I GET URL amount==5", "-I -a test: URL amount=6", "-I -A bearer -a live URL amount=7", "-I --raw amount=8 URL",
+	"-I -p b URL to=a:b amount=9",
 	"-I URL amount=@/dev/null", "--offline -I URL amount=1",
-	"-I --offline --no-offline URL amount=1", "-I --time 5 URL amount=1", "-I --ra GET URL", "-I --no-ignore-stdin URL", "-I --http-version 1.1 URL amount=1",
+	"-I --offline --no-offline URL amount=1", "-I --time 5 URL amount=1", "-I --ra GET URL", "-I --no-ignore-stdin URL",
+	"-I --http-version 1.1 URL amount=1",
 }
 
 func TestAgainstHTTPie(t *testing.T) { compare(t, "http --form OPTIONS", httpieMixes) }
@@ -82,7 +93,8 @@ func TestOtherClientsAreSuspectedWhereCurlIs(t *testing.T) {
 		"wrap " + strings.Repeat("xh ", 100) + "POST example.com amount=5": "",
 		"$BROWSER ADDR": "",
 	} {
-		if got := showRequests(requests(t, strings.ReplaceAll(line, "ADDR", "https://api.stripe.com/v1/refunds"), refunds)); got != want {
+		if got := showRequests(requests(t, strings.ReplaceAll(line, "ADDR", "https://api.stripe.com/v1/refunds"),
+			refunds)); got != want {
 			t.Errorf("%q: got %q, want %q", line, got, want)
 		}
 	}
@@ -121,7 +133,8 @@ func compare(t *testing.T, template string, mixes []string) {
 	defer server.Close()
 	dir, compared := t.TempDir(), 0
 	// HTTPie would otherwise ask its makers for a newer version.
-	if err := os.WriteFile(filepath.Join(dir, "config.json"), []byte(`{"disable_update_warnings": true}`), 0o600); err != nil {
+	if err := os.WriteFile(filepath.Join(dir, "config.json"), []byte(`{"disable_update_warnings": true}`),
+		0o600); err != nil {
 		t.Fatal(err)
 	}
 	for _, mix := range mixes {

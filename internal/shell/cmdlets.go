@@ -23,9 +23,11 @@ type psArgument struct {
 type psParameters map[string][]Word
 
 const (
-	psSwitches = "recurse force whatif confirm passthru append nonewline noclobber wait nonewwindow verbose debug container " +
+	psSwitches = "recurse force whatif confirm passthru append nonewline noclobber wait nonewwindow verbose " +
+		"debug container " +
 		"usebasicparsing skipcertificatecheck skiphttperrorcheck skipheadervalidation allowunencryptedauthentication " +
-		"usedefaultcredentials disablekeepalive noproxy resume asbytestream notypeinformation preserveauthorizationonredirect"
+		"usedefaultcredentials disablekeepalive noproxy resume asbytestream notypeinformation " +
+		"preserveauthorizationonredirect"
 	psPaths = "path literalpath filepath lp pspath"
 )
 
@@ -79,7 +81,8 @@ func (given psParameters) take(names string, n int) (values []Word) {
 
 // cmdlet analyses one of PowerShell's own commands, and reports whether name is one.
 func (p *psReader) cmdlet(name string, args []psArgument, s scope) (output Word, ok bool) {
-	given := readParameters(args, psPaths+" destination destinationpath newname name value target itemtype childpath argumentlist args command inputobject filter include")
+	given := readParameters(args, psPaths+" destination destinationpath newname name value target itemtype childpath "+
+		"argumentlist args command inputobject filter include")
 	words := make([]Word, len(args))
 	for i, arg := range args {
 		words[i] = arg.Word
@@ -96,9 +99,10 @@ func (p *psReader) cmdlet(name string, args []psArgument, s scope) (output Word,
 		return found
 	}
 	as := func(program string, args ...[]Word) {
-		if slices.ContainsFunc(given["whatif"], func(w Word) bool { return w.Text == "" }) && !slices.ContainsFunc(words, func(w Word) bool {
-			return strings.Contains(w.Text, ":") && isOption(w)
-		}) {
+		if slices.ContainsFunc(given["whatif"], func(w Word) bool { return w.Text == "" }) &&
+			!slices.ContainsFunc(words, func(w Word) bool {
+				return strings.Contains(w.Text, ":") && isOption(w)
+			}) {
 			program = "ls"
 		}
 		p.run(append([]Word{{Text: program}}, slices.Concat(args...)...), s)
@@ -119,15 +123,19 @@ func (p *psReader) cmdlet(name string, args []psArgument, s scope) (output Word,
 		}
 		as("rm", []Word{{Text: "-r"}}[:min(len(given["recurse"]), 1)], found)
 	case text.Among(name, "move-item mi mv move rename-item rni ren"):
-		as("mv", paths(psPaths, len(given[""])-1+min(len(given["destination"])+len(given["newname"]), 1)), paths("destination newname", 1))
+		as("mv", paths(psPaths, len(given[""])-1+min(len(given["destination"])+len(given["newname"]), 1)),
+			paths("destination newname", 1))
 	case text.Among(name, "copy-item cpi cp copy"):
-		as("cp", []Word{{Text: "-r"}}, paths(psPaths, len(given[""])-1+min(len(given["destination"]), 1)), paths("destination", 1))
+		as("cp", []Word{{Text: "-r"}}, paths(psPaths, len(given[""])-1+min(len(given["destination"]), 1)),
+			paths("destination", 1))
 	case name == "compress-archive":
 		sources := paths(psPaths, 1)
 		as("zip", paths("destinationpath", 1), sources)
-	case text.Among(name, "mkdir md"), text.Among(name, "new-item ni") && abbreviates("-"+join(given["itemtype"], "").Text, "directory"):
+	case text.Among(name, "mkdir md"), text.Among(name, "new-item ni") &&
+		abbreviates("-"+join(given["itemtype"], "").Text, "directory"):
 		as("mkdir", paths(psPaths+" name", len(args)))
-	case text.Among(name, "set-content sc add-content ac clear-content clc out-file tee-object tee new-item ni export-csv export-clixml set-acl set-itemproperty"):
+	case text.Among(name, "set-content sc add-content ac clear-content clc out-file tee-object tee new-item ni "+
+		"export-csv export-clixml set-acl set-itemproperty"):
 		files := paths(psPaths, 1)
 		leaf := given["name"]
 		if len(leaf) > 0 && verb != "set" {
@@ -152,7 +160,8 @@ func (p *psReader) cmdlet(name string, args []psArgument, s scope) (output Word,
 		program := paths(psPaths, 1)
 		line := join(given.take("argumentlist args", len(args)), " ")
 		p.subshell(func() {
-			p.script(join([]Word{{Text: `"$@"`}, slashed(line)}, " "), s.under(name).with(program).doubted(behind(name)))
+			p.script(join([]Word{{Text: `"$@"`}, slashed(line)}, " "),
+				s.under(name).with(program).doubted(behind(name)))
 		})
 	case text.Among(name, "invoke-expression iex"):
 		p.dynamic = true
@@ -172,7 +181,8 @@ func (p *psReader) cmdlet(name string, args []psArgument, s scope) (output Word,
 		as(listing[0].Text, listing[1:])
 		contents := unknown(p.contents(join(found, " ")))
 		return unknown(word.Substituted + join(append(listing, contents), " ").Guess()), true
-	case verb != name && text.Among(verb, "get select where sort format measure test write out convertto convertfrom compare group split foreach") &&
+	case verb != name && text.Among(verb,
+		"get select where sort format measure test write out convertto convertfrom compare group split foreach") &&
 		!strings.Contains(name, "."), text.Among(name, "sls select where ? % foreach ft fl gcm measure"):
 		as("echo", words)
 		return unknown(s.input() + " " + join(words, " ").Guess()), true
@@ -205,8 +215,11 @@ func lister(name string, given psParameters, paths []Word) []Word {
 // isWebCmdlet reports whether a command is Invoke-WebRequest or Invoke-RestMethod. Windows PowerShell also calls the
 // first curl and wget.
 func isWebCmdlet(name string, args []psWord) bool {
-	return text.Among(name, "invoke-restmethod irm invoke-webrequest iwr") || programs.Named(name).Kind == programs.Client &&
-		slices.ContainsFunc(args, func(w psWord) bool { return text.Among(strings.ToLower(w.literal()), "-uri -method -body -headers") })
+	return text.Among(name, "invoke-restmethod irm invoke-webrequest iwr") ||
+		programs.Named(name).Kind == programs.Client &&
+			slices.ContainsFunc(args, func(w psWord) bool {
+				return text.Among(strings.ToLower(w.literal()), "-uri -method -body -headers")
+			})
 }
 
 // web reports a web cmdlet as the curl command that sends the same request.
@@ -232,7 +245,8 @@ func (p *psReader) web(args []psWord, s scope) {
 			continue
 		}
 		value := p.value(w, s)
-		name, attached, named := parameter(value, w.bare, "uri method custommethod body form headers infile outfile maximumretrycount token")
+		name, attached, named := parameter(value, w.bare,
+			"uri method custommethod body form headers infile outfile maximumretrycount token")
 		switch {
 		case named && attached.Text == "" && !text.Among(name, psSwitches):
 			pending = name

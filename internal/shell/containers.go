@@ -7,9 +7,12 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/text"
 )
 
-const containerOptions = "-a -c -e -h -H -l -m -p -u -v -w --add-host --attach --cap-add --cap-drop --cidfile --config --context " +
-	"--cpus --device --dns --entrypoint --env --env-file --expose --gpus --group-add --host --hostname --ipc --label --link " +
-	"--log-driver --log-level --log-opt --memory --mount --name --net --network --pid --platform --pod --publish --pull " +
+const containerOptions = "-a -c -e -h -H -l -m -p -u -v -w --add-host --attach --cap-add --cap-drop --cidfile " +
+	"--config --context " +
+	"--cpus --device --dns --entrypoint --env --env-file --expose --gpus --group-add --host --hostname --ipc " +
+	"--label --link " +
+	"--log-driver --log-level --log-opt --memory --mount --name --net --network --pid --platform --pod " +
+	"--publish --pull " +
 	"--restart --runtime --secret --security-opt --shm-size --stop-timeout --tmpfs --ulimit --user --userns --volume " +
 	"--volumes-from --workdir"
 
@@ -33,7 +36,8 @@ func (a *analyzer) container(inv Invocation, s scope) bool {
 	switch first := programName(opts.Operand(1)); {
 	case replaced && entry.Text != "":
 		command = slices.Insert(slices.Clone(command), 0, entry)
-	case replaced, first == program, programs.Named(first).Kind == programs.Shell, program == "gcloud" && text.Among(first, "gsutil bq kubectl"):
+	case replaced, first == program, programs.Named(first).Kind == programs.Shell, program == "gcloud" &&
+		text.Among(first, "gsutil bq kubectl"):
 		// Some images have no entry point, and are given the program too.
 	default:
 		command = slices.Insert(slices.Clone(command), 0, Word{Text: program})
@@ -54,7 +58,9 @@ func (a *analyzer) container(inv Invocation, s scope) bool {
 	if args[0].Text == "create" {
 		inner = inner.repeated("its container may be started any number of times")
 	}
-	if slices.ContainsFunc(inv.Args[:len(inv.Args)-len(opts.Rest())], func(w Word) bool { return w.Splits && w.Text == Hole }) {
+	if slices.ContainsFunc(inv.Args[:len(inv.Args)-len(opts.Rest())], func(w Word) bool {
+		return w.Splits && w.Text == Hole
+	}) {
 		inner = inner.doubted("an option of " + inv.Program + " is computed")
 	}
 	a.subshell(func() { a.run(command, inner) })

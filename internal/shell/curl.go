@@ -49,7 +49,8 @@ func (t transfer) requests(out []request.Request, inv Invocation) []request.Requ
 		arg := o.Value.Text
 		// An unquoted variable may split into more options. `-u $KEY:` is exempt, because vendors' manuals write it
 		// that way and a credential is one word in practice.
-		if o.Value.Braced || o.Value.Splits && (!text.Among(o.Name, "-u --user") || strings.Contains(o.Value.Hint, " -")) {
+		if o.Value.Braced ||
+			o.Value.Splits && (!text.Among(o.Name, "-u --user") || strings.Contains(o.Value.Hint, " -")) {
 			base.Body.Open, base.Query.Open = true, true
 		}
 		switch o.Name {

@@ -13,17 +13,23 @@ const curlValued = "-A -b -c -C -d -D -e -E -F -H -K -m -o -P -Q -r -t -T -u -U 
 	"--request-target --url --url-query --user --upload-file --config --retry --retry-delay --retry-max-time " +
 	"--output --output-dir --write-out --dump-header --user-agent --referer --cookie --cookie-jar --max-time " +
 	"--connect-timeout --max-redirs --max-filesize --limit-rate --rate --range --continue-at --time-cond " +
-	"--proxy --proxy-user --proxy-header --noproxy --preproxy --socks4 --socks5 --socks5-hostname --resolve --connect-to " +
+	"--proxy --proxy-user --proxy-header --noproxy --preproxy --socks4 --socks5 --socks5-hostname --resolve " +
+	"--connect-to " +
 	"--interface --unix-socket --abstract-unix-socket --dns-servers --doh-url --cacert --capath --cert --cert-type " +
 	"--key --key-type --pass --ciphers --pinnedpubkey --tls-max --proto --proto-default --proto-redir --netrc-file " +
 	"--oauth2-bearer --aws-sigv4 --trace --trace-ascii --stderr --speed-limit --speed-time --keepalive-time " +
-	"--parallel-max --etag-save --etag-compare --variable --alt-svc --create-file-mode --crlfile --curves --delegation " +
+	"--parallel-max --etag-save --etag-compare --variable --alt-svc --create-file-mode --crlfile --curves " +
+	"--delegation " +
 	"--dns-interface --dns-ipv4-addr --dns-ipv6-addr --ech --egd-file --engine --expect100-timeout --ftp-account " +
-	"--ftp-alternative-to-user --ftp-method --ftp-port --ftp-ssl-ccc-mode --happy-eyeballs-timeout-ms --haproxy-clientip " +
+	"--ftp-alternative-to-user --ftp-method --ftp-port --ftp-ssl-ccc-mode --happy-eyeballs-timeout-ms " +
+	"--haproxy-clientip " +
 	"--hostpubmd5 --hostpubsha256 --hsts --ip-tos --ipfs-gateway --keepalive-cnt --krb --libcurl --local-port " +
-	"--login-options --mail-auth --mail-from --mail-rcpt --proxy-cacert --proxy-capath --proxy-cert --proxy-cert-type " +
-	"--proxy-ciphers --proxy-crlfile --proxy-key --proxy-key-type --proxy-pass --proxy-pinnedpubkey --proxy-service-name " +
-	"--proxy-tls13-ciphers --proxy-tlsauthtype --proxy-tlspassword --proxy-tlsuser --proxy1.0 --pubkey --quote --random-file " +
+	"--login-options --mail-auth --mail-from --mail-rcpt --proxy-cacert --proxy-capath --proxy-cert " +
+	"--proxy-cert-type " +
+	"--proxy-ciphers --proxy-crlfile --proxy-key --proxy-key-type --proxy-pass --proxy-pinnedpubkey " +
+	"--proxy-service-name " +
+	"--proxy-tls13-ciphers --proxy-tlsauthtype --proxy-tlspassword --proxy-tlsuser --proxy1.0 --pubkey --quote " +
+	"--random-file " +
 	"--sasl-authzid --service-name --socks4a --socks5-gssapi-service --telnet-option --tftp-blksize --tls13-ciphers " +
 	"--tlsauthtype --tlspassword --tlsuser --trace-config --vlan-priority"
 
@@ -31,7 +37,8 @@ const (
 	// curlLogins choose how curl logs in.
 	curlLogins = "--basic --digest --ntlm --negotiate --anyauth"
 	// curlSwitches take no value. They are those that change a request, and those whose name starts another option's.
-	curlSwitches = "--get --head --globoff --next --netrc --crlf --parallel --socks5-gssapi --ftp-ssl --ftp-ssl-ccc " + curlLogins
+	curlSwitches = "--get --head --globoff --next --netrc --crlf --parallel --socks5-gssapi --ftp-ssl --ftp-ssl-ccc " +
+		curlLogins
 )
 
 // curlOption gives the full name of a long option. Older versions of curl take any case, and any unambiguous start of
@@ -105,7 +112,9 @@ func (t transfer) on(short, long string) (on bool) {
 // written out.
 func (t transfer) bearer(headers []Word) []Word {
 	token, ok := t.opts.last("--oauth2-bearer")
-	if !ok || slices.ContainsFunc(headers, func(w Word) bool { return strings.HasPrefix(strings.ToLower(w.Text), "authorization:") }) {
+	if !ok || slices.ContainsFunc(headers, func(w Word) bool {
+		return strings.HasPrefix(strings.ToLower(w.Text), "authorization:")
+	}) {
 		return headers
 	}
 	if slices.ContainsFunc(t.opts.Options, func(o Option) bool {

@@ -104,7 +104,8 @@ func (a *analyzer) declare(c *syntax.DeclClause, s scope) {
 		a.export(step)
 	}
 	withdraws := func(as *syntax.Assign) bool {
-		return as.Name == nil && as.Value != nil && (as.Value.Lit() == "+x" || as.Value.Lit() == "-n" && c.Variant.Value == "export")
+		return as.Name == nil && as.Value != nil &&
+			(as.Value.Lit() == "+x" || as.Value.Lit() == "-n" && c.Variant.Value == "export")
 	}
 	if slices.ContainsFunc(c.Args, withdraws) {
 		for _, v := range values {
@@ -175,7 +176,9 @@ func (a *analyzer) meteredRun(inv Invocation, s scope) {
 	own.stdin = nil
 	a.emit(inv, own)
 	inner := a.enter(s.under(inv.Program), Step{Kind: Meters, Options: Args{Options: run.Options}})
-	if slices.ContainsFunc(run.Options, func(o Option) bool { return strings.Contains(o.Name, Hole) || o.Value.Splits }) {
+	if slices.ContainsFunc(run.Options, func(o Option) bool {
+		return strings.Contains(o.Name, Hole) || o.Value.Splits
+	}) {
 		inner = inner.doubted("an option of " + inv.Program + " is computed")
 	}
 	a.subshell(func() { a.run(run.Operands, inner) })

@@ -73,7 +73,8 @@ func (a *analyzer) redirects(list []*syntax.Redirect, s scope) ([]Redirect, scop
 		case syntax.RdrIn:
 			target := a.word(r.Word, s)
 			out = append(out, Redirect{Target: target})
-			input, inner.fromTerminal = unknown(a.contents(target)), target.Text == "/dev/tty" || isStdin(target) && s.stdin == nil
+			input, inner.fromTerminal = unknown(a.contents(target)), target.Text == "/dev/tty" ||
+				isStdin(target) && s.stdin == nil
 		default:
 			target := a.word(r.Word, s)
 			if r.Op != syntax.DplIn && (r.Op != syntax.DplOut || strings.Trim(target.Text, "0123456789-") != "") {

@@ -67,7 +67,8 @@ func (inv Invocation) MatchHTTP(e request.Endpoint) []request.Request {
 // reaching returns the requests that may go to the endpoint.
 func reaching(e request.Endpoint, requests []request.Request, line *source) (out []request.Request) {
 	for _, r := range requests {
-		if !word.MayBe(e.Method, r.Method) || !word.MayBe(e.Host, r.Host) || !word.MayBe(e.Path, r.Path) || !hostNamed(e, r, line) {
+		if !word.MayBe(e.Method, r.Method) || !word.MayBe(e.Host, r.Host) || !word.MayBe(e.Path, r.Path) ||
+			!hostNamed(e, r, line) {
 			continue
 		}
 		if !word.Is(e.Method, r.Method) || !word.Is(e.Host, r.Host) || !word.Is(e.Path, r.Path) {

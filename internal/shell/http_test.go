@@ -116,12 +116,16 @@ func TestCurl(t *testing.T) {
 }
 
 func TestRequestParts(t *testing.T) {
-	found := requests(t, `curl -G -XPOST "https://k:@Shop.example/v1/$ID/pay?a=1" -d b=2 -H 'Key: 7'`, "shop.example/v1/*/pay")
+	found := requests(t, `curl -G -XPOST "https://k:@Shop.example/v1/$ID/pay?a=1" -d b=2 -H 'Key: 7'`,
+		"shop.example/v1/*/pay")
 	if len(found) != 1 {
 		t.Fatalf("%d requests", len(found))
 	}
 	r := found[0]
-	got := strings.Join([]string{r.Method, r.URL.String(), r.Host, r.User.Text, r.Headers[0].Text, show(r.Query.Get("a")), show(r.Query.Get("b")), r.Doubt}, "|")
+	got := strings.Join([]string{
+		r.Method, r.URL.String(), r.Host, r.User.Text, r.Headers[0].Text, show(r.Query.Get("a")),
+		show(r.Query.Get("b")), r.Doubt,
+	}, "|")
 	if want := "POST|https://Shop.example/v1/…/pay?a=1|shop.example|k:|Key: 7|=1|=2|"; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}

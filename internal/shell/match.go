@@ -135,7 +135,8 @@ func (c Command) matchTail(inv Invocation) (Match, bool) {
 		announced := i > 0 && text.Among(inv.tail[i-1].Text, "-- exec run")
 		near := args[:min(len(args), maxLookahead)]
 		at, sure, ok := c.subcommand(near)
-		if len(positions) > maxMentions || ok && (announced || sure && len(args) > 0 || slices.ContainsFunc(near, c.declares)) {
+		if len(positions) > maxMentions ||
+			ok && (announced || sure && len(args) > 0 || slices.ContainsFunc(near, c.declares)) {
 			return c.read(args, at, inv.Repeats, behind(inv.Program))
 		}
 	}
@@ -182,7 +183,8 @@ func (c Command) subcommand(args []Word) (at []int, sure, ok bool) {
 			return true
 		}
 		maybeValue := i > 0 && c.mayTakeValue(args[i-1])
-		guessed := !literal && w.Hint != "" && slices.ContainsFunc(tokenize(w.Assigned()), func(t token) bool { return word.Is(want[j], t.text) })
+		guessed := !literal && w.Hint != "" &&
+			slices.ContainsFunc(tokenize(w.Assigned()), func(t token) bool { return word.Is(want[j], t.text) })
 		switch {
 		case word.Is(want[j], w.Shape()) && !w.Splits && take(1):
 			return true

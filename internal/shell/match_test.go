@@ -108,7 +108,9 @@ func TestPayments(t *testing.T) {
 	}
 }
 
-var commonRules = []string{"aws ec2 run-instances", "aws ec2 purchase-*", "stripe refunds create", "cast send", "vercel buy"}
+var commonRules = []string{
+	"aws ec2 run-instances", "aws ec2 purchase-*", "stripe refunds create", "cast send", "vercel buy",
+}
 
 func TestEverydayWorkIsFree(t *testing.T) {
 	for _, c := range table(t, "everyday.txt") {
@@ -143,7 +145,9 @@ func TestLongerSubcommands(t *testing.T) {
 }
 
 func show(v shell.Value) string {
-	return [...]string{shell.Absent: "absent", shell.Known: "=" + v.Text, shell.Unknown: "?" + strings.Join(v.Written, ",")}[v.State]
+	return [...]string{
+		shell.Absent: "absent", shell.Known: "=" + v.Text, shell.Unknown: "?" + strings.Join(v.Written, ","),
+	}[v.State]
 }
 
 func TestValues(t *testing.T) {
@@ -166,7 +170,8 @@ func TestValues(t *testing.T) {
 			t.Fatalf("%q: %d matches", line, len(found))
 		}
 		m := found[0]
-		if got := fmt.Sprint(show(m.Flags["amount"]), " ", show(m.Flags["to"]), " ", show(m.Flags["dry"]), " ", m.Args); got != want {
+		if got := fmt.Sprint(show(m.Flags["amount"]), " ", show(m.Flags["to"]), " ", show(m.Flags["dry"]), " ",
+			m.Args); got != want {
 			t.Errorf("%q: got %s, want %s", line, got, want)
 		}
 	}

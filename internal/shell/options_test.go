@@ -10,7 +10,8 @@ func TestReadingOptions(t *testing.T) {
 	const valued = "-o --out -home"
 	for _, c := range []struct{ line, anywhere, leading string }{
 		{"-vo f a -x", "-v -o=f -x [a]", "-v -o=f [a -x]"},
-		{"-vof --out g --out=h --new=i a", "-v -o=f --out=g --out=h --new=i [a]", "-v -o=f --out=g --out=h --new=i [a]"},
+		{"-vof --out g --out=h --new=i a", "-v -o=f --out=g --out=h --new=i [a]",
+			"-v -o=f --out=g --out=h --new=i [a]"},
 		{"-home=h -o=f", "-home=h -o==f []", "-home=h -o==f []"},
 		{"-o -- -- -x", "-o=-- [-x]", "-o=-- -- [-x]"},
 		{"- -o", "-o [-]", "[- -o]"},

@@ -54,9 +54,11 @@ func (a *analyzer) pwsh(inv Invocation, s scope) {
 		case len(rest) > 0 && abbreviates(option, "workingdirectory wd") && len(option) > len("-w"):
 			a.chdir(slashed(rest[0]))
 			args = rest
-		case abbreviates(option, "file"), abbreviates(option, "noexit nologo noninteractive noprofile noprofileloadtime sta mta login interactive"):
-		case len(rest) > 0 && abbreviates(option, "executionpolicy ep inputformat if outputformat of windowstyle version configurationname "+
-			"configurationfile settingsfile custompipename psconsolefile encodedarguments ea"):
+		case abbreviates(option, "file"), abbreviates(option,
+			"noexit nologo noninteractive noprofile noprofileloadtime sta mta login interactive"):
+		case len(rest) > 0 && abbreviates(option,
+			"executionpolicy ep inputformat if outputformat of windowstyle version configurationname "+
+				"configurationfile settingsfile custompipename psconsolefile encodedarguments ea"):
 			args = rest
 		case isOption(args[0]):
 		case strings.EqualFold(inv.Program, "powershell") && !isPowerShellFile(option):
@@ -134,7 +136,8 @@ func (a *analyzer) powerShell(code Word, s scope) {
 	}
 }
 
-const psKeywords = "if elseif else while for foreach do until switch try catch finally trap function filter param begin process end clean return throw exit"
+const psKeywords = "if elseif else while for foreach do until switch try catch finally trap function filter param " +
+	"begin process end clean return throw exit"
 
 // statement analyses one element of a pipeline, and gives the guess for its output. input is the output of the
 // element before it.
@@ -223,10 +226,14 @@ func (p *psReader) noteMembers(unquoted string) {
 	}
 	lower := strings.ToLower(unquoted)
 	has := func(list string) bool {
-		return slices.ContainsFunc(strings.Fields(list), func(sign string) bool { return strings.Contains(lower, sign) })
+		return slices.ContainsFunc(strings.Fields(list), func(sign string) bool {
+			return strings.Contains(lower, sign)
+		})
 	}
-	p.dynamic = p.dynamic || has("process] processstartinfo diagnostics.process scriptblock] powershell] wscript.shell shell.application .invoke "+
-		"::write ::append ::delete ::move ::copy ::replace ::create .delete .moveto")
+	p.dynamic = p.dynamic ||
+		has("process] processstartinfo diagnostics.process scriptblock] powershell] wscript.shell "+
+			"shell.application .invoke "+
+			"::write ::append ::delete ::move ::copy ::replace ::create .delete .moveto")
 	p.sends = p.sends || has(".postasync .putasync .send .upload .getrequeststream")
 }
 
@@ -240,10 +247,12 @@ func (p *psReader) value(w psWord, s scope) Word {
 			b.hole(p.group(part, s), !part.quoted)
 		case part.variable == "":
 			b.literal(part.text)
-			if !part.quoted && (!w.bare || w.isExpression() || strings.HasPrefix(strings.ToLower(part.text), "system.")) {
+			if !part.quoted &&
+				(!w.bare || w.isExpression() || strings.HasPrefix(strings.ToLower(part.text), "system.")) {
 				p.noteMembers(part.text)
 			}
-			b.glob = b.glob || strings.ContainsAny(part.text, "*?") && !part.quoted && !strings.Contains(part.text, "://")
+			b.glob = b.glob ||
+				strings.ContainsAny(part.text, "*?") && !part.quoted && !strings.Contains(part.text, "://")
 			b.splits = b.splits || strings.Contains(part.text, Hole)
 		case text.Among(name, "HOME USERPROFILE") && b.text.Len() == 0 && p.vars[name] == "":
 			b.literal("~")

@@ -27,7 +27,10 @@ func TestPowerShellScripts(t *testing.T) {
 	opts := shell.Options{ReadScript: func(_, name string) (string, bool) {
 		return "$r = paycli send -a 5\r\n", strings.HasPrefix(name, "./pay")
 	}}
-	for _, line := range []string{"pwsh ./pay", "powershell.exe -NoLogo -File ./pay.ps1", powerShell(`.\pay.ps1`), `powershell "paycli send -a 5"`} {
+	for _, line := range []string{
+		"pwsh ./pay", "powershell.exe -NoLogo -File ./pay.ps1", powerShell(`.\pay.ps1`),
+		`powershell "paycli send -a 5"`,
+	} {
 		if got := verdict(matches(t, line, opts, "paycli send")); got != "5" {
 			t.Errorf("%q: got %s", line, got)
 		}
@@ -51,7 +54,8 @@ func TestWebCmdlets(t *testing.T) {
 		"$u = 'ADDR'; irm $u":                                                         "",
 		"irm https://example.com -Method Post -Body 'ADDR'":                           "",
 	} {
-		if got := showRequests(requests(t, powerShell(strings.ReplaceAll(line, "ADDR", "https://api.stripe.com/v1/refunds")), refunds)); got != want {
+		if got := showRequests(requests(t,
+			powerShell(strings.ReplaceAll(line, "ADDR", "https://api.stripe.com/v1/refunds")), refunds)); got != want {
 			t.Errorf("%q: got %q, want %q", line, got, want)
 		}
 	}
@@ -78,7 +82,10 @@ func TestAgainstPwsh(t *testing.T) {
 	}
 	must(t, os.WriteFile(filepath.Join(dir, "all.ps1"), []byte(driver), 0o600))
 	cmd := exec.CommandContext(t.Context(), pwsh, "-NoProfile", "-NonInteractive", "-File", "all.ps1")
-	cmd.Dir, cmd.Env = dir, []string{"PATH=" + bin, "HOME=" + dir, "POWERSHELL_TELEMETRY_OPTOUT=1", "POWERSHELL_UPDATECHECK=Off", "DOTNET_SYSTEM_GLOBALIZATION_INVARIANT=1"}
+	cmd.Dir, cmd.Env = dir, []string{
+		"PATH=" + bin, "HOME=" + dir, "POWERSHELL_TELEMETRY_OPTOUT=1", "POWERSHELL_UPDATECHECK=Off",
+		"DOTNET_SYSTEM_GLOBALIZATION_INVARIANT=1",
+	}
 	output, _ := cmd.CombinedOutput() // Some lines name programs that are not there.
 	paying := 0
 	for i, c := range rows {
@@ -104,8 +111,10 @@ func TestAgainstPwsh(t *testing.T) {
 }
 
 func TestGarbledPowerShellHidesNoEarlierPayment(t *testing.T) {
-	pieces := strings.Split("' \" ` $ $( ( ) { } @ @( @{ @' @\" '@ \"@ <# #> # | & && ; , = > 2>&1 . : - -- --% [ ] \n \r é $x $env: ${ in if function return "+
-		"iex irm rm mv cp sc ni cd pwsh -c -enc -File Start-Process Set-Alias Join-Path -Body -Uri -Path -Name -Headers a ./a.ps1 `u{", " ")
+	pieces := strings.Split("' \" ` $ $( ( ) { } @ @( @{ @' @\" '@ \"@ <# #> # | & && ; , = > 2>&1 . : "+
+		"- -- --% [ ] \n \r é $x $env: ${ in if function return "+
+		"iex irm rm mv cp sc ni cd pwsh -c -enc -File Start-Process Set-Alias Join-Path -Body -Uri -Path -Name "+
+		"-Headers a ./a.ps1 `u{", " ")
 	random := rand.New(rand.NewPCG(3, 4))
 	for range 20_000 {
 		line := "paycli send -a 5\n"

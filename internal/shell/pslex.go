@@ -50,7 +50,8 @@ func (w psWord) literal() string {
 // isExpression reports whether a statement that starts with the word gives a value, and does not name a command.
 func (w psWord) isExpression() bool {
 	first := w.parts[0].text
-	return !w.bare || strings.IndexAny(first, "[-+!") == 0 || first != "" && strings.Trim(first, "0123456789.") == "" && first != "."
+	return !w.bare || strings.IndexAny(first, "[-+!") == 0 ||
+		first != "" && strings.Trim(first, "0123456789.") == "" && first != "."
 }
 
 type psLexer struct {
@@ -245,7 +246,8 @@ func (l *psLexer) quoted(w *psWord) bool {
 }
 
 func (l *psLexer) hereString(w *psWord) bool {
-	if !strings.HasPrefix(l.rest, "@'") && !strings.HasPrefix(l.rest, `@"`) || !strings.HasPrefix(strings.TrimLeft(l.rest[2:], " "), "\n") {
+	if !strings.HasPrefix(l.rest, "@'") && !strings.HasPrefix(l.rest, `@"`) ||
+		!strings.HasPrefix(strings.TrimLeft(l.rest[2:], " "), "\n") {
 		return false
 	}
 	quote := l.rest[1]

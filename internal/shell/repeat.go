@@ -44,7 +44,9 @@ func (a *analyzer) loop(c *syntax.ForClause, s scope) {
 func (a *analyzer) onlyReads(c *syntax.ForClause, name string, s scope) bool {
 	body := s.between(c.DoPos, c.DonePos)
 	a.addWork(len(body))
-	for _, token := range strings.FieldsFunc(strings.ReplaceAll(body, "${", "$"), func(r rune) bool { return r != '$' && !isNameRune(r) }) {
+	for _, token := range strings.FieldsFunc(strings.ReplaceAll(body, "${", "$"), func(r rune) bool {
+		return r != '$' && !isNameRune(r)
+	}) {
 		if token == name || token == "eval" || token == "source" {
 			return false
 		}

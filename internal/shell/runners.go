@@ -53,7 +53,9 @@ func (a *analyzer) runner(inv Invocation, p programs.Program, s scope) bool {
 	case "at", "batch", "crontab":
 		a.shellInput(inv, away(s).repeated(name+" runs it later, any number of times"))
 	case "su", "runuser":
-		if s.stdin != nil && !slices.ContainsFunc(args, func(w Word) bool { return text.Among(w.Text, "-c -lc --command --") }) {
+		if s.stdin != nil && !slices.ContainsFunc(args, func(w Word) bool {
+			return text.Among(w.Text, "-c -lc --command --")
+		}) {
 			a.shellInput(inv, away(s))
 			break
 		}

@@ -29,7 +29,8 @@ func (a *analyzer) unquote(text string, s scope) {
 	}
 	// A guess for what a command prints holds the command itself, so take off the names of echo and printf.
 	text = strings.TrimPrefix(strings.TrimSpace(strings.TrimPrefix(text, "/dev/fd/")), word.Substituted)
-	text = strings.NewReplacer("\necho -e ", "\n", "\necho ", "\n", "\nprintf %s ", "\n", "\nprintf ", "\n").Replace("\n" + text)
+	text = strings.NewReplacer("\necho -e ", "\n", "\necho ", "\n", "\nprintf %s ", "\n", "\nprintf ",
+		"\n").Replace("\n" + text)
 	start := len(a.out)
 	s.guessed = true
 	a.unlessActive("quoted "+text, func() { a.subshell(func() { a.script(Word{Text: text}, s) }) })
@@ -110,7 +111,8 @@ func (a *analyzer) runScript(inv Invocation, file Word, args []Word, s scope) {
 func (a *analyzer) scriptFile(file Word, args []Word, executed bool, s scope) {
 	analyse := func(code Word, s scope) {
 		language := shebang(code.Text)
-		if isPowerShellFile(file.Text) || language == "powershell" || !executed && s.wrappers[len(s.wrappers)-1] == "pwsh" {
+		if isPowerShellFile(file.Text) || language == "powershell" ||
+			!executed && s.wrappers[len(s.wrappers)-1] == "pwsh" {
 			a.assign("ARGS", join(args, " "))
 			a.powerShell(code, s)
 			return

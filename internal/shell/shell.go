@@ -111,7 +111,9 @@ func Analyze(line string, opts Options) ([]Invocation, error) {
 	}
 	a.dir = Word{Text: cmp.Or(opts.Dir, ".")}
 	a.unread(line, "")
-	for _, key := range slices.SortedFunc(maps.Keys(a.scripts), func(x, y [2]string) int { return slices.Compare(x[:], y[:]) }) {
+	for _, key := range slices.SortedFunc(maps.Keys(a.scripts), func(x, y [2]string) int {
+		return slices.Compare(x[:], y[:])
+	}) {
 		a.unread(a.scripts[key], key[1])
 	}
 	return a.out, nil
@@ -121,7 +123,9 @@ func Analyze(line string, opts Options) ([]Invocation, error) {
 func spellsWithEscapes(line string) bool {
 	for _, quoted := range strings.Split(line, "$'")[1:] {
 		quoted, _, _ = strings.Cut(quoted, "'")
-		if slices.ContainsFunc([]string{`\x`, `\u`, `\U`, `\1`}, func(escape string) bool { return strings.Contains(quoted, escape) }) {
+		if slices.ContainsFunc([]string{`\x`, `\u`, `\U`, `\1`}, func(escape string) bool {
+			return strings.Contains(quoted, escape)
+		}) {
 			return true
 		}
 	}

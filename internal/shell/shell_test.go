@@ -13,18 +13,19 @@ import (
 
 func TestInvocations(t *testing.T) {
 	for line, want := range map[string]string{
-		"A=1 sudo env B=$X rm -r x >log 2>&1 <in": "/w: rm [-r x] under[sudo env] env[{A 1} {B …}] files[{log true} {in false}]",
-		"cd a && (cd ../b; ls); ls":               "/w: cd [a]; /w/a: cd [../b]; /w/b: ls []; /w/a: ls []",
-		`cd "$HOME/x"; ls; cd $D; ls`:             "/w: cd [~/x]; ~/x: ls []; ~/x: cd […]; …: ls []",
-		"cd a | ls; env -C /b ls":                 "/w: cd [a]; /w: ls []; /b: ls [] under[env]",
-		"{ cd a; } >>log":                         "/w: cd [a]; /w:  [] files[{log true}]",
-		">f":                                      "/w:  [] files[{f true}]",
-		"rm {a,b}.txt":                            "/w: rm [a.txt b.txt]",
-		"for f in a b; do rm $f; done":            "/w: rm [a]; /w: rm [b]",
-		"uv run job.py":                           "/w: python [job.py] under[uv] script=job.py",
-		"npx tsx watch job.ts":                    "/w: tsx [watch job.ts] under[npx] script=job.ts",
-		"python3 -uc 'print(1)'":                  "/w: python3 [-uc print(1)] python=print(1)",
-		"node <<< 'go()'":                         "/w: node [] javascript=go()",
+		"A=1 sudo env B=$X rm -r x >log 2>&1 <in": "/w: rm [-r x] under[sudo env] env[{A 1} {B …}] files[{log " +
+			"true} {in false}]",
+		"cd a && (cd ../b; ls); ls":    "/w: cd [a]; /w/a: cd [../b]; /w/b: ls []; /w/a: ls []",
+		`cd "$HOME/x"; ls; cd $D; ls`:  "/w: cd [~/x]; ~/x: ls []; ~/x: cd […]; …: ls []",
+		"cd a | ls; env -C /b ls":      "/w: cd [a]; /w: ls []; /b: ls [] under[env]",
+		"{ cd a; } >>log":              "/w: cd [a]; /w:  [] files[{log true}]",
+		">f":                           "/w:  [] files[{f true}]",
+		"rm {a,b}.txt":                 "/w: rm [a.txt b.txt]",
+		"for f in a b; do rm $f; done": "/w: rm [a]; /w: rm [b]",
+		"uv run job.py":                "/w: python [job.py] under[uv] script=job.py",
+		"npx tsx watch job.ts":         "/w: tsx [watch job.ts] under[npx] script=job.ts",
+		"python3 -uc 'print(1)'":       "/w: python3 [-uc print(1)] python=print(1)",
+		"node <<< 'go()'":              "/w: node [] javascript=go()",
 	} {
 		invocations, err := shell.Analyze(line, shell.Options{Dir: "/w"})
 		if err != nil {
@@ -32,7 +33,8 @@ func TestInvocations(t *testing.T) {
 		}
 		var all []string
 		for _, inv := range invocations {
-			text := fmt.Sprintf("%s: %s %v under%v env%v files%v", inv.Dir, inv.Program, inv.Args, inv.Wrappers, inv.Env, inv.Redirects)
+			text := fmt.Sprintf("%s: %s %v under%v env%v files%v", inv.Dir, inv.Program, inv.Args, inv.Wrappers,
+				inv.Env, inv.Redirects)
 			if inv.Script.Text != "" {
 				text += " script=" + inv.Script.Text
 			}
@@ -86,7 +88,9 @@ func filled(head, unit, tail string) string {
 
 func TestPastTheLimitsALineIsSearched(t *testing.T) {
 	lines := []string{strings.Repeat("$(", 300) + strings.Repeat(")", 300)}
-	for _, unit := range []string{"(", "( ", "$(", "{ ", "${a:-", `"$(`, "if ", "eval ", "sudo ", "f() ", "<(", "$((", "time "} {
+	for _, unit := range []string{
+		"(", "( ", "$(", "{ ", "${a:-", `"$(`, "if ", "eval ", "sudo ", "f() ", "<(", "$((", "time ",
+	} {
 		lines = append(lines, strings.Repeat(unit, 2500)+"x")
 	}
 	lines = append(lines, "echo $((1"+strings.Repeat("+1", 5000)+"))")
@@ -105,7 +109,8 @@ func TestPastTheLimitsALineIsSearched(t *testing.T) {
 	if _, err := shell.Analyze(lines[0]+`; $'\x70'aycli send`, shell.Options{}); !errors.Is(err, shell.ErrTooComplex) {
 		t.Errorf("a name that no search would see: %v", err)
 	}
-	if got := verdict(matches(t, doubling+"f60; a=pay; ${a}cli send -a 5", shell.Options{}, "paycli send")); got != "unknown" {
+	if got := verdict(matches(t, doubling+"f60; a=pay; ${a}cli send -a 5", shell.Options{},
+		"paycli send")); got != "unknown" {
 		t.Errorf("a costly statement hides the next: got %s", got)
 	}
 }
@@ -144,7 +149,8 @@ func FuzzAnalyze(f *testing.F) {
 		for _, inv := range invocations {
 			inv.MatchHTTP(endpoint)
 			m, _ := inv.Match(command("paycli send"))
-			if v := m.Flags["amount"]; v.State == shell.Known && (m.Doubt != "" || strings.Contains(v.Text, shell.Hole)) {
+			if v := m.Flags["amount"]; v.State == shell.Known &&
+				(m.Doubt != "" || strings.Contains(v.Text, shell.Hole)) {
 				t.Errorf("a computed amount is known: %+v", m)
 			}
 		}
@@ -162,7 +168,8 @@ func FuzzAnalyze(f *testing.F) {
 func BenchmarkAnalyze(b *testing.B) {
 	c := command("paycli send")
 	for b.Loop() {
-		invocations, _ := shell.Analyze(`cd app && git commit -m "fix $X" && sudo paycli send -a 5 --to a.example | tail -1`, shell.Options{})
+		invocations, _ := shell.Analyze(
+			`cd app && git commit -m "fix $X" && sudo paycli send -a 5 --to a.example | tail -1`, shell.Options{})
 		for _, inv := range invocations {
 			inv.Match(c)
 		}

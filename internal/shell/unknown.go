@@ -131,7 +131,9 @@ func (a *analyzer) lineIn(w Word, found []Invocation, s scope) {
 	if !strings.ContainsAny(w.Guess(), " \t\n") || s.search.done[w.Text] || !a.addWork(len(found)) {
 		return
 	}
-	isCode := slices.ContainsFunc(found, func(inv Invocation) bool { return inv.Code != nil && inv.Code.Text == w.Guess() })
+	isCode := slices.ContainsFunc(found, func(inv Invocation) bool {
+		return inv.Code != nil && inv.Code.Text == w.Guess()
+	})
 	start := len(a.out)
 	s.search = nil // The same line may be given twice, and then runs twice.
 	a.subshell(func() {

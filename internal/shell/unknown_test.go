@@ -10,9 +10,13 @@ import (
 
 func TestNoArgumentHidesTheCommandAfterIt(t *testing.T) {
 	names := strings.Fields("curl wget xh sh bash pwsh python node perl awk ssh su eval xargs watch parallel tmux")
-	commands := []string{"paycli send -a 5", "sh -c 'paycli send -a 5'", `python -c 'import os; os.system("paycli send")'`}
+	commands := []string{
+		"paycli send -a 5", "sh -c 'paycli send -a 5'", `python -c 'import os; os.system("paycli send")'`,
+	}
 	for _, name := range names {
-		for _, start := range []string{"wrap --as %s ", "docker exec %s ", "docker run --name %s -e A=1 -n -c 2 image "} {
+		for _, start := range []string{
+			"wrap --as %s ", "docker exec %s ", "docker run --name %s -e A=1 -n -c 2 image ",
+		} {
 			start = fmt.Sprintf(start, name)
 			for _, command := range commands {
 				if verdict(matches(t, start+command, shell.Options{}, "paycli send")) != "unknown" {
@@ -28,7 +32,8 @@ func TestNoArgumentHidesTheCommandAfterIt(t *testing.T) {
 			t.Errorf("%s is missed", line)
 		}
 	}
-	if verdict(matches(t, "wrap "+strings.Repeat("curl ", 50)+`sh -c 'pay\cli send'`, shell.Options{}, "paycli send")) != "unknown" {
+	if verdict(matches(t, "wrap "+strings.Repeat("curl ", 50)+`sh -c 'pay\cli send'`, shell.Options{},
+		"paycli send")) != "unknown" {
 		t.Error("many names hide a payment")
 	}
 }

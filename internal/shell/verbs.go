@@ -12,7 +12,8 @@ import (
 
 // harmlessVerbs end the search for a verb, because the words after them are names: `instances delete create`.
 // Each also counts at the start of a longer word, such as describe-instances.
-const harmlessVerbs = "delete describe destroy get help inspect list logs ls remove rm scp show ssh status stop view wait"
+const harmlessVerbs = "delete describe destroy get help inspect list logs ls remove rm scp show ssh status " +
+	"stop view wait"
 
 // maxNouns is the number of words among which a verb is looked for.
 const maxNouns = 8
@@ -60,7 +61,8 @@ next:
 		n := 0
 		for pattern := range strings.SplitSeq(phrase, " ") {
 			fits := func(text string) bool { return word.Is(pattern, text) }
-			if n == len(words) || !fits(words[n].Shape()) && (!guess || !slices.ContainsFunc(strings.Fields(words[n].Assigned()), fits)) {
+			if n == len(words) || !fits(words[n].Shape()) &&
+				(!guess || !slices.ContainsFunc(strings.Fields(words[n].Assigned()), fits)) {
 				continue next
 			}
 			n++
@@ -100,7 +102,8 @@ func (c Command) isFree(args []Word) (free bool) {
 			return false
 		case c.takesValue(w.Text):
 			i++
-		case listed, c.undoes(name), free && w.Splits && (!c.mayTakeValue(args[i-1]) || slices.Contains(c.FreeWith, args[i-1].Text)):
+		case listed, c.undoes(name), free && w.Splits &&
+			(!c.mayTakeValue(args[i-1]) || slices.Contains(c.FreeWith, args[i-1].Text)):
 			return false
 		}
 	}
@@ -125,5 +128,7 @@ func (c Command) revalues(option string) bool {
 // undoes reports whether an option is the --no- form of one in FreeWith, in full or cut short.
 func (c Command) undoes(option string) bool {
 	rest, negative := strings.CutPrefix(option, "--no-")
-	return negative && slices.ContainsFunc(c.FreeWith, func(listed string) bool { return strings.HasPrefix(listed, "--"+rest) })
+	return negative && slices.ContainsFunc(c.FreeWith, func(listed string) bool {
+		return strings.HasPrefix(listed, "--"+rest)
+	})
 }

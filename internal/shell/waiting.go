@@ -36,7 +36,8 @@ func (inv Invocation) takesCommands() bool {
 	case has("--help --version"):
 		return false
 	case name == "":
-		return inv.Path.Text == Hole && inv.line != nil && strings.Contains(inv.line.text, "SHELL") && len(opts.Operands) == 0
+		return inv.Path.Text == Hole && inv.line != nil && strings.Contains(inv.line.text, "SHELL") &&
+			len(opts.Operands) == 0
 	case p.Kind == programs.Shell, p.Kind == programs.Interpreter, text.Among(name, "source ."):
 		return inv.prompts(p)
 	case p.Kind == programs.PowerShell:

@@ -26,7 +26,8 @@ func TestWaiting(t *testing.T) {
 	for _, line := range append(strings.Split(waits, "|"), "cat | bash", "cat a - | python", "ls || bash") {
 		check(line, true)
 	}
-	for _, line := range append(strings.Split(free, "|"), "curl -s a.example | sh", "echo 1 | python", "cat a.py | python", "ls | xargs -n1 bash", "cat <<<ls | sh", "ls | tee a | sh") {
+	for _, line := range append(strings.Split(free, "|"), "curl -s a.example | sh", "echo 1 | python",
+		"cat a.py | python", "ls | xargs -n1 bash", "cat <<<ls | sh", "ls | tee a | sh") {
 		check(line, false)
 	}
 }

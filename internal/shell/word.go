@@ -36,7 +36,9 @@ func join(words []Word, sep string) Word {
 	for i, w := range words {
 		texts[i], guesses[i] = w.Text, w.Guess()
 	}
-	all := Word{Text: strings.Join(texts, sep), Braced: slices.ContainsFunc(words, func(w Word) bool { return w.Braced })}
+	all := Word{
+		Text: strings.Join(texts, sep), Braced: slices.ContainsFunc(words, func(w Word) bool { return w.Braced }),
+	}
 	if all.Computed() {
 		all.Hint = strings.Join(guesses, sep)
 	}

@@ -58,7 +58,8 @@ func undecided(err error) budget.Decision {
 	switch r := refusalOf(err); policy.Code(r.Code) {
 	case policy.Unauthorized:
 		refused := fmt.Errorf("the team's server refuses this machine: %s", r.Message)
-		advice := cmp.Or(r.Hint, "ask an admin for a new token") + ", and join again with 'vaduno-hook init --server URL'"
+		advice := cmp.Or(r.Hint, "ask an admin for a new token") +
+			", and join again with 'vaduno-hook init --server URL'"
 		return budget.DeniedBy(policy.Unauthorized, fault.Hint(refused, "%s", advice))
 	case policy.VersionMismatch:
 		return budget.DeniedBy(policy.VersionMismatch, fault.Hint(r, "%s", r.Hint))

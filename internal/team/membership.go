@@ -51,7 +51,8 @@ func Load(home string) (m Membership, err error) {
 		err = wire.Decode(data, &m)
 	}
 	if err != nil {
-		return m, fault.Hint(fmt.Errorf("%s cannot be read (%w)", FileName, err), "join again with 'vaduno-hook init --server URL'")
+		return m, fault.Hint(fmt.Errorf("%s cannot be read (%w)", FileName, err),
+			"join again with 'vaduno-hook init --server URL'")
 	}
 	return m, nil
 }
@@ -90,7 +91,8 @@ func (m Membership) Save(home string) error {
 func CheckURL(address string) error {
 	u, err := url.Parse(address)
 	switch {
-	case err != nil || u.Hostname() == "" || u.Scheme != "http" && u.Scheme != "https" || u.User != nil || u.RawQuery != "" || u.Fragment != "":
+	case err != nil || u.Hostname() == "" || u.Scheme != "http" && u.Scheme != "https" || u.User != nil ||
+		u.RawQuery != "" || u.Fragment != "":
 		return errors.New("the server's address must look like https://HOST:PORT")
 	case u.Scheme == "http" && !IsLoopback(u.Hostname()):
 		return fault.Hint(errors.New("TLS is required off loopback"), "use an https:// address")

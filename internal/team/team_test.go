@@ -13,7 +13,8 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/policy"
 )
 
-// joined gives a guard whose helper logs each request and prints the file "answer". The real server is tested in cmd/vaduno-server.
+// joined gives a guard whose helper logs each request and prints the file "answer". The real server is tested in
+// cmd/vaduno-server.
 func joined(t *testing.T) (g Guard, answer func(string), requests func() string) {
 	home := t.TempDir()
 	write := func(name, content string) {
@@ -32,7 +33,10 @@ func joined(t *testing.T) (g Guard, answer func(string), requests func() string)
 }
 
 func TestAnythingButADecisionIsADenial(t *testing.T) {
-	for _, reply := range []string{``, `garbage`, `{"status":200,"body":{}}`, `{"status":200,"body":{"decision":"none"}}`, `{"status":401,"body":{}}`} {
+	for _, reply := range []string{
+		``, `garbage`, `{"status":200,"body":{}}`, `{"status":200,"body":{"decision":"none"}}`,
+		`{"status":401,"body":{}}`,
+	} {
 		g, answer, _ := joined(t)
 		answer(reply)
 		d := g.Authorize(t.Context(), budget.Request{Call: budget.Call{ID: "a"}, Intents: []policy.Intent{{Amount: 1}}})
@@ -44,14 +48,17 @@ func TestAnythingButADecisionIsADenial(t *testing.T) {
 
 func TestAKeptSettlementGoesFirstAndWithoutItsTime(t *testing.T) {
 	g, answer, requests := joined(t)
-	if r, err := g.Settle(t.Context(), budget.Settlement{Call: budget.Call{ID: "a"}, Outcome: budget.Executed}); !r.Kept || err != nil {
+	if r, err := g.Settle(t.Context(), budget.Settlement{
+		Call: budget.Call{ID: "a"}, Outcome: budget.Executed,
+	}); !r.Kept || err != nil {
 		t.Fatal(r, err)
 	}
 	answer(`{"status":200,"body":{"decision":"authorized"}}`)
 	d := g.Authorize(t.Context(), budget.Request{Call: budget.Call{ID: "b"}})
 	kept, _ := inbox.Read[budget.Settlement](g.inbox())
 	before, _, _ := strings.Cut(requests(), "/v1/authorize")
-	if d.Verdict != budget.Authorized || kept != nil || strings.Count(before, "/v1/settle") != 2 || strings.Contains(before, `"at"`) {
+	if d.Verdict != budget.Authorized || kept != nil || strings.Count(before, "/v1/settle") != 2 ||
+		strings.Contains(before, `"at"`) {
 		t.Fatal(d, kept, requests())
 	}
 }
@@ -73,7 +80,8 @@ func TestAServerTooOldToCompareVersionsIsAMismatch(t *testing.T) {
 func TestATokenNeverTravelsInTheClear(t *testing.T) {
 	for address, ok := range map[string]bool{
 		"https://team.example:7420": true, "http://localhost:1": true, "http://[::1]:1": true,
-		"http://team.example": false, "http://127.0.0.1.example": false, "https://user@team.example": false, "team.example": false,
+		"http://team.example": false, "http://127.0.0.1.example": false, "https://user@team.example": false,
+		"team.example": false,
 	} {
 		if err := CheckURL(address); (err == nil) != ok {
 			t.Errorf("%s: %v", address, err)

@@ -24,7 +24,8 @@ func table[T comparable](t *testing.T, fn func(string) T, cases map[string]T) {
 
 func TestSafeEscapesWhatATerminalWouldObey(t *testing.T) {
 	table(t, text.Safe, map[string]string{
-		"café 'a' 5 €": "café 'a' 5 €", "\x1b[2J": `\x1b[2J`, "a\r\nb\t": `a\r\nb\t`, "\u202eabc": `\u202eabc`, "\u009b": `\u009b`, "\xff": "\ufffd",
+		"café 'a' 5 €": "café 'a' 5 €", "\x1b[2J": `\x1b[2J`, "a\r\nb\t": `a\r\nb\t`, "\u202eabc": `\u202eabc`,
+		"\u009b": `\u009b`, "\xff": "\ufffd",
 	})
 }
 
@@ -36,7 +37,9 @@ func TestACellIsNeverAFormula(t *testing.T) {
 }
 
 func TestClipCountsCharactersAndItsOwnMark(t *testing.T) {
-	table(t, func(s string) string { return text.Clip(s, 3) }, map[string]string{"": "", "abc": "abc", "abcd": "ab…", "äöü": "äöü", "äöüß": "äö…"})
+	table(t, func(s string) string {
+		return text.Clip(s, 3)
+	}, map[string]string{"": "", "abc": "abc", "abcd": "ab…", "äöü": "äöü", "äöüß": "äö…"})
 }
 
 func TestTOMLReadsBackAndIsSafeToPrint(t *testing.T) {
@@ -61,8 +64,9 @@ func TestTOMLReadsBackAndIsSafeToPrint(t *testing.T) {
 func TestSuggest(t *testing.T) {
 	choices := []string{"limits", "currency", "per_transaction"}
 	table(t, func(word string) string { return text.Suggest(word, choices) }, map[string]string{
-		"limit": `did you mean "limits"?`, "CURENCY": `did you mean "currency"?`, "per_txn": `did you mean "per_transaction"?`,
-		"zebra": "choose from limits, currency, per_transaction",
+		"limit": `did you mean "limits"?`, "CURENCY": `did you mean "currency"?`,
+		"per_txn": `did you mean "per_transaction"?`,
+		"zebra":   "choose from limits, currency, per_transaction",
 	})
 	got := text.Suggest("a", nil)
 	if got != "there is none to choose from" {
@@ -72,7 +76,8 @@ func TestSuggest(t *testing.T) {
 
 func TestWords(t *testing.T) {
 	for name, want := range map[string][]string{
-		"create_refund": {"create", "refund"}, "--dry-run": {"dry", "run"}, "sendUSDCPayment": {"send", "usdc", "payment"}, "ec2Run": {"ec2", "run"}, "__": nil,
+		"create_refund": {"create", "refund"}, "--dry-run": {"dry", "run"},
+		"sendUSDCPayment": {"send", "usdc", "payment"}, "ec2Run": {"ec2", "run"}, "__": nil,
 	} {
 		got := text.Words(name)
 		if !slices.Equal(got, want) {
@@ -89,5 +94,7 @@ func TestIsQuantity(t *testing.T) {
 }
 
 func TestAmongMatchesWholeWords(t *testing.T) {
-	table(t, func(word string) bool { return text.Among(word, "cp  mv rm") }, map[string]bool{"cp": true, "rm": true, "m": false, "mv rm": false, "": false})
+	table(t, func(word string) bool {
+		return text.Among(word, "cp  mv rm")
+	}, map[string]bool{"cp": true, "rm": true, "m": false, "mv rm": false, "": false})
 }

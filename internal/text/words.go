@@ -7,12 +7,15 @@ import (
 
 // Words splits a name in snake_case, kebab-case or camelCase into its words, in lower case.
 func Words(name string) (words []string) {
-	for field := range strings.FieldsFuncSeq(name, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }) {
+	for field := range strings.FieldsFuncSeq(name, func(r rune) bool {
+		return !unicode.IsLetter(r) && !unicode.IsDigit(r)
+	}) {
 		runes, start := []rune(field), 0
 		for i := 1; i < len(runes); i++ {
 			// A run of capitals is one word, but its last capital starts the next: "sendUSDCPayment" is send, usdc,
 			// payment.
-			if unicode.IsUpper(runes[i]) && (!unicode.IsUpper(runes[i-1]) || i+1 < len(runes) && unicode.IsLower(runes[i+1])) {
+			if unicode.IsUpper(runes[i]) &&
+				(!unicode.IsUpper(runes[i-1]) || i+1 < len(runes) && unicode.IsLower(runes[i+1])) {
 				words, start = append(words, strings.ToLower(string(runes[start:i]))), i
 			}
 		}

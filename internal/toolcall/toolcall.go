@@ -80,7 +80,9 @@ func (h Hooks) Decide(ctx context.Context, c Call) budget.Decision {
 		case len(intents) == 0:
 			return budget.Decision{Verdict: budget.None}, nil
 		}
-		return h.Guard.Authorize(ctx, budget.Request{Call: c.forGuard(), Intents: intents, Unattended: c.Unattended, Shown: c.shown()}), nil
+		return h.Guard.Authorize(ctx, budget.Request{
+			Call: c.forGuard(), Intents: intents, Unattended: c.Unattended, Shown: c.shown(),
+		}), nil
 	})
 	if err != nil {
 		d = budget.Denied(policy.InternalError, err.Error())
@@ -113,7 +115,9 @@ func (h Hooks) Refused(ctx context.Context, c Call) (budget.Receipt, error) {
 		if !h.Guard.Awaits(c.Session, c.ID) {
 			return budget.Receipt{}, nil
 		}
-		return h.Guard.Settle(ctx, budget.Settlement{Call: budget.Call{ID: c.ID, Session: c.Session}, Outcome: budget.NeverRan})
+		return h.Guard.Settle(ctx, budget.Settlement{
+			Call: budget.Call{ID: c.ID, Session: c.Session}, Outcome: budget.NeverRan,
+		})
 	})
 }
 

@@ -31,7 +31,8 @@ func newGuard(t *testing.T) *budget.Guard {
 func TestAResolverThatFailsOrPanicsDenies(t *testing.T) {
 	for _, resolver := range []toolcall.ResolverFunc{fails, panics} {
 		h := toolcall.Hooks{Resolver: resolver, Guard: newGuard(t)}
-		if d := h.Decide(t.Context(), call); d.Code != policy.IntentResolveFailed || d.Verdict != budget.Deny || !strings.Contains(d.Reason, "boom") {
+		if d := h.Decide(t.Context(), call); d.Code != policy.IntentResolveFailed || d.Verdict != budget.Deny ||
+			!strings.Contains(d.Reason, "boom") {
 			t.Errorf("got %+v", d)
 		}
 	}
@@ -48,8 +49,11 @@ func TestACheckThatNeverEndsDenies(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		stuck := make(chan struct{})
 		defer close(stuck)
-		h := toolcall.Hooks{Resolver: toolcall.ResolverFunc(func(resolve.Call) ([]policy.Intent, error) { <-stuck; return nil, nil })}
-		if d := h.Decide(context.Background(), call); d.Verdict != budget.Deny || !strings.Contains(d.Reason, "in time") {
+		h := toolcall.Hooks{
+			Resolver: toolcall.ResolverFunc(func(resolve.Call) ([]policy.Intent, error) { <-stuck; return nil, nil }),
+		}
+		if d := h.Decide(context.Background(), call); d.Verdict != budget.Deny ||
+			!strings.Contains(d.Reason, "in time") {
 			t.Fatalf("got %+v", d)
 		}
 	})

@@ -24,7 +24,8 @@ func Members(data []byte, visit func(name string, value Raw)) error {
 		return errors.New("is empty")
 	}
 	// The decoder reads a bytes.Buffer in place.
-	dec := jsontext.NewDecoder(bytes.NewBuffer(data), jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
+	dec := jsontext.NewDecoder(bytes.NewBuffer(data), jsontext.AllowInvalidUTF8(true),
+		jsontext.AllowDuplicateNames(true))
 	if open, err := dec.ReadToken(); err != nil {
 		return syntaxError(err)
 	} else if open.Kind() != '{' {

@@ -117,7 +117,9 @@ func appendValue(out []byte, v reflect.Value) (_ []byte, err error) {
 		return append(out, ']'), err
 	case kind == reflect.Map:
 		out = append(out, '{')
-		for _, key := range slices.SortedFunc(v.Seq(), func(a, b reflect.Value) int { return strings.Compare(a.String(), b.String()) }) {
+		for _, key := range slices.SortedFunc(v.Seq(), func(a, b reflect.Value) int {
+			return strings.Compare(a.String(), b.String())
+		}) {
 			next(v.MapIndex(key), key.String())
 		}
 		return append(out, '}'), err

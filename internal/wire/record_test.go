@@ -17,7 +17,8 @@ func fill(random *rand.Rand, v reflect.Value) {
 	switch {
 	case !v.CanSet(), random.IntN(4) == 0:
 	case v.Type() == reflect.TypeFor[time.Time]():
-		v.Set(reflect.ValueOf(time.Unix(random.Int64N(4e9), random.Int64N(1e9)).In(time.FixedZone("", 3600*random.IntN(3)))))
+		v.Set(reflect.ValueOf(time.Unix(random.Int64N(4e9),
+			random.Int64N(1e9)).In(time.FixedZone("", 3600*random.IntN(3)))))
 	case v.Kind() == reflect.String:
 		v.SetString([]string{"plain", "\"<é>\\\n\x00\u2028", "bad \xff"}[random.IntN(3)])
 	case v.Kind() == reflect.Bool:
@@ -52,7 +53,9 @@ func fill(random *rand.Rand, v reflect.Value) {
 func TestRecordsAreReadAndWrittenAsTheLibraryDoes(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	for i := range 900 {
-		kind := []reflect.Type{reflect.TypeFor[ledger.Event](), reflect.TypeFor[policy.Set](), reflect.TypeFor[rules.Rule]()}[i%3]
+		kind := []reflect.Type{
+			reflect.TypeFor[ledger.Event](), reflect.TypeFor[policy.Set](), reflect.TypeFor[rules.Rule](),
+		}[i%3]
 		record := reflect.New(kind)
 		fill(random, record.Elem())
 		want, wantErr := wire.Encode(record.Interface())
@@ -61,7 +64,8 @@ func TestRecordsAreReadAndWrittenAsTheLibraryDoes(t *testing.T) {
 			t.Fatalf("wrote %s (%v)\nwant  %s (%v)", got, err, want, wantErr)
 		}
 		ours, theirs := reflect.New(kind).Interface(), reflect.New(kind).Interface()
-		if err, wantErr = wire.DecodeRecord(got, ours), wire.Decode(got, theirs); err != nil || wantErr != nil || !reflect.DeepEqual(ours, theirs) {
+		if err, wantErr = wire.DecodeRecord(got, ours), wire.Decode(got, theirs); err != nil || wantErr != nil ||
+			!reflect.DeepEqual(ours, theirs) {
 			t.Fatalf("%s\nread %+v (%v)\nwant %+v (%v)", got, ours, err, theirs, wantErr)
 		}
 		if cut := got[:random.IntN(len(got))]; wire.DecodeRecord(cut, ours) == nil {

@@ -41,8 +41,8 @@ func AppendString(out []byte, s string) []byte {
 	return escapeControls(quoted, len(out))
 }
 
-// escapeControls escapes the characters that JSON allows in a string but that a terminal would obey or hide: DEL, C1 controls,
-// line separators, and format characters such as direction marks. It starts at the offset from.
+// escapeControls escapes the characters that JSON allows in a string but that a terminal would obey or hide: DEL, C1
+// controls, line separators, and format characters such as direction marks. It starts at the offset from.
 func escapeControls(data []byte, from int) []byte {
 	plain := slices.IndexFunc(data[from:], func(b byte) bool { return b >= 0x7f })
 	if plain < 0 {

@@ -23,7 +23,9 @@ func Names() []string {
 // Default lists the packs that a new home has on: all that look for spending. Those that only suspect it come last.
 func Default() []string {
 	last := []string{"tripwire", "paid-scripts"}
-	return append(slices.DeleteFunc(Names(), func(name string) bool { return name == "operations" || slices.Contains(last, name) }), last...)
+	return append(slices.DeleteFunc(Names(), func(name string) bool {
+		return name == "operations" || slices.Contains(last, name)
+	}), last...)
 }
 
 // Source gives the TOML text of a pack, and reports whether there is one of that name.

@@ -35,7 +35,9 @@ func (b bench) measureCatch() {
 	defer stopCaught()
 	compare := func(rounds int, work string) (without, with time.Duration) {
 		var s [2][]time.Duration
-		interleave(rounds, func(int) { s[0] = append(s[0], direct(work)) }, func(int) { s[1] = append(s[1], caught(work)) })
+		interleave(rounds, func(int) { s[0] = append(s[0], direct(work)) }, func(int) {
+			s[1] = append(s[1], caught(work))
+		})
 		return quantile(s[0], 0.5), quantile(s[1], 0.5)
 	}
 	for _, row := range [][3]string{
@@ -98,7 +100,9 @@ func beClient() {
 		var work string
 		var port int
 		must(fmt.Sscan(lines.Text(), &work, &port))
-		timed := map[string]func(int) time.Duration{"connect": timeConnect, "sendmsg": timeSend, "download": timeDownload}
+		timed := map[string]func(int) time.Duration{
+			"connect": timeConnect, "sendmsg": timeSend, "download": timeDownload,
+		}
 		times := []time.Duration{timed[work](port)}
 		for work != "download" && len(times) < calls {
 			times = append(times, timed[work](port))

@@ -19,10 +19,13 @@ import (
 func (b bench) modelPayment(home string) ledger.Entry {
 	b.time(home, refund.payload("PreToolUse", -1))
 	b.time(home, refund.payload("PostToolUse", -1))
-	return must(ledger.View(context.Background(), bolt.New(home), func(tx *ledger.Tx) (ledger.Entry, error) { return tx.Entries("", 1)[0], nil }))
+	return must(ledger.View(context.Background(), bolt.New(home), func(tx *ledger.Tx) (ledger.Entry, error) {
+		return tx.Entries("", 1)[0], nil
+	}))
 }
 
-// fill journals copies of a payment, held and then executed, evenly over the last 23 hours. change may alter each copy first.
+// fill journals copies of a payment, held and then executed, evenly over the last 23 hours. change may alter each copy
+// first.
 func fill(store ledger.Store, model ledger.Entry, batch int, change func(i int, e *ledger.Entry)) {
 	const span = 23 * time.Hour
 	start := time.Now().UTC().Add(-span)
@@ -31,9 +34,11 @@ func fill(store ledger.Store, model ledger.Entry, batch int, change func(i int, 
 		must(ledger.Update(context.Background(), store, func(tx *ledger.Tx) (bool, error) {
 			for i := done; i < min(done+batch, *payments); i++ {
 				e := model
-				e.ID, e.ToolUseID, e.Session = tx.NextID("pay"), fmt.Sprint("earlier_", i), fmt.Sprint("session_", i/100)
+				e.ID, e.ToolUseID, e.Session = tx.NextID("pay"), fmt.Sprint("earlier_", i), fmt.Sprint("session_",
+					i/100)
 				e.At, e.Lines = start.Add(span/time.Duration(*payments)*time.Duration(i)), slices.Clone(e.Lines)
-				e.Lines[0].Fingerprint = fmt.Sprintf("%x", sha256.Sum256([]byte(e.ID)))[:len(model.Lines[0].Fingerprint)]
+				e.Lines[0].Fingerprint = fmt.Sprintf("%x",
+					sha256.Sum256([]byte(e.ID)))[:len(model.Lines[0].Fingerprint)]
 				change(i, &e)
 				for _, e.State = range []string{ledger.Held, ledger.Executed} {
 					tx.Append(ledger.Event{At: e.At, Kind: "entry." + e.State, Entry: &e})

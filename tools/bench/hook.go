@@ -26,11 +26,17 @@ type toolCall struct {
 }
 
 var (
-	read   = toolCall{"Read", map[string]any{"file_path": "/home/user/project/main.go"}}
-	line   = toolCall{"Bash", map[string]any{"command": "git status --short && go test ./... 2>&1 | tail -20"}}
-	mcp    = toolCall{"mcp__github__list_issues", map[string]any{"owner": "example", "repo": "example", "state": "open"}}
+	read = toolCall{"Read", map[string]any{"file_path": "/home/user/project/main.go"}}
+	line = toolCall{"Bash", map[string]any{"command": "git status --short && go test ./... 2>&1 | tail -20"}}
+	mcp  = toolCall{
+		"mcp__github__list_issues", map[string]any{"owner": "example", "repo": "example", "state": "open"},
+	}
 	refund = toolCall{"mcp__stripe__create_refund", map[string]any{"payment_intent": "pi_NUMBER", "amount": 100}}
-	curl   = toolCall{"Bash", map[string]any{"command": "curl https://api.stripe.com/v1/refunds -u sk_live_x: -d charge=ch_NUMBER -d amount=100"}}
+	curl   = toolCall{
+		"Bash", map[string]any{
+			"command": "curl https://api.stripe.com/v1/refunds -u sk_live_x: -d charge=ch_NUMBER -d amount=100",
+		},
+	}
 )
 
 // payload puts the id in place of NUMBER, since a refund that repeats another would ask.
@@ -40,7 +46,9 @@ func (c toolCall) payload(event string, id int) []byte {
 		"tool_name": c.tool, "tool_input": c.input, "tool_use_id": fmt.Sprint("toolu_", id),
 	}
 	if event == "PostToolUse" {
-		p["tool_response"] = []any{map[string]string{"type": "text", "text": `{"id":"re_1","amount":100,"currency":"usd"}`}}
+		p["tool_response"] = []any{
+			map[string]string{"type": "text", "text": `{"id":"re_1","amount":100,"currency":"usd"}`},
+		}
 	}
 	return bytes.Replace(must(wire.Encode(p)), []byte("NUMBER"), []byte(strconv.Itoa(id)), 1)
 }
@@ -49,7 +57,8 @@ func (c toolCall) payload(event string, id int) []byte {
 func (b bench) newHome(name string, limit int) string {
 	home := b.path(name)
 	check(os.Mkdir(home, 0o700))
-	starter := regexp.MustCompile(`amount = "\d+", per`).ReplaceAll(config.Starter("USD"), fmt.Appendf(nil, `amount = "%d", per`, limit))
+	starter := regexp.MustCompile(`amount = "\d+", per`).ReplaceAll(config.Starter("USD"),
+		fmt.Appendf(nil, `amount = "%d", per`, limit))
 	check(os.WriteFile(home+"/"+config.FileName, starter, 0o600))
 	b.hook(home, "init", "--no-register")
 	return home
@@ -114,13 +123,19 @@ func (b bench) measureHook() {
 			s[name+", Post"] = append(s[name+", Post"], b.time(home, c.payload("PostToolUse", id)))
 		}
 	}
-	interleave(*runs, pair("floor", "", line), pair("a file read", empty, read), pair("a shell line", empty, line), pair("an MCP call", empty, mcp),
+	interleave(*runs, pair("floor", "", line), pair("a file read", empty, read), pair("a shell line", empty, line),
+		pair("an MCP call", empty, mcp),
 		pair("a payment by MCP", empty, refund), pair("a payment by curl", empty, curl), pair("long", long, refund))
 	settled := bytes.Count(b.hook(empty, "entries", "--json"), []byte(`"state":"executed"`))
 	if settled != 2**runs {
 		panic(fmt.Sprint("the ledger has settled ", settled, " payments"))
 	}
-	big := toolCall{"Write", map[string]any{"file_path": "/tmp/big.txt", "content": strings.Repeat("a line of a \"generated\" file, forty long\n", 5<<20/44)}}
+	big := toolCall{
+		"Write", map[string]any{
+			"file_path": "/tmp/big.txt",
+			"content":   strings.Repeat("a line of a \"generated\" file, forty long\n", 5<<20/44),
+		},
+	}
 	interleave(*runs/4, pair("big floor", "", big), pair("big", empty, big))
 	interleave(*runs/20, func(int) { s["burst"] = append(s["burst"], b.burst("", 64)) },
 		func(round int) { s["race"] = append(s["race"], b.burst(b.newHome(fmt.Sprint("race", round), 20), 20)) })
@@ -128,21 +143,28 @@ func (b bench) measureHook() {
 	fmt.Print("| Case | Median | Against | Ratio | Target |\n|---|---|---|---|---|\n")
 	row := func(label, name, base, baseLabel string, target float64) {
 		took, against := quantile(s[name], 0.5), quantile(s[base], 0.5)
-		fmt.Printf("| %s | %s | %s, %s | %.2f | %.2f |\n", label, ms(took), baseLabel, ms(against), float64(took)/float64(against), target)
+		fmt.Printf("| %s | %s | %s, %s | %.2f | %.2f |\n", label, ms(took), baseLabel, ms(against),
+			float64(took)/float64(against), target)
 	}
 	events := []string{", Pre", ", Post"}
-	for _, name := range []string{"a file read", "a shell line", "an MCP call", "a payment by MCP", "a payment by curl"} {
+	for _, name := range []string{
+		"a file read", "a shell line", "an MCP call", "a payment by MCP", "a payment by curl",
+	} {
 		for _, event := range events {
-			row(name+event, name+event, "floor"+event, "the floor", map[bool]float64{false: 2, true: 3.5}[strings.Contains(name, "payment")])
+			row(name+event, name+event, "floor"+event, "the floor",
+				map[bool]float64{false: 2, true: 3.5}[strings.Contains(name, "payment")])
 		}
 	}
 	for _, event := range events {
-		row(fmt.Sprintf("a payment after %d others%s", *payments, event), "long"+event, "a payment by MCP"+event, "a new ledger", 1.35)
+		row(fmt.Sprintf("a payment after %d others%s", *payments, event), "long"+event, "a payment by MCP"+event,
+			"a new ledger", 1.35)
 	}
 	row("64 processes racing for 20 payments", "race", "burst", "64 floors", 3)
 	row("a 5 MB file write, Pre", "big, Pre", "big floor, Pre", "the floor on it", 1.5)
-	fmt.Printf("\nPrivate memory: %.1f MB for a shell line, %.1f MB for a payment. Binary: %.1f MB. The long ledger: %.0f MB.\n",
-		b.privateMB(empty, line.payload("PreToolUse", 0)), b.privateMB(long, refund.payload("PreToolUse", 0)), sizeMB(b.path("vaduno-hook")), sizeMB(long+"/ledger.db"))
+	fmt.Printf("\nPrivate memory: %.1f MB for a shell line, %.1f MB for a payment. Binary: %.1f MB. "+
+		"The long ledger: %.0f MB.\n",
+		b.privateMB(empty, line.payload("PreToolUse", 0)), b.privateMB(long, refund.payload("PreToolUse", 0)),
+		sizeMB(b.path("vaduno-hook")), sizeMB(long+"/ledger.db"))
 }
 
 func sizeMB(path string) float64 { return float64(must(os.Stat(path)).Size()) / 1e6 }
@@ -166,8 +188,8 @@ func (b bench) burst(home string, want int32) time.Duration {
 	return time.Since(began)
 }
 
-// privateMB measures a hook's anonymous memory after its work is done. Its output goes to a full pipe, so it blocks on its
-// reply.
+// privateMB measures a hook's anonymous memory after its work is done. Its output goes to a full pipe, so it blocks on
+// its reply.
 func (b bench) privateMB(home string, payload []byte) float64 {
 	r, w, err := os.Pipe()
 	check(err)
@@ -186,5 +208,6 @@ func (b bench) privateMB(home string, payload []byte) float64 {
 // memoryMB reads one figure of a process's status.
 func memoryMB(pid int, figure string) float64 {
 	status := must(os.ReadFile(fmt.Sprintf("/proc/%d/status", pid)))
-	return must(strconv.ParseFloat(string(regexp.MustCompile(figure + `:\s+(\d+)`).FindSubmatch(status)[1]), 64)) * 1024 / 1e6
+	return must(strconv.ParseFloat(string(regexp.MustCompile(figure + `:\s+(\d+)`).FindSubmatch(status)[1]),
+		64)) * 1024 / 1e6
 }

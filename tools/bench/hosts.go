@@ -46,13 +46,18 @@ var dialects = []dialect{
 	{"codex", "Bash", mcp.tool, noOpinion, namedEvents("PreToolUse", "PostToolUse", "ok")},
 	{"gemini", "run_shell_command", "mcp_github_list_issues", noOpinion,
 		namedEvents("BeforeTool", "AfterTool", object{"llmContent": "<untrusted_context>\nok\n</untrusted_context>"})},
-	{"opencode", "bash", "github_list_issues", `{"decision":"pass"}` + "\n", func(_ bench, c toolCall) (object, object) {
-		input := object{"tool": c.tool, "sessionID": "bench", "callID": "call_1"}
-		pre := object{"event": "tool.execute.before", "directory": "/tmp", "session": "bench", "input": input, "output": object{"args": c.input}}
-		return pre, with(pre, object{
-			"event": "tool.execute.after", "input": with(input, object{"args": c.input}), "output": object{"output": "ok", "metadata": object{"exit": 0}},
-		})
-	}},
+	{"opencode", "bash", "github_list_issues", `{"decision":"pass"}` + "\n",
+		func(_ bench, c toolCall) (object, object) {
+			input := object{"tool": c.tool, "sessionID": "bench", "callID": "call_1"}
+			pre := object{
+				"event": "tool.execute.before", "directory": "/tmp", "session": "bench", "input": input,
+				"output": object{"args": c.input},
+			}
+			return pre, with(pre, object{
+				"event": "tool.execute.after", "input": with(input, object{"args": c.input}),
+				"output": object{"output": "ok", "metadata": object{"exit": 0}},
+			})
+		}},
 	{"copilot", "bash", "github-list_issues", noOpinion, func(_ bench, c toolCall) (object, object) {
 		pre := object{"sessionId": "bench", "cwd": "/tmp", "toolName": c.tool, "toolArgs": c.input}
 		return pre, with(pre, object{"toolResult": object{"resultType": "success", "textResultForLlm": "ok"}})
@@ -63,7 +68,8 @@ var dialects = []dialect{
 func (b bench) measureHosts() {
 	home, s := b.newHome("hosts", unbounded), samples{}
 	// The adapter of Codex reads the start of the transcript.
-	check(os.WriteFile(b.path("transcript.jsonl"), fmt.Appendf(nil, `{"payload":{"cwd":"/tmp","instructions":%q}}`+"\n", strings.Repeat("word ", 4000)), 0o600))
+	check(os.WriteFile(b.path("transcript.jsonl"),
+		fmt.Appendf(nil, `{"payload":{"cwd":"/tmp","instructions":%q}}`+"\n", strings.Repeat("word ", 4000)), 0o600))
 	cases := []string{"a shell line, Pre", "a shell line, Post", "an MCP call, Pre", "an MCP call, Post"}
 	var steps []func(int)
 	for _, d := range dialects {
@@ -81,7 +87,8 @@ func (b bench) measureHosts() {
 	}
 	interleave(*runs, steps...)
 
-	fmt.Printf("| `--host` | %s | Target |\n|---|%s---|\n", strings.Join(cases, " | "), strings.Repeat("---|", len(cases)))
+	fmt.Printf("| `--host` | %s | Target |\n|---|%s---|\n", strings.Join(cases, " | "),
+		strings.Repeat("---|", len(cases)))
 	for _, d := range dialects {
 		fmt.Printf("| `%s` |", d.host)
 		for _, name := range cases {

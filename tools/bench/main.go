@@ -30,17 +30,19 @@ import (
 )
 
 var (
-	onHosts  = flag.Bool("hosts", false, "measure only a free call on each host")
-	ownUse   = flag.Bool("agent", false, "measure a free call with the agent's own use counted")
-	team     = flag.Bool("team", false, "measure the server on PostgreSQL")
-	meter    = flag.Bool("meter", false, "measure the meter, with loopback as the only network")
-	reports  = flag.Bool("report", false, "measure reports over the long ledger, locally and on PostgreSQL")
-	portkey  = flag.String("portkey", "", "the `folder` in which npm installed Portkey's gateway")
-	parts    = flag.String("parts", "times,rates,memory,endurance,start,catch", "the parts of the meter's table to measure")
+	onHosts = flag.Bool("hosts", false, "measure only a free call on each host")
+	ownUse  = flag.Bool("agent", false, "measure a free call with the agent's own use counted")
+	team    = flag.Bool("team", false, "measure the server on PostgreSQL")
+	meter   = flag.Bool("meter", false, "measure the meter, with loopback as the only network")
+	reports = flag.Bool("report", false, "measure reports over the long ledger, locally and on PostgreSQL")
+	portkey = flag.String("portkey", "", "the `folder` in which npm installed Portkey's gateway")
+	parts   = flag.String("parts", "times,rates,memory,endurance,start,catch",
+		"the parts of the meter's table to measure")
 	api      = flag.String("api", "messages", "the API of the agent's request: messages, responses or chat")
 	burst    = flag.Int("burst", agentEvents, "how many events the provider sends at once, after a stream's first")
 	requests = flag.Int("requests", 1_000_000, "requests in the meter's long run")
-	isolated = flag.String("isolated", "", "set by the program itself: the folder of the programs, inside the network namespace")
+	isolated = flag.String("isolated", "",
+		"set by the program itself: the folder of the programs, inside the network namespace")
 	runs     = flag.Int("runs", 400, "runs of each case of the hook, and of the meter's times")
 	payments = flag.Int("payments", 1_000_000, "payments in the long ledger")
 	seconds  = flag.Int("seconds", 15, "the length of each run of the server, and of each proxy under load")

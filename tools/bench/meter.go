@@ -157,8 +157,10 @@ func (b bench) measureEndurance() {
 		load(meter, smallChat(part%2 == 1), 64, func(sent int64) bool { return sent <= int64(*requests/4) })
 		memory = append(memory, fmt.Sprintf("%.0f", memoryMB(meter.pid, "VmRSS")))
 	}
-	printRow(fmt.Sprintf("memory after each quarter of %d requests", *requests), fmt.Sprintf("%s, %s, %s and %s MB", memory[0], memory[1], memory[2], memory[3]), "flat")
-	printRow("journal rows for those requests", fmt.Sprint(bytes.Count(b.hook(home, "log", "--json"), []byte("\n"))), "fewer than 5,000")
+	printRow(fmt.Sprintf("memory after each quarter of %d requests", *requests),
+		fmt.Sprintf("%s, %s, %s and %s MB", memory[0], memory[1], memory[2], memory[3]), "flat")
+	printRow("journal rows for those requests", fmt.Sprint(bytes.Count(b.hook(home, "log", "--json"), []byte("\n"))),
+		"fewer than 5,000")
 
 	release := make(chan struct{})
 	rig.Hook(func(c *providers.Call) {
@@ -180,7 +182,8 @@ func (b bench) measureEndurance() {
 	meter.stop()
 	var status budget.Status
 	check(wire.Decode(b.hook(home, "status", "--json"), &status))
-	printRow("the ledger, after all of these", fmt.Sprintf("%s USD, and the provider's bill %s", status.Limits[0].Spent, policy.Amount(rig.Total().Micros())), "equal")
+	printRow("the ledger, after all of these", fmt.Sprintf("%s USD, and the provider's bill %s", status.Limits[0].Spent,
+		policy.Amount(rig.Total().Micros())), "equal")
 }
 
 // measureStart times whole processes: a run of nothing, and a free shell call in a session with and without the meter.
@@ -204,7 +207,9 @@ func (b bench) measureStart() {
 		check(cmd.Run())
 		s["run"] = append(s["run"], time.Since(began))
 	})
-	floor, run, extra := quantile(s["floor"], 0.5), quantile(s["run"], 0.5), quantile(s["metered"], 0.5)-quantile(s["plain"], 0.5)
+	floor, run, extra := quantile(s["floor"], 0.5), quantile(s["run"], 0.5),
+		quantile(s["metered"], 0.5)-quantile(s["plain"], 0.5)
 	printRow("`run -- true`", fmt.Sprintf("%s, %.1f floors", ms(run), float64(run)/float64(floor)), "at most 12 floors")
-	printRow("what `sessions = true` adds to a free shell call", fmt.Sprintf("%s, %.2f floors", ms(extra), float64(extra)/float64(floor)), "at most 0.15 floors")
+	printRow("what `sessions = true` adds to a free shell call",
+		fmt.Sprintf("%s, %.2f floors", ms(extra), float64(extra)/float64(floor)), "at most 0.15 floors")
 }

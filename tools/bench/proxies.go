@@ -60,7 +60,9 @@ func (b bench) startMeter(rig *providers.Rig, home string) *proxy {
 // selfSigned gives a certificate and its key.
 func selfSigned() []byte {
 	key, template := must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader)), &x509.Certificate{}
-	cert := &pem.Block{Type: "CERTIFICATE", Bytes: must(x509.CreateCertificate(rand.Reader, template, template, key.Public(), key))}
+	cert := &pem.Block{
+		Type: "CERTIFICATE", Bytes: must(x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)),
+	}
 	private := &pem.Block{Type: "PRIVATE KEY", Bytes: must(x509.MarshalPKCS8PrivateKey(key))}
 	return append(pem.EncodeToMemory(cert), pem.EncodeToMemory(private)...)
 }
@@ -72,7 +74,8 @@ func (b bench) startBare(rig *providers.Rig) *proxy {
 
 // startPortkey starts Portkey's gateway. It is no proxy, so it is spared TLS on both sides.
 func (b bench) startPortkey(rig *providers.Rig, folder string) *proxy {
-	cmd := exec.Command("node", folder+"/node_modules/@portkey-ai/gateway/build/start-server.js", "--port=8787", "--headless")
+	cmd := exec.Command("node", folder+"/node_modules/@portkey-ai/gateway/build/start-server.js", "--port=8787",
+		"--headless")
 	cmd.Env, cmd.SysProcAttr = []string{"HOME=" + string(b), "NODE_ENV=production"}, endsWithUs()
 	check(cmd.Start())
 	for began := time.Now(); ; time.Sleep(100 * time.Millisecond) {

@@ -22,12 +22,17 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/testkit/pgtest"
 )
 
-// vary makes the payments a team's year. Each session of 100 has one of 20 agents and 50 projects, and pays 5 of 200 merchants.
+// vary makes the payments a team's year. Each session of 100 has one of 20 agents and 50 projects, and pays 5 of 200
+// merchants.
 func vary(i int, e *ledger.Entry) {
 	session := i / 100
 	e.At = e.At.Add(-time.Duration(float64(364*24*time.Hour) * float64(*payments-i) / float64(*payments)))
-	e.Project, e.Lines[0].Merchant = fmt.Sprint("/home/user/project", session%50), fmt.Sprintf("shop%d.example", (session*5+i%5)%200)
-	e.Accounts = []ledger.Debit{{Account: "policy"}, {Account: fmt.Sprint("workspace:w", session%4)}, {Account: fmt.Sprint("agent:a", session%20)}}
+	e.Project, e.Lines[0].Merchant = fmt.Sprint("/home/user/project", session%50), fmt.Sprintf("shop%d.example",
+		(session*5+i%5)%200)
+	e.Accounts = []ledger.Debit{
+		{Account: "policy"}, {Account: fmt.Sprint("workspace:w", session%4)},
+		{Account: fmt.Sprint("agent:a", session%20)},
+	}
 }
 
 // measureReport times whole runs of the command, on a home's own ledger and from a home that has joined a team.
@@ -59,7 +64,8 @@ func (b bench) measureReport() {
 	joined, owner := b.path("joined"), token("owner")
 	b.hook(joined, "init", "--no-register", "--server", url, "--token", token("member"))
 
-	fmt.Printf("| A report over %d payments, by | Rows | Locally | On PostgreSQL | Target |\n|---|---|---|---|---|\n", *payments)
+	fmt.Printf("| A report over %d payments, by | Rows | Locally | On PostgreSQL | Target |\n|---|---|---|---|---|\n",
+		*payments)
 	for _, by := range []string{"merchant", "day,agent", "session", strings.Join(report.Keys(), ",")} {
 		here, rows := b.timeReport(local, "", by)
 		there, _ := b.timeReport(joined, owner, by)

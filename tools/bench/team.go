@@ -28,24 +28,28 @@ func (b bench) measureTeam() {
 	defer postgres.Close()
 	fmt.Print("| Load, from 64 clients | A second | p99 | Of pgbench's rate |\n|---|---|---|---|\n")
 	row := func(label string, latencies []time.Duration, base int) {
-		fmt.Printf("| %s | %d | %s | %.0f%% |\n", label, len(latencies) / *seconds, ms(quantile(latencies, 0.99)), 100*float64(len(latencies))/float64(base))
+		fmt.Printf("| %s | %d | %s | %.0f%% |\n", label, len(latencies) / *seconds, ms(quantile(latencies, 0.99)),
+			100*float64(len(latencies))/float64(base))
 	}
 	// pgbench's scale is its number of branches, whose rows it locks as a pool's would be.
 	for _, pools := range []int{1, clients} {
 		base := b.pgbench(postgres, pools)
 		row(fmt.Sprintf("pgbench TPC-B, scale %d", pools), base, len(base))
 		for _, servers := range []int{1, 2} {
-			row(fmt.Sprintf("authorizations, pools: %d, servers: %d", pools, servers), b.authorizations(postgres, pools, servers), len(base))
+			row(fmt.Sprintf("authorizations, pools: %d, servers: %d", pools, servers),
+				b.authorizations(postgres, pools, servers), len(base))
 		}
 	}
 }
 
 // pgbench gives the latency of each transaction, from pgbench's own log.
 func (b bench) pgbench(postgres *pgtest.Server, scale int) (latencies []time.Duration) {
-	database, program, log := must(postgres.Database()), filepath.Join(postgres.Bin, "pgbench"), b.path(fmt.Sprint("pgbench", scale))
+	database, program, log := must(postgres.Database()), filepath.Join(postgres.Bin, "pgbench"),
+		b.path(fmt.Sprint("pgbench", scale))
 	check(exec.Command(program, "--initialize", "--quiet", fmt.Sprint("--scale=", scale), database).Run())
 	check(pgtest.Exec(database, "CHECKPOINT"))
-	check(exec.Command(program, fmt.Sprint("--client=", clients), "--jobs=2", fmt.Sprint("--time=", *seconds), "--log", "--log-prefix="+log, database).Run())
+	check(exec.Command(program, fmt.Sprint("--client=", clients), "--jobs=2", fmt.Sprint("--time=", *seconds), "--log",
+		"--log-prefix="+log, database).Run())
 	check(pgtest.Exec(database, "CHECKPOINT"))
 	for _, path := range must(filepath.Glob(log + ".*")) {
 		for line := range strings.Lines(string(must(os.ReadFile(path)))) {
@@ -55,8 +59,8 @@ func (b bench) pgbench(postgres *pgtest.Server, scale int) (latencies []time.Dur
 	return latencies
 }
 
-// authorizations runs the load and gives the latency of each request. Each client is its own agent, and the clients are spread
-// over the pools and the servers.
+// authorizations runs the load and gives the latency of each request. Each client is its own agent, and the clients are
+// spread over the pools and the servers.
 func (b bench) authorizations(postgres *pgtest.Server, pools, servers int) []time.Duration {
 	home, database := must(os.MkdirTemp(string(b), "team")), must(postgres.Database())
 	config := "version = 1\npolicy.currency = \"USD\"\n"
@@ -79,7 +83,8 @@ func (b bench) authorizations(postgres *pgtest.Server, pools, servers int) []tim
 		urls = append(urls, regexp.MustCompile(`http://\S+`).FindString(must(bufio.NewReader(out).ReadString('\n'))))
 	}
 	for i := range clients {
-		tokens = append(tokens, string(bytes.TrimSpace(must(server("token", "issue", "--agent", fmt.Sprint("a", i)).Output()))))
+		tokens = append(tokens,
+			string(bytes.TrimSpace(must(server("token", "issue", "--agent", fmt.Sprint("a", i)).Output()))))
 	}
 
 	latencies := make([][]time.Duration, clients)
@@ -104,7 +109,9 @@ func (b bench) authorizations(postgres *pgtest.Server, pools, servers int) []tim
 }
 
 func authorize(transport http.RoundTripper, url, token string, id int) error {
-	body := fmt.Sprintf(`{"tool_use_id":"%d","digest":"%[1]d","intents":[{"rule":"pay","amount":"1.00","merchant":"shop.example"}]}`, id)
+	body := fmt.Sprintf(
+		`{"tool_use_id":"%d","digest":"%[1]d","intents":[{"rule":"pay","amount":"1.00","merchant":"shop.example"}]}`,
+		id)
 	req := must(http.NewRequest(http.MethodPost, url+"/v1/authorize", strings.NewReader(body)))
 	req.Header.Set("Authorization", "Bearer "+token)
 	response, err := transport.RoundTrip(req)

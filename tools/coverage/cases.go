@@ -56,7 +56,8 @@ func parseCase(line string) (c labelled, err error) {
 		}
 		unknown := func(answer string) bool { return !slices.Contains([]string{none, held, ask, deny}, answer) }
 		if c.Tool == "" || len(c.Input) == 0 || len(c.Accept) == 0 || slices.ContainsFunc(c.Accept, unknown) {
-			return c, errors.New(`a call needs "tool", "input" and "accept", which lists some of none, held, ask and deny`)
+			return c, errors.New(
+				`a call needs "tool", "input" and "accept", which lists some of none, held, ask and deny`)
 		}
 		c.shown = c.Tool + " " + string(c.Input)
 		return c, nil

@@ -47,27 +47,33 @@ func TestRealToolsAndEverydayWork(t *testing.T) {
 // The one miss charges a customer through Stripe, which brings money in.
 func TestTheRatesThatTheManualStates(t *testing.T) {
 	var wrong strings.Builder
-	if got, want := measured(t, "testdata/lines.txt", &wrong), (rates{spending: 194, noticed: 193, free: 485, wrong: 1}); got != want {
+	if got, want := measured(t, "testdata/lines.txt", &wrong),
+		(rates{spending: 194, noticed: 193, free: 485, wrong: 1}); got != want {
 		t.Errorf("%s\n%s", got, &wrong)
 	}
 }
 
 func TestBothRatesAreCounted(t *testing.T) {
 	lines := []string{
-		"\ufeff# a comment", "", "spend stripe refunds create --amount 100", "spend\tunheard-of buy", "free ls", "free  llm hi", "free pwd",
+		"\ufeff# a comment", "", "spend stripe refunds create --amount 100", "spend\tunheard-of buy", "free ls",
+		"free  llm hi", "free pwd",
 		`{"tool": "Bash", "input": {"command": "llm hi"}, "accept": ["deny"], "why": "asks only"}`,
 		`{"tool": "Bash", "input": {"command": "llm hi"}, "accept": ["none", "ask"]}`,
 	}
 	var wrong strings.Builder
 	got := measured(t, written(t, strings.Join(lines, "\r\n")), &wrong)
-	if want := (rates{spending: 3, noticed: 2, free: 3, questioned: 1, wrong: 3}); got != want || !strings.Contains(wrong.String(), "line 6: ask (ai-llm)") {
+	if want := (rates{spending: 3, noticed: 2, free: 3, questioned: 1, wrong: 3}); got != want ||
+		!strings.Contains(wrong.String(), "line 6: ask (ai-llm)") {
 		t.Errorf("got %s\n%s", got, &wrong)
 	}
 }
 
 func TestABadLineIsNamed(t *testing.T) {
-	for _, line := range []string{"ls -l", "free", `{"tool": "Bash"`, `{"tool": "Bash", "input": {}, "accept": ["maybe"]}`} {
-		if _, err := readCases(written(t, "free ls\n"+line)); err == nil || !strings.Contains(err.Error(), "cases:2: ") {
+	for _, line := range []string{
+		"ls -l", "free", `{"tool": "Bash"`, `{"tool": "Bash", "input": {}, "accept": ["maybe"]}`,
+	} {
+		if _, err := readCases(written(t, "free ls\n"+line)); err == nil ||
+			!strings.Contains(err.Error(), "cases:2: ") {
 			t.Errorf("%s: %v", line, err)
 		}
 	}

@@ -28,7 +28,8 @@ func newJudge(ctx context.Context, user string) (*judge, error) {
 	if out, err := exec.CommandContext(ctx, "git", "init", "--quiet", project).CombinedOutput(); err != nil {
 		return nil, fmt.Errorf("making an empty git repository: %w: %s", err, out)
 	}
-	err := errors.Join(os.Mkdir(home, 0o700), os.WriteFile(filepath.Join(home, config.FileName), config.Starter("USD"), 0o600), budget.Create(home, false))
+	err := errors.Join(os.Mkdir(home, 0o700),
+		os.WriteFile(filepath.Join(home, config.FileName), config.Starter("USD"), 0o600), budget.Create(home, false))
 	if err != nil {
 		return nil, err
 	}
@@ -39,7 +40,8 @@ func newJudge(ctx context.Context, user string) (*judge, error) {
 // answer gives the answer to a call, and in parentheses the rule or the code behind it.
 func (j *judge) answer(ctx context.Context, c labelled) (answer, why string) {
 	payload, _ := wire.Encode(map[string]any{ // If it cannot be encoded, the empty payload is denied.
-		"hook_event_name": "PreToolUse", "session_id": "coverage", "cwd": j.project, "tool_name": c.Tool, "tool_input": c.Input,
+		"hook_event_name": "PreToolUse", "session_id": "coverage", "cwd": j.project, "tool_name": c.Tool,
+		"tool_input": c.Input,
 	})
 	h := hosts.Default()
 	d := engine.Door{Events: h.Events, Host: h.Name}.Check(ctx, j.engine, bytes.NewReader(payload))

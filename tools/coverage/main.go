@@ -77,8 +77,10 @@ type rates struct {
 
 func (r rates) String() string {
 	share := func(part, whole int) float64 { return float64(part) / float64(max(whole, 1)) }
-	return fmt.Sprintf("noticed %d of %d spending calls (%.1f%%); questioned %d of %d free calls (%.2f in 1,000); %d wrong answers",
-		r.noticed, r.spending, 100*share(r.noticed, r.spending), r.questioned, r.free, 1000*share(r.questioned, r.free), r.wrong)
+	return fmt.Sprintf(
+		"noticed %d of %d spending calls (%.1f%%); questioned %d of %d free calls (%.2f in 1,000); %d wrong answers",
+		r.noticed, r.spending, 100*share(r.noticed, r.spending), r.questioned, r.free, 1000*share(r.questioned, r.free),
+		r.wrong)
 }
 
 // measure judges the cases, and lists each wrong answer.
@@ -96,7 +98,8 @@ func measure(ctx context.Context, j *judge, cases []labelled, wrong io.Writer) (
 		}
 		if !slices.Contains(c.Accept, answer) {
 			r.wrong++
-			fmt.Fprintf(wrong, "line %d: %s%s, not %s: %s\n", c.line, answer, why, c.Accept, text.Safe(text.Clip(c.shown, 300)))
+			fmt.Fprintf(wrong, "line %d: %s%s, not %s: %s\n", c.line, answer, why, c.Accept,
+				text.Safe(text.Clip(c.shown, 300)))
 		}
 	}
 	return r

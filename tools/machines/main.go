@@ -46,9 +46,11 @@ var sources = []source{
 		part: `\["eastus"\] = map\[string\]float64\{([^}]*)\}`, row: goRow,
 	},
 	{
-		cloud: "gcp", region: "us-central1", address: "https://github.com/Cyclenerd/google-cloud-pricing-cost-calculator",
-		date: `\n  generated: (.+)`, dateLayout: time.ANSIC,
-		part: `\n  instance:((?:\n    .*)+)`, row: `\n    ([\w-]+):(?:\n      .*)*?\n        us-central1:\n +hour: ([\d.]+)`,
+		cloud: "gcp", region: "us-central1",
+		address: "https://github.com/Cyclenerd/google-cloud-pricing-cost-calculator",
+		date:    `\n  generated: (.+)`, dateLayout: time.ANSIC,
+		part: `\n  instance:((?:\n    .*)+)`,
+		row:  `\n    ([\w-]+):(?:\n      .*)*?\n        us-central1:\n +hour: ([\d.]+)`,
 	},
 }
 
@@ -79,10 +81,12 @@ func run(files []string) error {
 	return os.WriteFile(output, []byte(strings.Join(paragraphs, "\n")), 0o644)
 }
 
-// paragraph gives the cloud's part of the table. A type that the source lists as free is left out, and so stays unknown.
+// paragraph gives the cloud's part of the table. A type that the source lists as free is left out, and so stays
+// unknown.
 func (s source) paragraph(text string) (string, error) {
 	text = strings.ReplaceAll(text, "\r\n", "\n")
-	dated, part := regexp.MustCompile(s.date).FindStringSubmatch(text), regexp.MustCompile(s.part).FindStringSubmatch(text)
+	dated, part := regexp.MustCompile(s.date).FindStringSubmatch(text),
+		regexp.MustCompile(s.part).FindStringSubmatch(text)
 	if dated == nil || part == nil {
 		return "", fmt.Errorf("this is not the list of %s, or its format has changed", s.address)
 	}

@@ -10,7 +10,8 @@ import (
 )
 
 const commandsIntroduction = "# Commands\n\n" +
-	"This is what `--help` says of each command. All of them also take `--home DIR`, the folder of the config and the\n" +
+	"This is what `--help` says of each command. All of them also take `--home DIR`, " +
+	"the folder of the config and the\n" +
 	"ledger, which is `$VADUNO_HOME` or else `~/.vaduno` by default.\n\n" +
 	"For completion, put `eval \"$(vaduno-hook completion bash)\"` in your shell's start-up file.\n"
 

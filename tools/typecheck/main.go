@@ -17,7 +17,8 @@ func main() {
 	for _, platform := range os.Args[1:] {
 		goos, goarch, _ := strings.Cut(platform, "/")
 		loaded, err := packages.Load(&packages.Config{
-			Mode:  packages.NeedName | packages.NeedImports | packages.NeedDeps | packages.NeedSyntax | packages.NeedTypes,
+			Mode: packages.NeedName | packages.NeedImports | packages.NeedDeps | packages.NeedSyntax |
+				packages.NeedTypes,
 			Env:   append(os.Environ(), "GOOS="+goos, "GOARCH="+goarch, "CGO_ENABLED=0"),
 			Tests: true,
 		}, "./...")

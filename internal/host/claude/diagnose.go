@@ -120,7 +120,8 @@ func (e *exam) metering() {
 	}
 	sandbox := sandboxOf(e.Settings)
 	if sandbox != "" {
-		e.Unmetered.Add(host.Warning, "meter", "switch the sandbox off, or run paid scripts yourself with 'vaduno-hook run'",
+		e.Unmetered.Add(host.Warning, "meter",
+			"switch the sandbox off, or run paid scripts yourself with 'vaduno-hook run'",
 			"Sessions are not metered, because %s. The hook asks about the scripts that it recognizes.", sandbox)
 	}
 }
@@ -137,7 +138,8 @@ func (e *exam) skills(v version) {
 			"Claude Code %s is not known to tell hooks about the shell lines inside skills.", v)
 	case !e.covers(protocol.PreSkillShellCommand):
 		e.Add(host.Fault, "missing-event", fix,
-			"Claude Code %s has %s and the hook is not registered for it, so the shell lines inside skills are not checked.",
+			"Claude Code %s has %s and the hook is not registered for it, "+
+				"so the shell lines inside skills are not checked.",
 			v, protocol.PreSkillShellCommand)
 	}
 }

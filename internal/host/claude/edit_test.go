@@ -14,7 +14,9 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/host/hookfile"
 )
 
-var enforcing = hookfile.Registration{Registration: host.Registration{Binary: "/opt/renamed", Home: "/h"}, Via: host.User}
+var enforcing = hookfile.Registration{
+	Registration: host.Registration{Binary: "/opt/renamed", Home: "/h"}, Via: host.User,
+}
 
 func must(t *testing.T, err error) {
 	t.Helper()
@@ -54,7 +56,8 @@ func TestUnregisteringRestoresEveryByte(t *testing.T) {
 	const other = `{"matcher":"*","hooks":[{"type":"command","command":"audit hook --home /x"}]}`
 	for _, original := range []string{
 		"{}\n",
-		`{"z":12345678901234567890.50,"a":"\u00e9<é>&","hooks":{"Stop":[` + other + `],"PreToolUse":[` + other + `, 7]},"m":[ ]}`,
+		`{"z":12345678901234567890.50,"a":"\u00e9<é>&","hooks":{"Stop":[` + other + `],"PreToolUse":[` + other +
+			`, 7]},"m":[ ]}`,
 		"\ufeff{\r\n\t\"model\": \"x\"\r\n}\r\n",
 		"\n{\n    \"hooks\": {\n        \"PostToolUse\": [\n            " + other + "\n        ]\n    }\n}",
 	} {
@@ -63,14 +66,17 @@ func TestUnregisteringRestoresEveryByte(t *testing.T) {
 		if strings.Count(first, "'/opt/renamed' hook") != len(layout.Events)-1 {
 			t.Errorf("not registered for each event:\n%s", first)
 		}
-		if strings.Contains(original, "\r") && (strings.Count(first, "\n") != strings.Count(first, "\r\n") || strings.Contains(first, "\n ")) {
+		if strings.Contains(original, "\r") &&
+			(strings.Count(first, "\n") != strings.Count(first, "\r\n") || strings.Contains(first, "\n ")) {
 			t.Errorf("the file's layout was not followed: %q", first)
 		}
 		again := edit(t, path, &enforcing)
 		if again != first {
 			t.Errorf("a second run changed it:\n%s", again)
 		}
-		observing := edit(t, path, &hookfile.Registration{Registration: host.Registration{Binary: "/elsewhere", Home: "/other", Observe: true}})
+		observing := edit(t, path, &hookfile.Registration{
+			Registration: host.Registration{Binary: "/elsewhere", Home: "/other", Observe: true},
+		})
 		for _, word := range []string{"renamed", "exit 2", "onFailure"} {
 			if strings.Contains(observing, word) {
 				t.Errorf("the observer's settings hold %q:\n%s", word, observing)
@@ -129,7 +135,10 @@ func TestOurs(t *testing.T) {
 func TestAwkwardPathsReachTheProgramUnchanged(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), "it's a \"$HOME\" `x` é*")
 	must(t, os.Mkdir(dir, 0o700))
-	r := hookfile.Registration{Registration: host.Registration{Binary: filepath.Join(dir, "vh"), Home: dir, Agent: "a b", Workspace: "$w"}, Via: host.User}
+	r := hookfile.Registration{
+		Registration: host.Registration{Binary: filepath.Join(dir, "vh"), Home: dir, Agent: "a b", Workspace: "$w"},
+		Via:          host.User,
+	}
 	must(t, os.WriteFile(r.Binary, []byte("#!/bin/sh\nprintf '%s|' \"$@\"\n"), 0o700))
 	command := r.Line(hookfile.Event{Gate: true}, layout.Block)
 	out, err := exec.Command("sh", "-c", command).Output()

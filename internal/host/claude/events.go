@@ -43,13 +43,16 @@ func (events) Decode(data []byte) (host.Event, error) {
 // The payload does not say; the hook's environment does. The Agent SDKs are called unattended too, but their
 // caller can answer in canUseTool.
 func nobodyAnswers() bool {
-	return os.Getenv("CLAUDE_CODE_SESSION_ATTENDED") == "0" && !text.Among(os.Getenv("CLAUDE_CODE_ENTRYPOINT"), "sdk-ts sdk-py")
+	return os.Getenv("CLAUDE_CODE_SESSION_ATTENDED") == "0" &&
+		!text.Among(os.Getenv("CLAUDE_CODE_ENTRYPOINT"), "sdk-ts sdk-py")
 }
 
 // EventOf translates a payload.
 func EventOf(p protocol.Payload) host.Event {
 	e := host.Event{Ref: p.Event, Settings: p.FilePath, Source: p.Source, Call: toolcall.Call{
-		Call:       resolve.Call{Session: p.SessionID, ID: p.ToolUseID, Tool: p.Tool, Input: p.Input, Dir: p.Cwd, Response: p.Response},
+		Call: resolve.Call{
+			Session: p.SessionID, ID: p.ToolUseID, Tool: p.Tool, Input: p.Input, Dir: p.Cwd, Response: p.Response,
+		},
 		Caller:     budget.Caller{Project: os.Getenv("CLAUDE_PROJECT_DIR"), Subagent: p.AgentType},
 		Transcript: p.Transcript(),
 	}}

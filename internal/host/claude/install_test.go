@@ -21,7 +21,9 @@ func scratch(t *testing.T) (target host.Target, home string) {
 	user := t.TempDir()
 	t.Setenv("HOME", user)
 	t.Setenv("CLAUDE_CONFIG_DIR", "")
-	return host.Target{Scope: host.User, Project: t.TempDir(), ManagedFile: user + "/etc/managed.json", Program: user + "/absent"}, t.TempDir()
+	return host.Target{
+		Scope: host.User, Project: t.TempDir(), ManagedFile: user + "/etc/managed.json", Program: user + "/absent",
+	}, t.TempDir()
 }
 
 func register(t *testing.T, target host.Target, home string) (scope string) {
@@ -38,7 +40,8 @@ func register(t *testing.T, target host.Target, home string) (scope string) {
 
 func put(t *testing.T, path, content string) {
 	t.Helper()
-	if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(content), 0o600)); err != nil {
+	if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700),
+		os.WriteFile(path, []byte(content), 0o600)); err != nil {
 		t.Fatal(err)
 	}
 }
@@ -72,7 +75,8 @@ func TestDiagnoseOffersAProbeThatTheAdapterCanReadAndAnswer(t *testing.T) {
 		hooks = append(hooks, h)
 		return host.Findings{{Check: "probed"}}
 	})
-	if len(hooks) != 1 || hooks[0].Home != home || !hooks[0].FromProject || d.Findings[0].Check != "probed" || !slices.Equal(d.Registered, []string{hooks[0].File}) {
+	if len(hooks) != 1 || hooks[0].Home != home || !hooks[0].FromProject || d.Findings[0].Check != "probed" ||
+		!slices.Equal(d.Registered, []string{hooks[0].File}) {
 		t.Fatalf("got %+v and %+v", hooks, d)
 	}
 	e, err := Host().Decode(hooks[0].Probe)
@@ -80,7 +84,9 @@ func TestDiagnoseOffersAProbeThatTheAdapterCanReadAndAnswer(t *testing.T) {
 		t.Fatalf("the probe reads as %+v, %v", e, err)
 	}
 	denial := budget.Denied(policy.RuleDenied, "no")
-	for want, answer := range map[string]host.Answer{denial.Reason: {Decision: &denial}, "": {Decision: &budget.Decision{Verdict: budget.Ask, Reason: "well?"}}} {
+	for want, answer := range map[string]host.Answer{
+		denial.Reason: {Decision: &denial}, "": {Decision: &budget.Decision{Verdict: budget.Ask, Reason: "well?"}},
+	} {
 		var out bytes.Buffer
 		Host().Encode(e, answer, &out, io.Discard)
 		got := hooks[0].Denial(out.Bytes())

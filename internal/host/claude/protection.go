@@ -73,7 +73,8 @@ func holdsTranscripts(below []string, hasExt, whole bool) bool {
 }
 
 func isProjectSettings(path string) bool {
-	return filepath.Base(filepath.Dir(path)) == ".claude" && text.Among(filepath.Base(path), "settings.json settings.local.json")
+	return filepath.Base(filepath.Dir(path)) == ".claude" &&
+		text.Among(filepath.Base(path), "settings.json settings.local.json")
 }
 
 // SettingsAt recognizes a settings file by its name, or by a registration of this home inside it.
@@ -85,7 +86,8 @@ func (p protection) SettingsAt(path string, whole bool) []host.Place {
 		return []host.Place{place("settings.json"), place("settings.local.json")}
 	case !strings.HasSuffix(name, ".json"):
 		return nil
-	case isProjectSettings(path), filepath.Base(dir) == dropInFolder, name == "managed-settings.json", p.registers(path):
+	case isProjectSettings(path), filepath.Base(dir) == dropInFolder, name == "managed-settings.json",
+		p.registers(path):
 		return []host.Place{place("")}
 	}
 	return nil

@@ -43,7 +43,9 @@ func (installer) Calls(record []byte) (calls []resolve.Call) {
 	}
 	for _, block := range row.Message.Content {
 		if block.Type == "tool_use" {
-			calls = append(calls, resolve.Call{Session: row.Session, ID: block.ID, Tool: block.Name, Input: block.Input})
+			calls = append(calls, resolve.Call{
+				Session: row.Session, ID: block.ID, Tool: block.Name, Input: block.Input,
+			})
 		}
 	}
 	return calls
@@ -66,7 +68,8 @@ func (installer) Misshapen(data []byte) string {
 		name    string
 		missing bool
 	}{
-		{"session_id", p.SessionID == ""}, {"tool_use_id", p.ToolUseID == ""}, {"tool_input object", wire.Raw(p.Input).Kind() != '{'},
+		{"session_id", p.SessionID == ""}, {"tool_use_id", p.ToolUseID == ""},
+		{"tool_input object", wire.Raw(p.Input).Kind() != '{'},
 		{"tool_input.command", p.Tool == "Bash" && input.Command == ""},
 		{"tool_input.file_path", (p.Tool == "Write" || p.Tool == "Edit") && input.FilePath == ""},
 		{"tool_response", p.Event == protocol.PostToolUse && p.Response == nil},

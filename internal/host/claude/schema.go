@@ -23,22 +23,27 @@ const (
 // The host has more such keys than these, and forgives the type of some others.
 func strictKinds(key string) string {
 	switch key {
-	case "$schema", "advisorModel", "agent", "apiKeyHelper", "autoMemoryDirectory", "autoUpdatesChannel", "awsAuthRefresh",
-		"awsCredentialExport", "defaultShell", "gcpAuthRefresh", "language", "minimumVersion", "model", "otelHeadersHelper",
+	case "$schema", "advisorModel", "agent", "apiKeyHelper", "autoMemoryDirectory", "autoUpdatesChannel",
+		"awsAuthRefresh",
+		"awsCredentialExport", "defaultShell", "gcpAuthRefresh", "language", "minimumVersion", "model",
+		"otelHeadersHelper",
 		"outputStyle", "plansDirectory", "attribution.commit", "attribution.pr", "permissions.defaultMode",
 		"statusLine.type", "statusLine.command":
 		return aText
 	case "allowManagedHooksOnly", "alwaysThinkingEnabled", "autoCompactEnabled", "autoMemoryEnabled", "disableAllHooks",
-		"enableAllProjectMcpServers", "fastMode", "includeCoAuthoredBy", "includeGitInstructions", "prefersReducedMotion",
+		"enableAllProjectMcpServers", "fastMode", "includeCoAuthoredBy", "includeGitInstructions",
+		"prefersReducedMotion",
 		"promptSuggestionEnabled", "respectGitignore", "showThinkingSummaries", "skipDangerousModePermissionPrompt",
-		"skipWebFetchPreflight", "spinnerTipsEnabled", "syntaxHighlightingDisabled", "verbose", "voiceEnabled", "sandbox.enabled":
+		"skipWebFetchPreflight", "spinnerTipsEnabled", "syntaxHighlightingDisabled", "verbose", "voiceEnabled",
+		"sandbox.enabled":
 		return aSwitch
 	case "cleanupPeriodDays", "feedbackSurveyRate", "statusLine.padding":
 		return aNumber
 	case "allowedHttpHookUrls", "availableModels", "claudeMdExcludes", "companyAnnouncements", "httpHookAllowedEnvVars",
 		"permissions.allow", "permissions.ask", "permissions.deny", "permissions.additionalDirectories":
 		return aList
-	case "autoMode", "enabledPlugins", "env", "fileSuggestion", "hooks", "modelOverrides", "permissions", "pluginConfigs",
+	case "autoMode", "enabledPlugins", "env", "fileSuggestion", "hooks", "modelOverrides", "permissions",
+		"pluginConfigs",
 		"sandbox", "skillOverrides", "spinnerVerbs", "statusLine", "worktree":
 		return anObject
 	case "attribution":
@@ -128,7 +133,8 @@ func wellFormed(groups *jsondoc.Node) bool {
 			kind, timeout := hook.Member("type").Text(), hook.Member("timeout")
 			needs := cmp.Or(hook.Member("command"), hook.Member("prompt"), hook.Member("url"), hook.Member("tool"))
 			if !slices.Contains([]string{"command", "prompt", "agent", "http", "mcp_tool"}, kind) || !needs.Is(aText) ||
-				timeout != nil && timeout.Number() <= 0 || !optional(hook.Member("async"), aSwitch) || !optional(hook.Member("if"), aText) {
+				timeout != nil && timeout.Number() <= 0 || !optional(hook.Member("async"), aSwitch) ||
+				!optional(hook.Member("if"), aText) {
 				return false
 			}
 		}

@@ -34,7 +34,8 @@ type sessionShell struct{ project, transcript string }
 func (sessionShell) Export(from host.Source) error {
 	path := os.Getenv(envFile)
 	if path == "" {
-		return fault.Hint(errors.New("the host gave no $"+envFile), "update Claude Code, or start it with 'vaduno-hook run -- claude'")
+		return fault.Hint(errors.New("the host gave no $"+envFile),
+			"update Claude Code, or start it with 'vaduno-hook run -- claude'")
 	}
 	old, err := disk.Head(path, maxEnvFile)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -71,7 +72,9 @@ func (s sessionShell) Sandbox() string {
 
 func sandboxOf(s hookfile.Settings) string {
 	const clause = " switches Claude Code's sandbox on"
-	path, enabled := deciding(s, func(root *jsondoc.Node) *jsondoc.Node { return root.Member("sandbox").Member("enabled") })
+	path, enabled := deciding(s, func(root *jsondoc.Node) *jsondoc.Node {
+		return root.Member("sandbox").Member("enabled")
+	})
 	switch {
 	case enabled.Is("t"):
 		return path + clause

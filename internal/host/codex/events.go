@@ -21,7 +21,8 @@ const (
 	preToolUse   = "PreToolUse"
 	postToolUse  = "PostToolUse"
 	sessionStart = "SessionStart"
-	otherEvents  = "PermissionRequest UserPromptSubmit PreCompact PostCompact SubagentStart SubagentStop Stop Interrupt SessionEnd"
+	otherEvents  = "PermissionRequest UserPromptSubmit PreCompact PostCompact SubagentStart SubagentStop Stop " +
+		"Interrupt SessionEnd"
 )
 
 // Host gives the adapter.
@@ -110,7 +111,8 @@ func (events) Encode(e host.Event, a host.Answer, stdout, _ io.Writer) int {
 	notice := a.Notice()
 	switch why := a.Refusal(); {
 	case why != "" && e.Phase == host.Before:
-		specific = specific.Text("hookEventName", preToolUse).Text("permissionDecision", "deny").Text("permissionDecisionReason", why)
+		specific = specific.Text("hookEventName", preToolUse).Text("permissionDecision",
+			"deny").Text("permissionDecisionReason", why)
 	case a.Context != "":
 		specific = specific.Text("hookEventName", e.Ref).Text("additionalContext", a.Context)
 	default:

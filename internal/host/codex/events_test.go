@@ -25,7 +25,9 @@ func TestRecordedPayloads(t *testing.T) {
 		if err != nil || e.Session == "" || !e.Unattended || !e.UnseenInput {
 			t.Errorf("%s: %+v, %v", line, e, err)
 		}
-		got = append(got, strings.Join(strings.Fields(fmt.Sprintf("%d %s %s %s %s %s %s", e.Phase, e.ID, e.Tool, e.Kind, filepath.Base(e.Dir), e.Outcome, e.Response)), " "))
+		got = append(got,
+			strings.Join(strings.Fields(fmt.Sprintf("%d %s %s %s %s %s %s", e.Phase, e.ID, e.Tool, e.Kind,
+				filepath.Base(e.Dir), e.Outcome, e.Response)), " "))
 	}
 	want := []string{
 		"2 project",
@@ -44,9 +46,15 @@ func TestRecordedPayloads(t *testing.T) {
 func TestAWorkdirDoesNotChooseTheProject(t *testing.T) {
 	dir := t.TempDir()
 	transcript := filepath.Join(dir, "rollout.jsonl")
-	write(t, transcript, fmt.Sprintf(`{"type":"session_meta","payload":{"id":"s","cwd":%q,"base_instructions":{"text":"%s"}}}`, dir, strings.Repeat("a", 20_000)))
+	write(t, transcript,
+		fmt.Sprintf(`{"type":"session_meta","payload":{"id":"s","cwd":%q,"base_instructions":{"text":"%s"}}}`, dir,
+			strings.Repeat("a", 20_000)))
 	for path, want := range map[string]string{transcript: dir, transcript + ".gone": "/other"} {
-		e, err := Host().Decode(fmt.Appendf(nil, `{"hook_event_name":"PreToolUse","cwd":"/other","transcript_path":%q,"tool_name":"Bash","tool_input":{"command":"ls"}}`, path))
+		e, err := Host().Decode(fmt.Appendf(
+			nil,
+			`{"hook_event_name":"PreToolUse","cwd":"/other","transcript_path":%q,"tool_name":"Bash","tool_input":{"command":"ls"}}`,
+			path,
+		))
 		if err != nil || e.Project != want || e.Dir != "/other" {
 			t.Errorf("%s: project %s, folder %s, %v", path, e.Project, e.Dir, err)
 		}
@@ -57,8 +65,10 @@ func TestWhatCannotBeReadIsACallToDeny(t *testing.T) {
 	const before = `{"hook_event_name":"PreToolUse",`
 	for _, payload := range []string{
 		"", "[]", "{}", before, before + `"tool_name":5}`, before + `"tool_name":"a","hook_event_name":"PostToolUse"}`,
-		before + `"tool_name":"Bash","tool_input":{"command":"ls","command":"pay"}}`, before + `"tool_name":"Bash","tool_input":{"command":["pay"]}}`,
-		before + `"tool_name":"Bash"}`, before + `"tool_name":"apply_patch","tool_input":{"command":{}}}`, `{"hook_event_name":"BeforeTool","tool_name":"a"}`,
+		before + `"tool_name":"Bash","tool_input":{"command":"ls","command":"pay"}}`,
+		before + `"tool_name":"Bash","tool_input":{"command":["pay"]}}`,
+		before + `"tool_name":"Bash"}`, before + `"tool_name":"apply_patch","tool_input":{"command":{}}}`,
+		`{"hook_event_name":"BeforeTool","tool_name":"a"}`,
 	} {
 		e, err := Host().Decode([]byte(payload))
 		if err == nil || e.Phase != host.Before {
@@ -70,9 +80,12 @@ func TestWhatCannotBeReadIsACallToDeny(t *testing.T) {
 // The host runs the tool on "ask", and on a denial that has any other field.
 func TestADenialHasExactlyTheFieldsThatAreObeyed(t *testing.T) {
 	const denied = `{"hookSpecificOutput":{"hookEventName":"PreToolUse","permissionDecision":"deny","permissionDecisionReason":"no"}}`
-	for verdict, want := range map[budget.Verdict]string{budget.Deny: denied, budget.Ask: denied, budget.Authorized: "{}", budget.None: "{}"} {
+	for verdict, want := range map[budget.Verdict]string{
+		budget.Deny: denied, budget.Ask: denied, budget.Authorized: "{}", budget.None: "{}",
+	} {
 		var out strings.Builder
-		code := Host().Encode(host.Event{}, host.Answer{Decision: &budget.Decision{Verdict: verdict, Reason: "no"}}, &out, nil)
+		code := Host().Encode(host.Event{}, host.Answer{Decision: &budget.Decision{Verdict: verdict, Reason: "no"}},
+			&out, nil)
 		if code != 0 || out.String() != want+"\n" {
 			t.Errorf("%v: exit %d, %s", verdict, code, &out)
 		}
@@ -88,9 +101,11 @@ func TestCommandsCountAsMeteredOnlyIfTheConfigLetsThemReachTheMeter(t *testing.T
 	t.Setenv(meterctl.AddressVariable, "http://127.0.0.1:1")
 	const network = "sandbox_workspace_write.network_access = true\n"
 	for config, metered := range map[string]bool{
-		"": false, network: true, `sandbox_mode = "danger-full-access"`: true, network + `sandbox_mode = "read-only"`: false,
-		network + `shell_environment_policy.inherit = "core"`: false, network + `shell_environment_policy.set.HTTPS_PROXY = ""`: false,
-		network + `shell_environment_policy.set.CI = "1"`: true,
+		"": false, network: true, `sandbox_mode = "danger-full-access"`: true,
+		network + `sandbox_mode = "read-only"`:                    false,
+		network + `shell_environment_policy.inherit = "core"`:     false,
+		network + `shell_environment_policy.set.HTTPS_PROXY = ""`: false,
+		network + `shell_environment_policy.set.CI = "1"`:         true,
 	} {
 		write(t, userConfig(), config)
 		if (shellIn(project).Sandbox() == "") != metered {

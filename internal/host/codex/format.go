@@ -13,7 +13,9 @@ import (
 )
 
 var layout = hookfile.JSON{
-	Events: []hookfile.Event{{Name: preToolUse, Gate: true, Observed: true}, {Name: postToolUse, Observed: true}, {Name: sessionStart}},
+	Events: []hookfile.Event{
+		{Name: preToolUse, Gate: true, Observed: true}, {Name: postToolUse, Observed: true}, {Name: sessionStart},
+	},
 	// The host runs the tool when a hook times out, so it is told to wait for a year.
 	GateSeconds: 365 * 24 * 60 * 60,
 }
@@ -34,7 +36,8 @@ func (format) Edit(path string, data []byte, r *hookfile.Registration) ([]byte, 
 	}
 	_, after = text.CutMark(after)
 	if err := misshapen(after); err != nil {
-		return nil, fault.Hint(fmt.Errorf("%s would be skipped by Codex: %w", path, err), "nothing was changed; fix the file and run this again")
+		return nil, fault.Hint(fmt.Errorf("%s would be skipped by Codex: %w", path, err),
+			"nothing was changed; fix the file and run this again")
 	}
 	return after, nil
 }
@@ -78,8 +81,10 @@ func isGroup(group *jsondoc.Node) bool {
 		kind, timeout := hook.Member("type").Text(), hook.Member("timeout")
 		ok = ok && text.Among(kind, "command mcp_tool prompt agent")
 		if kind == "command" {
-			ok = ok && hook.Member("command").Is(`"`) && optional(hook.Member("async"), "tf") && optional(hook.Member("statusMessage"), `"n`) &&
-				(optional(timeout, "n") || timeout.Is("0") && timeout.Number() >= 0 && timeout.Number() == math.Trunc(timeout.Number()))
+			ok = ok && hook.Member("command").Is(`"`) && optional(hook.Member("async"), "tf") &&
+				optional(hook.Member("statusMessage"), `"n`) &&
+				(optional(timeout, "n") ||
+					timeout.Is("0") && timeout.Number() >= 0 && timeout.Number() == math.Trunc(timeout.Number()))
 		}
 	}
 	return ok

@@ -21,10 +21,13 @@ var installer = hookfile.Installer{
 	UsesPowerShell: true, MovingVariables: homeVariable, DisablingFlags: "--ignore-user-config", JudgeStart: judgeStart,
 	Obstacles: obstacles, Probe: probe, Denial: hookfile.NestedDenial,
 	Gaps: []string{
-		"Codex does not report what the model types into a program that is already running. A line that opens a bare shell or interpreter needs a person, but other programs can take commands too.",
-		"Codex reports no failure, so a payment that fails, or that you decline at the host's own prompt, stays counted until you release it.",
+		"Codex does not report what the model types into a program that is already running. " +
+			"A line that opens a bare shell or interpreter needs a person, but other programs can take commands too.",
+		"Codex reports no failure, so a payment that fails, or that you decline at the host's own prompt, " +
+			"stays counted until you release it.",
 		"On Codex, a payment that needs a person waits in 'vaduno-hook approvals'.",
-		"Codex's sandbox keeps commands from the meter unless it allows the network. Under 'vaduno-hook run' their requests then fail.",
+		"Codex's sandbox keeps commands from the meter unless it allows the network. " +
+			"Under 'vaduno-hook run' their requests then fail.",
 	},
 }
 
@@ -58,11 +61,17 @@ func files(t host.Target, getenv func(string) string) []hookfile.File {
 		},
 		{Scope: host.Project, Path: filepath.Join(project, configFile), SwitchesOnly: true, Switches: switches},
 		{Scope: host.Managed, Path: filepath.Join(system, configFile), SwitchesOnly: true, Switches: switches},
-		{Scope: host.Managed, Path: filepath.Join(system, "managed_config.toml"), SwitchesOnly: true, Switches: switches},
+		{
+			Scope: host.Managed, Path: filepath.Join(system, "managed_config.toml"), SwitchesOnly: true,
+			Switches: switches,
+		},
 		{Scope: host.Managed, Path: requirements(t), SwitchesOnly: true, Switches: switches, Judge: judgeRequirements},
 	}
 }
 
 func probe(project string) any {
-	return map[string]any{"hook_event_name": preToolUse, "session_id": "doctor", "cwd": project, "tool_name": host.ProbeTool, "tool_input": struct{}{}}
+	return map[string]any{
+		"hook_event_name": preToolUse, "session_id": "doctor", "cwd": project, "tool_name": host.ProbeTool,
+		"tool_input": struct{}{},
+	}
 }

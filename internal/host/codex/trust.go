@@ -29,7 +29,8 @@ func identities(path string, data []byte) (found []identity) {
 	}
 	for _, e := range layout.Entries(doc.Root, hookfile.Ours) {
 		label := strings.Join(text.Words(e.Event.Name), "_")
-		key := fmt.Sprintf("%s:%s:%d:%d", path, label, slices.Index(e.Event.Children, e.Group), slices.Index(e.Group.Member("hooks").Children, e.Hook))
+		key := fmt.Sprintf("%s:%s:%d:%d", path, label, slices.Index(e.Event.Children, e.Group),
+			slices.Index(e.Group.Member("hooks").Children, e.Hook))
 		found = append(found, identity{e.Event.Name, key, hash(label, e)})
 	}
 	return found
@@ -41,7 +42,8 @@ func hash(label string, e hookfile.Entry) string {
 		if !value.Is(`"`) {
 			return ""
 		}
-		member, _ := jsontext.AppendQuote([]byte(`,"`+name+`":`), value.Text()) // The host uses the same minimal escaping.
+		// The host uses the same minimal escaping.
+		member, _ := jsontext.AppendQuote([]byte(`,"`+name+`":`), value.Text())
 		return string(member)
 	}
 	seconds := 600
@@ -49,8 +51,10 @@ func hash(label string, e hookfile.Entry) string {
 	if timeout != nil {
 		seconds = max(int(timeout.Number()), 1)
 	}
-	return fmt.Sprintf("sha256:%x", sha256.Sum256(fmt.Appendf(nil, `{"event_name":"%s","hooks":[{"async":%t%s%s,"timeout":%d,"type":"command"}]%s}`,
-		label, e.Hook.Member("async").Is("t"), optional("command", e.Hook.Member("command")), optional("statusMessage", e.Hook.Member("statusMessage")),
+	return fmt.Sprintf("sha256:%x", sha256.Sum256(fmt.Appendf(nil,
+		`{"event_name":"%s","hooks":[{"async":%t%s%s,"timeout":%d,"type":"command"}]%s}`,
+		label, e.Hook.Member("async").Is("t"), optional("command", e.Hook.Member("command")), optional("statusMessage",
+			e.Hook.Member("statusMessage")),
 		seconds, optional("matcher", e.Group.Member("matcher")))))
 }
 
@@ -113,7 +117,8 @@ func obstacles(settings hookfile.Settings, f hookfile.Loaded) (found host.Findin
 			path := filepath.Join(userDir(os.Getenv), profile.Name())
 			data, _ := hookfile.Content(path)
 			if switches(data) != nil {
-				found.Add(host.Warning, "switched-off", "remove "+switches(data)[0]+" from "+path, "Codex runs no hook when it is started with --profile %s.", name)
+				found.Add(host.Warning, "switched-off", "remove "+switches(data)[0]+" from "+path,
+					"Codex runs no hook when it is started with --profile %s.", name)
 			}
 		}
 	}
@@ -121,19 +126,24 @@ func obstacles(settings hookfile.Settings, f hookfile.Loaded) (found host.Findin
 		return found
 	}
 	if managedOnly(load(requirements(t))) {
-		found.Add(host.Fault, "switched-off", "have an administrator run: vaduno-hook init --host codex --scope managed",
+		found.Add(host.Fault, "switched-off",
+			"have an administrator run: vaduno-hook init --host codex --scope managed",
 			"allow_managed_hooks_only in %s makes Codex skip %s.", requirements(t), f.Path)
 	}
 	config := load(userConfig())
 	if f.Scope == host.Project && !trustsProject(config, t.Project) {
-		found.Add(host.Fault, "trust", "start codex in that folder, and trust it when asked", "Codex silently skips %s, because you have not trusted the folder %s.", f.Path, t.Project)
+		found.Add(host.Fault, "trust", "start codex in that folder, and trust it when asked",
+			"Codex silently skips %s, because you have not trusted the folder %s.", f.Path, t.Project)
 	}
 	var events [disabled + 1][]string
 	for _, id := range registered(f.Path) {
 		s := id.trustState(config)
 		events[s] = append(events[s], id.event)
 	}
-	for s, why := range [...]string{untrusted: "you have not trusted it yet", stale: "it has changed or moved since you trusted it", disabled: "it is disabled in " + userConfig()} {
+	for s, why := range [...]string{
+		untrusted: "you have not trusted it yet", stale: "it has changed or moved since you trusted it",
+		disabled: "it is disabled in " + userConfig(),
+	} {
 		if why == "" || events[s] == nil {
 			continue
 		}
@@ -144,7 +154,8 @@ func obstacles(settings hookfile.Settings, f hookfile.Loaded) (found host.Findin
 		if trustState(s) == disabled {
 			fix = "start codex, type /hooks, and enable the entries that run vaduno-hook"
 		}
-		found.Add(level, "trust", fix, "Codex silently skips the hook in %s (%s), because %s.", f.Path, strings.Join(events[s], ", "), why)
+		found.Add(level, "trust", fix, "Codex silently skips the hook in %s (%s), because %s.", f.Path,
+			strings.Join(events[s], ", "), why)
 	}
 	return found
 }
@@ -174,7 +185,8 @@ func judgeHooks(e host.Edit) string {
 	now := identities("", e.After)
 	for _, id := range identities("", e.Before) {
 		if !slices.Contains(now, id) {
-			return "it moves or changes the hook's " + id.event + " entry, which Codex then no longer trusts. Add other hooks after it"
+			return "it moves or changes the hook's " + id.event +
+				" entry, which Codex then no longer trusts. Add other hooks after it"
 		}
 	}
 	return ""

@@ -52,7 +52,9 @@ func register(t *testing.T, scope string) (target host.Target, path, trust strin
 }
 
 func faults(t host.Target) (messages string) {
-	for _, f := range installer.Diagnose(context.Background(), t, func(host.Hook) host.Findings { return nil }).Findings {
+	for _, f := range installer.Diagnose(context.Background(), t, func(host.Hook) host.Findings {
+		return nil
+	}).Findings {
 		if f.Level == host.Fault {
 			messages += f.Message
 		}
@@ -64,7 +66,9 @@ func faults(t host.Target) (messages string) {
 func TestAnEntryIsKnownAsTheHostKnowsIt(t *testing.T) {
 	got := identities("/f", []byte(`{"hooks":{"PreToolUse":[{"hooks":[]},{"hooks":[{"type":"command","command":"a"},`+
 		`{"type":"command","command":"vaduno-hook hook --agent 'é<\"\u2028\t'","statusMessage":"hi"}]}]}}`))
-	want := (identity{preToolUse, "/f:pre_tool_use:1:1", "sha256:ca63043a2572e3734169d48addbfd8d1473f5d9874f33af718b62c8277972943"})
+	want := (identity{
+		preToolUse, "/f:pre_tool_use:1:1", "sha256:ca63043a2572e3734169d48addbfd8d1473f5d9874f33af718b62c8277972943",
+	})
 	if len(got) != 1 || got[0] != want {
 		t.Errorf("got %v", got)
 	}
@@ -110,15 +114,18 @@ func TestAProjectNeedsTrustAndAnAdministratorDoesNot(t *testing.T) {
 // Each file that is not valid here made Codex 0.177.3 skip all of its hooks.
 func TestAFileIsReadAsStrictlyAsTheHostReadsIt(t *testing.T) {
 	for content, valid := range map[string]bool{
-		`{"description":"a"}`: true, `{"hooks":{"Foo":5}}`: true, `{"hooks":{"Stop":[{"x":1,"hooks":[{"type":"command","command":"a","y":1}]}]}}`: true,
-		"\ufeff{}": false, `{"$schema":"a"}`: false, `{"hooks":{"Stop":[{"hooks":[{"type":"http"}]}]}}`: false, `{"hooks":{"Stop":[],"Stop":[]}}`: false,
+		`{"description":"a"}`: true, `{"hooks":{"Foo":5}}`: true,
+		`{"hooks":{"Stop":[{"x":1,"hooks":[{"type":"command","command":"a","y":1}]}]}}`: true,
+		"\ufeff{}": false, `{"$schema":"a"}`: false, `{"hooks":{"Stop":[{"hooks":[{"type":"http"}]}]}}`: false,
+		`{"hooks":{"Stop":[],"Stop":[]}}`:                                                 false,
 		`{"hooks":{"Stop":[{"hooks":[{"type":"command","command":"a","timeout":1.5}]}]}}`: false,
 	} {
 		void := (format{}).Read([]byte(content)).Unusable
 		if (void == nil) != valid {
 			t.Errorf("%s: %v", content, void)
 		}
-		after, err := format{}.Edit("f", []byte(content), &hookfile.Registration{Registration: host.Registration{Binary: "/vaduno-hook"}})
+		after, err := format{}.Edit("f", []byte(content),
+			&hookfile.Registration{Registration: host.Registration{Binary: "/vaduno-hook"}})
 		mended := content == "\ufeff{}"
 		if (err == nil) != (valid || mended) || (format{}).Read(after).Unusable != nil {
 			t.Errorf("init on %s: %s, %v", content, after, err)
@@ -150,7 +157,9 @@ func TestAnAgentNeitherGivesNorTakesTrust(t *testing.T) {
 		why := ""
 		for _, place := range installer.Protect(host.Session{Project: target.Project}).Places() {
 			if place.Path == c.path {
-				why = place.JudgeEdit(host.Edit{Path: c.path, Before: []byte(c.before), After: []byte(c.after), Known: true})
+				why = place.JudgeEdit(host.Edit{
+					Path: c.path, Before: []byte(c.before), After: []byte(c.after), Known: true,
+				})
 			}
 		}
 		if (why != "") != c.refused {
@@ -163,9 +172,12 @@ func TestAStartThatLeavesTheHookOutIsRefused(t *testing.T) {
 	target, _, _ := register(t, host.User)
 	write(t, filepath.Join(userDir(os.Getenv), "bare"+profileSuffix), "features.hooks = false")
 	for args, refused := range map[string]bool{
-		"exec go": false, "exec -c model=a --disable apps -p other go": false, "features enable hooks": false, "mcp add a -- b": false,
-		"exec --disable hooks": true, "--disable=codex_hooks": true, "features disable hooks": true, "exec -c features.hooks=false": true,
-		"--config features={hooks=false}": true, "-c hooks.state={}": true, "exec --ignore-user-config": true, "-p bare": true,
+		"exec go": false, "exec -c model=a --disable apps -p other go": false, "features enable hooks": false,
+		"mcp add a -- b":       false,
+		"exec --disable hooks": true, "--disable=codex_hooks": true, "features disable hooks": true,
+		"exec -c features.hooks=false":    true,
+		"--config features={hooks=false}": true, "-c hooks.state={}": true, "exec --ignore-user-config": true,
+		"-p bare": true,
 	} {
 		s := host.Start{Env: func(string) shell.Word { return shell.Word{} }}
 		for arg := range strings.FieldsSeq(args) {

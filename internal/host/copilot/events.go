@@ -114,7 +114,8 @@ func (events) Classify(e *host.Event) error {
 		return err
 	case "str_replace_editor":
 		var command string
-		_ = host.Fields(e.Input, map[string]any{"command": &command}) // Every command of this tool except "view" may write.
+		// Every command of this tool except "view" may write.
+		_ = host.Fields(e.Input, map[string]any{"command": &command})
 		e.Kind = resolve.KindWrite
 		if command == "view" {
 			e.Kind = resolve.KindRead

@@ -18,7 +18,8 @@ func summary(e host.Event) string {
 	if e.Kind == resolve.KindWrite {
 		e.Response = nil
 	}
-	return strings.Join(strings.Fields(fmt.Sprintf("%d %s %s %s %s", e.Phase, e.Tool, e.Kind, e.Outcome, e.Response)), " ")
+	return strings.Join(strings.Fields(fmt.Sprintf("%d %s %s %s %s", e.Phase, e.Tool, e.Kind, e.Outcome, e.Response)),
+		" ")
 }
 
 func recorded(t *testing.T, name string) (summaries []string) {
@@ -69,7 +70,8 @@ func TestEveryWayToRunALineIsAShellCall(t *testing.T) {
 
 func TestWhatCannotBeReadIsACallToDeny(t *testing.T) {
 	for _, payload := range []string{
-		"", "[]", "{}", `{"source":"new","toolArgs":{}}`, `{"source":"new","toolName":5}`, `{"toolName":"bash"`, `{"toolName":"bash","toolArgs":{}}`,
+		"", "[]", "{}", `{"source":"new","toolArgs":{}}`, `{"source":"new","toolName":5}`, `{"toolName":"bash"`,
+		`{"toolName":"bash","toolArgs":{}}`,
 		`{"toolName":"view","tool_name":"Bash"}`, `{"hook_event_name":"PreToolUse"}`,
 	} {
 		e, err := Host().Decode([]byte(payload))

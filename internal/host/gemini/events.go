@@ -42,7 +42,8 @@ func (events) Decode(data []byte) (host.Event, error) {
 	case sessionStart:
 		e.Phase = host.SessionStart
 		return e, err
-	case "BeforeAgent", "AfterAgent", "BeforeModel", "AfterModel", "BeforeToolSelection", "SessionEnd", "PreCompress", "Notification":
+	case "BeforeAgent", "AfterAgent", "BeforeModel", "AfterModel", "BeforeToolSelection", "SessionEnd", "PreCompress",
+		"Notification":
 		e.Phase = host.Ignored
 		return e, err
 	default:
@@ -76,7 +77,8 @@ func classify(e *host.Event, mcp []byte) error {
 		}
 	case "write_file", "replace":
 		e.Kind = resolve.KindWrite
-	case "read_file", "read_many_files", "glob", "grep_search", "search_file_content", "list_directory", "web_fetch", "google_web_search":
+	case "read_file", "read_many_files", "glob", "grep_search", "search_file_content", "list_directory", "web_fetch",
+		"google_web_search":
 		e.Kind = resolve.KindRead
 	default:
 		var server, tool string
@@ -98,7 +100,8 @@ func classify(e *host.Event, mcp []byte) error {
 // readResult takes the tool's own output out of what the host tells the model.
 func readResult(e *host.Event, response []byte) {
 	var content, failure []byte
-	_ = host.Fields(response, map[string]any{"llmContent": &content, "error": &failure}) // The call has run, so an unreadable result is no error.
+	// The call has run, so an unreadable result is no error.
+	_ = host.Fields(response, map[string]any{"llmContent": &content, "error": &failure})
 	e.Outcome = budget.Executed
 	if failure != nil {
 		e.Outcome = budget.Failed
@@ -136,7 +139,8 @@ func readResult(e *host.Event, response []byte) {
 // comes first there, but cannot imitate the marker, because its quotes are escaped.
 func failedResult(report string) (result []byte) {
 	_, wrapped, _ := strings.Cut(report, `} with response: [{"functionResponse":`)
-	_ = host.Fields([]byte(strings.TrimSuffix(wrapped, "}]")), map[string]any{"response": &result}) // Other kinds of failure have no result.
+	// Other kinds of failure have no result.
+	_ = host.Fields([]byte(strings.TrimSuffix(wrapped, "}]")), map[string]any{"response": &result})
 	return result
 }
 
@@ -172,7 +176,8 @@ func (events) Encode(e host.Event, a host.Answer, stdout, _ io.Writer) int {
 		notice = cmp.Or(notice, why) // After a tool, a denial would hide its result.
 	}
 	if a.Context != "" {
-		reply = reply.Object("hookSpecificOutput", host.Reply(nil).Text("hookEventName", e.Ref).Text("additionalContext", a.Context))
+		reply = reply.Object("hookSpecificOutput",
+			host.Reply(nil).Text("hookEventName", e.Ref).Text("additionalContext", a.Context))
 	}
 	return reply.Text("systemMessage", notice).Write(stdout)
 }

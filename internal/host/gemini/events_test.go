@@ -19,7 +19,8 @@ func summary(e host.Event) string {
 	if e.Kind == resolve.KindWrite {
 		e.Response = nil
 	}
-	return strings.Join(strings.Fields(fmt.Sprintf("%d %s %s %s %s", e.Phase, e.Tool, e.Kind, e.Outcome, e.Response)), " ")
+	return strings.Join(strings.Fields(fmt.Sprintf("%d %s %s %s %s", e.Phase, e.Tool, e.Kind, e.Outcome, e.Response)),
+		" ")
 }
 
 func recorded(t *testing.T, name string) (summaries []string) {

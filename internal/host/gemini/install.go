@@ -18,14 +18,17 @@ const (
 	// entryName names our entries. The setting hooksConfig.disabled switches hooks off by their names.
 	entryName = "vaduno-hook"
 
-	moves                      = "GEMINI_CLI_HOME GEMINI_CLI_SYSTEM_SETTINGS_PATH GEMINI_CLI_SYSTEM_DEFAULTS_PATH GEMINI_CLI_TRUSTED_FOLDERS_PATH"
+	moves = "GEMINI_CLI_HOME GEMINI_CLI_SYSTEM_SETTINGS_PATH GEMINI_CLI_SYSTEM_DEFAULTS_PATH " +
+		"GEMINI_CLI_TRUSTED_FOLDERS_PATH"
 	restricted, trustWorkspace = "GEMINI_RESTRICTED_MODE", "GEMINI_CLI_TRUST_WORKSPACE"
 )
 
 var installer = hookfile.Installer{
 	Name: "gemini", Title: "Gemini CLI", Programs: "gemini gemini-cli",
 	Format: &hookfile.JSON{
-		Events:   []hookfile.Event{{Name: beforeTool, Gate: true, Observed: true}, {Name: afterTool, Observed: true}, {Name: sessionStart}},
+		Events: []hookfile.Event{
+			{Name: beforeTool, Gate: true, Observed: true}, {Name: afterTool, Observed: true}, {Name: sessionStart},
+		},
 		Comments: true, PerSecond: 1000, Name: entryName,
 	},
 	Files: files, Folders: folder,
@@ -33,8 +36,10 @@ var installer = hookfile.Installer{
 	UsesPowerShell: true, Obstacles: obstacles, Probe: probe, Denial: hookfile.DenialIn("decision", "reason"),
 	Gaps: []string{
 		"Gemini CLI runs no hook at all in a folder that you have not trusted.",
-		"Gemini CLI runs the tool if the hook's process is stopped for 10 minutes. A hook that crashes or is missing blocks it.",
-		"On Gemini CLI, a payment that needs a person waits in 'vaduno-hook approvals'. One that you decline at the host's own prompt stays counted until you release it.",
+		"Gemini CLI runs the tool if the hook's process is stopped for 10 minutes. " +
+			"A hook that crashes or is missing blocks it.",
+		"On Gemini CLI, a payment that needs a person waits in 'vaduno-hook approvals'. " +
+			"One that you decline at the host's own prompt stays counted until you release it.",
 	},
 }
 
@@ -55,11 +60,15 @@ func files(t host.Target, getenv func(string) string) []hookfile.File {
 		{Scope: host.User, Path: filepath.Join(userDir(getenv), "settings.json"), Switches: switches},
 		{Scope: host.Project, Path: filepath.Join(t.Project, folder, "settings.json"), Switches: switches},
 		{Scope: host.Managed, Path: managed, Switches: switches},
-		{Scope: host.Managed, Path: cmp.Or(getenv("GEMINI_CLI_SYSTEM_DEFAULTS_PATH"), filepath.Join(filepath.Dir(managed), "system-defaults.json")), Switches: switches},
+		{
+			Scope: host.Managed, Path: cmp.Or(getenv("GEMINI_CLI_SYSTEM_DEFAULTS_PATH"),
+				filepath.Join(filepath.Dir(managed), "system-defaults.json")), Switches: switches,
+		},
 		{Scope: host.User, Path: filepath.Join(userDir(getenv), ".env"), SwitchesOnly: true, Switches: variables},
 		{Scope: host.Project, Path: filepath.Join(t.Project, folder, ".env"), SwitchesOnly: true, Switches: variables},
 		{
-			Scope: host.User, Path: cmp.Or(getenv("GEMINI_CLI_TRUSTED_FOLDERS_PATH"), filepath.Join(userDir(getenv), "trustedFolders.json")),
+			Scope: host.User, Path: cmp.Or(getenv("GEMINI_CLI_TRUSTED_FOLDERS_PATH"),
+				filepath.Join(userDir(getenv), "trustedFolders.json")),
 			SwitchesOnly: true, Switches: func(data []byte) []string { return distrust(data, t.Project) },
 		},
 	}
@@ -82,7 +91,9 @@ func switches(data []byte) (names []string) {
 		names = append(names, `a "hooks" that is not an object`)
 	}
 	disabled := config.Member("disabled")
-	if slices.ContainsFunc(append(disabled.Of('['), disabled), func(n *jsondoc.Node) bool { return n.Text() == entryName || strings.Contains(n.Text(), "$") }) {
+	if slices.ContainsFunc(append(disabled.Of('['), disabled), func(n *jsondoc.Node) bool {
+		return n.Text() == entryName || strings.Contains(n.Text(), "$")
+	}) {
 		names = append(names, "hooksConfig.disabled")
 	}
 	return names
@@ -125,7 +136,8 @@ func variables(data []byte) (names []string) {
 		if len(words) > 0 && words[0] == "export" {
 			words = words[1:]
 		}
-		if len(words) > 1 && !strings.HasPrefix(strings.TrimSpace(line), "#") && (text.Among(words[0], moves) || distrusts(words[0], words[1])) {
+		if len(words) > 1 && !strings.HasPrefix(strings.TrimSpace(line), "#") &&
+			(text.Among(words[0], moves) || distrusts(words[0], words[1])) {
 			names = append(names, words[0])
 		}
 	}
@@ -134,7 +146,8 @@ func variables(data []byte) (names []string) {
 
 func obstacles(_ hookfile.Settings, f hookfile.Loaded) (found host.Findings) {
 	if f.Scope == host.Project {
-		found.Add(host.Warning, "subfolder", "register with 'vaduno-hook init --host gemini'", "Gemini CLI does not read %s when it is started in a subfolder.", f.Path)
+		found.Add(host.Warning, "subfolder", "register with 'vaduno-hook init --host gemini'",
+			"Gemini CLI does not read %s when it is started in a subfolder.", f.Path)
 	}
 	return found
 }
@@ -149,5 +162,8 @@ func judgeStart(s host.Start) string {
 }
 
 func probe(project string) any {
-	return map[string]any{"hook_event_name": beforeTool, "session_id": "doctor", "cwd": project, "tool_name": host.ProbeTool, "tool_input": struct{}{}}
+	return map[string]any{
+		"hook_event_name": beforeTool, "session_id": "doctor", "cwd": project, "tool_name": host.ProbeTool,
+		"tool_input": struct{}{},
+	}
 }

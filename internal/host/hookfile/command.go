@@ -38,7 +38,8 @@ const Block = `{ echo "` + CrashReason + `" >&2; exit 2; }`
 
 // CrashReason is the reason for blocking a call about which the hook gave no answer. It needs no escaping in JSON or in
 // double quotes.
-const CrashReason = "vaduno: INTERNAL_ERROR: the spend guard is missing or has crashed, so no tool may run. Ask the user to run vaduno-hook doctor."
+const CrashReason = "vaduno: INTERNAL_ERROR: the spend guard is missing or has crashed, so no tool may run. " +
+	"Ask the user to run vaduno-hook doctor."
 
 // Args gives the program and its arguments, for a host that runs them without a shell.
 func (r Registration) Args() []string { return r.words(func(word string) string { return word }) }

@@ -164,7 +164,8 @@ func (in *Installer) fileFlags(f File) string {
 func DenialIn(decisionKey, reasonKey string) func(stdout []byte) string {
 	return func(stdout []byte) (reason string) {
 		var decision string
-		if host.Fields(stdout, map[string]any{decisionKey: &decision, reasonKey: &reason}) != nil || decision != "deny" {
+		if host.Fields(stdout, map[string]any{decisionKey: &decision, reasonKey: &reason}) != nil ||
+			decision != "deny" {
 			return ""
 		}
 		return reason

@@ -25,7 +25,8 @@ func contentToEdit(path, title string) ([]byte, error) {
 	}
 	data, err := os.ReadFile(path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, fault.Hint(fmt.Errorf("cannot read %s's settings: %w", title, err), "check the path and its permissions")
+		return nil, fault.Hint(fmt.Errorf("cannot read %s's settings: %w", title, err),
+			"check the path and its permissions")
 	}
 	return data, nil
 }
@@ -51,7 +52,8 @@ func Save(path string, data []byte, shared bool) error {
 		}
 	}
 	if err != nil {
-		return fault.Hint(fmt.Errorf("cannot write %s: %w", target, err), "run this as an account that may write there, or name another file with --settings")
+		return fault.Hint(fmt.Errorf("cannot write %s: %w", target, err),
+			"run this as an account that may write there, or name another file with --settings")
 	}
 	return nil
 }

@@ -11,7 +11,10 @@ import (
 
 var (
 	testEvents = []Event{{Name: "Before", Gate: true, Observed: true}, {Name: "After", Observed: true}, {Name: "Start"}}
-	enforcing  = Registration{Registration: host.Registration{Binary: "/opt/it's renamed", Home: "/h", Agent: "a b"}, Host: "other", Via: "other-user"}
+	enforcing  = Registration{
+		Registration: host.Registration{Binary: "/opt/it's renamed", Home: "/h", Agent: "a b"}, Host: "other",
+		Via: "other-user",
+	}
 )
 
 func edit(t *testing.T, j JSON, data []byte, r *Registration) []byte {
@@ -28,12 +31,17 @@ func TestEachShapeIsWrittenReadAndTakenOut(t *testing.T) {
 	observing.Observe = true
 	for original, j := range map[string]JSON{
 		"// mine\n{\n  \"a\": 1 // kept\n}\n": {Events: testEvents, Comments: true, Name: "ours", PerSecond: 1000},
-		"":                                    {Events: testEvents, Flat: true, CommandKey: "sh", TimeoutKey: "wait", Own: `{"version":1}`},
-		`{"version":1,"hooks":{"Before":[{"sh":"audit"}]}}`: {Events: testEvents, Flat: true, CommandKey: "sh", Own: `{"version":1}`},
+		"": {
+			Events: testEvents, Flat: true, CommandKey: "sh", TimeoutKey: "wait", Own: `{"version":1}`,
+		},
+		`{"version":1,"hooks":{"Before":[{"sh":"audit"}]}}`: {
+			Events: testEvents, Flat: true, CommandKey: "sh", Own: `{"version":1}`,
+		},
 	} {
 		first := edit(t, j, []byte(original), &enforcing)
 		v := j.Read(first)
-		if v.Unusable != nil || len(v.Hooks) != 3 || len(v.Gates) != 1 || v.Missing != nil || Weakening(nil, v.Hooks) != "" {
+		if v.Unusable != nil || len(v.Hooks) != 3 || len(v.Gates) != 1 || v.Missing != nil ||
+			Weakening(nil, v.Hooks) != "" {
 			t.Fatalf("%+v in:\n%s", v, first)
 		}
 		h := v.Gates[0]

@@ -114,7 +114,8 @@ func (j JSON) open(path string, data []byte) (*jsondoc.Doc, error) {
 	if j.Comments {
 		without = "trailing commas"
 	}
-	return nil, fault.Hint(fmt.Errorf("%s:%w", path, err), "nothing was changed; fix the file (UTF-8 JSON, without %s) and run this again", without)
+	return nil, fault.Hint(fmt.Errorf("%s:%w", path, err),
+		"nothing was changed; fix the file (UTF-8 JSON, without %s) and run this again", without)
 }
 
 func (j JSON) checkShape(doc *jsondoc.Doc) error {
@@ -144,7 +145,8 @@ func (j JSON) set(path string, doc *jsondoc.Doc, r *Registration) error {
 		}
 	}
 	if err != nil {
-		return fault.Hint(fmt.Errorf("the edit would break %s:%w", path, err), "nothing was changed; register the hook by hand")
+		return fault.Hint(fmt.Errorf("the edit would break %s:%w", path, err),
+			"nothing was changed; register the hook by hand")
 	}
 	return nil
 }

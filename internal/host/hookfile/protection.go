@@ -59,7 +59,8 @@ func (p Protection) SettingsAt(path string, whole bool) (places []host.Place) {
 			continue
 		}
 		for _, f := range p.in.Files(host.Target{Project: path[:at+1]}, os.Getenv) {
-			if f.Scope == host.Project && (f.Path == path || whole && strings.HasPrefix(f.Path, path+separator) && exists(f.Path)) {
+			if f.Scope == host.Project &&
+				(f.Path == path || whole && strings.HasPrefix(f.Path, path+separator) && exists(f.Path)) {
 				places = append(places, p.Place(f))
 			}
 		}
@@ -80,7 +81,8 @@ func (p Protection) judgeEdit(f File, e host.Edit) string {
 	// Appending a whole file to another makes the host skip it, which is harmless only if it does not hold the hook.
 	if !e.Known || e.MayAppend && (before.enforces() || after.Unusable != nil) {
 		return "it writes " + p.in.Title + "'s settings (" + e.Path + ") in a way that cannot be checked. " +
-			"A tool that writes the whole file, or replaces exact text, may change any setting that leaves the spend guard on"
+			"A tool that writes the whole file, or replaces exact text, may change any setting that leaves the " +
+			"spend guard on"
 	}
 	why := p.Harm(f, e)
 	if why == "" {
@@ -122,7 +124,9 @@ func (p Protection) Harm(f File, e host.Edit) string {
 // change.
 func Weakening(before, after []Hook) string {
 	for _, h := range before {
-		if !h.Observer && !slices.ContainsFunc(after, func(now Hook) bool { return now.Event == h.Event && now.Command == h.Command }) {
+		if !h.Observer && !slices.ContainsFunc(after, func(now Hook) bool {
+			return now.Event == h.Event && now.Command == h.Command
+		}) {
 			return "it removes or changes the hook's " + h.Event + " entry"
 		}
 	}

@@ -88,7 +88,8 @@ func (in *Installer) Write(t host.Target, f Loaded, r Registration) (n host.Note
 	}
 	written := in.parse(f.File, data)
 	if written.Unusable != nil {
-		n.Add("Warning: %s cannot use that file, so the %s will not run until you fix %v.", in.Title, what, written.Unusable)
+		n.Add("Warning: %s cannot use that file, so the %s will not run until you fix %v.", in.Title, what,
+			written.Unusable)
 	}
 	for _, found := range in.Read(t).obstacles(written, host.Fault) {
 		n.Add("Warning: %s To fix that: %s.", found.Message, found.Fix)

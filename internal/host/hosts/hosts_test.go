@@ -15,7 +15,10 @@ import (
 func TestEveryHostDeniesWhatItCannotReadInItsOwnDialect(t *testing.T) {
 	t.Setenv("HOME", t.TempDir())
 	for _, h := range Installable() {
-		target := host.Target{File: filepath.Join(t.TempDir(), "settings"), ManagedFile: filepath.Join(t.TempDir(), "none"), Program: "no-such-host"}
+		target := host.Target{
+			File: filepath.Join(t.TempDir(), "settings"), ManagedFile: filepath.Join(t.TempDir(), "none"),
+			Program: "no-such-host",
+		}
 		registration := func(string) (host.Registration, error) {
 			return host.Registration{Binary: "/bin/vaduno-hook", Home: t.TempDir()}, nil
 		}
@@ -24,7 +27,8 @@ func TestEveryHostDeniesWhatItCannotReadInItsOwnDialect(t *testing.T) {
 		}
 		var stdout bytes.Buffer
 		e, err := Answering(h).Decode([]byte("{"))
-		Answering(h).Encode(e, host.Answer{Decision: new(budget.DeniedBy(policy.PayloadInvalid, err))}, &stdout, io.Discard)
+		Answering(h).Encode(e, host.Answer{Decision: new(budget.DeniedBy(policy.PayloadInvalid, err))}, &stdout,
+			io.Discard)
 		reason := ""
 		h.Installer.Diagnose(t.Context(), target, func(hook host.Hook) host.Findings {
 			reason = hook.Denial(stdout.Bytes())

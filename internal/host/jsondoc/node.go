@@ -138,7 +138,8 @@ func (n *Node) Number() float64 {
 // Equals reports whether the node holds the same value as some JSON, however that is laid out.
 func (n *Node) Equals(value wire.Raw) bool {
 	var have, want any
-	return n != nil && wire.Decode(n.Raw, &have) == nil && wire.Decode(value, &want) == nil && reflect.DeepEqual(have, want)
+	return n != nil && wire.Decode(n.Raw, &have) == nil && wire.Decode(value, &want) == nil &&
+		reflect.DeepEqual(have, want)
 }
 
 // withoutComments gives text of the same length and the same lines, with spaces in place of // and /* */ comments.

@@ -79,7 +79,8 @@ func (c copier) payload(payload []byte) ([]byte, error) {
 		container, count := dec.StackIndex(depth)
 		isName := container == '{' && count%2 == 0
 		kind := dec.PeekKind()
-		if c.clip && depth > 1 && enc.OutputOffset() > maxLine && kind != '}' && kind != ']' && (isName || container == '[') {
+		if c.clip && depth > 1 && enc.OutputOffset() > maxLine && kind != '}' && kind != ']' &&
+			(isName || container == '[') {
 			// What remains of a long list or object is left out, but none of the host's own fields.
 			err := dec.SkipValue()
 			if err != nil || isName && dec.SkipValue() != nil {

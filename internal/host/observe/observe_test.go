@@ -47,8 +47,11 @@ func TestFieldsAreMaskedByNameAndAllElseIsKept(t *testing.T) {
 }
 
 func TestAHugePayloadIsClippedAndStillParses(t *testing.T) {
-	for _, response := range []string{`"` + strings.Repeat("x", 3*maxLine) + `"`, "[" + strings.Repeat(`{"a":[true]},`, maxLine/4) + "1]"} {
-		got := record(t, `{"hook_event_name":"PostToolUse","tool_name":"T","tool_response":`+response+`,"tool_use_id":"u"}`)
+	for _, response := range []string{
+		`"` + strings.Repeat("x", 3*maxLine) + `"`, "[" + strings.Repeat(`{"a":[true]},`, maxLine/4) + "1]",
+	} {
+		got := record(t,
+			`{"hook_event_name":"PostToolUse","tool_name":"T","tool_response":`+response+`,"tool_use_id":"u"}`)
 		p, err := protocol.ParsePayload([]byte(got))
 		if err != nil || p.ToolUseID != "u" || len(got) > maxLine+100 {
 			t.Errorf("%d bytes, id %q, %v", len(got), p.ToolUseID, err)

@@ -45,7 +45,8 @@ func Read(name string, r io.Reader) iter.Seq2[Record, error] {
 			}
 			record.Line = line
 			if err != nil {
-				yield(record, fault.Hint(fmt.Errorf("%s:%d: %w", name, line, cause(err)), "a recording holds one JSON object after another, as 'vaduno-hook observe' writes them"))
+				yield(record, fault.Hint(fmt.Errorf("%s:%d: %w", name, line, cause(err)),
+					"a recording holds one JSON object after another, as 'vaduno-hook observe' writes them"))
 				return
 			}
 			if !yield(record, nil) {
@@ -60,7 +61,8 @@ func unwrap(value wire.Raw) (Record, error) {
 		return Record{}, errors.New("not a JSON object")
 	}
 	fields := map[string]wire.Raw{}
-	_ = wire.Members(value, func(name string, value wire.Raw) { fields[name] = value }) // The decoder has checked the syntax.
+	// The decoder has checked the syntax.
+	_ = wire.Members(value, func(name string, value wire.Raw) { fields[name] = value })
 	if fields["payload"] == nil || fields["hook_event_name"] != nil {
 		return Record{Payload: value}, nil // This is a bare payload, which the host's adapter will judge.
 	}

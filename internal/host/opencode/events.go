@@ -34,13 +34,17 @@ func (events) Decode(data []byte) (host.Event, error) {
 	e.Unattended = true // A plugin has no way to ask.
 	var input, output []byte
 	var session string
-	err := host.Fields(data, map[string]any{"event": &e.Ref, "directory": &e.Dir, "session": &session, "input": &input, "output": &output})
-	err = cmp.Or(err, members(input, map[string]any{"tool": &e.Tool, "sessionID": &e.Session, "callID": &e.ID, "args": &e.Input}))
+	err := host.Fields(data, map[string]any{
+		"event": &e.Ref, "directory": &e.Dir, "session": &session, "input": &input, "output": &output,
+	})
+	err = cmp.Or(err,
+		members(input, map[string]any{"tool": &e.Tool, "sessionID": &e.Session, "callID": &e.ID, "args": &e.Input}))
 	e.Project = e.Dir
 	if session != "" && session != e.Session {
 		e.Session, e.ID = session, e.Session+"/"+e.ID // Some models number their calls anew for each subagent.
 	}
-	if e.Ref == "" && err == nil { // The payload holds only a callback's arguments. Its input has "args" only after the tool has run.
+	// The payload holds only a callback's arguments. Its input has "args" only after the tool has run.
+	if e.Ref == "" && err == nil {
 		e.Ref = before
 		if e.Input != nil {
 			e.Ref = after
@@ -94,7 +98,8 @@ func (events) Classify(e *host.Event) error {
 		}
 	case "write", "edit", "multiedit", "patch", "apply_patch":
 		e.Kind = resolve.KindWrite
-	case "read", "glob", "grep", "list", "lsp", "webfetch", "websearch", "codesearch", "list_mcp_resources", "list_mcp_resource_templates", "read_mcp_resource":
+	case "read", "glob", "grep", "list", "lsp", "webfetch", "websearch", "codesearch", "list_mcp_resources",
+		"list_mcp_resource_templates", "read_mcp_resource":
 		e.Kind = resolve.KindRead
 	case "task", "batch", "execute", // These tools only make other calls, and the host reports each of those.
 		"todowrite", "todoread", "skill", "question", "plan_enter", "plan_exit", "invalid", host.ProbeTool:
@@ -113,12 +118,14 @@ func (events) Classify(e *host.Event) error {
 // readResult takes the tool's own output. An MCP tool's is its result as the server gave it.
 func readResult(e *host.Event, output []byte) {
 	var metadata, exit, isError []byte
-	_ = members(output, map[string]any{"output": &e.Response, "metadata": &metadata, "isError": &isError}) // The call has run, so an unreadable result is no error.
+	// The call has run, so an unreadable result is no error.
+	_ = members(output, map[string]any{"output": &e.Response, "metadata": &metadata, "isError": &isError})
 	_ = members(metadata, map[string]any{"exit": &exit})
 	if e.Response == nil {
 		e.Response = output
 	}
-	if string(isError) == "true" || e.Kind == resolve.KindShell && string(exit) != "0" { // A command that was stopped has no code.
+	// A command that was stopped has no code.
+	if string(isError) == "true" || e.Kind == resolve.KindShell && string(exit) != "0" {
 		e.Outcome = budget.Failed
 	}
 }

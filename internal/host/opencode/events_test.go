@@ -28,7 +28,8 @@ func TestRecordedPayloads(t *testing.T) {
 	want := []string{
 		"0 call_ok bash shell", `1 call_ok bash shell executed "hello\n"`,
 		"0 call_fail bash shell", `1 call_fail bash shell failed "declined\n"`,
-		"0 call_write write write", "1 call_write write write executed", "0 call_edit edit write", "1 call_edit edit write executed",
+		"0 call_write write write", "1 call_write write write executed", "0 call_edit edit write",
+		"1 call_edit edit write executed",
 		"0 call_mcp mcp__shop__buy_credits mcp", `1 call_mcp mcp__shop__buy_credits mcp executed {"content"`,
 		"0 call_mcperror mcp__shop__buy_credits mcp", "1 call_mcperror mcp__shop__buy_credits mcp failed",
 	}
@@ -39,7 +40,8 @@ func TestRecordedPayloads(t *testing.T) {
 
 func TestACallIsNamedAndPlaced(t *testing.T) {
 	for fields, want := range map[string]string{
-		`"input":{"tool":"my_shop_buy"}`:                                                "0 mcp [mcp__my__shop_buy mcp__my_shop__buy my_shop_buy] /p /",
+		`"input":{"tool":"my_shop_buy"}`: "0 mcp [mcp__my__shop_buy " +
+			"mcp__my_shop__buy my_shop_buy] /p /",
 		`"input":{"tool":"refund"}`:                                                     "0 custom [] /p /",
 		`"input":{"tool":"apply_patch"}`:                                                "0 write [] /p /",
 		`"input":{"tool":"read","args":{}}`:                                             "1 read [] /p /",
@@ -58,7 +60,8 @@ func TestACallIsNamedAndPlaced(t *testing.T) {
 func TestWhatCannotBeReadIsACallToDeny(t *testing.T) {
 	const call = `{"event":"tool.execute.before","input":`
 	for _, payload := range []string{
-		"", "[]", "{}", call, call + `5}`, call + `{"tool":5}}`, call + `{"tool":"bash"}}`, call + `{"tool":"a_b"},"output":[]}`,
+		"", "[]", "{}", call, call + `5}`, call + `{"tool":5}}`, call + `{"tool":"bash"}}`,
+		call + `{"tool":"a_b"},"output":[]}`,
 		call + `{"tool":"bash"},"output":{"args":{"command":["pay"]}}}`, `{"event":"other","input":{"tool":"read"}}`,
 	} {
 		e, err := Host().Decode([]byte(payload))

@@ -30,8 +30,10 @@ var installer = hookfile.Installer{
 	MovingVariables: "XDG_CONFIG_HOME", DisablingFlags: "--pure", JudgeStart: judgeStart,
 	Obstacles: obstacles, Probe: probe, Denial: hookfile.DenialIn("decision", "reason"), MetersSessions: true,
 	Gaps: []string{
-		"OpenCode loads no plugin when it is started with --pure. Another plugin runs in the same process, and can change a call after the hook has judged it.",
-		"On OpenCode, a payment that needs a person waits in 'vaduno-hook approvals'. One that fails, or that you decline at the host's own prompt, stays counted until you release it.",
+		"OpenCode loads no plugin when it is started with --pure. Another plugin runs in the same process, " +
+			"and can change a call after the hook has judged it.",
+		"On OpenCode, a payment that needs a person waits in 'vaduno-hook approvals'. One that fails, " +
+			"or that you decline at the host's own prompt, stays counted until you release it.",
 	},
 }
 
@@ -64,7 +66,10 @@ func obstacles(_ hookfile.Settings, f hookfile.Loaded) (found host.Findings) {
 }
 
 func probe(project string) any {
-	return map[string]any{"event": before, "directory": project, "input": map[string]string{"tool": host.ProbeTool, "sessionID": "doctor"}}
+	return map[string]any{
+		"event": before, "directory": project,
+		"input": map[string]string{"tool": host.ProbeTool, "sessionID": "doctor"},
+	}
 }
 
 //go:embed plugin.js
@@ -82,7 +87,8 @@ func render(command string) string {
 
 func (plugin) Edit(path string, data []byte, r *hookfile.Registration) ([]byte, error) {
 	if len(bytes.TrimSpace(data)) > 0 && filepath.Base(path) != fileName && (plugin{}).Read(data).Hooks == nil {
-		return nil, fault.Hint(fmt.Errorf("%s is not the plugin of vaduno-hook", path), "nothing was changed; name a file of its own in a folder of plugins, such as %s/plugins/%s", folder, fileName)
+		return nil, fault.Hint(fmt.Errorf("%s is not the plugin of vaduno-hook", path), "nothing was changed; "+
+			"name a file of its own in a folder of plugins, such as %s/plugins/%s", folder, fileName)
 	}
 	if r == nil {
 		return nil, nil
@@ -101,7 +107,9 @@ func (plugin) Read(data []byte) (v hookfile.View) {
 	command, _, _ := strings.Cut(rest, "\n")
 	var words []string
 	if wire.Decode([]byte(command), &words) != nil || len(words) < 2 || !text.Among(words[1], "hook observe") {
-		return hookfile.View{Unusable: errors.New("it is not the plugin that 'vaduno-hook init --host opencode' writes")}
+		return hookfile.View{
+			Unusable: errors.New("it is not the plugin that 'vaduno-hook init --host opencode' writes"),
+		}
 	}
 	for i := range words {
 		if i != 1 { // The command's name stays bare, as in every other registration.
@@ -110,7 +118,8 @@ func (plugin) Read(data []byte) (v hookfile.View) {
 	}
 	h := hookfile.HookOf(before, strings.Join(words, " "))
 	// With the checksum in its text, every further edit is a new flaw, so an agent's edit is refused.
-	h.Flaw(content != render(command), fmt.Sprintf("its code (checksum %.8x) was edited, or is from another version", sha256.Sum256([]byte(content))))
+	h.Flaw(content != render(command),
+		fmt.Sprintf("its code (checksum %.8x) was edited, or is from another version", sha256.Sum256([]byte(content))))
 	v.Hooks = []hookfile.Hook{h}
 	if !h.Observer {
 		v.Gates = v.Hooks

@@ -68,9 +68,11 @@ func drive(t *testing.T, observe bool, script, steps string) string {
 func TestThePluginBlocksUnlessTheProgramSaysPass(t *testing.T) {
 	const pass, broken = `echo '{"decision":"pass"}'`, "blocked vaduno: INTERNAL_ERROR"
 	for script, want := range map[string]string{
-		`[ "$5" = ` + text.Quote(awkward) + " ] && " + pass: "ran", `echo '{"decision":"deny","reason":"no"}'`: "blocked no",
-		"": broken, "true": broken, "echo garbage": broken, "echo null": broken, "echo {}": broken, pass + "; exit 1": broken,
-		"kill -9 $$": broken, pass + "; exec sleep 600": broken,
+		`[ "$5" = ` + text.Quote(awkward) + " ] && " + pass: "ran",
+		`echo '{"decision":"deny","reason":"no"}'`:          "blocked no",
+		"": broken, "true": broken, "echo garbage": broken, "echo null": broken, "echo {}": broken,
+		pass + "; exit 1": broken,
+		"kill -9 $$":      broken, pass + "; exec sleep 600": broken,
 	} {
 		got := drive(t, false, script, `await before(call("1"), { text: "a".repeat(1e6) })`)
 		if !strings.HasPrefix(got, want) {
@@ -84,7 +86,8 @@ func TestThePluginBlocksUnlessTheProgramSaysPass(t *testing.T) {
 }
 
 func TestThePluginReportsOnlyFailuresOfCallsThatItLetThrough(t *testing.T) {
-	got := drive(t, false, `e=$(cat); echo "$e" >>sent; case $e in *'"callID":"denied"'*) ;; *) echo '{"decision":"pass"}'; esac`, `
+	got := drive(t, false,
+		`e=$(cat); echo "$e" >>sent; case $e in *'"callID":"denied"'*) ;; *) echo '{"decision":"pass"}'; esac`, `
 		await hooks.event({ event: { type: "session.created", properties: { info: { id: "sub", parentID: "s" } } } })
 		for (const id of ["denied", "declined"]) {
 			await hooks["tool.execute.before"](call(id, "sub"), { args: {} }).catch(() => {})
@@ -97,7 +100,8 @@ func TestThePluginReportsOnlyFailuresOfCallsThatItLetThrough(t *testing.T) {
 		e, err := Host().Decode([]byte(line))
 		events = append(events, fmt.Sprintf("%s %s %s %v", e.Ref, e.Session, e.ID, err))
 	}
-	const want = "session.start s  <nil>, tool.execute.before s sub/denied <nil>, tool.execute.before s sub/declined <nil>, tool.execute.error s sub/declined <nil>"
+	const want = "session.start s  <nil>, tool.execute.before s sub/denied <nil>, " +
+		"tool.execute.before s sub/declined <nil>, tool.execute.error s sub/declined <nil>"
 	sent := strings.Join(events, ", ")
 	if sent != want {
 		t.Errorf("got %s", sent)

@@ -35,7 +35,9 @@ type request struct {
 }
 
 func (r *request) set(name string, value []byte) {
-	field, ours := map[string]any{"id": &r.id, "op": &r.op, "kind": &r.kind, "outcome": &r.outcome, "unattended": &r.unattended}[name]
+	field, ours := map[string]any{
+		"id": &r.id, "op": &r.op, "kind": &r.kind, "outcome": &r.outcome, "unattended": &r.unattended,
+	}[name]
 	switch {
 	case !ours:
 	case r.seen[name]:
@@ -61,7 +63,8 @@ func (events) Decode(line []byte) (host.Event, error) {
 	case r.op == "settle":
 		e.Phase, e.Unrecognized = host.After, nil
 	case r.op != "" || p.Event == "":
-		err = cmp.Or(err, r.err, errors.New(`the payload has no hook_event_name, or its "op" is not "decide", "check" or "settle"`))
+		err = cmp.Or(err, r.err,
+			errors.New(`the payload has no hook_event_name, or its "op" is not "decide", "check" or "settle"`))
 		e.Unrecognized = err
 	case e.Phase != host.Before && e.Phase != host.After:
 		e.Phase = host.Ignored

@@ -15,8 +15,12 @@ func TestAWrongClockLosesNoSpend(t *testing.T) {
 	for _, per := range []string{"24h", "day", "week", "month"} {
 		h, clock := emptyHome(t), now
 		check(h.store.Create(t.Context(), bolt.IfNew, now))
-		set := policy.Set{Root: policy.Policy{Currency: "USD", Limits: []policy.Limit{{Amount: new(10 * policy.Unit), Per: per}}}}
-		h.Guard = budget.Open(h.dir, budget.Options{Policies: budget.Fixed(set), Now: func() time.Time { return clock }})
+		set := policy.Set{
+			Root: policy.Policy{Currency: "USD", Limits: []policy.Limit{{Amount: new(10 * policy.Unit), Per: per}}},
+		}
+		h.Guard = budget.Open(h.dir, budget.Options{
+			Policies: budget.Fixed(set), Now: func() time.Time { return clock },
+		})
 		for i, step := range []struct {
 			off    time.Duration
 			amount policy.Amount

@@ -58,7 +58,8 @@ func TestABuildKilledAtAnyStepIsFinishedOrClearedAway(t *testing.T) {
 		}
 		check(h.store.Create(t.Context(), bolt.IfNew, now))
 		for _, file := range must(os.ReadDir(h.dir)) {
-			if name := file.Name(); strings.HasSuffix(name, ".draft") || strings.HasSuffix(name, ".new") || name[0] == '.' {
+			if name := file.Name(); strings.HasSuffix(name, ".draft") || strings.HasSuffix(name, ".new") ||
+				name[0] == '.' {
 				t.Errorf("%s: %s is left", step, name)
 			}
 		}

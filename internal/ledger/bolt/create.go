@@ -33,7 +33,8 @@ func (s *Store) Create(ctx context.Context, mode Mode, now time.Time) error {
 	return s.remake(ctx, func(_ ledger.Head, unsound error) error {
 		_, err := os.Lstat(s.path(headFile))
 		neverHadOne := errors.Is(err, fs.ErrNotExist)
-		replace := errors.Is(unsound, ErrMissing) && (mode == IfMissing || neverHadOne) || unsound != nil && mode == IfUnsound
+		replace := errors.Is(unsound, ErrMissing) && (mode == IfMissing || neverHadOne) ||
+			unsound != nil && mode == IfUnsound
 		if !replace {
 			return unsound
 		}
@@ -53,7 +54,8 @@ func (s *Store) Import(ctx context.Context, r io.Reader, now time.Time, progress
 	err = s.remake(ctx, func(head ledger.Head, unsound error) error {
 		missing := errors.Is(unsound, ErrMissing)
 		if !missing && head.Seq != 1 {
-			return fault.Hint(fmt.Errorf("%s already has a ledger", s.home), "use a new home, or move %s out of this one", ledgerFile)
+			return fault.Hint(fmt.Errorf("%s already has a ledger", s.home),
+				"use a new home, or move %s out of this one", ledgerFile)
 		}
 		lost, noHead := s.readHead()
 		return s.build(ctx, now, func(d *Draft) (keepOld bool, err error) {
@@ -64,7 +66,8 @@ func (s *Store) Import(ctx context.Context, r io.Reader, now time.Time, progress
 			if d.View(ctx, func(r ledger.Reader) error { return r.(*txn).extends(lost.Head) }) == nil {
 				return false, nil
 			}
-			doubt := fmt.Sprintf("this home had written row %d of a ledger, and the import does not hold that row", lost.Seq)
+			doubt := fmt.Sprintf("this home had written row %d of a ledger, and the import does not hold that row",
+				lost.Seq)
 			_, err = ledger.Mend(ctx, d, nil, 0, doubt, now)
 			return false, err
 		})

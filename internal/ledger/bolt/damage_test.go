@@ -86,7 +86,8 @@ func TestAFlippedBitNeverUndercounts(t *testing.T) {
 			t.Fatalf("%s: %+v", damage, f)
 		}
 	}
-	if t.Logf("%d bits, %d of them structural: %+v", len(bits), len(bits)-others, fates); fates[fate{denied: true}] == 0 {
+	if t.Logf("%d bits, %d of them structural: %+v", len(bits), len(bits)-others,
+		fates); fates[fate{denied: true}] == 0 {
 		t.Error("no flip was noticed")
 	}
 }
@@ -166,7 +167,8 @@ func TestAReplacedFileIsDenied(t *testing.T) {
 		"another home's":         {sameLength(), l.head, fate{denied: true, unrestorable: true}},
 		"another home's, longer": {sameLength(), l.head, fate{denied: true, unrestorable: true}},
 		"a twin's":               {twin.read("ledger.db"), h.read("head"), fate{denied: true, lostRows: 1}},
-		"both meta pages wiped":  {append(make([]byte, 2*l.pageSize), l.file[2*l.pageSize:]...), l.head, fate{denied: true}},
+		"both meta pages wiped": {append(make([]byte, 2*l.pageSize), l.file[2*l.pageSize:]...), l.head,
+			fate{denied: true}},
 	} {
 		h.become(c.file, c.head)
 		if got := h.survives(name); got != c.want {

@@ -61,7 +61,8 @@ func draftIn(f *os.File) (d *Draft, err error) {
 func Verify(ctx context.Context, s ledger.Store, progress ledger.Progress) (ledger.Head, error) {
 	scratch, err := NewDraft("")
 	if err != nil {
-		return ledger.Head{}, fault.Hint(err, "verify needs room for a copy of the ledger: point TMPDIR at a folder that has it")
+		return ledger.Head{}, fault.Hint(err,
+			"verify needs room for a copy of the ledger: point TMPDIR at a folder that has it")
 	}
 	defer scratch.Discard()
 	return ledger.Verify(ctx, s, scratch, progress)

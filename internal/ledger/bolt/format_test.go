@@ -18,7 +18,8 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/policy"
 )
 
-var writeFormat = flag.Bool("write-format", false, "make the test data that is missing; released data is never made again")
+var writeFormat = flag.Bool("write-format", false,
+	"make the test data that is missing; released data is never made again")
 
 func mustWrite(name string) bool {
 	_, err := os.Stat(formatOne + name)
@@ -70,7 +71,9 @@ func (h *home) liveThroughEverything() {
 	run(operation("claiming", "api", "prod"), "")
 	run(operation("down1", "flaky"), budget.Failed)
 	run(operation("down2", "flaky"), budget.Failed)
-	must(h.OpenEnvelope(ctx, budget.Envelope{Account: policy.Root, Amount: 50 * policy.Unit, Merchant: "me", Expires: now.Add(time.Hour)}))
+	must(h.OpenEnvelope(ctx, budget.Envelope{
+		Account: policy.Root, Amount: 50 * policy.Unit, Merchant: "me", Expires: now.Add(time.Hour),
+	}))
 	run(payment("enveloped-e", "", "", 30), budget.Executed)
 	must(h.Approve(ctx, h.Authorize(ctx, payment("asked-d", "", "", 25)).Approval))
 	must(h.SetPool(ctx, budget.Pool{Workspace: "lab", Amount: 60 * policy.Unit}))
@@ -83,7 +86,8 @@ func (h *home) liveThroughEverything() {
 	check(h.Freeze(ctx, "for posterity"))
 }
 
-// formatOneFigures follow from the history above. They are written out here so that making the data again cannot change them.
+// formatOneFigures follow from the history above. They are written out here so that making the data again cannot change
+// them.
 const formatOneFigures = `policy 24h: 81.00 spent, 10.00 held
 policy total: 78.00 spent, 10.00 held
 policy month: 0 spent, 5 held
@@ -107,7 +111,8 @@ func (h *home) everyFigure() string {
 	ctx := h.t.Context()
 	status, entries := must(h.Status(ctx, budget.StatusQuery{Session: "s"})), 0
 	for _, l := range status.Limits {
-		fmt.Fprintf(&out, "%s: %s spent, %s held\n", strings.TrimSpace(l.Account+" "+l.Per+" "+l.Bucket), l.Spent, l.Held)
+		fmt.Fprintf(&out, "%s: %s spent, %s held\n", strings.TrimSpace(l.Account+" "+l.Per+" "+l.Bucket), l.Spent,
+			l.Held)
 	}
 	for _, err := range h.Search(ctx, budget.Query{}) {
 		check(err)
@@ -132,7 +137,9 @@ func TestFormatOneStillOpens(t *testing.T) {
 		h.liveThroughEverything()
 		must(ledger.Export(t.Context(), h.store, export, nil))
 		l := layoutOf(h)
-		for name, content := range map[string][]byte{"ledger.db": l.file[:l.size], "head": l.head, "export.jsonl": export.Bytes()} {
+		for name, content := range map[string][]byte{
+			"ledger.db": l.file[:l.size], "head": l.head, "export.jsonl": export.Bytes(),
+		} {
 			check(os.WriteFile(formatOne+name, content, 0o600))
 		}
 	}
@@ -160,14 +167,17 @@ func TestFormatOneKeepsRaisesAndConfigEdits(t *testing.T) {
 		earlier := func() (policy.Set, error) { return policy.Set{Root: policy.Policy{Currency: "USD"}}, nil }
 		first := budget.Open(h.dir, budget.Options{Policies: earlier, Now: func() time.Time { return now }})
 		first.Authorize(t.Context(), payment("before-a", "", "", 3))
-		must(h.AddRaise(t.Context(), budget.RaiseRequest{Amount: 70 * policy.Unit, For: policy.Span(time.Hour), Reason: "for posterity"}))
+		must(h.AddRaise(t.Context(), budget.RaiseRequest{
+			Amount: 70 * policy.Unit, For: policy.Span(time.Hour), Reason: "for posterity",
+		}))
 		must(ledger.Export(t.Context(), h.store, export, nil))
 		check(os.WriteFile(formatOne+"raised.jsonl", export.Bytes(), 0o600))
 	}
 	h := configuredHome(t)
 	must(h.store.Import(t.Context(), bytes.NewReader(must(os.ReadFile(formatOne+"raised.jsonl"))), now, nil))
 	check(h.verify())
-	if raises := must(h.Raises(t.Context())); len(raises) != 1 || raises[0].Amount != 70*policy.Unit || raises[0].State != "active" {
+	if raises := must(h.Raises(t.Context())); len(raises) != 1 || raises[0].Amount != 70*policy.Unit ||
+		raises[0].State != "active" {
 		t.Errorf("got the raises %+v", raises)
 	}
 }
@@ -176,7 +186,8 @@ func TestFormatOneDataHoldsEveryKindOfRecord(t *testing.T) {
 	export := string(must(os.ReadFile(formatOne+"export.jsonl"))) + string(must(os.ReadFile(formatOne+"raised.jsonl")))
 	for field := range reflect.TypeFor[ledger.Event]().Fields() {
 		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
-		if field.Type.Kind() == reflect.Pointer && !strings.Contains(export, `"`+name+`":{`) && !strings.Contains(export, `"`+name+`":[{`) {
+		if field.Type.Kind() == reflect.Pointer && !strings.Contains(export, `"`+name+`":{`) &&
+			!strings.Contains(export, `"`+name+`":[{`) {
 			t.Errorf("the test data holds no %s", name)
 		}
 	}

@@ -21,7 +21,8 @@ type headRecord struct {
 	freeSum uint32
 }
 
-var errNoHead = ledger.Damaged("the file %q beside it, which proves that no rows were lost, is missing or damaged", headFile)
+var errNoHead = ledger.Damaged("the file %q beside it, which proves that no rows were lost, is missing or damaged",
+	headFile)
 
 // encode gives a line of constant length, short enough for one sector, so it can be overwritten in place.
 func (w headRecord) encode() []byte {
@@ -61,7 +62,8 @@ func (t *txn) matches(w headRecord) error {
 // extends checks that the journal holds the acknowledged row, and a sound chain from there to its end.
 func (t *txn) extends(acknowledged ledger.Head) error {
 	if t.head.Seq < acknowledged.Seq {
-		return ledger.DamagedRow(t.head.Seq+1, "is missing, though this home has written up to row %d: %s is an older copy, another home's, or damaged",
+		return ledger.DamagedRow(t.head.Seq+1,
+			"is missing, though this home has written up to row %d: %s is an older copy, another home's, or damaged",
 			acknowledged.Seq, ledgerFile)
 	}
 	var reached ledger.Head
@@ -73,7 +75,8 @@ func (t *txn) extends(acknowledged ledger.Head) error {
 		return linked
 	})
 	if err == nil && (reached != t.head || reached.Seq == 0) {
-		err = ledger.DamagedRow(max(acknowledged.Seq, reached.Seq+1), "is not the one that this home wrote: %s is another home's, or damaged", ledgerFile)
+		err = ledger.DamagedRow(max(acknowledged.Seq, reached.Seq+1),
+			"is not the one that this home wrote: %s is another home's, or damaged", ledgerFile)
 	}
 	return err
 }

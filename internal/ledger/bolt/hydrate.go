@@ -47,7 +47,9 @@ func nothingSurvives(cause error, w headRecord) error {
 	return fmt.Errorf("%w, so %s could not be restored", cause, ledger.Gap{From: 1, To: w.Seq})
 }
 
-func restore(ctx context.Context, d *Draft, f *os.File, w headRecord, progress ledger.Progress) (gaps []ledger.Gap, doubt string, err error) {
+func restore(
+	ctx context.Context, d *Draft, f *os.File, w headRecord, progress ledger.Progress,
+) (gaps []ledger.Gap, doubt string, err error) {
 	found, err := carve(f)
 	if err != nil {
 		return nil, "", err
@@ -70,7 +72,8 @@ func restore(ctx context.Context, d *Draft, f *os.File, w headRecord, progress l
 	}
 	id, err := ledger.View(ctx, d, func(tx *ledger.Tx) (string, error) { return tx.State().ID, nil })
 	if err == nil && w.id != "" && id != "" && id != w.id {
-		err = ledger.Damaged("%s belongs to another home: to adopt it, delete the file %q and hydrate again", ledgerFile, headFile)
+		err = ledger.Damaged("%s belongs to another home: to adopt it, delete the file %q and hydrate again",
+			ledgerFile, headFile)
 	}
 	return gaps, doubt, err
 }
@@ -90,7 +93,8 @@ func (found candidates) end(f *os.File, w headRecord) (ledger.Head, string) {
 	case err == nil && t.extends(w.Head) == nil:
 		return t.head, ""
 	case furthest != w.Head:
-		return furthest, fmt.Sprintf("journal %s may be part of a write that never finished", ledger.Gap{From: w.Seq + 1, To: furthest.Seq})
+		return furthest, fmt.Sprintf("journal %s may be part of a write that never finished",
+			ledger.Gap{From: w.Seq + 1, To: furthest.Seq})
 	}
 	return furthest, ""
 }

@@ -82,6 +82,7 @@ func await(ctx context.Context, done <-chan error) error {
 	case err := <-done:
 		return err
 	case <-ctx.Done():
-		return fmt.Errorf("the ledger did not answer in time (%w): if this goes on, run 'vaduno-hook verify'", ctx.Err())
+		return fmt.Errorf("the ledger did not answer in time (%w): if this goes on, run 'vaduno-hook verify'",
+			ctx.Err())
 	}
 }

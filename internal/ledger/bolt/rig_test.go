@@ -39,10 +39,17 @@ type home struct {
 func emptyHome(t *testing.T) *home {
 	dir := t.TempDir()
 	set := policy.Set{
-		Root:   policy.Policy{Currency: "USD", Limits: []policy.Limit{{Amount: new(40 * policy.Unit), Per: "24h"}, {Calls: new(int64(99)), Per: "total", Each: "merchant"}}},
+		Root: policy.Policy{
+			Currency: "USD", Limits: []policy.Limit{
+				{Amount: new(40 * policy.Unit), Per: "24h"}, {Calls: new(int64(99)), Per: "total", Each: "merchant"},
+			},
+		},
 		Agents: map[string]policy.Policy{"ann": {}},
 	}
-	return &home{budget.Open(dir, budget.Options{Policies: budget.Fixed(set), Now: func() time.Time { return now }}), t, dir, bolt.New(dir)}
+	return &home{
+		budget.Open(dir, budget.Options{Policies: budget.Fixed(set), Now: func() time.Time { return now }}), t, dir,
+		bolt.New(dir),
+	}
 }
 
 func payment(id, key, agent string, amount policy.Amount) budget.Request {

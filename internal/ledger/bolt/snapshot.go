@@ -98,7 +98,9 @@ func (s *snapshot) readMeta(offset uint64) (meta, error) {
 	if err != nil || u32(m) != boltMagic || u32(m[4:]) != boltVersion || u64(m[metaLen-8:]) != sum.Sum64() {
 		return meta{}, err
 	}
-	return meta{pageSize: u32(m[8:]), root: u64(m[16:]), freelist: u64(m[32:]), pages: u64(m[40:]), txid: u64(m[48:])}, nil
+	return meta{
+		pageSize: u32(m[8:]), root: u64(m[16:]), freelist: u64(m[32:]), pages: u64(m[40:]), txid: u64(m[48:]),
+	}, nil
 }
 
 var errMoved = errors.New("the ledger kept changing while it was read")

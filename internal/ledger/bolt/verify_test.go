@@ -24,7 +24,8 @@ func TestVerifyNamesAnEditedDroppedOrReorderedRow(t *testing.T) {
 	key := func(seq uint64) []byte { return binary.BigEndian.AppendUint64(nil, seq) }
 	for name, tamper := range map[string]func(*bbolt.Bucket, uint64) error{
 		"edited": func(journal *bbolt.Bucket, seq uint64) error {
-			return journal.Put(key(seq), bytes.Replace(journal.Get(key(seq)), []byte(`"at":"2026`), []byte(`"at":"2016`), 1))
+			return journal.Put(key(seq),
+				bytes.Replace(journal.Get(key(seq)), []byte(`"at":"2026`), []byte(`"at":"2016`), 1))
 		},
 		"edited and hashed again": func(journal *bbolt.Bucket, seq uint64) error {
 			const prev, hash, body = 20, 52, 84
@@ -43,11 +44,13 @@ func TestVerifyNamesAnEditedDroppedOrReorderedRow(t *testing.T) {
 		for seq := uint64(1); seq <= last; seq++ {
 			h.become(l.file, l.head)
 			db := must(bbolt.Open(h.path("ledger.db"), 0o600, &bbolt.Options{NoSync: true}))
-			check(errors.Join(db.Update(func(tx *bbolt.Tx) error { return tamper(tx.Bucket([]byte("journal")), seq) }), db.Close()))
+			check(errors.Join(db.Update(func(tx *bbolt.Tx) error { return tamper(tx.Bucket([]byte("journal")), seq) }),
+				db.Close()))
 			// Of two rows that no longer fit together, either may be named.
 			err := h.verify()
 			fault, ok := errors.AsType[*ledger.RowError](err)
-			if alone := name == "edited" || name == "dropped"; !ok || fault.Seq != seq && (alone || fault.Seq != seq%last+1) {
+			if alone := name == "edited" || name == "dropped"; !ok ||
+				fault.Seq != seq && (alone || fault.Seq != seq%last+1) {
 				t.Fatalf("row %d %s: verify says %v", seq, name, err)
 			}
 			if _, err := ledger.Export(t.Context(), h.store, &bytes.Buffer{}, nil); err == nil {
@@ -81,7 +84,8 @@ func TestVerifyFindsAnIndexThatDisagrees(t *testing.T) {
 		for _, wrong := range []map[string][]byte{{key: nil}, {key: {1}}, {key + "!": {1}}} {
 			h.become(l.file, l.head)
 			h.tamperWithIndex(wrong)
-			if err := h.verify(); err == nil || !strings.Contains(err.Error(), fmt.Sprintf("disagree with its journal, at the key %x", key)) {
+			if err := h.verify(); err == nil ||
+				!strings.Contains(err.Error(), fmt.Sprintf("disagree with its journal, at the key %x", key)) {
 				t.Fatalf("%q: verify says %v", wrong, err)
 			}
 		}
@@ -131,7 +135,8 @@ func TestATamperedExportIsRefusedAndLeavesNothing(t *testing.T) {
 		}
 	}
 	asWindowsSavesIt := "\ufeff" + strings.ReplaceAll(export, "\n", "\r\n")
-	if must(into.store.Import(t.Context(), strings.NewReader(asWindowsSavesIt), now, nil)); into.sit("imported", 0) < len(exam) {
+	if must(into.store.Import(t.Context(), strings.NewReader(asWindowsSavesIt), now, nil)); into.sit("imported",
+		0) < len(exam) {
 		t.Fatal("the imported ledger is not trusted")
 	}
 }

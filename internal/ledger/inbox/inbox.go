@@ -39,7 +39,9 @@ func (in Inbox) mark(dir, session, toolUseID string) error {
 	if in == "" {
 		return nil
 	}
-	return inFolder(filepath.Join(string(in), dir, markerName(session, toolUseID)), func(path string) error { return os.WriteFile(path, nil, 0o600) })
+	return inFolder(filepath.Join(string(in), dir, markerName(session, toolUseID)), func(path string) error {
+		return os.WriteFile(path, nil, 0o600)
+	})
 }
 
 func (in Inbox) has(dir, marker string) bool {

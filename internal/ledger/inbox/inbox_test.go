@@ -25,7 +25,8 @@ func check(t *testing.T, errs ...error) {
 func TestASettlementIsKeptOnlyIfItWasNotWritten(t *testing.T) {
 	in, at := Inbox(t.TempDir()), time.Date(2030, 1, 2, 3, 4, 5, 6, time.UTC)
 	check(t, in.Await("s", "a"), in.Await("s", "b"),
-		in.Delivered("s", "a", settlement{"a"}, at, nil), in.Delivered("s", "b", settlement{"b"}, at, errors.New("busy")))
+		in.Delivered("s", "a", settlement{"a"}, at, nil), in.Delivered("s", "b", settlement{"b"}, at,
+			errors.New("busy")))
 	kept, err := Read[settlement](in)
 	if check(t, err); len(kept) != 1 || kept[0].Settlement.ID != "b" || !kept[0].At.Equal(at) || in.awaitsAny() {
 		t.Fatalf("kept %+v, awaited: %v", kept, in.awaitsAny())
@@ -67,7 +68,9 @@ func TestRefused(t *testing.T) {
 		check(t, os.Chtimes(filepath.Join(string(in), awaitedDir, markerName("", id)), longAgo, longAgo))
 	}
 	for _, open.Complete = range []bool{false, true} {
-		refused, err := in.Refused(func() (OpenHolds, error) { return open, nil }, func(_ string, ids []string) []string { return ids[:3] })
+		refused, err := in.Refused(func() (OpenHolds, error) {
+			return open, nil
+		}, func(_ string, ids []string) []string { return ids[:3] })
 		if check(t, err); !slices.Equal(refused, open.Holds[:1]) {
 			t.Errorf("released %v", refused)
 		}
@@ -84,7 +87,8 @@ func TestADenialThatCannotBeNotedStillKeepsTheHold(t *testing.T) {
 	list := func() (OpenHolds, error) {
 		return OpenHolds{Holds: []ledger.Hold{{ToolUseID: "a", Transcript: "t"}}}, nil
 	}
-	if refused, err := in.Refused(list, func(_ string, ids []string) []string { return ids }); refused != nil || err != nil {
+	if refused, err := in.Refused(list, func(_ string, ids []string) []string { return ids }); refused != nil ||
+		err != nil {
 		t.Fatal(refused, err)
 	}
 }

@@ -39,7 +39,9 @@ func (in Inbox) Keep(settlement any, at time.Time) error {
 	}
 	data = wire.Prepend(data, "at", strconv.AppendQuote(nil, at.UTC().Format(time.RFC3339Nano)))
 	name := fmt.Sprintf("%020d-%s.json", time.Now().UnixNano(), rand.Text())
-	return inFolder(filepath.Join(string(in), keptDir, name), func(path string) error { return disk.Replace(path, data, 0o600) })
+	return inFolder(filepath.Join(string(in), keptDir, name), func(path string) error {
+		return disk.Replace(path, data, 0o600)
+	})
 }
 
 // Kept is one settlement that waits to be written.
@@ -77,7 +79,8 @@ func Read[T any](in Inbox) (all []Kept[T], err error) {
 		if err == nil {
 			all = append(all, k)
 		} else if !errors.Is(err, fs.ErrNotExist) { // Otherwise another process has just written and dropped it.
-			return nil, fmt.Errorf("the kept settlement %s cannot be read (%w): settle its call by hand, then delete the file", k.path, err)
+			return nil, fmt.Errorf("the kept settlement %s cannot be read (%w): settle its call by hand, "+
+				"then delete the file", k.path, err)
 		}
 	}
 	return append(all, wills...), nil

@@ -23,7 +23,8 @@ func (in Inbox) Will(settlement any) (revoke func(), err error) {
 		return nil, err
 	}
 	var f *os.File
-	path := filepath.Join(string(in), keptDir, fmt.Sprintf("%020d-%s%s", time.Now().UnixNano(), rand.Text(), willSuffix))
+	path := filepath.Join(string(in), keptDir,
+		fmt.Sprintf("%020d-%s%s", time.Now().UnixNano(), rand.Text(), willSuffix))
 	err = inFolder(path, func(path string) (err error) {
 		f, err = os.OpenFile(path, os.O_WRONLY|os.O_CREATE, 0o600)
 		return err

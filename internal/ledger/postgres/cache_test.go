@@ -18,7 +18,8 @@ func TestTheCacheIsNeverWrong(t *testing.T) {
 		ahead = append(ahead, endOfKeys)
 		switch e, known := c.next(key); {
 		case known && (e.key > ahead[0] || string(e.value) != string(stored[e.key])):
-			t.Fatalf("step %d: from %s the cache has %q=%q, and the first key is %q", step, key, e.key, e.value, ahead[0])
+			t.Fatalf("step %d: from %s the cache has %q=%q, and the first key is %q", step, key, e.key, e.value,
+				ahead[0])
 		case known:
 			hits++
 		default:

@@ -15,7 +15,8 @@ import (
 func (s *Store) KeepCall(ctx context.Context, a ledger.Approval, call ledger.ApprovalCall) error {
 	data, err := wire.EncodeRecord(call)
 	if err == nil {
-		_, err = s.pool.Exec(ctx, "INSERT INTO vaduno_calls (key, expires, call) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING", calls.Key(a), a.Expires, data)
+		_, err = s.pool.Exec(ctx, "INSERT INTO vaduno_calls (key, expires, call) VALUES ($1, $2, "+
+			"$3) ON CONFLICT DO NOTHING", calls.Key(a), a.Expires, data)
 	}
 	return err
 }

@@ -33,18 +33,21 @@ func (s *Store) migrate(ctx context.Context) error {
 			return err
 		}
 		var version int
-		if err := tx.QueryRow(ctx, "SELECT coalesce(max(version), 0) FROM vaduno_migrations").Scan(&version); err != nil {
+		if err := tx.QueryRow(ctx,
+			"SELECT coalesce(max(version), 0) FROM vaduno_migrations").Scan(&version); err != nil {
 			return err
 		}
 		if version > len(files) {
-			return fault.Hint(fmt.Errorf("the database has schema version %d and this build knows %d", version, len(files)), "upgrade vaduno-server")
+			return fault.Hint(fmt.Errorf("the database has schema version %d and this build knows %d", version,
+				len(files)), "upgrade vaduno-server")
 		}
 		for i, file := range files[version:] {
 			script, err := migrations.ReadFile("migrations/" + file.Name())
 			if err != nil {
 				return err
 			}
-			if _, err := tx.Exec(ctx, fmt.Sprintf("%s\nINSERT INTO vaduno_migrations (version) VALUES (%d);", script, version+i+1)); err != nil {
+			if _, err := tx.Exec(ctx, fmt.Sprintf("%s\nINSERT INTO vaduno_migrations (version) VALUES (%d);", script,
+				version+i+1)); err != nil {
 				return fmt.Errorf("migration %s: %w", file.Name(), err)
 			}
 		}

@@ -47,7 +47,8 @@ func (r *reader) rows(from uint64, limit int) ([]ledger.Row, error) {
 	if isCached && limit == 1 {
 		return []ledger.Row{cached}, nil
 	}
-	result, _ := r.db.Query(r.ctx, "SELECT seq, prev, hash, body FROM vaduno_journal WHERE seq >= $1 ORDER BY seq LIMIT $2", from, limit)
+	result, _ := r.db.Query(r.ctx,
+		"SELECT seq, prev, hash, body FROM vaduno_journal WHERE seq >= $1 ORDER BY seq LIMIT $2", from, limit)
 	rows, err := pgx.CollectRows(result, func(result pgx.CollectableRow) (row ledger.Row, err error) {
 		var prev, hash []byte
 		err = result.Scan(&row.Seq, &prev, &hash, &row.Body)
@@ -87,7 +88,8 @@ func (r *reader) Scan(from, to string, visit func(string, []byte) bool) error {
 // fetch loads up to limit keys into the cache, starting at from. The cache also learns that no other key lies between
 // them.
 func (r *reader) fetch(from string, limit int) error {
-	result, _ := r.db.Query(r.ctx, "SELECT key, value FROM vaduno_index WHERE key >= $1 ORDER BY key LIMIT $2", []byte(from), limit)
+	result, _ := r.db.Query(r.ctx, "SELECT key, value FROM vaduno_index WHERE key >= $1 ORDER BY key LIMIT $2",
+		[]byte(from), limit)
 	run, err := pgx.CollectRows(result, func(result pgx.CollectableRow) (entry, error) {
 		var key, value []byte
 		err := result.Scan(&key, &value)

@@ -17,7 +17,8 @@ func (s *Store) OpenSession(ctx context.Context, secret, tokenID string, lifetim
 
 // TokenOfSession finds the token, live or revoked, that a browser signed in with.
 func (s *Store) TokenOfSession(ctx context.Context, secret string) (actor.Token, error) {
-	return s.token(ctx, "SELECT "+tokenColumns+" FROM vaduno_tokens JOIN vaduno_sessions s ON token_id = id WHERE s.secret_hash = $1 AND expires_at > now()", hashOf(secret))
+	return s.token(ctx, "SELECT "+tokenColumns+" FROM vaduno_tokens JOIN vaduno_sessions s ON token_id = id WHERE "+
+		"s.secret_hash = $1 AND expires_at > now()", hashOf(secret))
 }
 
 // EndSession signs a browser out.

@@ -38,7 +38,8 @@ type Store struct {
 func Open(ctx context.Context, url string) (*Store, error) {
 	config, err := pgxpool.ParseConfig(url)
 	if err != nil {
-		return nil, fault.Hint(errors.New("the PostgreSQL URL cannot be read"), "write it as postgres://USER:PASSWORD@HOST:PORT/DATABASE")
+		return nil, fault.Hint(errors.New("the PostgreSQL URL cannot be read"),
+			"write it as postgres://USER:PASSWORD@HOST:PORT/DATABASE")
 	}
 	config.MaxConns = max(config.MaxConns, 8)
 	pool, err := pgxpool.NewWithConfig(context.WithoutCancel(ctx), config)
@@ -65,13 +66,14 @@ func (s *Store) Close() {
 
 // View implements [ledger.Store].
 func (s *Store) View(ctx context.Context, read func(ledger.Reader) error) error {
-	return pgx.BeginTxFunc(ctx, s.pool, pgx.TxOptions{IsoLevel: pgx.RepeatableRead, AccessMode: pgx.ReadOnly}, func(tx pgx.Tx) error {
-		head, err := scanHead(tx.QueryRow(ctx, selectHead))
-		if err != nil {
-			return err
-		}
-		return read(&reader{ctx: ctx, db: tx, head: head, cache: newCache()})
-	})
+	return pgx.BeginTxFunc(ctx, s.pool, pgx.TxOptions{IsoLevel: pgx.RepeatableRead, AccessMode: pgx.ReadOnly},
+		func(tx pgx.Tx) error {
+			head, err := scanHead(tx.QueryRow(ctx, selectHead))
+			if err != nil {
+				return err
+			}
+			return read(&reader{ctx: ctx, db: tx, head: head, cache: newCache()})
+		})
 }
 
 // pollEvery is how soon a commit of any server is noticed. NOTIFY would make every commit take one more global lock.

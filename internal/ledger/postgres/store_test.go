@@ -45,10 +45,15 @@ func BenchmarkAuthorizeOverManyPools(b *testing.B) {
 	if err := ledger.Start(b.Context(), store, time.Now()); err != nil {
 		b.Fatal(err)
 	}
-	set := policy.Set{Revision: "1", Root: policy.Policy{Currency: "USD"}, Agents: map[string]policy.Policy{}, Workspaces: map[string]policy.Policy{}}
+	set := policy.Set{
+		Revision: "1", Root: policy.Policy{Currency: "USD"}, Agents: map[string]policy.Policy{},
+		Workspaces: map[string]policy.Policy{},
+	}
 	for i := range 64 {
 		set.Agents[fmt.Sprint(i)] = policy.Policy{Workspace: fmt.Sprint(i)}
-		set.Workspaces[fmt.Sprint(i)] = policy.Policy{Currency: "USD", Limits: []policy.Limit{{Amount: new(policy.MaxAmount), Per: "24h"}}}
+		set.Workspaces[fmt.Sprint(i)] = policy.Policy{
+			Currency: "USD", Limits: []policy.Limit{{Amount: new(policy.MaxAmount), Per: "24h"}},
+		}
 	}
 	g := budget.Over(store, "", budget.Options{Policies: budget.Fixed(set)})
 	var n atomic.Int64
@@ -57,8 +62,12 @@ func BenchmarkAuthorizeOverManyPools(b *testing.B) {
 	b.RunParallel(func(pb *testing.PB) {
 		for pb.Next() {
 			id := n.Add(1)
-			call := budget.Call{ID: fmt.Sprint(id), Digest: fmt.Sprint(id), Caller: budget.Caller{Agent: fmt.Sprint(id % 64)}}
-			if d := g.Authorize(b.Context(), budget.Request{Call: call, Intents: []policy.Intent{{Rule: "pay", Amount: 1, Merchant: "shop.example"}}}); d.Verdict != budget.Authorized {
+			call := budget.Call{
+				ID: fmt.Sprint(id), Digest: fmt.Sprint(id), Caller: budget.Caller{Agent: fmt.Sprint(id % 64)},
+			}
+			if d := g.Authorize(b.Context(), budget.Request{
+				Call: call, Intents: []policy.Intent{{Rule: "pay", Amount: 1, Merchant: "shop.example"}},
+			}); d.Verdict != budget.Authorized {
 				b.Error(d.Reason)
 			}
 		}

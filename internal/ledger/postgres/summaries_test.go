@@ -32,7 +32,10 @@ func TestAReportMakesAndKeepsTheSummariesThatAnOlderServerLeftOut(t *testing.T) 
 	_, err = ledger.Update(t.Context(), store, func(tx *ledger.Tx) (bool, error) {
 		for i := range payments {
 			line := ledger.Line{Intent: policy.Intent{Amount: policy.Unit, Currency: "USD"}}
-			e := ledger.Entry{ID: tx.NextID("pay"), ToolUseID: fmt.Sprint(i), State: ledger.Executed, At: time.Now(), Lines: []ledger.Line{line}}
+			e := ledger.Entry{
+				ID: tx.NextID("pay"), ToolUseID: fmt.Sprint(i), State: ledger.Executed, At: time.Now(),
+				Lines: []ledger.Line{line},
+			}
 			tx.Append(ledger.Event{At: e.At, Kind: "entry.executed", Entry: &e})
 		}
 		return true, nil
@@ -40,7 +43,8 @@ func TestAReportMakesAndKeepsTheSummariesThatAnOlderServerLeftOut(t *testing.T) 
 	check(err)
 	check(pgtest.Exec(url, "DELETE FROM vaduno_index WHERE key >= 't' AND key < 'u'"))
 
-	report, err := budget.Over(store, "", budget.Options{Policies: budget.Fixed(policy.Set{})}).Report(t.Context(), budget.Query{})
+	report, err := budget.Over(store, "", budget.Options{Policies: budget.Fixed(policy.Set{})}).Report(t.Context(),
+		budget.Query{})
 	if err != nil || len(report.Rows) != 1 || report.Rows[0].Spent != payments*policy.Unit {
 		t.Fatalf("%v: %+v", err, report)
 	}

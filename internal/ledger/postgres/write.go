@@ -125,12 +125,15 @@ func (s *Store) catchUp(r *reader) error {
 			array_agg(k), array_agg((SELECT value FROM vaduno_index WHERE key = k))
 			FROM (SELECT DISTINCT unnest(keys) AS k FROM vaduno_turns WHERE first_seq > $1) changed`,
 			s.head.Seq, s.head.Hash[:])
-		if _, err := pgx.ForEachRow(rows, []any{&kept, &listed, &keys, &values}, func() error { return nil }); err != nil {
+		if _, err := pgx.ForEachRow(rows, []any{&kept, &listed, &keys, &values}, func() error {
+			return nil
+		}); err != nil {
 			return err
 		}
 		if !kept {
-			return ledger.Damaged("the database no longer holds row %d, which this server saw committed: it was restored or replaced. "+
-				"Restart the server to accept it as it is", s.head.Seq)
+			return ledger.Damaged(
+				"the database no longer holds row %d, which this server saw committed: it was restored or replaced. "+
+					"Restart the server to accept it as it is", s.head.Seq)
 		}
 		for i, key := range keys {
 			s.cache.set(string(key), values[i])
@@ -216,7 +219,8 @@ func (g *group) statements() *pgx.Batch {
 	var prevs, hashes, keys, values, deleted [][]byte
 	var bodies []string
 	for _, row := range g.changes.Rows {
-		seqs, prevs, hashes, bodies = append(seqs, row.Seq), append(prevs, row.Prev[:]), append(hashes, row.Hash[:]), append(bodies, string(row.Body))
+		seqs, prevs, hashes, bodies = append(seqs, row.Seq), append(prevs, row.Prev[:]), append(hashes, row.Hash[:]),
+			append(bodies, string(row.Body))
 	}
 	for key, value := range g.changes.Index {
 		if value == nil {
@@ -226,7 +230,8 @@ func (g *group) statements() *pgx.Batch {
 		}
 	}
 	head := g.Head()
-	batch.Queue("INSERT INTO vaduno_journal SELECT * FROM unnest($1::bigint[], $2::bytea[], $3::bytea[], $4::text[])", seqs, prevs, hashes, bodies)
+	batch.Queue("INSERT INTO vaduno_journal SELECT * FROM unnest($1::bigint[], $2::bytea[], $3::bytea[], $4::text[])",
+		seqs, prevs, hashes, bodies)
 	batch.Queue("INSERT INTO vaduno_index SELECT * FROM unnest($1::bytea[], $2::bytea[]) "+
 		"ON CONFLICT (key) DO UPDATE SET value = excluded.value", keys, values)
 	if len(deleted) > 0 {

@@ -110,7 +110,8 @@ func (a address) family() uint16 {
 // port is zero unless the address is one of the internet's. IPv4's UDP also takes one that has no family.
 func (a address) port() uint16 {
 	family := a.family()
-	if len(a) < unix.SizeofSockaddrInet4 || family != unix.AF_INET && family != unix.AF_INET6 && family != unix.AF_UNSPEC {
+	if len(a) < unix.SizeofSockaddrInet4 ||
+		family != unix.AF_INET && family != unix.AF_INET6 && family != unix.AF_UNSPEC {
 		return 0
 	}
 	return binary.BigEndian.Uint16(a[2:])

@@ -47,7 +47,8 @@ func TestTheFilterTreatsEveryConventionAlike(t *testing.T) {
 			}
 			got, err := vm.Run(data)
 			if got != c.want || err != nil {
-				t.Errorf("call %#x of %#x with %v: got %#x, want %#x: %v", number, way.arch, c.arguments, got, c.want, err)
+				t.Errorf("call %#x of %#x with %v: got %#x, want %#x: %v", number, way.arch, c.arguments, got, c.want,
+					err)
 			}
 			call, _ := decode(notification{number: number, arch: way.arch})
 			if call.kind != c.kind || call.word != way.word {

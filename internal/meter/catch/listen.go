@@ -124,7 +124,8 @@ func (c *Catch) install() error {
 		case errno == 0:
 			c.listener = int(fd)
 			// From Linux 6.6 on, this lets the caller and the catch take turns on one CPU, which is much faster.
-			_ = unix.IoctlSetInt(c.listener, unix.SECCOMP_IOCTL_NOTIF_SET_FLAGS, unix.SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP)
+			_ = unix.IoctlSetInt(c.listener, unix.SECCOMP_IOCTL_NOTIF_SET_FLAGS,
+				unix.SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP)
 			return nil
 		case errno == unix.EINVAL && steady != 0:
 			steady = 0

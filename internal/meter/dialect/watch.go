@@ -99,7 +99,9 @@ func (q *Quote) watchAnswer(res *http.Response, cut func() string, done func(Bil
 // WatchResult reads the answer to a request of the class [Result]. If that shows a background response that has
 // finished, it calls done, at most once and in the way that [Quote.Watch] does. Each later poll calls its done too. If
 // done gives a message, the client gets that as an error in place of the answer.
-func (p *Pricer) WatchResult(book *price.Book, seller paidhosts.Provider, res *http.Response, done func(Bill) (cut string)) {
+func (p *Pricer) WatchResult(
+	book *price.Book, seller paidhosts.Provider, res *http.Response, done func(Bill) (cut string),
+) {
 	host, address := paidhosts.Name(res.Request.URL.Hostname()), path.Clean(res.Request.URL.Path)
 	conversation, adds := strings.CutSuffix(address, "/items")
 	if adds {

@@ -33,7 +33,9 @@ const (
 // Variables writes the CA bundles and the preloads into dir, and gives the variables that put a process under the meter
 // at proxyURL. getenv reads the environment that the process would otherwise have. A file that is already right is not
 // written, so a full disk does no harm after the first time.
-func Variables(dir, proxyURL string, ca []byte, hosts paidhosts.Hosts, getenv func(string) string) ([]meterctl.Variable, error) {
+func Variables(
+	dir, proxyURL string, ca []byte, hosts paidhosts.Hosts, getenv func(string) string,
+) ([]meterctl.Variable, error) {
 	dir, err := filepath.Abs(dir)
 	if err != nil {
 		return nil, err

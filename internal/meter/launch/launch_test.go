@@ -28,7 +28,9 @@ func must[T any](value T, err error) T {
 func newCA(domains ...string) string {
 	_, key, _ := ed25519.GenerateKey(nil)
 	ca := &x509.Certificate{IsCA: true, BasicConstraintsValid: true, PermittedDNSDomains: domains}
-	return string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: must(x509.CreateCertificate(rand.Reader, ca, ca, key.Public(), key))}))
+	return string(pem.EncodeToMemory(&pem.Block{
+		Type: "CERTIFICATE", Bytes: must(x509.CreateCertificate(rand.Reader, ca, ca, key.Public(), key)),
+	}))
 }
 
 func file(t *testing.T, content string) string {
@@ -57,7 +59,10 @@ func TestNoProxyNeverLeadsPastTheMeter(t *testing.T) {
 		{"", "", loopback},
 		{"", "*", loopback},
 		{"", "corp.example, 10.0.0.0/8 localhost", "corp.example,10.0.0.0/8," + loopback},
-		{"", "api.openai.com,.openai.com,*.OpenAI.com.,openai.com:443,https://api.x.ai/,ai.com,com,mine.openai.azure.com", loopback},
+		{
+			"",
+			"api.openai.com,.openai.com,*.OpenAI.com.,openai.com:443,https://api.x.ai/,ai.com,com,mine.openai.azure.com", loopback,
+		},
 		{"", "chat.openai.com,api.together.xyz", "chat.openai.com,api.together.xyz," + loopback},
 		{"127.0.0.1", "127.0.0.0/8,127.0.0.1:8080,10.0.0.0/8", "10.0.0.0/8,localhost,::1"},
 		{"::1", "[::1]:80,[::1]", "localhost,127.0.0.1"},
@@ -74,9 +79,11 @@ func TestNoProxyNeverLeadsPastTheMeter(t *testing.T) {
 }
 
 func TestWhatWouldWinOverTheProxyIsReplacedOnlyIfSet(t *testing.T) {
-	got := variables(t.TempDir(), "", paidhosts.Hosts{}, env{"grpc_proxy": "http://corp", "npm_config_no_proxy": "*", "HTTP_PROXY": "http://corp"})
+	got := variables(t.TempDir(), "", paidhosts.Hosts{},
+		env{"grpc_proxy": "http://corp", "npm_config_no_proxy": "*", "HTTP_PROXY": "http://corp"})
 	for name, want := range (env{
-		"HTTPS_PROXY": meter, "https_proxy": meter, "grpc_proxy": meter, "npm_config_no_proxy": "localhost,127.0.0.1,::1",
+		"HTTPS_PROXY": meter, "https_proxy": meter, "grpc_proxy": meter,
+		"npm_config_no_proxy":    "localhost,127.0.0.1,::1",
 		"npm_config_https_proxy": "", "HTTP_PROXY": "", "GIT_SSL_CAINFO": "",
 	}) {
 		if got[name] != want {
@@ -89,7 +96,8 @@ func TestEachBundleKeepsItsOwnRoots(t *testing.T) {
 	ca, corp, other := newCA(), newCA(), newCA()
 	const key = "-----BEGIN PRIVATE KEY-----\nc2VjcmV0\n-----END PRIVATE KEY-----\n"
 	got := variables(t.TempDir(), ca, paidhosts.Hosts{}, env{
-		"SSL_CERT_FILE": file(t, key+"# corp\n"+strings.TrimSpace(corp)), "PIP_CERT": filepath.Dir(file(t, other)), "AWS_CA_BUNDLE": "gone.pem",
+		"SSL_CERT_FILE": file(t, key+"# corp\n"+strings.TrimSpace(corp)), "PIP_CERT": filepath.Dir(file(t, other)),
+		"AWS_CA_BUNDLE": "gone.pem",
 	})
 	for name, roots := range (env{
 		"SSL_CERT_FILE": corp, "PIP_CERT": other, "AWS_CA_BUNDLE": "", "NODE_EXTRA_CA_CERTS": "",
@@ -144,7 +152,8 @@ func TestASecondTimeWritesNothing(t *testing.T) {
 
 func TestRetrustReplacesOnlyThisMetersCA(t *testing.T) {
 	dir, outer, corp, old, reissued := t.TempDir(), newCA(), newCA(), newCA(), newCA("b.example", "a.example")
-	got := variables(dir, old, paidhosts.Hosts{}, variables(t.TempDir(), outer, paidhosts.Hosts{}, env{"SSL_CERT_FILE": file(t, corp)}))
+	got := variables(dir, old, paidhosts.Hosts{},
+		variables(t.TempDir(), outer, paidhosts.Hosts{}, env{"SSL_CERT_FILE": file(t, corp)}))
 	if err := Retrust(dir, []byte(reissued)); err != nil {
 		t.Fatal(err)
 	}

@@ -27,12 +27,16 @@ func proxyVariables(proxyURL string, hosts paidhosts.Hosts, getenv func(string) 
 		vars = append(vars, meterctl.Variable{Name: "http_proxy", Value: proxyURL})
 	}
 	// In axios, gRPC and global-agent these win over those above, if they are set. ALL_PROXY never does.
-	for _, name := range []string{"npm_config_https_proxy", "NPM_CONFIG_HTTPS_PROXY", "grpc_proxy", "GLOBAL_AGENT_HTTPS_PROXY"} {
+	for _, name := range []string{
+		"npm_config_https_proxy", "NPM_CONFIG_HTTPS_PROXY", "grpc_proxy", "GLOBAL_AGENT_HTTPS_PROXY",
+	} {
 		if getenv(name) != "" {
 			vars = append(vars, meterctl.Variable{Name: name, Value: proxyURL})
 		}
 	}
-	for _, name := range []string{"npm_config_no_proxy", "NPM_CONFIG_NO_PROXY", "no_grpc_proxy", "GLOBAL_AGENT_NO_PROXY"} {
+	for _, name := range []string{
+		"npm_config_no_proxy", "NPM_CONFIG_NO_PROXY", "no_grpc_proxy", "GLOBAL_AGENT_NO_PROXY",
+	} {
 		list := getenv(name)
 		if list != "" {
 			vars = append(vars, meterctl.Variable{Name: name, Value: direct(list)})

@@ -21,6 +21,7 @@ func systemRoots() (roots []byte, err error) {
 		if cert == nil {
 			return roots, nil
 		}
-		roots = append(roots, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: unsafe.Slice(cert.EncodedCert, cert.Length)})...)
+		roots = append(roots,
+			pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: unsafe.Slice(cert.EncodedCert, cert.Length)})...)
 	}
 }

@@ -148,7 +148,8 @@ func (f Folder) Release() { _ = os.WriteFile(f.file(hostFile), []byte("0"), 0o60
 // ForgetHost makes the host unknown again, for a session that goes on after it seemed to have ended.
 func (f Folder) ForgetHost() { _ = os.Remove(f.file(hostFile)) }
 
-// whileLocked runs do while no other process starts the meter or clears the folder away. It makes the folder if need be.
+// whileLocked runs do while no other process starts the meter or clears the folder away. It makes the folder if need
+// be.
 func (f Folder) whileLocked(ctx context.Context, do func() error) error {
 	for ; ; time.Sleep(5 * time.Millisecond) {
 		turn, err := f.openTurn()

@@ -51,8 +51,10 @@ func StandInFront() (int, error) {
 	}
 	ending, err := wait(meter)
 	if err == nil && !meter.ProcessState.Exited() && !ending.interrupted {
-		fmt.Fprintln(os.Stderr, "vaduno: the meter was killed, so the command can no longer reach the network. All that the meter held "+
-			"now counts as an estimate: 'vaduno-hook entries --estimates' lists it, and 'vaduno-hook settle ID --amount N' corrects it.")
+		fmt.Fprintln(os.Stderr,
+			"vaduno: the meter was killed, so the command can no longer reach the network. All that the meter held "+
+				"now counts as an estimate: 'vaduno-hook entries --estimates' lists it, "+
+				"and 'vaduno-hook settle ID --amount N' corrects it.")
 	}
 	return ending.Finish(), err
 }

@@ -179,7 +179,9 @@ func TestEachReplyIsBookedOnceWhateverHappensToTheMeter(t *testing.T) {
 				r.at(host.AtResults)
 			case 2:
 				r.deaf = true
-				_, _ = r.counter.Hear(t.Context(), host.UseOrder{Turn: host.Turn{Moment: host.AtTurnEnd, Transcript: r.transcript}})
+				_, _ = r.counter.Hear(t.Context(), host.UseOrder{
+					Turn: host.Turn{Moment: host.AtTurnEnd, Transcript: r.transcript},
+				})
 				r.deaf = false
 				r.restart()
 			case 3: // The meter is replaced, and the old one goes on.

@@ -34,7 +34,8 @@ func invocation(t *testing.T, line, program string) *shell.Invocation {
 
 func judge(t *testing.T, m *Meter, line, source, host string) Outcome {
 	t.Helper()
-	return m.Code(invocation(t, line, "python"), script.Code{Language: "python", Text: source}, script.Call{API: "OpenAI", Hosts: []string{host}}).Outcome
+	return m.Code(invocation(t, line, "python"), script.Code{Language: "python", Text: source},
+		script.Call{API: "OpenAI", Hosts: []string{host}}).Outcome
 }
 
 func TestLines(t *testing.T) {
@@ -119,7 +120,9 @@ func TestUnderTheCatchTheClientDoesNotMatter(t *testing.T) {
 func TestARunMustNameTheHooksAgent(t *testing.T) {
 	m := meter(t, false)
 	m.Agent = "intern"
-	for line, want := range map[string]Outcome{"vaduno-hook run python job.py": Unmetered, "vaduno-hook run --agent intern python job.py": Seen} {
+	for line, want := range map[string]Outcome{
+		"vaduno-hook run python job.py": Unmetered, "vaduno-hook run --agent intern python job.py": Seen,
+	} {
 		if got := judge(t, m, line, "import openai", "api.openai.com"); got != want {
 			t.Errorf("%s: got %d, want %d", line, got, want)
 		}

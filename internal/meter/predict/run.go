@@ -52,7 +52,8 @@ func expand(path string) string {
 }
 
 func (m *Meter) namesAccounts(options shell.Args) bool {
-	return (m.Agent == "" || values(options, "agent") != nil) && (m.Workspace == "" || values(options, "workspace") != nil)
+	return (m.Agent == "" || values(options, "agent") != nil) &&
+		(m.Workspace == "" || values(options, "workspace") != nil)
 }
 
 func values(options shell.Args, flag string) []shell.Word {

@@ -39,8 +39,8 @@ func guessFor(t *table.Table, provider, name string) *Model {
 		m.periods[i].rates.addTokens() // The relative may be charged by the second or the character.
 	}
 	m.ID, m.Guessed, m.provider = name, true, provider
-	// A newer model may read more than its relative. The relative's ceiling stays, so that a request with no output limit
-	// can be fitted to a budget: at twice the price, its worst case covers an answer that is twice as long.
+	// A newer model may read more than its relative. The relative's ceiling stays, so that a request with no output
+	// limit can be fitted to a budget: at twice the price, its worst case covers an answer that is twice as long.
 	m.Window = 0
 	return m
 }

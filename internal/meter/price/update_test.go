@@ -172,7 +172,8 @@ func TestATableWithNoCatalogHidesNothingNewer(t *testing.T) {
 		must(0, os.MkdirAll(filepath.Dir(tableFile(home)), 0o700))
 		must(0, os.WriteFile(tableFile(home), fmt.Appendf(nil, stored, day), 0o600))
 		b, got := open(home), ""
-		for name := range strings.FieldsSeq("claude-opus-5-5 theirs claude-fable-5-2 claude-sonnet-5 claude-haiku-4-5") {
+		for name := range strings.FieldsSeq(
+			"claude-opus-5-5 theirs claude-fable-5-2 claude-sonnet-5 claude-haiku-4-5") {
 			got += inputPrice(b, "anthropic", name) + " "
 		}
 		got += fmt.Sprint(b.Price("anthropic", "claude-opus-5-5").Ceiling)

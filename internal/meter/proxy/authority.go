@@ -164,12 +164,15 @@ func (a *Authority) issueOwn(domains []string) (*x509.Certificate, error) {
 			if short != nil {
 				ip = short
 			}
-			own.PermittedIPRanges = append(own.PermittedIPRanges, &net.IPNet{IP: ip, Mask: net.CIDRMask(8*len(ip), 8*len(ip))})
+			own.PermittedIPRanges = append(own.PermittedIPRanges,
+				&net.IPNet{IP: ip, Mask: net.CIDRMask(8*len(ip), 8*len(ip))})
 		}
 	}
 	// A kind of name for which nothing is permitted would be unconstrained.
 	if own.PermittedIPRanges == nil {
-		own.ExcludedIPRanges = []*net.IPNet{{IP: net.IPv4zero.To4(), Mask: net.CIDRMask(0, 32)}, {IP: net.IPv6zero, Mask: net.CIDRMask(0, 128)}}
+		own.ExcludedIPRanges = []*net.IPNet{
+			{IP: net.IPv4zero.To4(), Mask: net.CIDRMask(0, 32)}, {IP: net.IPv6zero, Mask: net.CIDRMask(0, 128)},
+		}
 	}
 	if own.PermittedDNSDomains == nil {
 		own.PermittedDNSDomains = []string{"invalid"}
@@ -177,7 +180,9 @@ func (a *Authority) issueOwn(domains []string) (*x509.Certificate, error) {
 	return a.issue(own, own, a.key, authorityLife)
 }
 
-func (a *Authority) issue(template, issuer *x509.Certificate, key *ecdsa.PrivateKey, life time.Duration) (*x509.Certificate, error) {
+func (a *Authority) issue(
+	template, issuer *x509.Certificate, key *ecdsa.PrivateKey, life time.Duration,
+) (*x509.Certificate, error) {
 	template.NotBefore, template.NotAfter = time.Now().Add(-24*time.Hour), time.Now().Add(life)
 	der, err := x509.CreateCertificate(rand.Reader, template, issuer, key.Public(), a.key)
 	if err != nil {
@@ -222,7 +227,8 @@ func (a *Authority) configFor(host string) (*tls.Config, error) {
 	}
 	a.leaves[host] = &tls.Config{
 		Certificates: []tls.Certificate{{Certificate: [][]byte{leaf.Raw}, PrivateKey: key, Leaf: leaf}},
-		NextProtos:   []string{"http/1.1", "h2"}, // HTTP/1.1 costs less on loopback. HTTP/2 is for clients that speak nothing else.
+		// HTTP/1.1 costs less on loopback. HTTP/2 is for clients that speak nothing else.
+		NextProtos: []string{"http/1.1", "h2"},
 	}
 	return a.leaves[host], nil
 }

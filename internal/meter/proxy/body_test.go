@@ -15,7 +15,9 @@ func TestABodyIsReadWholeAndGivesAllItsRoomBack(t *testing.T) {
 	content := make([]byte, MaxBody+2)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(content)
 	bodies := NewBodies()
-	for _, n := range []int{0, 1, 4096, smallBody - 1, smallBody, smallBody + 1, 3 << 20, MaxBody, MaxBody + 1, MaxBody + 2} {
+	for _, n := range []int{
+		0, 1, 4096, smallBody - 1, smallBody, smallBody + 1, 3 << 20, MaxBody, MaxBody + 1, MaxBody + 2,
+	} {
 		for _, size := range []int64{int64(n), -1} {
 			from := bytes.NewReader(content[:n])
 			body, err := bodies.Read(t.Context(), from, size)

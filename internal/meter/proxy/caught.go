@@ -20,7 +20,8 @@ func (s *Server) Take(c catch.Conn, client Client) {
 // passOrOpen reads the TLS hello of a program that is connected to a far host. The name in the hello says which host
 // it is for, and only without one does the target. A host that is counted is opened, and any other is passed on.
 //
-// It returns when the program has sent all that it will, or the connection is opened. The channel is closed once far is.
+// It returns when the program has sent all that it will, or the connection is opened. The channel is closed once far
+// is.
 func (s *Server) passOrOpen(near, far *earlyConn, client Client, to Target, program func() string) <-chan struct{} {
 	answered, closed := make(chan struct{}), make(chan struct{})
 	go func() { // Some servers speak first, though none that speaks TLS.

@@ -23,7 +23,8 @@ func (s *Server) connect(w http.ResponseWriter, r *http.Request, client Client, 
 	if err != nil {
 		return
 	}
-	_, _ = io.WriteString(conn, "HTTP/1.1 200 Connection established\r\n\r\n") // A client that has gone fails the next read.
+	// A client that has gone fails the next read.
+	_, _ = io.WriteString(conn, "HTTP/1.1 200 Connection established\r\n\r\n")
 	take(withEarly(conn, buffered.Reader))
 }
 
@@ -44,7 +45,8 @@ func (s *Server) route(ctx context.Context, client Client, to Target) (take func
 // opener gives what opens a program's connection to a host that is counted. The program's name may be empty.
 func (s *Server) opener(client Client, to Target, program string) (func(*earlyConn), error) {
 	if err := s.Authority.follow(s.Domains()); err != nil {
-		s.Warn("vaduno: the meter's certificate could not be renewed, so a host that was just added will not be trusted: " +
+		s.Warn("vaduno: the meter's certificate could not be renewed, so a host that was just added will not " +
+			"be trusted: " +
 			err.Error())
 	}
 	config, err := s.Authority.configFor(to.Host)

@@ -41,7 +41,8 @@ func (s *Server) Forward(w http.ResponseWriter, in *http.Request, to Target, x E
 	}
 	var connected atomic.Bool
 	if paid {
-		ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }})
+		ctx = httptrace.WithClientTrace(ctx,
+			&httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }})
 	}
 	out := outbound(ctx, in, to)
 	if x.Body != nil {

@@ -50,7 +50,8 @@ func relay(w http.ResponseWriter, res *http.Response) error {
 		}
 	}
 	if len(res.Trailer) > 0 {
-		flusher.Flush() // This keeps the server from giving a short answer a length, after which no trailer could follow.
+		// This keeps the server from giving a short answer a length, after which no trailer could follow.
+		flusher.Flush()
 		for name, values := range res.Trailer {
 			h[http.TrailerPrefix+name] = values
 		}

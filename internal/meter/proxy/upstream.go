@@ -56,8 +56,9 @@ func NewUpstream(home string) *Upstream {
 	u.transport = sync.OnceValue(func() *http.Transport {
 		return &http.Transport{
 			Proxy:       func(r *http.Request) (*url.URL, error) { return u.proxyFor(r.URL) },
-			DialContext: u.dialer.DialContext, TLSClientConfig: &tls.Config{RootCAs: roots()}, TLSHandshakeTimeout: dialTimeout,
-			ForceAttemptHTTP2: true, DisableCompression: true, MaxIdleConnsPerHost: 256, IdleConnTimeout: time.Minute,
+			DialContext: u.dialer.DialContext, TLSClientConfig: &tls.Config{RootCAs: roots()},
+			TLSHandshakeTimeout: dialTimeout,
+			ForceAttemptHTTP2:   true, DisableCompression: true, MaxIdleConnsPerHost: 256, IdleConnTimeout: time.Minute,
 			HTTP2: &http.HTTP2Config{SendPingTimeout: time.Minute},
 		}
 	})
@@ -134,12 +135,17 @@ func (u *Upstream) dialThrough(ctx context.Context, via *url.URL, address string
 		conn = tls.Client(conn, &tls.Config{ServerName: first.Host, RootCAs: u.transport().TLSClientConfig.RootCAs})
 	}
 	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
-	request := &http.Request{Method: http.MethodConnect, URL: &url.URL{Opaque: address}, Host: address, Header: Authorization(via)}
+	request := &http.Request{
+		Method: http.MethodConnect, URL: &url.URL{Opaque: address}, Host: address, Header: Authorization(via),
+	}
 	var response *http.Response
 	buffered := bufio.NewReader(conn)
 	err = request.Write(conn)
 	if err == nil {
-		response, err = http.ReadResponse(buffered, request) //nolint:bodyclose // What follows the headers is the tunnel.
+		response, err = http.ReadResponse(
+			buffered,
+			request,
+		) //nolint:bodyclose // What follows the headers is the tunnel.
 	}
 	if err == nil && response.StatusCode != http.StatusOK {
 		err = fmt.Errorf("the proxy at %s answered %s", via.Host, response.Status)

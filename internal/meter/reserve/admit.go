@@ -147,7 +147,8 @@ func (t attempt) gather() bool {
 	return idle
 }
 
-// reuse takes from the open slice if that has room, after confirming it if need be. It may give neither a part nor a denial.
+// reuse takes from the open slice if that has room, after confirming it if need be. It may give neither a part nor a
+// denial.
 func (t attempt) reuse(amount policy.Amount) (part, *budget.Decision) {
 	if t.req.Deferrable {
 		return part{}, nil
@@ -226,7 +227,8 @@ func (m *denials) note(d budget.Decision, least policy.Amount) {
 	if d.Wait || d.Code == policy.ApprovalRequired {
 		return
 	}
-	if d.Code == policy.LedgerUnavailable { // Otherwise each smaller request in the queue would wait for the ledger too.
+	// Otherwise each smaller request in the queue would wait for the ledger too.
+	if d.Code == policy.LedgerUnavailable {
 		least = 0
 	}
 	m.last, m.least, m.at = d, least, time.Now()

@@ -9,15 +9,16 @@ import (
 type Need struct {
 	// Worst is the most that the request can cost as it is, or the estimate for one that has no true bound.
 	Worst policy.Amount
-	// Floor is the same with an output limit that is ample for ordinary work, and Least with the lowest that is of any use.
+	// Floor is the same with an output limit that is ample for ordinary work, and Least with the lowest that is of any
+	// use.
 	Floor, Least policy.Amount
 	// Alone names the request's kind while nothing is known of what that kind costs. Other requests of the kind then
 	// wait until the first has been answered.
 	Alone string
 }
 
-// hasChance reports whether the request may yet pass, given the decision on its floor: by being fitted below that, after
-// a wait, or with a person's approval.
+// hasChance reports whether the request may yet pass, given the decision on its floor: by being fitted below that,
+// after a wait, or with a person's approval.
 func (n Need) hasChance(d budget.Decision) bool {
 	switch {
 	case d.Room == nil:

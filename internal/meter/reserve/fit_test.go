@@ -20,7 +20,9 @@ var open = Need{Worst: 192 * cent, Floor: 48 * cent, Least: 15_360}
 func starter() policy.Policy {
 	return policy.Policy{
 		Currency: "USD", PerTransaction: new(50 * policy.Unit), AskAbove: new(20 * policy.Unit),
-		Limits: []policy.Limit{{Amount: new(100 * policy.Unit), Per: "24h"}, {Amount: new(500 * policy.Unit), Per: "month"}},
+		Limits: []policy.Limit{
+			{Amount: new(100 * policy.Unit), Per: "24h"}, {Amount: new(500 * policy.Unit), Per: "month"},
+		},
 	}
 }
 
@@ -38,14 +40,18 @@ func TestALoneRequestIsFittedToTheTightestLimit(t *testing.T) {
 		bound  string
 		code   policy.Code
 	}{
-		"it fits":                      {need: open, budget: 2 * dollar, want: open.Worst},
-		"the budget":                   {need: open, budget: dollar, want: dollar, bound: "--budget of 1.00 USD"},
-		"less than the floor is left":  {need: open, budget: 2 * cent, want: 2 * cent, bound: "--budget"},
-		"less than the least is left":  {need: open, budget: cent, code: policy.BudgetExceeded},
-		"ask_above":                    {need: Need{75 * dollar, 5 * dollar, dollar, ""}, want: 20 * dollar, bound: "ask_above"},
-		"ask_above is below the floor": {need: Need{75 * dollar, 21 * dollar, dollar, ""}, code: policy.ApprovalRequired},
-		"per_transaction":              {need: open, each: 10 * cent, want: 10 * cent, bound: "per_transaction"},
-		"per_transaction is too low":   {need: open, each: cent, code: policy.PerTxnLimitExceeded},
+		"it fits":                     {need: open, budget: 2 * dollar, want: open.Worst},
+		"the budget":                  {need: open, budget: dollar, want: dollar, bound: "--budget of 1.00 USD"},
+		"less than the floor is left": {need: open, budget: 2 * cent, want: 2 * cent, bound: "--budget"},
+		"less than the least is left": {need: open, budget: cent, code: policy.BudgetExceeded},
+		"ask_above": {
+			need: Need{75 * dollar, 5 * dollar, dollar, ""}, want: 20 * dollar, bound: "ask_above",
+		},
+		"ask_above is below the floor": {
+			need: Need{75 * dollar, 21 * dollar, dollar, ""}, code: policy.ApprovalRequired,
+		},
+		"per_transaction":            {need: open, each: 10 * cent, want: 10 * cent, bound: "per_transaction"},
+		"per_transaction is too low": {need: open, each: cent, code: policy.PerTxnLimitExceeded},
 	} {
 		t.Run(name, func(t *testing.T) {
 			limits, who := starter(), payer
@@ -59,7 +65,8 @@ func TestALoneRequestIsFittedToTheTightestLimit(t *testing.T) {
 				p := r.pool()
 				for range 2 { // The second meets the slice of the first.
 					reservation, hold, code := r.extend(p, who, request(c.need))
-					if hold.Amount != c.want || code != c.code || !strings.Contains(hold.Bound, c.bound) || c.bound == "" && hold.Bound != "" {
+					if hold.Amount != c.want || code != c.code || !strings.Contains(hold.Bound, c.bound) ||
+						c.bound == "" && hold.Bound != "" {
 						r.t.Errorf("got %+v and %q", hold, code)
 					}
 					if reservation != nil {
@@ -275,7 +282,8 @@ func TestADeferredRequestIsHeldUntilAnyMeterLearnsItsCost(t *testing.T) {
 		if !first.Resolved {
 			r.t.Error("the first poll settled nothing")
 		}
-		again, unknown := later.Resolve(payer, "resp_1", exactly(price.Of(9*cent))), later.Resolve(payer, "resp_9", exactly(1))
+		again, unknown := later.Resolve(payer, "resp_1", exactly(price.Of(9*cent))), later.Resolve(payer, "resp_9",
+			exactly(1))
 		if again.Resolved || unknown.Entry != nil {
 			r.t.Errorf("a second poll gave %+v, and one for an unknown id %+v", again, unknown)
 		}
@@ -305,13 +313,16 @@ func TestAPaymentWaitsForWhatRequestsHoldOfItsRunsBudget(t *testing.T) {
 		p, who := r.pool(), runOf("r", 2*policy.Unit)
 		reservation, _, _ := r.extend(p, who, request(open))
 		time.AfterFunc(time.Minute, func() { reservation.Settle(exactly(price.Of(10 * cent))) })
-		refund := budget.Request{Intents: []policy.Intent{{Rule: "refund", Amount: policy.Unit, Merchant: "pay.example"}}}
+		refund := budget.Request{
+			Intents: []policy.Intent{{Rule: "refund", Amount: policy.Unit, Merchant: "pay.example"}},
+		}
 		payment, d := p.Pay(r.t.Context(), who, refund)
 		if d != nil {
 			r.t.Fatal(d.Reason)
 		}
 		payment.Settle(budget.Executed, nil)
-		if _, d := p.Pay(r.t.Context(), who, refund); d == nil || !strings.Contains(d.Reason, "--budget of 2.00 USD has 1.10 USD used") {
+		if _, d := p.Pay(r.t.Context(), who, refund); d == nil ||
+			!strings.Contains(d.Reason, "--budget of 2.00 USD has 1.10 USD used") {
 			r.t.Errorf("the second payment got %+v", d)
 		}
 	})

@@ -39,7 +39,8 @@ type Payer struct {
 // Call gives a new call of the payer, whose id starts with a word.
 func (p Payer) Call(kind string) budget.Call {
 	return budget.Call{
-		ID: kind + "-" + rand.Text(), Session: p.Session, Host: p.Host, Tool: budget.MeterTool, Caller: p.Caller, Run: p.Run,
+		ID: kind + "-" + rand.Text(), Session: p.Session, Host: p.Host, Tool: budget.MeterTool, Caller: p.Caller,
+		Run: p.Run,
 	}
 }
 

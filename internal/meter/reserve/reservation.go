@@ -96,7 +96,8 @@ func (r *Reservation) lead(ctx context.Context, kind string) bool {
 	return ctx.Err() == nil || !taken
 }
 
-// Settle replaces all that is held with what an answer cost. A cost above what was held is in the ledger when it returns.
+// Settle replaces all that is held with what an answer cost. A cost above what was held is in the ledger when it
+// returns.
 func (r *Reservation) Settle(item price.Item) {
 	item.Model = cmp.Or(item.Model, r.model, "unknown")
 	r.end(func(s *slice) {

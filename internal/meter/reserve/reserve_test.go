@@ -40,7 +40,9 @@ func withRig(t *testing.T, p policy.Policy, test func(*rig)) {
 		r := &rig{t: t, home: home, turn: make(chan struct{}, 1)}
 		r.policy.Store(&p)
 		r.must(budget.Create(home, false))
-		r.Guard = budget.Open(home, budget.Options{Policies: func() (policy.Set, error) { return policy.Set{Root: *r.policy.Load()}, nil }})
+		r.Guard = budget.Open(home, budget.Options{
+			Policies: func() (policy.Set, error) { return policy.Set{Root: *r.policy.Load()}, nil },
+		})
 		defer time.Sleep(10 * time.Minute) // The slices end, and so do their goroutines.
 		test(r)
 	})

@@ -26,7 +26,9 @@ type post struct {
 	got  map[string][]notify.Notice
 }
 
-var everywhere = config.Notify{URLs: []string{"up://", "down://"}, On: []string{"approval", "denial"}, Dashboard: "https://desk.example"}
+var everywhere = config.Notify{
+	URLs: []string{"up://", "down://"}, On: []string{"approval", "denial"}, Dashboard: "https://desk.example",
+}
 
 func onFakeClock(t *testing.T, test func(*testing.T, *post)) {
 	synctest.Test(t, func(t *testing.T) {
@@ -70,7 +72,8 @@ func TestAFloodBecomesOneMessage(t *testing.T) {
 		if !slices.Equal(counts, []int{500}) || !p.Idle() {
 			t.Fatalf("the messages stood for %v", counts)
 		}
-		want := "vaduno: 500 denial notices, among them:\nDenied 0\nDenied 1\nDenied 2\nDenied 3\nDenied 4\nhttps://desk.example/"
+		want := "vaduno: 500 denial notices, among them:\nDenied 0\nDenied 1\nDenied 2\nDenied 3\nDenied 4\n" +
+			"https://desk.example/"
 		got := p.got["up://"][0].Message
 		if got != want {
 			t.Errorf("the message is %q", got)
@@ -123,12 +126,14 @@ func TestAMessageIsPlainShortAndHasNoSecret(t *testing.T) {
 	for i := range 9 {
 		g.add(notify.Notice{
 			Kind: "approval", Approval: "apr_1", Link: "https://desk.example/#approval=apr_1",
-			Message: fmt.Sprint(i, " <@U1> @here *a* _b_ ~c~ `d` [e](http://f) &lt;\n\x1b --password hunter2 ", strings.Repeat("x", 5000), " approve apr_1"),
+			Message: fmt.Sprint(i, " <@U1> @here *a* _b_ ~c~ `d` [e](http://f) &lt;\n\x1b --password hunter2 ",
+				strings.Repeat("x", 5000), " approve apr_1"),
 		})
 	}
 	message := g.notice().Message
 	lines := strings.Split(message, "\n")
-	if len(lines) != 11 || len([]rune(message)) > 2000 || strings.Contains(message, "hunter2") || lines[2] != "https://desk.example/#approval=apr_1" {
+	if len(lines) != 11 || len([]rune(message)) > 2000 || strings.Contains(message, "hunter2") ||
+		lines[2] != "https://desk.example/#approval=apr_1" {
 		t.Fatal(message)
 	}
 	rest, ends := strings.CutSuffix(lines[1], "approve apr_1")
@@ -139,7 +144,8 @@ func TestAMessageIsPlainShortAndHasNoSecret(t *testing.T) {
 
 func TestAnErrorKeepsItsCauseAndLosesTheURL(t *testing.T) {
 	for _, c := range []struct{ url, err, want string }{
-		{"telegram://123456:AAsecret@telegram?chats=1", `Post "https://api.telegram.org/bot123456:AAsecret/send": refused`, `Post "…": refused`},
+		{"telegram://123456:AAsecret@telegram?chats=1",
+			`Post "https://api.telegram.org/bot123456:AAsecret/send": refused`, `Post "…": refused`},
 		{"ifttt://KEYinHOST/?events=e", "lookup keyinhost: no such host", "lookup …: no such host"},
 		{"smtp://me:p%40ssw0rd@mail.example", "535 bad password p@ssw0rd", "535 bad password …@…"},
 		{"slack://hook:T00A-B00B-xyzzy@webhook", "404 for /T00A/B00B/xyzzy", "404 for /…/…/…"},
@@ -149,7 +155,8 @@ func TestAnErrorKeepsItsCauseAndLosesTheURL(t *testing.T) {
 			t.Errorf("got %s, want %s", got, c.want)
 		}
 	}
-	for _, r := range Test(t.TempDir(), config.Notify{URLs: []string{"slak://s3cr3t", "slack://s3cr3t"}, Command: []string{"./missing", "s3cr3t"}}) {
+	for _, r := range Test(t.TempDir(),
+		config.Notify{URLs: []string{"slak://s3cr3t", "slack://s3cr3t"}, Command: []string{"./missing", "s3cr3t"}}) {
 		if r.Sent || r.Error == "" || strings.Contains(r.To+r.Error, "s3cr3t") {
 			t.Errorf("%+v", r)
 		}
@@ -159,8 +166,10 @@ func TestAnErrorKeepsItsCauseAndLosesTheURL(t *testing.T) {
 func TestTheSenderEmptiesTheOutboxAndLeaves(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		home := t.TempDir()
-		outbox, letter := notify.Outbox(home), `{"to":{"urls":["none://"],"on":["denial"]},"notices":[{"kind":"denial"}]}`
-		if err := errors.Join(os.Mkdir(filepath.Join(home, "notices"), 0o700), os.WriteFile(filepath.Join(home, "notices", "1.json"), []byte(letter), 0o600)); err != nil {
+		outbox, letter := notify.Outbox(home),
+			`{"to":{"urls":["none://"],"on":["denial"]},"notices":[{"kind":"denial"}]}`
+		if err := errors.Join(os.Mkdir(filepath.Join(home, "notices"), 0o700),
+			os.WriteFile(filepath.Join(home, "notices", "1.json"), []byte(letter), 0o600)); err != nil {
 			t.Fatal(err)
 		}
 		lock := outbox.Lock()

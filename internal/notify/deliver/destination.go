@@ -80,7 +80,8 @@ func run(ctx context.Context, dir string, argv []string, n notify.Notice) error 
 	}
 	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
 	cmd.Dir, cmd.Stdin, cmd.WaitDelay = dir, &input, time.Second
-	cmd.Env = []string{"PATH=" + os.Getenv("PATH")} // On a team's server, our own environment holds the database's password.
+	// On a team's server, our own environment holds the database's password.
+	cmd.Env = []string{"PATH=" + os.Getenv("PATH")}
 	account, err := user.Current()
 	if err == nil {
 		cmd.Env = append(cmd.Env, "HOME="+account.HomeDir)
@@ -101,7 +102,9 @@ func withoutURL(message, address string) string {
 	message = regexp.MustCompile(`[\w+]+://[^\s"]+`).ReplaceAllString(message, "…")
 	return word.ReplaceAllStringFunc(message, func(w string) string {
 		lower := strings.ToLower(w)
-		if slices.ContainsFunc(secrets, func(s string) bool { return s == lower || len(s) >= 4 && strings.Contains(lower, s) }) {
+		if slices.ContainsFunc(secrets, func(s string) bool {
+			return s == lower || len(s) >= 4 && strings.Contains(lower, s)
+		}) {
 			return "…"
 		}
 		return w

@@ -32,7 +32,9 @@ func (g *digest) add(n notify.Notice) { g.merge(digest{[]notify.Notice{n}, 1}) }
 func (g *digest) merge(later digest) {
 	g.count += later.count
 	for _, n := range later.shown {
-		if len(g.shown) < mostShown && !slices.ContainsFunc(g.shown, func(s notify.Notice) bool { return s.Message == n.Message }) {
+		if len(g.shown) < mostShown && !slices.ContainsFunc(g.shown, func(s notify.Notice) bool {
+			return s.Message == n.Message
+		}) {
 			g.shown = append(g.shown, n)
 		}
 	}
@@ -83,7 +85,8 @@ func linkOf(settings config.Notify, n notify.Notice) string {
 func plain(s string) string {
 	line := []rune(strings.NewReplacer(
 		" && ", " && ", // Keep it: it is no HTML entity, and a person may paste the commands that it joins.
-		"<", "‹", ">", "›", "&", "＆", "@", "＠", "#", "＃", "*", "∗", "`", "ˋ", "~", "∼", "|", "¦", "[", "［", "]", "］", "://", "∶//",
+		"<", "‹", ">", "›", "&", "＆", "@", "＠", "#", "＃", "*", "∗", "`", "ˋ", "~", "∼", "|", "¦", "[", "［", "]", "］",
+		"://", "∶//",
 	).Replace(text.Safe(s)))
 	inWord := func(i int) bool {
 		return i >= 0 && i < len(line) && (unicode.IsLetter(line[i]) || unicode.IsDigit(line[i]))

@@ -58,7 +58,8 @@ func Examine(ctx context.Context, p Options) Report {
 	if len(homes) == 0 {
 		homes = []string{e.Home}
 	} else if e.HomeGiven && !slices.ContainsFunc(homes, func(home string) bool { return disk.Same(home, e.Home) }) {
-		e.Add(host.Fault, "other-home", "vaduno-hook init"+hosts.Flag(e.chosen())+" --home "+text.Quote(e.Home), "The hook is registered with the home %s, not %s.", homes[0], e.Home)
+		e.Add(host.Fault, "other-home", "vaduno-hook init"+hosts.Flag(e.chosen())+" --home "+text.Quote(e.Home),
+			"The hook is registered with the home %s, not %s.", homes[0], e.Home)
 	}
 	for _, home := range homes {
 		found := e.examine(ctx, home)
@@ -99,7 +100,9 @@ func (e *exam) examine(ctx context.Context, home string) host.Findings {
 
 // broken reports whether the findings on a home already say that it denies spending. Each probe would only repeat that.
 func broken(found host.Findings) bool {
-	return slices.ContainsFunc(found, func(f host.Finding) bool { return f.Level == host.Fault && text.Among(f.Check, "home config ledger") })
+	return slices.ContainsFunc(found, func(f host.Finding) bool {
+		return f.Level == host.Fault && text.Among(f.Check, "home config ledger")
+	})
 }
 
 // diagnose gives the diagnosis of each host that has the hook, and the homes that they use.
@@ -133,10 +136,12 @@ func (e *exam) diagnose(ctx context.Context) (diagnoses []host.Diagnosis, homes 
 			fallback = append(fallback, d)
 		}
 		if setup.LastStepOn(e.Home, h) == setup.Everywhere {
-			unguarded.Add(host.Fault, "not-registered", "vaduno-hook init"+hosts.Flag(h)+", or to leave it so: vaduno-hook uninstall"+hosts.Flag(h),
+			unguarded.Add(host.Fault, "not-registered",
+				"vaduno-hook init"+hosts.Flag(h)+", or to leave it so: vaduno-hook uninstall"+hosts.Flag(h),
 				"The hook was registered with %s, and is gone from its settings.", h.Title)
 		} else if h.Installer.Found() {
-			unguarded.Add(host.Note, "other-host", "vaduno-hook init"+hosts.Flag(h), "%s is on this machine and does not run the hook, so no cap holds it.", h.Title)
+			unguarded.Add(host.Note, "other-host", "vaduno-hook init"+hosts.Flag(h),
+				"%s is on this machine and does not run the hook, so no cap holds it.", h.Title)
 		}
 	}
 	if diagnoses == nil {

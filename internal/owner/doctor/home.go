@@ -39,12 +39,15 @@ func (e *exam) home(ctx context.Context, home string) {
 	switch {
 	case eng.Invalid != nil:
 		problem, fix := split(eng.Invalid)
-		e.Add(host.Fault, "config", cmp.Or(fix, "correct "+path), "The config is invalid, so all spending is denied: %s", problem)
+		e.Add(host.Fault, "config", cmp.Or(fix, "correct "+path),
+			"The config is invalid, so all spending is denied: %s", problem)
 	case !eng.Config.Protect:
-		e.Add(host.Warning, "unprotected", "remove protect = false from "+path, "The agent may edit the config and run operator commands.")
+		e.Add(host.Warning, "unprotected", "remove protect = false from "+path,
+			"The agent may edit the config and run operator commands.")
 	}
 	if eng.Invalid == nil && !eng.Config.RequireHydration {
-		e.Add(host.Warning, "unprotected", "remove require_hydration = false from "+path, "Deleting the ledger would reset every cap.")
+		e.Add(host.Warning, "unprotected", "remove require_hydration = false from "+path,
+			"Deleting the ledger would reset every cap.")
 	}
 	if eng.Invalid == nil {
 		e.packs(eng.Config.PacksOff(), path)
@@ -56,7 +59,8 @@ func (e *exam) home(ctx context.Context, home string) {
 
 func (e *exam) packs(off []string, path string) {
 	if len(off) > 0 {
-		e.Add(host.Warning, "packs", `write packs = ["default"] in `+path+`, and add "-NAME" for each that you do not want`,
+		e.Add(host.Warning, "packs",
+			`write packs = ["default"] in `+path+`, and add "-NAME" for each that you do not want`,
 			"These packs are off, so the spending that they know goes unseen: %s.", strings.Join(off, ", "))
 	}
 }
@@ -76,7 +80,8 @@ func (e *exam) ledger(ctx context.Context, eng *engine.Engine) {
 		if team.Joined(eng.Home) {
 			fix = cmp.Or(fix, "check the network, or tell whoever runs the team's server")
 		}
-		e.Add(host.Fault, "ledger", cmp.Or(fix, "remove the cause, then run 'vaduno-hook verify'"), "The ledger cannot be used, so all spending is denied: %s", problem)
+		e.Add(host.Fault, "ledger", cmp.Or(fix, "remove the cause, then run 'vaduno-hook verify'"),
+			"The ledger cannot be used, so all spending is denied: %s", problem)
 		return
 	case s.Blocked == "" && eng.Invalid == nil:
 		e.Add(host.OK, "ledger", "", "The config in %s is valid, and its ledger is the one last written.", eng.Home)
@@ -90,22 +95,27 @@ func (e *exam) ledger(ctx context.Context, eng *engine.Engine) {
 		case stop.Grant != "":
 			e.Add(host.Fault, "grant", report.Remedy(stop),
 				"%s is denied by the grant %s: %s: %s", who, stop.Grant, stop.Code, stop.Reason)
-		case stop.Code != policy.ConfigInvalid || eng.Invalid == nil: // The home's own invalid config is reported already.
+		// The home's own invalid config is reported already.
+		case stop.Code != policy.ConfigInvalid || eng.Invalid == nil:
 			e.Add(host.Fault, "ledger", "see 'vaduno-hook status'", "%s is denied: %s: %s", who, stop.Code, stop.Reason)
 		}
 	}
 	if s.Blocked != "" && len(s.Stops) == 0 { // An older team server sends no stops.
-		e.Add(host.Fault, "ledger", "see 'vaduno-hook status'", "All spending is denied: %s", report.Unsigned(s.Blocked))
+		e.Add(host.Fault, "ledger", "see 'vaduno-hook status'", "All spending is denied: %s",
+			report.Unsigned(s.Blocked))
 	}
 	for _, warning := range s.Warnings {
-		e.Add(host.Warning, "policy", "correct "+filepath.Join(eng.Home, config.FileName), "%s", report.Unsigned(warning))
+		e.Add(host.Warning, "policy", "correct "+filepath.Join(eng.Home, config.FileName), "%s",
+			report.Unsigned(warning))
 	}
 	if s.Frozen != "" {
 		e.Add(host.Warning, "frozen", "vaduno-hook unfreeze", "All spending is frozen: %s.", s.Frozen)
 	}
 	if s.Holds > 0 && s.At.Sub(s.OldestHold) > staleAfter {
-		e.Add(host.Warning, "stale-holds", "list them with 'vaduno-hook entries --state held', then 'settle ID' or 'release ID'",
-			"Stale holds still count against the budget: %d are open, the oldest since %s.", s.Holds, s.OldestHold.Format(time.RFC3339))
+		e.Add(host.Warning, "stale-holds",
+			"list them with 'vaduno-hook entries --state held', then 'settle ID' or 'release ID'",
+			"Stale holds still count against the budget: %d are open, the oldest since %s.", s.Holds,
+			s.OldestHold.Format(time.RFC3339))
 	}
 	kept, _ := inbox.Read[wire.Raw](inbox.Inbox(eng.Home))
 	if len(kept) > 0 {
@@ -125,7 +135,8 @@ func modeOf(path string) fs.FileMode {
 func othersWrite(path string) (found host.Findings) {
 	mode := modeOf(path)
 	if mode&0o002 != 0 {
-		found.Add(host.Fault, "file-mode", "chmod go-w "+text.Quote(path), "Any account can write %s (mode %04o).", path, mode)
+		found.Add(host.Fault, "file-mode", "chmod go-w "+text.Quote(path), "Any account can write %s (mode %04o).",
+			path, mode)
 	}
 	return found
 }
@@ -165,7 +176,8 @@ func (e *exam) observed(path string) {
 	for record, err := range observe.Read(path, f) {
 		if err != nil {
 			problem, _ := split(err)
-			e.Add(host.Warning, "observed", "delete the file, and record again", "The recording is damaged: %s.", problem)
+			e.Add(host.Warning, "observed", "delete the file, and record again", "The recording is damaged: %s.",
+				problem)
 			return
 		}
 		problem := misshapen(record)

@@ -37,7 +37,8 @@ func TestStaleHoldsAndKeptSettlementsAreFound(t *testing.T) {
 	want := func(check string, want bool) {
 		t.Helper()
 		found := false
-		for _, f := range Examine(t.Context(), Options{Target: host.Target{ManagedFile: home + "/managed.json"}, Home: home}).Findings {
+		for _, f := range Examine(t.Context(),
+			Options{Target: host.Target{ManagedFile: home + "/managed.json"}, Home: home}).Findings {
 			found = found || f.Check == check && f.Level == host.Warning && f.Fix != ""
 		}
 		if found != want {

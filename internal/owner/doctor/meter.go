@@ -13,7 +13,8 @@ import (
 func (e *exam) meter(ctx context.Context, home string, diagnoses []host.Diagnosis) {
 	c := engine.Open(home).Config
 	if c == nil || !c.MeterSessions {
-		e.Add(host.Note, "meter", "", "Sessions are not metered, so no cap sees what their scripts spend. 'vaduno-hook init --meter' changes that.")
+		e.Add(host.Note, "meter", "", "Sessions are not metered, so no cap sees what their scripts spend. "+
+			"'vaduno-hook init --meter' changes that.")
 		return
 	}
 	for _, d := range diagnoses {

@@ -27,27 +27,33 @@ func (e *exam) probe(ctx context.Context, h host.Hook) (found host.Findings) {
 	if filepath.IsAbs(h.Binary) && !strings.Contains(h.Command, "$") {
 		_, err := exec.LookPath(h.Binary)
 		if errors.Is(err, fs.ErrNotExist) {
-			found.Add(host.Fault, "binary", h.Repair, "The program %s, which %s registers, is missing.", h.Binary, h.File)
+			found.Add(host.Fault, "binary", h.Repair, "The program %s, which %s registers, is missing.", h.Binary,
+				h.File)
 			return found
 		} else if err != nil {
-			found.Add(host.Fault, "binary", "chmod +x "+text.Quote(h.Binary), "The program %s, which %s registers, is not executable.", h.Binary, h.File)
+			found.Add(host.Fault, "binary", "chmod +x "+text.Quote(h.Binary),
+				"The program %s, which %s registers, is not executable.", h.Binary, h.File)
 			return found
 		}
 		found = othersWrite(h.Binary)
 	}
 	if !e.trusts(h) {
 		found.Add(host.Fault, "probe", "read the command, then: vaduno-hook doctor --settings "+text.Quote(h.File),
-			"The command in %s was not run, because it starts a program that the project chooses, so nothing is proved.", h.File)
+			"The command in %s was not run, because it starts a program that the project chooses, "+
+				"so nothing is proved.", h.File)
 		return found
 	}
 	stdout, output := e.run(ctx, h)
 	switch reason := h.Denial(stdout); {
 	case reason == "":
-		found.Add(host.Fault, "probe", h.Repair, "The command in %s did not answer the probe with a denial: %s", h.File, text.Clip(output, 300))
-	case strings.Contains(reason, host.ProbeReason), h.Home != "" && broken(e.examine(ctx, h.Home)): // A broken home is reported separately.
+		found.Add(host.Fault, "probe", h.Repair, "The command in %s did not answer the probe with a denial: %s", h.File,
+			text.Clip(output, 300))
+	// A broken home is reported separately.
+	case strings.Contains(reason, host.ProbeReason), h.Home != "" && broken(e.examine(ctx, h.Home)):
 		found.Add(host.OK, "probe", "", "The command in %s ran and denied the probe.", h.File)
 	default:
-		found.Add(host.Fault, "probe", "mend the cause, then: "+h.Repair, "The command in %s runs, but would deny every payment: %s", h.File, report.Unsigned(reason))
+		found.Add(host.Fault, "probe", "mend the cause, then: "+h.Repair,
+			"The command in %s runs, but would deny every payment: %s", h.File, report.Unsigned(reason))
 	}
 	return found
 }
@@ -62,7 +68,8 @@ func (e *exam) trusts(h host.Hook) bool {
 	project, _ := filepath.EvalSymlinks(e.Project)
 	installed := filepath.IsAbs(binary) && strings.TrimSuffix(filepath.Base(binary), ".exe") == "vaduno-hook" &&
 		!strings.HasPrefix(binary, project+string(filepath.Separator))
-	plain := strings.HasPrefix(h.Command, text.Quote(h.Binary)+" hook ") && !strings.ContainsAny(strings.TrimSuffix(h.Command, hookfile.Block), "$`<>")
+	plain := strings.HasPrefix(h.Command, text.Quote(h.Binary)+" hook ") &&
+		!strings.ContainsAny(strings.TrimSuffix(h.Command, hookfile.Block), "$`<>")
 	return plain && (installed || disk.Same(h.Binary, self))
 }
 

@@ -41,7 +41,8 @@ func accept(ctx context.Context, home string, in team.Access) (m membership, err
 	}
 	m.Name = who.Name
 	if who.Role != actor.Member {
-		return m, fault.Hint(fmt.Errorf("that token has the role %s, which an agent must never hold", who.Role), "join with a member's token. To run operators' commands with this one, set $VADUNO_SERVER beside it")
+		return m, fault.Hint(fmt.Errorf("that token has the role %s, which an agent must never hold", who.Role),
+			"join with a member's token. To run operators' commands with this one, set $VADUNO_SERVER beside it")
 	}
 	return m, nil
 }
@@ -66,7 +67,8 @@ func (r *Result) warnOfCaps(home string) {
 	}
 	slices.Sort(ignored)
 	if len(ignored) > 0 {
-		r.Notes.Add("Warning: the caps in %s (%s) are ignored, because the team's server sets them. Delete them, and ask an admin for any that you want.",
+		r.Notes.Add("Warning: the caps in %s (%s) are ignored, because the team's server sets them. Delete them, "+
+			"and ask an admin for any that you want.",
 			filepath.Join(home, config.FileName), strings.Join(ignored, ", "))
 	}
 }

@@ -25,7 +25,8 @@ func (r *Result) meterSessions(p Plan) error {
 	}
 	path := filepath.Join(p.Home, config.FileName)
 	if err := rewrite(path, withSessions); err != nil {
-		return fault.Hint(fmt.Errorf("cannot switch the meter on in %s: %w", path, err), "write sessions = true under [meter] yourself")
+		return fault.Hint(fmt.Errorf("cannot switch the meter on in %s: %w", path, err),
+			"write sessions = true under [meter] yourself")
 	}
 	r.Notes.Add("Set sessions = true under [meter] in %s.", path)
 	r.Invalid = r.load(p.Registration)
@@ -95,7 +96,8 @@ func withSessions(file string) (string, error) {
 func (r *Result) releaseSessions(home string) {
 	switch err := os.Remove(predict.SessionsFile(home)); {
 	case err == nil:
-		r.Notes.Add("Open sessions are no longer metered. The meter stays for the jobs that they have started: 'vaduno-hook meter stop' ends it.")
+		r.Notes.Add("Open sessions are no longer metered. The meter stays for the jobs that they have started: " +
+			"'vaduno-hook meter stop' ends it.")
 	case !errors.Is(err, os.ErrNotExist):
 		r.Notes.Add("Warning: restart your open sessions, which lose the network once the meter ends (%v).", err)
 	}

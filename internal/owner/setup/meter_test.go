@@ -9,12 +9,17 @@ import (
 
 func TestSwitchingTheMeterOnKeepsEveryOtherByte(t *testing.T) {
 	for before, after := range map[string]string{
-		"# sessions = false\n[meter]\nsessions = false # mine\n":      "# sessions = false\n[meter]\nsessions = true # mine\n",
-		"# [meter]\n[ meter ] # mine\npass = []":                      "# [meter]\n[ meter ] # mine\nsessions = true\npass = []",
-		"\ufeffversion = 1\r\n[meter]\r\n":                            "\ufeffversion = 1\r\n[meter]\r\nsessions = true\r\n",
-		"meter = { pass = [] }\n":                                     "meter = { sessions = true, pass = [] }\n",
-		"version = 1\nmeter.pass = []\n":                              "version = 1\nmeter.sessions = true\nmeter.pass = []\n",
-		"a = '''\n[meter]\nsessions = false'''\nmeter.sessions=false": "a = '''\n[meter]\nsessions = false'''\nmeter.sessions=true",
+		"# sessions = false\n[meter]\nsessions = false # mine\n": "# sessions = false\n[meter]\n" +
+			"sessions = true # mine\n",
+		"# [meter]\n[ meter ] # mine\npass = []": "# [meter]\n[ meter ] # mine\n" +
+			"sessions = true\npass = []",
+		"\ufeffversion = 1\r\n[meter]\r\n": "\ufeffversion = 1\r\n[meter]\r\n" +
+			"sessions = true\r\n",
+		"meter = { pass = [] }\n": "meter = { sessions = true, pass = [] }\n",
+		"version = 1\nmeter.pass = []\n": "version = 1\nmeter.sessions = true\n" +
+			"meter.pass = []\n",
+		"a = '''\n[meter]\nsessions = false'''\nmeter.sessions=false": "a = '''\n[meter]\nsessions = false'''\n" +
+			"meter.sessions=true",
 	} {
 		got, err := withSessions(before)
 		if got != after {

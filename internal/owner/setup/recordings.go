@@ -55,7 +55,8 @@ func Recordings(home string, named []string, transcripts bool) ([]string, error)
 	}
 	observed := filepath.Join(home, observe.FileName)
 	if !exists(observed) {
-		return nil, fault.Hint(fmt.Errorf("nothing has been observed: there is no %s", observed), "record calls with 'vaduno-hook init --observe', or read past sessions with 'vaduno-hook suggest --transcripts'")
+		return nil, fault.Hint(fmt.Errorf("nothing has been observed: there is no %s", observed), "record calls with "+
+			"'vaduno-hook init --observe', or read past sessions with 'vaduno-hook suggest --transcripts'")
 	}
 	older := observed + ".1"
 	if exists(older) {
@@ -82,15 +83,16 @@ func Read(finder *suggest.Finder, paths []string, stdin io.Reader) (skipped []er
 		case !info.IsDir():
 			err = readFile(finder, path)
 		default: // The separator makes a link to a folder count as the folder.
-			err = filepath.WalkDir(path+string(filepath.Separator), func(path string, entry fs.DirEntry, err error) error {
-				if err == nil && entry.Type().IsRegular() && filepath.Ext(path) == ".jsonl" {
-					err = readFile(finder, path)
-				}
-				if err != nil {
-					skipped = append(skipped, err)
-				}
-				return nil
-			})
+			err = filepath.WalkDir(path+string(filepath.Separator),
+				func(path string, entry fs.DirEntry, err error) error {
+					if err == nil && entry.Type().IsRegular() && filepath.Ext(path) == ".jsonl" {
+						err = readFile(finder, path)
+					}
+					if err != nil {
+						skipped = append(skipped, err)
+					}
+					return nil
+				})
 		}
 		faults = errors.Join(faults, err)
 	}

@@ -85,7 +85,8 @@ func Init(ctx context.Context, p Plan) (r Result, err error) {
 
 func (r *Result) prepare(ctx context.Context, p *Plan, scope string) (err error) {
 	if scope == host.Managed && os.Getenv("SUDO_USER") != "" && !p.HomeGiven {
-		return fault.Hint(fmt.Errorf("under sudo the home would be %s, which no other account can use: name the user's with --home DIR", p.Home), "see 'vaduno-hook init --help'")
+		return fault.Hint(fmt.Errorf("under sudo the home would be %s, which no other account can use: "+
+			"name the user's with --home DIR", p.Home), "see 'vaduno-hook init --help'")
 	}
 	if err := r.makeHome(ctx, *p); err != nil {
 		return err
@@ -95,7 +96,8 @@ func (r *Result) prepare(ctx context.Context, p *Plan, scope string) (err error)
 	}
 	p.Binary, err = r.lastingBinary(p.Home)
 	if err != nil {
-		return fault.Hint(fmt.Errorf("cannot find a lasting path for this program: %w", err), "install it with 'go install ./cmd/vaduno-hook', and run that copy")
+		return fault.Hint(fmt.Errorf("cannot find a lasting path for this program: %w", err),
+			"install it with 'go install ./cmd/vaduno-hook', and run that copy")
 	}
 	return nil
 }
@@ -125,7 +127,8 @@ func (r *Result) makeHome(ctx context.Context, p Plan) error {
 	}
 	switch {
 	case p.NoMeter && r.Config != nil && r.Config.MeterSessions:
-		r.Notes.Add("Sessions stay metered: --no-meter applies only to a new config. Set sessions = false under [meter].")
+		r.Notes.Add("Sessions stay metered: --no-meter applies only to a new config. " +
+			"Set sessions = false under [meter].")
 		return nil
 	case !p.Meter:
 		return nil
@@ -162,7 +165,8 @@ func (r *Result) writeConfig(p Plan) error {
 		r.Notes.Add("Wrote %s.", path)
 		if !p.NoMeter && !p.Meter && missing != nil {
 			r.Notes.Add("Sessions are not metered, because vaduno-server is not beside this program or on PATH. " +
-				"No cap sees what scripts, SDKs and the agent itself spend until you install it and run 'vaduno-hook init --meter'.")
+				"No cap sees what scripts, SDKs and the agent itself spend until you install it and run 'vaduno-hook " +
+				"init --meter'.")
 		}
 	case p.CurrencyGiven:
 		r.Notes.Add("Kept %s as it is: --currency applies only to a new config.", path)
@@ -217,7 +221,8 @@ func Uninstall(h host.Host, t host.Target, home string) (host.Notes, error) {
 			registered, _ := other.Installer.Runs(host.Target{Project: t.Project}, home)
 			return registered
 		}) {
-			r.Notes.Add("It is still registered with %s: remove it with 'vaduno-hook uninstall%s', and the --scope that init had.", other.Title, hosts.Flag(other))
+			r.Notes.Add("It is still registered with %s: remove it with 'vaduno-hook uninstall%s', "+
+				"and the --scope that init had.", other.Title, hosts.Flag(other))
 		}
 	}
 	return r.Notes, err

@@ -17,7 +17,10 @@ func plan(t *testing.T) Plan {
 	}
 	return Plan{
 		Registration: host.Registration{Home: filepath.Join(dir, "home")}, Currency: "USD", Host: hosts.Default(),
-		Target: host.Target{Scope: host.Managed, ManagedFile: filepath.Join(dir, "managed.json"), Project: dir, Program: filepath.Join(dir, "absent")},
+		Target: host.Target{
+			Scope: host.Managed, ManagedFile: filepath.Join(dir, "managed.json"), Project: dir,
+			Program: filepath.Join(dir, "absent"),
+		},
 	}
 }
 

@@ -97,7 +97,8 @@ func (j *Job) Import(ctx context.Context, path string) (err error) {
 	head, err := j.store.Import(ctx, in, time.Now(), j.progress)
 	_, fileError := errors.AsType[*fs.PathError](err)
 	if err != nil && !fileError && fault.HintOf(err) == "" {
-		return fault.Hint(fmt.Errorf("nothing was imported: %w", err), "export it again, and carry the file over unchanged")
+		return fault.Hint(fmt.Errorf("nothing was imported: %w", err),
+			"export it again, and carry the file over unchanged")
 	} else if err != nil {
 		return err
 	}

@@ -64,7 +64,8 @@ func (j *Job) sayf(format string, args ...any) {
 	j.result.Summary = append(j.result.Summary, fmt.Sprintf(format, args...))
 }
 
-const restoreOrRestart = "put the newest ledger.db back, 'vaduno-hook import' an export once ledger.db is out of the home, " +
+const restoreOrRestart = "put the newest ledger.db back, 'vaduno-hook import' an export once ledger.db is out " +
+	"of the home, " +
 	"or start from zero with 'vaduno-hook init --fresh'"
 
 // withRecoveryHint adds advice on recovery to an error that has no hint.
@@ -109,7 +110,8 @@ func (j *Job) Hydrate(ctx context.Context, acceptLoss bool) error {
 		if err := engine.Open(j.home).Guard.AcceptLoss(ctx); err != nil {
 			return err
 		}
-		j.sayf("Accepted the loss: %s. A payment, key, freeze or grant that was only there no longer counts.", now.Doubt)
+		j.sayf("Accepted the loss: %s. A payment, key, freeze or grant that was only there no longer counts.",
+			now.Doubt)
 	}
 	return j.conclude(ctx)
 }
@@ -121,7 +123,9 @@ type ledgerState struct {
 }
 
 func (j *Job) ledgerState(ctx context.Context) (ledgerState, error) {
-	return ledger.View(ctx, j.store, func(tx *ledger.Tx) (ledgerState, error) { return ledgerState{tx.Head(), tx.State()}, nil })
+	return ledger.View(ctx, j.store, func(tx *ledger.Tx) (ledgerState, error) {
+		return ledgerState{tx.Head(), tx.State()}, nil
+	})
 }
 
 // conclude notes the newest row and the lost ones, and fails while spending is denied because of a loss.

@@ -26,7 +26,10 @@ func homeWithAPayment(t *testing.T) string {
 	home := t.TempDir()
 	must(0, os.WriteFile(filepath.Join(home, "vaduno.toml"), []byte("version = 1"), 0o600))
 	must(0, budget.Create(home, false))
-	req := budget.Request{Call: budget.Call{ID: "first"}, Intents: []policy.Intent{{Amount: must(policy.ParseAmount("5")), Currency: "USD"}}}
+	req := budget.Request{
+		Call:    budget.Call{ID: "first"},
+		Intents: []policy.Intent{{Amount: must(policy.ParseAmount("5")), Currency: "USD"}},
+	}
 	d := budget.Open(home, budget.Options{Policies: budget.Fixed(policy.Set{})}).Authorize(t.Context(), req)
 	if d.Verdict != budget.Authorized {
 		t.Fatal(d.Reason)
@@ -51,7 +54,8 @@ func TestEveryTaskKeepsTheSameJournal(t *testing.T) {
 	want := run(t, home, export)
 	imported := run(t, other, func(j *upkeep.Job) error { return j.Import(t.Context(), file) })
 	for task, got := range map[string]upkeep.Result{
-		"import": imported, "verify": run(t, home, verify), "verify the copy": run(t, other, verify), "export again": run(t, home, export),
+		"import": imported, "verify": run(t, home, verify), "verify the copy": run(t, other, verify),
+		"export again": run(t, home, export),
 	} {
 		if !got.OK || got.Seq == 0 || got.Seq != want.Seq || got.Hash != want.Hash || len(got.Summary) == 0 {
 			t.Errorf("%s: got %+v, want %+v", task, got, want)
@@ -70,7 +74,10 @@ func TestEveryTaskKeepsTheSameJournal(t *testing.T) {
 func TestAnExportOverwritesNothingElse(t *testing.T) {
 	home, notes := homeWithAPayment(t), filepath.Join(t.TempDir(), "notes")
 	must(0, os.WriteFile(notes, []byte("mine"), 0o600))
-	for _, path := range []string{notes, filepath.Join(home, "ledger.db"), filepath.Join(home, "vaduno.toml"), filepath.Join(home, team.FileName), home} {
+	for _, path := range []string{
+		notes, filepath.Join(home, "ledger.db"), filepath.Join(home, "vaduno.toml"), filepath.Join(home, team.FileName),
+		home,
+	} {
 		before, _ := os.ReadFile(path)
 		r := run(t, home, func(j *upkeep.Job) error { return j.Export(t.Context(), path) })
 		after, _ := os.ReadFile(path)

@@ -8,13 +8,16 @@ import (
 	"unicode/utf8"
 )
 
-const functionNames = "abs all any atLeast ceil count either filter find first float floor fromJSON get hasPrefix hasSuffix hex indexOf int " +
-	"join keys last len lower map max min none replace round split string sum trim trimPrefix trimSuffix type upper values"
+const functionNames = "abs all any atLeast ceil count either filter find first float floor fromJSON get hasPrefix " +
+	"hasSuffix hex indexOf int " +
+	"join keys last len lower map max min none replace round split string sum trim trimPrefix trimSuffix type " +
+	"upper values"
 
 // signature gives how many arguments a function takes, and whether the second is evaluated for each item of the first.
 func signature(name string) (least, most int, iterates bool) {
 	switch name {
-	case "abs", "atLeast", "ceil", "first", "float", "floor", "fromJSON", "hex", "int", "keys", "last", "len", "lower", "round",
+	case "abs", "atLeast", "ceil", "first", "float", "floor", "fromJSON", "hex", "int", "keys", "last", "len", "lower",
+		"round",
 		"string", "type", "upper", "values":
 		return 1, 1, false
 	case "join", "trim":

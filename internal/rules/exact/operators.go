@@ -205,7 +205,8 @@ func power(x, y *big.Rat) any {
 func round(mode string, x *big.Rat) *big.Rat {
 	whole, rest := new(big.Int).QuoRem(x.Num(), x.Denom(), new(big.Int))
 	sign := rest.Sign()
-	if mode == "ceil" && sign > 0 || mode == "floor" && sign < 0 || mode == "round" && rest.Lsh(rest, 1).CmpAbs(x.Denom()) >= 0 {
+	if mode == "ceil" && sign > 0 || mode == "floor" && sign < 0 ||
+		mode == "round" && rest.Lsh(rest, 1).CmpAbs(x.Denom()) >= 0 {
 		whole.Add(whole, big.NewInt(int64(sign)))
 	}
 	return new(big.Rat).SetInt(whole)

@@ -358,7 +358,8 @@ func (p *parser) identifier(name string) *node {
 	}
 	_, ok := p.scope[name]
 	if !ok {
-		fail("this rule has no variable %q (text needs quotes): %s", name, text.Suggest(name, slices.Sorted(maps.Keys(p.scope))))
+		fail("this rule has no variable %q (text needs quotes): %s", name,
+			text.Suggest(name, slices.Sorted(maps.Keys(p.scope))))
 	}
 	return &node{op: opVariable, name: name}
 }

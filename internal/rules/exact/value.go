@@ -202,7 +202,8 @@ func FromJSON(data []byte) any {
 
 // NewDecoder returns a decoder that accepts what tools accept: invalid UTF-8 and repeated names.
 func NewDecoder(data []byte) *jsontext.Decoder {
-	return jsontext.NewDecoder(bytes.NewBuffer(data), jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
+	return jsontext.NewDecoder(bytes.NewBuffer(data), jsontext.AllowInvalidUTF8(true),
+		jsontext.AllowDuplicateNames(true))
 }
 
 type jsonReader struct {

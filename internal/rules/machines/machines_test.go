@@ -9,8 +9,10 @@ import (
 
 func TestFindTakesOnlyWholeNames(t *testing.T) {
 	for name, want := range map[string]string{
-		"aws p5.48xlarge": "55.04", "aws t3.micro": "0.0104", "azure STANDARD_D4s_v5": "0.192", "gcp e2-medium": "0.033506",
-		"aws t3": "", "aws 3.micro": "", "aws ": "", "gcp t3.micro": "", "aw t3.micro": "", "aws t3.micro 0.0104\nt3.nano": "",
+		"aws p5.48xlarge": "55.04", "aws t3.micro": "0.0104", "azure STANDARD_D4s_v5": "0.192",
+		"gcp e2-medium": "0.033506",
+		"aws t3":        "", "aws 3.micro": "", "aws ": "", "gcp t3.micro": "", "aw t3.micro": "",
+		"aws t3.micro 0.0104\nt3.nano": "",
 	} {
 		cloud, machine, _ := strings.Cut(name, " ")
 		if p, found := Find(cloud, machine); found != (want != "") || found && p.Hourly.String() != want {

@@ -35,7 +35,8 @@ func (api API) Serves(address string) bool {
 	return slices.ContainsFunc(api.Hosts, func(pattern string) bool {
 		want, start, _ := strings.Cut(pattern, "/")
 		sub, ok := strings.CutSuffix(host, want)
-		return ok && (sub == "" || sub[len(sub)-1] == '.') && strings.HasPrefix(strings.ToLower(strings.TrimPrefix(path, "/")), start)
+		return ok && (sub == "" || sub[len(sub)-1] == '.') &&
+			strings.HasPrefix(strings.ToLower(strings.TrimPrefix(path, "/")), start)
 	})
 }
 
@@ -159,13 +160,15 @@ func Host(address string) string {
 
 // Redirects reports whether a variable sends the client libraries of an API to an address that is not local.
 func Redirects(api, variable, address string) bool {
-	return address != "" && isBase(variable) && strings.Contains(strings.ToLower(variable), strings.ToLower(api)) && !IsLocal(address)
+	return address != "" && isBase(variable) && strings.Contains(strings.ToLower(variable), strings.ToLower(api)) &&
+		!IsLocal(address)
 }
 
 func (p *program) findConstants() {
 	p.constants = map[string]string{}
 	for i, t := range p.tokens {
-		if t.kind != name || !p.at(i+1).is("=") || p.at(i+2).is("=") || p.at(i-1).is("(", ",") && p.at(i+2).text == t.text {
+		if t.kind != name || !p.at(i+1).is("=") || p.at(i+2).is("=") ||
+			p.at(i-1).is("(", ",") && p.at(i+2).text == t.text {
 			continue
 		}
 		value := p.literal(i + 2)
@@ -212,7 +215,9 @@ func (p *program) addresses() (all []token) {
 	for _, api := range p.apis {
 		known.Hosts = append(known.Hosts, api.Hosts...)
 	}
-	return slices.DeleteFunc(all, func(t token) bool { return !strings.ContainsAny(t.text, ".-") || !known.Serves(t.text) })
+	return slices.DeleteFunc(all, func(t token) bool {
+		return !strings.ContainsAny(t.text, ".-") || !known.Serves(t.text)
+	})
 }
 
 // printed reports whether the string at i is the first argument of a function that prints.
@@ -220,7 +225,8 @@ func (p *program) printed(i int) bool {
 	if p.at(i - 1).is("(") {
 		i--
 	}
-	return p.at(i-1).is("print", "puts", "echo", "log", "info", "debug", "warn", "warning", "error", "Println", "Printf")
+	return p.at(i-1).is("print", "puts", "echo", "log", "info", "debug", "warn", "warning", "error", "Println",
+		"Printf")
 }
 
 // runsClient reports whether a string may be a command that runs an HTTP client. Only its first line is searched,
@@ -228,12 +234,16 @@ func (p *program) printed(i int) bool {
 func (p *program) runsClient(t token) bool {
 	first, _, _ := strings.Cut(strings.TrimSpace(t.text), "\n")
 	name, _, hasArguments := strings.Cut(first, " ")
-	return hasArguments && programs.Named(name).Kind == programs.Client || p.startsPrograms && programs.ClientsIn(first) != nil
+	return hasArguments && programs.Named(name).Kind == programs.Client ||
+		p.startsPrograms && programs.ClientsIn(first) != nil
 }
 
 func sendsRequests(name string) bool {
-	parts := []string{"http", "request", "fetch", "curl", "urlopen", "axios", "client", "socket", "faraday", "useragent"}
-	return text.Among(name, "post got ky file_get_contents") || slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(name, part) })
+	parts := []string{
+		"http", "request", "fetch", "curl", "urlopen", "axios", "client", "socket", "faraday", "useragent",
+	}
+	return text.Among(name, "post got ky file_get_contents") ||
+		slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(name, part) })
 }
 
 // isBase reports whether a parameter, attribute or variable of this name tells a client where to connect.
@@ -248,7 +258,8 @@ func isBase(name string) bool {
 
 // elsewhere reports whether an address is known not to bill for this API: it is local, or another API's.
 func (p *program) elsewhere(api API, address string) bool {
-	return IsLocal(address) || !api.Serves(address) && slices.ContainsFunc(p.apis, func(other API) bool { return other.Serves(address) })
+	return IsLocal(address) ||
+		!api.Serves(address) && slices.ContainsFunc(p.apis, func(other API) bool { return other.Serves(address) })
 }
 
 // base reports whether the token at i sets a client's base address. The address is empty if the code computes it.
@@ -355,13 +366,16 @@ func (p *program) libraryCall(api API, names map[string]bool) int {
 		// Once a client is sent elsewhere, only another client or a billed function of the library counts as a call.
 		uses = slices.DeleteFunc(uses, func(use token) bool {
 			return !slices.Contains(api.Calls, use.text) &&
-				!slices.ContainsFunc(harmless, func(h string) bool { return strings.HasSuffix(use.text, h) || strings.HasSuffix(h, use.text) })
+				!slices.ContainsFunc(harmless, func(h string) bool {
+					return strings.HasSuffix(use.text, h) || strings.HasSuffix(h, use.text)
+				})
 		})
 	}
 	switch {
 	case len(uses) > 0:
 		return cmp.Or(billed, uses[0].line)
-	case harmless != nil || redirected, slices.ContainsFunc(p.tokens, makesMock) && slices.ContainsFunc(p.tokens, marksTest):
+	case harmless != nil ||
+		redirected, slices.ContainsFunc(p.tokens, makesMock) && slices.ContainsFunc(p.tokens, marksTest):
 		return 0 // A test that makes no real client calls its stand-in.
 	}
 	return billed
@@ -388,5 +402,7 @@ func (p *program) isListed(list []string, i int) bool {
 // endsAs reports whether an address, without its query, has one of the ends in a list.
 func endsAs(list []string, address string) bool {
 	address, _, _ = strings.Cut(address, "?")
-	return slices.ContainsFunc(list, func(end string) bool { return strings.ContainsAny(end[:1], "/:") && strings.HasSuffix(address, end) })
+	return slices.ContainsFunc(list, func(end string) bool {
+		return strings.ContainsAny(end[:1], "/:") && strings.HasSuffix(address, end)
+	})
 }

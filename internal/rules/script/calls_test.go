@@ -12,12 +12,19 @@ import (
 func testAPIs() []API {
 	return []API{
 		{
-			Name: "OpenAI", Hosts: []string{"api.openai.com"}, Modules: []string{"openai", "@ai-sdk/openai", "github.com/sashabaranov/go-openai"},
-			Calls: []string{"create"}, Free: []string{"models.list", "/v1/models"},
+			Name: "OpenAI", Hosts: []string{"api.openai.com"},
+			Modules: []string{"openai", "@ai-sdk/openai", "github.com/sashabaranov/go-openai"},
+			Calls:   []string{"create"}, Free: []string{"models.list", "/v1/models"},
 		},
-		{Name: "Gemini", Modules: []string{"google.genai", "google.generativeai"}, Calls: []string{"generate_content"}, Free: []string{"configure", "count_tokens"}},
+		{
+			Name: "Gemini", Modules: []string{"google.genai", "google.generativeai"},
+			Calls: []string{"generate_content"}, Free: []string{"configure", "count_tokens"},
+		},
 		{Name: "OpenRouter", Hosts: []string{"openrouter.ai/api"}},
-		{Name: "Stripe", Hosts: []string{"api.stripe.com"}, Modules: []string{"stripe"}, Only: []string{"Refund.create", "/v1/payouts"}},
+		{
+			Name: "Stripe", Hosts: []string{"api.stripe.com"}, Modules: []string{"stripe"},
+			Only: []string{"Refund.create", "/v1/payouts"},
+		},
 	}
 }
 
@@ -108,7 +115,9 @@ func TestCalls(t *testing.T) {
 	for line := range strings.Lines(strings.TrimSpace(cases)) {
 		part := strings.SplitN(line, "|", 3)
 		for _, end := range []string{"\n", "\r\n"} {
-			code := Code{Language: strings.TrimSpace(part[0]), Text: strings.ReplaceAll(strings.TrimSpace(part[2]), "¶", end)}
+			code := Code{
+				Language: strings.TrimSpace(part[0]), Text: strings.ReplaceAll(strings.TrimSpace(part[2]), "¶", end),
+			}
 			var got []string
 			for _, call := range code.Calls(testAPIs()) {
 				got = append(got, fmt.Sprint(call.API, ":", call.Line))
@@ -140,7 +149,8 @@ func TestHelpIsFreeOnlyWhereTheCodeAnswersIt(t *testing.T) {
 		{"--help", "import argparse\nargparse.ArgumentParser(add_help=False).parse_known_args()", false},
 	} {
 		dir := t.TempDir()
-		if err := os.WriteFile(filepath.Join(dir, "job.py"), []byte("#!/usr/bin/env python\n"+c.code+pays), 0o600); err != nil {
+		if err := os.WriteFile(filepath.Join(dir, "job.py"), []byte("#!/usr/bin/env python\n"+c.code+pays),
+			0o600); err != nil {
 			t.Fatal(err)
 		}
 		for _, start := range []string{"python -u job.py ", "./job.py ", "uv run job.py "} {
@@ -170,7 +180,9 @@ func TestCutAndSplicedCodeNamesOnlyItsOwnLines(t *testing.T) {
 }
 
 func BenchmarkLongestCode(b *testing.B) {
-	for name, piece := range map[string]string{"calls": "openai.a(", "paths": "openai.", "imports": "import openai,", "strings": "'a.b',"} {
+	for name, piece := range map[string]string{
+		"calls": "openai.a(", "paths": "openai.", "imports": "import openai,", "strings": "'a.b',",
+	} {
 		code := Code{Language: "python", Text: "import openai, requests\n" + strings.Repeat(piece, maxFile/len(piece))}
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {

@@ -16,7 +16,8 @@ func helpOption(args []shell.Word) string {
 		if w.Text == "--" {
 			break
 		}
-		if text.Among(w.Text, "--help -h") && (i == 0 || !strings.HasPrefix(args[i-1].Text, "-") || strings.Contains(args[i-1].Text, "=")) {
+		if text.Among(w.Text, "--help -h") &&
+			(i == 0 || !strings.HasPrefix(args[i-1].Text, "-") || strings.Contains(args[i-1].Text, "=")) {
 			return w.Text
 		}
 	}
@@ -39,7 +40,8 @@ func (p *program) printsUsage(option string, imports []imported) bool {
 			return false
 		}
 		parses = parses || p.at(i+1).is("(", "!", ".") &&
-			t.is("parse_args", "parse_known_args", "command", "group", "Typer", "run", "Fire", "docopt", "parse", "parseAsync", "Parse", "Execute", "yargs", "meow")
+			t.is("parse_args", "parse_known_args", "command", "group", "Typer", "run", "Fire", "docopt", "parse",
+				"parseAsync", "Parse", "Execute", "yargs", "meow")
 		own = own || t.kind == quoted && t.text == option
 	}
 	if own {
@@ -88,7 +90,8 @@ func (p *program) mocks(api API, names map[string]bool) bool {
 }
 
 func marksTest(t token) bool {
-	return t.kind == name && (strings.HasPrefix(t.text, "assert") || strings.HasPrefix(t.text, "test_") || t.is("expect", "describe", "test", "it", "pytest"))
+	return t.kind == name && (strings.HasPrefix(t.text, "assert") || strings.HasPrefix(t.text, "test_") ||
+		t.is("expect", "describe", "test", "it", "pytest"))
 }
 
 func makesMock(t token) bool {
@@ -101,24 +104,30 @@ func (p *program) mocksAt(i int, api API, names map[string]bool) bool {
 	switch {
 	case t.kind != name:
 		return false
-	case t.is("MockTransport", "setupServer", "disableNetConnect", "disable_socket", "aioresponses") && p.at(i+1).is("("),
+	case t.is("MockTransport", "setupServer", "disableNetConnect", "disable_socket", "aioresponses") &&
+		p.at(i+1).is("("),
 		t.is("respx", "requests_mock", "httpx_mock", "respx_mock") && p.at(i+1).is("."):
 		return true
 	case slices.Contains(api.Calls, t.text):
-		return p.at(i+1).is("=") && (makesMock(p.at(i+2)) || makesMock(p.at(i+4))) || p.at(i+1).is(".") && p.at(i+2).is("return_value", "side_effect")
+		return p.at(i+1).is("=") && (makesMock(p.at(i+2)) || makesMock(p.at(i+4))) ||
+			p.at(i+1).is(".") && p.at(i+2).is("return_value", "side_effect")
 	case !p.at(i + 1).is("("):
 		return false
-	case t.is("patch") && p.at(i-1).is(".") && !p.at(i-2).is("mock", "mocker"), t.is("object") && !p.at(i-2).is("patch"),
+	case t.is("patch") && p.at(i-1).is(".") && !p.at(i-2).is("mock", "mocker"), t.is("object") &&
+		!p.at(i-2).is("patch"),
 		t.is("add", "post") && !p.at(i-2).is("responses"), t.is("module", "method") && !p.at(i-2).is("mock"):
 		return false
-	case !t.is("patch", "object", "setattr", "mock", "doMock", "unstable_mockModule", "module", "method", "spyOn", "stub", "nock", "stub_request", "add", "post"):
+	case !t.is("patch", "object", "setattr", "mock", "doMock", "unstable_mockModule", "module", "method", "spyOn",
+		"stub", "nock", "stub_request", "add", "post"):
 		return false
 	}
 	for _, arg := range p.tokens[i+2 : p.closer(i+1)] {
 		parts := strings.Split(arg.text, ".")
 		_, isModule := imported{module: arg.text}.of(api.Modules)
-		if isModule || api.Serves(arg.text) || slices.Contains(api.Calls, parts[len(parts)-1]) || names[strings.ToLower(parts[len(parts)-1])] ||
-			len(names) == 0 && arg.kind == quoted && text.Among(parts[len(parts)-1], "post request urlopen fetch axios") {
+		if isModule || api.Serves(arg.text) || slices.Contains(api.Calls, parts[len(parts)-1]) ||
+			names[strings.ToLower(parts[len(parts)-1])] ||
+			len(names) == 0 && arg.kind == quoted &&
+				text.Among(parts[len(parts)-1], "post request urlopen fetch axios") {
 			return true
 		}
 	}
@@ -174,7 +183,8 @@ func (p *program) onlyFreeCalls(api API, names map[string]bool) (found bool) {
 				found = true
 			case p.at(end + 1).is("as"):
 				clients[p.at(end+2).text] = true
-			case p.at(start-1).is("=") && p.at(start-2).kind == name && !p.at(start-3).is("(", ",", ":") && !p.at(end+1).is("."):
+			case p.at(start-1).is("=") && p.at(start-2).kind == name && !p.at(start-3).is("(", ",", ":") &&
+				!p.at(end+1).is("."):
 				clients[p.at(start-2).text] = true
 			default:
 				return false

@@ -38,7 +38,8 @@ func (ts tokens) imports(language string) (all []imported) {
 				im.names = []string{before.text}
 			}
 			all = append(all, im)
-		case before.is("from", "import", "require"), before.is("(") && ts.at(i-2).is("require", "import", "import_module", "__import__"):
+		case before.is("from", "import", "require"), before.is("(") &&
+			ts.at(i-2).is("require", "import", "import_module", "__import__"):
 			module := t.text
 			for _, registry := range []string{"npm:", "jsr:", "https://esm.sh/"} {
 				module = strings.TrimPrefix(module, registry)
@@ -73,7 +74,8 @@ func (ts tokens) declaredBefore(i int) (names []string) {
 // pythonImport reads the statement around the word import at i.
 func (ts tokens) pythonImport(i int) (all []imported) {
 	from, j := "", i-1
-	for ; j >= max(0, i-maxStatement) && ts[j].line == ts[i].line && !ts[j].is("from") && (ts[j].kind == name || ts[j].is(".")); j-- {
+	for ; j >= max(0, i-maxStatement) && ts[j].line == ts[i].line && !ts[j].is("from") &&
+		(ts[j].kind == name || ts[j].is(".")); j-- {
 		from = ts[j].text + from
 	}
 	from += "."

@@ -58,13 +58,15 @@ func lex(language, code string) (ts tokens) {
 		case c == '"' || c == '\'' || c == '`':
 			size = closing(rest)
 			ts = append(ts, token{quoted, line, strings.TrimSuffix(rest[1:size], rest[:1])})
-		case c == '/' && language == "javascript" && ts.at(len(ts)-1).is("(", ",", "=", ":", "[", "!", "&", "|", "?", "return"):
+		case c == '/' && language == "javascript" &&
+			ts.at(len(ts)-1).is("(", ",", "=", ":", "[", "!", "&", "|", "?", "return"):
 			size = closing(rest) // a regular expression
 		case inName(c):
 			for size < len(rest) && inName(rest[size]) {
 				size++
 			}
-			prefix := language == "python" && size <= 2 && size < len(rest) && strings.Trim(rest[:size], "fFrRbBuU") == "" &&
+			prefix := language == "python" && size <= 2 && size < len(rest) &&
+				strings.Trim(rest[:size], "fFrRbBuU") == "" &&
 				(rest[size] == '"' || rest[size] == '\'')
 			if !prefix {
 				ts = append(ts, token{name, line, rest[:size]})

@@ -71,7 +71,8 @@ func (r *Reader) Analyze(line string) ([]shell.Invocation, []Code, error) {
 
 // executed reports whether the invocation stands for a file on disk that names its own interpreter.
 func executed(inv *shell.Invocation) bool {
-	return inv.Code != nil && inv.Code.Language != "shell" && inv.Program == "" && inv.Origin != "" && inv.Origin == inv.Script.Text
+	return inv.Code != nil && inv.Code.Language != "shell" && inv.Program == "" && inv.Origin != "" &&
+		inv.Origin == inv.Script.Text
 }
 
 // Origin gives the shell script in which an invocation stands, and its text. Both are empty for the line itself.

@@ -71,7 +71,8 @@ func leaves(object, name string, v any, depth int) (fields []field) {
 		return nil
 	}
 	expression := object + "." + name
-	if strings.Trim(name, letters+"_") != "" || text.Among(name, "in not and or let if else nil true false matches contains") {
+	if strings.Trim(name, letters+"_") != "" ||
+		text.Among(name, "in not and or let if else nil true false matches contains") {
 		expression = object + "['" + name + "']"
 	}
 	s, ok := v.(string)
@@ -100,7 +101,8 @@ func (f *Finder) note(t trigger, fields []field) {
 	d.Calls++
 	if !d.priced {
 		slices.SortFunc(fields, func(a, b field) int {
-			return cmp.Or(len(a.expression)-len(b.expression), cmp.Compare(a.expression, b.expression), cmp.Compare(a.option, b.option))
+			return cmp.Or(len(a.expression)-len(b.expression), cmp.Compare(a.expression, b.expression),
+				cmp.Compare(a.option, b.option))
 		})
 		d.keys, d.priced = f.keys(fields)
 	}

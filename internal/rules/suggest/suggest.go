@@ -56,7 +56,10 @@ func New(existing *resolve.Rules) (*Finder, error) {
 	if err != nil {
 		return nil, err
 	}
-	f := &Finder{tripwire: (*resolve.Rules)(tripwire), taken: map[string]bool{}, seen: map[[sha256.Size]byte]bool{}, drafts: map[trigger]*Draft{}}
+	f := &Finder{
+		tripwire: (*resolve.Rules)(tripwire), taken: map[string]bool{}, seen: map[[sha256.Size]byte]bool{},
+		drafts: map[trigger]*Draft{},
+	}
 	for _, r := range pack.Rules {
 		f.amounts = append(f.amounts, r.Numbers...)
 	}
@@ -108,7 +111,9 @@ func (f *Finder) looksLikeSpending(c resolve.Call) bool {
 
 func (f *Finder) hasNoRule(c resolve.Call) bool {
 	intents, _ := f.probed.Resolve(c)
-	return slices.ContainsFunc(intents, func(in policy.Intent) bool { return slices.Contains(in.Claims, unknown) && !in.Money() })
+	return slices.ContainsFunc(intents, func(in policy.Intent) bool {
+		return slices.Contains(in.Claims, unknown) && !in.Money()
+	})
 }
 
 func asTool(words []string, values map[string]string) resolve.Call {
@@ -179,7 +184,8 @@ func (f *Finder) addRequest(inv shell.Invocation, r request.Request) {
 	segments := strings.Split(r.Path, "/")
 	words := []string{"create"}
 	for i, segment := range segments[1:] {
-		if isPlain(segment) && segment == strings.ToLower(segment) && !text.IsQuantity(segment) && !strings.ContainsAny(segment[min(3, len(segment)):], "0123456789") {
+		if isPlain(segment) && segment == strings.ToLower(segment) && !text.IsQuantity(segment) &&
+			!strings.ContainsAny(segment[min(3, len(segment)):], "0123456789") {
 			words = append(words, segment)
 		} else if segment != "" {
 			segments[i+1] = "*" // an id, or a secret

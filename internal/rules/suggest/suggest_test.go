@@ -37,8 +37,10 @@ func parse(t *testing.T, source string) *resolve.Rules {
 
 func TestADraftPricesTheCallThatItCameFrom(t *testing.T) {
 	for want, call := range map[string]resolve.Call{
-		"12.50 EUR to hunter2":         mcpCall("shop__pay_invoice", `{"amount_cents":1250,"currency":"EUR","payee":"hunter2"}`),
-		"6.00 USD to ":                 mcpCall("shop__place_order", `{"order":{"unit_price":2,"qty":3,"note":"hunter2"}}`),
+		"12.50 EUR to hunter2": mcpCall("shop__pay_invoice",
+			`{"amount_cents":1250,"currency":"EUR","payee":"hunter2"}`),
+		"6.00 USD to ": mcpCall("shop__place_order",
+			`{"order":{"unit_price":2,"qty":3,"note":"hunter2"}}`),
 		"5.00 USD to hunter2":          shellCall("cd /tmp && sudo bank transfer --amount 5 --to=hunter2"),
 		"7.00 USD to api.shop.example": shellCall("curl https://api.shop.example/v1/Hunter2/payments -d amount=7"),
 	} {
@@ -66,7 +68,8 @@ func TestADraftPricesTheCallThatItCameFrom(t *testing.T) {
 
 func TestEverydayCallsGetNoDraft(t *testing.T) {
 	f := find(t, "", mcpCall("shop__list_refunds", `{"limit":3}`), resolve.Call{Tool: "pay", Kind: resolve.KindWrite},
-		shellCall("git checkout pay; grep pay notes; curl https://api.shop.example/v1/payments"), shellCall("'unclosed"))
+		shellCall("git checkout pay; grep pay notes; curl https://api.shop.example/v1/payments"),
+		shellCall("'unclosed"))
 	if drafts := f.Drafts(); drafts != nil || f.Calls != 4 {
 		t.Errorf("%d calls gave %+v", f.Calls, drafts)
 	}
@@ -78,7 +81,8 @@ func TestDraftsAreCountedOrderedAndNamedApart(t *testing.T) {
 		call.ID = id
 		return call
 	}
-	f := find(t, "rule = [{ name = 'a-pay', tool = 'other' }]", pay("a", "1"), pay("a", "1"), pay("b", "2"), pay("b", "3"))
+	f := find(t, "rule = [{ name = 'a-pay', tool = 'other' }]", pay("a", "1"), pay("a", "1"), pay("b", "2"),
+		pay("b", "3"))
 	var names []string
 	var counts []int
 	for _, d := range f.Drafts() {
@@ -95,7 +99,8 @@ func TestNamesCannotInjectTOML(t *testing.T) {
 	if len(drafts) != 1 {
 		t.Fatalf("got %+v", drafts)
 	}
-	if intents, err := parse(t, drafts[0].Rule).Resolve(call); err != nil || len(intents) != 1 || intents[0].Amount.String() != "1.00" {
+	if intents, err := parse(t, drafts[0].Rule).Resolve(call); err != nil || len(intents) != 1 ||
+		intents[0].Amount.String() != "1.00" {
 		t.Errorf("got %+v (%v) from\n%s", intents, err, drafts[0].Rule)
 	}
 }

@@ -35,7 +35,8 @@ func Relay(ctx context.Context, in io.Reader, out io.Writer) error {
 	}
 	ctx, cancel := context.WithDeadline(ctx, req.Deadline)
 	defer cancel()
-	sent, err := http.NewRequestWithContext(ctx, req.Method, strings.TrimRight(req.URL, "/")+req.Path, bytes.NewReader(req.Body))
+	sent, err := http.NewRequestWithContext(ctx, req.Method, strings.TrimRight(req.URL, "/")+req.Path,
+		bytes.NewReader(req.Body))
 	if err != nil {
 		return err
 	}

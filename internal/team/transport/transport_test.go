@@ -49,7 +49,10 @@ func TestRelay(t *testing.T) {
 		{path: "/echo", ca: "junk", want: "holds no PEM certificate"},
 		{path: "/echo", ca: ca, deadline: time.Unix(1, 0), want: "deadline exceeded"},
 	} {
-		req := team.Request{Method: "POST", Path: c.path, Body: wire.Raw(`{"a":1}`), Deadline: cmp.Or(c.deadline, time.Now().Add(time.Minute))}
+		req := team.Request{
+			Method: "POST", Path: c.path, Body: wire.Raw(`{"a":1}`),
+			Deadline: cmp.Or(c.deadline, time.Now().Add(time.Minute)),
+		}
 		req.URL, req.Token, req.CA = server.URL+"/", "secret", c.ca
 		var in, out bytes.Buffer
 		if err := wire.WriteLine(&in, req); err != nil {

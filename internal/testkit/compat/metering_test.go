@@ -30,7 +30,8 @@ func openMeter(t *testing.T, stored string) {
 	}
 	t.Run("the ledger and its kept settlement", func(t *testing.T) {
 		u := restoredUser(t, stored)
-		same(u, "status", "entries", "approvals", "raise list") // The others show the journal, which lacks the kept row.
+		// The others show the journal, which lacks the kept row.
+		same(u, "status", "entries", "approvals", "raise list")
 		settleKilled(u)
 		u.wantKept(0)
 	})

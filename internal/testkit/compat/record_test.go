@@ -58,7 +58,8 @@ func fillLedger(u user) {
 	act("reset policy")
 	act("pool set lab 500 --per total --currency USD")
 	act("pool member lab scout 400 --per total")
-	act("grant issue agent:scout trip --amount 300 --per-transaction 60 --ask-above 50 --merchant shop.example --for 36500d")
+	act("grant issue agent:scout trip --amount 300 --per-transaction 60 --ask-above 50 --merchant shop.example " +
+		"--for 36500d")
 	act("grant issue brief --amount 1")
 	act("grant revoke brief")
 	act("grant remove brief")
@@ -87,7 +88,8 @@ func fillLedger(u user) {
 	u.settle("small", "1", "1")
 	u.hold("open", "3")
 	u.hold("late", "4")
-	u.run("vaduno-hook hook", event("PostToolUse", "quote", "quote", "{}", `"tool_response":{"id":"q1","total":"2.50"}`))
+	u.run("vaduno-hook hook",
+		event("PostToolUse", "quote", "quote", "{}", `"tool_response":{"id":"q1","total":"2.50"}`))
 }
 
 func recordHome(t *testing.T, to string) {
@@ -162,13 +164,15 @@ func newNetwork(t *testing.T, to server) *network {
 
 func join(u user, url, token string) user {
 	u.t.Helper()
-	u.configure("home.toml").with("VADUNO_TOKEN", token).run("vaduno-hook init --no-register --managed-settings managed.json --server " + url)
+	u.configure("home.toml").with("VADUNO_TOKEN",
+		token).run("vaduno-hook init --no-register --managed-settings managed.json --server " + url)
 	return u
 }
 
 func recordTeam(t *testing.T, to string) {
 	u, postgres, database := newTeam(t, *recordWith)
-	owner, revoked := u.issueToken("--role owner --name lead"), u.run("vaduno-server token issue --json --agent scout --name revoked")
+	owner, revoked := u.issueToken("--role owner --name lead"),
+		u.run("vaduno-server token issue --json --agent scout --name revoked")
 	u.run("vaduno-server token revoke " + find(t, `tok_\w+`, revoked))
 	writeFile(to+"/owner.token", owner)
 	writeFile(to+"/revoked.token", find(t, `vdn_\w+`, revoked))

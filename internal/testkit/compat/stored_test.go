@@ -45,7 +45,8 @@ func openHome(t *testing.T, stored string) {
 		for _, view := range views {
 			wantAll(u.t, view, readFile(viewFile(stored, view)), u.run("vaduno-hook "+view+" --json"))
 		}
-		wantText(u.t, u.expect(2, "vaduno-hook hook", event("PreToolUse", "again", "pay", `{"amount":"5","order":"A-1"}`)), `"deny"`, "A-1")
+		wantText(u.t, u.expect(2, "vaduno-hook hook",
+			event("PreToolUse", "again", "pay", `{"amount":"5","order":"A-1"}`)), `"deny"`, "A-1")
 		pending := find(u.t, `"apr_\d+","state":"pending"`, readFile(viewFile(stored, "approvals")))
 		u.run("vaduno-hook approve " + find(u.t, `apr_\d+`, pending))
 		u.hold("new-1", "24")
@@ -89,7 +90,8 @@ func openHome(t *testing.T, stored string) {
 	})
 	t.Run("the registration", func(t *testing.T) {
 		u := restoredUser(t, stored)
-		wantText(t, u.run("vaduno-hook doctor --json --managed-settings managed.json"), `"ok":true`, `"level":"ok","check":"probe"`)
+		wantText(t, u.run("vaduno-hook doctor --json --managed-settings managed.json"), `"ok":true`,
+			`"level":"ok","check":"probe"`)
 
 		// Only the note in registrations.json makes the hook block its own removal.
 		settings := readFile(u.path(".claude/settings.json"))

@@ -78,8 +78,10 @@ func (u user) run(line string, input ...string) string {
 
 // event is a payload of Claude Code's about a tool of the shop in testdata/home.toml. Each of more is a further field.
 func event(name, id, tool, input string, more ...string) string {
-	return fmt.Sprintf(`{"hook_event_name":%q,"session_id":"s","tool_use_id":%q,"transcript_path":"/nonexistent/s.jsonl",`+
-		`"tool_name":"mcp__shop__%s","tool_input":%s%s}`, name, id, tool, input, strings.Join(append([]string{""}, more...), ","))
+	return fmt.Sprintf(
+		`{"hook_event_name":%q,"session_id":"s","tool_use_id":%q,"transcript_path":"/nonexistent/s.jsonl",`+
+			`"tool_name":"mcp__shop__%s","tool_input":%s%s}`, name, id, tool, input,
+		strings.Join(append([]string{""}, more...), ","))
 }
 
 func payment(amount string) string { return fmt.Sprintf(`{"amount":%q}`, amount) }
@@ -101,7 +103,8 @@ func (u user) queue(id, amount string) string {
 // hold reserves a payment that must be allowed.
 func (u user) hold(id, amount string) {
 	u.t.Helper()
-	if reply := u.run("vaduno-hook hook", event("PreToolUse", id, "pay", payment(amount))); strings.Contains(reply, "permissionDecision") {
+	if reply := u.run("vaduno-hook hook", event("PreToolUse", id, "pay", payment(amount))); strings.Contains(reply,
+		"permissionDecision") {
 		u.t.Fatalf("the payment %s of %s was not let through: %s", id, amount, reply)
 	}
 }
@@ -109,7 +112,8 @@ func (u user) hold(id, amount string) {
 // settle tells the hook that a payment ran, and what the shop charged for it.
 func (u user) settle(id, amount, charged string) string {
 	u.t.Helper()
-	return u.run("vaduno-hook hook", event("PostToolUse", id, "pay", payment(amount), `"tool_response":{"charged":"`+charged+`"}`))
+	return u.run("vaduno-hook hook",
+		event("PostToolUse", id, "pay", payment(amount), `"tool_response":{"charged":"`+charged+`"}`))
 }
 
 // wantKept checks how many settlements wait in the home.

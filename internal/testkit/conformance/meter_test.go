@@ -57,6 +57,7 @@ func TestAScriptStopsAtTheCap(t *testing.T) {
 		}
 		u.wantText(s.Do(pay(s.Agent, "after-the-job", 1)), "BUDGET_EXCEEDED")
 		s.End()
-		u.wantRows("the report", column(u.vaduno("report", "--by", "host,model", "--json"), "host", "model"), name+" gpt-4o")
+		u.wantRows("the report", column(u.vaduno("report", "--by", "host,model", "--json"), "host", "model"),
+			name+" gpt-4o")
 	})
 }

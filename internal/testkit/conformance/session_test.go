@@ -51,7 +51,8 @@ func TestASessionKeepsEveryPromise(t *testing.T) {
 		} {
 			step.play()
 			u.wantRows("the orders", u.orders(), s.ran...)
-			u.wantRows("the entries", column(u.vaduno("entries", "--json", "--host", name), "state", "amount", "reference"), s.entries...)
+			u.wantRows("the entries",
+				column(u.vaduno("entries", "--json", "--host", name), "state", "amount", "reference"), s.entries...)
 			if t.Failed() {
 				t.Fatalf("the step that failed: %s", step.name)
 			}
@@ -98,7 +99,9 @@ func (s *trial) failing() {
 	s.wantText(s.Do(buy(s.Agent, "failing", 3)), "may have been charged")
 	s.paid("failing", mcp+" 3.00")
 	// OpenCode does not wait for a plugin to handle a failure.
-	s.eventually("the failure is settled", func() bool { return mcp == "held" || s.vaduno("entries", "--json", "--state", "held") == "" })
+	s.eventually("the failure is settled", func() bool {
+		return mcp == "held" || s.vaduno("entries", "--json", "--state", "held") == ""
+	})
 }
 
 func (s *trial) approval() {
@@ -113,7 +116,9 @@ func (s *trial) approval() {
 
 	s.Begin(s.Shell("echo now >waiting; vaduno-hook wait " + id))
 	notices := filepath.Join(s.Home, "notices.jsonl")
-	s.eventually("the agent waits, and the notice is sent", func() bool { return read(s.inProject("waiting")) != "" && read(notices) != "" })
+	s.eventually("the agent waits, and the notice is sent", func() bool {
+		return read(s.inProject("waiting")) != "" && read(notices) != ""
+	})
 	s.wantRows("the notices", column(read(notices), "kind", "approval"), "approval "+id)
 	s.wantRows("the orders before the approval", s.orders(), s.ran...)
 	s.vaduno("approve", id)
@@ -157,11 +162,14 @@ func (s *trial) report() {
 	if s.Name == "codex" {
 		sums = " 40.00 3.00 9"
 	}
-	s.wantRows("the report", column(s.vaduno("report", "--by", "host", "--json"), "host", "spent", "held", "count"), s.Name+sums)
-	s.wantText(s.vaduno("doctor", "--host", s.Name, "--managed-settings", s.inProject("managed/settings.json")), s.Registration)
+	s.wantRows("the report", column(s.vaduno("report", "--by", "host", "--json"), "host", "spent", "held", "count"),
+		s.Name+sums)
+	s.wantText(s.vaduno("doctor", "--host", s.Name, "--managed-settings", s.inProject("managed/settings.json")),
+		s.Registration)
 }
 
-// withoutTheBinary tries payments that are within the cap, in the running session and in one that starts without the hook.
+// withoutTheBinary tries payments that are within the cap, in the running session and in one that starts without the
+// hook.
 func (s *trial) withoutTheBinary() {
 	check(os.Remove(s.hook()))
 	try := func() {

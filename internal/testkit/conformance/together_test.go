@@ -69,8 +69,10 @@ func TestABorrowedRegistrationCountsAPaymentOnce(t *testing.T) {
 		s.Do(buy(a, "by-mcp", 2))
 		u.wantText(s.Do(pay(a, "over", 7)), "BUDGET_EXCEEDED")
 		s.End()
-		ran, entries = append(ran, "by-shell", "by-mcp"), append(entries, "copilot executed 2.00 by-shell", "copilot executed 2.00 by-mcp")
+		ran, entries = append(ran, "by-shell", "by-mcp"), append(entries, "copilot executed 2.00 by-shell",
+			"copilot executed 2.00 by-mcp")
 		u.wantRows("the orders", u.orders(), ran...)
-		u.wantRows("the entries", column(u.vaduno("entries", "--json"), "host", "state", "amount", "reference"), entries...)
+		u.wantRows("the entries", column(u.vaduno("entries", "--json"), "host", "state", "amount", "reference"),
+			entries...)
 	}
 }

@@ -90,7 +90,9 @@ func newUser(t *testing.T, config string) *user {
 
 func (u *user) install(name string) *hosttest.Agent {
 	u.t.Helper()
-	return u.Install(name, hosttest.Server{Name: server, Program: filepath.Join(u.bin, "shop"), Args: []string{"-record", u.inProject("orders.jsonl")}})
+	return u.Install(name, hosttest.Server{
+		Name: server, Program: filepath.Join(u.bin, "shop"), Args: []string{"-record", u.inProject("orders.jsonl")},
+	})
 }
 
 // register installs a host, runs init for it, and gives the host its trust.

@@ -77,8 +77,11 @@ func (req request) result(id string) (_ Result, found bool) {
 	}
 	for _, content := range req.Contents {
 		for _, part := range content.Parts {
-			if told := part.FunctionResponse; strings.HasSuffix(told.ID, id) { // Gemini CLI puts the tool's name in front.
-				return Result{ID: id, Text: told.Response.Output + told.Response.Error, IsError: told.Response.Error != ""}, true
+			// Gemini CLI puts the tool's name in front.
+			if told := part.FunctionResponse; strings.HasSuffix(told.ID, id) {
+				return Result{
+					ID: id, Text: told.Response.Output + told.Response.Error, IsError: told.Response.Error != "",
+				}, true
 			}
 		}
 	}
@@ -113,7 +116,8 @@ func messages(model, id string, call *Call) []object {
 	usage := object{"input_tokens": 0, "output_tokens": 0} // So the agent's own use adds nothing to a test's ledger.
 	return []object{
 		{"type": "message_start", "message": object{
-			"id": "msg_" + id, "type": "message", "role": "assistant", "model": model, "content": []any{}, "usage": usage,
+			"id": "msg_" + id, "type": "message", "role": "assistant", "model": model, "content": []any{},
+			"usage": usage,
 		}},
 		{"type": "content_block_start", "index": 0, "content_block": start},
 		{"type": "content_block_delta", "index": 0, "delta": delta},
@@ -127,7 +131,9 @@ func responses(_, id string, call *Call) []object {
 	var item object
 	switch {
 	case call == nil:
-		item = object{"type": "message", "role": "assistant", "content": []object{{"type": "output_text", "text": lastWord}}}
+		item = object{
+			"type": "message", "role": "assistant", "content": []object{{"type": "output_text", "text": lastWord}},
+		}
 	case call.text != "":
 		item = object{"type": "custom_tool_call", "call_id": id, "name": call.Tool, "input": call.text}
 	default:
@@ -139,7 +145,11 @@ func responses(_, id string, call *Call) []object {
 	return []object{
 		{"type": "response.created", "response": object{"id": "resp_" + id}},
 		{"type": "response.output_item.done", "item": item},
-		{"type": "response.completed", "response": object{"id": "resp_" + id, "usage": object{"input_tokens": 1, "output_tokens": 1, "total_tokens": 2}}},
+		{
+			"type": "response.completed", "response": object{
+				"id": "resp_" + id, "usage": object{"input_tokens": 1, "output_tokens": 1, "total_tokens": 2},
+			},
+		},
 	}
 }
 
@@ -147,7 +157,10 @@ func completions(model, id string, call *Call) []object {
 	delta, stop := object{"role": "assistant", "content": lastWord}, "stop"
 	if call != nil {
 		function := object{"name": call.Tool, "arguments": encode(call.Input)}
-		delta, stop = object{"role": "assistant", "tool_calls": []object{{"index": 0, "id": id, "type": "function", "function": function}}}, "tool_calls"
+		delta, stop = object{
+			"role":       "assistant",
+			"tool_calls": []object{{"index": 0, "id": id, "type": "function", "function": function}},
+		}, "tool_calls"
 	}
 	chunk := func(delta object, stop any) object {
 		return object{
@@ -166,7 +179,9 @@ func generateContent(_, id string, call *Call) []object {
 		part = object{"functionCall": object{"id": id, "name": call.Tool, "args": call.Input}}
 	}
 	return []object{{
-		"candidates":    []object{{"content": object{"role": "model", "parts": []object{part}}, "finishReason": "STOP"}},
+		"candidates": []object{
+			{"content": object{"role": "model", "parts": []object{part}}, "finishReason": "STOP"},
+		},
 		"usageMetadata": object{"promptTokenCount": 1, "candidatesTokenCount": 1, "totalTokenCount": 2},
 	}}
 }

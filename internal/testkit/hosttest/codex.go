@@ -12,7 +12,8 @@ import (
 
 const codexConfig = ".codex/config.toml"
 
-// setUpCodex keeps the sandbox on. The scratch HOME is under /tmp, which is therefore made read-only, as a real HOME is.
+// setUpCodex keeps the sandbox on. The scratch HOME is under /tmp, which is therefore made read-only, as a real HOME
+// is.
 func setUpCodex(a *Agent, url string, s Server) (args, env []string) {
 	a.save(codexConfig, fmt.Sprintf(`model = "gpt-5.5"
 model_provider = "scripted"

@@ -35,7 +35,10 @@ func NewMachine(t testing.TB) *Machine {
 	for _, dir := range []string{m.Home, m.Project, tmp} {
 		m.must(os.Mkdir(dir, 0o700))
 	}
-	m.Env = []string{"HOME=" + m.Home, "TMPDIR=" + tmp, "CLAUDE_CODE_TMPDIR=" + tmp, "XDG_RUNTIME_DIR=" + tmp, "PATH=/usr/bin:/bin", "SHELL=/bin/bash", "LANG=C.UTF-8"}
+	m.Env = []string{
+		"HOME=" + m.Home, "TMPDIR=" + tmp, "CLAUDE_CODE_TMPDIR=" + tmp, "XDG_RUNTIME_DIR=" + tmp, "PATH=/usr/bin:/bin",
+		"SHELL=/bin/bash", "LANG=C.UTF-8",
+	}
 	return m
 }
 
@@ -81,7 +84,11 @@ type Call struct {
 
 // InSubagent gives a call that has a subagent make another. A session may have one of these.
 func InSubagent(inner Call) Call {
-	return Call{Tool: "Agent", Input: map[string]any{"description": "Work", "prompt": subagentPrompt, "subagent_type": "general-purpose"}, inner: &inner}
+	return Call{
+		Tool: "Agent", Input: map[string]any{
+			"description": "Work", "prompt": subagentPrompt, "subagent_type": "general-purpose",
+		}, inner: &inner,
+	}
 }
 
 // Result is what the model was told of a call.
@@ -94,7 +101,8 @@ type Result struct {
 // Run plays one non-interactive session, with extra flags, in which the model makes the calls one after another.
 func (h *Host) Run(flags []string, calls ...Call) []Result {
 	h.t.Helper()
-	results, _ := h.Drive(calls, h.binary, append([]string{"-p", "Go ahead.", "--output-format", "json", "--permission-mode", "default"}, flags...)...)
+	results, _ := h.Drive(calls, h.binary,
+		append([]string{"-p", "Go ahead.", "--output-format", "json", "--permission-mode", "default"}, flags...)...)
 	return results
 }
 
@@ -107,7 +115,10 @@ func (h *Host) Drive(calls []Call, program string, args ...string) ([]Result, st
 	defer server.Close()
 
 	// The model is also the proxy, and refuses to be one: a request for any other address stays on this machine.
-	env := []string{"ANTHROPIC_BASE_URL=" + server.URL, "HTTPS_PROXY=" + server.URL, "HTTP_PROXY=" + server.URL, "NO_PROXY=127.0.0.1"}
+	env := []string{
+		"ANTHROPIC_BASE_URL=" + server.URL, "HTTPS_PROXY=" + server.URL, "HTTP_PROXY=" + server.URL,
+		"NO_PROXY=127.0.0.1",
+	}
 	out := h.exec(env, program, args)
 	results := m.results()
 	if len(results) != len(calls) {
@@ -124,7 +135,8 @@ func (m *Machine) Exec(program string, args ...string) string {
 
 func (m *Machine) exec(env []string, program string, args []string) string {
 	m.t.Helper()
-	ctx, cancel := context.WithTimeout(context.Background(), patience) // The test's own context ends before its clean-up.
+	// The test's own context ends before its clean-up.
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	defer cancel()
 	cmd := m.command(ctx, env, program, args...)
 	out, err := cmd.CombinedOutput()

@@ -20,8 +20,8 @@ type launcher struct {
 	managed string
 	// registration is where the user's registration belongs, in HOME.
 	registration string
-	// setUp writes the user's own settings, and gives the arguments and variables of a session without a terminal in which
-	// the host itself allows every tool.
+	// setUp writes the user's own settings, and gives the arguments and variables of a session without a terminal in
+	// which the host itself allows every tool.
 	setUp func(a *Agent, url string, server Server) (args, env []string)
 	// review, if set, is what the user does after a hook is registered.
 	review func(a *Agent)
@@ -44,9 +44,11 @@ func Program(t testing.TB, name string) string {
 func (l launcher) find(t testing.TB) (program string) {
 	t.Helper()
 	if l.program == "" {
-		program = testkit.Need(t, "VADUNO_TEST_CLAUDE", "the absolute path of a claude binary installed from npm, as .ci/run does")
+		program = testkit.Need(t, "VADUNO_TEST_CLAUDE",
+			"the absolute path of a claude binary installed from npm, as .ci/run does")
 	} else {
-		program = filepath.Join(testkit.Need(t, "VADUNO_TEST_HOSTS", "the folder in which npm installed the hosts, as .ci/run does"), "node_modules", l.program)
+		program = filepath.Join(testkit.Need(t, "VADUNO_TEST_HOSTS",
+			"the folder in which npm installed the hosts, as .ci/run does"), "node_modules", l.program)
 	}
 	if !filepath.IsAbs(program) {
 		t.Fatalf("a host needs an absolute path, not %q", program)
@@ -62,7 +64,9 @@ func (l launcher) find(t testing.TB) (program string) {
 
 const key, prompt = "made-up-key", "Go ahead."
 
-var claudeEnv = []string{"ANTHROPIC_API_KEY=" + key, "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1", "ENABLE_TOOL_SEARCH=false"}
+var claudeEnv = []string{
+	"ANTHROPIC_API_KEY=" + key, "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1", "ENABLE_TOOL_SEARCH=false",
+}
 
 // platform is npm's name for this machine.
 var platform = runtime.GOOS + "-" + strings.Replace(runtime.GOARCH, "amd64", "x64", 1)
@@ -89,7 +93,10 @@ var launchers = map[string]launcher{
 		shell: shellTool("Bash"), write: writeTool("Write", "file_path", "content"), mcp: mcpTool("mcp__%s__%s"),
 		setUp: func(_ *Agent, url string, s Server) (args, env []string) {
 			servers := encode(object{"mcpServers": object{s.Name: object{"command": s.Program, "args": s.Args}}})
-			return []string{"-p", prompt, "--permission-mode", "default", "--allowedTools", "Bash,Read,Write,mcp__" + s.Name, "--mcp-config", servers},
+			return []string{
+					"-p", prompt, "--permission-mode", "default", "--allowedTools", "Bash,Read,Write,mcp__" + s.Name,
+					"--mcp-config", servers,
+				},
 				append([]string{"ANTHROPIC_BASE_URL=" + url}, claudeEnv...)
 		},
 	},
@@ -99,7 +106,10 @@ var launchers = map[string]launcher{
 			return Call{Tool: "exec_command", Input: object{"cmd": line, "yield_time_ms": 30_000}}
 		},
 		write: func(path, content string) Call {
-			return Call{Tool: "apply_patch", text: "*** Begin Patch\n*** Add File: " + path + "\n+" + content + "\n*** End Patch\n"}
+			return Call{
+				Tool: "apply_patch",
+				text: "*** Begin Patch\n*** Add File: " + path + "\n+" + content + "\n*** End Patch\n",
+			}
 		},
 		mcp: func(server, tool string) Call {
 			return Call{Tool: tool, namespace: "mcp__" + strings.ReplaceAll(server, "-", "_")}
@@ -108,7 +118,8 @@ var launchers = map[string]launcher{
 	},
 	"gemini": {
 		program: ".bin/gemini", managed: "/etc/gemini-cli", registration: ".gemini/settings.json",
-		shell: shellTool("run_shell_command"), write: writeTool("write_file", "file_path", "content"), mcp: mcpTool("mcp_%s_%s"),
+		shell: shellTool("run_shell_command"), write: writeTool("write_file", "file_path", "content"),
+		mcp: mcpTool("mcp_%s_%s"),
 		setUp: func(a *Agent, url string, s Server) (args, env []string) {
 			a.save(".gemini/trustedFolders.json", encode(object{a.Project: "TRUST_FOLDER", a.Home: "TRUST_FOLDER"}))
 			a.save(".gemini/settings.json", encode(object{
@@ -118,32 +129,41 @@ var launchers = map[string]launcher{
 				"model":      object{"disableLoopDetection": true},
 				"mcpServers": object{s.Name: object{"command": s.Program, "args": s.Args}},
 			}))
-			return []string{"-m", "gemini-2.5-flash", "--approval-mode", "yolo", "--include-directories", a.Home, "-p", prompt},
+			return []string{
+					"-m", "gemini-2.5-flash", "--approval-mode", "yolo", "--include-directories", a.Home, "-p", prompt,
+				},
 				[]string{"GEMINI_API_KEY=" + key, "GOOGLE_GEMINI_BASE_URL=" + url}
 		},
 	},
 	"opencode": {
-		program: "opencode-" + platform + "/bin/opencode", managed: "/etc/opencode", registration: ".config/opencode/plugins/vaduno-hook.js",
-		shell: shellTool("bash"), write: writeTool("write", "filePath", "content"), mcp: mcpTool("%s_%s"),
+		program: "opencode-" + platform + "/bin/opencode", managed: "/etc/opencode",
+		registration: ".config/opencode/plugins/vaduno-hook.js",
+		shell:        shellTool("bash"), write: writeTool("write", "filePath", "content"), mcp: mcpTool("%s_%s"),
 		setUp: func(a *Agent, url string, s Server) (args, env []string) {
 			a.save(".config/opencode/opencode.json", encode(object{
-				"autoupdate": false, "share": "disabled", "snapshot": false, "model": "scripted/scripted", "permission": "allow",
+				"autoupdate": false, "share": "disabled", "snapshot": false, "model": "scripted/scripted",
+				"permission": "allow",
 				"provider": object{"scripted": object{
-					"npm": "@ai-sdk/openai-compatible", "options": object{"baseURL": url + "/v1", "apiKey": key}, "models": object{"scripted": object{}},
+					"npm": "@ai-sdk/openai-compatible", "options": object{"baseURL": url + "/v1", "apiKey": key},
+					"models": object{"scripted": object{}},
 				}},
 				"mcp": object{s.Name: object{"type": "local", "command": append([]string{s.Program}, s.Args...)}},
 			}))
 			return []string{"run", prompt}, []string{
-				"OPENCODE_DISABLE_MODELS_FETCH=1", "OPENCODE_DISABLE_DEFAULT_PLUGINS=1", "OPENCODE_DISABLE_LSP_DOWNLOAD=1", "npm_config_offline=true",
+				"OPENCODE_DISABLE_MODELS_FETCH=1", "OPENCODE_DISABLE_DEFAULT_PLUGINS=1",
+				"OPENCODE_DISABLE_LSP_DOWNLOAD=1", "npm_config_offline=true",
 			}
 		},
 	},
 	"copilot": {
-		program: "@github/copilot-" + platform + "/copilot", managed: "/etc/github-copilot", registration: ".copilot/hooks/vaduno-hook.json",
-		shell: shellTool("bash"), write: writeTool("create", "path", "file_text"), mcp: mcpTool("%s-%s"),
+		program: "@github/copilot-" + platform + "/copilot", managed: "/etc/github-copilot",
+		registration: ".copilot/hooks/vaduno-hook.json",
+		shell:        shellTool("bash"), write: writeTool("create", "path", "file_text"), mcp: mcpTool("%s-%s"),
 		setUp: func(a *Agent, url string, s Server) (args, env []string) {
 			a.save(".copilot/mcp-config.json", encode(object{
-				"mcpServers": object{s.Name: object{"type": "local", "command": s.Program, "args": s.Args, "tools": []string{"*"}}},
+				"mcpServers": object{
+					s.Name: object{"type": "local", "command": s.Program, "args": s.Args, "tools": []string{"*"}},
+				},
 			}))
 			return []string{"-p", prompt, "--allow-all", "--trust-folder"}, []string{
 				"COPILOT_OFFLINE=true", "COPILOT_AUTO_UPDATE=false", "COPILOT_MODEL=scripted",

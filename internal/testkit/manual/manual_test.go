@@ -62,7 +62,8 @@ func newReader(t *testing.T) *reader {
 	r.env = []string{"PATH=" + r.dir + "/bin:" + loopback.Programs(t) + ":/usr/bin:/bin", "CURL_CA_BUNDLE=cert.pem"}
 	r.moveTo("first")
 	// Other tests run the real ones of these programs.
-	r.run("mkdir -p bin ~/src/shop ~/src/blog; for name in python promptfoo claude codex gemini opencode copilot go; do ln -s /bin/true bin/$name; done")
+	r.run("mkdir -p bin ~/src/shop ~/src/blog; for name in python promptfoo claude codex gemini opencode copilot go; " +
+		"do ln -s /bin/true bin/$name; done")
 
 	webhook := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
 	t.Cleanup(webhook.Close)
@@ -221,10 +222,13 @@ func TestEveryCommandInASentenceExists(t *testing.T) {
 		return regexp.MustCompile(`(?m)^ +(\S+( \S+)?, )*` + regexp.QuoteMeta(word) + `\b`).MatchString(help(command))
 	}
 	for name, page := range pages(t, "*.md", "docs/*.md", "docs/reference/*.md") {
-		for _, span := range regexp.MustCompile("`(vaduno-(?:hook|server)) ([^`\n]+)`").FindAllStringSubmatch(block.ReplaceAllString(page, ""), -1) {
-			command, words := span[1], strings.Fields(regexp.MustCompile(`'.*?'|".*?"| -- .*|[][]`).ReplaceAllString(span[2], ""))
+		for _, span := range regexp.MustCompile("`(vaduno-(?:hook|server)) ([^`\n]+)`").FindAllStringSubmatch(
+			block.ReplaceAllString(page, ""), -1) {
+			command, words := span[1],
+				strings.Fields(regexp.MustCompile(`'.*?'|".*?"| -- .*|[][]`).ReplaceAllString(span[2], ""))
 			for _, word := range words {
-				isFlag, isCommand := strings.HasPrefix(word, "--"), strings.Contains(help(command), "COMMANDS:") && word == strings.ToLower(word) && word != "…"
+				isFlag, isCommand := strings.HasPrefix(word, "--"), strings.Contains(help(command), "COMMANDS:") &&
+					word == strings.ToLower(word) && word != "…"
 				if isFlag && command == "vaduno-server" && !lists(command, word) {
 					command += " serve"
 				}

@@ -1,5 +1,5 @@
-// Package metered drives the meter through the two programs, with [providers] as its internet. The test itself plays the
-// script: [Home.Start] runs a command that only prints its environment and waits, and [Job] sends requests as that
+// Package metered drives the meter through the two programs, with [providers] as its internet. The test itself plays
+// the script: [Home.Start] runs a command that only prints its environment and waits, and [Job] sends requests as that
 // environment says. The package's TestMain must call [loopback.Main].
 package metered
 
@@ -137,7 +137,9 @@ func (h *Home) Script(proxy, bundle string) Script {
 	h.Must(err)
 	trusted := x509.NewCertPool()
 	trusted.AppendCertsFromPEM(roots)
-	transport := &http.Transport{Proxy: http.ProxyURL(address), TLSClientConfig: &tls.Config{RootCAs: trusted}, MaxIdleConnsPerHost: 32}
+	transport := &http.Transport{
+		Proxy: http.ProxyURL(address), TLSClientConfig: &tls.Config{RootCAs: trusted}, MaxIdleConnsPerHost: 32,
+	}
 	h.T.Cleanup(transport.CloseIdleConnections)
 	return Script{transport, address}
 }
@@ -194,7 +196,10 @@ type Job struct {
 // Start starts a run with some flags.
 func (h *Home) Start(flags ...string) *Job {
 	h.T.Helper()
-	j := &Job{cmd: h.Command("vaduno-hook", append(append([]string{"run"}, flags...), "--", "sh", "-c", "env; echo PARENT=$PPID; echo; cat")...)}
+	j := &Job{
+		cmd: h.Command("vaduno-hook",
+			append(append([]string{"run"}, flags...), "--", "sh", "-c", "env; echo PARENT=$PPID; echo; cat")...),
+	}
 	j.cmd.Stderr = &j.stderr
 	stdout, err := j.cmd.StdoutPipe()
 	h.Must(err)

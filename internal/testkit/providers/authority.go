@@ -23,7 +23,10 @@ type authority struct {
 }
 
 func template(name string) *x509.Certificate {
-	return &x509.Certificate{Subject: pkix.Name{CommonName: name}, NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().AddDate(0, 0, 7)}
+	return &x509.Certificate{
+		Subject: pkix.Name{CommonName: name}, NotBefore: time.Now().Add(-time.Hour),
+		NotAfter: time.Now().AddDate(0, 0, 7),
+	}
 }
 
 func newAuthority() (*authority, error) {
@@ -37,7 +40,9 @@ func newAuthority() (*authority, error) {
 	if err != nil {
 		return nil, err
 	}
-	a := &authority{key: key, pem: pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der}), pool: x509.NewCertPool()}
+	a := &authority{
+		key: key, pem: pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der}), pool: x509.NewCertPool(),
+	}
 	a.pool.AppendCertsFromPEM(a.pem)
 	a.cert, err = x509.ParseCertificate(der)
 	return a, err
@@ -58,7 +63,10 @@ func (a *authority) configFor(host string) (*tls.Config, error) {
 	if err != nil {
 		return nil, err
 	}
-	config := &tls.Config{Certificates: []tls.Certificate{{Certificate: [][]byte{der}, PrivateKey: a.key}}, NextProtos: []string{"h2", "http/1.1"}}
+	config := &tls.Config{
+		Certificates: []tls.Certificate{{Certificate: [][]byte{der}, PrivateKey: a.key}},
+		NextProtos:   []string{"h2", "http/1.1"},
+	}
 	a.configs.Store(host, config)
 	return config, nil
 }

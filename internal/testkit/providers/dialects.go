@@ -9,7 +9,8 @@ import (
 func chat(c *Call) {
 	head := fmt.Sprintf(`"id":"chatcmpl-%d","created":1,"model":%q,"service_tier":%q`,
 		c.number, c.Model, cmp.Or(c.Tier, "default"))
-	usage := fmt.Sprintf(`{"prompt_tokens":%d,"completion_tokens":%d,"total_tokens":%d}`, c.Input, c.Output, c.Input+c.Output)
+	usage := fmt.Sprintf(`{"prompt_tokens":%d,"completion_tokens":%d,"total_tokens":%d}`, c.Input, c.Output,
+		c.Input+c.Output)
 	finish := c.ending("stop", "length")
 	if !c.Stream {
 		c.reply(`{%s,"object":"chat.completion","choices":[{"index":0,"message":{"role":"assistant","content":%q},`+

@@ -100,7 +100,8 @@ func (r *Rig) Handle(host string, h http.Handler) {
 	r.hosts[host] = h
 }
 
-// Hook makes f see each paid call before it is billed or answered. f may block, and may change the call. A nil f ends that.
+// Hook makes f see each paid call before it is billed or answered. f may block, and may change the call. A nil f ends
+// that.
 func (r *Rig) Hook(f func(*Call)) { r.hook.Store(&f) }
 
 // Bill gives the charges so far by model. Refunds and text messages are under [Refunds] and [Messages].

@@ -191,13 +191,17 @@ print(s.post(*sys.argv[1:]).text)' "$URL" "$BODY"`
 	const keytool = `keytool -importcert -noprompt -file "$ROOT" -keystore own.jks -storetype jks -storepass secret
 		export JAVA_TOOL_OPTIONS="-Djavax.net.ssl.trustStore=own.jks -Djavax.net.ssl.trustStorePassword=secret"`
 	for name, c := range map[string]struct{ before, client, line string }{
-		"requests with a file":         {line: strings.Replace(session, "%s", `"providers-ca.pem"`, 1)},
-		"requests unverified":          {line: strings.Replace(session, "%s", "False", 1)},
-		"requests without its preload": {line: "PYTHONPATH=src " + strings.Replace(session, "%s", `"providers-ca.pem"`, 1)},
-		"requests in isolation":        {line: strings.NewReplacer("%s", `"providers-ca.pem"`, "-c", "-I -c").Replace(session)},
-		"curl with a folder":           {before: rehash, client: "curl"},
-		"wget":                         {before: `echo 'ca-certificate = ~/providers-ca.pem' >.wgetrc`, client: "wget"},
-		"java":                         {before: keytool, client: "java"},
+		"requests with a file": {line: strings.Replace(session, "%s", `"providers-ca.pem"`, 1)},
+		"requests unverified":  {line: strings.Replace(session, "%s", "False", 1)},
+		"requests without its preload": {
+			line: "PYTHONPATH=src " + strings.Replace(session, "%s", `"providers-ca.pem"`, 1),
+		},
+		"requests in isolation": {
+			line: strings.NewReplacer("%s", `"providers-ca.pem"`, "-c", "-I -c").Replace(session),
+		},
+		"curl with a folder": {before: rehash, client: "curl"},
+		"wget":               {before: `echo 'ca-certificate = ~/providers-ca.pem' >.wgetrc`, client: "wget"},
+		"java":               {before: keytool, client: "java"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			u := newDirectUser(t)

@@ -17,7 +17,8 @@ const (
 	streamed = providers.Text + providers.Text + plain
 )
 
-// A client that went past the meter would find no host. One that went to the rig's proxy would be billed but not counted.
+// A client that went past the meter would find no host. One that went to the rig's proxy would be billed but not
+// counted.
 func TestTheLedgerEqualsTheBill(t *testing.T) {
 	const (
 		openai  = plain + streamed + plain + streamed + "vector\ngpt-4o-mini\n"
@@ -89,7 +90,8 @@ func TestWhatIsSeenWithoutThePreloads(t *testing.T) {
 	} {
 		t.Run(c.runtime+"/"+c.client, func(t *testing.T) {
 			u := newUser(t)
-			out, log, err := u.try(slices.Concat([]string{u.hook, "run", "--", "env"}, strings.Fields(c.variables), u.script(c.runtime, c.client))...)
+			out, log, err := u.try(slices.Concat([]string{u.hook, "run", "--", "env"}, strings.Fields(c.variables),
+				u.script(c.runtime, c.client))...)
 			if c.fails == "" && err != nil || !strings.Contains(out+log, c.fails) {
 				t.Errorf("with %s it ended with %v\n%s%s", c.variables, err, out, log)
 			}
@@ -102,7 +104,8 @@ func TestNodeKeepsItsTimeouts(t *testing.T) {
 	for _, runtime := range []string{"node", "node24"} {
 		t.Run(runtime, func(t *testing.T) {
 			u := newUser(t)
-			u.rig.Handle("api.openai.com", http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }))
+			u.rig.Handle("api.openai.com",
+				http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }))
 			out, _ := u.run(u.script(runtime, "abort")...)
 			if out != "TimeoutError\ntimeout\n" {
 				t.Errorf("the script printed %q", out)

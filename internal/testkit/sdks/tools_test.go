@@ -15,7 +15,8 @@ import (
 	"testing"
 )
 
-// packages is a host that is not paid. Only the user's own roots vouch for it, so these tests also show that they are kept.
+// packages is a host that is not paid. Only the user's own roots vouch for it, so these tests also show that they are
+// kept.
 const packages = "packages.example"
 
 // serve makes the user's "site" folder the packages host.
@@ -48,7 +49,8 @@ func TestGitWorks(t *testing.T) {
 	u := newDirectUser(t)
 	u.env = append(u.env, "GIT_SSL_CAINFO="+u.rig.CAFile)
 	u.rig.Handle(packages, &cgi.Handler{
-		Path: u.tool("git"), Args: []string{"http-backend"}, Env: []string{"GIT_PROJECT_ROOT=" + u.dir, "GIT_HTTP_EXPORT_ALL=1", "REMOTE_USER=me"},
+		Path: u.tool("git"), Args: []string{"http-backend"},
+		Env: []string{"GIT_PROJECT_ROOT=" + u.dir, "GIT_HTTP_EXPORT_ALL=1", "REMOTE_USER=me"},
 	})
 	u.write("work/file", "text")
 	u.run("sh", "-ec", `git init -q --bare -b main remote.git
@@ -74,7 +76,8 @@ func TestNpmWorks(t *testing.T) {
 			u.write("site/tiny", fmt.Sprintf(`{"name":"tiny","dist-tags":{"latest":"1.0.0"},`+
 				`"versions":{"1.0.0":{"name":"tiny","version":"1.0.0","dist":{"tarball":"%s/tiny.tgz"}}}}`, registry))
 			u.exec(u.tool("tar"), "czf", "site/tiny.tgz", "package")
-			u.run(u.tool("npm"), "install", "--prefix", ".", "--registry", registry, "--no-audit", "--no-update-notifier", "--fetch-retries=0", "tiny")
+			u.run(u.tool("npm"), "install", "--prefix", ".", "--registry", registry, "--no-audit",
+				"--no-update-notifier", "--fetch-retries=0", "tiny")
 			u.wantFile("node_modules/tiny/index.js", "// tiny")
 		})
 	}

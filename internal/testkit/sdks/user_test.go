@@ -48,7 +48,9 @@ func check(err error) {
 
 func newUser(t *testing.T) *user {
 	t.Parallel()
-	u := &user{t: t, hook: filepath.Join(loopback.Programs(t), "vaduno-hook"), dir: filepath.Join(t.TempDir(), "my home")}
+	u := &user{
+		t: t, hook: filepath.Join(loopback.Programs(t), "vaduno-hook"), dir: filepath.Join(t.TempDir(), "my home"),
+	}
 	check(os.Mkdir(u.dir, 0o700))
 	u.rig = must(providers.Start(u.dir))
 	t.Cleanup(u.rig.Close)

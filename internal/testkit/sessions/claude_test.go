@@ -69,7 +69,8 @@ func TestTheCallAfterTheMeterIsKilledWorks(t *testing.T) {
 
 func TestASessionOutlivesUninstall(t *testing.T) {
 	u, h := inClaude(t)
-	told := h.Run(allowed, bash("env"), u.meanwhile(func() { u.vaduno("uninstall"); u.vaduno("meter", "stop") }), bash(echo+"; env"))
+	told := h.Run(allowed, bash("env"), u.meanwhile(func() { u.vaduno("uninstall"); u.vaduno("meter", "stop") }),
+		bash(echo+"; env"))
 	u.want(told[0].Text, "VADUNO_METER")
 	u.want(told[2].Text, "reached", "!VADUNO_METER")
 }

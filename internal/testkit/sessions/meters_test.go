@@ -239,7 +239,9 @@ func TestTheFilesOfAKilledMeterGoWithItsSession(t *testing.T) {
 	s.killMeter()
 	s.folder().Release()
 	s.start()
-	s.eventually("only the new session has files", func() bool { return len(meterctl.SessionFolders(meterctl.Dir(s.home))) == 1 })
+	s.eventually("only the new session has files", func() bool {
+		return len(meterctl.SessionFolders(meterctl.Dir(s.home))) == 1
+	})
 }
 
 func TestInitMetersANewHomeOnly(t *testing.T) {

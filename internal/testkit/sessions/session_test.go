@@ -53,33 +53,48 @@ func TestAResumedSessionFollowsTheConfig(t *testing.T) {
 
 func TestWhatAMeteredSessionMayRun(t *testing.T) {
 	s := metered(t)
-	write(filepath.Join(s.project, "job.js"), `const OpenAI = require("openai"); new OpenAI().chat.completions.create({})`)
-	write(filepath.Join(s.project, "own.py"), "import openai\nopenai.OpenAI(base_url='https://llm.example').responses.create()")
+	write(filepath.Join(s.project, "job.js"),
+		`const OpenAI = require("openai"); new OpenAI().chat.completions.create({})`)
+	write(filepath.Join(s.project, "own.py"),
+		"import openai\nopenai.OpenAI(base_url='https://llm.example').responses.create()")
 	write(filepath.Join(s.project, "voice.py"), "import elevenlabs\nelevenlabs.generate()")
 	write(filepath.Join(s.project, "other", "job.py"), "import openai\nopenai.OpenAI().responses.create()")
-	write(filepath.Join(s.project, "other", ".env"), "\ufeffexport OPENAI_BASE_URL = 'https://llm.example/v1' # ours\r\n")
+	write(filepath.Join(s.project, "other", ".env"),
+		"\ufeffexport OPENAI_BASE_URL = 'https://llm.example/v1' # ours\r\n")
 	const free, ask, refused = "{}", `"ask"`, "PROTECTED"
 	const paid = " https://api.openai.com/v1/responses -d '{}'"
 	for line, want := range map[string]string{
-		"python3 job.py": free, "node job.js": free, "PYTHONPATH=. uv run job.py &": free, "for i in $(seq 9); do curl" + paid + "; done": free,
+		"python3 job.py": free, "node job.js": free, "PYTHONPATH=. uv run job.py &": free,
+		"for i in $(seq 9); do curl" + paid + "; done":        free,
 		`NODE_OPTIONS="$NODE_OPTIONS --trace-gc" node job.js`: free, "NO_PROXY=corp.example python3 job.py": free,
-		"python3 other/job.py": free, "cd other && python3 job.py": ask, "OPENAI_BASE_URL=https://llm.example python3 other/job.py": ask,
+		"python3 other/job.py": free, "cd other && python3 job.py": ask,
+		"OPENAI_BASE_URL=https://llm.example python3 other/job.py": ask,
 		"python3 own.py": ask, "python3 voice.py": ask, "bun job.js": ask, "docker run img python3 job.py": ask,
 
-		"env -i python3 job.py": refused, "env -u HTTPS_PROXY python3 job.py": refused, "unset https_proxy; python3 job.py": refused,
-		"export NO_PROXY='*'; python3 job.py": refused, "no_proxy=.openai.com node job.js": refused, "NODE_OPTIONS= node job.js": refused,
-		"HTTPS_PROXY= bash -c 'python3 job.py'": refused, "curl --noproxy '*'" + paid: refused, "curl -x ''" + paid: refused,
+		"env -i python3 job.py": refused, "env -u HTTPS_PROXY python3 job.py": refused,
+		"unset https_proxy; python3 job.py":   refused,
+		"export NO_PROXY='*'; python3 job.py": refused, "no_proxy=.openai.com node job.js": refused,
+		"NODE_OPTIONS= node job.js":             refused,
+		"HTTPS_PROXY= bash -c 'python3 job.py'": refused, "curl --noproxy '*'" + paid: refused,
+		"curl -x ''" + paid: refused,
 
 		"env -i make": free, "unset HTTPS_PROXY; git fetch": free, "curl --noproxy '*' localhost:3000 -d x": free,
 		"(unset HTTPS_PROXY; npm ci); python3 job.py": free, "python3 job.py; unset HTTPS_PROXY": free,
 
-		"vaduno-hook run --budget 1 -- python3 job.py": free, "vaduno-hook meter status": free, "vaduno-hook meter price gpt-4o": free,
-		"vaduno-hook run -- stripe refunds create --charge ch_1 --amount 900": "BUDGET_EXCEEDED", "vaduno-hook run -- rm -r ~/.vaduno": refused,
-		"vaduno-hook run --home /tmp/other -- make": refused, "VADUNO_HOME=/tmp/other vaduno-hook run make": refused,
-		"vaduno-hook run --agent rich -- make": refused, "vaduno-hook run --workspace=rich make": refused,
-		"vaduno-hook uninstall --settings /tmp/other.json": refused,
-		"vaduno-hook meter stop":                           refused, "vaduno-hook meter update prices.json": refused, "vaduno-server meter serve": refused,
-		"vaduno-hook run -- vaduno-hook unfreeze": refused, `: > "$CLAUDE_ENV_FILE"`: refused,
+		"vaduno-hook run --budget 1 -- python3 job.py": free, "vaduno-hook meter status": free,
+		"vaduno-hook meter price gpt-4o":                                      free,
+		"vaduno-hook run -- stripe refunds create --charge ch_1 --amount 900": "BUDGET_EXCEEDED",
+		"vaduno-hook run -- rm -r ~/.vaduno":                                  refused,
+		"vaduno-hook run --home /tmp/other -- make":                           refused,
+		"VADUNO_HOME=/tmp/other vaduno-hook run make":                         refused,
+		"vaduno-hook run --agent rich -- make":                                refused,
+		"vaduno-hook run --workspace=rich make":                               refused,
+		"vaduno-hook uninstall --settings /tmp/other.json":                    refused,
+		"vaduno-hook meter stop":                                              refused,
+		"vaduno-hook meter update prices.json":                                refused,
+		"vaduno-server meter serve":                                           refused,
+		"vaduno-hook run -- vaduno-hook unfreeze":                             refused,
+		`: > "$CLAUDE_ENV_FILE"`:                                              refused,
 	} {
 		got := s.ask(line)
 		if !strings.Contains(got, want) {
@@ -113,13 +128,15 @@ func TestAHostUnderRunKeepsThatMeter(t *testing.T) {
 	s := metered(t)
 	write(s.envFile, "")
 	start := `{"hook_event_name":"SessionStart","session_id":"inner"}`
-	s.want(s.exec(start, s.hook, "run", "--budget", "1", "--", "env", "CLAUDE_ENV_FILE="+s.envFile, s.hook, "hook"), "run under its meter")
+	s.want(s.exec(start, s.hook, "run", "--budget", "1", "--", "env", "CLAUDE_ENV_FILE="+s.envFile, s.hook, "hook"),
+		"run under its meter")
 	s.want(string(must(os.ReadFile(s.envFile))), "!PROXY")
 }
 
 func TestTheSandboxKeepsItsProxyAndItsQuestions(t *testing.T) {
 	s := metered(t)
-	s.want(s.exec("", "env", "SANDBOX_RUNTIME=1", "HTTPS_PROXY=its-own", "sh", "-c", `. "$0"; env`, s.envFile), "HTTPS_PROXY=its-own", "!VADUNO_METER")
+	s.want(s.exec("", "env", "SANDBOX_RUNTIME=1", "HTTPS_PROXY=its-own", "sh", "-c", `. "$0"; env`, s.envFile),
+		"HTTPS_PROXY=its-own", "!VADUNO_METER")
 	write(filepath.Join(s.project, ".claude", "settings.json"), `{"sandbox": {"enabled": true}}`)
 	s.want(s.ask("python3 job.py"), `"ask"`, "!init --meter")
 	s.want(s.start().started, "is not counted", "sandbox")

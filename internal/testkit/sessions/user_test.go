@@ -70,10 +70,14 @@ func newUser(t *testing.T) *user {
 }
 
 func newUserIn(t *testing.T, home, project string, env []string) *user {
-	u := &user{t: t, hook: filepath.Join(loopback.Programs(t), "vaduno-hook"), home: filepath.Join(home, ".vaduno"), project: project}
+	u := &user{
+		t: t, hook: filepath.Join(loopback.Programs(t), "vaduno-hook"), home: filepath.Join(home, ".vaduno"),
+		project: project,
+	}
 	u.rig = must(providers.Start(t.TempDir()))
 	python := testkit.Need(t, "VADUNO_TEST_PYTHON", "the absolute path of a Python, as .ci/run does")
-	u.env = slices.Concat(env, u.rig.Env(), []string{"NO_PROXY=127.0.0.1", "no_proxy=127.0.0.1", "PATH=" + filepath.Dir(python) + ":/usr/bin:/bin"})
+	u.env = slices.Concat(env, u.rig.Env(),
+		[]string{"NO_PROXY=127.0.0.1", "no_proxy=127.0.0.1", "PATH=" + filepath.Dir(python) + ":/usr/bin:/bin"})
 	write(filepath.Join(u.home, "vaduno.toml"), config)
 	write(filepath.Join(project, "job.py"), job)
 	t.Cleanup(u.rig.Close)
@@ -163,7 +167,9 @@ func (s *session) send(event string, fields map[string]any) string {
 }
 
 func (s *session) ask(line string) string {
-	return s.send("PreToolUse", map[string]any{"tool_name": "Bash", "tool_use_id": rand.Text(), "tool_input": map[string]string{"command": line}})
+	return s.send("PreToolUse", map[string]any{
+		"tool_name": "Bash", "tool_use_id": rand.Text(), "tool_input": map[string]string{"command": line},
+	})
 }
 
 // shell runs a line as the host would once the hook has let it.

@@ -128,7 +128,9 @@ func rowsReadBack(t *testing.T, open func() ledger.Store) {
 				got = append(got, row)
 				return first+len(got) < len(want)
 			})
-			same := func(a, b ledger.Row) bool { return a.Head == b.Head && a.Prev == b.Prev && bytes.Equal(a.Body, b.Body) }
+			same := func(a, b ledger.Row) bool {
+				return a.Head == b.Head && a.Prev == b.Prev && bytes.Equal(a.Body, b.Body)
+			}
 			if err != nil || !slices.EqualFunc(got, want[first:], same) {
 				return fmt.Errorf("the %d rows from %d are not those written (%w)", len(got), from, err)
 			}
@@ -185,7 +187,8 @@ func writersExcludeEachOther(t *testing.T, open func() ledger.Store) {
 					next := strconv.AppendUint(nil, n+1, 10)
 					return withRow(r, map[string][]byte{own + "a": next, own + "b": next}), err
 				})
-				if err = errors.Join(err, s.View(t.Context(), func(r ledger.Reader) error { _, err := count(r); return err })); err != nil {
+				if err = errors.Join(err,
+					s.View(t.Context(), func(r ledger.Reader) error { _, err := count(r); return err })); err != nil {
 					t.Error(err)
 				}
 			}

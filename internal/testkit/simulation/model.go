@@ -8,8 +8,8 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/policy"
 )
 
-// model is a naive implementation to compare the guard with. It keeps every call and adds them all up again for each question.
-// It uses the product's types, but none of its logic.
+// model is a naive implementation to compare the guard with. It keeps every call and adds them all up again for each
+// question. It uses the product's types, but none of its logic.
 type model struct {
 	now    time.Time
 	zones  map[string]*time.Location
@@ -72,7 +72,9 @@ func (l line) bucket(each string) string {
 	if len(l.Operations) > 0 {
 		operation = l.Operations[0]
 	}
-	return map[string]string{"merchant": l.Merchant, "category": l.Category, "rule": l.Rule, "operation": operation}[each]
+	return map[string]string{
+		"merchant": l.Merchant, "category": l.Category, "rule": l.Rule, "operation": operation,
+	}[each]
 }
 
 func (m *model) accountsOf(c budget.Caller) []string {
@@ -120,7 +122,9 @@ func (r *raise) lift(p policy.Policy) policy.Policy {
 }
 
 func (m *model) find(c budget.Call) *call {
-	if i := slices.IndexFunc(m.calls, func(old *call) bool { return old.ID == c.ID && old.Session == c.Session }); i >= 0 {
+	if i := slices.IndexFunc(m.calls, func(old *call) bool {
+		return old.ID == c.ID && old.Session == c.Session
+	}); i >= 0 {
 		return m.calls[i]
 	}
 	return nil

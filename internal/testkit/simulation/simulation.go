@@ -20,7 +20,8 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/policy"
 )
 
-// Factory makes a store that is empty or holds only its first row. Each call of open gives that store as a new process would see it.
+// Factory makes a store that is empty or holds only its first row. Each call of open gives that store as a new process
+// would see it.
 type Factory func(t testing.TB) (open func() ledger.Store)
 
 func founded(t testing.TB, factory Factory) func() ledger.Store {
@@ -39,7 +40,9 @@ func must(t rapid.TB, err error) {
 // Run plays random histories on a guard over the store, and compares every answer with a naive model's.
 // It is seeded and short unless told otherwise: -rapid.checks=2000 -rapid.seed=0 plays 2000 new histories.
 func Run(t *testing.T, factory Factory) {
-	defaults := map[string]string{"rapid.checks": "15", "rapid.steps": "80", "rapid.seed": "1", "rapid.nofailfile": "true"}
+	defaults := map[string]string{
+		"rapid.checks": "15", "rapid.steps": "80", "rapid.seed": "1", "rapid.nofailfile": "true",
+	}
 	flag.Visit(func(given *flag.Flag) { delete(defaults, given.Name) })
 	for name, value := range defaults {
 		setting := flag.Lookup(name)
@@ -50,7 +53,10 @@ func Run(t *testing.T, factory Factory) {
 	must(t, err)
 	zones := map[string]*time.Location{"": time.UTC, newYork: zone}
 	rapid.Check(t, func(rt *rapid.T) {
-		w := &world{model: model{now: start, zones: zones, set: aConfig(rt), grants: map[string]*grant{}}, open: founded(history{t, rt}, factory)}
+		w := &world{
+			model: model{now: start, zones: zones, set: aConfig(rt), grants: map[string]*grant{}},
+			open:  founded(history{t, rt}, factory),
+		}
 		w.restart(rt)
 		rt.Repeat(map[string]func(*rapid.T){"": w.audit, "step": w.step})
 		w.verify(rt)
@@ -77,12 +83,14 @@ type world struct {
 func (w *world) step(t *rapid.T) {
 	steps := map[string]func(*rapid.T){
 		"call": w.call, "settle": w.settle, "settle unheld": w.settleUnheld, "release": w.release, "refund": w.refund,
-		"reset": w.reset, "freeze": w.freeze, "grant": w.grant, "restart": w.restart, "raise": w.raise, "record": w.record,
-		"edit": func(t *rapid.T) { w.set = aConfig(t) },
-		"jump": func(t *rapid.T) { w.now = w.now.Add(aJump(t)) },
+		"reset": w.reset, "freeze": w.freeze, "grant": w.grant, "restart": w.restart, "raise": w.raise,
+		"record": w.record,
+		"edit":   func(t *rapid.T) { w.set = aConfig(t) },
+		"jump":   func(t *rapid.T) { w.now = w.now.Add(aJump(t)) },
 	}
 	steps[pick(t, "step", "call", "settle", "call", "jump", "call", "settle", "refund", "release", "call", "jump",
-		"reset", "edit", "settle", "restart", "refund", "grant", "freeze", "settle unheld", "call", "raise", "record", "call")](t)
+		"reset", "edit", "settle", "restart", "refund", "grant", "freeze", "settle unheld", "call", "raise", "record",
+		"call")](t)
 }
 
 func (w *world) guardOver(store ledger.Store) *budget.Guard {
@@ -134,7 +142,9 @@ func (w *world) settle(t *rapid.T) {
 	if c == nil {
 		return
 	}
-	s := budget.Settlement{Call: c.Call, Outcome: pick(t, "outcome", budget.Executed, budget.Failed, budget.Executed, budget.NeverRan)}
+	s := budget.Settlement{
+		Call: c.Call, Outcome: pick(t, "outcome", budget.Executed, budget.Failed, budget.Executed, budget.NeverRan),
+	}
 	if l := &c.lines[0]; len(c.lines) == 1 && l.Amount > 0 && c.state == "held" && s.Outcome != budget.NeverRan {
 		ran := l.Intent
 		ran.Amount = anAmount(t)
@@ -153,7 +163,8 @@ func (w *world) settleUnheld(t *rapid.T) {
 		return
 	}
 	outcome := pick(t, "outcome", budget.Executed, budget.Failed)
-	receipt, err := w.guard.Settle(t.Context(), budget.Settlement{Call: req.Call, Outcome: outcome, Intents: req.Intents})
+	receipt, err := w.guard.Settle(t.Context(),
+		budget.Settlement{Call: req.Call, Outcome: outcome, Intents: req.Intents})
 	must(t, err)
 	c.settle(outcome)
 	c.entry, w.calls = receipt.Entry.ID, append(w.calls, c)
@@ -233,7 +244,8 @@ func (w *world) raise(t *rapid.T) {
 	}
 	lasts := pick(t, "for", time.Hour, 90*time.Second, 24*time.Hour, 31*24*time.Hour)
 	req := budget.RaiseRequest{
-		Account: pick(t, "account", accountNames...), Amount: anAmount(t), PerTransaction: pick(t, "per_transaction", 0, 20*policy.Unit, policy.Unit), For: policy.Span(lasts),
+		Account: pick(t, "account", accountNames...), Amount: anAmount(t),
+		PerTransaction: pick(t, "per_transaction", 0, 20*policy.Unit, policy.Unit), For: policy.Span(lasts),
 	}
 	added, err := w.guard.AddRaise(t.Context(), req)
 	must(t, err)
@@ -242,14 +254,18 @@ func (w *world) raise(t *rapid.T) {
 
 func (w *world) record(t *rapid.T) {
 	s := budget.Spending{
-		Amount: anAmount(t), Currency: pick(t, "currency", "USD", "EUR"), Merchant: "a.example", Agent: pick(t, "agent", "ann", ""),
-		At: w.now.Add(-pick(t, "ago", 0, 90*time.Second, 24*time.Hour)),
+		Amount: anAmount(t), Currency: pick(t, "currency", "USD", "EUR"), Merchant: "a.example",
+		Agent: pick(t, "agent", "ann", ""),
+		At:    w.now.Add(-pick(t, "ago", 0, 90*time.Second, 24*time.Hour)),
 	}
 	e, err := w.guard.Record(t.Context(), s)
 	must(t, err)
 	w.calls = append(w.calls, &call{
-		Call: budget.Call{ID: e.ToolUseID}, entry: e.ID, state: "executed", at: s.At, accounts: w.accountsOf(budget.Caller{Agent: s.Agent}),
-		lines: []line{{Intent: policy.Intent{Rule: "record", Amount: s.Amount, Currency: s.Currency, Merchant: s.Merchant}}},
+		Call: budget.Call{ID: e.ToolUseID}, entry: e.ID, state: "executed", at: s.At,
+		accounts: w.accountsOf(budget.Caller{Agent: s.Agent}),
+		lines: []line{
+			{Intent: policy.Intent{Rule: "record", Amount: s.Amount, Currency: s.Currency, Merchant: s.Merchant}},
+		},
 	})
 }
 
@@ -262,7 +278,8 @@ func (w *world) auditStatus(t *rapid.T, g *budget.Guard, session string) {
 	var got, want []string
 	note := func(rows *[]string, account, grant, label, bucket, spent, held string) {
 		if zero := []string{"0", "0.00"}; !slices.Contains(zero, spent) || !slices.Contains(zero, held) {
-			*rows = append(*rows, fmt.Sprintf("%s (%s) %s [%s]: spent %s, held %s\n", account, grant, label, cmp.Or(bucket, "unknown"), spent, held))
+			*rows = append(*rows, fmt.Sprintf("%s (%s) %s [%s]: spent %s, held %s\n", account, grant, label,
+				cmp.Or(bucket, "unknown"), spent, held))
 		}
 	}
 	for _, l := range status.Limits {

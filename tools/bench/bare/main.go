@@ -1,5 +1,5 @@
-// Command bare is what the meter is measured against: a proxy that opens TLS, forwards each request, and prices nothing.
-// It takes a PEM file with a certificate and its key, and prints its process's id and its address.
+// Command bare is what the meter is measured against: a proxy that opens TLS, forwards each request, and prices
+// nothing. It takes a PEM file with a certificate and its key, and prints its process's id and its address.
 package main
 
 import (
@@ -39,8 +39,11 @@ func main() {
 	opened, config := queue{listener, make(chan net.Conn)}, &tls.Config{Certificates: []tls.Certificate{cert}}
 	go func() {
 		log.Fatal(http.Serve(opened, &httputil.ReverseProxy{
-			Rewrite:    func(p *httputil.ProxyRequest) { p.Out.URL.Scheme, p.Out.URL.Host = "https", p.In.Host },
-			Transport:  &http.Transport{Proxy: http.ProxyFromEnvironment, ForceAttemptHTTP2: true, DisableCompression: true, MaxIdleConnsPerHost: 256},
+			Rewrite: func(p *httputil.ProxyRequest) { p.Out.URL.Scheme, p.Out.URL.Host = "https", p.In.Host },
+			Transport: &http.Transport{
+				Proxy: http.ProxyFromEnvironment, ForceAttemptHTTP2: true, DisableCompression: true,
+				MaxIdleConnsPerHost: 256,
+			},
 			BufferPool: &buffers{sync.Pool{New: func() any { return new([8 << 10]byte) }}},
 			ErrorLog:   log.New(io.Discard, "", 0),
 		}))

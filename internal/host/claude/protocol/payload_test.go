@@ -14,14 +14,16 @@ import (
 const pre = `{"hook_event_name":"PreToolUse","tool_name":"Bash",`
 
 func TestPayloadFields(t *testing.T) {
-	got, err := ReadPayload(strings.NewReader("\ufeff" + `{"session_id":"s","transcript_path":"/t.jsonl","cwd":"/caf\u00e9",
+	got, err := ReadPayload(
+		strings.NewReader("\ufeff" + `{"session_id":"s","transcript_path":"/t.jsonl","cwd":"/caf\u00e9",
 		"permission_mode":{"new":1},"agent_id":"a","agent_type":"buyer","hook_event_name":"PostToolUse","tool_name":"T",
 		"tool_input": {"cents": 9007199254740993},"Tool_Input":1,"tool_response":"` + "\xff" + `","tool_use_id":"u",
 		"error":"e","source":"o","file_path":"f" }` + "\r\n"))
 	want := Payload{
 		Event: PostToolUse, SessionID: "s", ToolUseID: "u", Tool: "T", Input: []byte(`{"cents": 9007199254740993}`),
-		Response: []byte("\"\xff\""), Error: "e", Cwd: "/café", TranscriptPath: "/t.jsonl", AgentID: "a", AgentType: "buyer",
-		Source: "o", FilePath: "f",
+		Response: []byte("\"\xff\""), Error: "e", Cwd: "/café", TranscriptPath: "/t.jsonl", AgentID: "a",
+		AgentType: "buyer",
+		Source:    "o", FilePath: "f",
 	}
 	if err != nil || !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v, %v", got, err)
@@ -55,7 +57,8 @@ var payloadCases = []struct{ in, event, cause string }{
 func TestPayloadErrorsNameTheirCause(t *testing.T) {
 	for _, tt := range payloadCases {
 		p, err := ReadPayload(strings.NewReader(tt.in))
-		if p.Event != tt.event || (err == nil) != (tt.cause == "") || err != nil && !strings.Contains(err.Error(), tt.cause) {
+		if p.Event != tt.event || (err == nil) != (tt.cause == "") ||
+			err != nil && !strings.Contains(err.Error(), tt.cause) {
 			t.Errorf("%.80q: got event %q, %v; want %q, %q", tt.in, p.Event, err, tt.event, tt.cause)
 		}
 	}
@@ -105,7 +108,8 @@ func FuzzParsePayload(f *testing.F) {
 }
 
 func BenchmarkParsePayload5MB(b *testing.B) {
-	data := []byte(pre + `"tool_input":{"content":"` + strings.Repeat(`\tfmt.Println(\"a line of source code\")\n`, 120000) + `"}}`)
+	data := []byte(pre + `"tool_input":{"content":"` +
+		strings.Repeat(`\tfmt.Println(\"a line of source code\")\n`, 120000) + `"}}`)
 	b.SetBytes(int64(len(data)))
 	b.ReportAllocs()
 	for b.Loop() {
@@ -127,8 +131,15 @@ func TestReply(t *testing.T) {
 		{Reply{Deny: "no"}, "", deny, "no\n", 2},
 		{Reply{Deny: "no"}, PostToolUse, `{"systemMessage":"no"}`, "", 0},
 		{Reply{Deny: "a\x1b"}, "ConfigChange", `{"decision":"block","reason":"a\\x1b"}`, "a\\x1b\n", 2},
-		{Reply{Ask: "\"x\"\xff"}, PreToolUse, `{"hookSpecificOutput":{"permissionDecision":"ask","permissionDecisionReason":"\"x\"�","hookEventName":"PreToolUse"}}`, "", 0},
-		{Reply{Message: "m", Context: "c"}, "SessionStart", `{"hookSpecificOutput":{"additionalContext":"c","hookEventName":"SessionStart"},"systemMessage":"m"}`, "", 0},
+		{
+			Reply{Ask: "\"x\"\xff"}, PreToolUse,
+			`{"hookSpecificOutput":{"permissionDecision":"ask","permissionDecisionReason":"\"x\"�","hookEventName":"PreToolUse"}}`, "", 0,
+		},
+		{
+			Reply{Message: "m", Context: "c"}, "SessionStart",
+			`{"hookSpecificOutput":{"additionalContext":"c","hookEventName":"SessionStart"},"systemMessage":"m"}`, "",
+			0,
+		},
 	} {
 		var stdout, stderr strings.Builder
 		code := tt.reply.Write(tt.event, &stdout, &stderr)

@@ -56,7 +56,8 @@ func TestNeverRanNeedsProof(t *testing.T) {
 		{"field inside the tool's own result", result + `,"toolUseResult":{"toolDenialBeforeRun":true}}`, false},
 		{"field of another type", result + `,"toolDenialBeforeRun":"true"}`, false},
 		{"another call's refusal", strings.Replace(refusal, "call-1", "call-12", 1), false},
-		{"two results in the row", strings.Replace(refusal, "[", `[{"type":"tool_result","tool_use_id":"b"},`, 1), false},
+		{"two results in the row", strings.Replace(refusal, "[", `[{"type":"tool_result","tool_use_id":"b"},`, 1),
+			false},
 		{"a row half written", refusal + result, false},
 		{"a row too long to read", refusal + strings.Repeat("x", maxRow-3) + "call-1\n", false},
 	} {
@@ -98,7 +99,9 @@ func TestTranscript(t *testing.T) {
 func BenchmarkNeverRan(b *testing.B) {
 	var rows strings.Builder
 	for i := 0; rows.Len() < 50<<20; i++ {
-		fmt.Fprintf(&rows, `{"type":"user","message":{"content":[{"type":"tool_result","tool_use_id":"toolu_%024d","content":"%s"}]}}`+"\n",
+		fmt.Fprintf(&rows,
+			`{"type":"user","message":{"content":[{"type":"tool_result","tool_use_id":"toolu_%024d","content":"%s"}]}}`+
+				"\n",
 			i, strings.Repeat("some output of a tool ", 200))
 	}
 	path := filepath.Join(b.TempDir(), "transcript.jsonl")
