@@ -56,6 +56,7 @@ jobs:
       - run: go vet ./...
       - run: >-
           go test
-          ./guard ./hooks ./internal/policy ./internal/ledger/... ./internal/rules
+          ./guard ./hooks ./internal/policy ./internal/rules
+          ./internal/ledger ./internal/ledger/calls ./internal/ledger/inbox
           ./internal/meter/dialect ./internal/meter/framing ./internal/meter/proxy ./internal/meter/reserve
           ./internal/testkit/platforms
