@@ -13,12 +13,16 @@ import { showRaises } from "./raises.js";
 import { refreshRecent } from "./recent.js";
 import "./record.js";
 import { refreshReport } from "./report.js";
+import { asked, askedPage } from "./route.js";
 import { dropSession, hasSession, signIn, startOver, takeLink } from "./session.js";
 import { state } from "./state.js";
 import { refreshTokens } from "./tokens.js";
 import { refreshWelcome } from "./welcome.js";
 
-/** Each page reads what only it shows. @type {Record<string, {title: string, refresh: () => unknown}>} */
+/**
+ * Each page reads what only it shows, in "refresh". Before that, "arrive" takes in an address that is new.
+ * @type {Record<string, {title: string, arrive?: () => unknown, refresh: () => unknown}>}
+ */
 const pages = {
   overview: { title: "Overview", refresh: () => Promise.all([refreshHolds(), refreshRecent(), refreshWelcome()]) },
   report: { title: "Report", refresh: () => void refreshReport() }, // It may be slow, and shows its own errors.
@@ -26,10 +30,10 @@ const pages = {
   team: { title: "Team", refresh: () => (showPools(), refreshTokens()) },
 };
 
-const linkedApproval = () => new URLSearchParams(location.hash.slice(1)).get("approval");
+const linkedApproval = () => asked().get("approval");
 
 function currentPage() {
-  const name = location.hash.slice(1);
+  const name = askedPage();
   return Object.hasOwn(pages, name) && (name !== "team" || state.who.team) ? name : "overview";
 }
 
@@ -51,6 +55,15 @@ function enter(who) {
   showPage();
 }
 
+/** The address that the page last took in. @type {string | undefined} */
+let arrivedAt;
+
+function arrive() {
+  if (arrivedAt === location.hash) return;
+  arrivedAt = location.hash;
+  pages[currentPage()].arrive?.();
+}
+
 async function refresh() {
   if (!state.who.role) enter(await api("whoami"));
   /** @type {EventPage} */
@@ -64,6 +77,7 @@ async function refresh() {
   showApprovals(approvals, linkedApproval());
   showFeed(newest.events);
   document.title = `${approvals.length ? `(${approvals.length}) ` : ""}${pages[currentPage()].title} · vaduno`;
+  arrive();
   await Promise.all([pages[currentPage()].refresh(), openLinkedApproval(linkedApproval())]);
   showBanner();
 }
@@ -103,8 +117,11 @@ addEventListener("hashchange", ({ oldURL }) => {
   const token = takeLink(new URL(oldURL).hash);
   if (token || !following) return start(token);
   showPage();
-  scrollTo(0, 0);
-  byId("heading").focus({ preventScroll: true });
+  if (askedPage() !== askedPage(new URL(oldURL).hash)) {
+    scrollTo(0, 0);
+    byId("heading").focus({ preventScroll: true });
+  }
+  if (arrivedAt !== undefined) arrive(); // The first arrival waits for the status.
   wake();
 });
 
