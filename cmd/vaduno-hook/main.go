@@ -47,6 +47,7 @@ func commands() []command.Group {
 			initCommand(),
 			doctorCommand(),
 			run,
+			runsCommand(),
 			statusCommand(),
 			reportCommand(),
 			approvalsCommand(),

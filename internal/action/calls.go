@@ -31,11 +31,16 @@ type Authorize budget.Request
 
 func (in Authorize) run(ctx context.Context, r *request) (budget.Decision, error) {
 	d, err := r.decide(ctx, budget.Request(in), r.guard.Authorize)
-	if err == nil {
-		r.env.Decided(d)
+	if err != nil {
+		return d, err
+	}
+	r.env.Decided(d)
+	if notify.TellsItself(in.Run, d) {
+		r.env.Notify(notify.OfWarnings(d.Warnings...)...)
+	} else {
 		r.env.Notify(notify.OfDecision(d)...)
 	}
-	return d, err
+	return d, nil
 }
 
 // Check gives the decision that [Authorize] would give now.

@@ -33,7 +33,11 @@ func (in AddRaise) run(ctx context.Context, r *request) (Warned[budget.RaiseStat
 		return none, Invalid("%s: a raise needs an amount above zero, or a cap for one payment", policy.InvalidAmount)
 	}
 	raise, err := r.guard.AddRaise(ctx, budget.RaiseRequest(in))
-	return warned(ctx, r, raise, err)
+	result, err := warned(ctx, r, raise, err)
+	if err == nil {
+		result.Warnings = append(result.Warnings, r.runsNotRaised(ctx, raise.Account)...)
+	}
+	return result, err
 }
 
 // EndRaise ends a raise early.

@@ -27,6 +27,21 @@ func Table() []Row {
 			"Lists the member's open holds, and sets `complete` if none is left out. "+
 				"A hold has its `transcript` only if the server sets `release_refused`."),
 
+		row[Pulse]("POST /v1/pulse", members,
+			"Reports the progress of the call's `run`, and tells whether it has been stopped. A meter sends it every "+
+				"few seconds. A settlement with `end` ends the run."),
+
+		row[ListRuns]("GET /v1/runs", anyone,
+			"Lists the runs that the filters choose: the running ones, and then the newest. "+
+				"`limit` is 100 by default. "+
+				"`spent` is what has been billed so far, and `pace` is for an hour. A member gets its own."),
+		row[ShowRun]("GET /v1/runs/{id}", anyone,
+			"Gives the run with this id, or the one running run of this name."),
+		row[TopUpRun]("POST /v1/runs/{id}/add", admins,
+			"Adds `amount` to the budget of a running run."),
+		row[StopRun]("POST /v1/runs/{id}/stop", admins,
+			"Refuses the run's requests, and ends its command."),
+
 		row[ListEvents]("GET /v1/events", admins,
 			"Searches at most 20,000 rows of the journal for events whose kind starts with `kind` and that contain "+
 				"every word of `q`. `limit` is 50 by default and at most 500, and `head` numbers the newest row. "+

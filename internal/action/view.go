@@ -88,6 +88,8 @@ func (v view) seesEvent(e budget.Event) bool {
 		return v.seesEntry(*e.Entry)
 	case e.Denial != nil:
 		return v.sees(e.Denial.Accounts...)
+	case e.Run != nil:
+		return v.sees(e.Run.Accounts...)
 	case e.Approval != nil:
 		return v.sees(e.Approval.Accounts...)
 	case e.Grant != nil && e.Grant.Policy.Workspace != "":

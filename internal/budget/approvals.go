@@ -62,7 +62,7 @@ func (j *judgement) queue(reason string) (id string, denial *objection) {
 		j.queued = true
 	}
 	j.consulted = &a
-	if j.Run != nil { // A person reads the refusals of a run, and [judgement.remedy] tells them how to approve.
+	if j.Run.IsCommand() { // A person reads the refusals of a run, and [judgement.remedy] tells them how to approve.
 		return a.ID, object(policy.ApprovalRequired, "%s", reason)
 	}
 	// The reason is clipped here, so that a long one never crowds out the next steps.

@@ -139,6 +139,7 @@ func (j *judgement) add(objections ...*objection) {
 
 func (w *work) authorize(req Request, onlyCheck bool) Decision {
 	j := &judgement{work: w, Request: req}
+	w.enrol(req.Call)
 	var unknown *objection
 	j.accounts, unknown = w.accountsOfCall(req.Call)
 	for _, in := range req.Intents {
@@ -151,7 +152,7 @@ func (w *work) authorize(req Request, onlyCheck bool) Decision {
 	first, seen := w.EntryOfCall(req.Session, req.ID)
 	if seen {
 		if req.Slice != nil && !first.Lease.IsZero() {
-			return j.sameLease(first)
+			return j.sameLease(first, unknown)
 		}
 		if len(j.objections) == 0 && j.isSameCall(first) {
 			return j.sameAnswer(first)
@@ -261,9 +262,14 @@ func (j *judgement) deny(o objection) Decision {
 	d.Reason = strings.Join(slices.DeleteFunc([]string{word(o.code, cause), d.Hint, d.Next}, func(s string) bool {
 		return s == ""
 	}), " ")
+	var run ledger.RunRecord
+	if j.Run != nil {
+		run, _ = j.RunOf(j.Run.account())
+	}
 	j.record("call.denied", Event{Denial: &ledger.Denial{
 		ToolUseID: j.ID, Session: j.Session, Tool: j.Tool, Code: o.code, Reason: o.reason, Hint: d.Hint,
 		Intents: ledger.Intents(j.lines), Accounts: j.accounts.names(), Grants: j.accounts.grantIDs(),
+		Run: run.ID, RunName: run.Name,
 	}})
 	return d
 }

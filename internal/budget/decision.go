@@ -146,7 +146,7 @@ func (g *Gates) of(code policy.Code) *Gate {
 		return &g.Quota
 	case policy.CircuitOpen, policy.ClaimHeld:
 		return &g.Circuit
-	case policy.Frozen, policy.RuleDenied, policy.Protected:
+	case policy.Frozen, policy.RunStopped, policy.RuleDenied, policy.Protected:
 		return &g.Legal
 	}
 	return &g.Budget

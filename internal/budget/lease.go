@@ -109,7 +109,7 @@ func (j *judgement) sliceOf(e Entry) *Slice {
 }
 
 // sameLease tells the holder of a lease whether it may go on using it. It journals nothing.
-func (j *judgement) sameLease(e Entry) Decision {
+func (j *judgement) sameLease(e Entry, objected *objection) Decision {
 	envelope := e.Lines[0].Envelope
 	_, envelopeOpen := j.envelope(envelope)
 	revoked := func(a account) bool {
@@ -121,7 +121,7 @@ func (j *judgement) sameLease(e Entry) Decision {
 	ended := e.State != ledger.Held || lapsed || envelope != "" && !envelopeOpen
 	changed := !slices.Equal(e.Grants, j.accounts.grantIDs()) || slices.ContainsFunc(j.accounts, revoked) ||
 		slices.ContainsFunc(e.Raises, raiseEnded)
-	if ended || changed || j.invalid != nil || j.State().Frozen != "" {
+	if ended || changed || objected != nil || j.invalid != nil || j.State().Frozen != "" {
 		return Denied(policy.PolicyRevoked,
 			"the lease "+e.ID+" has ended, or the policies that granted it have changed")
 	}

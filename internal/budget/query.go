@@ -14,11 +14,12 @@ import (
 
 // Query chooses payments for [Guard.Report] and [Guard.Search]. Its zero value chooses all.
 //
-// The keys are merchant, agent, workspace, project, session, host, rule, category, model and day.
+// The keys are merchant, agent, workspace, project, session, host, rule, category, model, run and day.
 // Days begin in the root policy's time zone.
 type Query struct {
 	// Since and Until bound the time of reservation, which may equal Since but not Until. Each is a date, which means
-	// the start of that day, or a date and time. Month, such as "2026-12", stands for both.
+	// the start of that day, a date and time, or a span such as "7d" before now.
+	// Month, such as "2026-12", stands for both.
 	Since, Until, Month string
 	// Where gives the value that each of some keys must have.
 	Where map[string]string
@@ -54,12 +55,12 @@ func (q Query) Validate() error {
 	case q.After != "" && !ledger.IsEntryID(q.After):
 		return fmt.Errorf("%q is not the id of an entry", q.After)
 	}
-	_, err := q.filter(nil)
+	_, err := q.filter(nil, time.Now())
 	return err
 }
 
 // filter reads the query's times in a zone. Without a zone it only checks them.
-func (q Query) filter(zone *time.Location) (f ledger.Filter, err error) {
+func (q Query) filter(zone *time.Location, now time.Time) (f ledger.Filter, err error) {
 	f = ledger.Filter{Where: maps.Clone(q.Where), State: q.State, Estimated: q.Estimated, Visible: q.Visible}
 	normal := policy.Intent{Merchant: q.Where["merchant"], Category: q.Where["category"]}.Priced("")
 	for key, value := range map[string]string{"merchant": normal.Merchant, "category": normal.Category} {
@@ -68,11 +69,11 @@ func (q Query) filter(zone *time.Location) (f ledger.Filter, err error) {
 		}
 	}
 	in := cmp.Or(zone, time.UTC)
-	f.Since, err = parseInstant("since", q.Since, in)
+	f.Since, err = parseInstant("since", q.Since, in, now)
 	if err != nil {
 		return f, err
 	}
-	f.Until, err = parseInstant("until", q.Until, in)
+	f.Until, err = parseInstant("until", q.Until, in, now)
 	if err != nil {
 		return f, err
 	}
@@ -109,9 +110,13 @@ func (q Query) filter(zone *time.Location) (f ledger.Filter, err error) {
 	return f, nil
 }
 
-func parseInstant(name, text string, zone *time.Location) (time.Time, error) {
+func parseInstant(name, text string, zone *time.Location, now time.Time) (time.Time, error) {
 	if text == "" {
 		return time.Time{}, nil
+	}
+	ago, err := policy.ParseSpan(text)
+	if err == nil {
+		return now.Add(-time.Duration(ago)).In(zone), nil
 	}
 	date, err := time.Parse(time.DateOnly, text)
 	if err == nil {
@@ -126,6 +131,7 @@ func parseInstant(name, text string, zone *time.Location) (time.Time, error) {
 			return t.In(zone), nil
 		}
 	}
-	return time.Time{}, fmt.Errorf("%s: %q is not a time: write 2026-12-24, 2026-12-24T18:00 or 2026-12-24T18:00:00Z",
+	return time.Time{}, fmt.Errorf(
+		"%s: %q is not a time: write 2026-12-24, 2026-12-24T18:00, 2026-12-24T18:00:00Z or 7d",
 		name, text)
 }

@@ -55,7 +55,7 @@ func (j *judgement) neededRaises() (needed []RaiseRequest) {
 // remedy says how a person can let a denied call through, or is empty if no larger limit would.
 func (j *judgement) remedy() string {
 	a := j.consulted
-	if j.Run != nil && a != nil && a.State == ledger.Pending {
+	if j.Run.IsCommand() && a != nil && a.State == ledger.Pending {
 		if j.inTeam {
 			return text.Safe(fmt.Sprintf("Have it approved, and send it again. %s until it expires %s.",
 				j.whoApproves(*a), j.when(a.Expires)))
@@ -64,8 +64,9 @@ func (j *judgement) remedy() string {
 			j.homeFlag()))
 	}
 	raise := j.raiseRemedy()
-	if slices.ContainsFunc(j.findings, finding.overRun) {
-		return strings.TrimSpace(raise + " Give the run a larger --budget.")
+	over := slices.IndexFunc(j.findings, finding.overRun)
+	if over >= 0 {
+		return strings.TrimSpace(raise + " " + j.runRemedy(j.findings[over]))
 	}
 	return raise
 }
@@ -94,7 +95,7 @@ func (j *judgement) raiseRemedy() string {
 	switch {
 	case j.inTeam:
 		who = "The team's owner, or an admin above that account, can let it through with "
-	case j.Run != nil: // A person reads the refusals of a run.
+	case j.Run.IsCommand(): // A person reads the refusals of a run.
 		who = "Let it through with "
 	}
 	line = mark + line + mark

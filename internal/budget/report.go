@@ -33,13 +33,17 @@ type ReportRow struct {
 	Rule      *string `json:"rule,omitzero"`
 	Category  *string `json:"category,omitzero"`
 	Model     *string `json:"model,omitzero"`
-	Day       *string `json:"day,omitzero"`
+	// Run is the name of the innermost run, and RunID comes with it.
+	Run   *string `json:"run,omitzero"`
+	RunID *string `json:"run_id,omitzero"`
+	Day   *string `json:"day,omitzero"`
 	ledger.Figures
 }
 
 func (r *ReportRow) field(key string) **string {
 	fields := [...]**string{
 		&r.Day, &r.Merchant, &r.Agent, &r.Workspace, &r.Project, &r.Session, &r.Host, &r.Rule, &r.Category, &r.Model,
+		&r.Run,
 	}
 	return fields[1+slices.Index(ledger.Keys[:], key)]
 }
@@ -51,6 +55,9 @@ func (r ReportRow) Values(by []string) []string {
 		value := *r.field(key)
 		if value != nil {
 			values[i] = *value
+		}
+		if key == "run" && r.RunID != nil && *r.RunID != values[i] {
+			values[i] += " (" + *r.RunID + ")" // Several runs can have one name.
 		}
 	}
 	return values
@@ -81,7 +88,10 @@ func (g *Guard) choose(ctx context.Context, q Query) (chosen, error) {
 		}
 		c.zone, err = time.LoadLocation(timezone)
 		if err == nil {
-			c.filter, err = q.filter(c.zone)
+			c.filter, err = q.filter(c.zone, w.now)
+		}
+		if q.Where["run"] != "" {
+			c.filter.Runs = w.runsNamed(q.Where["run"])
 		}
 		return c, err
 	}
@@ -119,7 +129,10 @@ func (g *Guard) Report(ctx context.Context, q Query) (Report, error) {
 			*report.Rows[i].field(key) = &group.Values[k]
 		}
 	}
-	return report, nil
+	if slices.Contains(q.By, "run") {
+		err = g.nameRuns(ctx, report.Rows)
+	}
+	return report, err
 }
 
 // Search gives the entries that have a payment which the query chooses, oldest first unless it asks otherwise.

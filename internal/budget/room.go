@@ -89,9 +89,12 @@ func (w *work) usageWithout(a account, session string, m policy.Meter, without [
 	return used
 }
 
+// mostLeases is how many of the newest holds are searched for leases.
+const mostLeases = 1000
+
 // unspent gives the leases whose holders still run, each with only the part that is not spent yet.
 func (w *work) unspent() []Entry {
-	const mostLeases = 1000
+
 	running := slices.DeleteFunc(w.HeldEntries(mostLeases), func(e Entry) bool { return !w.now.Before(e.Lease) })
 	for i, e := range running {
 		running[i].Lines = slices.DeleteFunc(e.Lines, isSpent)

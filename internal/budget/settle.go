@@ -56,6 +56,8 @@ type Settlement struct {
 	Last policy.Span `json:"last,omitzero"`
 	// Fitted says that the meter lowered the output limit of a [Deferred] request. The entry gets [FlagFitted].
 	Fitted bool `json:"fitted,omitzero"`
+	// End, if set, makes this the settlement of the call's run, and of no entry. It goes with Lease and [Executed].
+	End *RunEnd `json:"end,omitzero"`
 }
 
 // Validate refuses a settlement that no ledger would take.
@@ -66,6 +68,8 @@ func (s Settlement) Validate() error {
 		return fmt.Errorf("%q is not an outcome: give %q, %q or %q", s.Outcome, Executed, Failed, NeverRan)
 	case keyed && (len(s.Intents) != 1 || s.Intents[0].Key == ""):
 		return fmt.Errorf("the outcome %q needs one intent, with a key", s.Outcome)
+	case s.End != nil && s.Run == nil:
+		return errors.New("the end of a run needs the run")
 	case s.ID == "":
 		return errors.New("a settlement needs the call's tool_use_id")
 	case len(s.Intents) > maxIntents:
@@ -120,6 +124,8 @@ func (g *Guard) Settle(ctx context.Context, s Settlement) (Receipt, error) {
 					"the settlement is kept, to be applied before the next payment, because "+fault.Line(err)),
 			},
 		}
+	} else if s.End != nil {
+		g.tidyRuns(ctx)
 	}
 	return receipt, nil
 }
@@ -137,6 +143,14 @@ func (g *Guard) refusedHolds(ctx context.Context) ([]ledger.Hold, error) {
 }
 
 func (w *work) settle(s Settlement, at time.Time) (r Receipt) {
+	w.enrol(s.Call)
+	if s.End != nil {
+		run, recorded := w.RunOf(s.Run.account())
+		if recorded {
+			w.endRun(run, *s.End, at)
+		}
+		return r
+	}
 	if s.Outcome == Resolved {
 		return w.settleDeferred(s, at)
 	}

@@ -105,9 +105,19 @@ func prepare(commands []*cli.Command) {
 			cmd.Before = func(c *cli.Context) error { return WantArgs(c, 0) }
 		}
 		if cmd.Subcommands != nil {
-			cmd.Action = needsSubcommand
+			cmd.Action = orSubcommand(cmd.Action)
 		}
 		prepare(cmd.Subcommands)
+	}
+}
+
+// orSubcommand gives the action of a command that has subcommands. Its own action, if it has one, takes no arguments.
+func orSubcommand(own cli.ActionFunc) cli.ActionFunc {
+	return func(c *cli.Context) error {
+		if own != nil && c.NArg() == 0 {
+			return own(c)
+		}
+		return needsSubcommand(c)
 	}
 }
 

@@ -49,6 +49,7 @@ type Gate interface {
 	toolcall.Guard
 	Check(context.Context, budget.Request) budget.Decision
 	Status(context.Context, budget.StatusQuery) (budget.Status, error)
+	Pulse(context.Context, budget.Pulse) (budget.Standing, error)
 }
 
 // Open loads the config of a home. It does not touch the ledger.

@@ -18,16 +18,20 @@ type Event struct {
 	By   string `json:"by,omitzero"`
 	Note string `json:"note,omitzero"`
 
-	Entry    *Entry    `json:"entry,omitzero"`
-	Denial   *Denial   `json:"denial,omitzero"`
-	Grant    *Grant    `json:"grant,omitzero"`
-	Account  *Account  `json:"account,omitzero"`
-	Approval *Approval `json:"approval,omitzero"`
-	Envelope *Envelope `json:"envelope,omitzero"`
-	Raise    *Raise    `json:"raise,omitzero"`
-	Claim    *Claim    `json:"claim,omitzero"`
-	Circuit  *Circuit  `json:"circuit,omitzero"`
-	Ledger   *State    `json:"ledger,omitzero"`
+	Entry    *Entry     `json:"entry,omitzero"`
+	Denial   *Denial    `json:"denial,omitzero"`
+	Grant    *Grant     `json:"grant,omitzero"`
+	Account  *Account   `json:"account,omitzero"`
+	Approval *Approval  `json:"approval,omitzero"`
+	Envelope *Envelope  `json:"envelope,omitzero"`
+	Raise    *Raise     `json:"raise,omitzero"`
+	Claim    *Claim     `json:"claim,omitzero"`
+	Circuit  *Circuit   `json:"circuit,omitzero"`
+	Ledger   *State     `json:"ledger,omitzero"`
+	Run      *RunRecord `json:"run,omitzero"`
+
+	// Refusal comes with Run in a row that counts the refusals of one cause.
+	Refusal *RunRefusal `json:"refusal,omitzero"`
 
 	// Changes says what an edit of the config changed.
 	Changes []Change `json:"changes,omitzero"`
@@ -176,13 +180,6 @@ const (
 	FlagDeferred = "deferred"
 )
 
-// RunPrefix starts the name of a run's account.
-const RunPrefix = "run:"
-
-// IsRun reports whether an account is the budget of one run. Such accounts are many and short-lived, so reports and
-// statuses leave them out.
-func IsRun(account string) bool { return strings.HasPrefix(account, RunPrefix) }
-
 // Question is why a person is asked.
 type Question struct {
 	Code   policy.Code `json:"code"`
@@ -201,6 +198,9 @@ type Denial struct {
 	Grants    []string        `json:"grants,omitzero"`
 	// Hint names the command that would have let the call through.
 	Hint string `json:"hint,omitzero"`
+	// Run and RunName are the id and the name of the innermost run that made the call.
+	Run     string `json:"run,omitzero"`
+	RunName string `json:"run_name,omitzero"`
 }
 
 // The states of a grant. An active grant judges calls, a revoked one denies them, and the others are kept only as

@@ -21,6 +21,9 @@ const (
 	keyApprovalOf = "Q" // + payment
 	keyRaise      = "R" // + number
 	keyRaised     = "S" // + account + expiry + raise number
+	keyRun        = "T" // + number, newest first
+	keyRunOf      = "U" // + account
+	keyOpenRun    = "V" // + number, newest first
 	keyBucket     = "b" // + account and "each" + bucket: the bucket's name
 	keyCall       = "c" // + tool_use_id + session: the entry's number
 	keyDenied     = "d" // + tool_use_id + session
@@ -97,6 +100,8 @@ func indexRows(e *Event) []indexRow {
 		return e.Entry.indexRows()
 	case e.Raise != nil:
 		return e.Raise.indexRows()
+	case e.Run != nil:
+		return e.Run.indexRows()
 	case e.Denial != nil:
 		return pointers(callKey(keyDenied, e.Denial.Session, e.Denial.ToolUseID))
 	case e.Grant != nil:

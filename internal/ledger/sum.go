@@ -85,7 +85,11 @@ func Sum(ctx context.Context, store Store, m Moment, filter Filter, by []string,
 				of := [2]uint32{uint32(key), id[i]}
 				id[i] = accounts[of]
 				if id[i] == 0 {
-					id[i] = s.place(strings.Join(valuesOf(Keys[key], s.texts[of[1]]), "+"))
+					values := valuesOf(Keys[key], s.texts[of[1]])
+					if Keys[key] == "run" {
+						values = values[:1] // Of nested runs, the innermost made the payment.
+					}
+					id[i] = s.place(strings.Join(values, "+"))
 					accounts[of] = id[i]
 				}
 			}
@@ -100,7 +104,7 @@ func Sum(ctx context.Context, store Store, m Moment, filter Filter, by []string,
 		}
 		groups[at].Add(figures)
 	}
-	if err := s.run(ctx, store, m, func(uint64) bool { return false }); err != nil {
+	if err := s.run(ctx, store, m, func(row uint64) bool { return row < filter.FromRow }); err != nil {
 		return nil, err
 	}
 	return groups, nil

@@ -9,16 +9,19 @@ import (
 )
 
 // Keys are the names by which lines can be chosen and summed, beside their day.
-var Keys = [...]string{"merchant", "agent", "workspace", "project", "session", "host", "rule", "category", "model"}
+var Keys = [...]string{
+	"merchant", "agent", "workspace", "project", "session", "host", "rule", "category", "model", "run",
+}
 
 // textOfKey says from which text of a line each key is read.
 var textOfKey = [len(Keys)]int{
-	ofMerchant, ofAccounts, ofAccounts, ofProject, ofSession, ofHost, ofRule, ofCategory, ofModel,
+	ofMerchant, ofAccounts, ofAccounts, ofProject, ofSession, ofHost, ofRule, ofCategory, ofModel, ofAccounts,
 }
 
-// valuesOf gives a key's values in a text. There can be several: an entry may have been debited to two workspaces.
+// valuesOf gives a key's values in a text. There can be several: an entry may have been debited to two workspaces,
+// or to nested runs. The value of a run is its account's name without [RunPrefix].
 func valuesOf(key, text string) (values []string) {
-	if key != "agent" && key != "workspace" {
+	if key != "agent" && key != "workspace" && key != "run" {
 		return []string{text}
 	}
 	for _, account := range unpack([]byte(text)) {
@@ -39,7 +42,11 @@ type Filter struct {
 	Since, Until time.Time
 	// Where gives the value that each of some [Keys] must have.
 	Where map[string]string
-	State string
+	// Runs gives more values that the key "run" may have, since several runs can have the name that is asked for.
+	Runs []string
+	// FromRow promises that no entry made before this row of the journal is wanted, so those need not be read.
+	FromRow uint64
+	State   string
 	// Estimated chooses only the lines whose cost is a guess.
 	Estimated bool
 	// Visible, if set, must accept the accounts that were debited.
@@ -53,7 +60,8 @@ func (f Filter) admits(place int, text string) bool {
 	}
 	for i, key := range Keys {
 		want, given := f.Where[key]
-		if given && textOfKey[i] == place && !slices.Contains(valuesOf(key, text), want) {
+		wanted := func(value string) bool { return value == want || key == "run" && slices.Contains(f.Runs, value) }
+		if given && textOfKey[i] == place && !slices.ContainsFunc(valuesOf(key, text), wanted) {
 			// A team's server puts the member and a slash in front of the id that the host knows.
 			if key != "session" || !strings.HasSuffix(text, "/"+want) {
 				return false

@@ -27,6 +27,8 @@ type Notice struct {
 	Code     policy.Code `json:"code,omitzero"`
 	Approval string      `json:"approval,omitzero"`
 	Accounts []string    `json:"accounts,omitzero"`
+	// Run is the id of the run that the notice is about.
+	Run string `json:"run,omitzero"`
 	// Link and Count are set when it is sent. Count is how many notices the message stands for.
 	Link  string `json:"link,omitzero"`
 	Count int    `json:"count,omitzero"`
@@ -69,6 +71,28 @@ func OfWarnings(warnings ...string) (notices []Notice) {
 		notices = append(notices, notice(config.OnWarning, "Warning: %s", report.Unsigned(warning)))
 	}
 	return notices
+}
+
+// OfRun gives the notices of the news of a run.
+func OfRun(s budget.Standing) (notices []Notice) {
+	for _, news := range s.News {
+		n := notice(config.OnWarning, "%s", news.Message)
+		if news.Code != "" {
+			n.Kind = config.OnDenial
+		}
+		n.Code, n.Run, n.Accounts = news.Code, s.Run.ID, s.Run.Accounts
+		notices = append(notices, n)
+	}
+	return notices
+}
+
+// TellsItself reports whether the news of a run will tell of a denial, which then needs no notice of its own. A run has
+// no news while its ledger cannot be used.
+func TellsItself(run *budget.Run, d budget.Decision) bool {
+	unheard := []policy.Code{
+		policy.LedgerUnavailable, policy.HydrationRequired, policy.Unauthorized, policy.VersionMismatch,
+	}
+	return run.IsCommand() && run.Name != "" && !d.Queued && !slices.Contains(unheard, d.Code)
 }
 
 // OfFreeze gives the notice of a freeze.

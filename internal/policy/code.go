@@ -93,6 +93,8 @@ const (
 	UnknownWorkspace Code = "UNKNOWN_WORKSPACE"
 	// Frozen means that all spending is frozen until someone runs `unfreeze`.
 	Frozen Code = "FROZEN"
+	// RunStopped means that someone has stopped the run with `runs stop`.
+	RunStopped Code = "RUN_STOPPED"
 	// CircuitOpen means that calls to this service kept failing, so the circuit breaker has stopped them for a time.
 	CircuitOpen Code = "CIRCUIT_OPEN"
 	// ClaimHeld means that someone else holds a claim that the call needs.

@@ -20,7 +20,7 @@ const (
 	// reports are the commands that change nothing. Every other command is the owner's, also one added later.
 	reports = "status report check entries log approvals wait verify doctor demo replay packs suggest export help h " +
 		"version completion"
-	groups = "grant pool envelope claim raise"
+	groups = "grant pool envelope claim raise runs"
 	// acts are the owner's commands by name. Only these are refused where it is not certain that our program runs.
 	acts = "approve reject release settle refund record reset freeze unfreeze init uninstall hydrate import hook " +
 		"stream observe meter notify " + groups
@@ -178,6 +178,8 @@ func (r run) command(program string, words []shell.Word, sure bool) string {
 		if why := r.changeAll(outputs, change{}); why != "" || verb != "observe" || len(outputs) > 0 {
 			return why
 		}
+	case verb == "runs" && (a.Operand(1) == "stop" || !slices.ContainsFunc(a.Rest(), mayBeAdd)):
+		return ""
 	case verb == "meter" && (len(a.Operands) == 1 || text.Among(a.Operand(1), "status price help h")):
 		return ""
 	case text.Among(verb, reports), text.Among(verb, groups) &&
@@ -191,12 +193,14 @@ func (r run) command(program string, words []shell.Word, sure bool) string {
 		r.otherSettingsFile(a) {
 		return ""
 	}
-	if verb == "meter" {
+	if text.Among(verb, "meter runs") {
 		verb += " " + a.Operand(1)
 	}
 	return "it runs 'vaduno-hook " + cmp.Or(shell.Word{Text: verb}.String(), "hook") +
 		"', which is for the user to run in their own terminal"
 }
+
+func mayBeAdd(w shell.Word) bool { return w.Text == "add" || w.Computed() }
 
 // scratch reports whether a word is certain to be a path outside everything protected.
 func (r run) scratch(w shell.Word) bool {

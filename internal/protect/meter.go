@@ -32,5 +32,5 @@ func (r run) meteredRun(options shell.Args) string {
 	if other := cmp.Or(r.meter, &predict.Meter{Home: r.Home}).OtherRun(options, r.Steps(), r.dir()); other != "" {
 		return "it runs 'vaduno-hook run' with " + other
 	}
-	return ""
+	return r.changeAll(options.Values("--summary -summary"), change{})
 }

@@ -15,7 +15,7 @@ import (
 // Act is the result of an owner's command, such as a raise, after which other limits may still stop spending. An entry
 // counts as one when the owner recorded it.
 type Act interface {
-	budget.Grant | budget.RaiseStatus | budget.EnvelopeStatus | budget.Entry | budget.Approval
+	budget.Grant | budget.RaiseStatus | budget.EnvelopeStatus | budget.Entry | budget.Approval | budget.RunStatus
 }
 
 // mostNamed bounds how many limits, and how many caps, the caveats of one act name.
@@ -41,6 +41,9 @@ func Caveats[T Act](act T, s budget.Status, err error) []string {
 	case budget.Approval:
 		c.addStops(act.Accounts...)
 		c.ofApproval(act)
+	case budget.RunStatus:
+		c.addStops(act.Accounts...)
+		c.ofRun(act)
 	case budget.Entry:
 		c.addStops(each(act.Accounts, func(d ledger.Debit) string { return d.Account })...)
 		c.nameLimits(func(l budget.LimitStatus) bool {

@@ -30,6 +30,8 @@ func Event(e budget.Event) string {
 		what = e.Raise.ID + " " + Raise(*e.Raise)
 	case len(e.Changes) > 0:
 		what = strings.Join(each(e.Changes, change), "; ")
+	case e.Run != nil:
+		what = runEvent(e)
 	case e.Claim != nil:
 		what = e.Claim.Name + " for " + e.Claim.Holder
 	case e.Circuit != nil:

@@ -145,7 +145,8 @@ func (a *analyzer) wrapped(program string, opts Args, s scope) scope {
 
 const (
 	meterProgram = "vaduno-hook"
-	meterOptions = "--home -home --agent -agent --workspace -workspace --budget -budget"
+	meterOptions = "--home -home --agent -agent --workspace -workspace --budget -budget " +
+		"--name -name --summary -summary"
 )
 
 // MeteredRun splits the arguments of 'vaduno-hook run' into its own options and the command, which is in Operands.

@@ -223,6 +223,16 @@ func (g Guard) Settle(ctx context.Context, s budget.Settlement) (budget.Receipt,
 	return receipt, nil
 }
 
+// Pulse reports the progress of a run. The end of the run's last meter, if that is still kept, must arrive first.
+func (g Guard) Pulse(ctx context.Context, p budget.Pulse) (budget.Standing, error) {
+	ctx, cancel := context.WithTimeout(ctx, decideTimeout)
+	defer cancel()
+	if _, err := g.deliverKept(ctx, true); err != nil {
+		return budget.Standing{}, err
+	}
+	return action.Do(ctx, g.server(), action.Pulse(p))
+}
+
 // Status gives the limits that apply to this member.
 func (g Guard) Status(ctx context.Context, q budget.StatusQuery) (budget.Status, error) {
 	_, _ = g.deliverKept(ctx, true) // Until this is delivered, a killed meter's lease shows as held and not estimated.

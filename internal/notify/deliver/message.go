@@ -50,7 +50,7 @@ func (g *digest) notice() notify.Notice {
 	}
 	for _, n := range g.shown {
 		lines = append(lines, plain(shorten(masker().Text(n.Message), messageLength/len(g.shown))))
-		if n.Approval != "" && n.Link != "" {
+		if n.Approval+n.Run != "" && n.Link != "" {
 			lines = append(lines, n.Link)
 		} else if n.Link != "" {
 			links = []string{n.Link}
@@ -74,6 +74,8 @@ func linkOf(settings config.Notify, n notify.Notice) string {
 	switch {
 	case settings.Dashboard == "":
 		return ""
+	case n.Run != "":
+		return settings.Dashboard + "/#runs?id=" + url.QueryEscape(n.Run)
 	case n.Approval != "":
 		return settings.Dashboard + "/#approval=" + url.QueryEscape(n.Approval)
 	}

@@ -1,0 +1,136 @@
+package budget
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/vaduno/vaduno-hook/internal/disk"
+	"github.com/vaduno/vaduno-hook/internal/ledger"
+	"github.com/vaduno/vaduno-hook/internal/policy"
+	"github.com/vaduno/vaduno-hook/internal/wire"
+)
+
+// Progress is what the meter of a run knows, and the ledger does not yet. It changes with every request, so it is kept
+// beside the journal and not in it. It only informs: no limit reads it.
+type Progress struct {
+	// Leases gives the requests that each open lease has paid for so far, by the id of its entry.
+	Leases   map[string][]policy.Intent `json:"leases,omitzero"`
+	Refusals []ledger.RunRefusal        `json:"refusals,omitzero"`
+	// Recent is what the run has spent in the span Over that ends now, in the run's currency.
+	Recent policy.Amount `json:"recent,omitzero"`
+	Over   policy.Span   `json:"over,omitzero"`
+}
+
+// pace gives the spending of an hour at the recent rate. That rate is taken over at least some time.
+func (p Progress) pace(atLeast time.Duration) policy.Amount {
+	hours := max(time.Duration(p.Over), atLeast).Hours()
+	return policy.Amount(min(float64(p.Recent)/hours, float64(policy.MaxAmount)))
+}
+
+// keptProgress is a run's last progress, with the run's account and the time at which it arrived.
+type keptProgress struct {
+	Progress
+	Account string    `json:"account"`
+	At      time.Time `json:"at"`
+}
+
+// liveRuns holds the last progress of each run, by the run's id.
+type liveRuns map[string]keptProgress
+
+// billed gives the part of a held entry that the provider has billed already. A run is believed only about its own
+// leases.
+func (live liveRuns) billed(e Entry) (lines []ledger.Line) {
+	if e.State != ledger.Held || e.Lease.IsZero() {
+		return nil
+	}
+	for _, p := range live {
+		intents, listed := p.Leases[e.ID]
+		if listed && slices.Contains(e.AccountNames(), p.Account) {
+			for _, in := range intents {
+				lines = append(lines, ledger.Line{Intent: in})
+			}
+			return lines
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(e.Lines), func(l ledger.Line) bool { return !isSpent(l) })
+}
+
+// BilledSoFar gives a function that tells which part of a held entry the provider has billed already.
+func (g *Guard) BilledSoFar(ctx context.Context) func(Entry) []ledger.Line {
+	return g.progress(ctx).billed
+}
+
+// progress reads what the meters last reported. What cannot be read is left out, so its leases show as held.
+func (g *Guard) progress(ctx context.Context) liveRuns {
+	live := liveRuns{}
+	all, _ := g.progressStore().Progress(ctx)
+	for run, data := range all {
+		var p keptProgress
+		if wire.DecodeRecord(data, &p) == nil {
+			live[run] = p
+		}
+	}
+	return live
+}
+
+// progressStore keeps one value for each run. A team's database is one, and a home has a [progressFolder].
+type progressStore interface {
+	KeepProgress(ctx context.Context, run string, progress []byte) error
+	Progress(context.Context) (map[string][]byte, error)
+	EraseProgress(ctx context.Context, run string) error
+}
+
+func (g *Guard) progressStore() progressStore {
+	shared, ok := g.store.(progressStore)
+	if ok {
+		return shared
+	}
+	return progressFolder(g.inbox)
+}
+
+// progressFolder is the path of a home, which has a file for each run. The empty path keeps nothing.
+type progressFolder string
+
+func (f progressFolder) path(name string) string { return filepath.Join(string(f), "runs", name) }
+
+// KeepProgress does not wait for the disk, since the file is replaced again within seconds.
+func (f progressFolder) KeepProgress(_ context.Context, run string, progress []byte) error {
+	if f == "" {
+		return nil
+	}
+	if err := os.Mkdir(f.path(""), 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	draft := f.path(rand.Text())
+	defer func() { _ = os.Remove(draft) }()
+	if err := os.WriteFile(draft, progress, 0o600); err != nil {
+		return err
+	}
+	return disk.Rename(draft, f.path(run+".json"))
+}
+
+func (f progressFolder) Progress(context.Context) (map[string][]byte, error) {
+	if f == "" {
+		return nil, nil
+	}
+	all := map[string][]byte{}
+	files, err := os.ReadDir(f.path(""))
+	for _, file := range files {
+		run, isProgress := strings.CutSuffix(file.Name(), ".json")
+		if isProgress {
+			all[run], _ = os.ReadFile(f.path(file.Name())) // The run may just have ended.
+		}
+	}
+	return all, err
+}
+
+func (f progressFolder) EraseProgress(_ context.Context, run string) error {
+	return os.Remove(f.path(run + ".json"))
+}
