@@ -10,6 +10,7 @@ import (
 
 	"github.com/vaduno/vaduno-hook/internal/budget"
 	"github.com/vaduno/vaduno-hook/internal/ledger"
+	"github.com/vaduno/vaduno-hook/internal/report"
 	"github.com/vaduno/vaduno-hook/internal/wire"
 )
 
@@ -24,9 +25,13 @@ const (
 
 // ListEvents searches the journal between two sequence numbers. [Journal] reads all of it.
 type ListEvents struct {
-	// Words must all occur in an event, and its kind must start with Kind.
-	Words  string  `json:"q"`
-	Kind   string  `json:"kind"`
+	// Words must all occur in an event or its row, and its kind must start with Kind.
+	Words string `json:"q"`
+	Kind  string `json:"kind"`
+	// Since and Until bound the date of its row, and are read as a report's are.
+	Since string `json:"since"`
+	Until string `json:"until"`
+
 	After  *uint64 `json:"after"`
 	Before *uint64 `json:"before"`
 	Limit  *uint64 `json:"limit"`
@@ -35,10 +40,16 @@ type ListEvents struct {
 	Wait bool `json:"wait"`
 }
 
+// Listed is an event with the words of its row.
+type Listed struct {
+	budget.Event `json:",embed"`
+	Row          report.Row `json:"row"`
+}
+
 // EventPage is the output of [ListEvents].
 type EventPage struct {
-	Events []budget.Event `json:"events"`
-	Head   uint64         `json:"head"`
+	Events []Listed `json:"events"`
+	Head   uint64   `json:"head"`
 	// Before gives the next page of a search that is newest first. It is zero on the last page.
 	Before uint64 `json:"before,omitzero"`
 	// After gives the next page of a search that is oldest first. It is the last row that was searched.
@@ -51,6 +62,10 @@ func (in ListEvents) run(ctx context.Context, r *request) (EventPage, error) {
 	limit, badLimit := bounded("limit", in.Limit, 50, maxEvents)
 	oldestFirst, badOrder := isOldestFirst(in.Order)
 	if err := cmp.Or(badAfter, badBefore, badLimit, badOrder); err != nil {
+		return EventPage{}, err
+	}
+	s, err := in.search(ctx, r, int(limit))
+	if err != nil {
 		return EventPage{}, err
 	}
 	r.env.journalEdit(ctx)
@@ -70,7 +85,6 @@ func (in ListEvents) run(ctx context.Context, r *request) (EventPage, error) {
 	if err != nil {
 		return EventPage{}, err
 	}
-	s := eventSearch{request: r, kind: in.Kind, words: strings.Fields(strings.ToLower(in.Words)), limit: int(limit)}
 	search := s.newestFirst
 	if oldestFirst {
 		search = s.oldestFirst
@@ -95,6 +109,20 @@ type eventSearch struct {
 	kind  string
 	words []string
 	limit int
+
+	since, until time.Time
+}
+
+func (in ListEvents) search(ctx context.Context, r *request, limit int) (eventSearch, error) {
+	s := eventSearch{request: r, kind: in.Kind, words: strings.Fields(strings.ToLower(in.Words)), limit: limit}
+	if in.Since == "" && in.Until == "" {
+		return s, nil
+	}
+	q, err := Filter{Since: in.Since, Until: in.Until}.query(r, budget.Query{})
+	if err == nil {
+		s.since, s.until, err = r.guard.Period(ctx, q)
+	}
+	return s, err
 }
 
 func (s eventSearch) oldestFirst(ctx context.Context, after, before uint64) (EventPage, error) {
@@ -138,10 +166,14 @@ func (s eventSearch) newestFirst(ctx context.Context, after, before uint64) (Eve
 // fill adds a batch's matches to a page. If the page becomes full, it gives the number of the last one.
 func (s eventSearch) fill(page *EventPage, batch []budget.Event) (last uint64, full bool) {
 	for _, e := range batch {
-		if !s.matches(e) {
+		if !strings.HasPrefix(e.Kind, s.kind) || !s.seesEvent(e) {
 			continue
 		}
-		page.Events = append(page.Events, e)
+		listed := Listed{e, report.RowOf(e)}
+		if !s.matches(listed) {
+			continue
+		}
+		page.Events = append(page.Events, listed)
 		if len(page.Events) == s.limit {
 			return e.Seq, true
 		}
@@ -162,14 +194,14 @@ func (s eventSearch) read(ctx context.Context, from, before uint64) ([]budget.Ev
 	})
 }
 
-func (s eventSearch) matches(e budget.Event) bool {
-	if !strings.HasPrefix(e.Kind, s.kind) || !s.seesEvent(e) {
+func (s eventSearch) matches(e Listed) bool {
+	if e.Row.Date.Before(s.since) || !s.until.IsZero() && !e.Row.Date.Before(s.until) {
 		return false
 	}
 	if len(s.words) == 0 {
 		return true
 	}
-	encoded, _ := wire.Encode(&e) // The event has just been decoded, so it encodes.
-	body := strings.ToLower(string(encoded))
+	encoded, _ := wire.Encode(&e.Event) // The event has just been decoded, so it encodes.
+	body := strings.ToLower(strings.Join([]string{e.Row.Label, e.Row.What, e.Row.Whose, string(encoded)}, " "))
 	return !slices.ContainsFunc(s.words, func(word string) bool { return !strings.Contains(body, word) })
 }

@@ -3,7 +3,7 @@ package action
 import (
 	"cmp"
 	"context"
-	"maps"
+	"errors"
 	"slices"
 	"strings"
 	"time"
@@ -37,11 +37,16 @@ type Share struct {
 	From  time.Time                `json:"from,omitzero"`
 	Money map[string]policy.Amount `json:"money"`
 	Calls int64                    `json:"calls"`
+	// Held and Estimated are parts of Money.
+	Held      map[string]policy.Amount `json:"held,omitzero"`
+	Estimated map[string]policy.Amount `json:"estimated,omitzero"`
 }
 
 const (
 	maxSteps  = 120
 	maxShares = 50
+	// maxHolds bounds the holds that a chart reads, so that it does not delay payments.
+	maxHolds = 10_000
 )
 
 func (in Spend) run(ctx context.Context, r *request) (Chart, error) {
@@ -62,7 +67,12 @@ func (in Spend) run(ctx context.Context, r *request) (Chart, error) {
 		}
 	}
 	from := until.Add(-length * time.Duration(steps))
+	estimates, err := r.estimates(ctx)
+	if err != nil {
+		return Chart{}, err
+	}
 	out, err := ledger.View(ctx, r.env.Store, func(tx *ledger.Tx) (Chart, error) {
+		holds := ledger.PostingsOf(tx.HeldEntries(maxHolds))
 		out := Chart{Account: "workspace:" + r.token.Workspace}
 		var agents []string
 		if r.seesAll() {
@@ -72,8 +82,12 @@ func (in Spend) run(ctx context.Context, r *request) (Chart, error) {
 			}
 		}
 		read := func(name, account string, m policy.Meter) Share {
-			t := tx.Usage(ledger.Scope{Debit: ledger.Debit{Account: account}}, m)
-			return Share{Name: name, Money: t.Money, Calls: t.Calls}
+			scope := ledger.Scope{Debit: ledger.Debit{Account: account}}
+			t := tx.Usage(scope, m)
+			return Share{
+				Name: name, Money: t.Money, Calls: t.Calls,
+				Held: holds.Usage(scope, m).Money, Estimated: estimates.Usage(scope, m).Money,
+			}
 		}
 		whole := policy.Meter{From: from.UnixNano(), Until: until.UnixNano()}
 		out.Total = read("", out.Account, whole)
@@ -91,10 +105,9 @@ func (in Spend) run(ctx context.Context, r *request) (Chart, error) {
 		for _, whole.Bucket = range tx.Buckets(out.Account, whole.Each) {
 			out.ByMerchant = append(out.ByMerchant, read(cmp.Or(whole.Bucket, "unknown"), out.Account, whole))
 		}
-		models := tx.UsageByModel(out.Account, from, until)
-		for _, model := range slices.Sorted(maps.Keys(models)) {
-			used := models[model]
-			out.ByModel = append(out.ByModel, Share{Name: model, Money: used.Money, Calls: used.Calls})
+		models := ledger.ModelsOf(out.Account)
+		for _, whole.Bucket = range slices.Sorted(slices.Values(tx.Buckets(models, whole.Each))) {
+			out.ByModel = append(out.ByModel, read(whole.Bucket, models, whole))
 		}
 		out.ByAgent, out.ByMerchant, out.ByModel = largest(out.ByAgent), largest(out.ByMerchant), largest(out.ByModel)
 		return out, nil
@@ -103,6 +116,21 @@ func (in Spend) run(ctx context.Context, r *request) (Chart, error) {
 		out.ByAgent, err = r.agentsInView(ctx, from, until)
 	}
 	return out, err
+}
+
+// estimates reads the lines whose cost is a guess.
+func (r *request) estimates(ctx context.Context) (ledger.Postings, error) {
+	now, err := ledger.View(ctx, r.env.Store, func(tx *ledger.Tx) (ledger.Moment, error) { return tx.Moment(), nil })
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
+	defer cancel()
+	all, err := ledger.ReadEstimates(ctx, r.env.Store, now, r.sees)
+	if errors.Is(err, context.DeadlineExceeded) {
+		return ledger.Postings{}, nil // An earlier release's journal takes long to read at first. The status says so.
+	}
+	return all, err
 }
 
 // agentsInView gives what each agent spent in the viewer's workspace.
@@ -123,9 +151,12 @@ func (r *request) agentsInView(ctx context.Context, from, until time.Time) ([]Sh
 		}
 		i := slices.IndexFunc(shares, func(s Share) bool { return s.Name == *row.Agent })
 		if i < 0 {
-			i, shares = len(shares), append(shares, Share{Name: *row.Agent, Money: map[string]policy.Amount{}})
+			type sums = map[string]policy.Amount
+			i, shares = len(shares), append(shares,
+				Share{Name: *row.Agent, Money: sums{}, Held: sums{}, Estimated: sums{}})
 		}
 		shares[i].Money[row.Currency] = row.Spent.Plus(row.Held)
+		shares[i].Held[row.Currency], shares[i].Estimated[row.Currency] = row.Held, row.Estimated
 		shares[i].Calls += row.Count
 	}
 	return largest(shares), err

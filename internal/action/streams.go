@@ -40,13 +40,14 @@ func Journal(ctx context.Context, on Target, after uint64, follow bool) iter.Seq
 		return home.Guard.Events(ctx, after)
 	}
 	return func(yield func(budget.Event, error) bool) {
+		yieldEvent := func(e Listed, err error) bool { return yield(e.Event, err) }
 		in := ListEvents{After: &after, Limit: new(uint64(maxEvents)), Order: "oldest", Wait: follow}
 		for {
 			page, err := Do(ctx, on, in)
 			if follow && ctx.Err() != nil {
 				return
 			}
-			if !yieldPage(yield, page.Events, err) || !follow && page.After >= page.Head {
+			if !yieldPage(yieldEvent, page.Events, err) || !follow && page.After >= page.Head {
 				return
 			}
 			in.After = &page.After

@@ -44,12 +44,14 @@ func Table() []Row {
 
 		row[ListEvents]("GET /v1/events", admins,
 			"Searches at most 20,000 rows of the journal for events whose kind starts with `kind` and that contain "+
-				"every word of `q`. `limit` is 50 by default and at most 500, and `head` numbers the newest row. "+
+				"every word of `q`. `since` and `until` bound the `date` of their `row`, which has the dashboard's "+
+				"words. `limit` is 50 by default and at most 500, and `head` numbers the newest row. "+
 				"The newest come first: pass in the answer's `before` for the next page. With `order=oldest`, pass "+
 				"in its `after` until that reaches `head`. `wait` first waits up to 8 s for an event after `after`."),
 		row[Spend]("GET /v1/spend", admins,
 			"Gives money and calls for `steps` spans (24, at most 120) of the length `step` (`1h`) that end at "+
-				"`until`. Each `by_` list has the 50 largest. Held money and removed agents are included."),
+				"`until`. Each `by_` list has the 50 largest. Removed agents are included. `held` and `estimated` "+
+				"are parts of `money`, and a model has no `estimated`."),
 		row[Report]("GET /v1/report", admins,
 			"Sums the payments that the filters choose, as `report --json` does. `by` lists keys with commas between "+
 				"them, and without it there is a row for each currency. `format=csv` gives CSV."),

@@ -136,10 +136,7 @@ func (ListTokens) run(ctx context.Context, r *request) (Tokens, error) {
 	if r.env.Tokens == nil {
 		return Tokens{}, noTeam()
 	}
-	all, err := r.env.Tokens.Tokens(ctx)
-	for i, t := range all {
-		all[i] = r.env.WithWorkspace(ctx, t)
-	}
+	all, err := r.env.currentTokens(ctx)
 	return Tokens{only(all, func(t actor.Token) bool { return manages(r.token, t) })}, err
 }
 

@@ -19,6 +19,8 @@ type view struct {
 	visibility actor.Visibility
 	// workspaceOf gives the workspace that an agent is in now, or "" if it is in none or the ledger cannot say.
 	workspaceOf func(agent string) string
+	// tokens gives a team's tokens, each with the workspace that it is in now.
+	tokens func() []actor.Token
 }
 
 func (e *Env) viewOf(ctx context.Context, t actor.Token) view {
@@ -31,7 +33,11 @@ func (e *Env) viewOf(ctx context.Context, t actor.Token) view {
 		})
 		return slices.DeleteFunc(grants, func(g budget.Grant) bool { return g.Name == budget.ConfigGrant })
 	})
-	return view{visibility, func(agent string) string {
+	tokens := sync.OnceValue(func() []actor.Token {
+		all, _ := e.currentTokens(ctx) // If they cannot be read, none is in view.
+		return all
+	})
+	return view{visibility: visibility, tokens: tokens, workspaceOf: func(agent string) string {
 		if p, declared := e.lastValidPolicies().Agents[agent]; !declared || p.Workspace != "" {
 			return p.Workspace
 		}
@@ -46,6 +52,15 @@ func (e *Env) WithWorkspace(ctx context.Context, t actor.Token) actor.Token {
 		t.Workspace = cmp.Or(e.viewOf(ctx, t).workspaceOf(t.Agent), t.Workspace)
 	}
 	return t
+}
+
+// currentTokens gives a team's tokens, each with the workspace that it is in now.
+func (e *Env) currentTokens(ctx context.Context) ([]actor.Token, error) {
+	all, err := e.Tokens.Tokens(ctx)
+	for i, t := range all {
+		all[i] = e.WithWorkspace(ctx, t)
+	}
+	return all, err
 }
 
 // seesAll reports whether the view is an owner's.
@@ -102,12 +117,22 @@ func (v view) seesEvent(e budget.Event) bool {
 		return v.seesAccount(e.Raise.Account)
 	case e.Envelope != nil:
 		return v.owns(e.Envelope.Account)
+	case strings.HasPrefix(e.Kind, "token.") && !v.seesAll():
+		id, _, _ := strings.Cut(e.Note, ":") // See [journalToken].
+		return slices.ContainsFunc(v.tokens(), func(t actor.Token) bool {
+			return t.ID == id && t.Workspace == v.visibility.Workspace
+		})
 	}
 	return e.Ledger != nil || v.seesAll()
 }
 
-// trim takes out of an event the changes to the config that are not in view.
+// trim takes out of an event the changes to the config that are not in view, and the raises that only an owner may see.
 func (v view) trim(e budget.Event) budget.Event {
+	if e.Denial != nil && !v.seesAll() &&
+		slices.ContainsFunc(e.Denial.Needs, func(n ledger.Need) bool { return n.Private }) {
+		denial := *e.Denial
+		denial.Needs, e.Denial = nil, &denial
+	}
 	if e.Changes != nil {
 		visible := func(c ledger.Change) bool { return c.Account == "" || v.seesAccount(c.Account) }
 		e.Changes = only(e.Changes, visible)

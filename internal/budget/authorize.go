@@ -34,7 +34,7 @@ func (g *Guard) Check(ctx context.Context, req Request) Decision {
 	if d.Queued { // Nothing was queued, so no approval has this id.
 		d.Reason = strings.ReplaceAll(d.Reason, d.Approval, "ID")
 	}
-	d.Entry, d.Approval, d.Queued = "", "", false
+	d.Entry, d.Approval, d.Queued, d.Event = "", "", false, 0
 	return d
 }
 
@@ -270,7 +270,9 @@ func (j *judgement) deny(o objection) Decision {
 		ToolUseID: j.ID, Session: j.Session, Tool: j.Tool, Code: o.code, Reason: o.reason, Hint: d.Hint,
 		Intents: ledger.Intents(j.lines), Accounts: j.accounts.names(), Grants: j.accounts.grantIDs(),
 		Run: run.ID, RunName: run.Name,
+		Needs: j.neededRaises(), Host: j.Host, Project: j.Project,
 	}})
+	d.Event = j.Head().Seq
 	return d
 }
 
@@ -304,6 +306,11 @@ func (w *work) newEntry(c Call, all accounts, lines []ledger.Line, at time.Time)
 
 // recordEntry sums the lines of an entry into its totals, and journals it.
 func (w *work) recordEntry(kind string, e *Entry, note string) {
+	sumLines(e)
+	w.record(kind, Event{Entry: e, Note: note})
+}
+
+func sumLines(e *Entry) {
 	e.Amount, e.Refunded, e.Currency, e.Reference = 0, 0, "", ""
 	for _, l := range e.Lines {
 		e.Reference = cmp.Or(e.Reference, l.Reference)
@@ -313,7 +320,6 @@ func (w *work) recordEntry(kind string, e *Entry, note string) {
 		}
 	}
 	e.Amount, e.Refunded = min(e.Amount, policy.MaxAmount), min(e.Refunded, policy.MaxAmount)
-	w.record(kind, Event{Entry: e, Note: note})
 }
 
 // pin gives the currency of its first payment to each account whose money caps name no currency.

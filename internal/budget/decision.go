@@ -101,6 +101,8 @@ type Decision struct {
 	Approval string   `json:"approval,omitzero"`
 	Accounts []string `json:"accounts,omitzero"`
 	Gates    *Gates   `json:"gates,omitzero"`
+	// Event is the row of the journal that records a denial.
+	Event uint64 `json:"event,omitzero"`
 	// Queued says that this very call put Approval in the queue.
 	Queued bool `json:"queued,omitzero"`
 	// Warnings are for the person, not the model.

@@ -147,6 +147,7 @@ func (g *Guard) Refund(ctx context.Context, id string, amount policy.Amount) (En
 				return fmt.Errorf("only %s is left to refund of %s", rest.In(e.Currency), e.ID)
 			}
 		}
+		before := e.Refunded
 		for i := range e.Lines {
 			l := &e.Lines[i]
 			share := l.Amount - l.Refunded
@@ -157,7 +158,8 @@ func (g *Guard) Refund(ctx context.Context, id string, amount policy.Amount) (En
 			l.Refunded += share
 			e.CreditsRefunded = e.CreditsRefunded || whole && l.Credits > 0
 		}
-		w.recordEntry("entry.refunded", e, "")
+		sumLines(e)
+		w.record("entry.refunded", Event{Entry: e, Refund: e.Refunded - before})
 		return nil
 	})
 }

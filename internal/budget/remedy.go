@@ -20,16 +20,16 @@ const remedySpan = policy.Span(time.Hour)
 
 // neededRaises gives the least raise of each account that would let a denied call through. It gives none if raises are
 // not enough.
-func (j *judgement) neededRaises() (needed []RaiseRequest) {
+func (j *judgement) neededRaises() (needed []ledger.Need) {
 	if slices.ContainsFunc(j.objections, func(o objection) bool {
 		return !o.ask && o.code != policy.BudgetExceeded && o.code != policy.PerTxnLimitExceeded
 	}) {
 		return nil
 	}
 	for _, a := range j.accounts {
-		req := RaiseRequest{Account: a.Name}
+		req := ledger.Need{Account: a.Name}
 		for _, f := range j.findings {
-			if f.Short == 0 || f.account.Name != a.Name || f.overRun() {
+			if f.Short == 0 || f.account.Name != a.Name {
 				continue
 			}
 			p, least, field := j.policyOf(f.grant), f.Short, &req.Amount
@@ -43,6 +43,7 @@ func (j *judgement) neededRaises() (needed []RaiseRequest) {
 				return nil
 			}
 			*field = max(*field, least)
+			req.Private = req.Private || j.overspentWithOthers(f)
 		}
 		if req.Amount > 0 || req.PerTransaction > 0 {
 			req.For = min(cmp.Or(j.longestRaise(a.Name), remedySpan), remedySpan)
@@ -75,6 +76,12 @@ func (j *judgement) remedy() string {
 func (j *judgement) raiseRemedy() string {
 	var commands []string
 	for _, r := range j.neededRaises() {
+		if r.Private {
+			return "The team's owner can let it through with a raise."
+		}
+		if ledger.IsRun(r.Account) {
+			continue
+		}
 		command := "vaduno-hook raise add " + r.Amount.String() + " --for " + r.For.String()
 		if r.Account != policy.Root {
 			command += " --account " + text.ShellWord(r.Account)

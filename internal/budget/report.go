@@ -98,6 +98,12 @@ func (g *Guard) choose(ctx context.Context, q Query) (chosen, error) {
 	return readPage(ctx, func(ctx context.Context) (chosen, error) { return transact(ctx, g, false, apply) })
 }
 
+// Period gives the instants at which a query starts and ends. One that it leaves open is zero.
+func (g *Guard) Period(ctx context.Context, q Query) (since, until time.Time, err error) {
+	c, err := g.choose(ctx, q)
+	return c.filter.Since, c.filter.Until, err
+}
+
 // Report sums the payments that a query chooses. It describes one state of the ledger, and payments go on meanwhile.
 func (g *Guard) Report(ctx context.Context, q Query) (Report, error) {
 	c, err := g.choose(ctx, q)

@@ -151,7 +151,7 @@ type reading struct {
 	moment     ledger.Moment
 	visibility actor.Visibility
 	// estimators has a function for each of the limits, which gives its [LimitStatus.Estimated].
-	estimators []func(ledger.Estimates) string
+	estimators []func(ledger.Postings) string
 }
 
 func (r *reading) addEstimates(ctx context.Context, store ledger.Store) {
@@ -362,7 +362,7 @@ func (w *work) addLimits(s *reading, g Grant, session string, held []Entry, stop
 // measure fills in the figures of a row, and gives the function that works out its estimated part.
 func (w *work) measure(
 	row *LimitStatus, p policy.Policy, l policy.Limit, scope ledger.Scope, m policy.Meter, held []Entry,
-) func(ledger.Estimates) string {
+) func(ledger.Postings) string {
 	var onHold policy.Tally
 	for _, e := range held {
 		onHold = onHold.Plus(ledger.Share(&e, scope, m))
@@ -395,7 +395,7 @@ func (w *work) measure(
 	if found && used > 0 && !row.Stopped {
 		row.Returns = policy.Frees(l, p.Timezone, oldest).UTC()
 	}
-	return func(estimates ledger.Estimates) string {
+	return func(estimates ledger.Postings) string {
 		guessed, _ := policy.Measure(l, policy.Tally{Money: estimates.Usage(scope, m).Money}, p.Currency, p.Rates)
 		return figure(min(guessed, spent))
 	}

@@ -101,8 +101,7 @@ func (j *judgement) reasonOf(f finding) string {
 	}
 	p, l := j.policyOf(f.grant), *f.Limit
 	p.Currency = cmp.Or(p.Currency, f.account.Pinned, j.lines[f.line].Currency)
-	// Evaluate has already found every rate, so measuring cannot fail.
-	used, own, _ := j.visibleUsage(p, l, ledger.Scope{Debit: f.account.debit(), Session: j.Session}, f.Meter)
+	used, own := j.usageOf(f)
 	if own == used {
 		return f.Reason
 	}
@@ -115,6 +114,25 @@ func (j *judgement) reasonOf(f finding) string {
 	need, _ := policy.Measure(l, f.need, p.Currency, p.Rates)
 	return fmt.Sprintf("this needs %s, but its limit of %s, which others share, has %s left", quantity(need),
 		l.Describe(p.Currency), quantity(max(l.Max()-used, 0)))
+}
+
+// overspentWithOthers reports whether a finding's limit is past its end, and counts spending that is not visible. Its
+// shortfall then tells more than that nothing is left.
+func (j *judgement) overspentWithOthers(f finding) bool {
+	if f.Limit == nil || !j.visibility.Confined || ledger.IsRun(f.account.Name) {
+		return false
+	}
+	used, own := j.usageOf(f)
+	return own < used && used > f.Limit.Max()
+}
+
+// usageOf measures the limit of a finding, and the part of it that is visible.
+func (j *judgement) usageOf(f finding) (used, own int64) {
+	p := j.policyOf(f.grant)
+	p.Currency = cmp.Or(p.Currency, f.account.Pinned, j.lines[f.line].Currency)
+	// Evaluate has already found every rate, so measuring cannot fail.
+	used, own, _ = j.visibleUsage(p, *f.Limit, ledger.Scope{Debit: f.account.debit(), Session: j.Session}, f.Meter)
+	return used, own
 }
 
 // confine removes from a status the warnings, models and circuits that the caller may not see. The limits' figures

@@ -43,15 +43,27 @@ func summarizeEstimates(states []*Entry, first uint64) []byte {
 	return append(binary.AppendUvarint(nil, uint64(len(listed))), slices.Concat(listed...)...)
 }
 
-// Estimates holds the postings of estimated lines, by account. It leaves out runs, which no status shows.
-type Estimates map[string][]posting
+// Postings holds what some lines count for, by account.
+type Postings map[string][]posting
 
-// Usage gives the part of a meter's usage that is estimated.
-func (all Estimates) Usage(s Scope, m policy.Meter) policy.Tally { return share(all[s.Account], s, m) }
+// Usage gives the part of a meter's usage that comes from these lines.
+func (all Postings) Usage(s Scope, m policy.Meter) policy.Tally { return share(all[s.Account], s, m) }
 
-// ReadEstimates gives the estimates of those entries for whose accounts visible returns true.
-func ReadEstimates(ctx context.Context, store Store, m Moment, visible func(...string) bool) (Estimates, error) {
-	all, seen := Estimates{}, map[uint64]bool{}
+// PostingsOf gives the postings of some entries.
+func PostingsOf(entries []Entry) Postings {
+	all := Postings{}
+	for _, e := range entries {
+		for _, p := range e.post(nil, +1) {
+			all[p.Account] = append(all[p.Account], p)
+		}
+	}
+	return all
+}
+
+// ReadEstimates gives the estimates of those entries for whose accounts visible returns true. It leaves out
+// runs and models.
+func ReadEstimates(ctx context.Context, store Store, m Moment, visible func(...string) bool) (Postings, error) {
+	all, seen := Postings{}, map[uint64]bool{}
 	var postings []posting
 	var accounts []string
 	read := func(summary []byte) error {

@@ -33,6 +33,8 @@ type Event struct {
 	// Refusal comes with Run in a row that counts the refusals of one cause.
 	Refusal *RunRefusal `json:"refusal,omitzero"`
 
+	// Refund is what came back in this event, in the entry's currency. The entry has the sum of all its refunds.
+	Refund policy.Amount `json:"refund,omitzero"`
 	// Changes says what an edit of the config changed.
 	Changes []Change `json:"changes,omitzero"`
 }
@@ -201,6 +203,21 @@ type Denial struct {
 	// Run and RunName are the id and the name of the innermost run that made the call.
 	Run     string `json:"run,omitzero"`
 	RunName string `json:"run_name,omitzero"`
+	// Needs are the least raises that would together have let the call through.
+	Needs []Need `json:"needs,omitzero"`
+	// Host and Project say where the call came from, as an entry's do.
+	Host    string `json:"host,omitzero"`
+	Project string `json:"project,omitzero"`
+}
+
+// Need is the least raise of one account that a denied call needed. For a run's account, it is a top-up.
+type Need struct {
+	Account        string        `json:"account"`
+	Amount         policy.Amount `json:"amount"`
+	PerTransaction policy.Amount `json:"per_transaction,omitzero"`
+	For            policy.Span   `json:"for"`
+	// Private says that Amount tells how far other workspaces have overspent a limit. Only an owner may see it.
+	Private bool `json:"private,omitzero"`
 }
 
 // The states of a grant. An active grant judges calls, a revoked one denies them, and the others are kept only as

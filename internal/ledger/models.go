@@ -11,6 +11,9 @@ import (
 // nothing to it, so the index of a ledger that has no such lines is the same as if models were not indexed at all.
 const modelsOf = "models of "
 
+// ModelsOf names the account in which an account's models stand as merchants.
+func ModelsOf(account string) string { return modelsOf + account }
+
 // UsageByModel gives what an account used of each model, in the entries that were reserved from one time up to but not
 // including another. Its cost grows with the number of models, and not with the number of entries.
 func (tx *Tx) UsageByModel(account string, from, until time.Time) map[string]policy.Tally {

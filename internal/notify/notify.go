@@ -29,6 +29,8 @@ type Notice struct {
 	Accounts []string    `json:"accounts,omitzero"`
 	// Run is the id of the run that the notice is about.
 	Run string `json:"run,omitzero"`
+	// Event is the row of the journal that records a denial.
+	Event uint64 `json:"event,omitzero"`
 	// Link and Count are set when it is sent. Count is how many notices the message stands for.
 	Link  string `json:"link,omitzero"`
 	Count int    `json:"count,omitzero"`
@@ -61,7 +63,7 @@ func OfDecision(d budget.Decision) []Notice {
 		n = notice(config.OnApproval, "Approval needed for %s. To allow it once: vaduno-hook approve %s", what,
 			d.Approval)
 	}
-	n.Code, n.Approval, n.Accounts = d.Code, d.Approval, d.Accounts
+	n.Code, n.Approval, n.Accounts, n.Event = d.Code, d.Approval, d.Accounts, d.Event
 	return append(notices, n)
 }
 

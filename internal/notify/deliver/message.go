@@ -78,6 +78,8 @@ func linkOf(settings config.Notify, n notify.Notice) string {
 		return settings.Dashboard + "/#runs?id=" + url.QueryEscape(n.Run)
 	case n.Approval != "":
 		return settings.Dashboard + "/#approval=" + url.QueryEscape(n.Approval)
+	case n.Event != 0:
+		return fmt.Sprintf("%s/#journal?event=%d", settings.Dashboard, n.Event)
 	}
 	return settings.Dashboard + "/"
 }
