@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -71,8 +72,10 @@ func (in Spend) run(ctx context.Context, r *request) (Chart, error) {
 	if err != nil {
 		return Chart{}, err
 	}
+	billedSoFar, parts := r.guard.BilledSoFar(ctx), chartParts{estimates: estimates}
+	whole := policy.Meter{From: from.UnixNano(), Until: until.UnixNano()}
 	out, err := ledger.View(ctx, r.env.Store, func(tx *ledger.Tx) (Chart, error) {
-		holds := ledger.PostingsOf(tx.HeldEntries(maxHolds))
+		parts.Holds = billedSoFar(only(tx.HeldEntries(maxHolds), r.seesEntry))
 		out := Chart{Account: "workspace:" + r.token.Workspace}
 		var agents []string
 		if r.seesAll() {
@@ -82,14 +85,9 @@ func (in Spend) run(ctx context.Context, r *request) (Chart, error) {
 			}
 		}
 		read := func(name, account string, m policy.Meter) Share {
-			scope := ledger.Scope{Debit: ledger.Debit{Account: account}}
-			t := tx.Usage(scope, m)
-			return Share{
-				Name: name, Money: t.Money, Calls: t.Calls,
-				Held: holds.Usage(scope, m).Money, Estimated: estimates.Usage(scope, m).Money,
-			}
+			t := tx.Usage(ledger.Scope{Debit: ledger.Debit{Account: account}}, m)
+			return parts.split(Share{Name: name, Money: t.Money, Calls: t.Calls}, account, m)
 		}
-		whole := policy.Meter{From: from.UnixNano(), Until: until.UnixNano()}
 		out.Total = read("", out.Account, whole)
 		for at := from; at.Before(until); at = at.Add(length) {
 			part := read("", out.Account, policy.Meter{From: at.UnixNano(), Until: at.Add(length).UnixNano()})
@@ -101,21 +99,49 @@ func (in Spend) run(ctx context.Context, r *request) (Chart, error) {
 				out.ByAgent = append(out.ByAgent, read(agent, account, whole))
 			}
 		}
-		whole.Each = "merchant"
-		for _, whole.Bucket = range tx.Buckets(out.Account, whole.Each) {
-			out.ByMerchant = append(out.ByMerchant, read(cmp.Or(whole.Bucket, "unknown"), out.Account, whole))
+		each := whole
+		each.Each = "merchant"
+		for _, each.Bucket = range tx.Buckets(out.Account, each.Each) {
+			out.ByMerchant = append(out.ByMerchant, read(cmp.Or(each.Bucket, "unknown"), out.Account, each))
 		}
-		models := ledger.ModelsOf(out.Account)
-		for _, whole.Bucket = range slices.Sorted(slices.Values(tx.Buckets(models, whole.Each))) {
-			out.ByModel = append(out.ByModel, read(whole.Bucket, models, whole))
+		ofModels := ledger.ModelsOf(out.Account)
+		models := append(tx.Buckets(ofModels, each.Each), parts.Billed.Merchants(ofModels)...)
+		for _, each.Bucket = range slices.Compact(slices.Sorted(slices.Values(models))) {
+			out.ByModel = append(out.ByModel, read(each.Bucket, ofModels, each))
 		}
 		out.ByAgent, out.ByMerchant, out.ByModel = largest(out.ByAgent), largest(out.ByMerchant), largest(out.ByModel)
 		return out, nil
 	})
 	if err == nil && !r.seesAll() {
 		out.ByAgent, err = r.agentsInView(ctx, from, until)
+		for i, s := range out.ByAgent {
+			out.ByAgent[i] = parts.split(s, "agent:"+s.Name, whole)
+		}
 	}
 	return out, err
+}
+
+// chartParts is the money in view that is not simply spent.
+type chartParts struct {
+	budget.Holds
+	estimates ledger.Postings
+}
+
+// split says how much of a share is held and how much is estimated. Where running leases have been billed more than the
+// ledger has for them, as for a model that they have not reported yet, it adds the rest.
+func (p chartParts) split(s Share, account string, m policy.Meter) Share {
+	scope := ledger.Scope{Debit: ledger.Debit{Account: account}}
+	reserved, billed := p.Reserved.Usage(scope, m), p.Billed.Usage(scope, m)
+	s.Held, s.Estimated = maps.Clone(reserved.Money), p.estimates.Usage(scope, m).Plus(p.Guessed.Usage(scope, m)).Money
+	rest := policy.Tally{Money: billed.Money}
+	for currency, amount := range reserved.Money {
+		s.Held[currency] = max(amount-billed.Money[currency], 0)
+	}
+	for currency, amount := range billed.Money {
+		rest.Money[currency] = max(amount-reserved.Money[currency], 0)
+	}
+	s.Money, s.Calls = rest.Plus(policy.Tally{Money: s.Money}).Money, s.Calls+max(billed.Calls-reserved.Calls, 0)
+	return s
 }
 
 // estimates reads the lines whose cost is a guess.
@@ -151,12 +177,9 @@ func (r *request) agentsInView(ctx context.Context, from, until time.Time) ([]Sh
 		}
 		i := slices.IndexFunc(shares, func(s Share) bool { return s.Name == *row.Agent })
 		if i < 0 {
-			type sums = map[string]policy.Amount
-			i, shares = len(shares), append(shares,
-				Share{Name: *row.Agent, Money: sums{}, Held: sums{}, Estimated: sums{}})
+			i, shares = len(shares), append(shares, Share{Name: *row.Agent, Money: map[string]policy.Amount{}})
 		}
 		shares[i].Money[row.Currency] = row.Spent.Plus(row.Held)
-		shares[i].Held[row.Currency], shares[i].Estimated[row.Currency] = row.Held, row.Estimated
 		shares[i].Calls += row.Count
 	}
 	return largest(shares), err

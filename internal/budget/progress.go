@@ -62,9 +62,27 @@ func (live liveRuns) billed(e Entry) (lines []ledger.Line) {
 	return slices.DeleteFunc(slices.Clone(e.Lines), func(l ledger.Line) bool { return !isSpent(l) })
 }
 
-// BilledSoFar gives a function that tells which part of a held entry the provider has billed already.
-func (g *Guard) BilledSoFar(ctx context.Context) func(Entry) []ledger.Line {
-	return g.progress(ctx).billed
+// Holds is some held entries, with the part of them that providers have billed already.
+type Holds struct {
+	// Reserved is all that the entries count for. Guessed is the part of Billed that is an estimate.
+	Reserved, Billed, Guessed ledger.Postings
+}
+
+func (live liveRuns) holds(held []Entry) Holds {
+	h := Holds{ledger.Postings{}, ledger.Postings{}, ledger.Postings{}}
+	for _, e := range held {
+		h.Reserved.Add(e)
+		e.Lines = live.billed(e)
+		h.Billed.Add(e)
+		e.Lines = slices.DeleteFunc(e.Lines, func(l ledger.Line) bool { return !l.Unknown })
+		h.Guessed.Add(e)
+	}
+	return h
+}
+
+// BilledSoFar reads what the meters last reported, and gives a function that applies that to some held entries.
+func (g *Guard) BilledSoFar(ctx context.Context) func(held []Entry) Holds {
+	return g.progress(ctx).holds
 }
 
 // progress reads what the meters last reported. What cannot be read is left out, so its leases show as held.

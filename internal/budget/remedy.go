@@ -47,6 +47,10 @@ func (j *judgement) neededRaises() (needed []ledger.Need) {
 		}
 		if req.Amount > 0 || req.PerTransaction > 0 {
 			req.For = min(cmp.Or(j.longestRaise(a.Name), remedySpan), remedySpan)
+			if ledger.IsRun(a.Name) {
+				run, _ := j.RunOf(a.Name)
+				req.Run = run.ID
+			}
 			needed = append(needed, req)
 		}
 	}

@@ -105,7 +105,7 @@ type LimitStatus struct {
 	Max   string `json:"max"`
 	// Raised is the part of Max that comes from raises, and will lapse with them.
 	Raised string `json:"raised,omitzero"`
-	// Spent includes failed payments and is net of refunds.
+	// Spent includes failed payments and what running leases have been billed, and is net of refunds.
 	Spent     string `json:"spent"`
 	Held      string `json:"held"`
 	Remaining string `json:"remaining"`
@@ -138,7 +138,8 @@ const shownHolds = 10_000
 
 // Status reports every limit, and changes nothing.
 func (g *Guard) Status(ctx context.Context, q StatusQuery) (Status, error) {
-	r, err := transact(ctx, g, false, func(w *work) (reading, error) { return w.status(q, g.actor) })
+	live := g.progress(ctx)
+	r, err := transact(ctx, g, false, func(w *work) (reading, error) { return w.status(q, g.actor, live) })
 	if err == nil && !q.SkipEstimates {
 		r.addEstimates(ctx, g.store)
 	}
@@ -172,7 +173,7 @@ func (r *reading) addEstimates(ctx context.Context, store ledger.Store) {
 	}
 }
 
-func (w *work) status(q StatusQuery, asker func() actor.Actor) (reading, error) {
+func (w *work) status(q StatusQuery, asker func() actor.Actor, live liveRuns) (reading, error) {
 	if w.invalid != nil && !reflect.ValueOf(w.set).IsZero() {
 		// The ledger has the policies of the last payment, and the last valid ones may be newer.
 		// If they are not valid after all, nothing is adopted and the ledger's own are shown.
@@ -217,6 +218,7 @@ func (w *work) status(q StatusQuery, asker func() actor.Actor) (reading, error) 
 	s.Approvals = slices.DeleteFunc(w.PendingApprovals(w.now), func(a Approval) bool {
 		return q.Caller != nil && !slices.Contains(a.Accounts, nearest)
 	})
+	holds := live.holds(held)
 	for i, grant := range s.Grants {
 		if i == 0 || grant.Account != s.Grants[i-1].Account {
 			for _, r := range w.raisesOf(grant.Account) {
@@ -227,7 +229,7 @@ func (w *work) status(q StatusQuery, asker func() actor.Actor) (reading, error) 
 		stopped := slices.ContainsFunc(lapsed, func(stop Stop) bool {
 			return q.Caller != nil || slices.Contains(w.lineage(grant.Account), stop.Account)
 		})
-		w.addLimits(&s, grant, session, held, stopped)
+		w.addLimits(&s, grant, session, holds, stopped)
 	}
 	s.Holds = len(counted)
 	if s.Holds > 0 {
@@ -309,7 +311,7 @@ func (w *work) newestSession() (session string) {
 	return session
 }
 
-func (w *work) addLimits(s *reading, g Grant, session string, held []Entry, stopped bool) {
+func (w *work) addLimits(s *reading, g Grant, session string, holds Holds, stopped bool) {
 	p, a := w.policyOf(g), w.Account(g.Account)
 	scope := ledger.Scope{Debit: ledger.Debit{Account: a.Name, Epoch: a.Epoch}, Session: session}
 	named := cmp.Or(p.Currency, a.Pinned)
@@ -350,7 +352,7 @@ func (w *work) addLimits(s *reading, g Grant, session string, held []Entry, stop
 			if !applies {
 				row.Note = "does not apply now"
 			}
-			s.estimators = append(s.estimators, w.measure(&row, p, l, scope, m, held))
+			s.estimators = append(s.estimators, w.measure(&row, p, l, scope, m, holds))
 			if named == "" && l.Amount != nil {
 				row.Unit, row.ExpectedUnit = "", row.Unit
 			}
@@ -361,14 +363,12 @@ func (w *work) addLimits(s *reading, g Grant, session string, held []Entry, stop
 
 // measure fills in the figures of a row, and gives the function that works out its estimated part.
 func (w *work) measure(
-	row *LimitStatus, p policy.Policy, l policy.Limit, scope ledger.Scope, m policy.Meter, held []Entry,
+	row *LimitStatus, p policy.Policy, l policy.Limit, scope ledger.Scope, m policy.Meter, holds Holds,
 ) func(ledger.Postings) string {
-	var onHold policy.Tally
-	for _, e := range held {
-		onHold = onHold.Plus(ledger.Share(&e, scope, m))
-	}
 	used, own, err := w.visibleUsage(p, l, scope, m)
-	reserved, _ := policy.Measure(l, onHold, p.Currency, p.Rates)
+	onHold, _ := policy.Measure(l, holds.Reserved.Usage(scope, m), p.Currency, p.Rates)
+	billed, _ := policy.Measure(l, holds.Billed.Usage(scope, m), p.Currency, p.Rates)
+	reserved := max(onHold-billed, 0)
 	remaining := max(l.Max()-used, 0)
 	if err != nil {
 		row.Note, remaining = fmt.Sprintf("%s: %v", policy.CurrencyMismatch, err), 0
@@ -396,7 +396,8 @@ func (w *work) measure(
 		row.Returns = policy.Frees(l, p.Timezone, oldest).UTC()
 	}
 	return func(estimates ledger.Postings) string {
-		guessed, _ := policy.Measure(l, policy.Tally{Money: estimates.Usage(scope, m).Money}, p.Currency, p.Rates)
+		guesses := estimates.Usage(scope, m).Plus(holds.Guessed.Usage(scope, m))
+		guessed, _ := policy.Measure(l, policy.Tally{Money: guesses.Money}, p.Currency, p.Rates)
 		return figure(min(guessed, spent))
 	}
 }

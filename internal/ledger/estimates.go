@@ -49,15 +49,19 @@ type Postings map[string][]posting
 // Usage gives the part of a meter's usage that comes from these lines.
 func (all Postings) Usage(s Scope, m policy.Meter) policy.Tally { return share(all[s.Account], s, m) }
 
-// PostingsOf gives the postings of some entries.
-func PostingsOf(entries []Entry) Postings {
-	all := Postings{}
-	for _, e := range entries {
-		for _, p := range e.post(nil, +1) {
-			all[p.Account] = append(all[p.Account], p)
-		}
+// Add adds the postings of an entry.
+func (all Postings) Add(e Entry) {
+	for _, p := range e.post(nil, +1) {
+		all[p.Account] = append(all[p.Account], p)
 	}
-	return all
+}
+
+// Merchants lists the merchants of an account's postings.
+func (all Postings) Merchants(account string) (merchants []string) {
+	for _, p := range all[account] {
+		merchants = append(merchants, p.merchant)
+	}
+	return merchants
 }
 
 // ReadEstimates gives the estimates of those entries for whose accounts visible returns true. It leaves out

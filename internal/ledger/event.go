@@ -216,6 +216,8 @@ type Need struct {
 	Amount         policy.Amount `json:"amount"`
 	PerTransaction policy.Amount `json:"per_transaction,omitzero"`
 	For            policy.Span   `json:"for"`
+	// Run is the id of the run that has the account.
+	Run string `json:"run,omitzero"`
 	// Private says that Amount tells how far other workspaces have overspent a limit. Only an owner may see it.
 	Private bool `json:"private,omitzero"`
 }

@@ -36,7 +36,9 @@ func RowOf(e budget.Event) Row {
 	case e.Entry != nil:
 		row.Whose = whose(e.Entry.AccountNames(), e.Entry.Host, e.Entry.Project)
 	case e.Denial != nil:
-		row.Whose = whose(e.Denial.Accounts, e.Denial.Host, e.Denial.Project)
+		row.Whose = join(" · ", whose(e.Denial.Accounts, e.Denial.Host, e.Denial.Project), e.Denial.RunName)
+	case e.Run != nil:
+		row.Whose = whose(e.Run.Accounts, e.Run.Host, e.Run.Project)
 	case e.Approval != nil:
 		row.Whose = whose(e.Approval.Accounts, "", "")
 	}
