@@ -132,16 +132,20 @@ type chartParts struct {
 func (p chartParts) split(s Share, account string, m policy.Meter) Share {
 	scope := ledger.Scope{Debit: ledger.Debit{Account: account}}
 	reserved, billed := p.Reserved.Usage(scope, m), p.Billed.Usage(scope, m)
-	s.Held, s.Estimated = maps.Clone(reserved.Money), p.estimates.Usage(scope, m).Plus(p.Guessed.Usage(scope, m)).Money
-	rest := policy.Tally{Money: billed.Money}
-	for currency, amount := range reserved.Money {
-		s.Held[currency] = max(amount-billed.Money[currency], 0)
-	}
-	for currency, amount := range billed.Money {
-		rest.Money[currency] = max(amount-reserved.Money[currency], 0)
-	}
-	s.Money, s.Calls = rest.Plus(policy.Tally{Money: s.Money}).Money, s.Calls+max(billed.Calls-reserved.Calls, 0)
+	s.Held = beyond(reserved, billed).Money
+	s.Estimated = p.estimates.Usage(scope, m).Plus(p.Guessed.Usage(scope, m)).Money
+	all := policy.Tally{Money: s.Money, Calls: s.Calls}.Plus(beyond(billed, reserved))
+	s.Money, s.Calls = all.Money, all.Calls
 	return s
+}
+
+// beyond gives what one tally has more of than another.
+func beyond(t, other policy.Tally) policy.Tally {
+	more := policy.Tally{Money: maps.Clone(t.Money), Calls: max(t.Calls-other.Calls, 0)}
+	for currency, amount := range t.Money {
+		more.Money[currency] = max(amount-other.Money[currency], 0)
+	}
+	return more
 }
 
 // estimates reads the lines whose cost is a guess.

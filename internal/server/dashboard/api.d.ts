@@ -17,6 +17,7 @@ interface Entry {
   id: string;
   tool_use_id: string;
   tool?: string;
+  host?: string;
   project?: string;
   reference?: string;
   note?: string;
@@ -79,11 +80,43 @@ interface Raise {
   expires: string;
 }
 
-interface Change {
-  account?: string;
-  key: string;
-  from?: string;
-  to?: string;
+/** The least raise of one account that would have let a denied call through. */
+interface Need {
+  account: string;
+  amount: string;
+  per_transaction?: string;
+  for: string;
+  run?: string;
+}
+
+interface Refusal {
+  code: string;
+  reason: string;
+  count: number;
+}
+
+interface Run {
+  id: string;
+  name: string;
+  state: "running" | "ended" | "stopped" | "lost";
+  budget: string | null;
+  /** What is billed so far. It includes what is estimated, and leaves out what is held. */
+  spent: string;
+  estimated: string;
+  held: string;
+  /** What it spends in an hour. */
+  pace: string;
+  currency: string;
+  requests: number;
+  refused: number;
+  refusals?: Refusal[];
+  started_at: string;
+  ended_at?: string;
+  accounts: string[];
+  host?: string;
+  project?: string;
+  session?: boolean;
+  within?: string;
 }
 
 interface JournalEvent {
@@ -92,6 +125,7 @@ interface JournalEvent {
   kind: string;
   by?: string;
   note?: string;
+  row: { label: string; what: string; whose?: string; date: string };
   entry?: Entry;
   denial?: {
     tool?: string;
@@ -99,18 +133,18 @@ interface JournalEvent {
     code: string;
     reason: string;
     hint?: string;
-    intents?: Intent[];
+    needs?: Need[];
+    run?: string;
+    host?: string;
+    project?: string;
     accounts?: string[];
     grants?: string[];
   };
   approval?: Approval;
   grant?: Grant;
   raise?: Raise;
-  changes?: Change[];
-  account?: { name: string };
-  claim?: { name: string };
-  circuit?: { service: string };
-  envelope?: { amount: string; currency: string };
+  run?: { id: string; accounts: string[] };
+  refusal?: Refusal;
 }
 
 interface EventPage {
@@ -162,6 +196,9 @@ interface Share {
   name?: string;
   from?: string;
   money: Record<string, string>;
+  /** These two are parts of money. */
+  held?: Record<string, string>;
+  estimated?: Record<string, string>;
   calls: number;
 }
 

@@ -5,7 +5,7 @@ import { api, isShutOut } from "./client.js";
 import { byId, field, say } from "./dom.js";
 import { showFreeze } from "./freeze.js";
 import { refreshHolds } from "./holds.js";
-import { refreshJournal, showFeed } from "./journal.js";
+import { arriveAtJournal, refreshJournal, showFeed } from "./journal.js";
 import { showLimits } from "./limits.js";
 import { follow, wake } from "./live.js";
 import { showPools } from "./pools.js";
@@ -14,6 +14,7 @@ import { refreshRecent } from "./recent.js";
 import "./record.js";
 import { refreshReport } from "./report.js";
 import { asked, askedPage } from "./route.js";
+import { arriveAtRuns, refreshRuns, showRunning } from "./runs.js";
 import { dropSession, hasSession, signIn, startOver, takeLink } from "./session.js";
 import { state } from "./state.js";
 import { refreshTokens } from "./tokens.js";
@@ -25,8 +26,9 @@ import { refreshWelcome } from "./welcome.js";
  */
 const pages = {
   overview: { title: "Overview", refresh: () => Promise.all([refreshHolds(), refreshRecent(), refreshWelcome()]) },
+  runs: { title: "Runs", arrive: arriveAtRuns, refresh: refreshRuns },
   report: { title: "Report", refresh: () => void refreshReport() }, // It may be slow, and shows its own errors.
-  journal: { title: "Journal", refresh: refreshJournal },
+  journal: { title: "Journal", arrive: arriveAtJournal, refresh: refreshJournal },
   team: { title: "Team", refresh: () => (showPools(), refreshTokens()) },
 };
 
@@ -49,7 +51,7 @@ function showPage() {
 function enter(who) {
   state.who = who;
   say("who", who.team ? `${who.name}, ${who.role}${who.workspace ? ` of ${who.workspace}` : ""}` : "This machine");
-  byId("team-tab").hidden = !who.team;
+  byId("team-tab").hidden = byId("token-events").hidden = !who.team;
   byId("tabs").hidden = byId("board").hidden = false;
   showFreeze();
   showPage();
@@ -70,7 +72,10 @@ async function refresh() {
   const newest = await api("events?limit=4"); // It is read first, so that the rest is at least as new as its head.
   /** @type {[Status, {approvals: Approval[]}]} */
   const [status, { approvals }] = await Promise.all([api("status"), api("approvals?state=pending")]);
-  Object.assign(state, { status, head: newest.head });
+  /** @type {{runs: Run[]}} */
+  const { runs } = await api("runs?state=running");
+  Object.assign(state, { status, running: runs, head: newest.head });
+  showRunning();
   showFreeze();
   showLimits();
   showRaises();
@@ -118,6 +123,7 @@ addEventListener("hashchange", ({ oldURL }) => {
   if (token || !following) return start(token);
   showPage();
   if (askedPage() !== askedPage(new URL(oldURL).hash)) {
+    /** @type {HTMLDialogElement} */ (byId("dialog")).close(); // A link in it may have led here.
     scrollTo(0, 0);
     byId("heading").focus({ preventScroll: true });
   }

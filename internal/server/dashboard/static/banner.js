@@ -73,10 +73,11 @@ export function showBanner(error) {
     ...limits
       .filter(usedUp)
       .slice(0, 1)
-      .map(({ label, returns }) =>
+      .map(({ label, returns, spent, held }) =>
         notice(
           "warn",
           `Nothing is left of ${label}.`,
+          some(held) && `${spent} is spent, and ${held} is held for payments that are not settled yet. `,
           "Payments that count in it are denied.",
           returns && ` Some returns ${relative(returns)}.`,
         ),

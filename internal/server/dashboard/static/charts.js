@@ -1,5 +1,5 @@
 // Draws bars and columns. Floats size them; every figure that is shown stays a string.
-import { div, el, span } from "./dom.js";
+import { div, dotted, el, span } from "./dom.js";
 
 /** Draws a bar of parts. The text beside it says the same, so a screen reader skips it. @param {number} whole @param {Record<string, number>} parts */
 export function meter(whole, parts) {
@@ -10,13 +10,13 @@ export function meter(whole, parts) {
   return bar;
 }
 
-/** Draws amounts over time. At least one must be above zero. @param {{label: string, amount?: string}[]} steps @param {string} currency */
+/** Draws amounts over time. At least one must be above zero. @param {{label: string, amount?: string, note?: string}[]} steps @param {string} currency */
 export function plot(steps, currency) {
   const most = Math.max(...steps.map(({ amount = 0 }) => Number(amount)));
   const magnitude = 10 ** Math.floor(Math.log10(most));
   const top = magnitude * ([1, 2, 4, 6, 8].find((n) => n * magnitude >= most) ?? 10);
-  const columns = steps.map(({ label, amount = "0.00" }) => {
-    const title = `${label}: ${amount} ${currency}`;
+  const columns = steps.map(({ label, amount = "0.00", note }) => {
+    const title = dotted(`${label}: ${amount} ${currency}`, note);
     const column = el("div", Number(amount) ? { title, role: "img", ariaLabel: title } : {});
     column.style.height = Number(amount) ? `max(2px, ${(100 * Number(amount)) / top}%)` : "0";
     return column;

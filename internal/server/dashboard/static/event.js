@@ -1,10 +1,13 @@
-// One event of the journal: in a line, and in full.
+// One event of the journal in full, with what can be done about it.
 import { api, messageOf, sentence } from "./client.js";
-import { open } from "./dialog.js";
-import { dotted, el, facts } from "./dom.js";
+import { actButton, open } from "./dialog.js";
+import { el, facts } from "./dom.js";
 import { entryActs } from "./holds.js";
 import { minus, some } from "./money.js";
-import { accountsOf, accountWords, capital, entryWords, moment, payment, raiseWords, whose } from "./words.js";
+import { askToRaise, raisable } from "./raises.js";
+import { runLink, topUp } from "./runs.js";
+import { state } from "./state.js";
+import { accountsOf, accountWords, moment, whose } from "./words.js";
 
 /** @type {Values} */
 const tones = {
@@ -19,86 +22,58 @@ const tones = {
   "approval.rejected": "bad",
   "ledger.frozen": "bad",
   "circuit.opened": "bad",
+  "run.raised": "warn",
+  "run.warned": "warn",
+  "run.stopped": "warn",
+  "run.refused": "bad",
+  "run.lost": "bad",
 };
-
-/** @type {Values} */
-const labels = {
-  "config.adopted": "config changed",
-  "approval.requested": "queued",
-  "approval.approved": "approved",
-  "approval.rejected": "rejected",
-};
-
-/** @type {Values} */
-const leaseLabels = {
-  "entry.held": "lease opened",
-  "entry.trimmed": "lease trimmed",
-  "entry.executed": "lease settled",
-};
-
-/** @param {Change} change */
-function changeWords({ account = "", key, from, to }) {
-  if (key === "account") return `${accountWords(account)} ${to}`;
-  const name = `${account} ${key}`.trim();
-  return from && to ? `${name}: from ${from} to ${to}` : `${name}: ${to ? `set to ${to}` : `no longer ${from}`}`;
-}
 
 /** @param {JournalEvent} event */
-export function describe(event) {
-  const { kind, entry, denial, approval, grant, envelope, raise, changes = [] } = event;
-  const asked = denial ?? approval;
-  const label =
-    (entry?.lease && leaseLabels[kind]) || labels[kind] || kind.replace(/^(entry|call)\./, "").replace(/[._]/g, " ");
-  const what = dotted(
-    entry && entryWords(entry),
-    asked && payment(asked.intents),
-    denial?.code,
-    entry?.refunded && `${entry.refunded} refunded`,
-    ...(entry?.flags ?? []),
-    grant && `${grant.account} (${grant.name})`,
-    envelope && `${envelope.amount} ${envelope.currency}`,
-    raise && raiseWords(raise),
-    ...changes.slice(0, 3).map(changeWords),
-    changes.length > 3 && `and ${changes.length - 3} more`,
-    event.account?.name,
-    event.claim?.name,
-    event.circuit?.service,
-    event.note,
-    event.by && `by ${event.by}`,
-  );
-  return {
-    label,
-    tone: tones[kind] ?? "muted",
-    what: what || capital(label),
-    accounts: entry ? accountsOf(entry) : asked?.accounts,
-  };
-}
+export const toneOf = ({ kind }) => tones[kind] ?? "muted";
 
-/** Shows an event, with its entry as that is now, and the policies that judged it. @param {JournalEvent} event */
+/** Gives a button for each of a denial's needs that the viewer can meet. @param {Need[]} needs */
+const remedies = (needs) =>
+  needs.map((need) => {
+    const run = state.running.find(({ id }) => id === need.run);
+    if (run) return actButton(topUp(run, need.amount), "primary");
+    const label = needs.length > 1 ? `Raise ${accountWords(need.account)}` : "Raise";
+    return (
+      raisable().includes(need.account) &&
+      el("button", { type: "button", className: "primary", value: "raise", onclick: () => askToRaise(need) }, label)
+    );
+  });
+
+/** Shows an event, with its entry and its run as they are now, and the policies that judged it. @param {JournalEvent} event */
 export async function inspect(event) {
-  const { label, what, accounts } = describe(event);
-  const { denial, approval, raise, changes } = event;
+  const { row, denial, approval, raise } = event;
   const call = event.entry ?? denial;
-  /** @type {[Entry | undefined, string[]]} */
-  const [entry, policies] = await Promise.all([
+  const accounts = event.entry ? accountsOf(event.entry) : (denial ?? approval ?? event.run)?.accounts;
+  const runId = event.run?.id ?? denial?.run;
+  /** @type {[Entry | undefined, Run | undefined, string[]]} */
+  const [entry, run, policies] = await Promise.all([
     event.entry && api(`entries/${event.entry.id}`).catch(() => undefined),
+    runId && api(`runs/${encodeURIComponent(runId)}`).catch(() => undefined),
     Promise.all((call?.grants ?? (event.grant ? [event.grant.id] : [])).map(policyText)),
   ]);
-  const why = (denial ?? approval ?? raise)?.reason;
+  const why = (denial ?? approval ?? raise ?? event.refusal)?.reason;
   const list = facts({
-    What: changes?.map(changeWords).join("\n") || what,
-    When: new Date(event.at).toLocaleString(),
+    What: row.what,
+    When: new Date(row.date).toLocaleString(),
+    Recorded: row.date !== event.at && new Date(event.at).toLocaleString(),
     Why: why && sentence(why),
     "Next step": denial?.hint,
     Entry: entry && `${entry.id}, now ${entry.state}`,
     Refunded:
       entry &&
       some(entry.refunded) &&
-      `${entry.refunded}, which leaves ${minus(entry.amount, entry.refunded ?? "0")} ${entry.currency ?? ""}`,
+      `${entry.refunded} in all, which leaves ${minus(entry.amount, entry.refunded ?? "0")} ${entry.currency ?? ""}`,
     Approval: approval?.id,
     Ends: raise && moment(raise.expires),
     Whose: whose(accounts),
-    Project: entry?.project,
+    Host: call?.host,
+    Project: call?.project,
+    Run: run && runLink(run),
     Reference: entry?.reference,
     Note: entry?.note,
     Tool: call?.tool,
@@ -106,9 +81,9 @@ export async function inspect(event) {
   });
   const heading = call && policies.length > 0 && el("h3", {}, "The policies that judged it");
   open(
-    `Event ${event.seq}: ${label}`,
+    `Event ${event.seq}: ${row.label}`,
     [list, heading, ...policies.map((text) => el("pre", {}, text))],
-    entry ? entryActs(entry) : [],
+    entry ? entryActs(entry) : remedies(denial?.needs ?? []),
   );
 }
 

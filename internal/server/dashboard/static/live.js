@@ -41,7 +41,8 @@ export async function follow(refresh, failed) {
       expectRefreshWithin(13_000);
       // A browser has only six connections to a server, so a tab in the background keeps none waiting.
       if (document.hidden) await sleep(10_000, signal);
-      else
+      // A running job's figures change without a new row in the journal.
+      else if (!state.running.length)
         await api(`events?after=${state.head}&limit=0&wait`, undefined, { signal }).catch(
           (error) => signal.aborted || Promise.reject(error),
         );

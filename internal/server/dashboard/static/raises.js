@@ -5,7 +5,7 @@ import { accounts, currencyOf, isOwner, state } from "./state.js";
 import { accountTitle, moment, raiseWords, relative } from "./words.js";
 
 /** Gives the accounts that have a cap on money, and that the viewer has authority above. */
-function raisable() {
+export function raisable() {
   const { grants } = state.status;
   const capped = grants
     .filter(({ policy }) => policy.per_transaction || policy.limits?.some(({ amount }) => amount))
@@ -44,7 +44,18 @@ function spanUntil(until) {
   return `${seconds}s`;
 }
 
-byId("raise").onclick = () =>
+/** @type {Choice[]} */
+const spans = [
+  ["1h", "In 1 hour"],
+  ["8h", "In 8 hours"],
+  ["24h", "In 24 hours"],
+  ["7d", "In 7 days"],
+  ["", "At a time…"],
+];
+
+/** Opens the form of a raise. @param {Need} [need] fills it in */
+export function askToRaise(need) {
+  const span = need?.for ?? "24h";
   ask({
     label: "Raise",
     title: "Raise a limit",
@@ -55,21 +66,16 @@ byId("raise").onclick = () =>
       {
         name: "account",
         label: "Account",
+        value: need?.account,
         choices: raisable().map((account) => [account, dotted(accountTitle(account), currencyOf(account))]),
       },
-      { name: "amount", label: "Amount to add", amount: { zero: true } },
-      { name: "per_transaction", label: "Most for one payment (optional)", amount: {} },
+      { name: "amount", label: "Amount to add", amount: { zero: true }, value: need?.amount },
+      { name: "per_transaction", label: "Most for one payment (optional)", amount: {}, value: need?.per_transaction },
       {
         name: "for",
         label: "Ends",
-        value: "24h",
-        choices: [
-          ["1h", "In 1 hour"],
-          ["8h", "In 8 hours"],
-          ["24h", "In 24 hours"],
-          ["7d", "In 7 days"],
-          ["", "At a time…"],
-        ],
+        value: span,
+        choices: spans.some(([value]) => value === span) ? spans : [[span, `In ${span}`], ...spans],
       },
       { name: "until", label: "End time", time: true, required: true, when: (typed) => !typed.for },
       { name: "reason", label: "Reason (optional)" },
@@ -80,3 +86,6 @@ byId("raise").onclick = () =>
       return { ...raise, for: until ? spanUntil(until) : raise.for };
     },
   });
+}
+
+byId("raise").onclick = () => askToRaise();

@@ -1,9 +1,9 @@
 // The overview's charts of recent spending.
 import { meter, plot } from "./charts.js";
 import { api } from "./client.js";
-import { byId, div, el, field, options, say, show, span } from "./dom.js";
+import { byId, div, dotted, el, field, options, say, show, span } from "./dom.js";
 import { wake } from "./live.js";
-import { some } from "./money.js";
+import { minus, some } from "./money.js";
 import { counted, moment } from "./words.js";
 
 /** Reads and draws the chosen range, in one currency: currencies are never added together. */
@@ -18,23 +18,43 @@ export async function refreshRecent() {
   const currency = currencies.includes(field("currency").value) ? field("currency").value : currencies[0];
   show("currency", options(currencies.map((code) => [code, code])));
   Object.assign(field("currency"), { value: currency, hidden: currencies.length < 2 });
-  say("total", currency ? `${spending.total.money[currency]} ${currency}` : "");
+  say("total", currency ? `${spent(spending.total, currency)} ${currency} spent` : "");
+  say("total-detail", beside(spending.total, currency));
 
-  const columns = spending.steps.map(({ from = "", money }) => ({
+  const columns = spending.steps.map(({ from = "", ...step }) => ({
     label:
       hours === 24 ? new Date(from).toLocaleDateString(undefined, { month: "short", day: "numeric" }) : moment(from),
-    amount: money[currency],
+    amount: spent(step, currency),
+    note: beside(step, currency),
   }));
-  show("over-time", [currency && plot(columns, currency)], "Nothing was spent in this range.");
+  show(
+    "over-time",
+    [columns.some(({ amount }) => some(amount)) && plot(columns, currency)],
+    "Nothing was spent in this range.",
+  );
   show("by-merchant", ranking(spending.by_merchant, currency), "No merchant was paid in this range.");
   show("by-agent", ranking(spending.by_agent, currency), "No named agent spent in this range.");
   byId("models").hidden = !spending.by_model.length;
   show(
     "by-model",
-    ranking(spending.by_model, currency, ({ calls }) => counted(calls, "request")),
+    [
+      ...ranking(spending.by_model, currency, ({ calls }) => counted(calls, "request")),
+      some(spending.total.estimated?.[currency]) &&
+        div("share muted small", "These may include estimates. The report shows them for each model."),
+    ],
     `No model was paid for in ${currency}.`,
   );
 }
+
+/** A share's money includes what is held, which is not spent yet. @param {Share} share @param {string} currency */
+const spent = ({ money, held }, currency) => minus(money[currency] ?? "0", held?.[currency] ?? "0");
+
+/** Says what must be known beside a share's spending. @param {Share} share @param {string} currency */
+const beside = ({ estimated, held }, currency) =>
+  dotted(
+    some(estimated?.[currency]) && `${estimated?.[currency]} of it estimated`,
+    some(held?.[currency]) && `${held?.[currency]} more is held`,
+  );
 
 /** @param {Share[]} shares @param {string} currency @param {(share: Share) => string} [detail] gives a line for under each bar */
 function ranking(shares, currency, detail) {
@@ -46,9 +66,9 @@ function ranking(shares, currency, detail) {
     .map((share) =>
       div(
         "share",
-        div("between", span("", share.name), el("strong", {}, share.money[currency])),
-        meter(size(ranked[0]), { spent: size(share) }),
-        detail && div("muted small", detail(share)),
+        div("between", span("", share.name), el("strong", {}, spent(share, currency))),
+        meter(size(ranked[0]), { spent: Number(spent(share, currency)), held: Number(share.held?.[currency]) }),
+        div("muted small", dotted(detail?.(share), beside(share, currency))),
       ),
     );
   return ranked.length > 6

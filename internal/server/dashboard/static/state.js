@@ -1,7 +1,12 @@
 // What the page last heard from the server. Forms read it when they open, so that they never offer what was true earlier.
 
-/** @type {{who: Identity, status: Status, head: number}} */
-export const state = { who: { id: "", name: "", role: "", team: false }, status: { limits: [], grants: [] }, head: 0 };
+/** @type {{who: Identity, status: Status, running: Run[], head: number}} */
+export const state = {
+  who: { id: "", name: "", role: "", team: false },
+  status: { limits: [], grants: [] },
+  running: [],
+  head: 0,
+};
 
 export const isOwner = () => state.who.role === "owner";
 
@@ -29,6 +34,9 @@ export const currencyOf = (account) =>
   [account, `workspace:${workspaceOf(account)}`, "policy"]
     .map((name) => grantOf(name, "config")?.policy.currency)
     .find(Boolean) ?? "";
+
+/** Gives the time zone of reports, in which every date and time is typed. */
+export const zone = () => grantOf("policy", "config")?.policy.timezone ?? "UTC";
 
 /** Gives a command for this home. @param {string} words */
 export function command(words) {

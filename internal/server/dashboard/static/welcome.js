@@ -54,6 +54,6 @@ function steps() {
 export async function refreshWelcome() {
   used ||= /** @type {EntryPage} */ (await api("entries?limit=1")).entries.length > 0;
   byId("welcome").hidden = used;
-  byId("recent").hidden = byId("shares").hidden = !used;
+  for (const id of ["recent", "merchants", "agents"]) byId(id).hidden = !used;
   show("steps", used ? [] : steps());
 }

@@ -65,9 +65,16 @@ export function raiseWords({ account, amount, per_transaction, currency }) {
   return `${accountTitle(account)}: ${terms.filter(Boolean).join(", and ")}`;
 }
 
-/** @param {string | Date} at */
-export const moment = (at) =>
-  new Date(at).toLocaleString(undefined, { month: "short", day: "numeric", hour: "2-digit", minute: "2-digit" });
+/** Gives a date and time. It names the year only if that is not this one. @param {string | Date} at @param {string} [timeZone] */
+export const moment = (at, timeZone) =>
+  new Date(at).toLocaleString(undefined, {
+    timeZone: timeZone === "Local" ? undefined : timeZone,
+    year: new Date(at).getFullYear() === new Date().getFullYear() ? undefined : "numeric",
+    month: "short",
+    day: "numeric",
+    hour: "2-digit",
+    minute: "2-digit",
+  });
 
 /** @param {string} at */
 export function relative(at) {
