@@ -2,6 +2,7 @@ package main
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"os/signal"
@@ -9,9 +10,11 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+	"unicode/utf8"
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/vaduno/vaduno-hook/internal/budget"
 	"github.com/vaduno/vaduno-hook/internal/command"
 	"github.com/vaduno/vaduno-hook/internal/config"
 	"github.com/vaduno/vaduno-hook/internal/engine"
@@ -27,13 +30,16 @@ import (
 // meterCommands gives the commands that vaduno-hook hands over, and the hidden ones that its hook and doctor call.
 func meterCommands() []*cli.Command {
 	actions := map[string]func(*cli.Context, string) error{
-		"run": run, "status": meterStatus, "stop": stopMeter, "price": showPrice, "update": updatePrices,
+		"status": meterStatus, "stop": stopMeter, "price": showPrice, "update": updatePrices,
 		"serve": serveSession,
 		"demo":  func(c *cli.Context, _ string) error { return meter.Demo(c.Context, os.Stdout) },
 		"dates": showPriceDates, "catch": probeCatch,
 		"probe": func(c *cli.Context, home string) error { return meter.Probe(c.Context, home) },
 	}
 	action := func(name string) cli.ActionFunc {
+		if name == "run" {
+			return run
+		}
 		return func(c *cli.Context) error {
 			home, err := command.Home(c)
 			if err != nil {
@@ -57,7 +63,7 @@ func meterCommands() []*cli.Command {
 
 func say(format string, args ...any) { report.Line(os.Stdout, format, args...) }
 
-func run(c *cli.Context, home string) error {
+func run(c *cli.Context) error {
 	if c.NArg() == 0 {
 		return command.UsageError(c, "give the command to run, as in: vaduno-hook run --budget 5 -- python job.py")
 	}
@@ -68,21 +74,49 @@ func run(c *cli.Context, home string) error {
 	}
 	door := engine.Door{Events: hosts.Default().Events, Agent: c.String("agent"), Workspace: c.String("workspace")}
 	job := meter.Job{Caller: door.Here().Caller, NoCatch: c.Bool("no-catch")}
+	job.Name, job.SummaryFile = strings.TrimSpace(c.String("name")), c.String("summary")
+	switch length := utf8.RuneCountInString(job.Name); {
+	case c.IsSet("name") && (length == 0 || length > budget.MaxRunName):
+		return command.UsageError(c, fmt.Sprintf("--name needs from 1 to %d characters", budget.MaxRunName))
+	case c.IsSet("summary") && job.SummaryFile == "":
+		return command.UsageError(c, "--summary needs the name of a file")
+	}
 	if program := filepath.Base(c.Args().First()); slices.Contains(hosts.Names(), program) {
 		job.Host = program
 	}
 	if c.IsSet("budget") {
-		budget, err := policy.ParseAmount(c.String("budget"))
+		amount, err := policy.ParseAmount(c.String("budget"))
 		if err != nil {
 			return command.UsageError(c, "--budget: "+err.Error())
 		}
-		job.Budget = &budget
+		job.Budget = &amount
+	}
+	home, err := homeOfRun(c)
+	if err != nil {
+		return err
 	}
 	status, err := meter.Run(c.Context, home, job, c.Args().Slice(), os.Stderr)
 	if err != nil {
 		return err
 	}
 	return command.Exit(status)
+}
+
+// homeOfRun gives the home of a run, or "" if the run is to use a throw-away ledger. Only a run with a budget does, and
+// only if no home is named and the default one does not exist. A mistyped name must not take a run out of the caps.
+func homeOfRun(c *cli.Context) (string, error) {
+	home, err := command.Home(c)
+	user, _ := os.UserHomeDir()
+	_, missing := os.Lstat(home)
+	switch {
+	case err == nil && (home != filepath.Join(user, ".vaduno") || !errors.Is(missing, fs.ErrNotExist)):
+		return home, nil
+	case os.Getenv(meterctl.HomeVariable) != "": // This is inside a run, whose ledger may be a throw-away one.
+		return os.Getenv(meterctl.HomeVariable), nil
+	case c.IsSet("budget"):
+		return "", nil
+	}
+	return home, err
 }
 
 func serveSession(c *cli.Context, home string) error {
@@ -99,15 +133,19 @@ func meterStatus(c *cli.Context, home string) error {
 	switch {
 	case c.Bool("json"):
 		return wire.WriteLine(os.Stdout, s)
-	case s.Running:
+	case len(s.Meters) > 0:
 		for _, m := range s.Meters {
 			say("%s", m)
 		}
 		s.Print(os.Stdout)
+	case len(s.Runs) > 0:
 	case s.Sessions:
 		say("The meter is not running. The next session or shell call starts it.")
 	default:
 		say("The meter is not running.")
+	}
+	for _, r := range s.Runs {
+		say("The run %s (%s) has a meter of its own, and has spent %s.", r.Name, r.ID, report.RunSpent(r))
 	}
 	if !s.Sessions {
 		say("New sessions are not metered: 'vaduno-hook init --meter' changes that. " +
@@ -123,10 +161,15 @@ func stopMeter(c *cli.Context, home string) error {
 		return err
 	case c.Bool("json"):
 		return wire.WriteLine(os.Stdout, map[string]bool{"stopped": s.Running, "sessions": s.Sessions})
-	case !s.Running:
+	case !s.Running && len(s.Runs) == 0:
 		say("The meter was not running.")
+	case !s.Running:
+		say("No session has a meter.")
 	default:
 		say("Stopped the meter of each session. The next shell call of a metered session starts its meter again.")
+	}
+	if len(s.Runs) > 0 {
+		say("Each run keeps its own meter: 'vaduno-hook runs stop' ends one.")
 	}
 	if s.Sessions {
 		say("To leave new sessions unmetered, set sessions = false under [meter] in %s.", config.FileName)

@@ -47,7 +47,7 @@ type liveRuns map[string]keptProgress
 // billed gives the part of a held entry that the provider has billed already. A run is believed only about its own
 // leases.
 func (live liveRuns) billed(e Entry) (lines []ledger.Line) {
-	if e.State != ledger.Held || e.Lease.IsZero() {
+	if e.State != ledger.Held || e.Lease.IsZero() { // A deferred request is no lease any more.
 		return nil
 	}
 	for _, p := range live {

@@ -201,13 +201,15 @@ func (w *work) endRun(r ledger.RunRecord, end RunEnd, at time.Time) {
 	if r.State != ledger.RunStopped {
 		r.State = state
 	}
-	r.EndedAt, r.Refusals = at, merged(r.Refusals, refusals)
+	r.EndedAt, r.Refusals = later(at, r.StartedAt), merged(r.Refusals, refusals)
 	w.record("run."+state, Event{Run: &r})
 }
 
+func later(a, b time.Time) time.Time { return slices.MaxFunc([]time.Time{a, b}, time.Time.Compare) }
+
 // merged sums refusals by their code, and keeps the last reason for each.
-func merged(earlier, later []ledger.RunRefusal) (all []ledger.RunRefusal) {
-	for _, r := range slices.Concat(earlier, later) {
+func merged(earlier, since []ledger.RunRefusal) (all []ledger.RunRefusal) {
+	for _, r := range slices.Concat(earlier, since) {
 		i := slices.IndexFunc(all, func(other ledger.RunRefusal) bool { return other.Code == r.Code })
 		if i < 0 {
 			all = append(all, r)

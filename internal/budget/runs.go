@@ -61,7 +61,7 @@ func (w *work) runStatus(r ledger.RunRecord, live liveRuns) RunStatus {
 	for _, refusal := range s.Refusals {
 		s.Refused += refusal.Count
 	}
-	switch heard := slices.MaxFunc([]time.Time{p.At, r.StartedAt}, time.Time.Compare); {
+	switch heard := later(p.At, r.StartedAt); {
 	case r.State != ledger.RunRunning:
 	case w.now.Sub(heard) > runSilence:
 		s.State, s.EndedAt = ledger.RunLost, heard.UTC()

@@ -9,6 +9,9 @@ func MeterCommands(action func(name string) cli.ActionFunc) (run, meter *cli.Com
 		return &cli.Command{Name: name, ArgsUsage: arguments, Usage: usage, Flags: flags, Action: action(name)}
 	}
 	run = command("run", wrapsCommand, "run a command, and count and cap what it spends on paid APIs",
+		&cli.StringFlag{Name: "name", Usage: "the `NAME` that runs and reports show " +
+			"(default: the program and its script's file name)"},
+		&cli.StringFlag{Name: "summary", Usage: "write what the run cost to this `FILE`, as JSON"},
 		&cli.StringFlag{Name: "budget", Usage: "the most that the run's metered requests may cost, " +
 			"as an `AMOUNT` in the policy's currency; every other cap still applies"},
 		&cli.StringFlag{

@@ -25,6 +25,7 @@ import (
 // None of them can widen a budget.
 const (
 	beginPath  = "/begin"
+	lookPath   = "/look"
 	endPath    = "/end"
 	statusPath = "/status"
 	stopPath   = "/stop"
@@ -50,12 +51,18 @@ type begun struct {
 	Note string `json:"note,omitzero"`
 }
 
-// Order begins a run inside the spender's run, or ends the spender's run.
+// identity gives who the run spends as.
+func (b begun) identity() identity {
+	who, _ := claimed(passwordIn(b.Proxy)) // A meter has just written it.
+	return who
+}
+
+// Order begins a run inside the spender's run, tells what the meter has seen of the spender's run, or forgets that.
 func (s *spender) Order(w http.ResponseWriter, r *http.Request) {
+	body, _ := io.ReadAll(io.LimitReader(r.Body, 1<<16))
 	switch {
 	case r.URL.Path == beginPath:
 		var job Job
-		body, _ := io.ReadAll(io.LimitReader(r.Body, 1<<16))
 		err := wire.Decode(body, &job)
 		inner := s.who
 		if err == nil {
@@ -65,10 +72,15 @@ func (s *spender) Order(w http.ResponseWriter, r *http.Request) {
 			answer(w, nil, err)
 			return
 		}
-		answer(w, s.begin(r.Context(), r.Host, inner, job.Budget), nil)
-	case r.URL.Path == endPath && s.who.Run != nil:
-		s.budget.Flush() // The ledger is exact by the time that the run reports.
-		answer(w, s.tallies.end(s.who.Run), nil)
+		answer(w, s.begin(r.Context(), r.Host, inner, job), nil)
+	case r.URL.Path == lookPath && s.who.Run.IsCommand():
+		if string(body) == "true" { // The run is about to report, so the ledger must be exact.
+			s.budget.Flush()
+		}
+		answer(w, runView{s.tallies.of(s.who.Run), s.budget.Billed(s.who.Run)}, nil)
+	case r.URL.Path == endPath && s.who.Run.IsCommand():
+		s.tallies.end(s.who.Run)
+		answer(w, true, nil)
 	default:
 		answer(w, nil, errNoSuchOrder)
 	}
@@ -105,8 +117,8 @@ func (s *spender) within(ctx context.Context, added budget.Caller) (identity, er
 }
 
 // begin starts a run for an identity, on the meter's address.
-func (m *Meter) begin(ctx context.Context, address string, who identity, limit *policy.Amount) begun {
-	var note string
+func (m *Meter) begin(ctx context.Context, address string, who identity, job Job) begun {
+	note, limit := "", job.Budget
 	who.Run = &budget.Run{ID: rand.Text()[:12], Within: who.Run}
 	who.Session = cmp.Or(who.Session, "run-"+who.Run.ID)
 	if limit != nil {
@@ -122,7 +134,7 @@ func (m *Meter) begin(ctx context.Context, address string, who identity, limit *
 		}
 	}
 	// This is a new value, because a check that timed out may still be reading the old one.
-	who.Run = &budget.Run{ID: who.Run.ID, Budget: limit, Within: who.Run.Within}
+	who.Run = &budget.Run{ID: who.Run.ID, Name: job.Name, Budget: limit, Within: who.Run.Within}
 	m.tallies.begin(who.Run)
 	return begun{proxyURL(address, m.key, who).String(), note}
 }

@@ -12,11 +12,8 @@ import (
 	"net/http"
 	"net/url"
 	"os"
-	"path/filepath"
 	"strings"
 
-	"github.com/vaduno/vaduno-hook/internal/budget"
-	"github.com/vaduno/vaduno-hook/internal/config"
 	"github.com/vaduno/vaduno-hook/internal/policy"
 	"github.com/vaduno/vaduno-hook/internal/report"
 	"github.com/vaduno/vaduno-hook/internal/wire"
@@ -39,15 +36,11 @@ func (demoProvider) RoundTrip(r *http.Request) (*http.Response, error) {
 
 // Demo sends a loop that never ends through a real meter on a scratch home, to a provider that is only played.
 func Demo(ctx context.Context, out io.Writer) error {
-	home, err := os.MkdirTemp("", "vaduno-demo-")
+	home, err := scratchHome(demoConfig)
 	if err != nil {
 		return err
 	}
 	defer func() { _ = os.RemoveAll(home) }()
-	if err := errors.Join(os.WriteFile(filepath.Join(home, config.FileName), []byte(demoConfig), 0o600),
-		budget.Create(home, false)); err != nil {
-		return err
-	}
 	m, err := newMeter(home, []byte(rand.Text()))
 	if err != nil {
 		return err
@@ -58,7 +51,8 @@ func Demo(ctx context.Context, out io.Writer) error {
 	}
 	m.Upstream.Played = demoProvider{}
 	m.Serve(listener)
-	address, err := url.Parse(m.begin(ctx, listener.Addr().String(), identity{}, new(2*policy.Unit)).Proxy)
+	address, err := url.Parse(m.begin(ctx, listener.Addr().String(), identity{},
+		Job{Budget: new(2 * policy.Unit)}).Proxy)
 	if err != nil {
 		return err
 	}

@@ -88,11 +88,7 @@ func (c *modelCall) reserve() (refusal *budget.Decision) {
 				Worst: n.Worst.Amount(), Floor: n.Floor.Amount(), Least: n.Least.Amount(), Alone: n.Alone,
 			}
 		},
-		Waits: func() {
-			c.tallies.warn(c.who.Run,
-				"Some requests waited for others, because the budget could not hold the worst cases "+
-					"of them all. A larger budget, or an output limit such as max_tokens, shortens the wait.")
-		},
+		Waits: func() { c.tallies.waits(c.who.Run) },
 	})
 	aboutSize := []policy.Code{policy.BudgetExceeded, policy.PerTxnLimitExceeded, policy.ApprovalRequired}
 	if refusal != nil && slices.Contains(aboutSize, refusal.Code) {

@@ -8,8 +8,12 @@ import (
 	"sync"
 	"time"
 
+	"github.com/vaduno/vaduno-hook/internal/action"
+	"github.com/vaduno/vaduno-hook/internal/budget"
 	"github.com/vaduno/vaduno-hook/internal/fault"
+	"github.com/vaduno/vaduno-hook/internal/ledger"
 	"github.com/vaduno/vaduno-hook/internal/meter/meterctl"
+	"github.com/vaduno/vaduno-hook/internal/team"
 )
 
 // Overview describes the meters of a home's sessions. Its own address and process are those of the first, and its
@@ -17,6 +21,8 @@ import (
 type Overview struct {
 	Status
 	Meters []sessionStatus `json:"meters"`
+	// Runs are the commands that are running, each with a meter of its own.
+	Runs []budget.RunStatus `json:"runs,omitzero"`
 }
 
 type sessionStatus struct {
@@ -74,9 +80,19 @@ func orderEach(ctx context.Context, home string, folders []meterctl.Folder, path
 	return statuses
 }
 
-func overviewOf(home string, meters []sessionStatus) Overview {
-	c := loadSettings(home).engine.Config
-	o := Overview{Status{Running: len(meters) > 0, Sessions: c != nil && c.MeterSessions}, meters}
+func overviewOf(ctx context.Context, home string, meters []sessionStatus) Overview {
+	e := loadSettings(home).engine
+	c := e.Config
+	o := Overview{Status: Status{Running: len(meters) > 0, Sessions: c != nil && c.MeterSessions}, Meters: meters}
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
+	defer cancel()
+	// The sessions' meters can be described even if the ledger cannot be read.
+	all, _ := action.Do(ctx, e.Target(team.Access{}), action.ListRuns{State: ledger.RunRunning})
+	for _, r := range all.Runs {
+		if !r.Session {
+			o.Runs = append(o.Runs, r)
+		}
+	}
 	if o.Running {
 		o.Address, o.PID = meters[0].Address, meters[0].PID
 	}
@@ -119,7 +135,9 @@ func (s *Summary) include(other Summary) {
 
 // Look gives the status of the meters of a home's sessions.
 func Look(ctx context.Context, home string) Overview {
-	return overviewOf(home, orderEach(ctx, home, running(home), statusPath))
+	o := overviewOf(ctx, home, orderEach(ctx, home, running(home), statusPath))
+	o.Running = o.Running || len(o.Runs) > 0
+	return o
 }
 
 // Stop ends the meters of a home's sessions, and waits until they have settled. It tells which meters there were.
@@ -131,5 +149,5 @@ func Stop(ctx context.Context, home string) (Overview, error) {
 		err = errors.Join(err, f.End(10*time.Second))
 	}
 	sweep(home)
-	return overviewOf(home, meters), err
+	return overviewOf(ctx, home, meters), err
 }

@@ -16,7 +16,7 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/ledger/bolt"
 	"github.com/vaduno/vaduno-hook/internal/meter/meterctl"
 	"github.com/vaduno/vaduno-hook/internal/meter/ownuse"
-	"github.com/vaduno/vaduno-hook/internal/meter/reserve"
+
 	"github.com/vaduno/vaduno-hook/internal/policy"
 	"github.com/vaduno/vaduno-hook/internal/wire"
 )
@@ -39,7 +39,7 @@ type agentUse struct {
 func newAgentUse(m *Meter, who identity) *agentUse {
 	a := &agentUse{Meter: m}
 	a.host, _ = hosts.Named(who.Host)
-	payer := reserve.Payer{Caller: who.Caller, Session: who.Session, Host: who.Host}
+	payer := who.payer("")
 	a.counter = ownuse.NewCounter(meterctl.OwnUseFile(m.home, who.Session), a.host.OwnUse, payer, a.books)
 	return a
 }
@@ -94,6 +94,7 @@ func (a *agentUse) obey(ctx context.Context, body []byte) (answer host.UseAnswer
 	if denial != nil {
 		answer.Stop = a.stopMessage(*denial)
 		a.notifyOf(*denial)
+		a.tallies.refused(nil, denial.Code, answer.Stop)
 	}
 	unwritten := a.counter.Unwritten()
 	a.mu.Lock()

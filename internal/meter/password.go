@@ -9,6 +9,7 @@ import (
 
 	"github.com/vaduno/vaduno-hook/internal/budget"
 	"github.com/vaduno/vaduno-hook/internal/meter/proxy"
+	"github.com/vaduno/vaduno-hook/internal/meter/reserve"
 	"github.com/vaduno/vaduno-hook/internal/wire"
 )
 
@@ -21,6 +22,10 @@ type identity struct {
 	Run     *budget.Run `json:"run,omitzero"`
 	// Owner may look at the meter and stop it. Its requests are only probes, and never leave the machine.
 	Owner bool `json:"owner,omitzero"`
+}
+
+func (who identity) payer(merchant string) reserve.Payer {
+	return reserve.Payer{Caller: who.Caller, Session: who.Session, Host: who.Host, Run: who.Run, Merchant: merchant}
 }
 
 func sign(key []byte, claim string) string {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/vaduno/vaduno-hook/internal/budget"
 	"github.com/vaduno/vaduno-hook/internal/meter/dialect"
+	"github.com/vaduno/vaduno-hook/internal/notify"
 	"github.com/vaduno/vaduno-hook/internal/policy"
 	"github.com/vaduno/vaduno-hook/internal/text"
 )
@@ -27,9 +28,11 @@ func reply(w http.ResponseWriter, status int, code policy.Code, message string) 
 // refuse records a refusal in the summaries, notifies the owner, and gives the message for the client. The message
 // starts with what its reader can do. Under a run that is a person, and in a session it is the agent.
 func (r *request) refuse(d budget.Decision) string {
-	r.notifyOf(d)
+	if !notify.TellsItself(r.who.Run, d) {
+		r.notifyOf(d)
+	}
 	parts := []string{"vaduno: " + string(d.Code) + ":", d.Next, sentence(d.Hint), "Reason:", causeOf(d), r.detail}
-	if r.who.Run != nil {
+	if r.who.Run.IsCommand() {
 		parts[1], parts[2] = "", cmp.Or(parts[2], adviceToPerson(d.Code))
 	}
 	message := strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), " ")
@@ -56,6 +59,8 @@ func adviceToPerson(code policy.Code) string {
 	switch code {
 	case policy.Frozen:
 		return "End the freeze with 'vaduno-hook unfreeze'."
+	case policy.RunStopped:
+		return "Start a new run or session if the work should go on."
 	case policy.BudgetExceeded, policy.QuotaExceeded, policy.PerTxnLimitExceeded:
 		return "Raise the limit, which 'vaduno-hook status' shows."
 	case policy.ApprovalRequired, policy.PossibleDuplicate:

@@ -152,10 +152,7 @@ func both[T any](first, second func(T)) func(T) {
 
 func (r *request) url() string { return r.to.Scheme + "://" + r.to.Address + r.URL.RequestURI() }
 
-func (r *request) payer() reserve.Payer {
-	who := r.who
-	return reserve.Payer{Caller: who.Caller, Session: who.Session, Host: who.Host, Run: who.Run, Merchant: r.to.Host}
-}
+func (r *request) payer() reserve.Payer { return r.who.payer(r.to.Host) }
 
 // readBody reads the body into memory. One that is too large can still be sent, unread.
 func (r *request) readBody(class dialect.Class, ruled bool) error {

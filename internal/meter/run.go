@@ -1,6 +1,7 @@
 package meter
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -13,10 +14,12 @@ import (
 	"os/exec"
 	"runtime/debug"
 	"strings"
+
 	"time"
 
 	"github.com/vaduno/vaduno-hook/internal/budget"
 	"github.com/vaduno/vaduno-hook/internal/fault"
+	"github.com/vaduno/vaduno-hook/internal/ledger"
 	"github.com/vaduno/vaduno-hook/internal/meter/catch"
 	"github.com/vaduno/vaduno-hook/internal/meter/launch"
 	"github.com/vaduno/vaduno-hook/internal/meter/meterctl"
@@ -24,21 +27,31 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/report"
 )
 
-// Job says who a run spends as, and how much.
-type Job struct {
-	budget.Caller
-	// Host is recorded for a run whose command is an agent's host. A run inside another keeps the outer one's.
-	Host string `json:"-"`
-	// Budget, if set, caps the run in addition to the policies. It is in the root policy's currency.
-	Budget *policy.Amount `json:"budget,omitzero"`
-	// NoCatch leaves the command's connections alone, unless they come to the meter as their proxy.
-	NoCatch bool `json:"-"`
+// Run runs a command under a meter, prints a summary to log, and gives the command's exit status. Inside another run of
+// the same home, it uses the meter that is already there. If home is empty, it keeps a ledger only until the run ends.
+// The main goroutine must call it.
+func Run(ctx context.Context, home string, job Job, argv []string, log io.Writer) (int, error) {
+	ending, err := runIn(ctx, home, job, argv, log)
+	return ending.Finish(), err
 }
 
-// Run runs a command under a meter, prints a summary to log, and gives the command's exit status.
-// Inside another run of the same home, it uses the meter that is already there. The main goroutine must call it.
-func Run(ctx context.Context, home string, job Job, argv []string, log io.Writer) (int, error) {
+func runIn(ctx context.Context, home string, job Job, argv []string, log io.Writer) (_ meterctl.Ending, err error) {
 	front := meterctl.FindFront()
+	if err := job.writeSummary(nil); err != nil {
+		return meterctl.Ending{}, err
+	}
+	if home == "" {
+		home, err = scratchHome(throwAwayConfig)
+		if err != nil {
+			return meterctl.Ending{}, err
+		}
+		defer func() { _ = os.RemoveAll(home) }()
+		report.Line(log, "vaduno: there is no home, so this run uses a throw-away ledger. Its --budget of %s is the "+
+			"only cap, and no record is kept. 'vaduno-hook init' makes a home.", job.Budget.In("USD"))
+	}
+	if job.Name == "" {
+		job.Name = nameOf(argv)
+	}
 	start := startOwn
 	if meterctl.Kind(home) != "" {
 		start = startWithin
@@ -47,22 +60,42 @@ func Run(ctx context.Context, home string, job Job, argv []string, log io.Writer
 	r, err := start(ctx, home, job, log)
 	time.AfterFunc(time.Second, func() { debug.SetGCPercent(pace) })
 	if err != nil {
-		return 0, err
+		return meterctl.Ending{}, err
 	}
+	defer r.close()
+	r.watcher.awaitRecord()
 	if r.note != "" {
 		report.Line(log, "vaduno: %s", r.note)
 	}
-	cmd := exec.Command(argv[0], argv[1:]...)
+	return r.carryOut(ctx, front, job, argv, log), nil
+}
+
+// carryOut runs the command, reports on it, and stays for whatever outlasts it.
+func (r started) carryOut(
+	ctx context.Context, front meterctl.Front, job Job, argv []string, log io.Writer,
+) meterctl.Ending {
+	began := time.Now()
+	alive, kill := context.WithCancel(context.Background())
+	cmd := exec.CommandContext(alive, argv[0], argv[1:]...)
 	cmd.Env, cmd.Stdin, cmd.Stdout, cmd.Stderr = r.environ, os.Stdin, os.Stdout, os.Stderr
 	processes := tree{catch: r.catch, orphanEnded: adoptOrphans()}
+	go func() {
+		<-r.watcher.stopped
+		report.Line(log, "vaduno: %s: this run has been stopped, so its command is being ended.", policy.RunStopped)
+		endDescendants()
+		kill() // Where processes cannot be listed, this at least ends the command itself.
+	}()
 	ending, err := processes.run(front, cmd)
-	abandoned := ending.Abandoned != nil
-	grace, cancel := context.WithTimeout(ctx, graceTime)
+	abandoned, patience := ending.Abandoned != nil, graceTime
+	if r.watcher.record().State == ledger.RunStopped {
+		patience += killAfter + time.Second
+	}
+	grace, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	jobsLeft := !abandoned && !processes.await(grace.Done())
 	settling, cancel := context.WithTimeout(ctx, settleTime)
 	defer cancel()
-	settled := !jobsLeft && r.finish(settling.Done())
+	stays := jobsLeft || !r.finish(settling.Done()) || abandoned
 	summary, endErr := r.sum()
 	switch {
 	case errors.Is(err, exec.ErrNotFound), errors.Is(err, fs.ErrNotExist):
@@ -80,7 +113,14 @@ func Run(ctx context.Context, home string, job Job, argv []string, log io.Writer
 		report.Line(log, "  not yet counted: what the jobs in the background go on to spend. "+
 			"They stay metered, under the same budget.")
 	}
-	if jobsLeft || abandoned || !settled {
+	if !stays {
+		r.watcher.end()
+	}
+	if err := job.saveSummary(ctx, r.watcher, began, summary); err != nil {
+		report.Line(log, "vaduno: %v", err)
+		ending.Status = cmp.Or(ending.Status, 1)
+	}
+	if stays {
 		signals := front.Dismiss(ending)
 		stop := inBackground(func() { <-signals })
 		if abandoned {
@@ -89,9 +129,10 @@ func Run(ctx context.Context, home string, job Job, argv []string, log io.Writer
 		if processes.await(stop) {
 			r.finish(stop)
 		}
+		_, _ = r.sum()
+		r.watcher.end()
 	}
-	r.close()
-	return ending.Finish(), nil
+	return ending
 }
 
 // started is a run whose meter is ready.
@@ -99,12 +140,14 @@ type started struct {
 	// environ is this process's environment, changed so that a program which is given it runs under the meter.
 	environ []string
 	note    string
+	watcher *watcher
 	// catch is nil unless the run has one of its own.
 	catch *catch.Catch
 	// finish takes no more paid requests, and waits for what is under way. It reports false if stop is closed first.
 	finish func(stop <-chan struct{}) bool
 	// sum settles what has ended, and gives the run's summary.
-	sum   func() (Summary, error)
+	sum func() (Summary, error)
+	// close cuts off what is still under way.
 	close func()
 }
 
@@ -133,7 +176,7 @@ func startOwn(ctx context.Context, home string, job Job, log io.Writer) (started
 		m.end()
 		return started{}, fmt.Errorf("the meter cannot start: %w", err)
 	}
-	run := m.begin(ctx, listener.Addr().String(), who, job.Budget)
+	run := m.begin(ctx, listener.Addr().String(), who, job)
 	r := started{note: run.Note, close: m.end}
 	if !job.NoCatch && !s.noCatch {
 		r.catch = m.openCatch(passwordIn(run.Proxy), listener.Addr())
@@ -144,6 +187,7 @@ func startOwn(ctx context.Context, home string, job Job, log io.Writer) (started
 		m.end()
 		return started{}, fmt.Errorf("the meter cannot start: %w", err)
 	}
+	r.watcher = m.watchOwn(run.identity(), log)
 	r.finish = func(stop <-chan struct{}) bool {
 		return before(m.Close(), stop) && (r.catch == nil || before(inBackground(r.catch.Drain), stop))
 	}
@@ -187,6 +231,10 @@ func (m *Meter) environ(proxy string, caught bool) ([]string, error) {
 // tellWhatIsMissed warns of what a run cannot count while the config is invalid.
 func (s *settings) tellWhatIsMissed(log io.Writer) {
 	invalid := s.engine.Invalid
+	if errors.Is(invalid, fs.ErrNotExist) {
+		report.Line(log, "vaduno: %s is not a home. Check the name, or run 'vaduno-hook init'. With --budget and no "+
+			"home at all, named or not, a run uses a throw-away ledger.", s.engine.Home)
+	}
 	if invalid != nil {
 		report.Line(log, "vaduno: every paid request will be refused until this is fixed: %s", fault.Line(invalid))
 		report.Line(log, "vaduno: a host or a rule that was added since the config was last valid is not known, "+
@@ -265,12 +313,21 @@ func startWithin(ctx context.Context, home string, job Job, log io.Writer) (star
 		files.end()
 		return started{}, err
 	}
+	look := func(flush bool) (view runView, err error) {
+		err = order(ctx, meter, lookPath, flush, &view)
+		return view, err
+	}
 	return started{
-		environ: environ, note: inner.Note, close: files.end,
+		environ: environ, note: inner.Note,
+		watcher: files.watch(inner.identity(), func() (runView, error) { return look(false) }, log),
+		close: func() {
+			_ = order(ctx, meter, endPath, nil, new(bool)) // The outer meter may have ended.
+			files.end()
+		},
 		finish: func(<-chan struct{}) bool { return true }, // The outer run's meter waits for the requests.
-		sum: func() (summary Summary, err error) {
-			err = order(ctx, meter, endPath, nil, &summary)
-			return summary, err
+		sum: func() (Summary, error) {
+			view, err := look(true)
+			return view.Summary, err
 		},
 	}, nil
 }

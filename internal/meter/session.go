@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
 	random "math/rand/v2"
 	"net"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -17,6 +19,7 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/budget"
 	"github.com/vaduno/vaduno-hook/internal/fault"
 	"github.com/vaduno/vaduno-hook/internal/meter/meterctl"
+	"github.com/vaduno/vaduno-hook/internal/text"
 	"github.com/vaduno/vaduno-hook/internal/wire"
 )
 
@@ -53,6 +56,7 @@ func Serve(ctx context.Context, of meterctl.Session, started io.WriteCloser) err
 	m.stop = stop
 	caller := budget.Caller{Agent: of.Agent, Workspace: of.Workspace, Project: of.Project}
 	s := &session{Meter: m, Folder: of.Folder(), who: identity{Caller: caller, Host: of.Host, Session: of.ID}}
+	s.who.Run = runOf(of)
 	s.agent = newAgentUse(m, s.who)
 	listener, err := s.listen()
 	if err != nil {
@@ -66,9 +70,11 @@ func Serve(ctx context.Context, of meterctl.Session, started io.WriteCloser) err
 		return fail(err)
 	}
 	m.Serve(listener)
+	watcher := m.watchOwn(s.who, io.Discard)
 	s.life.use()
 	s.obeying.Go(func() { s.takeOrders(ctx) })
 	s.obeying.Go(func() { s.agent.tend(ctx) })
+	watcher.awaitRecord()
 	fmt.Fprint(started, meterctl.Ready)
 	_ = started.Close()
 
@@ -78,9 +84,20 @@ func Serve(ctx context.Context, of meterctl.Session, started io.WriteCloser) err
 	_ = s.orders.Close()
 	s.obeying.Wait()
 	m.end()
+	watcher.end()
 	_ = lock.Close()
 	s.Folder.ClearIf(func() bool { return s.life.over || abandoned(s.Folder) })
 	return nil
+}
+
+// runOf gives the run of a session. A meter that is started again for the same spender goes on with the same run.
+func runOf(of meterctl.Session) *budget.Run {
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %q", of.ID, of.Agent, of.Workspace))
+	name := strings.TrimSpace(of.Host + " session")
+	if of.Project != "" {
+		name += " in " + filepath.Base(of.Project)
+	}
+	return &budget.Run{ID: fmt.Sprintf("%x", sum[:8]), Name: text.Clip(name, budget.MaxRunName), Session: true}
 }
 
 // ownerOf gives a meter that does not serve yet. It signs passwords with the home's key, as every session's meter does.

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 	"text/tabwriter"
+	"time"
 
 	"github.com/vaduno/vaduno-hook/internal/meter/price"
 	"github.com/vaduno/vaduno-hook/internal/policy"
@@ -32,6 +33,8 @@ type Summary struct {
 	Deferred map[string]policy.Amount `json:"deferred,omitzero"`
 	// Unanswered counts the plain requests whose answers have yet to come.
 	Unanswered int64 `json:"unanswered,omitzero"`
+	// WaitedAt is when a request last had to wait for budget.
+	WaitedAt time.Time `json:"waited_at,omitzero"`
 }
 
 // item is the requests to one model, or the payments to one merchant.
@@ -105,6 +108,13 @@ func (s *Summary) refused(code policy.Code, message string) {
 	}
 	s.Refusals[i].Requests++
 	s.Refusals[i].Reason = message
+}
+
+func (s Summary) refusedRequests() (n int64) {
+	for _, r := range s.Refusals {
+		n += r.Requests
+	}
+	return n
 }
 
 func (s *Summary) warn(warning string) {

@@ -3,6 +3,7 @@ package meter
 import (
 	"cmp"
 	"sync"
+	"time"
 
 	"github.com/vaduno/vaduno-hook/internal/budget"
 	"github.com/vaduno/vaduno-hook/internal/meter/price"
@@ -25,13 +26,17 @@ func (t *tallies) begin(run *budget.Run) {
 	t.byRun[run.ID] = &Summary{}
 }
 
-// end gives a run's summary and forgets it.
-func (t *tallies) end(run *budget.Run) Summary {
+// of gives a run's summary.
+func (t *tallies) of(run *budget.Run) Summary {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	s := cmp.Or(t.byRun[run.ID], &Summary{})
+	return cmp.Or(t.byRun[run.ID], &Summary{}).clone()
+}
+
+func (t *tallies) end(run *budget.Run) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
 	delete(t.byRun, run.ID)
-	return *s
 }
 
 func (t *tallies) whole() Summary {
@@ -75,6 +80,15 @@ func (t *tallies) refused(run *budget.Run, code policy.Code, message string) {
 
 func (t *tallies) warn(run *budget.Run, warning string) {
 	t.note(run, func(s *Summary) { s.warn(warning) })
+}
+
+// waits notes that a request is waiting for budget.
+func (t *tallies) waits(run *budget.Run) {
+	t.note(run, func(s *Summary) {
+		s.WaitedAt = time.Now()
+		s.warn("Some requests waited for others, because the budget could not hold the worst cases of them all. " +
+			"A larger budget, or an output limit such as max_tokens, shortens the wait.")
+	})
 }
 
 // warnAll notes something that concerns every run.

@@ -3,9 +3,13 @@ package meter
 import (
 	"os"
 	"os/exec"
+	"slices"
+	"syscall"
+	"time"
 
 	"github.com/vaduno/vaduno-hook/internal/meter/catch"
 	"github.com/vaduno/vaduno-hook/internal/meter/meterctl"
+	"github.com/vaduno/vaduno-hook/internal/process"
 )
 
 // tree is a run's command and its descendants. Only the main goroutine may use it.
@@ -47,6 +51,30 @@ func (t tree) await(stop <-chan struct{}) bool {
 		}
 	}
 	return true
+}
+
+// killAfter is how long the processes of a stopped run have to end by themselves.
+const killAfter = 5 * time.Second
+
+// endDescendants asks the command and all that it has started to end, and later kills what is left. It spares the
+// meter's own helpers, which reach a team's server and send notices.
+func endDescendants() {
+	var pids []int
+	signal := func(s syscall.Signal) {
+		// A process that has lost its parent since the first signal may no longer be found as a descendant.
+		gone := func(pid int) bool { return !process.Alive(pid) }
+		pids = append(slices.DeleteFunc(pids, gone), process.Descendants("vaduno-server")...)
+		for _, pid := range pids {
+			p, err := os.FindProcess(pid)
+			if err == nil {
+				_ = p.Signal(s) // It may have ended already.
+				_ = p.Release()
+			}
+		}
+	}
+	signal(syscall.SIGTERM)
+	time.Sleep(killAfter)
+	signal(syscall.SIGKILL)
 }
 
 // inBackground starts some work, and gives a channel that is closed when it is done.

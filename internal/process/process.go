@@ -37,6 +37,24 @@ func Alive(pid int) bool {
 	return alive
 }
 
+// Descendants gives the ids of this process's descendants, parents first. It leaves out the children that run a
+// certain program, and their descendants.
+func Descendants(except string) []int {
+	self, children := os.Getpid(), map[int][]int{}
+	for _, pid := range all() {
+		parent, name, alive := describe(pid)
+		if alive && (parent != self || name != except) {
+			children[parent] = append(children[parent], pid)
+		}
+	}
+	found := children[self]
+	for i := 0; i < len(found); i++ {
+		found = append(found, children[found[i]]...)
+		delete(children, found[i])
+	}
+	return found
+}
+
 // With gives the id of another process that was started with one of these texts in its environment, or 0.
 func With(texts ...string) int {
 	for range 2 { // One pass can miss a process that forks or replaces its program meanwhile.

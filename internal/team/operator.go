@@ -25,6 +25,9 @@ func (o Operator) Perform(ctx context.Context, row action.Row, in any) (any, err
 	if err != nil {
 		return nil, err
 	}
+	if row.IsGet() && Joined(o.Home) { // The server does not know yet of a meter that was killed on this machine.
+		_, _ = Guard{Home: o.Home}.deliverKept(ctx, true)
+	}
 	out, err := m.Perform(ctx, row, in)
 	for tries := 1; refusalOf(err).Status == 429 && tries < 5 && ctx.Err() == nil; tries++ {
 		time.Sleep(time.Second)

@@ -219,7 +219,7 @@ func (c *Counter) currentPayer() reserve.Payer {
 // final are the codes that stop an agent however much is left.
 var final = []policy.Code{
 	policy.Frozen, policy.ConfigInvalid, policy.CurrencyMismatch, policy.UnknownAgent, policy.UnknownWorkspace,
-	policy.PolicyNotYetValid, policy.PolicyExpired, policy.PolicyRevoked,
+	policy.PolicyNotYetValid, policy.PolicyExpired, policy.PolicyRevoked, policy.RunStopped,
 }
 
 // stops reports whether a check found spending frozen or a cap used up, or could not tell. A policy's lists of

@@ -198,7 +198,7 @@ func (t attempt) lease(amount policy.Amount, size budget.Slice) (part, *budget.D
 	if d.Verdict == budget.Authorized && d.Slice != nil {
 		ask.Shown = budget.ApprovalCall{}
 		// A person may have approved the same request for less than it asks now.
-		return t.begin(newSlice(*d.Slice, ask, asked, revoke), min(amount, d.Slice.Amount), t.need.Worst), nil
+		return t.begin(newSlice(d, ask, asked, revoke), min(amount, d.Slice.Amount), t.need.Worst), nil
 	}
 	revoke()
 	if d.Verdict != budget.Deny {
@@ -209,8 +209,9 @@ func (t attempt) lease(amount policy.Amount, size budget.Slice) (part, *budget.D
 
 const (
 	// A denial is repeated to similar requests for denialLife, and each code is journalled once in journalEvery.
+	// The run's own rows count them all.
 	denialLife   = 500 * time.Millisecond
-	journalEvery = time.Minute
+	journalEvery = time.Hour
 )
 
 // denials is what an account remembers of being denied. Only the head of its queue uses it.

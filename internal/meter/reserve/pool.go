@@ -106,15 +106,41 @@ func (p *Pool) accountOf(payer Payer) *account {
 	return a
 }
 
+// Billed gives what the requests of a run, and of the runs within it, have cost on each lease that is not yet settled.
+func (p *Pool) Billed(run *budget.Run) map[string][]policy.Intent {
+	billed := map[string][]policy.Intent{}
+	for _, a := range p.all() {
+		outer := a.payer.Run
+		for outer != nil && outer.ID != run.ID {
+			outer = outer.Within
+		}
+		if outer == nil {
+			continue
+		}
+		a.mu.Lock()
+		for _, s := range a.slices {
+			billed[s.entry] = nil
+			for _, t := range s.spent {
+				billed[s.entry] = append(billed[s.entry], a.payer.Spent(t.sum, t.sum.Cost.Amount(), t.calls))
+			}
+		}
+		a.mu.Unlock()
+	}
+	return billed
+}
+
+func (p *Pool) all() []*account {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return slices.Collect(maps.Values(p.accounts))
+}
+
 // Flush ends every slice and writes it to the ledger, so that only the requests in flight still hold budget.
 // It reports whether the ledger changed.
 func (p *Pool) Flush() bool {
-	p.mu.Lock()
-	accounts := slices.Collect(maps.Values(p.accounts))
-	p.mu.Unlock()
 	var all sync.WaitGroup
 	var changed atomic.Bool
-	for _, a := range accounts {
+	for _, a := range p.all() {
 		all.Go(func() {
 			a.close(nil)
 			if a.report(true) {

@@ -42,6 +42,8 @@ type total struct {
 // slice is one lease. Its account's mutex guards it.
 type slice struct {
 	budget.Slice
+	// entry is the id of the lease in the ledger.
+	entry string
 	// request is what took the lease. Checking it again tells whether the lease still stands.
 	request budget.Request
 	// revoke withdraws the settlement that turns the lease into an estimate if this process is killed.
@@ -62,10 +64,10 @@ type slice struct {
 	final *budget.Settlement
 }
 
-func newSlice(terms budget.Slice, request budget.Request, asked time.Time, revoke func()) *slice {
+func newSlice(granted budget.Decision, request budget.Request, asked time.Time, revoke func()) *slice {
 	return &slice{
-		Slice: terms, request: request, revoke: revoke, patience: idleAfter,
-		granted: asked, confirmed: asked, reported: asked, counted: terms.Amount,
+		Slice: *granted.Slice, entry: granted.Entry, request: request, revoke: revoke, patience: idleAfter,
+		granted: asked, confirmed: asked, reported: asked, counted: granted.Slice.Amount,
 	}
 }
 
