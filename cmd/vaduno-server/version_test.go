@@ -46,7 +46,19 @@ func TestAnotherVersionIsADenialThatLosesNoSettlement(t *testing.T) {
 	wantText(t, ann.event("PreToolUse", "b", "1", "shop.example"), `"deny"`, "vaduno: VERSION_MISMATCH: ", "v999.0.0")
 	ann.refused("v999.0.0", "vaduno-hook", "status")
 
+	token := tt.token("--role", "owner", "--name", "chief")
+	asOwner := func(command string) string {
+		cmd := ann.command("vaduno-hook", command)
+		cmd.Env = append(cmd.Env, "VADUNO_TOKEN="+token)
+		out, _ := cmd.CombinedOutput()
+		return string(out)
+	}
+	wantText(t, asOwner("freeze"), "All spending is frozen")
+	wantText(t, asOwner("unfreeze"), "v999.0.0")
+
 	start(versionOfPrograms())
+	wantText(t, ann.event("PreToolUse", "frozen", "1", "shop.example"), "FROZEN")
+	asOwner("unfreeze")
 	ann.pay("c", "2", "{}")
 	wantText(t, ann.run("vaduno-hook", "status"), "3.00 spent, 2.00 held")
 }

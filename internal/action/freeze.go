@@ -2,6 +2,7 @@ package action
 
 import (
 	"context"
+	"reflect"
 
 	"github.com/vaduno/vaduno-hook/internal/notify"
 )
@@ -29,4 +30,14 @@ type Unfreeze struct{}
 
 func (Unfreeze) run(ctx context.Context, r *request) (Frozen, error) {
 	return Frozen{}, r.guard.Unfreeze(ctx)
+}
+
+// OnlyStops reports whether the action can do nothing but stop spending. That must always work, so such an action is
+// sent and served whatever the versions of the two programs are.
+func (r Row) OnlyStops() bool {
+	switch reflect.Zero(r.In).Interface().(type) {
+	case Freeze, RevokeToken, RevokeGrant, Reject, EndRaise, CloseEnvelope, StopRun:
+		return true
+	}
+	return false
 }

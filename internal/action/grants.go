@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/vaduno/vaduno-hook/internal/budget"
-	"github.com/vaduno/vaduno-hook/internal/ledger"
 	"github.com/vaduno/vaduno-hook/internal/policy"
 	"github.com/vaduno/vaduno-hook/internal/report"
 )
@@ -66,15 +65,16 @@ type GrantText struct {
 }
 
 func (in ShowGrant) run(ctx context.Context, r *request) (GrantText, error) {
-	return ledger.View(ctx, r.env.Store, func(tx *ledger.Tx) (GrantText, error) {
-		g, found := tx.Grant(in.ID)
-		if !found || !r.seesGrant(g) {
-			return GrantText{}, NotFound("grant " + in.ID)
-		}
-		now := time.Now()
-		toml, err := report.TOML(g, now)
-		return GrantText{StandingGrant{g, report.Standing(g, now)}, toml}, err
-	})
+	found, err := ListGrants{Ref: &in.ID}.run(ctx, r)
+	if err != nil {
+		return GrantText{}, err
+	}
+	g, now := found.Grants[0], time.Now()
+	if g.ID != in.ID {
+		return GrantText{}, NotFound("grant " + in.ID)
+	}
+	toml, err := report.TOML(g, now)
+	return GrantText{StandingGrant{g, report.Standing(g, now)}, toml}, err
 }
 
 // IssueGrant adds a named policy to an account, or replaces the one of that name.
@@ -104,6 +104,9 @@ type SetPool struct {
 func (in SetPool) run(ctx context.Context, r *request) (Warned[StandingGrant], error) {
 	if in.Amount == nil || in.Workspace == "" {
 		return Warned[StandingGrant]{}, Invalid("a pool needs a workspace and an amount")
+	}
+	if err := r.checkUnclaimed(ctx, in.Agent); err != nil {
+		return Warned[StandingGrant]{}, err
 	}
 	grant, err := r.guard.SetPool(ctx, budget.Pool{
 		Workspace: in.Workspace, Agent: in.Agent, Amount: *in.Amount, Currency: in.Currency, Per: in.Per,

@@ -2,6 +2,8 @@ package action
 
 import (
 	"context"
+	"maps"
+	"slices"
 
 	"github.com/vaduno/vaduno-hook/internal/actor"
 	"github.com/vaduno/vaduno-hook/internal/budget"
@@ -44,7 +46,7 @@ func (in Status) run(ctx context.Context, r *request) (Overview, error) {
 // read gives a member the status of its own accounts, whatever it names.
 // The guard leaves out what others spent, and read leaves out their accounts.
 func (in Status) read(ctx context.Context, r *request) (budget.Status, error) {
-	q := budget.StatusQuery{Session: in.Session}
+	q := budget.StatusQuery{Session: in.Session, May: true}
 	switch {
 	case r.token.Role == actor.Member:
 		call := r.own(budget.Call{Session: in.Session})
@@ -59,6 +61,10 @@ func (in Status) read(ctx context.Context, r *request) (budget.Status, error) {
 	if r.token.Role == actor.Admin {
 		s.Grants = only(s.Grants, r.seesGrant)
 		s.Raises = only(s.Raises, r.seesRaise)
+		maps.DeleteFunc(s.May, func(account string, _ []string) bool { return !r.seesAccount(account) })
+		maps.DeleteFunc(s.PerTransaction, func(id string, _ policy.Amount) bool {
+			return !slices.ContainsFunc(s.Grants, func(g budget.Grant) bool { return g.ID == id })
+		})
 		s.Stops = only(s.Stops, func(stop budget.Stop) bool { return r.seesAccount(stop.Account) })
 		s.Limits = only(s.Limits, func(l budget.LimitStatus) bool {
 			return l.Account == policy.Root || r.owns(l.Account)

@@ -7,9 +7,11 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/vaduno/vaduno-hook/internal/actor"
 	"github.com/vaduno/vaduno-hook/internal/budget"
+	"github.com/vaduno/vaduno-hook/internal/fault"
 	"github.com/vaduno/vaduno-hook/internal/ledger"
 	"github.com/vaduno/vaduno-hook/internal/policy"
 	"github.com/vaduno/vaduno-hook/internal/text"
@@ -39,7 +41,7 @@ func completeToken(t actor.Token, set policy.Set) (actor.Token, error) {
 	switch {
 	case !slices.Contains([]string{actor.Member, actor.Admin, actor.Owner}, t.Role):
 		return t, Invalid("a role is member, admin or owner")
-	case strings.TrimSpace(t.Name) == "" || len(t.Name) > 100 || text.Safe(t.Name) != t.Name:
+	case strings.TrimSpace(t.Name) == "" || utf8.RuneCountInString(t.Name) > 100 || text.Safe(t.Name) != t.Name:
 		return t, Invalid("a token needs a name of at most 100 printable characters")
 	case t.Role != actor.Member && t.Agent != "":
 		return t, Invalid("only a member's token has an agent")
@@ -120,6 +122,21 @@ func (e *Env) Issuers(ctx context.Context, t actor.Token) string {
 		return "whoever runs the team's server"
 	}
 	return strings.Join(names[:min(len(names), 5)], " or ")
+}
+
+// checkUnclaimed refuses an admin an agent that has no workspace, if a token spends as that agent in another one.
+// The admin's pool would otherwise take over that token.
+func (r *request) checkUnclaimed(ctx context.Context, agent string) error {
+	if agent == "" || r.seesAll() || r.workspaceOf(agent) != "" {
+		return nil
+	}
+	all, err := r.env.Tokens.Tokens(ctx)
+	if slices.ContainsFunc(all, func(t actor.Token) bool {
+		return t.Agent == agent && !t.Revoked && t.Workspace != "" && t.Workspace != r.token.Workspace
+	}) {
+		return fault.Hint(forbidden("agent %q has a token of another workspace", agent), "ask the team's owner")
+	}
+	return err
 }
 
 func noTeam() error { return Invalid("tokens belong to a team: start the server with --postgres") }

@@ -68,11 +68,11 @@ func (all accounts) currency() string {
 			return c
 		}
 	}
-	return "USD"
+	return defaultCurrency
 }
 
 func (w *work) account(name string) account {
-	return account{w.Account(name), w.InForce(name)}
+	return account{w.Account(name), w.allInherited(w.InForce(name))}
 }
 
 // policyOf gives a grant's policy as it applies now, with its present state, today's exchange rates and its account's
@@ -162,7 +162,7 @@ func (w *work) declared(name string) error {
 	if w.invalid != nil {
 		return refuse(policy.ConfigInvalid, "%v", w.invalid)
 	}
-	_, ok := w.set.Accounts()[name]
+	_, ok := w.set.Account(name)
 	if ok {
 		return nil
 	}

@@ -22,17 +22,17 @@ func (w *work) adminByToken(name string) bool {
 }
 
 // admin gives an error unless the operator may change the grants of an account. The account's own list of admins
-// decides, or else that of the nearest account above it.
+// decides, or else that of the nearest account above it. A team's owner needs to be on no list.
 func (w *work) admin(name string) error {
 	if w.invalid != nil {
 		return refuse(policy.ConfigInvalid, "%v", w.invalid)
 	}
-	if w.adminByToken(name) {
+	if w.inTeam && w.by.Owner || w.adminByToken(name) {
 		return nil
 	}
-	policies := w.set.Accounts()
 	for _, above := range slices.Backward(w.lineage(name)) {
-		admins := policies[above].Admins
+		p, _ := w.set.Account(above)
+		admins := p.Admins
 		if admins != nil {
 			if slices.Contains(admins, w.by.Name) {
 				return nil
@@ -63,7 +63,7 @@ func (w *work) above(name string) error {
 	who := "the team's owner"
 	admins := w.set.Root.Admins
 	if len(admins) > 0 {
-		who = "one of: " + strings.Join(admins, ", ")
+		who += ", or one of: " + strings.Join(admins, ", ")
 	}
 	return fault.Hint(refuse(policy.AdminDenied, "this could let %s spend more, which needs authority above it, "+
 		"and %q has none", name, w.by.Name), "ask %s", who)
@@ -80,7 +80,7 @@ func (w *work) mayRaise(name string) error {
 // revoked it, that takes an admin of a higher account.
 func (w *work) mayUndo(g Grant) error {
 	revokedByOther := g.State == ledger.Revoked && g.RevokedBy != w.by.Name
-	if !w.inTeam || !revokedByOther && (g.Name == ConfigGrant || w.setAlone(g)) {
+	if !w.inTeam || w.by.Owner || !revokedByOther && (g.Name == ConfigGrant || w.setAlone(g)) {
 		return nil
 	}
 	return w.above(g.Account)
@@ -128,4 +128,21 @@ func onlyLowers(old Grant, p policy.Policy) bool {
 	before, _ := fingerprint(&was)
 	after, _ := fingerprint(&p)
 	return before == after && p.Limits[0].Amount != nil
+}
+
+// allowedActs lists what the operator may do to the limits of an account, for [Status.May].
+func (w *work) allowedActs(name string) (acts []string) {
+	admin, raises := w.admin(name) == nil, w.mayRaise(name) == nil
+	pool, pooled := w.inForce(name, poolGrant)
+	loosens := admin && (!pooled || w.mayUndo(pool) == nil)
+	lowers := loosens || admin && pool.State == ledger.Active
+	for act, allowed := range map[string]bool{
+		"raise": raises, "end_raise": raises || admin, "cap": lowers, "loosen": loosens,
+	} {
+		if allowed {
+			acts = append(acts, act)
+		}
+	}
+	slices.Sort(acts)
+	return acts
 }

@@ -307,6 +307,9 @@ func (w *work) newEntry(c Call, all accounts, lines []ledger.Line, at time.Time)
 // recordEntry sums the lines of an entry into its totals, and journals it.
 func (w *work) recordEntry(kind string, e *Entry, note string) {
 	sumLines(e)
+	if w.needsRates && w.refusal == nil {
+		w.refusal = w.checkRates(*e)
+	}
 	w.record(kind, Event{Entry: e, Note: note})
 }
 
@@ -320,17 +323,6 @@ func sumLines(e *Entry) {
 		}
 	}
 	e.Amount, e.Refunded = min(e.Amount, policy.MaxAmount), min(e.Refunded, policy.MaxAmount)
-}
-
-// pin gives the currency of its first payment to each account whose money caps name no currency.
-func (w *work) pin(all accounts, currency string) {
-	for _, a := range all {
-		needsOne := func(g Grant) bool { return g.Policy.CapsMoney() && g.Policy.Currency == "" }
-		if a.Pinned == "" && currency != "" && slices.ContainsFunc(a.grants, needsOne) {
-			a.Pinned = currency
-			w.record("account.pinned", Event{Account: &a.Account})
-		}
-	}
 }
 
 // answer gives the decision that goes with a held entry.

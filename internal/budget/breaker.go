@@ -3,6 +3,7 @@ package budget
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/vaduno/vaduno-hook/internal/ledger"
@@ -17,19 +18,26 @@ const (
 )
 
 // circuits gives the breaker of each service that some lines call, or none while breakers are off.
-func (w *work) circuits(lines []ledger.Line) (all []Circuit) {
+// In a team each workspace has breakers of its own, because its failures must not stop another's payments.
+func (w *work) circuits(accounts []string, lines []ledger.Line) (all []Circuit) {
+	workspace := ""
+	for _, account := range accounts {
+		if name, found := strings.CutPrefix(account, "workspace:"); found && w.inTeam {
+			workspace = name
+		}
+	}
 	for _, l := range lines {
 		service := cmp.Or(l.Service, l.Merchant)
 		listed := slices.ContainsFunc(all, func(c Circuit) bool { return c.Service == service })
 		if w.set.Breaker != nil && service != "" && !listed {
-			all = append(all, w.Circuit(service))
+			all = append(all, w.Circuit(service, workspace))
 		}
 	}
 	return all
 }
 
 func (j *judgement) checkCircuits() {
-	for _, c := range j.circuits(j.lines) {
+	for _, c := range j.circuits(j.accounts.names(), j.lines) {
 		switch {
 		case !j.now.Before(c.OpenUntil):
 		case c.Trial != "":
@@ -44,7 +52,7 @@ func (j *judgement) checkCircuits() {
 
 // startTrials records a new hold as the one trial call of each circuit that has cooled down.
 func (w *work) startTrials(e Entry) {
-	for _, c := range w.circuits(e.Lines) {
+	for _, c := range w.circuits(e.AccountNames(), e.Lines) {
 		if !c.OpenUntil.IsZero() {
 			c.Trial, c.OpenUntil = e.ID, w.now.Add(trialTimeout)
 			w.record("circuit.trial", Event{Circuit: &c})
@@ -54,14 +62,14 @@ func (w *work) startTrials(e Entry) {
 
 // reportToCircuits counts a call's first outcome. While a circuit is open, only its trial call counts.
 func (w *work) reportToCircuits(e Entry) {
-	for _, c := range w.circuits(e.Lines) {
+	for _, c := range w.circuits(e.AccountNames(), e.Lines) {
 		open, kind := !c.OpenUntil.IsZero(), "circuit.counted"
 		switch {
 		case open && c.Trial != e.ID,
 			!open && (e.State == ledger.Released || e.State == ledger.Executed && c.Failures == 0):
 			continue
 		case e.State == ledger.Executed:
-			c, kind = Circuit{Service: c.Service}, "circuit.closed"
+			c, kind = Circuit{Service: c.Service, Workspace: c.Workspace}, "circuit.closed"
 		case e.State == ledger.Released:
 			c.OpenUntil, kind = w.now, "circuit.trial_released"
 		default:

@@ -195,7 +195,7 @@ func (w *work) issueAsAdmin(authority, name, grant string, p policy.Policy) (Gra
 			return Grant{}, err
 		}
 	}
-	return w.issue(name, grant, p), nil
+	return w.inherited(w.issue(name, grant, p)), nil
 }
 
 // Pool is the cap on a workspace, or on one of its members.
@@ -299,7 +299,7 @@ func (w *work) grant(ref string) (Grant, error) {
 
 // Grants gives every grant ever made, oldest first. It commits a change of policies first, so the ids will last.
 func (g *Guard) Grants(ctx context.Context) ([]Grant, error) {
-	return transact(ctx, g, true, func(w *work) ([]Grant, error) { return w.Grants(), nil })
+	return transact(ctx, g, true, func(w *work) ([]Grant, error) { return w.allInherited(w.Grants()), nil })
 }
 
 // FindGrants gives the grant that ref names, as for [Guard.RevokeGrant], or the grants that judged the entry that it
@@ -308,7 +308,7 @@ func (g *Guard) FindGrants(ctx context.Context, ref string) ([]Grant, error) {
 	return transact(ctx, g, true, func(w *work) (grants []Grant, err error) {
 		grant, err := w.grant(ref)
 		if !errors.Is(err, ErrNotFound) {
-			return []Grant{grant}, err
+			return []Grant{w.inherited(grant)}, err
 		}
 		e, entryErr := w.entry(ref)
 		if errors.Is(entryErr, ErrNotFound) {
@@ -317,7 +317,7 @@ func (g *Guard) FindGrants(ctx context.Context, ref string) ([]Grant, error) {
 		for _, id := range e.Grants {
 			grant, found := w.Grant(id)
 			if found {
-				grants = append(grants, grant)
+				grants = append(grants, w.inherited(grant))
 			}
 		}
 		return grants, entryErr

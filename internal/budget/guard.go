@@ -11,6 +11,7 @@
 package budget
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync"
@@ -137,9 +138,12 @@ type work struct {
 	// by is the operator who is acting. It is empty while a tool call is judged or settled.
 	by       actor.Actor
 	warnings []string
-	// visibility says whose spending the caller may see. moves remembers the answers of [work.movedAt].
+	// visibility says whose spending the caller may see. stays remembers the answers of [work.staysOf].
 	visibility actor.Visibility
-	moves      map[string]time.Time
+	stays      map[string][]stay
+	// needsRates makes the transaction fail with refusal if it adds to an entry money that has no rate.
+	needsRates bool
+	refusal    error
 	// inTeam says that the ledger is a team's, whose members cannot approve their own payments.
 	inTeam bool
 	// consulted is the approval that this transaction queued, used or found undecided.
@@ -194,7 +198,8 @@ func (g *Guard) transact(ctx context.Context, commit bool, fn func(*work) error)
 		for _, k := range kept {
 			w.warnings = append(w.warnings, w.settle(k.Settlement, k.At).Warnings...)
 		}
-		if err := fn(w); err != nil {
+		err = fn(w)
+		if err := cmp.Or(err, w.refusal); err != nil {
 			return nil, ledger.Refusal{Err: err}
 		}
 		return kept, nil
@@ -220,7 +225,7 @@ func (g *Guard) transact(ctx context.Context, commit bool, fn func(*work) error)
 func act[T any](ctx context.Context, g *Guard, fn func(*work) (T, error)) (T, error) {
 	by := g.actor()
 	return transact(ctx, g, true, func(w *work) (T, error) {
-		w.by = by
+		w.by, w.needsRates = by, true
 		return fn(w)
 	})
 }

@@ -20,7 +20,7 @@ func (j *judgement) heldByHook() (Entry, bool) {
 			return !l.Seen && l.Rule == want.Rule && l.Merchant == want.Merchant && l.Key == want.Key &&
 				l.Currency == want.Currency && (l.Amount == want.Amount || l.Unknown && l.Amount > want.Amount)
 		})
-		if i >= 0 && e.Metered && j.now.Sub(e.At) < hookHoldLife && j.addRuns(&e) {
+		if i >= 0 && e.Metered && j.sees(e) && j.now.Sub(e.At) < hookHoldLife && j.addRuns(&e) {
 			// The request is about to be sent, so no transcript may release the hold as a call that never ran.
 			e.Lines[i].Seen, e.Transcript = true, ""
 			j.recordEntry("entry.seen", &e, "the meter saw its request")

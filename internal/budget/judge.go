@@ -52,7 +52,7 @@ func (j *judgement) checkPolicies() {
 
 func (j *judgement) evaluate(a *account, g Grant) (findings []finding) {
 	p := j.policyOf(g)
-	usage := policy.Usage{Pinned: a.Pinned, Used: map[policy.Meter]policy.Tally{}}
+	usage := policy.Usage{Used: map[policy.Meter]policy.Tally{}}
 	drawn := map[policy.Meter]policy.Tally{}
 	for i, l := range j.lines {
 		if l.Deny != "" && (l.Unknown || l.Deny == policy.InvalidAmount) {
@@ -152,7 +152,7 @@ func (j *judgement) comesBack(f finding, all []finding) string {
 }
 
 func (f finding) label() string {
-	return limitLabel(f.grant, *f.Limit, cmp.Or(f.grant.Policy.Currency, f.account.Pinned))
+	return limitLabel(f.grant, *f.Limit, f.grant.Policy.Currency)
 }
 
 // fitsAt gives the first moment at which the call fits a limit, or else why there is none.
@@ -175,7 +175,7 @@ func (j *judgement) fitsAt(f finding) (time.Time, string) {
 
 func (j *judgement) fitsUnder(l policy.Limit, f finding) (time.Time, string) {
 	p := j.policyOf(f.grant)
-	currency := cmp.Or(p.Currency, f.account.Pinned, j.lines[f.line].Currency)
+	currency := cmp.Or(p.Currency, j.lines[f.line].Currency)
 	need, _ := policy.Measure(l, f.need, currency, p.Rates) // Evaluate has already found every rate.
 	fits := func(used policy.Tally) bool {
 		total, err := policy.Measure(l, used, currency, p.Rates)

@@ -69,7 +69,7 @@ func (w *work) tightest(
 			if capOf(p) == nil {
 				continue
 			}
-			own, most := cmp.Or(p.Currency, a.Pinned, currency), *capOf(p)
+			own, most := cmp.Or(p.Currency, currency), *capOf(p)
 			p.Rates.Base = cmp.Or(p.Rates.Base, own)
 			worth, ok := convertDown(p.Rates, most, own, currency)
 			if ok {

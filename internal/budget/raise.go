@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"time"
+	"unicode/utf8"
 
 	"github.com/vaduno/vaduno-hook/internal/fault"
 	"github.com/vaduno/vaduno-hook/internal/ledger"
@@ -42,8 +43,12 @@ func (w *work) raiseStatus(r Raise) RaiseStatus {
 	return RaiseStatus{r, ledger.Active}
 }
 
-// maxNote bounds the bytes of a reason or a note that the journal keeps for ever.
+// maxNote bounds the characters of a reason or a note that the journal keeps for ever.
 const maxNote = 1000
+
+func tooLong(texts ...string) bool {
+	return slices.ContainsFunc(texts, func(text string) bool { return utf8.RuneCountInString(text) > maxNote })
+}
 
 // AddRaise lifts the money limits of every grant of one account for a time. What is spent meanwhile stays counted
 // afterwards. It is an admin's act, and in a team only an admin of a higher account may do it.
@@ -63,17 +68,44 @@ func (g *Guard) AddRaise(ctx context.Context, req RaiseRequest) (RaiseStatus, er
 		case longest != 0 && req.For > longest:
 			return s, fault.Hint(fmt.Errorf("the max_grant_lifetime that applies to %s is %s", name, longest),
 				"raise it for %s or less", longest)
-		case len(req.Reason) > maxNote:
-			return s, fmt.Errorf("a reason may be at most %d bytes long", maxNote)
+		case tooLong(req.Reason):
+			return s, fmt.Errorf("a reason may be at most %d characters long", maxNote)
 		}
 		r := Raise{
 			ID: w.NextID("raise"), Account: name, Amount: req.Amount, PerTransaction: req.PerTransaction,
 			Currency: cmp.Or(w.account(name).currency(), w.account(policy.Root).currency()),
 			Reason:   req.Reason, At: w.now, By: w.by.Name, Expires: w.now.Add(time.Duration(req.For)),
 		}
+		if err := w.checkUpward(r); err != nil {
+			return s, err
+		}
 		w.record("raise.added", Event{Raise: &r})
 		return w.raiseStatus(r), nil
 	})
+}
+
+// checkUpward refuses a raise that names less for one payment than the account allows now, or that would lift nothing.
+// It may repeat the cap of an active raise, to make that last longer.
+func (w *work) checkUpward(r Raise) error {
+	if r.PerTransaction == 0 {
+		return nil
+	}
+	a := w.account(r.Account)
+	now := w.tightest(accounts{a}, r.Currency, perTransaction)
+	lifts := slices.ContainsFunc(a.grants, func(g Grant) bool {
+		most, _ := convertDown(w.ratesOf(g), r.PerTransaction, r.Currency, cmp.Or(g.Policy.Currency, r.Currency))
+		return g.Policy.PerTransaction != nil && *g.Policy.PerTransaction < most
+	})
+	switch {
+	case r.PerTransaction >= now && (lifts || r.Amount > 0):
+		return nil
+	case now == 0:
+		return fault.Hint(fmt.Errorf("%s has no cap on one payment to raise", r.Account),
+			"raise the account whose cap denied the payment")
+	}
+	err := fmt.Errorf("%s already allows %s for one payment, so %s is no raise",
+		r.Account, now.In(r.Currency), r.PerTransaction.In(r.Currency))
+	return fault.Hint(err, "give a larger amount; to lower the cap, end its raise or change the policy")
 }
 
 // longestRaise gives the shortest MaxGrantLifetime of an account and those above it, or zero if none sets one.
@@ -118,8 +150,8 @@ func (g *Guard) Raises(ctx context.Context) ([]RaiseStatus, error) {
 	})
 }
 
-// raisesOf gives the active raises of some accounts. It remembers them for the transaction, so code that changes raises
-// must not call it.
+// raisesOf gives the active raises of some accounts. It remembers them for the transaction, so it must not be called
+// after a raise has changed.
 func (w *work) raisesOf(names ...string) (all []Raise) {
 	for _, name := range names {
 		_, read := w.raises[name]
@@ -170,4 +202,18 @@ func raised(p policy.Policy, extra, perTransaction policy.Amount) policy.Policy 
 		}
 	}
 	return p
+}
+
+// raisedCaps gives [Status.PerTransaction].
+func (w *work) raisedCaps(grants []Grant) (caps map[string]policy.Amount) {
+	for _, g := range grants {
+		most := w.policyOf(g).PerTransaction
+		if most != nil && *most > *g.Policy.PerTransaction {
+			if caps == nil {
+				caps = map[string]policy.Amount{}
+			}
+			caps[g.ID] = *most
+		}
+	}
+	return caps
 }

@@ -33,8 +33,8 @@ const recordTool = "record"
 // clockSlack is how far ahead of the guard's clock an operator's may be.
 const clockSlack = time.Minute
 
-// Record books spending as an executed entry. The money has gone already, so no policy, freeze or invalid config
-// refuses it.
+// Record books spending as an executed entry. The money has gone already, so no cap, freeze or invalid config
+// refuses it. It is refused if its currency has no rate.
 func (g *Guard) Record(ctx context.Context, s Spending) (Entry, error) {
 	return act(ctx, g, func(w *work) (Entry, error) {
 		all, err := w.accountsToRecord(Caller{Agent: s.Agent, Project: s.Project, Workspace: s.Workspace})
@@ -54,8 +54,8 @@ func (g *Guard) Record(ctx context.Context, s Spending) (Entry, error) {
 		case in.Merchant == "":
 			return Entry{}, fault.Hint(errors.New("a record needs a merchant"),
 				"name who was paid, such as example.com")
-		case max(len(s.Note), len(s.Merchant), len(s.Category), len(s.Project)) > maxNote:
-			return Entry{}, fmt.Errorf("a note, a merchant, a category or a project may be at most %d bytes long",
+		case tooLong(s.Note, s.Merchant, s.Category, s.Project):
+			return Entry{}, fmt.Errorf("a note, a merchant, a category or a project may be at most %d characters long",
 				maxNote)
 		case at.After(w.now.Add(clockSlack)) || at.Before(time.Unix(0, 0)):
 			return Entry{}, fault.Hint(fmt.Errorf("%s is not between 1970 and now", at.Format(time.RFC3339)),

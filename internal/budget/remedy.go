@@ -36,7 +36,7 @@ func (j *judgement) neededRaises() (needed []ledger.Need) {
 			if f.Limit == nil {
 				least, field = least.Plus(*p.PerTransaction), &req.PerTransaction
 			}
-			from := cmp.Or(p.Currency, a.Pinned, a.currency())
+			from := cmp.Or(p.Currency, a.currency())
 			p.Rates.Base = cmp.Or(p.Rates.Base, from)
 			least, ok := p.Rates.Convert(least, from, a.currency())
 			if !ok || least > policy.MaxAmount {

@@ -55,7 +55,7 @@ func (j *judgement) headroom(all accounts, without []Entry) headroom {
 	for _, a := range all {
 		for _, g := range a.grants {
 			p := j.policyOf(g)
-			currency := cmp.Or(p.Currency, a.Pinned, in.Currency)
+			currency := cmp.Or(p.Currency, in.Currency)
 			for _, limit := range p.Limits {
 				alone := policy.Policy{Timezone: p.Timezone, Limits: []policy.Limit{limit}}
 				for _, m := range alone.Meters(in, j.now) {

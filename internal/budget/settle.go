@@ -110,10 +110,15 @@ func (g *Guard) Settle(ctx context.Context, s Settlement) (Receipt, error) {
 	ctx, cancel := context.WithTimeout(ctx, settleTimeout)
 	defer cancel()
 	receipt, err := transact(ctx, g, true, func(w *work) (Receipt, error) {
+		// Money with no rate would stop every workspace. The member keeps the settlement, and only it is stopped.
+		w.needsRates = w.inTeam
 		r := w.settle(s, w.now)
 		r.Warnings = append(w.warnings, r.Warnings...)
 		return r, nil
 	})
+	if _, refused := errors.AsType[*Denial](err); refused {
+		return Receipt{}, err
+	}
 	if err := g.inbox.Delivered(s.Session, s.ID, s, g.opts.Now(), err); err != nil {
 		return Receipt{}, err
 	}

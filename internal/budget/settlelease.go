@@ -123,7 +123,7 @@ func (w *work) nearCaps(e Entry, report []ledger.Line) (warnings []string) {
 	}
 	for _, a := range w.accountsOfEntry(e) {
 		for _, g := range a.grants {
-			p, usage := w.policyOf(g), policy.Usage{Pinned: a.Pinned, Used: map[policy.Meter]policy.Tally{}}
+			p, usage := w.policyOf(g), policy.Usage{Used: map[policy.Meter]policy.Tally{}}
 			for _, m := range p.Meters(in, w.now) {
 				usage.Used[m] = w.usageWithout(a, e.Session, m, unspent)
 			}

@@ -28,6 +28,11 @@ type Status struct {
 	Grants []Grant `json:"grants"`
 	// Raises are those that are active. The figures of Limits include them, and the policies of Grants do not.
 	Raises []RaiseStatus `json:"raises,omitzero"`
+	// PerTransaction gives the cap on one payment of each grant whose own cap a raise has lifted, by the grant's id.
+	PerTransaction map[string]policy.Amount `json:"per_transaction,omitzero"`
+	// May lists what the operator may do to each account, if [StatusQuery.May] asks for it. The acts are to "raise"
+	// its limits, to "end_raise", to "cap" it with a new or a lower pool, and to "loosen" or remove its pool.
+	May map[string][]string `json:"may,omitzero"`
 	// Approvals are those that wait for a person, oldest first.
 	Approvals []Approval `json:"approvals,omitzero"`
 	// Frozen is why all spending is frozen, if it is.
@@ -47,7 +52,7 @@ type Status struct {
 	Blocked string      `json:"blocked,omitzero"`
 	Code    policy.Code `json:"code,omitzero"`
 	// Stops are the reasons, other than a freeze, for which an account can spend nothing now.
-	// Faults come first, then the grants that are expired, revoked or not yet valid.
+	// Faults come first, then the grants that are expired, revoked or not yet valid, and then money that has no rate.
 	Stops []Stop `json:"stops,omitzero"`
 	// LastValid says that the config is invalid, so that Grants and Limits are the last valid ones.
 	LastValid bool     `json:"last_valid,omitzero"`
@@ -59,7 +64,7 @@ type Stop struct {
 	Code policy.Code `json:"code"`
 	// Account is [policy.Root] if all spending is denied.
 	Account string `json:"account"`
-	// Grant is the name of the grant that denies the account. It is empty for a fault.
+	// Grant is the name of the grant that denies the account. It is empty for any other cause.
 	Grant string `json:"grant,omitzero"`
 	// Reason is the cause in words, without the code, the account or the grant.
 	Reason string `json:"reason"`
@@ -113,7 +118,8 @@ type LimitStatus struct {
 	Returns time.Time `json:"returns,omitzero"`
 	// Dormant says that the present moment is outside the limit's own dates.
 	Dormant bool `json:"dormant,omitzero"`
-	// Stopped says that a grant among [Status.Stops] denies the account. Remaining is then zero.
+	// Stopped says that a grant or a missing rate among [Status.Stops] denies the account.
+	// Remaining is then zero.
 	Stopped bool `json:"stopped,omitzero"`
 	// Note says in words why the limit does not apply now, cannot be measured, or has less left than Spent and Held
 	// explain.
@@ -128,6 +134,8 @@ type StatusQuery struct {
 	Caller *Caller
 	// Session is the session to show "session" limits for. It defaults to that of the newest entry.
 	Session string
+	// May asks for [Status.May].
+	May bool
 	// SkipEstimates leaves out [LimitStatus.Estimated], which takes longer to read as the journal grows.
 	SkipEstimates bool
 }
@@ -182,7 +190,7 @@ func (w *work) status(q StatusQuery, asker func() actor.Actor, live liveRuns) (r
 	state, held := w.State(), slices.DeleteFunc(w.HeldEntries(shownHolds), func(e Entry) bool { return !w.sees(e) })
 	counted, nearest := held, policy.Root
 	s := reading{moment: w.Moment(), visibility: w.visibility}
-	s.Status = Status{At: w.now, Frozen: state.Frozen, Grants: w.InForce("")}
+	s.Status = Status{At: w.now, Frozen: state.Frozen, Grants: w.allInherited(w.InForce(""))}
 	if w.invalid != nil {
 		s.BlockBy(policy.ConfigInvalid, w.invalid)
 	}
@@ -212,7 +220,7 @@ func (w *work) status(q StatusQuery, asker func() actor.Actor, live liveRuns) (r
 	if !w.inTeam { // The folders in a team's config are on its members' machines.
 		s.Warnings = append(s.Warnings, missingProjects(s.Grants)...)
 	}
-	lapsed := w.lapsed(s.Grants)
+	lapsed := append(w.lapsed(s.Grants), w.unconverted(s.Grants)...)
 	s.Stops = append(s.Stops, lapsed...)
 	session := cmp.Or(q.Session, w.newestSession())
 	s.Approvals = slices.DeleteFunc(w.PendingApprovals(w.now), func(a Approval) bool {
@@ -230,6 +238,13 @@ func (w *work) status(q StatusQuery, asker func() actor.Actor, live liveRuns) (r
 			return q.Caller != nil || slices.Contains(w.lineage(grant.Account), stop.Account)
 		})
 		w.addLimits(&s, grant, session, holds, stopped)
+	}
+	s.PerTransaction = w.raisedCaps(s.Grants)
+	if q.May {
+		w.by, s.May = asker(), map[string][]string{}
+		for _, g := range s.Grants {
+			s.May[g.Account] = w.allowedActs(g.Account)
+		}
 	}
 	s.Holds = len(counted)
 	if s.Holds > 0 {
@@ -314,8 +329,7 @@ func (w *work) newestSession() (session string) {
 func (w *work) addLimits(s *reading, g Grant, session string, holds Holds, stopped bool) {
 	p, a := w.policyOf(g), w.Account(g.Account)
 	scope := ledger.Scope{Debit: ledger.Debit{Account: a.Name, Epoch: a.Epoch}, Session: session}
-	named := cmp.Or(p.Currency, a.Pinned)
-	p.Currency = named
+	named := p.Currency
 	if named == "" && p.CapsMoney() {
 		var above accounts
 		for _, name := range w.lineage(a.Name) {
@@ -371,7 +385,7 @@ func (w *work) measure(
 	reserved := max(onHold-billed, 0)
 	remaining := max(l.Max()-used, 0)
 	if err != nil {
-		row.Note, remaining = fmt.Sprintf("%s: %v", policy.CurrencyMismatch, err), 0
+		row.Note, remaining = err.Error(), 0
 	}
 	if row.Stopped {
 		remaining = 0

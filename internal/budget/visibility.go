@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/vaduno/vaduno-hook/internal/actor"
 	"github.com/vaduno/vaduno-hook/internal/ledger"
@@ -40,14 +39,17 @@ func (w *work) ownPart(scope ledger.Scope, m policy.Meter) (own policy.Tally, sh
 		kind == "agent" && w.visibility.Member && name == w.visibility.Agent:
 		return own, false
 	case kind == "agent":
-		moved := w.movedAt(scope.Account)
-		if moved.IsZero() {
+		stays := w.staysOf(scope.Account)
+		if slices.Equal(stays, []stay{{math.MinInt64, math.MaxInt64}}) {
 			return own, false
 		}
-		if m.Session || m.SinceReset {
-			m = policy.Meter{Each: m.Each, Bucket: m.Bucket, Until: math.MaxInt64}
+		for _, s := range stays {
+			part := policy.Meter{Each: m.Each, Bucket: m.Bucket, From: max(m.From, s.from), Until: min(m.Until, s.until)}
+			if part.From < part.Until {
+				own = own.Plus(w.Usage(scope, part))
+			}
 		}
-		m.From = max(m.From, moved.UnixNano())
+		return own, true
 	case kind == policy.Root && w.visibility.Workspace != "":
 		scope.Debit = w.account("workspace:" + w.visibility.Workspace).debit()
 	case kind == policy.Root && w.visibility.Agent != "":
@@ -58,23 +60,35 @@ func (w *work) ownPart(scope ledger.Scope, m policy.Meter) (own policy.Tally, sh
 	return w.Usage(scope, m), true
 }
 
-// movedAt gives the time at which an agent last came from another workspace, or the zero time if it never did.
-func (w *work) movedAt(account string) time.Time {
-	if w.moves == nil {
-		w.moves = map[string]time.Time{}
-		last := map[string]string{}
-		for _, g := range w.Grants() {
-			now := g.Policy.Workspace
-			if now != "" {
-				before := last[g.Account]
-				if before != "" && before != now {
-					w.moves[g.Account] = g.IssuedAt
-				}
-				last[g.Account] = now
-			}
-		}
+// stay is a time that an agent spent in a workspace, in Unix nanoseconds. It does not include until.
+type stay struct{ from, until int64 }
+
+// staysOf gives the times for which an agent has been in the visible workspace. Its grants tell when it moved.
+func (w *work) staysOf(account string) []stay {
+	if w.stays != nil {
+		return w.stays[account]
 	}
-	return w.moves[account]
+	w.stays = map[string][]stay{}
+	// named has the workspace that the latest grant of each account and name gave.
+	named := map[[2]string]string{}
+	for _, g := range w.Grants() {
+		stays, seen := w.stays[g.Account]
+		at := int64(math.MinInt64)
+		if seen {
+			at = g.IssuedAt.UnixNano()
+		}
+		named[[2]string{g.Account, g.Name}] = g.Policy.Workspace
+		workspace := cmp.Or(named[[2]string{g.Account, ConfigGrant}], named[[2]string{g.Account, poolGrant}])
+		wasHere := len(stays) > 0 && stays[len(stays)-1].until == math.MaxInt64
+		switch isHere := workspace == w.visibility.Workspace; {
+		case isHere && !wasHere:
+			stays = append(stays, stay{at, math.MaxInt64})
+		case wasHere && !isHere:
+			stays[len(stays)-1].until = at
+		}
+		w.stays[g.Account] = stays
+	}
+	return w.stays[account]
 }
 
 // visibleUsage measures a limit's usage, and the part of it that is visible.
@@ -100,7 +114,7 @@ func (j *judgement) reasonOf(f finding) string {
 		return f.Reason
 	}
 	p, l := j.policyOf(f.grant), *f.Limit
-	p.Currency = cmp.Or(p.Currency, f.account.Pinned, j.lines[f.line].Currency)
+	p.Currency = cmp.Or(p.Currency, j.lines[f.line].Currency)
 	used, own := j.usageOf(f)
 	if own == used {
 		return f.Reason
@@ -129,7 +143,7 @@ func (j *judgement) overspentWithOthers(f finding) bool {
 // usageOf measures the limit of a finding, and the part of it that is visible.
 func (j *judgement) usageOf(f finding) (used, own int64) {
 	p := j.policyOf(f.grant)
-	p.Currency = cmp.Or(p.Currency, f.account.Pinned, j.lines[f.line].Currency)
+	p.Currency = cmp.Or(p.Currency, j.lines[f.line].Currency)
 	// Evaluate has already found every rate, so measuring cannot fail.
 	used, own, _ = j.visibleUsage(p, *f.Limit, ledger.Scope{Debit: f.account.debit(), Session: j.Session}, f.Meter)
 	return used, own
@@ -142,19 +156,9 @@ func (w *work) confine(s *Status, nearest string) {
 		return
 	}
 	s.Warnings = nil // They are about the server's config, which only an owner can mend.
-	_, shared := w.ownPart(ledger.Scope{Debit: ledger.Debit{Account: nearest}}, policy.Meter{SinceReset: true})
+	_, shared := w.ownPart(ledger.Scope{Debit: ledger.Debit{Account: nearest}}, policy.Meter{})
 	if shared {
 		s.Models = nil
 	}
-	own := "workspace:" + w.visibility.Workspace
-	if w.visibility.Workspace == "" {
-		own = "agent:" + w.visibility.Agent
-	}
-	s.Circuits = slices.DeleteFunc(s.Circuits, func(c Circuit) bool {
-		ever := policy.Meter{Each: "merchant", Bucket: c.Service, Until: math.MaxInt64}
-		paid := func(account string) bool {
-			return w.Usage(ledger.Scope{Debit: ledger.Debit{Account: account}}, ever).Calls > 0
-		}
-		return paid(policy.Root) && !paid(own) // It names a merchant that only others have paid.
-	})
+	s.Circuits = slices.DeleteFunc(s.Circuits, func(c Circuit) bool { return c.Workspace != w.visibility.Workspace })
 }

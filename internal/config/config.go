@@ -66,7 +66,7 @@ func Parse(name string, data []byte) (*Config, error) {
 	var set policy.Set
 	var rules rules.File
 	var meter Meter
-	fields := setFields(&set)
+	fields := setFields(&set, root)
 	meter.addFields(fields, c)
 	rules.AddFields(fields)
 	fields["require_hydration"] = &c.RequireHydration

@@ -26,7 +26,7 @@ func ParsePolicy(name string, data []byte) (policy.Policy, error) {
 	if len(n.Entries()) == 0 {
 		n.Fail(`the policy is empty: add a cap, such as per_transaction = "50.00"`)
 	}
-	p := readPolicy(n)
+	p := readPolicy(n, zoneOf(n))
 	place(n, p.Validate())
 	return p, n.Err()
 }

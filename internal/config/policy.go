@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
 	"strings"
@@ -13,17 +14,18 @@ import (
 
 type node = tomldoc.Node
 
-func setFields(set *policy.Set) tomldoc.Fields {
+func setFields(set *policy.Set, file *node) tomldoc.Fields {
+	root := file.Get("policy")
 	accounts := func(to *map[string]policy.Policy) func(*node) {
 		return func(n *node) {
 			*to = map[string]policy.Policy{}
 			for _, account := range n.Entries() {
-				(*to)[account.Key()] = readPolicy(account)
+				(*to)[account.Key()] = readPolicy(account, zoneOf(account, workspaceOf(account, file), root))
 			}
 		}
 	}
 	return tomldoc.Fields{
-		"policy":             func(n *node) { set.Root = readPolicy(n) },
+		"policy":             func(n *node) { set.Root = readPolicy(n, zoneOf(n)) },
 		"workspaces":         accounts(&set.Workspaces),
 		"agents":             accounts(&set.Agents),
 		"subagents":          accounts(&set.Subagents),
@@ -70,17 +72,30 @@ func readBreaker(n *node) *policy.Breaker {
 	return &b
 }
 
-func readPolicy(n *node) policy.Policy {
-	var p policy.Policy
-	zone := time.UTC
-	name := n.Get("timezone")
-	if name != nil {
-		// An unknown zone is reported later, when the policy is validated.
-		loaded, err := time.LoadLocation(name.Text())
-		if err == nil {
-			zone = loaded
+// workspaceOf gives the table of the workspace that an account names, or nil.
+func workspaceOf(account, file *node) *node {
+	name, all := account.Get("workspace"), file.Get("workspaces")
+	if name == nil || all == nil {
+		return nil
+	}
+	return all.Get(name.Text())
+}
+
+// zoneOf gives the time zone of the first of some policies that names one. Any of them may be nil.
+func zoneOf(policies ...*node) *time.Location {
+	for _, n := range policies {
+		if n != nil && n.Get("timezone") != nil {
+			// An unknown zone is reported later, when the policy is validated.
+			zone, _ := time.LoadLocation(n.Get("timezone").Text())
+			return cmp.Or(zone, time.UTC)
 		}
 	}
+	return time.UTC
+}
+
+// readPolicy reads a policy whose dates are in a zone.
+func readPolicy(n *node, zone *time.Location) policy.Policy {
+	var p policy.Policy
 	list := func(to *policy.List) func(*node) {
 		return func(n *node) { n.Read(tomldoc.Fields{"allow": &to.Allow, "deny": &to.Deny}) }
 	}

@@ -311,6 +311,8 @@ type Claim struct {
 type Circuit struct {
 	Service  string `json:"service"`
 	Failures int    `json:"failures"`
+	// Workspace is set in a team, where each workspace has breakers of its own.
+	Workspace string `json:"workspace,omitzero"`
 	// OpenUntil is zero while the circuit is closed. After it, one call may try the service.
 	OpenUntil time.Time `json:"open_until,omitzero"`
 	// Trial is the entry of that one call.

@@ -124,7 +124,7 @@ func indexRows(e *Event) []indexRow {
 	case e.Claim != nil:
 		return pointers(keyClaim + name(e.Claim.Name))
 	case e.Circuit != nil:
-		return pointers(keyCircuit + name(e.Circuit.Service))
+		return pointers(e.Circuit.key())
 	case e.Ledger != nil:
 		return pointers(keyState)
 	}
@@ -182,4 +182,11 @@ func (tx *Tx) apply(e *Event) {
 	if e.Entry != nil {
 		tx.book(before.Entry, e.Entry)
 	}
+}
+
+func (c Circuit) key() string {
+	if c.Workspace == "" {
+		return keyCircuit + name(c.Service)
+	}
+	return keyCircuit + name(c.Service, c.Workspace)
 }

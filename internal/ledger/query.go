@@ -237,9 +237,12 @@ func (tx *Tx) Claims(now time.Time) []Claim {
 func (c Claim) holds(now time.Time) bool { return !c.Dropped && now.Before(c.Expires) }
 
 // Circuit gives the breaker of a service.
-func (tx *Tx) Circuit(service string) Circuit {
-	c, _ := copyOf(tx.at(keyCircuit + name(service)).Circuit)
-	c.Service = service
+func (tx *Tx) Circuit(service, workspace string) Circuit {
+	closed := Circuit{Service: service, Workspace: workspace}
+	c, found := copyOf(tx.at(closed.key()).Circuit)
+	if !found {
+		return closed
+	}
 	return c
 }
 

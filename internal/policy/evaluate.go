@@ -128,7 +128,7 @@ func (e *evaluation) price() (Amount, bool) {
 	worth, ok := e.p.Rates.Convert(e.in.Amount, e.in.Currency, e.currency)
 	if !ok {
 		e.deny(checkCurrency, CurrencyMismatch, "its caps are in %s and this payment is %s; %s",
-			e.currency, e.in.Amount.In(e.in.Currency), e.p.Rates.fix(e.in.Currency, e.currency))
+			e.currency, e.in.Amount.In(e.in.Currency), e.p.Rates.Fix(e.in.Currency, e.currency))
 		return 0, false
 	}
 	most := e.p.PerTransaction

@@ -177,8 +177,8 @@ func (r Rates) rate(currency, own string) (*big.Rat, bool) {
 	return big.NewRat(1, 1), currency == cmp.Or(r.Base, own)
 }
 
-// fix tells the owner which line of config would allow the conversion.
-func (r Rates) fix(from, to string) string {
+// Fix tells the owner which line of config would allow the conversion.
+func (r Rates) Fix(from, to string) string {
 	missing := from
 	_, ok := r.rate(from, to)
 	if ok {

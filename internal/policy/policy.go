@@ -19,14 +19,16 @@ type Policy struct {
 	// actions.
 	Kind string `json:"kind,omitzero"`
 
-	// Currency is the currency of the money caps. If it is empty, the account's first reservation fixes it.
+	// Currency is the currency of the money caps. If it is empty, it is that of the account above.
+	// Where there is none, the account's first reservation fixes it.
 	Currency string `json:"currency,omitzero"`
 	// Rates are filled in by a guard from [Set.Rates].
 	Rates          Rates   `json:"rates,omitzero"`
 	PerTransaction *Amount `json:"per_transaction,omitzero"`
 	AskAbove       *Amount `json:"ask_above,omitzero"`
 	Limits         []Limit `json:"limits,omitzero"`
-	// Timezone is the IANA name of the zone in which days, weeks and months begin. The default is UTC.
+	// Timezone is the IANA name of the zone in which days, weeks and months begin.
+	// The default is that of the account above, or else UTC.
 	Timezone string `json:"timezone,omitzero"`
 
 	Categories List `json:"categories,omitzero"`
@@ -100,6 +102,20 @@ func (s Set) Accounts() map[string]Policy {
 		}
 	}
 	return all
+}
+
+// Account gives the policy of one account, and reports whether it is declared.
+func (s Set) Account(name string) (Policy, bool) {
+	for _, group := range s.groups() {
+		if own, found := strings.CutPrefix(name, group.prefix); found {
+			p, declared := group.policies[own]
+			return p, declared
+		}
+	}
+	if name == Root {
+		return s.Root, true
+	}
+	return Policy{}, false
 }
 
 type group struct {

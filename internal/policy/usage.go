@@ -47,7 +47,8 @@ func (t Tally) Plus(u Tally) Tally {
 	return sum
 }
 
-// Measure gives a tally in the unit of the limit. It fails when money in it has no rate into the currency.
+// Measure gives a tally in the unit of the limit. If some money in it has no rate into the currency, it gives the
+// rest with an error. The error names no sum, because the money may be that of another workspace.
 func Measure(l Limit, t Tally, currency string, rates Rates) (int64, error) {
 	switch {
 	case l.Credits != nil:
@@ -60,15 +61,16 @@ func Measure(l Limit, t Tally, currency string, rates Rates) (int64, error) {
 		return int64(own), nil
 	}
 	var total Amount
+	var err error
 	for _, from := range slices.Sorted(maps.Keys(t.Money)) {
 		worth, ok := rates.Convert(t.Money[from], from, currency)
-		if !ok {
-			return 0, fmt.Errorf("its caps are in %s and %s still counts against them; %s", currency,
-				t.Money[from].In(from), rates.fix(from, currency))
+		if !ok && err == nil {
+			err = fmt.Errorf("earlier spending in %s still counts against caps in %s; %s, or refund an entry "+
+				"whose currency was a mistake", from, currency, rates.Fix(from, currency))
 		}
 		total = total.Plus(worth)
 	}
-	return int64(total), nil
+	return int64(total), err
 }
 
 // Meters lists the usage that [Evaluate] reads to judge the intent.

@@ -1,7 +1,6 @@
 package report
 
 import (
-	"cmp"
 	"io"
 	"slices"
 
@@ -34,16 +33,10 @@ func raises(w io.Writer, s budget.Status) {
 
 // perPayment gives a grant's cap on one payment, as the raises of its account leave it. It is nil if there is none.
 func perPayment(s budget.Status, g budget.Grant) *policy.Amount {
-	most := g.Policy.PerTransaction
-	for _, r := range s.Raises {
-		if most != nil && r.Account == g.Account {
-			worth, ok := worthIn(s, r.PerTransaction, r.Currency, cmp.Or(g.Policy.Currency, r.Currency))
-			if ok {
-				most = new(max(*most, worth))
-			}
-		}
+	if raised, found := s.PerTransaction[g.ID]; found {
+		return &raised
 	}
-	return most
+	return g.Policy.PerTransaction
 }
 
 // worthIn converts an amount at the config's rates.

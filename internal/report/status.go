@@ -27,7 +27,12 @@ func Status(w io.Writer, s budget.Status) {
 		Line(w, "These are the last valid limits, and all spending is denied until %s is fixed.", toFix(s))
 	}
 	for _, g := range s.Grants {
+		own := g.Policy.PerTransaction
+		g.Policy.PerTransaction = perPayment(s, g)
 		Line(w, "%s", Grant(g))
+		if _, raised := s.PerTransaction[g.ID]; raised {
+			Line(w, "  The cap on one payment is raised from %s.", own.In(g.Policy.Currency))
+		}
 		for _, l := range s.Limits {
 			if l.Account == g.Account && l.Grant == g.Name {
 				limit(w, s, l)
@@ -51,7 +56,7 @@ func Status(w io.Writer, s budget.Status) {
 		Line(w, "Running leases: %d. The meter gives back what it does not spend of them.", s.Leases)
 	}
 	for _, c := range s.Circuits {
-		Line(w, "Circuit open: %s failed %d times in a row; next trial from %s.", c.Service, c.Failures,
+		Line(w, "Circuit open: %s failed %d times in a row; next trial from %s.", join(" in workspace ", c.Service, c.Workspace), c.Failures,
 			Clock(c.OpenUntil))
 	}
 	for _, warning := range s.Warnings {

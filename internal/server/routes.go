@@ -37,7 +37,10 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request, row action.Row) (
 	if err != nil {
 		return nil, err
 	}
-	if err := cmp.Or(s.checkVersion(r), s.env.Admit(token, row)); err != nil {
+	if err := s.checkVersion(r); err != nil && !row.OnlyStops() {
+		return nil, err
+	}
+	if err := s.env.Admit(token, row); err != nil {
 		return nil, err
 	}
 	in, err := readInput(w, r, row)

@@ -23,7 +23,7 @@ func TestOnlyAHookOfTheServersVersionIsAnswered(t *testing.T) {
 		r.want(ann, "POST /v1/authorize"+query+payment, 409, `"code":"VERSION_MISMATCH"`, advice)
 		r.want(ann, "POST /v1/authorize"+query+` {"a_newer_field":1}`, 409, advice)
 		r.want(ann, "POST /v1/a-newer-route"+query, 409, advice)
-		r.want(owner, "POST /v1/freeze"+query, 409, advice)
+		r.want(owner, "POST /v1/unfreeze"+query, 409, advice)
 		r.want("", "GET /v1/status"+query, 401, "!0.10.0")
 	}
 	// A hook that names no version gives itself away by the field "shown".
@@ -35,4 +35,9 @@ func TestOnlyAHookOfTheServersVersionIsAnswered(t *testing.T) {
 		r.want(ann, "POST /v1/check"+same+payment, 200, `"authorized"`)
 	}
 	r.want(ann, "POST /v1/authorize"+payment, 200, `"authorized"`)
+
+	// Whatever only stops spending is served in any version, but not to any role.
+	r.want(ann, "POST /v1/freeze?hook_version=0.9.0", 403)
+	r.want(owner, "POST /v1/freeze?hook_version=0.9.0", 200, `"frozen":true`)
+	r.want(owner, "POST /v1/tokens/"+r.idOf(ann)+"/revoke?hook_version=0.9.0", 200, `"revoked":true`)
 }

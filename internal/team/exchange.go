@@ -56,7 +56,9 @@ func (m Membership) Perform(ctx context.Context, row action.Row, in any) (any, e
 	if err != nil {
 		return nil, err
 	}
-	message.Query.Set(action.VersionParameter, command.Version())
+	if !row.OnlyStops() { // A server of an earlier version would refuse it for the version alone.
+		message.Query.Set(action.VersionParameter, command.Version())
+	}
 	path := message.Path + "?" + message.Query.Encode()
 	response, err := m.exchange(ctx, Request{Membership: m, Method: message.Method, Path: path, Body: message.Body})
 	if err != nil {

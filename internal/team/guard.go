@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/vaduno/vaduno-hook/internal/action"
@@ -53,7 +54,7 @@ func (home member) Perform(ctx context.Context, row action.Row, in any) (any, er
 }
 
 // undecided is the denial for a server that gave no decision.
-// A refused token and another version get codes of their own, because trying again will not help.
+// A refused token, another version and a missing rate get codes of their own, because trying again will not help.
 func undecided(err error) budget.Decision {
 	switch r := refusalOf(err); policy.Code(r.Code) {
 	case policy.Unauthorized:
@@ -63,6 +64,10 @@ func undecided(err error) budget.Decision {
 		return budget.DeniedBy(policy.Unauthorized, fault.Hint(refused, "%s", advice))
 	case policy.VersionMismatch:
 		return budget.DeniedBy(policy.VersionMismatch, fault.Hint(r, "%s", r.Hint))
+	case policy.CurrencyMismatch:
+		cause := strings.TrimPrefix(r.Message, r.Code+": ")
+		err = fmt.Errorf("an earlier payment must be settled first, and %s", cause)
+		return budget.DeniedBy(policy.CurrencyMismatch, fault.Hint(err, "%s", r.Hint))
 	}
 	return budget.DeniedBy(policy.LedgerUnavailable, err)
 }

@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -93,7 +94,8 @@ func (m *model) accountsOf(c budget.Caller) []string {
 
 // policies gives those of an account by the name of their grant.
 func (m *model) policies(account string) map[string]policy.Policy {
-	all := map[string]policy.Policy{budget.ConfigGrant: m.set.Accounts()[account]}
+	own := m.set.Accounts()[account]
+	all := map[string]policy.Policy{budget.ConfigGrant: own}
 	if g := m.grants[account]; g != nil {
 		all[extraGrant] = g.policy
 	}
@@ -103,9 +105,20 @@ func (m *model) policies(account string) map[string]policy.Policy {
 				p = r.lift(p)
 			}
 		}
+		p.Timezone = cmp.Or(p.Timezone, own.Timezone, m.set.Workspaces[own.Workspace].Timezone, m.set.Root.Timezone)
 		all[name] = p
 	}
 	return all
+}
+
+// capOnOne gives an account's lowest cap on one payment, or zero if it has none.
+func (m *model) capOnOne(account string) (lowest policy.Amount) {
+	for _, p := range m.policies(account) {
+		if p.PerTransaction != nil && (lowest == 0 || *p.PerTransaction < lowest) {
+			lowest = *p.PerTransaction
+		}
+	}
+	return lowest
 }
 
 func (r *raise) lift(p policy.Policy) policy.Policy {

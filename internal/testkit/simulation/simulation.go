@@ -248,6 +248,12 @@ func (w *world) raise(t *rapid.T) {
 		PerTransaction: pick(t, "per_transaction", 0, 20*policy.Unit, policy.Unit), For: policy.Span(lasts),
 	}
 	added, err := w.guard.AddRaise(t.Context(), req)
+	if req.PerTransaction > 0 && req.PerTransaction < w.capOnOne(req.Account) {
+		if err == nil {
+			t.Fatalf("a raise downward was accepted: %+v", req)
+		}
+		return
+	}
 	must(t, err)
 	w.raises = append(w.raises, &raise{RaiseRequest: req, id: added.ID, expires: w.now.Add(lasts)})
 }
