@@ -61,6 +61,11 @@ func rejectCommand() *cli.Command {
 	return actionCommand("reject", "ID", "refuse a queued payment", change[action.Reject](approvalState))
 }
 
+func withdrawCommand() *cli.Command {
+	return actionCommand("withdraw", "ID", "take back an approval that is not yet used",
+		change[action.Withdraw](approvalState))
+}
+
 func approvalState(a budget.Approval) string {
 	return fmt.Sprintf("%s is %s until %s: %s", a.ID, a.State, report.Clock(a.Expires), report.Intents(a.Intents))
 }

@@ -28,6 +28,7 @@ func entriesCommand() *cli.Command {
 			&cli.BoolFlag{Name: "csv", Usage: "print CSV for a spreadsheet, a row for each payment of an entry"},
 			&cli.StringFlag{Name: "state", Usage: "only those in this `STATE`: held, executed, failed or released"},
 			&cli.BoolFlag{Name: "estimates", Usage: "only those whose cost is partly or wholly a guess"},
+			&cli.BoolFlag{Name: "unpriced", Usage: "only those with a call that has no price"},
 		}, filterFlags()...),
 		Action: listEntries,
 	}
@@ -38,7 +39,7 @@ func listEntries(c *cli.Context) error {
 	if !slices.Contains([]string{"", "held", "executed", "failed", "released"}, state) {
 		return command.UsageError(c, "--state is one of held, executed, failed and released")
 	}
-	q, err := queryOf(c, budget.Query{State: state, Estimated: c.Bool("estimates")})
+	q, err := queryOf(c, budget.Query{State: state, Estimated: c.Bool("estimates"), Unpriced: c.Bool("unpriced")})
 	if err != nil {
 		return err
 	}

@@ -57,7 +57,7 @@ func commands() []command.Group {
 		),
 		group("try it, or take it out", demoCommand(), uninstallCommand()),
 		group("look closer", entriesCommand(), logCommand(), meter),
-		group("step in", rejectCommand(), waitCommand(), notifyCommand(), unfreezeCommand(), resetCommand()),
+		group("step in", rejectCommand(), withdrawCommand(), waitCommand(), notifyCommand(), unfreezeCommand(), resetCommand()),
 		group("correct the books", releaseCommand(), settleCommand(), refundCommand(), recordCommand()),
 		group("write and try rules", packsCommand(), checkCommand(), replayCommand(), suggestCommand()),
 		group("share out a budget", grantCommand(), poolCommand(), envelopeCommand(), claimCommand()),

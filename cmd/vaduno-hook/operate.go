@@ -10,42 +10,49 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/budget"
 	"github.com/vaduno/vaduno-hook/internal/command"
 	"github.com/vaduno/vaduno-hook/internal/owner/doctor"
+	"github.com/vaduno/vaduno-hook/internal/policy"
 	"github.com/vaduno/vaduno-hook/internal/report"
 )
 
 func releaseCommand() *cli.Command {
 	const usage = "give back what a held or failed payment counts for, once you know that it was not charged"
-	return entryCommand("release", usage, func(in action.EntryAmount) entryAction { return action.Release{ID: in.ID} })
+	return entryCommand("release", usage, change[action.Release](entryState))
 }
 
 func refundCommand() *cli.Command {
-	return entryCommand("refund", "record that money of an executed payment came back",
-		func(in action.EntryAmount) entryAction { return action.Refund(in) },
+	return entryCommand("refund", "record that money of an executed payment came back", refund,
 		textFlag("amount", "the `AMOUNT` that came back (default: all that is left)"))
 }
 
-type entryAction = action.Action[budget.Entry]
+func refund(ctx context.Context, c *cli.Context, on action.Target) error {
+	amount, err := amountFlag(c, aboveZero)
+	if err != nil {
+		return err
+	}
+	e, err := action.Do(ctx, on, action.Refund{ID: c.Args().First(), Amount: amount})
+	if err != nil {
+		return err
+	}
+	return printResult(c, e, "%s", entryState(e))
+}
 
-// entryCommand builds a command that changes one entry. It passes on --amount, if that is among the flags.
-func entryCommand(name, usage string, input func(action.EntryAmount) entryAction, flags ...cli.Flag) *cli.Command {
-	cmd := actionCommand(name, "ID", usage, func(ctx context.Context, c *cli.Context, on action.Target) error {
-		amount, err := optional(c, "amount", aboveZero)
-		if err != nil {
-			return err
-		}
-		in := action.EntryAmount{ID: c.Args().First()}
-		if amount > 0 {
-			in.Amount = &amount
-		}
-		e, err := action.Do(ctx, on, input(in))
-		if err != nil {
-			return err
-		}
-		return printResult(c, e, "%s is %s: %s", e.ID, e.State, report.Entry(e))
-	}, flags...)
+// amountFlag gives --amount, or nil if it was left out.
+func amountFlag(c *cli.Context, parse func(string) (policy.Amount, error)) (*policy.Amount, error) {
+	amount, err := optional(c, "amount", parse)
+	if !c.IsSet("amount") {
+		return nil, err
+	}
+	return &amount, err
+}
+
+// entryCommand builds a command that changes one entry.
+func entryCommand(name, usage string, body commandFunc, flags ...cli.Flag) *cli.Command {
+	cmd := actionCommand(name, "ID", usage, body, flags...)
 	cmd.Description = "ID is an entry's id or its tool_use_id, as 'vaduno-hook entries' lists them."
 	return cmd
 }
+
+func entryState(e budget.Entry) string { return e.ID + " is " + e.State + ": " + report.Entry(e) }
 
 func freezeCommand() *cli.Command {
 	return actionCommand("freeze", "[REASON]", "deny all spending, in every process, until unfreeze",

@@ -29,6 +29,7 @@ func recordCommand() *cli.Command {
 		textFlag("project", "count it for the project in this `FOLDER`, and for that project's agent"),
 		textFlag("agent", "count it for the agent `NAME`, and for that agent's workspace"),
 		textFlag("workspace", "count it for the workspace `NAME`"),
+		textFlag("key", "a `KEY` of your choice, such as an invoice's number, so that a retry is booked once"),
 	)
 }
 
@@ -49,12 +50,13 @@ func recordSpending(ctx context.Context, c *cli.Context, on action.Target) error
 	recorded, err := action.Do(ctx, on, action.Record{
 		Amount: amount, Currency: currency, Merchant: c.String("merchant"), Category: c.String("category"), At: at,
 		Note: c.String("note"), Project: project, Agent: c.String("agent"), Workspace: c.String("workspace"),
+		Key: c.String("key"),
 	})
 	if err != nil {
 		return err
 	}
 	e := recorded.Record
-	return printWarned(c, recorded, "Recorded %s at %s: %s. 'vaduno-hook refund %[1]s' takes it back.",
+	return printWarned(c, recorded, "Recorded %s at %s: %s. 'vaduno-hook settle %[1]s --free' takes it back.",
 		e.ID, report.Clock(e.At), report.Entry(e))
 }
 

@@ -1,11 +1,15 @@
 package main
 
 import (
+	"bufio"
 	"bytes"
+	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"slices"
+	"strings"
 
 	"github.com/urfave/cli/v2"
 
@@ -13,15 +17,19 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/budget"
 	"github.com/vaduno/vaduno-hook/internal/command"
 	"github.com/vaduno/vaduno-hook/internal/estimate"
+	"github.com/vaduno/vaduno-hook/internal/fault"
 	"github.com/vaduno/vaduno-hook/internal/meter/meterctl"
 	"github.com/vaduno/vaduno-hook/internal/policy"
+	"github.com/vaduno/vaduno-hook/internal/text"
 	"github.com/vaduno/vaduno-hook/internal/wire"
 )
 
 func settleCommand() *cli.Command {
-	cmd := entryCommand("settle", "mark a payment executed, or correct estimates",
-		func(in action.EntryAmount) entryAction { return action.Confirm(in) },
-		textFlag("amount", "the `AMOUNT` that was really charged; with --estimates, their total"))
+	cmd := entryCommand("settle", "mark a payment executed, correct its amount, or correct estimates", settleEntry,
+		textFlag("amount", "the `AMOUNT` that was really charged; with --estimates, their total"),
+		&cli.BoolFlag{Name: "free", Usage: "it cost nothing"},
+		&cli.IntFlag{Name: "payment", Usage: "correct only the entry's payment number `N`", DefaultText: "all"},
+		&cli.BoolFlag{Name: "yes", Usage: "do not ask at a terminal about an amount far above the one it replaces"})
 	cmd.Description += "\nWith --estimates there is no ID. The filters choose payments as they do for 'report'."
 	filters, settleOne := filterFlags(), cmd.Action
 	estimates := &cli.BoolFlag{Name: "estimates", Usage: "price estimates again from their tokens, or set their total"}
@@ -40,15 +48,48 @@ func settleCommand() *cli.Command {
 	return cmd
 }
 
+func settleEntry(_ context.Context, c *cli.Context, on action.Target) error {
+	amount, err := amountFlag(c, aboveZero)
+	if err != nil {
+		return fault.Hint(err, "give what it cost, or --free if it cost nothing")
+	}
+	in := action.Confirm{ID: c.Args().First(), Amount: amount, Free: c.Bool("free"), Payment: c.Int("payment")}
+	e, err := askingFirst(c, func(ask bool) (budget.Entry, error) {
+		ctx, cancel := context.WithTimeout(c.Context, actTimeout) // The time that a person takes is not counted.
+		defer cancel()
+		in.AskFirst = ask
+		return action.Do(ctx, on, in)
+	})
+	if err != nil {
+		return err
+	}
+	return printResult(c, e, "%s", entryState(e))
+}
+
+// askingFirst does an act that may question its amount, and puts that question to a person. A script is never asked.
+func askingFirst[T any](c *cli.Context, act func(ask bool) (T, error)) (T, error) {
+	result, err := act(isTerminal(os.Stdin) && isTerminal(os.Stderr) && !c.Bool("yes"))
+	question, failed := errors.AsType[*action.Failure](err)
+	if !failed || question.Code != action.LargeAmount {
+		return result, err
+	}
+	fmt.Fprintf(os.Stderr, "%s. Is it right? [y/N] ", text.Safe(question.Message))
+	answer, _ := bufio.NewReader(os.Stdin).ReadString('\n')
+	if !slices.Contains([]string{"y", "yes"}, strings.ToLower(strings.TrimSpace(answer))) {
+		return result, errors.New("nothing was changed")
+	}
+	return act(false)
+}
+
 func settleEstimates(c *cli.Context) error {
-	if c.NArg() > 0 {
-		return command.UsageError(c, "give an ID or --estimates, not both")
+	if c.NArg() > 0 || c.IsSet("free") || c.IsSet("payment") {
+		return command.UsageError(c, "give an ID or --estimates, not both; --free and --payment go with an ID")
 	}
 	q, err := queryOf(c, budget.Query{})
 	if err != nil {
 		return err
 	}
-	total, err := optional(c, "amount", policy.ParseAmount)
+	total, err := amountFlag(c, policy.ParseAmount)
 	if err != nil {
 		return err
 	}
@@ -56,25 +97,18 @@ func settleEstimates(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	lines, err := estimate.Find(c.Context, on, q)
+	prices := func(all []estimate.Usage) ([]policy.Intent, error) { return askPrices(c, all) }
+	outcome, err := askingFirst(c, func(ask bool) (estimate.Outcome, error) {
+		in := action.SettleEstimates{Filter: action.FilterOf(q), Amount: total, AskFirst: ask}
+		return in.Through(c.Context, on, prices)
+	})
 	if err != nil {
-		return err
-	}
-	if c.IsSet("amount") {
-		err = estimate.Share(lines, total)
-	} else {
-		err = estimate.Reprice(lines, func(all []estimate.Usage) ([]policy.Intent, error) { return askPrices(c, all) })
-	}
-	if err != nil {
-		return err
-	}
-	if err := estimate.Apply(c.Context, on, lines); err != nil {
 		return err
 	}
 	if c.Bool("json") {
-		return wire.WriteLine(os.Stdout, estimate.OutcomeOf(lines))
+		return wire.WriteLine(os.Stdout, outcome)
 	}
-	return estimate.OutcomeOf(lines).Print(os.Stdout)
+	return outcome.Print(os.Stdout)
 }
 
 // askPrices has vaduno-server price some usage, because only that program links the table of prices.

@@ -26,10 +26,6 @@ func reprice(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	book, err := pricesOf(home)
-	if err != nil {
-		return err
-	}
 	input, err := io.ReadAll(os.Stdin)
 	if err != nil {
 		return err
@@ -38,11 +34,26 @@ func reprice(c *cli.Context) error {
 	if err := wire.Decode(input, &usages); err != nil {
 		return err
 	}
-	priced := make([]policy.Intent, len(usages))
-	for i, u := range usages {
-		priced[i] = book.Reprice(u.Intent, u.At)
+	priced, err := pricesIn(home)(usages)
+	if err != nil {
+		return err
 	}
 	return wire.WriteLine(os.Stdout, priced)
+}
+
+// pricesIn prices usage by what a home's table and config say at the time of asking.
+func pricesIn(home string) estimate.Prices {
+	return func(usages []estimate.Usage) ([]policy.Intent, error) {
+		book, err := pricesOf(home)
+		if err != nil {
+			return nil, err
+		}
+		priced := make([]policy.Intent, len(usages))
+		for i, u := range usages {
+			priced[i] = book.Reprice(u.Intent, u.At)
+		}
+		return priced, nil
+	}
 }
 
 // pricesOf gives the prices that a meter of the home would use. Without a config, those are the table's own.

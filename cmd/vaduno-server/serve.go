@@ -50,7 +50,7 @@ func serve(c *cli.Context) error {
 	}
 	opts := server.Options{
 		Home: home, Hosts: c.StringSlice("host"), Rate: c.Float64("rate"), Version: command.Version(),
-		Log: slog.New(slog.NewTextHandler(os.Stderr, nil)),
+		Log: slog.New(slog.NewTextHandler(os.Stderr, nil)), Prices: pricesIn(home),
 	}
 	for _, name := range opts.Hosts {
 		if err := server.CheckHost(name); err != nil {

@@ -58,3 +58,14 @@ func (in Reject) run(ctx context.Context, r *request) (budget.Approval, error) {
 	}
 	return r.guard.Reject(ctx, a.ID)
 }
+
+// Withdraw takes back an approval that has not been used.
+type Withdraw ShowApproval
+
+func (in Withdraw) run(ctx context.Context, r *request) (budget.Approval, error) {
+	a, err := ShowApproval(in).run(ctx, r)
+	if err != nil {
+		return a, err
+	}
+	return r.guard.Withdraw(ctx, a.ID)
+}

@@ -3,8 +3,10 @@ package action
 import (
 	"cmp"
 	"context"
+	"fmt"
 
 	"github.com/vaduno/vaduno-hook/internal/budget"
+	"github.com/vaduno/vaduno-hook/internal/ledger"
 	"github.com/vaduno/vaduno-hook/internal/policy"
 )
 
@@ -32,59 +34,87 @@ func (in Release) run(ctx context.Context, r *request) (budget.Entry, error) {
 	return r.guard.Release(ctx, e.ID)
 }
 
-// EntryAmount names an entry and, optionally, an amount above zero.
-type EntryAmount struct {
+// Confirm states that an entry was executed. With Amount or Free, it also says what that cost.
+type Confirm struct {
 	ID     string         `json:"-"`
 	Amount *policy.Amount `json:"amount,omitzero"`
+	// Free stands for an amount of zero. That is refused as an Amount, because it is what a missing number becomes.
+	Free bool `json:"free,omitzero"`
+	// Payment is the number of the one payment whose cost this is, counting from 1.
+	Payment int `json:"payment,omitzero"`
+	// AskFirst refuses, as [LargeAmount], an amount far above the one that it would replace.
+	AskFirst bool `json:"ask_first,omitzero"`
 }
 
-// apply changes an entry that is in view. The guard takes zero for an amount that was left out.
-func (in EntryAmount) apply(
-	ctx context.Context, r *request, change func(context.Context, string, policy.Amount) (budget.Entry, error),
-) (budget.Entry, error) {
-	if in.Amount != nil && *in.Amount == 0 {
-		return budget.Entry{}, Invalid("an amount must be above zero")
+func (in Confirm) run(ctx context.Context, r *request) (budget.Entry, error) {
+	amount, err := aboveZero(in.Amount)
+	switch {
+	case err != nil:
+		return budget.Entry{}, err
+	case in.Free && amount > 0:
+		return budget.Entry{}, Invalid("a payment that was free has no amount")
+	case in.Payment != 0 && !in.Free && amount == 0:
+		return budget.Entry{}, Invalid("say what that payment cost")
 	}
 	e, err := ShowEntry{in.ID}.run(ctx, r)
 	if err != nil {
 		return e, err
 	}
-	return change(ctx, e.ID, *cmp.Or(in.Amount, new(policy.Amount)))
+	if !in.Free && amount == 0 {
+		return r.guard.Confirm(ctx, e.ID)
+	}
+	// The guard says what is wrong with a choice of payment.
+	lines, _ := budget.Payments(e, in.Payment)
+	if in.AskFirst {
+		if err := farAbove(amount, ledger.Intents(lines)); err != nil {
+			return budget.Entry{}, err
+		}
+	}
+	return r.guard.SetCost(ctx, e.ID, in.Payment, amount)
 }
 
-// Confirm states that an entry was executed.
-type Confirm EntryAmount
+// LargeAmount is the code of a failure that is a question: the same input passes without AskFirst.
+const LargeAmount = "LARGE_AMOUNT"
 
-func (in Confirm) run(ctx context.Context, r *request) (budget.Entry, error) {
-	return EntryAmount(in).apply(ctx, r, r.guard.Confirm)
+// farAbove questions an amount that looks like a slip, such as a lost decimal point, beside the payments it replaces.
+func farAbove(amount policy.Amount, replaced []policy.Intent) error {
+	const factor = 5
+	var was policy.Amount
+	var currency string
+	for _, in := range replaced {
+		was, currency = was.Plus(in.Amount), cmp.Or(currency, in.Currency)
+	}
+	if was == 0 || amount/was < factor {
+		return nil
+	}
+	return &Failure{Status: 409, Code: LargeAmount, Message: fmt.Sprintf(
+		"%s is %d times the %s that it would replace", amount.In(currency), amount/was, was.In(currency))}
+}
+
+// aboveZero gives an amount that may be left out, and then zero.
+func aboveZero(amount *policy.Amount) (policy.Amount, error) {
+	if amount != nil && *amount == 0 {
+		return 0, Invalid("an amount must be above zero")
+	}
+	return *cmp.Or(amount, new(policy.Amount)), nil
 }
 
 // Refund records that money of an executed entry came back.
-type Refund EntryAmount
+type Refund struct {
+	ID     string         `json:"-"`
+	Amount *policy.Amount `json:"amount,omitzero"`
+}
 
 func (in Refund) run(ctx context.Context, r *request) (budget.Entry, error) {
-	return EntryAmount(in).apply(ctx, r, r.guard.Refund)
-}
-
-// maxCorrections keeps one request from holding up the team's payments.
-const maxCorrections = 500
-
-// Correct gives estimates their new costs. The guard refuses an entry that is not in view.
-type Correct struct {
-	Corrections []budget.Correction `json:"corrections"`
-}
-
-// Corrected counts the corrections that were made.
-type Corrected struct {
-	Corrected int `json:"corrected"`
-}
-
-func (in Correct) run(ctx context.Context, r *request) (Corrected, error) {
-	n := len(in.Corrections)
-	if n == 0 || n > maxCorrections {
-		return Corrected{}, Invalid("give from 1 to %d corrections", maxCorrections)
+	amount, err := aboveZero(in.Amount)
+	if err != nil {
+		return budget.Entry{}, err
 	}
-	return Corrected{n}, r.guard.Correct(ctx, in.Corrections)
+	e, err := ShowEntry{in.ID}.run(ctx, r)
+	if err != nil {
+		return e, err
+	}
+	return r.guard.Refund(ctx, e.ID, amount)
 }
 
 // Record books spending that happened elsewhere. The guard checks which accounts the token may debit.

@@ -9,6 +9,7 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/actor"
 	"github.com/vaduno/vaduno-hook/internal/budget"
 	"github.com/vaduno/vaduno-hook/internal/config"
+	"github.com/vaduno/vaduno-hook/internal/estimate"
 	"github.com/vaduno/vaduno-hook/internal/fault"
 	"github.com/vaduno/vaduno-hook/internal/ledger"
 	"github.com/vaduno/vaduno-hook/internal/notify"
@@ -28,6 +29,8 @@ type Env struct {
 
 	// Only a server sets the rest.
 
+	// Prices prices estimates again.
+	Prices estimate.Prices
 	// Tokens is nil without a team.
 	Tokens TokenStore
 	// MaxList, if above zero, is the most approvals or raises that a list holds.

@@ -95,6 +95,8 @@ func (r *reference) fields(t reflect.Type, mark string) (all []string) {
 		name, options, _ := strings.Cut(field.Tag.Get("json"), ",")
 		switch {
 		case !field.IsExported() || name == "-":
+		case name == "" && field.Type.Kind() == reflect.Map:
+			all = append(all, "any key of a report")
 		case name == "":
 			all = append(all, r.fields(field.Type, mark)...)
 		case options == "omitzero":

@@ -77,6 +77,7 @@ type ListEntries struct {
 	Filter
 	State     string  `json:"state"`
 	Estimated bool    `json:"estimated"`
+	Unpriced bool `json:"unpriced"`
 	Limit     *uint64 `json:"limit"`
 	After     string  `json:"after"`
 	Order     string  `json:"order"`
@@ -93,7 +94,7 @@ func (in ListEntries) run(ctx context.Context, r *request) (page EntryPage, err 
 	oldestFirst, badOrder := isOldestFirst(in.Order)
 	limit, badLimit := bounded("limit", in.Limit, 100, maxEntries)
 	q, err := in.query(r, budget.Query{
-		State: in.State, Estimated: in.Estimated, After: in.After, NewestFirst: !oldestFirst,
+		State: in.State, Estimated: in.Estimated, Unpriced: in.Unpriced, After: in.After, NewestFirst: !oldestFirst,
 		Limit: int(limit) + 1, // The extra entry shows whether there is a next page.
 	})
 	if err := cmp.Or(err, badOrder, badLimit); err != nil || limit == 0 {

@@ -16,7 +16,7 @@ func Search(ctx context.Context, on Target, q budget.Query) iter.Seq2[budget.Ent
 	}
 	return func(yield func(budget.Entry, error) bool) {
 		in := ListEntries{
-			Filter: FilterOf(q), State: q.State, Estimated: q.Estimated,
+			Filter: FilterOf(q), State: q.State, Estimated: q.Estimated, Unpriced: q.Unpriced,
 			Limit: new(uint64(maxEntries)), Order: "oldest",
 		}
 		for {

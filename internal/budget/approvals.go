@@ -142,6 +142,22 @@ func (g *Guard) Reject(ctx context.Context, id string) (Approval, error) {
 	return g.decideApproval(ctx, id, ledger.Rejected)
 }
 
+// Withdraw takes back an approval that has not been used, so that its payment waits for a decision again.
+func (g *Guard) Withdraw(ctx context.Context, id string) (Approval, error) {
+	return act(ctx, g, func(w *work) (Approval, error) {
+		a, err := w.approval(id)
+		if err != nil {
+			return a, err
+		}
+		if a.State != ledger.Approved {
+			return a, fmt.Errorf("%s is %s, and only one that is approved and unused can be taken back", id, a.State)
+		}
+		a.State, a.DecidedBy = ledger.Pending, ""
+		w.record("approval.withdrawn", Event{Approval: &a})
+		return a, nil
+	})
+}
+
 func (g *Guard) decideApproval(ctx context.Context, id, state string) (Approval, error) {
 	a, err := act(ctx, g, func(w *work) (Approval, error) {
 		a, err := w.approval(id)
@@ -153,6 +169,8 @@ func (g *Guard) decideApproval(ctx context.Context, id, state string) (Approval,
 			if a.State == ledger.Rejected && state == ledger.Approved {
 				err = fault.Hint(err,
 					"to let the payment through after all, cover it with 'vaduno-hook envelope open --amount AMOUNT'")
+			} else if a.State == ledger.Approved && state == ledger.Rejected {
+				err = fault.Hint(err, "take the approval back first, with 'vaduno-hook withdraw %s'", id)
 			}
 			return a, err
 		}

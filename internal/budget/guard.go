@@ -63,6 +63,8 @@ type Options struct {
 	// NeverRan, if set, is asked before each authorization which of some held calls their transcript
 	// proves never ran. Those are released.
 	NeverRan func(transcript string, toolUseIDs []string) []string
+	// CallsIn, if set, gives the text of some calls from their transcript, by id. A list of holds shows it.
+	CallsIn func(transcript string, toolUseIDs []string) map[string]string
 	// CreateMissing starts a new ledger where there is none. A deleted ledger then resets every cap,
 	// so it is for throw-away machines.
 	CreateMissing bool

@@ -96,7 +96,7 @@ func TestALeaseStandsUntilSomethingChanges(t *testing.T) {
 		"a lowered cap":     func(r *rig) { r.set.Root.Limits[0].Amount = new(usd("19")) },
 		"an invalid config": func(r *rig) { r.invalid = budget.ErrNotFound },
 		"a release":         func(r *rig) { r.release("a") },
-		"a settle":          func(r *rig) { _, _ = r.Confirm(t.Context(), "a", 0) },
+		"a settle":          func(r *rig) { _, _ = r.Confirm(t.Context(), "a") },
 		"a night's sleep":   func(r *rig) { r.now = r.now.Add(8 * time.Hour) },
 	} {
 		r, req := newRig(t, cardPolicy()), leaseFor("a", "1", "2")
@@ -130,7 +130,7 @@ func TestOnlyAnOpenLeaseCanBeSettledLower(t *testing.T) {
 func TestAnOperatorCannotHideWhatALiveLeaseSpends(t *testing.T) {
 	for flag, act := range map[string]func(*rig){
 		"ran_after_release": func(r *rig) { r.release("a") },
-		"more_than_held":    func(r *rig) { _, _ = r.Confirm(t.Context(), "a", usd("0.01")) },
+		"more_than_held":    func(r *rig) { _, _ = r.SetCost(t.Context(), "a", 0, usd("0.01")) },
 	} {
 		r, req := newRig(t, cardPolicy()), leaseFor("a", "1", "4")
 		r.want(req, "authorized")
@@ -143,7 +143,7 @@ func TestAnOperatorCannotHideWhatALiveLeaseSpends(t *testing.T) {
 	}
 	r, req := newRig(t, cardPolicy()), leaseFor("a", "1", "4")
 	r.want(req, "authorized")
-	_, _ = r.Confirm(t.Context(), "a", usd("3"))
+	_, _ = r.SetCost(t.Context(), "a", 0, usd("3"))
 	r.report(req, budget.Running, usage("", "1", 1))
 	r.report(req, budget.Executed, usage("m", "1", 1))
 	r.wantEntry("a", "executed", "3.00")

@@ -70,27 +70,60 @@ func (g *Guard) Release(ctx context.Context, id string) (Entry, error) {
 	})
 }
 
-// Confirm is an operator's statement that an entry was executed. An amount other than zero replaces the entry's.
-// If the entry had none, the amount is in the currency of its accounts.
-func (g *Guard) Confirm(ctx context.Context, id string, amount policy.Amount) (Entry, error) {
+// Confirm is an operator's statement that an entry was executed, for the amount that it has.
+func (g *Guard) Confirm(ctx context.Context, id string) (Entry, error) {
 	return g.changeEntry(ctx, id, func(w *work, e *Entry) error {
-		if amount != 0 {
-			if len(currencies(e.Lines)) == 0 && len(e.Lines) > 0 { // The call was only asked about, or only counted.
-				all := w.accountsOfEntry(*e)
-				e.Lines[0].Currency = all.currency()
-				w.pin(all, e.Lines[0].Currency)
-			}
-			if err := checkAmount(*e, amount); err != nil {
-				return err
-			}
-			if amount < e.Refunded {
-				return fmt.Errorf("%s of %s has been refunded, so it cannot have cost less", e.Refunded.In(e.Currency),
-					e.ID)
-			}
-			spread(e, amount)
-		}
 		e.SelfReported = false
 		w.move(e, ledger.Executed, w.now, "")
+		return nil
+	})
+}
+
+// Payments gives the line of an entry that has a number, counting from 1. For zero it gives all of the lines.
+func Payments(e Entry, number int) ([]ledger.Line, error) {
+	switch {
+	case number < 0 || number > len(e.Lines) || len(e.Lines) == 0:
+		return nil, fmt.Errorf("%s has no payment %d: it has %d", e.ID, number, len(e.Lines))
+	case number > 0:
+		return e.Lines[number-1 : number], nil
+	case len(currencies(e.Lines)) > 1:
+		return nil, fault.Hint(fmt.Errorf("%s is in more than one currency, so it has no one amount", e.ID),
+			"correct one of its payments at a time, with --payment")
+	}
+	return e.Lines, nil
+}
+
+// SetCost is an operator's statement that an entry was executed, and of what some of its [Payments] cost together.
+// Those that had no price get one in the currency of the entry, or else of its accounts.
+func (g *Guard) SetCost(ctx context.Context, id string, payment int, amount policy.Amount) (Entry, error) {
+	return g.changeEntry(ctx, id, func(w *work, e *Entry) error {
+		lines, err := Payments(*e, payment)
+		if err != nil {
+			return err
+		}
+		if amount < 0 || amount > policy.MaxAmount {
+			return refuse(policy.InvalidAmount, "an amount must be from zero to %s", policy.MaxAmount)
+		}
+		all, was := w.accountsOfEntry(*e), "it was "+summarize(e.Intents())
+		currency := cmp.Or(append(currencies(lines), e.Currency, all.currency())...)
+		var refunded policy.Amount
+		for _, l := range lines {
+			refunded += l.Refunded
+		}
+		if amount < refunded {
+			return fmt.Errorf("%s of %s has been refunded, so it cannot have cost less", refunded.In(currency), e.ID)
+		}
+		if e.Currency == "" {
+			was = "it had no price"
+			w.pin(all, currency)
+		}
+		spread(lines, amount-refunded, currency)
+		e.SelfReported = false
+		if e.State == ledger.Executed {
+			w.recordEntry("entry.corrected", e, was)
+		} else {
+			w.move(e, ledger.Executed, w.now, "")
+		}
 		return nil
 	})
 }
@@ -106,18 +139,22 @@ func checkAmount(e Entry, amount policy.Amount) error {
 	return nil
 }
 
-// spread makes the entry's lines total an amount. They are filled in order, and the last takes any excess.
-func spread(e *Entry, amount policy.Amount) {
-	var last *ledger.Line
-	amount -= e.Refunded
-	for i := range e.Lines {
-		l := &e.Lines[i]
-		if l.Currency != "" {
+// spread makes lines total an amount, net of their refunds, and makes each exact. They are filled in order. Any excess
+// goes to the first that lacks a price, or else to the last that moves money.
+func spread(lines []ledger.Line, amount policy.Amount, currency string) {
+	unpriced, last := slices.IndexFunc(lines, ledger.Line.LacksPrice), 0
+	for i := range lines {
+		l := &lines[i]
+		if l.Currency != "" || l.LacksPrice() {
 			share := min(l.Amount-l.Refunded, amount)
-			l.Amount, l.Unknown, amount, last = l.Refunded+share, false, amount-share, l
+			l.Amount, l.Currency, l.Unknown, l.Unpriced = l.Refunded+share, currency, false, false
+			amount, last = amount-share, i
 		}
 	}
-	last.Amount += amount
+	if unpriced >= 0 {
+		last = unpriced
+	}
+	lines[last].Amount, lines[last].Currency = lines[last].Amount+amount, currency
 }
 
 // Refund records that money of an executed entry came back. It restores every account and window that the entry counted

@@ -23,8 +23,8 @@ type Query struct {
 	Since, Until, Month string
 	// Where gives the value that each of some keys must have.
 	Where map[string]string
-	// Estimated chooses only the payments whose cost is a guess.
-	Estimated bool
+	// Estimated chooses only the payments whose cost is a guess, and Unpriced only those that lack a price.
+	Estimated, Unpriced bool
 	// Visible, if set, must accept the accounts that a payment was debited to.
 	Visible func(accounts ...string) bool
 
@@ -61,7 +61,7 @@ func (q Query) Validate() error {
 
 // filter reads the query's times in a zone. Without a zone it only checks them.
 func (q Query) filter(zone *time.Location, now time.Time) (f ledger.Filter, err error) {
-	f = ledger.Filter{Where: maps.Clone(q.Where), State: q.State, Estimated: q.Estimated, Visible: q.Visible}
+	f = ledger.Filter{Where: maps.Clone(q.Where), State: q.State, Estimated: q.Estimated, Unpriced: q.Unpriced, Visible: q.Visible}
 	normal := policy.Intent{Merchant: q.Where["merchant"], Category: q.Where["category"]}.Priced("")
 	for key, value := range map[string]string{"merchant": normal.Merchant, "category": normal.Category} {
 		if value != "" {

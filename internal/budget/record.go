@@ -25,6 +25,8 @@ type Spending struct {
 	Project   string `json:"project,omitzero"`
 	Agent     string `json:"agent,omitzero"`
 	Workspace string `json:"workspace,omitzero"`
+	// Key, if set, makes a retry safe: the same spending with the same key is booked once.
+	Key string `json:"key,omitzero"`
 }
 
 // recordTool is the tool, and the rule, of an entry that [Guard.Record] made.
@@ -40,6 +42,17 @@ func (g *Guard) Record(ctx context.Context, s Spending) (Entry, error) {
 		all, err := w.accountsToRecord(Caller{Agent: s.Agent, Project: s.Project, Workspace: s.Workspace})
 		if err != nil {
 			return Entry{}, err
+		}
+		call, err := w.callOfRecord(s)
+		if err != nil {
+			return Entry{}, err
+		}
+		first, repeated := w.EntryOfCall("", call.ID)
+		if repeated && first.Digest == call.Digest {
+			return first, nil
+		} else if repeated {
+			return Entry{}, fault.Hint(fmt.Errorf("an earlier try was recorded, as %s: %s", first.ID,
+				summarize(first.Intents())), "correct that entry, unless this is another payment")
 		}
 		in := policy.Intent{
 			Rule: recordTool, Amount: s.Amount, Currency: s.Currency, Merchant: s.Merchant, Category: s.Category,
@@ -61,14 +74,25 @@ func (g *Guard) Record(ctx context.Context, s Spending) (Entry, error) {
 			return Entry{}, fault.Hint(fmt.Errorf("%s is not between 1970 and now", at.Format(time.RFC3339)),
 				"give the time at which the money was spent")
 		}
-		e := w.newEntry(Call{ID: w.NextID(recordTool), Tool: recordTool, Caller: Caller{Project: s.Project}}, all,
-			[]ledger.Line{{Intent: in}}, at)
+		e := w.newEntry(call, all, []ledger.Line{{Intent: in}}, at)
 		// No policy judged it.
 		e.State, e.SettledAt, e.Note, e.Grants, e.Raises = ledger.Executed, w.now, s.Note, nil, nil
 		w.recordEntry("entry.recorded", &e, "")
 		w.pin(all, e.Currency)
 		return e, nil
 	})
+}
+
+// callOfRecord gives a record with a key the same id at each try. Each workspace has keys of its own.
+func (w *work) callOfRecord(s Spending) (Call, error) {
+	call := Call{ID: w.NextID(recordTool), Tool: recordTool, Caller: Caller{Project: s.Project}}
+	if s.Key == "" {
+		return call, nil
+	}
+	id, idErr := fingerprint(append([]string{s.Key}, w.by.Workspaces...))
+	digest, err := fingerprint(&s)
+	call.ID, call.Digest = recordTool+"_"+id, digest
+	return call, cmp.Or(idErr, err)
 }
 
 // accountsToRecord gives the accounts that a record debits. The admin of a team's workspace may only debit that

@@ -19,6 +19,8 @@ type Report struct {
 	Since    time.Time `json:"since,omitzero"`
 	Until    time.Time `json:"until,omitzero"`
 	Timezone string    `json:"timezone"`
+	// Filters gives the value that each of some keys was narrowed to.
+	Filters map[string]string `json:"filters,omitzero"`
 }
 
 // ReportRow is the sums of the payments that share some keys and a currency. Only the keys of [Query.By] are set.
@@ -129,6 +131,9 @@ func (g *Guard) Report(ctx context.Context, q Query) (Report, error) {
 	report := Report{
 		Rows: make([]ReportRow, len(groups)), Since: c.filter.Since, Until: c.filter.Until, Timezone: c.zone.String(),
 	}
+	if len(q.Where) > 0 {
+		report.Filters = q.Where
+	}
 	for i, group := range groups {
 		report.Rows[i].Figures = group.Figures
 		for k, key := range q.By {
@@ -165,18 +170,4 @@ func (g *Guard) Search(ctx context.Context, q Query) iter.Seq2[Entry, error] {
 			yield(Entry{}, err)
 		}
 	}
-}
-
-func (g *Guard) entriesByID(ctx context.Context, ids []string) ([]Entry, error) {
-	return readPage(ctx, func(ctx context.Context) ([]Entry, error) {
-		return look(ctx, g, func(w *work) (page []Entry) {
-			for _, id := range ids {
-				e, found := w.Entry(id)
-				if found {
-					page = append(page, e)
-				}
-			}
-			return page
-		})
-	})
 }

@@ -114,8 +114,10 @@ func (h *history) act() {
 		_, _ = h.Refund(ctx, req.ID, policy.Amount(h.Int64N(3)*1000))
 	case n == 16:
 		_, _ = h.Release(ctx, req.ID)
+	case n == 17 && h.IntN(2) == 0:
+		_, _ = h.Confirm(ctx, req.ID)
 	case n == 17:
-		_, _ = h.Confirm(ctx, req.ID, policy.Amount(h.Int64N(2)*4*int64(policy.Unit)))
+		_, _ = h.SetCost(ctx, req.ID, h.IntN(2), policy.Amount(h.Int64N(2))*4*policy.Unit)
 	case n == 18 && h.IntN(8) == 0:
 		_, _ = h.Reset(ctx)
 	case n == 18:

@@ -67,7 +67,7 @@ func Open(home string) *Engine {
 
 // options gives what the config asks of a guard.
 func (e *Engine) options() budget.Options {
-	opts := budget.Options{Policies: e.policies}
+	opts := budget.Options{Policies: e.policies, CallsIn: hosts.CallsIn}
 	if e.Config != nil {
 		opts.CreateMissing = !e.Config.RequireHydration && e.Invalid == nil
 		if e.Config.ReleaseRefused {

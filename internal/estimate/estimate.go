@@ -5,11 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"math/big"
 	"slices"
 	"time"
 
-	"github.com/vaduno/vaduno-hook/internal/action"
 	"github.com/vaduno/vaduno-hook/internal/budget"
 	"github.com/vaduno/vaduno-hook/internal/fault"
 	"github.com/vaduno/vaduno-hook/internal/policy"
@@ -31,16 +31,16 @@ type Line struct {
 // Changes reports whether the line is to be anything but the estimate that it is.
 func (l Line) Changes() bool { return l.To != l.From || !l.Estimate }
 
-// Find gives the estimates that a query chooses, oldest first, each to be left as it is.
-func Find(ctx context.Context, from action.Target, q budget.Query) (lines []Line, err error) {
-	q.Estimated = true
-	for e, err := range action.Search(ctx, from, q) {
+// Find gives the estimates that some keys choose among the entries of a search, each to be left as it is.
+// An empty currency stands for any.
+func Find(entries iter.Seq2[budget.Entry, error], where map[string]string, currency string) (lines []Line, err error) {
+	for e, err := range entries {
 		if err != nil {
 			return nil, err
 		}
 		for i, l := range e.Lines {
 			amount := e.Estimated(l)
-			if amount > 0 && chooses(q.Where, l.Intent) {
+			if amount > 0 && chooses(where, l.Intent) && (currency == "" || currency == l.Currency) {
 				same := budget.Correction{Entry: e.ID, Line: i, From: amount, To: amount, Estimate: true}
 				lines = append(lines, Line{Usage{l.Intent, e.At}, same, l.Refunded})
 			}
@@ -65,8 +65,11 @@ func chooses(where map[string]string, in policy.Intent) bool {
 	return true
 }
 
-// Reprice sets the lines that have tokens to the cost that price gives them. It answers an intent for each usage.
-func Reprice(lines []Line, price func([]Usage) ([]policy.Intent, error)) error {
+// Prices answers an intent for each usage.
+type Prices func([]Usage) ([]policy.Intent, error)
+
+// Reprice sets the lines that have tokens to the cost that price gives them.
+func Reprice(lines []Line, price Prices) error {
 	var metered []*Line
 	var usages []Usage
 	for i, l := range lines {
@@ -128,7 +131,7 @@ const (
 )
 
 // Apply makes the corrections of the lines that change. After an error, it says how far it came.
-func Apply(ctx context.Context, to action.Target, lines []Line) error {
+func Apply(ctx context.Context, lines []Line, correct func(context.Context, []budget.Correction) error) error {
 	var corrections []budget.Correction
 	for _, l := range lines {
 		if l.Changes() {
@@ -138,7 +141,7 @@ func Apply(ctx context.Context, to action.Target, lines []Line) error {
 	done, cost := 0, policy.Amount(0)
 	for some := range slices.Chunk(corrections, batch) {
 		ctx, cancel := context.WithTimeout(ctx, batchTimeout)
-		_, err := action.Do(ctx, to, action.Correct{Corrections: some})
+		err := correct(ctx, some)
 		cancel()
 		if err != nil && done > 0 {
 			err = fmt.Errorf("only %d of %d estimates were corrected, to %s: %w", done, len(corrections), cost, err)

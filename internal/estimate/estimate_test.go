@@ -8,7 +8,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/vaduno/vaduno-hook/internal/action"
 	"github.com/vaduno/vaduno-hook/internal/budget"
 	"github.com/vaduno/vaduno-hook/internal/estimate"
 	"github.com/vaduno/vaduno-hook/internal/fault"
@@ -66,12 +65,12 @@ type fading struct {
 	taken int
 }
 
-func (f *fading) Perform(_ context.Context, _ action.Row, in any) (any, error) {
+func (f *fading) correct(_ context.Context, some []budget.Correction) error {
 	if f.taken > 0 {
-		return nil, errors.New("the server is away")
+		return errors.New("the server is away")
 	}
-	f.taken = len(in.(action.Correct).Corrections)
-	return action.Corrected{Corrected: f.taken}, nil
+	f.taken = len(some)
+	return nil
 }
 
 func TestAFailureHalfwaySaysWhatWasCorrected(t *testing.T) {
@@ -79,7 +78,7 @@ func TestAFailureHalfwaySaysWhatWasCorrected(t *testing.T) {
 	for i := range lines {
 		lines[i].To = policy.Unit
 	}
-	err := estimate.Apply(t.Context(), &fading{}, lines)
+	err := estimate.Apply(t.Context(), lines, new(fading).correct)
 	said := fmt.Sprint(err, "; ", fault.HintOf(err))
 	if !strings.Contains(said, "only 200 of 300") || !strings.Contains(said, "take 200.00 off") {
 		t.Error(said)

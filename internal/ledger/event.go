@@ -137,6 +137,13 @@ type Entry struct {
 	Project string `json:"project,omitzero"`
 	// Reference is the first of the lines' references.
 	Reference string `json:"reference,omitzero"`
+
+	// The last two fields are never journalled. The guard fills them in when it lists an entry.
+
+	// Lapsed says that a held or failed entry counts against no limit now.
+	Lapsed bool `json:"lapsed,omitzero"`
+	// Call is what the host's transcript says of a call that is held.
+	Call *ApprovalCall `json:"call,omitzero"`
 }
 
 // Intents gives the intents of the entry's lines.
@@ -166,6 +173,11 @@ type Line struct {
 	Envelope string `json:"envelope,omitzero"`
 	// Seen says that the meter has matched a request to this line, and so did not count that request again.
 	Seen bool `json:"seen,omitzero"`
+}
+
+// LacksPrice reports whether the line holds no money because nobody knows what it costs.
+func (l Line) LacksPrice() bool {
+	return l.Amount == 0 && (l.Unknown || l.Unpriced || l.Ask != "" && l.Currency == "")
 }
 
 // Debit is an account that an entry counts in. Epoch is the number of resets that the account had seen.

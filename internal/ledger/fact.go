@@ -53,7 +53,7 @@ func factOf(e *Entry, l Line) fact {
 	if l.Tokens != nil {
 		f.tokens = [...]int64{l.Tokens.Input, l.Tokens.Cached, l.Tokens.Output}
 	}
-	f.unpriced = l.Amount == 0 && (l.Unknown || l.Unpriced || l.Ask != "" && l.Currency == "")
+	f.unpriced = l.LacksPrice()
 	f.estimated = e.Estimated(l) > 0
 	return f
 }

@@ -47,8 +47,8 @@ type Filter struct {
 	// FromRow promises that no entry made before this row of the journal is wanted, so those need not be read.
 	FromRow uint64
 	State   string
-	// Estimated chooses only the lines whose cost is a guess.
-	Estimated bool
+	// Estimated chooses only the lines whose cost is a guess, and Unpriced only those that lack a price.
+	Estimated, Unpriced bool
 	// Visible, if set, must accept the accounts that were debited.
 	Visible func(accounts ...string) bool
 }
@@ -140,7 +140,8 @@ func (s *survey) read(summary []byte) error {
 			superseded = *word&bit != 0
 			*word |= bit
 		}
-		if superseded || stored.at < s.first || stored.at > s.last || s.Estimated && !stored.estimated {
+		if superseded || stored.at < s.first || stored.at > s.last ||
+			s.Estimated && !stored.estimated || s.Unpriced && !stored.unpriced {
 			continue
 		}
 		f := stored

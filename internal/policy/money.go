@@ -81,6 +81,19 @@ func (a Amount) In(currency string) string {
 	return strings.TrimSpace(a.format(minorDigits(currency)) + " " + currency)
 }
 
+// Rounded is [Amount.In] for a sum, which is given to the cent, or whatever its currency's minor unit is. A sum below
+// that stays exact, so that it never reads as nothing. So does one in a coin or token, whose cent may be worth much.
+func (a Amount) Rounded(currency string) string {
+	cent := Unit
+	for range minorDigits(currency) {
+		cent /= 10
+	}
+	if a >= cent && len(currency) == 3 && !strings.Contains("BTC ETH SOL BNB XMR", currency) {
+		a = a.Plus(cent/2) / cent * cent
+	}
+	return a.In(currency)
+}
+
 func (a Amount) format(decimals int) string {
 	if a < 0 {
 		return "-" + (-max(a, -math.MaxInt64)).format(decimals)

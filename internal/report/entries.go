@@ -42,12 +42,23 @@ func Entries(w io.Writer, entries iter.Seq2[budget.Entry, error]) error {
 			t.Row("ID", "RESERVED", "STATE", "TOOL_USE_ID", "PAYMENT")
 		}
 		none = false
-		t.Row(e.ID, Clock(e.At), e.State, e.ToolUseID, join("; ", Entry(e), leaseNote(e, now)))
+		t.Row(e.ID, Clock(e.At), e.State, e.ToolUseID, join("; ", Entry(e), leaseNote(e, now), listedNote(e)))
 	}
 	if none {
 		t.Row("No entries.")
 	}
 	return t.Flush()
+}
+
+// listedNote says what a list of entries knows beyond the journal.
+func listedNote(e budget.Entry) (note string) {
+	if e.Lapsed {
+		note = "it is outside every limit now"
+	}
+	if e.Call != nil {
+		note = join("; ", note, "the call: "+text.Clip(e.Call.Text, 200))
+	}
+	return note
 }
 
 // EntriesCSV writes entries for a spreadsheet, which will evaluate none of their text.

@@ -114,6 +114,8 @@ func leaseNote(e budget.Entry, now time.Time) string {
 		return ""
 	case now.Before(e.Lease):
 		return "its meter is running"
+	case e.Lapsed:
+		return "its meter stopped reporting"
 	}
 	return "its meter stopped reporting, so all of it counts"
 }

@@ -19,7 +19,7 @@ func Intent(in policy.Intent) string {
 		amount = "an unknown amount"
 	case in.Unknown:
 		amount = in.Amount.In(in.Currency) + " (estimate)"
-	case in.Money():
+	case in.Money(), in.Currency != "" && in.Model == "": // A payment that was corrected to zero keeps its currency.
 		amount = in.Amount.In(in.Currency)
 	}
 	if len(in.Operations) > 0 {

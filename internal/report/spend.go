@@ -27,6 +27,7 @@ func SplitKeys(lists []string) []string {
 }
 
 // SpendCSV writes a report for a spreadsheet, which will evaluate none of its text.
+// A report that is narrowed by some key has one more column at the end, which names its filters and its period.
 func SpendCSV(w io.Writer, r budget.Report, by []string) error {
 	const columns = "currency spent held refunded count unpriced estimated input_tokens cached_tokens output_tokens"
 	rows := [][]string{slices.Concat(by, strings.Fields(columns))}
@@ -34,6 +35,12 @@ func SpendCSV(w io.Writer, r budget.Report, by []string) error {
 		rows = append(rows, append(each(append(row.Values(by), row.Currency), text.Cell),
 			row.Spent.String(), row.Held.String(), row.Refunded.String(), whole(row.Count), whole(row.Unpriced),
 			row.Estimated.String(), whole(row.InputTokens), whole(row.CachedTokens), whole(row.OutputTokens)))
+	}
+	if len(r.Filters) > 0 {
+		rows[0] = append(rows[0], "filters")
+		for i := 1; i < len(rows); i++ {
+			rows[i] = append(rows[i], text.Cell(scope(r)))
+		}
 	}
 	return csv.NewWriter(w).WriteAll(rows)
 }
@@ -48,14 +55,14 @@ type column struct {
 
 // columnsOf leaves out the estimates and the tokens if no row has any.
 func columnsOf(rows []budget.ReportRow) []column {
-	columns := []column{{"SPENT", func(f ledger.Figures, in string) string { return f.Spent.In(in) }}}
+	columns := []column{{"SPENT", func(f ledger.Figures, in string) string { return f.Spent.Rounded(in) }}}
 	if slices.ContainsFunc(rows, isEstimated) {
 		columns = append(columns,
-			column{"ESTIMATED", func(f ledger.Figures, in string) string { return f.Estimated.In(in) }})
+			column{"ESTIMATED", func(f ledger.Figures, in string) string { return f.Estimated.Rounded(in) }})
 	}
 	columns = append(columns,
-		column{"HELD", func(f ledger.Figures, in string) string { return f.Held.In(in) }},
-		column{"REFUNDED", func(f ledger.Figures, in string) string { return f.Refunded.In(in) }})
+		column{"HELD", func(f ledger.Figures, in string) string { return f.Held.Rounded(in) }},
+		column{"REFUNDED", func(f ledger.Figures, in string) string { return f.Refunded.Rounded(in) }})
 	if slices.ContainsFunc(rows, func(r budget.ReportRow) bool { return r.InputTokens+r.OutputTokens > 0 }) {
 		columns = append(columns,
 			column{"TOKENS IN", func(f ledger.Figures, _ string) string { return whole(f.InputTokens) }},
@@ -84,9 +91,9 @@ func Spend(w io.Writer, r budget.Report, by []string) error {
 	}
 	t, columns, estimates := NewTable(w), columnsOf(rows), slices.ContainsFunc(rows, isEstimated)
 	if len(rows) == 0 {
-		t.Row("Nothing was spent " + period(r) + ".")
+		t.Row("Nothing was spent " + scope(r) + ".")
 	} else {
-		Line(w, "Spending %s", period(r))
+		Line(w, "Spending %s", scope(r))
 		if len(by) == 0 {
 			by, rows = []string{""}, nil
 		}
@@ -110,6 +117,9 @@ func Spend(w io.Writer, r budget.Report, by []string) error {
 	} else if unpriced > 1 {
 		t.Row(fmt.Sprintf("%d unpriced calls ran. What they cost is not in these sums.", unpriced))
 	}
+	if unpriced > 0 {
+		t.Row("'vaduno-hook entries --unpriced' lists such calls, and 'settle ID --amount N' gives one its price.")
+	}
 	return t.Flush()
 }
 
@@ -118,6 +128,14 @@ func spendBar(f ledger.Figures, largest policy.Amount) string {
 	const width = 20
 	blocks := func(a policy.Amount) int { return int(math.Ceil(width * float64(a) / float64(max(largest, 1)))) }
 	return strings.Repeat("█", blocks(f.Spent)) + strings.Repeat("░", blocks(f.Held))
+}
+
+// scope says which payments a report is of.
+func scope(r budget.Report) string {
+	filters := each(slices.Sorted(maps.Keys(r.Filters)), func(key string) string {
+		return key + "=" + cmp.Or(r.Filters[key], "(none)")
+	})
+	return join(", with ", period(r), strings.Join(filters, " and "))
 }
 
 func period(r budget.Report) string {

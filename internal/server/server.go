@@ -21,6 +21,8 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/disk"
 	"github.com/vaduno/vaduno-hook/internal/engine"
 	"github.com/vaduno/vaduno-hook/internal/fault"
+	"github.com/vaduno/vaduno-hook/internal/estimate"
+	"github.com/vaduno/vaduno-hook/internal/host/hosts"
 	"github.com/vaduno/vaduno-hook/internal/ledger"
 	"github.com/vaduno/vaduno-hook/internal/ledger/bolt"
 	"github.com/vaduno/vaduno-hook/internal/ledger/postgres"
@@ -52,6 +54,8 @@ type Options struct {
 	Log    *slog.Logger
 	// Version is the version of this program, which a team's hooks must share.
 	Version string
+	// Prices prices estimates again.
+	Prices estimate.Prices
 	// Now replaces the clock that payments are judged by.
 	Now func() time.Time
 }
@@ -133,6 +137,7 @@ func (s *Server) newEnv() *action.Env {
 			return deliver.Test(s.Home, to), nil
 		},
 		MaxList: maxList,
+		Prices: s.Prices,
 		Changed: s.changes.wait,
 		Decided: s.metrics.decided,
 	}
@@ -143,6 +148,7 @@ func (s *Server) newEnv() *action.Env {
 	}
 	// A server without a team runs on the machine that it guards, so it can tell the dashboard about that machine.
 	env.Store = bolt.New(s.Home)
+	opts.CallsIn = hosts.CallsIn
 	env.Guard = budget.Over(env.Store, s.Home, opts)
 	env.HookOff = func() bool { return doctor.Off(s.Home, ".", false) != "" }
 	user, _ := os.UserHomeDir() // If that is unknown, the home is not the default one.

@@ -11,6 +11,7 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/fault"
 	"github.com/vaduno/vaduno-hook/internal/host"
 	"github.com/vaduno/vaduno-hook/internal/host/claude"
+	"github.com/vaduno/vaduno-hook/internal/host/claude/protocol"
 	"github.com/vaduno/vaduno-hook/internal/host/codex"
 	"github.com/vaduno/vaduno-hook/internal/host/copilot"
 	"github.com/vaduno/vaduno-hook/internal/host/gemini"
@@ -98,6 +99,9 @@ func NeverRan(transcript string, ids []string) (refused []string) {
 	}
 	return refused
 }
+
+// CallsIn gives the text of some calls from their transcript. Only Claude Code's transcripts are read.
+func CallsIn(transcript string, ids []string) map[string]string { return protocol.CallsIn(transcript, ids) }
 
 // StatusLine reads the session and its project from the input of a status line's command.
 func StatusLine(input []byte) (session, project string) { return claude.StatusLine(input) }

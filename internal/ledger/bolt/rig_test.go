@@ -69,7 +69,7 @@ func usedHome(t *testing.T) *home {
 			t.Fatal(d.Reason)
 		}
 		if i%3 != 0 {
-			must(h.Confirm(ctx, id, 0))
+			must(h.Confirm(ctx, id))
 		}
 	}
 	must(h.RevokeGrant(ctx, must(h.IssueGrant(ctx, "agent:ann", "trial", policy.Policy{})).ID))

@@ -3,6 +3,7 @@ package protocol
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"errors"
 	"io"
 	"os"
@@ -38,7 +39,35 @@ func (p Payload) Transcript() string {
 // The proof is a field that the host writes at the top level of the result's row, never text, which a tool can imitate.
 // An id that was used more than once must have been refused every time. A transcript that is missing, not a regular
 // file, over 256 MiB or not read within a second proves nothing.
-func NeverRan(transcript string, toolUseIDs []string) []string {
+func NeverRan(transcript string, toolUseIDs []string) (refused []string) {
+	calls := readCalls(transcript, toolUseIDs)
+	for _, id := range toolUseIDs {
+		c := calls[id]
+		if c != nil && !c.mayHaveRun && c.refusals >= max(c.uses, 1) {
+			refused = append(refused, id)
+		}
+	}
+	return refused
+}
+
+// CallsIn gives the shell line, or else the input, of each of the calls that the transcript has exactly once.
+func CallsIn(transcript string, toolUseIDs []string) map[string]string {
+	texts := map[string]string{}
+	for id, c := range readCalls(transcript, toolUseIDs) {
+		if c.uses != 1 {
+			continue
+		}
+		var shell struct {
+			Command string `json:"command"`
+		}
+		_ = wire.Decode(c.input, &shell) // An input of any other form is shown whole.
+		texts[id] = cmp.Or(shell.Command, string(c.input))
+	}
+	return texts
+}
+
+// readCalls gives what a transcript says of some ids, or nothing unless all of it could be read.
+func readCalls(transcript string, toolUseIDs []string) map[string]*call {
 	if len(toolUseIDs) == 0 {
 		return nil
 	}
@@ -55,19 +84,13 @@ func NeverRan(transcript string, toolUseIDs []string) []string {
 	if !scanRows(io.LimitReader(f, info.Size()), int(min(info.Size()+1, maxRow)), calls) {
 		return nil
 	}
-	var refused []string
-	for _, id := range toolUseIDs {
-		c := calls.byID[id]
-		if c != nil && !c.mayHaveRun && c.refusals >= max(c.uses, 1) {
-			refused = append(refused, id)
-		}
-	}
-	return refused
+	return calls.byID
 }
 
 // call is what a transcript says of one id.
 type call struct {
 	id             string
+	input          wire.Raw
 	uses, refusals int
 	mayHaveRun     bool
 }
@@ -162,6 +185,7 @@ type block struct {
 	Type      string `json:"type"`
 	ID        string `json:"id"`
 	ToolUseID string `json:"tool_use_id"`
+	Input wire.Raw `json:"input"`
 }
 
 func (c *call) note(r *row) {
@@ -178,7 +202,7 @@ func (c *call) note(r *row) {
 	for _, b := range blocks {
 		switch {
 		case b.Type == "tool_use" && b.ID == c.id:
-			c.uses++
+			c.uses, c.input = c.uses+1, slices.Clone(b.Input)
 		case b.Type == "tool_result":
 			results++
 			ours = ours || b.ToolUseID == c.id
