@@ -77,7 +77,7 @@ type ListEntries struct {
 	Filter
 	State     string  `json:"state"`
 	Estimated bool    `json:"estimated"`
-	Unpriced bool `json:"unpriced"`
+	Unpriced  bool    `json:"unpriced"`
 	Limit     *uint64 `json:"limit"`
 	After     string  `json:"after"`
 	Order     string  `json:"order"`

@@ -64,11 +64,13 @@ func Table() []Row {
 			"Gives back all that a held or failed entry counts for."),
 		row[Confirm]("POST /v1/entries/{id}/settle", admins,
 			"Marks an entry executed. An `amount` replaces the entry's, or that of its `payment`, counting from 1. "+
-				"`free` makes it zero. With `ask_first`, five times the old amount or more is refused as `LARGE_AMOUNT`."),
+				"`free` makes it zero. With `ask_first`, five times the old amount or more is refused as "+
+				"`LARGE_AMOUNT`."),
 		row[Refund]("POST /v1/entries/{id}/refund", admins,
 			"Records that money of an executed entry came back: `amount`, or else all that is left."),
 		row[SettleEstimates]("POST /v1/estimates/settle", admins,
-			"Does what `settle --estimates` does, by the server's prices. `from` is what the estimates must add up to."),
+			"Does what `settle --estimates` does, by the server's prices. "+
+				"`from` is what the estimates must add up to."),
 		row[Correct]("POST /v1/corrections", admins,
 			"Corrects from 1 to 500 estimates. `line` is a place in the entry's `intents`, from 0. `from` and `to` "+
 				"are net of refunds, and `estimate` says that `to` is a guess too. If a line is no longer an "+

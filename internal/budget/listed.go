@@ -61,7 +61,9 @@ func (g *Guard) addHeldCalls(entries []Entry) {
 		texts := g.opts.CallsIn(transcript, held)
 		for i, e := range entries {
 			if e.Transcript == transcript && texts[e.ToolUseID] != "" {
-				entries[i].Call = &ApprovalCall{Tool: e.Tool, Project: e.Project, Text: secret.Excerpt(texts[e.ToolUseID])}
+				entries[i].Call = &ApprovalCall{
+					Tool: e.Tool, Project: e.Project, Text: secret.Excerpt(texts[e.ToolUseID]),
+				}
 			}
 		}
 	}

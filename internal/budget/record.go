@@ -39,10 +39,6 @@ const clockSlack = time.Minute
 // refuses it. It is refused if its currency has no rate.
 func (g *Guard) Record(ctx context.Context, s Spending) (Entry, error) {
 	return act(ctx, g, func(w *work) (Entry, error) {
-		all, err := w.accountsToRecord(Caller{Agent: s.Agent, Project: s.Project, Workspace: s.Workspace})
-		if err != nil {
-			return Entry{}, err
-		}
 		call, err := w.callOfRecord(s)
 		if err != nil {
 			return Entry{}, err
@@ -53,6 +49,10 @@ func (g *Guard) Record(ctx context.Context, s Spending) (Entry, error) {
 		} else if repeated {
 			return Entry{}, fault.Hint(fmt.Errorf("an earlier try was recorded, as %s: %s", first.ID,
 				summarize(first.Intents())), "correct that entry, unless this is another payment")
+		}
+		all, err := w.accountsToRecord(Caller{Agent: s.Agent, Project: s.Project, Workspace: s.Workspace})
+		if err != nil {
+			return Entry{}, err
 		}
 		in := policy.Intent{
 			Rule: recordTool, Amount: s.Amount, Currency: s.Currency, Merchant: s.Merchant, Category: s.Category,

@@ -22,7 +22,8 @@ const (
 		"version completion"
 	groups = "grant pool envelope claim raise runs"
 	// acts are the owner's commands by name. Only these are refused where it is not certain that our program runs.
-	acts = "approve reject withdraw release settle refund record reset freeze unfreeze init uninstall hydrate import hook " +
+	acts = "approve reject withdraw release settle refund record reset freeze unfreeze init uninstall hydrate " +
+		"import hook " +
 		"stream observe meter notify " + groups
 
 	ourOptions = "--home -home --settings -settings --managed-settings -managed-settings --out -out --reason -reason " +

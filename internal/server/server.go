@@ -20,8 +20,8 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/config"
 	"github.com/vaduno/vaduno-hook/internal/disk"
 	"github.com/vaduno/vaduno-hook/internal/engine"
-	"github.com/vaduno/vaduno-hook/internal/fault"
 	"github.com/vaduno/vaduno-hook/internal/estimate"
+	"github.com/vaduno/vaduno-hook/internal/fault"
 	"github.com/vaduno/vaduno-hook/internal/host/hosts"
 	"github.com/vaduno/vaduno-hook/internal/ledger"
 	"github.com/vaduno/vaduno-hook/internal/ledger/bolt"
@@ -137,7 +137,7 @@ func (s *Server) newEnv() *action.Env {
 			return deliver.Test(s.Home, to), nil
 		},
 		MaxList: maxList,
-		Prices: s.Prices,
+		Prices:  s.Prices,
 		Changed: s.changes.wait,
 		Decided: s.metrics.decided,
 	}

@@ -75,7 +75,8 @@ var visits = map[string][]string{
 	"POST /v1/entries/{id}/release": {"/v1/entries/$pay/release"},
 	"POST /v1/entries/{id}/settle":  {`/v1/entries/$pay/settle {"amount":"1"}`},
 	"POST /v1/entries/{id}/refund":  {"/v1/entries/$pay/refund"},
-	"POST /v1/estimates/settle": {`/v1/estimates/settle {"amount":"0"}`, `/v1/estimates/settle {"from":"9"}`, `/v1/estimates/settle {"workspace":"south"}`},
+	"POST /v1/estimates/settle": {`/v1/estimates/settle {"amount":"0"}`, `/v1/estimates/settle {"from":"9"}`,
+		`/v1/estimates/settle {"workspace":"south"}`},
 	"POST /v1/approvals/{id}/withdraw": {"/v1/approvals/$apr/withdraw"},
 	"POST /v1/corrections": {
 		`/v1/corrections {"corrections":[{"entry":"$pay","line":0,"from":"1","to":"0"}]}`,

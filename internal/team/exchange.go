@@ -44,6 +44,9 @@ func (r refusal) Error() string {
 	return fmt.Sprintf("the server answered %d %s: %s", r.Status, r.Code, strings.TrimPrefix(r.Message, r.Code+": "))
 }
 
+// Unwrap lets a caller find the failure as it would in a home without a team.
+func (r refusal) Unwrap() error { return new(action.Failure(r)) }
+
 // refusalOf gives the refusal in an error, or the zero value if the server gave none.
 func refusalOf(err error) refusal {
 	r, _ := errors.AsType[refusal](err)

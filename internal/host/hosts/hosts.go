@@ -101,7 +101,9 @@ func NeverRan(transcript string, ids []string) (refused []string) {
 }
 
 // CallsIn gives the text of some calls from their transcript. Only Claude Code's transcripts are read.
-func CallsIn(transcript string, ids []string) map[string]string { return protocol.CallsIn(transcript, ids) }
+func CallsIn(transcript string, ids []string) map[string]string {
+	return protocol.CallsIn(transcript, ids)
+}
 
 // StatusLine reads the session and its project from the input of a status line's command.
 func StatusLine(input []byte) (session, project string) { return claude.StatusLine(input) }

@@ -11,6 +11,11 @@ interface Intent {
   deny?: string;
   model?: string;
   calls?: number;
+  credits?: number;
+  key?: string;
+  unpriced?: boolean;
+  ask?: string;
+  refunded?: string;
 }
 
 interface Entry {
@@ -32,6 +37,11 @@ interface Entry {
   flags?: string[];
   /** Set on a meter's lease: until this time, the meter is thought to be running. */
   lease?: string;
+  host?: string;
+  credits_refunded?: boolean;
+  /** Only a list of entries has these two. */
+  lapsed?: boolean;
+  call?: { text: string };
 }
 
 interface EntryPage {
@@ -63,6 +73,7 @@ interface Grant {
     ask_above?: string;
     valid_until?: string;
     timezone?: string;
+    projects?: string[];
     workspace?: string;
     limits?: { amount?: string; per?: string }[];
   };
@@ -229,6 +240,12 @@ type ReportRow = Figures & { currency: string } & Partial<Record<ReportKey, stri
 interface SpendReport {
   rows: ReportRow[];
   timezone: string;
+}
+
+interface EstimatesOutcome extends Answer {
+  chosen: number;
+  corrected: number;
+  rows: { merchant: string; model: string; from: string; to: string; still_estimated?: string }[];
 }
 
 interface Token {

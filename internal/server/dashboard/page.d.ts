@@ -18,6 +18,7 @@ interface Field {
   choices?: Choice[];
   amount?: { zero?: boolean; most?: string };
   time?: boolean;
+  suggestions?: string[];
   /** Tells whether the field is in use, given what the others hold. */
   when?: (typed: Values) => boolean;
 }
@@ -39,6 +40,10 @@ interface Act {
   fields?: Field[];
   /** Makes the request's body, if that is not just the values. It may throw a sentence for the person. */
   body?: (values: Values) => object;
+  /** Has the server question an amount that is far above the one it replaces. */
+  askFirst?: boolean;
+  /** Is called once the ledger has done the act, or has refused it. */
+  answered?: () => void;
   /** Shows the answer, if there is more to it than its warnings. */
   result?: (answer: Answer) => void;
   /** Says what to do if the server does not answer. */

@@ -182,10 +182,10 @@ type row struct {
 }
 
 type block struct {
-	Type      string `json:"type"`
-	ID        string `json:"id"`
-	ToolUseID string `json:"tool_use_id"`
-	Input wire.Raw `json:"input"`
+	Type      string   `json:"type"`
+	ID        string   `json:"id"`
+	ToolUseID string   `json:"tool_use_id"`
+	Input     wire.Raw `json:"input"`
 }
 
 func (c *call) note(r *row) {

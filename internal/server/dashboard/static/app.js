@@ -1,5 +1,5 @@
 // Starts the page: signs in, follows the ledger, and shows the page that the address names.
-import { openLinkedApproval, showApprovals } from "./approvals.js";
+import { openLinkedApproval, refreshApproved, showApprovals } from "./approvals.js";
 import { showBanner } from "./banner.js";
 import { api, isShutOut } from "./client.js";
 import { byId, field, say } from "./dom.js";
@@ -12,7 +12,7 @@ import { showPools } from "./pools.js";
 import { showRaises } from "./raises.js";
 import { refreshRecent } from "./recent.js";
 import "./record.js";
-import { refreshReport } from "./report.js";
+import { arriveAtReport, refreshReport } from "./report.js";
 import { asked, askedPage } from "./route.js";
 import { arriveAtRuns, refreshRuns, showRunning } from "./runs.js";
 import { dropSession, hasSession, signIn, startOver, takeLink } from "./session.js";
@@ -25,9 +25,13 @@ import { refreshWelcome } from "./welcome.js";
  * @type {Record<string, {title: string, arrive?: () => unknown, refresh: () => unknown}>}
  */
 const pages = {
-  overview: { title: "Overview", refresh: () => Promise.all([refreshHolds(), refreshRecent(), refreshWelcome()]) },
+  overview: {
+    title: "Overview",
+    refresh: () => Promise.all([refreshHolds(), refreshApproved(), refreshRecent(), refreshWelcome()]),
+  },
   runs: { title: "Runs", arrive: arriveAtRuns, refresh: refreshRuns },
-  report: { title: "Report", refresh: () => void refreshReport() }, // It may be slow, and shows its own errors.
+  // A report may be slow, and shows its own errors.
+  report: { title: "Report", arrive: arriveAtReport, refresh: () => void refreshReport() },
   journal: { title: "Journal", arrive: arriveAtJournal, refresh: refreshJournal },
   team: { title: "Team", refresh: () => (showPools(), refreshTokens()) },
 };

@@ -1,7 +1,7 @@
 // The payments that wait for a person, and the one that a notice links to.
 import { api, Failure, isAway, sentence } from "./client.js";
 import { actButton, open, post } from "./dialog.js";
-import { byId, div, el, facts, p, say, show } from "./dom.js";
+import { byId, div, dotted, el, facts, item, p, say, show } from "./dom.js";
 import { moment, payment, relative, whose } from "./words.js";
 
 /** @param {Approval} approval */
@@ -62,6 +62,33 @@ export function showApprovals(approvals, linked) {
   Object.assign(byId("waiting"), { hidden: !approvals.length, ariaLabel: `${approvals.length} waiting for approval` });
 }
 
+/** @param {Approval} approval @returns {Act} */
+const withdrawal = (approval) => ({
+  label: "Take back",
+  title: "Take this approval back?",
+  path: `approvals/${approval.id}/withdraw`,
+  subject: `${payment(approval.intents)}, ${approval.id}`,
+  details: details(approval),
+  effect: "The payment is denied again, and waits for you to approve or reject it.",
+  done: "The approval is taken back.",
+  grave: true,
+});
+
+/** Lists the approvals that were given, and that no agent has used yet. */
+export async function refreshApproved() {
+  /** @type {{approvals: Approval[]}} */
+  const { approvals } = await api("approvals?state=approved");
+  show(
+    "approved",
+    approvals.map((approval) => {
+      const { id, intents, accounts, decided_by, expires } = approval;
+      const standing = `Approved${decided_by ? ` by ${decided_by}` : ""}, and not used yet`;
+      const words = dotted(standing, whose(accounts), id, `expires ${relative(expires)}`);
+      return item(payment(intents), words, [actButton(withdrawal(approval))]);
+    }),
+  );
+}
+
 /** @type {string | null} */
 let opened = null;
 
@@ -89,10 +116,11 @@ function present(approval) {
       expired: `It expired on ${moment(expires)}. The agent must ask again.`,
       used: `It was approved${by}, and the agent has used it.`,
     };
-    return open("This payment no longer waits", [
-      p("note", /** @type {Values} */ (outcome)[state] ?? `It was ${state}${by}.`),
-      details(approval),
-    ]);
+    return open(
+      "This payment no longer waits",
+      [p("note", /** @type {Values} */ (outcome)[state] ?? `It was ${state}${by}.`), details(approval)],
+      [state === "approved" && actButton(withdrawal(approval))],
+    );
   }
   document.querySelector(".approval.linked")?.scrollIntoView({ block: "nearest" });
   const problem = el("div", { className: "error", role: "alert" });

@@ -8,10 +8,11 @@ const patience = 12_000;
 
 /** A request that failed. Its status is 0 if the server did not answer. */
 export class Failure extends Error {
-  /** @param {number} status @param {string} message */
-  constructor(status, message) {
+  /** @param {number} status @param {string} message @param {string} [code] the server's */
+  constructor(status, message, code) {
     super(message);
     this.status = status;
+    this.code = code;
   }
 }
 
@@ -50,9 +51,9 @@ export async function request(path, body, { token = localStorage.getItem(session
   // Any other kind of answer is from a proxy or a tunnel that cannot reach the server.
   if (response.headers.get("Content-Type") !== "application/json")
     throw new Failure(0, `The server does not answer (HTTP ${response.status}).`);
-  /** @type {{error: string, hint?: string}} */
-  const { error, hint } = JSON.parse(answer);
-  throw new Failure(response.status, hint ? `${sentence(error)} ${sentence(hint)}` : sentence(error));
+  /** @type {{error: string, hint?: string, code: string}} */
+  const { error, hint, code } = JSON.parse(answer);
+  throw new Failure(response.status, hint ? `${sentence(error)} ${sentence(hint)}` : sentence(error), code);
 }
 
 /** @template T @param {Parameters<typeof request>} call @returns {Promise<T>} */

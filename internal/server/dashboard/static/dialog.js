@@ -1,5 +1,5 @@
 // The page's only dialog. It shows a record or asks for an act, and keeps its content while the page redraws behind it.
-import { api, isAway, messageOf } from "./client.js";
+import { api, Failure, isAway, messageOf } from "./client.js";
 import { byId, div, el, p, toast } from "./dom.js";
 import { buildFields } from "./fields.js";
 import { wake } from "./live.js";
@@ -42,7 +42,7 @@ export function ask(act) {
   const submit = el("button", { id: "confirm", className: act.grave ? "primary danger" : "primary" }, act.label);
   const lead = act.details ?? (act.subject && p("", el("strong", {}, act.subject)));
   const form = open(act.title ?? `${act.label}?`, [lead, p("muted", act.effect), ...fields.nodes], [submit], problem);
-  if (act.fields?.[0].required) form.querySelector("input")?.focus();
+  if (act.fields?.[0]?.required) form.querySelector("input")?.focus();
   form.onsubmit = (event) => {
     event.preventDefault();
     post(act, fields.read, submit, problem);
@@ -68,10 +68,13 @@ export async function post(act, read, button, problem) {
   const waiting = setTimeout(() => complain(p("", "The server has not answered yet."), ...doubt()), slow);
   button.ariaDisabled = "true";
   problem.replaceChildren();
+  /** @type {Values} */
+  let values = {};
   try {
-    const values = read();
+    values = read();
     /** @type {Answer} */
-    const answer = await api(act.path, act.body?.(values) ?? values);
+    const answer = await api(act.path, { ...(act.body?.(values) ?? values), ask_first: act.askFirst });
+    act.answered?.();
     const caveats = (answer.warnings ?? []).map((text) => p("note warn", text));
     if (act.result) act.result(answer);
     else if (caveats.length) open(act.done, caveats);
@@ -81,7 +84,15 @@ export async function post(act, read, button, problem) {
     }
     wake();
   } catch (error) {
-    complain(p("", messageOf(error)), ...(isAway(error) ? doubt() : []));
+    const refusal = error instanceof Failure && error.status === 409 ? error : undefined;
+    if (refusal) act.answered?.();
+    const onclick = () => post({ ...act, askFirst: undefined }, () => values, button, problem);
+    complain(
+      p("", messageOf(error)),
+      ...(isAway(error) ? doubt() : []),
+      refusal?.code === "LARGE_AMOUNT" &&
+        el("button", { type: "button", id: "insist", onclick }, `Yes, ${values.amount} is right`),
+    );
   } finally {
     clearTimeout(waiting);
     button.ariaDisabled = null;

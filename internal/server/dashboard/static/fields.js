@@ -1,6 +1,8 @@
 // The fields of a form. What is typed is checked here, so that a mistake gets a sentence and the focus.
+import { instant } from "./calendar.js";
 import { el, options, span } from "./dom.js";
 import { readAmount } from "./money.js";
+import { zone } from "./state.js";
 
 /** @param {Field} spec */
 function control({ name, choices, amount, time, value }) {
@@ -23,7 +25,7 @@ function valueOf({ label, required, amount, time }, node) {
   if (node.validity.badInput) throw new Error(`Give “${label}” a whole date and time.`);
   if (!typed && required) throw new Error(`Fill in “${label}”.`);
   if (typed && amount) return readAmount(typed, amount);
-  return typed && time ? new Date(typed).toISOString() : typed;
+  return typed && time ? instant(typed, zone()) : typed;
 }
 
 /** @param {Field[]} specs */
@@ -31,7 +33,14 @@ export function buildFields(specs) {
   const fields = specs.map((spec) => {
     const node = control(spec);
     node.ariaRequired = spec.required ? "true" : null;
-    return { spec, node, label: el("label", {}, spec.label, node, spec.hint && span("muted", spec.hint)) };
+    const hint = spec.time ? `In ${zone()}, the time zone of reports.` : spec.hint;
+    const label = el("label", {}, spec.label, node, hint && span("muted", hint));
+    if (spec.suggestions) {
+      const id = `${spec.name}-suggestions`;
+      label.append(el("datalist", { id }, ...options(spec.suggestions.map((value) => [value, value]))));
+      node.setAttribute("list", id);
+    }
+    return { spec, node, label };
   });
   const showThoseInUse = () => {
     const typed = Object.fromEntries(fields.map(({ node }) => [node.name, node.value]));

@@ -22,6 +22,18 @@ export const minus = (amount, less) =>
 /** @param {string} [amount] */
 export const some = (amount = "0") => Number(amount) > 0;
 
+const isoCurrencies = Intl.supportedValuesOf("currency");
+
+/**
+ * Gives a sum to the cent. One below a cent stays exact, so that it never reads as nothing. So does one in a coin or
+ * token, whose cent may be worth much.
+ * @param {string} amount
+ */
+export function cents(amount, currency = "USD") {
+  const [exact, cent] = [millionths(amount), 10_000n];
+  return decimal(exact < cent || !isoCurrencies.includes(currency) ? exact : ((exact + cent / 2n) / cent) * cent);
+}
+
 /**
  * Reads an amount that a person typed, or throws a sentence for them. Some phones offer only a comma for the decimal point,
  * so one is taken where it cannot be a separator of thousands.

@@ -5,7 +5,7 @@ export function payment(intents = []) {
   return intents
     .map((intent) => {
       let what = intent.seller_action ?? intent.operations?.join("+") ?? intent.rule ?? "A call";
-      if (intent.amount) what = `${intent.amount} ${intent.currency ?? ""}`;
+      if (intent.amount || intent.currency) what = `${intent.amount ?? "0.00"} ${intent.currency ?? ""}`;
       if (intent.unknown) what = intent.deny ? "An unknown amount" : `An estimated ${what}`;
       if (intent.merchant) what += ` to ${intent.merchant}`;
       return intent.model ? `${what} for ${intent.model}` : what;
