@@ -68,7 +68,7 @@ func settleEntry(_ context.Context, c *cli.Context, on action.Target) error {
 
 // askingFirst does an act that may question its amount, and puts that question to a person. A script is never asked.
 func askingFirst[T any](c *cli.Context, act func(ask bool) (T, error)) (T, error) {
-	result, err := act(isTerminal(os.Stdin) && isTerminal(os.Stderr) && !c.Bool("yes"))
+	result, err := act(isTerminal(os.Stdin) && !c.Bool("yes"))
 	question, failed := errors.AsType[*action.Failure](err)
 	if !failed || question.Code != action.LargeAmount {
 		return result, err

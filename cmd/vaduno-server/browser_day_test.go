@@ -116,7 +116,7 @@ agents.scout.limits = [{ amount = 10, per = "24h" }]
 	b.act(`#raises [value$="/end"]`)
 	b.counts("#raises .item", 0)
 
-	b.act("#raise", "amount", "8", "for", "", "until", time.Now().Add(72*time.Hour).Format("2006-01-02T15:04"))
+	b.act("#raise", "amount", "8", "for", "", "until", time.Now().UTC().Add(72*time.Hour).Format("2006-01-02T15:04"))
 	b.sees("#raises", "All spending: 8.00 USD more", "Ends in 3 days")
 	b.sees("#limits", "8.00 left", "raised by 8.00")
 	b.lacks("#notices")

@@ -39,7 +39,7 @@ agents.scout = {}
 	b.sees("dialog .error", "Fill in “Merchant”")
 	b.looks("record")
 	b.submit("merchant", "invoice.example", "account", "agent:scout", "note", "paid by wire", "at",
-		first.AddDate(0, 0, 15).Local().Format("2006-01-02T15:04"))
+		first.AddDate(0, 0, 15).Format("2006-01-02T15:04"))
 	b.lacks("dialog")
 	wantText(t, h.run("vaduno-hook", "entries", "--json"), "paid by wire")
 
@@ -90,12 +90,12 @@ agents.scout = {}
 	b.set("#period", "all")
 	b.sees("#report-total", "3060.30 USD")
 	h.pay("live", "4", "")
-	b.sees("#report-detail", "3060.30 spent and 4.00 held")
+	b.sees("#report-detail", "4.00 held")
 
 	// Currencies are never added together.
 	h.run("vaduno-hook", "record", "--amount", "7", "--currency", "EUR", "--merchant", "euro.example")
 	b.sees("#report-detail", "also 7.00 EUR")
-	b.sees("#report-total", "3064.30 USD")
+	b.sees("#report-total", "3060.30 USD spent")
 	b.set("#report-currency", "EUR")
 	b.sees("#report-total", "7.00 EUR")
 	b.counts("#report-rows .row", 1)

@@ -16,6 +16,7 @@ import (
 	"testing"
 
 	"github.com/vaduno/vaduno-hook/internal/testkit/build"
+	"github.com/vaduno/vaduno-hook/internal/testkit/loopback"
 	"github.com/vaduno/vaduno-hook/internal/wire"
 )
 
@@ -23,6 +24,10 @@ import (
 var bin string
 
 func TestMain(m *testing.M) {
+	bin = loopback.Inside()
+	if bin != "" {
+		loopback.Main(m)
+	}
 	bin = must(os.MkdirTemp("", "vaduno-bin"))
 	must(0, build.Into(bin, build.Hook, build.Server))
 	code := m.Run()

@@ -50,7 +50,8 @@ func TestEveryOperatorsCommandActsOnTheServerOverTLS(t *testing.T) {
 	nobody, member := desk{ann, ""}, desk{ann, tt.token("--agent", "ann")}
 
 	for _, line := range []string{
-		"log", "log --follow", "entries", "approvals", "approve apr_1", "reject apr_1", "release a", "settle a",
+		"log", "log --follow", "entries", "approvals", "approve apr_1", "reject apr_1", "withdraw apr_1", "release a",
+		"settle a",
 		"refund a", "freeze", "unfreeze", "reset",
 		"grant list", "grant show x", "grant issue n --amount 1", "grant revoke x", "grant remove x", "pool set lab 1",
 		"envelope list", "envelope open --amount 1", "envelope close x", "claim list", "claim take x", "claim drop x",
@@ -71,6 +72,8 @@ func TestEveryOperatorsCommandActsOnTheServerOverTLS(t *testing.T) {
 	}
 	admin.try("release a/../b?c#d%", "is released")
 	admin.try("settle .. --amount 4", "is executed", "4.00")
+	admin.try("settle .. --free", "is executed: 0.00 USD")
+	admin.try("settle .. --amount 4 --payment 1", "is executed: 4.00 USD")
 	admin.try("refund .. --amount 1 --json", `"refunded":"1.00"`)
 	admin.try("! release ..", "was executed", "vaduno-hook refund")
 	admin.try("! release nothing", "not found")

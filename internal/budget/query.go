@@ -61,7 +61,9 @@ func (q Query) Validate() error {
 
 // filter reads the query's times in a zone. Without a zone it only checks them.
 func (q Query) filter(zone *time.Location, now time.Time) (f ledger.Filter, err error) {
-	f = ledger.Filter{Where: maps.Clone(q.Where), State: q.State, Estimated: q.Estimated, Unpriced: q.Unpriced, Visible: q.Visible}
+	f = ledger.Filter{
+		Where: maps.Clone(q.Where), State: q.State, Estimated: q.Estimated, Unpriced: q.Unpriced, Visible: q.Visible,
+	}
 	normal := policy.Intent{Merchant: q.Where["merchant"], Category: q.Where["category"]}.Priced("")
 	for key, value := range map[string]string{"merchant": normal.Merchant, "category": normal.Category} {
 		if value != "" {

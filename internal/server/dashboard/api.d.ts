@@ -37,7 +37,6 @@ interface Entry {
   flags?: string[];
   /** Set on a meter's lease: until this time, the meter is thought to be running. */
   lease?: string;
-  host?: string;
   credits_refunded?: boolean;
   /** Only a list of entries has these two. */
   lapsed?: boolean;
@@ -233,9 +232,9 @@ interface Figures {
 }
 
 type ReportKey =
-  "merchant" | "agent" | "workspace" | "project" | "session" | "host" | "rule" | "category" | "model" | "day";
+  "merchant" | "agent" | "workspace" | "project" | "session" | "host" | "rule" | "category" | "model" | "run" | "day";
 
-type ReportRow = Figures & { currency: string } & Partial<Record<ReportKey, string>>;
+type ReportRow = Figures & { currency: string; run_id?: string } & Partial<Record<ReportKey, string>>;
 
 interface SpendReport {
   rows: ReportRow[];

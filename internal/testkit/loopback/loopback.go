@@ -4,9 +4,11 @@ package loopback
 
 import (
 	"errors"
+	"flag"
 	"fmt"
 	"os"
 	"os/exec"
+	"strings"
 	"testing"
 
 	"github.com/vaduno/vaduno-hook/internal/testkit"
@@ -54,6 +56,31 @@ func outside(m *testing.M) (code int, err error) {
 	}
 	_ = cmd.Wait()
 	return cmd.ProcessState.ExitCode(), nil
+}
+
+// Inside gives the folder of the built programs if this process is in the namespace, and otherwise "".
+func Inside() string { return os.Getenv(programsVariable) }
+
+// Alone isolates one test of a package whose TestMain calls [Main] only when it is [Inside]. It runs the test again in
+// a namespace, with the programs of a folder, and reports whether the caller is that second run and so must go on.
+func Alone(t *testing.T, programs string) bool {
+	if Inside() != "" {
+		return true
+	}
+	cmd := exec.Command(os.Args[0], "-test.run=^"+t.Name()+"$")
+	flag.Visit(func(f *flag.Flag) {
+		if !strings.HasPrefix(f.Name, "test.") {
+			cmd.Args = append(cmd.Args, "-"+f.Name+"="+f.Value.String())
+		}
+	})
+	cmd.Env, cmd.Stdout, cmd.Stderr = append(os.Environ(), programsVariable+"="+programs), t.Output(), t.Output()
+	if err := Start(cmd); err != nil {
+		testkit.Skip(t, "needs a network namespace: %v", err)
+	}
+	if err := cmd.Wait(); err != nil {
+		t.Error(err)
+	}
+	return false
 }
 
 // Programs gives the folder that holds vaduno-hook and vaduno-server. It skips a test that is not isolated.

@@ -13,7 +13,19 @@ import { currencyOf, state, zone } from "./state.js";
 import { capital, counted } from "./words.js";
 
 /** @type {ReportKey[]} */
-const keys = ["merchant", "agent", "workspace", "project", "session", "host", "rule", "category", "model", "day"];
+const keys = [
+  "merchant",
+  "agent",
+  "workspace",
+  "project",
+  "session",
+  "host",
+  "rule",
+  "category",
+  "model",
+  "run",
+  "day",
+];
 const mostRows = 200;
 const paymentsAtOnce = 50;
 const mostPayments = 2000;
@@ -91,7 +103,7 @@ export function arriveAtReport() {
   }
   show("filters", [
     ...filters.map(([key, value]) => chip(key, filterWords(key, value))),
-    only && chip("only", `Listing: ${only} payments`),
+    only && chip("only", `Listing: ${only}`),
   ]);
   paymentsWanted = paymentsAtOnce;
   byId("report-sums").ariaBusy = byId("report-payments").ariaBusy = "true";
@@ -277,10 +289,11 @@ function drawPayments(page) {
 
 /** Gives a row. A press narrows the report to it, and lists its payments. @param {ReportRow} row @param {ReportKey[]} by @param {number} most */
 function line(row, by, most) {
-  const name = by.map((key) => valueWords(key, row[key])).join(" · ");
+  const name = dotted(...by.map((key) => valueWords(key, row[key])), row.run_id !== row.run && row.run_id);
   const narrow = () =>
     listPayments({
       ...Object.fromEntries(by.map((key) => [key, row[key] ?? ""])),
+      ...(row.run_id && { run: row.run_id }),
       // A payment that was debited to two workspaces has a row such as "lab+ops", and is found under either.
       ...(row.workspace && { workspace: row.workspace.split("+")[0] }),
       by: keys.find((key) => !by.includes(key) && !asked().has(key)) ?? "day",
