@@ -15,13 +15,13 @@ import (
 // Outcome is what became of some estimates.
 type Outcome struct {
 	// Chosen counts the estimated lines, and Corrected those of them that changed.
-	Chosen    int   `json:"chosen"`
-	Corrected int   `json:"corrected"`
-	Rows      []Row `json:"rows"`
+	Chosen    int          `json:"chosen"`
+	Corrected int          `json:"corrected"`
+	Rows      []OutcomeRow `json:"rows"`
 }
 
-// Row sums the lines of one merchant and model that ended in the same way.
-type Row struct {
+// OutcomeRow sums the lines of one merchant and model that ended in the same way.
+type OutcomeRow struct {
 	Merchant string        `json:"merchant"`
 	Model    string        `json:"model"`
 	Currency string        `json:"currency"`
@@ -34,20 +34,22 @@ type Row struct {
 
 // OutcomeOf sums lines whose corrections were made. The exact rows come first.
 func OutcomeOf(lines []Line) Outcome {
-	o, rows := Outcome{Chosen: len(lines)}, map[Row]Row{}
+	o, rows := Outcome{Chosen: len(lines)}, map[OutcomeRow]OutcomeRow{}
 	for _, l := range lines {
 		if l.Changes() {
 			o.Corrected++
 		}
-		key := Row{
+		key := OutcomeRow{
 			Merchant: l.Intent.Merchant, Model: l.Intent.Model, Currency: l.Intent.Currency, Estimated: l.doubt(),
 		}
 		row := cmp.Or(rows[key], key)
 		row.Count, row.From, row.To = row.Count+1, row.From.Plus(l.From), row.To.Plus(l.To)
 		rows[key] = row
 	}
-	order := func(r Row) []string { return []string{r.Estimated, r.Merchant, r.Model, r.Currency} }
-	o.Rows = slices.SortedFunc(maps.Values(rows), func(a, b Row) int { return slices.Compare(order(a), order(b)) })
+	order := func(r OutcomeRow) []string { return []string{r.Estimated, r.Merchant, r.Model, r.Currency} }
+	o.Rows = slices.SortedFunc(maps.Values(rows), func(a, b OutcomeRow) int {
+		return slices.Compare(order(a), order(b))
+	})
 	return o
 }
 
@@ -82,7 +84,7 @@ func (o Outcome) Print(w io.Writer) error {
 		t.Row(cmp.Or(r.Merchant, "(none)"), cmp.Or(text.Clip(r.Model, 60), "(none)"), strconv.Itoa(r.Count),
 			r.From.In(r.Currency), r.To.In(r.Currency), state)
 	}
-	if slices.ContainsFunc(o.Rows, func(r Row) bool { return r.Estimated == priceUnknown }) {
+	if slices.ContainsFunc(o.Rows, func(r OutcomeRow) bool { return r.Estimated == priceUnknown }) {
 		t.Row("For a missing price, run 'vaduno-hook meter update' or add it under [prices], and run this again.")
 	}
 	if o.Rows[len(o.Rows)-1].Estimated != "" {
