@@ -10,6 +10,10 @@ import (
 
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
+
+	"github.com/vaduno/vaduno-hook/internal/budget"
+	"github.com/vaduno/vaduno-hook/internal/config"
+	"github.com/vaduno/vaduno-hook/internal/policy"
 )
 
 // askFromShop has an agent ask for a payment in a project with a made-up folder, and gives the hook's answer.
@@ -20,6 +24,26 @@ func (h home) askFromShop(id, amount, to, agent string) string {
 		"tool_name":"pay","tool_input":{"amount":%q,"to":%q}}`, id, amount, to))
 	out, _ := cmd.CombinedOutput()
 	return string(out)
+}
+
+// pretendARun reports a made-up job as its meter would, and gives the function that ends it.
+func pretendARun(h home) (end func()) {
+	ctx, opts := h.t.Context(), budget.Options{Policies: must(config.Load(h.dir)).Policies}
+	g := budget.Open(h.dir, opts)
+	run := &budget.Run{ID: "eval", Name: "nightly-eval", Budget: new(20 * policy.Unit)}
+	call := budget.Call{ID: "lease", Tool: budget.MeterTool, Run: run, Caller: budget.Caller{Agent: "analyst"}}
+	used := []policy.Intent{{Amount: 10 * policy.Unit, Currency: "USD", Merchant: "api.models.example"}}
+	lease := g.Authorize(ctx, budget.Request{Call: call, Intents: used, Slice: &budget.Slice{Calls: 1}}).Entry
+	used[0].Amount, used[0].Model, used[0].Calls = 742*policy.Unit/100, "chat-large", 310
+	opts.Now = func() time.Time { return time.Now().Add(time.Hour) } // It then runs on, however slow the browser is.
+	must(budget.Open(h.dir, opts).Pulse(ctx, budget.Pulse{Call: call, Progress: budget.Progress{
+		Leases: map[string][]policy.Intent{lease: used}, Recent: 148 * policy.Unit / 100,
+		Over: policy.Span(6 * time.Minute),
+	}}))
+	return func() {
+		must(g.Settle(ctx, budget.Settlement{Call: call, Outcome: budget.Executed, Lease: true, Intents: used}))
+		must(g.Settle(ctx, budget.Settlement{Call: call, Outcome: budget.Executed, Lease: true, End: &budget.RunEnd{}}))
+	}
 }
 
 func TestAnOwnersDayInChromium(t *testing.T) {
@@ -33,6 +57,7 @@ func TestAnOwnersDayInChromium(t *testing.T) {
 	h.configure(dashboardConfig)
 	b.sees("#limits", "300.00 left")
 	spendADay(h)
+	endRun := pretendARun(h)
 	h.askFromShop("hold1", "12.5", "gpu.example", "analyst")
 	h.askFromShop("hold2", "7.2", "search.example", "deploy")
 	h.event("PreToolUse", "over", "250", "gpu.example", "--agent", "scout")
@@ -40,12 +65,16 @@ func TestAnOwnersDayInChromium(t *testing.T) {
 	b.sees("#approvals", "49.00 USD to domains.example", `"to":"domains.example"`, "agent deploy", "/srv/shop", id,
 		"Expires")
 	b.sees("#holds", "agent analyst, workspace research")
-	b.sees("#feed", "250.00 USD to gpu.example · PER_TXN_LIMIT_EXCEEDED")
+	b.sees("#feed", "250.00 USD to gpu.example [pay] · PER_TXN_LIMIT_EXCEEDED")
 	b.sees("#by-merchant", "api.models.example")
 	b.sees("#by-agent", "scout")
 	b.counts("#over-time .columns > *", 24)
 	b.lacks("#welcome")
-	b.looks("busy")
+	b.sees("#running", "nightly-eval", "7.42 USD spent of 20.00", "2.58 held", "310 requests", "14.80 USD an hour")
+	b.looks("busy") // The README's picture is busy-1240-light.png.
+
+	endRun()
+	b.lacks("#running")
 
 	// The keyboard keeps its place while the list is redrawn, and a second Enter confirms nothing.
 	b.until(`($("[value$='/approve']").focus(), true)`)
@@ -145,14 +174,14 @@ func TestTheJournalInChromium(t *testing.T) {
 
 	b.click("#events .event")
 	b.act(`dialog [value$="/refund"]`, "amount", "12.5")
-	b.sees("#events .event", "12.50 refunded")
+	b.sees("#events .event", "12.50 USD back of 30.00 USD")
 	b.click("#events .event:nth-child(2)")
 	b.click(`dialog [value$="/refund"]`)
 	b.sees("dialog", "17.50 USD is left to refund")
 	b.submit("amount", "18")
 	b.sees("dialog .error", "at most 17.50")
 	b.submit("amount", "")
-	b.sees("#events .event", "30.00 refunded")
+	b.sees("#events .event", "17.50 USD back of 30.00 USD")
 	b.click("#events .event")
 	b.sees("dialog", "which leaves 0.00 USD")
 	b.lacks(`dialog [value$="/refund"]`)

@@ -31,6 +31,9 @@ type Row struct {
 // RowOf words an event for the dashboard.
 func RowOf(e budget.Event) Row {
 	id, what := subject(e)
+	if e.Raise != nil && !e.Raise.Ended { // The page gives its end, in the viewer's own time zone.
+		what = join(": ", e.Raise.Account+" may spend "+Lift(*e.Raise), e.Raise.Reason)
+	}
 	row := Row{Label: label(e), What: join(" · ", what, id, e.Note, by(e)), Date: e.At}
 	switch {
 	case e.Entry != nil:

@@ -50,7 +50,7 @@ func (g *digest) notice() notify.Notice {
 	}
 	for _, n := range g.shown {
 		lines = append(lines, plain(shorten(masker().Text(n.Message), messageLength/len(g.shown))))
-		if n.Approval+n.Run != "" && n.Link != "" {
+		if n.Link != "" && (n.Approval != "" || n.Run != "" || n.Event != 0) {
 			lines = append(lines, n.Link)
 		} else if n.Link != "" {
 			links = []string{n.Link}

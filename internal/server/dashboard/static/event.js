@@ -58,9 +58,13 @@ export async function inspect(event) {
   ]);
   const why = (denial ?? approval ?? raise ?? event.refusal)?.reason;
   const list = facts({
-    What: row.what,
+    What: event.kind === "config.adopted" ? row.what.replaceAll("; ", "\n") : row.what,
     When: new Date(row.date).toLocaleString(),
     Recorded: row.date !== event.at && new Date(event.at).toLocaleString(),
+    Whose: whose(accounts),
+    Host: call?.host,
+    Project: call?.project,
+    Run: run && runLink(run),
     Why: why && sentence(why),
     "Next step": denial?.hint,
     Entry: entry && `${entry.id}, now ${entry.state}`,
@@ -70,10 +74,6 @@ export async function inspect(event) {
       `${entry.refunded} in all, which leaves ${minus(entry.amount, entry.refunded ?? "0")} ${entry.currency ?? ""}`,
     Approval: approval?.id,
     Ends: raise && moment(raise.expires),
-    Whose: whose(accounts),
-    Host: call?.host,
-    Project: call?.project,
-    Run: run && runLink(run),
     Reference: entry?.reference,
     Note: entry?.note,
     Tool: call?.tool,

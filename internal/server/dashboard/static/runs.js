@@ -3,7 +3,7 @@ import { meter } from "./charts.js";
 import { api, Failure, isAway, sentence } from "./client.js";
 import { actButton } from "./dialog.js";
 import { byId, div, dotted, el, facts, field, p, show, span } from "./dom.js";
-import { minus, some } from "./money.js";
+import { cents, minus, some } from "./money.js";
 import { asked, go, href } from "./route.js";
 import { state } from "./state.js";
 import { capital, counted, moment, relative, whose } from "./words.js";
@@ -39,7 +39,7 @@ const stop = ({ id, name, session }) => ({
 
 /** @param {Run} run */
 function paceWords({ budget, spent, pace, currency }) {
-  const words = `${Number(pace).toLocaleString("en", { maximumSignificantDigits: 3 })} ${currency} an hour`;
+  const words = `${cents(pace)} ${currency} an hour`;
   const hours = budget ? Number(minus(budget, spent)) / Number(pace) : 0;
   if (hours <= 0 || hours > 24 * 365) return words;
   return `${words}, so its budget ends ${relative(new Date(Date.now() + hours * 3_600_000).toISOString())}`;
@@ -100,8 +100,8 @@ function details(run) {
       Project: run.project,
       "Part of": within && runLink({ ...run, id: within, name: within }),
     }),
-    ...refusals.map(({ code, reason, count }) =>
-      p("note bad", el("strong", {}, `${counted(count, "request")} refused, ${code}. `), sentence(reason)),
+    ...refusals.map(({ reason, count }) =>
+      p("note bad", el("strong", {}, `${counted(count, "request")} refused. `), sentence(reason)),
     ),
     div(
       "chips",
