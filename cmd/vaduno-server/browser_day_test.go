@@ -71,7 +71,7 @@ func TestAnOwnersDayInChromium(t *testing.T) {
 	b.counts("#over-time .columns > *", 24)
 	b.lacks("#welcome")
 	b.sees("#running", "nightly-eval", "7.42 USD spent of 20.00", "2.58 held", "310 requests", "14.80 USD an hour")
-	b.looks("busy") // The README's picture is busy-1240-light.png.
+	b.looks("busy") // The README's picture is the top of busy-1240-light.png.
 
 	endRun()
 	b.lacks("#running")

@@ -40,8 +40,8 @@ func correctEstimates(t *testing.T, spend func(string, string), addPrice func(),
 	spend(leaseOf("lost", "ann", "executed", lostLine))
 	spend(leaseOf("mixed", "ann", "executed", exactLine, unpricedLine, cutLine))
 	spend(leaseOf("running", "ann", "running", cutLine))
-	wantText(t, run("status", "--json"), `"spent":"17.00","held":"0.25","remaining":"2.75"`, `"estimated":"16.00"`)
-	wantText(t, run("status"), "17.00 spent (16.00 of it estimated)", "settle --estimates")
+	wantText(t, run("status", "--json"), `"spent":"17.25","held":"0.00","remaining":"2.75"`, `"estimated":"16.25"`)
+	wantText(t, run("status"), "17.25 spent (16.25 of it estimated)", "settle --estimates")
 	wantText(t, run("report", "--by", "model", "--json"),
 		`"estimated":"15.00","input_tokens":1000000,"cached_tokens":0,"output_tokens":100000`,
 		`"estimated":"0.25","input_tokens":600000,"cached_tokens":7,"output_tokens":0`)
@@ -53,12 +53,12 @@ func correctEstimates(t *testing.T, spend func(string, string), addPrice func(),
 	addPrice()
 	wantText(t, run("settle", "--estimates", "--json"), `"chosen":3,"corrected":1`,
 		`"model":"acme-next","currency":"USD","count":1,"from":"15.00","to":"1.40"}`)
-	wantText(t, run("status", "--json"), `"spent":"3.40","held":"0.25","remaining":"16.35"`, `"estimated":"1.00"`)
+	wantText(t, run("status", "--json"), `"spent":"3.65","held":"0.00","remaining":"16.35"`, `"estimated":"1.25"`)
 
 	wantText(t, run("settle", "--estimates", "--amount", "1", "--model", "none"), "no estimate was chosen")
 	wantText(t, run("settle", "--estimates", "--amount", "0", "--model", "gpt-4o"), "0.25 USD  0.00 USD  exact")
 	wantText(t, run("settle", "--estimates", "--amount", "0.1", "--merchant", "https://AI.example/"), "1 of 1")
-	wantText(t, run("status", "--json"), `"spent":"2.50","held":"0.25","remaining":"17.25"`, `"estimated":"0.00"`)
+	wantText(t, run("status", "--json"), `"spent":"2.75","held":"0.00","remaining":"17.25"`, `"estimated":"0.25"`)
 	wantText(t, run("settle", "--estimates"), "There are no estimates to correct.")
 	wantText(t, run("log"), "entry.corrected", "it was estimated at 16.25 USD; by ")
 }
@@ -112,7 +112,7 @@ func TestAnAdminCorrectsOnlyTheEstimatesOfItsWorkspace(t *testing.T) {
 	correctEstimates(t, spendAs(ann), func() { member.configure(newModelPrice) }, as(admin))
 
 	spendAs(tt.token("--agent", "cy"))(leaseOf("other", "cy", "executed", lostLine))
-	wantText(t, as(admin)("status", "--json"), `"spent":"2.50","held":"0.25","remaining":"16.50"`, `"estimated":"0.00"`)
+	wantText(t, as(admin)("status", "--json"), `"spent":"2.75","held":"0.00","remaining":"16.50"`, `"estimated":"0.25"`)
 	wantText(t, as(admin)("settle", "--estimates", "--amount", "0"), "There are no estimates to correct.")
 	wantText(t, as(ann)("settle", "--estimates", "--amount", "0"), "403")
 	entry := find(s.want(owner, "/v1/entries?estimated=true", "", `"other"`), `pay_\d+`)
@@ -122,6 +122,6 @@ func TestAnAdminCorrectsOnlyTheEstimatesOfItsWorkspace(t *testing.T) {
 		"no longer has an estimate")
 	s.want(owner, "/v1/corrections", correction, `200 {"corrected":1}`)
 	s.want(owner, "/v1/corrections", correction, "no longer has an estimate")
-	wantText(t, as(owner)("status", "--json"), `"spent":"3.00","held":"0.25","remaining":"16.75"`, `"estimated":"0.00"`)
+	wantText(t, as(owner)("status", "--json"), `"spent":"3.25","held":"0.00","remaining":"16.75"`, `"estimated":"0.25"`)
 	tt.run("vaduno-server", "verify", "--postgres", tt.database)
 }

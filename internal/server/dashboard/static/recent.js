@@ -60,14 +60,17 @@ const beside = ({ estimated, held }, currency) =>
 function ranking(shares, currency, detail) {
   /** @param {Share} share */
   const size = ({ money }) => Number(money[currency] ?? 0);
-  const ranked = shares.filter(size).sort((a, b) => size(b) - size(a));
+  const ranked = shares.filter(size).sort((a, b) => Number(spent(b, currency)) - Number(spent(a, currency)));
   const rows = ranked
     .slice(0, 6)
     .map((share) =>
       div(
         "share",
         div("between", span("", share.name), el("strong", {}, spent(share, currency))),
-        meter(size(ranked[0]), { spent: Number(spent(share, currency)), held: Number(share.held?.[currency]) }),
+        meter(Math.max(...ranked.map(size)), {
+          spent: Number(spent(share, currency)),
+          held: Number(share.held?.[currency]),
+        }),
         div("muted small", dotted(detail?.(share), beside(share, currency))),
       ),
     );
