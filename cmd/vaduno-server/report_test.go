@@ -74,6 +74,7 @@ func TestReportsInATeam(t *testing.T) {
 	s = tt.start()
 	s.want(owner, "/v1/unfreeze", "{}", "200 ") // Any act makes the ledger adopt the config.
 	const ofAnnAndBo = `{"name":"ann","money":{"USD":"3.00"},"calls":1},{"name":"bo","money":{"USD":"2.00"},"calls":1}]`
-	s.want(owner, "/v1/spend", "", `"by_agent":[{"name":"cy","money":{"USD":"7.00"},"calls":1},`+ofAnnAndBo)
+	s.want(owner, "/v1/spend", "",
+		`"by_agent":[{"name":"cy","money":{"USD":"7.00"},"calls":1,"held":{"USD":"7.00"}},`+ofAnnAndBo)
 	s.want(admin, "/v1/spend", "", `"by_agent":[`+ofAnnAndBo)
 }

@@ -106,6 +106,8 @@ function details(run) {
     div(
       "chips",
       el("a", { className: "link", href: href("report", { period: "all", by: "model", run: id }) }, "Cost by model"),
+      // The quotation marks keep run_1 from finding run_12.
+      el("a", { className: "link", href: href("journal", { q: `"${id}"` }) }, "Events and denials"),
       el("a", { className: "link", href: href("runs") }, "All runs"),
     ),
   ];
