@@ -84,8 +84,17 @@ func waitCommand() *cli.Command {
 				}
 				return err
 			}
-			return printResult(c, a, "%s. Repeat the identical call to make the payment.", approvalState(a))
+			ctx, cancel := context.WithTimeout(c.Context, actTimeout)
+			defer cancel()
+			s, err := action.Do(ctx, on, action.Status{})
+			result := action.Warned[budget.Approval]{Record: a, Warnings: report.Caveats(a, s.Status, err)}
+			next := "Repeat the identical call to make the payment"
+			if err == nil && len(result.Warnings) > 0 {
+				next = "But the payment would still be denied, so tell the user what stands in its way"
+			}
+			return printWarned(c, result, "%s. %s.", approvalState(a), next)
 		}, &cli.StringFlag{Name: "for", Value: "10m", Usage: "give up after this `SPAN`"})
-	cmd.Description = "It exits 0 once the payment is approved, and otherwise 1 with the reason. An agent may run it."
+	cmd.Description = "It exits 0 once the payment is approved, and says what would still deny it. " +
+		"Otherwise it exits 1 with the reason. An agent may run it."
 	return cmd
 }

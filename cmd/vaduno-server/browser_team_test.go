@@ -61,7 +61,7 @@ agents = { ann = { workspace = "lab" }, bo = { workspace = "lab" }, cyrus = { wo
 	ann := issue("name", "laptop", "account", "agent:ann")
 	b.click(`[value="pools/workspace:lab"]`)
 	b.submit("amount", "150")
-	b.sees("dialog .error", "needs authority above it")
+	b.sees("dialog .error", "at most 100.00")
 	b.click("#close")
 	b.act(`[value="pools/agent:ann"]`, "amount", "5", "per", "week")
 	s.want(ann, "/v1/authorize", authorization("b", "8"), "BUDGET_EXCEEDED")

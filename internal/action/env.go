@@ -41,6 +41,8 @@ type Env struct {
 	Decided func(budget.Decision)
 	// HookOff, if set, reports whether the hook is known to be off on the server's own machine.
 	HookOff func() bool
+	// FailedNotices, if set, gives a warning for each destination that the server's notices are not reaching.
+	FailedNotices func() []string
 	// Home is the folder that a command on the server's machine must name with --home, if any.
 	Home string
 

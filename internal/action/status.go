@@ -40,6 +40,9 @@ type Overview struct {
 
 func (in Status) run(ctx context.Context, r *request) (Overview, error) {
 	status, err := in.read(ctx, r)
+	if r.env.FailedNotices != nil && r.seesAll() {
+		status.Warnings = append(status.Warnings, r.env.FailedNotices()...)
+	}
 	return Overview{Status: status, Off: r.env.HookOff != nil && r.env.HookOff()}, err
 }
 

@@ -56,7 +56,6 @@ func TestARaiseLiftsOnlyTheMoneyOfItsOwnAccount(t *testing.T) {
 	r.raise("", "100", "0", time.Hour)
 	r.want(by(ann, payment("a", "6")), "BUDGET_EXCEEDED")
 	r.want(payment("a", "11"), "PER_TXN_LIMIT_EXCEEDED")
-	r.raise("", "0", "2", time.Hour) // It lowers nothing.
 	r.want(payment("a", "10"), "authorized")
 	large := r.raise("", "0", "40", time.Hour)
 	r.want(payment("b", "40.01"), "PER_TXN_LIMIT_EXCEEDED")

@@ -1,11 +1,14 @@
 package config
 
 import (
+	"errors"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/vaduno/vaduno-hook/internal/config/tomldoc"
+	"github.com/vaduno/vaduno-hook/internal/text"
 	"github.com/vaduno/vaduno-hook/internal/wire"
 )
 
@@ -97,6 +100,37 @@ func noticeURL(n *node) string {
 			`a URL here starts with its service: for a plain webhook write "generic+%s://…", and for Slack "slack://hook:T…-B…-X…@webhook"`,
 			u.Scheme,
 		)
+	default:
+		n.Check(checkService(u))
 	}
 	return address
+}
+
+// noticeServices are those of shoutrrr, which the hook cannot link. A test of the sender keeps the two lists the same.
+const noticeServices = "bark discord generic generic+http generic+https googlechat gotify hangouts ifttt join lark " +
+	"logger matrix mattermost notifiarr notifiarr+http notifiarr+https ntfy opsgenie pagerduty pushbullet pushover " +
+	"rocketchat signal slack smtp teams teams+https telegram wecom zulip"
+
+// checkService refuses a URL to which nothing could ever be sent. It knows the parts that the services of the manual
+// need. Its error quotes nothing of the URL, which may hold a secret anywhere.
+func checkService(u *url.URL) error {
+	query := map[string]bool{}
+	for key, values := range u.Query() {
+		query[strings.ToLower(key)] = values[0] != ""
+	}
+	const slackToken = `[A-Z0-9]{9,}[-/,][A-Z0-9]{9,}[-/,][A-Za-z0-9]{24,}`
+	switch {
+	case !text.Among(u.Scheme, noticeServices):
+		return errors.New("a URL here starts with one of these services: " + strings.ReplaceAll(noticeServices, " ",
+			", "))
+	case u.Hostname() == "" && u.Scheme != "logger":
+		return errors.New(`a URL here needs a host, as in "ntfy://ntfy.sh/TOPIC"`)
+	case u.Scheme == "ntfy" && (strings.Trim(u.Path, "/") == "" || strings.Contains(u.Path, " ")):
+		return errors.New(`an ntfy URL needs a server and a topic without spaces, as in "ntfy://ntfy.sh/TOPIC"`)
+	case u.Scheme == "smtp" && (!query["from"] && !query["fromaddress"] || !query["to"] && !query["toaddresses"]):
+		return errors.New(`an smtp URL needs a sender and a recipient: end it with "/?from=ADDRESS&to=ADDRESS"`)
+	case u.Scheme == "slack" && !regexp.MustCompile(slackToken).MatchString(u.User.String()+u.Host+u.Path):
+		return errors.New(`a Slack URL needs the three parts of its token, as in "slack://hook:T…-B…-X…@webhook"`)
+	}
+	return nil
 }

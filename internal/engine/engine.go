@@ -20,6 +20,7 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/fault"
 	"github.com/vaduno/vaduno-hook/internal/host"
 	"github.com/vaduno/vaduno-hook/internal/host/hosts"
+	"github.com/vaduno/vaduno-hook/internal/notify"
 	"github.com/vaduno/vaduno-hook/internal/policy"
 	"github.com/vaduno/vaduno-hook/internal/resolve"
 	"github.com/vaduno/vaduno-hook/internal/team"
@@ -119,6 +120,9 @@ func (e *Engine) StatusAs(ctx context.Context, a team.Access, q budget.StatusQue
 	neverSetUp := err != nil && errors.Is(e.Invalid, fs.ErrNotExist)
 	if e.Invalid != nil && a.URL == "" && !s.LastValid && !neverSetUp {
 		s.BlockBy(policy.ConfigInvalid, e.Invalid)
+	}
+	if a.URL == "" {
+		s.Warnings = append(s.Warnings, notify.Outbox(e.Home).Failures(e.Config.Notify())...)
 	}
 	return s, err
 }

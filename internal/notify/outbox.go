@@ -53,6 +53,9 @@ func (o Outbox) Post(to config.Notify, notices []Notice) {
 	}
 	if err := o.post(Letter{to, notices}, log); err != nil {
 		fmt.Fprintf(log, "%s a notice was not sent: %s\n", time.Now().Format(time.RFC3339), fault.Line(err))
+		for _, destination := range Destinations(to) {
+			o.Remember(destination, err)
+		}
 	}
 }
 

@@ -199,6 +199,29 @@ func (c *caveats) ofApproval(a budget.Approval) {
 			}, stillBinds+", so the payment will be denied")
 			c.nameCaps(c.applies, in.Amount, in.Currency)
 		}
+		c.nameRefusals(in)
+	}
+}
+
+// nameRefusals names what denies a payment whatever its amount: a list of a policy, or an open breaker.
+func (c *caveats) nameRefusals(in policy.Intent) {
+	named := []policy.Code{
+		policy.BudgetExceeded, policy.QuotaExceeded, policy.PerTxnLimitExceeded, policy.PolicyExpired,
+		policy.PolicyNotYetValid,
+	}
+	for _, g := range c.Grants {
+		g.Policy.Rates = ratesOf(c.Status)
+		for _, f := range policy.Evaluate(g.Policy, in, policy.Usage{}, c.At) {
+			if c.applies(g.Account) && !f.Ask && !slices.Contains(named, f.Code) {
+				c.note("The payment will be denied by %s: %s.", grantName(g.Account, g.Name), f.Reason)
+			}
+		}
+	}
+	for _, circuit := range c.Circuits {
+		own := circuit.Workspace == "" || slices.Contains(c.accounts, "workspace:"+circuit.Workspace)
+		if own && circuit.Service == cmp.Or(in.Service, in.Merchant) && c.At.Before(circuit.OpenUntil) {
+			c.note("Payments to %s are paused until %s.", circuit.Service, Clock(circuit.OpenUntil))
+		}
 	}
 }
 

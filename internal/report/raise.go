@@ -41,10 +41,13 @@ func perPayment(s budget.Status, g budget.Grant) *policy.Amount {
 
 // worthIn converts an amount at the config's rates.
 func worthIn(s budget.Status, a policy.Amount, from, to string) (policy.Amount, bool) {
-	var rates policy.Rates
+	return ratesOf(s).Convert(a, from, to)
+}
+
+func ratesOf(s budget.Status) (rates policy.Rates) {
 	i := slices.IndexFunc(s.Grants, func(g budget.Grant) bool { return g.Name == budget.ConfigGrant })
 	if i >= 0 {
 		rates = s.Grants[i].Policy.Rates
 	}
-	return rates.Convert(a, from, to)
+	return rates
 }

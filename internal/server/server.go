@@ -136,10 +136,11 @@ func (s *Server) newEnv() *action.Env {
 		TestNotices: func(_ context.Context, to config.Notify) ([]notify.Result, error) {
 			return deliver.Test(s.Home, to), nil
 		},
-		MaxList: maxList,
-		Prices:  s.Prices,
-		Changed: s.changes.wait,
-		Decided: s.metrics.decided,
+		FailedNotices: func() []string { return notify.Outbox(s.Home).Failures(s.config.Engine().Config.Notify()) },
+		MaxList:       maxList,
+		Prices:        s.Prices,
+		Changed:       s.changes.wait,
+		Decided:       s.metrics.decided,
 	}
 	opts := budget.Options{Now: s.Now, Policies: s.config.Policies}
 	if s.Team != nil {

@@ -1,6 +1,7 @@
 package deliver
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -12,6 +13,8 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"github.com/nicholas-fedor/shoutrrr/pkg/router"
 
 	"github.com/vaduno/vaduno-hook/internal/config"
 	"github.com/vaduno/vaduno-hook/internal/notify"
@@ -34,13 +37,13 @@ func onFakeClock(t *testing.T, test func(*testing.T, *post)) {
 	synctest.Test(t, func(t *testing.T) {
 		p := &post{Dispatcher: New("", slog.New(slog.DiscardHandler)), got: map[string][]notify.Notice{}}
 		defer p.Close()
-		p.send = func(to destination, n notify.Notice) error {
+		p.send = func(to notify.Destination, n notify.Notice) error {
 			p.mu.Lock()
 			defer p.mu.Unlock()
-			if to.url == "down://" && time.Now().Before(p.upAt) {
+			if to.URL == "down://" && time.Now().Before(p.upAt) {
 				return errors.New("down")
 			}
-			p.got[to.url] = append(p.got[to.url], n)
+			p.got[to.URL] = append(p.got[to.URL], n)
 			return nil
 		}
 		test(t, p)
@@ -186,4 +189,23 @@ func TestTheSenderEmptiesTheOutboxAndLeaves(t *testing.T) {
 			t.Error("the lock is still held")
 		}
 	})
+}
+
+func TestTheConfigAcceptsEveryServiceThatCanBeSentTo(t *testing.T) {
+	whole := map[string]string{
+		"slack": "slack://hook:T00000000-B00000000-XXXXXXXXXXXXXXXXXXXXXXXX@webhook",
+		"smtp":  "smtp://me:password@mail.example:587/?from=a@mail.example&toAddresses=b@mail.example",
+	}
+	services := new(router.ServiceRouter)
+	for _, service := range services.ListServices() {
+		address := cmp.Or(whole[service], service+"://host.example/path")
+		if _, err := config.Parse("test", fmt.Appendf(nil, "version = 1\nnotify.urls = [%q]", address)); err != nil {
+			t.Errorf("%s: %v", address, err)
+		}
+	}
+	for _, address := range whole {
+		if _, err := services.Locate(address); err != nil {
+			t.Errorf("%s: %v", address, err)
+		}
+	}
 }

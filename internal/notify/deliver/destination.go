@@ -27,33 +27,14 @@ import (
 // sendTimeout bounds one try. It lets a test end within one request to the server.
 const sendTimeout = 8 * time.Second
 
-// destination is one URL, or the command.
-type destination struct {
-	// name may be printed. url and command may not, since they hold credentials.
-	name, url string
-	command   []string
-}
-
-func (to destination) id() string { return to.url + "\x00" + strings.Join(to.command, "\x00") }
-
-func destinations(settings config.Notify) (all []destination) {
-	for i, address := range settings.URLs {
-		service, _, _ := strings.Cut(address, ":")
-		all = append(all, destination{name: fmt.Sprintf("URL %d (%s)", i+1, service), url: address})
-	}
-	if len(settings.Command) > 0 {
-		all = append(all, destination{name: "the command", command: settings.Command})
-	}
-	return all
-}
-
-// send tries once. Its error is safe to print.
-func (to destination) send(dir string, n notify.Notice) error {
-	_, err := fault.Within(context.Background(), sendTimeout, func(ctx context.Context) (struct{}, error) {
-		if to.url == "" {
-			return struct{}{}, run(ctx, dir, to.command, n)
+// send tries once, and leaves the result in the home for its status. Its error is safe to print.
+func send(to notify.Destination, dir string, n notify.Notice) (err error) {
+	defer func() { notify.Outbox(dir).Remember(to, err) }()
+	_, err = fault.Within(context.Background(), sendTimeout, func(ctx context.Context) (struct{}, error) {
+		if to.URL == "" {
+			return struct{}{}, run(ctx, dir, to.Command, n)
 		}
-		service, err := new(router.ServiceRouter).Locate(to.url)
+		service, err := new(router.ServiceRouter).Locate(to.URL)
 		switch {
 		case errors.Is(err, router.ErrUnknownService):
 			return struct{}{}, errors.New("there is no such service: check how the URL starts")
@@ -67,7 +48,7 @@ func (to destination) send(dir string, n notify.Notice) error {
 	case errors.Is(err, fault.ErrLate):
 		return fmt.Errorf("it did not finish within %s", sendTimeout)
 	case err != nil:
-		return errors.New(text.Safe(text.Clip(withoutURL(err.Error(), to.url), 300)))
+		return errors.New(text.Safe(text.Clip(withoutURL(err.Error(), to.URL), 300)))
 	}
 	return nil
 }
@@ -117,13 +98,13 @@ func Test(dir string, settings config.Notify) []notify.Result {
 	n.Link = linkOf(settings, n)
 	var message digest
 	message.add(n)
-	all := destinations(settings)
+	all := notify.Destinations(settings)
 	results := make([]notify.Result, len(all))
 	var sending sync.WaitGroup
 	for i, to := range all {
 		sending.Go(func() {
-			err := to.send(dir, message.notice())
-			results[i] = (notify.Result{To: to.name, Sent: err == nil})
+			err := send(to, dir, message.notice())
+			results[i] = (notify.Result{To: to.Name, Sent: err == nil})
 			if err != nil {
 				results[i].Error = err.Error()
 			}

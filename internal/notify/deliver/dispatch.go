@@ -26,7 +26,7 @@ const (
 type Dispatcher struct {
 	log *slog.Logger
 	// send is replaced by tests of the timing.
-	send    func(destination, notify.Notice) error
+	send    func(notify.Destination, notify.Notice) error
 	closing context.Context
 	close   context.CancelFunc
 	running sync.WaitGroup
@@ -38,7 +38,7 @@ type Dispatcher struct {
 // queue carries one kind of notice to one destination, so that neither a flood of denials nor a broken webhook holds up
 // another.
 type queue struct {
-	to      destination
+	to      notify.Destination
 	waiting digest
 	arrived chan struct{}
 }
@@ -48,7 +48,7 @@ type laneKey struct{ destination, kind string }
 // New gives a dispatcher that runs a command in a folder, and logs what fails.
 func New(dir string, log *slog.Logger) *Dispatcher {
 	d := &Dispatcher{log: log, queues: map[laneKey]*queue{}}
-	d.send = func(to destination, n notify.Notice) error { return to.send(dir, n) }
+	d.send = func(to notify.Destination, n notify.Notice) error { return send(to, dir, n) }
 	d.closing, d.close = context.WithCancel(context.Background())
 	return d
 }
@@ -62,8 +62,8 @@ func (d *Dispatcher) Post(settings config.Notify, notices ...notify.Notice) {
 			continue
 		}
 		n.Link = linkOf(settings, n)
-		for _, to := range destinations(settings) {
-			key := laneKey{to.id(), n.Kind}
+		for _, to := range notify.Destinations(settings) {
+			key := laneKey{to.ID(), n.Kind}
 			l := d.queues[key]
 			if l == nil {
 				l = &queue{to: to, arrived: make(chan struct{}, 1)}
@@ -137,10 +137,10 @@ func (d *Dispatcher) deliver(kind string, l *queue) {
 		case err == nil:
 			return
 		case d.closing.Err() != nil || time.Since(began) >= patience:
-			d.log.Error("a notice was not sent", "to", l.to.name, "kind", kind, "count", message.count, "error", err)
+			d.log.Error("a notice was not sent", "to", l.to.Name, "kind", kind, "count", message.count, "error", err)
 			return
 		case wait == firstRetry:
-			d.log.Warn("a notice was not sent, and will be tried again", "to", l.to.name, "kind", kind, "error", err)
+			d.log.Warn("a notice was not sent, and will be tried again", "to", l.to.Name, "kind", kind, "error", err)
 		}
 		d.sleep(wait, nil)
 	}

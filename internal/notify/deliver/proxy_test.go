@@ -24,7 +24,7 @@ var proxied = []string{
 func TestEveryServiceUsesTheProxyOfItsProcess(t *testing.T) {
 	// A process reads its proxy variables only once, so the sender is a new one.
 	if os.Getenv("VADUNO_TEST_SEND") != "" {
-		Test("", config.Notify{URLs: proxied})
+		Test(t.TempDir(), config.Notify{URLs: proxied})
 		return
 	}
 	var asked sync.Map

@@ -198,7 +198,9 @@ interface Status {
   last_valid?: boolean;
   raises?: Raise[];
   stops?: Stop[];
-  circuits?: { service: string; open_until: string }[];
+  circuits?: { service: string; workspace?: string; open_until: string }[];
+  per_transaction?: Record<string, string>;
+  may?: Record<string, string[]>;
   warnings?: string[];
 }
 

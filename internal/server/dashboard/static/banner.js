@@ -82,10 +82,10 @@ export function showBanner(error) {
           returns && ` Some returns ${relative(returns)}.`,
         ),
       ),
-    ...circuits.map(({ service, open_until }) =>
+    ...circuits.map(({ service, workspace, open_until }) =>
       notice(
         "warn",
-        `Payments to ${service} are paused, because several failed.`,
+        `Payments to ${service}${workspace ? ` in workspace ${workspace}` : ""} are paused, because several failed.`,
         `One may be tried from ${moment(open_until)}.`,
       ),
     ),

@@ -26,6 +26,9 @@ export const isShutOut = (error) => error instanceof Failure && [401, 403].inclu
 export const sentence = (text) =>
   text.replace(/^[a-z](?=[a-z]* )/, (first) => first.toUpperCase()).replace(/[^.?!]$/, "$&.");
 
+/** Takes the codes out of a message of the server's, since they are for programs. @param {string} text */
+export const withoutCodes = (text) => text.replace(/(?<=^|: )[A-Z]+(_[A-Z]+)+: /g, "");
+
 /** @param {unknown} error */
 export const messageOf = (error) => (error instanceof Error ? error.message : String(error));
 
@@ -53,7 +56,8 @@ export async function request(path, body, { token = localStorage.getItem(session
     throw new Failure(0, `The server does not answer (HTTP ${response.status}).`);
   /** @type {{error: string, hint?: string, code: string}} */
   const { error, hint, code } = JSON.parse(answer);
-  throw new Failure(response.status, hint ? `${sentence(error)} ${sentence(hint)}` : sentence(error), code);
+  const cause = sentence(withoutCodes(error));
+  throw new Failure(response.status, hint ? `${cause} ${sentence(hint)}` : cause, code);
 }
 
 /** @template T @param {Parameters<typeof request>} call @returns {Promise<T>} */

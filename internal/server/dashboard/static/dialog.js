@@ -1,5 +1,5 @@
 // The page's only dialog. It shows a record or asks for an act, and keeps its content while the page redraws behind it.
-import { api, Failure, isAway, messageOf } from "./client.js";
+import { api, Failure, isAway, messageOf, withoutCodes } from "./client.js";
 import { byId, div, el, p, toast } from "./dom.js";
 import { buildFields } from "./fields.js";
 import { wake } from "./live.js";
@@ -75,7 +75,7 @@ export async function post(act, read, button, problem) {
     /** @type {Answer} */
     const answer = await api(act.path, { ...(act.body?.(values) ?? values), ask_first: act.askFirst });
     act.answered?.();
-    const caveats = (answer.warnings ?? []).map((text) => p("note warn", text));
+    const caveats = (answer.warnings ?? []).map((text) => p("note warn", withoutCodes(text)));
     if (act.result) act.result(answer);
     else if (caveats.length) open(act.done, caveats);
     else {

@@ -9,11 +9,13 @@ export function showLimits() {
   const { grants, last_valid } = state.status;
   const nodes = grants.flatMap((grant) => {
     const { per_transaction, ask_above, valid_until, currency = "" } = grant.policy;
+    const raised = state.status.per_transaction?.[grant.id];
     const [rows, terms] = [
       limitRows(grant),
       dotted(
         grant.state !== "active" && grant.state,
-        per_transaction && `${per_transaction} ${currency} a payment`,
+        per_transaction && `${raised ?? per_transaction} ${currency} a payment`,
+        raised && `raised from ${per_transaction}`,
         ask_above && `asks above ${ask_above}`,
         valid_until && `valid until ${moment(valid_until)}`,
       ),

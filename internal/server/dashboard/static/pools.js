@@ -1,8 +1,8 @@
-// A team's workspaces: each one's pool, and the caps of its members.
-import { actButton, ask } from "./dialog.js";
+// A team's workspaces: each one's pool, the caps of its members, and the agents that are in none.
+import { actButton } from "./dialog.js";
 import { div, el, item, p, show } from "./dom.js";
 import { limitRows } from "./limits.js";
-import { accountFields, accounts, currencyOf, grantOf, isOwner, nameOf, state, workspaceOf } from "./state.js";
+import { accountFields, accounts, currencyOf, grantOf, may, nameOf, state, workspaceOf } from "./state.js";
 import { accountTitle, accountWords } from "./words.js";
 
 /** @type {Choice[]} */
@@ -13,99 +13,126 @@ const windows = [
   ["total", "In all, until it is reset"],
 ];
 
-/** @param {string} account the workspace's own, or a member's @param {string} workspace @param {string} noun */
-function askForCap(account, workspace, noun) {
+const whatCounts = "What was spent in the period counts. The limits in the config apply as well.";
+
+/** @param {string} currency @param {string} [amount] @param {string} [per] @returns {Field[]} */
+const capFields = (currency, amount, per = "month") => [
+  {
+    name: "amount",
+    label: currency ? `Amount in ${currency}` : "Amount",
+    amount: { zero: true },
+    required: true,
+    value: amount,
+  },
+  {
+    name: "per",
+    label: "Period",
+    value: per,
+    choices: windows.some(([name]) => name === per) ? windows : [[per, `Per ${per}`], ...windows],
+  },
+];
+
+/** Gives the act that sets a cap, or that only lowers it if the viewer may do no more. @param {string} account @param {string} workspace @param {string} noun @returns {Act} */
+function capAct(account, workspace, noun) {
   const grant = grantOf(account, "pool");
-  const { amount, per = "month" } = grant?.policy.limits?.[0] ?? {};
-  const currency = grant?.policy.currency ?? currencyOf(account);
-  ask({
-    label: "Set",
+  const { amount, per } = grant?.policy.limits?.[0] ?? {};
+  const fields = capFields(grant?.policy.currency ?? currencyOf(account), amount, per);
+  const act = {
+    label: `Set ${noun}`,
     title: `Set the ${noun} of ${accountWords(account)}`,
     path: "pools",
     done: `The ${noun} is set.`,
-    effect: "What was spent in the period counts. The limits in the config apply as well.",
-    fields: [
-      {
-        name: "amount",
-        label: currency ? `Amount in ${currency}` : "Amount",
-        amount: { zero: true },
-        required: true,
-        value: amount,
-      },
-      {
-        name: "per",
-        label: "Period",
-        value: per,
-        choices: windows.some(([name]) => name === per) ? windows : [[per, `Per ${per}`], ...windows],
-      },
-    ],
-    body: (cap) => ({ ...cap, workspace, ...accountFields(account) }),
-  });
+    effect: whatCounts,
+    fields,
+    body: (/** @type {Values} */ cap) => ({ ...cap, workspace, ...accountFields(account) }),
+  };
+  if (may("loosen", account)) return act;
+  return {
+    ...act,
+    label: `Lower ${noun}`,
+    title: `Lower the ${noun} of ${accountWords(account)}`,
+    grave: true,
+    effect: `You cannot undo this. Someone else has set this ${noun}, so only the team's owner can raise it again. ${whatCounts}`,
+    fields: [{ ...fields[0], amount: { zero: true, most: amount } }],
+  };
 }
 
-/** @param {string} account @param {string} workspace @param {string} noun */
+/** Gives the act that puts an agent in a workspace, by giving it a share of the pool. @param {string} agent @returns {Act} */
+const joinAct = (agent) => ({
+  label: "Add to a workspace",
+  title: `Add ${accountWords(agent)} to a workspace`,
+  path: "pools",
+  done: "The agent is added.",
+  effect: "From now on its payments count against that workspace too. It leaves again when this cap is removed.",
+  fields: [
+    { name: "workspace", label: "Workspace", choices: accounts("workspace:").map((w) => [nameOf(w), nameOf(w)]) },
+    ...capFields(currencyOf(agent)),
+  ],
+  body: (cap) => ({ ...cap, ...accountFields(agent), currency: currencyOf(agent) || undefined }),
+});
+
+/** @param {string} account @param {Act} act */
+const capButton = (account, act) => Object.assign(actButton(act), { value: `pools/${account}`, ariaLabel: act.title });
+
+/** Gives the limits of an account, apart from its pool. @param {string} account */
+const otherLimits = (account) =>
+  state.status.grants
+    .filter((grant) => grant.account === account && grant.name !== "pool")
+    .flatMap((grant) => {
+      const rows = limitRows(grant);
+      const origin = grant.name === "config" ? "From the config:" : `From the grant “${grant.name}”:`;
+      return rows.length ? [p("limit muted small", origin), ...rows] : [];
+    });
+
+/** @param {string} account the workspace's own, or a member's @param {string} workspace @param {string} noun */
 function standing(account, workspace, noun) {
   const pool = grantOf(account, "pool");
-  const set = el(
-    "button",
-    {
-      value: `pools/${account}`,
-      ariaLabel: `Set ${noun} of ${accountWords(account)}`,
-      onclick: () => askForCap(account, workspace, noun),
-    },
-    `Set ${noun}`,
-  );
+  const leaves = noun === "cap" && !grantOf(account, "config")?.policy.workspace;
   const remove =
     pool &&
-    (isOwner() || account.startsWith("agent:") || pool.issued_by === state.who.name) &&
+    may("loosen", account) &&
     actButton({
       label: "Remove",
       path: `grants/${pool.id}/remove`,
       subject: `The ${noun} of ${accountWords(account)}`,
       done: `The ${noun} is removed.`,
       grave: true,
-      effect: "Only its other limits then apply, so it may be able to spend more.",
+      effect:
+        (leaves ? "The agent leaves the workspace, and only the owner sees it here afterwards. " : "") +
+        "Only its other limits then apply, so it may be able to spend more.",
     });
-  const others = state.status.grants
-    .filter((grant) => grant.account === account && grant !== pool)
-    .flatMap((grant) => {
-      const rows = limitRows(grant);
-      return rows.length
-        ? [
-            p("limit muted small", grant.name === "config" ? "From the config:" : `From the grant “${grant.name}”:`),
-            ...rows,
-          ]
-        : [];
-    });
+  const set = may("cap", account) && capButton(account, capAct(account, workspace, noun));
   const origin = pool ? `Its ${noun} was set by ${pool.issued_by ?? "an admin"}` : `No ${noun} is set`;
   return [
     item(noun === "pool" ? "All members together" : accountTitle(account), origin, [remove, set]),
     ...(pool ? limitRows(pool) : []),
-    ...others,
+    ...otherLimits(account),
   ];
 }
+
+/** @param {string} agent its account */
+function unassigned(agent) {
+  const join = accounts("workspace:").length > 0 && may("cap", agent) && capButton(agent, joinAct(agent));
+  return div("member", item(accountTitle(agent), "No pool applies", [join]), ...otherLimits(agent));
+}
+
+/** @param {string} title @param {Child[]} content */
+const card = (title, ...content) => el("section", { className: "card" }, el("h2", {}, title), ...content);
+
+/** @param {string} [workspace] */
+const membersOf = (workspace) => accounts("agent:").filter((agent) => workspaceOf(agent) === workspace);
 
 export function showPools() {
   const cards = accounts("workspace:").map((account) => {
     const workspace = nameOf(account);
-    const members = accounts("agent:").filter((agent) => workspaceOf(agent) === workspace);
-    return el(
-      "section",
-      { className: "card" },
-      el("h2", {}, accountTitle(account)),
-      ...standing(account, workspace, "pool"),
-      ...members.map((agent) => div("member", ...standing(agent, workspace, "cap"))),
-    );
+    const members = membersOf(workspace).map((agent) => div("member", ...standing(agent, workspace, "cap")));
+    return card(accountTitle(account), ...standing(account, workspace, "pool"), ...members);
   });
-  show(
-    "pools",
-    cards.length
-      ? cards
-      : [
-          p(
-            "card muted",
-            "There are no workspaces yet. Add [workspaces.NAME] to the server's vaduno.toml, and set its pool here.",
-          ),
-        ],
-  );
+  const none = "There are no workspaces yet. Add [workspaces.NAME] to the server's vaduno.toml, and set its pool here.";
+  const alone = membersOf(undefined);
+  show("pools", [
+    ...cards,
+    !cards.length && p("card muted", none),
+    alone.length > 0 && card("Agents with no workspace", ...alone.map(unassigned)),
+  ]);
 }

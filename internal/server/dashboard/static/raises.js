@@ -1,7 +1,7 @@
 // Raises a limit for a time, and lists the raises that are active.
 import { actButton, ask } from "./dialog.js";
 import { byId, dotted, item, show } from "./dom.js";
-import { accounts, currencyOf, isOwner, state } from "./state.js";
+import { accounts, currencyOf, may, state } from "./state.js";
 import { accountTitle, moment, raiseWords, relative } from "./words.js";
 
 /** Gives the accounts that have a cap on money, and that the viewer has authority above. */
@@ -10,7 +10,7 @@ export function raisable() {
   const capped = grants
     .filter(({ policy }) => policy.per_transaction || policy.limits?.some(({ amount }) => amount))
     .map(({ account }) => account);
-  return accounts(isOwner() ? "" : "agent:").filter((account) => capped.includes(account));
+  return accounts().filter((account) => capped.includes(account) && may("raise", account));
 }
 
 export function showRaises() {
@@ -19,7 +19,6 @@ export function showRaises() {
     "raises",
     (state.status.raises ?? []).map((raise) => {
       const subject = raiseWords(raise);
-      const mayEnd = isOwner() || /^(workspace|agent):/.test(raise.account);
       const end = {
         label: "End",
         title: "End this raise?",
@@ -31,7 +30,7 @@ export function showRaises() {
       return item(
         subject,
         dotted(`Ends ${relative(raise.expires)}, ${moment(raise.expires)}`, raise.reason, raise.by && `by ${raise.by}`),
-        [mayEnd && actButton(end)],
+        [may("end_raise", raise.account) && actButton(end)],
       );
     }),
   );

@@ -10,6 +10,9 @@ export const state = {
 
 export const isOwner = () => state.who.role === "owner";
 
+/** Tells whether the server would let the viewer do an act to an account. @param {"raise" | "end_raise" | "cap" | "loosen"} act @param {string} account */
+export const may = (act, account) => state.status.may?.[account]?.includes(act) ?? false;
+
 /** Gives the accounts in view whose names start with a prefix, from the root down. @param {string} [prefix] */
 export const accounts = (prefix = "") =>
   [...new Set(state.status.grants.map(({ account }) => account))].filter((name) => name.startsWith(prefix));

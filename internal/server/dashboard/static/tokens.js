@@ -8,15 +8,21 @@ import { accountTitle, capital, moment } from "./words.js";
 export async function refreshTokens() {
   /** @type {{tokens: Token[]}} */
   const { tokens } = await api("tokens");
+  const owners = tokens.filter(({ role, revoked }) => role === "owner" && !revoked);
   show(
     "tokens",
-    tokens.toSorted((a, b) => Number(a.revoked ?? 0) - Number(b.revoked ?? 0)).map(row),
+    tokens
+      .toSorted((a, b) => Number(a.revoked ?? 0) - Number(b.revoked ?? 0))
+      .map((token) => row(token, owners.length === 1 && owners[0] === token)),
     "No tokens yet. Each member's machine needs one.",
   );
 }
 
-/** @param {Token} token */
-function row({ id, name, role, agent, workspace, issued_at, revoked }) {
+const lastOwnerWarning =
+  "This is the last owner's token. Without one, nobody can freeze spending or raise a pool, and a new one can be issued only on the server, with “vaduno-server token issue --role owner”. ";
+
+/** @param {Token} token @param {boolean} lastOwner */
+function row({ id, name, role, agent, workspace, issued_at, revoked }, lastOwner) {
   const own = id === state.who.id;
   const revoke = actButton(
     {
@@ -25,9 +31,11 @@ function row({ id, name, role, agent, workspace, issued_at, revoked }) {
       subject: `The token ${id} of ${name}`,
       done: "The token is revoked.",
       grave: true,
-      effect: own
-        ? "You are signed in with this token, so you will be signed out. This cannot be undone."
-        : "It stops working at once. This cannot be undone.",
+      effect:
+        (lastOwner ? lastOwnerWarning : "") +
+        (own
+          ? "You are signed in with this token, so you will be signed out. This cannot be undone."
+          : "It stops working at once. This cannot be undone."),
     },
     "danger",
   );
@@ -82,7 +90,7 @@ byId("issue").onclick = () => {
         label: "Role",
         choices: [
           ["member", "Member"],
-          ["admin", "Admin"],
+          ...(accounts("workspace:").length ? [/** @type {Choice} */ (["admin", "Admin"])] : []),
           ["owner", "Owner"],
         ],
         when: isOwner,

@@ -1,0 +1,340 @@
+//go:build unix
+
+package server_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"reflect"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/vaduno/vaduno-hook/internal/action"
+	"github.com/vaduno/vaduno-hook/internal/actor"
+	"github.com/vaduno/vaduno-hook/internal/budget"
+	"github.com/vaduno/vaduno-hook/internal/ledger/postgres"
+	"github.com/vaduno/vaduno-hook/internal/policy"
+	"github.com/vaduno/vaduno-hook/internal/server"
+	"github.com/vaduno/vaduno-hook/internal/testkit/pgtest"
+)
+
+// The agent "lent" has no workspace in the config, and spends with a token of the south.
+const sharedLimits = `approvals = "queue"
+release_refused = true
+breaker = { failures = 1, cooldown = "1h" }
+rates.EUR = 2
+workspaces.north.limits = [{ amount = 90000, per = "30d" }]
+workspaces.south.limits = [{ amount = "917.13", per = "30d" }]
+agents = { ann.workspace = "north", southpaw.workspace = "south", lent = {}, free = {} }
+subagents.helper.limits = [{ amount = 9000, per = "30d" }]
+[policy]
+currency = "USD"
+ask_above = 200
+limits = [{ amount = 9000, per = "30d" }, { amount = 9000, per = "total" }]
+`
+
+// choices has the values that the north may give to each field of any action, as JSON. In them, $FIELD stands for a
+// choice of that field, and #KIND for an id of either workspace. The north's keys and claims are its own, because those
+// are shared on purpose.
+var choices = map[string][]string{
+	"account": {`"workspace:north"`, `"agent:ann"`, `"agent:ann"`, `"policy"`, `"workspace:south"`,
+		`"agent:southpaw"`, `"agent:lent"`, `"subagent:helper"`},
+	"accounts":    {`[$account]`},
+	"agent":       {`"ann"`, `"ann"`, `"southpaw"`, `"lent"`, `"free"`},
+	"workspace":   {`"north"`, `"north"`, `"south"`},
+	"subagent":    {`"helper"`},
+	"amount":      {`"3.29"`, `"3.29"`, `"3.29"`, `"0"`, `"250.29"`},
+	"currency":    {`"USD"`, `"USD"`, `"EUR"`, `"UDS"`},
+	"merchant":    {`"both.example"`, `"north.example"`},
+	"tool_use_id": {`"a"`, `"b"`, `"c"`, `"held"`, `"lease"`, `"@"`, `"@"`, `"@"`},
+	"session_id":  {`"south-session"`},
+	"tool":        {`"meter"`, `"pay"`},
+	"intents":     {`[$intent]`, `[$intent]`, `[$intent,$intent]`},
+	"intent": {
+		`{"amount":$amount,"currency":$currency,"merchant":$merchant}`,
+		`{"amount":$amount,"currency":$currency,"merchant":$merchant,"model":"north-1","key":"@"}`,
+		`{"unknown":true,"estimate":"3.29","merchant":$merchant}`,
+		`{"amount":"3.29","merchant":$merchant,"ask":"north asks"}`,
+	},
+	"outcome":     {`"executed"`, `"executed"`, `"failed"`, `"never_ran"`, `"running"`, `"deferred"`, `"resolved"`},
+	"slice":       {`{"amount":"3.29","calls":5}`},
+	"run":         {`{"id":"job","name":"nightly","budget":"900"}`, `{"id":"@","name":"nightly","budget":"900"}`},
+	"corrections": {`[{"entry":"#pay","line":0,"from":"3.29","to":$amount}]`},
+	"policy":      {`{"currency":$currency,"timezone":"Asia/Tokyo","limits":[{"amount":"5000","per":$per}]}`, `{}`},
+	"name":        {`"pool"`, `"extra"`, `"south-lock"`},
+	"role":        {`"member"`, `"admin"`, `"owner"`},
+	"per":         {`"day"`, `"total"`},
+	"for":         {`"1h"`},
+	"last":        {`"1s"`},
+	"expires":     {`"2199-01-01T00:00:00Z"`},
+	"at":          {`"` + time.Now().Add(-48*time.Hour).Format(time.RFC3339) + `"`},
+	"shown":       {`{}`},
+	"key":         {`"@"`, `"again"`},
+	"payment":     {`1`},
+	"from":        {`"3.29"`},
+	"since":       {`""`},
+	"until":       {`""`},
+	"month":       {`""`},
+	"leases":      {`{"#pay":[{"amount":$amount,"model":"north-1"}]}`},
+	"refusals":    {`[{"code":"BUDGET_EXCEEDED","reason":"north","count":2}]`},
+	"recent":      {`$amount`},
+	"over":        {`"1m"`},
+	"end":         {`{}`, `{"lost":true}`},
+
+	"per_transaction": {`"900"`},
+}
+
+// idKinds gives the prefix of the ids that each family of routes takes.
+var idKinds = map[string]string{
+	"entries": "pay", "approvals": "apr", "raises": "raise", "grants": "grant", "envelopes": "env", "tokens": "tok",
+	"runs": "run",
+}
+
+// north acts at random, as the admin and the members of one workspace.
+type north struct {
+	*teamRig
+	random *rand.Rand
+	// tokens has the secrets of each role, and ids all the ids of each kind that anyone has been shown.
+	tokens, ids map[string][]string
+}
+
+func oneOf[T any](n *north, all []T) T { return all[n.random.IntN(len(all))] }
+
+func (n *north) learn(answer string) {
+	for _, m := range regexp.MustCompile(`\b(pay|apr|raise|grant|env|tok|run)_[a-z0-9]+`).FindAllStringSubmatch(answer,
+		-1) {
+		if !slices.Contains(n.ids[m[1]], m[0]) && m[0] != "run_id" {
+			n.ids[m[1]] = append(n.ids[m[1]], m[0])
+		}
+	}
+	n.tokens[actor.Member] = append(n.tokens[actor.Member], regexp.MustCompile(`vdn_\w+`).FindAllString(answer, -1)...)
+}
+
+// expand makes the choices in a value. An @ becomes a text that is new. A recent id is the likelier.
+func (n *north) expand(value string) string {
+	return regexp.MustCompile(`[$#]\w+|@`).ReplaceAllStringFunc(value, func(word string) string {
+		switch ids := n.ids[word[1:]]; {
+		case word == "@":
+			return fmt.Sprintf("n%x", n.random.Uint32())
+		case word[0] == '$':
+			return n.expand(oneOf(n, choices[word[1:]]))
+		default:
+			return oneOf(n, ids[oneOf(n, []int{0, max(len(ids)-3, 0)}):])
+		}
+	})
+}
+
+// request makes up a request for a row of the table. Plain text and switches need no choices.
+func (n *north) request(row action.Row) string {
+	route, family := row.Route, strings.Split(row.Route+"/", "/")[2]
+	if strings.Contains(route, "{id}") {
+		if n.ids[idKinds[family]] == nil {
+			n.t.Fatalf("%s has no ids: add its kind to idKinds, and give the south such a record", route)
+		}
+		route = strings.Replace(route, "{id}", n.expand("#"+idKinds[family]), 1)
+	}
+	if row.IsGet() {
+		return route
+	}
+	var fields []string
+	for _, field := range reflect.VisibleFields(row.In) {
+		name, options, _ := strings.Cut(field.Tag.Get("json"), ",")
+		value := "$" + name
+		switch {
+		case name == "" || name == "-":
+			continue
+		case choices[name] != nil:
+		case field.Type.Kind() == reflect.Bool:
+			value = "true"
+		case field.Type.Kind() == reflect.String:
+			value = `"north"`
+		default:
+			n.t.Fatalf("the field %s of %s has no choices: add some", name, row.Route)
+		}
+		if options == "" || n.random.IntN(3) == 0 {
+			fields = append(fields, fmt.Sprintf("%q:%s", name, n.expand(value)))
+		}
+	}
+	return route + " {" + strings.Join(fields, ",") + "}"
+}
+
+// act sends one request, and reports whether it was carried out.
+func (n *north) act(row action.Row) (request string, done bool) {
+	request = n.request(row)
+	roles := slices.DeleteFunc(slices.Clone(row.Roles), func(role string) bool { return role == actor.Owner })
+	if len(roles) == 0 {
+		roles = []string{actor.Admin, actor.Member}
+	}
+	w := n.send(oneOf(n, n.tokens[oneOf(n, roles)]), request)
+	if w.Code >= 500 {
+		n.t.Fatalf("%s gives %d %s", request, w.Code, w.Body)
+	}
+	answer := regexp.MustCompile(`\d\d:\d\d:\d\d[.\d]*|(?m)^vaduno_request.*`).ReplaceAllString(w.Body.String(), "")
+	if regexp.MustCompile(`\b(7|17|27|37|47|107|917)\.13\b`).MatchString(answer) {
+		n.t.Fatalf("%s shows a sum of the south: %s", request, answer)
+	}
+	n.learn(answer)
+	if w.Code == 401 { // The admin has revoked this member.
+		n.tokens[actor.Member] = []string{n.member("ann")}
+	}
+	return request, w.Code == 200
+}
+
+// south is the workspace that does nothing, and so must notice nothing.
+type south struct {
+	*teamRig
+	owner, admin string
+	members      []string
+	ids          *strings.Replacer
+}
+
+var (
+	// sharedFigures are all that may change in the south's view: what is left of a shared limit, and where pages end.
+	sharedFigures = regexp.MustCompile(`("account":"(?:policy|subagent:helper)","grant"[^}]*?)"remaining":"[^"]*"` +
+		`(?:,"returns":"[^"]*")?(?:,"note":"others share it[^"]*")?|,?"(?:head|before|after)":\d+` +
+		`|(?m)^vaduno_(?:request|decision).*\n|^vaduno_limit\{account="(?:policy|subagent:helper)".*"remaining".*`)
+	chartEnd = "?until=" + time.Now().Add(2*time.Hour).UTC().Format(time.RFC3339)
+)
+
+// view gives the answer to everything that the south can read.
+func (s south) view() map[string]string {
+	view := map[string]string{}
+	for _, row := range action.Table() {
+		paths := visits[row.Route]
+		if !strings.Contains(row.Route, "{id}") {
+			paths = append([]string{strings.Fields(row.Route)[1]}, paths...)
+		}
+		for _, visit := range slices.Compact(paths) {
+			for i, token := range []string{s.admin, s.members[0]} {
+				if row.IsGet() && slices.Contains(row.Roles, []string{actor.Admin, actor.Member}[i]) {
+					path := strings.Replace(s.ids.Replace(visit), "/v1/spend", "/v1/spend"+chartEnd, 1)
+					answer := s.send(token, "GET "+path).Body.String()
+					view[fmt.Sprint(path, " ", i)] = sharedFigures.ReplaceAllString(answer, "$1")
+				}
+			}
+		}
+	}
+	return view
+}
+
+// decisions gives what the south's members are told of some payments: small, asked about, too large and foreign.
+func (s south) decisions() (all []budget.Decision) {
+	for i, payment := range []string{
+		`"amount":"1"`, `"amount":"300"`, `"amount":"900"`, `"amount":"1","currency":"UDS"`,
+	} {
+		answer := s.want(s.members[i%2], `POST /v1/check {"tool_use_id":"probe","subagent":"helper","intents":[{`+
+			payment+`,"merchant":"both.example"}]}`, 200)
+		var d budget.Decision
+		must(0, json.Unmarshal([]byte(answer), &d))
+		all = append(all, d)
+	}
+	return all
+}
+
+// leftToShare gives what the root has left. It checks that the root counts just what the two workspaces have used.
+func (s south) leftToShare() (left policy.Amount) {
+	var status budget.Status
+	must(0, json.Unmarshal([]byte(s.want(s.owner, "GET /v1/status", 200)), &status))
+	used := map[string]policy.Amount{}
+	for _, l := range status.Limits {
+		if l.Grant == budget.ConfigGrant {
+			used[l.Account+" "+l.Per] = must(policy.ParseAmount(l.Spent)) + must(policy.ParseAmount(l.Held))
+		}
+	}
+	both := used["workspace:north 30d"] + used["workspace:south 30d"]
+	if used["policy 30d"] != both || used["policy total"] != both {
+		s.t.Fatalf("the root does not count what its workspaces have used: %v", used)
+	}
+	return max(9000*policy.Unit-both, 0)
+}
+
+func TestNoActsOfOneWorkspaceReachAnother(t *testing.T) {
+	t.Parallel()
+	pg, now := pgtest.New(t), time.Now()
+	for seed := range uint64(2) {
+		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
+			store := must(postgres.Open(t.Context(), must(pg.Database())))
+			t.Cleanup(store.Close)
+			options := server.Options{Team: store, Now: func() time.Time { return now }}
+			tryToReachTheSouth(t, &teamRig{newRig(t, twoWorkspaces, options), pg, store}, seed)
+		})
+	}
+}
+
+func tryToReachTheSouth(t *testing.T, r *teamRig, seed uint64) {
+	s := south{teamRig: r, owner: r.issue(actor.Token{Role: actor.Owner})}
+	s.ids = fillSouth(r, s.owner)
+	r.configure(sharedLimits)
+	s.admin = r.issue(actor.Token{Role: actor.Admin, Name: "sue", Workspace: "south"})
+	s.members = []string{r.member("southpaw"), r.issue(actor.Token{Agent: "lent", Workspace: "south"})}
+	r.want(s.members[0], `POST /v1/pulse {"run":{"id":"job","name":"nightly","budget":"7.13"}}`, 200)
+	n := &north{r, rand.New(rand.NewPCG(seed, 0)), map[string][]string{
+		actor.Admin: {r.issue(actor.Token{Role: actor.Admin, Workspace: "north"})}, actor.Member: {r.member("ann")},
+	}, map[string][]string{}}
+	n.learn(r.want(s.owner, "GET /v1/events?limit=500&order=oldest", 200))
+	view, decisions := s.view(), s.decisions()
+
+	var history []string
+	checkDecisions := func() {
+		left := s.leftToShare()
+		for i, d := range s.decisions() {
+			usedUp := d.Code == policy.BudgetExceeded && left < d.Intents[0].Amount &&
+				!strings.Contains(d.Reason, ".29 USD used")
+			if was := decisions[i]; !usedUp &&
+				(d.Verdict != was.Verdict || d.Code != was.Code || left > 0 && d.Reason != was.Reason) {
+				t.Fatalf("the south was told %q, and now %q, after:\n%s", was.Reason, d.Reason,
+					strings.Join(history, "\n"))
+			}
+		}
+	}
+	checkView := func() {
+		for request, answer := range s.view() {
+			if answer != view[request] {
+				t.Fatalf("%s was\n%s\nand is\n%s\nafter:\n%s", request, view[request], answer,
+					strings.Join(history, "\n"))
+			}
+		}
+	}
+
+	// Each round has every action once, and more of those that spend. It ends when the north has carried out all that
+	// it may, so that the test cannot pass by being refused.
+	rows, waiting := action.Table(), map[string]bool{}
+	for _, row := range action.Table() {
+		if row.Route == "POST /v1/authorize" || row.Route == "POST /v1/settle" {
+			rows = append(rows, row, row, row)
+		}
+		if !slices.Equal(row.Roles, []string{actor.Owner}) && row.In != reflect.TypeFor[action.SignOut]() {
+			waiting[row.Route] = true
+		}
+	}
+	for round := 0; round < 6 || len(waiting) > 0; round++ {
+		if round == 300 {
+			t.Fatalf("the north never carried out %v: give it better choices", slices.Sorted(maps.Keys(waiting)))
+		}
+		for _, i := range n.random.Perm(len(rows)) {
+			row := rows[i]
+			spends := row.Route == "POST /v1/authorize" || row.Route == "POST /v1/settle"
+			if round >= 6 && !waiting[row.Route] && (!spends || n.random.IntN(8) > 0) {
+				continue
+			}
+			if request, done := n.act(row); done {
+				delete(waiting, row.Route)
+				if !row.IsGet() {
+					history = append(history, request)
+					checkDecisions()
+				}
+			}
+		}
+		if round < 6 {
+			checkView()
+		}
+	}
+	r.want(n.tokens[actor.Admin][0], `POST /v1/records {"amount":"9000.29","merchant":"north.example"}`, 200)
+	checkDecisions()
+	checkView()
+}
