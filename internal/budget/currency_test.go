@@ -82,10 +82,10 @@ func TestNoActOfAnOperatorAddsMoneyThatHasNoRate(t *testing.T) {
 	r.set.Rates = nil
 
 	r.wantNoRate(r.record("347.80", "EUR", ""))
-	r.wantNoRate(r.Confirm(t.Context(), "released", 0))
-	r.wantNoRate(r.Confirm(t.Context(), guessed, usd("6")))
+	r.wantNoRate(r.Confirm(t.Context(), "released"))
+	r.wantNoRate(r.SetCost(t.Context(), guessed, 0, usd("6")))
 	r.wantNoRate(budget.Entry{}, r.Correct(t.Context(), []budget.Correction{{Entry: guessed, From: usd("5"), To: usd("6")}}))
-	must(r.Confirm(t.Context(), guessed, usd("4")))
+	must(r.SetCost(t.Context(), guessed, 0, usd("4")))
 	must(r.Refund(t.Context(), guessed, 0))
 	r.wantUsage("0.00 0.00 50.00")
 }

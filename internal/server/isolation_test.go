@@ -17,6 +17,7 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/action"
 	"github.com/vaduno/vaduno-hook/internal/actor"
 	"github.com/vaduno/vaduno-hook/internal/budget"
+	"github.com/vaduno/vaduno-hook/internal/ledger"
 	"github.com/vaduno/vaduno-hook/internal/ledger/postgres"
 	"github.com/vaduno/vaduno-hook/internal/policy"
 	"github.com/vaduno/vaduno-hook/internal/server"
@@ -185,6 +186,18 @@ func (n *north) act(row action.Row) (request string, done bool) {
 	return request, w.Code == 200
 }
 
+// liftRevocations lets the north spend again, whatever grants its admin has revoked.
+func (n *north) liftRevocations() {
+	admin := n.tokens[actor.Admin][0]
+	var status budget.Status
+	must(0, json.Unmarshal([]byte(n.want(admin, "GET /v1/status", 200)), &status))
+	for _, g := range status.Grants {
+		if g.State == ledger.Revoked {
+			n.want(admin, "POST /v1/grants/"+g.ID+"/remove", 200)
+		}
+	}
+}
+
 // south is the workspace that does nothing, and so must notice nothing.
 type south struct {
 	*teamRig
@@ -194,9 +207,10 @@ type south struct {
 }
 
 var (
-	// sharedFigures are all that may change in the south's view: what is left of a shared limit, and where pages end.
+	// sharedFigures are all that may change in the south's view: what is left of a shared limit, where pages end,
+	// and whether an empty list is left out.
 	sharedFigures = regexp.MustCompile(`("account":"(?:policy|subagent:helper)","grant"[^}]*?)"remaining":"[^"]*"` +
-		`(?:,"returns":"[^"]*")?(?:,"note":"others share it[^"]*")?|,?"(?:head|before|after)":\d+` +
+		`(?:,"returns":"[^"]*")?(?:,"note":"others share it[^"]*")?|,?"(?:head|before|after)":\d+|,"\w+":(?:\[\]|\{\})` +
 		`|(?m)^vaduno_(?:request|decision).*\n|^vaduno_limit\{account="(?:policy|subagent:helper)".*"remaining".*`)
 	chartEnd = "?until=" + time.Now().Add(2*time.Hour).UTC().Format(time.RFC3339)
 )
@@ -294,9 +308,12 @@ func tryToReachTheSouth(t *testing.T, r *teamRig, seed uint64) {
 	}
 	checkView := func() {
 		for request, answer := range s.view() {
-			if answer != view[request] {
-				t.Fatalf("%s was\n%s\nand is\n%s\nafter:\n%s", request, view[request], answer,
-					strings.Join(history, "\n"))
+			was, is := strings.Split(view[request], "{"), strings.Split(answer, "{")
+			for i := range max(len(was), len(is)) {
+				if i >= min(len(was), len(is)) || was[i] != is[i] {
+					t.Fatalf("%s had %.600s\nand has %.600s\nafter:\n%s", request, strings.Join(was[i:], "{"),
+						strings.Join(is[i:], "{"), strings.Join(history, "\n"))
+				}
 			}
 		}
 	}
@@ -333,6 +350,7 @@ func tryToReachTheSouth(t *testing.T, r *teamRig, seed uint64) {
 		if round < 6 {
 			checkView()
 		}
+		n.liftRevocations()
 	}
 	r.want(n.tokens[actor.Admin][0], `POST /v1/records {"amount":"9000.29","merchant":"north.example"}`, 200)
 	checkDecisions()
