@@ -25,7 +25,10 @@ agents.solo.limits = [{ amount = 25, per = "30d" }]
 	b.signIn(owner)
 
 	// A raise for one payment shows, one downward is refused, and a notice that fails is told of.
-	b.act("#raise", "account", "policy", "per_transaction", "90")
+	b.click("#raise")
+	b.submit("account", "policy", "per_transaction", "90")
+	b.sees("dialog", "The limit is raised", "agent:solo has 25.00 USD left")
+	b.click("#close")
 	b.sees("#limits", "90.00 USD a payment", "raised from 60.00")
 	b.click("#raise")
 	b.submit("account", "policy", "per_transaction", "10")
@@ -67,10 +70,12 @@ agents.solo.limits = [{ amount = 25, per = "30d" }]
 	b.sees("dialog", "Lower the pool", "You cannot undo this")
 	b.looks("lower-pool")
 	b.submit("amount", "80")
+	b.sees("dialog", "has only 44.00 left")
+	b.click("#close")
 	b.sees("#pools", "80.00 USD per month")
 
 	// A form that was opened before the owner's change is refused in a sentence.
-	b.until(`($("dialog").close(), true)`)
+
 	b.click(`[value="pools/workspace:lab"]`)
 	s.want(owner, "/v1/pools", `{"workspace":"lab","amount":"50"}`, "200 ")
 	b.submit("amount", "70")

@@ -285,7 +285,10 @@ func (w *work) grant(ref string) (Grant, error) {
 		return byID, nil
 	}
 	matches := slices.DeleteFunc(w.InForce(""), func(g Grant) bool {
-		return g.Name != ref && g.Account+"/"+g.Name != ref && (g.Account != ref || g.Name != ConfigGrant)
+		named := g.Name == ref || g.Account+"/"+g.Name == ref || g.Account == ref && g.Name == ConfigGrant
+		// A name means only the grants that are in view, so that another workspace's cannot make it ambiguous.
+		shared := g.Account == policy.Root || strings.HasPrefix(g.Account, "subagent:")
+		return !named || !shared && !w.visibility.Sees(w.lineage(g.Account)...)
 	})
 	switch len(matches) {
 	case 0:

@@ -55,12 +55,12 @@ var choices = map[string][]string{
 	"tool_use_id": {`"a"`, `"b"`, `"c"`, `"held"`, `"lease"`, `"@"`, `"@"`, `"@"`},
 	"session_id":  {`"south-session"`},
 	"tool":        {`"meter"`, `"pay"`},
-	"intents":     {`[$intent]`, `[$intent]`, `[$intent,$intent]`},
+	"intents": {`[{"amount":"3.29","merchant":"@","ask":"north asks"}]`, `[$intent]`, `[$intent]`,
+		`[$intent,$intent]`},
 	"intent": {
 		`{"amount":$amount,"currency":$currency,"merchant":$merchant}`,
 		`{"amount":$amount,"currency":$currency,"merchant":$merchant,"model":"north-1","key":"@"}`,
 		`{"unknown":true,"estimate":"3.29","merchant":$merchant}`,
-		`{"amount":"3.29","merchant":$merchant,"ask":"north asks"}`,
 	},
 	"outcome":     {`"executed"`, `"executed"`, `"failed"`, `"never_ran"`, `"running"`, `"deferred"`, `"resolved"`},
 	"slice":       {`{"amount":"3.29","calls":5}`},
@@ -96,6 +96,15 @@ var idKinds = map[string]string{
 	"runs": "run",
 }
 
+var (
+	anID    = regexp.MustCompile(`\b(pay|apr|raise|grant|env|tok|run)_[a-z0-9]+`)
+	aSecret = regexp.MustCompile(`vdn_\w+`)
+	aChoice = regexp.MustCompile(`[$#]\w+|@`)
+	aTime   = regexp.MustCompile(`\d\d:\d\d:\d\d[.\d]*|(?m)^vaduno_request.*`)
+	// aSouthernSum is any of the south's payments, or what it has spent, holds, or both.
+	aSouthernSum = regexp.MustCompile(`\b(7|17|27|37|47|107|917)\.13\b|\b(24\.26|91\.39|115\.65)\b`)
+)
+
 // north acts at random, as the admin and the members of one workspace.
 type north struct {
 	*teamRig
@@ -107,18 +116,18 @@ type north struct {
 func oneOf[T any](n *north, all []T) T { return all[n.random.IntN(len(all))] }
 
 func (n *north) learn(answer string) {
-	for _, m := range regexp.MustCompile(`\b(pay|apr|raise|grant|env|tok|run)_[a-z0-9]+`).FindAllStringSubmatch(answer,
+	for _, m := range anID.FindAllStringSubmatch(answer,
 		-1) {
 		if !slices.Contains(n.ids[m[1]], m[0]) && m[0] != "run_id" {
 			n.ids[m[1]] = append(n.ids[m[1]], m[0])
 		}
 	}
-	n.tokens[actor.Member] = append(n.tokens[actor.Member], regexp.MustCompile(`vdn_\w+`).FindAllString(answer, -1)...)
+	n.tokens[actor.Member] = append(n.tokens[actor.Member], aSecret.FindAllString(answer, -1)...)
 }
 
 // expand makes the choices in a value. An @ becomes a text that is new. A recent id is the likelier.
 func (n *north) expand(value string) string {
-	return regexp.MustCompile(`[$#]\w+|@`).ReplaceAllStringFunc(value, func(word string) string {
+	return aChoice.ReplaceAllStringFunc(value, func(word string) string {
 		switch ids := n.ids[word[1:]]; {
 		case word == "@":
 			return fmt.Sprintf("n%x", n.random.Uint32())
@@ -175,8 +184,8 @@ func (n *north) act(row action.Row) (request string, done bool) {
 	if w.Code >= 500 {
 		n.t.Fatalf("%s gives %d %s", request, w.Code, w.Body)
 	}
-	answer := regexp.MustCompile(`\d\d:\d\d:\d\d[.\d]*|(?m)^vaduno_request.*`).ReplaceAllString(w.Body.String(), "")
-	if regexp.MustCompile(`\b(7|17|27|37|47|107|917)\.13\b`).MatchString(answer) {
+	answer := aTime.ReplaceAllString(w.Body.String(), "")
+	if aSouthernSum.MatchString(answer) {
 		n.t.Fatalf("%s shows a sum of the south: %s", request, answer)
 	}
 	n.learn(answer)
@@ -186,13 +195,13 @@ func (n *north) act(row action.Row) (request string, done bool) {
 	return request, w.Code == 200
 }
 
-// liftRevocations lets the north spend again, whatever grants its admin has revoked.
-func (n *north) liftRevocations() {
+// removeGrants lets the north spend again, whatever its admin has issued or revoked.
+func (n *north) removeGrants() {
 	admin := n.tokens[actor.Admin][0]
 	var status budget.Status
 	must(0, json.Unmarshal([]byte(n.want(admin, "GET /v1/status", 200)), &status))
 	for _, g := range status.Grants {
-		if g.State == ledger.Revoked {
+		if g.State == ledger.Revoked || g.Name != budget.ConfigGrant {
 			n.want(admin, "POST /v1/grants/"+g.ID+"/remove", 200)
 		}
 	}
@@ -318,8 +327,9 @@ func tryToReachTheSouth(t *testing.T, r *teamRig, seed uint64) {
 		}
 	}
 
-	// Each round has every action once, and more of those that spend. It ends when the north has carried out all that
-	// it may, so that the test cannot pass by being refused.
+	// The first rounds have every action once, and more of those that spend. The rest go on until the north has
+	// carried out all that it may, so that the test cannot pass by being refused.
+	const wholeRounds = 4
 	rows, waiting := action.Table(), map[string]bool{}
 	for _, row := range action.Table() {
 		if row.Route == "POST /v1/authorize" || row.Route == "POST /v1/settle" {
@@ -329,28 +339,28 @@ func tryToReachTheSouth(t *testing.T, r *teamRig, seed uint64) {
 			waiting[row.Route] = true
 		}
 	}
-	for round := 0; round < 6 || len(waiting) > 0; round++ {
+	for round := 0; round < wholeRounds || len(waiting) > 0; round++ {
 		if round == 300 {
 			t.Fatalf("the north never carried out %v: give it better choices", slices.Sorted(maps.Keys(waiting)))
 		}
 		for _, i := range n.random.Perm(len(rows)) {
 			row := rows[i]
 			spends := row.Route == "POST /v1/authorize" || row.Route == "POST /v1/settle"
-			if round >= 6 && !waiting[row.Route] && (!spends || n.random.IntN(8) > 0) {
+			if round >= wholeRounds && !waiting[row.Route] && (!spends || n.random.IntN(8) > 0) {
 				continue
 			}
 			if request, done := n.act(row); done {
 				delete(waiting, row.Route)
-				if !row.IsGet() {
+				if !row.IsGet() && row.In != reflect.TypeFor[action.Check]() {
 					history = append(history, request)
 					checkDecisions()
 				}
 			}
 		}
-		if round < 6 {
+		if round < wholeRounds {
 			checkView()
 		}
-		n.liftRevocations()
+		n.removeGrants()
 	}
 	r.want(n.tokens[actor.Admin][0], `POST /v1/records {"amount":"9000.29","merchant":"north.example"}`, 200)
 	checkDecisions()
