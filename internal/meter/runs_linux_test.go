@@ -1,9 +1,11 @@
 package meter_test
 
 import (
+	"bufio"
 	"fmt"
 	"maps"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -256,4 +258,87 @@ func TestARunWithABudgetNeedsNoHome(t *testing.T) {
 	if err != nil || left != nil || h.Billed() == 0 || h.Billed() > 10*cent {
 		t.Errorf("the bill is %s, and %v is left: %v", h.Billed(), left, err)
 	}
+}
+
+func TestARunsNoticesComeOnceAndLinkToIt(t *testing.T) {
+	t.Parallel()
+	for _, where := range []string{"alone", "in a team"} {
+		t.Run(where, func(t *testing.T) {
+			told := filepath.Join(t.TempDir(), "told")
+			config := strings.Replace(tenDollars, "10.00", "1.00", 1) + fmt.Sprintf(
+				"notify = { command = ['sh', '-c', 'cat >>$0', %q], dashboard = 'https://books.example' }\n", told)
+			var h home
+			if where == "alone" {
+				h = newHome(t, config)
+			} else {
+				tt := newTeam(t, "1.00")
+				tt.Configure(config + "agents = { ann = {} }\n")
+				h, _ = tt.member("ann")
+			}
+			hears := func(words string) {
+				t.Helper()
+				h.Eventually("the owner hears: "+words, func() bool {
+					notices, _ := os.ReadFile(told)
+					return strings.Contains(string(notices), words)
+				})
+			}
+			small := h.Start("--name", "small", "--budget", "0.10")
+			for range 5 {
+				h.want(untilRefused(small.Script), "402 ")
+			}
+			small.End()
+			hears("has used 80% of its budget")
+			hears("is being refused. BUDGET_EXCEEDED")
+			hears("https://books.example/#runs?id=" + h.runs()[0].ID)
+			notices, err := os.ReadFile(told)
+			h.Must(err)
+			// That run's own budget would have ended it long before the day's limit.
+			if strings.Count(string(notices), `"kind":"denial"`) != 1 || strings.Contains(string(notices), "pace") {
+				t.Fatalf("the notices are %s", notices)
+			}
+			h.want(h.Start("--name", "large").Send(chatURL, chat(5)), "200 ")
+			hears("At that pace it uses up policy's 1.00 USD per 24h within the hour")
+		})
+	}
+}
+
+func TestTheTerminalSaysWhenRequestsWaitForBudget(t *testing.T) {
+	h := newHome(t, tenDollars)
+	h.stall()
+	script := fmt.Sprintf("for n in 1 2; do curl -s %s --json '%s' & done; wait", chatURL, streamed(chat(6)))
+	run := h.Command("vaduno-hook", "run", "--budget", "0.10", "--", "sh", "-c", script)
+	h.want(h.firstLineOf(run), "vaduno: requests are waiting for budget")
+	h.Run("runs", "stop", "sh")
+	_ = run.Wait()
+}
+
+// firstLineOf starts a command, and gives the first line of its standard error.
+func (h home) firstLineOf(cmd *exec.Cmd) string {
+	stderr, err := cmd.StderrPipe()
+	h.Must(err)
+	h.Must(cmd.Start())
+	line, _ := bufio.NewReader(stderr).ReadString('\n')
+	return line
+}
+
+func TestAMeteredSessionIsARun(t *testing.T) {
+	h := newHome(t, tenDollars+meteredSessions)
+	s, shell := h.session("one")
+	h.want(s.Send(chatURL, chat(1)), "200 ")
+	job := shell.Start("--name", "job")
+	h.want(job.Send(chatURL, chat(1)), "200 ")
+	job.End()
+	h.Eventually("the session counts both", func() bool { return h.runs()[0].Spent == h.Billed() })
+	session := h.runs()[0]
+	h.want(session.Name, "claude session")
+
+	h.killMeterOf("one")
+	h.wantRuns("job ended, " + session.Name + " lost")
+	s, _ = h.session("one")
+	h.wantRuns(session.Name + " running, job ended")
+	h.want(h.Run("runs", "stop", session.ID), "Stopped ")
+	h.want(untilRefused(s), "402 ", "RUN_STOPPED", "Tell the user")
+	h.wantFreeTraffic(s)
+	other, _ := h.session("two")
+	h.want(other.Send(chatURL, chat(1)), "200 ")
 }
