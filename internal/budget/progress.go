@@ -30,8 +30,8 @@ type Progress struct {
 
 // pace gives the spending of an hour at the recent rate. That rate is taken over at least some time.
 func (p Progress) pace(atLeast time.Duration) policy.Amount {
-	hours := max(time.Duration(p.Over), atLeast).Hours()
-	return policy.Amount(min(float64(p.Recent)/hours, float64(policy.MaxAmount)))
+	spans := float64(time.Hour) / float64(max(time.Duration(p.Over), atLeast))
+	return policy.Amount(min(float64(p.Recent)*spans, float64(policy.MaxAmount)))
 }
 
 // keptProgress is a run's last progress, with the run's account and the time at which it arrived.

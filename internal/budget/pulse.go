@@ -134,7 +134,8 @@ func (w *work) hear(p Pulse) (s Standing, err error) {
 		}
 	}
 	for _, refusal := range p.Refusals {
-		if !r.Session { // Each denial of a session has a notice of its own, as its tool calls have.
+		// A queued request has a notice of its own, and so has each denial in a session.
+		if !r.Session && refusal.Code != policy.ApprovalRequired {
 			tell(string(refusal.Code), refusal.Code, "is being refused. %s", refusal.Reason)
 		}
 	}

@@ -101,12 +101,13 @@ func (w *work) accountsOfCall(c Call) (accounts, *objection) {
 
 // runRemedy says how a person can give more to the run whose budget is too small.
 func (j *judgement) runRemedy(f finding) string {
-	const remedy = "Give the run a larger --budget"
+	const remedy = "Give the run a larger --budget."
 	r, recorded := j.RunOf(f.account.Name)
 	if !recorded {
-		return remedy + "."
+		return remedy
 	}
-	return text.Safe(remedy + ", or top it up with 'vaduno-hook runs add AMOUNT " + r.ID + j.homeFlag() + "'.")
+	return text.Safe(remedy + " While it runs, top it up with 'vaduno-hook runs add AMOUNT " + r.ID + j.homeFlag() +
+		"'.")
 }
 
 // overRun reports whether the finding is that a run's budget is too small.

@@ -1,6 +1,7 @@
 package budget_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 	"time"
@@ -85,5 +86,83 @@ func TestALeaseWarnsOfACapByWhatItHasSpent(t *testing.T) {
 		if warned := len(receipt.Warnings) == 1; warned != (spent == "6") {
 			t.Errorf("at %s the warnings are %q", spent, receipt.Warnings)
 		}
+	}
+}
+
+// pulse sends a run's pulse, and gives the answer.
+func (r *rig) pulse(run *budget.Run, p budget.Progress) budget.Standing {
+	s, err := r.Pulse(r.t.Context(), budget.Pulse{Call: budget.Call{ID: "pulse", Run: run}, Progress: p})
+	if err != nil {
+		r.t.Fatal(err)
+	}
+	return s
+}
+
+func (r *rig) onlyRun() budget.RunStatus {
+	runs, err := r.Runs(r.t.Context(), "", budget.Query{})
+	if err != nil || len(runs) != 1 {
+		r.t.Fatalf("the runs are %+v: %v", runs, err)
+	}
+	return runs[0]
+}
+
+func TestARecordedRunsBudgetIsTheLedgers(t *testing.T) {
+	r := newRig(t, cardPolicy())
+	id := r.pulse(&budget.Run{ID: "k", Name: "eval", Budget: new(usd("1"))}, budget.Progress{}).Run.ID
+	for _, claimed := range []*policy.Amount{nil, new(usd("9"))} {
+		r.want(inRun(payment("a", "2"), &budget.Run{ID: "k", Budget: claimed}), "BUDGET_EXCEEDED")
+	}
+	if err := r.TopUpRun(t.Context(), id, usd("1")); err != nil {
+		t.Fatal(err)
+	}
+	r.want(inRun(payment("b", "2"), &budget.Run{ID: "k"}), "authorized")
+}
+
+func TestWhatALeaseHasBeenBilledIsSpentAndWritesNoRow(t *testing.T) {
+	r, run := newRig(t, cardPolicy()), &budget.Run{ID: "k", Name: "eval", Budget: new(usd("15"))}
+	lease := inRun(leaseFor("a", "1", "4"), run)
+	entry := r.want(lease, "authorized").Entry
+	r.report(lease, budget.Running, usage("m", "0.5", 3), usage("", "3", 1))
+	before, _ := r.Head(t.Context())
+	guess := usage("n", "0.25", 1)
+	guess.Unknown = true
+	r.pulse(run, budget.Progress{Leases: map[string][]policy.Intent{entry: {usage("m", "1", 6), guess}}})
+	after, _ := r.Head(t.Context())
+	s := r.onlyRun()
+	if s.Spent != usd("1.25") || s.Estimated != usd("0.25") || s.Held != usd("2.25") || s.Requests != 7 ||
+		after != before {
+		t.Errorf("the run is %+v, and %d rows were written", s, after-before)
+	}
+	wantModels := func(want string) {
+		t.Helper()
+		status, err := r.Status(t.Context(), budget.StatusQuery{})
+		if got := fmt.Sprint(status.Models); err != nil || got != want {
+			t.Errorf("the models are %s: %v", got, err)
+		}
+	}
+	wantModels("[{m map[USD:1.00] map[] 6} {n map[USD:0.25] map[USD:0.25] 1}]")
+
+	// The pulse is now out of date, and must not count a second time.
+	r.report(lease, budget.Executed, usage("m", "2", 9), guess)
+	if s := r.onlyRun(); s.Spent != usd("2.25") || s.Estimated != usd("0.25") || s.Held != 0 || s.Requests != 10 {
+		t.Errorf("the run is %+v", s)
+	}
+	background, waiting := inRun(leaseFor("b", "5", "5"), run), usage("m", "5", 1)
+	waiting.Key = "resp_1"
+	r.want(background, "authorized")
+	r.report(background, budget.Deferred, waiting)
+	wantModels("[{m map[USD:2.00] map[] 9} {n map[USD:0.25] map[USD:0.25] 1}]")
+}
+
+func TestASilentRunIsLostUntilItIsHeardAgain(t *testing.T) {
+	r, run := newRig(t, cardPolicy()), &budget.Run{ID: "k", Name: "eval"}
+	r.pulse(run, budget.Progress{})
+	r.now = r.now.Add(time.Minute)
+	if s := r.onlyRun(); s.State != "lost" {
+		t.Errorf("the run is %+v", s)
+	}
+	r.pulse(run, budget.Progress{Recent: usd("0.1"), Over: policy.Span(time.Minute)})
+	if s := r.onlyRun(); s.State != "running" || s.Pace != usd("6") {
+		t.Errorf("the run is %+v", s)
 	}
 }

@@ -246,7 +246,8 @@ func (g *Guard) TopUpRun(ctx context.Context, id string, amount policy.Amount) e
 			return err
 		}
 		r.Budget = new(clamp(r.Budget.Plus(amount)))
-		r.Warned = nil // The run may come near its new budget too.
+		// The run may come near its new budget too.
+		r.Warned = slices.DeleteFunc(slices.Clone(r.Warned), func(topic string) bool { return topic == topicBudget })
 		w.record("run.raised", Event{Run: &r, Note: "topped up by " + amount.In(r.Currency)})
 		return nil
 	})

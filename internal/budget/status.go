@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"math"
 	"os"
 	"reflect"
 	"slices"
@@ -159,6 +160,8 @@ type reading struct {
 	Status
 	moment     ledger.Moment
 	visibility actor.Visibility
+	// modelsOf is the account whose models the status shows.
+	modelsOf string
 	// estimators has a function for each of the limits, which gives its [LimitStatus.Estimated].
 	estimators []func(ledger.Postings) string
 }
@@ -167,6 +170,10 @@ func (r *reading) addEstimates(ctx context.Context, store ledger.Store) {
 	ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
 	defer cancel()
 	estimates, err := ledger.ReadEstimates(ctx, store, r.moment, r.visibility.Shares)
+	recent := policy.Meter{From: modelsSince(r.At).UnixNano(), Until: math.MaxInt64}
+	if err == nil && estimates.Usage(ledger.Scope{Debit: ledger.Debit{Account: r.modelsOf}}, recent).Calls > 0 {
+		err = r.addEstimatesOfModels(ctx, store)
+	}
 	switch {
 	case err == nil:
 		for i, estimator := range r.estimators {
@@ -255,7 +262,7 @@ func (w *work) status(q StatusQuery, asker func() actor.Actor, live liveRuns) (r
 			s.Leases++
 		}
 	}
-	s.Models = w.spendByModel(nearest)
+	s.Models, s.modelsOf = w.spendByModel(nearest, held, live), nearest
 	s.Circuits = slices.DeleteFunc(w.Circuits(), func(c Circuit) bool {
 		return c.OpenUntil.IsZero() || w.set.Breaker == nil
 	})

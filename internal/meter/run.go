@@ -231,14 +231,14 @@ func (m *Meter) environ(proxy string, caught bool) ([]string, error) {
 // tellWhatIsMissed warns of what a run cannot count while the config is invalid.
 func (s *settings) tellWhatIsMissed(log io.Writer) {
 	invalid := s.engine.Invalid
-	if errors.Is(invalid, fs.ErrNotExist) {
-		report.Line(log, "vaduno: %s is not a home. Check the name, or run 'vaduno-hook init'. With --budget and no "+
-			"home at all, named or not, a run uses a throw-away ledger.", s.engine.Home)
-	}
 	if invalid != nil {
 		report.Line(log, "vaduno: every paid request will be refused until this is fixed: %s", fault.Line(invalid))
 		report.Line(log, "vaduno: a host or a rule that was added since the config was last valid is not known, "+
 			"so its requests are neither refused nor counted.")
+	}
+	if errors.Is(invalid, fs.ErrNotExist) {
+		report.Line(log, "vaduno: %s is not a home. Where none is named and none exists, a run with --budget uses a "+
+			"throw-away ledger.", s.engine.Home)
 	}
 }
 

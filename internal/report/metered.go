@@ -41,17 +41,25 @@ func spendByModel(w io.Writer, models []budget.ModelSpend) {
 	for _, m := range rows {
 		amount := money(m.Money)
 		t.Row("  "+text.Clip(m.Model, 60), strings.Repeat(" ", point-strings.IndexAny(amount, ". "))+amount,
-			requests(m.Calls))
+			requests(m.Calls)+estimatedPart(m))
 	}
 	_ = t.Flush() // Like every other line of a status, a row that cannot be written is dropped.
 }
 
 func together(name string, models []budget.ModelSpend) budget.ModelSpend {
-	var sum policy.Tally
+	var sum, guessed policy.Tally
 	for _, m := range models {
 		sum = sum.Plus(policy.Tally{Money: m.Money, Calls: m.Calls})
+		guessed = guessed.Plus(policy.Tally{Money: m.Estimated})
 	}
-	return budget.ModelSpend{Model: name, Money: sum.Money, Calls: sum.Calls}
+	return budget.ModelSpend{Model: name, Money: sum.Money, Estimated: guessed.Money, Calls: sum.Calls}
+}
+
+func estimatedPart(m budget.ModelSpend) string {
+	if len(m.Estimated) == 0 {
+		return ""
+	}
+	return "  (" + money(m.Estimated) + " of it estimated)"
 }
 
 func money(amounts map[string]policy.Amount) string {

@@ -84,9 +84,9 @@ func TestALeaseInEveryView(t *testing.T) {
 
 	page, line := statusText(t, g, budget.StatusQuery{})
 	wantText(t, page, `Metered in the last 24 hours:
-  =large\x1b  12.50 USD      1 request
+  =large\x1b  12.50 USD      1 request  (12.50 USD of it estimated)
   small        0.000124 USD  32 requests
-  in all      12.500124 USD  33 requests
+  in all      12.500124 USD  33 requests  (12.50 USD of it estimated)
 Open holds: 1,`, "Running leases: 1.")
 	wantText(t, line, " held; top model =large\x1b: 12.50 USD (24h)")
 

@@ -295,7 +295,7 @@ func TestACostAboveTheWorstCaseIsCountedAtOnce(t *testing.T) {
 		slow, _ := r.reserve(p, price.Of(cent))
 		defer slow.Settle(exactly(0))
 		r.spend(p, price.Of(cent), price.Of(50*cent), 0)
-		r.wantCounted(0, 51*cent)
+		r.wantCounted(50*cent, cent)
 	})
 }
 

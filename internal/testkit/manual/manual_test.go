@@ -17,7 +17,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/vaduno/vaduno-hook/internal/testkit"
 	"github.com/vaduno/vaduno-hook/internal/testkit/loopback"
+	"github.com/vaduno/vaduno-hook/internal/testkit/metered"
 	"github.com/vaduno/vaduno-hook/internal/testkit/pgtest"
 )
 
@@ -207,6 +209,30 @@ func TestEveryBlockInTheManualRuns(t *testing.T) {
 		r.standIns = append(r.standIns, "postgres://vaduno@db.example/vaduno", database)
 		r.follow(team)
 	})
+}
+
+func TestTheRecipeForCIPutsTheCostInTheJobsSummary(t *testing.T) {
+	if _, err := os.Stat("/usr/bin/jq"); err != nil {
+		testkit.Skip(t, "needs jq, which GitHub's runners have")
+	}
+	h := metered.New(t, "")
+	must(t, os.RemoveAll(h.Dir))
+	const eval = `#!/bin/sh
+curl -s https://api.openai.com/v1/chat/completions --json '{"model":"gpt-4o","max_tokens":900,"messages":[]}'
+exit 1`
+	must(t, os.WriteFile(filepath.Join(h.User, "python"), []byte(eval), 0o700))
+	recipe := regexp.MustCompile("(?s)```yaml\n(.*?)```").FindString(pages(t, "docs/meter.md")["docs/meter.md"])
+	for _, step := range regexp.MustCompile(`run: (?:\|\s+)?(.*)`).FindAllStringSubmatch(recipe, -1) {
+		cmd := exec.Command("bash", "-ec", "PATH=.:$PATH; "+step[1])
+		cmd.Dir, cmd.Env = h.User, append(h.Env, "GITHUB_STEP_SUMMARY=summary.md")
+		out, err := cmd.CombinedOutput()
+		t.Logf("%s: %v\n%s", step[1], err, out)
+	}
+	summary, err := os.ReadFile(filepath.Join(h.User, "summary.md"))
+	must(t, err)
+	if h.Billed() == 0 || !strings.HasPrefix(string(summary), "eval spent "+h.Billed().String()+" of 20.00 USD") {
+		t.Errorf("the bill is %s, and the summary is %q", h.Billed(), summary)
+	}
 }
 
 // A command within a sentence often has a placeholder, so only its words and flags can be checked.
