@@ -10,8 +10,7 @@ import (
 )
 
 func Example() {
-	stdin := strings.NewReader(
-		`{"hook_event_name":"PreToolUse","tool_name":"mcp__shop__pay","tool_input":{"amount":5}}`)
+	stdin := strings.NewReader(`{"hook_event_name":"PreToolUse","tool_name":"mcp__shop__pay","tool_input":{"amount":5}}`)
 
 	var reply claude.Reply
 	payload, err := claude.ReadPayload(stdin)
@@ -22,6 +21,6 @@ func Example() {
 	}
 	fmt.Println("exit status", reply.Write(payload.Event, os.Stdout, io.Discard))
 	// Output:
-	// {"hookSpecificOutput":{"permissionDecision":"ask","permissionDecisionReason":"pay
-	// {\"amount\":5}?","hookEventName":"PreToolUse"}} exit status 0
+	// {"hookSpecificOutput":{"permissionDecision":"ask","permissionDecisionReason":"pay {\"amount\":5}?","hookEventName":"PreToolUse"}}
+	// exit status 0
 }

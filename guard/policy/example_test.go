@@ -23,6 +23,5 @@ func ExampleEvaluate() {
 	for _, finding := range policy.Evaluate(daily, intent, usage, now) {
 		fmt.Printf("%s: %s\n", finding.Code, finding.Reason)
 	}
-	// Output: BUDGET_EXCEEDED: this needs 7.50 USD, but its limit of 20.00 USD per day has 15.00 USD used and 5.00 USD
-	// left
+	// Output: BUDGET_EXCEEDED: this needs 7.50 USD, but its limit of 20.00 USD per day has 15.00 USD used and 5.00 USD left
 }
