@@ -17,6 +17,8 @@ import (
 	"strings"
 	"unicode/utf16"
 
+	"software.sslmate.com/src/go-pkcs12"
+
 	"github.com/vaduno/vaduno-hook/internal/meter/meterctl"
 )
 
@@ -75,6 +77,12 @@ func (t trust) javaStore(options string, getenv func(string) string) (string, er
 		return path, nil
 	}
 	roots := certificatesIn(before)
+	encrypted, _ := pkcs12.DecodeTrustStore(before, password) // This is the format that keytool writes by default.
+	for _, root := range encrypted {
+		if !bytes.Contains(before, root.Raw) {
+			roots = append(roots, root.Raw)
+		}
+	}
 	if len(roots) == 0 {
 		return "", nil
 	}

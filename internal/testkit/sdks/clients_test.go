@@ -218,3 +218,14 @@ print(s.post(*sys.argv[1:]).text)' "$URL" "$BODY"`
 		})
 	}
 }
+
+// The store is in keytool's default format, which is encrypted.
+func TestJavaWithATrustStoreOfItsOwnIsCounted(t *testing.T) {
+	u := newDirectUser(t)
+	u.forgetRoots()
+	u.env = append(u.env, "PATH="+os.Getenv("PATH"))
+	u.exec("keytool", "-importcert", "-noprompt", "-file", u.rig.CAFile, "-keystore", "own.p12", "-storepass", "secret")
+	u.env = append(u.env, "SSL_CERT_FILE="+u.rig.CAFile,
+		"JAVA_TOOL_OPTIONS=-Djavax.net.ssl.trustStore=own.p12 -Djavax.net.ssl.trustStorePassword=secret")
+	u.wantCounted("java", "https://api.openai.com")
+}
