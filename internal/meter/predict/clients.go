@@ -17,6 +17,7 @@ import (
 const (
 	nodePreload   = "NODE_OPTIONS"
 	pythonPreload = "PYTHONPATH"
+	rubyPreload   = "RUBYLIB"
 )
 
 // Signs in code or in an option, in lower case.
@@ -26,6 +27,8 @@ const (
 	// ownConnections marks code that may connect without looking at HTTPS_PROXY.
 	ownConnections = "trust_env tornado twisted httptransport( httpcore _connection( socket.socket environ.clear " +
 		"net.connect net.socket createconnection http.transport{ fasthttp tls.dial"
+	// rubyWithoutNetHTTP marks Ruby code whose client is not Net::HTTP, which is all that the preload reaches.
+	rubyWithoutNetHTTP = `"http" 'http' http.rb httpx async excon typhoeus curb httpclient tcpsocket sslsocket`
 	// pythonPreloaded marks the libraries that use a proxy only through the preload.
 	pythonPreloaded = "aiohttp http.client httpsconnection urllib3"
 	// otherSellers are sellers of models that are not among the meter's providers.
@@ -74,8 +77,10 @@ func (m *Meter) Code(inv *shell.Invocation, code script.Code, call script.Call) 
 		c.preload = nodePreload
 	case code.Language == "python" && holdsAny(source, pythonPreloaded):
 		c.preload = pythonPreload
+	case code.Language == "ruby":
+		c.preload, c.mayIgnoreProxy = rubyPreload, c.mayIgnoreProxy || holdsAny(source, rubyWithoutNetHTTP)
 	}
-	if !text.Among(code.Language, "python javascript go") || c.preload != "" && skipsPreloads(inv, source) {
+	if !text.Among(code.Language, "python javascript go ruby") || c.preload != "" && skipsPreloads(inv, source) {
 		c.mayIgnoreProxy = true
 	}
 	if call.Listed { // The rules that open such a host know these very calls.

@@ -149,3 +149,21 @@ func TestHTTPClients(t *testing.T) {
 		}
 	}
 }
+
+func TestRubyIsSeenThroughNetHTTP(t *testing.T) {
+	for _, c := range []struct {
+		line, source string
+		want         Outcome
+	}{
+		{"ruby job.rb", `require "net/http"`, Seen},
+		{"ruby job.rb", `require "openai"`, Seen},
+		{"ruby job.rb", `require "http"`, Unseen},
+		{"RUBYLIB=lib ruby job.rb", `require "net/http"`, Unseen},
+	} {
+		got := meter(t, true).Code(invocation(t, c.line, "ruby"), script.Code{Language: "ruby", Text: c.source},
+			script.Call{API: "OpenAI", Hosts: []string{"api.openai.com"}})
+		if got.Outcome != c.want {
+			t.Errorf("%+v: got %d", c, got.Outcome)
+		}
+	}
+}
