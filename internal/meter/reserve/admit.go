@@ -17,7 +17,7 @@ func (a *account) admit(ctx context.Context, req Request, need Need, mayWait boo
 			return p, nil
 		}
 	}
-	queued := need.Worst
+	began, queued := time.Now(), need.Worst
 	a.queue(queued)
 	defer a.queue(-queued)
 	select {
@@ -32,7 +32,8 @@ func (a *account) admit(ctx context.Context, req Request, need Need, mayWait boo
 		if refusal == nil || !refusal.Wait || !mayWait {
 			return p, refusal
 		}
-		if req.Waits != nil {
+		// A client's next request may arrive just before its last one is settled, which is no wait worth a word.
+		if req.Waits != nil && time.Since(began) > tick/2 {
 			req.Waits()
 		}
 		if !pause(ctx, ended) {
