@@ -91,12 +91,13 @@ func answerWithOwnUse(ctx context.Context, home string, open func() *Engine, eve
 // If no order has been sent yet, it first finds out how the agent is billed.
 func (e *Engine) countOwnUse(ctx context.Context, event host.Event, sent *meterctl.Sent) (*host.UseAnswer, error) {
 	file, meter := meterctl.OwnUseFile(e.Home, event.Session), e.sessionMeter(event)
-	onTheWire := e.insideMeter() || meterctl.Kind(e.Home) == meterctl.Caught
-	if onTheWire && event.Turn.Moment == host.AtPrompt {
-		e.noteUnpricedEndpoint(event)
+	underMeter := e.insideMeter() || meterctl.Kind(e.Home) == meterctl.Caught
+	counts := e.Config != nil && e.Config.MeterAgent && event.Session != "" && event.Turn.Transcript != ""
+	if underMeter { // That meter counts the agent's requests itself, if it has prices for their host.
+		counts = counts && !e.pricesEndpoint(event)
+	} else {
+		counts = counts && e.metersSessions()
 	}
-	counts := e.metersSessions() && e.Config.MeterAgent && !onTheWire && event.Session != "" &&
-		event.Turn.Transcript != ""
 	var order host.UseOrder
 	if counts && sent == nil {
 		order = e.lookUpBilling(event)
@@ -141,19 +142,12 @@ func (e *Engine) lookUpBilling(event host.Event) host.UseOrder {
 	return order
 }
 
-// noteUnpricedEndpoint records that an agent under a meter sends its own requests to a host which that does not count.
-func (e *Engine) noteUnpricedEndpoint(event host.Event) {
+// pricesEndpoint reports whether a meter has prices for the host to which an agent sends its own requests.
+func (e *Engine) pricesEndpoint(event host.Event) bool {
 	h, _ := hosts.Named(event.Host)
-	if e.Config == nil || h.OwnUse.Merchant(event) == "" {
-		return
-	}
 	settings, _ := e.Config.Meter()
-	endpoint := paidhosts.Name(h.OwnUse.Endpoint())
-	_, priced := settings.Hosts.Provider(endpoint)
-	if !priced {
-		meterctl.NoteUncounted(e.Home, h.Title, "it ran under a meter that has no prices for "+endpoint+". "+
-			"Start it from a plain shell, without 'vaduno-hook run', or name that host in [meter] hosts.")
-	}
+	_, priced := settings.Hosts.Provider(paidhosts.Name(h.OwnUse.Endpoint()))
+	return priced
 }
 
 // uncheckedStop words the stop of an agent whose own use could not be checked.

@@ -29,6 +29,8 @@ const (
 	endPath    = "/end"
 	statusPath = "/status"
 	stopPath   = "/stop"
+	// transcriptPath tells a run's meter that a session inside the run counts its agent's own use.
+	transcriptPath = "/transcript"
 )
 
 // Status describes a session's meter.
@@ -80,6 +82,11 @@ func (s *spender) Order(w http.ResponseWriter, r *http.Request) {
 		answer(w, runView{s.tallies.of(s.who.Run), s.budget.Billed(s.who.Run)}, nil)
 	case r.URL.Path == endPath && s.who.Run.IsCommand():
 		s.tallies.end(s.who.Run)
+		answer(w, true, nil)
+	case r.URL.Path == transcriptPath:
+		s.tallies.warn(s.who.Run, "The sums above leave out the agent's own model use, because the meter does not "+
+			"read its host. That was counted from its transcript, against the same budget, which one reply can pass. "+
+			"'vaduno-hook runs' has the total.")
 		answer(w, true, nil)
 	default:
 		answer(w, nil, errNoSuchOrder)

@@ -10,6 +10,8 @@ import (
 	"io"
 	random "math/rand/v2"
 	"net"
+	"net/url"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -57,6 +59,9 @@ func Serve(ctx context.Context, of meterctl.Session, started io.WriteCloser) err
 	caller := budget.Caller{Agent: of.Agent, Workspace: of.Workspace, Project: of.Project}
 	s := &session{Meter: m, Folder: of.Folder(), who: identity{Caller: caller, Host: of.Host, Session: of.ID}}
 	s.who.Run = runOf(of)
+	if meterctl.Inside(of.Home) {
+		s.joinOuterRun(ctx)
+	}
 	s.agent = newAgentUse(m, s.who)
 	listener, err := s.listen()
 	if err != nil {
@@ -98,6 +103,19 @@ func runOf(of meterctl.Session) *budget.Run {
 		name += " in " + filepath.Base(of.Project)
 	}
 	return &budget.Run{ID: fmt.Sprintf("%x", sum[:8]), Name: text.Clip(name, budget.MaxRunName), Session: true}
+}
+
+// joinOuterRun makes the session spend from the run that its host was started under. Such a session has a meter of its
+// own only to count the agent's use of a model whose host the run's meter does not read.
+func (s *session) joinOuterRun(ctx context.Context) {
+	outer, err := url.Parse(os.Getenv(meterctl.AddressVariable))
+	if err != nil {
+		return
+	}
+	around, _ := claimed(passwordIn(outer.String()))
+	s.who.Run.Within = around.Run
+	s.who.Agent, s.who.Workspace = cmp.Or(s.who.Agent, around.Agent), cmp.Or(s.who.Workspace, around.Workspace)
+	go func() { _ = order(ctx, outer, transcriptPath, nil, new(bool)) }() // It only adds a line to the summary.
 }
 
 // ownerOf gives a meter that does not serve yet. It signs passwords with the home's key, as every session's meter does.

@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -22,6 +23,8 @@ type BilledModel struct {
 	// Main and Subagent give an agent's next call, or nil to end its turn. n counts that agent's replies in a session.
 	Main, Subagent func(n int) *Call
 	Replies        atomic.Int64
+	// Under is a command that starts the host, such as "vaduno-hook run --".
+	Under []string
 
 	host *Host
 	url  string
@@ -45,8 +48,9 @@ func (m *BilledModel) Prompt(prompt string, flags ...string) string {
 	m.mu.Unlock()
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	defer cancel()
-	args := append([]string{"-p", prompt, "--model", "claude-sonnet-4-5", "--allowedTools", "Bash,Agent"}, flags...)
-	out, _ := m.host.command(ctx, []string{"ANTHROPIC_BASE_URL=" + m.url}, m.host.binary, args...).CombinedOutput()
+	argv := slices.Concat(m.Under,
+		[]string{m.host.binary, "-p", prompt, "--model", "claude-sonnet-4-5", "--allowedTools", "Bash,Agent"}, flags)
+	out, _ := m.host.command(ctx, []string{"ANTHROPIC_BASE_URL=" + m.url}, argv[0], argv[1:]...).CombinedOutput()
 	return string(out)
 }
 

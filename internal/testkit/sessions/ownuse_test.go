@@ -138,6 +138,16 @@ func TestClaudeIsCountedOnceUnderRun(t *testing.T) {
 	u.wantBooked(u.rig.Total().Micros())
 }
 
+func TestClaudeKeepsToARunsBudgetOnAGatewayThatTheMeterDoesNotRead(t *testing.T) {
+	u, _, m := billed(t)
+	m.Under = []string{u.hook, "run", "--name", "job", "--budget", "0.40", "--"}
+	m.Main = upTo(30, bash("true"))
+	u.want(m.Prompt("Go."), "vaduno: BUDGET_EXCEEDED", "counted from its transcript")
+	u.wantReplies(m, 3, 3)
+	u.want(u.vaduno("runs", "--json", "--run", "job"), `"budget":"0.40","spent":"0.45"`)
+	u.want(u.vaduno("status"), "!not counted")
+}
+
 // wantOwnerTold freezes spending, and checks what freeze, status and doctor say.
 func (u *user) wantOwnerTold(parts ...string) {
 	u.t.Helper()
@@ -199,14 +209,6 @@ func TestClaudeIsLeftAloneWhereItsUseIsNotCounted(t *testing.T) {
 		u.want(m.Prompt("Go.", "--no-session-persistence"), "Done.")
 		u.wantOwnerTold("it kept no transcript", "vaduno-hook run -- claude")
 		u.want(m.Prompt("Go.", "--no-session-persistence"), "vaduno: FROZEN")
-	})
-	t.Run("unpriced host under run", func(t *testing.T) {
-		u, _, _ := billed(t)
-		const prompt = `{"hook_event_name":"UserPromptSubmit","session_id":"s","transcript_path":"/none.jsonl"}`
-		u.exec(prompt, u.hook, "run", "--", u.hook, "hook")
-		u.want(u.vaduno("status"), "!not counted")
-		u.exec(prompt, u.hook, "run", "--", "env", "CLAUDE_CODE_USE_BEDROCK=1", u.hook, "hook")
-		u.wantOwnerTold("no prices for bedrock-runtime.us-east-1.amazonaws.com")
 	})
 	t.Run("switched off", func(t *testing.T) {
 		u, _, m := billed(t)
