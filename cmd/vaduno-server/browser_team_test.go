@@ -82,7 +82,7 @@ agents = { ann = { workspace = "lab" }, bo = { workspace = "lab" }, cyrus = { wo
 	b.open("report")
 	b.set("#period", "all")
 	b.act("#record", "amount", "2", "merchant", "invoice.example")
-	b.sees("#report-total", "70.00 USD")
+	b.sees("#report-page", "2.00 USD spent", "68.00 held")
 	b.open("journal")
 	b.sees("#events", "invoice.example")
 	b.until(`!/payroll|cyrus|finance|33\.33/.test(document.body.textContent)`)

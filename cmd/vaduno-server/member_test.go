@@ -12,8 +12,11 @@ import (
 	"testing"
 	"time"
 
+	"github.com/vaduno/vaduno-hook/internal/budget"
 	"github.com/vaduno/vaduno-hook/internal/ledger/postgres"
+	"github.com/vaduno/vaduno-hook/internal/policy"
 	"github.com/vaduno/vaduno-hook/internal/server"
+	"github.com/vaduno/vaduno-hook/internal/team"
 	"github.com/vaduno/vaduno-hook/internal/testkit/hosttest"
 )
 
@@ -156,4 +159,23 @@ func TestRealHostJoinedToATeam(t *testing.T) {
 		t.Errorf("the shop got %q, and the model was told %+v", orders, results)
 	}
 	wantText(t, ann.run("vaduno-hook", "status"), "15.00 spent, 5.00 held, 0.00 remaining")
+}
+
+func TestASettlementWithNoRateStopsOnlyItsMemberAndIsNotLost(t *testing.T) {
+	tt := newTeam(t, teamConfig)
+	s := tt.start()
+	ann, bo := tt.member(s.url, "ann"), tt.member(s.url, "bo")
+	receipt := must(team.Guard{Home: ann.dir}.Settle(t.Context(), budget.Settlement{
+		Call: budget.Call{ID: "abroad"}, Outcome: budget.Executed,
+		Intents: []policy.Intent{{Amount: 4 * policy.Unit, Currency: "EUR"}},
+	}))
+	if !receipt.Kept {
+		t.Fatalf("%+v", receipt)
+	}
+	wantText(t, ann.event("PreToolUse", "a", "1", "shop.example"), "vaduno: CURRENCY_MISMATCH: an earlier",
+		"[rates]: EUR")
+	bo.pay("b", "1", "{}")
+	tt.configure("rates.EUR = 2\n" + teamConfig)
+	ann.pay("a", "1", "It now counts as")
+	wantText(t, ann.run("vaduno-hook", "status"), "8.00 spent, 2.00 held")
 }

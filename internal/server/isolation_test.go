@@ -40,7 +40,8 @@ limits = [{ amount = 9000, per = "30d" }, { amount = 9000, per = "total" }]
 `
 
 // choices has the values that the north may give to each field of any action, as JSON. In them, $FIELD stands for a
-// choice of that field, and #KIND for an id of either workspace. The north's keys and claims are its own, because those
+// choice of that field, #KIND for an id of either workspace, and #guess for the latest estimate.
+// The north's keys and claims are its own, because those
 // are shared on purpose.
 var choices = map[string][]string{
 	"account": {`"workspace:north"`, `"agent:ann"`, `"agent:ann"`, `"policy"`, `"workspace:south"`,
@@ -62,30 +63,33 @@ var choices = map[string][]string{
 		`{"amount":$amount,"currency":$currency,"merchant":$merchant,"model":"north-1","key":"@"}`,
 		`{"unknown":true,"estimate":"3.29","merchant":$merchant}`,
 	},
-	"outcome":     {`"executed"`, `"executed"`, `"failed"`, `"never_ran"`, `"running"`, `"deferred"`, `"resolved"`},
-	"slice":       {`{"amount":"3.29","calls":5}`},
-	"run":         {`{"id":"job","name":"nightly","budget":"900"}`, `{"id":"@","name":"nightly","budget":"900"}`},
-	"corrections": {`[{"entry":"#pay","line":0,"from":"3.29","to":$amount}]`},
-	"policy":      {`{"currency":$currency,"timezone":"Asia/Tokyo","limits":[{"amount":"5000","per":$per}]}`, `{}`},
-	"name":        {`"pool"`, `"extra"`, `"south-lock"`},
-	"role":        {`"member"`, `"admin"`, `"owner"`},
-	"per":         {`"day"`, `"total"`},
-	"for":         {`"1h"`},
-	"last":        {`"1s"`},
-	"expires":     {`"2199-01-01T00:00:00Z"`},
-	"at":          {`"` + time.Now().Add(-48*time.Hour).Format(time.RFC3339) + `"`},
-	"shown":       {`{}`},
-	"key":         {`"@"`, `"again"`},
-	"payment":     {`1`},
-	"from":        {`"3.29"`},
-	"since":       {`""`},
-	"until":       {`""`},
-	"month":       {`""`},
-	"leases":      {`{"#pay":[{"amount":$amount,"model":"north-1"}]}`},
-	"refusals":    {`[{"code":"BUDGET_EXCEEDED","reason":"north","count":2}]`},
-	"recent":      {`$amount`},
-	"over":        {`"1m"`},
-	"end":         {`{}`, `{"lost":true}`},
+	"outcome": {`"executed"`, `"executed"`, `"failed"`, `"never_ran"`, `"running"`, `"deferred"`, `"resolved"`},
+	"slice":   {`{"amount":"3.29","calls":5}`},
+	"run":     {`{"id":"job","name":"nightly","budget":"900"}`, `{"id":"@","name":"nightly","budget":"900"}`},
+	"corrections": {
+		`[{"entry":"#pay","line":0,"from":"3.29","to":$amount}]`,
+		`[{"entry":"#guess","line":0,"from":"3.29","to":$amount}]`,
+	},
+	"policy":   {`{"currency":$currency,"timezone":"Asia/Tokyo","limits":[{"amount":"5000","per":$per}]}`, `{}`},
+	"name":     {`"pool"`, `"extra"`, `"south-lock"`},
+	"role":     {`"member"`, `"admin"`, `"owner"`},
+	"per":      {`"day"`, `"total"`},
+	"for":      {`"1h"`},
+	"last":     {`"1s"`},
+	"expires":  {`"2199-01-01T00:00:00Z"`},
+	"at":       {`"` + time.Now().Add(-48*time.Hour).Format(time.RFC3339) + `"`},
+	"shown":    {`{}`},
+	"key":      {`"@"`, `"again"`},
+	"payment":  {`1`},
+	"from":     {`"3.29"`},
+	"since":    {`""`},
+	"until":    {`""`},
+	"month":    {`""`},
+	"leases":   {`{"#pay":[{"amount":$amount,"model":"north-1"}]}`},
+	"refusals": {`[{"code":"BUDGET_EXCEEDED","reason":"north","count":2}]`},
+	"recent":   {`$amount`},
+	"over":     {`"1m"`},
+	"end":      {`{}`, `{"lost":true}`},
 
 	"per_transaction": {`"900"`},
 }
@@ -97,10 +101,11 @@ var idKinds = map[string]string{
 }
 
 var (
-	anID    = regexp.MustCompile(`\b(pay|apr|raise|grant|env|tok|run)_[a-z0-9]+`)
-	aSecret = regexp.MustCompile(`vdn_\w+`)
-	aChoice = regexp.MustCompile(`[$#]\w+|@`)
-	aTime   = regexp.MustCompile(`\d\d:\d\d:\d\d[.\d]*|(?m)^vaduno_request.*`)
+	anID     = regexp.MustCompile(`\b(pay|apr|raise|grant|env|tok|run)_[a-z0-9]+`)
+	aPayment = regexp.MustCompile(`pay_\d+`)
+	aSecret  = regexp.MustCompile(`vdn_\w+`)
+	aChoice  = regexp.MustCompile(`[$#]\w+|@`)
+	aTime    = regexp.MustCompile(`\d\d:\d\d:\d\d[.\d]*|(?m)^vaduno_request.*`)
 	// aSouthernSum is any of the south's payments, or what it has spent, holds, or both.
 	aSouthernSum = regexp.MustCompile(`\b(7|17|27|37|47|107|917)\.13\b|\b(24\.26|91\.39|115\.65)\b`)
 )
@@ -121,6 +126,10 @@ func (n *north) learn(answer string) {
 		if !slices.Contains(n.ids[m[1]], m[0]) && m[0] != "run_id" {
 			n.ids[m[1]] = append(n.ids[m[1]], m[0])
 		}
+	}
+	if id := aPayment.FindString(answer); id != "" &&
+		(n.ids["guess"] == nil || strings.Contains(answer, `"unknown":true`)) {
+		n.ids["guess"] = []string{id}
 	}
 	n.tokens[actor.Member] = append(n.tokens[actor.Member], aSecret.FindAllString(answer, -1)...)
 }

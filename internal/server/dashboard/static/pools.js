@@ -1,5 +1,5 @@
 // A team's workspaces: each one's pool, the caps of its members, and the agents that are in none.
-import { actButton } from "./dialog.js";
+import { actButton, ask } from "./dialog.js";
 import { div, el, item, p, show } from "./dom.js";
 import { limitRows } from "./limits.js";
 import { accountFields, accounts, currencyOf, grantOf, may, nameOf, state, workspaceOf } from "./state.js";
@@ -71,8 +71,11 @@ const joinAct = (agent) => ({
   body: (cap) => ({ ...cap, ...accountFields(agent), currency: currencyOf(agent) || undefined }),
 });
 
-/** @param {string} account @param {Act} act */
-const capButton = (account, act) => Object.assign(actButton(act), { value: `pools/${account}`, ariaLabel: act.title });
+/** Gives a button whose form is made when it is pressed. @param {string} account @param {() => Act} act */
+function capButton(account, act) {
+  const { label, title } = act();
+  return el("button", { value: `pools/${account}`, ariaLabel: title, onclick: () => ask(act()) }, label);
+}
 
 /** Gives the limits of an account, apart from its pool. @param {string} account */
 const otherLimits = (account) =>
@@ -101,7 +104,7 @@ function standing(account, workspace, noun) {
         (leaves ? "The agent leaves the workspace, and only the owner sees it here afterwards. " : "") +
         "Only its other limits then apply, so it may be able to spend more.",
     });
-  const set = may("cap", account) && capButton(account, capAct(account, workspace, noun));
+  const set = may("cap", account) && capButton(account, () => capAct(account, workspace, noun));
   const origin = pool ? `Its ${noun} was set by ${pool.issued_by ?? "an admin"}` : `No ${noun} is set`;
   return [
     item(noun === "pool" ? "All members together" : accountTitle(account), origin, [remove, set]),
@@ -112,7 +115,7 @@ function standing(account, workspace, noun) {
 
 /** @param {string} agent its account */
 function unassigned(agent) {
-  const join = accounts("workspace:").length > 0 && may("cap", agent) && capButton(agent, joinAct(agent));
+  const join = accounts("workspace:").length > 0 && may("cap", agent) && capButton(agent, () => joinAct(agent));
   return div("member", item(accountTitle(agent), "No pool applies", [join]), ...otherLimits(agent));
 }
 

@@ -40,7 +40,7 @@ function row({ id, name, role, agent, workspace, issued_at, revoked }, lastOwner
     "danger",
   );
   const details = dotted(
-    capital(role),
+    lastOwner ? "The only owner" : capital(role),
     agent && `agent ${agent}`,
     workspace && `workspace ${workspace}`,
     id,
