@@ -79,10 +79,14 @@ func (u user) restore(from, folder string, oldAndNew ...string) {
 
 var dependsOnNow = regexp.MustCompile(`^status\[0]\.(at|leases|models\[.*)$`)
 
+// noUnitYet finds a cap that a release showed with no currency until its first payment. It now has the root's.
+var noUnitYet = regexp.MustCompile(`"unit":"",(?:"expected_unit":"USD",)?([^{}]*"label":"[\d.]+) `)
+
 // wantAll checks that each value in the JSON that the release printed is in the same place now.
 // What depends on the time of asking is left out.
 func wantAll(t *testing.T, what, released, now string) {
 	t.Helper()
+	released = noUnitYet.ReplaceAllString(released, `"unit":"USD",$1 USD `)
 	old, current := values(t, released), values(t, now)
 	if len(old) != len(current) {
 		t.Fatalf("%s: want %d records, got %d:\n%s", what, len(old), len(current), now)
