@@ -125,7 +125,7 @@ func TestWhatALeaseHasBeenBilledIsSpentAndWritesNoRow(t *testing.T) {
 	r.report(lease, budget.Running, usage("m", "0.5", 3), usage("", "3", 1))
 	before, _ := r.Head(t.Context())
 	guess := usage("n", "0.25", 1)
-	guess.Unknown = true
+	guess.Unknown, guess.Estimate = true, guess.Amount
 	r.pulse(run, budget.Progress{Leases: map[string][]policy.Intent{entry: {usage("m", "1", 6), guess}}})
 	after, _ := r.Head(t.Context())
 	s := r.onlyRun()

@@ -69,3 +69,13 @@ func TestAnAgentsReplyIsBookedWithoutAnotherEvent(t *testing.T) {
 		t.Errorf("%s is spent", spent)
 	}
 }
+
+func TestAnAgentsOwnUseCountsInItsRunAndEndsWithIt(t *testing.T) {
+	a := newHome(t, tenDollars+meteredSessions).startAgent()
+	a.reply()
+	a.want(a.send("PreToolUse"), "{}")
+	a.Eventually("the run shows the reply", func() bool { return a.runs()[0].Spent == 30*cent })
+	a.Run("runs", "stop", a.runs()[0].Name)
+	a.want(a.send("PostToolBatch"), `{"continue":false`, "RUN_STOPPED")
+	a.want(a.send("UserPromptSubmit"), `{"decision":"block"`, "RUN_STOPPED: Start a new run or session")
+}

@@ -223,7 +223,7 @@ exit 1`
 	must(t, os.WriteFile(filepath.Join(h.User, "python"), []byte(eval), 0o700))
 	recipe := regexp.MustCompile("(?s)```yaml\n(.*?)```").FindString(pages(t, "docs/meter.md")["docs/meter.md"])
 	for _, step := range regexp.MustCompile(`run: (?:\|\s+)?(.*)`).FindAllStringSubmatch(recipe, -1) {
-		cmd := exec.Command("bash", "-ec", "PATH=.:$PATH; "+step[1])
+		cmd := exec.Command("bash", "-ec", "PATH=$PWD:$PATH; "+step[1])
 		cmd.Dir, cmd.Env = h.User, append(h.Env, "GITHUB_STEP_SUMMARY=summary.md")
 		out, err := cmd.CombinedOutput()
 		t.Logf("%s: %v\n%s", step[1], err, out)
