@@ -136,7 +136,7 @@ func TestAnOperatorCannotHideWhatALiveLeaseSpends(t *testing.T) {
 		r.want(req, "authorized")
 		act(r)
 		r.report(req, budget.Running, usage("m", "1", 1), usage("", "2", 2))
-		r.wantUsage("0.00 3.00 17.00")
+		r.wantUsage("1.00 2.00 17.00")
 		r.report(req, budget.Executed, usage("m", "1.5", 3))
 		r.wantEntry("a", "executed", "1.50", flag)
 		r.wantUsage("1.50 0.00 18.50")
@@ -163,5 +163,5 @@ func TestARequestWaitsOnlyForWhatRunningLeasesHaveNotSpent(t *testing.T) {
 	r.wantWait(leaseFor("d", "7", "7"), true)
 	r.now = r.now.Add(time.Minute) // The holder has gone silent.
 	r.wantWait(leaseFor("e", "7", "7"), false)
-	r.wantUsage("0.00 16.00 4.00")
+	r.wantUsage("5.00 11.00 4.00")
 }

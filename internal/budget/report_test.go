@@ -249,6 +249,9 @@ func (h *history) compareStatus(entries []budget.Entry) {
 			for _, l := range e.Lines {
 				if counts && (limit.Each == "" || cmp.Or(l.Merchant, "unknown") == limit.Bucket) {
 					want += e.Estimated(l)
+					if e.State == ledger.Held && !e.Lease.IsZero() && l.Model != "" && l.Unknown {
+						want += l.Amount - l.Refunded // An open lease has been billed for it already.
+					}
 				}
 			}
 		}
