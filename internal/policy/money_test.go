@@ -53,3 +53,15 @@ func FuzzParseAmount(f *testing.F) {
 		}
 	})
 }
+
+func TestASumIsRoundedToTheCentButNeverToNothing(t *testing.T) {
+	for exact, want := range map[policy.Amount]string{
+		0: "0.00 USD", 4: "0.000004 USD", 9_999: "0.009999 USD", 14_999: "0.01 USD", 995_000: "1.00 USD",
+		1_500_000: "2 JPY", 400_000: "0.4 JPY", 1_234_400: "1.234 KWD", 14_900: "0.0149 BTC",
+	} {
+		got := exact.Rounded(want[len(want)-3:])
+		if got != want {
+			t.Errorf("%s reads as %s, want %s", exact, got, want)
+		}
+	}
+}
