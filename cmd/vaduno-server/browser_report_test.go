@@ -16,6 +16,7 @@ import (
 func TestClosingTheMonthInChromium(t *testing.T) {
 	const policies = `policy = { currency = "USD", timezone = "Pacific/Auckland", limits = [{ amount = 900, per = "month" }] }
 agents.scout = {}
+rates.EUR = "1.10"
 `
 	b, h, _ := localDashboard(t, policies+"agents.gone = {}\n")
 	now := time.Now().In(must(time.LoadLocation("Pacific/Auckland")))

@@ -41,12 +41,21 @@ func TestReportsInATeam(t *testing.T) {
 	same(as(owner, "report", "--by", "workspace,host", "--csv"),
 		"workspace,host,"+header+"ops,claude,USD,0.00,7.00,0.00,1,0,0.00,0,0,0\n"+
 			"lab,claude,USD,5.00,0.00,0.00,2,0,0.00,0,0,0\nops,,USD,0.00,1.00,0.00,1,0,0.00,0,0,0\n")
+	// A filter adds a column at the end, and leaves the others as they are.
+	filtered := func(key, filter string, rows ...string) string {
+		end := `,"since the ledger began (UTC), with ` + filter + "\"\n"
+		return key + "," + strings.TrimSpace(header) + ",filters\n" + strings.Join(rows, end) + end
+	}
 	same(as(owner, "report", "--project", "/ci", "--by", "agent", "--csv"),
-		"agent,"+header+",USD,0.00,1.00,0.00,1,0,0.00,0,0,0\n")
-	ofLab := "merchant," + header +
-		"'=lab.example,USD,3.00,0.00,0.00,1,0,0.00,0,0,0\nlab.example,USD,2.00,0.00,0.00,1,0,0.00,0,0,0\n"
-	same(as(admin, "report", "--csv", "--session", "s"), ofLab)
-	same(s.send(owner, "/v1/report?by=merchant&workspace=lab&format=csv", ""), "200 "+ofLab)
+		filtered("agent", "project=/ci", ",USD,0.00,1.00,0.00,1,0,0.00,0,0,0"))
+	ofLab := []string{
+		"'=lab.example,USD,3.00,0.00,0.00,1,0,0.00,0,0,0", "lab.example,USD,2.00,0.00,0.00,1,0,0.00,0,0,0",
+	}
+	same(as(admin, "report", "--csv", "--session", "s"), filtered("merchant", "session=s", ofLab...))
+	same(s.send(owner, "/v1/report?by=merchant&workspace=lab&format=csv", ""),
+		"200 "+filtered("merchant", "workspace=lab", ofLab...))
+	wantText(t, as(admin, "report", "--merchant", "secret.example"), "Nothing was spent",
+		"with merchant=secret.example")
 	wantText(t, as(admin, "report", "--workspace", "ops"), "403", `only workspace "lab"`)
 	wantText(t, as(admin, "report", "--month", "2020-01"),
 		"Nothing was spent from 2020-01-01 00:00 until 2020-02-01 00:00 (UTC)")

@@ -52,10 +52,9 @@ const isEstimated = ({ state, intents }) =>
   ["executed", "failed"].includes(state) &&
   intents.some(({ unknown, amount = "0", refunded = "0" }) => unknown && some(minus(amount, refunded)));
 
-/** Says where an entry stands, unless it was simply paid. @param {Entry} entry */
+/** Says whether a held or failed entry still counts. @param {Entry} entry */
 function standing({ state, lease, lapsed }) {
-  if (state === "executed") return false;
-  if (state === "released") return span("", "Released · ");
+  if (state === "executed" || state === "released") return false;
   const what = state === "failed" ? "Failed" : lease ? "Held, as its meter stopped reporting" : "Held";
   if (lapsed) return span("", `${what}, and outside every limit now · `);
   return span(state === "failed" ? "bad" : "", `${what}, and still counts · `);
@@ -84,7 +83,7 @@ export function entryRow(entry) {
   const details = div(
     "",
     isEstimated(entry) && span("pill warn", "Estimate"),
-    state !== "released" && intents.some(isUnpriced) && span("pill warn", "Unpriced"),
+    state === "released" ? span("pill", "Released") : intents.some(isUnpriced) && span("pill warn", "Unpriced"),
     div("", standing(entry), dotted(who, some(refunded) && `${refunded} ${currency} refunded`)),
     identity(entry),
     note && div("", `Note: ${note}`),
