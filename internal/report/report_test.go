@@ -115,7 +115,8 @@ func TestPaymentsInATableASheetAndTheJournal(t *testing.T) {
 		">   2.00 USD to b.example\n", "deny: PER_TXN_LIMIT_EXCEEDED: ")
 
 	must(0, report.Entries(&table, g.Search(t.Context(), budget.Query{})))
-	wantText(t, table.String(), "ID ", "held", "1.50 USD to a.example; 2.00 USD to b.example\n")
+	wantText(t, table.String(), "ID ", "held",
+		"1.50 USD to a.example; 2.00 USD to b.example; it is outside every limit now\n")
 
 	must(0, report.EntriesCSV(&sheet, g.Search(t.Context(), budget.Query{})))
 	rows := must(csv.NewReader(strings.NewReader(sheet.String())).ReadAll())
