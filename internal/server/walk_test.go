@@ -34,9 +34,9 @@ func routeRoles() map[string][]string {
 	roles := map[string][]string{}
 	for _, row := range action.Table() {
 		switch row.Route {
-		case "GET /v1/whoami", "GET /v1/status", "GET /v1/approvals/{id}":
+		case "GET /v1/whoami", "GET /v1/status", "GET /v1/approvals/{id}", "GET /v1/runs", "GET /v1/runs/{id}":
 			roles[row.Route] = []string{actor.Member, actor.Admin, actor.Owner}
-		case "POST /v1/authorize", "POST /v1/check", "POST /v1/settle", "GET /v1/holds":
+		case "POST /v1/authorize", "POST /v1/check", "POST /v1/settle", "GET /v1/holds", "POST /v1/pulse":
 			roles[row.Route] = []string{actor.Member}
 		case "POST /v1/freeze", "POST /v1/unfreeze", "POST /v1/notify/test":
 			roles[row.Route] = []string{actor.Owner}
@@ -66,9 +66,14 @@ var visits = map[string][]string{
 		`/v1/settle {"tool_use_id":"held","outcome":"executed"}`,
 		`/v1/settle {"tool_use_id":"lease","outcome":"executed","lease":true}`,
 	},
-	"GET /v1/holds": {"/v1/holds"},
-	"GET /v1/spend": {"/v1/spend"},
-	"GET /v1/report": {"/v1/report?by=merchant,agent,workspace,session,model",
+	"POST /v1/pulse":          {`/v1/pulse {"tool_use_id":"p","run":{"id":"key","name":"n","within":{"id":"outer"}}}`},
+	"GET /v1/runs":            {"/v1/runs", "/v1/runs?workspace=south"},
+	"GET /v1/runs/{id}":       {"/v1/runs/$run", "/v1/runs/south_job"},
+	"POST /v1/runs/{id}/add":  {`/v1/runs/$run/add {"amount":"1"}`},
+	"POST /v1/runs/{id}/stop": {"/v1/runs/$run/stop", "/v1/runs/south_job/stop"},
+	"GET /v1/holds":           {"/v1/holds"},
+	"GET /v1/spend":           {"/v1/spend"},
+	"GET /v1/report": {"/v1/report?by=merchant,agent,workspace,session,model,run",
 		"/v1/report?by=merchant&format=csv", "/v1/report?workspace=south"},
 	"GET /v1/entries":               {"/v1/entries?state=held", "/v1/entries?order=oldest"},
 	"GET /v1/entries/{id}":          {"/v1/entries/$pay"},
@@ -152,6 +157,7 @@ func fillSouth(r *teamRig, owner string) *strings.Replacer {
 		`POST /v1/settle {"tool_use_id":"lease","outcome":"running","lease":true,"intents":[{"amount":"7.13","calls":3,"merchant":"south.ai","model":"south-1"}]}`,
 		200,
 	)
+	made("run", paw, `POST /v1/pulse {"tool_use_id":"p","run":{"id":"key","name":"south_job","budget":"7.13"}}`)
 	made("apr", paw, pay("asked", `{"amount":"27.13","merchant":"south.example","ask":"south asks"}`))
 	made("pay", paw, pay("held", `{"amount":"47.13","merchant":"south.example","claims":["south-lock"]}`),
 		`"authorized"`)
