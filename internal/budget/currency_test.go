@@ -17,7 +17,9 @@ func paidIn(currency string, req budget.Request) budget.Request {
 }
 
 func (r *rig) record(amount, currency, agent string) (budget.Entry, error) {
-	return r.Record(r.t.Context(), budget.Spending{Amount: usd(amount), Currency: currency, Merchant: "m", Agent: agent})
+	return r.Record(r.t.Context(), budget.Spending{
+		Amount: usd(amount), Currency: currency, Merchant: "m", Agent: agent,
+	})
 }
 
 func (r *rig) wantNoRate(_ budget.Entry, err error) {
@@ -84,7 +86,8 @@ func TestNoActOfAnOperatorAddsMoneyThatHasNoRate(t *testing.T) {
 	r.wantNoRate(r.record("347.80", "EUR", ""))
 	r.wantNoRate(r.Confirm(t.Context(), "released"))
 	r.wantNoRate(r.SetCost(t.Context(), guessed, 0, usd("6")))
-	r.wantNoRate(budget.Entry{}, r.Correct(t.Context(), []budget.Correction{{Entry: guessed, From: usd("5"), To: usd("6")}}))
+	higher := []budget.Correction{{Entry: guessed, From: usd("5"), To: usd("6")}}
+	r.wantNoRate(budget.Entry{}, r.Correct(t.Context(), higher))
 	must(r.SetCost(t.Context(), guessed, 0, usd("4")))
 	must(r.Refund(t.Context(), guessed, 0))
 	r.wantUsage("0.00 0.00 50.00")

@@ -44,7 +44,9 @@ func (w *work) ownPart(scope ledger.Scope, m policy.Meter) (own policy.Tally, sh
 			return own, false
 		}
 		for _, s := range stays {
-			part := policy.Meter{Each: m.Each, Bucket: m.Bucket, From: max(m.From, s.from), Until: min(m.Until, s.until)}
+			part := policy.Meter{
+				Each: m.Each, Bucket: m.Bucket, From: max(m.From, s.from), Until: min(m.Until, s.until),
+			}
 			if part.From < part.Until {
 				own = own.Plus(w.Usage(scope, part))
 			}

@@ -56,7 +56,8 @@ func Status(w io.Writer, s budget.Status) {
 		Line(w, "Running leases: %d. The meter gives back what it does not spend of them.", s.Leases)
 	}
 	for _, c := range s.Circuits {
-		Line(w, "Circuit open: %s failed %d times in a row; next trial from %s.", join(" in workspace ", c.Service, c.Workspace), c.Failures,
+		Line(w, "Circuit open: %s failed %d times in a row; next trial from %s.",
+			join(" in workspace ", c.Service, c.Workspace), c.Failures,
 			Clock(c.OpenUntil))
 	}
 	for _, warning := range s.Warnings {

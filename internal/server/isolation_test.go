@@ -41,8 +41,7 @@ limits = [{ amount = 9000, per = "30d" }, { amount = 9000, per = "total" }]
 
 // choices has the values that the north may give to each field of any action, as JSON. In them, $FIELD stands for a
 // choice of that field, #KIND for an id of either workspace, and #guess for the latest estimate.
-// The north's keys and claims are its own, because those
-// are shared on purpose.
+// The north's keys and claims are its own, because those are shared on purpose.
 var choices = map[string][]string{
 	"account": {`"workspace:north"`, `"agent:ann"`, `"agent:ann"`, `"policy"`, `"workspace:south"`,
 		`"agent:southpaw"`, `"agent:lent"`, `"subagent:helper"`},
@@ -304,6 +303,7 @@ func tryToReachTheSouth(t *testing.T, r *teamRig, seed uint64) {
 	r.configure(sharedLimits)
 	s.admin = r.issue(actor.Token{Role: actor.Admin, Name: "sue", Workspace: "south"})
 	s.members = []string{r.member("southpaw"), r.issue(actor.Token{Agent: "lent", Workspace: "south"})}
+	// This run has the same key and name as one of the north's.
 	r.want(s.members[0], `POST /v1/pulse {"run":{"id":"job","name":"nightly","budget":"7.13"}}`, 200)
 	n := &north{r, rand.New(rand.NewPCG(seed, 0)), map[string][]string{
 		actor.Admin: {r.issue(actor.Token{Role: actor.Admin, Workspace: "north"})}, actor.Member: {r.member("ann")},
