@@ -22,6 +22,14 @@ linters:
     nolintlint:
       require-explanation: true
       require-specific: true
+  exclusions:
+    rules:
+      # Functions in a table, and an action's run method, have the results that their table asks for.
+      - linters: [unparam]
+        text: '(\$\d+|\)\.run) - result \d .* is always nil'
+      # staticcheck knows only the standard library's options for JSON.
+      - linters: [staticcheck]
+        text: 'SA5008: .*unknown `embed`'
 formatters:
   enable:
     - gofmt

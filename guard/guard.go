@@ -65,7 +65,7 @@ func (g *Guard) Check(ctx context.Context, req Request) Decision {
 // Settle records what became of a call. After an error, what was reserved stays counted.
 func (g *Guard) Settle(ctx context.Context, s Settlement) (Receipt, error) {
 	return g.inner().Settle(ctx, budget.Settlement{
-		Call: s.Call.inner(), Outcome: budget.Outcome(s.Outcome), Intents: s.Intents,
+		Call: s.inner(), Outcome: budget.Outcome(s.Outcome), Intents: s.Intents,
 	})
 }
 

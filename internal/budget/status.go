@@ -289,11 +289,12 @@ func missingProjects(grants []Grant) (warnings []string) {
 		for _, folder := range g.Policy.Projects {
 			problem := "is not a folder"
 			info, err := os.Stat(folder)
-			if errors.Is(err, fs.ErrNotExist) {
+			switch {
+			case errors.Is(err, fs.ErrNotExist):
 				problem = "does not exist"
-			} else if err != nil {
+			case err != nil:
 				problem = "cannot be reached"
-			} else if info.IsDir() {
+			case info.IsDir():
 				continue
 			}
 			warnings = append(warnings, fmt.Sprintf("vaduno: %s lists %s under projects, which %s. "+

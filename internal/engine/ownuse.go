@@ -146,7 +146,7 @@ func (e *Engine) lookUpBilling(event host.Event) host.UseOrder {
 func (e *Engine) pricesEndpoint(event host.Event) bool {
 	h, _ := hosts.Named(event.Host)
 	settings, _ := e.Config.Meter()
-	_, priced := settings.Hosts.Provider(paidhosts.Name(h.OwnUse.Endpoint()))
+	_, priced := settings.Provider(paidhosts.Name(h.OwnUse.Endpoint()))
 	return priced
 }
 

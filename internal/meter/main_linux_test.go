@@ -109,9 +109,8 @@ func (h home) stall() {
 // openStream gives a stream that has begun, as the function that hangs up on it.
 func (h home) openStream(s metered.Script, body string) (hangUp func()) {
 	h.T.Helper()
-	res, err := s.RoundTrip(
-		metered.Request(h.T.Context(), chatURL, streamed(body)),
-	) //nolint:bodyclose // The caller does.
+	//nolint:bodyclose // The caller does.
+	res, err := s.RoundTrip(metered.Request(h.T.Context(), chatURL, streamed(body)))
 	h.Must(err)
 	h.want(res.Status, "200")
 	return func() { _ = res.Body.Close() }

@@ -135,7 +135,7 @@ func (p proxy) isPaid(host string) bool {
 		c, _ = config.Parse("starter", config.Starter("USD"))
 	}
 	settings, err := c.Meter()
-	return err != nil || settings.Hosts.Opens(paidhosts.Name(host))
+	return err != nil || settings.Opens(paidhosts.Name(host))
 }
 
 // open connects to a request's host, or to the user's own proxy, and sends what comes before the client's own bytes.

@@ -142,10 +142,8 @@ func (u *Upstream) dialThrough(ctx context.Context, via *url.URL, address string
 	buffered := bufio.NewReader(conn)
 	err = request.Write(conn)
 	if err == nil {
-		response, err = http.ReadResponse(
-			buffered,
-			request,
-		) //nolint:bodyclose // What follows the headers is the tunnel.
+		//nolint:bodyclose // What follows the headers is the tunnel.
+		response, err = http.ReadResponse(buffered, request)
 	}
 	if err == nil && response.StatusCode != http.StatusOK {
 		err = fmt.Errorf("the proxy at %s answered %s", via.Host, response.Status)

@@ -111,7 +111,7 @@ func copyProgram(from, to string) error {
 var WatchSources = sync.OnceFunc(func() {
 	_ = filepath.WalkDir(top, func(dir string, entry fs.DirEntry, err error) error {
 		if err != nil || !entry.IsDir() || dir == top {
-			return nil //nolint:nilerr // A folder that cannot be listed holds no source that was built.
+			return nil // A folder that cannot be listed holds no source that was built.
 		}
 		if name := entry.Name(); name == "node_modules" || name == "bin" || strings.HasPrefix(name, ".") {
 			return filepath.SkipDir

@@ -110,9 +110,9 @@ func (u user) hold(id, amount string) {
 }
 
 // settle tells the hook that a payment ran, and what the shop charged for it.
-func (u user) settle(id, amount, charged string) string {
+func (u user) settle(id, amount, charged string) {
 	u.t.Helper()
-	return u.run("vaduno-hook hook",
+	u.run("vaduno-hook hook",
 		event("PostToolUse", id, "pay", payment(amount), `"tool_response":{"charged":"`+charged+`"}`))
 }
 

@@ -3,6 +3,7 @@ package platforms
 import (
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"testing"
 
 	"github.com/vaduno/vaduno-hook/internal/testkit"
@@ -32,7 +33,7 @@ func TestArm64UnderQemu(t *testing.T) {
 	}
 	archive, m := build.Released(t, "*_linux_arm64.tar.gz"), newMachine(t)
 	m.exec([]string{"tar", "-xzf", archive, "--one-top-level=bin"}, "", 0)
-	m.hook = append(enter, filepath.Join(m.dir, "bin", "vaduno-hook"))
+	m.hook = slices.Concat(enter, []string{filepath.Join(m.dir, "bin", "vaduno-hook")})
 	m.firstSteps("the catch cannot be had here")
 }
 
