@@ -23,7 +23,9 @@ import (
 func main() {
 	args := os.Args[1:]
 	if len(args) > 0 && args[0] == "hook" { // The host starts this twice for every tool call.
-		if code, ran := command.RunAlone(hookCommand(), args[1:]); ran {
+		growStack(0)
+		code, ran := command.RunAlone(hookCommand(), args[1:])
+		if ran {
 			os.Exit(code)
 		}
 	}
@@ -34,6 +36,19 @@ func main() {
 		args = []string{"--help"}
 	}
 	os.Exit(command.Run(command.App("vaduno-hook", "a spend firewall for AI agents", commands()), "hook", args))
+}
+
+// growStack makes the runtime enlarge the stack once, while it holds few frames. Enlarging it step by step in deep
+// calls reads the tables of every function on it, which costs a hook about 4% of its time.
+//
+//go:noinline
+func growStack(i int) byte {
+	if i == 0 { // The frame is reserved on entry, so it need not be touched.
+		return 0
+	}
+	var frame [48 << 10]byte
+	frame[i] = 1
+	return frame[i/2]
 }
 
 // commands lists every command. The first group is what an owner needs from day to day.
