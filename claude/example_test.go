@@ -10,7 +10,9 @@ import (
 )
 
 func Example() {
-	stdin := strings.NewReader(`{"hook_event_name":"PreToolUse","tool_name":"mcp__shop__pay","tool_input":{"amount":5}}`)
+	stdin := strings.NewReader(
+		`{"hook_event_name":"PreToolUse","tool_name":"mcp__shop__pay","tool_input":{"amount":5}}`,
+	)
 
 	var reply claude.Reply
 	payload, err := claude.ReadPayload(stdin)

@@ -66,8 +66,13 @@ func TestTheAPIOverAHome(t *testing.T) {
 	for i := range 5 {
 		wantText(t, h.event("PreToolUse", fmt.Sprint("call", i), "3", fmt.Sprintf("m%d.example", i%2)), "{}")
 	}
-	s.want(s.token, "/v1/spend?step=1h&steps=2", "", `"total":{"money":{"USD":"15.00"},"calls":5,"held":{"USD":"15.00"}}`,
-		`{"name":"m0.example","money":{"USD":"9.00"}`)
+	s.want(
+		s.token,
+		"/v1/spend?step=1h&steps=2",
+		"",
+		`"total":{"money":{"USD":"15.00"},"calls":5,"held":{"USD":"15.00"}}`,
+		`{"name":"m0.example","money":{"USD":"9.00"}`,
+	)
 	page := s.want(s.token, "/v1/events?q=M0.example+held&limit=2", "", `"call4"`, `"call2"`, `"before":6`)
 	if older := s.want(s.token, "/v1/events?q=m0.example&before=6", "",
 		`"call0"`); strings.Contains(page+older, "m1.example") || strings.Contains(older, `"before"`) {

@@ -51,9 +51,9 @@ func (h home) events(kind string) []budget.Event {
 	})
 }
 
-func (h home) read(name string) string {
+func (h home) summaryFile() string {
 	h.T.Helper()
-	content, err := os.ReadFile(filepath.Join(h.User, name))
+	content, err := os.ReadFile(filepath.Join(h.User, "cost.json"))
 	h.Must(err)
 	return string(content)
 }
@@ -104,7 +104,7 @@ func TestARunIsWatchedToppedUpAndSummedUp(t *testing.T) {
 		h.Eventually("the top-up counts", func() bool { return strings.HasPrefix(j.Send(chatURL, chat(1)), "200 ") })
 		j.End()
 
-		h.want(h.read("cost.json"), owner.Run("runs", "--json"), `"state":"ended"`, `"budget":"100.20"`)
+		h.want(h.summaryFile(), owner.Run("runs", "--json"), `"state":"ended"`, `"budget":"100.20"`)
 		r = owner.runs()[0]
 		refused := owner.events("run.refused")
 		if r.Spent != h.Billed() || len(refused) != 1 || refused[0].Refusal.Count != r.Refused {
@@ -131,7 +131,7 @@ func TestAStoppedRunIsRefusedAndItsCommandEnds(t *testing.T) {
 		if stubborn.ProcessState.Success() {
 			t.Error("the stopped run succeeded")
 		}
-		h.want(h.read("cost.json"), "{", `"state":"stopped"`, `"budget":null`)
+		h.want(h.summaryFile(), "{", `"state":"stopped"`, `"budget":null`)
 
 		out, _ := h.Command("vaduno-hook", "run", "--name", "busy", "--", "sh", "-c", fmt.Sprintf(
 			`trap '' TERM; send() { curl -s %s --json '%s'; }; send >/dev/null; env %s vaduno-hook runs stop busy
@@ -231,10 +231,10 @@ func TestASummaryIsWrittenWhateverBecomesOfTheCommand(t *testing.T) {
 	h := newHome(t, tenDollars)
 	for _, program := range []string{"false", "no-such-program"} {
 		h.Try("run", "--summary", "cost.json", "--", program)
-		h.want(h.read("cost.json"), "{", `"name":"`+program+`"`, `"state":"ended"`, `"spent":"0.00"`)
+		h.want(h.summaryFile(), "{", `"name":"`+program+`"`, `"state":"ended"`, `"spent":"0.00"`)
 	}
 	h.fails("the summary cannot be written", "run", "--summary", "missing/cost.json", "--", "rm", "cost.json")
-	h.want(h.read("cost.json"), "{")
+	h.want(h.summaryFile(), "{")
 }
 
 func TestARunWithABudgetNeedsNoHome(t *testing.T) {
@@ -253,7 +253,7 @@ func TestARunWithABudgetNeedsNoHome(t *testing.T) {
 	h.want(untilRefused(inner.Script), "402 ", "BUDGET_EXCEEDED")
 	inner.End()
 	h.want(j.End(), "vaduno: there is no home", "throw-away ledger")
-	h.want(h.read("cost.json"), "{", `"spent":"`+h.Billed().String()+`"`, `"refused":1`)
+	h.want(h.summaryFile(), "{", `"spent":"`+h.Billed().String()+`"`, `"refused":1`)
 	left, err := filepath.Glob(filepath.Join(h.User, "*vadu*"))
 	if err != nil || left != nil || h.Billed() == 0 || h.Billed() > 10*cent {
 		t.Errorf("the bill is %s, and %v is left: %v", h.Billed(), left, err)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"math/big"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -88,7 +89,8 @@ func (a Amount) Rounded(currency string) string {
 	for range minorDigits(currency) {
 		cent /= 10
 	}
-	if a >= cent && len(currency) == 3 && !strings.Contains("BTC ETH SOL BNB XMR", currency) {
+	isCoin := len(currency) != 3 || slices.Contains([]string{"BTC", "ETH", "SOL", "BNB", "XMR"}, currency)
+	if a >= cent && !isCoin {
 		a = a.Plus(cent/2) / cent * cent
 	}
 	return a.In(currency)

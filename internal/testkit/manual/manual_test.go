@@ -12,6 +12,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -224,7 +225,7 @@ exit 1`
 	recipe := regexp.MustCompile("(?s)```yaml\n(.*?)```").FindString(pages(t, "docs/meter.md")["docs/meter.md"])
 	for _, step := range regexp.MustCompile(`run: (?:\|\s+)?(.*)`).FindAllStringSubmatch(recipe, -1) {
 		cmd := exec.Command("bash", "-ec", "PATH=$PWD:$PATH; "+step[1])
-		cmd.Dir, cmd.Env = h.User, append(h.Env, "GITHUB_STEP_SUMMARY=summary.md")
+		cmd.Dir, cmd.Env = h.User, slices.Concat(h.Env, []string{"GITHUB_STEP_SUMMARY=summary.md"})
 		out, err := cmd.CombinedOutput()
 		t.Logf("%s: %v\n%s", step[1], err, out)
 	}
