@@ -23,11 +23,14 @@ const (
 	groups = "grant pool envelope claim raise runs"
 	// acts are the owner's commands by name. Only these are refused where it is not certain that our program runs.
 	acts = "approve reject withdraw release settle refund record reset freeze unfreeze init uninstall hydrate " +
-		"import hook " +
-		"stream observe meter notify " + groups
+		"import hook stream observe meter notify " + groups
 
-	ourOptions = "--home -home --settings -settings --managed-settings -managed-settings --out -out --reason -reason " +
-		"--scope --host --agent --workspace --via"
+	// ourOptions must have every option that takes a value, or the value could pass for a subcommand, -h or --home.
+	ourOptions = "--account --after --agent --amount --as --ask-above --at --budget --by --ca-cert --category " +
+		"--claude --config --currency --day --file --for --home --host --key --listen --managed-settings " +
+		"--merchant --model --month --name --note --out --payment --per --per-transaction --postgres --project " +
+		"--rate --reason --role --rule --run --scope --server --session --settings --since --state --summary " +
+		"--timeout --tls-cert --tls-key --token --tool --until --via --workspace"
 	goOptions = "-o -C -p -tags -ldflags -gcflags -mod -modfile -exec -overlay"
 )
 
@@ -154,9 +157,9 @@ func (r run) command(program string, words []shell.Word, sure bool) string {
 	if options, ok := shell.MeteredRun(words); ok && program == hookProgram {
 		return r.meteredRun(options)
 	}
-	a := shell.ReadArgs(words, ourOptions)
-	verb := a.Operand(0)
 	// Go's flags may have one dash, so the h in -home is not a request for help.
+	a := shell.ReadArgs(words, ourOptions+" "+strings.ReplaceAll(ourOptions, "--", "-"))
+	verb := a.Operand(0)
 	help := slices.ContainsFunc(words, func(w shell.Word) bool { return text.Among(w.Text, "-h --help") }) &&
 		a.Has("-h --help")
 	switch {

@@ -3,6 +3,7 @@ package protect
 import (
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -141,6 +142,28 @@ func TestLabelledCalls(t *testing.T) {
 				m.wantAnswer(answer, m.call(tool, wire.Raw(`{"`+input)))
 			} else if line != "" && line[0] != '#' {
 				m.wantAnswer(answer, m.call("Bash", object{"command": strings.ReplaceAll(line, "⏎", "\n")}))
+			}
+		}
+	}
+}
+
+func TestTheValueOfAnOptionHidesNoAct(t *testing.T) {
+	m := newMachine(t)
+	reference, err := os.ReadFile("../../docs/reference/commands.md")
+	m.must(err)
+	options := regexp.MustCompile("(?m)(?:^\\| `|[A-Z], )-(-[a-z-]+)( ?)").FindAllStringSubmatch(string(reference), -1)
+	if len(options) == 0 {
+		t.Fatal("the reference lists no options")
+	}
+	for _, option := range options {
+		values := []string{""}
+		if option[2] != "" {
+			values = []string{"stop", "list", "-h", "--home=/tmp/other"}
+		}
+		for _, value := range values {
+			for _, name := range []string{option[1], "-" + option[1]} {
+				line := "vaduno-hook runs " + name + " " + value + " add 10 eval"
+				m.wantAnswer("denied", m.call("Bash", object{"command": line}))
 			}
 		}
 	}
