@@ -26,6 +26,9 @@ func (m *Meter) OtherRun(options shell.Args, steps []shell.Step, dir string) str
 	user, _ := os.UserHomeDir()
 	homes := values(options, "home")
 	if homes == nil {
+		if variable(steps, "VADUNO_HOME")+variable(steps, "HOME") == "" && os.Getenv("HOME") != "" {
+			return "no home, and so none of its caps. Give it --home " + text.Quote(m.Home)
+		}
 		home := cmp.Or(variable(steps, "VADUNO_HOME"), filepath.Join(cmp.Or(variable(steps, "HOME"), user), ".vaduno"))
 		homes = []shell.Word{{Text: home}}
 	}
