@@ -51,8 +51,8 @@ func (in SettleEstimates) decide(lines []estimate.Line, prices estimate.Prices) 
 		guessed.Amount, guessed.Currency = guessed.Amount.Plus(l.From), l.Intent.Currency
 	}
 	if in.From != nil && *in.From != guessed.Amount {
-		return ledger.Refusal{Err: fmt.Errorf("nothing was corrected, because the estimates now add up to %s, not %s",
-			guessed.Amount, *in.From)}
+		return refusal(fmt.Errorf("nothing was corrected, because the estimates now add up to %s, not %s, "+
+			"apart from any that a running job has yet to settle", guessed.Amount, *in.From))
 	}
 	if in.Amount == nil {
 		return refusal(estimate.Reprice(lines, prices))

@@ -54,12 +54,31 @@ func (live liveRuns) billed(e Entry) (lines []ledger.Line) {
 		intents, listed := p.Leases[e.ID]
 		if listed && slices.Contains(e.AccountNames(), p.Account) {
 			for _, in := range intents {
+				in.Currency = e.Currency // Nothing has checked the meter's own text.
 				lines = append(lines, ledger.Line{Intent: in})
 			}
 			return lines
 		}
 	}
 	return slices.DeleteFunc(slices.Clone(e.Lines), func(l ledger.Line) bool { return !isSpent(l) })
+}
+
+// split gives the two parts of each open lease that has been billed something, for a [ledger.Filter].
+func (live liveRuns) split(held []Entry) (billed, unbilled []*Entry) {
+	for _, e := range held {
+		spent := e
+		spent.State, spent.Lines = ledger.Executed, live.billed(e)
+		if len(spent.Lines) == 0 {
+			continue
+		}
+		rest := e.Lines[0]
+		// An open-ended request can cost more than its lease holds.
+		rest.Amount = max(counted(e, rest.Currency)-counted(spent, rest.Currency), 0)
+		rest.Model, rest.Tokens = "", nil
+		e.Lines = []ledger.Line{rest}
+		billed, unbilled = append(billed, &spent), append(unbilled, &e)
+	}
+	return billed, unbilled
 }
 
 // Holds is some held entries, with the part of them that providers have billed already.

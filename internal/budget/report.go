@@ -70,6 +70,8 @@ type chosen struct {
 	moment ledger.Moment
 	filter ledger.Filter
 	zone   *time.Location
+	// held is the newest holds at that moment.
+	held []Entry
 }
 
 func (g *Guard) choose(ctx context.Context, q Query) (chosen, error) {
@@ -77,7 +79,7 @@ func (g *Guard) choose(ctx context.Context, q Query) (chosen, error) {
 		return chosen{}, err
 	}
 	apply := func(w *work) (c chosen, err error) {
-		c.moment = w.Moment()
+		c.moment, c.held = w.Moment(), w.HeldEntries(mostLeases)
 		if q.State == ledger.Held {
 			c.moment = w.MomentOfHolds()
 		}
@@ -108,10 +110,12 @@ func (g *Guard) Period(ctx context.Context, q Query) (since, until time.Time, er
 
 // Report sums the payments that a query chooses. It describes one state of the ledger, and payments go on meanwhile.
 func (g *Guard) Report(ctx context.Context, q Query) (Report, error) {
+	live := g.progress(ctx)
 	c, err := g.choose(ctx, q)
 	if err != nil {
 		return Report{}, err
 	}
+	c.filter.Billed, c.filter.Unbilled = live.split(c.held)
 	groups, err := ledger.Sum(ctx, g.store, c.moment, c.filter, q.By, c.zone)
 	if err != nil {
 		return Report{}, explain(err)

@@ -156,17 +156,25 @@ func (h *history) recompute(entries []budget.Entry, q budget.Query) (sums map[st
 		for _, l := range e.Lines {
 			labels := h.labels(e, l)
 			day := labels["day"]
-			chosen := strings.HasPrefix(day, q.Month) && day >= q.Since && (q.Until == "" || day < q.Until) &&
-				(q.State == "" || q.State == e.State)
+			chosen := strings.HasPrefix(day, q.Month) && day >= q.Since && (q.Until == "" || day < q.Until)
 			for key, want := range q.Where {
 				chosen = chosen && labels[key] == want
 			}
-			guessed := l.Unknown && l.Amount > l.Refunded && (e.State == "executed" || e.State == "failed")
-			if !chosen || q.Estimated && !guessed {
-				continue
+			guessedIn := func(state string) bool {
+				return l.Unknown && l.Amount > l.Refunded && (state == "executed" || state == "failed")
 			}
-			if !slices.Contains(ids, e.ID) {
+			chosenIn := func(state string) bool {
+				return chosen && (q.State == "" || q.State == state) && (!q.Estimated || guessedIn(state))
+			}
+			if chosenIn(e.State) && !slices.Contains(ids, e.ID) {
 				ids = append(ids, e.ID)
+			}
+			state := e.State
+			if state == "held" && !e.Lease.IsZero() && l.Model != "" {
+				state = "executed" // An open lease has been billed for it already.
+			}
+			if !chosenIn(state) {
+				continue
 			}
 			var values []string
 			for _, key := range q.By {
@@ -181,15 +189,15 @@ func (h *history) recompute(entries []budget.Entry, q budget.Query) (sums map[st
 				f.Unpriced, counted = f.Unpriced+1, true
 			case l.Amount == 0 && l.Tokens == nil:
 				continue
-			case e.State == "held":
-				if f.Held += l.Amount; e.Lease.IsZero() || l.Model != "" {
+			case state == "held":
+				if f.Held += l.Amount; e.Lease.IsZero() {
 					f.Count += max(l.Calls, 1)
 				}
 			default:
 				f.Spent, f.Refunded, f.Count = f.Spent+l.Amount-l.Refunded, f.Refunded+l.Refunded,
 					f.Count+max(l.Calls, 1)
 			}
-			if guessed {
+			if guessedIn(state) {
 				f.Estimated += l.Amount - l.Refunded
 			}
 			if l.Tokens != nil {

@@ -126,12 +126,21 @@ func TestWhatALeaseHasBeenBilledIsSpentAndWritesNoRow(t *testing.T) {
 	before, _ := r.Head(t.Context())
 	guess := usage("n", "0.25", 1)
 	guess.Unknown, guess.Estimate = true, guess.Amount
-	r.pulse(run, budget.Progress{Leases: map[string][]policy.Intent{entry: {usage("m", "1", 6), guess}}})
+	exact := usage("m", "1", 6)
+	exact.Currency = "=1+1" // A lease is billed in its own currency, whatever a pulse says.
+	r.pulse(run, budget.Progress{Leases: map[string][]policy.Intent{entry: {exact, guess}}})
 	after, _ := r.Head(t.Context())
 	s := r.onlyRun()
 	if s.Spent != usd("1.25") || s.Estimated != usd("0.25") || s.Held != usd("2.25") || s.Requests != 7 ||
 		after != before {
 		t.Errorf("the run is %+v, and %d rows were written", s, after-before)
+	}
+	report, err := r.Report(t.Context(), budget.Query{})
+	if err != nil || len(report.Rows) != 1 {
+		t.Fatalf("the report is %+v: %v", report, err)
+	}
+	if f := report.Rows[0]; f.Spent != s.Spent || f.Estimated != s.Estimated || f.Held != s.Held || f.Count != 7 {
+		t.Errorf("the report has %+v", f.Figures)
 	}
 	wantModels := func(want string) {
 		t.Helper()

@@ -148,8 +148,8 @@ type runsReading struct {
 	rates  policy.Rates
 	// places gives, for the account of each run, the places in runs of that run and of those around it.
 	places map[string][]int
-	// first is the row that started the oldest of the runs.
-	first uint64
+	// filter reads from the row that started the oldest of the runs.
+	filter ledger.Filter
 }
 
 // readRuns gives the status of the runs that a function picks.
@@ -164,23 +164,19 @@ func (g *Guard) readRuns(
 	if err != nil || len(reading.runs) == 0 {
 		return nil, err
 	}
-	filter := ledger.Filter{FromRow: reading.first}
-	groups, err := ledger.Sum(ctx, g.store, reading.moment, filter, []string{"run"}, time.UTC)
+	groups, err := ledger.Sum(ctx, g.store, reading.moment, reading.filter, []string{"run"}, time.UTC)
 	for _, group := range groups {
 		reading.add(ledger.RunPrefix+group.Values[0], group.Figures)
-	}
-	for i, s := range reading.runs {
-		reading.runs[i].Held = max(s.Held, 0) // An open-ended request can cost more than its lease holds.
 	}
 	return reading.runs, explain(err)
 }
 
-// readRuns counts what the open leases of some runs have been billed. The sum of their entries then adds the rest.
+// readRuns reads some runs, without what they have spent.
 func (w *work) readRuns(runs []ledger.RunRecord, live liveRuns) runsReading {
-	r := runsReading{moment: w.Moment(), rates: w.rates(), places: map[string][]int{}, first: w.Head().Seq}
-	placeOf := map[string]int{}
+	r := runsReading{moment: w.Moment(), rates: w.rates(), places: map[string][]int{}}
+	first, placeOf := w.Head().Seq, map[string]int{}
 	for i, run := range runs {
-		r.runs, r.first, placeOf[run.ID] = append(r.runs, w.runStatus(run, live)), min(r.first, run.Row()), i
+		r.runs, first, placeOf[run.ID] = append(r.runs, w.runStatus(run, live)), min(first, run.Row()), i
 	}
 	w.Runs(func(inner ledger.RunRecord) bool {
 		for run, found := inner, true; found; run, found = w.RunByID(run.Within) {
@@ -189,32 +185,11 @@ func (w *work) readRuns(runs []ledger.RunRecord, live liveRuns) runsReading {
 				r.places[inner.Account] = append(r.places[inner.Account], place)
 			}
 		}
-		return inner.Row() > r.first
+		return inner.Row() > first
 	})
-	for _, e := range w.HeldEntries(mostLeases) {
-		i := slices.IndexFunc(e.AccountNames(), ledger.IsRun)
-		if i < 0 || e.Lease.IsZero() {
-			continue
-		}
-		for _, l := range slices.DeleteFunc(live.billed(e), costNothing) {
-			billed := ledger.Figures{Currency: l.Currency, Spent: l.Amount, Held: -l.Amount, Count: l.Calls}
-			if l.Unknown {
-				billed.Estimated = l.Amount
-			}
-			r.add(e.Accounts[i].Account, billed)
-		}
-		for _, l := range e.Lines {
-			if isSpent(l) && !costNothing(l) { // The sum counts these requests again.
-				r.add(e.Accounts[i].Account, ledger.Figures{Count: -l.Calls})
-			}
-		}
-	}
+	r.filter.FromRow = first
+	r.filter.Billed, r.filter.Unbilled = live.split(w.HeldEntries(mostLeases))
 	return r
-}
-
-// costNothing reports whether the requests of a line failed at the provider. No report counts those.
-func costNothing(l ledger.Line) bool {
-	return l.Amount == 0 && (l.Tokens == nil || l.Tokens.Input == 0)
 }
 
 // add counts some figures for the run that has an account, and for the runs around it.
@@ -222,8 +197,8 @@ func (r runsReading) add(account string, f ledger.Figures) {
 	for _, place := range r.places[account] {
 		s := &r.runs[place]
 		worth := func(amount policy.Amount) policy.Amount {
-			worth, _ := r.rates.Convert(max(amount, -amount), f.Currency, s.Currency)
-			return worth * policy.Amount(cmp.Compare(amount, 0))
+			worth, _ := r.rates.Convert(amount, f.Currency, s.Currency)
+			return worth
 		}
 		s.Spent, s.Estimated, s.Held = s.Spent+worth(f.Spent), s.Estimated+worth(f.Estimated), s.Held+worth(f.Held)
 		s.Requests += f.Count + f.Unpriced

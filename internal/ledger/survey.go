@@ -47,6 +47,8 @@ type Filter struct {
 	// FromRow promises that no entry made before this row of the journal is wanted, so those need not be read.
 	FromRow uint64
 	State   string
+	// Billed and Unbilled are the two parts of some open leases, and stand in for what the journal has of those.
+	Billed, Unbilled []*Entry
 	// Estimated chooses only the lines whose cost is a guess, and Unpriced only those that lack a price.
 	Estimated, Unpriced bool
 	// Visible, if set, must accept the accounts that were debited.
@@ -161,5 +163,11 @@ func (s *survey) read(summary []byte) error {
 // run visits the chosen lines. The function enough can stop it early, as in [Moment.readSummaries].
 func (s *survey) run(ctx context.Context, store Store, m Moment, enough func(row uint64) bool) error {
 	s.seen = make([]uint64, m.newest/64+1)
+	for _, part := range [][]*Entry{s.Billed, s.Unbilled} {
+		clear(s.seen) // The second part must not be taken for an older state of the first.
+		if err := s.read(summarizeEntries(part, 0)); err != nil {
+			return err
+		}
+	}
 	return m.readSummaries(ctx, store, keySummary, s.read, enough)
 }
