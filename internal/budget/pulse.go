@@ -104,6 +104,12 @@ func (w *work) hear(p Pulse) (s Standing, err error) {
 		}
 		w.record("run.resumed", Event{Run: &r})
 	}
+	// The accounts say who may see and steer the run, so they follow an agent that moves to another workspace.
+	all, unknown := w.accountsOf(p.Caller)
+	if w.inTeam && unknown == nil && !slices.Equal(r.Accounts, all.names()) {
+		r.Accounts, r.Refusals = all.names(), nil
+		w.record("run.moved", Event{Run: &r})
+	}
 	live := liveRuns{r.ID: {Progress: p.Progress, Account: r.Account}}
 	s.Spent = w.billedIn(w.account(r.Account), policy.Meter{SinceReset: true}, live, r.Currency)
 	tell := func(topic string, code policy.Code, format string, args ...any) {

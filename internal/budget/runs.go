@@ -90,7 +90,7 @@ func (g *Guard) Runs(ctx context.Context, state string, q Query) ([]RunStatus, e
 			paid[ledger.RunPrefix+group.Values[0]] = true
 		}
 	}
-	return g.readRuns(ctx, func(w *work, live liveRuns) (runs []ledger.RunRecord, _ error) {
+	return g.readRuns(ctx, q.Visible, func(w *work, live liveRuns) (runs []ledger.RunRecord, _ error) {
 		take := func(r ledger.RunRecord, running bool) bool {
 			s := w.runStatus(r, live)
 			if (s.State == ledger.RunRunning) == running && cmp.Or(state, s.State) == s.State &&
@@ -113,7 +113,7 @@ func (g *Guard) Runs(ctx context.Context, state string, q Query) ([]RunStatus, e
 // FindRun gives the run that has an id, or the one running run that has a name. It looks only among those whose
 // accounts are visible.
 func (g *Guard) FindRun(ctx context.Context, ref string, visible func(...string) bool) (RunStatus, error) {
-	found, err := g.readRuns(ctx, func(w *work, live liveRuns) ([]ledger.RunRecord, error) {
+	found, err := g.readRuns(ctx, visible, func(w *work, live liveRuns) ([]ledger.RunRecord, error) {
 		r, found := w.RunByID(ref)
 		if found && visible(r.Accounts...) {
 			return []ledger.RunRecord{r}, nil
@@ -152,9 +152,9 @@ type runsReading struct {
 	filter ledger.Filter
 }
 
-// readRuns gives the status of the runs that a function picks.
+// readRuns gives the status of the runs that a function picks. It sums only the entries that are visible.
 func (g *Guard) readRuns(
-	ctx context.Context, pick func(*work, liveRuns) ([]ledger.RunRecord, error),
+	ctx context.Context, visible func(...string) bool, pick func(*work, liveRuns) ([]ledger.RunRecord, error),
 ) ([]RunStatus, error) {
 	live := g.progress(ctx)
 	reading, err := transact(ctx, g, false, func(w *work) (runsReading, error) {
@@ -164,6 +164,7 @@ func (g *Guard) readRuns(
 	if err != nil || len(reading.runs) == 0 {
 		return nil, err
 	}
+	reading.filter.Visible = visible
 	groups, err := ledger.Sum(ctx, g.store, reading.moment, reading.filter, []string{"run"}, time.UTC)
 	for _, group := range groups {
 		reading.add(ledger.RunPrefix+group.Values[0], group.Figures)

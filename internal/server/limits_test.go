@@ -75,6 +75,29 @@ func TestAnAgentThatComesBackKeepsItsHistory(t *testing.T) {
 	r.want(south, "GET /v1/status", 200, `"max":"90.00","spent":"36.00","held":"0.00","remaining":"42.00"`)
 }
 
+func TestARunMovesWithItsAgent(t *testing.T) {
+	r := newTeamRig(t, smallTeam)
+	ann := r.member("ann")
+	const run = `"run":{"id":"k","name":"job"}`
+	spend := func(amount string) (id string) {
+		call := `{"tool_use_id":"` + amount + `",` + run
+		id = regexp.MustCompile(`run_\d+`).FindString(r.want(ann, `POST /v1/pulse {`+run+`}`, 200))
+		r.want(ann, "POST /v1/authorize "+call+`,"intents":[{"amount":"`+amount+`"}]}`, 200, `"authorized"`)
+		r.want(ann, "POST /v1/settle "+call+`,"outcome":"executed"}`, 200)
+		return id
+	}
+	north := r.issue(actor.Token{Role: actor.Admin, Workspace: "north"})
+	south := r.issue(actor.Token{Role: actor.Admin, Workspace: "south"})
+	spend("31")
+	r.configure(strings.Replace(smallTeam, `{ workspace = "south"`, `{ workspace = "north"`, 1))
+	id := spend("12")
+	r.want(south, "GET /v1/runs", 200, "!43.00")
+	r.want(south, "POST /v1/runs/"+id+"/stop", 404)
+	r.want(north, "GET /v1/runs", 200, `"spent":"12.00"`)
+	r.want(north, "POST /v1/runs/"+id+"/stop", 200, `"spent":"12.00"`, `"stopped"`)
+	r.want(ann, "GET /v1/runs/"+id, 200, `"spent":"43.00"`)
+}
+
 func TestATokensNameIsCountedInCharacters(t *testing.T) {
 	r := newTeamRig(t, smallTeam)
 	owner := r.issue(actor.Token{Role: actor.Owner})
