@@ -44,8 +44,8 @@ func correctEstimates(t *testing.T, spend func(string, string), addPrice func(),
 	wantText(t, run("status"), "17.25 spent (16.25 of it estimated)", "settle --estimates")
 	wantText(t, run("report", "--by", "model", "--json"),
 		`"estimated":"15.00","input_tokens":1000000,"cached_tokens":0,"output_tokens":100000`,
-		`"estimated":"0.25","input_tokens":600000,"cached_tokens":7,"output_tokens":0`)
-	wantText(t, run("report"), "ESTIMATED", "16.00 USD", "TOKENS IN", "1600000", "settle --estimates")
+		`"estimated":"0.50","input_tokens":600000,"cached_tokens":7,"output_tokens":0`)
+	wantText(t, run("report"), "ESTIMATED", "16.25 USD", "TOKENS IN", "1600000", "settle --estimates")
 	wantText(t, run("entries", "--estimates"), "not reported 0.75 (estimate)", "acme-next 15.00 (1 request, estimate)")
 
 	wantText(t, run("settle", "--estimates"), "corrected: 0 of 3", "a price is not known", "[prices]",
