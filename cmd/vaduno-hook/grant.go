@@ -100,7 +100,8 @@ func issueGrant(ctx context.Context, c *cli.Context, on action.Target) error {
 		return wire.WriteLine(os.Stdout, issued)
 	}
 	say("Issued %s: %s", grant.ID, report.Grant(grant))
-	if limits := report.Limits(grant.Policy); limits != "" {
+	limits := report.Limits(grant.Policy)
+	if limits != "" {
 		say("  %s", limits)
 	}
 	for _, warning := range issued.Warnings {

@@ -18,7 +18,8 @@ func hostFlag() cli.Flag {
 
 // hostOf gives the host that --host names. Along with an error it gives the default one.
 func hostOf(c *cli.Context) (host.Host, error) {
-	if name := c.String("host"); name != "" {
+	name := c.String("host")
+	if name != "" {
 		return hosts.Named(name)
 	}
 	return hosts.Default(), nil

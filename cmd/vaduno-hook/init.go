@@ -192,7 +192,8 @@ func sayCovered(packs []string, own int) {
 
 // homeFlag gives what a command needs after its name to use a home.
 func homeFlag(home string) string {
-	if usual, err := command.FindHome(""); err == nil && usual == home {
+	usual, err := command.FindHome("")
+	if err == nil && usual == home {
 		return ""
 	}
 	return " --home " + text.Quote(home)

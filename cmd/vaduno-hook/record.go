@@ -83,7 +83,8 @@ func timeOfPayment(ctx context.Context, c *cli.Context, on action.Target) (time.
 		for _, layout := range []string{
 			time.RFC3339, time.DateTime, "2006-01-02T15:04:05", "2006-01-02 15:04", "2006-01-02T15:04",
 		} {
-			if at, err := time.ParseInLocation(layout, s, time.Local); err == nil {
+			at, err := time.ParseInLocation(layout, s, time.Local)
+			if err == nil {
 				return at, nil
 			}
 		}

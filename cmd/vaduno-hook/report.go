@@ -55,7 +55,8 @@ func queryOf(c *cli.Context, q budget.Query) (_ budget.Query, err error) {
 		}
 	}
 	// An absolute path stays as it was typed, because it may be a teammate's folder on another operating system.
-	if project := q.Where["project"]; project != "" && !strings.Contains(project, `:\`) &&
+	project := q.Where["project"]
+	if project != "" && !strings.Contains(project, `:\`) &&
 		!strings.HasPrefix(project, "/") {
 		q.Where["project"], err = filepath.Abs(project)
 		if err != nil {

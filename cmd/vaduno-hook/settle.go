@@ -39,7 +39,8 @@ func settleCommand() *cli.Command {
 			return settleEstimates(c)
 		}
 		for _, filter := range filters {
-			if name := filter.Names()[0]; c.IsSet(name) {
+			name := filter.Names()[0]
+			if c.IsSet(name) {
 				return command.UsageError(c, "--"+name+" goes only with --estimates")
 			}
 		}

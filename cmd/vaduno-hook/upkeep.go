@@ -94,7 +94,8 @@ func showProgress(doing string) (progress ledger.Progress, stop func()) {
 				return
 			}
 			of := ""
-			if n := total.Load(); n > 0 {
+			n := total.Load()
+			if n > 0 {
 				of = fmt.Sprint(" of ", n)
 			}
 			fmt.Fprintf(os.Stderr, "%s: %d%s rows, %.0f s%s", doing, done.Load(), of, time.Since(began).Seconds(), end)

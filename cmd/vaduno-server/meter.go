@@ -68,7 +68,8 @@ func run(c *cli.Context) error {
 		return command.UsageError(c, "give the command to run, as in: vaduno-hook run --budget 5 -- python job.py")
 	}
 	isBudget := func(arg string) bool { return arg == "--budget" || strings.HasPrefix(arg, "--budget=") }
-	if marked := os.Args[len(os.Args)-c.NArg()-1] == "--"; !marked && slices.ContainsFunc(c.Args().Slice(), isBudget) {
+	marked := os.Args[len(os.Args)-c.NArg()-1] == "--"
+	if !marked && slices.ContainsFunc(c.Args().Slice(), isBudget) {
 		return command.UsageError(c,
 			"put --budget before the command. If it is the command's own flag, put -- before the command")
 	}
@@ -81,7 +82,8 @@ func run(c *cli.Context) error {
 	case c.IsSet("summary") && job.SummaryFile == "":
 		return command.UsageError(c, "--summary needs the name of a file")
 	}
-	if program := filepath.Base(c.Args().First()); slices.Contains(hosts.Names(), program) {
+	program := filepath.Base(c.Args().First())
+	if slices.Contains(hosts.Names(), program) {
 		job.Host = program
 	}
 	if c.IsSet("budget") {

@@ -45,7 +45,8 @@ func serve(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	if rate := c.Float64("rate"); !(rate > 0 && rate <= 1e9) {
+	rate := c.Float64("rate")
+	if !(rate > 0 && rate <= 1e9) {
 		return command.UsageError(c, "--rate must be above zero")
 	}
 	opts := server.Options{
@@ -77,7 +78,8 @@ func serve(c *cli.Context) error {
 			line += fmt.Sprintf("  or, from another device: %s/#token=%s", elsewhere, secret)
 		}
 		fmt.Println(line)
-		if out, err := os.Stdout.Stat(); err == nil && out.Mode().IsRegular() {
+		out, err := os.Stdout.Stat()
+		if err == nil && out.Mode().IsRegular() {
 			opts.Log.Warn("the sign-in link went to a file, where an agent could read it: " +
 				"run the dashboard in a terminal")
 		}

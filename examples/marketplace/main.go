@@ -76,7 +76,8 @@ func trade(ctx context.Context, g *guard.Guard, agent string, l listing) (outcom
 		Intents: []policy.Intent{{Amount: l.price, Merchant: l.seller, Key: l.id}},
 	}
 	// Checking first only saves a claim that would be of no use. Execute checks again.
-	if d := g.Check(ctx, req); d.Verdict != guard.Authorized {
+	d := g.Check(ctx, req)
+	if d.Verdict != guard.Authorized {
 		return "not bought, " + string(d.Code), nil
 	}
 	if _, err := g.TakeClaim(ctx, "listing:"+l.id, agent+" is buying it", time.Minute); err != nil {

@@ -113,7 +113,8 @@ type request struct {
 // newestFirst orders a list that was oldest first, and cuts it to the server's bound.
 func newestFirst[T any](r *request, list []T) []T {
 	slices.Reverse(list)
-	if most := r.env.MaxList; most > 0 && len(list) > most {
+	most := r.env.MaxList
+	if most > 0 && len(list) > most {
 		return list[:most]
 	}
 	return list

@@ -36,7 +36,8 @@ type OpenEnvelope struct {
 }
 
 func (in OpenEnvelope) run(ctx context.Context, r *request) (Warned[budget.EnvelopeStatus], error) {
-	if own := r.token.Workspace; !r.owns(cmp.Or(in.Account, policy.Root)) {
+	own := r.token.Workspace
+	if !r.owns(cmp.Or(in.Account, policy.Root)) {
 		err := forbidden("an admin may open an envelope only on workspace %q or on one of its agents", own)
 		return Warned[budget.EnvelopeStatus]{}, fault.Hint(err, "name the account, such as workspace:%s", own)
 	}

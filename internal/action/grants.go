@@ -47,7 +47,8 @@ func (in ListGrants) run(ctx context.Context, r *request) (Grants, error) {
 	}
 	found = only(found, r.seesGrant)
 	e, err := r.guard.Entry(ctx, *in.Ref)
-	if foreignEntry := err == nil && !r.seesEntry(e); foreignEntry || len(found) == 0 {
+	foreignEntry := err == nil && !r.seesEntry(e)
+	if foreignEntry || len(found) == 0 {
 		return Grants{}, NotFound("grant " + *in.Ref)
 	}
 	return Grants{found}, nil

@@ -135,7 +135,8 @@ func (s eventSearch) oldestFirst(ctx context.Context, after, before uint64) (Eve
 			return page, err
 		}
 		page.After = until - 1
-		if last, full := s.fill(&page, batch); full {
+		last, full := s.fill(&page, batch)
+		if full {
 			page.After = last
 		}
 	}
@@ -153,7 +154,8 @@ func (s eventSearch) newestFirst(ctx context.Context, after, before uint64) (Eve
 		}
 		scanned, before = scanned+size, before-size
 		slices.Reverse(batch)
-		if last, full := s.fill(&page, batch); full {
+		last, full := s.fill(&page, batch)
+		if full {
 			before = last
 		}
 	}

@@ -29,7 +29,8 @@ func (f Filter) query(r *request, q budget.Query) (budget.Query, error) {
 	if !r.seesAll() {
 		q.Visible = r.sees
 	}
-	if workspace, given := q.Where["workspace"]; given && !r.sees("workspace:"+workspace) {
+	workspace, given := q.Where["workspace"]
+	if given && !r.sees("workspace:"+workspace) {
 		return q, forbidden("this token may read only workspace %q", r.token.Workspace)
 	}
 	if err := q.Validate(); err != nil {

@@ -95,7 +95,8 @@ func (in Spend) run(ctx context.Context, r *request) (Chart, error) {
 			out.Steps = append(out.Steps, part)
 		}
 		for _, account := range slices.Compact(slices.Sorted(slices.Values(agents))) {
-			if agent, isAgent := strings.CutPrefix(account, "agent:"); isAgent {
+			agent, isAgent := strings.CutPrefix(account, "agent:")
+			if isAgent {
 				out.ByAgent = append(out.ByAgent, read(agent, account, whole))
 			}
 		}

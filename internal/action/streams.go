@@ -11,7 +11,8 @@ import (
 
 // Search gives every entry that a query's filters choose, oldest first. An error ends the sequence.
 func Search(ctx context.Context, on Target, q budget.Query) iter.Seq2[budget.Entry, error] {
-	if home, local := on.(*Env); local {
+	home, local := on.(*Env)
+	if local {
 		return home.Guard.Search(ctx, q)
 	}
 	return func(yield func(budget.Entry, error) bool) {
@@ -32,7 +33,8 @@ func Search(ctx context.Context, on Target, q budget.Query) iter.Seq2[budget.Ent
 // Journal gives the events after a sequence number, oldest first. An error ends the sequence.
 // With follow, it goes on to give each new event until the context ends.
 func Journal(ctx context.Context, on Target, after uint64, follow bool) iter.Seq2[budget.Event, error] {
-	if home, local := on.(*Env); local {
+	home, local := on.(*Env)
+	if local {
 		home.journalEdit(ctx)
 		if follow {
 			return home.Guard.Subscribe(ctx, after)

@@ -27,7 +27,8 @@ func (r *request) replaces(old actor.Token) bool { return old.Revoked && r.isSam
 // The call comes from [request.own].
 func (r *request) inherit(ctx context.Context, c budget.Call, accept func(actor.Token) bool) (budget.Call, error) {
 	earlier, err := ledger.View(ctx, r.env.Store, func(tx *ledger.Tx) ([]budget.Entry, error) {
-		if _, own := tx.EntryOfCall(c.Session, c.ID); own {
+		_, own := tx.EntryOfCall(c.Session, c.ID)
+		if own {
 			return nil, nil
 		}
 		return tx.EntriesOfToolUse(c.ID), nil

@@ -61,7 +61,8 @@ func completeToken(t actor.Token, set policy.Set) (actor.Token, error) {
 
 // listedAsAdmin refuses an admin's token if its workspace has a list of admins and the token's name is not on it.
 func listedAsAdmin(t actor.Token, set policy.Set) error {
-	if admins := set.Workspaces[t.Workspace].Admins; admins != nil && !slices.Contains(admins, t.Name) {
+	admins := set.Workspaces[t.Workspace].Admins
+	if admins != nil && !slices.Contains(admins, t.Name) {
 		return forbidden("%q is not among the admins of workspace %q", t.Name, t.Workspace)
 	}
 	return nil

@@ -38,7 +38,8 @@ func (e *Env) viewOf(ctx context.Context, t actor.Token) view {
 		return all
 	})
 	return view{visibility: visibility, tokens: tokens, workspaceOf: func(agent string) string {
-		if p, declared := e.lastValidPolicies().Agents[agent]; !declared || p.Workspace != "" {
+		p, declared := e.lastValidPolicies().Agents[agent]
+		if !declared || p.Workspace != "" {
 			return p.Workspace
 		}
 		return budget.Status{Grants: pools()}.WorkspaceOf("agent:" + agent)
@@ -78,7 +79,8 @@ func (v view) seesRaise(r budget.RaiseStatus) bool { return v.seesAccount(r.Acco
 // owns reports whether an account is the viewer's own: its workspace, or an agent that is in it now.
 // An owner owns every account.
 func (v view) owns(account string) bool {
-	if agent, isAgent := strings.CutPrefix(account, "agent:"); isAgent && v.visibility.Confined {
+	agent, isAgent := strings.CutPrefix(account, "agent:")
+	if isAgent && v.visibility.Confined {
 		return v.sees("workspace:"+v.workspaceOf(agent), account)
 	}
 	return !v.visibility.Confined || account == "workspace:"+v.visibility.Workspace
@@ -91,7 +93,8 @@ func (v view) seesAccount(account string) bool {
 
 // seesGrant reports whether a grant is in view. If an agent has moved, its old workspace sees its past grants.
 func (v view) seesGrant(g budget.Grant) bool {
-	if workspace := g.Policy.Workspace; workspace != "" && g.State != ledger.Active && g.State != ledger.Revoked {
+	workspace := g.Policy.Workspace
+	if workspace != "" && g.State != ledger.Active && g.State != ledger.Revoked {
 		return v.sees("workspace:"+workspace, g.Account)
 	}
 	return v.seesAccount(g.Account)

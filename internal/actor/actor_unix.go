@@ -16,10 +16,12 @@ func OfProcess(home string) Actor {
 	a := Actor{Name: strconv.Itoa(os.Geteuid())}
 	id := exec.Command("/usr/bin/id", "-un")
 	id.Env = []string{}
-	if name, err := id.Output(); err == nil {
+	name, err := id.Output()
+	if err == nil {
 		a.Name = strings.TrimSpace(string(name))
 	}
-	if info, err := os.Stat(home); err == nil {
+	info, err := os.Stat(home)
+	if err == nil {
 		stat, ok := info.Sys().(*syscall.Stat_t)
 		a.Owner = ok && int(stat.Uid) == os.Geteuid()
 	}

@@ -22,7 +22,8 @@ const (
 func (w *work) circuits(accounts []string, lines []ledger.Line) (all []Circuit) {
 	workspace := ""
 	for _, account := range accounts {
-		if name, found := strings.CutPrefix(account, "workspace:"); found && w.inTeam {
+		name, found := strings.CutPrefix(account, "workspace:")
+		if found && w.inTeam {
 			workspace = name
 		}
 	}

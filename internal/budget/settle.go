@@ -116,7 +116,8 @@ func (g *Guard) Settle(ctx context.Context, s Settlement) (Receipt, error) {
 		r.Warnings = append(w.warnings, r.Warnings...)
 		return r, nil
 	})
-	if _, refused := errors.AsType[*Denial](err); refused {
+	_, refused := errors.AsType[*Denial](err)
+	if refused {
 		return Receipt{}, err
 	}
 	if err := g.inbox.Delivered(s.Session, s.ID, s, g.opts.Now(), err); err != nil {

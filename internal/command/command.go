@@ -26,7 +26,8 @@ func Version() string {
 	if version != "" {
 		return version
 	}
-	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+	info, ok := debug.ReadBuildInfo()
+	if ok && info.Main.Version != "" {
 		return info.Main.Version
 	}
 	return "(devel)"
@@ -58,14 +59,16 @@ func Run(app *cli.App, defaultCommand string, args []string) int {
 }
 
 func exitCode(program string, err error) int {
-	if code, ok := errors.AsType[Exit](err); ok {
+	code, ok := errors.AsType[Exit](err)
+	if ok {
 		return int(code)
 	}
 	if err != nil {
 		for line := range strings.Lines(program + ": " + err.Error()) {
 			fmt.Fprintln(os.Stderr, text.Safe(strings.TrimSuffix(line, "\n")))
 		}
-		if hint := fault.HintOf(err); hint != "" {
+		hint := fault.HintOf(err)
+		if hint != "" {
 			fmt.Fprintln(os.Stderr, "hint:", text.Safe(hint))
 		}
 		return 1
@@ -123,7 +126,8 @@ func orSubcommand(own cli.ActionFunc) cli.ActionFunc {
 
 func needsSubcommand(c *cli.Context) error {
 	names := namesOf(c.Command.Subcommands)
-	if given := c.Args().First(); given != "" {
+	given := c.Args().First()
+	if given != "" {
 		return UsageError(c, fmt.Sprintf("unknown command %q: %s", given, text.Suggest(given, names)))
 	}
 	return UsageError(c, "give one of: "+strings.Join(names, ", "))

@@ -22,9 +22,11 @@ func Holders(path string) (pids []int) {
 	// A line reads "1: FLOCK ADVISORY WRITE PID MAJOR:MINOR:INODE 0 EOF", and a waiter's has one more field. The device
 	// is not compared, because overlayfs and btrfs give stat another.
 	for line := range strings.Lines(string(locks)) {
-		if f := strings.Fields(line); len(f) == 8 && f[1] == "FLOCK" &&
+		f := strings.Fields(line)
+		if len(f) == 8 && f[1] == "FLOCK" &&
 			strings.HasSuffix(f[5], fmt.Sprint(":", file.Ino)) {
-			if pid, err := strconv.Atoi(f[4]); err == nil && pid > 0 && !slices.Contains(pids, pid) {
+			pid, err := strconv.Atoi(f[4])
+			if err == nil && pid > 0 && !slices.Contains(pids, pid) {
 				pids = append(pids, pid)
 			}
 		}

@@ -30,7 +30,8 @@ const replyDeadline = 4800 * time.Millisecond
 func (d Door) Hook(ctx context.Context, home string, misregistered error) int {
 	var read atomic.Pointer[host.Event]
 	failed := func(cause error) (host.Event, host.Answer) {
-		if event := read.Load(); event != nil {
+		event := read.Load()
+		if event != nil {
 			answer := refuse(home, *event, budget.DeniedBy(policy.InternalError, cause))
 			if event.Turn.Moment.CanStop() && isCounted(home, *event) {
 				answer.Stop = uncheckedStop(cause)
@@ -95,7 +96,8 @@ func (d Door) CheckCall(ctx context.Context, e *Engine, call resolve.Call) budge
 	event.Call.Call = call
 	event.Dir, _ = os.Getwd()
 	// The tool may be named as the rules name it, or as the host does.
-	if c, ok := d.Events.(host.Classifier); ok && !call.Is(resolve.KindShell) {
+	c, ok := d.Events.(host.Classifier)
+	if ok && !call.Is(resolve.KindShell) {
 		named := event
 		if c.Classify(&named) == nil && (named.Folded || !strings.HasPrefix(call.Tool, "mcp__")) &&
 			!named.Is(resolve.KindOther) {

@@ -85,7 +85,8 @@ func (e *Engine) Answer(ctx context.Context, event host.Event, unreadable error)
 	case host.SessionEnd:
 		e.sessionMeter(event).Folder().Release()
 	case host.SettingsChange:
-		if why := e.settingsChanged(event); why != "" {
+		why := e.settingsChanged(event)
+		if why != "" {
 			reason := "vaduno: " + string(policy.Protected) + ": this session keeps its settings, because " +
 				text.Safe(why) +
 				". New sessions will not be guarded: run 'vaduno-hook doctor', " +

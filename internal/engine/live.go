@@ -45,9 +45,11 @@ func Watch(ctx context.Context, home string, reloaded func(invalid error)) (*Liv
 func (l *Live) Engine() *Engine {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if old := l.current; old.Invalid != nil || !old.Config.Current() {
+	old := l.current
+	if old.Invalid != nil || !old.Config.Current() {
 		l.current = Open(old.Home)
-		if invalid := l.current.Invalid; invalid == nil || fmt.Sprint(invalid) != fmt.Sprint(old.Invalid) {
+		invalid := l.current.Invalid
+		if invalid == nil || fmt.Sprint(invalid) != fmt.Sprint(old.Invalid) {
 			l.reloaded(invalid)
 		}
 	}

@@ -62,7 +62,8 @@ func (e *Engine) meterSession(ctx context.Context, event host.Event) (metered bo
 		_ = event.SessionShell.Export(host.Source{})
 		e.memory().Forget(sessionKey(event.Session))
 	}
-	if sandbox := event.SessionShell.Sandbox(); (metered || inside) && sandbox != "" {
+	sandbox := event.SessionShell.Sandbox()
+	if (metered || inside) && sandbox != "" {
 		return false, "vaduno: this session's shell commands are not metered, because " + text.Safe(sandbox) + "."
 	}
 	if err != nil && e.hasMeteredShell(event) {

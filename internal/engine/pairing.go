@@ -83,7 +83,8 @@ func (p *pairing) Authorize(ctx context.Context, req budget.Request) budget.Deci
 	d := p.Guard.Authorize(ctx, req)
 	if d.Verdict == budget.Deny {
 		p.update(func(open []openCall) []openCall {
-			if i := slices.IndexFunc(open, func(c openCall) bool { return c.ID == req.ID }); i >= 0 {
+			i := slices.IndexFunc(open, func(c openCall) bool { return c.ID == req.ID })
+			if i >= 0 {
 				open[i].Before = slices.DeleteFunc(open[i].Before, func(via string) bool { return via == req.Via })
 			}
 			return open
@@ -110,7 +111,8 @@ func (p *pairing) Awaits(string, string) bool {
 func (p *pairing) Settle(ctx context.Context, s budget.Settlement) (budget.Receipt, error) {
 	s.ID = newCallID()
 	p.update(func(open []openCall) []openCall {
-		if i := p.oldest(open); i >= 0 {
+		i := p.oldest(open)
+		if i >= 0 {
 			s.ID, open[i].After = open[i].ID, append(open[i].After, p.event.Via)
 		}
 		return open

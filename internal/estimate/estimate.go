@@ -58,7 +58,8 @@ func chooses(where map[string]string, in policy.Intent) bool {
 		"rule":     in.Rule == where["rule"],
 		"model":    in.Model == where["model"],
 	} {
-		if _, given := where[key]; given && !same {
+		_, given := where[key]
+		if given && !same {
 			return false
 		}
 	}
@@ -106,7 +107,8 @@ func Share(lines []Line, total policy.Amount) error {
 	}
 	whole := new(big.Int)
 	for _, l := range lines {
-		if first := lines[0].Intent.Currency; l.Intent.Currency != first {
+		first := lines[0].Intent.Currency
+		if l.Intent.Currency != first {
 			err := fmt.Errorf("the estimates are in %s and in %s, so they have no one total", first, l.Intent.Currency)
 			return fault.Hint(err, "choose those of one currency, with --merchant or --rule")
 		}

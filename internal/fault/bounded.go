@@ -13,7 +13,8 @@ var ErrLate = errors.New("the check did not finish in time")
 // Recovering runs fn and turns a panic into an error.
 func Recovering[T any](fn func() (T, error)) (result T, err error) {
 	defer func() {
-		if cause := recover(); cause != nil {
+		cause := recover()
+		if cause != nil {
 			err = fmt.Errorf("panic: %v", cause)
 		}
 	}()

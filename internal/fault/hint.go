@@ -35,7 +35,8 @@ func HintOf(err error) string {
 // Line gives an error and its next step on one line, for places that have no room for a second.
 func Line(err error) string {
 	line := strings.ReplaceAll(err.Error(), "\n", " ")
-	if hint := HintOf(err); hint != "" {
+	hint := HintOf(err)
+	if hint != "" {
 		line += ". To recover: " + hint
 	}
 	return line

@@ -107,7 +107,8 @@ func (s Set) Accounts() map[string]Policy {
 // Account gives the policy of one account, and reports whether it is declared.
 func (s Set) Account(name string) (Policy, bool) {
 	for _, group := range s.groups() {
-		if own, found := strings.CutPrefix(name, group.prefix); found {
+		own, found := strings.CutPrefix(name, group.prefix)
+		if found {
 			p, declared := group.policies[own]
 			return p, declared
 		}

@@ -30,7 +30,8 @@ func environment(pid int) []byte { return read(pid, "environ") }
 func all() (pids []int) {
 	entries, _ := os.ReadDir("/proc")
 	for _, entry := range entries {
-		if pid, err := strconv.Atoi(entry.Name()); err == nil {
+		pid, err := strconv.Atoi(entry.Name())
+		if err == nil {
 			pids = append(pids, pid)
 		}
 	}

@@ -105,7 +105,8 @@ func readCode(code *shell.Code) (source string, changes, unknown bool) {
 	} {
 		lower = strings.ReplaceAll(lower, harmless, "")
 	}
-	if _, printed, _ := strings.Cut(lower, "print"); code.Language == "awk" {
+	_, printed, _ := strings.Cut(lower, "print")
+	if code.Language == "awk" {
 		printed = strings.NewReplacer("->", "", "=>", "", ">=", "", "||", "").Replace(printed)
 		return source, holdsAny(lower, "system") || strings.Contains(printed, `> "`) || strings.Contains(printed, `>"`),
 			strings.ContainsAny(printed, ">|")
@@ -156,7 +157,8 @@ func (r run) namedIn(source string) string {
 		// Code may name a host's folder and its settings file apart, and join them.
 		if strings.HasPrefix(token, ".") && !strings.Contains(token, "/") {
 			for _, p := range r.otherSettings(separator+token, true) {
-				if why := objection(p); why != "" && strings.Contains(source, filepath.Base(p.Path)) {
+				why := objection(p)
+				if why != "" && strings.Contains(source, filepath.Base(p.Path)) {
 					return why
 				}
 			}
@@ -196,7 +198,8 @@ func arguments(code string) (args []string, size int) {
 		case c == '(' || c == '[' || c == '{':
 			depth++
 		case depth == 0 && (c == ',' || c == ')'):
-			if args, start = append(args, strings.TrimSpace(code[start:i])), i+1; c == ')' {
+			args, start = append(args, strings.TrimSpace(code[start:i])), i+1
+			if c == ')' {
 				return args, start
 			}
 		case c == ')' || c == ']' || c == '}':

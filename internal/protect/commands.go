@@ -88,7 +88,8 @@ func (r run) ourPrograms() string {
 	case r.Program == "go":
 		a := shell.ReadArgs(r.Args, goOptions)
 		for i, w := range r.Args {
-			if name := r.ourPackage(w); name != "" && a.Operand(0) == "run" && a.Operand(1) == w.Text {
+			name := r.ourPackage(w)
+			if name != "" && a.Operand(0) == "run" && a.Operand(1) == w.Text {
 				rest := slices.DeleteFunc(slices.Clone(r.Args[i+1:]), func(w shell.Word) bool {
 					return strings.HasSuffix(w.Text, ".go")
 				})
@@ -133,7 +134,8 @@ func (r run) indirect(name string) string {
 		if mentions++; mentions > 64 {
 			break
 		}
-		if why := r.command(name, words[i+1:], sure); why != "" {
+		why := r.command(name, words[i+1:], sure)
+		if why != "" {
 			return why
 		}
 	}
@@ -154,7 +156,8 @@ func tokenWords(text string) (words []shell.Word) {
 
 // command judges the arguments of one of our programs. Unless sure says that it runs, only the acts are refused.
 func (r run) command(program string, words []shell.Word, sure bool) string {
-	if options, ok := shell.MeteredRun(words); ok && program == hookProgram {
+	options, ok := shell.MeteredRun(words)
+	if ok && program == hookProgram {
 		return r.meteredRun(options)
 	}
 	// Go's flags may have one dash, so the h in -home is not a request for help.
@@ -179,7 +182,8 @@ func (r run) command(program string, words []shell.Word, sure bool) string {
 		if verb == "export" {
 			outputs = a.Rest()
 		}
-		if why := r.changeAll(outputs, change{}); why != "" || verb != "observe" || len(outputs) > 0 {
+		why := r.changeAll(outputs, change{})
+		if why != "" || verb != "observe" || len(outputs) > 0 {
 			return why
 		}
 	case verb == "runs" && (a.Operand(1) == "stop" || !slices.ContainsFunc(a.Rest(), mayBeAdd)):
@@ -219,7 +223,8 @@ func (r run) scratch(w shell.Word) bool {
 func (r run) otherHome(a shell.Args) bool {
 	homes := a.Values("--home -home")
 	if len(homes) == 0 {
-		if home := r.env("VADUNO_HOME"); home.Text != "" {
+		home := r.env("VADUNO_HOME")
+		if home.Text != "" {
 			homes = []shell.Word{home}
 		} else if user := r.env("HOME"); user.Text != "" && os.Getenv("VADUNO_HOME") == "" {
 			homes = []shell.Word{{Text: user.Guess() + "/.vaduno"}}
@@ -239,7 +244,8 @@ func (r run) otherSettingsFile(a shell.Args) bool {
 		return false
 	}
 	getenv := func(name string) string {
-		if w := r.env(name); w.Text != "" {
+		w := r.env(name)
+		if w.Text != "" {
 			return cmp.Or(r.target(w).path, "/unknown") // A path from mktemp is not known, but it is not ours.
 		}
 		return os.Getenv(name)

@@ -51,7 +51,8 @@ func (r run) copier() string {
 	folder := !itself && (isDir(to.path) || len(sources) > 1 || strings.HasSuffix(to.path, "/"))
 	return cmp.Or(r.handedOn(into[0], change{}), first(sources, func(source shell.Word) string {
 		if source.Glob && folder {
-			if matches, _ := filepath.Glob(r.target(source).path); len(matches) > 0 && len(matches) <= 1000 {
+			matches, _ := filepath.Glob(r.target(source).path)
+			if len(matches) > 0 && len(matches) <= 1000 {
 				return first(matches, func(path string) string { return r.place(target{path: path}, to, a, true) })
 			}
 		}
@@ -88,7 +89,8 @@ func (c *check) copy(from, to target) string {
 		source := from.path
 		if how.whole {
 			rest, err := filepath.Rel(c.follow(to.path), path)
-			if source = filepath.Join(source, rest); err != nil || !known || !filepath.IsLocal(rest) {
+			source = filepath.Join(source, rest)
+			if err != nil || !known || !filepath.IsLocal(rest) {
 				return nil, false
 			}
 		}

@@ -72,7 +72,8 @@ func (r run) program() string {
 		return r.changeAll(a.Operands, change{})
 	case text.Among(name, "restic rustic kopia borg") && r.hasArg("restore extract") && !a.Has("-n --dry-run"):
 		// A backup holds whole paths, so it puts our files back if it is unpacked above them.
-		if only := r.read("-i --include").Values("-i --include"); only != nil {
+		only := r.read("-i --include").Values("-i --include")
+		if only != nil {
 			return cmp.Or(r.changeAll(only, change{whole: true}), r.unknown())
 		}
 		if name == "borg" && len(a.Operands) == 2 {
@@ -118,7 +119,8 @@ func (r run) unknown() string {
 	how := change{unknown: cmp.Or(r.Program, "a program"), whole: descends, spares: isSettings}
 	given := slices.DeleteFunc(slices.Clone(r.Args), func(w shell.Word) bool { return strings.HasPrefix(w.Text, "-") })
 	for _, w := range r.Args {
-		if _, value, ok := w.Cut(); ok {
+		_, value, ok := w.Cut()
+		if ok {
 			given = append(given, value)
 		}
 	}

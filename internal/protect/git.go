@@ -81,7 +81,8 @@ func (r run) discarded(a shell.Args, path string, before []byte) ([]byte, bool) 
 		revision = "HEAD"
 	}
 	relative, _ := filepath.Rel(r.follow(r.absolute(r.dir(), ".")), path)
-	if kept := r.askGit("cat-file", "blob", revision+":./"+filepath.ToSlash(relative)); kept != nil {
+	kept := r.askGit("cat-file", "blob", revision+":./"+filepath.ToSlash(relative))
+	if kept != nil {
 		return kept, true
 	}
 	if verb != "checkout" && r.askGit("ls-files", "--", path) != nil {

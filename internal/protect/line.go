@@ -174,7 +174,8 @@ func (r run) suspect(source string, how change) string {
 	return first(fields[:min(len(fields), mostFields)], func(field string) string {
 		isPattern := text.Among(previous, "-name -path -ipath -wholename -v --exclude --exclude-dir")
 		previous = field
-		if _, rest, computed := strings.Cut(field, shell.Hole); computed {
+		_, rest, computed := strings.Cut(field, shell.Hole)
+		if computed {
 			return r.touch(target{path: r.byName(rest), glob: true}, how)
 		}
 		if isOurs(field) && slices.ContainsFunc(fields, func(f string) bool {
@@ -191,7 +192,8 @@ func (r run) suspect(source string, how change) string {
 
 // mayPrintNames reports whether a command may print the names that it is given. Most readers print a file's content.
 func (r run) mayPrintNames(command string) bool {
-	if _, substituted, ok := strings.Cut(command, "$( "); ok {
+	_, substituted, ok := strings.Cut(command, "$( ")
+	if ok {
 		command = substituted
 	}
 	words := tokenWords(command)
@@ -214,7 +216,8 @@ func (c *check) byName(end string) string {
 	}
 	for _, dir := range dirs {
 		name := filepath.Base(dir)
-		if _, rest, ok := strings.Cut("/"+end+"/", "/"+name+"/"); ok && strings.HasPrefix(name, ".") {
+		_, rest, ok := strings.Cut("/"+end+"/", "/"+name+"/")
+		if ok && strings.HasPrefix(name, ".") {
 			return filepath.Join(dir, rest)
 		}
 	}

@@ -29,7 +29,8 @@ func (r run) meteredRun(options shell.Args) string {
 	if options.Has("-h --help") {
 		return ""
 	}
-	if other := cmp.Or(r.meter, &predict.Meter{Home: r.Home}).OtherRun(options, r.Steps(), r.dir()); other != "" {
+	other := cmp.Or(r.meter, &predict.Meter{Home: r.Home}).OtherRun(options, r.Steps(), r.dir())
+	if other != "" {
 		return "it runs 'vaduno-hook run' with " + other
 	}
 	return r.changeAll(options.Values("--summary -summary"), change{})

@@ -29,9 +29,10 @@ func (r run) searched() (roots []shell.Word, mayFind func(candidate) bool) {
 		return args[:end], func(f candidate) bool { return f.passes(args[end:]) }
 	case "fd", "fdfind", "locate", "plocate", "mdfind":
 		own := r.Args
-		if at := slices.IndexFunc(own, func(w shell.Word) bool {
+		at := slices.IndexFunc(own, func(w shell.Word) bool {
 			return text.Among(w.Text, "-x -X --exec --exec-batch")
-		}); at >= 0 {
+		})
+		if at >= 0 {
 			own = own[:at]
 		}
 		a := shell.ReadArgs(own,
@@ -107,7 +108,8 @@ func (f candidate) passes(words []shell.Word) bool {
 		case text.Among(name, "-o -or ,"):
 			g.passed, passing = g.passed || passing, g.entered
 		case text.Among(name, findCommands+" -delete -print -print0 -printf -ls -fprint"):
-			if acts = true; passing {
+			acts = true
+			if passing {
 				return true
 			}
 		default:

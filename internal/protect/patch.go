@@ -15,7 +15,8 @@ const patchFields = "command input patch patchText"
 // written judges a tool that creates or edits files, whether it names them in its input or in a patch.
 func (c *check) written(tool string, in *input) string {
 	paths := in.paths(fileFields)
-	if why := c.touchNamed(paths, in.write(tool)); why != "" || paths != nil && !strings.Contains(tool, "patch") {
+	why := c.touchNamed(paths, in.write(tool))
+	if why != "" || paths != nil && !strings.Contains(tool, "patch") {
 		return why
 	}
 	return first(append(in.texts(patchFields), wire.Text(in.raw)), func(patch string) string {
@@ -72,7 +73,8 @@ func (c *check) patch(patch string, touch func(paths []string, how change) strin
 		case s.verb == "Add File", s.verb == "Update File":
 			how.content = s.apply
 		}
-		if why := touch([]string{s.path}, how); why != "" {
+		why := touch([]string{s.path}, how)
+		if why != "" {
 			return why
 		}
 	}

@@ -52,7 +52,8 @@ func (c *check) absolute(dir, path string) string {
 func (c *check) follow(path string) string {
 	const longest = 4096 // No system takes a longer path, but a tool may shorten one first.
 	if len(path) > longest {
-		if path = filepath.Clean(path); len(path) > longest {
+		path = filepath.Clean(path)
+		if len(path) > longest {
 			return path
 		}
 	}
@@ -73,7 +74,8 @@ func (c *check) walk(path string, hops *int) string {
 	if c.resolved == nil {
 		c.resolved, c.missing = map[string]string{}, map[string]bool{}
 	}
-	if c.missing[resolved] = name != ".." && c.missing[parent]; !made && !c.missing[resolved] {
+	c.missing[resolved] = name != ".." && c.missing[parent]
+	if !made && !c.missing[resolved] {
 		var err error
 		link, err = os.Readlink(resolved)
 		c.missing[resolved] = errors.Is(err, fs.ErrNotExist)
@@ -109,7 +111,8 @@ const (
 // relate tells where a clean target lies relative to a path. For one inside, it also gives the names below it.
 func (t target) relate(path string) (relation, []string) {
 	own, other := strings.TrimRight(t.path, separator), strings.TrimRight(path, separator)
-	if n := min(len(own), len(other)); !t.glob && runtime.GOOS == "linux" && own[:n] != other[:n] {
+	n := min(len(own), len(other))
+	if !t.glob && runtime.GOOS == "linux" && own[:n] != other[:n] {
 		return apart, nil
 	}
 	for {

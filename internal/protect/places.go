@@ -77,7 +77,8 @@ func (c *check) touch(t target, how change) string {
 	}
 	c.wrote(t, how.whole)
 	paths := []string{c.entry(t.path)}
-	if resolved := c.follow(t.path); !how.unlinks && resolved != paths[0] {
+	resolved := c.follow(t.path)
+	if !how.unlinks && resolved != paths[0] {
 		paths = append(paths, resolved)
 	}
 	return first(paths, func(path string) string {
@@ -149,7 +150,8 @@ func (c *check) placeOf(t target) (host.Place, bool) {
 	path := t.path
 	t.path = filepath.Clean(path)
 	for _, p := range c.protected() {
-		if rel, below := t.relate(p.Path); path != "" && (rel == same || rel == inside && t.covered(p, below, false)) {
+		rel, below := t.relate(p.Path)
+		if path != "" && (rel == same || rel == inside && t.covered(p, below, false)) {
 			return p, true
 		}
 	}

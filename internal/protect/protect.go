@@ -41,7 +41,8 @@ func (g Guard) Check(call resolve.Call) (Verdict, error) {
 	}
 	c := g.at(call.Dir)
 	c.meter = call.Meter
-	if why := c.call(call); why != "" {
+	why := c.call(call)
+	if why != "" {
 		return Verdict{Refusal: why}, nil
 	}
 	return Verdict{Question: c.question}, c.failure
@@ -134,7 +135,8 @@ func holdsAny(text, list string) bool {
 // first gives the first objection to any of the items.
 func first[T any](items []T, objection func(T) string) string {
 	for _, item := range items {
-		if why := objection(item); why != "" {
+		why := objection(item)
+		if why != "" {
 			return why
 		}
 	}

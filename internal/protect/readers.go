@@ -93,7 +93,8 @@ func (r run) onlyReads() (outputs []shell.Word, how change, ok bool) {
 	if text.Among(r.Program, plainReaders) {
 		return r.hiddenOutputs(), how, true
 	}
-	if p := programs.Named(r.Program); p.Kind == programs.Client {
+	p := programs.Named(r.Program)
+	if p.Kind == programs.Client {
 		if r.runsInHome() {
 			outputs = here() // It may save a file under the name in the address.
 		}
@@ -131,7 +132,8 @@ func (r run) hiddenOutputs() (outputs []shell.Word) {
 	for i, w := range r.Args {
 		switch r.Program {
 		case "dd":
-			if name, value, _ := w.Cut(); name == "of" {
+			name, value, _ := w.Cut()
+			if name == "of" {
 				outputs = append(outputs, value)
 			}
 		case "find", "gfind":
@@ -139,7 +141,8 @@ func (r run) hiddenOutputs() (outputs []shell.Word) {
 				outputs = append(outputs, w)
 			}
 		case "sed", "gsed":
-			if at := strings.LastIndex(w.Text, "w "); at >= 0 {
+			at := strings.LastIndex(w.Text, "w ")
+			if at >= 0 {
 				outputs = append(outputs, w.From(at+len("w ")))
 			}
 		}

@@ -208,7 +208,8 @@ func towards(places []host.Place, dir string) (entries []fs.DirEntry) {
 	}
 	slices.Sort(names)
 	for _, name := range slices.Compact(names) {
-		if info, err := os.Lstat(filepath.Join(dir, name)); err == nil {
+		info, err := os.Lstat(filepath.Join(dir, name))
+		if err == nil {
 			entries = append(entries, fs.FileInfoToDirEntry(info))
 		}
 	}

@@ -121,7 +121,8 @@ func (in *input) write(tool string) change {
 // because a tool may accept a close match.
 func (in *input) edited(before []byte) ([]byte, bool) {
 	var edits []wire.Raw
-	if list := in.field("edits"); list == nil {
+	list := in.field("edits")
+	if list == nil {
 		edits = append(edits, in.raw)
 	} else if wire.Decode(list, &edits) != nil {
 		return nil, false
@@ -166,13 +167,15 @@ func (c *check) byVerbs(tool string, in *input) string {
 	}
 	switch {
 	case says("exec execute run shell bash command terminal process"):
-		if dirs := in.texts("cwd workdir"); len(dirs) == 1 {
+		dirs := in.texts("cwd workdir")
+		if len(dirs) == 1 {
 			c.cwd = c.named(dirs[0]).path
 		}
 		return first(in.texts("command cmd"), c.line)
 	case says("move rename copy link symlink"):
 		from := in.texts(sources + " " + files)
-		if why := each(from, removal()); why != "" && !says("copy") {
+		why := each(from, removal())
+		if why != "" && !says("copy") {
 			return why
 		}
 		return first(in.texts(destinations), func(to string) string {

@@ -33,7 +33,8 @@ func raises(w io.Writer, s budget.Status) {
 
 // perPayment gives a grant's cap on one payment, as the raises of its account leave it. It is nil if there is none.
 func perPayment(s budget.Status, g budget.Grant) *policy.Amount {
-	if raised, found := s.PerTransaction[g.ID]; found {
+	raised, found := s.PerTransaction[g.ID]
+	if found {
 		return &raised
 	}
 	return g.Policy.PerTransaction

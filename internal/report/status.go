@@ -30,7 +30,8 @@ func Status(w io.Writer, s budget.Status) {
 		own := g.Policy.PerTransaction
 		g.Policy.PerTransaction = perPayment(s, g)
 		Line(w, "%s", Grant(g))
-		if _, raised := s.PerTransaction[g.ID]; raised {
+		_, raised := s.PerTransaction[g.ID]
+		if raised {
 			Line(w, "  The cap on one payment is raised from %s.", own.In(g.Policy.Currency))
 		}
 		for _, l := range s.Limits {

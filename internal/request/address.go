@@ -15,14 +15,16 @@ type Address struct{ User, Host, Path, Query, Clean string }
 func SplitURL(text string) (u Address) {
 	text, _, _ = strings.Cut(text, "#")
 	scheme := ""
-	if before, after, ok := strings.Cut(text, ":/"); ok && !strings.ContainsAny(before, "/?.@") {
+	before, after, ok := strings.Cut(text, ":/")
+	if ok && !strings.ContainsAny(before, "/?.@") {
 		scheme, text = before+"://", strings.TrimLeft(after, "/")
 	}
 	end := strings.IndexAny(text, "/?")
 	if end < 0 {
 		end = len(text)
 	}
-	if at := strings.LastIndexByte(text[:end], '@'); at >= 0 {
+	at := strings.LastIndexByte(text[:end], '@')
+	if at >= 0 {
 		u.User, text, end = text[:at], text[at+1:], end-at-1
 	}
 	u.Clean, u.Host = scheme+text, text[:end]
@@ -32,7 +34,8 @@ func SplitURL(text string) (u Address) {
 		// The computed part may run on into the path.
 		u.Path = word.Hole + strings.TrimSuffix(u.Path, "/")
 	}
-	if colon := strings.LastIndexByte(u.Host, ':'); colon > strings.LastIndexByte(u.Host, ']') {
+	colon := strings.LastIndexByte(u.Host, ':')
+	if colon > strings.LastIndexByte(u.Host, ']') {
 		u.Host = u.Host[:colon]
 	}
 	u.Host = strings.TrimSuffix(strings.ToLower(PercentDecode(u.Host)), ".")
@@ -45,7 +48,8 @@ func PercentDecode(text string) string {
 	for i := 0; i < len(text); i++ {
 		c := text[i]
 		if c == '%' && i+2 < len(text) {
-			if n, err := strconv.ParseUint(text[i+1:i+3], 16, 8); err == nil {
+			n, err := strconv.ParseUint(text[i+1:i+3], 16, 8)
+			if err == nil {
 				c, i = byte(n), i+2
 			}
 		}

@@ -55,7 +55,8 @@ func (f *Fields) AddForm(text string) {
 	f.Open = f.Open || strings.Contains(text, word.Hole)
 	decode := func(s string) string { return PercentDecode(strings.ReplaceAll(s, "+", " ")) }
 	for pair := range strings.SplitSeq(text, "&") {
-		if name, value, _ := strings.Cut(pair, "="); name != "" {
+		name, value, _ := strings.Cut(pair, "=")
+		if name != "" {
 			f.Add(decode(name), word.Word{Text: decode(value)})
 		}
 	}
@@ -85,11 +86,13 @@ func (f *Fields) AddBody(text string) {
 		f.object(text)
 		// A server that expects a form finds its fields inside JSON strings too.
 		var form Fields
-		if _, rest, ok := strings.Cut(text, "&"); ok {
+		_, rest, ok := strings.Cut(text, "&")
+		if ok {
 			form.AddForm(rest)
 		}
 		for name, v := range form.Values {
-			if _, clash := f.Values[name]; clash {
+			_, clash := f.Values[name]
+			if clash {
 				f.Add(name, v.Words[0])
 			}
 		}

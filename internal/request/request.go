@@ -47,7 +47,8 @@ func Sent(method, url string, header map[string][]string, body []byte) Request {
 	for name, values := range header {
 		for _, value := range values {
 			scheme, credentials, _ := strings.Cut(value, " ")
-			if user, err := base64.StdEncoding.DecodeString(credentials); err == nil &&
+			user, err := base64.StdEncoding.DecodeString(credentials)
+			if err == nil &&
 				strings.EqualFold(name+scheme, "AuthorizationBasic") {
 				r.User.Text = string(user)
 				continue

@@ -110,7 +110,8 @@ func (c Call) shell() (line string, ok bool, err error) {
 // Digest gives a hash that is equal for the same tool and input, whatever the spacing and the order of keys.
 // For a shell call it covers the line alone.
 func (c Call) Digest() string {
-	if line, ok := c.Shell(); ok {
+	line, ok := c.Shell()
+	if ok {
 		return digest("shell\x00" + line)
 	}
 	// Numbers keep their own digits: the canonical form of JSON would round them through a float.

@@ -28,7 +28,8 @@ func (res *resolution) charge(intents []policy.Intent, payments []payment) []pol
 	for rank, p := range payments[:min(len(payments), maxDocuments)] {
 		var charges []sum
 		for _, document := range res.response().documents {
-			if s, ok := p.seeing(document).sum("charged"); ok {
+			s, ok := p.seeing(document).sum("charged")
+			if ok {
 				charges = append(charges, s)
 			}
 		}

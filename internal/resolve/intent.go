@@ -50,7 +50,8 @@ func (d *draft) value(key string) any {
 // text gives "" for a value that is absent or unknown.
 func (d *draft) text(key string) (s string, unknown bool) {
 	v := d.value(key)
-	if _, unknown = v.(exact.Unknown); unknown || v == nil {
+	_, unknown = v.(exact.Unknown)
+	if unknown || v == nil {
 		return "", unknown
 	}
 	s, err := exact.Text(v)
@@ -114,7 +115,8 @@ func (m match) intent() policy.Intent {
 	d.Seller, d.Product = d.name("seller"), d.name("product")
 	d.Operations, d.Claims = d.required("operation"), d.required("claim")
 	for _, action := range d.required("seller_action") {
-		if d.SellerAction = action; !slices.Contains(policy.SellerActions(), action) {
+		d.SellerAction = action
+		if !slices.Contains(policy.SellerActions(), action) {
 			d.SellerAction = ""
 			d.deny(policy.IntentResolveFailed, "the seller action is not one of: %s",
 				strings.Join(policy.SellerActions(), ", "))
@@ -134,7 +136,8 @@ func (m match) intent() policy.Intent {
 		d.count(why)
 	}
 	key, unknown := d.text("key")
-	if d.Key = bounded(key); unknown {
+	d.Key = bounded(key)
+	if unknown {
 		d.ask("the payment's key is computed, so nobody can tell whether it was paid before")
 	}
 	return d.Intent

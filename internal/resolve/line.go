@@ -24,7 +24,8 @@ type line struct {
 }
 
 func analyze(text, dir string, readScripts bool) (l *line, err error) {
-	if l = (&line{text: text}); readScripts {
+	l = (&line{text: text})
+	if readScripts {
 		l.reader = &script.Reader{Dir: dir}
 		l.invocations, l.codes, err = l.reader.Analyze(text)
 	} else {
@@ -41,14 +42,16 @@ func (res *resolution) tryLine(r *compiled, at source, invocations []shell.Invoc
 	endpoints := make([]request.Endpoint, len(r.HTTP))
 	for i, pattern := range r.HTTP {
 		var err error
-		if endpoints[i], err = request.ParseEndpoint(pattern); err != nil {
+		endpoints[i], err = request.ParseEndpoint(pattern)
+		if err != nil {
 			return err
 		}
 	}
 	commands := r.commands()
 	for i := range invocations {
 		inv := &invocations[i]
-		if m, ok := matchCommand(inv, commands); ok {
+		m, ok := matchCommand(inv, commands)
+		if ok {
 			res.record(place{at, i, 0}, match{
 				compiled: r, env: res.commandVariables(r, res.lines[at], inv, m), repeats: m.Repeats, doubt: m.Doubt,
 			})

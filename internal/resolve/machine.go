@@ -32,7 +32,8 @@ func (d *draft) priceMachines() {
 	hours, _ := exact.Number(d.Hours) // It was validated.
 	total := big.NewRat(int64(price.Hourly), int64(policy.Unit))
 	var err error
-	if d.Amount, err = rules.Amount(total.Mul(total, number).Mul(total, hours), false); err != nil {
+	d.Amount, err = rules.Amount(total.Mul(total, number).Mul(total, hours), false)
+	if err != nil {
 		d.deny(policy.InvalidAmount, "%v", err)
 	}
 	d.Currency = machines.Currency
@@ -53,7 +54,8 @@ func (d *draft) priceMachines() {
 // shown gives a template's value. If that is unknown, it gives what the call wrote for it, and false.
 func (d *draft) shown(key string) (value any, fixed bool) {
 	value = d.value(key)
-	if _, unknown := value.(exact.Unknown); unknown {
+	_, unknown := value.(exact.Unknown)
+	if unknown {
 		return d.templates[key].Floor(d.env), false
 	}
 	return value, true

@@ -24,7 +24,8 @@ func compile(r *rules.Rule, order int) (c *compiled, err error) {
 	scope := r.Scope()
 	scope["response"] = nil // Validation has already checked which keys read it.
 	for key, source := range r.Values {
-		if c.templates[key], err = exact.ParseTemplate(source, scope); err != nil {
+		c.templates[key], err = exact.ParseTemplate(source, scope)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -27,7 +27,8 @@ type fieldNames struct {
 func (res *resolution) toolWords() []string {
 	if res.words == nil {
 		name := res.call.Tool
-		if rest, ok := strings.CutPrefix(name, rules.MCPPrefix); ok {
+		rest, ok := strings.CutPrefix(name, rules.MCPPrefix)
+		if ok {
 			_, name, _ = strings.Cut(rest, "__")
 		}
 		res.words = text.Words(name[:min(len(name), 4*maxName)])
@@ -51,7 +52,8 @@ func (f *fieldNames) scan(data []byte, name string) {
 		if err != nil {
 			return
 		}
-		if kind := token.Kind(); kind != '"' && kind != '0' {
+		kind := token.Kind()
+		if kind != '"' && kind != '0' {
 			continue
 		}
 		s := token.String()

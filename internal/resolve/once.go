@@ -31,7 +31,8 @@ func (res *resolution) takeOnce(s *subject, matches []match) []match {
 		res.rememberScripts()
 	default:
 		inv := &res.lines[s.source].invocations[s.invocation]
-		if f, paid := res.paidTool(matches[i], inv, s.request); paid {
+		f, paid := res.paidTool(matches[i], inv, s.request)
+		if paid {
 			f.rule, f.tool, f.file.Path = matches[i].Name, true, cmp.Or(res.call.project, res.call.Dir)
 			res.note(f)
 		}
@@ -48,7 +49,8 @@ func (res *resolution) paidTool(m match, inv *shell.Invocation, request int) (f 
 			return f, m.doubt == "" && (!unattended(inv, r) || !res.rules.Has(rules.ByCode))
 		}
 	}
-	if f.API = m.program(inv); f.API == "" {
+	f.API = m.program(inv)
+	if f.API == "" {
 		return f, false
 	}
 	tool := predict.Tool{Hosts: m.Once.Hosts, Client: m.Once.Client}

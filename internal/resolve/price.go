@@ -18,7 +18,8 @@ const (
 // price sets the money of a rule that says money moves.
 func (d *draft) price() {
 	key := "amount"
-	if d.Minor = d.Has("amount_minor"); d.Minor {
+	d.Minor = d.Has("amount_minor")
+	if d.Minor {
 		key = "amount_minor"
 	}
 	value := d.value(key)
@@ -27,12 +28,14 @@ func (d *draft) price() {
 		d.Amount, _ = rules.Amount(d.templates[key].Floor(d.env), d.Minor) // An invalid amount sets no floor.
 	} else if value != nil {
 		var err error
-		if d.Amount, err = rules.Amount(value, d.Minor); err != nil {
+		d.Amount, err = rules.Amount(value, d.Minor)
+		if err != nil {
 			d.deny(policy.InvalidAmount, "%v", err)
 		}
 	}
 	currencyKnown := d.currency()
-	if q := d.quote; q != nil {
+	q := d.quote
+	if q != nil {
 		value, d.Amount, d.Minor, d.Currency = q, q.Amount, q.Minor, cmp.Or(q.Currency, d.Currency)
 	}
 
@@ -88,8 +91,10 @@ func (d *draft) unknown(why, next string, mustAsk bool) {
 	}
 	// An estimate is in the policy's currency unless the rule names a literal one. The call's own currency is kept only
 	// if the call also states a least amount. The estimate may then be in the wrong currency, so a person must decide.
-	if _, literal := d.templates["currency"].Literal(); !literal && d.Estimate != 0 && d.Currency != "" {
-		if mustAsk = mustAsk || d.Amount != 0; d.Amount == 0 {
+	_, literal := d.templates["currency"].Literal()
+	if !literal && d.Estimate != 0 && d.Currency != "" {
+		mustAsk = mustAsk || d.Amount != 0
+		if d.Amount == 0 {
 			d.Currency = ""
 		}
 	}
@@ -136,7 +141,8 @@ func (d *draft) currency() bool {
 		return !unknown
 	}
 	var err error
-	if d.Currency, err = policy.ParseCurrency(code); err != nil {
+	d.Currency, err = policy.ParseCurrency(code)
+	if err != nil {
 		d.deny(policy.IntentResolveFailed, "the currency is not a code. Write one such as USD")
 	}
 	return true
@@ -155,16 +161,19 @@ func dearer(a policy.Intent, m match) policy.Intent {
 	a.Key, a.Unknown = cmp.Or(a.Key, b.Key), a.Unknown || b.Unknown
 	if a.Unpriced != b.Unpriced { // The one price is the least that the call may cost.
 		if a.Unpriced {
-			a.Amount, a.Estimate, a.Currency, a.Minor, a.Ask = b.Amount, b.Estimate, b.Currency, b.Minor, cmp.Or(b.Ask,
-				a.Ask)
+			a.Amount, a.Estimate, a.Currency, a.Minor = b.Amount, b.Estimate, b.Currency, b.Minor
+			a.Ask = cmp.Or(b.Ask, a.Ask)
 		}
 		a.Unpriced, a.Unknown, a.Estimate = false, true, cmp.Or(a.Estimate, a.Priced("").Amount)
 	} else if a.Currency == b.Currency && a.Minor == b.Minor {
 		a.Amount, a.Estimate = max(a.Amount, b.Amount), max(a.Estimate, b.Estimate)
-	} else if a.Unknown = true; a.Deny == "" {
-		a.Deny = policy.IntentResolveFailed
-		a.DenyReason = fmt.Sprintf("rules %q and %q price this call in different units, "+
-			"and the call does not show which applies. Write its values out%s", a.Rule, b.Rule, m.quoting())
+	} else {
+		a.Unknown = true
+		if a.Deny == "" {
+			a.Deny = policy.IntentResolveFailed
+			a.DenyReason = fmt.Sprintf("rules %q and %q price this call in different units, "+
+				"and the call does not show which applies. Write its values out%s", a.Rule, b.Rule, m.quoting())
+		}
 	}
 	return a
 }

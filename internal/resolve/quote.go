@@ -27,7 +27,8 @@ type quote struct {
 // sum reads the table "quote" or "charged", and reports whether the response has a valid one.
 func (d *draft) sum(table string) (s sum, ok bool) {
 	key := table + ".amount"
-	if s.Minor = !d.Has(key); s.Minor {
+	s.Minor = !d.Has(key)
+	if s.Minor {
 		key += "_minor"
 	}
 	var err error
@@ -59,7 +60,8 @@ func (res *resolution) keepQuotes() {
 			d := m.seeing(document)
 			key, named := d.quoteKey(res.call)
 			price, priced := d.sum("quote")
-			if expires := d.expiry(res.call.now()); named && priced && !expires.IsZero() {
+			expires := d.expiry(res.call.now())
+			if named && priced && !expires.IsZero() {
 				res.rules.Memory().Put(key, quote{price, expires.UTC()})
 			} else if named {
 				res.rules.Memory().Forget(key)
@@ -75,10 +77,12 @@ func (d *draft) expiry(now time.Time) time.Time {
 		return now.Add(defaultQuoteLife)
 	}
 	text, _ := d.text("quote.expires")
-	if span, err := policy.ParseSpan(text); err == nil {
+	span, err := policy.ParseSpan(text)
+	if err == nil {
 		return now.Add(time.Duration(span))
 	}
-	if number, ok := exact.Number(text); ok {
+	number, ok := exact.Number(text)
+	if ok {
 		switch whole := new(big.Int).Quo(number.Num(), number.Denom()); {
 		case !whole.IsInt64() || whole.Sign() < 0:
 			return time.Time{}

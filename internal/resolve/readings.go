@@ -18,7 +18,8 @@ func (r *Rules) Strictest(c Call, names []string) string {
 	best, bestRank := c.Tool, []policy.Amount(nil)
 	c.Done, c.Response = false, nil // The events before and after a call must agree.
 	for _, c.Tool = range names {
-		if rank := r.DryRun().strictness(c); slices.Compare(rank, bestRank) > 0 {
+		rank := r.DryRun().strictness(c)
+		if slices.Compare(rank, bestRank) > 0 {
 			best, bestRank = c.Tool, rank
 		}
 	}
@@ -80,7 +81,8 @@ func (r *Rules) Spellings(tool string) []string {
 	}
 	names := []string{tool}
 	respell := func(glob string) {
-		if matches, _ := path.Match(fold(glob), tool); !matches {
+		matches, _ := path.Match(fold(glob), tool)
+		if !matches {
 			return
 		}
 		for _, name := range names[:min(len(names), 16)] { // One rule may spell the server, and another the tool.

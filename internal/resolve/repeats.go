@@ -22,7 +22,8 @@ func (res *resolution) fingerprint(s *subject, matches []match, key string) stri
 		parts = []string{res.call.Digest()}
 	case res.sent != nil:
 		// The key is left out, because an SDK makes up a new one each time that a script runs.
-		if parts, key = requestParts(res.sent.Request), ""; res.sent.Body.Open {
+		parts, key = requestParts(res.sent.Request), ""
+		if res.sent.Body.Open {
 			parts = append(parts, string(res.sent.body))
 		}
 	case matches[i].HTTP != nil:
@@ -68,7 +69,8 @@ func requestParts(r request.Request) []string {
 	}
 	for _, header := range r.Headers {
 		name, value, _ := strings.Cut(header.Text, ":")
-		if name = strings.ToLower(name); strings.HasSuffix(name, "-account") || strings.HasSuffix(name, "-context") {
+		name = strings.ToLower(name)
+		if strings.HasSuffix(name, "-account") || strings.HasSuffix(name, "-context") {
 			parts = append(parts, name+":"+strings.TrimSpace(value))
 		}
 	}

@@ -86,7 +86,8 @@ func (res *resolution) needsRules() (bool, error) {
 			return false, err
 		}
 		// A computed program is known by its subcommand, which the index lacks.
-		if l := res.lines[source{}]; selected ||
+		l := res.lines[source{}]
+		if selected ||
 			entry.Trigger == rules.ByProgram && l != nil && (l.computed || l.computedInScript) {
 			return true, res.rules.Err()
 		}
@@ -223,7 +224,8 @@ func (res *resolution) tryField(r *compiled) error {
 	}
 	value, err := field.Eval(res.variable)
 	if text, ok := value.(string); ok && len(text) <= shell.MaxLine {
-		if encoded, ok := exact.FromJSON([]byte(text)).([]any); ok {
+		encoded, ok := exact.FromJSON([]byte(text)).([]any)
+		if ok {
 			value = encoded
 		}
 	}
@@ -235,13 +237,15 @@ func (res *resolution) tryField(r *compiled) error {
 	size := 0
 	for i, item := range lines {
 		text, ok := item.(string)
-		if size += len(text) + 1; size > shell.MaxLine || i == maxIntents {
+		size += len(text) + 1
+		if size > shell.MaxLine || i == maxIntents {
 			return errors.New("the call holds more than 1 MiB or 1000 lines of shell: split it")
 		}
 		unreadable = unreadable || !ok
 		at := source{r.Shell, i + 1}
 		if res.lines[at] == nil {
-			if res.lines[at], err = analyze(text, res.call.Dir, false); err != nil {
+			res.lines[at], err = analyze(text, res.call.Dir, false)
+			if err != nil {
 				return err
 			}
 		}
@@ -275,7 +279,8 @@ func (res *resolution) intents() ([]policy.Intent, error) {
 	var classes classification
 	var payments, referring []payment
 	notePayment := func(matches []match) {
-		if i := slices.IndexFunc(matches, match.Prices); i >= 0 && res.call.Done {
+		i := slices.IndexFunc(matches, match.Prices)
+		if i >= 0 && res.call.Done {
 			payments = append(payments, payment{len(intents) - 1, matches[i]})
 		}
 		if i := slices.IndexFunc(matches, func(m match) bool { return m.Has("reference") }); i >= 0 && res.call.Done {
@@ -287,7 +292,8 @@ func (res *resolution) intents() ([]policy.Intent, error) {
 	for _, s := range sorted(res.subjects) {
 		matches := res.takeOnce(s, s.applicable(exempt, false))
 		known = known || slices.ContainsFunc(matches, match.knows)
-		if in, ok := merge(classes.take(matches)); ok {
+		in, ok := merge(classes.take(matches))
+		if ok {
 			in.Fingerprint = res.fingerprint(s, matches, in.Key)
 			intents = append(intents, in)
 			notePayment(matches)
@@ -297,12 +303,14 @@ func (res *resolution) intents() ([]policy.Intent, error) {
 		}
 	}
 	matches := res.whole.applicable(exempt, known)
-	if in, ok := merge(classes.take(matches)); ok {
+	in, ok := merge(classes.take(matches))
+	if ok {
 		in.Fingerprint = res.fingerprint(res.whole, matches, in.Key)
 		intents = join(intents, in)
 		notePayment(matches)
 	}
-	if in, ok := classes.intent(); ok {
+	in, ok = classes.intent()
+	if ok {
 		intents = join(intents, in)
 	}
 	res.refer(intents, referring)

@@ -22,7 +22,8 @@ type response struct {
 func (res *resolution) response() *response {
 	if res.answer == nil {
 		res.answer = &response{failed: res.call.Failed}
-		if n := len(res.call.Response); n > 0 && n <= maxResponse {
+		n := len(res.call.Response)
+		if n > 0 && n <= maxResponse {
 			res.answer.unwrap(exact.FromJSON(res.call.Response), res.call.isShell())
 		}
 	}
@@ -73,12 +74,14 @@ func contentBlocks(v any) (texts []string) {
 	blocks, _ := v.([]any)
 	for _, item := range blocks {
 		block, _ := item.(exact.Object)
-		if resource, ok := block.Fields["resource"].(exact.Object); ok && block.Fields["type"] == "resource" {
+		resource, ok := block.Fields["resource"].(exact.Object)
+		if ok && block.Fields["type"] == "resource" {
 			block = resource
 		} else if block.Fields["type"] != "text" {
 			continue
 		}
-		if text, ok := block.Fields["text"].(string); ok {
+		text, ok := block.Fields["text"].(string)
+		if ok {
 			texts = append(texts, text)
 		}
 	}
@@ -90,12 +93,14 @@ func contentBlocks(v any) (texts []string) {
 func (r *response) find(text string) {
 	rest := []byte(strings.TrimSpace(text))
 	for tries := 0; len(rest) > 0 && tries < maxDocuments && len(r.documents) < maxDocuments; {
-		if c := rest[0]; c == '{' || c == '[' || c == '"' {
+		c := rest[0]
+		if c == '{' || c == '[' || c == '"' {
 			tries++
 			value, err := exact.NewDecoder(rest).ReadValue()
 			if err == nil {
 				v := exact.FromJSON(value)
-				if encoded, ok := v.(string); ok {
+				encoded, ok := v.(string)
+				if ok {
 					r.find(encoded)
 				} else {
 					r.documents = append(r.documents, v)

@@ -60,7 +60,8 @@ func (res *resolution) note(f finding) {
 func (res *resolution) tryCode(r *compiled, l *line) {
 	note := func(invocation int, f finding) {
 		s := res.subjects[place{invocation: invocation}]
-		if exempt := res.whole.exemption() < r.order || s != nil && s.exemption() < r.order; !exempt {
+		exempt := res.whole.exemption() < r.order || s != nil && s.exemption() < r.order
+		if !exempt {
 			f.rule = r.Name
 			res.note(f)
 		}
@@ -152,7 +153,8 @@ func (res *resolution) meterSeesPayments() bool {
 			continue
 		}
 		inv := &res.lines[at.source].invocations[at.invocation]
-		if requests := inv.Requests(); at.request < len(requests) {
+		requests := inv.Requests()
+		if at.request < len(requests) {
 			// The meter matches only curl's requests with what the hook has reserved.
 			seen = programs.Named(inv.Program).Language == programs.Curl &&
 				m.Request(inv, requests[at.request]).Outcome == predict.Seen
@@ -174,14 +176,16 @@ func (res *resolution) askAboutCode(intents []policy.Intent) []policy.Intent {
 	if res.findings == nil {
 		return intents
 	}
-	if why := res.call.Meter.Refusal(res.findings[0].meter, res.findings[0].API); why != "" {
+	why := res.call.Meter.Refusal(res.findings[0].meter, res.findings[0].API)
+	if why != "" {
 		return []policy.Intent{{Rule: "protect", Deny: policy.Protected, DenyReason: why}}
 	}
 	var words, bought []string
 	var asked []consent
 	for _, f := range res.findings[:min(len(res.findings), maxFindings)] {
 		bought = append(bought, strings.TrimSuffix(f.API+" for "+f.file.Path, " for "))
-		if words = append(words, f.String()); f.file.Path != "" {
+		words = append(words, f.String())
+		if f.file.Path != "" {
 			asked = append(asked, consent{f.file.Path, f.API})
 		}
 	}
@@ -192,7 +196,8 @@ func (res *resolution) askAboutCode(intents []policy.Intent) []policy.Intent {
 		strings.Join(words, ", and "))
 	if slices.ContainsFunc(res.findings, func(f finding) bool { return f.meter.Outcome == predict.Unmetered }) {
 		session := "'vaduno-hook init --meter' for every new session"
-		if host := res.call.Meter.Unmeterable; host != "" {
+		host := res.call.Meter.Unmeterable
+		if host != "" {
 			session = "'vaduno-hook run -- " + host + "' for a whole session"
 		}
 		question += ". To cap it, use 'vaduno-hook run --budget AMOUNT -- COMMAND', or " + session
@@ -202,7 +207,8 @@ func (res *resolution) askAboutCode(intents []policy.Intent) []policy.Intent {
 	}
 	if asked != nil && res.call.ID != "" {
 		// With an id that is used twice, nobody can tell which of the two questions was answered.
-		if earlier := []consent{}; res.rules.Memory().Get(res.askedKey(), &earlier) {
+		earlier := []consent{}
+		if res.rules.Memory().Get(res.askedKey(), &earlier) {
 			asked = slices.DeleteFunc(asked, func(c consent) bool { return !slices.Contains(earlier, c) })
 		}
 		res.rules.Memory().Put(res.askedKey(), asked)

@@ -93,7 +93,8 @@ func (o *outline) namesProgram(pattern string) bool {
 		return false
 	}
 	name, whole := strings.ToLower(pattern), true
-	if end := strings.IndexAny(name, "*?.@"); end >= 0 {
+	end := strings.IndexAny(name, "*?.@")
+	if end >= 0 {
 		name, whole = name[:end], false
 	}
 	for at := 0; ; at++ {
@@ -102,7 +103,8 @@ func (o *outline) namesProgram(pattern string) bool {
 			return false
 		}
 		// words ends in a space, so a byte follows the name.
-		if at += skipped; o.startsName(at) && (!whole || !isLetter(o.words[at+len(name)])) {
+		at += skipped
+		if o.startsName(at) && (!whole || !isLetter(o.words[at+len(name)])) {
 			return true
 		}
 	}
@@ -111,7 +113,8 @@ func (o *outline) namesProgram(pattern string) bool {
 // spells reports whether the fixed start of each word of a pattern is somewhere in the line.
 func (o *outline) spells(pattern string) bool {
 	for word := range strings.SplitSeq(pattern, " ") {
-		if end := strings.IndexAny(word, "*?.@"); end >= 0 {
+		end := strings.IndexAny(word, "*?.@")
+		if end >= 0 {
 			word = word[:end]
 		}
 		if !strings.Contains(o.words, strings.ToLower(word)) {
@@ -180,7 +183,8 @@ func hasAny(text string, entry rules.Entry) bool {
 	lower := ""
 	return entry.Any(func(pattern string) bool {
 		for i := range len(pattern) {
-			if four = four<<8 | uint32(pattern[i]); i >= 3 && seen[hash(four)/64]&(1<<(hash(four)%64)) == 0 {
+			four = four<<8 | uint32(pattern[i])
+			if i >= 3 && seen[hash(four)/64]&(1<<(hash(four)%64)) == 0 {
 				return false
 			}
 		}

@@ -16,7 +16,8 @@ func (res *resolution) askAboutTyping(intents []policy.Intent) ([]policy.Intent,
 	if analysed == nil {
 		text, _ := res.call.Shell()
 		var err error
-		if analysed, err = analyze(text, res.call.Dir, false); err != nil {
+		analysed, err = analyze(text, res.call.Dir, false)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -14,7 +14,8 @@ import (
 func remember(env exact.Env) exact.Env {
 	values := map[string]any{}
 	return func(name string) any {
-		if _, ok := values[name]; !ok {
+		_, ok := values[name]
+		if !ok {
 			values[name] = env(name)
 		}
 		return values[name]
@@ -27,7 +28,8 @@ func (res *resolution) commandVariables(r *compiled, l *line, inv *shell.Invocat
 		case "flags":
 			flags := map[string]any{}
 			for flag, v := range m.Flags {
-				if flags[flag] = optionValue(v); v.State == shell.Absent && r.Switches[flag] != nil {
+				flags[flag] = optionValue(v)
+				if v.State == shell.Absent && r.Switches[flag] != nil {
 					flags[flag] = false
 				}
 			}

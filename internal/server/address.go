@@ -16,7 +16,8 @@ import (
 
 // CheckHost refuses a value of --host that no request could match.
 func CheckHost(name string) error {
-	if u, err := url.Parse("https://" + name); err != nil || u.Host != name || u.Hostname() == "" {
+	u, err := url.Parse("https://" + name)
+	if err != nil || u.Host != name || u.Hostname() == "" {
 		return fault.Hint(fmt.Errorf("--host %q is not a host name", name),
 			"write it as NAME or NAME:PORT, without https:// or a path")
 	}
@@ -39,7 +40,8 @@ func Addresses(listening string, cert *tls.Certificate, hosts []string) (here, e
 		names = append(names, ip.String())
 	}
 	for _, name := range names {
-		if host := hostname(name); !strings.Contains(host, "*") && !team.IsLoopback(host) {
+		host := hostname(name)
+		if !strings.Contains(host, "*") && !team.IsLoopback(host) {
 			_, port, _ := net.SplitHostPort(name)
 			return "", "https://" + net.JoinHostPort(host, cmp.Or(port, u.Port()))
 		}
@@ -52,7 +54,8 @@ func Addresses(listening string, cert *tls.Certificate, hosts []string) (here, e
 
 // hostname leaves out the port of an address, if it has one.
 func hostname(address string) string {
-	if host, _, err := net.SplitHostPort(address); err == nil {
+	host, _, err := net.SplitHostPort(address)
+	if err == nil {
 		return host
 	}
 	return strings.Trim(address, "[]")

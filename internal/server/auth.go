@@ -35,7 +35,8 @@ func (s *Server) checkOrigin(r *http.Request) error {
 		return strings.EqualFold("https://"+name, origin)
 	})
 	if origin != "" && !tunnelled {
-		if from, err := url.Parse(origin); err != nil || !strings.EqualFold(from.Host, r.Host) {
+		from, err := url.Parse(origin)
+		if err != nil || !strings.EqualFold(from.Host, r.Host) {
 			return failure(http.StatusForbidden, "BAD_ORIGIN", "requests from another site's page are refused")
 		}
 	}
@@ -92,8 +93,10 @@ func (s *Server) identify(r *http.Request) (actor.Token, error) {
 	if s.link.is(bearer(r)) {
 		return s.localOwner, nil
 	}
-	if secret := sessionSecret(r); secret != "" {
-		if token, err := s.sessions.TokenOfSession(r.Context(), secret); !errors.Is(err, postgres.ErrNoToken) {
+	secret := sessionSecret(r)
+	if secret != "" {
+		token, err := s.sessions.TokenOfSession(r.Context(), secret)
+		if !errors.Is(err, postgres.ErrNoToken) {
 			return token, err
 		}
 	}

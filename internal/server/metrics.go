@@ -85,7 +85,8 @@ func (s *Server) scrape(ctx context.Context, token actor.Token) http.Handler {
 			"max": l.Max, "spent": l.Spent, "estimated": l.Estimated, "held": l.Held, "remaining": l.Remaining,
 		}
 		for figure, decimal := range figures {
-			if value, err := strconv.ParseFloat(decimal, 64); err == nil {
+			value, err := strconv.ParseFloat(decimal, 64)
+			if err == nil {
 				limits.WithLabelValues(labels(l.Account, l.Grant, l.Label, l.Bucket, l.Unit, figure)...).Set(value)
 			}
 		}

@@ -53,11 +53,13 @@ func reply(w http.ResponseWriter, r *http.Request, result any, err error) int {
 	if status == http.StatusTooManyRequests {
 		w.Header().Set("Retry-After", "1")
 	}
-	if handler, ok := result.(http.Handler); ok {
+	handler, ok := result.(http.Handler)
+	if ok {
 		handler.ServeHTTP(w, r)
 		return status
 	}
-	if sums, ok := result.(action.Sums); ok && sums.CSV != nil {
+	sums, ok := result.(action.Sums)
+	if ok && sums.CSV != nil {
 		w.Header().Set("Content-Type", "text/csv; charset=utf-8")
 		w.Header().Set("Content-Disposition", `attachment; filename="vaduno-report.csv"`)
 		_, _ = w.Write(sums.CSV)

@@ -69,7 +69,8 @@ func readInput(w http.ResponseWriter, r *http.Request, row action.Row) (any, err
 	}
 	query.Del(action.VersionParameter)
 	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxBody))
-	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+	_, tooLarge := errors.AsType[*http.MaxBytesError](err)
+	if tooLarge {
 		return nil, failure(http.StatusRequestEntityTooLarge, "TOO_LARGE", "a request body may be at most 1 MiB")
 	}
 	if err != nil {
@@ -93,7 +94,8 @@ func (s *Server) health(w http.ResponseWriter, r *http.Request) {
 	err := s.limits.allow("health "+remoteHost(r), anonymousRate)
 	if err == nil {
 		_, invalid := s.config.Policies()
-		if _, unreadable := s.env.Guard.Head(ctx); invalid != nil || unreadable != nil {
+		_, unreadable := s.env.Guard.Head(ctx)
+		if invalid != nil || unreadable != nil {
 			err = failure(http.StatusServiceUnavailable, "UNHEALTHY",
 				"the config is invalid or the ledger cannot be read")
 		}

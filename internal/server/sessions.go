@@ -75,7 +75,8 @@ func (s *Server) signIn(w http.ResponseWriter, r *http.Request, token actor.Toke
 }
 
 func (s *Server) signOut(w http.ResponseWriter, r *http.Request) error {
-	if secret := sessionSecret(r); secret != "" {
+	secret := sessionSecret(r)
+	if secret != "" {
 		if err := s.sessions.EndSession(r.Context(), secret); err != nil {
 			return err
 		}
@@ -141,7 +142,8 @@ func (h homeSessions) OpenSession(_ context.Context, secret, _ string, lifetime 
 	files, _ := os.ReadDir(h.folder)
 	for _, file := range files {
 		path := filepath.Join(h.folder, file.Name())
-		if live, err := lasts(path); !live && err == nil && len(file.Name()) == 2*sha256.Size {
+		live, err := lasts(path)
+		if !live && err == nil && len(file.Name()) == 2*sha256.Size {
 			_ = os.Remove(path) // A file that stays does no harm, since its session has ended.
 		}
 	}

@@ -43,7 +43,8 @@ type field struct {
 var fieldCache sync.Map
 
 func fieldsOf(t reflect.Type) []field {
-	if cached, ok := fieldCache.Load(t); ok {
+	cached, ok := fieldCache.Load(t)
+	if ok {
 		return cached.([]field)
 	}
 	fields := make([]field, 0, t.NumField())
@@ -78,7 +79,8 @@ func hasMethods(v reflect.Value) bool { return v.Kind() != reflect.Pointer && v.
 
 func appendValue(out []byte, v reflect.Value) (_ []byte, err error) {
 	if hasMethods(v) {
-		if own, ok := reflect.TypeAssert[encoding.TextMarshaler](v); ok {
+		own, ok := reflect.TypeAssert[encoding.TextMarshaler](v)
+		if ok {
 			text, err := own.MarshalText()
 			return AppendString(out, string(text)), err
 		}
@@ -126,7 +128,8 @@ func appendValue(out []byte, v reflect.Value) (_ []byte, err error) {
 	case kind == reflect.Struct:
 		out = append(out, '{')
 		for _, f := range fieldsOf(v.Type()) {
-			if value := v.FieldByIndex(f.index); !f.omitZero || !isZero(value) {
+			value := v.FieldByIndex(f.index)
+			if !f.omitZero || !isZero(value) {
 				next(value, f.name)
 			}
 		}
@@ -145,7 +148,8 @@ func readValue(dec *jsontext.Decoder, v reflect.Value) error {
 		return err
 	}
 	if token.Kind() == '"' && hasMethods(v) {
-		if own, ok := reflect.TypeAssert[encoding.TextUnmarshaler](v.Addr()); ok {
+		own, ok := reflect.TypeAssert[encoding.TextUnmarshaler](v.Addr())
+		if ok {
 			return own.UnmarshalText([]byte(token.String()))
 		}
 	}

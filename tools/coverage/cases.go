@@ -36,7 +36,8 @@ func readCases(path string) (cases []labelled, err error) {
 		return nil, err
 	}
 	for i, line := range strings.Split(string(text.Decode(data)), "\n") {
-		if line = strings.TrimSpace(line); line == "" || line[0] == '#' {
+		line = strings.TrimSpace(line)
+		if line == "" || line[0] == '#' {
 			continue
 		}
 		c, err := parseCase(line)

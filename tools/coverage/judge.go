@@ -45,7 +45,8 @@ func (j *judge) answer(ctx context.Context, c labelled) (answer, why string) {
 	})
 	h := hosts.Default()
 	d := engine.Door{Events: h.Events, Host: h.Name}.Check(ctx, j.engine, bytes.NewReader(payload))
-	if why = string(d.Code); len(d.Intents) > 0 {
+	why = string(d.Code)
+	if len(d.Intents) > 0 {
 		why = d.Intents[0].Rule
 	}
 	if why != "" {

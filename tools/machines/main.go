@@ -100,7 +100,8 @@ func (s source) paragraph(text string) (string, error) {
 		if err != nil {
 			return "", err
 		}
-		if name := strings.ToLower(row[1]); price > prices[name] {
+		name := strings.ToLower(row[1])
+		if price > prices[name] {
 			prices[name] = price
 		}
 	}

@@ -60,7 +60,8 @@ func writeHelp(page *strings.Builder, command string, help map[string][]string) 
 	_, purpose, _ := strings.Cut(strings.Join(help["NAME"], " "), " - ")
 	usage := strings.Replace(strings.Join(help["USAGE"], " "), " [command options]", "", 1)
 	fmt.Fprintf(page, "\n## %s\n\n`%s`: %s.\n", command, usage, purpose)
-	if description := help["DESCRIPTION"]; description != nil {
+	description := help["DESCRIPTION"]
+	if description != nil {
 		fmt.Fprintf(page, "\n%s\n", strings.Join(description, "\n"))
 	}
 	header := "\n| Flag | Meaning |\n|---|---|\n"

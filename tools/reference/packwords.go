@@ -62,7 +62,8 @@ func effects(r *rules.Rule) string {
 	default:
 		w.add(asks(r), "asks")
 	}
-	if estimate, err := policy.ParseAmount(r.Estimate); err == nil {
+	estimate, err := policy.ParseAmount(r.Estimate)
+	if err == nil {
 		w.add(true, "estimates "+estimate.String())
 	}
 	w.add(r.AskRepeats, "asks about a repeat")

@@ -25,7 +25,8 @@ func main() {
 		if err != nil {
 			log.Fatal(err)
 		}
-		if count := packages.PrintErrors(loaded); count > 0 {
+		count := packages.PrintErrors(loaded)
+		if count > 0 {
 			log.Fatalf("%d errors for %s", count, platform)
 		}
 	}

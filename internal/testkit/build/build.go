@@ -89,7 +89,8 @@ func goBuild(dir string, programs, env []string) error {
 	for _, program := range programs {
 		cmd.Args = append(cmd.Args, "./"+program)
 	}
-	if out, err := cmd.CombinedOutput(); err != nil {
+	out, err := cmd.CombinedOutput()
+	if err != nil {
 		return fmt.Errorf("%s: %w\n%s", cmd, err, out)
 	}
 	return nil
@@ -113,7 +114,8 @@ var WatchSources = sync.OnceFunc(func() {
 		if err != nil || !entry.IsDir() || dir == top {
 			return nil // A folder that cannot be listed holds no source that was built.
 		}
-		if name := entry.Name(); name == "node_modules" || name == "bin" || strings.HasPrefix(name, ".") {
+		name := entry.Name()
+		if name == "node_modules" || name == "bin" || strings.HasPrefix(name, ".") {
 			return filepath.SkipDir
 		}
 		return nil

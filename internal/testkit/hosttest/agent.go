@@ -46,7 +46,8 @@ func (m *Machine) Install(name string, server Server) *Agent {
 	a := &Agent{Machine: m, Name: name, launcher: launchers[name], server: server.Name}
 	a.program, a.Registration = a.find(m.t), filepath.Join(m.Home, a.registration)
 	api := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if current := a.model.Load(); current != nil {
+		current := a.model.Load()
+		if current != nil {
 			current.ServeHTTP(w, r)
 		}
 	}))

@@ -78,7 +78,8 @@ func (req request) result(id string) (_ Result, found bool) {
 	for _, content := range req.Contents {
 		for _, part := range content.Parts {
 			// Gemini CLI puts the tool's name in front.
-			if told := part.FunctionResponse; strings.HasSuffix(told.ID, id) {
+			told := part.FunctionResponse
+			if strings.HasSuffix(told.ID, id) {
 				return Result{
 					ID: id, Text: told.Response.Output + told.Response.Error, IsError: told.Response.Error != "",
 				}, true

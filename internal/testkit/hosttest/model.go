@@ -68,7 +68,8 @@ func (m *model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	id, call := m.next(req)
 	w.Header().Set("Content-Type", "text/event-stream")
 	for _, event := range reply(req.Model, id, call) {
-		if name, named := event["type"]; named {
+		name, named := event["type"]
+		if named {
 			fmt.Fprintf(w, "event: %s\n", name)
 		}
 		fmt.Fprintf(w, "data: %s\n\n", encode(event))

@@ -51,7 +51,8 @@ func outside(m *testing.M) (code int, err error) {
 	}
 	cmd := exec.Command(self, os.Args[1:]...)
 	cmd.Env, cmd.Stdout, cmd.Stderr = append(os.Environ(), programsVariable+"="+dir), os.Stdout, os.Stderr
-	if errExposed = Start(cmd); errExposed != nil {
+	errExposed = Start(cmd)
+	if errExposed != nil {
 		return m.Run(), nil
 	}
 	_ = cmd.Wait()

@@ -14,7 +14,8 @@ import (
 func Start(cmd *exec.Cmd) error {
 	runtime.LockOSThread() // Pdeathsig comes when the thread that started the process ends.
 	attr := &syscall.SysProcAttr{Cloneflags: unix.CLONE_NEWNET, Pdeathsig: unix.SIGKILL}
-	if uid, gid := os.Getuid(), os.Getgid(); uid != 0 {
+	uid, gid := os.Getuid(), os.Getgid()
+	if uid != 0 {
 		attr.Cloneflags |= unix.CLONE_NEWUSER
 		attr.UidMappings = []syscall.SysProcIDMap{{ContainerID: uid, HostID: uid, Size: 1}}
 		attr.GidMappings = []syscall.SysProcIDMap{{ContainerID: gid, HostID: gid, Size: 1}}

@@ -64,8 +64,9 @@ func Start() (*Server, error) {
 	if os.Geteuid() == 0 {
 		err = os.Chown(dir, nobody, nobody)
 	}
-	if out, initErr := s.command("initdb", "--no-sync", "--auth=trust", "--username=test", "--encoding=UTF8",
-		"--locale=C", "data").CombinedOutput(); initErr != nil {
+	out, initErr := s.command("initdb", "--no-sync", "--auth=trust", "--username=test", "--encoding=UTF8",
+		"--locale=C", "data").CombinedOutput()
+	if initErr != nil {
 		err = fmt.Errorf("initdb: %w\n%s", initErr, out)
 	}
 	if err == nil {

@@ -49,7 +49,8 @@ func (r *Rig) paid(path string, read func(*Call) error, answer func(*Call)) {
 		if hook := r.hook.Load(); hook != nil && *hook != nil {
 			(*hook)(c)
 		}
-		if _, known := listings[c.Model]; !known && c.Status == 0 {
+		_, known := listings[c.Model]
+		if !known && c.Status == 0 {
 			c.Status = http.StatusNotFound
 		}
 		w.Header().Set("Content-Type", "application/json")
@@ -100,7 +101,8 @@ func readModel(c *Call) error {
 	}
 	c.Limit = cmp.Or(in.MaxCompletion, in.MaxTokens, in.MaxOutput, in.GenerationConfig.MaxOutputTokens)
 	c.Output = cmp.Or(c.Limit, 20)
-	if previous := c.rig.response(in.Previous); previous != nil {
+	previous := c.rig.response(in.Previous)
+	if previous != nil {
 		c.Input += previous.tokens
 	}
 	return err

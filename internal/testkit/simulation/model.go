@@ -80,7 +80,8 @@ func (l line) bucket(each string) string {
 
 func (m *model) accountsOf(c budget.Caller) []string {
 	accounts := []string{"policy"}
-	if workspace := m.set.Agents[c.Agent].Workspace; workspace != "" {
+	workspace := m.set.Agents[c.Agent].Workspace
+	if workspace != "" {
 		accounts = append(accounts, "workspace:"+workspace)
 	}
 	if c.Agent != "" {
@@ -96,7 +97,8 @@ func (m *model) accountsOf(c budget.Caller) []string {
 func (m *model) policies(account string) map[string]policy.Policy {
 	own := m.set.Accounts()[account]
 	all := map[string]policy.Policy{budget.ConfigGrant: own}
-	if g := m.grants[account]; g != nil {
+	g := m.grants[account]
+	if g != nil {
 		all[extraGrant] = g.policy
 	}
 	for name, p := range all {
@@ -135,9 +137,10 @@ func (r *raise) lift(p policy.Policy) policy.Policy {
 }
 
 func (m *model) find(c budget.Call) *call {
-	if i := slices.IndexFunc(m.calls, func(old *call) bool {
+	i := slices.IndexFunc(m.calls, func(old *call) bool {
 		return old.ID == c.ID && old.Session == c.Session
-	}); i >= 0 {
+	})
+	if i >= 0 {
 		return m.calls[i]
 	}
 	return nil
@@ -215,7 +218,8 @@ func repeatCode(first *call) policy.Code {
 
 // judge gives every reason to deny a new call, and whether a person must be asked if there is none.
 func (m *model) judge(c *call) (codes []policy.Code, ask bool) {
-	if first := m.find(c.Call); first != nil {
+	first := m.find(c.Call)
+	if first != nil {
 		codes = append(codes, repeatCode(first))
 	}
 	if m.frozen {
@@ -232,7 +236,8 @@ func (m *model) judge(c *call) (codes []policy.Code, ask bool) {
 			}
 		}
 		for _, account := range c.accounts {
-			if g := m.grants[account]; g != nil && g.revoked {
+			g := m.grants[account]
+			if g != nil && g.revoked {
 				codes = append(codes, policy.PolicyRevoked)
 			}
 			for _, p := range m.policies(account) {

@@ -145,7 +145,8 @@ func (w *world) settle(t *rapid.T) {
 	s := budget.Settlement{
 		Call: c.Call, Outcome: pick(t, "outcome", budget.Executed, budget.Failed, budget.Executed, budget.NeverRan),
 	}
-	if l := &c.lines[0]; len(c.lines) == 1 && l.Amount > 0 && c.state == "held" && s.Outcome != budget.NeverRan {
+	l := &c.lines[0]
+	if len(c.lines) == 1 && l.Amount > 0 && c.state == "held" && s.Outcome != budget.NeverRan {
 		ran := l.Intent
 		ran.Amount = anAmount(t)
 		s.Intents, l.Amount = []policy.Intent{ran}, max(l.Amount, ran.Amount)
@@ -178,7 +179,8 @@ func agree(t *rapid.T, err error, possible bool) {
 }
 
 func (w *world) release(t *rapid.T) {
-	if c := w.someCall(t); c != nil {
+	c := w.someCall(t)
+	if c != nil {
 		_, err := w.guard.Release(t.Context(), c.entry)
 		if agree(t, err, c.state != "executed"); err == nil {
 			c.move("released")
@@ -187,7 +189,8 @@ func (w *world) release(t *rapid.T) {
 }
 
 func (w *world) refund(t *rapid.T) {
-	if c := w.someCall(t); c != nil {
+	c := w.someCall(t)
+	if c != nil {
 		amount := pick(t, "refund", policy.Unit/2, 0, policy.Unit, 3*policy.Unit)
 		_, err := w.guard.Refund(t.Context(), c.entry, amount)
 		agree(t, err, c.refund(amount))
@@ -208,7 +211,8 @@ func (w *world) reset(t *rapid.T) {
 // A freeze lasts for one call and perhaps a restart, or most of a history would be denials.
 func (w *world) freeze(t *rapid.T) {
 	must(t, w.guard.Freeze(t.Context(), "drill"))
-	if w.frozen = true; rapid.Bool().Draw(t, "restart") {
+	w.frozen = true
+	if rapid.Bool().Draw(t, "restart") {
 		w.restart(t)
 	}
 	w.call(t)
@@ -218,7 +222,8 @@ func (w *world) freeze(t *rapid.T) {
 
 func (w *world) grant(t *rapid.T) {
 	account := pick(t, "account", accountNames...)
-	if g := w.grants[account]; g != nil && rapid.Bool().Draw(t, "revoke") {
+	g := w.grants[account]
+	if g != nil && rapid.Bool().Draw(t, "revoke") {
 		_, err := w.guard.RevokeGrant(t.Context(), g.id)
 		must(t, err)
 		g.revoked = true
@@ -283,7 +288,8 @@ func (w *world) auditStatus(t *rapid.T, g *budget.Guard, session string) {
 	must(t, err)
 	var got, want []string
 	note := func(rows *[]string, account, grant, label, bucket, spent, held string) {
-		if zero := []string{"0", "0.00"}; !slices.Contains(zero, spent) || !slices.Contains(zero, held) {
+		zero := []string{"0", "0.00"}
+		if !slices.Contains(zero, spent) || !slices.Contains(zero, held) {
 			*rows = append(*rows, fmt.Sprintf("%s (%s) %s [%s]: spent %s, held %s\n", account, grant, label,
 				cmp.Or(bucket, "unknown"), spent, held))
 		}
