@@ -2,7 +2,9 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"strings"
 	"time"
@@ -12,6 +14,7 @@ import (
 	"github.com/vaduno/vaduno-hook/internal/action"
 	"github.com/vaduno/vaduno-hook/internal/command"
 	"github.com/vaduno/vaduno-hook/internal/engine"
+	"github.com/vaduno/vaduno-hook/internal/fault"
 	"github.com/vaduno/vaduno-hook/internal/policy"
 	"github.com/vaduno/vaduno-hook/internal/report"
 	"github.com/vaduno/vaduno-hook/internal/team"
@@ -33,7 +36,13 @@ func actionTarget(c *cli.Context) (action.Target, error) {
 	if err != nil {
 		return nil, err
 	}
-	return e.Target(accessFor(e)), nil
+	access := accessFor(e)
+	_, err = os.Stat(e.Home)
+	if errors.Is(err, fs.ErrNotExist) && !e.InTeam(access) {
+		return nil, fault.Hint(fmt.Errorf("there is no home at %s", e.Home),
+			"'vaduno-hook init' makes one, and --home names another")
+	}
+	return e.Target(access), nil
 }
 
 // accessFor reads how a person reaches a team's server. It warns one who seems to mean a team but would reach none.

@@ -48,7 +48,7 @@ func listRuns(ctx context.Context, c *cli.Context, on action.Target) error {
 	return list(c, all.Runs, "No runs. 'vaduno-hook run' starts one.", header, func(r budget.RunStatus) []string {
 		pace := ""
 		if r.State == ledger.RunRunning {
-			pace = r.Pace.In(r.Currency) + "/h"
+			pace = r.Pace.Rounded(r.Currency) + "/h"
 		}
 		return []string{
 			r.ID, r.Name, r.State, report.RunSpent(r), pace,

@@ -25,11 +25,18 @@ import (
 )
 
 func settleCommand() *cli.Command {
-	cmd := entryCommand("settle", "mark a payment executed, correct its amount, or correct estimates", settleEntry,
-		textFlag("amount", "the `AMOUNT` that was really charged; with --estimates, their total"),
+	cmd := entryCommand(
+		"settle",
+		"mark a payment executed, correct its amount, or correct estimates",
+		settleEntry,
+		textFlag(
+			"amount",
+			"the `AMOUNT` that was really charged; with --estimates, their total without the exact payments",
+		),
 		&cli.BoolFlag{Name: "free", Usage: "it cost nothing"},
 		&cli.IntFlag{Name: "payment", Usage: "correct only the entry's payment number `N`", DefaultText: "all"},
-		&cli.BoolFlag{Name: "yes", Usage: "do not ask at a terminal about an amount far above the one it replaces"})
+		&cli.BoolFlag{Name: "yes", Usage: "do not ask at a terminal about an amount far above the one it replaces"},
+	)
 	cmd.Description += "\nWith --estimates there is no ID. The filters choose payments as they do for 'report'."
 	filters, settleOne := filterFlags(), cmd.Action
 	estimates := &cli.BoolFlag{Name: "estimates", Usage: "price estimates again from their tokens, or set their total"}
@@ -109,7 +116,9 @@ func settleEstimates(c *cli.Context) error {
 	if c.Bool("json") {
 		return wire.WriteLine(os.Stdout, outcome)
 	}
-	return outcome.Print(os.Stdout)
+	// The corrections are made, so they are shown even if the totals cannot be read.
+	totals, err := action.Do(c.Context, on, action.Report{Filter: action.FilterOf(q)})
+	return errors.Join(outcome.Print(os.Stdout, totals.Report), err)
 }
 
 // askPrices has vaduno-server price some usage, because only that program links the table of prices.

@@ -48,16 +48,28 @@ func correctEstimates(t *testing.T, spend func(string, string), addPrice func(),
 	wantText(t, run("report"), "ESTIMATED", "16.25 USD", "TOKENS IN", "1600000", "settle --estimates")
 	wantText(t, run("entries", "--estimates"), "not reported 0.75 (estimate)", "acme-next 15.00 (1 request, estimate)")
 
-	wantText(t, run("settle", "--estimates"), "corrected: 0 of 3", "a price is not known", "[prices]",
-		"the provider did not report its tokens", "it has no tokens to price", "--amount N")
+	wantText(
+		t,
+		run("settle", "--estimates"),
+		"corrected: 0 of 3",
+		"a price is not known",
+		"[prices]",
+		"the provider did not report its tokens",
+		"it has no tokens to price",
+		"--amount N",
+		"now total 17.25 USD: 1.00 exact already, 0.00 made exact now, and 16.25 estimated",
+		"take the exact payments off",
+	)
 	addPrice()
 	wantText(t, run("settle", "--estimates", "--json"), `"chosen":3,"corrected":1`,
 		`"model":"acme-next","currency":"USD","count":1,"from":"15.00","to":"1.40"}`)
 	wantText(t, run("status", "--json"), `"spent":"3.65","held":"0.00","remaining":"16.35"`, `"estimated":"1.25"`)
 
-	wantText(t, run("settle", "--estimates", "--amount", "1", "--model", "none"), "no estimate was chosen")
+	wantText(t, run("settle", "--estimates", "--amount", "1", "--model", "none"), "no estimate was chosen",
+		"settle ID --amount")
 	wantText(t, run("settle", "--estimates", "--amount", "0", "--model", "gpt-4o"), "0.25 USD  0.00 USD  exact")
-	wantText(t, run("settle", "--estimates", "--amount", "0.1", "--merchant", "https://AI.example/"), "1 of 1")
+	wantText(t, run("settle", "--estimates", "--amount", "0.1", "--merchant", "https://AI.example/"), "1 of 1",
+		"exact already, 0.10 made exact now")
 	wantText(t, run("status", "--json"), `"spent":"2.75","held":"0.00","remaining":"17.25"`, `"estimated":"0.25"`)
 	wantText(t, run("settle", "--estimates"), "There are no estimates to correct.")
 	wantText(t, run("log"), "entry.corrected", "it was estimated at 16.25 USD; by ")

@@ -163,16 +163,12 @@ func stopMeter(c *cli.Context, home string) error {
 		return err
 	case c.Bool("json"):
 		return wire.WriteLine(os.Stdout, map[string]bool{"stopped": s.Running, "sessions": s.Sessions})
-	case !s.Running && len(s.Runs) == 0:
-		say("The meter was not running.")
 	case !s.Running:
 		say("No session has a meter.")
 	default:
 		say("Stopped the meter of each session. The next shell call of a metered session starts its meter again.")
 	}
-	if len(s.Runs) > 0 {
-		say("Each run keeps its own meter: 'vaduno-hook runs stop' ends one.")
-	}
+	say("This ends only the meters of sessions. A run has its own: 'vaduno-hook runs stop NAME' ends it.")
 	if s.Sessions {
 		say("To leave new sessions unmetered, set sessions = false under [meter] in %s.", config.FileName)
 	}

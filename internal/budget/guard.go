@@ -156,6 +156,8 @@ type work struct {
 	edited bool
 	// raises holds what [work.raisesOf] has read.
 	raises map[string][]Raise
+	// live is what the meters last reported. It is read only to settle for one that was killed.
+	live liveRuns
 }
 
 func (w *work) record(kind string, e Event) {
@@ -198,6 +200,9 @@ func (g *Guard) transact(ctx context.Context, commit bool, fn func(*work) error)
 			return nil, err
 		}
 		for _, k := range kept {
+			if w.live == nil && k.Settlement.lost() {
+				w.live = g.progress(ctx)
+			}
 			w.warnings = append(w.warnings, w.settle(k.Settlement, k.At).Warnings...)
 		}
 		err = fn(w)

@@ -18,7 +18,7 @@ import (
 )
 
 // Progress is what the meter of a run knows, and the ledger does not yet. It changes with every request, so it is kept
-// beside the journal and not in it. It only informs: no limit reads it.
+// beside the journal and not in it. No limit reads it. If the meter is killed, it tells which part of a lease is exact.
 type Progress struct {
 	// Leases gives the requests that each open lease has paid for so far, by the id of its entry.
 	Leases   map[string][]policy.Intent `json:"leases,omitzero"`
@@ -44,23 +44,40 @@ type keptProgress struct {
 // liveRuns holds the last progress of each run, by the run's id.
 type liveRuns map[string]keptProgress
 
-// billed gives the part of a held entry that the provider has billed already. A run is believed only about its own
-// leases.
-func (live liveRuns) billed(e Entry) (lines []ledger.Line) {
+// billed gives the part of a held entry that the provider has billed already. The entry and several runs may each
+// tell it, and the one that knows of the most requests is the newest. A run is believed only about its own leases.
+func (live liveRuns) billed(e Entry) []ledger.Line {
 	if e.State != ledger.Held || e.Lease.IsZero() { // A deferred request is no lease any more.
 		return nil
 	}
+	newest := slices.DeleteFunc(slices.Clone(e.Lines), func(l ledger.Line) bool { return !isSpent(l) })
 	for _, p := range live {
-		intents, listed := p.Leases[e.ID]
-		if listed && slices.Contains(e.AccountNames(), p.Account) {
-			for _, in := range intents {
-				in.Currency = e.Currency // Nothing has checked the meter's own text.
-				lines = append(lines, ledger.Line{Intent: in})
-			}
-			return lines
+		var lines []ledger.Line
+		for _, in := range p.Leases[e.ID] {
+			in.Currency = e.Currency // Nothing has checked the meter's own text.
+			lines = append(lines, ledger.Line{Intent: in})
+		}
+		if len(lines) < maxIntents && callsOf(lines) > callsOf(newest) && slices.Contains(e.AccountNames(), p.Account) {
+			newest = lines
 		}
 	}
-	return slices.DeleteFunc(slices.Clone(e.Lines), func(l ledger.Line) bool { return !isSpent(l) })
+	return newest
+}
+
+func callsOf(lines []ledger.Line) (calls int64) {
+	for _, l := range lines {
+		calls += max(l.Calls, 1)
+	}
+	return calls
+}
+
+// restOf gives what a lease holds beyond its billed lines. An open-ended request can cost more than its lease holds.
+func restOf(e Entry, billed []ledger.Line) ledger.Line {
+	rest := e.Lines[0]
+	rest.Amount = max(total(e.Lines, rest.Currency)-total(billed, rest.Currency), 0)
+	rest.Calls = max(callsOf(e.Lines)-callsOf(billed), 0)
+	rest.Model, rest.Tokens, rest.Unknown, rest.Estimate, rest.Refunded = "", nil, false, 0, 0
+	return rest
 }
 
 // split gives the two parts of each open lease that has been billed something, for a [ledger.Filter].
@@ -71,11 +88,7 @@ func (live liveRuns) split(held []Entry) (billed, unbilled []*Entry) {
 		if len(spent.Lines) == 0 {
 			continue
 		}
-		rest := e.Lines[0]
-		// An open-ended request can cost more than its lease holds.
-		rest.Amount = max(counted(e, rest.Currency)-counted(spent, rest.Currency), 0)
-		rest.Model, rest.Tokens = "", nil
-		e.Lines = []ledger.Line{rest}
+		e.Lines = []ledger.Line{restOf(e, spent.Lines)}
 		billed, unbilled = append(billed, &spent), append(unbilled, &e)
 	}
 	return billed, unbilled

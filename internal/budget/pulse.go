@@ -1,6 +1,7 @@
 package budget
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -111,7 +112,8 @@ func (w *work) hear(p Pulse) (s Standing, err error) {
 		w.record("run.moved", Event{Run: &r})
 	}
 	live := liveRuns{r.ID: {Progress: p.Progress, Account: r.Account}}
-	s.Spent = w.billedIn(w.account(r.Account), policy.Meter{SinceReset: true}, live, r.Currency)
+	ever, _, _ := policy.Window(policy.Limit{Per: "total"}, "", w.now) // A total has no period that could be invalid.
+	s.Spent = w.billedIn(w.account(r.Account), ever, live, r.Currency)
 	tell := func(topic string, code policy.Code, format string, args ...any) {
 		if slices.Contains(r.Warned, topic) || len(r.Warned) > mostRefusals {
 			return
@@ -135,13 +137,13 @@ func (w *work) hear(p Pulse) (s Standing, err error) {
 	if coming > 0 && !slices.Contains(r.Warned, topicPace) {
 		limit := w.dayLimitBelow(coming, r, live)
 		if limit != "" {
-			tell(topicPace, "", "spends %s an hour. At that pace it uses up %s within the hour.", pace.In(r.Currency),
-				limit)
+			tell(topicPace, "", "spends %s an hour. At that pace it uses up %s within the hour.",
+				pace.Rounded(r.Currency), limit)
 		}
 	}
 	for _, refusal := range p.Refusals {
-		// A queued request has a notice of its own, and so has each denial in a session.
-		if !r.Session && refusal.Code != policy.ApprovalRequired {
+		// A queued request has a notice of its own, and so has each denial in a session. A stop is the owner's own act.
+		if !r.Session && refusal.Code != policy.ApprovalRequired && refusal.Code != policy.RunStopped {
 			tell(string(refusal.Code), refusal.Code, "is being refused. %s", refusal.Reason)
 		}
 	}
@@ -203,7 +205,7 @@ func (w *work) endRun(r ledger.RunRecord, end RunEnd, at time.Time) {
 	}
 	state := ledger.RunEnded
 	if end.Lost {
-		state = ledger.RunLost
+		state, at = ledger.RunLost, cmp.Or(w.live[r.ID].At.UTC(), at) // It ended when it was last heard.
 	}
 	if r.State != ledger.RunStopped {
 		r.State = state
@@ -230,12 +232,15 @@ func merged(earlier, since []ledger.RunRefusal) (all []ledger.RunRefusal) {
 // giveUpAfter is how long a silent run stays open. Its machine may only be asleep.
 const giveUpAfter = 7 * 24 * time.Hour
 
-// tidyRuns journals as lost the runs that have long been silent, and erases the progress of those that have ended.
-// What it fails to do is done when the next run ends.
+// tidyRuns journals as lost the runs that have long been silent, and erases the progress of those that have ended
+// and hold no lease. What it fails to do is done when the next run ends.
 func (g *Guard) tidyRuns(ctx context.Context) {
 	live := g.progress(ctx)
 	ended, _ := transact(ctx, g, true, func(w *work) (liveRuns, error) {
 		ended := maps.Clone(live)
+		for _, e := range w.HeldEntries(mostLeases) {
+			maps.DeleteFunc(ended, func(_ string, p keptProgress) bool { return len(p.Leases[e.ID]) > 0 })
+		}
 		for _, r := range w.OpenRuns() {
 			p, heard := live[r.ID]
 			if heard && w.now.Sub(p.At) > giveUpAfter {

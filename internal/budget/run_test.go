@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/vaduno/vaduno-hook/internal/budget"
+	"github.com/vaduno/vaduno-hook/internal/ledger"
 	"github.com/vaduno/vaduno-hook/internal/policy"
 )
 
@@ -172,6 +173,48 @@ func TestASilentRunIsLostUntilItIsHeardAgain(t *testing.T) {
 	}
 	r.pulse(run, budget.Progress{Recent: usd("0.1"), Over: policy.Span(time.Minute)})
 	if s := r.onlyRun(); s.State != "running" || s.Pace != usd("6") {
+		t.Errorf("the run is %+v", s)
+	}
+}
+
+func TestAPulseCountsOnlyWhatALeaseHasBeenBilled(t *testing.T) {
+	r, run := newRig(t, cardPolicy()), &budget.Run{ID: "k", Name: "eval", Budget: new(usd("5"))}
+	entry := r.want(inRun(leaseFor("a", "4", "4"), run), "authorized").Entry
+	for billed, news := range []int{0, 0, 0, 0, 1} {
+		in := usage("m", fmt.Sprint(billed), 1)
+		s := r.pulse(run, budget.Progress{Leases: map[string][]policy.Intent{entry: {in}}})
+		if s.Spent != in.Amount || len(s.News) != news {
+			t.Errorf("%s was billed, and the run has spent %s, with the news %v", in.Amount, s.Spent, s.News)
+		}
+	}
+}
+
+func TestAStoppedRunsRefusalsAreNoNews(t *testing.T) {
+	r, run := newRig(t, cardPolicy()), &budget.Run{ID: "k", Name: "eval"}
+	s := r.pulse(run, budget.Progress{Refusals: []ledger.RunRefusal{{Code: policy.RunStopped, Count: 1}}})
+	if len(s.News) > 0 {
+		t.Errorf("the news is %v", s.News)
+	}
+}
+
+func TestALostRunKeepsWhatItLastReported(t *testing.T) {
+	r, run := newRig(t, cardPolicy()), &budget.Run{ID: "k", Name: "eval"}
+	lease := inRun(leaseFor("a", "1", "4"), run)
+	entry := r.want(lease, "authorized").Entry
+	r.now = r.now.Add(50 * time.Second)
+	heard := r.now
+	r.pulse(run, budget.Progress{Leases: map[string][]policy.Intent{entry: {usage("m", "0.83", 83)}}})
+	r.now = r.now.Add(time.Hour)
+	for _, will := range []budget.Settlement{
+		{Call: lease.Call, Outcome: budget.Executed, Lease: true, End: &budget.RunEnd{Lost: true}},
+		{Call: lease.Call, Outcome: budget.Failed, Lease: true},
+	} {
+		if _, err := r.Settle(t.Context(), will); err != nil {
+			t.Fatal(err)
+		}
+	}
+	s := r.onlyRun()
+	if s.Spent != usd("4") || s.Estimated != usd("3.17") || s.Requests != 83 || !s.EndedAt.Equal(heard) {
 		t.Errorf("the run is %+v", s)
 	}
 }

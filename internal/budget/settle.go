@@ -50,7 +50,7 @@ type Settlement struct {
 	// Lease says that Intents replace what a lease holds, even if they are less. It has no effect on any other entry.
 	// With an id that the ledger lacks, [Executed] books requests that no lease could hold, such as an agent's own.
 	// While the lease is [Running], an intent without a Model stands for what is not spent yet.
-	// A lease that is [Failed] with no intents has lost its holder, and all that it holds becomes an estimate.
+	// A lease that is [Failed] with no intents has lost its holder, and what no pulse told of becomes an estimate.
 	Lease bool `json:"lease,omitzero"`
 	// Last is how long after a lease began its last request started.
 	Last policy.Span `json:"last,omitzero"`
@@ -59,6 +59,11 @@ type Settlement struct {
 	// End, if set, makes this the settlement of the call's run, and of no entry. It goes with Lease and [Executed].
 	End *RunEnd `json:"end,omitzero"`
 }
+
+func (s Settlement) lostLease() bool { return s.Lease && s.Outcome == Failed && len(s.Intents) == 0 }
+
+// lost reports whether the settlement is what a killed meter left behind.
+func (s Settlement) lost() bool { return s.lostLease() || s.End != nil && s.End.Lost }
 
 // Validate refuses a settlement that no ledger would take.
 func (s Settlement) Validate() error {
@@ -109,9 +114,13 @@ func (g *Guard) Settle(ctx context.Context, s Settlement) (Receipt, error) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, settleTimeout)
 	defer cancel()
+	var live liveRuns
+	if s.lost() {
+		live = g.progress(ctx)
+	}
 	receipt, err := transact(ctx, g, true, func(w *work) (Receipt, error) {
 		// Money with no rate would stop every workspace. The member keeps the settlement, and only it is stopped.
-		w.needsRates = w.inTeam
+		w.needsRates, w.live = w.inTeam, live
 		r := w.settle(s, w.now)
 		r.Warnings = append(w.warnings, r.Warnings...)
 		return r, nil

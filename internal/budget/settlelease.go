@@ -14,9 +14,12 @@ import (
 // settleLease replaces what a lease holds with what its holder reports. An operator may settle or release a lease whose
 // holder still runs. If the holder then reports more than the operator left counted, the report wins.
 func (w *work) settleLease(e *Entry, s Settlement, at time.Time) (warnings []string) {
-	if s.Outcome == Failed && len(s.Intents) == 0 {
-		w.abandon(e, at)
+	lost := s.lostLease()
+	if lost && e.State != ledger.Held {
 		return nil
+	}
+	if lost {
+		s.Intents = w.lastHeard(*e)
 	}
 	all := w.accountsOfEntry(*e)
 	lines, _ := w.linesAsRun(s, all, all.currency())
@@ -47,11 +50,19 @@ func (w *work) settleLease(e *Entry, s Settlement, at time.Time) (warnings []str
 		}
 	}
 	e.Lines, e.SelfReported = lines, true
-	switch s.Outcome {
-	case Running:
+	switch {
+	case lost:
+		flag(e, ledger.FlagLost)
+		w.move(
+			e,
+			ledger.Executed,
+			at,
+			"its meter ended without settling it, so what it had not reported is an estimate",
+		)
+	case s.Outcome == Running:
 		e.Lease = at.Add(leaseSilence)
 		w.keepHeld(e, "entry.trimmed", "its holder still has requests in flight")
-	case Deferred:
+	case s.Outcome == Deferred:
 		e.Lease = time.Time{}
 		flag(e, ledger.FlagDeferred)
 		if s.Fitted {
@@ -90,19 +101,17 @@ func (w *work) keepHeld(e *Entry, kind, reason string) {
 	}
 }
 
-// abandon ends a lease whose holder was killed. What it had not reported may have been spent, so it is an estimate.
-func (w *work) abandon(e *Entry, at time.Time) {
-	if e.State != ledger.Held {
-		return
+// lastHeard gives the report of a lease whose holder was killed: what it had been billed, and then the rest of the
+// lease. That may have been spent too, so it is an estimate.
+func (w *work) lastHeard(e Entry) []policy.Intent {
+	billed := w.live.billed(e)
+	rest := restOf(e, billed)
+	rest.Unknown, rest.Estimate = rest.Amount > 0, rest.Amount
+	e.Lines = billed
+	if rest.Amount > 0 || rest.Calls > 0 {
+		e.Lines = append(e.Lines, rest)
 	}
-	for i, l := range e.Lines {
-		if !isSpent(l) && l.Amount > 0 {
-			e.Lines[i].Unknown, e.Lines[i].Estimate = true, l.Amount
-		}
-	}
-	e.SelfReported = true
-	flag(e, ledger.FlagLost)
-	w.move(e, ledger.Executed, at, "its meter ended without settling it, so all of it counts as an estimate")
+	return e.Intents()
 }
 
 // nearCaps gives a warning for each limit that a lease's new report takes past 80%. It goes by what was spent, because

@@ -103,7 +103,7 @@ func Reprice(lines []Line, price Prices) error {
 func Share(lines []Line, total policy.Amount) error {
 	if len(lines) == 0 && total > 0 {
 		return fault.Hint(errors.New("no estimate was chosen, so the amount would not be counted"),
-			"'vaduno-hook record' adds spending that the ledger lacks")
+			"'vaduno-hook entries' lists the payments, and 'vaduno-hook settle ID --amount N' corrects one")
 	}
 	whole := new(big.Int)
 	for _, l := range lines {

@@ -2,11 +2,14 @@ package estimate
 
 import (
 	"cmp"
+	"fmt"
 	"io"
 	"maps"
 	"slices"
 	"strconv"
 
+	"github.com/vaduno/vaduno-hook/internal/budget"
+	"github.com/vaduno/vaduno-hook/internal/ledger"
 	"github.com/vaduno/vaduno-hook/internal/policy"
 	"github.com/vaduno/vaduno-hook/internal/report"
 	"github.com/vaduno/vaduno-hook/internal/text"
@@ -67,8 +70,9 @@ func (l Line) doubt() string {
 	return priceUnknown
 }
 
-// Print writes the outcome as a table, and says how to correct what is still estimated.
-func (o Outcome) Print(w io.Writer) error {
+// Print writes the outcome as a table, and says how to correct what is still estimated. totals is a report of the
+// chosen payments as they are now.
+func (o Outcome) Print(w io.Writer, totals budget.Report) error {
 	if o.Chosen == 0 {
 		report.Line(w, "There are no estimates to correct.")
 		return nil
@@ -84,11 +88,33 @@ func (o Outcome) Print(w io.Writer) error {
 		t.Row(cmp.Or(r.Merchant, "(none)"), cmp.Or(text.Clip(r.Model, 60), "(none)"), strconv.Itoa(r.Count),
 			r.From.In(r.Currency), r.To.In(r.Currency), state)
 	}
+	sums := map[string]ledger.Figures{}
+	for _, r := range totals.Rows {
+		sum := sums[r.Currency]
+		sum.Add(r.Figures)
+		sums[r.Currency] = sum
+	}
+	for _, currency := range slices.Sorted(maps.Keys(sums)) {
+		t.Row(o.total(sums[currency], currency))
+	}
 	if slices.ContainsFunc(o.Rows, func(r OutcomeRow) bool { return r.Estimated == priceUnknown }) {
 		t.Row("For a missing price, run 'vaduno-hook meter update' or add it under [prices], and run this again.")
 	}
 	if o.Rows[len(o.Rows)-1].Estimated != "" {
-		t.Row("If you have the bill, 'vaduno-hook settle --estimates --amount N' sets the total of the rest.")
+		t.Row("If you have the bill, take the exact payments off it, and give the rest to " +
+			"'vaduno-hook settle --estimates --amount N'.")
 	}
 	return t.Flush()
+}
+
+// total says what the chosen payments of one currency add up to, so that a person can hold that against the bill.
+func (o Outcome) total(sum ledger.Figures, currency string) string {
+	var corrected policy.Amount
+	for _, r := range o.Rows {
+		if r.Currency == currency && r.Estimated == "" {
+			corrected = corrected.Plus(r.To)
+		}
+	}
+	return fmt.Sprintf("The chosen payments now total %s: %s exact already, %s made exact now, and %s estimated.",
+		sum.Spent.In(currency), sum.Spent-sum.Estimated-corrected, corrected, sum.Estimated)
 }

@@ -149,10 +149,11 @@ func TestARunWhoseMeterIsKilledIsLost(t *testing.T) {
 		h.want(j.Send(chatURL, chat(1)), "200 ")
 		h.want(j.Send(refundURL, "amount=900"), "402 ")
 		h.Eventually("the refusal shows", func() bool { return owner.runs()[0].Refused == 1 })
+		h.Eventually("the bill shows", func() bool { return owner.runs()[0].Spent == h.Billed() })
 		j.Kill()
 		h.wantRuns("eval lost")
 		r := owner.runs()[0]
-		if r.State != "lost" || r.Spent < h.Billed() || r.Estimated != r.Spent || r.Refused != 1 {
+		if r.State != "lost" || r.Spent-r.Estimated != h.Billed() || r.Estimated == 0 || r.Refused != 1 {
 			t.Fatalf("the bill is %s, and the run is %+v", h.Billed(), r)
 		}
 		h.want(h.Run("meter", "status"), "The meter is not running")

@@ -75,7 +75,7 @@ func TestStatusAndStopCoverEverySessionsMeter(t *testing.T) {
 	}
 	h.want(h.Run("meter", "stop"), "Stopped the meter")
 	h.wantExact()
-	h.want(h.Run("meter", "stop"), "The meter was not running.")
+	h.want(h.Run("meter", "stop"), "No session has a meter.", "only the meters of sessions", "runs stop")
 }
 
 func TestAKilledSessionsMeterComesBackOnItsAddress(t *testing.T) {

@@ -94,7 +94,8 @@ func TellsItself(run *budget.Run, d budget.Decision) bool {
 	unheard := []policy.Code{
 		policy.LedgerUnavailable, policy.HydrationRequired, policy.Unauthorized, policy.VersionMismatch,
 	}
-	return run.IsCommand() && run.Name != "" && !d.Queued && !slices.Contains(unheard, d.Code)
+	return d.Code == policy.RunStopped || // The owner has stopped it, and needs no notice of that.
+		run.IsCommand() && run.Name != "" && !d.Queued && !slices.Contains(unheard, d.Code)
 }
 
 // OfFreeze gives the notice of a freeze.

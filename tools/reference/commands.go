@@ -26,7 +26,8 @@ func commandsPage(programs string) (string, error) {
 	return commandsIntroduction + page.String(), nil
 }
 
-// writeCommand writes the section of a command, or the sections of its subcommands if it has any.
+// writeCommand writes the section of a command, and those of its subcommands. A command that only groups others has
+// no flags of its own, and gets no section.
 func writeCommand(page *strings.Builder, programs string, words []string) error {
 	cmd := exec.Command(filepath.Join(programs, words[0]), slices.Concat(words[1:], []string{"--help"})...)
 	cmd.Env = []string{} // A flag's help would show the value of its variable.
@@ -36,7 +37,7 @@ func writeCommand(page *strings.Builder, programs string, words []string) error 
 	}
 	help := sections(string(out))
 	subcommands := slices.Concat(help["COMMANDS"], help["OTHER COMMANDS"])
-	if len(subcommands) == 0 {
+	if len(subcommands) == 0 || len(words) > 1 && len(ownFlags(help)) > 0 {
 		writeHelp(page, strings.Join(words, " "), help)
 	}
 	for _, line := range subcommands {
@@ -65,15 +66,19 @@ func writeHelp(page *strings.Builder, command string, help map[string][]string) 
 		fmt.Fprintf(page, "\n%s\n", strings.Join(description, "\n"))
 	}
 	header := "\n| Flag | Meaning |\n|---|---|\n"
-	for _, line := range help["OPTIONS"] {
+	for _, line := range ownFlags(help) {
 		flag, meaning := columns(line)
-		if strings.HasPrefix(flag, "--home ") || strings.HasPrefix(flag, "--help,") {
-			continue
-		}
 		meaning = strings.TrimSuffix(meaning, " (default: false)")
 		fmt.Fprintf(page, "%s| `%s` | %s |\n", header, cell(repeated.ReplaceAllString(flag, "…")), cell(meaning))
 		header = ""
 	}
+}
+
+// ownFlags gives the lines of a command's flags, without those that every command has.
+func ownFlags(help map[string][]string) []string {
+	return slices.DeleteFunc(slices.Clone(help["OPTIONS"]), func(line string) bool {
+		return strings.HasPrefix(line, "--home ") || strings.HasPrefix(line, "--help,")
+	})
 }
 
 // sections gives the indented lines of a help text, by the heading above them.

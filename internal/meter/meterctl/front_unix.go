@@ -52,8 +52,8 @@ func StandInFront() (int, error) {
 	ending, err := wait(meter)
 	if err == nil && !meter.ProcessState.Exited() && !ending.interrupted {
 		fmt.Fprintln(os.Stderr,
-			"vaduno: the meter was killed, so the command can no longer reach the network. All that the meter held "+
-				"now counts as an estimate: 'vaduno-hook entries --estimates' lists it, "+
+			"vaduno: the meter was killed, so the command can no longer reach the network. What it held and had not "+
+				"reported now counts as an estimate: 'vaduno-hook entries --estimates' lists it, "+
 				"and 'vaduno-hook settle ID --amount N' corrects it.")
 	}
 	return ending.Finish(), err
