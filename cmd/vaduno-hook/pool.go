@@ -63,8 +63,8 @@ func listPools(ctx context.Context, c *cli.Context, on action.Target) error {
 	if err != nil {
 		return err
 	}
-	header := []string{"WORKSPACE", "ACCOUNT", "LIMIT", "SPENT", "HELD", "REMAINING"}
+	header := []string{"WORKSPACE", "ACCOUNT", "LIMIT", "SPENT", "HELD", "REMAINING", "GRANT"}
 	return list(c, report.Pools(s.Status, c.Args().First()), "No pools.", header, func(r report.PoolLimit) []string {
-		return []string{r.Workspace, r.Account, r.Label, r.Spent, r.Held, r.Remaining}
+		return []string{r.Workspace, r.Account, r.Label, r.Spent, r.Held, r.Remaining, r.Grant}
 	})
 }

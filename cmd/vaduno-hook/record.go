@@ -55,22 +55,29 @@ func recordSpending(ctx context.Context, c *cli.Context, on action.Target) error
 	if err != nil {
 		return err
 	}
-	e := recorded.Record
+	e, zone := recorded.Record, cmp.Or(at, time.Now()).Location()
 	return printWarned(c, recorded, "Recorded %s at %s: %s. 'vaduno-hook settle %[1]s --free' takes it back.",
-		e.ID, report.Clock(e.At), report.Entry(e))
+		e.ID, e.At.In(zone).Format(time.DateTime+" MST"), report.Entry(e))
 }
 
 // timeOfPayment reads --at. A time without an offset is local, as every time that we print is.
-// A date alone begins in the root policy's time zone, so that it falls in that day's limits and reports.
+// A date alone begins in the time zone of its workspace or else the root's, so that it falls in that day's limits and
+// reports.
 func timeOfPayment(ctx context.Context, c *cli.Context, on action.Target) (time.Time, error) {
 	if _, err := time.Parse(time.DateOnly, c.String("at")); err == nil {
 		s, err := action.Do(ctx, on, action.Status{})
-		if err != nil {
+		who, whoErr := action.Do(ctx, on, action.WhoAmI{})
+		if err := cmp.Or(err, whoErr); err != nil {
 			return time.Time{}, err
 		}
+		workspace := "workspace:" + cmp.Or(
+			who.Workspace,
+			c.String("workspace"),
+			s.WorkspaceOf("agent:"+c.String("agent")),
+		)
 		zone := time.UTC
-		for _, grant := range s.Grants {
-			if grant.Account == policy.Root && grant.Name == budget.ConfigGrant {
+		for _, grant := range s.Grants { // They are in order from the root down.
+			if (grant.Account == policy.Root || grant.Account == workspace) && grant.Name == budget.ConfigGrant {
 				zone, err = time.LoadLocation(grant.Policy.Timezone)
 				if err != nil {
 					return time.Time{}, err

@@ -36,7 +36,7 @@ func reportCommand() *cli.Command {
 func filterFlags() []cli.Flag {
 	flags := []cli.Flag{
 		textFlag("since",
-			"only from this `TIME` on, such as 2026-12-24, 2026-12-24T18:00 or 7d, in the policy's time zone"),
+			"only from this `TIME` on, such as 2026-12-24, 2026-12-24T18:00 or 7d, in the report's time zone"),
 		textFlag("until", "only before this `TIME`; a date means the start of that day"),
 		textFlag("month", "only in this calendar `MONTH`, such as 2026-12"),
 	}

@@ -115,6 +115,7 @@ func (k books) settleOneOfTwoHolds() {
 	id := find(k.operator.try("entries --state held"), `pay_\d+`)
 	k.sees("#holds .item:last-child", "30.00 USD to shop.example", id, "call first", " P") // The zone is PST or PDT.
 	k.sees("#holds .item:first-child", "call second")
+	k.until(`/ P[SD]T$/.test($("#feed time").textContent)`)
 	k.looks("holds")
 
 	k.click(`#holds [value="entries/` + id + `/settle"]`)
@@ -192,7 +193,12 @@ func (k books) correctAPayment() {
 		return len(names) == 1 && strings.Contains(string(must(os.ReadFile(names[0]))), "with merchant=shop.example")
 	})
 
-	k.until(`(history.back(), true)`)
+	k.until(`(location.hash += "&only=estimated")`)
+	k.sees("#filters", "Listing: estimated")
+	k.click("#download")
+	k.sees("#toast", "not only of the estimated ones")
+
+	k.until(`(history.go(-2), true)`)
 	k.lacks("#report-payments")
 	k.set("#report-currency", "EUR")
 	k.sees("#report-total", "9000.00 EUR spent")

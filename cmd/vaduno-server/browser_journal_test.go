@@ -63,10 +63,21 @@ agents.scout = {}
 	b.sees("#welcome", "Start here")
 	b.sees("#feed", "denied", "72.50 USD to gpu.example")
 
+	// The form has what the payment needs when it opens, and the result says if that is no longer enough.
 	b.click("#feed .event")
+	b.sees("dialog", "72.50 USD to gpu.example")
+	spend := func(amount string) string {
+		return find(h.run("vaduno-hook", "record", "--amount", amount, "--merchant", "job.example"), `pay_\d+`)
+	}
+	before := spend("3.201")
 	b.click(`dialog [value="raise"]`)
-	b.until(`[...new FormData($("dialog form")).values()].slice(0, 4) == "policy,12.50,72.50,1h"`)
-	b.submit()
+	b.until(`[...new FormData($("dialog form")).values()].slice(0, 4) == "policy,15.71,72.50,1h"`)
+	meanwhile := spend("2")
+	b.submit("amount", "12.50")
+	b.sees("dialog", "The payment would still be denied", "needs 72.50 USD")
+	b.click("#close")
+	h.run("vaduno-hook", "refund", before)
+	h.run("vaduno-hook", "refund", meanwhile)
 	b.sees("#raises", "12.50 USD more")
 	wantText(t, h.askFromShop("b", "72.5", "gpu.example", "scout"), "0.00 USD left")
 	b.sees("#limits", "0.00 left")
@@ -167,7 +178,7 @@ func TestSearchingTheJournalInChromium(t *testing.T) {
 	b.until(`location.hash == "#journal?first=2020-03-02&last=2020-03-03"`)
 	b.do(chromedp.Reload())
 	b.counts("#events .event", 2)
-	b.sees("#events", "first.example", "Mar 2, 2020", "last.example")
+	b.sees("#events", "first.example", "Mar 2, 2020, 12:00", "GMT+9", "last.example")
 	b.sees("#journal-zone", "Asia/Tokyo")
 	b.looks("days")
 	b.set("#journal-last", "2020-02-01")

@@ -38,12 +38,15 @@ type ListEvents struct {
 	Order  string  `json:"order"`
 	// Wait first waits for a change, if there is no event after After.
 	Wait bool `json:"wait"`
+	// Rejudge adds to each denial what would deny its call now.
+	Rejudge bool `json:"rejudge"`
 }
 
 // Listed is an event with the words of its row.
 type Listed struct {
 	budget.Event `json:",embed"`
-	Row          report.Row `json:"row"`
+	Row          report.Row        `json:"row"`
+	Now          *budget.Obstacles `json:"now,omitzero"`
 }
 
 // EventPage is the output of [ListEvents].
@@ -91,6 +94,12 @@ func (in ListEvents) run(ctx context.Context, r *request) (EventPage, error) {
 	}
 	page, err := search(ctx, after, min(before, head+1))
 	page.Head = head
+	for i, e := range page.Events {
+		if in.Rejudge && e.Denial != nil && err == nil {
+			page.Events[i].Now = new(budget.Obstacles)
+			*page.Events[i].Now, err = r.guard.Rejudge(ctx, *e.Denial)
+		}
+	}
 	return page, err
 }
 
@@ -171,7 +180,7 @@ func (s eventSearch) fill(page *EventPage, batch []budget.Event) (last uint64, f
 		if !strings.HasPrefix(e.Kind, s.kind) || !s.seesEvent(e) {
 			continue
 		}
-		listed := Listed{e, report.RowOf(e)}
+		listed := Listed{Event: e, Row: report.RowOf(e)}
 		if !s.matches(listed) {
 			continue
 		}

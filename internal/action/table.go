@@ -46,6 +46,7 @@ func Table() []Row {
 			"Searches at most 20,000 rows of the journal for events whose kind starts with `kind` and that contain "+
 				"every word of `q`. `since` and `until` bound the `date` of their `row`, which has the dashboard's "+
 				"words. `limit` is 50 by default and at most 500, and `head` numbers the newest row. "+
+				"`rejudge` adds to each denial `now`: the `reason` and the `needs` that its call has now. "+
 				"The newest come first: pass in the answer's `before` for the next page. With `order=oldest`, pass "+
 				"in its `after` until that reaches `head`. `wait` first waits up to 8 s for an event after `after`."),
 		row[Spend]("GET /v1/spend", admins,

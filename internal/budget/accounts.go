@@ -162,6 +162,9 @@ func (w *work) declared(name string) error {
 	if w.invalid != nil {
 		return refuse(policy.ConfigInvalid, "%v", w.invalid)
 	}
+	if err := w.knownAgent(name); err != nil {
+		return err
+	}
 	_, ok := w.set.Account(name)
 	if ok {
 		return nil

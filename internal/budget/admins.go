@@ -41,6 +41,10 @@ func (w *work) admin(name string) error {
 				"ask one of them: %s", strings.Join(admins, ", "))
 		}
 	}
+	if w.inTeam && strings.HasPrefix(name, "workspace:") {
+		return refuse(policy.AdminDenied, "only the team's owner or an admin of %s may do this, and %q is neither",
+			name, w.by.Name)
+	}
 	if !w.by.Owner {
 		return refuse(policy.AdminDenied, "%s names no admins, so only the owner may do this, and %q is not the owner",
 			name, w.by.Name)

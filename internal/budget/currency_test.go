@@ -65,6 +65,7 @@ func TestAPinnedTypoRecoversAsItsMessageSays(t *testing.T) {
 	d := r.want(by(ann, payment("a", "1")), "CURRENCY_MISMATCH")
 	stops := must(r.Status(t.Context(), budget.StatusQuery{})).Stops
 	if len(stops) != 1 || stops[0].Account != "agent:ann" || !strings.Contains(d.Reason, stops[0].Reason) ||
+		!strings.Contains(d.Reason, "If USD is mistyped, correct it in the config. If UDS is, find its entry") ||
 		!strings.Contains(d.Reason, "refund") || !strings.Contains(d.Reason, "[rates]: UDS") {
 		t.Fatalf("%s, and %+v", d.Reason, stops)
 	}

@@ -219,7 +219,7 @@ func (g *Guard) SetPool(ctx context.Context, pool Pool) (Grant, error) {
 			return w.issueAsAdmin(workspace, workspace, poolGrant, w.poolPolicy(workspace, pool))
 		}
 		own := w.workspaceOf(pool.Agent)
-		if own != "" && own != pool.Workspace && w.declared(workspace) == nil {
+		if own != "" && own != pool.Workspace && cmp.Or(w.declared(workspace), w.declared("agent:"+pool.Agent)) == nil {
 			return Grant{}, fault.Hint(fmt.Errorf("agent %q belongs to workspace %q", pool.Agent, own),
 				"move it in the config first")
 		}

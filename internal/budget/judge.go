@@ -162,6 +162,9 @@ func (j *judgement) fitsAt(f finding) (time.Time, string) {
 	extra, _ := j.lift(f.grant, j.now)
 	for {
 		at, why := j.fitsUnder(l, f)
+		if at.IsZero() && l.Max() < f.Limit.Max() {
+			return at, "its raise ends before enough comes back, so waiting will not help"
+		}
 		if at.IsZero() || l.Amount == nil {
 			return at, why
 		}
@@ -194,7 +197,7 @@ func (j *judgement) fitsUnder(l policy.Limit, f finding) (time.Time, string) {
 			return at, ""
 		}
 	}
-	return time.Time{}, "nothing comes back until the owner resets or raises it"
+	return time.Time{}, "nothing comes back until it is reset or raised"
 }
 
 // when describes a future time. It rounds up, so that a caller who waits until then is not early.

@@ -15,7 +15,7 @@ import (
 // Query chooses payments for [Guard.Report] and [Guard.Search]. Its zero value chooses all.
 //
 // The keys are merchant, agent, workspace, project, session, host, rule, category, model, run and day.
-// Days begin in the root policy's time zone.
+// Days begin in the time zone of the viewer's workspace, or of the one that is chosen, or else of the root.
 type Query struct {
 	// Since and Until bound the time of reservation, which may equal Since but not Until. Each is a date, which means
 	// the start of that day, a date and time, or a span such as "7d" before now.

@@ -83,7 +83,8 @@ func TestBudgetDoesNotComeBackUnderARaiseThatWillHaveExpired(t *testing.T) {
 	r.raise("", "20", "0", time.Hour)
 	r.want(payment("b", "30"), "authorized")
 	wantIn(t, r.want(payment("c", "5"), "BUDGET_EXCEEDED").Reason, "(in 24h)")
-	wantIn(t, r.want(payment("c", "25"), "BUDGET_EXCEEDED").Reason, "waiting will not help")
+	wantIn(t, r.want(payment("c", "25"), "BUDGET_EXCEEDED").Reason, "its raise ends before enough comes back")
+	wantIn(t, r.want(payment("c", "41"), "BUDGET_EXCEEDED").Reason, "more than the whole limit")
 }
 
 func TestALeaseEndsWithTheRaiseThatItWasTakenUnder(t *testing.T) {

@@ -102,6 +102,9 @@ func (w *work) accountsToRecord(c Caller) (accounts, error) {
 	if confined {
 		c.Workspace = cmp.Or(c.Workspace, w.by.Workspaces[0])
 	}
+	if err := w.knownAgent("agent:" + c.Agent); err != nil {
+		return nil, err
+	}
 	all, unknown := w.accountsOf(c)
 	if unknown != nil {
 		return nil, refuse(unknown.code, "%s", unknown.reason)

@@ -2,6 +2,7 @@ package budget
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -55,6 +56,45 @@ func (j *judgement) neededRaises() (needed []ledger.Need) {
 		}
 	}
 	return needed
+}
+
+// Obstacles is what would deny a call now.
+type Obstacles struct {
+	// Reason is empty if no limit or freeze would.
+	Reason string `json:"reason,omitzero"`
+	// Needs are the least raises, rounded up to the cent.
+	Needs []ledger.Need `json:"needs,omitzero"`
+}
+
+// Rejudge judges a denied call by the limits that its accounts have now, and changes nothing.
+func (g *Guard) Rejudge(ctx context.Context, d ledger.Denial) (Obstacles, error) {
+	return look(ctx, g, func(w *work) (now Obstacles) {
+		j := &judgement{work: w}
+		j.Session = d.Session
+		for _, name := range d.Accounts {
+			if w.knownAgent(name) == nil { // It may have moved to another workspace.
+				j.accounts = append(j.accounts, w.account(name))
+			}
+		}
+		for _, in := range d.Intents {
+			j.lines = append(j.lines, ledger.Line{Intent: in})
+		}
+		j.checkPolicies()
+		for _, need := range j.neededRaises() {
+			need.Amount = need.Amount.RoundedUp(w.account(need.Account).currency())
+			now.Needs = append(now.Needs, need)
+		}
+		if slices.ContainsFunc(now.Needs, func(need ledger.Need) bool { return need.Private }) {
+			now.Needs = nil
+		}
+		first := slices.IndexFunc(j.objections, func(o objection) bool { return !o.ask })
+		if w.State().Frozen != "" {
+			now.Reason = "all spending is frozen"
+		} else if first >= 0 {
+			now.Reason = j.objections[first].reason
+		}
+		return now
+	})
 }
 
 // remedy says how a person can let a denied call through, or is empty if no larger limit would.

@@ -85,11 +85,12 @@ func (g *Guard) choose(ctx context.Context, q Query) (chosen, error) {
 		}
 		// The ledger's copy of the policy is the last valid one, even while the config cannot be read.
 		timezone := w.set.Root.Timezone
-		for _, grant := range w.InForce(policy.Root) {
-			if grant.Name == ConfigGrant {
-				timezone = grant.Policy.Timezone
-			}
+		root, found := w.inForce(policy.Root, ConfigGrant)
+		if found {
+			timezone = root.Policy.Timezone
 		}
+		workspace, _ := w.inForce("workspace:"+cmp.Or(w.visibility.Workspace, q.Where["workspace"]), ConfigGrant)
+		timezone = cmp.Or(workspace.Policy.Timezone, timezone)
 		c.zone, err = time.LoadLocation(timezone)
 		if err == nil {
 			c.filter, err = q.filter(c.zone, w.now)

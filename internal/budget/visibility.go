@@ -164,3 +164,18 @@ func (w *work) confine(s *Status, nearest string) {
 	}
 	s.Circuits = slices.DeleteFunc(s.Circuits, func(c Circuit) bool { return c.Workspace != w.visibility.Workspace })
 }
+
+// knownAgent gives the admin of a workspace one and the same error for the account of an agent that is not declared,
+// and for that of another workspace's agent. Any other account passes.
+func (w *work) knownAgent(account string) error {
+	agent, isAgent := strings.CutPrefix(account, "agent:")
+	if !isAgent || agent == "" || !w.visibility.Confined {
+		return nil
+	}
+	_, declared := w.set.Agents[agent]
+	workspace := w.workspaceOf(agent)
+	if declared && (workspace == "" || workspace == w.visibility.Workspace || w.admin(account) == nil) {
+		return nil
+	}
+	return refuse(policy.AdminDenied, "workspace %q has no agent %q", w.visibility.Workspace, agent)
+}

@@ -85,15 +85,29 @@ func (a Amount) In(currency string) string {
 // Rounded is [Amount.In] for a sum, which is given to the cent, or whatever its currency's minor unit is. A sum below
 // that stays exact, so that it never reads as nothing. So does one in a coin or token, whose cent may be worth much.
 func (a Amount) Rounded(currency string) string {
+	cent := centOf(currency)
+	if a >= cent {
+		a = a.Plus(cent/2) / cent * cent
+	}
+	return a.In(currency)
+}
+
+// RoundedUp gives the least whole number of a currency's cents that covers the amount.
+func (a Amount) RoundedUp(currency string) Amount {
+	cent := centOf(currency)
+	return a.Plus(cent-1) / cent * cent
+}
+
+// centOf gives the step to which a currency is rounded. A coin is not rounded.
+func centOf(currency string) Amount {
+	if len(currency) != 3 || slices.Contains([]string{"BTC", "ETH", "SOL", "BNB", "XMR"}, currency) {
+		return 1
+	}
 	cent := Unit
 	for range minorDigits(currency) {
 		cent /= 10
 	}
-	isCoin := len(currency) != 3 || slices.Contains([]string{"BTC", "ETH", "SOL", "BNB", "XMR"}, currency)
-	if a >= cent && !isCoin {
-		a = a.Plus(cent/2) / cent * cent
-	}
-	return a.In(currency)
+	return cent
 }
 
 func (a Amount) format(decimals int) string {

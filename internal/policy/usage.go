@@ -65,8 +65,9 @@ func Measure(l Limit, t Tally, currency string, rates Rates) (int64, error) {
 	for _, from := range slices.Sorted(maps.Keys(t.Money)) {
 		worth, ok := rates.Convert(t.Money[from], from, currency)
 		if !ok && err == nil {
-			err = fmt.Errorf("earlier spending in %s still counts against caps in %s; %s, or refund an entry "+
-				"whose currency was a mistake", from, currency, rates.Fix(from, currency))
+			err = fmt.Errorf("earlier spending in %s still counts against caps in %s. If %[2]s is mistyped, "+
+				"correct it in the config. If %[1]s is, find its entry with 'vaduno-hook entries', and refund it. "+
+				"If both are right, %[3]s", from, currency, rates.Fix(from, currency))
 		}
 		total = total.Plus(worth)
 	}

@@ -107,6 +107,8 @@ var (
 	aTime    = regexp.MustCompile(`\d\d:\d\d:\d\d[.\d]*|(?m)^vaduno_request.*`)
 	// aSouthernSum is any of the south's payments, or what it has spent, holds, or both.
 	aSouthernSum = regexp.MustCompile(`\b(7|17|27|37|47|107|917)\.13\b|\b(24\.26|91\.39|115\.65)\b`)
+	// aSouthernName is the name of the south or of its agent. The north may only hear one that it has just said.
+	aSouthernName = regexp.MustCompile(`\b(southpaw|south)[^-\w]`)
 )
 
 // north acts at random, as the admin and the members of one workspace.
@@ -195,6 +197,11 @@ func (n *north) act(row action.Row) (request string, done bool) {
 	answer := aTime.ReplaceAllString(w.Body.String(), "")
 	if aSouthernSum.MatchString(answer) {
 		n.t.Fatalf("%s shows a sum of the south: %s", request, answer)
+	}
+	for _, name := range aSouthernName.FindAllStringSubmatch(answer, -1) {
+		if !strings.Contains(request, name[1]+`"`) {
+			n.t.Fatalf("%s shows the name %s: %s", request, name[1], answer)
+		}
 	}
 	n.learn(answer)
 	if w.Code == 401 { // The admin has revoked this member.
@@ -374,4 +381,35 @@ func tryToReachTheSouth(t *testing.T, r *teamRig, seed uint64) {
 	r.want(n.tokens[actor.Admin][0], `POST /v1/records {"amount":"9000.29","merchant":"north.example"}`, 200)
 	checkDecisions()
 	checkView()
+}
+
+func TestAnotherWorkspacesAgentIsLikeAnUnknownOne(t *testing.T) {
+	r := newTeamRig(t, twoWorkspaces)
+	admin := r.issue(actor.Token{Role: actor.Admin, Workspace: "north"})
+	for _, request := range []string{
+		`GET /v1/status?agent=@`,
+		`POST /v1/pools {"workspace":"north","agent":"@","amount":"1"}`,
+		`POST /v1/pools {"workspace":"south","agent":"@","amount":"1"}`,
+		`POST /v1/records {"agent":"@","amount":"1","merchant":"x"}`,
+		`POST /v1/raises {"account":"agent:@","amount":"1","for":"1h"}`,
+		`POST /v1/grants {"account":"agent:@","name":"x","policy":{}}`,
+		`POST /v1/reset {"accounts":["agent:@"]}`,
+		`POST /v1/tokens {"agent":"@"}`,
+	} {
+		answer := func(agent string) string {
+			return strings.ReplaceAll(r.want(admin, strings.ReplaceAll(request, "@", agent), 403), agent, "@")
+		}
+		if foreign, unknown := answer("southpaw"), answer("nobody"); foreign != unknown {
+			t.Errorf("%s gives %s, but for an unknown agent %s", request, foreign, unknown)
+		}
+	}
+	r.want(admin, `POST /v1/pools {"workspace":"south","amount":"1"}`, 403, "or an admin of workspace:south")
+}
+
+func TestAnAdminsDaysAreThoseOfItsWorkspace(t *testing.T) {
+	r := newTeamRig(t, strings.Replace(twoWorkspaces, "north = {}", `north = { timezone = "Asia/Tokyo" }`, 1))
+	admin := r.issue(actor.Token{Role: actor.Admin, Workspace: "north"})
+	r.want(admin, `POST /v1/records {"amount":"1","merchant":"early.example","at":"2020-11-30T15:00:00Z"}`, 200)
+	r.want(admin, "GET /v1/report?month=2020-12&by=day", 200, `"day":"2020-12-01"`, "Asia/Tokyo")
+	r.want(admin, "GET /v1/events?since=2020-12-01&until=2020-12-02", 200, "early.example")
 }

@@ -99,6 +99,11 @@ interface Need {
   run?: string;
 }
 
+interface Obstacles {
+  reason?: string;
+  needs?: Need[];
+}
+
 interface Refusal {
   code: string;
   reason: string;

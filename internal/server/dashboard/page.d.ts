@@ -32,6 +32,8 @@ interface Act {
   /** What it acts on: in a line, and in full if a line is not enough to decide by. */
   subject?: string;
   details?: Node;
+  /** Gives what must be said once it is done, beside the warnings of the answer. */
+  caveats?: () => Promise<string[]>;
   /** What will happen, and then what has. */
   effect: string;
   done: string;

@@ -1,29 +1,19 @@
-// Calendar days and months, written as "2026-12-24" and "2026-12". They belong to the policy's time zone, not the browser's.
+// Calendar days and months, written as "2026-12-24" and "2026-12". They belong to the time zone of reports, not the browser's.
 
 /** @param {string | Date} at @param {string} timeZone */
 export const dayOf = (at, timeZone) => new Date(at).toLocaleDateString("sv", { timeZone }); // Swedish dates are ISO's.
 
+/** Gives how many milliseconds a zone's clocks are ahead of UTC at a whole second. @param {number} at @param {string} timeZone */
+export const ahead = (at, timeZone) =>
+  Date.parse(`${new Date(at).toLocaleString("sv", { timeZone }).replace(" ", "T")}Z`) - at;
+
 /** Gives the instant at which a zone's clocks show a time such as "2026-12-01T08:00", or throws a sentence. @param {string} typed @param {string} timeZone */
 export function instant(typed, timeZone) {
-  /** @param {number} at */
-  const ahead = (at) => Date.parse(`${new Date(at).toLocaleString("sv", { timeZone }).replace(" ", "T")}Z`) - at;
   const clock = Date.parse(`${typed}Z`);
-  const at = clock - ahead(clock - ahead(clock)); // The second look finds a change of the clocks that the first missed.
-  if (at + ahead(at) !== clock) throw new Error(`There is no such time in ${timeZone}.`);
+  const at = clock - ahead(clock - ahead(clock, timeZone), timeZone); // The second look finds a change of the clocks that the first missed.
+  if (at + ahead(at, timeZone) !== clock) throw new Error(`There is no such time in ${timeZone}.`);
   return new Date(at).toISOString();
 }
-
-/** Words an instant to the second, and names the zone. @param {string} at @param {string} timeZone */
-export const timeWords = (at, timeZone) =>
-  new Date(at).toLocaleString(undefined, {
-    timeZone,
-    month: "short",
-    day: "numeric",
-    hour: "2-digit",
-    minute: "2-digit",
-    second: "2-digit",
-    timeZoneName: "short",
-  });
 
 /** Moves a day by days, or a month by months. @param {string} date @param {number} steps */
 export function shift(date, steps) {

@@ -75,7 +75,8 @@ export async function post(act, read, button, problem) {
     /** @type {Answer} */
     const answer = await api(act.path, { ...(act.body?.(values) ?? values), ask_first: act.askFirst });
     act.answered?.();
-    const caveats = (answer.warnings ?? []).map((text) => p("note warn", withoutCodes(text)));
+    const warnings = [...((await act.caveats?.()) ?? []), ...(answer.warnings ?? [])];
+    const caveats = warnings.map((text) => p("note warn", withoutCodes(text)));
     if (act.result) act.result(answer);
     else if (caveats.length) open(act.done, caveats);
     else {

@@ -32,15 +32,32 @@ const tones = {
 /** @param {JournalEvent} event */
 export const toneOf = ({ kind }) => tones[kind] ?? "muted";
 
-/** Gives a button for each of a denial's needs that the viewer can meet. @param {Need[]} needs */
-const remedies = (needs) =>
+/** Asks what would deny the call of a denial now. @param {number} seq @returns {Promise<Obstacles>} */
+const rejudge = async (seq) => (await api(`events?after=${seq - 1}&before=${seq + 1}&rejudge`)).events[0].now;
+
+/** Opens the form of a raise with what the call needs now, since others may have spent meanwhile. @param {number} seq @param {Need} then */
+async function raiseFor(seq, then) {
+  const { needs = [], reason } = await rejudge(seq).catch(() => ({ needs: [then], reason: "" }));
+  const need = needs.find(({ account }) => account === then.account);
+  askToRaise(need ?? { account: then.account, for: then.for, amount: "" }, {
+    subject: need ? undefined : reason ? sentence(reason) : "The payment now fits without a raise.",
+    caveats: () =>
+      rejudge(seq).then(
+        ({ reason }) => (reason ? [`The payment would still be denied: ${reason}.`] : []),
+        () => ["Whether the payment now fits could not be checked."],
+      ),
+  });
+}
+
+/** Gives a button for each of a denial's needs that the viewer can meet. @param {number} seq @param {Need[]} needs */
+const remedies = (seq, needs) =>
   needs.map((need) => {
     const run = state.running.find(({ id }) => id === need.run);
     if (run) return actButton(topUp(run, need.amount), "primary");
     const label = needs.length > 1 ? `Raise ${accountWords(need.account)}` : "Raise";
     return (
       raisable().includes(need.account) &&
-      el("button", { type: "button", className: "primary", value: "raise", onclick: () => askToRaise(need) }, label)
+      el("button", { type: "button", className: "primary", value: "raise", onclick: () => raiseFor(seq, need) }, label)
     );
   });
 
@@ -59,8 +76,8 @@ export async function inspect(event) {
   const why = (denial ?? approval ?? raise ?? event.refusal)?.reason;
   const list = facts({
     What: event.kind === "config.adopted" ? row.what.replaceAll("; ", "\n") : row.what,
-    When: new Date(row.date).toLocaleString(),
-    Recorded: row.date !== event.at && new Date(event.at).toLocaleString(),
+    When: moment(row.date, "2-digit"),
+    Recorded: row.date !== event.at && moment(event.at, "2-digit"),
     Whose: whose(accounts),
     Host: call?.host,
     Project: call?.project,
@@ -83,7 +100,7 @@ export async function inspect(event) {
   open(
     `Event ${event.seq}: ${row.label}`,
     [list, heading, ...policies.map((text) => el("pre", {}, text))],
-    entry ? entryActs(entry) : remedies(denial?.needs ?? []),
+    entry ? entryActs(entry) : remedies(event.seq, denial?.needs ?? []),
   );
 }
 

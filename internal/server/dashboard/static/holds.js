@@ -1,12 +1,11 @@
 // The entries that are not known to be paid. Also how any entry is listed, and what an operator can do to it.
-import { timeWords } from "./calendar.js";
 import { api, messageOf } from "./client.js";
 import { actButton } from "./dialog.js";
 import { div, dotted, el, item, p, show, span } from "./dom.js";
 import { paced } from "./live.js";
 import { minus, some } from "./money.js";
-import { currencyOf, zone } from "./state.js";
-import { accountsOf, entryWords, isRunning, payment, whose } from "./words.js";
+import { currencyOf } from "./state.js";
+import { accountsOf, entryWords, isRunning, moment, payment, whose } from "./words.js";
 
 /** @type {Record<"held" | "failed", EntryPage | undefined>} */
 const lists = { held: undefined, failed: undefined };
@@ -66,7 +65,7 @@ function identity({ id, at, tool, tool_use_id, host, lease, intents, reference, 
   const orders = intents.map(({ key }) => key);
   return div(
     "",
-    dotted(id, timeWords(at, zone()), byHand && "recorded by hand"),
+    dotted(id, moment(at, "2-digit"), byHand && "recorded by hand"),
     !byHand && !lease && div("", dotted(host, tool, `call ${tool_use_id}`, ...orders, reference)),
     call?.text && el("pre", {}, call.text),
   );

@@ -100,28 +100,22 @@ async function openLinked(seq) {
   else open("This event cannot be shown", [p("", "It is not in this journal, or it is another workspace's.")]);
 }
 
-/** While days are chosen, the rows have the times of those days' zone, so that none seems to be outside them. */
 function draw() {
-  const { head, query, events, before } = listing;
+  const { head, events, before } = listing;
   if (head === undefined) return;
-  const timeZone = query.get("since") || query.get("until") ? zone() : undefined;
-  say("journal-zone", `${timeZone ? "Days and times" : "The first and last day"} are in ${zone()}.`);
-  show(
-    "events",
-    events.map((event) => row(event, timeZone)),
-    before ? "No match among the newer events." : "No event matches.",
-  );
+  say("journal-zone", `Days and times are in ${zone()}.`);
+  show("events", events.map(row), before ? "No match among the newer events." : "No event matches.");
   byId("older").hidden = !before;
 }
 
-/** @param {JournalEvent} event @param {string} [timeZone] */
-function row(event, timeZone) {
+/** @param {JournalEvent} event */
+function row(event) {
   const { label, what, whose, date } = event.row;
   return el(
     "button",
     { className: "event", value: String(event.seq), onclick: () => inspect(event) },
     span(`pill ${toneOf(event)}`, label),
-    el("time", { className: "muted small", dateTime: date }, moment(date, timeZone)),
+    el("time", { className: "muted small", dateTime: date }, moment(date)),
     span("what", what),
     span("whose muted small", whose),
   );

@@ -52,10 +52,11 @@ const spans = [
   ["", "At a time…"],
 ];
 
-/** Opens the form of a raise. @param {Need} [need] fills it in */
-export function askToRaise(need) {
+/** Opens the form of a raise. @param {Need} [need] fills it in @param {Partial<Act>} [more] */
+export function askToRaise(need, more) {
   const span = need?.for ?? "24h";
   ask({
+    ...more,
     label: "Raise",
     title: "Raise a limit",
     path: "raises",

@@ -1,16 +1,18 @@
 // The overview's charts of recent spending.
+import { ahead, dateWords, dayOf } from "./calendar.js";
 import { meter, plot } from "./charts.js";
 import { api } from "./client.js";
 import { byId, div, dotted, el, field, options, say, show, span } from "./dom.js";
 import { wake } from "./live.js";
 import { minus, some } from "./money.js";
+import { zone } from "./state.js";
 import { counted, moment } from "./words.js";
 
 /** Reads and draws the chosen range, in one currency: currencies are never added together. */
 export async function refreshRecent() {
   const [hours, steps] = field("range").value.split(" ").map(Number);
-  const until = new Date();
-  until.setHours(hours === 24 ? 24 : until.getHours() + 1, 0, 0, 0);
+  const [now, length] = [new Date().setMilliseconds(0), (hours === 24 ? 24 : 1) * 3_600_000];
+  const until = new Date(now + length - ((now + ahead(now, zone())) % length));
   /** @type {Spending} */
   const spending = await api(`spend?step=${hours}h&steps=${steps}&until=${until.toISOString()}`);
 
@@ -23,7 +25,8 @@ export async function refreshRecent() {
 
   const columns = spending.steps.map(({ from = "", ...step }) => ({
     label:
-      hours === 24 ? new Date(from).toLocaleDateString(undefined, { month: "short", day: "numeric" }) : moment(from),
+      // A day is named by its middle, because a change of the clocks moves its start.
+      hours === 24 ? dateWords(dayOf(new Date(Date.parse(from) + length / 2), zone())) : moment(from),
     amount: spent(step, currency),
     note: beside(step, currency),
   }));
@@ -61,19 +64,17 @@ function ranking(shares, currency, detail) {
   /** @param {Share} share */
   const size = ({ money }) => Number(money[currency] ?? 0);
   const ranked = shares.filter(size).sort((a, b) => Number(spent(b, currency)) - Number(spent(a, currency)));
-  const rows = ranked
-    .slice(0, 6)
-    .map((share) =>
-      div(
-        "share",
-        div("between", span("", share.name), el("strong", {}, spent(share, currency))),
-        meter(Math.max(...ranked.map(size)), {
-          spent: Number(spent(share, currency)),
-          held: Number(share.held?.[currency]),
-        }),
-        div("muted small", dotted(detail?.(share), beside(share, currency))),
-      ),
-    );
+  const rows = ranked.slice(0, 6).map((share) =>
+    div(
+      "share",
+      div("between", span("", share.name), el("strong", {}, spent(share, currency))),
+      meter(Math.max(...ranked.map(size)), {
+        spent: Number(spent(share, currency)),
+        held: Number(share.held?.[currency]),
+      }),
+      div("muted small", dotted(detail?.(share), beside(share, currency))),
+    ),
+  );
   return ranked.length > 6
     ? [...rows, div("share muted small", "These are the six largest. The report has them all.")]
     : rows;

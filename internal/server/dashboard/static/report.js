@@ -3,7 +3,7 @@ import { dateWords, dayOf, shift, stepsBetween } from "./calendar.js";
 import { meter, plot } from "./charts.js";
 import { api, isAway, messageOf, request } from "./client.js";
 import { actButton } from "./dialog.js";
-import { byId, dotted, el, field, item, options, p, say, show, span } from "./dom.js";
+import { byId, dotted, el, field, item, options, p, say, show, span, toast } from "./dom.js";
 import { correctEstimates } from "./estimates.js";
 import { entryRow } from "./holds.js";
 import { paced } from "./live.js";
@@ -312,7 +312,7 @@ function line(row, by, most) {
 /** The file is fetched by script, because a plain link would not carry the page's half of the session. */
 async function download() {
   try {
-    const { query, by, name, filters } = question();
+    const { query, by, name, filters, only } = question();
     const href = URL.createObjectURL(
       new Blob([await request(`report?${query}&by=${by}&format=csv`)], { type: "text/csv" }),
     );
@@ -321,6 +321,7 @@ async function download() {
     el("a", { href, download: `${words}.csv` }).click();
     setTimeout(() => URL.revokeObjectURL(href), 60_000);
     say("report-error", "");
+    if (only) toast(`The file has the sums of all these payments, and not only of the ${only} ones.`);
   } catch (error) {
     say("report-error", `The file was not downloaded. ${messageOf(error)}`);
   }

@@ -93,8 +93,8 @@ function details(run) {
     ...parts(run),
     run.state === "lost" && p("note warn", "Its meter stopped reporting. What it still held counts as an estimate."),
     facts({
-      Started: new Date(run.started_at).toLocaleString(),
-      Ended: ended_at && new Date(ended_at).toLocaleString(),
+      Started: moment(run.started_at, "2-digit"),
+      Ended: ended_at && moment(ended_at, "2-digit"),
       Whose: whose(run.accounts),
       Host: run.host,
       Project: run.project,

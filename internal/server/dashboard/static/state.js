@@ -1,4 +1,5 @@
 // What the page last heard from the server. Forms read it when they open, so that they never offer what was true earlier.
+import { asked } from "./route.js";
 
 /** @type {{who: Identity, status: Status, running: Run[], head: number}} */
 export const state = {
@@ -38,8 +39,12 @@ export const currencyOf = (account) =>
     .map((name) => grantOf(name, "config")?.policy.currency)
     .find(Boolean) ?? "";
 
-/** Gives the time zone of reports, in which every date and time is typed. */
-export const zone = () => grantOf("policy", "config")?.policy.timezone ?? "UTC";
+/** Gives the time zone in which every time is shown and typed: that of the viewer's or the report's workspace, or else the root's. */
+export function zone() {
+  const workspace = state.who.workspace || asked().get("workspace");
+  const name = (grantOf(`workspace:${workspace}`, "config") ?? grantOf("policy", "config"))?.policy.timezone ?? "UTC";
+  return name === "Local" ? Intl.DateTimeFormat().resolvedOptions().timeZone : name;
+}
 
 /** Gives a command for this home. @param {string} words */
 export function command(words) {

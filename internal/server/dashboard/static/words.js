@@ -1,4 +1,6 @@
 // Describes the ledger's records in words.
+import { dayOf } from "./calendar.js";
+import { zone } from "./state.js";
 
 /** @param {Intent[]} [intents] */
 export function payment(intents = []) {
@@ -65,15 +67,17 @@ export function raiseWords({ account, amount, per_transaction, currency }) {
   return `${accountTitle(account)}: ${terms.filter(Boolean).join(", and ")}`;
 }
 
-/** Gives a date and time. It names the year only if that is not this one. @param {string | Date} at @param {string} [timeZone] */
-export const moment = (at, timeZone) =>
+/** Words every time on the page, in the zone of reports, which it names. It names the year only if that is not this one. @param {string | Date} at @param {"2-digit"} [second] */
+export const moment = (at, second) =>
   new Date(at).toLocaleString(undefined, {
-    timeZone: timeZone === "Local" ? undefined : timeZone,
-    year: new Date(at).getFullYear() === new Date().getFullYear() ? undefined : "numeric",
+    timeZone: zone(),
+    year: dayOf(at, zone()).slice(0, 4) === dayOf(new Date(), zone()).slice(0, 4) ? undefined : "numeric",
     month: "short",
     day: "numeric",
     hour: "2-digit",
     minute: "2-digit",
+    second,
+    timeZoneName: "short",
   });
 
 /** @param {string} at */
