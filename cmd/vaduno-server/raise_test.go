@@ -109,7 +109,7 @@ func TestAnAdminCannotUndoThePoolThatTheLeadSet(t *testing.T) {
 	lab, ops := tt.token("--role", "admin", "--workspace", "lab", "--name", "al"), tt.token("--role", "admin",
 		"--workspace", "ops", "--name", "oz")
 	s.want(owner, "/v1/pools", `{"workspace":"lab","amount":"750"}`, "200 ", "still binds",
-		"workspace:lab has 20.00 USD left of 20.00 in total")
+		"workspace:lab has 20.00 USD left of 20.00 USD in total")
 	s.want(lab, "/v1/grants", `{"account":"agent:ann","name":"trip","policy":{"limits":[{"amount":"90","per":"day"}]}}`,
 		"200 ", "still binds")
 	s.want(lab, "/v1/reset", `{"accounts":["workspace:lab"]}`, "403 ")
@@ -156,8 +156,8 @@ func TestAnEditIsJournalledAndOutlastsATypo(t *testing.T) {
 	s.want(lab, "/v1/events?kind=config", "",
 		`{"account":"workspace:lab","key":"limits","from":"100.00 in total","to":"30.00 in total"}`)
 	for _, order := range []string{"newest", "oldest"} {
-		if other := s.want(ops, "/v1/events?kind=config&order="+order, "", "config.adopted"); strings.Contains(other,
-			"lab") {
+		other := s.want(ops, "/v1/events?kind=config&order="+order, "", "config.adopted")
+		if strings.Contains(strings.ReplaceAll(other, `"label"`, ""), "lab") {
 			t.Error(other)
 		}
 	}

@@ -227,7 +227,7 @@ type Need struct {
 	Account        string        `json:"account"`
 	Amount         policy.Amount `json:"amount"`
 	PerTransaction policy.Amount `json:"per_transaction,omitzero"`
-	For            policy.Span   `json:"for"`
+	For            policy.Span   `json:"for,omitzero"`
 	// Run is the id of the run that has the account.
 	Run string `json:"run,omitzero"`
 	// Private says that Amount tells how far other workspaces have overspent a limit. Only an owner may see it.

@@ -43,8 +43,9 @@ type watcher struct {
 	// log is the run's terminal, or [io.Discard].
 	log io.Writer
 	// stopped is closed once someone has stopped the run.
-	stopped chan struct{}
-	cancel  context.CancelFunc
+	stopped  chan struct{}
+	stopping sync.Once
+	cancel   context.CancelFunc
 	// heard is closed after the first pulse, and done after the last.
 	heard, done chan struct{}
 
@@ -154,8 +155,8 @@ func (w *watcher) pulse(ctx context.Context) {
 	w.samples = append(w.samples, sample{w.pulsed, standing.Spent})
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if standing.Run.State == ledger.RunStopped && w.standing.Run.State != ledger.RunStopped {
-		close(w.stopped)
+	if standing.Run.State == ledger.RunStopped {
+		w.stopping.Do(func() { close(w.stopped) })
 	}
 	w.standing = standing
 }

@@ -182,8 +182,34 @@ func TestFormatOneKeepsRaisesAndConfigEdits(t *testing.T) {
 	}
 }
 
+func TestFormatOneKeepsRuns(t *testing.T) {
+	if mustWrite("runs.jsonl") {
+		h, export := configuredHome(t), &bytes.Buffer{}
+		check(h.store.Create(t.Context(), bolt.IfNew, now))
+		call := budget.Call{ID: "run", Run: &budget.Run{ID: "k", Name: "nightly", Budget: new(20 * policy.Unit)}}
+		must(h.Pulse(t.Context(), budget.Pulse{Call: call}))
+		refusals := []ledger.RunRefusal{{Code: policy.BudgetExceeded, Reason: "the budget is used up", Count: 3}}
+		must(h.Settle(t.Context(), budget.Settlement{
+			Call: call, Outcome: budget.Executed, Lease: true, End: &budget.RunEnd{Refusals: refusals},
+		}))
+		must(ledger.Export(t.Context(), h.store, export, nil))
+		check(os.WriteFile(formatOne+"runs.jsonl", export.Bytes(), 0o600))
+	}
+	h := configuredHome(t)
+	must(h.store.Import(t.Context(), bytes.NewReader(must(os.ReadFile(formatOne+"runs.jsonl"))), now, nil))
+	check(h.verify())
+	runs := must(h.Runs(t.Context(), "", budget.Query{}))
+	if len(runs) != 1 || runs[0].Name != "nightly" || *runs[0].Budget != 20*policy.Unit || runs[0].Refused != 3 ||
+		runs[0].State != ledger.RunEnded {
+		t.Errorf("got the runs %+v", runs)
+	}
+}
+
 func TestFormatOneDataHoldsEveryKindOfRecord(t *testing.T) {
-	export := string(must(os.ReadFile(formatOne+"export.jsonl"))) + string(must(os.ReadFile(formatOne+"raised.jsonl")))
+	var export string
+	for _, name := range []string{"export.jsonl", "raised.jsonl", "runs.jsonl"} {
+		export += string(must(os.ReadFile(formatOne + name)))
+	}
 	for field := range reflect.TypeFor[ledger.Event]().Fields() {
 		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
 		if field.Type.Kind() == reflect.Pointer && !strings.Contains(export, `"`+name+`":{`) &&

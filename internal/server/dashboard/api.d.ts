@@ -95,7 +95,7 @@ interface Need {
   account: string;
   amount: string;
   per_transaction?: string;
-  for: string;
+  for?: string;
   run?: string;
 }
 
