@@ -91,6 +91,7 @@ func TestASignInLastsInChromium(t *testing.T) {
 	other.sees("#approvals", "first.example")
 
 	must(0, s.Process.Kill())
+	_ = s.Wait() // Its port is free only once it has ended.
 	b.sees("#notices", "The server does not answer")
 	s = h.serve("--listen", strings.TrimPrefix(s.url, "http://"))
 	b.sees("#live", "Live")

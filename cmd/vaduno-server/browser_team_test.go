@@ -98,6 +98,7 @@ agents = { ann = { workspace = "lab" }, bo = { workspace = "lab" }, cyrus = { wo
 	b.sees("#events", "invoice.example")
 
 	must(0, s.Process.Kill())
+	_ = s.Wait() // Its port is free only once it has ended.
 	b.sees("#live", "Stale")
 	s = tt.start("--listen", strings.TrimPrefix(s.url, "http://"))
 	b.sees("#live", "Live")

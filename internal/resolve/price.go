@@ -159,15 +159,16 @@ func dearer(a policy.Intent, m match) policy.Intent {
 		}
 	}
 	a.Key, a.Unknown = cmp.Or(a.Key, b.Key), a.Unknown || b.Unknown
-	if a.Unpriced != b.Unpriced { // The one price is the least that the call may cost.
+	switch {
+	case a.Unpriced != b.Unpriced: // The one price is the least that the call may cost.
 		if a.Unpriced {
 			a.Amount, a.Estimate, a.Currency, a.Minor = b.Amount, b.Estimate, b.Currency, b.Minor
 			a.Ask = cmp.Or(b.Ask, a.Ask)
 		}
 		a.Unpriced, a.Unknown, a.Estimate = false, true, cmp.Or(a.Estimate, a.Priced("").Amount)
-	} else if a.Currency == b.Currency && a.Minor == b.Minor {
+	case a.Currency == b.Currency && a.Minor == b.Minor:
 		a.Amount, a.Estimate = max(a.Amount, b.Amount), max(a.Estimate, b.Estimate)
-	} else {
+	default:
 		a.Unknown = true
 		if a.Deny == "" {
 			a.Deny = policy.IntentResolveFailed
