@@ -8,8 +8,10 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/vaduno/vaduno-hook/internal/budget"
+	"github.com/vaduno/vaduno-hook/internal/process"
 	"github.com/vaduno/vaduno-hook/internal/testkit/hosttest"
 )
 
@@ -146,6 +148,14 @@ func TestClaudeKeepsToARunsBudgetOnAGatewayThatTheMeterDoesNotRead(t *testing.T)
 	u.wantReplies(m, 3, 3)
 	u.want(u.vaduno("runs", "--json", "--run", "job"), `"budget":"0.40","spent":"0.45"`)
 	u.want(u.vaduno("status"), "!not counted")
+
+	// The session's meter ends with its host, and the run's meter then ends too.
+	for began := time.Now(); process.With("HOME="+filepath.Dir(u.home)) != 0; time.Sleep(50 * time.Millisecond) {
+		if time.Since(began) > time.Minute {
+			t.Fatal("a meter has outlived its session")
+		}
+	}
+	u.want(u.vaduno("runs", "--json", "--run", "job"), `"state":"ended"`, `!"state":"running"`)
 }
 
 // wantOwnerTold freezes spending, and checks what freeze, status and doctor say.
