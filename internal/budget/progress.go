@@ -11,7 +11,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/vaduno/vaduno-hook/internal/disk"
 	"github.com/vaduno/vaduno-hook/internal/ledger"
 	"github.com/vaduno/vaduno-hook/internal/policy"
 	"github.com/vaduno/vaduno-hook/internal/wire"
@@ -163,7 +162,7 @@ func (f progressFolder) KeepProgress(_ context.Context, run string, progress []b
 	if err := os.WriteFile(draft, progress, 0o600); err != nil {
 		return err
 	}
-	return disk.Rename(draft, f.path(run+".json"))
+	return os.Rename(draft, f.path(run+".json"))
 }
 
 func (f progressFolder) Progress(context.Context) (map[string][]byte, error) {
